@@ -1,0 +1,1 @@
+//! Command streams: state emission, draws, dispatches and cache flushes.

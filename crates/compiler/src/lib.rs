@@ -1,0 +1,3 @@
+//! The back end: IR to RDNA machine code.
+
+#![forbid(unsafe_code)]

@@ -1,0 +1,5 @@
+//! Chips, registers, PM4 packets, descriptors and formats, as typed data.
+
+#![forbid(unsafe_code)]
+
+pub mod chip;

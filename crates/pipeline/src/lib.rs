@@ -1,0 +1,3 @@
+//! Shaders to binaries: descriptor lowering, stage linking and cache keys.
+
+#![forbid(unsafe_code)]

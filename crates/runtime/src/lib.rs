@@ -1,0 +1,1 @@
+//! Vulkan plumbing with no hardware in it.

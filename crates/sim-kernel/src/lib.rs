@@ -1,0 +1,1 @@
+//! The kernel's side of the amdgpu ioctls: objects, scheduler and reset.

@@ -1,0 +1,1 @@
+//! GPU memory as the chip sees it: page tables and faults.

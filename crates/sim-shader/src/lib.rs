@@ -1,0 +1,1 @@
+//! The simulator's shader cores.

@@ -1,0 +1,1 @@
+//! The simulator's texture units and texel codecs.

@@ -1,0 +1,3 @@
+//! SPIR-V to IR.
+
+#![forbid(unsafe_code)]

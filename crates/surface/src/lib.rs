@@ -1,0 +1,3 @@
+//! Image layout: swizzle modes and mip chains.
+
+#![forbid(unsafe_code)]

@@ -1,0 +1,1 @@
+//! The Vulkan driver: entry points, objects and meta operations.

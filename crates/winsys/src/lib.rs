@@ -1,0 +1,1 @@
+//! Buffers, GPU addresses, submission and sync objects.

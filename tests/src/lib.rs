@@ -1,0 +1,1 @@
+//! Tests that go through the Vulkan loader, on Scoria and on RADV.

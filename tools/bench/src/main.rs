@@ -1,0 +1,3 @@
+//! Compile time and code quality of two Vulkan drivers, side by side.
+
+fn main() {}

@@ -1,0 +1,5 @@
+//! The Scoria command-line tool.
+
+#![forbid(unsafe_code)]
+
+fn main() {}
