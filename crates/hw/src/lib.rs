@@ -3,3 +3,5 @@
 #![forbid(unsafe_code)]
 
 pub mod chip;
+pub mod descriptor;
+pub mod format;

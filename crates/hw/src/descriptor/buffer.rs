@@ -1,0 +1,92 @@
+//! The buffer descriptor (V#).
+
+use super::Select;
+use crate::format::{Format, field_values};
+
+field_values! {
+    /// `OOB_SELECT`: what makes an access out of bounds.
+    BoundsCheck {
+        /// The index reaches `num_records`, or the offset reaches the stride.
+        StructuredWithOffset = 0,
+        /// The index reaches `num_records`.
+        Structured = 1,
+        /// `num_records` is zero.
+        Disabled = 2,
+        /// The offset, after any swizzling, reaches `num_records`.
+        Raw = 3,
+    }
+}
+
+descriptor! {
+    /// A range of memory, optionally as an array of formatted elements.
+    BufferDescriptor[4] {
+        base_address_lo, with_base_address_lo: u32 = 0..=31;
+        base_address_hi, with_base_address_hi: u32 = 32..=47;
+        stride, with_stride: u32 = 48..=61;
+        cache_swizzle, with_cache_swizzle: bool = 62..=62;
+        /// Interleaves the dwords of `8 << index_stride` neighbouring records.
+        swizzle_enable, with_swizzle_enable: bool = 63..=63;
+        num_records, with_num_records: u32 = 64..=95;
+        dst_sel, with_dst_sel: u32 = 96..=107;
+        /// `None` for the invalid format, which makes the descriptor a null one.
+        format, with_format: Format = 108..=114;
+        index_stride, with_index_stride: u32 = 117..=118;
+        /// Adds the lane's number to the index.
+        add_tid_enable, with_add_tid_enable: bool = 119..=119;
+        /// Must be set on GFX10.
+        resource_level, with_resource_level: bool = 120..=120;
+        llc_noalloc, with_llc_noalloc: u32 = 122..=123;
+        oob_select, with_oob_select: BoundsCheck = 124..=125;
+        /// Zero for a buffer.
+        resource_type, with_resource_type: u32 = 126..=127;
+    }
+}
+
+impl BufferDescriptor {
+    /// `size` untyped bytes.
+    pub const fn raw(address: u64, size: u32) -> Self {
+        Self::typed(address, 0, size, Format::F32_FLOAT, Select::IDENTITY)
+            .with_oob_select(BoundsCheck::Raw)
+    }
+
+    /// An array of `count` formatted elements, `stride` bytes apart.
+    pub const fn typed(
+        address: u64,
+        stride: u32,
+        count: u32,
+        format: Format,
+        selects: [Select; 4],
+    ) -> Self {
+        Self([0; 4])
+            .with_address(address)
+            .with_stride(stride)
+            .with_num_records(count)
+            .with_selects(selects)
+            .with_format(format)
+            .with_resource_level(true)
+            .with_oob_select(BoundsCheck::StructuredWithOffset)
+    }
+
+    /// The 48 bits of the address.
+    #[inline]
+    pub const fn address(&self) -> u64 {
+        self.base_address_lo() as u64 | (self.base_address_hi() as u64) << 32
+    }
+
+    #[must_use]
+    #[inline]
+    pub const fn with_address(self, address: u64) -> Self {
+        self.with_base_address_lo(address as u32)
+            .with_base_address_hi((address >> 32) as u16 as u32)
+    }
+
+    #[inline]
+    pub fn selects(&self) -> Option<[Select; 4]> {
+        Select::unpack(self.dst_sel())
+    }
+
+    #[must_use]
+    pub const fn with_selects(self, selects: [Select; 4]) -> Self {
+        self.with_dst_sel(Select::pack(selects))
+    }
+}
