@@ -1,0 +1,46 @@
+//! User data: the values that a command stream leaves in scalar registers for a shader.
+
+/// One dword that a shader asks of the command stream. Addresses are 32 bits wide unless they come
+/// in two halves; [`CompilerOptions::address_high`](crate::CompilerOptions) completes them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum UserData {
+    /// The address of the scratch ring.
+    ScratchLo,
+    ScratchHi,
+    /// The address of the dwords that found no register.
+    SpillTable,
+    /// The first vertex, or an indexed draw's vertex offset.
+    BaseVertex,
+    BaseInstance,
+    DrawId,
+    ViewIndex,
+    /// Workgroups in the dispatch along one axis. All three come together, in consecutive
+    /// registers, so that an indirect dispatch can load them with one packet.
+    WorkgroupCount(u8),
+    /// The address of the vertex buffers' descriptors.
+    VertexBuffers,
+    /// The address of the ring that takes tessellation factors, shifted right by 8 bits.
+    TessFactorRing,
+    /// The address of the ring between the tessellation stages, shifted right by 8 bits.
+    TessOffchipRing,
+    /// Samples in a pixel.
+    SampleCount,
+    /// Which vertex of an assembled primitive is the provoking one: 0, 1 or 2.
+    ProvokingVertex,
+    /// The address of a descriptor set.
+    Set(u8),
+    /// The address of the descriptors of a set's dynamic buffers, with their offsets applied.
+    DynamicBuffers(u8),
+    /// The address of a copy of the push constants.
+    PushConstants,
+    /// One dword of the push constants, by its index.
+    PushConstant(u8),
+}
+
+/// A register that takes user data.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct UserSgpr {
+    /// The byte address of the SH register.
+    pub register: u32,
+    pub value: UserData,
+}

@@ -1,0 +1,112 @@
+//! A compiled pipeline: code for each hardware stage, and the state that goes with it.
+
+use scoria_compiler::{HwStage, UserData, UserSgpr};
+use scoria_hw::descriptor::{BoundsCheck, BufferDescriptor, Select};
+use scoria_hw::format::Format;
+
+use crate::Stage;
+
+/// A value for a register.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct RegisterWrite {
+    /// The byte address, which tells whether it is an SH, context or uconfig register.
+    pub address: u32,
+    pub value: u32,
+}
+
+/// The kind of primitive that a tessellation or geometry shader sends to the rasteriser.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OutputPrimitive {
+    Points,
+    Lines,
+    Triangles,
+}
+
+/// What compiling a pipeline gives.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Pipeline {
+    /// One for each hardware stage in use, in the order that they run. A graphics pipeline always
+    /// has a pixel shader.
+    pub shaders: Vec<Binary>,
+    /// Every register whose value follows from the shaders, in the order of their addresses, but
+    /// for program addresses and user data.
+    pub registers: Vec<RegisterWrite>,
+    /// The descriptors that [`UserData::VertexBuffers`] points to.
+    pub vertex_buffers: Vec<VertexBufferSlot>,
+    /// Four bits for each colour target: the channels that are exported. The colour block must
+    /// write no others.
+    pub exported_channels: u32,
+    /// The fragment shader must run once for each sample.
+    pub sample_shading: bool,
+    /// `None` when the draw's topology decides.
+    pub output_primitive: Option<OutputPrimitive>,
+}
+
+/// The program of one hardware stage.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Binary {
+    pub stage: HwStage,
+    /// The API stages that run in it.
+    pub api_stages: Vec<Stage>,
+    /// Machine code, padded for the instruction prefetcher. It must start on 256 bytes.
+    pub code: Vec<u32>,
+    /// The byte address of the `PGM_LO` register, which takes the code's address shifted right by 8
+    /// bits. `PGM_HI` follows it.
+    pub address_register: u32,
+    /// In the order of their registers.
+    pub user_data: Vec<UserSgpr>,
+    /// The dwords that [`UserData::SpillTable`] points to. Draw parameters are never among them.
+    pub spilled_user_data: Vec<UserData>,
+    pub wave_size: u32,
+    /// Invocations in a compute workgroup along each axis.
+    pub workgroup_size: [u32; 3],
+    pub scratch_bytes_per_wave: u32,
+    pub statistics: Statistics,
+    /// The IR that entered the back end, if it was asked for.
+    pub ir: Option<String>,
+    pub disassembly: Option<String>,
+}
+
+impl Binary {
+    /// The register that takes `value`, if the shader wants it in one.
+    pub fn user_register(&self, value: UserData) -> Option<u32> {
+        self.user_data.iter().find(|sgpr| sgpr.value == value).map(|sgpr| sgpr.register)
+    }
+}
+
+/// One figure about a shader, named and counted as RADV does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Statistic {
+    pub name: &'static str,
+    pub description: &'static str,
+    pub value: u64,
+}
+
+/// The figures of `VK_KHR_pipeline_executable_properties`.
+pub type Statistics = Vec<Statistic>;
+
+/// One descriptor in the table of vertex buffers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct VertexBufferSlot {
+    /// The vertex input binding that it describes.
+    pub binding: u32,
+    /// An element is in bounds when this many bytes from its start are.
+    pub element_bytes: u32,
+}
+
+impl VertexBufferSlot {
+    /// The descriptor for `size` bytes at `address`. An unbound buffer has a size of zero.
+    #[inline]
+    pub const fn descriptor(&self, address: u64, size: u64, stride: u32) -> [u32; 4] {
+        let size = if size > u32::MAX as u64 { u32::MAX } else { size as u32 };
+        let (records, check) = match size.checked_sub(self.element_bytes) {
+            None => (0, BoundsCheck::Structured),
+            // With no stride every index names the first element, so bytes are what is counted.
+            Some(_) if stride == 0 => (size, BoundsCheck::Raw),
+            Some(rest) => (rest / stride + 1, BoundsCheck::Structured),
+        };
+        BufferDescriptor::typed(address, stride, records, Format::F32_UINT, Select::IDENTITY)
+            .with_oob_select(check)
+            .0
+    }
+}

@@ -1,0 +1,248 @@
+//! The keys: everything that changes a pipeline's code, in a canonical and hashable form.
+//!
+//! States that need the same code make equal keys. The `info` module turns a key into what the
+//! compiler is told.
+
+use std::sync::Arc;
+
+use scoria_compiler::{ExportFormat, IntegerClamp, MAX_COLOR_TARGETS, VertexFormat, VertexRate};
+use scoria_hw::format::{Format, NumberType};
+
+use crate::Stage;
+use crate::layout::PipelineLayout;
+
+/// A whole pipeline.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct PipelineKey {
+    stages: Vec<StageKey>,
+    state: StateKey,
+}
+
+impl PipelineKey {
+    pub fn new(mut stages: Vec<StageKey>, mut state: StateKey) -> PipelineKey {
+        stages.sort_by_key(|stage| stage.stage as u8);
+        for stage in &mut stages {
+            stage.specialization.sort_unstable();
+        }
+        let has = |wanted| stages.iter().any(|stage| stage.stage == wanted);
+        if !has(Stage::Vertex) {
+            state.vs_prolog = VsPrologKey::default();
+        }
+        if !has(Stage::Fragment) {
+            state.ps_epilog = PsEpilogKey::default();
+            state.sample_shading = false;
+        }
+        if !has(Stage::TessControl) {
+            state.patch_control_points = 0;
+            state.lower_left_domain = false;
+        }
+        PipelineKey { stages, state }
+    }
+
+    /// The shaders, in the order that they run.
+    pub fn stages(&self) -> &[StageKey] {
+        &self.stages
+    }
+
+    pub const fn state(&self) -> &StateKey {
+        &self.state
+    }
+}
+
+/// One shader of a pipeline.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct StageKey {
+    pub stage: Stage,
+    /// SPIR-V.
+    pub module: Arc<[u32]>,
+    pub entry_point: String,
+    /// Specialization constants: each one's id, and its bits extended with zeros.
+    pub specialization: Vec<(u32, u64)>,
+    /// 32 or 64, if the application asks for one.
+    pub subgroup_size: Option<u8>,
+}
+
+impl StageKey {
+    /// A shader with no specialization.
+    pub fn new(stage: Stage, module: Arc<[u32]>, entry_point: &str) -> StageKey {
+        let entry_point = entry_point.to_owned();
+        StageKey { stage, module, entry_point, specialization: Vec::new(), subgroup_size: None }
+    }
+}
+
+/// What changes a pipeline's code besides its shaders. A compute pipeline needs only the layout
+/// and the robustness.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct StateKey {
+    pub layout: PipelineLayout,
+    /// Buffer accesses out of bounds are harmless.
+    pub robust_buffers: bool,
+    pub vs_prolog: VsPrologKey,
+    pub ps_epilog: PsEpilogKey,
+    /// The view mask is not zero.
+    pub multiview: bool,
+    /// The pipeline asks for more than one fragment shader invocation in a pixel.
+    pub sample_shading: bool,
+    /// Neither the topology nor the polygon mode can be points.
+    pub never_points: bool,
+    pub patch_control_points: u8,
+    /// The origin of the tessellation domain is at the lower left.
+    pub lower_left_domain: bool,
+    pub provoking_vertex_last: bool,
+}
+
+/// One vertex attribute.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct VertexAttribute {
+    pub location: u32,
+    pub binding: u32,
+    /// Bytes from the start of an element.
+    pub offset: u32,
+    pub format: VertexFormat,
+    pub rate: VertexRate,
+}
+
+/// The vertex input state, as far as it changes code. Strides and addresses do not: they go into
+/// descriptors, and an attribute is fetched in a way that suits any alignment.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct VsPrologKey {
+    attributes: Vec<VertexAttribute>,
+}
+
+impl VsPrologKey {
+    pub fn new(mut attributes: Vec<VertexAttribute>) -> VsPrologKey {
+        attributes.sort_unstable_by_key(|attribute| attribute.location);
+        VsPrologKey { attributes }
+    }
+
+    /// The attributes, in the order of their locations.
+    pub fn attributes(&self) -> &[VertexAttribute] {
+        &self.attributes
+    }
+}
+
+/// A colour attachment and its blend state.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ColorTarget {
+    pub format: Format,
+    /// The write mask is not zero.
+    pub written: bool,
+    pub blend: bool,
+    /// A blend factor reads the source's alpha.
+    pub blend_reads_alpha: bool,
+}
+
+impl ColorTarget {
+    /// A target that is written with no blending.
+    pub const fn new(format: Format) -> ColorTarget {
+        ColorTarget { format, written: true, blend: false, blend_reads_alpha: false }
+    }
+
+    /// The cheapest export that loses nothing which the target can store.
+    fn export_format(self, needs_alpha: bool) -> ExportFormat {
+        let info = self.format.info();
+        let full_width = match (info.channels(), needs_alpha) {
+            (1, false) => ExportFormat::R32,
+            (1, true) => ExportFormat::Ar32,
+            (2, false) => ExportFormat::Gr32,
+            _ => ExportFormat::Abgr32,
+        };
+        match (info.bits[0], info.number) {
+            (17.., _) => full_width,
+            (_, NumberType::Uint) => ExportFormat::Uint16,
+            (_, NumberType::Sint) => ExportFormat::Sint16,
+            // The colour block cannot blend 16-bit normalised exports.
+            (16, NumberType::Unorm | NumberType::Snorm) if self.blend => full_width,
+            (16, NumberType::Unorm) => ExportFormat::Unorm16,
+            (16, NumberType::Snorm) => ExportFormat::Snorm16,
+            _ => ExportFormat::Fp16,
+        }
+    }
+
+    fn clamp(self) -> IntegerClamp {
+        let info = self.format.info();
+        match info.bits[0] {
+            8 if info.number.is_integer() => IntegerClamp::Bits8,
+            10 if info.number.is_integer() => IntegerClamp::Bits10,
+            _ => IntegerClamp::None,
+        }
+    }
+}
+
+/// The colour state that is not any one target's.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ColorFlags {
+    /// The first target's blend factors read a second source.
+    pub dual_source: bool,
+    pub alpha_to_coverage: bool,
+    pub alpha_to_one: bool,
+}
+
+/// The colour state, as far as it changes code: formats that are exported alike share a key.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct PsEpilogKey {
+    pub(crate) exports: [(ExportFormat, IntegerClamp); MAX_COLOR_TARGETS],
+    pub(crate) flags: ColorFlags,
+}
+
+impl PsEpilogKey {
+    /// `targets` is indexed by output location.
+    pub fn new(targets: &[Option<ColorTarget>], mut flags: ColorFlags) -> PsEpilogKey {
+        let mut exports = [(ExportFormat::Zero, IntegerClamp::None); MAX_COLOR_TARGETS];
+        for (location, (export, target)) in exports.iter_mut().zip(targets).enumerate() {
+            if let Some(target) = target.filter(|target| target.written) {
+                let needs_alpha = target.blend && target.blend_reads_alpha
+                    || location == 0 && flags.alpha_to_coverage;
+                *export = (target.export_format(needs_alpha), target.clamp());
+            }
+        }
+        flags.dual_source &= exports[0].0 != ExportFormat::Zero;
+        if flags.dual_source {
+            exports[1] = exports[0];
+        }
+        if flags.alpha_to_coverage && exports[0].0 == ExportFormat::Zero {
+            exports[0].0 = ExportFormat::Ar32;
+        }
+        PsEpilogKey { exports, flags }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn key(target: ColorTarget) -> PsEpilogKey {
+        PsEpilogKey::new(&[Some(target)], ColorFlags::default())
+    }
+
+    #[test]
+    fn targets_that_export_alike_share_a_key() {
+        let rgba8 = ColorTarget::new(Format::F8_8_8_8_UNORM);
+        assert_eq!(key(rgba8), key(ColorTarget::new(Format::F16_16_FLOAT)));
+        assert_eq!(key(rgba8), key(ColorTarget { blend: true, blend_reads_alpha: true, ..rgba8 }));
+        assert_eq!(key(ColorTarget { written: false, ..rgba8 }), PsEpilogKey::default());
+    }
+
+    #[test]
+    fn targets_that_need_other_code_do_not() {
+        let r32 = ColorTarget::new(Format::F32_FLOAT);
+        assert_ne!(key(r32), key(ColorTarget { blend: true, blend_reads_alpha: true, ..r32 }));
+        assert_ne!(
+            key(ColorTarget::new(Format::F8_8_8_8_UINT)),
+            key(ColorTarget::new(Format::F16_16_16_16_UINT))
+        );
+    }
+
+    #[test]
+    fn the_order_of_attributes_does_not_matter() {
+        let format = VertexFormat::array(2, 32, NumberType::Float);
+        let at = |location| VertexAttribute {
+            location,
+            binding: 0,
+            offset: 8 * location,
+            format,
+            rate: VertexRate::Vertex,
+        };
+        assert_eq!(VsPrologKey::new(vec![at(1), at(0)]), VsPrologKey::new(vec![at(0), at(1)]));
+    }
+}
