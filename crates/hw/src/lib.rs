@@ -2,6 +2,9 @@
 
 #![forbid(unsafe_code)]
 
+pub mod bitfield;
 pub mod chip;
 pub mod descriptor;
 pub mod format;
+pub mod pm4;
+pub mod regs;

@@ -1,0 +1,185 @@
+//! Primitive assembly: clipping (`PA_CL`) and set-up (`PA_SU`).
+
+use super::table::registers;
+use super::values::*;
+
+registers! {
+    PA_CL_VPORT_XSCALE @ 0x2843c [16; 24] as f32 {}
+    PA_CL_VPORT_XOFFSET @ 0x28440 [16; 24] as f32 {}
+    PA_CL_VPORT_YSCALE @ 0x28444 [16; 24] as f32 {}
+    PA_CL_VPORT_YOFFSET @ 0x28448 [16; 24] as f32 {}
+    PA_CL_VPORT_ZSCALE @ 0x2844c [16; 24] as f32 {}
+    PA_CL_VPORT_ZOFFSET @ 0x28450 [16; 24] as f32 {}
+    PA_CL_UCP_X @ 0x285bc [6; 16] as f32 {}
+    PA_CL_UCP_Y @ 0x285c0 [6; 16] as f32 {}
+    PA_CL_UCP_Z @ 0x285c4 [6; 16] as f32 {}
+    PA_CL_UCP_W @ 0x285c8 [6; 16] as f32 {}
+    PA_CL_CLIP_CNTL @ 0x28810 {
+        UCP_ENA_0: 0,
+        UCP_ENA_1: 1,
+        UCP_ENA_2: 2,
+        UCP_ENA_3: 3,
+        UCP_ENA_4: 4,
+        UCP_ENA_5: 5,
+        PS_UCP_Y_SCALE_NEG: 13,
+        PS_UCP_MODE: 14..=15,
+        CLIP_DISABLE: 16,
+        UCP_CULL_ONLY_ENA: 17,
+        BOUNDARY_EDGE_FLAG_ENA: 18,
+        DX_CLIP_SPACE_DEF: 19,
+        DIS_CLIP_ERR_DETECT: 20,
+        VTX_KILL_OR: 21,
+        DX_RASTERIZATION_KILL: 22,
+        DX_LINEAR_ATTR_CLIP_ENA: 24,
+        VTE_VPORT_PROVOKE_DISABLE: 25,
+        ZCLIP_NEAR_DISABLE: 26,
+        ZCLIP_FAR_DISABLE: 27,
+        ZCLIP_PROG_NEAR_ENA: 28,
+    }
+    PA_CL_VTE_CNTL @ 0x28818 {
+        VPORT_X_SCALE_ENA: 0,
+        VPORT_X_OFFSET_ENA: 1,
+        VPORT_Y_SCALE_ENA: 2,
+        VPORT_Y_OFFSET_ENA: 3,
+        VPORT_Z_SCALE_ENA: 4,
+        VPORT_Z_OFFSET_ENA: 5,
+        VTX_XY_FMT: 8,
+        VTX_Z_FMT: 9,
+        VTX_W0_FMT: 10,
+        PERFCOUNTER_REF: 11,
+    }
+    PA_CL_VS_OUT_CNTL @ 0x2881c {
+        CLIP_DIST_ENA_0: 0,
+        CLIP_DIST_ENA_1: 1,
+        CLIP_DIST_ENA_2: 2,
+        CLIP_DIST_ENA_3: 3,
+        CLIP_DIST_ENA_4: 4,
+        CLIP_DIST_ENA_5: 5,
+        CLIP_DIST_ENA_6: 6,
+        CLIP_DIST_ENA_7: 7,
+        CULL_DIST_ENA_0: 8,
+        CULL_DIST_ENA_1: 9,
+        CULL_DIST_ENA_2: 10,
+        CULL_DIST_ENA_3: 11,
+        CULL_DIST_ENA_4: 12,
+        CULL_DIST_ENA_5: 13,
+        CULL_DIST_ENA_6: 14,
+        CULL_DIST_ENA_7: 15,
+        USE_VTX_POINT_SIZE: 16,
+        USE_VTX_EDGE_FLAG: 17,
+        USE_VTX_RENDER_TARGET_INDX: 18,
+        USE_VTX_VIEWPORT_INDX: 19,
+        USE_VTX_KILL_FLAG: 20,
+        VS_OUT_MISC_VEC_ENA: 21,
+        VS_OUT_CCDIST0_VEC_ENA: 22,
+        VS_OUT_CCDIST1_VEC_ENA: 23,
+        VS_OUT_MISC_SIDE_BUS_ENA: 24,
+        USE_VTX_GS_CUT_FLAG: 25,
+        USE_VTX_LINE_WIDTH: 27,
+        USE_VTX_VRS_RATE: 28,
+        BYPASS_VTX_RATE_COMBINER: 29,
+        BYPASS_PRIM_RATE_COMBINER: 30,
+    }
+    PA_CL_NANINF_CNTL @ 0x28820 {
+        VTE_XY_INF_DISCARD: 0,
+        VTE_Z_INF_DISCARD: 1,
+        VTE_W_INF_DISCARD: 2,
+        VTE_0XNANINF_IS_0: 3,
+        VTE_XY_NAN_RETAIN: 4,
+        VTE_Z_NAN_RETAIN: 5,
+        VTE_W_NAN_RETAIN: 6,
+        VTE_W_RECIP_NAN_IS_0: 7,
+        VS_XY_NAN_TO_INF: 8,
+        VS_XY_INF_RETAIN: 9,
+        VS_Z_NAN_TO_INF: 10,
+        VS_Z_INF_RETAIN: 11,
+        VS_W_NAN_TO_INF: 12,
+        VS_W_INF_RETAIN: 13,
+        VS_CLIP_DIST_INF_DISCARD: 14,
+        VTE_NO_OUTPUT_NEG_0: 20,
+    }
+    PA_CL_NGG_CNTL @ 0x28838 {
+        VERTEX_REUSE_OFF: 0,
+        INDEX_BUF_EDGE_FLAG_ENA: 1,
+        VERTEX_REUSE_DEPTH: 2..=9,
+    }
+    PA_CL_VRS_CNTL @ 0x28848 {
+        VERTEX_RATE_COMBINER_MODE: 0..=2 as VrsCombiner,
+        PRIMITIVE_RATE_COMBINER_MODE: 3..=5 as VrsCombiner,
+        HTILE_RATE_COMBINER_MODE: 6..=8 as VrsCombiner,
+        SAMPLE_ITER_COMBINER_MODE: 9..=11 as VrsCombiner,
+        EXPOSE_VRS_PIXELS_MASK: 13,
+        CMASK_RATE_HINT_FORCE_ZERO: 14,
+    }
+    PA_CL_GB_VERT_CLIP_ADJ @ 0x28be8 as f32 {}
+    PA_CL_GB_VERT_DISC_ADJ @ 0x28bec as f32 {}
+    PA_CL_GB_HORZ_CLIP_ADJ @ 0x28bf0 as f32 {}
+    PA_CL_GB_HORZ_DISC_ADJ @ 0x28bf4 as f32 {}
+    PA_SU_HARDWARE_SCREEN_OFFSET @ 0x28234 {
+        HW_SCREEN_OFFSET_X: 0..=8,
+        HW_SCREEN_OFFSET_Y: 16..=24,
+    }
+    PA_SU_SC_MODE_CNTL @ 0x28814 {
+        CULL_FRONT: 0,
+        CULL_BACK: 1,
+        FACE: 2,
+        POLY_MODE: 3..=4,
+        POLYMODE_FRONT_PTYPE: 5..=7 as PolyModeType,
+        POLYMODE_BACK_PTYPE: 8..=10 as PolyModeType,
+        POLY_OFFSET_FRONT_ENABLE: 11,
+        POLY_OFFSET_BACK_ENABLE: 12,
+        POLY_OFFSET_PARA_ENABLE: 13,
+        VTX_WINDOW_OFFSET_ENABLE: 16,
+        PROVOKING_VTX_LAST: 19,
+        PERSP_CORR_DIS: 20,
+        MULTI_PRIM_IB_ENA: 21,
+        RIGHT_TRIANGLE_ALTERNATE_GRADIENT_REF: 22,
+        NEW_QUAD_DECOMPOSITION: 23,
+        KEEP_TOGETHER_ENABLE: 24,
+    }
+    PA_SU_LINE_STIPPLE_CNTL @ 0x28824 {
+        LINE_STIPPLE_RESET: 0..=1,
+        EXPAND_FULL_LENGTH: 2,
+        FRACTIONAL_ACCUM: 3,
+        DIAMOND_ADJUST: 4,
+    }
+    PA_SU_LINE_STIPPLE_SCALE @ 0x28828 as f32 {}
+    PA_SU_PRIM_FILTER_CNTL @ 0x2882c {
+        TRIANGLE_FILTER_DISABLE: 0,
+        LINE_FILTER_DISABLE: 1,
+        POINT_FILTER_DISABLE: 2,
+        RECTANGLE_FILTER_DISABLE: 3,
+        TRIANGLE_EXPAND_ENA: 4,
+        LINE_EXPAND_ENA: 5,
+        POINT_EXPAND_ENA: 6,
+        RECTANGLE_EXPAND_ENA: 7,
+        PRIM_EXPAND_CONSTANT: 8..=15,
+        XMAX_RIGHT_EXCLUSION: 30,
+        YMAX_BOTTOM_EXCLUSION: 31,
+    }
+    PA_SU_SMALL_PRIM_FILTER_CNTL @ 0x28830 {
+        SMALL_PRIM_FILTER_ENABLE: 0,
+        TRIANGLE_FILTER_DISABLE: 1,
+        LINE_FILTER_DISABLE: 2,
+        POINT_FILTER_DISABLE: 3,
+        RECTANGLE_FILTER_DISABLE: 4,
+    }
+    PA_SU_POINT_SIZE @ 0x28a00 { HEIGHT: 0..=15, WIDTH: 16..=31 }
+    PA_SU_POINT_MINMAX @ 0x28a04 { MIN_SIZE: 0..=15, MAX_SIZE: 16..=31 }
+    PA_SU_LINE_CNTL @ 0x28a08 { WIDTH: 0..=15 }
+    PA_SU_POLY_OFFSET_DB_FMT_CNTL @ 0x28b78 {
+        POLY_OFFSET_NEG_NUM_DB_BITS: 0..=7,
+        POLY_OFFSET_DB_IS_FLOAT_FMT: 8,
+    }
+    PA_SU_POLY_OFFSET_CLAMP @ 0x28b7c as f32 {}
+    PA_SU_POLY_OFFSET_FRONT_SCALE @ 0x28b80 as f32 {}
+    PA_SU_POLY_OFFSET_FRONT_OFFSET @ 0x28b84 as f32 {}
+    PA_SU_POLY_OFFSET_BACK_SCALE @ 0x28b88 as f32 {}
+    PA_SU_POLY_OFFSET_BACK_OFFSET @ 0x28b8c as f32 {}
+    PA_SU_VTX_CNTL @ 0x28be4 {
+        PIX_CENTER: 0,
+        ROUND_MODE: 1..=2 as RoundMode,
+        QUANT_MODE: 3..=5 as QuantMode,
+    }
+    PA_SU_LINE_STIPPLE_VALUE @ 0x30a00 { LINE_STIPPLE_VALUE: 0..=23 }
+}
