@@ -1,0 +1,162 @@
+//! A job's view of memory, and each thread's cache of translations.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, AtomicU64};
+
+use bytemuck::Pod;
+
+use crate::{
+    Access, AddressSpace, Fault, Mapping, Pages, Permissions, Pool, Window, translated_bits,
+};
+
+/// What one job can reach. Cheap to clone.
+#[derive(Clone, Debug)]
+pub struct Memory {
+    space: Arc<AddressSpace>,
+    /// The pool offsets of the buffers that the job listed, sorted; `None` if that is not checked.
+    listed: Option<Arc<[u64]>>,
+}
+
+impl Memory {
+    /// A view in which every mapped buffer counts as resident.
+    pub fn new(space: Arc<AddressSpace>) -> Memory {
+        Memory { space, listed: None }
+    }
+
+    /// A view that reports the use of a buffer that is neither `listed` nor always resident. On a
+    /// real card that goes unnoticed until the kernel evicts the buffer.
+    pub fn checking_residency<'a>(
+        space: Arc<AddressSpace>,
+        listed: impl Iterator<Item = &'a Pages>,
+    ) -> Memory {
+        let mut offsets: Vec<u64> = listed.map(Pages::offset).collect();
+        offsets.sort_unstable();
+        Memory { space, listed: Some(offsets.into()) }
+    }
+
+    /// An address space of its own with `size` zero bytes at `va`, to run a part of the GPU alone.
+    pub fn with_buffer(va: u64, size: u64) -> std::io::Result<Memory> {
+        let pages = Pool::new()?.allocate(size, true)?;
+        let space = AddressSpace::default();
+        let mapping =
+            Mapping { va, size: pages.size(), pages, offset: 0, permissions: Permissions::ALL };
+        space.map(mapping).map_err(|_| std::io::ErrorKind::InvalidInput)?;
+        Ok(Memory::new(Arc::new(space)))
+    }
+
+    pub fn port(&self) -> Port {
+        Port { memory: self.clone(), windows: Vec::new(), next_victim: 0 }
+    }
+
+    /// The mapping that holds `va`, from the page table. A [`Port`] caches this.
+    pub fn window(&self, va: u64, access: Access) -> Result<Window, Fault> {
+        let va = translated_bits(va);
+        let mapping = self.space.translate(va, access)?;
+        let is_listed = |listed: &Arc<[u64]>| listed.binary_search(&mapping.pages.offset()).is_ok();
+        if !mapping.pages.always_resident && !self.listed.as_ref().is_none_or(is_listed) {
+            let message = format!("{access} at {va:#x}: the submission does not list {mapping}");
+            return Err(Fault::strict("not-resident", message));
+        }
+        Ok(Window::new(mapping))
+    }
+}
+
+/// One thread's way into a job's memory. It remembers recent translations, so it must not be kept
+/// from one job to the next. Accesses may be unaligned and may cross from one mapping to the next.
+#[derive(Debug)]
+pub struct Port {
+    memory: Memory,
+    windows: Vec<Window>,
+    next_victim: usize,
+}
+
+impl Port {
+    const CACHED_WINDOWS: usize = 12;
+
+    pub fn memory(&self) -> &Memory {
+        &self.memory
+    }
+
+    /// The mapping that holds `va`. Clone it to keep it across other accesses.
+    #[inline]
+    pub fn window(&mut self, va: u64, access: Access) -> Result<&Window, Fault> {
+        let index = match self.windows.iter().position(|window| window.serves(va, access)) {
+            Some(index) => index,
+            None => self.miss(va, access)?,
+        };
+        Ok(&self.windows[index])
+    }
+
+    #[cold]
+    fn miss(&mut self, va: u64, access: Access) -> Result<usize, Fault> {
+        let window = self.memory.window(va, access)?;
+        if self.windows.len() < Self::CACHED_WINDOWS {
+            self.windows.push(window);
+            return Ok(self.windows.len() - 1);
+        }
+        self.next_victim = (self.next_victim + 1) % Self::CACHED_WINDOWS;
+        self.windows[self.next_victim] = window;
+        Ok(self.next_victim)
+    }
+
+    #[inline]
+    pub fn load<T: Pod>(&mut self, va: u64) -> Result<T, Fault> {
+        if let Some(value) = self.window(va, Access::Read)?.load(va) {
+            return Ok(value);
+        }
+        let mut value = T::zeroed();
+        self.read(va, bytemuck::bytes_of_mut(&mut value))?;
+        Ok(value)
+    }
+
+    #[inline]
+    pub fn store<T: Pod>(&mut self, va: u64, value: T) -> Result<(), Fault> {
+        match self.window(va, Access::Write)?.store(va, value) {
+            Some(()) => Ok(()),
+            None => self.write(va, bytemuck::bytes_of(&value)),
+        }
+    }
+
+    pub fn read(&mut self, va: u64, bytes: &mut [u8]) -> Result<(), Fault> {
+        self.copy_out(va, bytes, Access::Read)
+    }
+
+    /// Reads code, which needs an executable mapping.
+    pub fn fetch(&mut self, va: u64, bytes: &mut [u8]) -> Result<(), Fault> {
+        self.copy_out(va, bytes, Access::Execute)
+    }
+
+    fn copy_out(&mut self, mut va: u64, mut bytes: &mut [u8], access: Access) -> Result<(), Fault> {
+        while !bytes.is_empty() {
+            let window = self.window(va, access)?;
+            let (part, rest) = bytes.split_at_mut(bytes.len().min(window.remaining(va) as usize));
+            window.read(va, part).expect("the part was cut to fit the window");
+            (va, bytes) = (va.wrapping_add(part.len() as u64), rest);
+        }
+        Ok(())
+    }
+
+    pub fn write(&mut self, mut va: u64, mut bytes: &[u8]) -> Result<(), Fault> {
+        while !bytes.is_empty() {
+            let window = self.window(va, Access::Write)?;
+            let (part, rest) = bytes.split_at(bytes.len().min(window.remaining(va) as usize));
+            window.write(va, part).expect("the part was cut to fit the window");
+            (va, bytes) = (va.wrapping_add(part.len() as u64), rest);
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub fn atomic_u32(&mut self, va: u64) -> Result<&AtomicU32, Fault> {
+        self.window(va, Access::Write)?.atomic_u32(va).ok_or_else(|| misaligned_atomic(va))
+    }
+
+    #[inline]
+    pub fn atomic_u64(&mut self, va: u64) -> Result<&AtomicU64, Fault> {
+        self.window(va, Access::Write)?.atomic_u64(va).ok_or_else(|| misaligned_atomic(va))
+    }
+}
+
+fn misaligned_atomic(va: u64) -> Fault {
+    Fault::illegal(format!("atomic access at {va:#x}, which is not aligned"))
+}

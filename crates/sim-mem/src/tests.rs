@@ -1,0 +1,83 @@
+//! Translation, permissions and residency, through the crate's public interface.
+
+use std::sync::Arc;
+
+use crate::*;
+
+const VA: u64 = 0xffff_8000_0001_0000;
+
+fn page_at(
+    space: &AddressSpace,
+    pool: &Arc<Pool>,
+    va: u64,
+    permissions: Permissions,
+) -> Arc<Pages> {
+    let pages = pool.allocate(PAGE_SIZE, false).unwrap();
+    space
+        .map(Mapping { va, size: PAGE_SIZE, pages: pages.clone(), offset: 0, permissions })
+        .unwrap();
+    pages
+}
+
+#[test]
+fn an_access_crosses_into_the_next_mapping_but_not_into_a_hole() {
+    let (space, pool) = (Arc::new(AddressSpace::default()), Pool::new().unwrap());
+    page_at(&space, &pool, VA, Permissions::ALL);
+    let second = page_at(&space, &pool, VA + PAGE_SIZE, Permissions::ALL);
+    let mut port = Memory::new(space).port();
+
+    port.store(VA + PAGE_SIZE - 2, 0x1122_3344u32).unwrap();
+    assert_eq!(port.load::<u32>(translated_bits(VA) + PAGE_SIZE - 2), Ok(0x1122_3344));
+    assert_eq!(Window::over(second).load::<u16>(0), Some(0x1122));
+
+    let hole = translated_bits(VA) + 2 * PAGE_SIZE;
+    let fault = port.load::<u32>(hole - 2).unwrap_err();
+    assert_eq!(fault.kind(), FaultKind::Page { va: hole, access: Access::Read });
+}
+
+#[test]
+fn permissions_hold_even_for_a_cached_translation() {
+    let (space, pool) = (Arc::new(AddressSpace::default()), Pool::new().unwrap());
+    page_at(&space, &pool, VA, Permissions { read: true, write: false, execute: false });
+    let mut port = Memory::new(space).port();
+    assert_eq!(port.load::<u32>(VA), Ok(0));
+    assert_eq!(port.window(VA, Access::Read).unwrap().store(VA, 1u32), None);
+    assert!(port.store(VA, 1u32).is_err());
+    assert!(port.atomic_u32(VA).is_err());
+    assert!(port.fetch(VA, &mut [0; 4]).is_err());
+}
+
+#[test]
+fn a_buffer_left_off_the_list_is_reported() {
+    let (space, pool) = (Arc::new(AddressSpace::default()), Pool::new().unwrap());
+    let listed = page_at(&space, &pool, VA, Permissions::ALL);
+    page_at(&space, &pool, VA + PAGE_SIZE, Permissions::ALL);
+    let mut port = Memory::checking_residency(space, [&*listed].into_iter()).port();
+    assert_eq!(port.load::<u32>(VA), Ok(0));
+    assert_eq!(
+        port.load::<u32>(VA + PAGE_SIZE).unwrap_err().kind(),
+        FaultKind::Strict("not-resident")
+    );
+}
+
+#[test]
+fn mappings_neither_overlap_nor_outrun_their_buffer() {
+    let (space, pool) = (AddressSpace::default(), Pool::new().unwrap());
+    let first = page_at(&space, &pool, VA, Permissions::ALL);
+    let pages = pool.allocate(2 * PAGE_SIZE, false).unwrap();
+    let mapping = Mapping {
+        va: VA - PAGE_SIZE,
+        size: 2 * PAGE_SIZE,
+        pages,
+        offset: 0,
+        permissions: Permissions::ALL,
+    };
+    assert_eq!(space.map(mapping.clone()), Err(MapError::Overlap));
+    assert!(!space.unmap(VA, &mapping.pages));
+    assert!(space.unmap(VA, &first));
+    assert_eq!(
+        space.map(Mapping { offset: PAGE_SIZE, ..mapping.clone() }),
+        Err(MapError::OutOfRange)
+    );
+    assert_eq!(space.map(mapping), Ok(()));
+}
