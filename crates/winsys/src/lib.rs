@@ -1,1 +1,25 @@
-//! Buffers, GPU addresses, submission and sync objects.
+//! Buffers, GPU addresses, submission and sync objects, over the amdgpu ioctls.
+//!
+//! [`render_nodes`] finds candidates, [`DeviceInfo::query`] says what one is, and a [`Winsys`] owns
+//! one open node, and so one GPU address space. Everything else is made from an `Arc<Winsys>`.
+//!
+//! Every buffer is created `VM_ALWAYS_VALID`: the kernel keeps it resident for each of our jobs,
+//! so a submission carries no buffer list and recording tracks none.
+
+mod buffer;
+mod context;
+mod device;
+mod error;
+mod info;
+mod node;
+mod sync;
+mod va;
+
+pub use buffer::{Buffer, BufferDesc, BufferFlags, Domain};
+pub use context::{Context, Ib, Ring, Submission};
+pub use device::Winsys;
+pub use error::{Error, OpenError};
+pub use info::{DeviceInfo, Heap, Heaps};
+pub use node::{RenderNode, render_nodes};
+pub use sync::{Deadline, SyncObject, SyncPoint, WaitFor};
+pub use va::ADDRESS32_HIGH;

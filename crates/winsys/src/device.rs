@@ -1,0 +1,45 @@
+//! One open device.
+
+use std::fmt;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use scoria_uapi::{Kernel, amdgpu};
+
+use crate::va::Addresses;
+use crate::{DeviceInfo, Error, Heaps, OpenError, info};
+
+pub struct Winsys {
+    pub(crate) kernel: Box<dyn Kernel>,
+    pub(crate) addresses: Mutex<Addresses>,
+    info: DeviceInfo,
+}
+
+impl Winsys {
+    pub fn new(kernel: Box<dyn Kernel>) -> Result<Arc<Winsys>, OpenError> {
+        let info = DeviceInfo::query(&*kernel)?;
+        let addresses = Mutex::new(Addresses::new(info.addresses.clone()));
+        Ok(Arc::new(Winsys { kernel, addresses, info }))
+    }
+
+    pub fn info(&self) -> &DeviceInfo {
+        &self.info
+    }
+
+    /// The heaps as they are now.
+    pub fn heaps(&self) -> Result<Heaps, Error> {
+        Heaps::query(&*self.kernel).map_err(Error::from_ioctl("INFO_MEMORY"))
+    }
+
+    /// The counter that timestamp queries read.
+    pub fn timestamp(&self) -> Result<u64, Error> {
+        info::query(&*self.kernel, amdgpu::INFO_TIMESTAMP, [0; 4])
+            .map_err(Error::from_ioctl("INFO_TIMESTAMP"))
+    }
+}
+
+impl fmt::Debug for Winsys {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Winsys").field(&self.info.card.chip).finish()
+    }
+}

@@ -1,0 +1,149 @@
+//! What the kernel says about a card.
+
+use std::ops::Range;
+
+use bytemuck::Pod;
+use scoria_hw::chip::{Card, Chip, Topology};
+use scoria_uapi::{Errno, Kernel, amdgpu, drm};
+
+use crate::OpenError;
+
+/// Linux 5.15 reports amdgpu 3.42. It has timeline sync objects, and knows every chip that we
+/// support but for Raphael and Mendocino, which it does not bring up at all.
+pub(crate) const OLDEST_MINOR: i32 = 42;
+
+/// In bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Heap {
+    pub size: u64,
+    /// By every process.
+    pub used: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Heaps {
+    /// All of VRAM. On an integrated chip, the memory that the firmware set aside.
+    pub vram: Heap,
+    /// The part of `vram` that the CPU can map.
+    pub visible_vram: Heap,
+    /// System memory that the GPU may use.
+    pub gtt: Heap,
+}
+
+impl Heaps {
+    pub(crate) fn query(kernel: &dyn Kernel) -> Result<Heaps, Errno> {
+        let memory: amdgpu::MemoryInfo = query(kernel, amdgpu::INFO_MEMORY, [0; 4])?;
+        let heap =
+            |info: amdgpu::HeapInfo| Heap { size: info.total_heap_size, used: info.heap_usage };
+        Ok(Heaps {
+            vram: heap(memory.vram),
+            visible_vram: heap(memory.cpu_accessible_vram),
+            gtt: heap(memory.gtt),
+        })
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct DeviceInfo {
+    pub card: Card,
+    /// The PCI device id; the vendor is always 0x1002.
+    pub device_id: u32,
+    pub heaps: Heaps,
+    pub compute_rings: u32,
+    /// The rate of the GPU's timestamp counter.
+    pub timestamp_khz: u32,
+    /// The upper half of the GPU address space, where all our buffers go.
+    pub(crate) addresses: Range<u64>,
+    /// A mapping aligned to this many bytes takes a single TLB entry.
+    pub(crate) fragment_size: u64,
+}
+
+impl DeviceInfo {
+    pub fn query(kernel: &dyn Kernel) -> Result<DeviceInfo, OpenError> {
+        check_driver(kernel)?;
+        let device: amdgpu::InfoDevice = query(kernel, amdgpu::INFO_DEV_INFO, [0; 4])?;
+        let chip = Chip::identify(device.family, device.external_rev).ok_or(
+            OpenError::UnsupportedChip {
+                device_id: device.device_id,
+                family: device.family,
+                revision: device.external_rev,
+            },
+        )?;
+        let rings = |ip| {
+            query(kernel, amdgpu::INFO_HW_IP_INFO, [ip, 0, 0, 0])
+                .map(|info: amdgpu::InfoHwIp| info.available_rings.count_ones())
+        };
+        if query::<u32>(kernel, amdgpu::INFO_ACCEL_WORKING, [0; 4])? == 0
+            || rings(amdgpu::HW_IP_GFX)? == 0
+        {
+            return Err(OpenError::NoGraphics);
+        }
+        let every_instance = u32::MAX;
+        let gb_addr_config = query(
+            kernel,
+            amdgpu::INFO_READ_MMR_REG,
+            [amdgpu::MMR_GB_ADDR_CONFIG, 1, every_instance, 0],
+        )?;
+        let units_per_array =
+            device.cu_bitmap.as_flattened().iter().map(|units| units.count_ones());
+        let topology = Topology {
+            shader_engines: device.num_shader_engines,
+            shader_arrays_per_engine: device.num_shader_arrays_per_engine,
+            compute_units: device.cu_active_number,
+            min_compute_units_per_array: units_per_array
+                .filter(|&units| units > 0)
+                .min()
+                .unwrap_or(0),
+            render_backends: device.num_rb_pipes,
+            render_backend_mask: device.enabled_rb_pipes_mask,
+            gb_addr_config,
+        };
+        Ok(DeviceInfo {
+            card: Card { chip, topology },
+            device_id: device.device_id,
+            heaps: Heaps::query(kernel)?,
+            compute_rings: rings(amdgpu::HW_IP_COMPUTE)?,
+            timestamp_khz: device.gpu_counter_freq,
+            addresses: device.high_va_offset..device.high_va_max,
+            fragment_size: device.pte_fragment_size.into(),
+        })
+    }
+}
+
+/// Driver-specific ioctl numbers mean other things to other drivers, so this comes before any.
+fn check_driver(kernel: &dyn Kernel) -> Result<(), OpenError> {
+    let mut name = [0u8; 32];
+    let request = drm::Version {
+        name: name.as_mut_ptr() as u64,
+        name_len: name.len() as u64,
+        ..Default::default()
+    };
+    // SAFETY: the kernel writes at most `name_len` bytes to `name`, and the other strings are empty.
+    let version = unsafe { kernel.call(drm::VERSION, request) }?;
+    let name = &name[..name.len().min(version.name_len as usize)];
+    if name != b"amdgpu" {
+        return Err(OpenError::OtherDriver(String::from_utf8_lossy(name).into()));
+    }
+    if version.version_major != 3 || version.version_minor < OLDEST_MINOR {
+        return Err(OpenError::OldKernel(version.version_major, version.version_minor));
+    }
+    Ok(())
+}
+
+/// Fields that an older kernel does not know stay zero.
+pub(crate) fn query<T: Pod>(
+    kernel: &dyn Kernel,
+    query: u32,
+    arguments: [u32; 4],
+) -> Result<T, Errno> {
+    let mut answer = T::zeroed();
+    let request = amdgpu::Info {
+        return_pointer: (&raw mut answer) as u64,
+        return_size: size_of::<T>() as u32,
+        query,
+        arguments,
+    };
+    // SAFETY: the kernel writes at most `return_size` bytes, and any bytes make a valid `Pod`.
+    unsafe { kernel.call(amdgpu::INFO, request) }?;
+    Ok(answer)
+}

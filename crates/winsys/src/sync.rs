@@ -1,0 +1,176 @@
+//! DRM sync objects: the one primitive under fences and semaphores.
+//!
+//! A binary object holds the fence of one job, or none. A timeline holds a fence for each point.
+//! The kernel treats point 0 as "the object's own fence", so one set of calls serves both.
+
+use std::sync::Arc;
+
+use nix::time::{ClockId, clock_gettime};
+use scoria_uapi::{Errno, drm};
+
+use crate::{Error, Winsys};
+
+/// An absolute time on `CLOCK_MONOTONIC`, in nanoseconds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Deadline(i64);
+
+impl Deadline {
+    /// Already past: a wait only polls.
+    pub const NOW: Deadline = Deadline(0);
+    pub const NEVER: Deadline = Deadline(i64::MAX);
+
+    pub fn after_nanos(timeout: u64) -> Deadline {
+        if timeout == 0 {
+            return Deadline::NOW;
+        }
+        let now = clock_gettime(ClockId::CLOCK_MONOTONIC).expect("Linux has a monotonic clock");
+        Deadline((now.tv_sec() * 1_000_000_000 + now.tv_nsec()).saturating_add_unsigned(timeout))
+    }
+}
+
+/// A point on a timeline, or a binary object's fence when the value is 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SyncPoint {
+    pub(crate) handle: u32,
+    pub value: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WaitFor {
+    /// Every point to be signalled.
+    All,
+    /// Any point to be signalled.
+    Any,
+    /// The job that will signal each point to be submitted.
+    AllSubmitted,
+}
+
+#[derive(Debug)]
+pub struct SyncObject {
+    winsys: Arc<Winsys>,
+    handle: u32,
+}
+
+impl SyncObject {
+    pub fn new(winsys: &Arc<Winsys>, signalled: bool) -> Result<SyncObject, Error> {
+        let request = drm::SyncobjCreate {
+            handle: 0,
+            flags: if signalled { drm::SYNCOBJ_CREATE_SIGNALED } else { 0 },
+        };
+        // SAFETY: the argument holds no address.
+        let reply = unsafe { winsys.kernel.call(drm::SYNCOBJ_CREATE, request) }
+            .map_err(|_| Error::OutOfHostMemory)?;
+        Ok(SyncObject { winsys: winsys.clone(), handle: reply.handle })
+    }
+
+    /// The fence of a binary object.
+    pub fn binary(&self) -> SyncPoint {
+        self.point(0)
+    }
+
+    pub fn point(&self, value: u64) -> SyncPoint {
+        SyncPoint { handle: self.handle, value }
+    }
+
+    /// Takes the fence out of a binary object.
+    pub fn reset(&self) -> Result<(), Error> {
+        let request = drm::SyncobjArray {
+            handles: (&raw const self.handle) as u64,
+            count_handles: 1,
+            pad: 0,
+        };
+        // SAFETY: the kernel reads one handle.
+        unsafe { self.winsys.kernel.call(drm::SYNCOBJ_RESET, request) }
+            .map(drop)
+            .map_err(Error::from_ioctl("SYNCOBJ_RESET"))
+    }
+
+    /// Signals a point from the host; 0 signals a binary object.
+    pub fn signal(&self, mut value: u64) -> Result<(), Error> {
+        // SAFETY: the kernel reads one handle and one point.
+        unsafe { self.winsys.kernel.call(drm::SYNCOBJ_TIMELINE_SIGNAL, self.array(&mut value)) }
+            .map(drop)
+            .map_err(Error::from_ioctl("SYNCOBJ_TIMELINE_SIGNAL"))
+    }
+
+    /// The last point of a timeline that has been signalled.
+    pub fn value(&self) -> Result<u64, Error> {
+        let mut value = 0;
+        // SAFETY: the kernel reads one handle and writes one point.
+        unsafe { self.winsys.kernel.call(drm::SYNCOBJ_QUERY, self.array(&mut value)) }
+            .map_err(Error::from_ioctl("SYNCOBJ_QUERY"))?;
+        Ok(value)
+    }
+
+    /// Makes point `value` of this object stand for the fence at `source`, which has been submitted.
+    pub fn copy_from(&self, value: u64, source: SyncPoint) -> Result<(), Error> {
+        let request = drm::SyncobjTransfer {
+            src_handle: source.handle,
+            src_point: source.value,
+            dst_handle: self.handle,
+            dst_point: value,
+            ..Default::default()
+        };
+        // SAFETY: the argument holds no address.
+        unsafe { self.winsys.kernel.call(drm::SYNCOBJ_TRANSFER, request) }
+            .map(drop)
+            .map_err(Error::from_ioctl("SYNCOBJ_TRANSFER"))
+    }
+
+    fn array(&self, point: &mut u64) -> drm::SyncobjTimelineArray {
+        drm::SyncobjTimelineArray {
+            handles: (&raw const self.handle) as u64,
+            points: std::ptr::from_mut(point) as u64,
+            count_handles: 1,
+            flags: 0,
+        }
+    }
+}
+
+impl Drop for SyncObject {
+    fn drop(&mut self) {
+        let request = drm::SyncobjDestroy { handle: self.handle, pad: 0 };
+        // SAFETY: the argument holds no address.
+        if let Err(errno) = unsafe { self.winsys.kernel.call(drm::SYNCOBJ_DESTROY, request) } {
+            tracing::error!("SYNCOBJ_DESTROY failed: {errno}");
+        }
+    }
+}
+
+impl Winsys {
+    /// Waits, also for points that no job has been submitted for yet, and returns false if the
+    /// deadline passed. A job that faulted signals too: ask [`crate::Context::check`] afterwards.
+    pub fn wait(
+        &self,
+        points: &[SyncPoint],
+        until: WaitFor,
+        deadline: Deadline,
+    ) -> Result<bool, Error> {
+        if points.is_empty() {
+            return Ok(true);
+        }
+        let (handles, values): (Vec<u32>, Vec<u64>) =
+            points.iter().map(|point| (point.handle, point.value)).unzip();
+        let condition = match until {
+            WaitFor::All => drm::SYNCOBJ_WAIT_FLAGS_WAIT_ALL,
+            WaitFor::Any => 0,
+            WaitFor::AllSubmitted => {
+                drm::SYNCOBJ_WAIT_FLAGS_WAIT_ALL | drm::SYNCOBJ_WAIT_FLAGS_WAIT_AVAILABLE
+            }
+        };
+        let request = drm::SyncobjTimelineWait {
+            handles: handles.as_ptr() as u64,
+            points: values.as_ptr() as u64,
+            timeout_nsec: deadline.0,
+            count_handles: handles.len() as u32,
+            flags: condition | drm::SYNCOBJ_WAIT_FLAGS_WAIT_FOR_SUBMIT,
+            ..Default::default()
+        };
+        // SAFETY: both arrays hold `count_handles` elements.
+        match unsafe { self.kernel.call(drm::SYNCOBJ_TIMELINE_WAIT, request) } {
+            Ok(_) => Ok(true),
+            Err(Errno::ETIME) => Ok(false),
+            Err(errno) => Err(Error::from_ioctl("SYNCOBJ_TIMELINE_WAIT")(errno)),
+        }
+    }
+}

@@ -1,0 +1,129 @@
+//! GPU addresses. The kernel leaves their choice to user space.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+
+/// The upper half of every address in the 32-bit window. Code, descriptors and uploads live there,
+/// so that a pointer to them takes one user register and the shader supplies the rest.
+pub const ADDRESS32_HIGH: u32 = 0xffff_8000;
+
+/// Left unmapped at the start of the window, so that a null 32-bit pointer faults.
+const NULL_GUARD: u64 = 2 << 20;
+
+#[derive(Debug)]
+pub(crate) struct Addresses {
+    window: FreeRanges,
+    rest: FreeRanges,
+}
+
+impl Addresses {
+    const WINDOW_START: u64 = (ADDRESS32_HIGH as u64) << 32;
+    const WINDOW_END: u64 = Self::WINDOW_START + (1 << 32);
+
+    pub fn new(usable: Range<u64>) -> Addresses {
+        Addresses {
+            window: FreeRanges::new(
+                usable.start.max(Self::WINDOW_START + NULL_GUARD)..Self::WINDOW_END,
+            ),
+            rest: FreeRanges::new(Self::WINDOW_END..usable.end),
+        }
+    }
+
+    pub fn take(&mut self, size: u64, alignment: u64, in_window: bool) -> Option<u64> {
+        if in_window { &mut self.window } else { &mut self.rest }.take(size, alignment)
+    }
+
+    pub fn give_back(&mut self, va: u64, size: u64) {
+        if va < Self::WINDOW_END { &mut self.window } else { &mut self.rest }.give_back(va, size);
+    }
+}
+
+/// Free ranges, indexed by place to merge neighbours and by size to find a fit in logarithmic time.
+#[derive(Debug, Default)]
+struct FreeRanges {
+    size_at: BTreeMap<u64, u64>,
+    by_size: BTreeSet<(u64, u64)>,
+}
+
+impl FreeRanges {
+    fn new(range: Range<u64>) -> FreeRanges {
+        let mut free = FreeRanges::default();
+        free.insert(range.start, range.end.saturating_sub(range.start));
+        free
+    }
+
+    /// Takes from the smallest range that is big enough, or, if alignment rules that one out, from
+    /// the smallest that fits however it is aligned.
+    fn take(&mut self, size: u64, alignment: u64) -> Option<u64> {
+        let (room, start, va) =
+            [size, size.checked_add(alignment)?].into_iter().find_map(|least| {
+                let &(room, start) = self.by_size.range((least, 0)..).next()?;
+                let va = start.checked_next_multiple_of(alignment)?;
+                (va - start <= room - size).then_some((room, start, va))
+            })?;
+        self.remove(start);
+        self.insert(start, va - start);
+        self.insert(va + size, room - size - (va - start));
+        Some(va)
+    }
+
+    fn give_back(&mut self, mut start: u64, mut size: u64) {
+        size += self.remove(start + size);
+        if let Some((&before, &room)) = self.size_at.range(..start).next_back()
+            && before + room == start
+        {
+            size += self.remove(before);
+            start = before;
+        }
+        self.insert(start, size);
+    }
+
+    fn insert(&mut self, start: u64, size: u64) {
+        if size > 0 {
+            self.size_at.insert(start, size);
+            self.by_size.insert((size, start));
+        }
+    }
+
+    /// Returns the size of the range that began at `start`, or 0.
+    fn remove(&mut self, start: u64) -> u64 {
+        let size = self.size_at.remove(&start).unwrap_or(0);
+        self.by_size.remove(&(size, start));
+        size
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn freed_neighbours_merge_into_the_whole_range() {
+        let mut free = FreeRanges::new(16..80);
+        let taken: Vec<u64> = (0..4).map(|_| free.take(16, 16).unwrap()).collect();
+        assert_eq!(free.take(1, 1), None);
+        for index in [2, 0, 3, 1] {
+            assert_eq!(free.take(64, 16), None);
+            free.give_back(taken[index], 16);
+        }
+        assert_eq!(free.take(64, 16), Some(16));
+    }
+
+    #[test]
+    fn a_misaligned_hole_is_passed_over_and_kept() {
+        let mut free = FreeRanges::new(100..1000);
+        free.insert(8, 32);
+        assert_eq!(free.take(32, 32), Some(128));
+        assert_eq!(free.take(32, 8), Some(8));
+        assert_eq!(free.take(28, 4), Some(100));
+    }
+
+    #[test]
+    fn the_window_holds_only_what_asks_for_it() {
+        let mut addresses = Addresses::new(0xffff_8000_0000_0000..0xffff_ffff_ffe0_0000);
+        assert_eq!(addresses.take(4096, 4096, true).unwrap() >> 32, ADDRESS32_HIGH.into());
+        assert_ne!(addresses.take(4096, 4096, false).unwrap() >> 32, ADDRESS32_HIGH.into());
+        assert_eq!(addresses.take(1 << 32, 4096, true), None);
+        assert_eq!(addresses.take(u64::MAX, 4096, false), None);
+    }
+}
