@@ -1,1 +1,43 @@
 //! Vulkan plumbing with no hardware in it.
+//!
+//! An entry point is a safe Rust function. Its parameters are those of the C command, in the same
+//! order, but with types that say what Vulkan's valid-usage rules promise about them:
+//!
+//! | C parameter | Rust parameter |
+//! | --- | --- |
+//! | a handle | `&T`, `Option<&T>`, [`Ref<T>`] to keep it, `&mut T` if externally synchronised |
+//! | a handle to destroy | `Option<Owned<T>>` |
+//! | `const T*` | [`&In<T>`](In), `Option<&In<T>>` |
+//! | a count, then `const T*` | [`Count`], then `&[In<T>]`, `&[T]` for plain data, `&[u8]` for `void` |
+//! | `T*` | [`Out<T>`], or [`&mut Reply<T>`](Reply) if `T` has a `pNext` chain |
+//! | `uint32_t*`, then `T*` | [`Capacity`], then [`Enumeration<T>`] |
+//! | `const VkAllocationCallbacks*` | [`Allocator`] |
+//! | a number, an enum, flags | itself; [`Raw<T>`] for any other type |
+//!
+//! [`entry_points!`] wraps each function in a C function that converts the parameters and catches
+//! panics, and checks the result against the signature in Vulkan's headers at compile time. So the
+//! `unsafe` that a driver needs to read its input is written once, here.
+
+mod allocator;
+mod entry;
+mod fields;
+pub mod graphics_state;
+pub mod guard;
+mod input;
+mod object;
+mod output;
+mod param;
+pub mod render_pass;
+pub mod rendering;
+pub mod upgrade;
+
+pub use allocator::Allocator;
+pub use entry::{Availability, Entry, EntryGroup, Handler, Level, find_entry};
+pub use fields::DescriptorWrites;
+pub use input::In;
+pub use object::{Object, Owned, Ref};
+pub use output::{Enumeration, Out, OutArray, Reply};
+pub use param::{Capacity, Count, Raw};
+
+#[doc(hidden)]
+pub use ash::vk;

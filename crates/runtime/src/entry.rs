@@ -1,0 +1,229 @@
+//! The table of entry points, and the look-up behind `vkGet*ProcAddr`.
+
+use ash::vk;
+
+use crate::guard::guarded;
+use crate::param::{Lengths, Param, Return};
+
+/// Declares a module's `ENTRY_POINTS`: its commands, grouped by what makes them available.
+///
+/// ```text
+/// entry_points! {
+///     core(1, 0) { PFN_vkCreateBuffer => create, }
+///     promoted(1, 1, "VK_KHR_bind_memory2") { PFN_vkBindBufferMemory2 => bind, }
+///     extension("VK_KHR_swapchain") { PFN_vkQueuePresentKHR => present, }
+/// }
+/// ```
+///
+/// A promoted command also answers to its name with the extension's vendor suffix.
+#[macro_export]
+macro_rules! entry_points {
+    ($($kind:ident $condition:tt { $($signature:ident => $function:expr,)* })*) => {
+        pub const ENTRY_POINTS: &[$crate::EntryGroup] = &[$($crate::EntryGroup {
+            availability: $crate::Availability::$kind $condition,
+            entries: &[$(
+                $crate::Entry::new(stringify!($signature), $function, None::<$crate::vk::$signature>),
+            )*],
+        },)*];
+    };
+}
+
+/// A function that can stand behind a C command. `Params` only tells the arities apart.
+pub trait Handler<Params>: Copy {
+    /// The type of the C function.
+    type Signature: Copy;
+    const C_FUNCTION: Self::Signature;
+    /// The type of the handle that the command is dispatched on.
+    const DISPATCH: vk::ObjectType;
+}
+
+macro_rules! handlers {
+    () => {};
+    ($first:ident $first_value:ident $($type:ident $value:ident)*) => {
+        impl<Fun, Ret, $first, $($type),*> Handler<($first, $($type),*)> for Fun
+        where
+            Fun: Fn($first, $($type),*) -> Ret + Copy,
+            Ret: Return,
+            $first: Param,
+            $($type: Param,)*
+        {
+            type Signature = unsafe extern "system" fn($first::Raw, $($type::Raw),*) -> Ret::Raw;
+            const DISPATCH: vk::ObjectType = $first::HANDLE;
+            const C_FUNCTION: Self::Signature = {
+                unsafe extern "system" fn c_function<Fun, Ret, $first, $($type),*>(
+                    $first_value: $first::Raw,
+                    $($value: $type::Raw),*
+                ) -> Ret::Raw
+                where
+                    Fun: Fn($first, $($type),*) -> Ret + Copy,
+                    Ret: Return,
+                    $first: Param,
+                    $($type: Param,)*
+                {
+                    const { assert!(size_of::<Fun>() == 0, "an entry point captures nothing") };
+                    let lengths = &mut Lengths::default();
+                    // SAFETY: `Fun` has no bytes and is `Copy`, and `Entry::new` was shown a value
+                    // of it. The application promises valid usage of the parameters.
+                    let result = guarded(|| unsafe {
+                        let function: Fun = std::mem::zeroed();
+                        function($first::from_raw($first_value, lengths), $($type::from_raw($value, lengths)),*).into_raw()
+                    });
+                    result.unwrap_or_else(|| {
+                        // SAFETY: as above.
+                        unsafe { $first::poison($first_value) };
+                        Ret::PANICKED
+                    })
+                }
+                c_function::<Fun, Ret, $first, $($type),*>
+            };
+        }
+        handlers!($($type $value)*);
+    };
+}
+
+handlers!(A a B b C c D d E e F f G g H h I i J j K k);
+
+type VoidFunction = unsafe extern "system" fn();
+
+/// What a command is dispatched on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Level {
+    Global,
+    Instance,
+    PhysicalDevice,
+    Device,
+}
+
+/// One command.
+pub struct Entry {
+    /// The name of the command, after `PFN_`.
+    signature_name: &'static str,
+    pub function: VoidFunction,
+    pub level: Level,
+}
+
+impl Entry {
+    /// The last argument has the type that Vulkan's headers give the command, so a function with
+    /// other parameters does not compile.
+    pub const fn new<F: Handler<P>, P>(name: &'static str, _: F, _: Option<F::Signature>) -> Self {
+        let level = match F::DISPATCH {
+            vk::ObjectType::UNKNOWN => Level::Global,
+            vk::ObjectType::INSTANCE => Level::Instance,
+            vk::ObjectType::PHYSICAL_DEVICE => Level::PhysicalDevice,
+            _ => Level::Device,
+        };
+        // SAFETY: both are function pointers, and callers cast this one back before they call it.
+        let function = unsafe { std::mem::transmute_copy(&F::C_FUNCTION) };
+        Self { signature_name: name, function, level }
+    }
+}
+
+/// The core version and the extension that provide some commands; either may be missing.
+#[derive(Clone, Copy)]
+pub struct Availability {
+    version: Option<u32>,
+    extension: Option<&'static str>,
+}
+
+impl Availability {
+    pub const fn core(major: u32, minor: u32) -> Self {
+        Self { version: Some(vk::make_api_version(0, major, minor, 0)), extension: None }
+    }
+
+    pub const fn extension(name: &'static str) -> Self {
+        Self { version: None, extension: Some(name) }
+    }
+
+    pub const fn promoted(major: u32, minor: u32, name: &'static str) -> Self {
+        Self { extension: Some(name), ..Self::core(major, minor) }
+    }
+
+    /// Whether a command exists under its declared name plus `suffix`.
+    fn allows(self, suffix: &str, api_version: u32, has_extension: &dyn Fn(&str) -> bool) -> bool {
+        match (self.version, self.extension) {
+            (Some(version), _) if suffix.is_empty() => version <= api_version,
+            (Some(_), Some(name)) => name.split('_').nth(1) == Some(suffix) && has_extension(name),
+            (None, Some(name)) => suffix.is_empty() && has_extension(name),
+            _ => false,
+        }
+    }
+}
+
+pub struct EntryGroup {
+    pub availability: Availability,
+    pub entries: &'static [Entry],
+}
+
+/// The command called `name`, if that version of Vulkan or one of the extensions provides it.
+pub fn find_entry(
+    modules: &[&'static [EntryGroup]],
+    name: &str,
+    api_version: u32,
+    has_extension: &dyn Fn(&str) -> bool,
+) -> Option<&'static Entry> {
+    modules.iter().copied().flatten().find_map(|group| {
+        group.entries.iter().find(|entry| {
+            let suffix = name.strip_prefix(&entry.signature_name["PFN_".len()..]);
+            suffix.is_some_and(|s| group.availability.allows(s, api_version, has_extension))
+        })
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicBool, Ordering};
+
+    use super::*;
+    use crate::{Allocator, Count, In, Object, Owned};
+
+    #[derive(Default)]
+    struct Device {
+        poisoned: AtomicBool,
+    }
+
+    impl Object for Device {
+        type Handle = vk::Device;
+
+        fn poison(&self) {
+            self.poisoned.store(true, Ordering::Relaxed);
+        }
+    }
+
+    fn bind(_: &Device, _: Count, infos: &[In<vk::BindBufferMemoryInfo>]) -> vk::Result {
+        vk::Result::from_raw(infos[1].memory_offset as i32)
+    }
+
+    entry_points! {
+        promoted(1, 1, "VK_KHR_bind_memory2") { PFN_vkBindBufferMemory2 => bind, }
+    }
+
+    fn find(name: &str, version: u32, extension: bool) -> Option<&'static Entry> {
+        find_entry(&[ENTRY_POINTS], name, version, &|_| extension)
+    }
+
+    #[test]
+    fn a_promoted_command_has_one_name_for_the_version_and_one_for_the_extension() {
+        assert!(find("vkBindBufferMemory2", vk::API_VERSION_1_1, false).is_some());
+        assert!(find("vkBindBufferMemory2", vk::API_VERSION_1_0, true).is_none());
+        assert!(find("vkBindBufferMemory2KHR", vk::API_VERSION_1_0, true).is_some());
+        assert!(find("vkBindBufferMemory2KHR", vk::API_VERSION_1_1, false).is_none());
+        assert!(find("vkBindBufferMemory2EXT", vk::API_VERSION_1_1, true).is_none());
+    }
+
+    #[test]
+    fn a_panic_becomes_an_error_and_poisons_the_object() {
+        let entry = find("vkBindBufferMemory2", vk::API_VERSION_1_1, false).unwrap();
+        assert_eq!(entry.level, Level::Device);
+        let device = Owned::new(Device::default(), Allocator::default()).unwrap();
+        let infos = [vk::BindBufferMemoryInfo::default().memory_offset(5); 2];
+        // SAFETY: the function has this type, and the array holds at least `count` elements.
+        let call = |count| unsafe {
+            let bind: vk::PFN_vkBindBufferMemory2 = std::mem::transmute(entry.function);
+            bind(device.handle(), count, infos.as_ptr())
+        };
+        assert_eq!(call(2), vk::Result::INCOMPLETE);
+        assert!(!device.poisoned.load(Ordering::Relaxed));
+        assert_eq!(call(1), vk::Result::ERROR_UNKNOWN);
+        assert!(device.poisoned.load(Ordering::Relaxed));
+    }
+}

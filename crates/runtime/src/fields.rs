@@ -1,0 +1,172 @@
+//! The pointer fields of Vulkan's structures, as safe methods of [`In`].
+//!
+//! A row states what the registry states: which field counts which array. Fields that the
+//! specification says to ignore in some cases may dangle then, so they have no row; they get a
+//! method that checks the case, or are read with `unsafe` where the case is known.
+
+use std::ffi::CStr;
+
+use ash::vk::{self, *};
+
+use crate::In;
+use crate::input::slice;
+
+macro_rules! arrays {
+    ($($parent:ident { $($name:ident: [$element:ty; $count:ident] = $pointer:ident,)* })*) => {$(
+        impl<'a> In<$parent<'a>> {$(
+            pub fn $name(&self) -> &[$element] {
+                // SAFETY: valid usage ties this pointer to this count, and `In` is transparent.
+                unsafe { slice(self.$pointer.cast(), self.$count as usize) }
+            }
+        )*}
+    )*};
+}
+
+macro_rules! pointers {
+    ($($parent:ident { $name:ident: $target:ident = $pointer:ident })*) => {$(
+        impl<'a> In<$parent<'a>> {
+            pub fn $name(&self) -> Option<&In<$target<'a>>> {
+                // SAFETY: valid usage makes this pointer null or valid.
+                unsafe { self.$pointer.as_ref().map(|target| In::new(target)) }
+            }
+        }
+    )*};
+}
+
+type Name = In<*const std::ffi::c_char>;
+
+arrays! {
+    InstanceCreateInfo { extensions: [Name; enabled_extension_count] = pp_enabled_extension_names, }
+    DeviceCreateInfo {
+        queues: [In<DeviceQueueCreateInfo<'a>>; queue_create_info_count] = p_queue_create_infos,
+        extensions: [Name; enabled_extension_count] = pp_enabled_extension_names,
+    }
+    SubmitInfo {
+        wait_semaphores: [In<Semaphore>; wait_semaphore_count] = p_wait_semaphores,
+        command_buffers: [In<CommandBuffer>; command_buffer_count] = p_command_buffers,
+        signal_semaphores: [In<Semaphore>; signal_semaphore_count] = p_signal_semaphores,
+    }
+    ShaderModuleCreateInfo { code: [u8; code_size] = p_code, }
+    PipelineCacheCreateInfo { initial_data: [u8; initial_data_size] = p_initial_data, }
+    SpecializationInfo {
+        map_entries: [SpecializationMapEntry; map_entry_count] = p_map_entries,
+        data: [u8; data_size] = p_data,
+    }
+    GraphicsPipelineCreateInfo {
+        stages: [In<PipelineShaderStageCreateInfo<'a>>; stage_count] = p_stages,
+    }
+    PipelineDynamicStateCreateInfo { states: [DynamicState; dynamic_state_count] = p_dynamic_states, }
+    PipelineVertexInputStateCreateInfo {
+        bindings: [VertexInputBindingDescription; vertex_binding_description_count]
+            = p_vertex_binding_descriptions,
+        attributes: [VertexInputAttributeDescription; vertex_attribute_description_count]
+            = p_vertex_attribute_descriptions,
+    }
+    PipelineColorBlendStateCreateInfo {
+        attachments: [PipelineColorBlendAttachmentState; attachment_count] = p_attachments,
+    }
+    PipelineLayoutCreateInfo {
+        set_layouts: [In<DescriptorSetLayout>; set_layout_count] = p_set_layouts,
+        push_constant_ranges: [PushConstantRange; push_constant_range_count] = p_push_constant_ranges,
+    }
+    DescriptorSetLayoutCreateInfo {
+        bindings: [In<DescriptorSetLayoutBinding<'a>>; binding_count] = p_bindings,
+    }
+    DescriptorPoolCreateInfo { pool_sizes: [DescriptorPoolSize; pool_size_count] = p_pool_sizes, }
+    DescriptorSetAllocateInfo {
+        set_layouts: [In<DescriptorSetLayout>; descriptor_set_count] = p_set_layouts,
+    }
+    DescriptorUpdateTemplateCreateInfo {
+        entries: [DescriptorUpdateTemplateEntry; descriptor_update_entry_count]
+            = p_descriptor_update_entries,
+    }
+    FramebufferCreateInfo { attachments: [In<ImageView>; attachment_count] = p_attachments, }
+    RenderPassCreateInfo {
+        attachments: [AttachmentDescription; attachment_count] = p_attachments,
+        subpasses: [In<SubpassDescription<'a>>; subpass_count] = p_subpasses,
+        dependencies: [SubpassDependency; dependency_count] = p_dependencies,
+    }
+    SubpassDescription {
+        input_attachments: [AttachmentReference; input_attachment_count] = p_input_attachments,
+        color_attachments: [AttachmentReference; color_attachment_count] = p_color_attachments,
+        resolve_attachments: [AttachmentReference; color_attachment_count] = p_resolve_attachments,
+    }
+    RenderPassMultiviewCreateInfo { view_masks: [u32; subpass_count] = p_view_masks, }
+    RenderPassBeginInfo { clear_values: [ClearValue; clear_value_count] = p_clear_values, }
+    ImageFormatListCreateInfo { view_formats: [Format; view_format_count] = p_view_formats, }
+    PresentInfoKHR {
+        wait_semaphores: [In<Semaphore>; wait_semaphore_count] = p_wait_semaphores,
+        swapchains: [In<SwapchainKHR>; swapchain_count] = p_swapchains,
+        image_indices: [u32; swapchain_count] = p_image_indices,
+    }
+}
+
+pointers! {
+    InstanceCreateInfo { application_info: ApplicationInfo = p_application_info }
+    PipelineShaderStageCreateInfo { specialization: SpecializationInfo = p_specialization_info }
+    GraphicsPipelineCreateInfo { dynamic_state: PipelineDynamicStateCreateInfo = p_dynamic_state }
+}
+
+impl Name {
+    pub fn to_c_str(&self) -> &CStr {
+        // SAFETY: a valid string parameter ends with a zero.
+        unsafe { CStr::from_ptr(**self) }
+    }
+}
+
+impl In<DeviceCreateInfo<'_>> {
+    pub fn enabled_features(&self) -> Option<&PhysicalDeviceFeatures> {
+        // SAFETY: valid usage makes this pointer null or valid.
+        unsafe { self.p_enabled_features.as_ref() }
+    }
+}
+
+impl In<SubpassDescription<'_>> {
+    pub fn depth_stencil_attachment(&self) -> Option<&AttachmentReference> {
+        // SAFETY: valid usage makes this pointer null or valid.
+        unsafe { self.p_depth_stencil_attachment.as_ref() }
+    }
+}
+
+impl In<DescriptorSetLayoutBinding<'_>> {
+    /// Empty for the descriptor types that ignore the field.
+    pub fn immutable_samplers(&self) -> &[In<Sampler>] {
+        match self.descriptor_type {
+            // SAFETY: VUID-VkDescriptorSetLayoutBinding-descriptorType-00282.
+            DescriptorType::SAMPLER | DescriptorType::COMBINED_IMAGE_SAMPLER => unsafe {
+                slice(self.p_immutable_samplers.cast(), self.descriptor_count as usize)
+            },
+            _ => &[],
+        }
+    }
+}
+
+/// The one array of a `VkWriteDescriptorSet` that its descriptor type selects.
+pub enum DescriptorWrites<'a> {
+    /// Which of the two handles in each element is valid depends on the type and the layout.
+    Images(&'a [In<DescriptorImageInfo>]),
+    Buffers(&'a [In<DescriptorBufferInfo>]),
+    TexelBuffers(&'a [In<BufferView>]),
+}
+
+impl In<WriteDescriptorSet<'_>> {
+    pub fn descriptors(&self) -> DescriptorWrites<'_> {
+        use vk::DescriptorType as T;
+        let count = self.descriptor_count as usize;
+        // SAFETY: valid usage requires the array that goes with the descriptor type.
+        unsafe {
+            match self.descriptor_type {
+                T::UNIFORM_TEXEL_BUFFER | T::STORAGE_TEXEL_BUFFER => {
+                    DescriptorWrites::TexelBuffers(slice(self.p_texel_buffer_view.cast(), count))
+                }
+                T::UNIFORM_BUFFER
+                | T::STORAGE_BUFFER
+                | T::UNIFORM_BUFFER_DYNAMIC
+                | T::STORAGE_BUFFER_DYNAMIC => {
+                    DescriptorWrites::Buffers(slice(self.p_buffer_info.cast(), count))
+                }
+                _ => DescriptorWrites::Images(slice(self.p_image_info.cast(), count)),
+            }
+        }
+    }
+}

@@ -1,0 +1,165 @@
+//! Graphics state from a `VkGraphicsPipelineCreateInfo`.
+
+use ash::vk;
+
+use super::{Blend, BlendEquation, DepthBias, GraphicsState, Items, StencilOps, VertexAttribute};
+use crate::In;
+use crate::input::slice;
+use crate::rendering::AttachmentFormats;
+
+/// # Safety
+/// `pointer` is a field of a valid create info, and the specification does not say to ignore it.
+unsafe fn part<'a, T>(pointer: *const T) -> Option<&'a In<T>> {
+    // SAFETY: the caller's promise.
+    unsafe { pointer.as_ref().map(|part| In::new(part)) }
+}
+
+impl GraphicsState {
+    /// The state of a pipeline, and the items that it leaves dynamic.
+    pub fn from_create_info(
+        info: &In<vk::GraphicsPipelineCreateInfo>,
+        formats: &AttachmentFormats,
+    ) -> (Self, Items) {
+        let states = info.dynamic_state().map_or(&[][..], |dynamic| dynamic.states());
+        let dynamic = states.iter().map(|&state| Items::from(state)).collect();
+        let tessellates = (info.stages().iter())
+            .any(|stage| stage.stage == vk::ShaderStageFlags::TESSELLATION_CONTROL);
+        let has_color = formats.colors.iter().any(|&format| format != vk::Format::UNDEFINED);
+        let has_depth_stencil = [formats.depth, formats.stencil] != [vk::Format::UNDEFINED; 2];
+
+        let mut state = Self { samples: 1, sample_mask: u16::MAX, ..Self::default() };
+        // SAFETY: each part is read only under the conditions on which the section "Valid
+        // Combinations of Stages for Graphics Pipelines" and the valid-usage rules require it.
+        unsafe {
+            part(info.p_vertex_input_state).inspect(|part| state.read_vertex_input(part));
+            part(info.p_input_assembly_state).inspect(|part| state.read_input_assembly(part));
+            part(info.p_rasterization_state).inspect(|part| state.read_rasterization(part));
+            if tessellates {
+                part(info.p_tessellation_state).inspect(|part| state.read_tessellation(part));
+            }
+            if state.rasterizer_discard {
+                return (state, dynamic);
+            }
+            part(info.p_viewport_state).inspect(|part| state.read_viewports(part, dynamic));
+            part(info.p_multisample_state).inspect(|part| state.read_multisample(part));
+            if has_depth_stencil {
+                part(info.p_depth_stencil_state).inspect(|part| state.read_depth_stencil(part));
+            }
+            if has_color {
+                part(info.p_color_blend_state).inspect(|part| state.read_blend(part));
+            }
+        }
+        (state, dynamic)
+    }
+
+    fn read_vertex_input(&mut self, info: &In<vk::PipelineVertexInputStateCreateInfo>) {
+        let mut per_instance = 0u32;
+        for binding in info.bindings() {
+            self.vertex_strides[binding.binding as usize] = binding.stride as u16;
+            per_instance |=
+                u32::from(binding.input_rate == vk::VertexInputRate::INSTANCE) << binding.binding;
+        }
+        for attribute in info.attributes() {
+            self.vertex_attributes[attribute.location as usize] = VertexAttribute {
+                format: attribute.format,
+                offset: attribute.offset as u16,
+                binding: attribute.binding as u8,
+                per_instance: per_instance >> attribute.binding & 1 != 0,
+            };
+        }
+    }
+
+    fn read_input_assembly(&mut self, info: &vk::PipelineInputAssemblyStateCreateInfo) {
+        self.topology = info.topology;
+        self.primitive_restart = info.primitive_restart_enable != 0;
+    }
+
+    fn read_tessellation(&mut self, info: &In<vk::PipelineTessellationStateCreateInfo>) {
+        self.patch_control_points = info.patch_control_points;
+        if let Some(origin) = info.find::<vk::PipelineTessellationDomainOriginStateCreateInfo>() {
+            self.domain_origin = origin.domain_origin;
+        }
+    }
+
+    fn read_viewports(&mut self, info: &In<vk::PipelineViewportStateCreateInfo>, dynamic: Items) {
+        self.viewport_count = info.viewport_count;
+        let count = info.viewport_count as usize;
+        if !dynamic.contains(Items::VIEWPORTS) {
+            // SAFETY: VUID-VkGraphicsPipelineCreateInfo-pDynamicStates-04130.
+            let viewports = unsafe { slice(info.p_viewports, count) };
+            self.viewports.iter_mut().zip(viewports).for_each(|(to, &from)| *to = from.into());
+        }
+        if !dynamic.contains(Items::SCISSORS) {
+            // SAFETY: VUID-VkGraphicsPipelineCreateInfo-pDynamicStates-04131.
+            let scissors = unsafe { slice(info.p_scissors, info.scissor_count as usize) };
+            self.scissors[..scissors.len()].copy_from_slice(scissors);
+        }
+    }
+
+    fn read_rasterization(&mut self, info: &vk::PipelineRasterizationStateCreateInfo) {
+        self.rasterizer_discard = info.rasterizer_discard_enable != 0;
+        self.depth_clamp = info.depth_clamp_enable != 0;
+        self.polygon_mode = info.polygon_mode;
+        self.cull_mode = info.cull_mode;
+        self.front_face = info.front_face;
+        self.depth_bias_enable = info.depth_bias_enable != 0;
+        self.depth_bias = DepthBias {
+            constant: info.depth_bias_constant_factor,
+            clamp: info.depth_bias_clamp,
+            slope: info.depth_bias_slope_factor,
+        };
+        self.line_width = info.line_width;
+    }
+
+    fn read_multisample(&mut self, info: &In<vk::PipelineMultisampleStateCreateInfo>) {
+        self.samples = info.rasterization_samples.as_raw();
+        if info.sample_shading_enable != 0 {
+            self.min_sample_shading = info.min_sample_shading;
+        }
+        // SAFETY: the mask is null or has a word for every 32 samples.
+        if let Some(&mask) = unsafe { info.p_sample_mask.as_ref() } {
+            self.sample_mask = mask as u16;
+        }
+        self.alpha_to_coverage = info.alpha_to_coverage_enable != 0;
+        self.alpha_to_one = info.alpha_to_one_enable != 0;
+    }
+
+    fn read_depth_stencil(&mut self, info: &vk::PipelineDepthStencilStateCreateInfo) {
+        self.depth_test = info.depth_test_enable != 0;
+        self.depth_write = info.depth_write_enable != 0;
+        self.depth_compare = info.depth_compare_op;
+        self.depth_bounds_test = info.depth_bounds_test_enable != 0;
+        self.depth_bounds = [info.min_depth_bounds, info.max_depth_bounds];
+        self.stencil_test = info.stencil_test_enable != 0;
+        let faces = [info.front, info.back];
+        self.stencil_ops = faces.map(|face| StencilOps {
+            fail: face.fail_op,
+            pass: face.pass_op,
+            depth_fail: face.depth_fail_op,
+            compare: face.compare_op,
+        });
+        self.stencil_compare_mask = faces.map(|face| face.compare_mask as u8);
+        self.stencil_write_mask = faces.map(|face| face.write_mask as u8);
+        self.stencil_reference = faces.map(|face| face.reference as u8);
+    }
+
+    fn read_blend(&mut self, info: &In<vk::PipelineColorBlendStateCreateInfo>) {
+        self.logic_op = (info.logic_op_enable != 0).then_some(info.logic_op);
+        self.blend_constants = info.blend_constants;
+        for (slot, attachment) in info.attachments().iter().enumerate() {
+            self.color_write_masks[slot] = attachment.color_write_mask.as_raw() as u8 & 0xf;
+            self.blend[slot] = (attachment.blend_enable != 0).then_some(Blend {
+                color: BlendEquation {
+                    src: attachment.src_color_blend_factor,
+                    dst: attachment.dst_color_blend_factor,
+                    op: attachment.color_blend_op,
+                },
+                alpha: BlendEquation {
+                    src: attachment.src_alpha_blend_factor,
+                    dst: attachment.dst_alpha_blend_factor,
+                    op: attachment.alpha_blend_op,
+                },
+            });
+        }
+    }
+}

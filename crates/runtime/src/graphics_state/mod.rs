@@ -1,0 +1,208 @@
+//! Fixed-function graphics state, all of it dynamic, with a dirty bit for each item.
+//!
+//! A pipeline holds a [`GraphicsState`] and the set of items that it leaves dynamic. Binding it
+//! copies the others into the command buffer's [`TrackedState`], as if each had been set by its own
+//! command. An item becomes dirty only when its value changes.
+
+mod create_info;
+
+use ash::vk;
+
+use crate::rendering::MAX_COLOR_ATTACHMENTS;
+
+pub const MAX_VIEWPORTS: usize = 16;
+pub const MAX_VERTEX_BINDINGS: usize = 32;
+pub const MAX_VERTEX_ATTRIBUTES: usize = 32;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Viewport {
+    pub x: f32,
+    pub y: f32,
+    pub width: f32,
+    pub height: f32,
+    pub min_depth: f32,
+    pub max_depth: f32,
+}
+
+impl From<vk::Viewport> for Viewport {
+    fn from(vk::Viewport { x, y, width, height, min_depth, max_depth }: vk::Viewport) -> Self {
+        Self { x, y, width, height, min_depth, max_depth }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct DepthBias {
+    pub constant: f32,
+    pub clamp: f32,
+    pub slope: f32,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct StencilOps {
+    pub fail: vk::StencilOp,
+    pub pass: vk::StencilOp,
+    pub depth_fail: vk::StencilOp,
+    pub compare: vk::CompareOp,
+}
+
+/// `op(source * src, destination * dst)`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct BlendEquation {
+    pub src: vk::BlendFactor,
+    pub dst: vk::BlendFactor,
+    pub op: vk::BlendOp,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Blend {
+    pub color: BlendEquation,
+    pub alpha: BlendEquation,
+}
+
+impl Blend {
+    pub fn factors(&self) -> [vk::BlendFactor; 4] {
+        [self.color.src, self.color.dst, self.alpha.src, self.alpha.dst]
+    }
+
+    /// Whether a factor reads the fragment shader's second output.
+    pub fn is_dual_source(&self) -> bool {
+        let second = vk::BlendFactor::SRC1_COLOR..=vk::BlendFactor::ONE_MINUS_SRC1_ALPHA;
+        self.factors().iter().any(|factor| second.contains(factor))
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct VertexAttribute {
+    pub format: vk::Format,
+    pub offset: u16,
+    pub binding: u8,
+    pub per_instance: bool,
+}
+
+/// The attributes, by location. An unused location has the format `UNDEFINED`.
+pub type VertexAttributes = [VertexAttribute; MAX_VERTEX_ATTRIBUTES];
+
+/// A value for front faces, then one for back faces.
+pub type PerFace<T> = [T; 2];
+
+/// Declares each item once: its field, type, dirty bit, setter and `VkDynamicState`.
+macro_rules! graphics_state {
+    ($($bit:literal $flag:ident $(= $dynamic:ident)?, $field:ident, $setter:ident: $type:ty;)*) => {
+        #[derive(Clone, Copy, Debug, Default, PartialEq)]
+        pub struct GraphicsState {
+            $(pub $field: $type,)*
+        }
+
+        bitflags::bitflags! {
+            /// A set of the items of a [`GraphicsState`].
+            #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+            pub struct Items: u64 {
+                $(const $flag = 1 << $bit;)*
+            }
+        }
+
+        impl From<vk::DynamicState> for Items {
+            fn from(state: vk::DynamicState) -> Self {
+                match state {
+                    $($(vk::DynamicState::$dynamic => Self::$flag,)?)*
+                    _ => Self::empty(),
+                }
+            }
+        }
+
+        impl TrackedState {
+            $(
+                #[inline]
+                pub fn $setter(&mut self, value: $type) {
+                    if self.state.$field != value {
+                        self.state.$field = value;
+                        self.dirty |= Items::$flag;
+                    }
+                }
+            )*
+
+            /// Sets the given items to their values in `from`.
+            pub fn set_items(&mut self, from: &GraphicsState, items: Items) {
+                $(if items.contains(Items::$flag) {
+                    self.$setter(from.$field);
+                })*
+            }
+        }
+    };
+}
+
+graphics_state! {
+    0 VERTEX_ATTRIBUTES, vertex_attributes, set_vertex_attributes: VertexAttributes;
+    1 VERTEX_STRIDES, vertex_strides, set_vertex_strides: [u16; MAX_VERTEX_BINDINGS];
+    2 TOPOLOGY, topology, set_topology: vk::PrimitiveTopology;
+    3 PRIMITIVE_RESTART, primitive_restart, set_primitive_restart: bool;
+    4 PATCH_CONTROL_POINTS, patch_control_points, set_patch_control_points: u32;
+    5 DOMAIN_ORIGIN, domain_origin, set_domain_origin: vk::TessellationDomainOrigin;
+    6 VIEWPORT_COUNT, viewport_count, set_viewport_count: u32;
+    7 VIEWPORTS = VIEWPORT, viewports, set_viewports: [Viewport; MAX_VIEWPORTS];
+    8 SCISSORS = SCISSOR, scissors, set_scissors: [vk::Rect2D; MAX_VIEWPORTS];
+    9 RASTERIZER_DISCARD, rasterizer_discard, set_rasterizer_discard: bool;
+    10 DEPTH_CLAMP, depth_clamp, set_depth_clamp: bool;
+    11 POLYGON_MODE, polygon_mode, set_polygon_mode: vk::PolygonMode;
+    12 CULL_MODE, cull_mode, set_cull_mode: vk::CullModeFlags;
+    13 FRONT_FACE, front_face, set_front_face: vk::FrontFace;
+    14 DEPTH_BIAS_ENABLE, depth_bias_enable, set_depth_bias_enable: bool;
+    15 DEPTH_BIAS = DEPTH_BIAS, depth_bias, set_depth_bias: DepthBias;
+    16 LINE_WIDTH = LINE_WIDTH, line_width, set_line_width: f32;
+    17 SAMPLES, samples, set_samples: u32;
+    18 MIN_SAMPLE_SHADING, min_sample_shading, set_min_sample_shading: f32;
+    19 SAMPLE_MASK, sample_mask, set_sample_mask: u16;
+    20 ALPHA_TO_COVERAGE, alpha_to_coverage, set_alpha_to_coverage: bool;
+    21 ALPHA_TO_ONE, alpha_to_one, set_alpha_to_one: bool;
+    22 DEPTH_TEST, depth_test, set_depth_test: bool;
+    23 DEPTH_WRITE, depth_write, set_depth_write: bool;
+    24 DEPTH_COMPARE, depth_compare, set_depth_compare: vk::CompareOp;
+    25 DEPTH_BOUNDS_TEST, depth_bounds_test, set_depth_bounds_test: bool;
+    26 DEPTH_BOUNDS = DEPTH_BOUNDS, depth_bounds, set_depth_bounds: [f32; 2];
+    27 STENCIL_TEST, stencil_test, set_stencil_test: bool;
+    28 STENCIL_OPS, stencil_ops, set_stencil_ops: PerFace<StencilOps>;
+    29 STENCIL_COMPARE_MASK = STENCIL_COMPARE_MASK, stencil_compare_mask, set_stencil_compare_mask: PerFace<u8>;
+    30 STENCIL_WRITE_MASK = STENCIL_WRITE_MASK, stencil_write_mask, set_stencil_write_mask: PerFace<u8>;
+    31 STENCIL_REFERENCE = STENCIL_REFERENCE, stencil_reference, set_stencil_reference: PerFace<u8>;
+    32 LOGIC_OP, logic_op, set_logic_op: Option<vk::LogicOp>;
+    33 BLEND, blend, set_blend: [Option<Blend>; MAX_COLOR_ATTACHMENTS];
+    34 COLOR_WRITE_MASKS, color_write_masks, set_color_write_masks: [u8; MAX_COLOR_ATTACHMENTS];
+    35 BLEND_CONSTANTS = BLEND_CONSTANTS, blend_constants, set_blend_constants: [f32; 4];
+}
+
+/// The state of a command buffer, and which items the hardware has yet to hear of.
+#[derive(Clone, Default)]
+pub struct TrackedState {
+    state: GraphicsState,
+    pub dirty: Items,
+}
+
+impl std::ops::Deref for TrackedState {
+    type Target = GraphicsState;
+
+    fn deref(&self) -> &GraphicsState {
+        &self.state
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_change_makes_an_item_dirty() {
+        let mut state = TrackedState::default();
+        state.set_line_width(0.0);
+        assert_eq!(state.dirty, Items::empty());
+        state.set_line_width(2.0);
+        assert_eq!(state.dirty, Items::LINE_WIDTH);
+    }
+
+    #[test]
+    fn binding_leaves_dynamic_items_alone() {
+        let pipeline = GraphicsState { line_width: 3.0, depth_test: true, ..Default::default() };
+        let mut state = TrackedState::default();
+        state.set_items(&pipeline, !Items::from(vk::DynamicState::LINE_WIDTH));
+        assert_eq!((state.line_width, state.dirty), (0.0, Items::DEPTH_TEST));
+    }
+}

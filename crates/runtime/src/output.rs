@@ -1,0 +1,118 @@
+//! Results that go to the application. Its memory is uninitialised, so it is written, never read.
+
+use std::ffi::c_void;
+use std::mem::MaybeUninit;
+use std::ops::{Deref, DerefMut};
+
+use ash::vk::{self, TaggedStructure};
+
+use crate::input::find_in_chain;
+
+/// A place for one result.
+pub struct Out<'a, T>(pub(crate) &'a mut MaybeUninit<T>);
+
+impl<T> Out<'_, T> {
+    pub fn write(self, value: T) {
+        self.0.write(value);
+    }
+}
+
+/// Places for as many results as the preceding [`Count`](crate::Count) says.
+pub type OutArray<'a, T> = &'a mut [MaybeUninit<T>];
+
+/// A result with a `pNext` chain. Assign its fields one by one, so that the chain stays whole.
+#[repr(transparent)]
+pub struct Reply<T>(T);
+
+impl<T: TaggedStructure> Reply<T> {
+    /// The structure of type `U` in the `pNext` chain.
+    pub fn find<U: TaggedStructure>(&mut self) -> Option<&mut U> {
+        // SAFETY: the structure's `sType` says that it is a `U`.
+        self.find_raw(U::STRUCTURE_TYPE).map(|found| unsafe { &mut *found.cast() })
+    }
+
+    /// The address of the structure of the given type in the `pNext` chain.
+    pub fn find_raw(&mut self, s_type: vk::StructureType) -> Option<*mut c_void> {
+        // SAFETY: a tagged structure starts with a header, and a valid one has a valid chain.
+        unsafe { find_in_chain(std::ptr::from_ref(self).cast(), s_type) }
+    }
+}
+
+impl<T> Deref for Reply<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}
+
+impl<T> DerefMut for Reply<T> {
+    fn deref_mut(&mut self) -> &mut T {
+        &mut self.0
+    }
+}
+
+/// Vulkan's two-call enumeration: first the count, then as many elements as there is room for.
+pub struct Enumeration<'a, T> {
+    pub(crate) count: &'a mut MaybeUninit<u32>,
+    pub(crate) room: Option<&'a mut [MaybeUninit<T>]>,
+}
+
+impl<T> Enumeration<'_, T> {
+    /// Returns `SUCCESS`, or `INCOMPLETE` if some items did not fit.
+    pub fn fill(self, items: impl IntoIterator<Item = T>) -> vk::Result {
+        self.each(items, |place, item| {
+            place.write(item);
+        })
+    }
+
+    /// As [`fill`](Self::fill), for elements with a `pNext` chain.
+    pub fn fill_with<I>(
+        self,
+        items: impl IntoIterator<Item = I>,
+        mut write: impl FnMut(&mut Reply<T>, I),
+    ) -> vk::Result
+    where
+        T: TaggedStructure,
+    {
+        // SAFETY: the application sets `sType` and `pNext` in each element; `Reply` is transparent.
+        self.each(items, |place, item| write(unsafe { &mut *place.as_mut_ptr().cast() }, item))
+    }
+
+    fn each<I>(
+        self,
+        items: impl IntoIterator<Item = I>,
+        mut write: impl FnMut(&mut MaybeUninit<T>, I),
+    ) -> vk::Result {
+        let mut items = items.into_iter();
+        let written = match self.room {
+            Some(room) => room.iter_mut().zip(&mut items).map(|(p, item)| write(p, item)).count(),
+            None => items.by_ref().count(),
+        };
+        self.count.write(written as u32);
+        if items.next().is_some() { vk::Result::INCOMPLETE } else { vk::Result::SUCCESS }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn enumerate(room: Option<usize>) -> (vk::Result, u32) {
+        let mut count = MaybeUninit::new(99);
+        let mut places = [MaybeUninit::uninit(); 8];
+        let room = room.map(|n| &mut places[..n]);
+        let result = Enumeration { count: &mut count, room }.fill([1, 2, 3]);
+        // SAFETY: initialised above.
+        (result, unsafe { count.assume_init() })
+    }
+
+    #[test]
+    fn enumeration_counts_then_fills_what_fits() {
+        assert_eq!(enumerate(None), (vk::Result::SUCCESS, 3));
+        assert_eq!(enumerate(Some(0)), (vk::Result::INCOMPLETE, 0));
+        assert_eq!(enumerate(Some(2)), (vk::Result::INCOMPLETE, 2));
+        assert_eq!(enumerate(Some(3)), (vk::Result::SUCCESS, 3));
+        assert_eq!(enumerate(Some(8)), (vk::Result::SUCCESS, 3));
+    }
+}

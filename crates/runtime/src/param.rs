@@ -1,0 +1,195 @@
+//! How each C parameter and result of a command becomes a Rust one. See the crate's table.
+
+use std::ffi::{CStr, c_char, c_void};
+use std::marker::PhantomData;
+use std::mem::MaybeUninit;
+
+use ash::vk::{self, Handle};
+
+use crate::input::slice;
+use crate::{Allocator, Enumeration, In, Object, Out, Owned, Ref, Reply};
+
+/// What earlier parameters of a call say about later ones.
+#[derive(Default)]
+pub struct Lengths {
+    count: usize,
+    capacity: *mut u32,
+}
+
+/// A parameter of an entry point.
+pub trait Param {
+    type Raw: Copy;
+
+    /// The type of the handle, if the parameter is one.
+    const HANDLE: vk::ObjectType = vk::ObjectType::UNKNOWN;
+
+    /// # Safety
+    /// `raw` meets the valid-usage rules of the command, and the result does not outlive the call.
+    unsafe fn from_raw(raw: Self::Raw, lengths: &mut Lengths) -> Self;
+
+    /// Tells the object that its command has panicked.
+    ///
+    /// # Safety
+    /// As for `from_raw`.
+    unsafe fn poison(_raw: Self::Raw) {}
+}
+
+/// Implements [`Param`] by one expression, which rests on the safety contract of `from_raw`.
+macro_rules! params {
+    ($([$($generics:tt)*] $type:ty: $raw:ty = |$value:pat_param, $lengths:pat_param| $body:expr;)*) => {$(
+        impl<$($generics)*> Param for $type {
+            type Raw = $raw;
+
+            #[inline]
+            #[allow(unused_unsafe)]
+            unsafe fn from_raw($value: $raw, $lengths: &mut Lengths) -> Self {
+                // SAFETY: the caller promises valid usage, which is what each conversion assumes.
+                unsafe { $body }
+            }
+        }
+    )*};
+}
+
+/// The length of the arrays that follow it among the parameters.
+pub struct Count<T = u32>(PhantomData<T>);
+
+/// The in-and-out count of the [`Enumeration`] that follows it.
+pub struct Capacity(());
+
+/// A parameter that is passed on as it is.
+pub struct Raw<T>(pub T);
+
+/// An element of an array parameter, with its C type.
+pub trait Element {
+    type Raw;
+}
+
+impl<T> Element for In<T> {
+    type Raw = T;
+}
+
+impl Element for u8 {
+    type Raw = c_void;
+}
+
+params! {
+    [T: Copy] Raw<T>: T = |raw, _| Raw(raw);
+    [] Count<u32>: u32 = |raw, lengths| { lengths.count = raw as usize; Count(PhantomData) };
+    [] Count<u64>: u64 = |raw, lengths| { lengths.count = raw as usize; Count(PhantomData) };
+    [] Count<usize>: usize = |raw, lengths| { lengths.count = raw; Count(PhantomData) };
+    [] Capacity: *mut u32 = |raw, lengths| { lengths.capacity = raw; Capacity(()) };
+    [] bool: vk::Bool32 = |raw, _| raw != 0;
+    [] Allocator: *const vk::AllocationCallbacks<'static> = |raw, _| Allocator::new(raw.as_ref());
+    [] Option<&CStr>: *const c_char = |raw, _| (!raw.is_null()).then(|| CStr::from_ptr(raw));
+    [T] &In<T>: *const T = |raw, _| In::new(&*raw);
+    [T] Option<&In<T>>: *const T = |raw, _| raw.as_ref().map(|value| In::new(value));
+    [T: Element] &[T]: *const T::Raw = |raw, lengths| slice(raw.cast(), lengths.count);
+    [T] Out<'_, T>: *mut T = |raw, _| Out(&mut *raw.cast());
+    [T] &mut Reply<T>: *mut T = |raw, _| &mut *raw.cast();
+    [T] &mut [MaybeUninit<T>]: *mut T = |raw, lengths| places(raw, lengths.count);
+    [T] Enumeration<'_, T>: *mut T = |raw, lengths| Enumeration {
+        room: (!raw.is_null()).then(|| places(raw, *lengths.capacity as usize)),
+        count: &mut *lengths.capacity.cast(),
+    };
+}
+
+/// # Safety
+/// `count` is zero, or `pointer` has room for `count` elements that are ours for `'a`.
+unsafe fn places<'a, T>(pointer: *mut T, count: usize) -> &'a mut [MaybeUninit<T>] {
+    if count == 0 {
+        return &mut [];
+    }
+    // SAFETY: the caller's promise.
+    unsafe { std::slice::from_raw_parts_mut(pointer.cast(), count) }
+}
+
+macro_rules! handle_params {
+    ($($type:ty = |$handle:ident| $body:expr;)*) => {$(
+        impl<T: Object> Param for $type {
+            type Raw = T::Handle;
+            const HANDLE: vk::ObjectType = T::Handle::TYPE;
+
+            #[inline]
+            unsafe fn from_raw($handle: T::Handle, _: &mut Lengths) -> Self {
+                // SAFETY: a valid handle is one of ours and alive. An entry point asks for `&mut`
+                // or `Owned` only where Vulkan requires external synchronisation.
+                unsafe { $body }
+            }
+
+            unsafe fn poison(handle: T::Handle) {
+                // SAFETY: as above; an object that the command owned is gone, so it is left alone.
+                if !std::mem::needs_drop::<Self>() && let Some(object) = unsafe { Ref::<T>::from_handle(handle) } {
+                    object.poison();
+                }
+            }
+        }
+    )*};
+}
+
+const NULL: &str = "a required handle is null";
+
+handle_params! {
+    Ref<T> = |handle| Ref::<T>::from_handle(handle).expect(NULL);
+    &T = |handle| Ref::<T>::from_handle(handle).expect(NULL).as_ref();
+    &mut T = |handle| Ref::<T>::from_handle(handle).expect(NULL).as_mut();
+    Option<&T> = |handle| Ref::<T>::from_handle(handle).map(|object| object.as_ref());
+    Option<Ref<T>> = |handle| Ref::<T>::from_handle(handle);
+    Option<Owned<T>> = |handle| Owned::from_handle(handle);
+}
+
+macro_rules! plain {
+    (values: $($value:ty),*; elements: $($element:ty),*) => {
+        params! { $([] $value: $value = |raw, _| raw;)* }
+        $(impl Element for $element { type Raw = $element; })*
+    };
+}
+
+plain! {
+    values: u32, i32, u64, usize, f32, vk::CommandBufferResetFlags, vk::CommandPoolResetFlags,
+        vk::CommandPoolTrimFlags, vk::DependencyFlags, vk::DescriptorPoolResetFlags, vk::Filter,
+        vk::Format, vk::ImageCreateFlags, vk::ImageLayout, vk::ImageTiling, vk::ImageType,
+        vk::ImageUsageFlags, vk::IndexType, vk::MemoryMapFlags, vk::PipelineBindPoint,
+        vk::PipelineStageFlags, vk::QueryControlFlags, vk::QueryResultFlags, vk::SampleCountFlags,
+        vk::ShaderStageFlags, vk::StencilFaceFlags, vk::SubpassContents;
+    elements: u32, u64, vk::BufferCopy, vk::BufferImageCopy, vk::ClearAttachment, vk::ClearRect,
+        vk::ImageBlit, vk::ImageCopy, vk::ImageResolve, vk::ImageSubresourceRange, vk::Rect2D,
+        vk::Viewport
+}
+
+/// The result of an entry point.
+pub trait Return {
+    type Raw;
+
+    /// What the application gets if the command panicked.
+    const PANICKED: Self::Raw;
+
+    fn into_raw(self) -> Self::Raw;
+}
+
+macro_rules! returns {
+    ($([$($generics:tt)*] $type:ty: $raw:ty = |$value:pat_param| $body:expr, else $panicked:expr;)*) => {$(
+        impl<$($generics)*> Return for $type {
+            type Raw = $raw;
+            const PANICKED: $raw = $panicked;
+
+            #[inline]
+            fn into_raw(self) -> $raw {
+                let $value = self;
+                $body
+            }
+        }
+    )*};
+}
+
+const UNKNOWN: vk::Result = vk::Result::ERROR_UNKNOWN;
+
+returns! {
+    [] (): () = |()| (), else ();
+    [] bool: vk::Bool32 = |value| value.into(), else vk::FALSE;
+    [] vk::PFN_vkVoidFunction: vk::PFN_vkVoidFunction = |function| function, else None;
+    [] vk::Result: vk::Result = |result| result, else UNKNOWN;
+    [E: Into<vk::Result>] Result<(), E>: vk::Result =
+        |result| result.map_or_else(E::into, |()| vk::Result::SUCCESS), else UNKNOWN;
+    [E: Into<vk::Result>] Result<vk::Result, E>: vk::Result =
+        |result| result.unwrap_or_else(E::into), else UNKNOWN;
+}
