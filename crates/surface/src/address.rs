@@ -1,0 +1,127 @@
+//! The address of one element, by table look-up.
+//!
+//! An equation is linear over XOR and the grid of blocks is linear over addition, so an offset
+//! splits into a part that depends on x alone and a part that depends on the rest.
+
+use std::sync::Arc;
+
+use crate::block::{Order, X, Y, Z};
+use crate::equation::{COORDINATE_BITS, Equation, SAMPLE};
+use crate::{Error, Layout};
+
+const TABLE_SIZE: usize = 1 << COORDINATE_BITS;
+const MAX_SAMPLES: usize = 8;
+
+/// For each value of each coordinate's low bits, the address bits that it flips.
+#[derive(Debug)]
+struct Tables {
+    axes: [[u16; TABLE_SIZE]; 3],
+    samples: [u16; MAX_SAMPLES],
+}
+
+fn tabulate<const N: usize>(flips: &[u16; COORDINATE_BITS]) -> [u16; N] {
+    let mut table = [0; N];
+    for (bit, flip) in flips.iter().enumerate().take(N.ilog2() as usize) {
+        let (clear, set) = table.split_at_mut(1 << bit);
+        set.iter_mut().zip(clear).for_each(|(set, clear)| *set = *clear ^ flip);
+    }
+    table
+}
+
+/// Finds the elements of one level. Cheap to clone.
+#[derive(Clone, Debug)]
+pub struct Addresser {
+    tables: Arc<Tables>,
+    extent_log2: [u32; 3],
+    /// Bytes from one block to the next in x; in a linear image, from one element to the next.
+    column_pitch: u32,
+    row_pitch: u64,
+    slab_pitch: u64,
+    level_offset: u64,
+    /// The pipe XOR, and the level's place in the mip tail.
+    flip: u32,
+}
+
+/// The part of an offset that one row of one slice and sample shares.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Row {
+    /// The offset of the row's first block.
+    pub start: u64,
+    /// The bits that are flipped within each block.
+    pub flip: u32,
+}
+
+impl Row {
+    /// The offset of the element whose [`Addresser::column`] is given.
+    #[inline]
+    pub fn offset(self, column: u32) -> u64 {
+        self.start + u64::from(column ^ self.flip)
+    }
+}
+
+impl Layout {
+    /// An addresser for each level, on a chip with this `GB_ADDR_CONFIG`.
+    pub fn addressers(&self, gb_addr_config: u32, pipe_xor: u32) -> Result<Vec<Addresser>, Error> {
+        let Equation(flips) = Equation::of(&self.block, gb_addr_config)
+            .ok_or(Error::UnknownEquation(self.description().mode, gb_addr_config))?;
+        let axes = [X, Y, Z].map(|axis| tabulate(&flips[axis]));
+        let tables = Arc::new(Tables { axes, samples: tabulate(&flips[SAMPLE]) });
+        let column_pitch = match self.block.order {
+            Order::Linear => self.description().element_bytes,
+            _ => 1 << self.block.size_log2,
+        };
+        let addressers = self.levels().iter().map(|level| {
+            let [x, y] = level.tail_origin.unwrap_or_default().map(|origin| origin as usize);
+            Addresser {
+                tables: tables.clone(),
+                extent_log2: self.block.extent_log2(),
+                column_pitch,
+                row_pitch: level.row_pitch,
+                slab_pitch: self.slab_pitch(),
+                level_offset: level.offset,
+                flip: pipe_xor ^ u32::from(tables.axes[X][x] ^ tables.axes[Y][y]),
+            }
+        });
+        Ok(addressers.collect())
+    }
+
+    /// The addresser of one level.
+    pub fn addresser(
+        &self,
+        gb_addr_config: u32,
+        level: u32,
+        pipe_xor: u32,
+    ) -> Result<Addresser, Error> {
+        let addressers = self.addressers(gb_addr_config, pipe_xor)?;
+        addressers.into_iter().nth(level as usize).ok_or(Error::OutOfRange("level"))
+    }
+}
+
+impl Addresser {
+    /// Bytes from the image's address to an element.
+    #[inline]
+    pub fn offset(&self, x: u32, y: u32, slice: u32, sample: u32) -> u64 {
+        self.row(y, slice, sample).offset(self.column(x))
+    }
+
+    /// The part of an offset that depends on x.
+    #[inline]
+    pub fn column(&self, x: u32) -> u32 {
+        (x >> self.extent_log2[X]).wrapping_mul(self.column_pitch) | self.flips(X, x)
+    }
+
+    /// The part of an offset that does not depend on x.
+    #[inline]
+    pub fn row(&self, y: u32, slice: u32, sample: u32) -> Row {
+        let start = self.level_offset
+            + u64::from(y >> self.extent_log2[Y]) * self.row_pitch
+            + u64::from(slice >> self.extent_log2[Z]) * self.slab_pitch;
+        let sample = u32::from(self.tables.samples[sample as usize % MAX_SAMPLES]);
+        Row { start, flip: self.flip ^ self.flips(Y, y) ^ self.flips(Z, slice) ^ sample }
+    }
+
+    #[inline]
+    fn flips(&self, axis: usize, coordinate: u32) -> u32 {
+        u32::from(self.tables.axes[axis][coordinate as usize % TABLE_SIZE])
+    }
+}
