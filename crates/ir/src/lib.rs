@@ -1,3 +1,78 @@
-//! The shared SSA IR: builder, text form, validator, optimisations and interpreter.
+//! The shared SSA IR. It knows nothing of AMD, and of Vulkan only that resources have bindings.
+//!
+//! # One flat list
+//!
+//! A [`Shader`] has one [`Body`]: front ends inline every call. A body is a list of [`Inst`]s in
+//! program order, and a [`Value`] is the index of the instruction that computes it, so facts about
+//! values live in plain vectors and definitions precede uses. Nothing is edited in place. A pass
+//! reads one body and writes the next through a [`Builder`], which folds constants, applies the
+//! algebraic rules and numbers values as it goes; [`rewrite`] does that for lowering passes.
+//!
+//! The control-flow tree is written into the same list, in pre-order, so no pass recurses:
+//!
+//! ```text
+//! if %c              loop
+//!   ...                %i = loop_phi %first, %next
+//! else                 if %done
+//!   ...                  break
+//! end_if               else
+//! %v = phi %a, %b      end_if
+//!                      %next = ...
+//!                    end_loop
+//!                    %last = exit_phi %i         one operand for each break, in order
+//! ```
+//!
+//! # What a consumer meets after [`optimize`]
+//!
+//! - **Control flow** is `If`/`Else`/`EndIf` (all three, always) and `Loop`/`EndLoop`. The end of a
+//!   loop's body is its only back edge. `Break` leaves the innermost loop, and is the last
+//!   instruction of an arm or of a loop's body. There is no continue, return, switch or call: they
+//!   have become ifs and flags, and every lane that is not terminated reaches the end of the list.
+//! - **Scopes are lexical.** A value is used only inside the arm or loop that defines it, and leaves
+//!   through a `Phi` or an `ExitPhi`. The operand for an arm that breaks is `Undef`. Phis are scalar
+//!   and come directly after their marker ([`Body::phis`]).
+//! - **`Const` and `Undef` have no place.** They may stand anywhere before their first use, even among
+//!   phis or after a `Break`, and are valid in every scope. [`Value::NONE`] is an absent operand.
+//! - **Types** are only a width (1, 8, 16, 32 or 64) and a count. Arithmetic is scalar. Memory and image
+//!   operations take and give vectors, which `Vector` builds and `Extract` takes apart.
+//! - **Discard** is `Demote` or `Terminate`, with a condition. Neither is control flow in the list.
+//! - **Inputs and outputs** are scalar, at most 32 bits wide, and name a constant [`Io`]; only the vertex
+//!   index is an operand. Each output is stored once, at the top level, at the end. A geometry shader
+//!   stores its outputs directly before each `EmitVertex`. Only a tessellation control shader stores
+//!   them anywhere, and reads them back.
+//! - **Memory** is `Load`, `Store` and `Atomic` at an explicit byte offset in a [`Space`]: at most 16 bytes,
+//!   never booleans. Buffers and images are named by an index into [`Shader::resources`] in the immediate,
+//!   with the array element as an operand; there are no handle values.
+//! - **Locals are gone.** They became SSA values, [`Space::Constant`] tables or [`Space::Scratch`].
+//!
+//! Before `optimize`, a body may also hold `LoadLocal` and `StoreLocal`, and may use a value after the
+//! scope that defines it has ended, meaning the one that the lane computed last.
 
 #![forbid(unsafe_code)]
+
+mod body;
+mod build;
+pub mod immediate;
+mod io;
+mod memory;
+mod op;
+pub mod opt;
+mod rewrite;
+mod shader;
+mod types;
+
+pub use body::{Body, Flags, Inst, Local, LocalArray, Value};
+pub use build::{Builder, Values};
+pub use io::{Interpolation, Io, NumberKind, Sampling, Slot};
+pub use memory::{
+    Access, AtomicOp, Barrier, Dimension, Image, ImageOperands, Memory, ReduceOp, Reduction, Scope,
+    Space,
+};
+pub use op::{Divergence, Effect, Op, OpInfo, Signature};
+pub use opt::{optimize, remove_dead_code};
+pub use rewrite::{Source, rewrite};
+pub use shader::{
+    DepthLayout, FloatControls, FragmentModes, GeometryModes, Primitive, Resource, ResourceKind,
+    Shader, Spacing, Stage, TessellationModes, XfbOutput,
+};
+pub use types::Type;

@@ -1,0 +1,264 @@
+//! Instructions, and the flat list that holds them.
+
+use std::fmt;
+use std::ops::Index;
+
+use crate::{Access, Effect, Memory, Op, OpInfo, Type};
+
+/// An instruction and its result: an index into a [`Body`].
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Value(pub(crate) u32);
+
+impl Value {
+    /// An absent operand, or the result of an instruction that has none.
+    pub const NONE: Value = Value(0);
+
+    #[inline]
+    pub const fn new(index: usize) -> Value {
+        Value(index as u32)
+    }
+
+    #[inline]
+    pub const fn index(self) -> usize {
+        self.0 as usize
+    }
+
+    #[inline]
+    pub const fn is_none(self) -> bool {
+        self.0 == 0
+    }
+
+    #[inline]
+    pub const fn is_some(self) -> bool {
+        self.0 != 0
+    }
+
+    /// The operand, if it is present.
+    #[inline]
+    pub fn get(self) -> Option<Value> {
+        self.is_some().then_some(self)
+    }
+}
+
+impl fmt::Debug for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "%{}", self.0)
+    }
+}
+
+bitflags::bitflags! {
+    /// Limits on, and promises about, one instruction.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub struct Flags: u8 {
+        /// A float operation may not be fused, reassociated or approximated.
+        const EXACT = 1;
+        /// A float operation must get signed zeros, infinities and NaNs right.
+        const SPECIAL_VALUES = 2;
+        /// An `IAdd` does not wrap as unsigned, so an address unit may do it at a greater width.
+        const NO_WRAP = 4;
+        /// A hint to unroll a `Loop` or flatten an `If`.
+        const FLATTEN = 8;
+        /// A hint not to.
+        const DONT_FLATTEN = 16;
+    }
+}
+
+/// One instruction. [`Body::args`] gives its operands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Inst {
+    pub op: Op,
+    /// The type of the result.
+    pub ty: Type,
+    /// The flags, or the number of an intrinsic.
+    pub(crate) detail: u8,
+    /// The number of operands, or `POOLED` when `operands` holds a start and a length in the pool.
+    pub(crate) len: u8,
+    pub(crate) operands: [Value; 3],
+    /// A constant, a link, or a struct that [`immediate!`](crate::immediate!) declares: `Io::from(inst.imm)`.
+    pub imm: u64,
+}
+
+const _: () = assert!(size_of::<Inst>() == 24);
+const POOLED: u8 = u8::MAX;
+
+impl Inst {
+    /// An instruction to hand to [`Builder::emit`](crate::Builder::emit) with its operands.
+    #[inline]
+    pub const fn new(op: Op, ty: Type, imm: u64) -> Inst {
+        Inst { op, ty, detail: 0, len: 0, operands: [Value::NONE; 3], imm }
+    }
+
+    #[inline]
+    pub fn with_flags(self, flags: Flags) -> Inst {
+        Inst { detail: flags.bits(), ..self }
+    }
+
+    #[inline]
+    pub fn flags(&self) -> Flags {
+        if self.op == Op::Intrinsic { Flags::empty() } else { Flags::from_bits_retain(self.detail) }
+    }
+
+    /// The row of [`Body::intrinsics`], if this is an intrinsic.
+    #[inline]
+    pub fn intrinsic(&self) -> Option<u8> {
+        (self.op == Op::Intrinsic).then_some(self.detail)
+    }
+
+    /// The marker that a control-flow marker refers to.
+    #[inline]
+    pub fn link(&self) -> Value {
+        Value(self.imm as u32)
+    }
+}
+
+/// A variable private to a lane: an index into [`Body::locals`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Local(pub u32);
+
+/// An array of scalars. Front ends split an aggregate into one for each of its leaves.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct LocalArray {
+    pub ty: Type,
+    pub len: u32,
+}
+
+/// The instructions of a shader, in program order.
+#[derive(Clone, Debug)]
+pub struct Body {
+    pub(crate) insts: Vec<Inst>,
+    /// Operand lists that are too long for their instruction.
+    pub(crate) pool: Vec<Value>,
+    pub locals: Vec<LocalArray>,
+    /// The operations that a user of this crate adds. Set it before a pass that builds them.
+    pub intrinsics: &'static [OpInfo],
+}
+
+impl Default for Body {
+    fn default() -> Body {
+        Body {
+            insts: vec![Inst::new(Op::None, Type::VOID, 0)],
+            pool: Vec::new(),
+            locals: Vec::new(),
+            intrinsics: &[],
+        }
+    }
+}
+
+impl Index<Value> for Body {
+    type Output = Inst;
+    #[inline]
+    fn index(&self, value: Value) -> &Inst {
+        &self.insts[value.index()]
+    }
+}
+
+impl Body {
+    /// Every instruction, from the one that [`Value::NONE`] names.
+    #[inline]
+    pub fn insts(&self) -> &[Inst] {
+        &self.insts
+    }
+
+    /// The length of a table with an entry for each value.
+    #[inline]
+    pub fn value_count(&self) -> usize {
+        self.insts.len()
+    }
+
+    /// Every value but [`Value::NONE`], in order.
+    #[inline]
+    pub fn values(&self) -> impl DoubleEndedIterator<Item = Value> + ExactSizeIterator + use<> {
+        (1..self.insts.len() as u32).map(Value)
+    }
+
+    #[inline]
+    pub fn args(&self, value: Value) -> &[Value] {
+        let inst = &self[value];
+        match inst.len {
+            POOLED => &self.pool[inst.operands[0].index()..][..inst.operands[1].index()],
+            len => &inst.operands[..len as usize],
+        }
+    }
+
+    #[inline]
+    pub(crate) fn args_mut(&mut self, value: Value) -> &mut [Value] {
+        let inst = &mut self.insts[value.index()];
+        match inst.len {
+            POOLED => &mut self.pool[inst.operands[0].index()..][..inst.operands[1].index()],
+            len => &mut inst.operands[..len as usize],
+        }
+    }
+
+    #[inline]
+    pub fn ty(&self, value: Value) -> Type {
+        self[value].ty
+    }
+
+    /// The bits of a constant, zero-extended.
+    #[inline]
+    pub fn as_const(&self, value: Value) -> Option<u64> {
+        let inst = &self[value];
+        (inst.op == Op::Const).then_some(inst.imm)
+    }
+
+    /// The row that describes an instruction, be it core or intrinsic.
+    #[inline]
+    pub fn info(&self, inst: &Inst) -> &'static OpInfo {
+        match inst.intrinsic() {
+            Some(row) => &self.intrinsics[row as usize],
+            None => inst.op.info(),
+        }
+    }
+
+    /// The effect of an instruction, given what its immediate says of the memory.
+    #[inline]
+    pub fn effect(&self, inst: &Inst) -> Effect {
+        if inst.op == Op::Load && Memory::from(inst.imm).access.contains(Access::READ_ONLY) {
+            return Effect::Fetch;
+        }
+        self.info(inst).effect
+    }
+
+    /// The phis that follow an `EndIf`, a `Loop` or an `EndLoop`.
+    pub fn phis(&self, marker: Value) -> impl Iterator<Item = Value> {
+        let following = (marker.0 + 1..self.insts.len() as u32).map(Value);
+        following
+            .filter(|&value| !self[value].op.is_placeless())
+            .take_while(|&value| self[value].op.is_phi())
+    }
+
+    /// How many operands name each value.
+    pub fn use_counts(&self) -> Vec<u32> {
+        let mut counts = vec![0; self.value_count()];
+        for value in self.values() {
+            for arg in self.args(value) {
+                counts[arg.index()] += 1;
+            }
+        }
+        counts
+    }
+
+    /// Appends an instruction as it is.
+    #[inline]
+    pub(crate) fn push(&mut self, mut inst: Inst, args: &[Value]) -> Value {
+        let none = Value::NONE;
+        (inst.len, inst.operands) = match *args {
+            [] => (0, [none; 3]),
+            [a] => (1, [a, none, none]),
+            [a, b] => (2, [a, b, none]),
+            [a, b, c] => (3, [a, b, c]),
+            _ => {
+                let start = self.pool.len();
+                self.pool.extend_from_slice(args);
+                (POOLED, [Value::new(start), Value::new(args.len()), none])
+            }
+        };
+        self.insts.push(inst);
+        Value::new(self.insts.len() - 1)
+    }
+
+    #[inline]
+    pub(crate) fn set_link(&mut self, marker: Value, target: Value) {
+        self.insts[marker.index()].imm = target.0.into();
+    }
+}

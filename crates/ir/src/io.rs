@@ -1,0 +1,107 @@
+//! The names of a shader's inputs and outputs.
+
+use crate::{immediate, named_enum};
+
+named_enum! {
+    /// A user varying or a built-in. The operation gives the direction, so a geometry shader's input
+    /// `Position` and its output `Position` are different things.
+    ///
+    /// Built-ins are 32 bits wide unless noted. Front ends compute the global invocation id, the workgroup
+    /// size and the subgroup masks from the others.
+    pub enum Slot {
+        /// A vertex attribute, varying or colour output at [`Io::location`].
+        Generic,
+        /// A per-patch varying at [`Io::location`].
+        Patch,
+        /// The second colour of dual-source blending.
+        SecondSource,
+        Position,
+        PointSize,
+        /// Components 0 to 7.
+        ClipDistance,
+        /// Components 0 to 7, counted apart from the clip distances.
+        CullDistance,
+        Layer,
+        ViewportIndex,
+        PrimitiveId,
+        /// Includes the base vertex.
+        VertexIndex,
+        /// Includes the base instance.
+        InstanceIndex,
+        BaseVertex,
+        BaseInstance,
+        DrawIndex,
+        ViewIndex,
+        InvocationId,
+        PatchVertices,
+        TessLevelOuter,
+        TessLevelInner,
+        /// Three components.
+        TessCoord,
+        /// The fourth component is 1/w.
+        FragCoord,
+        PointCoord,
+        /// A boolean.
+        FrontFacing,
+        SampleId,
+        SamplePosition,
+        SampleMask,
+        FragDepth,
+        StencilRef,
+        LocalInvocationId,
+        LocalInvocationIndex,
+        WorkgroupId,
+        NumWorkgroups,
+        SubgroupId,
+        NumSubgroups,
+        SubgroupSize,
+        SubgroupInvocationId,
+    }
+}
+
+named_enum! {
+    /// How the bits of an input, output or texel are meant.
+    pub enum NumberKind { Float, Unsigned, Signed }
+}
+
+named_enum! {
+    pub enum Interpolation { Smooth, Flat, NoPerspective }
+}
+
+named_enum! {
+    /// Where in the pixel an input is interpolated.
+    pub enum Sampling { Center, Centroid, Sample }
+}
+
+immediate! {
+    /// One component of an input or output. A 16-bit value fills a component, and a 64-bit value
+    /// has been split over two.
+    pub struct Io {
+        pub slot: Slot,
+        pub location: u8,
+        pub component: u8,
+        pub kind: NumberKind,
+        /// For fragment inputs.
+        pub interpolation: Interpolation,
+        /// For fragment inputs.
+        pub sampling: Sampling,
+        /// For geometry outputs.
+        pub stream: u8,
+    }
+}
+
+impl Io {
+    pub fn built_in(slot: Slot, component: u8) -> Io {
+        Io { slot, component, ..Io::default() }
+    }
+
+    /// A smoothly interpolated float.
+    pub fn generic(location: u8, component: u8) -> Io {
+        Io { location, component, ..Io::default() }
+    }
+
+    /// What an output and the next stage's input have in common when they match.
+    pub fn place(self) -> (Slot, u8, u8) {
+        (self.slot, self.location, self.component)
+    }
+}

@@ -1,0 +1,377 @@
+//! The operation table. Each row gives a name, a signature, an effect and a divergence.
+//!
+//! Intrinsics are rows of the same kind in a table that a user of the crate supplies
+//! ([`Body::intrinsics`](crate::Body::intrinsics)), so every pass handles them without knowing them.
+
+use crate::immediate::FieldInfo;
+use crate::{Barrier, Image, Io, Memory, Reduction};
+
+/// What may be done with an instruction, from the most freedom to the least.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Effect {
+    /// A function of its operands, which may also run where it would not have.
+    Pure,
+    /// Reads memory that never changes: merged and moved, but never run where it would not have.
+    Fetch,
+    /// Reads its quad's other lanes: merged with an earlier copy, but never moved into control flow.
+    Derivative,
+    /// Depends on which lanes are active: only removed when unused.
+    Lanes,
+    /// Reads memory that may change: only removed when unused.
+    Read,
+    /// Has a side effect.
+    Write,
+    /// A marker or a phi.
+    Control,
+}
+
+/// Whether the active lanes of a subgroup agree on a result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Divergence {
+    /// They do if they agree on every operand.
+    Operands,
+    Uniform,
+    Divergent,
+}
+
+/// The types that an operation takes and gives. `T` is any one scalar type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Signature {
+    /// So many `T`s give a `T`.
+    Same(u8),
+    /// Two `T`s give a boolean.
+    Compare,
+    /// A `T` and a 32-bit integer give a `T`.
+    Shift,
+    /// A `T` gives a 32-bit integer.
+    Count,
+    /// A scalar gives a scalar of the instruction's type.
+    Convert,
+    /// So many operands, with types as the operation documents.
+    Fixed(u8),
+    /// Any number of operands.
+    Variadic,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct OpInfo {
+    /// The name in the text form.
+    pub name: &'static str,
+    pub signature: Signature,
+    pub effect: Effect,
+    pub divergence: Divergence,
+    /// The layout of the immediate. With none, it prints as a number.
+    pub fields: &'static [FieldInfo],
+}
+
+impl OpInfo {
+    /// A row with no fields, whose divergence follows its operands.
+    pub const fn new(name: &'static str, signature: Signature, effect: Effect) -> OpInfo {
+        OpInfo { name, signature, effect, divergence: Divergence::Operands, fields: &[] }
+    }
+
+    pub const fn fields(self, fields: &'static [FieldInfo]) -> OpInfo {
+        OpInfo { fields, ..self }
+    }
+
+    pub const fn uniform(self) -> OpInfo {
+        OpInfo { divergence: Divergence::Uniform, ..self }
+    }
+
+    pub const fn divergent(self) -> OpInfo {
+        OpInfo { divergence: Divergence::Divergent, ..self }
+    }
+}
+
+macro_rules! ops {
+    ($($(#[$meta:meta])* $op:ident $name:literal $signature:expr, $effect:ident $(.$with:ident($($arg:expr)?))*;)+) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub enum Op { $($(#[$meta])* $op),+ }
+
+        impl Op {
+            pub const ALL: &'static [Op] = &[$(Op::$op),+];
+        }
+
+        static TABLE: [OpInfo; Op::ALL.len()] = {
+            use Signature::*;
+            [$(OpInfo::new($name, $signature, Effect::$effect)$(.$with($($arg)?))*),+]
+        };
+    };
+}
+
+ops! {
+    /// Instruction 0 of every body, which [`Value::NONE`](crate::Value::NONE) names.
+    None "none" Fixed(0), Pure;
+    /// Any value of its scalar type.
+    Undef "undef" Fixed(0), Pure;
+    /// The scalar in the immediate, zero-extended.
+    Const "const" Fixed(0), Pure;
+
+    IAdd "iadd" Same(2), Pure;
+    ISub "isub" Same(2), Pure;
+    IMul "imul" Same(2), Pure;
+    UMulHigh "umul_high" Same(2), Pure;
+    IMulHigh "imul_high" Same(2), Pure;
+    /// Division by zero gives any value, here and in the next four.
+    UDiv "udiv" Same(2), Pure;
+    IDiv "idiv" Same(2), Pure;
+    UMod "umod" Same(2), Pure;
+    /// The result has the sign of the dividend.
+    IRem "irem" Same(2), Pure;
+    /// The result has the sign of the divisor.
+    IMod "imod" Same(2), Pure;
+    IAbs "iabs" Same(1), Pure;
+    IMin "imin" Same(2), Pure;
+    IMax "imax" Same(2), Pure;
+    UMin "umin" Same(2), Pure;
+    UMax "umax" Same(2), Pure;
+    UAddSat "uadd_sat" Same(2), Pure;
+    IAddSat "iadd_sat" Same(2), Pure;
+    USubSat "usub_sat" Same(2), Pure;
+    /// This and the next three are all the arithmetic that booleans have, besides `Select`.
+    And "and" Same(2), Pure;
+    Or "or" Same(2), Pure;
+    Xor "xor" Same(2), Pure;
+    Not "not" Same(1), Pure;
+    /// Shifts take their count modulo the width.
+    Shl "shl" Shift, Pure;
+    UShr "ushr" Shift, Pure;
+    IShr "ishr" Shift, Pure;
+    /// `(value, offset, count)`, 32 bits only. The offset and count are taken modulo 32.
+    UBitfield "ubitfield" Same(3), Pure;
+    IBitfield "ibitfield" Same(3), Pure;
+    BitReverse "bit_reverse" Same(1), Pure;
+    BitCount "bit_count" Count, Pure;
+    /// The index of the lowest set bit, or -1.
+    FindLsb "find_lsb" Count, Pure;
+    /// The index of the highest set bit, or -1.
+    UFindMsb "ufind_msb" Count, Pure;
+    /// The index of the highest bit that differs from the sign, or -1.
+    IFindMsb "ifind_msb" Count, Pure;
+    /// `(a, b, sum)`, 32 bits only: adds the products of four packed bytes to `sum`, wrapping.
+    UDot4x8 "udot4x8" Same(3), Pure;
+    IDot4x8 "idot4x8" Same(3), Pure;
+    IEq "ieq" Compare, Pure;
+    INe "ine" Compare, Pure;
+    ILt "ilt" Compare, Pure;
+    IGe "ige" Compare, Pure;
+    ULt "ult" Compare, Pure;
+    UGe "uge" Compare, Pure;
+
+    /// Subtraction adds a negation, and division multiplies by a reciprocal.
+    FAdd "fadd" Same(2), Pure;
+    FMul "fmul" Same(2), Pure;
+    /// Fused. Only the source program asks for this: fusing an `FMul` into an `FAdd` is left to the back end.
+    FFma "ffma" Same(3), Pure;
+    FNeg "fneg" Same(1), Pure;
+    FAbs "fabs" Same(1), Pure;
+    /// Clamps to [0, 1]; NaN gives 0.
+    FSat "fsat" Same(1), Pure;
+    /// If one operand is NaN, gives the other.
+    FMin "fmin" Same(2), Pure;
+    FMax "fmax" Same(2), Pure;
+    FRcp "frcp" Same(1), Pure;
+    FRsq "frsq" Same(1), Pure;
+    FSqrt "fsqrt" Same(1), Pure;
+    /// This and the next three are 16 or 32 bits wide.
+    FExp2 "fexp2" Same(1), Pure;
+    FLog2 "flog2" Same(1), Pure;
+    /// Takes radians.
+    FSin "fsin" Same(1), Pure;
+    FCos "fcos" Same(1), Pure;
+    FFloor "ffloor" Same(1), Pure;
+    FCeil "fceil" Same(1), Pure;
+    FTrunc "ftrunc" Same(1), Pure;
+    FRoundEven "fround_even" Same(1), Pure;
+    FFract "ffract" Same(1), Pure;
+    FLdexp "fldexp" Shift, Pure;
+    /// In [0.5, 1), with the operand's sign.
+    FrexpMantissa "frexp_mantissa" Same(1), Pure;
+    FrexpExponent "frexp_exponent" Count, Pure;
+    /// False for NaN, like `FLt` and `FGe`. `Not` makes the unordered comparisons.
+    FEq "feq" Compare, Pure;
+    /// True for NaN.
+    FNe "fne" Compare, Pure;
+    FLt "flt" Compare, Pure;
+    FGe "fge" Compare, Pure;
+
+    /// Widens an integer. Booleans convert by `Select` and `INe` instead.
+    ZeroExtend "zero_extend" Convert, Pure;
+    SignExtend "sign_extend" Convert, Pure;
+    /// Keeps the low bits.
+    Truncate "truncate" Convert, Pure;
+    /// The upper half of a 16-, 32- or 64-bit value.
+    High "high" Convert, Pure;
+    /// Changes a float's width, rounding to nearest even.
+    FToF "ftof" Convert, Pure;
+    /// Narrows a float, rounding toward zero.
+    FToFRtz "ftof_rtz" Convert, Pure;
+    /// Rounds toward zero. Out of range, the result is any value.
+    FToI "ftoi" Convert, Pure;
+    FToU "ftou" Convert, Pure;
+    IToF "itof" Convert, Pure;
+    UToF "utof" Convert, Pure;
+    /// `(low, high)` gives a scalar of twice the width.
+    Pack "pack" Fixed(2), Pure;
+    /// `(condition, if true, if false)`.
+    Select "select" Fixed(3), Pure;
+
+    /// Gathers two or more scalars.
+    Vector "vector" Variadic, Pure;
+    /// The component of a vector that the immediate names.
+    Extract "extract" Fixed(1), Pure;
+
+    /// Derivatives of a 32-bit float.
+    DdxCoarse "ddx_coarse" Same(1), Derivative.divergent();
+    DdyCoarse "ddy_coarse" Same(1), Derivative.divergent();
+    DdxFine "ddx_fine" Same(1), Derivative.divergent();
+    DdyFine "ddy_fine" Same(1), Derivative.divergent();
+
+    /// True in the first active lane.
+    Elect "elect" Fixed(0), Lanes.divergent();
+    /// A boolean gives a 64-bit mask, whatever the size of the subgroup.
+    Ballot "ballot" Fixed(1), Lanes.uniform();
+    Any "any" Same(1), Lanes.uniform();
+    All "all" Same(1), Lanes.uniform();
+    /// The number of set bits of a 64-bit mask below this lane's own.
+    CountBelow "count_below" Count, Pure.divergent();
+    /// This and the next five move any scalar but a boolean.
+    ReadFirst "read_first" Same(1), Lanes.uniform();
+    /// `(value, lane)`, where all active lanes name the same lane.
+    ReadLane "read_lane" Shift, Lanes.uniform();
+    /// `(value, lane)`.
+    Shuffle "shuffle" Shift, Lanes.divergent();
+    /// `(value, mask)` reads the lane whose index is this lane's xor the mask.
+    ShuffleXor "shuffle_xor" Shift, Lanes.divergent();
+    /// `(value, lane of the quad)`. Helper lanes take part in this and the next.
+    QuadBroadcast "quad_broadcast" Shift, Lanes.divergent();
+    /// Reads the lane whose index is this lane's xor the immediate: 1, 2 or 3.
+    QuadSwap "quad_swap" Same(1), Lanes.divergent();
+    /// Never on booleans. Uniform when there are no clusters.
+    Reduce "reduce" Same(1), Lanes.divergent().fields(Reduction::FIELDS);
+    InclusiveScan "inclusive_scan" Same(1), Lanes.divergent().fields(Reduction::FIELDS);
+    ExclusiveScan "exclusive_scan" Same(1), Lanes.divergent().fields(Reduction::FIELDS);
+
+    /// `(vertex)`, which is absent unless the input is an array over vertices.
+    LoadInput "load_input" Fixed(1), Pure.divergent().fields(Io::FIELDS);
+    /// `(x, y)`: 32-bit floats, in pixels from the centre.
+    InterpolateAtOffset "interpolate_at_offset" Fixed(2), Derivative.divergent().fields(Io::FIELDS);
+    /// `(sample)`.
+    InterpolateAtSample "interpolate_at_sample" Fixed(1), Derivative.divergent().fields(Io::FIELDS);
+    /// `(vertex)`, in tessellation control shaders.
+    LoadOutput "load_output" Fixed(1), Read.divergent().fields(Io::FIELDS);
+    /// `(vertex, value)`.
+    StoreOutput "store_output" Fixed(2), Write.fields(Io::FIELDS);
+    /// The immediate is the stream, here and in the next.
+    EmitVertex "emit_vertex" Fixed(0), Write;
+    EndPrimitive "end_primitive" Fixed(0), Write;
+    /// `(condition)`: the lane goes on as a helper.
+    Demote "demote" Fixed(1), Write;
+    /// `(condition)`: the lane runs nothing more, and has left every loop.
+    Terminate "terminate" Fixed(1), Write;
+    /// Whether the lane is a helper now.
+    IsHelper "is_helper" Fixed(0), Read.divergent();
+
+    /// `(element, offset)`. The element picks from an array of buffers; absent means 0.
+    Load "load" Fixed(2), Read.fields(Memory::FIELDS);
+    /// `(element, offset, value)`.
+    Store "store" Fixed(3), Write.fields(Memory::FIELDS);
+    /// `(element, offset, value, expected)` gives the old value. Only compare-exchange has `expected`.
+    Atomic "atomic" Fixed(4), Write.divergent().fields(Memory::FIELDS);
+    /// `(element)` gives the bound range in bytes.
+    BufferSize "buffer_size" Fixed(1), Fetch.fields(Memory::FIELDS);
+    Barrier "barrier" Fixed(0), Write.fields(Barrier::FIELDS);
+    /// `(index)` reads an element of the local that the immediate names.
+    LoadLocal "load_local" Fixed(1), Read.divergent();
+    /// `(index, value)`.
+    StoreLocal "store_local" Fixed(2), Write;
+
+    /// Takes its level from the quad's derivatives. Image operations take [`ImageOperands`](crate::ImageOperands).
+    /// Sampling gives four components, or one with `compare`.
+    ImageSample "image_sample" Fixed(12), Derivative.divergent().fields(Image::FIELDS);
+    /// Has `lod`, or `ddx` and `ddy`.
+    ImageSampleLod "image_sample_lod" Fixed(12), Fetch.fields(Image::FIELDS);
+    /// Four texels of level 0.
+    ImageGather "image_gather" Fixed(12), Fetch.fields(Image::FIELDS);
+    /// Four components of a sampled image or uniform texel buffer, with no sampler. Never has `offset`.
+    ImageFetch "image_fetch" Fixed(12), Fetch.fields(Image::FIELDS);
+    /// Four components of a storage image, storage texel buffer or input attachment.
+    ImageLoad "image_load" Fixed(12), Read.fields(Image::FIELDS);
+    ImageStore "image_store" Fixed(12), Write.fields(Image::FIELDS);
+    ImageAtomic "image_atomic" Fixed(12), Write.divergent().fields(Image::FIELDS);
+    /// The extent at `lod` (absent means 0), then the layers if arrayed. A cube has two extents and counts cubes.
+    ImageSize "image_size" Fixed(12), Fetch.fields(Image::FIELDS);
+    ImageLevels "image_levels" Fixed(12), Fetch.fields(Image::FIELDS);
+    ImageSamples "image_samples" Fixed(12), Fetch.fields(Image::FIELDS);
+    /// The clamped and the unclamped level for a coordinate that has no layer.
+    ImageLod "image_lod" Fixed(12), Derivative.divergent().fields(Image::FIELDS);
+
+    /// The row of [`Body::intrinsics`](crate::Body::intrinsics) that [`Inst::intrinsic`](crate::Inst::intrinsic) names.
+    Intrinsic "intrinsic" Variadic, Write;
+
+    /// `(condition)`. [`Inst::link`](crate::Inst::link) is its `Else`.
+    If "if" Fixed(1), Control;
+    /// Links to its `EndIf`.
+    Else "else" Fixed(0), Control;
+    /// Links to its `If`.
+    EndIf "end_if" Fixed(0), Control;
+    /// Links to its `EndLoop`.
+    Loop "loop" Fixed(0), Control;
+    /// Links to its `Loop`.
+    EndLoop "end_loop" Fixed(0), Control;
+    /// Links to its `Loop`.
+    Break "break" Fixed(0), Control;
+    /// `(from then, from else)`.
+    Phi "phi" Fixed(2), Control;
+    /// `(first, next)`. `next` is the only operand in the IR that may be defined after its user.
+    LoopPhi "loop_phi" Fixed(2), Control;
+    /// One operand for each `Break` of the loop, in order.
+    ExitPhi "exit_phi" Variadic, Control;
+}
+
+impl Op {
+    /// The row of a core operation. [`Body::info`](crate::Body::info) also knows intrinsics.
+    #[inline]
+    pub fn info(self) -> &'static OpInfo {
+        &TABLE[self as usize]
+    }
+
+    /// Scalar arithmetic, which constants fold through.
+    #[inline]
+    pub fn is_alu(self) -> bool {
+        (Op::IAdd..=Op::Select).contains(&self)
+    }
+
+    #[inline]
+    pub fn is_image(self) -> bool {
+        (Op::ImageSample..=Op::ImageLod).contains(&self)
+    }
+
+    #[inline]
+    pub fn is_phi(self) -> bool {
+        matches!(self, Op::Phi | Op::LoopPhi | Op::ExitPhi)
+    }
+
+    /// Valid in every scope, wherever it stands.
+    #[inline]
+    pub fn is_placeless(self) -> bool {
+        matches!(self, Op::None | Op::Undef | Op::Const)
+    }
+
+    /// Arithmetic that reads floats, to which the float [`Flags`](crate::Flags) apply.
+    #[inline]
+    pub fn reads_floats(self) -> bool {
+        (Op::FAdd..=Op::FGe).contains(&self) || (Op::FToF..=Op::FToU).contains(&self)
+    }
+
+    /// The first two operands may swap. The builder puts a constant second.
+    #[inline]
+    pub fn commutes(self) -> bool {
+        use Op::*;
+        matches!(
+            self,
+            IAdd | IMul | UMulHigh | IMulHigh | IMin | IMax | UMin | UMax | UAddSat | IAddSat
+        ) || matches!(self, And | Or | Xor | UDot4x8 | IDot4x8 | IEq | INe)
+            || matches!(self, FAdd | FMul | FFma | FMin | FMax | FEq | FNe)
+    }
+}

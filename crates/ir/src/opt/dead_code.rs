@@ -1,0 +1,78 @@
+//! Removes every instruction, if and loop that no side effect depends on.
+//!
+//! Liveness spreads from the side effects to operands and to enclosing constructs, so a cycle of phis
+//! that feeds nothing dies too. A loop with no effect is taken to end. Each instruction is visited
+//! once to mark it and once to move it down.
+
+use crate::{Body, Effect, Op, Shader, Value};
+
+pub fn remove_dead_code(shader: &mut Shader) {
+    let live = find_live(&shader.body);
+    compact(&mut shader.body, &live);
+}
+
+fn find_live(body: &Body) -> Vec<bool> {
+    // What each instruction keeps alive besides its operands. A construct's first marker stands
+    // for the whole of it, and a loop's breaks hang in a chain from that marker.
+    let mut owner = vec![Value::NONE; body.value_count()];
+    let mut next_break = vec![Value::NONE; body.value_count()];
+    let mut live = vec![false; body.value_count()];
+    let mut work = Vec::new();
+    let (mut enclosing, mut ended) = (Value::NONE, Value::NONE);
+    live[0] = true;
+    for value in body.values() {
+        let inst = &body[value];
+        owner[value.index()] = enclosing;
+        match inst.op {
+            Op::Const | Op::Undef => owner[value.index()] = Value::NONE,
+            Op::If | Op::Loop => enclosing = value,
+            Op::EndIf | Op::EndLoop => (ended, enclosing) = (enclosing, owner[enclosing.index()]),
+            Op::Phi | Op::ExitPhi => owner[value.index()] = ended,
+            Op::Break => {
+                next_break[value.index()] =
+                    std::mem::replace(&mut next_break[inst.link().index()], value)
+            }
+            _ if body.effect(inst) == Effect::Write => {
+                live[value.index()] = true;
+                work.push(value);
+            }
+            _ => {}
+        }
+    }
+    while let Some(value) = work.pop() {
+        let mut mark = |needed: Value| {
+            if !std::mem::replace(&mut live[needed.index()], true) {
+                work.push(needed);
+            }
+        };
+        body.args(value).iter().for_each(|&arg| mark(arg));
+        mark(owner[value.index()]);
+        if body[value].op >= Op::If {
+            mark(body[value].link());
+            mark(next_break[value.index()]);
+        }
+    }
+    live
+}
+
+fn compact(body: &mut Body, live: &[bool]) {
+    let mut count = 0;
+    let renumber = |&is_live: &bool| {
+        count += usize::from(is_live);
+        Value::new(count - 1)
+    };
+    let map: Vec<Value> = live.iter().map(renumber).collect();
+    if count == body.value_count() {
+        return;
+    }
+    for value in body.values().filter(|value| live[value.index()]) {
+        for arg in body.args_mut(value) {
+            *arg = map[arg.index()];
+        }
+        if body[value].op >= Op::If {
+            body.set_link(value, map[body[value].link().index()]);
+        }
+        body.insts[map[value.index()].index()] = body[value];
+    }
+    body.insts.truncate(count);
+}

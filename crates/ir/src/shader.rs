@@ -1,0 +1,143 @@
+//! A shader: its body, and what its stage declares besides.
+
+use crate::{Body, Io, Op, named_enum};
+
+named_enum! {
+    pub enum Stage { Compute, Vertex, TessControl, TessEval, Geometry, Fragment }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Shader {
+    pub stage: Stage,
+    pub body: Body,
+    /// The buffers, images and samplers that the body names by index. Some may be unused.
+    pub resources: Vec<Resource>,
+    pub workgroup_size: [u32; 3],
+    /// Bytes of [`Space::Shared`](crate::Space::Shared).
+    pub shared_size: u32,
+    /// Bytes of [`Space::Scratch`](crate::Space::Scratch) for each lane.
+    pub scratch_size: u32,
+    /// The contents of [`Space::Constant`](crate::Space::Constant).
+    pub constant_data: Vec<u8>,
+    /// The declared lengths of the clip and cull distance arrays: the inputs of a fragment shader,
+    /// the outputs of any other.
+    pub clip_distances: u8,
+    pub cull_distances: u8,
+    pub fragment: FragmentModes,
+    pub tessellation: TessellationModes,
+    pub geometry: GeometryModes,
+    /// For 16, 32 and 64 bits.
+    pub float_controls: [FloatControls; 3],
+    pub xfb_outputs: Vec<XfbOutput>,
+    pub xfb_strides: [u32; 4],
+}
+
+impl Shader {
+    pub fn new(stage: Stage, body: Body) -> Shader {
+        Shader { stage, body, workgroup_size: [1; 3], ..Shader::default() }
+    }
+
+    /// The inputs that the body reads, sorted, each once.
+    pub fn inputs(&self) -> Vec<Io> {
+        self.interface(&[Op::LoadInput, Op::InterpolateAtOffset, Op::InterpolateAtSample])
+    }
+
+    /// The outputs that the body writes, sorted, each once.
+    pub fn outputs(&self) -> Vec<Io> {
+        self.interface(&[Op::StoreOutput])
+    }
+
+    fn interface(&self, ops: &[Op]) -> Vec<Io> {
+        let accesses = self.body.insts().iter().filter(|inst| ops.contains(&inst.op));
+        let mut found: Vec<Io> = accesses.map(|inst| inst.imm.into()).collect();
+        found.sort_unstable();
+        found.dedup();
+        found
+    }
+}
+
+named_enum! {
+    pub enum ResourceKind {
+        StorageBuffer,
+        UniformBuffer,
+        SampledImage,
+        StorageImage,
+        Sampler,
+        CombinedImageSampler,
+        UniformTexelBuffer,
+        StorageTexelBuffer,
+        InputAttachment,
+    }
+}
+
+/// Something that the API binds. The IR only carries `set` and `binding`, for whoever lowers it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Resource {
+    pub kind: ResourceKind,
+    pub set: u32,
+    pub binding: u32,
+    /// The length of the array: 1 if there is none, 0 if it is unsized.
+    pub count: u32,
+    pub input_attachment: Option<u32>,
+}
+
+impl Resource {
+    pub fn new(kind: ResourceKind, set: u32, binding: u32) -> Resource {
+        Resource { kind, set, binding, count: 1, input_attachment: None }
+    }
+}
+
+named_enum! {
+    /// What a shader promises about the depth that it writes.
+    pub enum DepthLayout { Any, Greater, Less, Unchanged }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct FragmentModes {
+    pub early_tests: bool,
+    pub post_depth_coverage: bool,
+    /// The shader declares an input that makes it run for each sample, even if optimisation removed the read.
+    pub sample_shading: bool,
+    pub depth_layout: DepthLayout,
+}
+
+named_enum! {
+    pub enum Primitive { Points, Lines, LinesAdjacency, LineStrip, Triangles, TrianglesAdjacency, TriangleStrip, Quads, Isolines }
+}
+
+named_enum! {
+    pub enum Spacing { Equal, FractionalEven, FractionalOdd }
+}
+
+/// Either tessellation stage may declare each of these.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct TessellationModes {
+    pub domain: Option<Primitive>,
+    pub spacing: Option<Spacing>,
+    pub clockwise: Option<bool>,
+    pub point_mode: bool,
+    pub output_vertices: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct GeometryModes {
+    pub input: Primitive,
+    pub output: Primitive,
+    pub max_vertices: u32,
+    pub invocations: u32,
+}
+
+/// What a shader asks of floats of one width. `None` leaves the choice to the back end.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct FloatControls {
+    pub preserve_denormals: Option<bool>,
+    pub round_toward_zero: Option<bool>,
+}
+
+/// One component that transform feedback captures.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct XfbOutput {
+    pub io: Io,
+    pub buffer: u8,
+    pub offset: u32,
+}
