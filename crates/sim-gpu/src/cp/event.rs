@@ -1,0 +1,77 @@
+//! Events, and the counters that they write for queries.
+
+use scoria_hw::pm4::{self, EventControl, Packet, ReleaseData};
+use scoria_hw::regs::Event;
+use scoria_sim_mem::Fault;
+
+use super::memory::Place;
+use super::{Processor, body, wrong_length};
+use crate::Stats;
+
+/// Set in a counter that the chip has written, so that software can wait for it.
+const WRITTEN: u64 = 1 << 63;
+
+#[derive(Default)]
+pub struct Queries {
+    passed_samples: u64,
+    statistics: Stats,
+    statistics_enabled: bool,
+}
+
+impl Processor<'_> {
+    pub(super) fn event_write(&mut self, packet: &Packet) -> Result<(), Fault> {
+        let control = EventControl(*packet.body.first().ok_or_else(|| wrong_length(packet))?);
+        let address = || body(packet).map(|pm4::EventWriteTo { address, .. }| address);
+        match control.event_type() {
+            Event::ZPASS_DONE => self.write_passed_samples(address()?)?,
+            Event::SAMPLE_PIPELINESTAT => {
+                self.port.store(address()?, self.ring.queries.statistics.pipeline_statistics())?;
+            }
+            Event::PIPELINESTAT_START => self.ring.queries.statistics_enabled = true,
+            Event::PIPELINESTAT_STOP => self.ring.queries.statistics_enabled = false,
+            // Earlier work has ended, and memory is coherent.
+            Event::CS_PARTIAL_FLUSH
+            | Event::VS_PARTIAL_FLUSH
+            | Event::PS_PARTIAL_FLUSH
+            | Event::VGT_FLUSH
+            | Event::VGT_STREAMOUT_SYNC
+            | Event::CACHE_FLUSH_AND_INV_EVENT
+            | Event::DB_CACHE_FLUSH_AND_INV
+            | Event::FLUSH_AND_INV_CB_META
+            | Event::FLUSH_AND_INV_DB_META
+            | Event::FLUSH_AND_INV_CB_PIXEL_DATA => {}
+            // These change only timing.
+            Event::SQ_NON_EVENT | Event::BREAK_BATCH | Event::FLUSH_DFSM => {}
+            other => return Err(Fault::unmodelled(format!("event {other:?}"))),
+        }
+        Ok(())
+    }
+
+    /// Each working render back end writes its own counter. The count is shared out among them, so
+    /// that a reader who leaves one out gets a wrong sum.
+    fn write_passed_samples(&mut self, address: u64) -> Result<(), Fault> {
+        let mask = self.gpu.card.topology.render_backend_mask;
+        let working = u64::from(mask.count_ones());
+        for (rank, backend) in (0..).zip((0..32u64).filter(|backend| mask >> backend & 1 != 0)) {
+            let share = (self.ring.queries.passed_samples + rank) / working;
+            self.port.store(address + 16 * backend, share | WRITTEN)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn release_mem(&mut self, packet: pm4::ReleaseMem) -> Result<(), Fault> {
+        let pm4::ReleaseMem { event, select, address, data, .. } = packet;
+        if !matches!(event.event_type().index(), 5 | 6) {
+            let message = format!("{:?} is not an end-of-pipe event", event.event_type());
+            return Err(Fault::illegal(message));
+        }
+        let to = Place::Memory(address);
+        match select.data_sel() {
+            ReleaseData::DISCARD => Ok(()),
+            ReleaseData::VALUE_32 => self.write(to, &(data as u32).to_le_bytes()),
+            ReleaseData::VALUE_64 => self.write(to, &data.to_le_bytes()),
+            ReleaseData::TIMESTAMP => self.write(to, &self.gpu.timestamp().to_le_bytes()),
+            other => Err(Fault::unmodelled(format!("releasing {other:?}"))),
+        }
+    }
+}

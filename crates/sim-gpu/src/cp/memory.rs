@@ -1,0 +1,208 @@
+//! The packets that write, copy and wait on memory.
+
+use std::sync::atomic::{Ordering, fence};
+use std::time::{Duration, Instant};
+
+use scoria_hw::pm4::{
+    self, AtomicCommand, CopySource, Destination, DmaDestination, DmaSource, Packet, WaitFunction,
+    WriteDataControl,
+};
+use scoria_sim_mem::Fault;
+
+use super::{Processor, wrong_length};
+use crate::RingKind;
+
+/// The bytes that a DMA moves at a time.
+const DMA_CHUNK: usize = 16 << 10;
+
+/// Something that the command processor can read or write, by byte address.
+#[derive(Clone, Copy)]
+pub(super) enum Place {
+    Memory(u64),
+    Register(u32),
+}
+
+impl Place {
+    /// Packets give a register's address in dwords.
+    fn register(dwords: u64) -> Place {
+        Place::Register((dwords as u32 & 0x3ffff) * 4)
+    }
+
+    fn destination(kind: Destination, address: u64) -> Result<Place, Fault> {
+        match kind {
+            Destination::REGISTER => Ok(Place::register(address)),
+            Destination::MEM | Destination::MEM_GRBM | Destination::TC_L2 => {
+                Ok(Place::Memory(address))
+            }
+            _ => Err(Fault::unmodelled(format!("a write to {kind:?}"))),
+        }
+    }
+
+    fn plus(self, bytes: usize) -> Place {
+        match self {
+            Place::Memory(va) => Place::Memory(va + bytes as u64),
+            Place::Register(address) => Place::Register(address + bytes as u32),
+        }
+    }
+}
+
+impl Processor<'_> {
+    pub(super) fn read(&mut self, place: Place, bytes: &mut [u8]) -> Result<(), Fault> {
+        match place {
+            Place::Memory(va) => self.port.read(va, bytes),
+            Place::Register(first) => {
+                for (address, dword) in (first..).step_by(4).zip(bytes.as_chunks_mut().0) {
+                    *dword = self.ring.registers.read(address)?.to_le_bytes();
+                }
+                Ok(())
+            }
+        }
+    }
+
+    pub(super) fn write(&mut self, place: Place, bytes: &[u8]) -> Result<(), Fault> {
+        // The host may be polling this place to learn that earlier writes are there.
+        fence(Ordering::Release);
+        match place {
+            Place::Memory(va) => self.port.write(va, bytes),
+            Place::Register(first) => {
+                (first..).step_by(4).zip(bytes.as_chunks().0).try_for_each(|(address, dword)| {
+                    self.ring.registers.write(address, u32::from_le_bytes(*dword))
+                })
+            }
+        }
+    }
+
+    pub(super) fn write_data(&mut self, packet: &Packet) -> Result<(), Fault> {
+        let &[control, low, high, ref data @ ..] = packet.body else {
+            return Err(wrong_length(packet));
+        };
+        let control = WriteDataControl(control);
+        let place = Place::destination(control.dst_sel(), u64::from(low) | u64::from(high) << 32)?;
+        if control.wr_one_addr() {
+            data.iter().try_for_each(|dword| self.write(place, &dword.to_le_bytes()))
+        } else {
+            self.write(place, bytemuck::cast_slice(data))
+        }
+    }
+
+    pub(super) fn copy_data(&mut self, packet: pm4::CopyData) -> Result<(), Fault> {
+        let pm4::CopyData { control, source, destination } = packet;
+        let length = if control.count_sel() { 8 } else { 4 };
+        let mut bytes = source.to_le_bytes();
+        match control.src_sel() {
+            CopySource::IMMEDIATE => {}
+            CopySource::TIMESTAMP => bytes = self.gpu.timestamp().to_le_bytes(),
+            CopySource::REGISTER => self.read(Place::register(source), &mut bytes[..length])?,
+            CopySource::MEM | CopySource::TC_L2 => self.port.read(source, &mut bytes[..length])?,
+            other => return Err(Fault::unmodelled(format!("a copy from {other:?}"))),
+        }
+        self.write(Place::destination(control.dst_sel(), destination)?, &bytes[..length])
+    }
+
+    pub(super) fn dma_data(&mut self, packet: pm4::DmaData) -> Result<(), Fault> {
+        let pm4::DmaData { control, source, destination, command } = packet;
+        let to = match control.dst_sel() {
+            // A prefetch into a cache.
+            DmaDestination::NOWHERE => return Ok(()),
+            DmaDestination::GDS => return Err(Fault::unmodelled("GDS")),
+            _ if command.das() || command.daic() => return Err(Fault::unmodelled("DMA to a port")),
+            _ => Place::Memory(destination),
+        };
+        let from = match control.src_sel() {
+            DmaSource::DATA => None,
+            DmaSource::GDS => return Err(Fault::unmodelled("GDS")),
+            _ if command.sas() || command.saic() => {
+                return Err(Fault::unmodelled("DMA from a port"));
+            }
+            _ => Some(Place::Memory(source)),
+        };
+        let length = command.byte_count() as usize;
+        let mut pattern = vec![source as u32; length.min(DMA_CHUNK).div_ceil(4)];
+        let chunk: &mut [u8] = bytemuck::cast_slice_mut(&mut pattern);
+        for done in (0..length).step_by(DMA_CHUNK) {
+            let chunk = &mut chunk[..DMA_CHUNK.min(length - done)];
+            if let Some(from) = from {
+                self.read(from.plus(done), chunk)?;
+            }
+            self.write(to.plus(done), chunk)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn atomic(&mut self, packet: pm4::AtomicMem) -> Result<(), Fault> {
+        const SWAP: u32 = 7;
+        const COMPARE_SWAP: u32 = 8;
+        const ADD: u32 = 15;
+        const SUBTRACT: u32 = 16;
+        const WIDE: u32 = 32;
+        const NO_RETURN: u32 = 64;
+
+        let pm4::AtomicMem { control, address, data, compare, .. } = packet;
+        let is_wide = control.op() & WIDE != 0;
+        let compare = if is_wide { compare } else { compare & 0xffff_ffff };
+        let update: &dyn Fn(u64) -> Option<u64> = match control.op() & !(WIDE | NO_RETURN) {
+            SWAP => &|_| Some(data),
+            COMPARE_SWAP => &|old| (old == compare).then_some(data),
+            ADD => &|old| Some(old.wrapping_add(data)),
+            SUBTRACT => &|old| Some(old.wrapping_sub(data)),
+            _ => return Err(Fault::unmodelled(format!("atomic operation {}", control.op()))),
+        };
+        let order = Ordering::SeqCst;
+        self.poll(address, |this| {
+            let updated = if is_wide {
+                this.port.atomic_u64(address)?.fetch_update(order, order, update).is_ok()
+            } else {
+                let update = |old: u32| update(old.into()).map(|new| new as u32);
+                this.port.atomic_u32(address)?.fetch_update(order, order, update).is_ok()
+            };
+            Ok(updated || control.command() != AtomicCommand::LOOP)
+        })
+    }
+
+    pub(super) fn wait(&mut self, packet: pm4::WaitRegMem) -> Result<(), Fault> {
+        let pm4::WaitRegMem { control, address, reference, mask, .. } = packet;
+        if control.operation() != 0 {
+            return Err(Fault::unmodelled("a wait that also writes"));
+        }
+        let place =
+            if control.mem_space() { Place::Memory(address) } else { Place::register(address) };
+        self.poll(address, |this| {
+            let mut bytes = [0; 4];
+            this.read(place, &mut bytes)?;
+            fence(Ordering::Acquire);
+            let value = u32::from_le_bytes(bytes) & mask;
+            Ok(match control.function() {
+                WaitFunction::ALWAYS => true,
+                WaitFunction::LESS => value < reference,
+                WaitFunction::LEQUAL => value <= reference,
+                WaitFunction::EQUAL => value == reference,
+                WaitFunction::NOTEQUAL => value != reference,
+                WaitFunction::GEQUAL => value >= reference,
+                WaitFunction::GREATER => value > reference,
+                other => return Err(Fault::illegal(format!("wait function {other:?}"))),
+            })
+        })
+    }
+
+    /// Repeats `is_done` for as long as Linux lets a job of this ring run.
+    fn poll(
+        &mut self,
+        address: u64,
+        mut is_done: impl FnMut(&mut Self) -> Result<bool, Fault>,
+    ) -> Result<(), Fault> {
+        let limit = match self.ring.kind {
+            RingKind::Graphics => Duration::from_secs(10),
+            RingKind::Compute => Duration::from_secs(60),
+        };
+        let mut since = None;
+        while !is_done(self)? {
+            self.check_cancel()?;
+            let waited = since.get_or_insert_with(Instant::now).elapsed();
+            if waited > limit {
+                return Err(Fault::hang(format!("waited {limit:?} for a value at {address:#x}")));
+            }
+            std::thread::sleep((waited / 8).min(Duration::from_millis(1)));
+        }
+        Ok(())
+    }
+}

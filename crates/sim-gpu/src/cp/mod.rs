@@ -1,0 +1,241 @@
+//! The command processor: walks indirect buffers and carries out their packets.
+
+mod event;
+mod memory;
+
+use std::sync::atomic::Ordering;
+
+use scoria_hw::pm4::{self, Body, LoadOffset, Opcode, Packet, PredicateOp};
+use scoria_hw::regs::Space;
+use scoria_sim_mem::{Fault, Port};
+
+use crate::registers::Registers;
+use crate::{Job, RingKind, Shared, Stats};
+use event::Queries;
+
+/// No command buffer has this many links; a chain that does is a loop.
+const MAX_CHAIN_LINKS: u32 = 1 << 22;
+
+/// What a ring keeps from one job to the next.
+pub struct RingState {
+    kind: RingKind,
+    registers: Registers,
+    queries: Queries,
+}
+
+impl RingState {
+    pub fn new(kind: RingKind) -> RingState {
+        RingState { kind, registers: Registers::new(), queries: Queries::default() }
+    }
+}
+
+pub fn run(gpu: &Shared, ring: &mut RingState, job: &Job) -> Result<(), Fault> {
+    ring.registers.forget();
+    let mut processor = Processor {
+        gpu,
+        ring,
+        job,
+        port: job.memory.port(),
+        stats: Stats { jobs: 1, ..Stats::default() },
+        predicate: true,
+    };
+    let result = job.ibs.iter().try_for_each(|ib| processor.run_chain(ib.va, ib.dwords, false));
+    if gpu.options.stats {
+        *gpu.stats.lock() += processor.stats;
+    }
+    result
+}
+
+/// The command processor while it runs one job.
+struct Processor<'a> {
+    gpu: &'a Shared,
+    ring: &'a mut RingState,
+    job: &'a Job<'a>,
+    port: Port,
+    stats: Stats,
+    /// Whether predicated packets run.
+    predicate: bool,
+}
+
+/// Where to go after a packet.
+enum Flow {
+    Next,
+    Skip { dwords: usize },
+    Chain { va: u64, dwords: u32 },
+}
+
+fn body<B: Body>(packet: &Packet) -> Result<B, Fault> {
+    packet.decode().ok_or_else(|| wrong_length(packet))
+}
+
+fn wrong_length(packet: &Packet) -> Fault {
+    Fault::illegal(format!("a body of {} dwords does not suit this packet", packet.body.len()))
+}
+
+impl Processor<'_> {
+    /// Runs a buffer and those that it chains to. A `called` one may not call another.
+    fn run_chain(&mut self, mut va: u64, mut dwords: u32, called: bool) -> Result<(), Fault> {
+        let mut buffer = Vec::new();
+        for _ in 0..MAX_CHAIN_LINKS {
+            self.check_cancel()?;
+            if self.gpu.options.strict && !(dwords as usize).is_multiple_of(pm4::IB_ALIGN_DWORDS) {
+                let message = format!("the buffer at {va:#x} has {dwords} dwords");
+                return Err(Fault::strict("ib-padding", message));
+            }
+            buffer.resize(dwords as usize, 0u32);
+            self.port.read(va, bytemuck::cast_slice_mut(&mut buffer))?;
+            match self.run_buffer(va, &buffer, called)? {
+                Some(next) => (va, dwords) = next,
+                None => return Ok(()),
+            }
+        }
+        Err(Fault::hang(format!("the chain of buffers through {va:#x} does not end")))
+    }
+
+    /// Returns the buffer that this one chains to.
+    fn run_buffer(
+        &mut self,
+        va: u64,
+        buffer: &[u32],
+        called: bool,
+    ) -> Result<Option<(u64, u32)>, Fault> {
+        let mut position = 0;
+        while let Some(packet) = buffer.get(position..).and_then(Packet::first) {
+            let address = va + 4 * position as u64;
+            let packet =
+                packet.map_err(|error| Fault::illegal(format!("at {address:#x}, {error}")))?;
+            position += packet.dwords();
+            self.stats.packets += 1;
+            if packet.header.predicate() && !self.predicate {
+                continue;
+            }
+            let flow = self.execute(&packet, called).map_err(|fault| {
+                fault.within(format_args!("packet {:?} at {address:#x}", packet.header.opcode()))
+            })?;
+            match flow {
+                Flow::Next => {}
+                Flow::Skip { dwords } => position += dwords,
+                Flow::Chain { va, dwords } => return Ok(Some((va, dwords))),
+            }
+        }
+        Ok(None)
+    }
+
+    fn execute(&mut self, packet: &Packet, called: bool) -> Result<Flow, Fault> {
+        if let Some((space, first, values)) = packet.register_run() {
+            self.set_registers(space, first.offset(), values)?;
+            return Ok(Flow::Next);
+        }
+        match packet.header.opcode() {
+            Opcode::NOP => {}
+            Opcode::INDIRECT_BUFFER => return self.indirect_buffer(body(packet)?, called),
+            Opcode::COND_EXEC => {
+                let pm4::CondExec { address, dwords, .. } = body(packet)?;
+                if self.port.load::<u32>(address)? == 0 {
+                    return Ok(Flow::Skip { dwords: dwords as usize });
+                }
+            }
+            Opcode::LOAD_SH_REG_INDEX => {
+                let pm4::LoadShRegIndex { address, offset, count } = body(packet)?;
+                self.load_registers(Space::Sh, address, offset, count)?;
+            }
+            Opcode::WRITE_DATA => self.write_data(packet)?,
+            Opcode::COPY_DATA => self.copy_data(body(packet)?)?,
+            Opcode::DMA_DATA => self.dma_data(body(packet)?)?,
+            Opcode::ATOMIC_MEM => self.atomic(body(packet)?)?,
+            Opcode::WAIT_REG_MEM => self.wait(body(packet)?)?,
+            Opcode::EVENT_WRITE => self.event_write(packet)?,
+            Opcode::RELEASE_MEM => self.release_mem(body(packet)?)?,
+            // Memory is coherent, so there is no cache to act on.
+            Opcode::ACQUIRE_MEM => _ = body::<pm4::AcquireMem>(packet)?,
+            _ if self.ring.kind == RingKind::Graphics => self.execute_graphics(packet)?,
+            _ => return Err(Fault::illegal("a compute ring does not have this packet")),
+        }
+        Ok(Flow::Next)
+    }
+
+    fn execute_graphics(&mut self, packet: &Packet) -> Result<(), Fault> {
+        match packet.header.opcode() {
+            Opcode::CLEAR_STATE => self.ring.registers.clear_state(),
+            Opcode::CONTEXT_CONTROL => {
+                let pm4::ContextControl { load, shadow } = body(packet)?;
+                if load.with_update(false).0 | shadow.with_update(false).0 != 0 {
+                    return Err(Fault::unmodelled("register shadowing"));
+                }
+            }
+            Opcode::CONTEXT_REG_RMW => {
+                let pm4::ContextRegRmw { offset, mask, data } = body(packet)?;
+                let address = Space::Context.address(offset.offset());
+                let old = self.ring.registers.read(address)?;
+                self.ring.registers.write(address, old & !mask | data & mask)?;
+            }
+            Opcode::LOAD_CONTEXT_REG_INDEX => {
+                let pm4::LoadContextRegIndex { address, offset, count } = body(packet)?;
+                self.load_registers(Space::Context, address, offset, count)?;
+            }
+            Opcode::SET_PREDICATION => self.set_predication(body(packet)?)?,
+            // One engine does the work of both, so neither runs ahead.
+            Opcode::PFP_SYNC_ME => {}
+            _ => return Err(Fault::unmodelled("this packet")),
+        }
+        Ok(())
+    }
+
+    fn indirect_buffer(&mut self, ib: pm4::IndirectBuffer, called: bool) -> Result<Flow, Fault> {
+        let (va, dwords) = (ib.address, ib.control.ib_size());
+        if ib.control.chain() {
+            return Ok(Flow::Chain { va, dwords });
+        }
+        if called {
+            return Err(Fault::illegal("a called buffer calls another"));
+        }
+        self.run_chain(va, dwords, true)?;
+        Ok(Flow::Next)
+    }
+
+    fn set_registers(&mut self, space: Space, first: u32, values: &[u32]) -> Result<(), Fault> {
+        if space == Space::Context && self.ring.kind == RingKind::Compute {
+            return Err(Fault::illegal("a compute ring has no context registers"));
+        }
+        (first..).zip(values).try_for_each(|(offset, &value)| {
+            self.ring.registers.write(space.address(offset), value)
+        })
+    }
+
+    fn load_registers(
+        &mut self,
+        space: Space,
+        address: u64,
+        first: LoadOffset,
+        count: u32,
+    ) -> Result<(), Fault> {
+        for index in 0..count {
+            let [offset, value] = if first.offset_and_data() {
+                self.port.load(address + 8 * u64::from(index))?
+            } else {
+                [first.offset() + index, self.port.load(address + 4 * u64::from(index))?]
+            };
+            self.set_registers(space, offset & 0xffff, &[value])?;
+        }
+        Ok(())
+    }
+
+    fn set_predication(&mut self, packet: pm4::SetPredication) -> Result<(), Fault> {
+        let pm4::SetPredication { control, address } = packet;
+        let visible = match control.op() {
+            PredicateOp::CLEAR => {
+                self.predicate = true;
+                return Ok(());
+            }
+            PredicateOp::BOOL32 => self.port.load::<u32>(address)? != 0,
+            PredicateOp::BOOL64 => self.port.load::<u64>(address)? != 0,
+            op => return Err(Fault::unmodelled(format!("predication on {op:?}"))),
+        };
+        self.predicate = visible == control.draw_visible();
+        Ok(())
+    }
+
+    fn check_cancel(&self) -> Result<(), Fault> {
+        if self.job.cancel.load(Ordering::Relaxed) { Err(Fault::cancelled()) } else { Ok(()) }
+    }
+}

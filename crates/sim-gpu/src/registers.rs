@@ -1,0 +1,61 @@
+//! The values of one ring's registers.
+
+use scoria_hw::regs::{self, Space};
+use scoria_sim_mem::Fault;
+
+/// Registers kept for each space. Uconfig space is larger, but beyond these it holds only
+/// performance counters and tracing.
+const SPACE_DWORDS: usize = 1024;
+
+pub struct Registers {
+    values: Box<[u32; 3 * SPACE_DWORDS]>,
+    /// Which slots the register table has. A write to any other is a fault.
+    known: Box<[bool; 3 * SPACE_DWORDS]>,
+    context_changed: bool,
+}
+
+const fn slot(address: u32) -> Option<usize> {
+    let Some(space) = Space::of(address) else { return None };
+    let offset = space.offset(address) as usize;
+    if offset < SPACE_DWORDS { Some(space as usize * SPACE_DWORDS + offset) } else { None }
+}
+
+impl Registers {
+    pub fn new() -> Registers {
+        let mut known = Box::new([false; _]);
+        for slot in regs::all().flat_map(|info| info.addresses()).filter_map(slot) {
+            known[slot] = true;
+        }
+        Registers { values: Box::new([0; _]), known, context_changed: true }
+    }
+
+    /// Another process may run between two jobs, so none inherits anything.
+    pub fn forget(&mut self) {
+        self.values.fill(0);
+        self.context_changed = true;
+    }
+
+    pub fn clear_state(&mut self) {
+        self.values[Space::Context as usize * SPACE_DWORDS..][..SPACE_DWORDS].fill(0);
+        for write in regs::clear_state() {
+            self.values[slot(write.address).expect("a context register")] = write.value;
+        }
+        self.context_changed = true;
+    }
+
+    pub fn read(&self, address: u32) -> Result<u32, Fault> {
+        Ok(self.values[self.known_slot(address)?])
+    }
+
+    pub fn write(&mut self, address: u32, value: u32) -> Result<(), Fault> {
+        let old = std::mem::replace(&mut self.values[self.known_slot(address)?], value);
+        self.context_changed |= old != value && Space::of(address) == Some(Space::Context);
+        Ok(())
+    }
+
+    fn known_slot(&self, address: u32) -> Result<usize, Fault> {
+        slot(address)
+            .filter(|&slot| self.known[slot])
+            .ok_or_else(|| Fault::unmodelled(format!("the register at {address:#x}")))
+    }
+}
