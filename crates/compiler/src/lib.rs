@@ -2,6 +2,9 @@
 
 #![forbid(unsafe_code)]
 
+pub mod abi;
+pub mod amd;
+pub mod backend;
 mod info;
 mod user_data;
 

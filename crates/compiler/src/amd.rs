@@ -1,0 +1,340 @@
+//! AMD's operations as intrinsics of the shared IR, and the functions that build them.
+//!
+//! Stage lowering turns inputs, outputs, memory and images into these. The back end takes them
+//! together with the IR's arithmetic, control flow, derivatives, subgroup operations, discards and
+//! `Barrier`. Set [`INTRINSICS`] on a body before building any.
+
+use scoria_ir::{
+    Access, AtomicOp, Builder, Effect, Inst, OpInfo, Signature, Type, Value, immediate, named_enum,
+};
+use scoria_isa::{Dim, Export, ExportTarget, Flags, Message, Opcode, Operation, Parameter};
+use smallvec::SmallVec;
+
+use crate::abi::{Argument, ArgumentLayout, File};
+
+macro_rules! intrinsics {
+    ($($(#[$meta:meta])* $row:ident $name:literal $signature:expr, $effect:ident $(.$with:ident($($arg:expr)?))*;)+) => {
+        /// A row of [`INTRINSICS`].
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Intrinsic { $($(#[$meta])* $row),+ }
+
+        const ROWS: &[Intrinsic] = &[$(Intrinsic::$row),+];
+
+        pub static INTRINSICS: &[OpInfo] = {
+            use Signature::*;
+            &[$(OpInfo::new($name, $signature, Effect::$effect)$(.$with($($arg)?))*),+]
+        };
+    };
+}
+
+intrinsics! {
+    /// The immediate is the first register.
+    ScalarArgument "scalar_argument" Fixed(0), Pure;
+    VectorArgument "vector_argument" Fixed(0), Pure.divergent();
+    /// Its operand, on which the active lanes are known to agree.
+    AssumeUniform "assume_uniform" Same(1), Fetch.uniform();
+    /// Where the constant data that follows the code is.
+    ConstantData "constant_data" Fixed(0), Pure;
+    /// The immediate is 0 for the shader clock and 1 for the device's.
+    Clock "clock" Fixed(0), Write;
+
+    /// `(i, j, primitive mask)`.
+    Interpolate "interpolate" Fixed(3), Pure.divergent().fields(Attribute::FIELDS);
+    /// `(primitive mask)`.
+    LoadAttribute "load_attribute" Fixed(1), Pure.divergent().fields(Attribute::FIELDS);
+    Export "export" Fixed(4), Write.fields(ExportFields::FIELDS);
+    /// `(m0)`.
+    SendMessage "send_message" Fixed(1), Write;
+    /// `(value)`. The immediate is the register, with VGPRs from 256.
+    PassOn "pass_on" Fixed(1), Write;
+    /// `(address)`.
+    Jump "jump" Fixed(1), Write;
+
+    /// `(base, index, offset, scalar offset)`, from memory that never changes.
+    Fetch "amd_fetch" Fixed(4), Fetch.fields(Transfer::FIELDS);
+    Load "amd_load" Fixed(4), Read.fields(Transfer::FIELDS);
+    /// As a load, and then the data.
+    Store "amd_store" Fixed(5), Write.fields(Transfer::FIELDS);
+    /// As a store, and then the expected value.
+    Atomic "amd_atomic" Fixed(6), Write.divergent().fields(Transfer::FIELDS);
+
+    /// `(image, sampler, data, expected, address...)`, here and in the next three.
+    ImageSample "amd_image_sample" Variadic, Derivative.divergent().fields(ImageFields::FIELDS);
+    ImageFetch "amd_image_fetch" Variadic, Fetch.fields(ImageFields::FIELDS);
+    ImageRead "amd_image_read" Variadic, Read.fields(ImageFields::FIELDS);
+    ImageWrite "amd_image_write" Variadic, Write.divergent().fields(ImageFields::FIELDS);
+
+    /// One vector ALU instruction on dwords. The immediate is its opcode.
+    Alu "amd_alu" Variadic, Pure;
+}
+
+impl From<Intrinsic> for u8 {
+    fn from(row: Intrinsic) -> u8 {
+        row as u8
+    }
+}
+
+impl Intrinsic {
+    pub fn of(inst: &Inst) -> Option<Intrinsic> {
+        inst.intrinsic().map(|row| ROWS[usize::from(row)])
+    }
+}
+
+named_enum! {
+    /// Which unit moves the data, and so what the base of an [`Address`] is.
+    pub enum Target {
+        /// Raw bytes through a buffer descriptor.
+        Buffer,
+        /// One element, converted by the descriptor's format. Components are 32 bits wide.
+        Formatted,
+        /// One element, converted by [`Transfer::format`]. Components are 32 bits wide.
+        Typed,
+        /// The base is a 64-bit address, and the offset is unsigned.
+        Global,
+        /// LDS. There is no base, here and in the next two.
+        Shared,
+        Gds,
+        Scratch,
+    }
+}
+
+immediate! {
+    /// The immediate of a load, a store or an atomic.
+    pub struct Transfer {
+        pub target: Target,
+        /// A power of two that divides the whole address.
+        pub align: u8,
+        /// With `NON_UNIFORM`, the descriptor may differ between lanes.
+        pub access: Access,
+        pub atomic: AtomicOp,
+        /// The hardware's number for the format of [`Target::Typed`].
+        pub format: u8,
+        /// Bytes to add to the offset.
+        pub offset: u16,
+    }
+}
+
+impl Transfer {
+    /// A dword-aligned access.
+    pub fn new(target: Target, access: Access) -> Transfer {
+        Transfer { target, align: 4, access, ..Transfer::default() }
+    }
+}
+
+/// The parts of an address. Any may be absent. The back end folds constants out of the offset, and
+/// uses the scalar unit where it can.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Address {
+    pub base: Value,
+    /// For buffers: the element, which the descriptor's stride scales.
+    pub index: Value,
+    pub offset: Value,
+    /// For buffers: a uniform offset that is neither range-checked nor swizzled. An access that has
+    /// one, or has an index, is taken to be swizzled if it is raw, and is not moved to the scalar unit.
+    pub scalar_offset: Value,
+}
+
+impl Address {
+    pub fn new(base: Value, offset: Value) -> Address {
+        Address { base, offset, ..Address::default() }
+    }
+}
+
+immediate! {
+    pub struct Attribute {
+        pub attribute: u8,
+        pub channel: u8,
+        /// A [`Parameter`], for `LoadAttribute`.
+        pub parameter: u8,
+    }
+}
+
+immediate! {
+    pub struct ExportFields {
+        pub target: u8,
+        pub enable: u8,
+        pub compressed: bool,
+        pub done: bool,
+        pub valid_mask: bool,
+    }
+}
+
+immediate! {
+    pub struct ImageFields {
+        pub opcode: u16,
+        pub dim: u8,
+        pub dmask: u8,
+        pub access: Access,
+    }
+}
+
+/// An image instruction.
+#[derive(Clone, Copy, Debug)]
+pub struct ImageOp<'a> {
+    pub opcode: Opcode,
+    pub dim: Dim,
+    /// The channels of a load, of which the back end drops those that are not used; the one channel
+    /// of a gather. Stores and atomics take theirs from the data.
+    pub dmask: u8,
+    /// `READ_ONLY` lets an `image_load` move; `NON_UNIFORM` lets the descriptors differ between lanes.
+    pub access: Access,
+    /// Eight dwords.
+    pub image: Value,
+    /// Four dwords, or absent.
+    pub sampler: Value,
+    /// Dwords, in the hardware's order.
+    pub address: &'a [Value],
+    pub data: Value,
+    pub expected: Value,
+}
+
+/// Reads an argument, as a dword or a vector of dwords.
+pub fn argument(b: &mut Builder, layout: &ArgumentLayout, argument: Argument) -> Value {
+    let location = layout.get(argument);
+    let dwords: SmallVec<[Value; 4]> = (0..location.dwords)
+        .map(|dword| register(b, location.file, location.first + dword))
+        .collect();
+    b.vector(&dwords)
+}
+
+/// What a register held when the shader started.
+pub fn register(b: &mut Builder, file: File, number: u32) -> Value {
+    let row = match file {
+        File::Sgpr => Intrinsic::ScalarArgument,
+        File::Vgpr => Intrinsic::VectorArgument,
+    };
+    b.intrinsic(row, Type::B32, &[], number)
+}
+
+/// The index of the lane in its wave.
+pub fn lane_index(b: &mut Builder) -> Value {
+    let all = b.u64(u64::MAX);
+    b.op(scoria_ir::Op::CountBelow, Type::B32, &[all], 0u64)
+}
+
+/// Promises that the active lanes agree on a scalar, such as the index of a descriptor, so that
+/// what is computed from it can be scalar. It costs nothing where analysis already knows.
+pub fn assume_uniform(b: &mut Builder, value: Value) -> Value {
+    if b.as_const(value).is_some() {
+        return value;
+    }
+    b.intrinsic(Intrinsic::AssumeUniform, b.ty(value), &[value], 0u64)
+}
+
+/// The 64-bit address of [`Options::constant_data`](crate::backend::Options::constant_data).
+pub fn constant_data(b: &mut Builder) -> Value {
+    b.intrinsic(Intrinsic::ConstantData, Type::B64, &[], 0u64)
+}
+
+/// A 64-bit time, from the device's constant clock or else from the shader core's.
+pub fn clock(b: &mut Builder, device: bool) -> Value {
+    b.intrinsic(Intrinsic::Clock, Type::B64, &[], device)
+}
+
+/// Interpolates one 32-bit channel of a pixel shader's input.
+pub fn interpolate(
+    b: &mut Builder,
+    [i, j]: [Value; 2],
+    primitive_mask: Value,
+    attribute: u8,
+    channel: u8,
+) -> Value {
+    let fields = Attribute { attribute, channel, parameter: 0 };
+    b.intrinsic(Intrinsic::Interpolate, Type::B32, &[i, j, primitive_mask], fields)
+}
+
+/// Reads one channel of a pixel shader's input as it is. A flat input is [`Parameter::P0`].
+pub fn load_attribute(
+    b: &mut Builder,
+    parameter: Parameter,
+    primitive_mask: Value,
+    attribute: u8,
+    channel: u8,
+) -> Value {
+    let fields = Attribute { attribute, channel, parameter: parameter as u8 };
+    b.intrinsic(Intrinsic::LoadAttribute, Type::B32, &[primitive_mask], fields)
+}
+
+/// Exports dwords; a compressed export has its two in the first slots. A pixel shader's exports are
+/// at the top level, after everything that needs helper lanes.
+pub fn export(b: &mut Builder, export: Export, values: [Value; 4]) {
+    let Export { target, enable, compressed, done, valid_mask } = export;
+    let fields = ExportFields { target: target.code() as u8, enable, compressed, done, valid_mask };
+    b.intrinsic(Intrinsic::Export, Type::VOID, &values, fields);
+}
+
+impl From<ExportFields> for Export {
+    fn from(fields: ExportFields) -> Export {
+        let ExportFields { target, enable, compressed, done, valid_mask } = fields;
+        let target = ExportTarget::from_code(target.into()).expect("an export has a real target");
+        Export { target, enable, compressed, done, valid_mask }
+    }
+}
+
+pub fn send_message(b: &mut Builder, message: Message, m0: Value) {
+    b.intrinsic(Intrinsic::SendMessage, Type::VOID, &[m0], message.immediate());
+}
+
+/// Leaves a dword in a register for the part that [`jump`] goes to. Only at the top level.
+pub fn pass_on(b: &mut Builder, file: File, number: u32, value: Value) {
+    b.intrinsic(Intrinsic::PassOn, Type::VOID, &[value], file as u32 * 256 + number);
+}
+
+/// Ends this part by going to a 64-bit address, with no load in flight. It comes last.
+pub fn jump(b: &mut Builder, address: Value) {
+    b.intrinsic(Intrinsic::Jump, Type::VOID, &[address], 0u64);
+}
+
+/// Loads up to 16 dwords.
+pub fn load(b: &mut Builder, ty: Type, transfer: Transfer, at: Address) -> Value {
+    let is_constant = transfer.access.contains(Access::READ_ONLY);
+    let row = if is_constant { Intrinsic::Fetch } else { Intrinsic::Load };
+    b.intrinsic(row, ty, &[at.base, at.index, at.offset, at.scalar_offset], transfer)
+}
+
+/// Loads a descriptor, or anything else that the driver wrote, from a 64-bit address.
+pub fn load_constant(b: &mut Builder, ty: Type, address: Value, offset: Value) -> Value {
+    load(b, ty, Transfer::new(Target::Global, Access::READ_ONLY), Address::new(address, offset))
+}
+
+pub fn store(b: &mut Builder, transfer: Transfer, at: Address, data: Value) {
+    let args = [at.base, at.index, at.offset, at.scalar_offset, data];
+    b.intrinsic(Intrinsic::Store, Type::VOID, &args, transfer);
+}
+
+/// Gives the old value. Only compare-exchange has `expected`. A texel buffer takes
+/// [`Target::Buffer`] with an index.
+pub fn atomic(
+    b: &mut Builder,
+    transfer: Transfer,
+    at: Address,
+    data: Value,
+    expected: Value,
+) -> Value {
+    let args = [at.base, at.index, at.offset, at.scalar_offset, data, expected];
+    b.intrinsic(Intrinsic::Atomic, b.ty(data), &args, transfer)
+}
+
+/// Gives one component for each bit of the mask, four for a gather, and none for a store.
+pub fn image(b: &mut Builder, ty: Type, op: ImageOp<'_>) -> Value {
+    let has_level = op.opcode.has(Flags::LOD | Flags::LOD_ZERO | Flags::DERIVATIVES);
+    let row = match op.opcode.info().operation {
+        Operation::Store(_) | Operation::Atomic(_) => Intrinsic::ImageWrite,
+        Operation::Load(_) if !op.access.contains(Access::READ_ONLY) => Intrinsic::ImageRead,
+        Operation::Sample | Operation::Gather | Operation::QueryLod if !has_level => {
+            Intrinsic::ImageSample
+        }
+        _ => Intrinsic::ImageFetch,
+    };
+    let mut args =
+        SmallVec::<[Value; 16]>::from_slice(&[op.image, op.sampler, op.data, op.expected]);
+    args.extend_from_slice(op.address);
+    let (opcode, dim) = (op.opcode as u16, op.dim as u8);
+    b.intrinsic(row, ty, &args, ImageFields { opcode, dim, dmask: op.dmask, access: op.access })
+}
+
+/// A vector ALU instruction that the IR has no name for, such as `v_cubeid_f32` or
+/// `v_cvt_pkrtz_f16_f32`. Its sources and its result are dwords.
+pub fn alu(b: &mut Builder, opcode: Opcode, sources: &[Value]) -> Value {
+    b.intrinsic(Intrinsic::Alu, Type::B32, sources, opcode as u16)
+}

@@ -1,0 +1,118 @@
+//! What the back end is told, and what it gives back.
+
+use scoria_hw::chip::Generation;
+use scoria_ir::FloatControls;
+use scoria_isa::WaveSize;
+
+use crate::abi::Argument;
+
+/// Everything besides the IR and its arguments that shapes the code.
+#[derive(Clone, Copy, Debug)]
+pub struct Options<'a> {
+    pub generation: Generation,
+    pub wave_size: WaveSize,
+    /// The most lanes that meet at a barrier. All their waves must fit on a core at once.
+    pub workgroup_size: u32,
+    /// A workgroup may spread over both compute units of a workgroup processor.
+    pub wgp_mode: bool,
+    /// The LDS of a workgroup. It only bounds the occupancy that is worth aiming for.
+    pub lds_bytes: u32,
+    /// For a pixel shader, how many inputs it has. Other stages have no helper lanes and no discard.
+    pub pixel_inputs: Option<u32>,
+    /// The hardware does not set EXEC for a merged or NGG stage, so the shader starts by filling it.
+    pub enable_all_lanes: bool,
+    /// The scratch that the IR itself addresses, for each lane. Spills go after it.
+    pub scratch_bytes: u32,
+    /// Without these, a shader that needs scratch is [`Error::NeedsScratch`].
+    pub scratch_arguments: Option<ScratchArguments>,
+    /// Placed after the code, for [`amd::constant_data`](crate::amd::constant_data).
+    pub constant_data: &'a [u8],
+    /// For 16, 32 and 64 bits.
+    pub float_controls: [FloatControls; 3],
+    pub debug: Debug,
+}
+
+impl Options<'_> {
+    /// One wave with no LDS and no scratch.
+    pub fn new(generation: Generation, wave_size: WaveSize) -> Self {
+        Options {
+            generation,
+            wave_size,
+            workgroup_size: wave_size.lanes(),
+            wgp_mode: false,
+            lds_bytes: 0,
+            pixel_inputs: None,
+            enable_all_lanes: false,
+            scratch_bytes: 0,
+            scratch_arguments: None,
+            constant_data: &[],
+            float_controls: Default::default(),
+            debug: Debug::default(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct ScratchArguments {
+    /// Two SGPRs. With `indirect`, they point to the ring's address; without, they are that address.
+    /// Only its low 48 bits count, so it may be the start of a buffer descriptor.
+    pub ring: Argument,
+    pub indirect: bool,
+    /// The SGPR in which the hardware gives the wave's byte offset into the ring.
+    pub wave_offset: Argument,
+}
+
+/// Switches for finding faults in the compiler.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Debug {
+    /// Check the machine IR after every pass, as debug builds always do.
+    pub validate: bool,
+    /// Fill in [`Binary::disassembly`].
+    pub disassemble: bool,
+    /// Fill in [`Binary::machine_ir`].
+    pub machine_ir: bool,
+    /// Keep nothing in a register for longer than one instruction needs it.
+    pub spill_all: bool,
+    /// Wait for every memory operation as soon as it is issued.
+    pub wait_always: bool,
+}
+
+/// A compiled shader or part.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Binary {
+    /// The instructions, the padding that prefetch needs, and the constant data.
+    pub code: Vec<u32>,
+    /// One past the highest VGPR that the code or its arguments use.
+    pub vgprs: u32,
+    /// A multiple of 1 KiB.
+    pub scratch_bytes_per_wave: u32,
+    /// The `FLOAT_MODE` field of the stage's first resource register.
+    pub float_mode: u8,
+    pub statistics: Statistics,
+    pub disassembly: Option<String>,
+    /// The machine IR after each pass.
+    pub machine_ir: Option<String>,
+}
+
+/// Figures that are counted as RADV counts those of the same names.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Statistics {
+    pub instructions: u32,
+    pub code_bytes: u32,
+    /// As allocated, so rounded up to the hardware's granule.
+    pub vgprs: u32,
+    pub sgprs: u32,
+    pub spilled_vgprs: u32,
+    pub spilled_sgprs: u32,
+    pub subgroups_per_simd: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    #[error("the back end has no code for `{0}`")]
+    Unsupported(String),
+    #[error("the shader needs scratch memory, but has no arguments for it")]
+    NeedsScratch,
+    #[error("the shader is too large: {0}")]
+    TooLarge(&'static str),
+}
