@@ -1,3 +1,93 @@
 //! Compile time and code quality of two Vulkan drivers, side by side.
+//!
+//! Each driver lives in a child process of its own, under Mesa's no-op DRM shim, so that a crash
+//! costs one pipeline. The two take turns on every pipeline, so that a change in the machine's load
+//! falls on both.
 
-fn main() {}
+mod corpus;
+mod device;
+mod pipeline;
+mod report;
+mod worker;
+
+use std::io::IsTerminal;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Parser;
+
+use report::Row;
+use worker::{Environment, Worker};
+
+/// Compiles a corpus of shaders with two Vulkan drivers, and compares their times and their code.
+#[derive(Parser)]
+#[command(version)]
+struct Arguments {
+    /// The manifest of the driver to measure
+    #[arg(long, value_name = "ICD", default_value = "icd.json")]
+    subject: PathBuf,
+    /// The manifest of the driver to compare it with
+    #[arg(long, value_name = "ICD", default_value = "target/oracles/radv.json")]
+    peer: PathBuf,
+    /// The folder that tools/corpus.py filled
+    #[arg(long, value_name = "FOLDER", default_value = "target/corpus")]
+    corpus: PathBuf,
+    /// The folder of Mesa's libraries, with its no-op DRM shim
+    #[arg(long, value_name = "FOLDER", default_value = "target/oracles/usr/lib/x86_64-linux-gnu")]
+    mesa: PathBuf,
+    /// The card that the shim shows
+    #[arg(long, default_value = "navi21")]
+    chip: String,
+    /// RADV_DEBUG, besides nocache
+    #[arg(long, value_name = "LIST", default_value = "nonggc")]
+    radv_debug: String,
+    /// How often to compile each pipeline; the best time counts
+    #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..))]
+    runs: u32,
+    /// Also print a line for each pipeline
+    #[arg(long)]
+    each: bool,
+    /// Only the pipelines whose name, such as dxvk/0012, contains this
+    filter: Option<String>,
+    #[arg(long, hide = true)]
+    worker: bool,
+}
+
+fn main() -> Result<()> {
+    let arguments = Arguments::parse();
+    if arguments.worker {
+        return worker::serve();
+    }
+    let cases = corpus::list(&arguments.corpus, arguments.filter.as_deref())?;
+    let environment = Environment::new(&arguments.mesa, &arguments.chip, &arguments.radv_debug)?;
+    let mut subject = Worker::start(&arguments.subject, &environment)?;
+    let mut peer = Worker::start(&arguments.peer, &environment)?;
+
+    let show_progress = std::io::stderr().is_terminal();
+    let mut rows = Vec::new();
+    for (index, case) in cases.iter().enumerate() {
+        if show_progress {
+            eprint!("\r\x1b[K{index}/{} {}", cases.len(), case.name);
+        }
+        let mut row = Row {
+            name: case.name.clone(),
+            subject: subject.measure(case)?,
+            peer: peer.measure(case)?,
+        };
+        for _ in 1..arguments.runs {
+            subject.improve(case, &mut row.subject)?;
+            peer.improve(case, &mut row.peer)?;
+        }
+        rows.push(row);
+    }
+    if show_progress {
+        eprint!("\r\x1b[K");
+    }
+    report::print(
+        &mut std::io::stdout().lock(),
+        [subject.name(), peer.name()],
+        &rows,
+        arguments.each,
+    )?;
+    Ok(())
+}

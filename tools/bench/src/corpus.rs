@@ -1,0 +1,41 @@
+//! Finds the pipelines of a corpus: `SOURCE/N.comp.spv`, or `SOURCE/N.vert.spv` with `N.frag.spv`.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+/// One pipeline.
+pub struct Case {
+    /// `SOURCE/N`.
+    pub name: String,
+    pub modules: Vec<PathBuf>,
+}
+
+pub fn list(folder: &Path, filter: Option<&str>) -> Result<Vec<Case>> {
+    let hint =
+        || format!("no corpus in {0}; fetch it with `tools/corpus.py {0}`", folder.display());
+    let mut cases = BTreeMap::<String, Vec<PathBuf>>::new();
+    for source in folder.read_dir().with_context(hint)? {
+        let source = source?;
+        if !source.path().is_dir() {
+            continue;
+        }
+        for file in source.path().read_dir()? {
+            let path = file?.path();
+            if let Some(stem) =
+                path.file_prefix().filter(|_| path.extension().is_some_and(|end| end == "spv"))
+            {
+                cases
+                    .entry(format!("{}/{}", source.file_name().display(), stem.display()))
+                    .or_default()
+                    .push(path);
+            }
+        }
+    }
+    ensure!(!cases.is_empty(), hint());
+    let filter = filter.unwrap_or_default();
+    cases.retain(|name, _| name.contains(filter));
+    ensure!(!cases.is_empty(), "no pipeline's name contains `{filter}`");
+    Ok(cases.into_iter().map(|(name, modules)| Case { name, modules }).collect())
+}

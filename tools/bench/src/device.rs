@@ -1,0 +1,105 @@
+//! Opens the loader's first device, with every feature it has but for robustness.
+
+use std::ffi::CStr;
+
+use anyhow::{Context, Result, ensure};
+use ash::{khr, vk};
+
+/// Extensions that some shader of the corpus needs, where the device has them.
+const WANTED: [&CStr; 9] = [
+    khr::pipeline_executable_properties::NAME,
+    khr::driver_properties::NAME,
+    khr::_8bit_storage::NAME,
+    khr::shader_float16_int8::NAME,
+    khr::shader_integer_dot_product::NAME,
+    khr::shader_non_semantic_info::NAME,
+    ash::ext::shader_stencil_export::NAME,
+    ash::ext::shader_viewport_index_layer::NAME,
+    ash::amd::shader_fragment_mask::NAME,
+];
+
+/// A device that lives as long as the process.
+pub struct Device {
+    pub name: String,
+    pub api: ash::Device,
+    /// Present when the driver gives statistics.
+    pub executables: Option<khr::pipeline_executable_properties::Device>,
+    pub push_constant_bytes: u32,
+    _loader: ash::Entry,
+}
+
+impl Device {
+    pub fn open() -> Result<Device> {
+        // SAFETY: the Vulkan loader's initialisers have no preconditions.
+        let loader = unsafe { ash::Entry::load() }.context("cannot load the Vulkan loader")?;
+        let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_3);
+        // SAFETY: every structure is initialised and outlives its call, and every handle comes from
+        // this instance, which is never destroyed.
+        unsafe {
+            let instance = (loader.create_instance(
+                &vk::InstanceCreateInfo::default().application_info(&application),
+                None,
+            ))
+            .context("the loader cannot use the driver")?;
+            let devices = instance.enumerate_physical_devices().unwrap_or_default();
+            ensure!(!devices.is_empty(), "the driver finds no device");
+            let physical = devices[0];
+            let properties = instance.get_physical_device_properties(physical);
+            let offered = instance.enumerate_device_extension_properties(physical)?;
+            let has = |name: &CStr| {
+                offered.iter().any(|extension| extension.extension_name_as_c_str() == Ok(name))
+            };
+            let extensions: Vec<_> =
+                WANTED.into_iter().filter(|name| has(name)).map(CStr::as_ptr).collect();
+            let has_statistics = has(khr::pipeline_executable_properties::NAME);
+
+            let mut multiview = vk::PhysicalDeviceMultiviewFeatures::default();
+            let mut vulkan11 = vk::PhysicalDeviceVulkan11Features::default();
+            let mut vulkan12 = vk::PhysicalDeviceVulkan12Features::default();
+            let mut vulkan13 = vk::PhysicalDeviceVulkan13Features::default();
+            let mut statistics =
+                vk::PhysicalDevicePipelineExecutablePropertiesFeaturesKHR::default();
+            let mut features = vk::PhysicalDeviceFeatures2::default();
+            features = if properties.api_version >= vk::API_VERSION_1_3 {
+                features.push_next(&mut vulkan11).push_next(&mut vulkan12).push_next(&mut vulkan13)
+            } else {
+                features.push_next(&mut multiview)
+            };
+            if has_statistics {
+                features = features.push_next(&mut statistics);
+            }
+            instance.get_physical_device_features2(physical, &mut features);
+            disable_robustness(&mut features);
+
+            let queues = [vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0])];
+            let info = vk::DeviceCreateInfo::default()
+                .queue_create_infos(&queues)
+                .enabled_extension_names(&extensions);
+            let api = instance.create_device(physical, &info.push_next(&mut features), None)?;
+            Ok(Device {
+                name: properties.device_name_as_c_str()?.to_string_lossy().into_owned(),
+                executables: has_statistics
+                    .then(|| khr::pipeline_executable_properties::Device::new(&instance, &api)),
+                api,
+                push_constant_bytes: properties.limits.max_push_constants_size,
+                _loader: loader,
+            })
+        }
+    }
+}
+
+fn disable_robustness(features: &mut vk::PhysicalDeviceFeatures2) {
+    features.features.robust_buffer_access = vk::FALSE;
+    let mut next = features.p_next.cast::<vk::BaseOutStructure>();
+    while !next.is_null() {
+        // SAFETY: the chain was built by `push_next`, which keeps its links alive and borrowed
+        // mutably, and each link's type is the one that its `s_type` names.
+        unsafe {
+            if (*next).s_type == vk::StructureType::PHYSICAL_DEVICE_VULKAN_1_3_FEATURES {
+                (*next.cast::<vk::PhysicalDeviceVulkan13Features>()).robust_image_access =
+                    vk::FALSE;
+            }
+            next = (*next).p_next;
+        }
+    }
+}

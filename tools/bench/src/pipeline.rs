@@ -1,0 +1,349 @@
+//! Makes up a pipeline around some shaders, and creates it.
+
+use std::collections::BTreeMap;
+use std::ffi::CString;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use ash::vk;
+use nix::time::{ClockId, clock_gettime};
+use scoria_reflect::{Descriptor, Location, Scalar, Shader, merged_bindings};
+use spirv::{BuiltIn, ExecutionModel};
+
+use crate::device::Device;
+
+/// Everything that a pipeline is created from, but for its shader modules.
+pub struct Recipe<'a> {
+    device: &'a Device,
+    shaders: Vec<Shader>,
+    set_layouts: Vec<vk::DescriptorSetLayout>,
+    layout: vk::PipelineLayout,
+    /// Null for a compute pipeline.
+    render_pass: vk::RenderPass,
+}
+
+/// A pipeline and its modules.
+struct Built<'a> {
+    device: &'a Device,
+    modules: Vec<vk::ShaderModule>,
+    pipeline: vk::Pipeline,
+}
+
+impl<'a> Recipe<'a> {
+    pub fn new(device: &'a Device, mut shaders: Vec<Shader>) -> Result<Recipe<'a>> {
+        shaders.sort_by_key(|shader| shader.model as u32);
+        let (layout, render_pass) = Default::default();
+        let mut recipe = Recipe { device, shaders, set_layouts: Vec::new(), layout, render_pass };
+        recipe.create_layout()?;
+        if recipe.shader(ExecutionModel::Vertex).is_some() {
+            recipe.create_render_pass()?;
+        }
+        Ok(recipe)
+    }
+
+    /// The process's CPU time, in all threads, to create the modules and the pipeline.
+    pub fn time(&self) -> Result<Duration> {
+        let now = || clock_gettime(ClockId::CLOCK_PROCESS_CPUTIME_ID).map(Duration::from);
+        let start = now()?;
+        let _built = self.build(vk::PipelineCreateFlags::empty())?;
+        Ok(now()? - start)
+    }
+
+    /// The whole-number statistics of each executable.
+    pub fn statistics(&self) -> Result<Vec<BTreeMap<String, u64>>> {
+        let Some(api) = &self.device.executables else { return Ok(Vec::new()) };
+        let built = self.build(vk::PipelineCreateFlags::CAPTURE_STATISTICS_KHR)?;
+        // SAFETY: the pipeline is alive, was made to capture statistics, and has `count` executables.
+        // A value is read as the member that its format names.
+        unsafe {
+            let count = api
+                .get_pipeline_executable_properties(
+                    &vk::PipelineInfoKHR::default().pipeline(built.pipeline),
+                )?
+                .len();
+            let executable = |index| {
+                let info = vk::PipelineExecutableInfoKHR::default()
+                    .pipeline(built.pipeline)
+                    .executable_index(index);
+                let mut values = BTreeMap::new();
+                for statistic in api.get_pipeline_executable_statistics(&info)? {
+                    if statistic.format == vk::PipelineExecutableStatisticFormatKHR::UINT64 {
+                        values.insert(
+                            statistic.name_as_c_str()?.to_string_lossy().into_owned(),
+                            statistic.value.u64,
+                        );
+                    }
+                }
+                Ok(values)
+            };
+            (0..count as u32).map(executable).collect()
+        }
+    }
+
+    fn shader(&self, model: ExecutionModel) -> Option<&Shader> {
+        self.shaders.iter().find(|shader| shader.model == model)
+    }
+
+    /// The fragment shader's output at each location up to its last.
+    fn color_outputs(&self) -> Vec<Option<Scalar>> {
+        let outputs =
+            self.shader(ExecutionModel::Fragment).map_or(&[][..], |shader| &shader.outputs);
+        let at = |location| {
+            outputs.iter().find(|output| output.location == location).map(|output| output.scalar)
+        };
+        (0..outputs.last().map_or(0, |last| last.location + 1)).map(at).collect()
+    }
+
+    fn create_layout(&mut self) -> Result<()> {
+        let bindings = merged_bindings(&self.shaders);
+        for set in 0..bindings.last().map_or(0, |last| last.set + 1) {
+            let in_set: Vec<_> = (bindings.iter().filter(|binding| binding.set == set))
+                .map(|binding| {
+                    vk::DescriptorSetLayoutBinding::default()
+                        .binding(binding.binding)
+                        .descriptor_type(descriptor_type(binding.descriptor))
+                        .descriptor_count(binding.count)
+                        .stage_flags(vk::ShaderStageFlags::ALL)
+                })
+                .collect();
+            let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&in_set);
+            // SAFETY: each binding number appears once, and the array outlives the call.
+            self.set_layouts
+                .push(unsafe { self.device.api.create_descriptor_set_layout(&info, None) }?);
+        }
+        let size = self.device.push_constant_bytes;
+        let ranges =
+            [vk::PushConstantRange { stage_flags: vk::ShaderStageFlags::ALL, offset: 0, size }];
+        let info = vk::PipelineLayoutCreateInfo::default()
+            .set_layouts(&self.set_layouts)
+            .push_constant_ranges(&ranges);
+        // SAFETY: the set layouts are this device's, and the range is within its limit.
+        self.layout = unsafe { self.device.api.create_pipeline_layout(&info, None) }?;
+        Ok(())
+    }
+
+    fn create_render_pass(&mut self) -> Result<()> {
+        let mut attachments = Vec::new();
+        let mut attach = |format: Option<vk::Format>| {
+            let layout = vk::ImageLayout::GENERAL;
+            let attachment = format.map_or(vk::ATTACHMENT_UNUSED, |format| {
+                let description =
+                    vk::AttachmentDescription::default().samples(vk::SampleCountFlags::TYPE_1);
+                attachments
+                    .push(description.format(format).initial_layout(layout).final_layout(layout));
+                attachments.len() as u32 - 1
+            });
+            vk::AttachmentReference { attachment, layout }
+        };
+        let colors: Vec<_> = self
+            .color_outputs()
+            .into_iter()
+            .map(|scalar| attach(scalar.map(color_format)))
+            .collect();
+        let depth = attach(Some(vk::Format::D32_SFLOAT_S8_UINT));
+        let subpasses = [vk::SubpassDescription::default()
+            .color_attachments(&colors)
+            .depth_stencil_attachment(&depth)];
+        let mut two_views = vk::RenderPassMultiviewCreateInfo::default().view_masks(&[0b11]);
+        let mut info =
+            vk::RenderPassCreateInfo::default().attachments(&attachments).subpasses(&subpasses);
+        if self.shaders.iter().any(|shader| shader.uses(BuiltIn::ViewIndex)) {
+            info = info.push_next(&mut two_views);
+        }
+        // SAFETY: every reference names an attachment or none, and the arrays outlive the call.
+        self.render_pass = unsafe { self.device.api.create_render_pass(&info, None) }?;
+        Ok(())
+    }
+
+    fn build(&self, flags: vk::PipelineCreateFlags) -> Result<Built<'a>> {
+        let api = &self.device.api;
+        let mut built =
+            Built { device: self.device, modules: Vec::new(), pipeline: vk::Pipeline::null() };
+        let names = self
+            .shaders
+            .iter()
+            .map(|shader| CString::new(&*shader.entry_point))
+            .collect::<Result<Vec<_>, _>>()?;
+        let mut stages = Vec::new();
+        for (shader, name) in self.shaders.iter().zip(&names) {
+            // SAFETY: the corpus holds valid SPIR-V.
+            let module = unsafe {
+                api.create_shader_module(
+                    &vk::ShaderModuleCreateInfo::default().code(&shader.words),
+                    None,
+                )
+            }?;
+            built.modules.push(module);
+            stages.push(
+                vk::PipelineShaderStageCreateInfo::default()
+                    .stage(stage_flag(shader.model)?)
+                    .module(module)
+                    .name(name),
+            );
+        }
+        built.pipeline = match self.shader(ExecutionModel::Vertex) {
+            Some(vertex) => self.build_graphics(flags, &stages, &vertex.inputs)?,
+            None => self.build_compute(flags, stages[0])?,
+        };
+        Ok(built)
+    }
+
+    fn build_compute(
+        &self,
+        flags: vk::PipelineCreateFlags,
+        stage: vk::PipelineShaderStageCreateInfo,
+    ) -> Result<vk::Pipeline> {
+        let width = self.shaders[0].workgroup_width;
+        let entry = width.map(|(constant_id, _)| vk::SpecializationMapEntry {
+            constant_id,
+            offset: 0,
+            size: 4,
+        });
+        let data = width.map_or(0, |(_, width)| width).to_ne_bytes();
+        let specialization =
+            vk::SpecializationInfo::default().map_entries(entry.as_slice()).data(&data);
+        let info = vk::ComputePipelineCreateInfo::default()
+            .flags(flags)
+            .layout(self.layout)
+            .stage(stage.specialization_info(&specialization));
+        // SAFETY: the layout has every binding of the shader, and the structures outlive the call.
+        let created = unsafe {
+            self.device.api.create_compute_pipelines(vk::PipelineCache::null(), &[info], None)
+        };
+        Ok(created.map_err(|(_, error)| error)?[0])
+    }
+
+    fn build_graphics(
+        &self,
+        flags: vk::PipelineCreateFlags,
+        stages: &[vk::PipelineShaderStageCreateInfo],
+        inputs: &[Location],
+    ) -> Result<vk::Pipeline> {
+        // One buffer holds the attributes, side by side.
+        let mut binding = [vk::VertexInputBindingDescription::default()];
+        let attributes: Vec<_> = (inputs.iter())
+            .map(|input| {
+                let offset = binding[0].stride;
+                binding[0].stride += 4 * input.components;
+                vk::VertexInputAttributeDescription {
+                    location: input.location,
+                    binding: 0,
+                    format: vertex_format(input),
+                    offset,
+                }
+            })
+            .collect();
+        let vertex_input = vk::PipelineVertexInputStateCreateInfo::default()
+            .vertex_binding_descriptions(&binding)
+            .vertex_attribute_descriptions(&attributes);
+        let assembly = vk::PipelineInputAssemblyStateCreateInfo::default()
+            .topology(vk::PrimitiveTopology::TRIANGLE_LIST);
+        let viewport =
+            vk::PipelineViewportStateCreateInfo::default().viewport_count(1).scissor_count(1);
+        let raster = vk::PipelineRasterizationStateCreateInfo::default().line_width(1.0);
+        let multisample = vk::PipelineMultisampleStateCreateInfo::default()
+            .rasterization_samples(vk::SampleCountFlags::TYPE_1);
+        let depth = vk::PipelineDepthStencilStateCreateInfo::default()
+            .depth_test_enable(true)
+            .depth_write_enable(true);
+        let mut target = vk::PipelineColorBlendAttachmentState::default()
+            .color_write_mask(vk::ColorComponentFlags::RGBA);
+        if self.shaders.iter().any(|shader| shader.dual_source) {
+            target = target
+                .blend_enable(true)
+                .src_color_blend_factor(vk::BlendFactor::ONE)
+                .dst_color_blend_factor(vk::BlendFactor::SRC1_COLOR);
+        }
+        let targets = vec![target; self.color_outputs().len()];
+        let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&targets);
+        let dynamic = vk::PipelineDynamicStateCreateInfo::default()
+            .dynamic_states(&[vk::DynamicState::VIEWPORT, vk::DynamicState::SCISSOR]);
+        let info = vk::GraphicsPipelineCreateInfo::default()
+            .flags(flags)
+            .stages(stages)
+            .vertex_input_state(&vertex_input)
+            .input_assembly_state(&assembly)
+            .viewport_state(&viewport)
+            .rasterization_state(&raster)
+            .multisample_state(&multisample)
+            .depth_stencil_state(&depth)
+            .color_blend_state(&blend)
+            .dynamic_state(&dynamic)
+            .layout(self.layout)
+            .render_pass(self.render_pass);
+        // SAFETY: the layout, the inputs and the render pass were made to fit the shaders, and the
+        // structures outlive the call.
+        let created = unsafe {
+            self.device.api.create_graphics_pipelines(vk::PipelineCache::null(), &[info], None)
+        };
+        Ok(created.map_err(|(_, error)| error)?[0])
+    }
+}
+
+impl Drop for Recipe<'_> {
+    fn drop(&mut self) {
+        let api = &self.device.api;
+        // SAFETY: each handle is null or ours alone, and nothing was submitted.
+        unsafe {
+            api.destroy_render_pass(self.render_pass, None);
+            api.destroy_pipeline_layout(self.layout, None);
+            self.set_layouts
+                .iter()
+                .for_each(|&layout| api.destroy_descriptor_set_layout(layout, None));
+        }
+    }
+}
+
+impl Drop for Built<'_> {
+    fn drop(&mut self) {
+        let api = &self.device.api;
+        // SAFETY: each handle is null or ours alone, and nothing was submitted.
+        unsafe {
+            api.destroy_pipeline(self.pipeline, None);
+            self.modules.iter().for_each(|&module| api.destroy_shader_module(module, None));
+        }
+    }
+}
+
+fn stage_flag(model: ExecutionModel) -> Result<vk::ShaderStageFlags> {
+    Ok(match model {
+        ExecutionModel::Vertex => vk::ShaderStageFlags::VERTEX,
+        ExecutionModel::Fragment => vk::ShaderStageFlags::FRAGMENT,
+        ExecutionModel::GLCompute => vk::ShaderStageFlags::COMPUTE,
+        other => bail!("the benchmark makes no pipeline around a {other:?} shader"),
+    })
+}
+
+fn descriptor_type(descriptor: Descriptor) -> vk::DescriptorType {
+    match descriptor {
+        Descriptor::Sampler => vk::DescriptorType::SAMPLER,
+        Descriptor::CombinedImageSampler => vk::DescriptorType::COMBINED_IMAGE_SAMPLER,
+        Descriptor::SampledImage => vk::DescriptorType::SAMPLED_IMAGE,
+        Descriptor::StorageImage => vk::DescriptorType::STORAGE_IMAGE,
+        Descriptor::UniformTexelBuffer => vk::DescriptorType::UNIFORM_TEXEL_BUFFER,
+        Descriptor::StorageTexelBuffer => vk::DescriptorType::STORAGE_TEXEL_BUFFER,
+        Descriptor::UniformBuffer => vk::DescriptorType::UNIFORM_BUFFER,
+        Descriptor::StorageBuffer => vk::DescriptorType::STORAGE_BUFFER,
+        Descriptor::InputAttachment => vk::DescriptorType::INPUT_ATTACHMENT,
+    }
+}
+
+fn vertex_format(input: &Location) -> vk::Format {
+    use vk::Format as F;
+    let by_width = match input.scalar {
+        Scalar::Float => {
+            [F::R32_SFLOAT, F::R32G32_SFLOAT, F::R32G32B32_SFLOAT, F::R32G32B32A32_SFLOAT]
+        }
+        Scalar::Sint => [F::R32_SINT, F::R32G32_SINT, F::R32G32B32_SINT, F::R32G32B32A32_SINT],
+        Scalar::Uint => [F::R32_UINT, F::R32G32_UINT, F::R32G32B32_UINT, F::R32G32B32A32_UINT],
+    };
+    by_width[input.components as usize - 1]
+}
+
+fn color_format(scalar: Scalar) -> vk::Format {
+    match scalar {
+        Scalar::Float => vk::Format::R8G8B8A8_UNORM,
+        Scalar::Sint => vk::Format::R32G32B32A32_SINT,
+        Scalar::Uint => vk::Format::R32G32B32A32_UINT,
+    }
+}

@@ -1,0 +1,169 @@
+//! The child process that holds one driver, and the parent's handle on it.
+//!
+//! They speak JSON, a line at a time: the child names its driver, then answers each request.
+
+use std::collections::BTreeMap;
+use std::io::{BufRead, BufReader, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use scoria_reflect::Shader;
+use serde::{Deserialize, Serialize};
+
+use crate::corpus::Case;
+use crate::device::Device;
+use crate::pipeline::Recipe;
+
+/// How long a driver may take over one pipeline before it counts as hung.
+const PATIENCE: Duration = Duration::from_secs(60);
+/// Marks our lines among whatever a driver prints.
+const PREFIX: &str = "scoria-bench ";
+
+/// What compiling one pipeline cost and gave.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Measurement {
+    /// Process CPU time of module and pipeline creation.
+    pub milliseconds: f64,
+    /// The statistics of each executable.
+    pub executables: Vec<BTreeMap<String, u64>>,
+}
+
+/// A measurement, or why there is none.
+pub type Outcome = Result<Measurement, String>;
+
+#[derive(Serialize, Deserialize)]
+struct Request {
+    modules: Vec<PathBuf>,
+    statistics: bool,
+}
+
+/// The child's side.
+pub fn serve() -> Result<()> {
+    let device = Device::open()?;
+    println!("{PREFIX}{}", device.name);
+    for line in std::io::stdin().lines() {
+        let request: Request = serde_json::from_str(&line?)?;
+        let outcome: Outcome = answer(&device, &request).map_err(|error| format!("{error:#}"));
+        println!("{PREFIX}{}", serde_json::to_string(&outcome)?);
+    }
+    Ok(())
+}
+
+fn answer(device: &Device, request: &Request) -> Result<Measurement> {
+    let shaders =
+        request.modules.iter().map(|path| Shader::read(path, None)).collect::<Result<_>>()?;
+    let recipe = Recipe::new(device, shaders)?;
+    // Gathering statistics may slow a driver, so they come from a compile that is not timed.
+    let executables = if request.statistics { recipe.statistics()? } else { Vec::new() };
+    Ok(Measurement { milliseconds: recipe.time()?.as_secs_f64() * 1e3, executables })
+}
+
+/// The variables that put a driver on the no-op shim with its caches off.
+#[derive(Clone)]
+pub struct Environment(Vec<(&'static str, std::ffi::OsString)>);
+
+impl Environment {
+    pub fn new(mesa: &Path, chip: &str, radv_debug: &str) -> Result<Environment> {
+        let shim = mesa.join("libamdgpu_noop_drm_shim.so");
+        ensure!(shim.exists(), "{} is missing; `tools/oracles` unpacks it", shim.display());
+        Ok(Environment(vec![
+            ("LD_PRELOAD", std::path::absolute(shim)?.into()),
+            ("LD_LIBRARY_PATH", std::path::absolute(mesa)?.into()),
+            ("AMDGPU_GPU_ID", chip.into()),
+            ("VK_LOADER_LAYERS_DISABLE", "~all~".into()),
+            ("MESA_SHADER_CACHE_DISABLE", "true".into()),
+            ("RADV_DEBUG", format!("nocache,{radv_debug}").into()),
+            ("SCORIA_DEBUG", "nocache".into()),
+            ("SCORIA_DEVICE", "amdgpu".into()),
+        ]))
+    }
+}
+
+/// The parent's side. A child that dies is replaced.
+pub struct Worker {
+    manifest: PathBuf,
+    environment: Environment,
+    name: String,
+    child: Child,
+    lines: Receiver<String>,
+}
+
+impl Worker {
+    pub fn start(manifest: &Path, environment: &Environment) -> Result<Worker> {
+        let manifest = manifest
+            .canonicalize()
+            .with_context(|| format!("no driver manifest at {}", manifest.display()))?;
+        let mut child = Command::new(std::env::current_exe()?)
+            .arg("--worker")
+            .envs(environment.0.iter().cloned())
+            .envs([("VK_ICD_FILENAMES", &manifest), ("VK_DRIVER_FILES", &manifest)])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()?;
+        let output = BufReader::new(child.stdout.take().expect("the child's output is piped"));
+        let (sender, lines) = channel();
+        std::thread::spawn(move || {
+            let mut ours = output
+                .lines()
+                .map_while(Result::ok)
+                .filter_map(|line| line.strip_prefix(PREFIX).map(str::to_owned));
+            ours.try_for_each(|line| sender.send(line))
+        });
+        let mut worker = Worker {
+            manifest,
+            environment: environment.clone(),
+            name: String::new(),
+            child,
+            lines,
+        };
+        worker.name = (worker.lines.recv_timeout(PATIENCE))
+            .map_err(|_| anyhow!("the driver of {} did not start", worker.manifest.display()))?;
+        Ok(worker)
+    }
+
+    /// What the driver calls itself.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Times a pipeline once, and gathers its statistics.
+    pub fn measure(&mut self, case: &Case) -> Result<Outcome> {
+        self.ask(case, true)
+    }
+
+    /// Times a pipeline again, and keeps the better time.
+    pub fn improve(&mut self, case: &Case, outcome: &mut Outcome) -> Result<()> {
+        if let Ok(best) = outcome {
+            match self.ask(case, false)? {
+                Ok(again) => best.milliseconds = best.milliseconds.min(again.milliseconds),
+                failure => *outcome = failure,
+            }
+        }
+        Ok(())
+    }
+
+    fn ask(&mut self, case: &Case, statistics: bool) -> Result<Outcome> {
+        let request =
+            serde_json::to_string(&Request { modules: case.modules.clone(), statistics })?;
+        // A child that has died refuses the write, and is found out by the read.
+        writeln!(self.child.stdin.as_ref().expect("the child's input is piped"), "{request}").ok();
+        let failure = match self.lines.recv_timeout(PATIENCE) {
+            Ok(line) => return Ok(serde_json::from_str(&line)?),
+            Err(RecvTimeoutError::Timeout) => format!("hung for {} s", PATIENCE.as_secs()),
+            Err(RecvTimeoutError::Disconnected) => format!("crashed ({})", self.child.wait()?),
+        };
+        *self = Worker::start(&self.manifest, &self.environment)?;
+        Ok(Err(failure))
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        // Both fail only when the child has already gone.
+        self.child.kill().ok();
+        self.child.wait().ok();
+    }
+}
