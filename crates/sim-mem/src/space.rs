@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::ops::Range;
 use std::sync::Arc;
 
 use parking_lot::RwLock;
 
-use crate::{Fault, FaultKind, Pages, translated_bits};
+use crate::{Fault, FaultKind, PAGE_SIZE, Pages, Pool, translated_bits};
 
 /// What the GPU wants to do at an address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -78,23 +79,71 @@ pub enum MapError {
     Overlap,
 }
 
+#[derive(Clone, Debug)]
+struct Entry {
+    mapping: Mapping,
+    /// The range is reserved for a sparse resource, and `mapping.pages` are two stand-ins: one
+    /// that gives zeros and one that swallows writes.
+    unbacked: bool,
+}
+
+impl Entry {
+    /// The part that lies in `range`, which must overlap it.
+    fn part(&self, range: Range<u64>) -> Entry {
+        let (va, end) = (range.start.max(self.mapping.va), range.end.min(self.mapping.end()));
+        let offset = self.mapping.offset + (va - self.mapping.va);
+        Entry { mapping: Mapping { va, size: end - va, offset, ..self.mapping.clone() }, ..*self }
+    }
+
+    fn serving(&self, va: u64, access: Access) -> Mapping {
+        if !self.unbacked {
+            return self.mapping.clone();
+        }
+        let write = access == Access::Write;
+        Mapping {
+            va: va & !(PAGE_SIZE - 1),
+            size: PAGE_SIZE,
+            pages: self.mapping.pages.clone(),
+            offset: if write { PAGE_SIZE } else { 0 },
+            permissions: Permissions { read: !write, write, execute: false },
+        }
+    }
+}
+
 #[derive(Debug, Default)]
 pub struct AddressSpace {
-    by_start: RwLock<BTreeMap<u64, Mapping>>,
+    by_start: RwLock<BTreeMap<u64, Entry>>,
 }
 
 impl AddressSpace {
-    pub fn map(&self, mut mapping: Mapping) -> Result<(), MapError> {
-        mapping.va = translated_bits(mapping.va);
-        let room = mapping.pages.size().saturating_sub(mapping.offset);
-        if mapping.size == 0 || mapping.size > room || mapping.end() > 1 << 48 {
+    pub fn map(&self, mapping: Mapping) -> Result<(), MapError> {
+        if mapping.size > mapping.pages.size().saturating_sub(mapping.offset) {
+            return Err(MapError::OutOfRange);
+        }
+        self.insert(Entry { mapping, unbacked: false })
+    }
+
+    /// Maps a range with no memory behind it: reads give zeros, and writes are dropped.
+    pub fn map_unbacked(&self, va: u64, size: u64, pool: &Arc<Pool>) -> Result<(), MapError> {
+        let pages = pool.allocate(2 * PAGE_SIZE, true).map_err(|_| MapError::OutOfRange)?;
+        let permissions = Permissions { execute: false, ..Permissions::ALL };
+        self.insert(Entry {
+            mapping: Mapping { va, size, pages, offset: 0, permissions },
+            unbacked: true,
+        })
+    }
+
+    fn insert(&self, mut entry: Entry) -> Result<(), MapError> {
+        let new = &mut entry.mapping;
+        new.va = translated_bits(new.va);
+        if new.size == 0 || new.size > (1 << 48) - new.va {
             return Err(MapError::OutOfRange);
         }
         let mut table = self.by_start.write();
-        if table.range(..mapping.end()).next_back().is_some_and(|(_, m)| m.end() > mapping.va) {
+        if table.range(..new.end()).next_back().is_some_and(|(_, old)| old.mapping.end() > new.va) {
             return Err(MapError::Overlap);
         }
-        table.insert(mapping.va, mapping);
+        table.insert(new.va, entry);
         Ok(())
     }
 
@@ -102,15 +151,37 @@ impl AddressSpace {
     pub fn unmap(&self, va: u64, pages: &Arc<Pages>) -> bool {
         let va = translated_bits(va);
         let mut table = self.by_start.write();
-        table.get(&va).is_some_and(|m| Arc::ptr_eq(&m.pages, pages)) && table.remove(&va).is_some()
+        table.get(&va).is_some_and(|entry| Arc::ptr_eq(&entry.mapping.pages, pages))
+            && table.remove(&va).is_some()
+    }
+
+    /// Unmaps a range of translated addresses, cutting the mappings at its ends. With `only`, it
+    /// leaves the mappings of other buffers alone.
+    pub fn clear(&self, range: Range<u64>, only: Option<&Arc<Pages>>) {
+        let mut table = self.by_start.write();
+        let overlapping = table.range(..range.end).rev().map(|(_, entry)| entry);
+        let doomed: Vec<Entry> = overlapping
+            .take_while(|entry| entry.mapping.end() > range.start)
+            .filter(|entry| only.is_none_or(|pages| Arc::ptr_eq(&entry.mapping.pages, pages)))
+            .cloned()
+            .collect();
+        for entry in doomed {
+            table.remove(&entry.mapping.va);
+            for rest in [entry.mapping.va..range.start, range.end..entry.mapping.end()] {
+                if !rest.is_empty() {
+                    table.insert(rest.start, entry.part(rest));
+                }
+            }
+        }
     }
 
     /// Walks the table. A fault names the buffer that the address falls in, or the one before it.
     pub(crate) fn translate(&self, va: u64, access: Access) -> Result<Mapping, Fault> {
         let table = self.by_start.read();
-        let reason = match table.range(..=va).next_back() {
+        let reason = match table.range(..=va).next_back().map(|(_, entry)| (entry, &entry.mapping))
+        {
             Some((_, m)) if va >= m.end() => format!("not mapped, {} bytes past {m}", va - m.end()),
-            Some((_, m)) if m.permissions.allow(access) => return Ok(m.clone()),
+            Some((entry, m)) if m.permissions.allow(access) => return Ok(entry.serving(va, access)),
             Some((_, m)) => format!("not permitted in {m}"),
             None => "not mapped".to_owned(),
         };

@@ -81,3 +81,17 @@ fn mappings_neither_overlap_nor_outrun_their_buffer() {
     );
     assert_eq!(space.map(mapping), Ok(()));
 }
+
+#[test]
+fn memory_bound_inside_a_sparse_range_leaves_the_rest_unbacked() {
+    let (space, pool) = (Arc::new(AddressSpace::default()), Pool::new().unwrap());
+    let middle = translated_bits(VA) + PAGE_SIZE;
+    space.map_unbacked(VA, 3 * PAGE_SIZE, &pool).unwrap();
+    space.clear(middle..middle + PAGE_SIZE, None);
+    page_at(&space, &pool, middle, Permissions::ALL);
+    let mut port = Memory::new(space).port();
+    for (va, kept) in [(middle - 4, 0), (middle, 7), (middle + PAGE_SIZE, 0)] {
+        port.store(va, 7u32).unwrap();
+        assert_eq!(port.load::<u32>(va), Ok(kept));
+    }
+}

@@ -102,8 +102,7 @@ constants! {
         INFO_DEV_INFO = 0x16,
         INFO_VIS_VRAM_USAGE = 0x17,
         INFO_MEMORY = 0x19,
-        INFO_MAX_IBS = 0x22,
-        INFO_GPUVM_FAULT = 0x23,
+        INFO_VIDEO_CAPS = 0x21,
         INFO_FW_GFX_ME = 0x04,
         INFO_FW_GFX_PFP = 0x05,
         INFO_FW_GFX_MEC = 0x08,
@@ -314,11 +313,6 @@ structs! {
         vram: HeapInfo,
         cpu_accessible_vram: HeapInfo,
         gtt: HeapInfo,
-    }
-    InfoGpuvmFault = "struct drm_amdgpu_info_gpuvm_fault" {
-        addr: u64,
-        status: u32,
-        vmhub: u32,
     }
 }
 

@@ -2,11 +2,13 @@
 
 use std::process::Command;
 
-use crate::{amdgpu, drm};
+use crate::{amdgpu, drm, sync_file};
 
 /// Returns the compiler's complaints about the facts that do not hold.
 fn check(facts: &[(String, u64)]) -> Result<(), String> {
-    let mut source = String::from("#include <stddef.h>\n#include <amdgpu_drm.h>\n");
+    let mut source = String::from(
+        "#include <stddef.h>\n#include <amdgpu_drm.h>\n#include <linux/sync_file.h>\n",
+    );
     for (expression, value) in facts {
         source += &format!(
             "_Static_assert((unsigned long long)({expression}) == {value}ull, \"{expression}\");\n"
@@ -29,7 +31,8 @@ fn check(facts: &[(String, u64)]) -> Result<(), String> {
 fn sizes_offsets_constants_and_requests_match_the_c_headers() {
     let core = [drm::layouts(), drm::values(), drm::requests()];
     let driver = [amdgpu::layouts(), amdgpu::values(), amdgpu::requests()];
-    if let Err(complaints) = check(&[core.concat(), driver.concat()].concat()) {
+    let sync = [sync_file::layouts(), vec![("SYNC_IOC_MERGE".into(), sync_file::IOC_MERGE.into())]];
+    if let Err(complaints) = check(&[core.concat(), driver.concat(), sync.concat()].concat()) {
         panic!("{complaints}\n(tools/oracles unpacks the headers)");
     }
 }

@@ -10,6 +10,7 @@ mod declare;
 pub mod amdgpu;
 pub mod drm;
 mod kernel;
+pub mod sync_file;
 
 pub use declare::{Ioctl, Union};
 pub use kernel::{Kernel, Linux};

@@ -1,0 +1,169 @@
+//! The submission ioctl: its chunks become a job.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use bytemuck::Pod;
+use scoria_sim_gpu::Ib;
+use scoria_sim_mem::{Memory, PAGE_SIZE, Pages, Window};
+use scoria_uapi::{Errno, Union, amdgpu};
+
+use crate::context::RingId;
+use crate::fence::Fence;
+use crate::queue::Job;
+use crate::syncobj::SyncObject;
+use crate::user::User;
+use crate::{File, require, unmodelled};
+
+/// What the chunks of one submission add up to.
+#[derive(Default)]
+struct Submission {
+    ring: Option<RingId>,
+    ibs: Vec<Ib>,
+    preemptible: bool,
+    buffers: Option<Vec<Arc<Pages>>>,
+    dependencies: Fence,
+    signals: Option<Vec<(Arc<SyncObject>, u64)>>,
+    user_fence: Option<(Window, u64)>,
+}
+
+impl Submission {
+    fn add_ib(&mut self, ib: amdgpu::CsChunkIb) -> Result<(), Errno> {
+        let ring = RingId::new(ib.ip_type, ib.ip_instance, ib.ring)?;
+        let is_graphics = ring.ip_type == amdgpu::HW_IP_GFX;
+        require(
+            *self.ring.get_or_insert(ring) == ring
+                && self.ibs.len() < if is_graphics { 192 } else { 125 },
+        )?;
+        if ib.flags & amdgpu::IB_FLAG_CE != 0 {
+            return Err(unmodelled("the constant engine"));
+        }
+        if is_graphics && ib.flags & amdgpu::IB_FLAG_PREEMPT != 0 {
+            require(!std::mem::replace(&mut self.preemptible, true))?;
+        }
+        let sync_memory = ib.flags & amdgpu::IB_FLAG_EMIT_MEM_SYNC != 0;
+        self.ibs.push(Ib { va: ib.va_start, dwords: ib.ib_bytes / 4, sync_memory });
+        Ok(())
+    }
+}
+
+impl File {
+    pub(crate) fn submit(&self, request: &mut amdgpu::Cs, user: User) -> Result<(), Errno> {
+        let context = self.context(request.ctx_id)?;
+        if context.is_guilty() {
+            return Err(Errno::ECANCELED);
+        }
+        if request.bo_list_handle != 0 {
+            // The BO_LIST ioctl is not modelled, so no such list exists.
+            return Err(Errno::ENOENT);
+        }
+        let mut submission = Submission::default();
+        for address in user.read::<u64>(request.chunks, request.num_chunks)? {
+            let chunk = user.read::<amdgpu::CsChunk>(address, 1)?[0];
+            let data = user.read::<u32>(chunk.chunk_data, chunk.length_dw)?;
+            self.add_chunk(&mut submission, chunk.chunk_id, bytemuck::cast_slice(&data), user)?;
+        }
+
+        let Submission { ring, ibs, buffers, dependencies, signals, user_fence, .. } = submission;
+        let memory = match self.options.strict {
+            true => Memory::checking_residency(
+                self.space.clone(),
+                buffers.iter().flatten().map(|pages| &**pages),
+            ),
+            false => Memory::new(self.space.clone()),
+        };
+        let job = Job { memory, ibs, dependencies, user_fence };
+        let (sequence, fence) = context.push(&self.device, ring.ok_or(Errno::EINVAL)?, job)?;
+        for (object, point) in signals.into_iter().flatten() {
+            object.install(point, fence.clone());
+        }
+        self.device.doorbell.ring();
+        self.has_run_jobs.store(true, Ordering::Relaxed);
+        request.set_reply(sequence);
+        Ok(())
+    }
+
+    fn add_chunk(
+        &self,
+        submission: &mut Submission,
+        id: u32,
+        data: &[u8],
+        user: User,
+    ) -> Result<(), Errno> {
+        let points = || -> Vec<amdgpu::CsChunkSyncobj> {
+            match id {
+                amdgpu::CHUNK_ID_SYNCOBJ_IN | amdgpu::CHUNK_ID_SYNCOBJ_OUT => elements(data)
+                    .map(|handle| amdgpu::CsChunkSyncobj { handle, flags: 0, point: 0 })
+                    .collect(),
+                _ => elements(data).collect(),
+            }
+        };
+        match id {
+            amdgpu::CHUNK_ID_IB => submission.add_ib(first(data)?)?,
+            amdgpu::CHUNK_ID_FENCE => submission.user_fence = Some(self.user_fence(first(data)?)?),
+            amdgpu::CHUNK_ID_BO_HANDLES => {
+                require(
+                    submission.buffers.replace(self.listed_buffers(first(data)?, user)?).is_none(),
+                )?;
+            }
+            // Waiting for a job to end also waits for it to be scheduled.
+            amdgpu::CHUNK_ID_DEPENDENCIES | amdgpu::CHUNK_ID_SCHEDULED_DEPENDENCIES => {
+                for job in elements::<amdgpu::CsChunkDep>(data) {
+                    let ring = RingId::new(job.ip_type, job.ip_instance, job.ring)?;
+                    submission
+                        .dependencies
+                        .merge(&self.context(job.ctx_id)?.fence(ring, job.handle)?);
+                }
+            }
+            amdgpu::CHUNK_ID_SYNCOBJ_IN | amdgpu::CHUNK_ID_SYNCOBJ_TIMELINE_WAIT => {
+                for wait in points() {
+                    submission.dependencies.merge(&self.find_fence(
+                        wait.handle,
+                        wait.point,
+                        wait.flags,
+                    )?);
+                }
+            }
+            amdgpu::CHUNK_ID_SYNCOBJ_OUT | amdgpu::CHUNK_ID_SYNCOBJ_TIMELINE_SIGNAL => {
+                let signals = points()
+                    .into_iter()
+                    .map(|signal| Ok((self.sync_object(signal.handle)?, signal.point)));
+                let signals = signals.collect::<Result<_, Errno>>().map_err(|_| Errno::EINVAL)?;
+                require(submission.signals.replace(signals).is_none())?;
+            }
+            _ => return Err(Errno::EINVAL),
+        }
+        Ok(())
+    }
+
+    fn user_fence(&self, fence: amdgpu::CsChunkFence) -> Result<(Window, u64), Errno> {
+        let pages =
+            self.buffers.lock().pages(fence.handle).ok().flatten().cloned().ok_or(Errno::EINVAL)?;
+        let offset = u64::from(fence.offset);
+        require(pages.size() == PAGE_SIZE && offset <= PAGE_SIZE - 8)?;
+        Ok((Window::over(pages), offset))
+    }
+
+    fn listed_buffers(&self, list: amdgpu::BoList, user: User) -> Result<Vec<Arc<Pages>>, Errno> {
+        // An entry starts with its handle, whatever size the caller's header gives it.
+        require(list.bo_info_size >= 4 || list.bo_number == 0)?;
+        let entries = user.read::<u8>(
+            list.bo_info_ptr,
+            list.bo_number.checked_mul(list.bo_info_size).ok_or(Errno::ENOMEM)?,
+        )?;
+        let buffers = self.buffers.lock();
+        let pages = |entry| buffers.pages(first(entry)?).map(|pages| pages.cloned());
+        entries
+            .chunks(list.bo_info_size.max(4) as usize)
+            .filter_map(|entry| pages(entry).transpose())
+            .collect()
+    }
+}
+
+fn elements<T: Pod>(data: &[u8]) -> impl Iterator<Item = T> {
+    data.chunks_exact(size_of::<T>()).map(bytemuck::pod_read_unaligned)
+}
+
+fn first<T: Pod>(data: &[u8]) -> Result<T, Errno> {
+    elements(data).next().ok_or(Errno::EINVAL)
+}

@@ -1,0 +1,144 @@
+//! An open render node, and the dispatch of its ioctls.
+
+use std::io;
+use std::os::fd::{AsFd, BorrowedFd};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use bytemuck::Pod;
+use parking_lot::Mutex;
+use scoria_sim_gpu::Gpu;
+use scoria_sim_mem::{AddressSpace, Pool};
+use scoria_uapi::{Errno, Ioctl, Kernel, amdgpu, drm};
+
+use crate::context::Context;
+use crate::export::Exports;
+use crate::fence::Doorbell;
+use crate::gem::Buffers;
+use crate::handles::Handles;
+use crate::syncobj::SyncObject;
+use crate::user::User;
+use crate::{Options, report, unmodelled};
+
+/// What ioctls share with the threads that run jobs.
+pub(crate) struct Device {
+    pub gpu: Gpu,
+    pub doorbell: Doorbell,
+    pub exports: Exports,
+    /// Set when the node is closed, to stop jobs that are still running.
+    pub closing: AtomicBool,
+}
+
+/// One open render node: a simulated card with its own address space and handles.
+pub struct File {
+    pub(crate) options: Options,
+    pub(crate) device: Arc<Device>,
+    pub(crate) pool: Arc<Pool>,
+    pub(crate) space: Arc<AddressSpace>,
+    pub(crate) contexts: Mutex<Handles<Arc<Context>>>,
+    pub(crate) buffers: Mutex<Buffers>,
+    pub(crate) sync_objects: Mutex<Handles<Arc<SyncObject>>>,
+    pub(crate) has_run_jobs: AtomicBool,
+}
+
+impl File {
+    /// Starts no thread: those come with the first job.
+    pub fn open(options: Options) -> io::Result<File> {
+        let gpu_options = scoria_sim_gpu::Options { strict: options.strict, stats: options.stats };
+        let device = Device {
+            gpu: Gpu::new(options.record.card, gpu_options),
+            doorbell: Doorbell::default(),
+            exports: Exports::default(),
+            closing: AtomicBool::new(false),
+        };
+        Ok(File {
+            options,
+            device: Arc::new(device),
+            pool: Pool::new()?,
+            space: Arc::default(),
+            contexts: Mutex::default(),
+            buffers: Mutex::default(),
+            sync_objects: Mutex::default(),
+            has_run_jobs: AtomicBool::new(false),
+        })
+    }
+}
+
+impl Drop for File {
+    fn drop(&mut self) {
+        self.device.closing.store(true, Ordering::Relaxed);
+        // This waits for the rings' threads.
+        *self.contexts.get_mut() = Handles::default();
+        if self.options.stats && self.has_run_jobs.load(Ordering::Relaxed) {
+            report(format_args!("work done:\n{}", self.device.gpu.stats()));
+        }
+    }
+}
+
+impl AsFd for File {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.pool.as_fd()
+    }
+}
+
+/// One ioctl on its way to a handler.
+struct Call<'a> {
+    file: &'a File,
+    request: u32,
+    argument: u64,
+    user: User,
+}
+
+impl Call<'_> {
+    /// Runs `handler` if this is `ioctl`. As in DRM, only the number selects it: an argument from
+    /// an older or newer header is extended with zeros or cut to fit.
+    fn handle<T: Pod>(
+        &self,
+        ioctl: Ioctl<T>,
+        handler: fn(&File, &mut T, User) -> Result<(), Errno>,
+    ) -> Option<Result<(), Errno>> {
+        (self.request as u8 == ioctl.number).then(|| {
+            let size = size_of::<T>().min(self.request as usize >> 16 & 0x3fff);
+            let mut argument = T::zeroed();
+            self.user
+                .read_into(self.argument, &mut bytemuck::bytes_of_mut(&mut argument)[..size])?;
+            handler(self.file, &mut argument, self.user)?;
+            let room = if ioctl.replies { size as u64 } else { 0 };
+            self.user.write(self.argument, room, bytemuck::bytes_of(&argument))
+        })
+    }
+}
+
+impl Kernel for File {
+    unsafe fn ioctl(&self, request: u32, argument: *mut u8) -> Result<(), Errno> {
+        if (request >> 8) as u8 != b'd' {
+            return Err(Errno::ENOTTY);
+        }
+        // SAFETY: our caller vouches for the argument and the addresses inside it.
+        let user = unsafe { User::new() };
+        let call = Call { file: self, request, argument: argument as u64, user };
+        None.or_else(|| call.handle(amdgpu::CS, File::submit))
+            .or_else(|| call.handle(amdgpu::WAIT_CS, File::wait_for_job))
+            .or_else(|| call.handle(amdgpu::CTX, File::operate_on_context))
+            .or_else(|| call.handle(amdgpu::INFO, File::info))
+            .or_else(|| call.handle(amdgpu::GEM_CREATE, File::create_buffer))
+            .or_else(|| call.handle(amdgpu::GEM_MMAP, File::buffer_mmap_offset))
+            .or_else(|| call.handle(amdgpu::GEM_VA, File::change_mapping))
+            .or_else(|| call.handle(amdgpu::GEM_METADATA, File::buffer_metadata))
+            .or_else(|| call.handle(drm::GEM_CLOSE, File::close_buffer))
+            .or_else(|| call.handle(drm::VERSION, File::version))
+            .or_else(|| call.handle(drm::GET_CAP, File::capability))
+            .or_else(|| call.handle(drm::SYNCOBJ_CREATE, File::create_sync_object))
+            .or_else(|| call.handle(drm::SYNCOBJ_DESTROY, File::destroy_sync_object))
+            .or_else(|| call.handle(drm::SYNCOBJ_RESET, File::reset_sync_objects))
+            .or_else(|| call.handle(drm::SYNCOBJ_SIGNAL, File::signal_sync_objects))
+            .or_else(|| call.handle(drm::SYNCOBJ_TIMELINE_SIGNAL, File::signal_points))
+            .or_else(|| call.handle(drm::SYNCOBJ_WAIT, File::wait_for_sync_objects))
+            .or_else(|| call.handle(drm::SYNCOBJ_TIMELINE_WAIT, File::wait_for_points))
+            .or_else(|| call.handle(drm::SYNCOBJ_QUERY, File::query_points))
+            .or_else(|| call.handle(drm::SYNCOBJ_TRANSFER, File::transfer_fence))
+            .or_else(|| call.handle(drm::SYNCOBJ_HANDLE_TO_FD, File::export_sync_object))
+            .or_else(|| call.handle(drm::SYNCOBJ_FD_TO_HANDLE, File::import_sync_object))
+            .unwrap_or_else(|| Err(unmodelled(format_args!("DRM ioctl {:#04x}", request as u8))))
+    }
+}

@@ -1,0 +1,108 @@
+//! The ioctls that only describe the device.
+
+use bytemuck::bytes_of;
+use scoria_uapi::{Errno, amdgpu, drm};
+
+use crate::record::COMPUTE_RINGS;
+use crate::user::User;
+use crate::{File, require, unmodelled};
+
+/// The alignment that the command processor needs of an IB's start and size, in bytes.
+const IB_ALIGNMENT: u32 = 32;
+
+/// The number of rings of an IP block. The cards have no DMA or video engines.
+pub(crate) fn rings_of(ip_type: u32) -> u32 {
+    match ip_type {
+        amdgpu::HW_IP_GFX => 1,
+        amdgpu::HW_IP_COMPUTE => COMPUTE_RINGS,
+        _ => 0,
+    }
+}
+
+impl File {
+    pub(crate) fn version(&self, version: &mut drm::Version, user: User) -> Result<(), Errno> {
+        (version.version_major, version.version_minor, version.version_patchlevel) = (3, 48, 0);
+        let strings = [
+            (version.name, &mut version.name_len, "amdgpu"),
+            (version.date, &mut version.date_len, "20150101"),
+            (version.desc, &mut version.desc_len, "AMD GPU"),
+        ];
+        for (address, len, text) in strings {
+            user.write(address, if address == 0 { 0 } else { *len }, text.as_bytes())?;
+            *len = text.len() as u64;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn capability(&self, request: &mut drm::GetCap, _: User) -> Result<(), Errno> {
+        request.value = match request.capability {
+            drm::CAP_SYNCOBJ | drm::CAP_SYNCOBJ_TIMELINE => 1,
+            drm::CAP_PRIME => 0,
+            // The others belong to display hardware, and this is what a card without it answers.
+            _ => return Err(Errno::EOPNOTSUPP),
+        };
+        Ok(())
+    }
+
+    pub(crate) fn info(&self, request: &mut amdgpu::Info, user: User) -> Result<(), Errno> {
+        require(request.return_size != 0 && request.return_pointer != 0)?;
+        let answer =
+            |bytes: &[u8]| user.write(request.return_pointer, request.return_size.into(), bytes);
+        let record = self.options.record;
+        let [subject, second, ..] = request.arguments;
+        match request.query {
+            amdgpu::INFO_ACCEL_WORKING => answer(bytes_of(&1u32)),
+            amdgpu::INFO_DEV_INFO => answer(bytes_of(&record.device_info())),
+            amdgpu::INFO_TIMESTAMP => answer(bytes_of(&self.device.gpu.timestamp())),
+            amdgpu::INFO_HW_IP_INFO => answer(bytes_of(&self.ip_block(subject, second)?)),
+            amdgpu::INFO_HW_IP_COUNT => answer(bytes_of(&rings_of(subject).min(1))),
+            amdgpu::INFO_FW_VERSION => answer(bytes_of(&self.firmware(subject))),
+            amdgpu::INFO_READ_MMR_REG if (subject, second) == (amdgpu::MMR_GB_ADDR_CONFIG, 1) => {
+                answer(bytes_of(&record.card.topology.gb_addr_config))
+            }
+            amdgpu::INFO_MEMORY => answer(bytes_of(&self.heaps())),
+            amdgpu::INFO_VRAM_USAGE => answer(bytes_of(&self.heaps().vram.heap_usage)),
+            amdgpu::INFO_VIS_VRAM_USAGE => {
+                answer(bytes_of(&self.heaps().cpu_accessible_vram.heap_usage))
+            }
+            amdgpu::INFO_GTT_USAGE => answer(bytes_of(&self.heaps().gtt.heap_usage)),
+            amdgpu::INFO_VRAM_GTT => answer(bytes_of(&amdgpu::InfoVramGtt {
+                vram_size: record.vram,
+                vram_cpu_accessible_size: record.visible_vram,
+                gtt_size: record.gtt,
+            })),
+            // The card has no video engine, and the queries after that one are newer than we are.
+            amdgpu::INFO_VIDEO_CAPS.. => Err(Errno::EINVAL),
+            query => {
+                Err(unmodelled(format_args!("AMDGPU_INFO query {query:#x} about {subject:#x}")))
+            }
+        }
+    }
+
+    fn ip_block(&self, ip_type: u32, instance: u32) -> Result<amdgpu::InfoHwIp, Errno> {
+        require(ip_type < amdgpu::HW_IP_NUM && instance == 0)?;
+        Ok(match rings_of(ip_type) {
+            0 => amdgpu::InfoHwIp::default(),
+            rings => amdgpu::InfoHwIp {
+                hw_ip_version_major: 10,
+                ib_start_alignment: IB_ALIGNMENT,
+                ib_size_alignment: IB_ALIGNMENT,
+                available_rings: (1 << rings) - 1,
+                ip_discovery_version: self.options.record.ip_version,
+                ..Default::default()
+            },
+        })
+    }
+
+    /// An engine that the card lacks has version 0.
+    fn firmware(&self, engine: u32) -> amdgpu::InfoFirmware {
+        let firmware = &self.options.record.firmware;
+        let ver = match engine {
+            amdgpu::INFO_FW_GFX_ME => firmware.me,
+            amdgpu::INFO_FW_GFX_PFP => firmware.pfp,
+            amdgpu::INFO_FW_GFX_MEC => firmware.mec,
+            _ => return amdgpu::InfoFirmware::default(),
+        };
+        amdgpu::InfoFirmware { ver, feature: firmware.features }
+    }
+}

@@ -1,0 +1,67 @@
+//! `SCORIA_SIM`: which card to simulate, and how.
+
+use std::str::FromStr;
+
+use crate::Record;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    pub record: &'static Record,
+    /// Report what silicon punishes, even where the simulator could go on.
+    pub strict: bool,
+    /// Print the work done, when the device is closed.
+    pub stats: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error(
+    "SCORIA_SIM: unknown word \"{0}\"; it takes navi21, vangogh, strict and stats, with commas between"
+)]
+pub struct UnknownWord(String);
+
+impl Options {
+    pub fn from_env() -> Result<Options, UnknownWord> {
+        std::env::var_os("SCORIA_SIM").unwrap_or_default().to_string_lossy().parse()
+    }
+}
+
+impl FromStr for Options {
+    type Err = UnknownWord;
+
+    fn from_str(list: &str) -> Result<Options, UnknownWord> {
+        let mut options = Options { record: &Record::NAVI21, strict: false, stats: false };
+        for word in
+            list.split(|c: char| c == ',' || c.is_whitespace()).filter(|word| !word.is_empty())
+        {
+            match word.to_ascii_lowercase().as_str() {
+                "navi21" => options.record = &Record::NAVI21,
+                "vangogh" => options.record = &Record::VANGOGH,
+                "strict" => options.strict = true,
+                "stats" => options.stats = true,
+                _ => return Err(UnknownWord(word.to_owned())),
+            }
+        }
+        Ok(options)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use scoria_hw::chip::Chip;
+
+    use super::*;
+
+    #[test]
+    fn letter_case_and_spaces_do_not_matter() {
+        let options: Options = " VanGogh , STRICT,\r\n".parse().unwrap();
+        assert_eq!(
+            (options.record.card.chip, options.strict, options.stats),
+            (Chip::VanGogh, true, false)
+        );
+    }
+
+    #[test]
+    fn an_unknown_word_is_named() {
+        assert_eq!("strict,Navi31".parse::<Options>().unwrap_err(), UnknownWord("Navi31".into()));
+    }
+}

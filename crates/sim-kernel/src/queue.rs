@@ -1,0 +1,123 @@
+//! The scheduler: a thread that feeds one context's jobs to one ring, in order.
+
+use std::io;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, mpsc};
+use std::thread::{self, JoinHandle};
+
+use scoria_sim_gpu::{Ib, Ring, RingKind};
+use scoria_sim_mem::{FaultKind, Memory, Window};
+use scoria_uapi::{Errno, amdgpu};
+
+use crate::context::RingId;
+use crate::fence::{Fence, Progress};
+use crate::file::Device;
+use crate::{report, require};
+
+pub(crate) struct Job {
+    pub memory: Memory,
+    pub ibs: Vec<Ib>,
+    pub dependencies: Fence,
+    /// A buffer, and an offset in it, that receives the job's sequence number when it ends.
+    pub user_fence: Option<(Window, u64)>,
+}
+
+pub(crate) struct Queue {
+    /// `None` only while the queue is dropped.
+    worker: Option<(mpsc::Sender<Job>, JoinHandle<()>)>,
+    submitted: u64,
+    finished: Progress,
+}
+
+impl Queue {
+    pub fn start(
+        device: &Arc<Device>,
+        ring: RingId,
+        guilty: &Arc<AtomicBool>,
+    ) -> io::Result<Queue> {
+        let (kind, name) = match ring.ip_type {
+            amdgpu::HW_IP_GFX => (RingKind::Graphics, "scoria-gfx".to_owned()),
+            _ => (RingKind::Compute, format!("scoria-compute{}", ring.index)),
+        };
+        let finished = Progress::default();
+        let (sender, jobs) = mpsc::channel();
+        let mut worker = Worker {
+            ring: device.gpu.ring(kind),
+            device: device.clone(),
+            guilty: guilty.clone(),
+            finished: finished.clone(),
+        };
+        let thread = thread::Builder::new().name(name).spawn(move || {
+            (1..).zip(jobs).for_each(|(sequence, job)| worker.serve(sequence, job));
+        })?;
+        Ok(Queue { worker: Some((sender, thread)), submitted: 0, finished })
+    }
+
+    pub fn push(&mut self, job: Job) -> u64 {
+        let (sender, _) = self.worker.as_ref().expect("the queue is not being dropped");
+        sender.send(job).expect("the worker outlives its sender");
+        self.submitted += 1;
+        self.submitted
+    }
+
+    pub fn fence(&self, sequence: u64) -> Result<Fence, Errno> {
+        require(sequence <= self.submitted || sequence == u64::MAX)?;
+        Ok(Fence::of_job(&self.finished, sequence.min(self.submitted)))
+    }
+}
+
+impl Drop for Queue {
+    fn drop(&mut self) {
+        if let Some((sender, thread)) = self.worker.take() {
+            drop(sender);
+            // The worker catches panics, so there is none to pass on.
+            let _ = thread.join();
+        }
+    }
+}
+
+struct Worker {
+    ring: Ring,
+    device: Arc<Device>,
+    guilty: Arc<AtomicBool>,
+    finished: Progress,
+}
+
+impl Worker {
+    /// Whatever becomes of a job, its fence signals, so that every wait ends.
+    fn serve(&mut self, sequence: u64, job: Job) {
+        // A dependency is a job that has been submitted, and each of those ends.
+        self.device.doorbell.wait(None, || job.dependencies.is_signalled().then_some(()));
+        let skipped =
+            self.guilty.load(Ordering::Acquire) || self.device.closing.load(Ordering::Relaxed);
+        if !skipped && !self.run(&job) {
+            self.guilty.store(true, Ordering::Release);
+        }
+        if let Some(word) =
+            job.user_fence.as_ref().and_then(|(buffer, offset)| buffer.atomic_u64(*offset))
+        {
+            word.store(sequence, Ordering::Release);
+        }
+        self.finished.store(sequence, Ordering::Release);
+        self.device.exports.refresh();
+        self.device.doorbell.ring();
+    }
+
+    /// Says whether the job ran to its end.
+    fn run(&mut self, job: &Job) -> bool {
+        let work = scoria_sim_gpu::Job {
+            memory: job.memory.clone(),
+            ibs: &job.ibs,
+            cancel: &self.device.closing,
+        };
+        // After a panic the context is guilty, so the ring's state is never used again.
+        match catch_unwind(AssertUnwindSafe(|| self.ring.run(&work))) {
+            Ok(Ok(())) => return true,
+            Ok(Err(fault)) if fault.kind() == FaultKind::Cancelled => {}
+            Ok(Err(fault)) => report(format_args!("{fault}\n    the device is lost")),
+            Err(_) => report("the simulator itself failed; the device is lost"),
+        }
+        false
+    }
+}

@@ -1,0 +1,252 @@
+//! The simulated kernel, driven by raw ioctls: what it accepts, what it refuses, and job order.
+
+use bytemuck::Pod;
+use memmap2::{MmapOptions, MmapRaw};
+use scoria_sim_kernel::File;
+use scoria_uapi::{Errno, Ioctl, Kernel, Union, amdgpu, drm};
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
+
+const VA: u64 = 0xffff_8001_0000_0000;
+const READ_WRITE: u32 =
+    amdgpu::VM_PAGE_READABLE | amdgpu::VM_PAGE_WRITEABLE | amdgpu::VM_PAGE_EXECUTABLE;
+/// Where in the page the packets of [`Node::submit`] wait and write.
+const GATE: usize = 512;
+const RESULT: usize = 513;
+
+/// A node with a context, and one page at [`VA`] that holds packets and data.
+struct Node {
+    kernel: Box<dyn Kernel>,
+    context: u32,
+    buffer: u32,
+    page: MmapRaw,
+}
+
+fn call<T: Pod>(kernel: &dyn Kernel, ioctl: Ioctl<T>, argument: T) -> Result<T, Errno> {
+    // SAFETY: every address in these tests is that of a live local, with its true length.
+    unsafe { kernel.call(ioctl, argument) }
+}
+
+fn create(
+    kernel: &dyn Kernel,
+    bo_size: u64,
+    domains: u64,
+    domain_flags: u64,
+) -> Result<u32, Errno> {
+    call(
+        kernel,
+        amdgpu::GEM_CREATE,
+        amdgpu::GemCreate { bo_size, alignment: 0, domains, domain_flags },
+    )
+    .map(|r| r.reply())
+}
+
+fn map(kernel: &dyn Kernel, handle: u32, va_address: u64, map_size: u64) -> Result<(), Errno> {
+    let operation = amdgpu::VA_OP_MAP;
+    let request = amdgpu::GemVa {
+        handle,
+        operation,
+        flags: READ_WRITE,
+        va_address,
+        map_size,
+        ..Default::default()
+    };
+    call(kernel, amdgpu::GEM_VA, request).map(drop)
+}
+
+fn chunk<T: Pod>(chunk_id: u32, data: &[T]) -> amdgpu::CsChunk {
+    amdgpu::CsChunk {
+        chunk_id,
+        length_dw: size_of_val(data) as u32 / 4,
+        chunk_data: data.as_ptr() as u64,
+    }
+}
+
+impl Node {
+    fn new(options: &str) -> Node {
+        let kernel: Box<dyn Kernel> = Box::new(File::open(options.parse().unwrap()).unwrap());
+        let allocate = amdgpu::Ctx { op: amdgpu::CTX_OP_ALLOC_CTX, ..Default::default() };
+        let context = call(&*kernel, amdgpu::CTX, allocate).unwrap().reply() as u32;
+        let buffer = create(&*kernel, 4096, amdgpu::GEM_DOMAIN_GTT, 0).unwrap();
+        map(&*kernel, buffer, VA, 4096).unwrap();
+        let offset = call(&*kernel, amdgpu::GEM_MMAP, amdgpu::GemMmap { handle: buffer, _pad: 0 })
+            .unwrap()
+            .reply();
+        let page = MmapOptions::new()
+            .offset(offset)
+            .len(4096)
+            .map_raw(kernel.as_fd().as_raw_fd())
+            .unwrap();
+        let node = Node { kernel, context, buffer, page };
+
+        let address = |dword: usize| [VA as u32 + 4 * dword as u32, (VA >> 32) as u32];
+        let ([gate_low, high], [result_low, _]) = (address(GATE), address(RESULT));
+        let wait_until_gate_is_one = [0xc005_3c00, 0x13, gate_low, high, 1, u32::MAX, 4];
+        let write_result = [0xc003_3700, 0x0010_0500, result_low, high, 42];
+        let packets = [&wait_until_gate_is_one[..], &write_result, &[0xffff_1000; 4]].concat();
+        packets.iter().enumerate().for_each(|(index, &dword)| node.set(index, dword));
+        node
+    }
+
+    fn set(&self, index: usize, value: u32) {
+        // SAFETY: the indices in these tests lie within the page.
+        unsafe { self.page.as_mut_ptr().cast::<u32>().add(index).write_volatile(value) }
+    }
+
+    fn get(&self, index: usize) -> u32 {
+        // SAFETY: as for `set`.
+        unsafe { self.page.as_ptr().cast::<u32>().add(index).read_volatile() }
+    }
+
+    fn sync_object(&self) -> u32 {
+        call(&*self.kernel, drm::SYNCOBJ_CREATE, drm::SyncobjCreate::default()).unwrap().handle
+    }
+
+    /// Submits a job that waits for [`GATE`], writes [`RESULT`], and signals a point.
+    fn submit(&self, listed: &[u32], handle: u32, point: u64) -> Result<(), Errno> {
+        let ib = [amdgpu::CsChunkIb { va_start: VA, ib_bytes: 64, ..Default::default() }];
+        let bo_number = listed.len() as u32;
+        let list = [amdgpu::BoList {
+            bo_number,
+            bo_info_size: 4,
+            bo_info_ptr: listed.as_ptr() as u64,
+            ..Default::default()
+        }];
+        let signal = [amdgpu::CsChunkSyncobj { handle, flags: 0, point }];
+        let chunks = [
+            chunk(amdgpu::CHUNK_ID_IB, &ib),
+            chunk(amdgpu::CHUNK_ID_BO_HANDLES, &list),
+            chunk(amdgpu::CHUNK_ID_SYNCOBJ_TIMELINE_SIGNAL, &signal),
+        ];
+        let pointers = chunks.each_ref().map(|chunk| std::ptr::from_ref(chunk) as u64);
+        let request = amdgpu::Cs {
+            ctx_id: self.context,
+            num_chunks: 3,
+            chunks: pointers.as_ptr() as u64,
+            ..Default::default()
+        };
+        call(&*self.kernel, amdgpu::CS, request).map(drop)
+    }
+
+    fn wait(&self, handle: u32, point: u64, timeout_nsec: i64) -> Result<(), Errno> {
+        let (handles, points) = (&raw const handle as u64, &raw const point as u64);
+        let request = drm::SyncobjTimelineWait {
+            handles,
+            points,
+            timeout_nsec,
+            count_handles: 1,
+            ..Default::default()
+        };
+        call(&*self.kernel, drm::SYNCOBJ_TIMELINE_WAIT, request).map(drop)
+    }
+
+    fn on_point(
+        &self,
+        ioctl: Ioctl<drm::SyncobjTimelineArray>,
+        handle: u32,
+        mut point: u64,
+    ) -> u64 {
+        let (handles, points) = (&raw const handle as u64, &raw mut point as u64);
+        call(
+            &*self.kernel,
+            ioctl,
+            drm::SyncobjTimelineArray { handles, points, count_handles: 1, flags: 0 },
+        )
+        .unwrap();
+        point
+    }
+}
+
+#[test]
+fn a_submission_returns_at_once_and_later_points_wait_for_it() {
+    let node = Node::new("strict");
+    let timeline = node.sync_object();
+    assert_eq!(node.wait(timeline, 5, 0), Err(Errno::EINVAL), "nothing has been submitted");
+    node.submit(&[node.buffer], timeline, 5).unwrap();
+    node.on_point(drm::SYNCOBJ_TIMELINE_SIGNAL, timeline, 9);
+    assert_eq!(node.wait(timeline, 9, 0), Err(Errno::ETIME));
+    assert_eq!((node.on_point(drm::SYNCOBJ_QUERY, timeline, 0), node.get(RESULT)), (0, 0));
+
+    node.set(GATE, 1);
+    node.wait(timeline, 3, i64::MAX).unwrap();
+    assert_eq!((node.on_point(drm::SYNCOBJ_QUERY, timeline, 0), node.get(RESULT)), (9, 42));
+}
+
+#[test]
+fn a_buffer_that_is_not_listed_loses_the_context_only_under_strict() {
+    for (options, result, next_submission) in
+        [("strict", 0, Err(Errno::ECANCELED)), ("", 42, Ok(()))]
+    {
+        let node = Node::new(options);
+        let fence = node.sync_object();
+        node.set(GATE, 1);
+        node.submit(&[], fence, 0).unwrap();
+        node.wait(fence, 0, i64::MAX).unwrap();
+        assert_eq!(node.get(RESULT), result);
+        assert_eq!(node.submit(&[node.buffer], fence, 0), next_submission);
+    }
+}
+
+#[test]
+fn closing_the_node_ends_a_job_that_would_wait_for_ever() {
+    let node = Node::new("");
+    let fence = node.sync_object();
+    node.submit(&[node.buffer], fence, 0).unwrap();
+    assert_eq!(node.wait(fence, 0, 0), Err(Errno::ETIME));
+    drop(node);
+}
+
+#[test]
+fn a_sync_file_carries_a_pending_fence_to_another_object() {
+    let node = Node::new("");
+    let (source, copy) = (node.sync_object(), node.sync_object());
+    node.submit(&[node.buffer], source, 0).unwrap();
+    let export = drm::SyncobjHandle {
+        handle: source,
+        flags: drm::SYNCOBJ_HANDLE_TO_FD_FLAGS_EXPORT_SYNC_FILE,
+        fd: -1,
+        pad: 0,
+    };
+    let fd = call(&*node.kernel, drm::SYNCOBJ_HANDLE_TO_FD, export).unwrap().fd;
+    // SAFETY: the ioctl has just made this descriptor for us.
+    let _sync_file = unsafe { OwnedFd::from_raw_fd(fd) };
+    let import = drm::SyncobjHandle {
+        handle: copy,
+        flags: drm::SYNCOBJ_FD_TO_HANDLE_FLAGS_IMPORT_SYNC_FILE,
+        fd,
+        pad: 0,
+    };
+    call(&*node.kernel, drm::SYNCOBJ_FD_TO_HANDLE, import).unwrap();
+
+    assert_eq!(node.wait(copy, 0, 0), Err(Errno::ETIME));
+    node.set(GATE, 1);
+    node.wait(copy, 0, i64::MAX).unwrap();
+    assert_eq!(node.get(RESULT), 42);
+}
+
+#[test]
+fn bad_arguments_get_the_errors_that_linux_gives() {
+    let node = Node::new("vangogh");
+    let kernel = &*node.kernel;
+    assert_eq!(create(kernel, 4096, amdgpu::GEM_DOMAIN_GTT, 1 << 40), Err(Errno::EINVAL));
+    assert_eq!(
+        create(kernel, 4096, amdgpu::GEM_DOMAIN_GDS, amdgpu::GEM_CREATE_VM_ALWAYS_VALID),
+        Err(Errno::EINVAL)
+    );
+    assert_eq!(create(kernel, 1 << 40, amdgpu::GEM_DOMAIN_VRAM, 0), Err(Errno::ENOMEM));
+
+    let handle =
+        create(kernel, 8192, amdgpu::GEM_DOMAIN_VRAM, amdgpu::GEM_CREATE_NO_CPU_ACCESS).unwrap();
+    assert_eq!(
+        call(kernel, amdgpu::GEM_MMAP, amdgpu::GemMmap { handle, _pad: 0 }).err(),
+        Some(Errno::EPERM)
+    );
+    let (reserved, not_canonical, overlapping, misaligned) = (4096, 1 << 47, VA - 4096, VA + 8200);
+    for va in [reserved, not_canonical, overlapping, misaligned] {
+        assert_eq!(map(kernel, handle, va, 8192), Err(Errno::EINVAL), "at {va:#x}");
+    }
+    assert_eq!(map(kernel, handle + 1, VA + 8192, 8192), Err(Errno::ENOENT));
+    assert_eq!(node.submit(&[handle + 1], node.sync_object(), 0), Err(Errno::ENOENT));
+
+    call(kernel, drm::GEM_CLOSE, drm::GemClose { handle: node.buffer, pad: 0 }).unwrap();
+    assert_eq!(map(kernel, handle, overlapping, 8192), Ok(()), "closing a buffer unmaps it");
+}
