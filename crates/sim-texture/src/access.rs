@@ -1,0 +1,120 @@
+//! The operations that take no sampler: loads, stores, the addresses of atomics, and sizes.
+
+use scoria_hw::format::NumberType;
+use scoria_sim_mem::{Fault, Port};
+
+use crate::codec::stored_components;
+use crate::fetch::{Columns, Fetcher, Rows};
+use crate::image::Image;
+use crate::instruction::Request;
+use crate::lanes::{Lanes, MAX_LANES, Texels, each, lanes_in, mask_of};
+
+/// Calls `visit` for each level that some lane names, with the lanes that are inside the image.
+fn for_each_level(
+    image: &Image,
+    request: &Request,
+    mut visit: impl FnMut(&Columns, &Rows, u64) -> Result<(), Fault>,
+) -> Result<(), Fault> {
+    let operands = request.instruction.operands();
+    let [x, y, z] = operands.coordinates.map(|slot| request.integers(slot));
+    let levels = request.integers(operands.level);
+    let samples = (image.samples > 1).then(|| request.integers(operands.sample));
+    let mut waiting = request.exec;
+    if let Some(samples) = &samples {
+        waiting &= mask_of(|lane| samples[lane] < image.samples);
+    }
+    while let Some(first) = lanes_in(waiting).next() {
+        let lanes = waiting & mask_of(|lane| levels[lane] == levels[first]);
+        waiting &= !lanes;
+        let Some(level) = image.levels.get(levels[first] as usize) else { continue };
+        let inside = lanes & inside([&x, &y, &z], level.extent);
+        visit(&image.columns(level, &x), &image.rows(level, &y, &z, samples.as_ref()), inside)?;
+    }
+    Ok(())
+}
+
+vectorised! {
+    fn inside(position: [&Lanes; 3], extent: [u32; 3]) -> u64 {
+        let ([x, y, z], [width, height, depth]) = (position, extent);
+        mask_of(|lane| (x[lane] < width) & (y[lane] < height) & (z[lane] < depth))
+    }
+}
+
+/// A texel outside the image is zero in every channel.
+pub(crate) fn load(
+    fetcher: &mut Fetcher,
+    request: &Request,
+    texels: &mut Texels,
+) -> Result<(), Fault> {
+    *texels = [[0; MAX_LANES]; 4];
+    for_each_level(fetcher.image, request, |columns, rows, mask| {
+        if mask == request.exec {
+            return fetcher.fetch(columns, rows, mask, texels);
+        }
+        let mut some = [[0; MAX_LANES]; 4];
+        fetcher.fetch(columns, rows, mask, &mut some)?;
+        for (channel, values) in texels.iter_mut().zip(&some) {
+            lanes_in(mask).for_each(|lane| channel[lane] = values[lane]);
+        }
+        Ok(())
+    })
+}
+
+/// A store outside the image is dropped.
+pub(crate) fn store(
+    image: &Image,
+    port: &mut Port,
+    request: &Request,
+    components: &Texels,
+) -> Result<(), Fault> {
+    // RADV offers storage on none of these, so nothing shows what silicon does.
+    if image.info.block() != [1, 1] || image.info.number == NumberType::Srgb {
+        return Err(Fault::unmodelled(format!("a store to an image in {:?}", image.format)));
+    }
+    let texels = stored_components(image.selects)
+        .map(|index| index.map_or(&[0; MAX_LANES][..], |index| &components[index][..]));
+    let bytes = image.codec.bytes();
+    let mut words: Texels = [[0; MAX_LANES]; 4];
+    for (index, word) in words.iter_mut().enumerate().take(bytes.div_ceil(4)) {
+        image.codec.encode_word(texels, index, word);
+    }
+    for_each_level(image, request, |columns, rows, mask| {
+        lanes_in(mask).try_for_each(|lane| {
+            let address = image.address(columns, rows, lane);
+            match bytes {
+                1 => port.store(address, words[0][lane] as u8),
+                2 => port.store(address, words[0][lane] as u16),
+                4 => port.store(address, words[0][lane]),
+                _ => port.write(
+                    address,
+                    &bytemuck::bytes_of(&words.each_ref().map(|w| w[lane]))[..bytes],
+                ),
+            }
+        })
+    })
+}
+
+/// Gives the lanes that are inside the image.
+pub(crate) fn addresses(
+    image: &Image,
+    request: &Request,
+    addresses: &mut Lanes<u64>,
+) -> Result<u64, Fault> {
+    let mut inside = 0;
+    for_each_level(image, request, |columns, rows, mask| {
+        lanes_in(mask).for_each(|lane| addresses[lane] = image.address(columns, rows, lane));
+        inside |= mask;
+        Ok(())
+    })?;
+    Ok(inside)
+}
+
+/// The width, height and depth or layers of a level, and the number of levels.
+pub(crate) fn sizes(image: &Image, request: &Request) -> Texels {
+    let levels = request.integers(request.instruction.operands().level);
+    let size = |axis: usize| {
+        each(|lane| image.levels.get(levels[lane] as usize).map_or(0, |level| level.extent[axis]))
+    };
+    let second = if image.axes() == 1 { 2 } else { 1 };
+    [size(0), size(second), size(2), [image.levels.len() as u32; MAX_LANES]]
+}

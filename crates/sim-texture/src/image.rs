@@ -1,0 +1,140 @@
+//! An image descriptor, decoded.
+
+use std::ops::RangeInclusive;
+
+use scoria_hw::descriptor::{BorderSwizzle, ImageDescriptor, ImageType, Select, SwizzleMode};
+use scoria_hw::format::{Format, FormatInfo};
+use scoria_sim_mem::Fault;
+use scoria_surface::{Addresser, Description, Dimension, Layout};
+
+use crate::codec::Codec;
+
+/// One level that the view includes.
+#[derive(Debug)]
+pub(crate) struct Level {
+    /// In texels. The third is the view's slices or layers.
+    pub extent: [u32; 3],
+    pub addresser: Addresser,
+}
+
+#[derive(Debug)]
+pub(crate) struct Image {
+    pub address: u64,
+    pub format: Format,
+    pub info: FormatInfo,
+    pub codec: Codec,
+    pub selects: [Select; 4],
+    pub border_swizzle: BorderSwizzle,
+    pub dimension: Dimension,
+    pub is_cube: bool,
+    pub samples: u32,
+    pub first_slice: u32,
+    /// From the view's base level on; never empty.
+    pub levels: Vec<Level>,
+    /// The finest level to sample, counted from the base level.
+    pub min_lod: f32,
+}
+
+impl Image {
+    /// `None` for a null descriptor, which reads as zeros and drops stores.
+    pub fn decode(words: ImageDescriptor, gb_addr_config: u32) -> Result<Option<Image>, Fault> {
+        let illegal = |why: &dyn std::fmt::Display| Fault::illegal(format!("{why}: {words:x?}"));
+        let Some(kind) = words.image_type() else { return Ok(None) };
+        let (Some(format), Some(mode), Some(selects), Some(border_swizzle)) =
+            (words.format(), words.sw_mode(), words.selects(), words.bc_swizzle())
+        else {
+            return Err(illegal(&"an image descriptor holds a reserved value"));
+        };
+        if !words.resource_level() {
+            return Err(illegal(&"an image descriptor lacks RESOURCE_LEVEL"));
+        }
+        if words.compression_en() || words.corner_samples() {
+            return Err(Fault::unmodelled(format!("compression or corner sampling in {words:x?}")));
+        }
+
+        let description = describe(&words, kind, format.info(), mode);
+        let layout = Layout::new(&description).map_err(|error| illegal(&error))?;
+        let (address, pipe_xor) = layout.split_base(words.address());
+        let addressers = layout
+            .addressers(gb_addr_config, pipe_xor)
+            .map_err(|error| Fault::unmodelled(error.to_string()))?;
+        let view = match description.samples {
+            1 => words.base_level()..=words.last_level(),
+            _ => 0..=0,
+        };
+        let slices = slice_range(&words, kind);
+        let is_volume = kind == ImageType::D3 && words.array_pitch() == 0;
+        let level = |(level, addresser): (u32, Addresser)| {
+            let shrink = |last: u32| ((last + 1) >> level).max(1);
+            let depth =
+                if is_volume { shrink(*slices.end()) } else { slices.clone().count() as u32 };
+            Level { extent: [shrink(words.last_x()), shrink(words.last_y()), depth], addresser }
+        };
+        let levels: Vec<_> =
+            (0..).zip(addressers).filter(|(level, _)| view.contains(level)).map(level).collect();
+        if levels.is_empty() || slices.is_empty() {
+            return Err(illegal(&"an image descriptor names no level or no layer"));
+        }
+        Ok(Some(Image {
+            address,
+            format,
+            info: format.info(),
+            codec: Codec::of_channels(format),
+            selects,
+            border_swizzle,
+            dimension: description.dimension,
+            is_cube: kind == ImageType::Cube,
+            samples: description.samples,
+            first_slice: *slices.start(),
+            levels,
+            min_lod: (words.min_lod() as f32 / 256.0 - *view.start() as f32).max(0.0),
+        }))
+    }
+
+    /// The axes along which the image is filtered.
+    pub fn axes(&self) -> usize {
+        match self.dimension {
+            Dimension::D1 => 1,
+            Dimension::D2 => 2,
+            Dimension::D3 => 3,
+        }
+    }
+}
+
+fn describe(
+    words: &ImageDescriptor,
+    kind: ImageType,
+    format: FormatInfo,
+    mode: SwizzleMode,
+) -> Description {
+    let [block_width, block_height] = format.block();
+    let is_multisampled = matches!(kind, ImageType::D2Msaa | ImageType::D2MsaaArray);
+    let has_pitch = mode == SwizzleMode::Linear
+        && matches!(kind, ImageType::D1 | ImageType::D2)
+        && words.last_slice() > words.last_x();
+    Description {
+        mode,
+        dimension: match kind {
+            ImageType::D1 | ImageType::D1Array => Dimension::D1,
+            ImageType::D3 => Dimension::D3,
+            _ => Dimension::D2,
+        },
+        element_bytes: format.bytes,
+        // The number of slices moves no element.
+        extent: [words.last_x() / block_width + 1, words.last_y() / block_height + 1, 1],
+        layers: 1,
+        levels: if is_multisampled { 1 } else { words.max_mip() + 1 },
+        samples: if is_multisampled { 1 << words.last_level() } else { 1 },
+        pitch: has_pitch.then(|| words.last_slice() / block_width + 1),
+    }
+}
+
+fn slice_range(words: &ImageDescriptor, kind: ImageType) -> RangeInclusive<u32> {
+    match kind {
+        ImageType::D1 | ImageType::D2 | ImageType::D2Msaa => {
+            words.base_array()..=words.base_array()
+        }
+        ImageType::D3 if words.array_pitch() == 0 => 0..=words.last_slice(),
+        _ => words.base_array()..=words.last_slice(),
+    }
+}

@@ -1,0 +1,236 @@
+//! An image instruction, and the meaning of its address registers.
+
+use crate::codec::widen_half;
+use crate::lanes::{Lanes, MAX_LANES};
+
+/// The `DIM` field: which coordinates an instruction supplies. The descriptor, not this, says what
+/// shape the image has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dim {
+    D1,
+    D2,
+    D3,
+    /// Coordinates on a face, from 1 to 2, and the face's number plus eight times the cube's.
+    Cube,
+    D1Array,
+    D2Array,
+    D2Msaa,
+    D2MsaaArray,
+}
+
+impl Dim {
+    pub const fn from_raw(raw: u8) -> Dim {
+        use Dim::*;
+        [D1, D2, D3, Cube, D1Array, D2Array, D2Msaa, D2MsaaArray][raw as usize % 8]
+    }
+
+    /// The axes along which a texture is filtered.
+    fn axes(self) -> usize {
+        match self {
+            Dim::D1 | Dim::D1Array => 1,
+            Dim::D3 => 3,
+            _ => 2,
+        }
+    }
+}
+
+/// Where the level of detail comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lod {
+    /// The differences between the lanes of a quad.
+    Implicit,
+    /// `_b`: those, plus a bias.
+    Bias,
+    /// `_l`
+    Explicit,
+    /// `_lz`
+    Zero,
+    /// `_d`
+    Gradients,
+}
+
+/// The suffixes of a sample or gather opcode.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Sampling {
+    pub lod: Lod,
+    /// `_c`
+    pub compare: bool,
+    /// `_o`
+    pub offset: bool,
+    /// `_cl`
+    pub clamp: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operation {
+    Load {
+        mip: bool,
+    },
+    /// Atomics are addressed as a store with no level.
+    Store {
+        mip: bool,
+    },
+    Sample(Sampling),
+    Gather(Sampling),
+    GetLod,
+    ResInfo,
+}
+
+/// What an image instruction's encoding says.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Instruction {
+    pub operation: Operation,
+    pub dim: Dim,
+    pub dmask: u8,
+    /// Coordinates are in texels.
+    pub unorm: bool,
+    /// Coordinates, levels and the bias have 16 bits.
+    pub a16: bool,
+    /// Gradients have 16 bits.
+    pub g16: bool,
+    /// Data have 16 bits, two components to a register.
+    pub d16: bool,
+    /// A register after the data says whether the texels were resident.
+    pub tfe: bool,
+}
+
+/// One wave's execution of an instruction.
+#[derive(Clone, Copy, Debug)]
+pub struct Request<'a> {
+    pub instruction: Instruction,
+    pub image: &'a [u32; 8],
+    /// Ignored by operations that take no sampler.
+    pub sampler: &'a [u32; 4],
+    /// The address registers in order, each with a value for every lane of the wave.
+    pub address: &'a [&'a [u32]],
+    pub exec: u64,
+}
+
+/// Where one operand lies among the address registers.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Slot {
+    register: usize,
+    /// For a 16-bit operand, its lowest bit.
+    half: Option<u32>,
+}
+
+/// The slots of the operands that an instruction has.
+#[derive(Debug, Default)]
+pub(crate) struct Operands {
+    pub offset: Option<Slot>,
+    pub bias: Option<Slot>,
+    pub reference: Option<Slot>,
+    /// Along screen x, then along screen y.
+    pub gradients: [[Option<Slot>; 3]; 2],
+    /// x, y, and the slice, layer or face.
+    pub coordinates: [Option<Slot>; 3],
+    pub sample: Option<Slot>,
+    pub level: Option<Slot>,
+    pub clamp: Option<Slot>,
+    registers: usize,
+}
+
+/// Deals out the halves of registers.
+#[derive(Default)]
+struct Packer {
+    halves: usize,
+}
+
+impl Packer {
+    fn take(&mut self, is_present: bool, is_half: bool) -> Option<Slot> {
+        is_present.then(|| {
+            let half = is_half.then_some(self.halves as u32 % 2 * 16);
+            let slot = Slot { register: self.halves / 2, half };
+            self.halves += if is_half { 1 } else { 2 };
+            slot
+        })
+    }
+
+    fn next_register(&mut self) {
+        self.halves = self.halves.next_multiple_of(2);
+    }
+}
+
+impl Instruction {
+    pub fn address_registers(&self) -> usize {
+        self.operands().registers
+    }
+
+    /// The registers that a store reads, or that any other operation writes.
+    pub fn data_registers(&self) -> usize {
+        let components = match self.operation {
+            Operation::Gather(_) => 4,
+            _ => self.dmask.count_ones().max(1) as usize,
+        };
+        components.div_ceil(if self.d16 { 2 } else { 1 }) + usize::from(self.tfe)
+    }
+
+    pub(crate) fn sampling(&self) -> Sampling {
+        let plain = |lod| Sampling { lod, compare: false, offset: false, clamp: false };
+        match self.operation {
+            Operation::Sample(sampling) | Operation::Gather(sampling) => sampling,
+            Operation::GetLod => plain(Lod::Implicit),
+            Operation::Load { mip: true } | Operation::Store { mip: true } | Operation::ResInfo => {
+                plain(Lod::Explicit)
+            }
+            Operation::Load { mip: false } | Operation::Store { mip: false } => plain(Lod::Zero),
+        }
+    }
+
+    pub(crate) fn operands(&self) -> Operands {
+        let Sampling { lod, compare, offset, clamp } = self.sampling();
+        let (dim, mut packer) = (self.dim, Packer::default());
+        let offset = packer.take(offset, false);
+        let bias = packer.take(lod == Lod::Bias, self.a16);
+        packer.next_register();
+        let reference = packer.take(compare, false);
+        let gradients = [(); 2].map(|()| {
+            let present = if lod == Lod::Gradients { dim.axes() } else { 0 };
+            let slots = [0, 1, 2].map(|axis| packer.take(axis < present, self.g16));
+            packer.next_register();
+            slots
+        });
+        let is_array = matches!(dim, Dim::D1Array | Dim::D2Array | Dim::D2MsaaArray);
+        let has_third =
+            matches!(dim, Dim::D3 | Dim::Cube) || is_array && self.operation != Operation::GetLod;
+        let has_position = self.operation != Operation::ResInfo;
+        let mut take = |is_present| packer.take(is_present, self.a16);
+        let coordinates = [true, dim.axes() > 1, has_third].map(|has| take(has && has_position));
+        let sample = take(matches!(dim, Dim::D2Msaa | Dim::D2MsaaArray) && has_position);
+        let (level, clamp) = (take(lod == Lod::Explicit), take(clamp));
+        let registers = packer.halves.div_ceil(2);
+        Operands {
+            offset,
+            bias,
+            reference,
+            gradients,
+            coordinates,
+            sample,
+            level,
+            clamp,
+            registers,
+        }
+    }
+}
+
+impl Request<'_> {
+    /// An operand as integers. One that is absent is zero.
+    pub(crate) fn integers(&self, slot: Option<Slot>) -> Lanes {
+        let mut lanes = [0; MAX_LANES];
+        let Some(Slot { register, half }) = slot else { return lanes };
+        let register = self.address[register];
+        lanes[..register.len()].copy_from_slice(register);
+        if let Some(shift) = half {
+            lanes.iter_mut().for_each(|value| *value = *value >> shift & 0xffff);
+        }
+        lanes
+    }
+
+    pub(crate) fn floats(&self, slot: Option<Slot>) -> Lanes<f32> {
+        let mut lanes = self.integers(slot);
+        if slot.is_some_and(|slot| slot.half.is_some()) {
+            lanes.iter_mut().for_each(|value| *value = widen_half(*value));
+        }
+        bytemuck::cast(lanes)
+    }
+}

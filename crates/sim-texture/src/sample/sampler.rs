@@ -1,0 +1,99 @@
+//! A sampler descriptor, decoded for use with one image.
+
+use scoria_hw::descriptor::{
+    BorderColor, BorderSwizzle, CompareFunction, Filter, MipFilter, Reduction, SamplerDescriptor,
+    Wrap,
+};
+use scoria_sim_mem::Fault;
+
+use crate::image::Image;
+use crate::instruction::{Operation, Request};
+
+pub(super) struct Sampler {
+    pub wraps: [Wrap; 3],
+    pub is_seamless: bool,
+    pub is_normalized: bool,
+    pub truncates: bool,
+    /// Whether x and y are filtered linearly, when magnifying and when minifying.
+    pub linear: [bool; 2],
+    pub z_filter: MipFilter,
+    pub mip_filter: MipFilter,
+    pub max_probes: u32,
+    pub bias: f32,
+    pub lod_range: [f32; 2],
+    pub compare: CompareFunction,
+    pub reduction: Reduction,
+    /// In the order of the image's channels.
+    pub border: [u32; 4],
+}
+
+impl Sampler {
+    pub fn decode(image: &Image, request: &Request) -> Result<Sampler, Fault> {
+        let words = SamplerDescriptor(*request.sampler);
+        let needs_table = words.border_color_type() == Some(BorderColor::Table);
+        if needs_table || words.force_degamma() || words.skip_degamma() || words.mc_coord_trunc() {
+            return Err(Fault::unmodelled(format!(
+                "a border table, gamma or video mode in {words:?}"
+            )));
+        }
+        if image.samples > 1 {
+            return Err(Fault::illegal("a multisampled image is used with a sampler"));
+        }
+        let mut sampler = Sampler::read(words, image).ok_or_else(|| {
+            Fault::illegal(format!("a sampler holds a reserved value: {words:?}"))
+        })?;
+        sampler.is_normalized &= !request.instruction.unorm;
+        let is_gather = matches!(request.instruction.operation, Operation::Gather(_));
+        if is_gather || image.info.number.is_integer() {
+            sampler.stop_blending();
+            sampler.linear = [is_gather; 2];
+        }
+        Ok(sampler)
+    }
+
+    fn read(words: SamplerDescriptor, image: &Image) -> Option<Sampler> {
+        let filters = [words.xy_mag_filter()?, words.xy_min_filter()?];
+        let is_anisotropic = matches!(filters[1], Filter::AnisoPoint | Filter::AnisoBilinear)
+            && !(words.aniso_override() && image.levels.len() == 1);
+        Some(Sampler {
+            wraps: [words.clamp_x()?, words.clamp_y()?, words.clamp_z()?],
+            is_seamless: image.is_cube && !words.disable_cube_wrap(),
+            is_normalized: !words.force_unnormalized(),
+            truncates: words.trunc_coord(),
+            linear: filters
+                .map(|filter| matches!(filter, Filter::Bilinear | Filter::AnisoBilinear)),
+            z_filter: words.z_filter()?,
+            mip_filter: words.mip_filter()?,
+            max_probes: if is_anisotropic { 1 << words.max_aniso_ratio().min(4) } else { 1 },
+            bias: words.bias(),
+            lod_range: words.lod_range(),
+            compare: words.depth_compare_func()?,
+            reduction: words.filter_mode()?,
+            border: border(words.border_color_type()?, image),
+        })
+    }
+
+    fn stop_blending(&mut self) {
+        self.z_filter = MipFilter::Point;
+        self.mip_filter = self.mip_filter.min(MipFilter::Point);
+        self.max_probes = 1;
+        self.reduction = Reduction::Blend;
+    }
+}
+
+fn border(color: BorderColor, image: &Image) -> [u32; 4] {
+    let one = image.codec.one();
+    let [r, g, b, a] = match color {
+        BorderColor::OpaqueWhite => [one; 4],
+        BorderColor::OpaqueBlack => [0, 0, 0, one],
+        _ => [0; 4],
+    };
+    match image.border_swizzle {
+        BorderSwizzle::Xyzw => [r, g, b, a],
+        BorderSwizzle::Xwyz => [r, a, g, b],
+        BorderSwizzle::Wzyx => [a, b, g, r],
+        BorderSwizzle::Wxyz => [a, r, g, b],
+        BorderSwizzle::Zyxw => [b, g, r, a],
+        BorderSwizzle::Yxwz => [g, r, a, b],
+    }
+}

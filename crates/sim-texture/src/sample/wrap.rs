@@ -1,0 +1,102 @@
+//! Along one axis, the two texels that a coordinate falls between.
+
+use scoria_hw::descriptor::Wrap;
+
+use crate::lanes::{Lanes, clamp, each, mask_of, round_to_int};
+
+/// Coordinates are snapped to eight fraction bits of a texel.
+const STEPS: f32 = 256.0;
+/// Floats hold every integer and half up to here. A coordinate beyond it is clamped.
+const LIMIT: f32 = (1 << 21) as f32;
+
+/// How coordinates map to the texels of one axis of one level.
+pub(super) struct Axis {
+    pub size: u32,
+    /// Texels in one unit of the coordinate.
+    pub scale: f32,
+    pub wrap: Wrap,
+    pub truncates: bool,
+    /// The lanes that are filtered linearly. The others take their first texel alone.
+    pub linear: u64,
+}
+
+pub(super) struct Span {
+    /// The lower and the upper texel, wrapped into the image.
+    pub texels: [Lanes; 2],
+    /// For each, the lanes in which it is border.
+    pub outside: [u64; 2],
+    /// The weight of the upper texel.
+    pub fraction: Lanes<f32>,
+}
+
+impl Span {
+    /// An axis that is not filtered.
+    pub fn exactly(texels: Lanes) -> Span {
+        Span { texels: [texels; 2], outside: [0; 2], fraction: each(|_| 0.0) }
+    }
+}
+
+vectorised! {
+    pub(super) fn span(axis: &Axis, coordinates: &Lanes<f32>, offsets: &Lanes<f32>) -> Span {
+        let size = axis.size as f32;
+        let mut position = each(|lane| {
+            let position = coordinates[lane] * axis.scale;
+            if position.is_nan() { 0.0 } else { clamp(position, -LIMIT, LIMIT) }
+        });
+        if !axis.truncates {
+            position = each(|lane| (position[lane] * STEPS).round_ties_even() / STEPS);
+        }
+        let mut offsets = *offsets;
+        if matches!(axis.wrap, Wrap::ClampToHalfBorder | Wrap::MirrorOnceToHalfBorder) {
+            let low = if axis.wrap == Wrap::ClampToHalfBorder { 0.0 } else { -size };
+            position = each(|lane| clamp(position[lane] + offsets[lane], low, size - 1.0 / STEPS));
+            offsets = each(|_| 0.0);
+        }
+        let is_linear = |lane: usize| axis.linear >> lane & 1 != 0;
+        let position = each(|lane| position[lane] - if is_linear(lane) { 0.5 } else { 0.0 });
+        let lower = each(|lane| position[lane].floor());
+        let fraction = each(|lane| if is_linear(lane) { position[lane] - lower[lane] } else { 0.0 });
+        let (first, first_outside) = wrap(axis.wrap, size, &each(|lane| lower[lane] + offsets[lane]));
+        let (second, second_outside) = match axis.linear {
+            0 => (first, first_outside),
+            _ => wrap(axis.wrap, size, &each(|lane| lower[lane] + offsets[lane] + 1.0)),
+        };
+        Span { texels: [first, second], outside: [first_outside, second_outside], fraction }
+    }
+}
+
+/// Brings texel numbers into the image, and finds those that stand for the border.
+#[inline(always)]
+fn wrap(mode: Wrap, size: f32, texels: &Lanes<f32>) -> (Lanes, u64) {
+    let modulo = |texel: f32, period: f32| texel - ((texel + 0.5) / period).floor() * period;
+    let mirror = |texel: f32| (texel + 0.5).abs() - 0.5;
+    let texels = match mode {
+        Wrap::Repeat => each(|lane| modulo(texels[lane], size)),
+        Wrap::Mirror => each(|lane| size - 1.0 - mirror(modulo(texels[lane], 2.0 * size) - size)),
+        Wrap::ClampToEdge | Wrap::ClampToBorder | Wrap::ClampToHalfBorder => *texels,
+        _ => each(|lane| mirror(texels[lane])),
+    };
+    let outside = match mode {
+        Wrap::Repeat | Wrap::Mirror | Wrap::ClampToEdge | Wrap::MirrorOnceToEdge => 0,
+        _ => mask_of(|lane| (texels[lane] < 0.0) | (texels[lane] >= size)),
+    };
+    (each(|lane| round_to_int(clamp(texels[lane], 0.0, size - 1.0)) as u32), outside)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_mode_maps_texels_as_vulkan_defines() {
+        let check = |mode, expected: [u32; 9], border: u64| {
+            let (texels, outside) = wrap(mode, 3.0, &each(|lane| lane as f32 - 4.0));
+            assert_eq!((&texels[..9], outside & 0x1ff), (&expected[..], border), "{mode:?}");
+        };
+        check(Wrap::Repeat, [2, 0, 1, 2, 0, 1, 2, 0, 1], 0);
+        check(Wrap::Mirror, [2, 2, 1, 0, 0, 1, 2, 2, 1], 0);
+        check(Wrap::ClampToEdge, [0, 0, 0, 0, 0, 1, 2, 2, 2], 0);
+        check(Wrap::MirrorOnceToEdge, [2, 2, 1, 0, 0, 1, 2, 2, 2], 0);
+        check(Wrap::ClampToBorder, [0, 0, 0, 0, 0, 1, 2, 2, 2], 0b1_1000_1111);
+    }
+}

@@ -1,0 +1,189 @@
+//! Image instructions on small images whose texels say where they are.
+
+use scoria_hw::chip::Card;
+use scoria_hw::descriptor::{
+    BorderColor, CompareFunction, Filter, ImageDescriptor, ImageType, MipFilter, SamplerDescriptor,
+    Select, SwizzleMode, Wrap,
+};
+use scoria_hw::format::Format;
+use scoria_sim_mem::{Fault, FaultKind, Memory, Port};
+use scoria_sim_texture::{Dim, Instruction, Lanes, Lod, Operation, Request, Sampling, TextureUnit};
+
+const BASE: u64 = 0x10_0000;
+const SIDE: u32 = 8;
+const LEVELS: u32 = 4;
+const PLAIN: Sampling = Sampling { lod: Lod::Zero, compare: false, offset: false, clamp: false };
+const LINEAR: SamplerDescriptor = SamplerDescriptor([0; 4])
+    .with_xy_mag_filter(Filter::Bilinear)
+    .with_xy_min_filter(Filter::Bilinear)
+    .with_mip_filter(MipFilter::Linear)
+    .with_max_lod(0xfff);
+
+struct Bench {
+    unit: TextureUnit,
+    port: Port,
+    image: ImageDescriptor,
+    sampler: SamplerDescriptor,
+    dim: Dim,
+    dmask: u8,
+}
+
+impl Bench {
+    /// Six layers or slices, in which each texel holds its x, y, slice and level.
+    fn new(kind: ImageType, dim: Dim) -> Bench {
+        let image = ImageDescriptor::default()
+            .with_address(BASE)
+            .with_format(Format::F16_16_16_16_FLOAT)
+            .with_last_x(SIDE - 1)
+            .with_last_y(SIDE - 1)
+            .with_last_slice(5)
+            .with_last_level(LEVELS - 1)
+            .with_max_mip(LEVELS - 1)
+            .with_resource_level(true)
+            .with_selects(Select::IDENTITY)
+            .with_sw_mode(SwizzleMode::S4KX)
+            .with_image_type(kind);
+        let unit = TextureUnit::new(Card::NAVI21.topology.gb_addr_config);
+        let port = Memory::with_buffer(BASE, 1 << 20).unwrap().port();
+        let mut bench = Bench { unit, port, image, sampler: LINEAR, dim, dmask: 0xf };
+        for (slice, level) in (0..6).flat_map(|slice| (0..LEVELS).map(move |level| (slice, level)))
+        {
+            let lanes = |value: &dyn Fn(u32) -> u32| std::array::from_fn(|lane| value(lane as u32));
+            let address: [Lanes; 4] =
+                [lanes(&|i| i % SIDE), lanes(&|i| i / SIDE), [slice; 64], [level; 64]];
+            let mut data =
+                [0, 1, 2, 3, 0].map(|i| address[i].map(|value| (value as f32).to_bits()));
+            bench.execute(Operation::Store { mip: true }, &address, &mut data).unwrap();
+        }
+        bench
+    }
+
+    fn execute(
+        &mut self,
+        operation: Operation,
+        address: &[Lanes],
+        data: &mut [Lanes; 5],
+    ) -> Result<(), Fault> {
+        let (dim, dmask) = (self.dim, self.dmask);
+        let instruction = Instruction {
+            operation,
+            dim,
+            dmask,
+            unorm: false,
+            a16: false,
+            g16: false,
+            d16: false,
+            tfe: false,
+        };
+        let address: Vec<&[u32]> = address.iter().map(|lanes| &lanes[..]).collect();
+        let request = Request {
+            instruction,
+            image: &self.image.0,
+            sampler: &self.sampler.0,
+            address: &address,
+            exec: !0,
+        };
+        self.unit.execute(&mut self.port, &request, data)
+    }
+
+    fn first_lane(&mut self, operation: Operation, address: &[Lanes]) -> [f32; 4] {
+        let mut data = [[0; 64]; 5];
+        self.execute(operation, address, &mut data).unwrap();
+        [0, 1, 2, 3].map(|register| f32::from_bits(data[register][0]))
+    }
+
+    fn run<const N: usize>(&mut self, operation: Operation, address: [f32; N]) -> [f32; 4] {
+        self.first_lane(operation, &address.map(|value| [value.to_bits(); 64]))
+    }
+
+    fn sample<const N: usize>(&mut self, lod: Lod, address: [f32; N]) -> [f32; 4] {
+        self.run(Operation::Sample(Sampling { lod, ..PLAIN }), address)
+    }
+}
+
+fn array() -> Bench {
+    Bench::new(ImageType::D2Array, Dim::D2Array)
+}
+
+#[test]
+fn a_load_finds_what_was_stored_and_zero_outside() {
+    let mut bench = array();
+    let mut load = |address: [u32; 4]| {
+        bench.first_lane(Operation::Load { mip: true }, &address.map(|v| [v; 64]))
+    };
+    assert_eq!(load([3, 2, 5, 1]), [3.0, 2.0, 5.0, 1.0]);
+    for outside in [[4, 2, 5, 1], [3, u32::MAX, 5, 1], [3, 2, 6, 1], [0, 0, 5, 4]] {
+        assert_eq!(load(outside), [0.0; 4]);
+    }
+}
+
+#[test]
+fn linear_filters_blend_texels_levels_and_slices_but_not_layers() {
+    assert_eq!(array().sample(Lod::Zero, [0.5, 0.28125, 2.4]), [3.5, 1.75, 2.0, 0.0]);
+    assert_eq!(array().sample(Lod::Explicit, [0.5, 0.5, 9.0, 1.25]), [1.25, 1.25, 5.0, 1.25]);
+    assert_eq!(
+        Bench::new(ImageType::D3, Dim::D3).sample(Lod::Zero, [0.5; 3]),
+        [3.5, 3.5, 2.5, 0.0]
+    );
+}
+
+#[test]
+fn the_level_follows_the_differences_across_a_quad() {
+    let across =
+        |bit: usize| std::array::from_fn(|lane| (0.5 * (lane >> bit & 1) as f32).to_bits());
+    let operation = Operation::Sample(Sampling { lod: Lod::Implicit, ..PLAIN });
+    assert_eq!(array().first_lane(operation, &[across(0), across(1), [0; 64]])[3], 2.0);
+}
+
+#[test]
+fn anisotropy_keeps_the_level_of_the_short_axis() {
+    let mut bench = array();
+    let address = [0.5, 0.0, 0.0, 0.125, 0.5, 0.5, 0.0];
+    assert_eq!(bench.sample(Lod::Gradients, address)[3], 2.0);
+    bench.sampler = LINEAR.with_xy_min_filter(Filter::AnisoBilinear).with_max_aniso_ratio(4);
+    assert_eq!(bench.sample(Lod::Gradients, address), [3.5, 3.5, 0.0, 0.0]);
+}
+
+#[test]
+fn the_border_is_blended_in() {
+    let mut bench = array();
+    bench.sampler =
+        LINEAR.with_clamp_x(Wrap::ClampToBorder).with_border_color_type(BorderColor::OpaqueWhite);
+    assert_eq!(bench.sample(Lod::Zero, [1.0, 0.5, 0.0]), [4.0, 2.25, 0.5, 0.5]);
+}
+
+#[test]
+fn a_cube_is_filtered_across_its_edges_and_corners() {
+    let mut bench = Bench::new(ImageType::Cube, Dim::Cube);
+    assert_eq!(bench.sample(Lod::Zero, [2.0, 1.5, 4.0])[2], 2.0);
+    assert!((bench.sample(Lod::Zero, [1.0, 1.0, 4.0])[2] - 7.0 / 3.0).abs() < 1e-6);
+}
+
+#[test]
+fn a_gather_starts_at_the_lower_left() {
+    let mut bench = array();
+    bench.dmask = 1;
+    assert_eq!(bench.run(Operation::Gather(PLAIN), [0.5, 0.5, 0.0]), [3.0, 4.0, 4.0, 3.0]);
+    bench.dmask = 2;
+    let one_up = f32::from_bits(0x3f00);
+    let operation = Operation::Gather(Sampling { offset: true, ..PLAIN });
+    assert_eq!(bench.run(operation, [one_up, 0.5, 0.5, 0.0]), [3.0, 3.0, 2.0, 2.0]);
+}
+
+#[test]
+fn texels_are_compared_before_they_are_blended() {
+    let mut bench = array();
+    bench.sampler = LINEAR.with_depth_compare_func(CompareFunction::Less);
+    let operation = Operation::Sample(Sampling { compare: true, ..PLAIN });
+    assert_eq!(bench.run(operation, [3.9, 0.46875, 0.5, 0.0])[0], 0.25);
+}
+
+#[test]
+fn a_null_descriptor_reads_zero_and_an_unmapped_image_faults() {
+    let mut bench = array();
+    bench.image = bench.image.with_address(BASE << 4);
+    let fault = bench.execute(Operation::Load { mip: false }, &[[0; 64]; 3], &mut [[0; 64]; 5]);
+    assert!(matches!(fault.unwrap_err().kind(), FaultKind::Page { .. }));
+    bench.image = ImageDescriptor::default();
+    assert_eq!(bench.sample(Lod::Zero, [0.5; 3]), [0.0; 4]);
+}
