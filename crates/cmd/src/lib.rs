@@ -1,1 +1,37 @@
 //! Command streams: state emission, draws, dispatches and cache flushes.
+//!
+//! A [`Recorder`] is the hardware half of a command buffer. Binding and setting only note what
+//! changed; a draw or dispatch writes the registers that are out of date, then the waits and cache
+//! flushes that barriers asked for, then its own packet. It allocates nothing and takes no lock,
+//! except to fetch a new 64 KiB chunk, or a ring that no shader has needed before.
+//!
+//! A [`Queue`] submits recorded streams behind a preamble, which sets every register that no
+//! recorder writes. [`Gpu`] holds what they share.
+
+mod barrier;
+mod bindings;
+mod dispatch;
+mod dma;
+mod flush;
+mod gpu;
+mod graphics;
+mod heap;
+mod preamble;
+mod program;
+mod query;
+mod queue;
+mod recorder;
+mod stream;
+
+pub use bindings::{BindPoint, VertexBuffer};
+pub use flush::Flush;
+pub use gpu::{Family, Gpu};
+pub use graphics::{
+    ColorTarget, DepthTarget, Draw, IndexBuffer, IndirectDraw, OutputFormats, RECT_LIST, Surface,
+    Targets,
+};
+pub use heap::{Block, Heap};
+pub use program::Program;
+pub use query::{Counters, OCCLUSION_PAIR_BYTES, STATISTICS_BYTES, STATISTICS_ORDER};
+pub use queue::Queue;
+pub use recorder::{Recorder, Saved};

@@ -63,6 +63,7 @@ impl Chip {
         Bugs {
             restart_toggle_needs_delay: true,
             ngg_to_legacy_needs_flush: matches!(self, Chip::Navi21),
+            render_targets_incoherent_in_l2: matches!(self, Chip::Navi22),
         }
     }
 }
@@ -76,6 +77,9 @@ pub struct Bugs {
     pub restart_toggle_needs_delay: bool,
     /// Going from NGG to the legacy geometry stages needs a `VGT_FLUSH`.
     pub ngg_to_legacy_needs_flush: bool,
+    /// When the L2 channels are not a power of two in number, the colour and depth blocks and the
+    /// shaders keep one address in different channels, so L2 is flushed between their accesses.
+    pub render_targets_incoherent_in_l2: bool,
 }
 
 /// What is left of a die after harvesting, and how it spreads memory over its pipes.

@@ -51,8 +51,8 @@ impl Allocator {
         const { assert!(size_of::<T>() > 0) };
         let layout = Layout::new::<T>();
         NonNull::new(match self.0 {
-            // SAFETY: `new` requires a conforming callback, and the alignment is a power of two.
             Some(c) => {
+                // SAFETY: `new` requires a conforming callback, and the alignment is a power of two.
                 unsafe { (c.allocate)(c.user_data, layout.size(), layout.align(), scope) }.cast()
             }
             // SAFETY: the size is not zero.

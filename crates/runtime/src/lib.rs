@@ -19,6 +19,7 @@
 //! `unsafe` that a driver needs to read its input is written once, here.
 
 mod allocator;
+mod capabilities;
 mod entry;
 mod fields;
 pub mod graphics_state;
@@ -32,11 +33,14 @@ pub mod rendering;
 pub mod upgrade;
 
 pub use allocator::Allocator;
+pub use capabilities::{
+    EnabledExtensions, Extensions, FeatureStruct, c_string, core_features_allow,
+};
 pub use entry::{Availability, Entry, EntryGroup, Handler, Level, find_entry};
 pub use fields::DescriptorWrites;
 pub use input::In;
 pub use object::{Object, Owned, Ref};
-pub use output::{Enumeration, Out, OutArray, Reply};
+pub use output::{Enumeration, Out, OutArray, Reply, write_all_or_none};
 pub use param::{Capacity, Count, Raw};
 
 #[doc(hidden)]

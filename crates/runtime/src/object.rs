@@ -46,11 +46,8 @@ impl<T: Object> Ref<T> {
         let slot =
             NonNull::new(ptr::with_exposed_provenance_mut::<Slot<T>>(handle.as_raw() as usize))?;
         // SAFETY: the caller's promise.
-        debug_assert_eq!(
-            unsafe { (*slot.as_ptr()).tag },
-            T::Handle::TYPE,
-            "handle of another type"
-        );
+        let tag = unsafe { (*slot.as_ptr()).tag };
+        debug_assert_eq!(tag, T::Handle::TYPE, "handle of another type");
         Some(Self(slot))
     }
 

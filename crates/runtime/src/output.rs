@@ -4,9 +4,10 @@ use std::ffi::c_void;
 use std::mem::MaybeUninit;
 use std::ops::{Deref, DerefMut};
 
-use ash::vk::{self, TaggedStructure};
+use ash::vk::{self, Handle, TaggedStructure};
 
 use crate::input::find_in_chain;
+use crate::{Object, Owned};
 
 /// A place for one result.
 pub struct Out<'a, T>(pub(crate) &'a mut MaybeUninit<T>);
@@ -19,6 +20,20 @@ impl<T> Out<'_, T> {
 
 /// Places for as many results as the preceding [`Count`](crate::Count) says.
 pub type OutArray<'a, T> = &'a mut [MaybeUninit<T>];
+
+/// Makes an object for each place and writes its handle there. If one fails, those made so far are
+/// destroyed and every place gets the null handle, as `vkAllocate*` requires.
+pub fn write_all_or_none<T: Object, E>(
+    places: OutArray<T::Handle>,
+    make: impl FnMut(usize) -> Result<Owned<T>, E>,
+) -> Result<Vec<Owned<T>>, E> {
+    places.fill(MaybeUninit::new(T::Handle::from_raw(0)));
+    let objects: Vec<_> = (0..places.len()).map(make).collect::<Result<_, E>>()?;
+    for (place, object) in places.iter_mut().zip(&objects) {
+        place.write(object.handle());
+    }
+    Ok(objects)
+}
 
 /// A result with a `pNext` chain. Assign its fields one by one, so that the chain stays whole.
 #[repr(transparent)]

@@ -51,6 +51,7 @@ constants! {
         VM_PAGE_EXECUTABLE = 1 << 3,
         VM_PAGE_PRT = 1 << 4,
         VM_MTYPE_MASK = 0xf << 5,
+        VM_MTYPE_UC = 4 << 5,
         VM_PAGE_NOALLOC = 1 << 9,
     }
     u32 {

@@ -1,1 +1,27 @@
 //! The Vulkan driver: entry points, objects and meta operations.
+//!
+//! A file holds one kind of object with the commands that act on it, and is laid out like
+//! `buffer.rs`:
+//!
+//! - The object is a plain struct that implements [`scoria_runtime::Object`]. It frees what it owns
+//!   in `Drop`, so [`device::destroy`] destroys every kind.
+//! - A command is a safe function; [`scoria_runtime`] has the table of its parameter types. It
+//!   returns [`error::Result`], and gives a new object away with [`device::Device::create`].
+//! - The file ends with `entry_points!`, and is listed in `loader::MODULES`.
+//!
+//! What the device supports is declared in `physical_device::features`, and nowhere else. Commands
+//! that record are in `command`; they keep a failure for `vkEndCommandBuffer` and leave the hardware
+//! to [`scoria_cmd::Recorder`].
+
+mod buffer;
+mod command;
+mod device;
+mod error;
+mod event;
+mod instance;
+mod loader;
+mod memory;
+mod physical_device;
+mod queue;
+mod settings;
+mod sync;

@@ -33,6 +33,8 @@ bitflags::bitflags! {
         const GPU_READ_ONLY = 1 << 3;
         /// For [`Domain::Vram`]: it starts as zeros, which system memory always does.
         const ZEROED = 1 << 4;
+        /// The GPU does not cache it, so that it and the CPU can poll each other's writes.
+        const GPU_UNCACHED = 1 << 5;
     }
 }
 
@@ -111,10 +113,12 @@ impl Buffer {
         } else {
             amdgpu::VM_PAGE_WRITEABLE
         };
+        let caching =
+            if desc.flags.contains(BufferFlags::GPU_UNCACHED) { amdgpu::VM_MTYPE_UC } else { 0 };
         let request = amdgpu::GemVa {
             handle: self.handle,
             operation: amdgpu::VA_OP_MAP,
-            flags: amdgpu::VM_PAGE_READABLE | amdgpu::VM_PAGE_EXECUTABLE | writable,
+            flags: amdgpu::VM_PAGE_READABLE | amdgpu::VM_PAGE_EXECUTABLE | writable | caching,
             va_address: self.va,
             map_size: self.size,
             ..Default::default()

@@ -170,6 +170,13 @@ graphics_state! {
     35 BLEND_CONSTANTS = BLEND_CONSTANTS, blend_constants, set_blend_constants: [f32; 4];
 }
 
+impl GraphicsState {
+    /// Whether more than one fragment shader invocation must run in a pixel.
+    pub fn shades_samples(&self) -> bool {
+        self.min_sample_shading * self.samples as f32 > 1.0
+    }
+}
+
 /// The state of a command buffer, and which items the hardware has yet to hear of.
 #[derive(Clone, Default)]
 pub struct TrackedState {

@@ -1,0 +1,122 @@
+//! What the recorders and queues of one device share: heaps, and the rings that shaders work in.
+
+use std::sync::{Arc, OnceLock};
+
+use scoria_hw::chip::Card;
+use scoria_hw::regs::SPI_TMPRING_SIZE;
+use scoria_winsys::{Buffer, BufferDesc, BufferFlags, Domain, Error, Winsys};
+
+use crate::{BindPoint, Heap};
+
+/// A queue family. Each has one queue, so a recorder knows which rings its shaders will use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Family {
+    Graphics,
+    Compute,
+}
+
+/// `TMPRING_SIZE.WAVESIZE` counts this many bytes.
+const SCRATCH_UNIT: u32 = 1024;
+/// Sizes of 1 KiB to 4 MiB for each wave, which is the last power of two that `WAVESIZE` holds.
+const SCRATCH_CLASSES: usize = 13;
+/// A ring that would be larger holds fewer waves.
+const SCRATCH_BUDGET: u32 = 128 << 20;
+/// A workgroup of 1024 invocations in wave32 must fit.
+const MIN_SCRATCH_WAVES: u32 = 32;
+
+/// The private memory of the waves in flight.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Scratch {
+    pub va: u64,
+    /// `COMPUTE_TMPRING_SIZE` has the same fields.
+    pub size: SPI_TMPRING_SIZE,
+}
+
+/// The memory between the tessellation stages.
+pub(crate) struct TessRings {
+    buffer: Buffer,
+    pub factor_bytes: u32,
+    pub offchip_buffers: u32,
+}
+
+impl TessRings {
+    const OFFCHIP_BUFFER_BYTES: u32 = 32 << 10;
+
+    pub fn offchip_va(&self) -> u64 {
+        self.buffer.va()
+    }
+
+    pub fn factor_va(&self) -> u64 {
+        self.buffer.va() + u64::from(self.offchip_buffers * Self::OFFCHIP_BUFFER_BYTES)
+    }
+}
+
+pub struct Gpu {
+    pub winsys: Arc<Winsys>,
+    pub card: Card,
+    /// For what the CPU writes once and shaders read often: code and descriptor sets.
+    pub shader_heap: Arc<Heap>,
+    /// For what the CPU and the GPU both poll: events and queries.
+    pub polled_heap: Arc<Heap>,
+    pub(crate) command_heap: Arc<Heap>,
+    /// For draws, for dispatches on the graphics queue, and for the compute queue.
+    scratch: [[OnceLock<Buffer>; SCRATCH_CLASSES]; 3],
+    pub(crate) tess_rings: OnceLock<TessRings>,
+}
+
+fn get_or_try_init<T>(
+    cell: &OnceLock<T>,
+    make: impl FnOnce() -> Result<T, Error>,
+) -> Result<&T, Error> {
+    match cell.get() {
+        Some(value) => Ok(value),
+        None => make().map(|value| cell.get_or_init(|| value)),
+    }
+}
+
+impl Gpu {
+    pub fn new(winsys: Arc<Winsys>) -> Arc<Gpu> {
+        Arc::new(Gpu {
+            card: winsys.info().card,
+            shader_heap: Heap::new(&winsys, Domain::Vram, BufferFlags::GPU_READ_ONLY),
+            polled_heap: Heap::new(&winsys, Domain::Gtt, BufferFlags::GPU_UNCACHED),
+            command_heap: Heap::new(&winsys, Domain::Gtt, BufferFlags::WRITE_COMBINED),
+            scratch: Default::default(),
+            tess_rings: OnceLock::new(),
+            winsys,
+        })
+    }
+
+    fn ring(&self, size: u64) -> Result<Buffer, Error> {
+        let flags = BufferFlags::ADDRESS32;
+        Buffer::new(&self.winsys, &BufferDesc { size, alignment: 1, domain: Domain::Vram, flags })
+    }
+
+    /// A ring's wave size may not change while waves use it. So each size has its own ring, and
+    /// going from one to another needs no wait.
+    pub(crate) fn scratch(
+        &self,
+        family: Family,
+        point: BindPoint,
+        wave_bytes: u32,
+    ) -> Result<Scratch, Error> {
+        let units = wave_bytes.div_ceil(SCRATCH_UNIT).next_power_of_two();
+        let rings = &self.scratch[family as usize + point as usize];
+        let ring = rings.get(units.ilog2() as usize).ok_or(Error::OutOfDeviceMemory)?;
+        let wave_bytes = units * SCRATCH_UNIT;
+        let resident_waves = 32 * self.card.topology.compute_units;
+        let waves = resident_waves.min(SCRATCH_BUDGET / wave_bytes).max(MIN_SCRATCH_WAVES);
+        let buffer = get_or_try_init(ring, || self.ring(u64::from(waves * wave_bytes)))?;
+        let size = SPI_TMPRING_SIZE::ZERO.with_waves(waves).with_wavesize(units);
+        Ok(Scratch { va: buffer.va(), size })
+    }
+
+    pub(crate) fn need_tess_rings(&self) -> Result<&TessRings, Error> {
+        get_or_try_init(&self.tess_rings, || {
+            let engines = self.card.topology.shader_engines;
+            let (factor_bytes, offchip_buffers) = (engines * (48 << 10), engines * 128);
+            let size = offchip_buffers * TessRings::OFFCHIP_BUFFER_BYTES + factor_bytes;
+            Ok(TessRings { buffer: self.ring(size.into())?, factor_bytes, offchip_buffers })
+        })
+    }
+}

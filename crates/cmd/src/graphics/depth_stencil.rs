@@ -1,0 +1,84 @@
+//! The depth, depth-bounds and stencil tests, and the count of the samples that pass them.
+
+use ash::vk;
+use scoria_hw::regs::*;
+use scoria_runtime::graphics_state::GraphicsState;
+
+use super::OutputFormats;
+use crate::stream::Emit;
+
+/// Vulkan numbers the comparisons as the hardware does.
+fn compare(op: vk::CompareOp) -> CompareFrag {
+    CompareFrag(op.as_raw() as u32)
+}
+
+fn stencil_op(op: vk::StencilOp) -> StencilOp {
+    match op {
+        vk::StencilOp::ZERO => StencilOp::ZERO,
+        vk::StencilOp::REPLACE => StencilOp::REPLACE_TEST,
+        vk::StencilOp::INCREMENT_AND_CLAMP => StencilOp::ADD_CLAMP,
+        vk::StencilOp::DECREMENT_AND_CLAMP => StencilOp::SUB_CLAMP,
+        vk::StencilOp::INVERT => StencilOp::INVERT,
+        vk::StencilOp::INCREMENT_AND_WRAP => StencilOp::ADD_WRAP,
+        vk::StencilOp::DECREMENT_AND_WRAP => StencilOp::SUB_WRAP,
+        _ => StencilOp::KEEP,
+    }
+}
+
+pub(super) fn emit_tests(stream: &mut impl Emit, state: &GraphicsState, formats: &OutputFormats) {
+    let has_depth = formats.depth != ZFormat::Z_INVALID;
+    let (depth, stencil) = (has_depth && state.depth_test, formats.stencil && state.stencil_test);
+    let [front, back] = state.stencil_ops;
+    stream.set(
+        DB_DEPTH_CONTROL::ZERO
+            .with_z_enable(depth)
+            .with_z_write_enable(depth && state.depth_write)
+            .with_zfunc(compare(state.depth_compare))
+            .with_depth_bounds_enable(has_depth && state.depth_bounds_test)
+            .with_stencil_enable(stencil)
+            .with_backface_enable(stencil)
+            .with_stencilfunc(compare(front.compare))
+            .with_stencilfunc_bf(compare(back.compare)),
+    );
+    if state.depth_bounds_test {
+        stream.set_from::<DB_DEPTH_BOUNDS_MIN>(0, &state.depth_bounds.map(f32::to_bits));
+    }
+    if stencil {
+        stream.set(
+            DB_STENCIL_CONTROL::ZERO
+                .with_stencilfail(stencil_op(front.fail))
+                .with_stencilzpass(stencil_op(front.pass))
+                .with_stencilzfail(stencil_op(front.depth_fail))
+                .with_stencilfail_bf(stencil_op(back.fail))
+                .with_stencilzpass_bf(stencil_op(back.pass))
+                .with_stencilzfail_bf(stencil_op(back.depth_fail)),
+        );
+    }
+}
+
+/// The register for back faces follows that for front faces, and has the same fields.
+pub(super) fn emit_stencil_values(stream: &mut impl Emit, state: &GraphicsState) {
+    let faces = [0, 1].map(|face| {
+        DB_STENCILREFMASK::ZERO
+            .with_stenciltestval(state.stencil_reference[face].into())
+            .with_stencilmask(state.stencil_compare_mask[face].into())
+            .with_stencilwritemask(state.stencil_write_mask[face].into())
+            // What increments and decrements add.
+            .with_stencilopval(1)
+            .0
+    });
+    stream.set_from::<DB_STENCILREFMASK>(0, &faces);
+}
+
+pub(super) fn emit_occlusion(stream: &mut impl Emit, state: &GraphicsState, counting: bool) {
+    stream.set(match counting {
+        false => DB_COUNT_CONTROL::ZERO.with_zpass_increment_disable(true),
+        true => DB_COUNT_CONTROL::ZERO
+            .with_perfect_zpass_counts(true)
+            .with_disable_conservative_zpass_counts(true)
+            .with_sample_rate(state.samples.max(1).ilog2())
+            .with_zpass_enable(1)
+            .with_slice_even_enable(1)
+            .with_slice_odd_enable(1),
+    });
+}

@@ -1,0 +1,117 @@
+//! Sample counts, positions and masks.
+
+use scoria_hw::regs::*;
+use scoria_runtime::graphics_state::GraphicsState;
+
+use crate::stream::Emit;
+
+/// Vulkan's standard sample locations, in sixteenths of a pixel from its centre.
+fn locations(samples: u32) -> &'static [[i8; 2]] {
+    match samples {
+        2 => &[[4, 4], [-4, -4]],
+        4 => &[[-2, -6], [6, -2], [-6, 2], [2, 6]],
+        8 => &[[1, -3], [-1, 3], [5, 1], [-3, -5], [-5, 5], [-7, -1], [3, 7], [7, -7]],
+        _ => &[[0, 0]],
+    }
+}
+
+fn pack_nibbles(nibbles: impl Iterator<Item = u8>) -> [u32; 2] {
+    let packed = nibbles
+        .take(16)
+        .zip((0..).step_by(4))
+        .fold(0, |all, (nibble, shift)| all | u64::from(nibble & 0xf) << shift);
+    [packed as u32, (packed >> 32) as u32]
+}
+
+/// Shading part of a pixel's samples together is allowed but never done: it is all or one.
+pub(super) fn emit_samples(
+    stream: &mut impl Emit,
+    state: &GraphicsState,
+    shader_needs_samples: bool,
+) {
+    let locations = locations(state.samples);
+    let log_samples = locations.len().ilog2();
+    let is_multisampled = log_samples > 0;
+    let per_sample = is_multisampled && (shader_needs_samples || state.shades_samples());
+
+    let [low, high] = pack_nibbles(locations.as_flattened().iter().map(|&offset| offset as u8));
+    let each_pixel_of_a_quad = [[low, high, 0, 0]; 4];
+    stream.set_from::<PA_SC_AA_SAMPLE_LOCS_PIXEL_X0Y0>(0, each_pixel_of_a_quad.as_flattened());
+    // The centroid is the covered sample nearest the centre, and the tables are in that order.
+    stream.set_from::<PA_SC_CENTROID_PRIORITY_0>(
+        0,
+        &pack_nibbles((0..locations.len() as u8).cycle()),
+    );
+
+    let reach = locations.as_flattened().iter().map(|offset| offset.unsigned_abs()).max();
+    stream.set(
+        PA_SC_AA_CONFIG::ZERO
+            .with_msaa_num_samples(log_samples)
+            .with_msaa_exposed_samples(log_samples)
+            .with_max_sample_dist(reach.unwrap_or(0).into())
+            .with_covered_centroid_is_center(is_multisampled),
+    );
+    stream.set(
+        DB_EQAA::ZERO
+            .with_max_anchor_samples(log_samples)
+            .with_ps_iter_samples(if per_sample { log_samples } else { 0 })
+            .with_mask_export_num_samples(log_samples)
+            .with_alpha_to_mask_num_samples(log_samples)
+            .with_high_quality_intersections(true)
+            .with_incoherent_eqaa_reads(true)
+            .with_static_anchor_associations(true),
+    );
+    const AT_SAMPLE: u32 = 2;
+    stream.set(SPI_BARYC_CNTL::ZERO.with_pos_float_location(if per_sample {
+        AT_SAMPLE
+    } else {
+        0
+    }));
+    let mode = PA_SC_MODE_CNTL_0::ZERO
+        .with_msaa_enable(is_multisampled)
+        .with_vport_scissor_enable(true)
+        .with_alternate_rbs_per_tile(true);
+    stream
+        .set_from::<PA_SC_MODE_CNTL_0>(0, &[mode.0, WALK_ORDER.with_ps_iter_sample(per_sample).0]);
+}
+
+/// The order in which tiles are scanned. It changes speed only; these are the values RADV uses.
+const WALK_ORDER: PA_SC_MODE_CNTL_1 = PA_SC_MODE_CNTL_1::ZERO
+    .with_walk_align8_prim_fits_st(true)
+    .with_walk_fence_enable(true)
+    .with_walk_fence_size(3)
+    .with_supertile_walk_order_enable(true)
+    .with_tile_walk_order_enable(true)
+    .with_multi_shader_engine_prim_discard_enable(true)
+    .with_force_eov_cntdwn_enable(true)
+    .with_force_eov_rez_enable(true)
+    .with_out_of_order_water_mark(7);
+
+pub(super) fn emit_coverage(stream: &mut impl Emit, state: &GraphicsState) {
+    let mask = u32::from(state.sample_mask);
+    let two_pixels = PA_SC_AA_MASK_X0Y0_X1Y0::ZERO.with_aa_mask_x0y0(mask).with_aa_mask_x1y0(mask);
+    stream.set_from::<PA_SC_AA_MASK_X0Y0_X1Y0>(0, &[two_pixels.0; 2]);
+    // The offsets dither the coverage across a quad.
+    stream.set(
+        DB_ALPHA_TO_MASK::ZERO
+            .with_alpha_to_mask_enable(state.alpha_to_coverage)
+            .with_alpha_to_mask_offset0(3)
+            .with_alpha_to_mask_offset1(1)
+            .with_alpha_to_mask_offset2(0)
+            .with_alpha_to_mask_offset3(2)
+            .with_offset_round(true),
+    );
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn samples_are_listed_from_the_centre_outwards() {
+        for samples in [1, 2, 4, 8] {
+            assert_eq!(locations(samples).len(), samples as usize);
+            assert!(locations(samples).is_sorted_by_key(|[x, y]| x * x + y * y));
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! What the GPU writes for others to wait on or read: events, timestamps and counters.
+
+use ash::vk::PipelineStageFlags2 as Stages;
+use scoria_hw::pm4::{
+    CopyControl, CopyData, CopySource, Destination, EventControl, EventWriteTo, ReleaseData,
+    WaitFunction,
+};
+use scoria_hw::regs::{COMPUTE_PIPELINESTAT_ENABLE, Event};
+
+use crate::flush::{wait_until, write_at_end, write_now};
+use crate::graphics::Stale;
+use crate::stream::Emit;
+use crate::{Family, Flush, Recorder};
+
+/// Render back end `n`, if it works, writes its count of passed samples at `n` times this offset,
+/// with bit 63 set. That leaves room for a count at each end of a query.
+pub const OCCLUSION_PAIR_BYTES: u64 = 16;
+/// The size of one sample of the pipeline statistics.
+pub const STATISTICS_BYTES: u64 = 8 * STATISTICS_ORDER.len() as u64;
+/// For each bit of `VkQueryPipelineStatisticFlags`, which counter of a sample it is.
+pub const STATISTICS_ORDER: [u8; 11] = [7, 6, 3, 4, 5, 2, 1, 0, 8, 9, 10];
+
+bitflags::bitflags! {
+    /// The counters that are running.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct Counters: u8 {
+        const OCCLUSION = 1;
+        const STATISTICS = 1 << 1;
+    }
+}
+
+impl Recorder {
+    pub fn counters(&self) -> Counters {
+        self.counters
+    }
+
+    /// For a secondary stream: the counters that its caller may have running.
+    pub fn inherit_counters(&mut self, counters: Counters) {
+        self.counters = counters;
+    }
+
+    pub fn set_counters(&mut self, counters: Counters) {
+        let changed = std::mem::replace(&mut self.counters, counters) ^ counters;
+        if changed.contains(Counters::OCCLUSION) {
+            self.emitted.stale |= Stale::OCCLUSION;
+        }
+        if changed.contains(Counters::STATISTICS) {
+            let on = counters.contains(Counters::STATISTICS);
+            match self.family {
+                Family::Graphics if on => self.stream.event(Event::PIPELINESTAT_START),
+                Family::Graphics => self.stream.event(Event::PIPELINESTAT_STOP),
+                Family::Compute => self.stream.set(COMPUTE_PIPELINESTAT_ENABLE(on.into())),
+            }
+        }
+    }
+
+    pub fn sample_occlusion(&mut self, address: u64) {
+        self.sample(Event::ZPASS_DONE, address);
+    }
+
+    pub fn sample_statistics(&mut self, address: u64) {
+        self.sample(Event::SAMPLE_PIPELINESTAT, address);
+    }
+
+    fn sample(&mut self, event: Event, address: u64) {
+        self.emit_pending_flush();
+        self.stream.emit(&EventWriteTo { event: EventControl::new(event), address }.encode());
+    }
+
+    /// Writes the 64-bit clock once earlier work has passed `stages`.
+    pub fn write_timestamp(&mut self, stages: Stages, address: u64) {
+        if self.prepare_write_after(stages) {
+            return write_at_end(
+                &mut self.stream,
+                Event::BOTTOM_OF_PIPE_TS,
+                address,
+                ReleaseData::TIMESTAMP,
+                0,
+            );
+        }
+        let control = CopyControl::ZERO
+            .with_src_sel(CopySource::TIMESTAMP)
+            .with_dst_sel(Destination::MEM)
+            .with_count_sel(true)
+            .with_wr_confirm(true);
+        self.stream.emit(&CopyData { control, source: 0, destination: address }.encode());
+    }
+
+    /// Writes a dword once earlier work has passed `stages`. Later work does not wait for it.
+    pub fn write_after(&mut self, stages: Stages, address: u64, value: u32) {
+        match self.prepare_write_after(stages) {
+            true => write_at_end(
+                &mut self.stream,
+                Event::BOTTOM_OF_PIPE_TS,
+                address,
+                ReleaseData::VALUE_32,
+                value.into(),
+            ),
+            false => write_now(&mut self.stream, address, &[value]),
+        }
+    }
+
+    /// Returns whether the write must go to the end of the pipe, which DMA does not pass through.
+    fn prepare_write_after(&mut self, stages: Stages) -> bool {
+        let waits = Flush::for_source_stages(stages);
+        self.flush(waits & Flush::WAIT_DMA);
+        self.emit_pending_flush();
+        !waits.is_empty()
+    }
+
+    /// Holds all later work until the dword at `address` is `value`.
+    pub fn wait_for(&mut self, address: u64, value: u32) {
+        self.emit_pending_flush();
+        wait_until(&mut self.stream, address, WaitFunction::EQUAL, value);
+    }
+
+    /// Holds all later work until the writes of earlier queries and events have landed.
+    pub fn wait_for_end_of_pipe(&mut self) {
+        let (done, _) = self.stream.upload(1);
+        self.write_after(Stages::NONE, done, 0);
+        self.write_after(Stages::BOTTOM_OF_PIPE, done, 1);
+        self.wait_for(done, 1);
+    }
+}

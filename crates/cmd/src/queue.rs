@@ -1,0 +1,78 @@
+//! Submission of finished streams to one hardware ring.
+
+use std::sync::Arc;
+
+use scoria_hw::pm4::Dump;
+use scoria_winsys::{Context, Error, Ib, Ring, Submission, SyncPoint};
+
+use crate::stream::Stream;
+use crate::{Family, Gpu, Recorder, preamble};
+
+pub struct Queue {
+    gpu: Arc<Gpu>,
+    family: Family,
+    context: Arc<Context>,
+    /// Without and with the tessellation rings, each made when it is first needed.
+    preambles: [Option<Stream>; 2],
+    /// Whether to print what is submitted to standard error.
+    dump: bool,
+}
+
+impl Queue {
+    pub fn new(gpu: &Arc<Gpu>, context: &Arc<Context>, family: Family, dump: bool) -> Queue {
+        Queue { gpu: gpu.clone(), family, context: context.clone(), preambles: [None, None], dump }
+    }
+
+    /// Runs `recorders` in order once `waits` are signalled, then signals `signals`.
+    pub fn submit<'a>(
+        &mut self,
+        waits: &[SyncPoint],
+        recorders: impl Iterator<Item = &'a Recorder>,
+        signals: &[SyncPoint],
+    ) -> Result<(), Error> {
+        let preamble = self.preamble()?;
+        let ibs: Vec<Ib> =
+            recorders.filter_map(|recorder| first_ib(&recorder.stream, self.dump)).collect();
+        let ring = match self.family {
+            Family::Graphics => Ring::Graphics,
+            Family::Compute => Ring::Compute(0),
+        };
+        // A job with no commands is the preamble alone, which keeps its signals in order.
+        let per_job = Submission::MAX_IBS - 1;
+        let jobs = ibs.len().div_ceil(per_job).max(1);
+        for job in 0..jobs {
+            let own = ibs.iter().copied().skip(job * per_job).take(per_job);
+            self.context.submit(&Submission {
+                ring,
+                ibs: &std::iter::once(preamble).chain(own).collect::<Vec<_>>(),
+                waits: if job == 0 { waits } else { &[] },
+                signals: if job == jobs - 1 { signals } else { &[] },
+            })?;
+        }
+        Ok(())
+    }
+
+    fn preamble(&mut self) -> Result<Ib, Error> {
+        let tess_rings = self.gpu.tess_rings.get();
+        let stream = match &mut self.preambles[usize::from(tess_rings.is_some())] {
+            Some(stream) => stream,
+            slot => {
+                let mut stream = Stream::new(&self.gpu.command_heap, true);
+                preamble::emit(&mut stream, &self.gpu, self.family, tess_rings);
+                stream.finish()?;
+                slot.insert(stream)
+            }
+        };
+        Ok(first_ib(stream, self.dump).expect("the preamble has packets"))
+    }
+}
+
+/// Where a chained stream starts, unless it is empty.
+fn first_ib(stream: &Stream, dump: bool) -> Option<Ib> {
+    if dump {
+        for (ib, packets) in stream.segments() {
+            eprintln!("IB at {:#x}, {} dwords:\n{}", ib.va, ib.dwords, Dump(packets));
+        }
+    }
+    stream.segments().next().map(|(ib, _)| ib)
+}

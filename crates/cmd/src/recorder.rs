@@ -1,0 +1,186 @@
+//! The state of one command stream while it is recorded, and its life cycle.
+
+use std::sync::Arc;
+
+use scoria_hw::pm4::{self, IbControl, IndirectBuffer};
+use scoria_runtime::graphics_state::{GraphicsState, Items, MAX_VERTEX_BINDINGS, TrackedState};
+use scoria_runtime::rendering::Dependency;
+use scoria_winsys::Error;
+
+use crate::bindings::{Bindings, Inputs, PushConstants};
+use crate::graphics::{Emitted, Output};
+use crate::stream::{Emit, Stream};
+use crate::{Counters, Family, Flush, Gpu, IndexBuffer, VertexBuffer};
+
+pub struct Recorder {
+    pub(crate) gpu: Arc<Gpu>,
+    pub(crate) family: Family,
+    pub(crate) stream: Stream,
+    pub state: TrackedState,
+    pub(crate) bindings: [Bindings; 2],
+    pub(crate) push_constants: PushConstants,
+    /// Where they were uploaded, if they have not changed since.
+    pub(crate) push_constants_va: Option<u32>,
+    pub(crate) vertex_buffers: [VertexBuffer; MAX_VERTEX_BINDINGS],
+    pub(crate) index_buffer: IndexBuffer,
+    pub(crate) output: Output,
+    pub(crate) counters: Counters,
+    pub(crate) emitted: Emitted,
+    /// What barriers have asked for since the last piece of work.
+    pending: Flush,
+    /// Those of [`Flush::SETTLING`] that have something to wait for.
+    pub(crate) unsettled: Flush,
+}
+
+/// The application's state, put aside while the driver draws or dispatches for itself.
+#[must_use]
+pub struct Saved {
+    state: GraphicsState,
+    bindings: [Bindings; 2],
+    push_constants: PushConstants,
+    output: Output,
+    counters: Counters,
+}
+
+impl Recorder {
+    /// A secondary recorder is run by [`execute`](Self::execute), a primary one by a queue.
+    pub fn new(gpu: &Arc<Gpu>, family: Family, is_primary: bool) -> Recorder {
+        Recorder {
+            gpu: gpu.clone(),
+            family,
+            stream: Stream::new(&gpu.command_heap, is_primary),
+            state: TrackedState::default(),
+            bindings: Default::default(),
+            push_constants: [0; _],
+            push_constants_va: None,
+            vertex_buffers: Default::default(),
+            index_buffer: IndexBuffer::default(),
+            output: Output::default(),
+            counters: Counters::empty(),
+            emitted: Emitted::default(),
+            pending: Flush::empty(),
+            unsettled: Flush::empty(),
+        }
+    }
+
+    pub fn family(&self) -> Family {
+        self.family
+    }
+
+    /// Starts again. Memory is kept for the next recording unless `release`.
+    pub fn reset(&mut self, release: bool) {
+        self.stream.reset(release);
+        self.state = TrackedState::default();
+        self.bindings = Default::default();
+        self.push_constants_va = None;
+        self.vertex_buffers = Default::default();
+        self.output = Output::default();
+        self.counters = Counters::empty();
+        self.pending = Flush::empty();
+        self.forget_hardware_state();
+    }
+
+    /// Another stream has run, so registers may hold anything and any work may be in flight.
+    fn forget_hardware_state(&mut self) {
+        self.state.dirty = Items::all();
+        self.bindings.iter_mut().for_each(|bindings| bindings.dirty = Inputs::all());
+        self.emitted = Emitted::default();
+        // No stream ends with DMA in flight.
+        self.unsettled = Flush::SETTLING - Flush::WAIT_DMA;
+    }
+
+    /// Ends the recording, and returns its first failure.
+    pub fn finish(&mut self) -> Result<(), Error> {
+        // The kernel's fence waits for everything but DMA.
+        self.flush(Flush::WAIT_DMA);
+        self.emit_pending_flush();
+        self.stream.finish()
+    }
+
+    /// Copies at most 32 KiB to memory in the 32-bit window that lasts as long as the recording,
+    /// and returns its address. It is aligned for a descriptor set.
+    pub fn upload(&mut self, data: &[u32]) -> u64 {
+        let (va, copy) = self.stream.upload(data.len());
+        copy.copy_from_slice(data);
+        va
+    }
+
+    pub fn barrier(&mut self, dependency: &Dependency) {
+        self.flush(Flush::for_dependency(dependency));
+    }
+
+    /// Asks for `flush` before the next piece of work.
+    pub fn flush(&mut self, flush: Flush) {
+        self.pending |= flush;
+    }
+
+    #[inline]
+    pub(crate) fn emit_pending_flush(&mut self) {
+        if !self.pending.is_empty() {
+            self.emit_flush();
+        }
+    }
+
+    fn emit_flush(&mut self) {
+        let mut flush = std::mem::take(&mut self.pending);
+        if self.gpu.card.chip.bugs().render_targets_incoherent_in_l2
+            && flush.intersects(Flush::RENDER_TARGETS)
+        {
+            flush |= Flush::INVALIDATE_L2;
+        }
+        flush -= Flush::SETTLING - self.unsettled;
+        if self.family == Family::Compute {
+            flush -= Flush::GRAPHICS_ONLY;
+        }
+        flush.emit(&mut self.stream);
+        self.unsettled -= flush.with_implied();
+    }
+
+    /// Runs a finished secondary stream. It inherits the render targets and the running counters.
+    pub fn execute(&mut self, secondary: &Recorder) {
+        self.flush(Flush::WAIT_DMA);
+        self.emit_pending_flush();
+        self.emit_targets();
+        for (ib, packets) in secondary.stream.segments() {
+            match self.family {
+                Family::Graphics => {
+                    let control = IbControl::ZERO.with_ib_size(ib.dwords);
+                    self.stream.emit(&IndirectBuffer { address: ib.va, control }.encode());
+                }
+                // A compute ring cannot call one buffer from another.
+                Family::Compute => {
+                    for packet in pm4::packets(packets).flatten() {
+                        let copy = self.stream.space(packet.dwords());
+                        copy[0] = packet.header.0;
+                        copy[1..].copy_from_slice(packet.body);
+                    }
+                }
+            }
+        }
+        self.forget_hardware_state();
+    }
+
+    /// Puts the application's programs, sets, push constants, graphics state and render targets
+    /// aside, and stops its queries from counting. The targets stay bound, with multiview off.
+    pub fn save(&mut self) -> Saved {
+        let saved = Saved {
+            state: *self.state,
+            bindings: self.bindings.clone(),
+            push_constants: self.push_constants,
+            output: self.output,
+            counters: self.counters,
+        };
+        self.output.formats.view_mask = 0;
+        self.set_counters(Counters::empty());
+        saved
+    }
+
+    pub fn restore(&mut self, saved: Saved) {
+        self.state.set_items(&saved.state, Items::all());
+        self.bindings = saved.bindings;
+        self.bindings.iter_mut().for_each(|bindings| bindings.dirty = Inputs::all());
+        (self.push_constants, self.push_constants_va) = (saved.push_constants, None);
+        self.restore_output(saved.output);
+        self.set_counters(saved.counters);
+    }
+}

@@ -1,0 +1,201 @@
+//! A command stream: packets and the data that they point to, in chunks of GPU memory.
+//!
+//! Packets fill a chunk from its front and uploads from its back. When they meet, the stream goes
+//! on in another chunk.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use scoria_hw::pm4::{self, EventControl, EventWrite, IbControl, IndirectBuffer};
+use scoria_hw::regs::{Event, Register, Space};
+use scoria_winsys::{Error, Ib};
+
+use crate::{Block, Heap};
+
+const CHUNK_DWORDS: usize = 16 << 10;
+/// Kept free for the padding and the chain packet that end a chunk.
+const TAIL_DWORDS: usize = pm4::IB_ALIGN_DWORDS - 1 + IndirectBuffer::DWORDS;
+/// Uploads start on 32 bytes, as descriptor sets must.
+const UPLOAD_ALIGN_DWORDS: usize = 8;
+
+/// Somewhere to write packets.
+pub(crate) trait Emit {
+    /// Appends `dwords`, which hold whole packets and which the caller fills.
+    fn space(&mut self, dwords: usize) -> &mut [u32];
+
+    #[inline]
+    fn emit(&mut self, packets: &[u32]) {
+        self.space(packets.len()).copy_from_slice(packets);
+    }
+
+    /// Starts a write of consecutive registers, and returns the room for their values.
+    #[inline]
+    fn registers(&mut self, space: Space, address: u32, count: usize) -> &mut [u32] {
+        let (header, values) = self.space(2 + count).split_at_mut(2);
+        header.copy_from_slice(&pm4::set_registers(space, address, count));
+        values
+    }
+
+    #[inline]
+    fn set<R: Register>(&mut self, value: R) {
+        self.set_at(0, value);
+    }
+
+    /// Writes one element of an array of registers.
+    #[inline]
+    fn set_at<R: Register>(&mut self, index: usize, value: R) {
+        self.registers(R::SPACE, R::address(index), 1)[0] = value.into();
+    }
+
+    /// Writes `R` and the registers that follow it.
+    #[inline]
+    fn set_from<R: Register>(&mut self, index: usize, values: &[u32]) {
+        self.registers(R::SPACE, R::address(index), values.len()).copy_from_slice(values);
+    }
+
+    /// Writes a register that the firmware must see: see [`pm4::set_registers_indexed`].
+    fn set_indexed<R: Register>(&mut self, index: u32, value: R) {
+        let [header, offset] = pm4::set_registers_indexed(R::SPACE, R::ADDRESS, 1, index);
+        self.emit(&[header, offset, value.into()]);
+    }
+
+    fn event(&mut self, event: Event) {
+        self.emit(&EventWrite { event: EventControl::new(event) }.encode());
+    }
+}
+
+impl Emit for Vec<u32> {
+    fn space(&mut self, dwords: usize) -> &mut [u32] {
+        let start = self.len();
+        self.resize(start + dwords, 0);
+        &mut self[start..]
+    }
+}
+
+pub(crate) struct Stream {
+    heap: Arc<Heap>,
+    /// Whether each chunk jumps to the next. A stream that will be called or copied does not.
+    chained: bool,
+    /// Those past the current one are kept from an earlier recording.
+    chunks: Vec<Block>,
+    /// The packet dwords of each chunk that is closed. The next chunk is the current one.
+    lengths: Vec<usize>,
+    /// The unused dwords of the current chunk; empty if there is none.
+    free: Range<usize>,
+    /// The first failure. After one, whatever is written goes to `sink`.
+    pub error: Option<Error>,
+    sink: Vec<u32>,
+}
+
+impl Emit for Stream {
+    #[inline]
+    fn space(&mut self, dwords: usize) -> &mut [u32] {
+        if !self.make_room(dwords) {
+            return self.sink(dwords);
+        }
+        let start = self.free.start;
+        self.free.start += dwords;
+        &mut self.chunks[self.lengths.len()].dwords_mut()[start..start + dwords]
+    }
+}
+
+impl Stream {
+    /// The most dwords in one upload.
+    pub const MAX_UPLOAD: usize = CHUNK_DWORDS / 2;
+
+    pub fn new(heap: &Arc<Heap>, chained: bool) -> Stream {
+        let (chunks, lengths, sink) = Default::default();
+        Stream { heap: heap.clone(), chained, chunks, lengths, free: 0..0, error: None, sink }
+    }
+
+    /// Empties the stream, and keeps its memory unless `release`.
+    pub fn reset(&mut self, release: bool) {
+        if release {
+            self.chunks.clear();
+        }
+        self.lengths.clear();
+        (self.free, self.error) = (0..0, None);
+    }
+
+    pub fn fail(&mut self, error: Error) {
+        self.error.get_or_insert(error);
+        self.free = 0..0;
+    }
+
+    /// Room for data, and its address.
+    #[inline]
+    pub fn upload(&mut self, dwords: usize) -> (u64, &mut [u32]) {
+        let padded = dwords.next_multiple_of(UPLOAD_ALIGN_DWORDS);
+        if !self.make_room(padded) {
+            return (0, self.sink(dwords));
+        }
+        self.free.end -= padded;
+        let chunk = &mut self.chunks[self.lengths.len()];
+        (chunk.va() + 4 * self.free.end as u64, &mut chunk.dwords_mut()[self.free.end..][..dwords])
+    }
+
+    #[inline]
+    fn make_room(&mut self, dwords: usize) -> bool {
+        self.free.start + dwords + TAIL_DWORDS <= self.free.end || self.next_chunk(dwords)
+    }
+
+    #[cold]
+    fn sink(&mut self, dwords: usize) -> &mut [u32] {
+        self.sink.resize(dwords, 0);
+        &mut self.sink
+    }
+
+    #[cold]
+    fn next_chunk(&mut self, dwords: usize) -> bool {
+        assert!(dwords + TAIL_DWORDS <= CHUNK_DWORDS, "{dwords} dwords do not fit a chunk");
+        let is_open = !self.free.is_empty();
+        let next = self.lengths.len() + usize::from(is_open);
+        if self.error.is_none() && next == self.chunks.len() {
+            match self.heap.allocate(4 * CHUNK_DWORDS) {
+                Ok(chunk) => self.chunks.push(chunk),
+                Err(error) => self.fail(error),
+            }
+        }
+        if self.error.is_some() {
+            return false;
+        }
+        if is_open {
+            self.close(if self.chained { IndirectBuffer::DWORDS } else { 0 });
+        }
+        self.free = 0..CHUNK_DWORDS;
+        true
+    }
+
+    /// Pads the current chunk, leaving `chain_dwords` at its end. Its length is now known, so the
+    /// packet that jumps to it can be written.
+    fn close(&mut self, chain_dwords: usize) {
+        let current = self.lengths.len();
+        let length = (self.free.start + chain_dwords).max(1).next_multiple_of(pm4::IB_ALIGN_DWORDS);
+        self.chunks[current].dwords_mut()[self.free.start..length].fill(pm4::NOP_PAD);
+        if self.chained
+            && let Some(&previous_length) = self.lengths.last()
+        {
+            let control =
+                IbControl::ZERO.with_ib_size(length as u32).with_chain(true).with_valid(true);
+            let jump = IndirectBuffer { address: self.chunks[current].va(), control }.encode();
+            self.chunks[current - 1].dwords_mut()[previous_length - jump.len()..previous_length]
+                .copy_from_slice(&jump);
+        }
+        self.lengths.push(length);
+        self.free = 0..0;
+    }
+
+    pub fn finish(&mut self) -> Result<(), Error> {
+        if !self.free.is_empty() {
+            self.close(0);
+        }
+        self.error.map_or(Ok(()), Err)
+    }
+
+    /// The packets of a finished stream, chunk by chunk.
+    pub fn segments(&self) -> impl Iterator<Item = (Ib, &[u32])> {
+        self.chunks.iter().zip(&self.lengths).map(|(chunk, &length)| {
+            (Ib { va: chunk.va(), dwords: length as u32 }, &chunk.dwords()[..length])
+        })
+    }
+}

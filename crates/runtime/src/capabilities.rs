@@ -1,0 +1,114 @@
+//! Tables of extensions and features, from which come both the reports and the checks.
+
+use std::ffi::{CStr, c_char};
+
+use ash::vk;
+
+use crate::{Enumeration, In, Reply};
+
+/// The extensions that are offered: names and revisions.
+pub struct Extensions(pub &'static [(&'static CStr, u32)]);
+
+pub struct EnabledExtensions(Vec<&'static CStr>);
+
+impl Extensions {
+    pub fn offers(&self, name: &str) -> bool {
+        self.0.iter().any(|(offered, _)| offered.to_bytes() == name.as_bytes())
+    }
+
+    pub fn enumerate(
+        &self,
+        layer: Option<&CStr>,
+        out: Enumeration<vk::ExtensionProperties>,
+    ) -> vk::Result {
+        if layer.is_some() {
+            return vk::Result::ERROR_LAYER_NOT_PRESENT;
+        }
+        out.fill(self.0.iter().map(|&(name, spec_version)| vk::ExtensionProperties {
+            extension_name: c_string(name.to_bytes()),
+            spec_version,
+        }))
+    }
+
+    pub fn enable(&self, names: &[In<*const c_char>]) -> Result<EnabledExtensions, vk::Result> {
+        let find = |name: &In<_>| {
+            self.0.iter().map(|row| row.0).find(|&offered| offered == In::to_c_str(name))
+        };
+        let enabled: Option<_> = names.iter().map(find).collect();
+        enabled.map(EnabledExtensions).ok_or(vk::Result::ERROR_EXTENSION_NOT_PRESENT)
+    }
+}
+
+impl EnabledExtensions {
+    pub fn contains(&self, name: &str) -> bool {
+        self.0.iter().any(|enabled| enabled.to_bytes() == name.as_bytes())
+    }
+}
+
+/// Text for a field of fixed size, cut if need be, and ended with zeros.
+pub fn c_string<const N: usize>(text: impl AsRef<[u8]>) -> [c_char; N] {
+    let mut field = [0; N];
+    field[..N - 1].iter_mut().zip(text.as_ref()).for_each(|(to, &from)| *to = from as c_char);
+    field
+}
+
+/// One structure of features. Made by [`feature_structs!`](crate::feature_structs).
+pub struct FeatureStruct {
+    s_type: vk::StructureType,
+    /// The offset of each feature, and whether it is supported.
+    fields: &'static [(usize, bool)],
+}
+
+/// A table of feature structures. It names every field, or it does not compile.
+#[macro_export]
+macro_rules! feature_structs {
+    ($($type:ident { $($field:ident: $supported:expr),* $(,)? })*) => {
+        &[$({
+            use $crate::vk::{$type, TaggedStructure};
+            let _names_every_field = |$type { s_type: _, p_next: _, $($field: _,)* _marker }| ();
+            let fields = const { &[$((std::mem::offset_of!($type, $field), $supported)),*] };
+            // SAFETY: these are the structure's own type and offsets, and features are `VkBool32`.
+            unsafe { $crate::FeatureStruct::new($type::STRUCTURE_TYPE, fields) }
+        }),*]
+    };
+}
+
+impl FeatureStruct {
+    /// # Safety
+    /// A structure of type `s_type` has a `VkBool32` at each offset.
+    pub const unsafe fn new(s_type: vk::StructureType, fields: &'static [(usize, bool)]) -> Self {
+        Self { s_type, fields }
+    }
+
+    /// Fills in the structure, if the chain has it.
+    pub fn report(&self, chain: &mut Reply<vk::PhysicalDeviceFeatures2>) {
+        let Some(base) = chain.find_raw(self.s_type) else { return };
+        for &(offset, supported) in self.fields {
+            // SAFETY: see `new`.
+            unsafe { base.byte_add(offset).cast::<vk::Bool32>().write(supported.into()) };
+        }
+    }
+
+    /// Whether all that `info` asks for in this structure is supported.
+    pub fn allows(&self, info: &In<vk::DeviceCreateInfo>) -> bool {
+        let Some(base) = info.find_raw(self.s_type) else { return true };
+        // SAFETY: see `new`.
+        let is_asked = |offset| unsafe { base.byte_add(offset).cast::<vk::Bool32>().read() } != 0;
+        self.fields.iter().all(|&(offset, supported)| supported || !is_asked(offset))
+    }
+}
+
+/// Whether all the Vulkan 1.0 features in `asked` are in `supported`.
+pub fn core_features_allow(
+    supported: &vk::PhysicalDeviceFeatures,
+    asked: &vk::PhysicalDeviceFeatures,
+) -> bool {
+    type Flags = [vk::Bool32; size_of::<vk::PhysicalDeviceFeatures>() / 4];
+    // SAFETY: the structure is `repr(C)` and has only `VkBool32` fields.
+    let flags =
+        |features| unsafe { std::mem::transmute::<vk::PhysicalDeviceFeatures, Flags>(features) };
+    flags(*supported)
+        .iter()
+        .zip(flags(*asked))
+        .all(|(&supported, asked)| supported != 0 || asked == 0)
+}

@@ -1,0 +1,87 @@
+//! Buffers: a size and, once bound, a GPU address.
+
+use ash::vk;
+use scoria_runtime::{Allocator, Count, In, Object, Out, Reply, entry_points};
+
+use crate::device::{Device, destroy};
+use crate::error::Result;
+use crate::memory::{DeviceMemory, report_requirements};
+use crate::physical_device::properties::MAX_ALLOCATION_BYTES;
+
+/// The widest element that a shader fetches at once. Sizes are padded to it as well, so that a
+/// descriptor's range may be rounded up to whole dwords.
+const ALIGNMENT: u64 = 16;
+
+pub struct Buffer {
+    pub size: u64,
+    /// Zero until the buffer is bound.
+    pub va: u64,
+}
+
+impl Object for Buffer {
+    type Handle = vk::Buffer;
+}
+
+impl Buffer {
+    /// The size of the range from `offset`, with `VK_WHOLE_SIZE` worked out.
+    pub fn range(&self, offset: u64, size: u64) -> u64 {
+        if size == vk::WHOLE_SIZE { self.size.saturating_sub(offset) } else { size }
+    }
+
+    fn requirements(&self, device: &Device) -> vk::MemoryRequirements {
+        device.physical.memory_requirements(self.size.next_multiple_of(ALIGNMENT), ALIGNMENT)
+    }
+}
+
+fn create(
+    device: &Device,
+    info: &In<vk::BufferCreateInfo>,
+    allocator: Allocator,
+    out: Out<vk::Buffer>,
+) -> Result {
+    if info.size > MAX_ALLOCATION_BYTES {
+        return Err(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY.into());
+    }
+    device.create(Buffer { size: info.size, va: 0 }, allocator, out)
+}
+
+fn get_requirements(device: &Device, buffer: &Buffer, out: Out<vk::MemoryRequirements>) {
+    out.write(buffer.requirements(device));
+}
+
+fn get_requirements2(
+    device: &Device,
+    info: &In<vk::BufferMemoryRequirementsInfo2>,
+    out: &mut Reply<vk::MemoryRequirements2>,
+) {
+    report_requirements(info.object::<Buffer>(|info| &info.buffer).requirements(device), out);
+}
+
+fn bind(_: &Device, buffer: &mut Buffer, memory: &DeviceMemory, offset: u64) -> vk::Result {
+    buffer.va = memory.va() + offset;
+    vk::Result::SUCCESS
+}
+
+fn bind2(_: &Device, _: Count, infos: &[In<vk::BindBufferMemoryInfo>]) -> vk::Result {
+    for info in infos {
+        // SAFETY: the buffer is externally synchronised while it is bound.
+        let buffer = unsafe { info.object::<Buffer>(|info| &info.buffer).as_mut() };
+        buffer.va = info.object::<DeviceMemory>(|info| &info.memory).va() + info.memory_offset;
+    }
+    vk::Result::SUCCESS
+}
+
+entry_points! {
+    core(1, 0) {
+        PFN_vkCreateBuffer => create,
+        PFN_vkDestroyBuffer => destroy::<Buffer>,
+        PFN_vkBindBufferMemory => bind,
+        PFN_vkGetBufferMemoryRequirements => get_requirements,
+    }
+    promoted(1, 1, "VK_KHR_bind_memory2") {
+        PFN_vkBindBufferMemory2 => bind2,
+    }
+    promoted(1, 1, "VK_KHR_get_memory_requirements2") {
+        PFN_vkGetBufferMemoryRequirements2 => get_requirements2,
+    }
+}

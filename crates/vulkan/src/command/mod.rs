@@ -1,0 +1,105 @@
+//! Command buffers: their life cycle here, and the commands that they record in the modules.
+
+pub mod barrier;
+pub mod pool;
+pub mod state;
+pub mod work;
+
+use std::cell::Cell;
+
+use ash::vk;
+use scoria_cmd::{Counters, Family, Recorder};
+use scoria_runtime::rendering::AttachmentFormats;
+use scoria_runtime::{Count, In, Object, Ref, entry_points};
+
+use crate::device::Device;
+use crate::error::{Error, Result};
+
+pub struct CommandBuffer {
+    pub device: Ref<Device>,
+    pub recorder: Recorder,
+    /// Those of the current or the inherited subpass.
+    pub formats: AttachmentFormats,
+    is_primary: bool,
+    /// The first failure since recording began.
+    error: Cell<Option<Error>>,
+}
+
+impl Object for CommandBuffer {
+    type Handle = vk::CommandBuffer;
+
+    fn poison(&self) {
+        self.fail(vk::Result::ERROR_UNKNOWN);
+    }
+}
+
+impl CommandBuffer {
+    pub fn new(device: Ref<Device>, family: Family, is_primary: bool) -> CommandBuffer {
+        let recorder = Recorder::new(&device.gpu, family, is_primary);
+        CommandBuffer {
+            device,
+            recorder,
+            formats: Default::default(),
+            is_primary,
+            error: Cell::new(None),
+        }
+    }
+
+    /// Keeps `error` for `vkEndCommandBuffer`, unless there has been one already.
+    pub fn fail(&self, error: impl Into<Error>) {
+        self.error.set(self.error.get().or(Some(error.into())));
+    }
+
+    /// Also makes it ready to record. Memory is kept for that unless `release`.
+    pub fn reset(&mut self, release: bool) {
+        self.recorder.reset(release);
+        self.error.set(None);
+    }
+
+    pub fn end(&mut self) -> Result {
+        self.recorder.finish()?;
+        self.error.get().map_or(Ok(()), Err)
+    }
+
+    fn inherit(&mut self, info: &In<vk::CommandBufferInheritanceInfo>) {
+        let mut counters = Counters::empty();
+        counters.set(Counters::OCCLUSION, info.occlusion_query_enable != 0);
+        counters.set(Counters::STATISTICS, !info.pipeline_statistics.is_empty());
+        self.recorder.inherit_counters(counters);
+    }
+}
+
+fn begin(buffer: &mut CommandBuffer, info: &In<vk::CommandBufferBeginInfo>) -> vk::Result {
+    buffer.reset(false);
+    if !buffer.is_primary {
+        // SAFETY: VUID-vkBeginCommandBuffer-commandBuffer-00051; a primary ignores the pointer.
+        buffer.inherit(unsafe { In::new(&*info.p_inheritance_info) });
+    }
+    vk::Result::SUCCESS
+}
+
+fn reset(buffer: &mut CommandBuffer, flags: vk::CommandBufferResetFlags) -> vk::Result {
+    buffer.reset(flags.contains(vk::CommandBufferResetFlags::RELEASE_RESOURCES));
+    vk::Result::SUCCESS
+}
+
+fn execute(buffer: &mut CommandBuffer, _: Count, secondaries: &[In<vk::CommandBuffer>]) {
+    for secondary in secondaries {
+        buffer.recorder.execute(&secondary.get::<CommandBuffer>().recorder);
+    }
+}
+
+/// A group has one device, so there is one valid mask.
+fn set_device_mask(_: &mut CommandBuffer, _mask: u32) {}
+
+entry_points! {
+    core(1, 0) {
+        PFN_vkBeginCommandBuffer => begin,
+        PFN_vkEndCommandBuffer => CommandBuffer::end,
+        PFN_vkResetCommandBuffer => reset,
+        PFN_vkCmdExecuteCommands => execute,
+    }
+    promoted(1, 1, "VK_KHR_device_group") {
+        PFN_vkCmdSetDeviceMask => set_device_mask,
+    }
+}

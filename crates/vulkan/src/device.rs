@@ -1,0 +1,151 @@
+//! Logical devices. Each opens its render node anew, and so has a GPU address space of its own.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use ash::vk;
+use scoria_cmd::Gpu;
+use scoria_pipeline::Compiler;
+use scoria_runtime::{
+    Allocator, EnabledExtensions, In, Object, Out, Owned, Ref, core_features_allow, entry_points,
+};
+use scoria_winsys::{Context, Deadline, SyncPoint, WaitFor, Winsys};
+
+use crate::error::Result;
+use crate::physical_device::{PhysicalDevice, features};
+use crate::queue::Queue;
+
+pub struct Device {
+    pub physical: Ref<PhysicalDevice>,
+    pub gpu: Arc<Gpu>,
+    pub compiler: Compiler,
+    pub allocator: Allocator,
+    pub extensions: EnabledExtensions,
+    pub features: vk::PhysicalDeviceFeatures,
+    /// By family index; `None` where the application asked for none.
+    queues: Vec<Option<Owned<Queue>>>,
+    context: Arc<Context>,
+    lost: AtomicBool,
+}
+
+impl Object for Device {
+    type Handle = vk::Device;
+}
+
+impl Device {
+    /// Hands `object` to the application.
+    pub fn create<T: Object>(
+        &self,
+        object: T,
+        allocator: Allocator,
+        out: Out<T::Handle>,
+    ) -> Result {
+        out.write(Owned::new(object, allocator.or(self.allocator))?.into_handle());
+        Ok(())
+    }
+
+    /// Fails if a job has hung or faulted. The kernel signals such a job's fences all the same.
+    pub fn check_alive(&self) -> Result {
+        if self.lost.load(Ordering::Relaxed) || self.context.check().is_err() {
+            self.lost.store(true, Ordering::Relaxed);
+            return Err(vk::Result::ERROR_DEVICE_LOST.into());
+        }
+        Ok(())
+    }
+
+    /// Returns false if the deadline passed.
+    pub fn wait(&self, points: &[SyncPoint], until: WaitFor, deadline: Deadline) -> Result<bool> {
+        // Work that a lost device refused will never signal.
+        let deadline = if self.lost.load(Ordering::Relaxed) { Deadline::NOW } else { deadline };
+        let signalled = self.gpu.winsys.wait(points, until, deadline)?;
+        self.check_alive().map(|()| signalled)
+    }
+}
+
+/// `vkDestroy*` for any child of a device.
+pub fn destroy<T: Object>(_: &Device, _: Option<Owned<T>>, _: Allocator) {}
+
+fn enabled_features(info: &In<vk::DeviceCreateInfo>) -> Result<vk::PhysicalDeviceFeatures> {
+    let chained = info.find::<vk::PhysicalDeviceFeatures2>().map(|chained| &chained.features);
+    let asked = info.enabled_features().or(chained).copied().unwrap_or_default();
+    let is_supported = core_features_allow(&features::core(), &asked)
+        && features::FEATURE_STRUCTS.iter().all(|features| features.allows(info));
+    if is_supported { Ok(asked) } else { Err(vk::Result::ERROR_FEATURE_NOT_PRESENT.into()) }
+}
+
+fn create(
+    physical: Ref<PhysicalDevice>,
+    info: &In<vk::DeviceCreateInfo>,
+    allocator: Allocator,
+    out: Out<vk::Device>,
+) -> Result {
+    let extensions = features::DEVICE_EXTENSIONS.enable(info.extensions())?;
+    let features = enabled_features(info)?;
+    let allocator = allocator.or(physical.allocator);
+    let winsys = physical.source.open().and_then(Winsys::new).map_err(|error| {
+        tracing::error!("the device cannot be used: {error}");
+        vk::Result::ERROR_INITIALIZATION_FAILED
+    })?;
+    let device = Device {
+        physical,
+        context: Arc::new(Context::new(&winsys)?),
+        compiler: Compiler::new(winsys.info().card),
+        gpu: Gpu::new(winsys),
+        allocator,
+        extensions,
+        features,
+        queues: physical.families().iter().map(|_| None).collect(),
+        lost: AtomicBool::new(false),
+    };
+    let mut device = Owned::new(device, allocator)?;
+    for index in info.queues().iter().map(|queue| queue.queue_family_index as usize) {
+        let queue = Queue::new(device.to_ref(), &device.context, physical.families()[index])?;
+        device.queues[index] = Some(Owned::new(queue, allocator)?);
+    }
+    out.write(device.into_handle());
+    Ok(())
+}
+
+fn destroy_device(_: Option<Owned<Device>>, _: Allocator) {}
+
+fn get_queue(device: &Device, family: u32, _index: u32, out: Out<vk::Queue>) {
+    out.write(device.queues[family as usize].as_ref().map(Owned::handle).unwrap_or_default());
+}
+
+fn get_queue2(device: &Device, info: &In<vk::DeviceQueueInfo2>, out: Out<vk::Queue>) {
+    match info.flags.is_empty() {
+        true => get_queue(device, info.queue_family_index, info.queue_index, out),
+        false => out.write(vk::Queue::null()),
+    }
+}
+
+fn wait_idle(device: &Device) -> Result {
+    device.queues.iter().flatten().try_for_each(|queue| queue.wait_idle())
+}
+
+/// A group has one device, which is its own peer.
+fn get_peer_features(
+    _: &Device,
+    _heap: u32,
+    _local: u32,
+    _remote: u32,
+    out: Out<vk::PeerMemoryFeatureFlags>,
+) {
+    use vk::PeerMemoryFeatureFlags as Peer;
+    out.write(Peer::COPY_SRC | Peer::COPY_DST | Peer::GENERIC_SRC | Peer::GENERIC_DST);
+}
+
+entry_points! {
+    core(1, 0) {
+        PFN_vkCreateDevice => create,
+        PFN_vkDestroyDevice => destroy_device,
+        PFN_vkDeviceWaitIdle => wait_idle,
+        PFN_vkGetDeviceQueue => get_queue,
+    }
+    core(1, 1) {
+        PFN_vkGetDeviceQueue2 => get_queue2,
+    }
+    promoted(1, 1, "VK_KHR_device_group") {
+        PFN_vkGetDeviceGroupPeerMemoryFeatures => get_peer_features,
+    }
+}

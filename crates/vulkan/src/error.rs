@@ -1,0 +1,39 @@
+//! Failures, and the one place where they become a `VkResult`.
+
+use ash::vk;
+
+pub type Result<T = ()> = std::result::Result<T, Error>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Error(pub vk::Result);
+
+impl From<Error> for vk::Result {
+    fn from(error: Error) -> Self {
+        error.0
+    }
+}
+
+impl From<vk::Result> for Error {
+    fn from(result: vk::Result) -> Self {
+        Error(result)
+    }
+}
+
+impl From<scoria_winsys::Error> for Error {
+    fn from(error: scoria_winsys::Error) -> Self {
+        use scoria_winsys::Error::*;
+        Error(match error {
+            // Only `vkMapMemory` may report a failed mapping; elsewhere it is our address space.
+            OutOfHostMemory | MapFailed => vk::Result::ERROR_OUT_OF_HOST_MEMORY,
+            OutOfDeviceMemory => vk::Result::ERROR_OUT_OF_DEVICE_MEMORY,
+            DeviceLost => vk::Result::ERROR_DEVICE_LOST,
+        })
+    }
+}
+
+impl From<scoria_pipeline::Error> for Error {
+    fn from(error: scoria_pipeline::Error) -> Self {
+        tracing::error!("cannot compile a pipeline: {error}");
+        Error(vk::Result::ERROR_UNKNOWN)
+    }
+}

@@ -1,0 +1,118 @@
+//! What the Vulkan loader calls: the library's only exports, and the look-up of all other commands.
+
+use std::ffi::{CStr, c_char};
+
+use ash::vk;
+use scoria_runtime::{Entry, EntryGroup, Handler, Level, Reply, entry_points, find_entry};
+
+use crate::device::Device;
+use crate::instance::Instance;
+use crate::physical_device::features::{API_VERSION, DEVICE_EXTENSIONS};
+
+const MODULES: &[&[EntryGroup]] = &[
+    ENTRY_POINTS,
+    crate::buffer::ENTRY_POINTS,
+    crate::command::ENTRY_POINTS,
+    crate::command::barrier::ENTRY_POINTS,
+    crate::command::pool::ENTRY_POINTS,
+    crate::command::state::ENTRY_POINTS,
+    crate::command::work::ENTRY_POINTS,
+    crate::device::ENTRY_POINTS,
+    crate::event::ENTRY_POINTS,
+    crate::instance::ENTRY_POINTS,
+    crate::memory::ENTRY_POINTS,
+    crate::physical_device::ENTRY_POINTS,
+    crate::queue::ENTRY_POINTS,
+    crate::sync::ENTRY_POINTS,
+];
+
+/// Version 5 of the loader interface leaves the check of `apiVersion` to the loader. Version 6 is
+/// for Windows, and 7 only lets a driver export less.
+const INTERFACE_VERSION: u32 = 5;
+
+fn find(
+    name: Option<&CStr>,
+    version: u32,
+    has_extension: &dyn Fn(&str) -> bool,
+) -> Option<&'static Entry> {
+    find_entry(MODULES, name?.to_str().ok()?, version, has_extension)
+}
+
+/// A command that the instance provides, or that one of its devices may.
+fn find_for_instance(instance: &Instance, name: Option<&CStr>) -> Option<&'static Entry> {
+    let has_extension =
+        |name: &str| instance.extensions.contains(name) || DEVICE_EXTENSIONS.offers(name);
+    find(name, instance.api_version, &has_extension).or_else(|| {
+        find(name, API_VERSION, &has_extension).filter(|entry| entry.level == Level::Device)
+    })
+}
+
+fn get_instance_proc_addr(
+    instance: Option<&Instance>,
+    name: Option<&CStr>,
+) -> vk::PFN_vkVoidFunction {
+    let global = find(name, u32::MAX, &|_| false)
+        .filter(|entry| entry.level == Level::Global || name == Some(c"vkGetInstanceProcAddr"));
+    global.or_else(|| find_for_instance(instance?, name)).map(|entry| entry.function)
+}
+
+fn get_physical_device_proc_addr(
+    instance: &Instance,
+    name: Option<&CStr>,
+) -> vk::PFN_vkVoidFunction {
+    let entry = find_for_instance(instance, name)?;
+    (entry.level == Level::PhysicalDevice).then_some(entry.function)
+}
+
+fn get_device_proc_addr(device: &Device, name: Option<&CStr>) -> vk::PFN_vkVoidFunction {
+    let entry = find(name, device.physical.api_version, &|name| device.extensions.contains(name))?;
+    (entry.level == Level::Device).then_some(entry.function)
+}
+
+fn negotiate_interface_version(version: &mut Reply<u32>) -> vk::Result {
+    **version = INTERFACE_VERSION.min(**version);
+    vk::Result::SUCCESS
+}
+
+fn c_function<F: Handler<P>, P>(_: F) -> F::Signature {
+    F::C_FUNCTION
+}
+
+/// # Safety
+/// `version` points to the highest version that the loader supports.
+#[unsafe(no_mangle)]
+unsafe extern "system" fn vk_icdNegotiateLoaderICDInterfaceVersion(
+    version: *mut u32,
+) -> vk::Result {
+    // SAFETY: the caller's promise.
+    unsafe { c_function(negotiate_interface_version)(version) }
+}
+
+/// # Safety
+/// As for `vkGetInstanceProcAddr`.
+#[unsafe(no_mangle)]
+unsafe extern "system" fn vk_icdGetInstanceProcAddr(
+    instance: vk::Instance,
+    name: *const c_char,
+) -> vk::PFN_vkVoidFunction {
+    // SAFETY: the caller's promise.
+    unsafe { c_function(get_instance_proc_addr)(instance, name) }
+}
+
+/// # Safety
+/// As for `vkGetInstanceProcAddr`, with an instance.
+#[unsafe(no_mangle)]
+unsafe extern "system" fn vk_icdGetPhysicalDeviceProcAddr(
+    instance: vk::Instance,
+    name: *const c_char,
+) -> vk::PFN_vkVoidFunction {
+    // SAFETY: the caller's promise.
+    unsafe { c_function(get_physical_device_proc_addr)(instance, name) }
+}
+
+entry_points! {
+    core(1, 0) {
+        PFN_vkGetInstanceProcAddr => get_instance_proc_addr,
+        PFN_vkGetDeviceProcAddr => get_device_proc_addr,
+    }
+}

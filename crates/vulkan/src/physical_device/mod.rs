@@ -1,0 +1,187 @@
+//! Physical devices, and the queries on them.
+
+mod discovery;
+pub mod features;
+pub mod memory_types;
+pub mod properties;
+
+use std::ffi::CStr;
+
+use ash::vk;
+pub use discovery::{Source, discover};
+use scoria_cmd::Family;
+use scoria_runtime::{Allocator, Capacity, Enumeration, In, Object, Out, Reply, entry_points};
+use scoria_winsys::DeviceInfo;
+
+use crate::settings::DebugFlags;
+
+pub struct PhysicalDevice {
+    pub source: Source,
+    pub info: DeviceInfo,
+    pub memory: vk::PhysicalDeviceMemoryProperties,
+    /// The instance's.
+    pub allocator: Allocator,
+    /// The lower of our version and the application's.
+    pub api_version: u32,
+    pub debug: DebugFlags,
+}
+
+impl Object for PhysicalDevice {
+    type Handle = vk::PhysicalDevice;
+}
+
+impl PhysicalDevice {
+    pub fn new(
+        source: Source,
+        info: DeviceInfo,
+        allocator: Allocator,
+        api_version: u32,
+        debug: DebugFlags,
+    ) -> Self {
+        let memory = memory_types::memory_properties(&info.heaps);
+        Self {
+            source,
+            info,
+            memory,
+            allocator,
+            api_version: api_version.min(features::API_VERSION),
+            debug,
+        }
+    }
+
+    /// By queue family index.
+    pub fn families(&self) -> &'static [Family] {
+        match self.info.compute_rings {
+            0 => &[Family::Graphics],
+            _ => &[Family::Graphics, Family::Compute],
+        }
+    }
+
+    fn family_properties(&self) -> impl Iterator<Item = vk::QueueFamilyProperties> {
+        let compute = vk::QueueFlags::COMPUTE | vk::QueueFlags::TRANSFER;
+        self.families().iter().map(move |family| vk::QueueFamilyProperties {
+            queue_flags: match family {
+                Family::Graphics => compute | vk::QueueFlags::GRAPHICS,
+                Family::Compute => compute,
+            },
+            queue_count: 1,
+            timestamp_valid_bits: 64,
+            min_image_transfer_granularity: vk::Extent3D { width: 1, height: 1, depth: 1 },
+        })
+    }
+
+    /// Any resource can live in any type of memory.
+    pub fn memory_requirements(&self, size: u64, alignment: u64) -> vk::MemoryRequirements {
+        vk::MemoryRequirements {
+            size,
+            alignment,
+            memory_type_bits: (1 << self.memory.memory_type_count) - 1,
+        }
+    }
+}
+
+fn get_features(_: &PhysicalDevice, out: Out<vk::PhysicalDeviceFeatures>) {
+    out.write(features::core());
+}
+
+fn get_features2(_: &PhysicalDevice, out: &mut Reply<vk::PhysicalDeviceFeatures2>) {
+    out.features = features::core();
+    features::FEATURE_STRUCTS.iter().for_each(|features| features.report(out));
+}
+
+fn get_properties(device: &PhysicalDevice, out: Out<vk::PhysicalDeviceProperties>) {
+    out.write(device.properties());
+}
+
+fn get_memory_properties(device: &PhysicalDevice, out: Out<vk::PhysicalDeviceMemoryProperties>) {
+    out.write(device.memory);
+}
+
+fn get_memory_properties2(
+    device: &PhysicalDevice,
+    out: &mut Reply<vk::PhysicalDeviceMemoryProperties2>,
+) {
+    out.memory_properties = device.memory;
+}
+
+fn get_families(device: &PhysicalDevice, _: Capacity, out: Enumeration<vk::QueueFamilyProperties>) {
+    let _ = out.fill(device.family_properties());
+}
+
+fn get_families2(
+    device: &PhysicalDevice,
+    _: Capacity,
+    out: Enumeration<vk::QueueFamilyProperties2>,
+) {
+    let _ = out
+        .fill_with(device.family_properties(), |out, family| out.queue_family_properties = family);
+}
+
+fn enumerate_extensions(
+    _: &PhysicalDevice,
+    layer: Option<&CStr>,
+    _: Capacity,
+    out: Enumeration<vk::ExtensionProperties>,
+) -> vk::Result {
+    features::DEVICE_EXTENSIONS.enumerate(layer, out)
+}
+
+fn enumerate_layers(
+    _: &PhysicalDevice,
+    _: Capacity,
+    out: Enumeration<vk::LayerProperties>,
+) -> vk::Result {
+    out.fill([])
+}
+
+/// No handle type can be imported or exported, and the two that follow say the same.
+fn get_external_buffer(
+    _: &PhysicalDevice,
+    info: &In<vk::PhysicalDeviceExternalBufferInfo>,
+    out: &mut Reply<vk::ExternalBufferProperties>,
+) {
+    out.external_memory_properties =
+        vk::ExternalMemoryProperties::default().compatible_handle_types(info.handle_type);
+}
+
+fn get_external_fence(
+    _: &PhysicalDevice,
+    _: &In<vk::PhysicalDeviceExternalFenceInfo>,
+    out: &mut Reply<vk::ExternalFenceProperties>,
+) {
+    **out = vk::ExternalFenceProperties { p_next: out.p_next, ..Default::default() };
+}
+
+fn get_external_semaphore(
+    _: &PhysicalDevice,
+    _: &In<vk::PhysicalDeviceExternalSemaphoreInfo>,
+    out: &mut Reply<vk::ExternalSemaphoreProperties>,
+) {
+    **out = vk::ExternalSemaphoreProperties { p_next: out.p_next, ..Default::default() };
+}
+
+entry_points! {
+    core(1, 0) {
+        PFN_vkEnumerateDeviceExtensionProperties => enumerate_extensions,
+        PFN_vkEnumerateDeviceLayerProperties => enumerate_layers,
+        PFN_vkGetPhysicalDeviceFeatures => get_features,
+        PFN_vkGetPhysicalDeviceMemoryProperties => get_memory_properties,
+        PFN_vkGetPhysicalDeviceProperties => get_properties,
+        PFN_vkGetPhysicalDeviceQueueFamilyProperties => get_families,
+    }
+    promoted(1, 1, "VK_KHR_get_physical_device_properties2") {
+        PFN_vkGetPhysicalDeviceFeatures2 => get_features2,
+        PFN_vkGetPhysicalDeviceMemoryProperties2 => get_memory_properties2,
+        PFN_vkGetPhysicalDeviceProperties2 => PhysicalDevice::report_properties,
+        PFN_vkGetPhysicalDeviceQueueFamilyProperties2 => get_families2,
+    }
+    promoted(1, 1, "VK_KHR_external_memory_capabilities") {
+        PFN_vkGetPhysicalDeviceExternalBufferProperties => get_external_buffer,
+    }
+    promoted(1, 1, "VK_KHR_external_fence_capabilities") {
+        PFN_vkGetPhysicalDeviceExternalFenceProperties => get_external_fence,
+    }
+    promoted(1, 1, "VK_KHR_external_semaphore_capabilities") {
+        PFN_vkGetPhysicalDeviceExternalSemaphoreProperties => get_external_semaphore,
+    }
+}
