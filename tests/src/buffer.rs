@@ -1,0 +1,55 @@
+//! Buffers that the host can read and write.
+
+use std::marker::PhantomData;
+
+use ash::vk;
+use bytemuck::Pod;
+
+use crate::Gpu;
+
+pub struct Buffer<'gpu> {
+    pub handle: vk::Buffer,
+    /// In bytes.
+    pub size: usize,
+    mapping: *mut u8,
+    gpu: PhantomData<&'gpu Gpu>,
+}
+
+impl Gpu {
+    /// A coherent, mapped buffer that may be put to any Vulkan 1.0 use.
+    pub fn buffer<T: Pod>(&self, contents: &[T]) -> Buffer<'_> {
+        let size = size_of_val(contents);
+        let every_use = vk::BufferUsageFlags::from_raw(0x1ff);
+        let info = vk::BufferCreateInfo::default().size(size as u64).usage(every_use);
+        let flags = vk::MemoryPropertyFlags::HOST_VISIBLE | vk::MemoryPropertyFlags::HOST_COHERENT;
+        // SAFETY: the memory meets the new buffer's requirements, and is bound and mapped once.
+        let buffer = unsafe {
+            let handle =
+                self.own(self.device.create_buffer(&info, None), ash::Device::destroy_buffer);
+            let memory = self.allocate(self.device.get_buffer_memory_requirements(handle), flags);
+            self.device.bind_buffer_memory(handle, memory, 0).unwrap();
+            let mapping = self
+                .device
+                .map_memory(memory, 0, vk::WHOLE_SIZE, vk::MemoryMapFlags::empty())
+                .unwrap();
+            Buffer { handle, size, mapping: mapping.cast(), gpu: PhantomData }
+        };
+        buffer.write(contents);
+        buffer
+    }
+}
+
+impl Buffer<'_> {
+    pub fn write<T: Pod>(&self, contents: &[T]) {
+        assert!(size_of_val(contents) <= self.size);
+        // SAFETY: the mapping lives as long as the `Gpu`, and has room.
+        unsafe {
+            self.mapping.copy_from_nonoverlapping(contents.as_ptr().cast(), size_of_val(contents))
+        };
+    }
+
+    pub fn read<T: Pod>(&self) -> Vec<T> {
+        // SAFETY: the mapping lives as long as the `Gpu`, and tests read after waiting for it.
+        bytemuck::pod_collect_to_vec(unsafe { std::slice::from_raw_parts(self.mapping, self.size) })
+    }
+}

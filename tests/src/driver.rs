@@ -1,0 +1,102 @@
+//! The drivers under test, and the environment that selects each.
+
+use std::io::{Read, Seek};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+/// Far beyond what any test needs; it only turns a hang into a failure.
+const TIME_LIMIT: Duration = Duration::from_secs(600);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Driver {
+    /// Scoria, through real `ioctl` calls that our shim answers.
+    Scoria,
+    /// Scoria on the simulator that it carries.
+    ScoriaBuiltIn,
+    /// Scoria under Mesa's no-op shim, which plays the named card and runs nothing.
+    ScoriaOnNoop(&'static str),
+    /// Debian's RADV, unmodified, on our shim.
+    Radv,
+    /// Mesa's software rasteriser, which shares nothing with us.
+    Lavapipe,
+}
+
+pub fn repository() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("the crate is inside the repository")
+}
+
+/// A file that `tools/test` provides.
+fn provided(path: &str) -> PathBuf {
+    let path = repository().join(path);
+    assert!(path.exists(), "{} is missing: run the tests with tools/test", path.display());
+    path
+}
+
+/// The release build, unless the variable names another.
+fn ours(variable: &str, path: &str) -> PathBuf {
+    std::env::var_os(variable).map_or_else(|| provided(path), PathBuf::from)
+}
+
+impl Driver {
+    /// A command whose only Vulkan driver is this one. None of them can reach a real GPU.
+    pub fn command(self, program: impl AsRef<std::ffi::OsStr>) -> Command {
+        let shim = || ours("SCORIA_TEST_SHIM", "target/release/libscoria_shim.so");
+        let mut command = Command::new(program);
+        let manifest = match self {
+            Driver::Radv => provided("target/oracles/radv.json"),
+            Driver::Lavapipe => provided("target/oracles/lavapipe.json"),
+            _ => ours("SCORIA_TEST_ICD", "icd.json"),
+        };
+        command
+            .env("VK_ICD_FILENAMES", &manifest)
+            .env("VK_DRIVER_FILES", &manifest)
+            .env("VK_LOADER_LAYERS_DISABLE", "~implicit~")
+            .env("LD_LIBRARY_PATH", provided("target/oracles/libraries"))
+            .env("MESA_SHADER_CACHE_DISABLE", "true")
+            .env("SCORIA_SIM", "strict")
+            .env("SCORIA_DEBUG", "validate")
+            .env("SCORIA_DEVICE", "amdgpu")
+            .env_remove("WAYLAND_DISPLAY")
+            .env_remove("DISPLAY");
+        match self {
+            Driver::Scoria => command.env("LD_PRELOAD", shim()),
+            Driver::ScoriaBuiltIn => command.env("SCORIA_DEVICE", "sim"),
+            Driver::ScoriaOnNoop(card) => command
+                .env("LD_PRELOAD", provided("target/oracles/libraries/libamdgpu_noop_drm_shim.so"))
+                .env("AMDGPU_GPU_ID", card),
+            Driver::Radv => command
+                .env("LD_PRELOAD", shim())
+                .env("MESA_VK_WSI_DEBUG", "sw")
+                .env("RADV_DEBUG", "nodma,nodcc,nohiz,nofmask,nonggc"),
+            Driver::Lavapipe => &mut command,
+        };
+        command
+    }
+}
+
+/// Runs a program and returns all that it printed: as `Err` if it failed, hung, or drew a report
+/// from the simulator.
+pub fn run_to_end(command: &mut Command) -> Result<String, String> {
+    let mut log = tempfile::tempfile().unwrap();
+    command.stdout(log.try_clone().unwrap()).stderr(log.try_clone().unwrap());
+    let mut child = command
+        .spawn()
+        .unwrap_or_else(|error| panic!("cannot run {:?}: {error}", command.get_program()));
+    let started = Instant::now();
+    let status = loop {
+        match child.try_wait().unwrap() {
+            Some(status) => break status,
+            None if started.elapsed() > TIME_LIMIT => child.kill().unwrap(),
+            None => std::thread::sleep(Duration::from_millis(5)),
+        }
+    };
+    let mut bytes = Vec::new();
+    log.rewind().and_then(|()| log.read_to_end(&mut bytes)).unwrap();
+    let output = String::from_utf8_lossy(&bytes);
+    if status.success() && !output.contains("scoria-sim:") {
+        Ok(output.into())
+    } else {
+        Err(format!("{output}\n({status})"))
+    }
+}

@@ -1,0 +1,149 @@
+//! An instance and a device, with the features that the driver offers turned on.
+
+use std::cell::RefCell;
+
+use ash::vk;
+
+type CleanUp = Box<dyn FnOnce(&ash::Device)>;
+
+pub struct Gpu {
+    pub entry: ash::Entry,
+    pub instance: ash::Instance,
+    pub physical_device: vk::PhysicalDevice,
+    pub properties: vk::PhysicalDeviceProperties,
+    pub device: ash::Device,
+    /// The first queue of family 0, which does graphics. Every family has its first queue created.
+    pub queue: vk::Queue,
+    clean_ups: RefCell<Vec<CleanUp>>,
+}
+
+impl Gpu {
+    pub(crate) fn open() -> Gpu {
+        let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_1);
+        let instance_extensions = [ash::khr::get_physical_device_properties2::NAME.as_ptr()];
+        let instance_info = vk::InstanceCreateInfo::default()
+            .application_info(&application)
+            .enabled_extension_names(&instance_extensions);
+        // SAFETY: the loader is trusted, and each call gets handles that the one before returned.
+        unsafe {
+            let entry = ash::Entry::load().expect("the Vulkan loader is installed");
+            let instance = entry.create_instance(&instance_info, None).unwrap();
+            let physical_device = instance.enumerate_physical_devices().unwrap()[0];
+            let properties = instance.get_physical_device_properties(physical_device);
+            let device = create_device(&entry, &instance, physical_device);
+            let queue = device.get_device_queue(0, 0);
+            Gpu {
+                entry,
+                instance,
+                physical_device,
+                properties,
+                device,
+                queue,
+                clean_ups: RefCell::default(),
+            }
+        }
+    }
+
+    /// Runs `clean_up` before the device is destroyed, and before those deferred earlier.
+    pub fn defer(&self, clean_up: impl FnOnce(&ash::Device) + 'static) {
+        self.clean_ups.borrow_mut().push(Box::new(clean_up));
+    }
+
+    /// Takes the result of a `create_*` call, and destroys the object with the device.
+    pub fn own<H: Copy + 'static>(
+        &self,
+        created: ash::prelude::VkResult<H>,
+        destroy: unsafe fn(&ash::Device, H, Option<&vk::AllocationCallbacks<'_>>),
+    ) -> H {
+        let handle = created.unwrap();
+        // SAFETY: clean-ups run once the device is idle, newest first.
+        self.defer(move |device| unsafe { destroy(device, handle, None) });
+        handle
+    }
+
+    pub fn allocate(
+        &self,
+        needs: vk::MemoryRequirements,
+        flags: vk::MemoryPropertyFlags,
+    ) -> vk::DeviceMemory {
+        // SAFETY: the physical device is our instance's, and the type is one that it listed.
+        unsafe {
+            let memory = self.instance.get_physical_device_memory_properties(self.physical_device);
+            let suits = |&index: &u32| {
+                needs.memory_type_bits >> index & 1 != 0
+                    && memory.memory_types[index as usize].property_flags.contains(flags)
+            };
+            let index = (0..memory.memory_type_count)
+                .find(suits)
+                .expect("Vulkan requires such a memory type");
+            let info = vk::MemoryAllocateInfo::default()
+                .allocation_size(needs.size)
+                .memory_type_index(index);
+            self.own(self.device.allocate_memory(&info, None), ash::Device::free_memory)
+        }
+    }
+}
+
+/// The extensions that tests use, where the driver has them.
+const EXTENSIONS: [&std::ffi::CStr; 5] = [
+    ash::khr::pipeline_executable_properties::NAME,
+    ash::khr::storage_buffer_storage_class::NAME,
+    ash::khr::maintenance1::NAME,
+    ash::khr::shader_draw_parameters::NAME,
+    ash::khr::driver_properties::NAME,
+];
+
+fn create_device(
+    entry: &ash::Entry,
+    instance: &ash::Instance,
+    physical_device: vk::PhysicalDevice,
+) -> ash::Device {
+    let mut executables = vk::PhysicalDevicePipelineExecutablePropertiesFeaturesKHR::default();
+    let mut multiview = vk::PhysicalDeviceMultiviewFeatures::default();
+    let mut storage16 = vk::PhysicalDevice16BitStorageFeatures::default();
+    let mut pointers = vk::PhysicalDeviceVariablePointersFeatures::default();
+    let mut ycbcr = vk::PhysicalDeviceSamplerYcbcrConversionFeatures::default();
+    let mut draw_parameters = vk::PhysicalDeviceShaderDrawParametersFeatures::default();
+    let mut features = vk::PhysicalDeviceFeatures2::default()
+        .push_next(&mut executables)
+        .push_next(&mut multiview)
+        .push_next(&mut storage16)
+        .push_next(&mut pointers)
+        .push_next(&mut ycbcr)
+        .push_next(&mut draw_parameters);
+    // SAFETY: the device is asked only for what it has just reported.
+    unsafe {
+        ash::khr::get_physical_device_properties2::Instance::new(entry, instance)
+            .get_physical_device_features2(physical_device, &mut features);
+        let offered = instance.enumerate_device_extension_properties(physical_device).unwrap();
+        let is_offered = |name: &&std::ffi::CStr| {
+            offered.iter().any(|other| other.extension_name_as_c_str() == Ok(name))
+        };
+        let extensions: Vec<_> =
+            EXTENSIONS.into_iter().filter(is_offered).map(std::ffi::CStr::as_ptr).collect();
+        let families =
+            instance.get_physical_device_queue_family_properties(physical_device).len() as u32;
+        let queue = |family| {
+            vk::DeviceQueueCreateInfo::default().queue_family_index(family).queue_priorities(&[1.0])
+        };
+        let queues: Vec<_> = (0..families).map(queue).collect();
+        let info = vk::DeviceCreateInfo::default()
+            .queue_create_infos(&queues)
+            .enabled_extension_names(&extensions)
+            .push_next(&mut features);
+        instance.create_device(physical_device, &info, None).unwrap()
+    }
+}
+
+impl Drop for Gpu {
+    fn drop(&mut self) {
+        // SAFETY: nothing uses the device or its objects after this.
+        unsafe {
+            // A test that lost the device has said so already, or meant to.
+            let _ = self.device.device_wait_idle();
+            self.clean_ups.take().into_iter().rev().for_each(|clean_up| clean_up(&self.device));
+            self.device.destroy_device(None);
+            self.instance.destroy_instance(None);
+        }
+    }
+}

@@ -1,0 +1,156 @@
+//! Render passes of one subpass, and the pipelines that draw in them.
+
+use ash::vk;
+
+use crate::{Binding, Gpu, Image, Pipeline, Shader};
+
+/// A render pass with its framebuffer. It clears every attachment, and stores it.
+pub struct Pass {
+    pub handle: vk::RenderPass,
+    pub framebuffer: vk::Framebuffer,
+    pub area: vk::Rect2D,
+    /// Colours start as zeros, depth as 1 and stencil as 0. A test may change them.
+    pub clear_values: Vec<vk::ClearValue>,
+    color_count: usize,
+    samples: vk::SampleCountFlags,
+}
+
+/// The fixed-function state. By default, triangles cover the whole target with no tests or blending.
+#[derive(Clone)]
+pub struct GraphicsState<'a> {
+    pub vertex_bindings: &'a [vk::VertexInputBindingDescription],
+    pub vertex_attributes: &'a [vk::VertexInputAttributeDescription],
+    pub input_assembly: vk::PipelineInputAssemblyStateCreateInfo<'a>,
+    pub tessellation: vk::PipelineTessellationStateCreateInfo<'a>,
+    pub rasterization: vk::PipelineRasterizationStateCreateInfo<'a>,
+    /// The sample count is taken from the pass.
+    pub multisample: vk::PipelineMultisampleStateCreateInfo<'a>,
+    pub depth_stencil: vk::PipelineDepthStencilStateCreateInfo<'a>,
+    /// For every colour attachment.
+    pub blend: vk::PipelineColorBlendAttachmentState,
+    pub dynamic: &'a [vk::DynamicState],
+    pub flags: vk::PipelineCreateFlags,
+}
+
+impl Default for GraphicsState<'_> {
+    fn default() -> Self {
+        GraphicsState {
+            vertex_bindings: &[],
+            vertex_attributes: &[],
+            input_assembly: vk::PipelineInputAssemblyStateCreateInfo::default()
+                .topology(vk::PrimitiveTopology::TRIANGLE_LIST),
+            tessellation: Default::default(),
+            rasterization: vk::PipelineRasterizationStateCreateInfo::default().line_width(1.0),
+            multisample: Default::default(),
+            depth_stencil: Default::default(),
+            blend: vk::PipelineColorBlendAttachmentState::default()
+                .color_write_mask(vk::ColorComponentFlags::RGBA),
+            dynamic: &[],
+            flags: vk::PipelineCreateFlags::empty(),
+        }
+    }
+}
+
+impl Gpu {
+    pub fn pass(&self, colors: &[&Image], depth: Option<&Image>) -> Pass {
+        let images: Vec<&Image> = colors.iter().copied().chain(depth).collect();
+        let describe = |image: &&Image| {
+            vk::AttachmentDescription::default()
+                .format(image.format)
+                .samples(image.samples)
+                .load_op(vk::AttachmentLoadOp::CLEAR)
+                .stencil_load_op(vk::AttachmentLoadOp::CLEAR)
+                .final_layout(vk::ImageLayout::GENERAL)
+        };
+        let attachments: Vec<_> = images.iter().map(describe).collect();
+        let color = |attachment| vk::AttachmentReference {
+            attachment,
+            layout: vk::ImageLayout::COLOR_ATTACHMENT_OPTIMAL,
+        };
+        let color_references: Vec<_> = (0..colors.len() as u32).map(color).collect();
+        let depth_reference = vk::AttachmentReference {
+            attachment: depth.map_or(vk::ATTACHMENT_UNUSED, |_| colors.len() as u32),
+            layout: vk::ImageLayout::DEPTH_STENCIL_ATTACHMENT_OPTIMAL,
+        };
+        let subpasses = [vk::SubpassDescription::default()
+            .color_attachments(&color_references)
+            .depth_stencil_attachment(&depth_reference)];
+        let info =
+            vk::RenderPassCreateInfo::default().attachments(&attachments).subpasses(&subpasses);
+        let views: Vec<_> = images.iter().map(|image| image.view).collect();
+        let vk::Extent3D { width, height, .. } = images[0].extent;
+        let framebuffer = vk::FramebufferCreateInfo::default()
+            .attachments(&views)
+            .width(width)
+            .height(height)
+            .layers(images[0].range.layer_count);
+        // SAFETY: the framebuffer has the attachments that the pass was described from.
+        let (handle, framebuffer) = unsafe {
+            let handle = self
+                .own(self.device.create_render_pass(&info, None), ash::Device::destroy_render_pass);
+            (
+                handle,
+                self.own(
+                    self.device.create_framebuffer(&framebuffer.render_pass(handle), None),
+                    ash::Device::destroy_framebuffer,
+                ),
+            )
+        };
+        let mut clear_values = vec![vk::ClearValue::default(); colors.len()];
+        clear_values.extend(depth.map(|_| vk::ClearValue {
+            depth_stencil: vk::ClearDepthStencilValue { depth: 1.0, stencil: 0 },
+        }));
+        let area = vk::Extent2D { width, height }.into();
+        Pass {
+            handle,
+            framebuffer,
+            area,
+            clear_values,
+            color_count: colors.len(),
+            samples: images[0].samples,
+        }
+    }
+
+    pub fn graphics_pipeline(
+        &self,
+        pass: &Pass,
+        shaders: &[&Shader],
+        bindings: &[Binding<'_>],
+        state: &GraphicsState<'_>,
+    ) -> Pipeline {
+        let vertex_input = vk::PipelineVertexInputStateCreateInfo::default()
+            .vertex_binding_descriptions(state.vertex_bindings)
+            .vertex_attribute_descriptions(state.vertex_attributes);
+        let vk::Extent2D { width, height } = pass.area.extent;
+        let viewports =
+            [vk::Viewport::default().width(width as f32).height(height as f32).max_depth(1.0)];
+        let scissors = [pass.area];
+        let viewport = vk::PipelineViewportStateCreateInfo::default()
+            .viewports(&viewports)
+            .scissors(&scissors);
+        let multisample = state.multisample.rasterization_samples(pass.samples);
+        let blends = vec![state.blend; pass.color_count];
+        let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&blends);
+        let dynamic = vk::PipelineDynamicStateCreateInfo::default().dynamic_states(state.dynamic);
+        self.pipeline(vk::PipelineBindPoint::GRAPHICS, shaders, bindings, |stages, layout| {
+            let info = vk::GraphicsPipelineCreateInfo::default()
+                .flags(state.flags)
+                .stages(stages)
+                .vertex_input_state(&vertex_input)
+                .input_assembly_state(&state.input_assembly)
+                .tessellation_state(&state.tessellation)
+                .viewport_state(&viewport)
+                .rasterization_state(&state.rasterization)
+                .multisample_state(&multisample)
+                .depth_stencil_state(&state.depth_stencil)
+                .color_blend_state(&blend)
+                .dynamic_state(&dynamic)
+                .layout(layout)
+                .render_pass(pass.handle);
+            // SAFETY: the test's shaders match its bindings, its state and the pass.
+            unsafe {
+                self.device.create_graphics_pipelines(vk::PipelineCache::null(), &[info], None)
+            }
+        })
+    }
+}

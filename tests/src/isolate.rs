@@ -1,0 +1,42 @@
+//! Running a test once for each driver. The loader and the shim are chosen when a process starts,
+//! so the test binary runs itself again, for the one test, in each environment.
+
+use crate::{Driver, Gpu, run_to_end};
+
+const CHILD_MARK: &str = "SCORIA_TEST_CHILD";
+/// Printed by the child, so that a filter that matched no test cannot pass.
+const FINISHED: &str = "the test body finished";
+
+/// A driver, and variables to set on top of its own.
+#[derive(Clone, Copy, Debug)]
+pub struct Setup<'a>(pub Driver, pub &'a [(&'a str, &'a str)]);
+
+/// Runs `body` on RADV and on Scoria. Call it once, from a `#[test]` function.
+pub fn on_both_drivers(body: impl FnOnce(&Gpu)) {
+    on(&[Setup(Driver::Radv, &[]), Setup(Driver::Scoria, &[])], body);
+}
+
+/// Runs `body` in each set-up. Call it once, from a `#[test]` function.
+pub fn on(setups: &[Setup<'_>], body: impl FnOnce(&Gpu)) {
+    if std::env::var_os(CHILD_MARK).is_some() {
+        body(&Gpu::open());
+        return println!("{FINISHED}");
+    }
+    let thread = std::thread::current();
+    let test = thread.name().expect("a test's thread has its name");
+    let mut failures = String::new();
+    for setup @ Setup(driver, variables) in setups {
+        let mut command = driver.command(std::env::current_exe().unwrap());
+        command
+            .args(["--exact", test, "--nocapture"])
+            .env(CHILD_MARK, "1")
+            .envs(variables.iter().copied());
+        match run_to_end(&mut command) {
+            Ok(output) if output.contains(FINISHED) => print!("{output}"),
+            Ok(output) | Err(output) => {
+                failures += &format!("\n==== failed on {setup:?}\n{output}")
+            }
+        }
+    }
+    assert!(failures.is_empty(), "{failures}");
+}

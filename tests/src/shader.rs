@@ -1,0 +1,61 @@
+//! Shaders from text, by way of Khronos's tools.
+
+use std::process::Command;
+
+use ash::vk;
+
+use crate::run_to_end;
+
+#[derive(Clone)]
+pub struct Shader {
+    pub stage: vk::ShaderStageFlags,
+    pub words: Vec<u32>,
+    /// 32-bit values for the specialization constants 0, 1 and so on.
+    pub constants: Vec<u32>,
+}
+
+/// Compiles GLSL 4.50, given without its `#version` line, to SPIR-V 1.0, or to 1.3 if it uses subgroups.
+pub fn glsl(stage: vk::ShaderStageFlags, source: &str) -> Shader {
+    let name =
+        ["vert", "tesc", "tese", "geom", "frag", "comp"][stage.as_raw().trailing_zeros() as usize];
+    let target = if source.contains("GL_KHR_shader_subgroup") { "vulkan1.1" } else { "vulkan1.0" };
+    let arguments = ["-V", "--target-env", target, "-S", name];
+    translate(
+        stage,
+        Command::new("glslangValidator").args(arguments),
+        &format!("#version 450\n{source}\n"),
+    )
+}
+
+pub fn vertex_shader(source: &str) -> Shader {
+    glsl(vk::ShaderStageFlags::VERTEX, source)
+}
+
+pub fn fragment_shader(source: &str) -> Shader {
+    glsl(vk::ShaderStageFlags::FRAGMENT, source)
+}
+
+pub fn compute_shader(source: &str) -> Shader {
+    glsl(vk::ShaderStageFlags::COMPUTE, source)
+}
+
+/// Assembles the text form of SPIR-V 1.0.
+pub fn assemble(stage: vk::ShaderStageFlags, source: &str) -> Shader {
+    translate(stage, Command::new("spirv-as").args(["--target-env", "vulkan1.0"]), source)
+}
+
+fn translate(stage: vk::ShaderStageFlags, tool: &mut Command, source: &str) -> Shader {
+    let directory = tempfile::tempdir().unwrap();
+    let (input, output) = (directory.path().join("source"), directory.path().join("shader.spv"));
+    std::fs::write(&input, source).unwrap();
+    if let Err(errors) =
+        run_to_end(tool.env_remove("LD_PRELOAD").arg("-o").arg(&output).arg(&input))
+    {
+        panic!("{errors}\n{source}");
+    }
+    Shader {
+        stage,
+        words: bytemuck::pod_collect_to_vec(&std::fs::read(output).unwrap()),
+        constants: Vec::new(),
+    }
+}

@@ -1,0 +1,7 @@
+//! Tests that go through the Vulkan loader, one module for each subject.
+
+mod compute;
+mod discovery;
+mod draw;
+mod queues;
+mod vkcube;

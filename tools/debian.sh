@@ -1,0 +1,24 @@
+# Shared by the scripts in tools/: installs the Debian packages that a machine lacks.
+
+# install_missing PACKAGE...
+# Never upgrades or removes a package, so the user's own Mesa stays as it is.
+install_missing() {
+    local missing=() sudo=() package
+    if ! command -v apt-get >/dev/null; then
+        echo "This is not Debian, so it is up to you to install the equivalents of: $*" >&2
+        return
+    fi
+    for package; do
+        is_installed "$package" || missing+=("$package")
+    done
+    [ ${#missing[@]} -gt 0 ] || return 0
+    [ "$(id -u)" = 0 ] || sudo=(sudo)
+    echo "Installing ${missing[*]}" >&2
+    "${sudo[@]}" apt-get update -qq
+    "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -qq --no-install-recommends --no-upgrade --no-remove "${missing[@]}" >/dev/null
+}
+
+is_installed() {
+    dpkg-query --show --showformat='${db:Status-Status}\n' "$1" 2>/dev/null | grep -qx installed
+}
