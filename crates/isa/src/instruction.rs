@@ -163,7 +163,7 @@ impl Instruction {
 
     fn image_data_dwords(&self, image: &Image) -> u32 {
         let channels = match self.opcode.info().operation {
-            Operation::Gather | Operation::LoadSamples => 4,
+            Operation::Gather => 4,
             _ => image.dmask.count_ones().max(1),
         };
         if image.d16 { channels.div_ceil(2) } else { channels }

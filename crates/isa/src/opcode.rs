@@ -188,8 +188,6 @@ pub enum Operation {
     Atomic(AtomicOp),
     Sample,
     Gather,
-    /// Loads one channel of four samples.
-    LoadSamples,
     QuerySize,
     QueryLod,
 }

@@ -1,0 +1,419 @@
+//! Random, legal instructions for an opcode, in each form that the table gives it.
+
+use fastrand::Rng;
+use scoria_isa::*;
+
+const SAMPLES_PER_FORM: usize = 4;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Form {
+    Shortest,
+    Vop3,
+    Sdwa,
+    Dpp16,
+    Dpp8,
+}
+
+pub fn of(opcode: Opcode, wave: WaveSize, random: &mut Rng) -> Vec<Instruction> {
+    let optional = [
+        (Form::Vop3, Flags::VOP3),
+        (Form::Sdwa, Flags::SDWA),
+        (Form::Dpp16, Flags::DPP),
+        (Form::Dpp8, Flags::DPP),
+    ];
+    let forms = optional.into_iter().filter(|&(_, flag)| opcode.has(flag)).map(|(form, _)| form);
+    forms
+        .chain([Form::Shortest])
+        .flat_map(|form| [form; SAMPLES_PER_FORM])
+        .map(|form| Sampler { random, wave, out: Instruction::new(opcode, &[], &[]) }.sample(form))
+        .collect()
+}
+
+struct Sampler<'a> {
+    random: &'a mut Rng,
+    wave: WaveSize,
+    out: Instruction,
+}
+
+impl Sampler<'_> {
+    fn sample(mut self, form: Form) -> Instruction {
+        let format = self.out.opcode.format();
+        self.out.fields = match format {
+            _ if format.is_scalar_alu() => self.scalar(),
+            _ if self.out.opcode.interpolates() => self.interp(form),
+            _ if format.is_vector_alu() => self.vector(form),
+            Format::Smem => self.smem(),
+            Format::Ds => self.ds(),
+            Format::Mubuf | Format::Mtbuf => self.buffer(),
+            Format::Mimg => self.image(),
+            Format::Exp => self.export(),
+            _ => self.flat(),
+        };
+        self.out
+    }
+
+    fn info(&self) -> &'static OpcodeInfo {
+        self.out.opcode.info()
+    }
+
+    fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
+        *self.random.choice(choices).unwrap()
+    }
+
+    fn maybe(&mut self, allowed: bool) -> bool {
+        allowed && self.random.bool()
+    }
+
+    fn vgpr(&mut self) -> Operand {
+        Operand::vgpr(self.random.u32(..240))
+    }
+
+    fn sgpr(&mut self, ty: Type) -> Operand {
+        let alignment = ty.dwords(self.wave).clamp(1, 4);
+        Operand::sgpr(self.random.u32(..88) / alignment * alignment)
+    }
+
+    /// A scalar register or an inline constant.
+    fn uniform(&mut self, ty: Type) -> Operand {
+        let takes_floats = !matches!(ty, Type::B16 | Type::I16 | Type::PackedB16);
+        match self.random.u32(..5) {
+            0 => Operand::int(self.random.i64(-16..=64)).unwrap(),
+            1 if takes_floats => Operand::from_code(self.random.u32(240..=248)),
+            2 if ty.dwords(self.wave) == 2 => self.pick(&[Operand::VCC, Operand::EXEC]),
+            2 => self.pick(&[Operand::VCC, Operand::VCC_HI, Operand::M0, Operand::EXEC_HI]),
+            _ => self.sgpr(ty),
+        }
+    }
+
+    fn literal(&mut self) -> Operand {
+        // Not an inline constant, whatever the width.
+        self.out.literal = self.random.u32(0x100..0x3000);
+        Operand::LITERAL
+    }
+
+    fn uniform_or_literal(&mut self, ty: Type) -> Operand {
+        if self.random.u32(..4) == 0 { self.literal() } else { self.uniform(ty) }
+    }
+
+    /// Gives every operand that the opcode has a register.
+    fn fill(&mut self, register: impl Fn(&mut Self, Type) -> Operand) {
+        let info = self.info();
+        let mut each = |ty| if ty == Type::None { Operand::NONE } else { register(self, ty) };
+        (self.out.dst, self.out.src) = (info.dst.map(&mut each), info.src.map(&mut each));
+    }
+
+    fn scalar(&mut self) -> Fields {
+        use Opcode::*;
+        self.fill(Self::sgpr);
+        let (opcode, info) = (self.out.opcode, self.info());
+        if !matches!(info.format, Format::Sopk | Format::Sopp) {
+            let registers_only = matches!(opcode, SSetpcB64 | SMovrelsB32 | SMovrelsB64);
+            for slot in (0..2).filter(|&slot| info.src[slot] != Type::None && !registers_only) {
+                self.out.src[slot] = self.uniform_or_literal(info.src[slot]);
+            }
+            return Fields::None;
+        }
+        if opcode.has(Flags::LITERAL) {
+            self.out.src[0] = self.literal();
+        }
+        Fields::Immediate(match opcode {
+            SEndpgm | SBarrier | SIcacheInv | SEndpgmOrderedPsDone | SCodeEnd => 0,
+            SWaitcnt => {
+                let (vm, lgkm) = (self.random.u8(..64), self.random.u8(..64));
+                WaitCounts { vm, exp: self.random.u8(..8), lgkm }.immediate()
+            }
+            SSendmsg => {
+                let emit = Message::Gs { emit: true, cut: self.random.bool(), stream: 2 };
+                self.pick(&[emit, Message::GsDone, Message::GsAllocReq]).immediate()
+            }
+            SGetregB32 | SSetregB32 | SSetregImm32B32 => {
+                let part = HardwareRegister { id: HardwareRegister::MODE, first_bit: 4, bits: 2 };
+                let whole = HardwareRegister::whole(HardwareRegister::FLAT_SCRATCH_HI);
+                self.pick(&[part, whole]).immediate()
+            }
+            SWaitcntDepctr => 0xffe3,
+            _ if opcode.has(Flags::BRANCH) || info.format == Format::Sopk => self.random.u16(..),
+            _ => self.random.u16(..16),
+        })
+    }
+
+    /// A random subset of the sources that satisfy a test, as a mask.
+    fn sources(&mut self, test: impl Fn(Type) -> bool) -> u8 {
+        let types = self.info().src.into_iter().enumerate();
+        let allowed = types.filter(|&(_, ty)| ty != Type::None && test(ty));
+        allowed.fold(0, |mask, (slot, _)| mask | 1 << slot) & self.random.u8(..)
+    }
+
+    fn output_modifiers(&mut self) -> (bool, Omod) {
+        let omod = self.pick(&[Omod::Mul2, Omod::Mul4, Omod::Div2]);
+        let scales = self.maybe(self.out.opcode.has(Flags::OMOD) && self.info().dst[0].is_float());
+        (self.maybe(self.out.opcode.has(Flags::CLAMP)), if scales { omod } else { Omod::None })
+    }
+
+    fn vop3(&mut self) -> Vop3 {
+        let (clamp, omod) = self.output_modifiers();
+        let opsel = match self.out.opcode {
+            Opcode::VPermlane16B32 | Opcode::VPermlanex16B32 => self.random.u8(..4),
+            opcode if opcode.has(Flags::OPSEL) => self.sources(|_| true) | self.pick(&[0, 8]),
+            _ => 0,
+        };
+        let one_result = self.info().dst[1] == Type::None;
+        let abs = self.sources(|ty| ty.is_float() && one_result);
+        Vop3 { abs, neg: self.sources(Type::is_float), opsel, omod, clamp }
+    }
+
+    fn vop3p(&mut self) -> Vop3p {
+        let packed = |ty| matches!(ty, Type::PackedB16 | Type::PackedF16);
+        let selects = packed(self.info().src[0]) || self.info().src[0].is_float();
+        Vop3p {
+            opsel: self.sources(|_| selects),
+            opsel_hi: !self.sources(|_| selects) & 7,
+            neg_lo: self.sources(Type::is_float),
+            neg_hi: self.sources(Type::is_float),
+            clamp: self.random.bool(),
+        }
+    }
+
+    fn sdwa(&mut self) -> Sdwa {
+        let info = self.info();
+        let mut fields = Sdwa {
+            abs: self.sources(Type::is_float),
+            neg: self.sources(Type::is_float),
+            ..Sdwa::default()
+        };
+        if self.out.opcode != Opcode::VCndmaskB32 {
+            fields.sign_extend = self.sources(|ty| !ty.is_float() && ty != Type::Mask);
+        }
+        for slot in (0..2).filter(|&slot| info.src[slot] != Type::None) {
+            fields.src[slot] = self.pick(&Select::ALL);
+        }
+        if info.format != Format::Vopc {
+            (fields.clamp, fields.omod) = self.output_modifiers();
+            fields.dst = self.pick(&Select::ALL);
+            fields.unused = self.pick(&[Unused::Pad, Unused::SignExtend, Unused::Preserve]);
+        }
+        fields
+    }
+
+    fn dpp16(&mut self) -> Dpp16 {
+        use DppControl::*;
+        let (lanes, by) = (self.random.u8(..), self.random.u8(1..16));
+        let shifts = [RowShl(by), RowShr(by), RowRor(by), RowShare(by), RowXmask(by)];
+        let shift = self.pick(&shifts);
+        Dpp16 {
+            control: self.pick(&[QuadPerm(lanes), RowMirror, RowHalfMirror, shift, shift]),
+            row_mask: self.random.u8(..16),
+            bank_mask: self.random.u8(..16),
+            bound_control: self.random.bool(),
+            fetch_inactive: self.random.bool(),
+            abs: self.sources(Type::is_float),
+            neg: self.sources(Type::is_float),
+        }
+    }
+
+    fn vector_operands(&mut self, form: Form, long: bool) {
+        use Opcode::*;
+        let (opcode, info) = (self.out.opcode, self.info());
+        let any_mask = long || form == Form::Sdwa && info.format == Format::Vopc;
+        self.fill(|sampler, ty| match ty {
+            Type::Mask if any_mask => sampler.sgpr(ty),
+            Type::Mask => Operand::VCC,
+            _ => sampler.vgpr(),
+        });
+        match opcode {
+            VFmamkF32 | VFmamkF16 => self.out.src[1] = self.literal(),
+            VFmaakF32 | VFmaakF16 => self.out.src[2] = self.literal(),
+            VReadfirstlaneB32 => self.out.dst[0] = self.sgpr(Type::B32),
+            VReadlaneB32 => {
+                (self.out.dst[0], self.out.src[1]) = (self.sgpr(Type::B32), Operand::M0)
+            }
+            VWritelaneB32 => {
+                (self.out.src[0], self.out.src[1]) = (self.sgpr(Type::B32), Operand::M0)
+            }
+            VPermlane16B32 | VPermlanex16B32 => {
+                (self.out.src[1], self.out.src[2]) = (self.sgpr(Type::B32), self.literal());
+            }
+            VNop | VSwapB32 | VMovrelsB32 | VMovrelsdB32 => {}
+            _ if matches!(form, Form::Dpp16 | Form::Dpp8) || self.random.bool() => {}
+            _ => {
+                let values = info.src.iter().filter(|ty| !matches!(ty, Type::None | Type::Mask));
+                let slot = self.random.usize(..values.count());
+                match form {
+                    Form::Sdwa => self.out.src[slot] = self.sgpr(info.src[slot]),
+                    // LLVM cannot read a modifier on a 64-bit literal.
+                    _ if long && info.src[slot] == Type::F64 => {
+                        self.out.src[slot] = self.uniform(Type::F64);
+                    }
+                    _ if long => self.out.src[slot] = self.uniform_or_literal(info.src[slot]),
+                    _ => self.out.src[0] = self.uniform_or_literal(info.src[0]),
+                }
+            }
+        }
+    }
+
+    fn vector(&mut self, form: Form) -> Fields {
+        let format = self.info().format;
+        let long = form == Form::Vop3 || matches!(format, Format::Vop3 | Format::Vop3p);
+        self.vector_operands(form, long);
+        match form {
+            _ if format == Format::Vop3p => Fields::Vop3p(self.vop3p()),
+            _ if long => Fields::Vop3(self.vop3()),
+            Form::Sdwa => Fields::Sdwa(self.sdwa()),
+            Form::Dpp16 => Fields::Dpp16(self.dpp16()),
+            Form::Dpp8 => Fields::Dpp8(Dpp8 {
+                lanes: self.random.u32(..1 << 24),
+                fetch_inactive: self.random.bool(),
+            }),
+            _ => Fields::None,
+        }
+    }
+
+    fn interp(&mut self, form: Form) -> Fields {
+        self.fill(|sampler, _| sampler.vgpr());
+        let half = self.info().format == Format::Vop3;
+        let parameter = self.pick(&[Parameter::P0, Parameter::P10, Parameter::P20]);
+        Fields::Interp(Interp {
+            attribute: self.random.u8(..33),
+            channel: self.random.u8(..4),
+            parameter: if self.out.src[0].is_none() { parameter } else { Parameter::default() },
+            high: self.maybe(half),
+            vop3: (half || form == Form::Vop3).then(|| self.vop3()),
+        })
+    }
+
+    /// Cache bits for a vector memory instruction; an atomic without `glc` loses its result.
+    fn cache(&mut self) -> Cache {
+        let operation = self.info().operation;
+        let atomic = matches!(operation, Operation::Atomic(_));
+        let glc = self.random.bool() || operation == Operation::Atomic(AtomicOp::SubClamp);
+        if atomic && !glc {
+            self.out.dst[0] = Operand::NONE;
+        }
+        Cache { glc, slc: self.random.bool(), dlc: self.maybe(!atomic) }
+    }
+
+    fn smem(&mut self) -> Fields {
+        self.fill(Self::sgpr);
+        let least = match self.info().src[0] {
+            Type::None => return Fields::Smem(Smem::default()),
+            Type::B64 => -1 << 20,
+            _ => 0,
+        };
+        if self.random.bool() {
+            self.out.src[1] = Operand::NONE;
+        }
+        Fields::Smem(Smem {
+            offset: if self.random.bool() { self.random.i32(least..1 << 20) } else { 0 },
+            cache: Cache { glc: self.random.bool(), slc: false, dlc: self.random.bool() },
+        })
+    }
+
+    fn ds(&mut self) -> Fields {
+        self.fill(|sampler, _| sampler.vgpr());
+        let permutes = matches!(self.out.opcode, Opcode::DsPermuteB32 | Opcode::DsBpermuteB32);
+        Fields::Ds(Ds { offset: self.random.u16(..), gds: self.maybe(!permutes) })
+    }
+
+    /// Data and address in VGPRs, the rest in SGPRs.
+    fn memory_operands(&mut self, returns_in_data: bool) {
+        self.fill(Self::sgpr);
+        for slot in (0..2).filter(|&slot| self.out.opcode.info().src[slot] != Type::None) {
+            self.out.src[slot] = Operand::vgpr(self.random.u32(..240));
+        }
+        if !self.out.dst[0].is_none() {
+            let shared = returns_in_data && !self.out.src[1].is_none();
+            self.out.dst[0] = if shared { self.out.src[1] } else { self.vgpr() };
+        }
+    }
+
+    fn buffer(&mut self) -> Fields {
+        let info = self.info();
+        if info.operation == Operation::Other {
+            return Fields::Buffer(Buffer::default());
+        }
+        self.memory_operands(true);
+        self.out.src[3] = self.uniform(Type::B16);
+        let typed = info.format == Format::Mtbuf;
+        let loads = matches!(info.operation, Operation::Load(_));
+        let fields = Buffer {
+            offset: self.random.u16(..4096),
+            offen: self.random.bool(),
+            idxen: self.random.bool(),
+            tfe: self.maybe(loads && !typed && !self.out.opcode.has(Flags::READS_DST)),
+            format: if typed { self.random.u8(2..78) } else { 0 },
+            cache: self.cache(),
+        };
+        if !fields.offen && !fields.idxen {
+            self.out.src[0] = Operand::NONE;
+        }
+        Fields::Buffer(fields)
+    }
+
+    fn flat(&mut self) -> Fields {
+        self.memory_operands(false);
+        let format = self.info().format;
+        if self.random.bool() {
+            self.out.src[2] = Operand::NONE;
+        }
+        if format == Format::Scratch && (!self.out.src[2].is_none() || self.random.bool()) {
+            self.out.src[0] = Operand::NONE;
+        }
+        let least = if format == Format::Flat { 0 } else { -2048 };
+        Fields::Flat(Flat { offset: self.random.i16(least..2048), cache: self.cache() })
+    }
+
+    fn image(&mut self) -> Fields {
+        self.memory_operands(true);
+        let operation = self.info().operation;
+        let dmask = match operation {
+            Operation::Atomic(op) if op.compares() => self.pick(&[3, 15]),
+            Operation::Atomic(_) => self.pick(&[1, 3]),
+            Operation::Gather => self.pick(&[1, 2, 4, 8]),
+            _ => self.random.u8(1..16),
+        };
+        let dims = match operation {
+            Operation::Load(_) | Operation::Store(_) | Operation::Atomic(_)
+                if !self.out.opcode.has(Flags::LOD) =>
+            {
+                &Dim::ALL[..]
+            }
+            _ => &Dim::ALL[..6],
+        };
+        let fetches = matches!(operation, Operation::Load(_) | Operation::Sample);
+        let mut fields = Image {
+            dmask,
+            dim: self.pick(dims),
+            unorm: self.random.bool(),
+            r128: false,
+            a16: self.maybe(!self.out.opcode.has(Flags::DERIVATIVES)),
+            d16: self.maybe(fetches || matches!(operation, Operation::Store(_))),
+            tfe: self.maybe(fetches),
+            lwe: false,
+            cache: self.cache(),
+            nsa: None,
+        };
+        fields.lwe = self.maybe(fields.tfe);
+        let count = self.out.image_address_dwords(&fields) as usize;
+        if self.maybe(count > 1) {
+            fields.nsa.insert([0; 12])[..count - 1].fill_with(|| self.random.u8(..));
+        }
+        Fields::Image(fields)
+    }
+
+    fn export(&mut self) -> Fields {
+        let compressed = self.random.bool();
+        let fields = Export {
+            target: std::iter::repeat_with(|| self.random.u32(..64))
+                .find_map(ExportTarget::from_code)
+                .unwrap(),
+            enable: if compressed { self.pick(&[3, 12, 15]) } else { self.random.u8(..16) },
+            compressed,
+            done: self.random.bool(),
+            valid_mask: self.random.bool(),
+        };
+        for slot in (0..4).filter(|&slot| fields.reads(slot)) {
+            self.out.src[slot] = self.vgpr();
+        }
+        Fields::Export(fields)
+    }
+}
