@@ -1,0 +1,258 @@
+//! What can be done with each format, and with images of it.
+
+use ash::vk::{
+    self, FormatFeatureFlags as Features, ImageCreateFlags as Flags, ImageUsageFlags as Usage,
+};
+use scoria_hw::format::{Format, NumberType};
+use scoria_runtime::{Capacity, Enumeration, In, Out, Reply, entry_points};
+
+use super::{ImageFormat, PADDED, Texel, find_in, vertex};
+use crate::physical_device::PhysicalDevice;
+use crate::physical_device::properties::MAX_ALLOCATION_BYTES;
+
+/// What the fields of an image descriptor can hold.
+const MAX_EXTENT: u32 = 16384;
+const MAX_SLICES: u32 = 8192;
+
+fn when(condition: bool, features: Features) -> Features {
+    if condition { features } else { Features::empty() }
+}
+
+fn readable(is_filterable: bool) -> Features {
+    Features::TRANSFER_SRC
+        | Features::TRANSFER_DST
+        | Features::SAMPLED_IMAGE
+        | when(is_filterable, Features::SAMPLED_IMAGE_FILTER_LINEAR)
+}
+
+fn color_properties(texel: Texel) -> vk::FormatProperties {
+    let info = texel.format.info();
+    // Only vertex fetch converts scaled formats, and no driver samples two signed bits of alpha.
+    let is_signed = matches!(info.number, NumberType::Snorm | NumberType::Sint);
+    if matches!(info.number, NumberType::Uscaled | NumberType::Sscaled)
+        || is_signed && info.bits[3] == 2
+    {
+        return vk::FormatProperties::default();
+    }
+    let is_integer = info.number.is_integer();
+    let (is_compressed, is_swizzled) = (info.block() != [1, 1], info.bytes.is_power_of_two());
+    let is_writable = texel.swap().is_some();
+    let has_atomics = matches!(texel.format, Format::F32_UINT | Format::F32_SINT);
+    let image = readable(!is_integer)
+        | when(is_swizzled, Features::BLIT_SRC)
+        | when(is_writable, Features::COLOR_ATTACHMENT | Features::BLIT_DST)
+        | when(
+            is_writable && !is_integer && texel.format != Format::F5_9_9_9_FLOAT,
+            Features::COLOR_ATTACHMENT_BLEND,
+        )
+        | when(is_writable && info.number != NumberType::Srgb, Features::STORAGE_IMAGE)
+        | when(has_atomics, Features::STORAGE_IMAGE_ATOMIC);
+    let buffer = Features::UNIFORM_TEXEL_BUFFER
+        | Features::STORAGE_TEXEL_BUFFER
+        | when(has_atomics, Features::STORAGE_TEXEL_BUFFER_ATOMIC);
+    vk::FormatProperties {
+        linear_tiling_features: when(!is_compressed, image),
+        optimal_tiling_features: when(is_swizzled, image),
+        buffer_features: when(texel.format.fits_buffers(), buffer),
+    }
+}
+
+fn format_properties(format: vk::Format) -> vk::FormatProperties {
+    let none = vk::FormatProperties::default();
+    let either_tiling =
+        |features| none.linear_tiling_features(features).optimal_tiling_features(features);
+    let mut properties = match ImageFormat::of(format) {
+        None => none,
+        Some(_) if find_in(PADDED, format).is_some() => either_tiling(readable(true)),
+        Some(ImageFormat::Color(texel)) => color_properties(texel),
+        Some(ImageFormat::DepthStencil { depth, .. }) => none.optimal_tiling_features(
+            readable(depth.is_some())
+                | Features::DEPTH_STENCIL_ATTACHMENT
+                | Features::BLIT_SRC
+                | Features::BLIT_DST,
+        ),
+        Some(ImageFormat::Planar(_)) => either_tiling(
+            readable(true)
+                | Features::DISJOINT
+                | Features::MIDPOINT_CHROMA_SAMPLES
+                | Features::COSITED_CHROMA_SAMPLES
+                | Features::SAMPLED_IMAGE_YCBCR_CONVERSION_LINEAR_FILTER,
+        ),
+    };
+    properties.buffer_features |= when(vertex(format).is_some(), Features::VERTEX_BUFFER);
+    properties
+}
+
+fn tiling_features(format: vk::Format, tiling: vk::ImageTiling) -> Features {
+    match tiling {
+        vk::ImageTiling::LINEAR => format_properties(format).linear_tiling_features,
+        vk::ImageTiling::OPTIMAL => format_properties(format).optimal_tiling_features,
+        _ => Features::empty(),
+    }
+}
+
+fn allows(features: Features, usage: Usage) -> bool {
+    let attachment = Features::COLOR_ATTACHMENT | Features::DEPTH_STENCIL_ATTACHMENT;
+    let needs = [
+        (Usage::TRANSFER_SRC, Features::TRANSFER_SRC),
+        (Usage::TRANSFER_DST, Features::TRANSFER_DST),
+        (Usage::SAMPLED, Features::SAMPLED_IMAGE),
+        (Usage::STORAGE, Features::STORAGE_IMAGE),
+        (Usage::COLOR_ATTACHMENT, Features::COLOR_ATTACHMENT),
+        (Usage::DEPTH_STENCIL_ATTACHMENT, Features::DEPTH_STENCIL_ATTACHMENT),
+        (Usage::INPUT_ATTACHMENT, attachment),
+    ];
+    needs.iter().all(|&(used, needed)| !usage.contains(used) || features.intersects(needed))
+}
+
+/// The features that views of an image may have between them.
+fn view_features(format: ImageFormat, info: &vk::PhysicalDeviceImageFormatInfo2) -> Features {
+    let of_size = |texel: Texel| {
+        let has_views = texel.format.info().block() == [1, 1]
+            || info.flags.contains(Flags::BLOCK_TEXEL_VIEW_COMPATIBLE);
+        let features = color_properties(Texel::bits(texel.bytes())).linear_tiling_features;
+        when(has_views, features)
+    };
+    match format {
+        _ if !info.flags.contains(Flags::EXTENDED_USAGE) => Features::empty(),
+        ImageFormat::Color(texel) => of_size(texel),
+        ImageFormat::Planar(planar) => of_size(planar.planes[0]),
+        ImageFormat::DepthStencil { .. } => Features::empty(),
+    }
+}
+
+fn image_properties(
+    info: &vk::PhysicalDeviceImageFormatInfo2,
+) -> Option<vk::ImageFormatProperties> {
+    let format = ImageFormat::of(info.format)?;
+    let features = tiling_features(info.format, info.tiling);
+    let sparse = Flags::SPARSE_BINDING | Flags::SPARSE_RESIDENCY | Flags::SPARSE_ALIASED;
+    let mut refused = sparse | Flags::PROTECTED | Flags::SPLIT_INSTANCE_BIND_REGIONS;
+    if info.ty == vk::ImageType::TYPE_3D {
+        // The blocks of a level can be viewed as texels only a slice at a time.
+        refused |= Flags::BLOCK_TEXEL_VIEW_COMPATIBLE;
+    }
+    if features.is_empty()
+        || info.flags.intersects(refused)
+        || !allows(features | view_features(format, info), info.usage)
+    {
+        return None;
+    }
+    let ([width, height, depth], layers) = match (info.ty, format) {
+        (vk::ImageType::TYPE_2D, _) => ([MAX_EXTENT, MAX_EXTENT, 1], MAX_SLICES),
+        (vk::ImageType::TYPE_3D, ImageFormat::Color(_)) => ([MAX_SLICES; 3], 1),
+        (vk::ImageType::TYPE_1D, ImageFormat::Color(texel))
+            if texel.format.info().block() != [1, 1] =>
+        {
+            return None;
+        }
+        (vk::ImageType::TYPE_1D, ImageFormat::Color(_) | ImageFormat::DepthStencil { .. }) => {
+            ([MAX_EXTENT, 1, 1], MAX_SLICES)
+        }
+        _ => return None,
+    };
+    let is_planar = matches!(format, ImageFormat::Planar(_));
+    let has_samples = info.ty == vk::ImageType::TYPE_2D
+        && info.tiling == vk::ImageTiling::OPTIMAL
+        && !info.flags.contains(Flags::CUBE_COMPATIBLE)
+        && allows(features, Usage::INPUT_ATTACHMENT);
+    Some(vk::ImageFormatProperties {
+        max_extent: vk::Extent3D { width, height, depth },
+        max_mip_levels: if is_planar { 1 } else { width.ilog2() + 1 },
+        max_array_layers: if is_planar { 1 } else { layers },
+        sample_counts: vk::SampleCountFlags::from_raw(if has_samples { 1 | 2 | 4 | 8 } else { 1 }),
+        max_resource_size: MAX_ALLOCATION_BYTES,
+    })
+}
+
+fn status(properties: Option<vk::ImageFormatProperties>) -> vk::Result {
+    properties.map_or(vk::Result::ERROR_FORMAT_NOT_SUPPORTED, |_| vk::Result::SUCCESS)
+}
+
+fn get_format(_: &PhysicalDevice, format: vk::Format, out: Out<vk::FormatProperties>) {
+    out.write(format_properties(format));
+}
+
+fn get_format2(_: &PhysicalDevice, format: vk::Format, reply: &mut Reply<vk::FormatProperties2>) {
+    reply.format_properties = format_properties(format);
+}
+
+fn get_image_format(
+    _: &PhysicalDevice,
+    format: vk::Format,
+    ty: vk::ImageType,
+    tiling: vk::ImageTiling,
+    usage: Usage,
+    flags: Flags,
+    out: Out<vk::ImageFormatProperties>,
+) -> vk::Result {
+    let info = vk::PhysicalDeviceImageFormatInfo2 {
+        format,
+        ty,
+        tiling,
+        usage,
+        flags,
+        ..Default::default()
+    };
+    let properties = image_properties(&info);
+    out.write(properties.unwrap_or_default());
+    status(properties)
+}
+
+fn get_image_format2(
+    _: &PhysicalDevice,
+    info: &In<vk::PhysicalDeviceImageFormatInfo2>,
+    reply: &mut Reply<vk::ImageFormatProperties2>,
+) -> vk::Result {
+    let external = info.find::<vk::PhysicalDeviceExternalImageFormatInfo>();
+    let properties = image_properties(info)
+        .filter(|_| external.is_none_or(|external| external.handle_type.is_empty()));
+    reply.image_format_properties = properties.unwrap_or_default();
+    if let Some(external) = reply.find::<vk::ExternalImageFormatProperties>() {
+        external.external_memory_properties = Default::default();
+    }
+    if let Some(ycbcr) = reply.find::<vk::SamplerYcbcrConversionImageFormatProperties>() {
+        ycbcr.combined_image_sampler_descriptor_count = match ImageFormat::of(info.format) {
+            Some(ImageFormat::Planar(planar)) => planar.planes.len() as u32,
+            _ => 1,
+        };
+    }
+    status(properties)
+}
+
+/// No image can be sparse.
+#[expect(clippy::too_many_arguments, reason = "the command's own parameters")]
+fn get_sparse_format(
+    _: &PhysicalDevice,
+    _: vk::Format,
+    _: vk::ImageType,
+    _: vk::SampleCountFlags,
+    _: Usage,
+    _: vk::ImageTiling,
+    _: Capacity,
+    out: Enumeration<vk::SparseImageFormatProperties>,
+) {
+    let _ = out.fill([]);
+}
+
+fn get_sparse_format2(
+    _: &PhysicalDevice,
+    _: &In<vk::PhysicalDeviceSparseImageFormatInfo2>,
+    _: Capacity,
+    out: Enumeration<vk::SparseImageFormatProperties2>,
+) {
+    let _ = out.fill([]);
+}
+
+entry_points! {
+    core(1, 0) {
+        PFN_vkGetPhysicalDeviceFormatProperties => get_format,
+        PFN_vkGetPhysicalDeviceImageFormatProperties => get_image_format,
+        PFN_vkGetPhysicalDeviceSparseImageFormatProperties => get_sparse_format,
+    }
+    promoted(1, 1, "VK_KHR_get_physical_device_properties2") {
+        PFN_vkGetPhysicalDeviceFormatProperties2 => get_format2,
+        PFN_vkGetPhysicalDeviceImageFormatProperties2 => get_image_format2,
+        PFN_vkGetPhysicalDeviceSparseImageFormatProperties2 => get_sparse_format2,
+    }
+}

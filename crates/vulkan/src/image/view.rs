@@ -1,0 +1,110 @@
+//! Image views: the descriptors and render-target registers for a part of an image.
+
+use std::ops::Range;
+
+use ash::vk;
+use scoria_cmd::{ColorTarget, DepthTarget};
+use scoria_hw::descriptor::{ImageType, Select};
+use scoria_runtime::{Allocator, In, Object, Out, Ref, entry_points};
+
+use super::{Image, Plane};
+use crate::device::{Device, destroy};
+use crate::error::Result;
+use crate::format::{ImageFormat, Texel, swizzle};
+
+pub struct ImageView {
+    sampled: Vec<[u32; 8]>,
+    pub storage: [u32; 8],
+    pub color_target: Option<ColorTarget>,
+    /// Has both planes of the image, whichever aspects the view names.
+    pub depth_target: Option<DepthTarget>,
+    /// The first plane that the view names, with the view's format.
+    pub plane: Plane,
+    pub level: u32,
+    /// The slices, in a 2D view of a 3D image.
+    pub layers: Range<u32>,
+}
+
+impl Object for ImageView {
+    type Handle = vk::ImageView;
+}
+
+impl ImageView {
+    fn new(image: &Image, info: &vk::ImageViewCreateInfo) -> ImageView {
+        let (levels, layers) = image.resolve_range(&info.subresource_range);
+        let mut planes = image.planes_of(info.subresource_range.aspect_mask).to_vec();
+        if let ImageFormat::DepthStencil { .. } = image.format {
+            planes.truncate(1);
+        } else if let ([plane], Some(texel)) = (&mut planes[..], Texel::of(info.format)) {
+            if plane.block() != texel.format.info().block() {
+                *plane = plane.as_elements(levels.start, layers.start);
+            }
+            plane.texel = texel;
+        }
+
+        let descriptor =
+            |plane: &Plane| plane.descriptor(plane.texel, levels.clone(), layers.clone());
+        let sampled = planes.iter().map(|plane| {
+            let selects =
+                swizzle(plane.texel.selects(), info.components, Select::Zero, Select::One);
+            let descriptor = descriptor(plane).with_selects(selects);
+            match info.view_type {
+                vk::ImageViewType::CUBE | vk::ImageViewType::CUBE_ARRAY => {
+                    descriptor.with_image_type(ImageType::Cube).0
+                }
+                _ => descriptor.0,
+            }
+        });
+        let (sampled, plane, level) = (sampled.collect(), planes.swap_remove(0), levels.start);
+        let (color_target, depth_target) = match image.format {
+            ImageFormat::DepthStencil { depth, stencil } => {
+                let depth = depth.and(image.planes.first()).map(Plane::surface);
+                let stencil = stencil.and(image.planes.last()).map(Plane::surface);
+                (None, DepthTarget::new(depth, stencil, level, layers.clone()))
+            }
+            _ => {
+                let target = |swap| {
+                    ColorTarget::new(
+                        plane.surface(),
+                        plane.texel.format,
+                        swap,
+                        level,
+                        layers.clone(),
+                    )
+                };
+                (plane.texel.swap().and_then(target), None)
+            }
+        };
+        ImageView {
+            sampled,
+            storage: descriptor(&plane).0,
+            color_target,
+            depth_target,
+            plane,
+            level,
+            layers,
+        }
+    }
+
+    /// The descriptor of each plane, as a sampled image or an input attachment.
+    pub fn sampled(&self) -> &[[u32; 8]] {
+        &self.sampled
+    }
+}
+
+fn create(
+    device: &Device,
+    info: &In<vk::ImageViewCreateInfo>,
+    allocator: Allocator,
+    out: Out<vk::ImageView>,
+) -> Result {
+    let image: Ref<Image> = info.object(|info| &info.image);
+    device.create(ImageView::new(&image, info), allocator, out)
+}
+
+entry_points! {
+    core(1, 0) {
+        PFN_vkCreateImageView => create,
+        PFN_vkDestroyImageView => destroy::<ImageView>,
+    }
+}

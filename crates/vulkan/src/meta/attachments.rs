@@ -1,0 +1,178 @@
+//! Clears of the current attachments, by drawing a rectangle with one instance for each layer.
+
+use std::ops::Range;
+
+use ash::vk;
+use scoria_cmd::{Draw, RECT_LIST};
+use scoria_hw::format::NumberType;
+use scoria_ir::{Builder, Io, NumberKind, Shader, Slot, Stage};
+use scoria_pipeline::{ColorFlags, ColorTarget, PipelineLayout, PsEpilogKey, StateKey};
+use scoria_runtime::graphics_state::{GraphicsState, Items, StencilOps, Viewport};
+use scoria_runtime::rendering::{MAX_COLOR_ATTACHMENTS, Rendering};
+use scoria_runtime::{Count, Ref, entry_points};
+
+use super::clear::color_words;
+use super::with_program;
+use crate::command::CommandBuffer;
+use crate::format;
+use crate::image::ImageView;
+
+/// The push constants are the colour, or the depth.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Key {
+    Color { location: u8, kind: NumberKind, epilog: PsEpilogKey },
+    DepthStencil,
+}
+
+impl Key {
+    fn color(location: usize, format: vk::Format) -> Option<Key> {
+        let format = format::color(format)?;
+        let mut targets = [None; MAX_COLOR_ATTACHMENTS];
+        targets[location] = Some(ColorTarget::new(format));
+        let kind = match format.info().number {
+            NumberType::Uint => NumberKind::Unsigned,
+            NumberType::Sint => NumberKind::Signed,
+            _ => NumberKind::Float,
+        };
+        Some(Key::Color {
+            location: location as u8,
+            kind,
+            epilog: PsEpilogKey::new(&targets, ColorFlags::default()),
+        })
+    }
+
+    pub fn shaders(&self) -> (Vec<Shader>, StateKey) {
+        let layout = PipelineLayout { sets: Vec::new(), push_constant_bytes: 16 };
+        let state = StateKey { layout, never_points: true, ..StateKey::default() };
+        let Key::Color { location, kind, epilog } = *self else {
+            return (vec![rectangle_shader(true)], state);
+        };
+        let mut b = Builder::new();
+        for (component, value) in (0..).zip(b.push_constants(0, 4)) {
+            b.output(Io { kind, ..Io::generic(location, component) }, value);
+        }
+        let shaders = vec![rectangle_shader(false), Shader::new(Stage::Fragment, b.finish())];
+        (shaders, StateKey { ps_epilog: epilog, ..state })
+    }
+}
+
+/// Three corners of the viewport: top left, bottom left and top right.
+fn rectangle_shader(has_depth: bool) -> Shader {
+    let mut b = Builder::new();
+    let vertex = b.built_in(Slot::VertexIndex, 0);
+    let [low, high] = [b.f32(-1.0), b.f32(1.0)];
+    let [x, y] = [2, 1].map(|far_corner| {
+        let is_far = b.ieq_imm(vertex, far_corner);
+        b.select(is_far, high, low)
+    });
+    let z = if has_depth { b.push_constants(0, 1)[0] } else { b.f32(0.0) };
+    let layer = b.built_in(Slot::InstanceIndex, 0);
+    for (component, value) in (0..).zip([x, y, z, high]) {
+        b.output(Io::built_in(Slot::Position, component), value);
+    }
+    b.output(Io::built_in(Slot::Layer, 0), layer);
+    Shader::new(Stage::Vertex, b.finish())
+}
+
+/// The layers of each view in the mask, or without multiview the given ones.
+pub(super) fn layer_runs(view_mask: u32, layers: Range<u32>) -> impl Iterator<Item = Range<u32>> {
+    let views = (0..u32::BITS).filter(move |view| view_mask >> view & 1 != 0);
+    views.map(|view| view..view + 1).chain((view_mask == 0).then_some(layers))
+}
+
+/// The program, push constants and state that clear an attachment, unless it is unused.
+fn prepare(
+    commands: &CommandBuffer,
+    attachment: &vk::ClearAttachment,
+) -> Option<(Key, [u32; 4], GraphicsState)> {
+    let mut state = GraphicsState {
+        topology: RECT_LIST,
+        viewport_count: 1,
+        samples: commands.formats.samples.max(1),
+        sample_mask: u16::MAX,
+        ..GraphicsState::default()
+    };
+    if attachment.aspect_mask.contains(vk::ImageAspectFlags::COLOR) {
+        let location = attachment.color_attachment as usize;
+        let key = Key::color(location, *commands.formats.colors.get(location)?)?;
+        state.color_write_masks[location] = 0xf;
+        // SAFETY: a colour attachment's clear value is a colour.
+        return Some((key, color_words(unsafe { &attachment.clear_value.color }), state));
+    }
+    // SAFETY: any other attachment's is a depth and a stencil.
+    let value = unsafe { attachment.clear_value.depth_stencil };
+    let has_depth = attachment.aspect_mask.contains(vk::ImageAspectFlags::DEPTH);
+    let always = vk::CompareOp::ALWAYS;
+    (state.depth_test, state.depth_write, state.depth_compare) = (has_depth, has_depth, always);
+    state.stencil_test = attachment.aspect_mask.contains(vk::ImageAspectFlags::STENCIL);
+    state.stencil_ops =
+        [StencilOps { pass: vk::StencilOp::REPLACE, compare: always, ..StencilOps::default() }; 2];
+    state.stencil_write_mask = [u8::MAX; 2];
+    state.stencil_reference = [value.stencil as u8; 2];
+    Some((Key::DepthStencil, [if has_depth { value.depth.to_bits() } else { 0 }; 4], state))
+}
+
+fn clear(
+    commands: &mut CommandBuffer,
+    attachment: &vk::ClearAttachment,
+    rects: &[vk::ClearRect],
+    view_mask: u32,
+) {
+    let Some((key, constants, mut state)) = prepare(commands, attachment) else { return };
+    with_program(commands, super::Key::ClearAttachment(key), |recorder| {
+        recorder.push_constants(0, bytemuck::bytes_of(&constants));
+        for &vk::ClearRect { rect, base_array_layer, layer_count } in rects {
+            state.scissors[0] = rect;
+            state.viewports[0] = Viewport {
+                x: rect.offset.x as f32,
+                y: rect.offset.y as f32,
+                width: rect.extent.width as f32,
+                height: rect.extent.height as f32,
+                min_depth: 0.0,
+                max_depth: 1.0,
+            };
+            recorder.state.set_items(&state, Items::all());
+            for layers in layer_runs(view_mask, base_array_layer..base_array_layer + layer_count) {
+                let (base_instance, instances) = (layers.start, layers.len() as u32);
+                recorder.draw(&Draw { count: 3, instances, base_instance, ..Draw::default() });
+            }
+        }
+    });
+}
+
+fn clear_attachments(
+    commands: &mut CommandBuffer,
+    _: Count,
+    attachments: &[vk::ClearAttachment],
+    _: Count,
+    rects: &[vk::ClearRect],
+) {
+    for attachment in attachments {
+        clear(commands, attachment, rects, commands.formats.view_mask);
+    }
+}
+
+/// Carries out the load operations that clear. The targets of `rendering` are already set.
+pub fn clear_on_load(commands: &mut CommandBuffer, rendering: &Rendering<Ref<ImageView>>) {
+    use vk::ImageAspectFlags as Aspect;
+    let rects = [vk::ClearRect {
+        rect: rendering.area,
+        base_array_layer: 0,
+        layer_count: rendering.layers,
+    }];
+    let colors = (0..).zip(rendering.colors).map(|(index, color)| (Aspect::COLOR, index, color));
+    let others = [(Aspect::DEPTH, 0, rendering.depth), (Aspect::STENCIL, 0, rendering.stencil)];
+    for (aspect_mask, color_attachment, attachment) in colors.chain(others) {
+        if let Some(load) = attachment.and_then(|attachment| attachment.clear) {
+            let attachment =
+                vk::ClearAttachment { aspect_mask, color_attachment, clear_value: load.value };
+            clear(commands, &attachment, &rects, load.view_mask);
+        }
+    }
+}
+
+entry_points! {
+    core(1, 0) {
+        PFN_vkCmdClearAttachments => clear_attachments,
+    }
+}

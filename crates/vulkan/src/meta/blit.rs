@@ -1,0 +1,133 @@
+//! Blits and resolves: the transfers that filter texels and convert their format.
+
+use ash::vk;
+use scoria_cmd::Flush;
+use scoria_runtime::rendering::Rendering;
+use scoria_runtime::{Count, Ref, entry_points};
+
+use super::transfer::{Destination, Place, Source, region_extent, transfer};
+use crate::command::CommandBuffer;
+use crate::image::{Image, ImageView, Plane};
+use crate::sampler::sampler_descriptor;
+
+/// For each axis, where a box starts and ends. It is mirrored if the end comes first.
+fn spans(
+    plane: &Plane,
+    layers: &vk::ImageSubresourceLayers,
+    [a, b]: [vk::Offset3D; 2],
+) -> [[i32; 2]; 3] {
+    let first = layers.base_array_layer as i32;
+    let z = if plane.is_volume() { [a.z, b.z] } else { [first, first + layers.layer_count as i32] };
+    [[a.x, b.x], [a.y, b.y], z]
+}
+
+fn blit_plane(
+    commands: &mut CommandBuffer,
+    source: &Plane,
+    destination: &Plane,
+    region: &vk::ImageBlit,
+    filter: vk::Filter,
+) {
+    let from = spans(source, &region.src_subresource, region.src_offsets);
+    let to = spans(destination, &region.dst_subresource, region.dst_offsets);
+    let extent = to.map(|[start, end]| start.abs_diff(end));
+    if extent.contains(&0) {
+        return;
+    }
+    let origin = to.map(|[start, end]| start.min(end) as u32);
+    let level = region.src_subresource.mip_level;
+    let (mut first, mut step) = ([0.0; 3], [0.0; 3]);
+    for axis in 0..3 {
+        let ([from, from_end], [to, to_end]) = (from[axis].map(f64::from), to[axis].map(f64::from));
+        let scale = (from_end - from) / (to_end - to);
+        let centre = from + (f64::from(origin[axis]) + 0.5 - to) * scale;
+        let size = f64::from(source.level_extent(level)[axis]);
+        (first[axis], step[axis]) = match axis == 2 && !source.is_volume() {
+            true => (centre.floor() as f32, scale as f32),
+            false => ((centre / size) as f32, (scale / size) as f32),
+        };
+    }
+    let clamp = vk::SamplerAddressMode::CLAMP_TO_EDGE;
+    let sampler = vk::SamplerCreateInfo::default()
+        .mag_filter(filter)
+        .min_filter(filter)
+        .address_mode_u(clamp)
+        .address_mode_v(clamp)
+        .address_mode_w(clamp);
+    let source = Place { plane: source, level, origin: [0; 3] };
+    let destination = Place { plane: destination, level: region.dst_subresource.mip_level, origin };
+    let source = Source::filtered(source, sampler_descriptor(&sampler), first, step);
+    transfer(commands, source, Destination::converted(destination), extent);
+}
+
+#[expect(clippy::too_many_arguments, reason = "the command's own parameters")]
+fn blit(
+    commands: &mut CommandBuffer,
+    source: &Image,
+    _: vk::ImageLayout,
+    destination: &Image,
+    _: vk::ImageLayout,
+    _: Count,
+    regions: &[vk::ImageBlit],
+    filter: vk::Filter,
+) {
+    for region in regions {
+        let aspects = region.src_subresource.aspect_mask;
+        for (source, destination) in
+            source.planes_of(aspects).iter().zip(destination.planes_of(aspects))
+        {
+            blit_plane(commands, source, destination, region, filter);
+        }
+    }
+}
+
+fn resolve(
+    commands: &mut CommandBuffer,
+    source: &Image,
+    _: vk::ImageLayout,
+    destination: &Image,
+    _: vk::ImageLayout,
+    _: Count,
+    regions: &[vk::ImageResolve],
+) {
+    for region in regions {
+        let from = Place::new(&source.planes[0], &region.src_subresource, region.src_offset);
+        let to = Place::new(&destination.planes[0], &region.dst_subresource, region.dst_offset);
+        let extent = region_extent(region.extent, &region.src_subresource);
+        transfer(commands, Source::resolved(from), Destination::converted(to), extent);
+    }
+}
+
+/// Resolves the colour attachments that ask for it, as rendering ends.
+///
+/// The application synchronises with this as with the colour block, so the waits for a dispatch
+/// are ours to add.
+pub fn resolve_attachments(commands: &mut CommandBuffer, rendering: &Rendering<Ref<ImageView>>) {
+    let attachments = rendering.colors.iter().flatten();
+    let mut pairs = attachments.filter_map(|color| Some((color.view, color.resolve?))).peekable();
+    let vk::Rect2D { offset, extent } = rendering.area;
+    if pairs.peek().is_none() {
+        return;
+    }
+    commands.recorder.flush(Flush::WAIT_PIXELS | Flush::COLOR | Flush::INVALIDATE_VECTOR);
+    for (source, destination) in pairs {
+        for layers in
+            super::attachments::layer_runs(rendering.formats.view_mask, 0..rendering.layers)
+        {
+            let [from, to] = [&*source, &*destination].map(|view| {
+                let origin = [offset.x as u32, offset.y as u32, view.layers.start + layers.start];
+                Place { plane: &view.plane, level: view.level, origin }
+            });
+            let extent = [extent.width, extent.height, layers.len() as u32];
+            transfer(commands, Source::resolved(from), Destination::converted(to), extent);
+        }
+    }
+    commands.recorder.flush(Flush::WAIT_COMPUTE);
+}
+
+entry_points! {
+    core(1, 0) {
+        PFN_vkCmdBlitImage => blit,
+        PFN_vkCmdResolveImage => resolve,
+    }
+}

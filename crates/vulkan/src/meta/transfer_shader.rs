@@ -1,0 +1,246 @@
+//! The shader of a transfer: each invocation reads one texel from a source and writes it to a
+//! destination.
+//!
+//! The push constants are [`PARAMETERS`] words about the source, then as many about the destination.
+
+use std::sync::Arc;
+
+use scoria_ir::{
+    Builder, Dimension, Image, ImageOperands, Memory, Op, Resource, ResourceKind, Shader, Space,
+    Stage, Type, Value, Values,
+};
+use scoria_pipeline::{BindingDesc, DescriptorKind, PipelineLayout, SetLayout, StateKey};
+
+pub const PARAMETERS: usize = 6;
+
+/// The bindings of set 0, which are also the shader's resources.
+const BINDINGS: [(DescriptorKind, ResourceKind); 3] = [
+    (DescriptorKind::SampledImage, ResourceKind::SampledImage),
+    (DescriptorKind::StorageImage, ResourceKind::StorageImage),
+    (DescriptorKind::Sampler, ResourceKind::Sampler),
+];
+const SOURCE: u16 = 0;
+const DESTINATION: u16 = 1;
+const SAMPLER: u16 = 2;
+
+/// The third coordinate is the slice of a 3D image, and the layer of any other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Shape {
+    pub dimension: Dimension,
+    pub samples: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Source {
+    /// Parameters: the four components.
+    Constant,
+    /// Parameters: the address, the row pitch and the slice pitch, 64 bits each.
+    Memory { bytes: u32 },
+    /// The sample that is written, or the first. Parameters: the origin.
+    Image(Shape),
+    /// The mean of all samples. Parameters: the origin.
+    Average(Shape),
+    /// Through the sampler. Parameters: the first coordinates, then the steps between them.
+    Filtered(Shape),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Destination {
+    /// Parameters: as for a source.
+    Memory { bytes: u32 },
+    /// Every sample. A store cannot encode sRGB, so the shader does. Parameters: the origin.
+    Image { shape: Shape, srgb: bool },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Key {
+    pub source: Source,
+    pub destination: Destination,
+}
+
+type Position = [Value; 3];
+
+impl Key {
+    pub fn shaders(&self) -> (Vec<Shader>, StateKey) {
+        let workgroup_size = self.workgroup_size();
+        let mut b = Builder::new();
+        let id = [0, 1, 2].map(|axis| b.global_invocation_id(workgroup_size, axis));
+        let parameters = b.push_constants(0, 2 * PARAMETERS as u32);
+        let (from, to) = parameters.split_at(PARAMETERS);
+        let samples = match self.destination {
+            Destination::Image { shape, .. } => shape.samples,
+            Destination::Memory { .. } => 1,
+        };
+        let texels: Vec<_> =
+            (0..samples).map(|sample| self.source.read(&mut b, from, id, sample)).collect();
+        for (sample, texel) in (0..).zip(texels) {
+            self.destination.write(&mut b, to, id, sample, texel);
+        }
+
+        let resources = (0..)
+            .zip(BINDINGS)
+            .map(|(binding, (_, kind))| Resource::new(kind, 0, binding))
+            .collect();
+        let shader =
+            Shader { workgroup_size, resources, ..Shader::new(Stage::Compute, b.finish()) };
+        let bindings =
+            (0..).zip(BINDINGS).map(|(binding, (kind, _))| BindingDesc::new(binding, kind, 1));
+        let set = SetLayout::new(bindings.collect()).expect("three descriptors fit in a set");
+        let layout = PipelineLayout {
+            sets: vec![Some(Arc::new(set))],
+            push_constant_bytes: 8 * PARAMETERS as u32,
+        };
+        (vec![shader], StateKey { layout, ..StateKey::default() })
+    }
+
+    /// A square suits the blocks of a swizzled image, and a row suits the rest.
+    fn workgroup_size(&self) -> [u32; 3] {
+        match (self.source, self.destination) {
+            (_, Destination::Image { shape, .. }) | (Source::Image(shape), _)
+                if shape.dimension != Dimension::D1 =>
+            {
+                [8, 8, 1]
+            }
+            _ => [64, 1, 1],
+        }
+    }
+}
+
+impl Source {
+    fn read(self, b: &mut Builder, parameters: &[Value], id: Position, sample: u32) -> Values {
+        match self {
+            Source::Constant => parameters[..4].iter().copied().collect(),
+            Source::Memory { bytes } => {
+                let address = address(b, parameters, id, bytes);
+                let element = b.load(element_type(bytes), memory(bytes), Value::NONE, address);
+                b.components(element)
+                    .into_iter()
+                    .map(|part| b.resize_unsigned(Type::B32, part))
+                    .collect()
+            }
+            Source::Image(shape) => fetch(b, shape, parameters, id, sample),
+            Source::Average(shape) => {
+                let mut texels: Vec<_> = (0..shape.samples)
+                    .map(|sample| fetch(b, shape, parameters, id, sample))
+                    .collect();
+                // Halving each pair keeps equal samples exact, and large ones finite.
+                while texels.len() > 1 {
+                    texels = texels.chunks(2).map(|pair| midpoint(b, &pair[0], &pair[1])).collect();
+                }
+                texels.swap_remove(0)
+            }
+            Source::Filtered(shape) => {
+                let position = [0, 1, 2].map(|axis| {
+                    let steps = b.convert(Op::UToF, Type::B32, id[axis]);
+                    b.ffma(steps, parameters[3 + axis], parameters[axis])
+                });
+                let operands = ImageOperands { lod: b.f32(0.0), ..shape.operands(b, position, 0) };
+                let texel =
+                    b.image(Op::ImageSampleLod, Type::vector(32, 4), shape.image(SOURCE), operands);
+                b.components(texel)
+            }
+        }
+    }
+}
+
+impl Destination {
+    fn write(
+        self,
+        b: &mut Builder,
+        parameters: &[Value],
+        id: Position,
+        sample: u32,
+        mut texel: Values,
+    ) {
+        match self {
+            Destination::Memory { bytes } => {
+                let ty = element_type(bytes);
+                let parts = texel[..ty.components() as usize].iter();
+                let parts: Values =
+                    parts.map(|&part| b.resize_unsigned(ty.element(), part)).collect();
+                let (address, element) = (address(b, parameters, id, bytes), b.vector(&parts));
+                b.store(memory(bytes), Value::NONE, address, element);
+            }
+            Destination::Image { shape, srgb } => {
+                if srgb {
+                    texel[..3]
+                        .iter_mut()
+                        .for_each(|component| *component = encode_srgb(b, *component));
+                }
+                let position = offset(b, parameters, id);
+                let operands =
+                    ImageOperands { data: b.vector(&texel), ..shape.operands(b, position, sample) };
+                b.image(Op::ImageStore, Type::VOID, shape.image(DESTINATION), operands);
+            }
+        }
+    }
+}
+
+impl Shape {
+    fn image(self, resource: u16) -> Image {
+        Image {
+            resource,
+            sampler: SAMPLER,
+            dimension: self.dimension,
+            arrayed: self.dimension != Dimension::D3,
+            multisampled: self.samples > 1,
+            ..Image::default()
+        }
+    }
+
+    fn operands(self, b: &mut Builder, [x, y, z]: Position, sample: u32) -> ImageOperands {
+        let coordinate =
+            if self.dimension == Dimension::D1 { b.vector(&[x, z]) } else { b.vector(&[x, y, z]) };
+        let sample = if self.samples > 1 { b.u32(sample) } else { Value::NONE };
+        ImageOperands { coordinate, sample, ..ImageOperands::default() }
+    }
+}
+
+fn offset(b: &mut Builder, origin: &[Value], id: Position) -> Position {
+    [0, 1, 2].map(|axis| b.iadd(origin[axis], id[axis]))
+}
+
+fn fetch(b: &mut Builder, shape: Shape, origin: &[Value], id: Position, sample: u32) -> Values {
+    let position = offset(b, origin, id);
+    let operands = shape.operands(b, position, sample);
+    let texel = b.image(Op::ImageFetch, Type::vector(32, 4), shape.image(SOURCE), operands);
+    b.components(texel)
+}
+
+fn midpoint(b: &mut Builder, first: &[Value], second: &[Value]) -> Values {
+    let half = b.f32(0.5);
+    let mean = |(&first, &second)| {
+        let part = b.fmul(first, half);
+        b.ffma(second, half, part)
+    };
+    first.iter().zip(second).map(mean).collect()
+}
+
+fn element_type(bytes: u32) -> Type {
+    Type::vector(8 * bytes.min(4), bytes.div_ceil(4))
+}
+
+fn memory(bytes: u32) -> Memory {
+    Memory { align: bytes.min(4) as u8, ..Memory::new(Space::Global) }
+}
+
+fn address(b: &mut Builder, parameters: &[Value], [x, y, z]: Position, bytes: u32) -> Value {
+    let [start, row_pitch, slice_pitch] =
+        [0, 2, 4].map(|at| b.pack(parameters[at], parameters[at + 1]));
+    let column = b.imul_imm(x, bytes.into());
+    let [column, y, z] = [column, y, z].map(|value| b.resize_unsigned(Type::B64, value));
+    [b.imul(z, slice_pitch), b.imul(y, row_pitch), column]
+        .into_iter()
+        .fold(start, |sum, part| b.iadd(sum, part))
+}
+
+fn encode_srgb(b: &mut Builder, linear: Value) -> Value {
+    let linear = b.fsat(linear);
+    let logarithm = b.flog2(linear);
+    let logarithm = b.fmul_imm(logarithm, 1.0 / 2.4);
+    let power = b.fexp2(logarithm);
+    let [scale, bias, knee] = [1.055, -0.055, 0.003_130_8].map(|value| b.f32(value));
+    let (curve, line) = (b.ffma(power, scale, bias), b.fmul_imm(linear, 12.92));
+    let is_dark = b.flt(linear, knee);
+    b.select(is_dark, line, curve)
+}
