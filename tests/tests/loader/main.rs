@@ -3,5 +3,6 @@
 mod compute;
 mod discovery;
 mod draw;
+mod library;
 mod queues;
 mod vkcube;

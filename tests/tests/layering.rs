@@ -1,0 +1,65 @@
+//! Dependencies between our crates point one way, as docs/architecture.md describes.
+
+use std::process::Command;
+
+use scoria_tests::repository;
+use serde_json::Value;
+
+/// Each crate, and those that it may use.
+const LAYERS: &[(&str, &str)] = &[
+    ("ir", ""),
+    ("spirv", "ir"),
+    ("isa", ""),
+    ("hw", ""),
+    ("surface", "hw"),
+    ("compiler", "ir isa hw"),
+    ("uapi", ""),
+    ("winsys", "uapi hw"),
+    ("runtime", ""),
+    ("wsi", "runtime"),
+    ("pipeline", "ir spirv compiler hw"),
+    ("cmd", "pipeline winsys surface hw runtime"),
+    ("vulkan", "ir spirv hw surface compiler uapi winsys runtime wsi pipeline cmd sim-kernel"),
+    ("sim-mem", ""),
+    ("sim-texture", "sim-mem hw surface"),
+    ("sim-shader", "sim-texture sim-mem isa hw"),
+    ("sim-gpu", "sim-shader sim-texture sim-mem hw surface"),
+    ("sim-kernel", "uapi sim-gpu sim-mem hw"),
+    ("shim", "sim-kernel uapi"),
+];
+
+#[test]
+fn each_crate_uses_only_what_its_layer_allows() {
+    let mut cargo = Command::new(env!("CARGO"));
+    let output = cargo
+        .args(["metadata", "--no-deps", "--format-version=1"])
+        .current_dir(repository())
+        .output()
+        .unwrap();
+    let metadata: Value = serde_json::from_slice(&output.stdout).unwrap();
+    let short_name =
+        |item: &Value| item["name"].as_str()?.strip_prefix("scoria-").map(str::to_owned);
+    let is_in_crates = |package: &&Value| {
+        std::path::Path::new(package["manifest_path"].as_str().unwrap())
+            .starts_with(repository().join("crates"))
+    };
+
+    let packages: Vec<&Value> =
+        metadata["packages"].as_array().unwrap().iter().filter(is_in_crates).collect();
+    assert_eq!(packages.len(), LAYERS.len());
+    for package in packages {
+        let name = short_name(package).unwrap();
+        let (_, allowed) = LAYERS
+            .iter()
+            .find(|(layer, _)| *layer == name)
+            .unwrap_or_else(|| panic!("{name} has no layer"));
+        let shipped = package["dependencies"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|dependency| dependency["kind"] != "dev");
+        for used in shipped.filter_map(short_name) {
+            assert!(allowed.split(' ').any(|other| other == used), "{name} may not use {used}");
+        }
+    }
+}
