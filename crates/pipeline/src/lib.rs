@@ -66,4 +66,14 @@ impl Compiler {
     pub fn compile(&self, _key: &PipelineKey, _capture: Capture) -> Result<Pipeline, Error> {
         Err(Error::Unsupported(format!("compiling for {}", self.card.chip.name())))
     }
+
+    /// Compiles shaders that the driver built for itself.
+    pub fn compile_ir(
+        &self,
+        _shaders: Vec<scoria_ir::Shader>,
+        _state: &StateKey,
+        _capture: Capture,
+    ) -> Result<Pipeline, Error> {
+        Err(Error::Unsupported(format!("compiling for {}", self.card.chip.name())))
+    }
 }

@@ -12,6 +12,7 @@ use scoria_runtime::{
 use scoria_winsys::{Context, Deadline, SyncPoint, WaitFor, Winsys};
 
 use crate::error::Result;
+use crate::meta::Meta;
 use crate::physical_device::{PhysicalDevice, features};
 use crate::queue::Queue;
 
@@ -19,6 +20,7 @@ pub struct Device {
     pub physical: Ref<PhysicalDevice>,
     pub gpu: Arc<Gpu>,
     pub compiler: Compiler,
+    pub meta: Meta,
     pub allocator: Allocator,
     pub extensions: EnabledExtensions,
     pub features: vk::PhysicalDeviceFeatures,
@@ -90,6 +92,7 @@ fn create(
         physical,
         context: Arc::new(Context::new(&winsys)?),
         compiler: Compiler::new(winsys.info().card),
+        meta: Meta::default(),
         gpu: Gpu::new(winsys),
         allocator,
         extensions,

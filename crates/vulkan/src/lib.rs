@@ -14,14 +14,19 @@
 //! to [`scoria_cmd::Recorder`].
 
 mod buffer;
+mod buffer_view;
 mod command;
 mod device;
 mod error;
 mod event;
+mod format;
+mod image;
 mod instance;
 mod loader;
 mod memory;
+mod meta;
 mod physical_device;
 mod queue;
+mod sampler;
 mod settings;
 mod sync;

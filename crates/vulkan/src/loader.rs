@@ -12,6 +12,7 @@ use crate::physical_device::features::{API_VERSION, DEVICE_EXTENSIONS};
 const MODULES: &[&[EntryGroup]] = &[
     ENTRY_POINTS,
     crate::buffer::ENTRY_POINTS,
+    crate::buffer_view::ENTRY_POINTS,
     crate::command::ENTRY_POINTS,
     crate::command::barrier::ENTRY_POINTS,
     crate::command::pool::ENTRY_POINTS,
@@ -19,10 +20,19 @@ const MODULES: &[&[EntryGroup]] = &[
     crate::command::work::ENTRY_POINTS,
     crate::device::ENTRY_POINTS,
     crate::event::ENTRY_POINTS,
+    crate::format::properties::ENTRY_POINTS,
+    crate::image::ENTRY_POINTS,
+    crate::image::view::ENTRY_POINTS,
     crate::instance::ENTRY_POINTS,
     crate::memory::ENTRY_POINTS,
+    crate::meta::attachments::ENTRY_POINTS,
+    crate::meta::blit::ENTRY_POINTS,
+    crate::meta::buffer::ENTRY_POINTS,
+    crate::meta::clear::ENTRY_POINTS,
+    crate::meta::copy::ENTRY_POINTS,
     crate::physical_device::ENTRY_POINTS,
     crate::queue::ENTRY_POINTS,
+    crate::sampler::ENTRY_POINTS,
     crate::sync::ENTRY_POINTS,
 ];
 
