@@ -1,0 +1,165 @@
+//! The scalar and vector ALUs.
+//!
+//! An instruction is lowered to one or more [`Step`]s. A plain 32-bit operation is one step. Source
+//! modifiers, sub-dword selection, DPP, 16-bit types and output modifiers are steps before and
+//! after it, which keeps the set of kernels small. Kernels come in two kinds: `wide` ones, compiled
+//! for the host's vector units, and `lanewise` ones for what is rare or needs exact rounding.
+
+mod cross_lane;
+mod exact;
+mod float;
+mod lanewise;
+mod lower;
+mod scalar;
+mod wide;
+
+use scoria_isa::{Instruction, Operand, Type, WaveSize};
+use scoria_sim_mem::Fault;
+
+pub(crate) use float::Mode;
+
+use crate::registers::{Registers, row, scalar as place};
+
+type Kernel = fn(&mut Registers, &Step);
+
+/// Where a step finds one of its inputs.
+#[derive(Clone, Copy)]
+struct Source {
+    /// Added to the two scalar registers, which are the zero register unless this is one.
+    constant: u64,
+    scalars: [u8; 2],
+    row: u16,
+    /// Masks a chunk's number: all ones for a vector, zero for a value broadcast to one chunk.
+    chunk_mask: u8,
+}
+
+impl Source {
+    const fn constant(constant: u64) -> Source {
+        Source { constant, scalars: [place::ZERO; 2], row: row::BROADCAST, chunk_mask: 0 }
+    }
+
+    const fn row(row: u16) -> Source {
+        Source { row, chunk_mask: 3, ..Source::constant(0) }
+    }
+
+    const fn scalars(first: u8, dwords: u32) -> Source {
+        let high = if dwords > 1 { first + 1 } else { place::ZERO };
+        Source { scalars: [first, high], ..Source::constant(0) }
+    }
+
+    fn of(operand: Operand, ty: Type, literal: u32, wave: WaveSize) -> Result<Source, Fault> {
+        let dwords = ty.dwords(wave);
+        // The apertures are where Linux puts them. One dword of them reads as their low half.
+        let aperture =
+            |high: u64, low: u64| Source::constant(if dwords > 1 { high << 32 | low } else { low });
+        Ok(match (operand, operand.constant(ty, literal)) {
+            (_, Some(bits)) => Source::constant(if dwords > 1 { bits } else { bits & 0xffff_ffff }),
+            (Operand::NONE | Operand::NULL, _) => Source::constant(0),
+            _ if operand.is_vgpr() => Source::row(operand.code() as u16 % 256),
+            _ if operand.sgpr_index().is_some() => Source::scalars(operand.code() as u8, dwords),
+            (Operand::SCC | Operand::VCCZ | Operand::EXECZ, _) => {
+                Source::scalars(operand.code() as u8, 1)
+            }
+            (Operand::SHARED_BASE, _) => aperture(0x2000_0000, 0),
+            (Operand::PRIVATE_BASE, _) => aperture(0x1000_0000, 0),
+            _ => return Err(Fault::unmodelled(format!("the operand {operand:?}"))),
+        })
+    }
+
+    fn is_vector(&self) -> bool {
+        self.chunk_mask != 0
+    }
+
+    fn is_constant(&self) -> bool {
+        !self.is_vector() && self.scalars[0] == place::ZERO
+    }
+
+    /// The value of a source that is not a vector.
+    #[inline(always)]
+    fn uniform(&self, registers: &Registers) -> u64 {
+        registers.pair(self.scalars) | self.constant
+    }
+
+    /// One lane's value. The high dword means something only if the source has one.
+    #[inline]
+    fn lane(&self, registers: &Registers, lane: usize) -> u64 {
+        if !self.is_vector() {
+            return self.uniform(registers);
+        }
+        let dword = |row: u16| u64::from(registers.rows[usize::from(row)].lanes()[lane]);
+        dword(self.row) | dword(self.row + 1) << 32
+    }
+}
+
+/// One call of a kernel, with everything that decoding can settle.
+#[derive(Clone, Copy)]
+pub(crate) struct Step {
+    pub kernel: Kernel,
+    /// What the lanewise kernel does to each lane.
+    each_lane: lanewise::Function,
+    src: [Source; 3],
+    /// The low and high dwords of a vector result.
+    rows: [u16; 2],
+    /// The low and high dwords of a scalar result or a lane mask.
+    scalars: [u8; 2],
+    /// Each kernel says what it takes here.
+    parameters: [u32; 4],
+}
+
+impl Step {
+    /// A step whose results are dropped until they are given a place.
+    fn new(kernel: Kernel, sources: &[Source]) -> Step {
+        let mut src = [Source::constant(0); 3];
+        src[..sources.len()].copy_from_slice(sources);
+        for (slot, source) in src.iter_mut().enumerate().filter(|(_, each)| !each.is_vector()) {
+            source.row = row::BROADCAST + slot as u16;
+        }
+        let (rows, scalars) = ([row::SINK; 2], [place::SINK; 2]);
+        Step { kernel, each_lane: |_| 0, src, rows, scalars, parameters: [0; 4] }
+    }
+
+    fn with(self, parameters: &[u32]) -> Step {
+        let mut step = self;
+        step.parameters[..parameters.len()].copy_from_slice(parameters);
+        step
+    }
+
+    fn into_scalars(self, first: Operand, dwords: u32) -> Step {
+        match first.sgpr_index() {
+            Some(index) if first != Operand::NULL => {
+                let high = if dwords > 1 { index as u8 + 1 } else { place::SINK };
+                Step { scalars: [index as u8, high], ..self }
+            }
+            _ => self,
+        }
+    }
+}
+
+/// Appends the steps of an ALU instruction. Gives `false` for an instruction of another kind.
+pub(crate) fn lower(
+    instruction: &Instruction,
+    va: u64,
+    wave: WaveSize,
+    steps: &mut Vec<Step>,
+) -> Result<bool, Fault> {
+    let (format, first) = (instruction.opcode.format(), steps.len());
+    if instruction.src.iter().any(|source| matches!(*source, Operand::VCCZ | Operand::EXECZ)) {
+        steps.push(Step::new(scalar::test_masks, &[]));
+    }
+    let is_alu = if format.is_vector_alu() {
+        lower::vector(instruction, wave, steps).map(|()| true)
+    } else if format.is_scalar_alu() {
+        scalar::lower(instruction, va, wave, steps)
+    } else {
+        Ok(false)
+    };
+    if is_alu != Ok(true) {
+        steps.truncate(first);
+    }
+    is_alu
+}
+
+/// The step that makes the lanes of `EXEC` the active ones again.
+pub(crate) fn follow_exec() -> Step {
+    Step::new(wide::helper(wide::Helper::FollowExec), &[])
+}

@@ -1,0 +1,511 @@
+//! Vector kernels that run on the host's vector units.
+//!
+//! The functions that choose a kernel are compiled once for each host target, and the closures that
+//! they return inherit that target. So the host's features are tested when a shader is decoded, and
+//! never while it runs. Everything that a closure calls must be inlined into it to gain from that.
+
+use scoria_isa::Opcode;
+
+use super::float::{self, LEAST_NORMAL, Rounding, SIGN, flush, flush_half, threshold};
+use super::{Kernel, Step, lanewise};
+use crate::registers::{CHUNK_LANES, Chunk, Registers, scalar, spread};
+
+macro_rules! for_each_host {
+    ($($function:item)*) => {
+        $(
+            #[multiversion::multiversion(targets("x86_64+avx2+fma+bmi1+bmi2+lzcnt+popcnt"))]
+            $function
+        )*
+    };
+}
+
+impl Registers {
+    /// Spreads the scalar sources over a chunk each. Doing it for all of them saves a branch.
+    #[inline(always)]
+    fn broadcast<const N: usize>(&mut self, step: &Step) {
+        for (slot, source) in step.src[..N].iter().enumerate() {
+            let value = self.scalar(source.scalars[0]) | source.constant as u32;
+            self.rows[usize::from(super::row::BROADCAST) + slot].0[0] = [value; CHUNK_LANES];
+        }
+    }
+
+    #[inline(always)]
+    fn inputs<const N: usize>(&self, step: &Step, chunk: usize) -> [Chunk; N] {
+        let mut inputs = [[0; CHUNK_LANES]; N];
+        for (input, source) in inputs.iter_mut().zip(&step.src) {
+            *input =
+                self.rows[usize::from(source.row)].0[chunk & usize::from(source.chunk_mask) & 3];
+        }
+        inputs
+    }
+
+    #[inline(always)]
+    fn put(&mut self, row: u16, chunk: usize, values: Chunk) {
+        let active = self.active.row.0[chunk % 4];
+        let place = &mut self.rows[usize::from(row)].0[chunk % 4];
+        let mut merged = *place;
+        for lane in 0..CHUNK_LANES {
+            merged[lane] = if (active[lane] as i32) < 0 { values[lane] } else { merged[lane] };
+        }
+        *place = merged;
+    }
+
+    /// Runs `f` on each lane's sources and its flag, which is all ones or all zeros. The flags come
+    /// from the third source if `READS`; the ones that `f` gives go to a lane mask if `WRITES`.
+    #[inline(always)]
+    fn each<const N: usize, const READS: bool, const WRITES: bool>(
+        &mut self,
+        step: &Step,
+        has_result: bool,
+        f: impl Fn([u32; N], u32) -> (u32, bool),
+    ) {
+        let step = *step;
+        self.broadcast::<N>(&step);
+        let (flags_in, mut flags_out) = (if READS { step.src[2].uniform(self) } else { 0 }, 0);
+        for chunk in self.active.chunks() {
+            let (inputs, flags) = (self.inputs::<N>(&step, chunk), spread(flags_in, chunk));
+            let (mut results, mut bits) = ([0; CHUNK_LANES], 0u32);
+            for lane in 0..CHUNK_LANES {
+                let mut sources = [0; N];
+                for slot in 0..N {
+                    sources[slot] = inputs[slot][lane];
+                }
+                let (result, flag) = f(sources, flags[lane]);
+                results[lane] = result;
+                bits |= if flag { 1 << lane } else { 0 };
+            }
+            flags_out |= u64::from(bits) << (chunk * CHUNK_LANES);
+            if has_result {
+                self.put(step.rows[0], chunk, results);
+            }
+        }
+        if WRITES {
+            self.set_pair(step.scalars, flags_out & self.active.mask);
+        }
+    }
+
+    #[inline(always)]
+    fn map<const N: usize>(&mut self, step: &Step, f: impl Fn([u32; N]) -> u32) {
+        self.each::<N, false, false>(
+            step,
+            true,
+            #[inline(always)]
+            |sources, _| (f(sources), false),
+        );
+    }
+
+    #[inline(always)]
+    fn test(&mut self, step: &Step, f: impl Fn([u32; 2]) -> bool) {
+        self.each::<2, false, true>(
+            step,
+            false,
+            #[inline(always)]
+            |sources, _| (0, f(sources)),
+        );
+    }
+
+    /// Like `map`, on floats whose denormals are flushed below these thresholds.
+    #[inline(always)]
+    fn map_floats<const N: usize>(
+        &mut self,
+        step: &Step,
+        [input, output]: [u32; 2],
+        f: impl Fn([f32; N]) -> f32,
+    ) {
+        self.map(
+            step,
+            #[inline(always)]
+            |sources: [u32; N]| {
+                let mut floats = [0.0; N];
+                for slot in 0..N {
+                    floats[slot] = f32::from_bits(flush(sources[slot], input));
+                }
+                flush(f(floats).to_bits(), output)
+            },
+        );
+    }
+
+    #[inline(always)]
+    fn thresholds(&self) -> [u32; 2] {
+        [threshold(self.mode.single.flushes_inputs), threshold(self.mode.single.flushes_outputs)]
+    }
+
+    /// One of the three parameters of an attribute's channel, for each lane of a chunk.
+    #[inline(always)]
+    fn parameters<const N: usize>(
+        &self,
+        step: &Step,
+        chunk: usize,
+        which: [usize; N],
+    ) -> [Chunk; N] {
+        let [attribute, channel, ..] = step.parameters.map(|parameter| parameter as usize);
+        let interpolants = &self.interpolants;
+        let mut parameters = [[0; CHUNK_LANES]; N];
+        for quad in 0..4 {
+            let primitive = usize::from(interpolants.primitive_of_quad[(chunk * 4 + quad) % 16]);
+            let values = interpolants.values.get(primitive * interpolants.attributes + attribute);
+            let values = values.unwrap_or(&[[0.0; 4]; 3]);
+            for (lanes, which) in parameters.iter_mut().zip(which) {
+                lanes[4 * quad..][..4].fill(values[which][channel % 4].to_bits());
+            }
+        }
+        parameters
+    }
+
+    /// `slope * barycentric + base`. The base is `P0` for the first slope, else the second source.
+    #[inline(always)]
+    fn interpolate<const SLOPE: usize>(&mut self, step: &Step) {
+        let (step, [_, output]) = (*step, self.thresholds());
+        self.broadcast::<1>(&step);
+        for chunk in self.active.chunks() {
+            let [weights, sums] = self.inputs(&step, chunk);
+            let [origins, slopes] = self.parameters(&step, chunk, [0, SLOPE]);
+            let (bases, mut results) = (if SLOPE == 1 { origins } else { sums }, [0; CHUNK_LANES]);
+            for lane in 0..CHUNK_LANES {
+                let (slope, weight) = (f32::from_bits(slopes[lane]), f32::from_bits(weights[lane]));
+                let sum = slope.mul_add(weight, f32::from_bits(bases[lane]));
+                results[lane] = flush(sum.to_bits(), output);
+            }
+            self.put(step.rows[0], chunk, results);
+        }
+    }
+}
+
+/// A kernel on raw dwords.
+macro_rules! bits {
+    (|$sources:pat_param| $result:expr) => {
+        |registers, step| registers.map(step, |$sources| $result)
+    };
+}
+
+/// A kernel on floats, with denormals as the mode says, and the mode in scope if it is named.
+macro_rules! floats {
+    (|$sources:pat_param $(, $mode:ident)?| $result:expr) => {
+        |registers, step| {
+            $(let $mode = registers.mode;)?
+            registers.map_floats(step, registers.thresholds(), |$sources| $result)
+        }
+    };
+}
+
+/// A kernel of the transcendental unit, which always flushes denormals.
+macro_rules! flushing {
+    (|$sources:pat_param| $result:expr) => {
+        |registers, step| registers.map_floats(step, [LEAST_NORMAL; 2], |$sources| $result)
+    };
+}
+
+/// A kernel that rounds to nearest. In the other modes its lanewise twin stands in.
+macro_rules! rounding {
+    ($kernel:expr) => {
+        |registers, step| match registers.mode.single.rounding {
+            Rounding::Nearest => inline($kernel, registers, step),
+            _ => lanewise::run(registers, step),
+        }
+    };
+}
+
+#[inline(always)]
+fn inline(kernel: impl Fn(&mut Registers, &Step), registers: &mut Registers, step: &Step) {
+    kernel(registers, step);
+}
+
+#[inline(always)]
+fn low_24(value: u32) -> u32 {
+    value & 0xff_ffff
+}
+
+#[inline(always)]
+fn signed_24(value: u32) -> i32 {
+    (value as i32) << 8 >> 8
+}
+
+#[inline(always)]
+fn median<T: Ord + Copy>(a: T, b: T, c: T) -> T {
+    a.min(b).max(a.max(b).min(c))
+}
+
+/// The product, where zero times anything is zero.
+#[inline(always)]
+fn legacy_factors(a: f32, b: f32) -> (f32, f32) {
+    if (a == 0.0) | (b == 0.0) { (0.0, 0.0) } else { (a, b) }
+}
+
+/// Whether a comparison's outcome is among those in a mask: see `Condition`.
+#[inline(always)]
+fn holds<T: PartialOrd>(outcomes: u32, a: T, b: T) -> bool {
+    let unless_less = if a == b {
+        2
+    } else if a > b {
+        4
+    } else {
+        8
+    };
+    outcomes & if a < b { 1 } else { unless_less } != 0
+}
+
+/// The bit of a float's class, given its magnitude and the least normal and infinite ones.
+#[inline(always)]
+fn class_bit(is_negative: bool, magnitude: u32, normal: u32, infinity: u32) -> u32 {
+    let size = u32::from(magnitude > 0)
+        + u32::from(magnitude >= normal)
+        + u32::from(magnitude == infinity);
+    let number = if is_negative { 5 - size } else { 6 + size };
+    if magnitude > infinity { u32::from(magnitude & normal >> 1 != 0) } else { number }
+}
+
+/// The steps that are not an opcode's own.
+#[derive(Clone, Copy)]
+pub(super) enum Helper {
+    FollowExec,
+    /// `(source << left >> right) & keep ^ flip`, with an arithmetic shift and those parameters.
+    Shape,
+    /// `Shape`, and then from 16 to 32 bits.
+    Widen,
+    Narrow,
+    /// Multiplies by the first parameter, and clamps if the second is set. The third is set for a
+    /// result that will have 16 bits.
+    Scale,
+    /// Extends the first source from all but `unused` bits, moves it up by `shift`, and takes the
+    /// bits of `mask` from it and the rest from the second source.
+    Place,
+    /// The first parameter holds the outcomes that count as true.
+    CompareFloat,
+    CompareSigned,
+    CompareUnsigned,
+    /// Takes a float's width.
+    Class,
+    /// Rounds to odd, with the third source's sign flipped by the first parameter.
+    HalfFma,
+    HalfMultiply,
+    /// `popcount(a & c) + b`.
+    CountMasked,
+}
+
+for_each_host! {
+    pub(super) fn helper(helper: Helper) -> Kernel {
+        match helper {
+            Helper::FollowExec => |r, _| r.active.set(r.lane_mask(scalar::EXEC)),
+            Helper::Shape => |r, step| {
+                let [left, right, keep, flip] = step.parameters;
+                r.map(step, |[a]| ((a << left) as i32 >> right) as u32 & keep ^ flip);
+            },
+            Helper::Widen => |r, step| {
+                let ([left, right, keep, flip], mode) = (step.parameters, r.mode.other);
+                r.map(step, |[a]| {
+                    let half = ((a << left) as i32 >> right) as u32 & keep ^ flip;
+                    float::widen(flush_half(half, mode.flushes_inputs)).to_bits()
+                });
+            },
+            Helper::Narrow => |r, step| {
+                let mode = r.mode.other;
+                r.map(step, |[a]| {
+                    flush_half(float::narrow(f32::from_bits(a), mode.rounding), mode.flushes_outputs)
+                });
+            },
+            Helper::Scale => |r, step| {
+                let ([factor, clamps, is_half, _], mode) = (step.parameters, r.mode);
+                let width = if is_half != 0 { mode.other } else { mode.single };
+                let scales = factor != 0 && width.flushes_outputs && !mode.is_ieee();
+                r.map(step, |[a]| {
+                    let scaled = (f32::from_bits(a) * f32::from_bits(factor)).to_bits();
+                    let scaled = if scaled & !SIGN < LEAST_NORMAL { 0 } else { scaled };
+                    let value = if scales { scaled } else { a };
+                    let clamped = float::saturate(f32::from_bits(value), mode.clamps_nan());
+                    if clamps != 0 { clamped.to_bits() } else { value }
+                });
+            },
+            Helper::Place => |r, step| {
+                let [unused, shift, mask, _] = step.parameters;
+                r.map(step, |[new, old]| {
+                    (((new << unused) as i32 >> unused) as u32) << shift & mask | old & !mask
+                });
+            },
+            Helper::CompareFloat => |r, step| {
+                let (outcomes, [input, _]) = (step.parameters[0], r.thresholds());
+                let float = |bits| f32::from_bits(flush(bits, input));
+                r.test(step, |[a, b]| holds(outcomes, float(a), float(b)));
+            },
+            Helper::CompareSigned => |r, step| {
+                let outcomes = step.parameters[0];
+                r.test(step, |[a, b]| holds(outcomes, a as i32, b as i32));
+            },
+            Helper::CompareUnsigned => |r, step| {
+                let outcomes = step.parameters[0];
+                r.test(step, |[a, b]| holds(outcomes, a, b));
+            },
+            Helper::Class => |r, step| {
+                let [sign, normal, infinity] = match step.parameters[0] {
+                    16 => [0x8000, 0x400, 0x7c00],
+                    _ => [SIGN, LEAST_NORMAL, f32::INFINITY.to_bits()],
+                };
+                r.test(step, |[a, b]| b >> class_bit(a & sign != 0, a & (sign - 1), normal, infinity) & 1 != 0);
+            },
+            Helper::HalfFma => |r, step| {
+                let (flip, rounding) = (step.parameters[0], r.mode.other.rounding);
+                r.map(step, |[a, b, c]| {
+                    let terms = [f32::from_bits(a), f32::from_bits(b), f32::from_bits(c ^ flip)];
+                    float::half_fma(terms, rounding).to_bits()
+                });
+            },
+            Helper::HalfMultiply => bits!(|[a, b]| (f32::from_bits(a) * f32::from_bits(b)).to_bits()),
+            Helper::CountMasked => bits!(|[a, b, c]| (a & c).count_ones().wrapping_add(b)),
+        }
+    }
+
+    fn integer(opcode: Opcode) -> Option<Kernel> {
+        use Opcode::*;
+        Some(match opcode {
+            VAddNcU32 | VAddNcI32 => bits!(|[a, b]| a.wrapping_add(b)),
+            VSubNcU32 | VSubNcI32 => bits!(|[a, b]| a.wrapping_sub(b)),
+            VAdd3U32 => bits!(|[a, b, c]| a.wrapping_add(b).wrapping_add(c)),
+            VXadU32 => bits!(|[a, b, c]| (a ^ b).wrapping_add(c)),
+            VLshlAddU32 => bits!(|[a, b, c]| a.wrapping_shl(b).wrapping_add(c)),
+            VAddLshlU32 => bits!(|[a, b, c]| a.wrapping_add(b).wrapping_shl(c)),
+            VMulLoU32 => bits!(|[a, b]| a.wrapping_mul(b)),
+            VMulHiU32 => bits!(|[a, b]| ((u64::from(a) * u64::from(b)) >> 32) as u32),
+            VMulHiI32 => bits!(|[a, b]| ((i64::from(a as i32) * i64::from(b as i32)) >> 32) as u32),
+            VMulU32U24 | VMadU32U24 => bits!(|[a, b, c]| low_24(a).wrapping_mul(low_24(b)).wrapping_add(c)),
+            VMulI32I24 | VMadI32I24 => {
+                bits!(|[a, b, c]| (signed_24(a).wrapping_mul(signed_24(b)) as u32).wrapping_add(c))
+            }
+            VMinU32 => bits!(|[a, b]| a.min(b)),
+            VMaxU32 => bits!(|[a, b]| a.max(b)),
+            VMinI32 => bits!(|[a, b]| (a as i32).min(b as i32) as u32),
+            VMaxI32 => bits!(|[a, b]| (a as i32).max(b as i32) as u32),
+            VMin3U32 => bits!(|[a, b, c]| a.min(b).min(c)),
+            VMax3U32 => bits!(|[a, b, c]| a.max(b).max(c)),
+            VMed3U32 => bits!(|[a, b, c]| median(a, b, c)),
+            VMin3I32 => bits!(|[a, b, c]| (a as i32).min(b as i32).min(c as i32) as u32),
+            VMax3I32 => bits!(|[a, b, c]| (a as i32).max(b as i32).max(c as i32) as u32),
+            VMed3I32 => bits!(|[a, b, c]| median(a as i32, b as i32, c as i32) as u32),
+            VAddCoU32 | VAddCoCiU32 => |r, step| {
+                r.each::<2, true, true>(step, true, |[a, b], carry| {
+                    let sum = a.wrapping_add(b).wrapping_sub(carry);
+                    (sum, ((a & b | (a | b) & !sum) as i32) < 0)
+                });
+            },
+            VSubCoU32 | VSubCoCiU32 => |r, step| {
+                r.each::<2, true, true>(step, true, |[a, b], borrow| {
+                    let difference = a.wrapping_sub(b).wrapping_add(borrow);
+                    (difference, ((!a & b | (!a | b) & difference) as i32) < 0)
+                });
+            },
+            _ => return None,
+        })
+    }
+
+    fn bitwise(opcode: Opcode) -> Option<Kernel> {
+        use Opcode::*;
+        Some(match opcode {
+            VMovB32 => bits!(|[a]| a),
+            VCndmaskB32 => |r, step| {
+                r.each::<2, true, false>(step, true, |[a, b], flag| (a & !flag | b & flag, false));
+            },
+            VNotB32 => bits!(|[a]| !a),
+            VAndB32 => bits!(|[a, b]| a & b),
+            VOrB32 => bits!(|[a, b]| a | b),
+            VXorB32 => bits!(|[a, b]| a ^ b),
+            VXnorB32 => bits!(|[a, b]| !(a ^ b)),
+            VOr3B32 => bits!(|[a, b, c]| a | b | c),
+            VXor3B32 => bits!(|[a, b, c]| a ^ b ^ c),
+            VAndOrB32 => bits!(|[a, b, c]| a & b | c),
+            VLshlOrB32 => bits!(|[a, b, c]| a.wrapping_shl(b) | c),
+            VBfiB32 => bits!(|[a, b, c]| a & b | !a & c),
+            VLshlrevB32 => bits!(|[a, b]| b.wrapping_shl(a)),
+            VLshrrevB32 => bits!(|[a, b]| b.wrapping_shr(a)),
+            VAshrrevI32 => bits!(|[a, b]| (b as i32).wrapping_shr(a) as u32),
+            VLshlrevB16 => bits!(|[a, b]| b << (a & 15)),
+            VLshrrevB16 | VAshrrevI16 => bits!(|[a, b]| (b as i32 >> (a & 15)) as u32),
+            VBfmB32 => bits!(|[a, b]| (1u32.wrapping_shl(a) - 1).wrapping_shl(b)),
+            VBfeU32 => bits!(|[a, b, c]| a.wrapping_shr(b) & (1u32.wrapping_shl(c) - 1)),
+            VBfeI32 => bits!(|[a, b, c]| {
+                let unused = c.wrapping_neg();
+                let field = (a as i32).wrapping_shr(b).wrapping_shl(unused).wrapping_shr(unused);
+                if c % 32 == 0 { 0 } else { field as u32 }
+            }),
+            VAlignbitB32 => bits!(|[a, b, c]| b.wrapping_shr(c) | (a << 1).wrapping_shl(!c)),
+            VAlignbyteB32 => bits!(|[a, b, c]| b.wrapping_shr(c << 3) | (a << 1).wrapping_shl(!(c << 3))),
+            VBcntU32B32 => bits!(|[a, b]| a.count_ones().wrapping_add(b)),
+            _ => return None,
+        })
+    }
+
+    fn floating(opcode: Opcode) -> Option<Kernel> {
+        use Opcode::*;
+        Some(match opcode {
+            VAddF32 => rounding!(floats!(|[a, b]| a + b)),
+            VSubF32 => rounding!(floats!(|[a, b]| a - b)),
+            VMulF32 => rounding!(floats!(|[a, b]| a * b)),
+            VFmaF32 => rounding!(floats!(|[a, b, c]| a.mul_add(b, c))),
+            VMulLegacyF32 => rounding!(floats!(|[a, b]| {
+                let (a, b) = legacy_factors(a, b);
+                a * b
+            })),
+            VFmaLegacyF32 => rounding!(floats!(|[a, b, c]| {
+                let (a, b) = legacy_factors(a, b);
+                a.mul_add(b, c)
+            })),
+            VMinF32 => floats!(|[a, b], mode| float::min(a, b, mode.is_ieee())),
+            VMaxF32 => floats!(|[a, b], mode| float::max(a, b, mode.is_ieee())),
+            VMin3F32 => floats!(|[a, b, c], mode| float::min(float::min(a, b, mode.is_ieee()), c, mode.is_ieee())),
+            VMax3F32 => floats!(|[a, b, c], mode| float::max(float::max(a, b, mode.is_ieee()), c, mode.is_ieee())),
+            VMed3F32 => floats!(|[a, b, c], mode| float::median([a, b, c], mode.is_ieee())),
+            VTruncF32 => floats!(|[a]| a.trunc()),
+            VCeilF32 => floats!(|[a]| a.ceil()),
+            VFloorF32 => floats!(|[a]| a.floor()),
+            VRndneF32 => floats!(|[a]| a.round_ties_even()),
+            VFractF32 => floats!(|[a]| float::fract(a, 1f32.next_down())),
+            VFractF16 => floats!(|[a]| float::fract(a, float::widen(0x3bff))),
+            VRcpF32 => flushing!(|[a]| 1.0 / a),
+            VSqrtF32 => flushing!(|[a]| a.sqrt()),
+            VRsqF32 => flushing!(|[a]| (1.0 / f64::from(a).sqrt()) as f32),
+            VExpF32 => flushing!(|[a]| float::exp2(a)),
+            VLogF32 => flushing!(|[a]| float::log2(a)),
+            VSinF32 => floats!(|[a]| float::sine(a)),
+            VCosF32 => floats!(|[a]| float::cosine(a)),
+            VCubeidF32 => floats!(|[x, y, z]| float::cube([x, y, z])[0]),
+            VCubescF32 => floats!(|[x, y, z]| float::cube([x, y, z])[1]),
+            VCubetcF32 => floats!(|[x, y, z]| float::cube([x, y, z])[2]),
+            VCubemaF32 => floats!(|[x, y, z]| float::cube([x, y, z])[3]),
+            VInterpP1F32 => |r, step| r.interpolate::<1>(step),
+            VInterpP2F32 => |r, step| r.interpolate::<2>(step),
+            VInterpMovF32 => |r, step| {
+                for chunk in r.active.chunks() {
+                    let [values] = r.parameters(step, chunk, [step.parameters[2] as usize % 3]);
+                    r.put(step.rows[0], chunk, values);
+                }
+            },
+            _ => return None,
+        })
+    }
+
+    fn conversion(opcode: Opcode) -> Option<Kernel> {
+        use Opcode::*;
+        Some(match opcode {
+            VCvtF32I32 => rounding!(bits!(|[a]| (a as i32 as f32).to_bits())),
+            VCvtF32U32 => rounding!(bits!(|[a]| (a as f32).to_bits())),
+            VCvtI32F32 => bits!(|[a]| float::to_signed(f32::from_bits(a))),
+            VCvtU32F32 => bits!(|[a]| float::to_unsigned(f32::from_bits(a))),
+            VCvtF32Ubyte0 => bits!(|[a]| f32::from(a as u8).to_bits()),
+            VCvtF32Ubyte1 => bits!(|[a]| f32::from((a >> 8) as u8).to_bits()),
+            VCvtF32Ubyte2 => bits!(|[a]| f32::from((a >> 16) as u8).to_bits()),
+            VCvtF32Ubyte3 => bits!(|[a]| f32::from((a >> 24) as u8).to_bits()),
+            VCvtF16F32 => floats!(|[a]| a),
+            VCvtPkrtzF16F32 => |r, step| {
+                let flushes = r.mode.other.flushes_outputs;
+                r.map(step, |[a, b]| {
+                    let low = float::narrow(f32::from_bits(a), Rounding::Zero);
+                    let high = float::narrow(f32::from_bits(b), Rounding::Zero);
+                    flush_half(low, flushes) | flush_half(high, flushes) << 16
+                });
+            },
+            _ => return None,
+        })
+    }
+}
+
+/// An opcode's kernel, if it has a wide one.
+pub(super) fn kernel(opcode: Opcode) -> Option<Kernel> {
+    [integer, bitwise, floating, conversion].iter().find_map(|family| family(opcode))
+}

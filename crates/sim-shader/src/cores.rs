@@ -1,0 +1,100 @@
+//! What all shader cores of one GPU share: decoded programs, the global data share and the clock.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use parking_lot::{Mutex, RwLock};
+use rustc_hash::FxHashMap;
+use scoria_hw::chip::{Card, Generation};
+use scoria_isa::{Isa, WaveSize};
+use scoria_sim_mem::{Fault, Port, translated_bits};
+
+use crate::Program;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    /// Reports what silicon punishes, though the simulator could carry on.
+    pub strict: bool,
+    /// One wave hangs once it has run this many instructions.
+    pub instruction_limit: u64,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        // About half a second for one wave on silicon, and some seconds here.
+        Options { strict: false, instruction_limit: 1 << 28 }
+    }
+}
+
+pub struct Cores {
+    pub(crate) card: Card,
+    pub(crate) options: Options,
+    programs: RwLock<FxHashMap<(u64, WaveSize), Arc<Program>>>,
+    gds: Gds,
+    epoch: Instant,
+}
+
+impl Cores {
+    /// Programs whose memory was freed are never looked up again, so the cache restarts when full.
+    const CACHED_PROGRAMS: usize = 2048;
+
+    pub fn new(card: Card, options: Options) -> Cores {
+        let gds = Gds(Mutex::new(vec![0; Gds::BYTES]));
+        Cores { card, options, programs: RwLock::default(), gds, epoch: Instant::now() }
+    }
+
+    /// The program that starts at `va`. It is decoded again only if its code has changed.
+    pub fn program(&self, port: &mut Port, va: u64, size: WaveSize) -> Result<Arc<Program>, Fault> {
+        let key = (translated_bits(va), size);
+        let cached = self.programs.read().get(&key).cloned();
+        let program = match cached.filter(|program| program.is_current(port)) {
+            Some(program) => program,
+            None => {
+                let isa = match self.card.chip.generation() {
+                    Generation::Gfx10_3 => Isa::Gfx10_3,
+                };
+                let program = Arc::new(Program::decode(isa, port, key.0, size)?);
+                let mut programs = self.programs.write();
+                if programs.len() >= Self::CACHED_PROGRAMS {
+                    programs.clear();
+                }
+                programs.insert(key, program.clone());
+                program
+            }
+        };
+        if self.options.strict {
+            program.check_prefetch(port)?;
+        }
+        Ok(program)
+    }
+
+    pub fn gds(&self) -> &Gds {
+        &self.gds
+    }
+
+    /// The 100 MHz clock that `s_memrealtime` reads.
+    pub fn timestamp(&self) -> u64 {
+        (self.epoch.elapsed().as_nanos() / 10) as u64
+    }
+}
+
+/// The global data share, which the command processor reaches too. Offsets are in bytes.
+pub struct Gds(pub(crate) Mutex<Vec<u8>>);
+
+impl Gds {
+    pub const BYTES: usize = 64 << 10;
+
+    pub fn read(&self, offset: u32) -> Result<u32, Fault> {
+        self.with_dword(offset, |dword| u32::from_le_bytes(*dword))
+    }
+
+    pub fn write(&self, offset: u32, value: u32) -> Result<(), Fault> {
+        self.with_dword(offset, |dword| *dword = value.to_le_bytes())
+    }
+
+    fn with_dword<T>(&self, offset: u32, f: impl FnOnce(&mut [u8; 4]) -> T) -> Result<T, Fault> {
+        let mut bytes = self.0.lock();
+        let dword = bytes.get_mut(offset as usize..).and_then(<[u8]>::first_chunk_mut);
+        dword.map(f).ok_or_else(|| Fault::illegal(format!("{offset:#x} is outside the GDS")))
+    }
+}

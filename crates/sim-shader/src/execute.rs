@@ -1,0 +1,327 @@
+//! Runs a wave through its program's segments: control flow, messages, and the strict checks.
+
+use std::sync::Arc;
+use std::sync::atomic::{Ordering, fence};
+
+use scoria_isa::{Fields, HardwareRegister, Instruction, Message, Opcode, Operand, WaitCounts};
+use scoria_sim_mem::{Fault, Port, translated_bits};
+
+use crate::alu::{Mode, Step};
+use crate::footprint::Footprint;
+use crate::memory::ImageUnit;
+use crate::program::{Ending, Line, Segment, branch_target};
+use crate::registers::{Registers, scalar};
+use crate::waits::Issue;
+use crate::wave::State;
+use crate::{Cores, Kind, Launch, Program, Sent, Wave};
+
+/// A wave gives way after this many instructions, since it may be spinning on another's store.
+const TURN_INSTRUCTIONS: u64 = 1 << 14;
+
+/// What the waves of a running group share.
+pub(crate) struct Execution<'a> {
+    pub cores: &'a Cores,
+    pub launch: &'a Launch,
+    pub port: &'a mut Port,
+    /// The declared part.
+    pub lds: &'a mut [u8],
+    pub images: &'a mut ImageUnit,
+    /// The programs that waves have jumped to.
+    pub parts: Vec<Arc<Program>>,
+}
+
+/// Where a wave goes after an instruction.
+enum Flow {
+    Next,
+    /// The wave's turn ends.
+    Pause,
+    Jump(u64),
+}
+
+impl Execution<'_> {
+    /// Runs a wave until it ends, waits or has had its turn.
+    pub fn take_turn(&mut self, wave: &mut Wave) -> Result<(), Fault> {
+        let turn_end = wave.executed + TURN_INSTRUCTIONS;
+        loop {
+            let part = wave.part.map(|index| self.parts[index].clone());
+            let program = part.as_deref().unwrap_or(&self.launch.program);
+            let jump = self.run(program, wave, turn_end).map_err(|fault| fault.within(program))?;
+            let Some(va) = jump.map(translated_bits) else { return Ok(()) };
+            let index = match self.parts.iter().position(|part| part.va() == va) {
+                Some(index) => index,
+                None => {
+                    let part = self.cores.program(self.port, va, program.wave_size());
+                    let place = format_args!("a jump from {program}");
+                    self.parts.push(part.map_err(|fault| fault.within(place))?);
+                    self.parts.len() - 1
+                }
+            };
+            (wave.part, wave.segment) = (Some(index), self.parts[index].entry);
+        }
+    }
+
+    /// Gives the address at which the wave leaves this program, if it does.
+    fn run(&mut self, program: &Program, wave: &mut Wave, end: u64) -> Result<Option<u64>, Fault> {
+        let strict = self.cores.options.strict;
+        while wave.executed < end {
+            let segment = &program.segments[wave.segment as usize];
+            wave.segment += 1;
+            wave.executed += segment.lines.len() as u64;
+            if strict && wave.outstanding.may_conflict(&segment.footprint) {
+                check_waits(program, segment, wave)?;
+            }
+            if segment.vgprs_needed > self.launch.vgprs {
+                self.run_beyond_private_vgprs(program, segment, wave)?;
+            } else {
+                let steps =
+                    &program.steps[segment.steps.start as usize..segment.steps.end as usize];
+                run_steps(steps, &mut wave.registers);
+            }
+            let last = || &program.lines[segment.lines.end as usize - 1];
+            match &segment.ending {
+                Ending::Next => {}
+                Ending::Branch(target) => {
+                    if is_taken(last().instruction.opcode, &wave.registers) {
+                        wave.segment = *target;
+                    }
+                }
+                Ending::Effect(issues) => {
+                    let line = last();
+                    if strict {
+                        let lanes = wave.registers.active.mask;
+                        issues.iter().for_each(|each| wave.outstanding.issue(each, lanes, line.va));
+                    }
+                    let flow = match segment.vgprs_needed > self.launch.vgprs {
+                        true => self.sharing(line, wave, |this, wave| this.effect(line, wave)),
+                        false => self.effect(line, wave),
+                    };
+                    match flow.map_err(|fault| fault.within(program.describe(line)))? {
+                        Flow::Next => {}
+                        Flow::Pause => break,
+                        Flow::Jump(va) => return Ok(Some(va)),
+                    }
+                }
+                Ending::Fault(fault) => return Err(fault.clone()),
+            }
+        }
+        self.check_progress(program, wave).map(|()| None)
+    }
+
+    fn check_progress(&self, program: &Program, wave: &Wave) -> Result<(), Fault> {
+        let limit = self.cores.options.instruction_limit;
+        if wave.executed <= limit || wave.state == State::Ended {
+            return Ok(());
+        }
+        let next = program.segments[wave.segment as usize].lines.start as usize;
+        let line = &program.lines[next.min(program.lines.len() - 1)];
+        let fault = Fault::hang(format!("one wave has run more than {limit} instructions"));
+        Err(fault.within(program.describe(line)))
+    }
+
+    /// Runs a segment that names shared VGPRs, or some that were not declared at all.
+    #[cold]
+    fn run_beyond_private_vgprs(
+        &mut self,
+        program: &Program,
+        segment: &Segment,
+        wave: &mut Wave,
+    ) -> Result<(), Fault> {
+        let declared = self.launch.vgprs + self.launch.shared_vgprs;
+        let mut first_step = segment.steps.start as usize;
+        for line in &program.lines[segment.lines.start as usize..segment.lines.end as usize] {
+            let needed = Footprint::of(&line.instruction, program.wave_size()).vgprs_needed();
+            if self.cores.options.strict && needed > declared {
+                let message = format!("v{} is used, but {declared} VGPRs are declared", needed - 1);
+                return Err(Fault::strict("vgpr-count", message).within(program.describe(line)));
+            }
+            let steps = &program.steps[first_step..line.steps_end as usize];
+            self.sharing(line, wave, |_, wave| run_steps(steps, &mut wave.registers));
+            first_step = line.steps_end as usize;
+        }
+        Ok(())
+    }
+
+    /// Runs an instruction, then copies what it wrote to a shared VGPR into the other half.
+    #[cold]
+    fn sharing<T>(
+        &mut self,
+        line: &Line,
+        wave: &mut Wave,
+        run: impl FnOnce(&mut Self, &mut Wave) -> T,
+    ) -> T {
+        let shared = self.launch.vgprs..self.launch.vgprs + self.launch.shared_vgprs;
+        let written = Footprint::of(&line.instruction, wave.registers.wave_size).writes;
+        let rows = written.vgprs().filter(|&index| shared.contains(&(index as u32)));
+        let mut before = Vec::new();
+        for index in rows {
+            wave.vgpr_mut(index).copy_within(..32, 32);
+            before.push((index, *wave.vgpr(index)));
+        }
+        let outcome = run(self, wave);
+        for (index, old) in before {
+            let (low, high) = wave.vgpr_mut(index).split_at_mut(32);
+            for ((low, high), old) in low.iter_mut().zip(high).zip(old) {
+                if *high == old { *high = *low } else { *low = *high }
+            }
+        }
+        outcome
+    }
+
+    #[inline]
+    fn effect(&mut self, line: &Line, wave: &mut Wave) -> Result<Flow, Fault> {
+        let instruction = &line.instruction;
+        match &instruction.fields {
+            Fields::Smem(fields) => self.scalar_memory(instruction, fields, &mut wave.registers)?,
+            Fields::Buffer(fields) => self.buffer(instruction, fields, &mut wave.registers)?,
+            Fields::Flat(fields) => self.flat(instruction, fields, wave)?,
+            Fields::Ds(fields) => self.data_share(instruction, fields, &mut wave.registers)?,
+            Fields::Image(fields) => self.image(instruction, fields, &mut wave.registers)?,
+            Fields::Export(fields) => {
+                if self.cores.options.strict {
+                    wave.exports.check_next(self.launch.kind, *fields)?;
+                }
+                wave.exports.record(&wave.registers, instruction, *fields);
+            }
+            _ => return self.control(line, wave),
+        }
+        Ok(Flow::Next)
+    }
+
+    fn control(&mut self, line: &Line, wave: &mut Wave) -> Result<Flow, Fault> {
+        use Opcode::*;
+        let instruction = &line.instruction;
+        let count = instruction.immediate().min(63) as u8;
+        let none = WaitCounts::NONE;
+        match instruction.opcode {
+            SWaitcnt => wave.outstanding.wait(WaitCounts::from_immediate(instruction.immediate())),
+            SWaitcntVmcnt => wave.outstanding.wait(WaitCounts { vm: count, ..none }),
+            SWaitcntExpcnt => wave.outstanding.wait(WaitCounts { exp: count.min(7), ..none }),
+            SWaitcntLgkmcnt => wave.outstanding.wait(WaitCounts { lgkm: count, ..none }),
+            SWaitcntVscnt => fence(Ordering::Release),
+            SEndpgm | SEndpgmOrderedPsDone => {
+                wave.state = State::Ended;
+                return self.check_end(wave).map(|()| Flow::Pause);
+            }
+            SBarrier => {
+                wave.state = State::AtBarrier;
+                return Ok(Flow::Pause);
+            }
+            SSleep => return Ok(Flow::Pause),
+            SSendmsg => self.send(instruction.immediate(), wave)?,
+            SGetregB32 | SSetregB32 | SSetregImm32B32 => hardware_register(instruction, wave)?,
+            SSetpcB64 | SSwappcB64 | SCallB64 => return Ok(jump(line, &mut wave.registers)),
+            SCodeEnd => return Err(Fault::illegal("a wave ran past the end of its code")),
+            STrap => return Err(Fault::unmodelled("a trap handler")),
+            _ => return Err(Fault::unmodelled("this instruction")),
+        }
+        Ok(Flow::Next)
+    }
+
+    fn send(&self, immediate: u16, wave: &mut Wave) -> Result<(), Fault> {
+        let message = Message::from_immediate(immediate)
+            .ok_or_else(|| Fault::unmodelled(format!("message {immediate:#x}")))?;
+        if self.cores.options.strict && message == Message::GsAllocReq && !wave.exports.is_empty() {
+            return Err(Fault::strict("alloc-request", "GS_ALLOC_REQ comes after an export"));
+        }
+        let registers = &wave.registers;
+        let (m0, exec) = (registers.scalar(scalar::M0), registers.active.mask);
+        wave.messages.push(Sent { message, m0, exec });
+        Ok(())
+    }
+
+    fn check_end(&self, wave: &Wave) -> Result<(), Fault> {
+        if !self.cores.options.strict {
+            return Ok(());
+        }
+        let is_done = || wave.messages.iter().any(|sent| sent.message == Message::GsDone);
+        if self.launch.kind == Kind::LegacyGeometry && !is_done() {
+            return Err(Fault::strict("gs-done", "a legacy geometry wave ends without GS_DONE"));
+        }
+        wave.exports.check_complete(self.launch.kind)
+    }
+}
+
+#[inline(always)]
+fn run_steps(steps: &[Step], registers: &mut Registers) {
+    for step in steps {
+        (step.kernel)(registers, step);
+    }
+}
+
+#[inline]
+fn is_taken(branch: Opcode, registers: &Registers) -> bool {
+    match branch {
+        Opcode::SCbranchScc0 => !registers.scc(),
+        Opcode::SCbranchScc1 => registers.scc(),
+        Opcode::SCbranchVccz => registers.lane_mask(scalar::VCC) == 0,
+        Opcode::SCbranchVccnz => registers.lane_mask(scalar::VCC) != 0,
+        Opcode::SCbranchExecz => registers.active.mask == 0,
+        Opcode::SCbranchExecnz => registers.active.mask != 0,
+        _ => true,
+    }
+}
+
+fn jump(line: &Line, registers: &mut Registers) -> Flow {
+    let instruction = &line.instruction;
+    let target = match instruction.opcode {
+        Opcode::SCallB64 => branch_target(line.va, instruction),
+        _ => bytemuck::cast(registers.scalars_at::<2>(instruction.src[0])),
+    };
+    if let Some(link) = instruction.dst[0].sgpr_index() {
+        registers.set_pair([link as u8, link as u8 + 1], line.va + 4);
+    }
+    Flow::Jump(target & !3)
+}
+
+fn hardware_register(instruction: &Instruction, wave: &mut Wave) -> Result<(), Fault> {
+    let field = HardwareRegister::from_immediate(instruction.immediate());
+    let reads = instruction.opcode == Opcode::SGetregB32;
+    let mut mode = wave.registers.mode.bits();
+    // A wave takes one cycle for each instruction.
+    let mut cycles = wave.executed as u32 % (1 << 20);
+    let register = match field.id {
+        HardwareRegister::MODE => &mut mode,
+        HardwareRegister::FLAT_SCRATCH_LO => &mut wave.flat_scratch[0],
+        HardwareRegister::FLAT_SCRATCH_HI => &mut wave.flat_scratch[1],
+        HardwareRegister::SHADER_CYCLES if reads => &mut cycles,
+        id => return Err(Fault::unmodelled(format!("hardware register {id}"))),
+    };
+    let mask = u32::MAX >> (32 - field.bits) << field.first_bit;
+    if reads {
+        let index = instruction.dst[0].code() as usize;
+        wave.registers.scalars[index] = (*register & mask) >> field.first_bit;
+    } else {
+        let value = match instruction.src[0] {
+            Operand::LITERAL => instruction.literal,
+            source => wave.registers.uniform(source),
+        };
+        *register = *register & !mask | value << field.first_bit & mask;
+        wave.registers.mode = Mode::new(mode);
+    }
+    Ok(())
+}
+
+/// Finds the instruction of a segment that uses a register too early, if one really does.
+#[cold]
+fn check_waits(program: &Program, segment: &Segment, wave: &Wave) -> Result<(), Fault> {
+    let lanes = wave.registers.active.mask;
+    let own: &[Issue] = if let Ending::Effect(issues) = &segment.ending { issues } else { &[] };
+    let lines = &program.lines[segment.lines.start as usize..segment.lines.end as usize];
+    if wave.outstanding.conflict(&segment.footprint, &[], lanes).is_none() {
+        return Ok(());
+    }
+    for (index, line) in lines.iter().enumerate() {
+        let footprint = Footprint::of(&line.instruction, program.wave_size());
+        let own = if index + 1 == lines.len() { own } else { &[] };
+        if let Some(conflict) = wave.outstanding.conflict(&footprint, own, lanes) {
+            let earlier = match program.lines.iter().find(|line| line.va == conflict.va) {
+                Some(line) => program.describe(line),
+                None => format!("the instruction at {:#x}", conflict.va),
+            };
+            let fault =
+                Fault::strict("missing-wait", format!("{} {earlier}", conflict.description));
+            return Err(fault.within(program.describe(line)));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,128 @@
+//! What a wave exports, and the rules for ending each kind of export.
+
+use scoria_isa::{Export, ExportTarget, Instruction};
+use scoria_sim_mem::Fault;
+
+use crate::registers::{Registers, merge};
+use crate::{Kind, Lanes};
+
+/// Everything that went to one target.
+#[derive(Clone, Debug)]
+pub struct Exported {
+    /// When `compressed`, the first two hold two 16-bit channels each.
+    pub channels: [Lanes; 4],
+    /// The instructions' enable bits.
+    pub enabled: u8,
+    pub compressed: bool,
+    /// The lanes that were written; the others hold arbitrary values.
+    pub lanes: u64,
+}
+
+/// How far a sequence of exports that must end with `done` has come.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+enum Progress {
+    #[default]
+    NotBegun,
+    Open,
+    Done,
+}
+
+#[derive(Default)]
+pub struct Exports {
+    /// One bit for each target code.
+    written: u64,
+    /// By target code; kept from one wave to the next.
+    targets: Vec<Option<Box<Exported>>>,
+    valid_mask: Option<u64>,
+    /// Of positions or of pixel outputs: no stage has both.
+    progress: Progress,
+}
+
+impl Exports {
+    #[inline]
+    pub fn get(&self, target: ExportTarget) -> Option<&Exported> {
+        let code = target.code() as usize;
+        if self.written >> code & 1 == 0 { None } else { self.targets[code].as_deref() }
+    }
+
+    /// The pixels that were alive at the last export with the `vm` bit.
+    pub fn valid_mask(&self) -> Option<u64> {
+        self.valid_mask
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.written == 0
+    }
+
+    pub(crate) fn clear(&mut self) {
+        (self.written, self.valid_mask, self.progress) = (0, None, Progress::NotBegun);
+    }
+
+    pub(crate) fn record(&mut self, registers: &Registers, exp: &Instruction, fields: Export) {
+        let code = fields.target.code() as usize;
+        self.targets.resize_with(64, || None);
+        let target = self.targets[code].get_or_insert_with(|| {
+            Box::new(Exported { channels: [[0; 64]; 4], enabled: 0, compressed: false, lanes: 0 })
+        });
+        let is_first = self.written >> code & 1 == 0;
+        if is_first {
+            (target.enabled, target.lanes) = (0, 0);
+        }
+        for (channel, &source) in target.channels.iter_mut().zip(&exp.src) {
+            match source.is_none() {
+                true => {}
+                false if is_first => *channel = *registers.vgpr(source, 0),
+                false => merge(channel, registers.vgpr(source, 0), &registers.active),
+            }
+        }
+        target.enabled |= fields.enable;
+        target.compressed = fields.compressed;
+        target.lanes |= registers.active.mask;
+        self.written |= 1 << code;
+        if fields.valid_mask {
+            self.valid_mask = Some(registers.active.mask);
+        }
+        if !matches!(fields.target, ExportTarget::Parameter(_) | ExportTarget::Primitive) {
+            self.progress = if fields.done { Progress::Done } else { Progress::Open };
+        }
+    }
+
+    /// Whether a wave of this kind may make this export next.
+    pub(crate) fn check_next(&self, kind: Kind, fields: Export) -> Result<(), Fault> {
+        use ExportTarget::*;
+        let is_allowed = match fields.target {
+            Color(_) | Depth | Null => kind == Kind::Pixel,
+            Position(_) | Parameter(_) => matches!(kind, Kind::Ngg | Kind::LegacyVertex),
+            Primitive => kind == Kind::Ngg,
+        };
+        match fields.target {
+            _ if !is_allowed => Err(Fault::strict(
+                "export-target",
+                format!("a {kind:?} wave has no export target {:?}", fields.target),
+            )),
+            Primitive if !fields.done => Err(not_done("the primitive export lacks `done`")),
+            Primitive | Parameter(_) => Ok(()),
+            _ if self.progress == Progress::Done => {
+                Err(not_done("an export follows the one marked `done`"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Whether a wave of this kind may end with these exports.
+    pub(crate) fn check_complete(&self, kind: Kind) -> Result<(), Fault> {
+        match (kind, self.progress) {
+            (Kind::Pixel, Progress::Open) => Err(not_done("the last pixel export lacks `done`")),
+            (Kind::Pixel, Progress::Done) if self.valid_mask.is_none() => {
+                Err(not_done("no pixel export has the `vm` bit"))
+            }
+            (_, Progress::Open) => Err(not_done("the last position export lacks `done`")),
+            (Kind::LegacyVertex, Progress::NotBegun) => Err(not_done("no position is exported")),
+            _ => Ok(()),
+        }
+    }
+}
+
+fn not_done(message: &str) -> Fault {
+    Fault::strict("export-done", message)
+}

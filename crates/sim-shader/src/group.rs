@@ -1,0 +1,144 @@
+//! A workgroup: waves that share LDS and barriers, run in turn on one host thread.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use scoria_isa::Message;
+use scoria_sim_mem::{Fault, Port};
+
+use crate::execute::Execution;
+use crate::memory::ImageUnit;
+use crate::wave::State;
+use crate::{Cores, Program, Wave};
+
+/// The hardware stage that a wave runs as, which decides what it must export and send.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Compute,
+    /// The merged LS and HS stages.
+    Hull,
+    /// The merged ES and GS stages, without NGG.
+    LegacyGeometry,
+    LegacyVertex,
+    Ngg,
+    Pixel,
+}
+
+/// What the registers that launch a shader say about it.
+#[derive(Clone)]
+pub struct Launch {
+    pub program: Arc<Program>,
+    pub kind: Kind,
+    /// The declared VGPRs of each lane.
+    pub vgprs: u32,
+    /// VGPRs after those, which the two halves of a wave64 have in common: 8 × `SHARED_VGPR_CNT`.
+    pub shared_vgprs: u32,
+    pub lds_bytes: u32,
+    /// `SCRATCH_EN`.
+    pub scratch: bool,
+    /// `FLOAT_MODE`: rounding and denormals.
+    pub float_mode: u8,
+    pub dx10_clamp: bool,
+    pub ieee: bool,
+}
+
+/// The waves of one workgroup. Keep one for each thread and reuse it: registers and LDS keep what
+/// the last workgroup left in them, as they do on silicon.
+#[derive(Default)]
+pub struct Group {
+    launch: Option<Launch>,
+    waves: Vec<Wave>,
+    wave_count: usize,
+    lds: Vec<u8>,
+    images: Option<ImageUnit>,
+}
+
+impl Group {
+    const LDS_BYTES: usize = 64 << 10;
+
+    /// Readies `wave_count` waves at the program's start, with every lane active.
+    pub fn begin(&mut self, launch: &Launch, wave_count: usize) {
+        match &mut self.launch {
+            // Threads would fight over the reference count if each wave touched it.
+            Some(held) if Arc::ptr_eq(&held.program, &launch.program) => {
+                (held.kind, held.scratch) = (launch.kind, launch.scratch);
+                (held.vgprs, held.shared_vgprs) = (launch.vgprs, launch.shared_vgprs);
+                held.lds_bytes = launch.lds_bytes;
+            }
+            held => *held = Some(launch.clone()),
+        }
+        self.lds.resize(Self::LDS_BYTES, 0);
+        if self.waves.len() < wave_count {
+            self.waves.resize_with(wave_count, Wave::new);
+        }
+        self.wave_count = wave_count;
+        self.waves[..wave_count].iter_mut().for_each(|wave| wave.begin(launch));
+    }
+
+    pub fn wave(&self, index: usize) -> &Wave {
+        &self.waves[..self.wave_count][index]
+    }
+
+    pub fn wave_mut(&mut self, index: usize) -> &mut Wave {
+        &mut self.waves[..self.wave_count][index]
+    }
+
+    pub fn lds(&self) -> &[u8] {
+        &self.lds
+    }
+
+    pub fn lds_mut(&mut self) -> &mut [u8] {
+        &mut self.lds
+    }
+
+    /// Runs the waves to their ends, and tells how many instructions that took.
+    pub fn run(
+        &mut self,
+        cores: &Cores,
+        port: &mut Port,
+        cancel: &AtomicBool,
+    ) -> Result<u64, Fault> {
+        let launch = self.launch.as_ref().expect("a group begins before it runs");
+        let waves = &mut self.waves[..self.wave_count];
+        let lds = self.lds.get_mut(..launch.lds_bytes as usize).ok_or_else(|| {
+            Fault::illegal(format!("{} bytes of LDS for one workgroup", launch.lds_bytes))
+        })?;
+        let images = self.images.get_or_insert_with(|| ImageUnit::new(&cores.card));
+        let mut execution = Execution { cores, launch, port, lds, images, parts: Vec::new() };
+        loop {
+            if cancel.load(Ordering::Relaxed) {
+                return Err(Fault::cancelled());
+            }
+            for wave in waves.iter_mut().filter(|wave| wave.state == State::Running) {
+                execution.take_turn(wave)?;
+            }
+            if waves.iter().all(|wave| wave.state == State::Ended) {
+                break;
+            }
+            // A wave that has ended no longer counts towards a barrier.
+            if waves.iter().all(|wave| wave.state != State::Running) {
+                let waiting = waves.iter_mut().filter(|wave| wave.state == State::AtBarrier);
+                waiting.for_each(|wave| wave.state = State::Running);
+            }
+        }
+        if cores.options.strict && launch.kind == Kind::Ngg {
+            check_allocation(waves).map_err(|fault| fault.within(&launch.program))?;
+        }
+        Ok(waves.iter().map(|wave| wave.executed).sum())
+    }
+}
+
+/// An NGG group asks for its export space once, from its first wave.
+fn check_allocation(waves: &[Wave]) -> Result<(), Fault> {
+    for (index, wave) in waves.iter().enumerate() {
+        let requests = wave.messages().iter().filter(|sent| sent.message == Message::GsAllocReq);
+        let (count, expected) = (requests.count(), usize::from(index == 0));
+        if count != expected {
+            let message = format!(
+                "wave {index} of an NGG group sent GS_ALLOC_REQ {count} times, not {expected}"
+            );
+            return Err(Fault::strict("alloc-request", message));
+        }
+    }
+    Ok(())
+}

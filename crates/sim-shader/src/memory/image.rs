@@ -1,0 +1,107 @@
+//! Image instructions, which are handed to the texture unit.
+
+use scoria_hw::chip::Card;
+use scoria_isa::{Flags, Image, Instruction, Opcode, Operation};
+use scoria_sim_mem::Fault;
+use scoria_sim_texture::{self as texture, Lod, Request, Sampling, TextureUnit};
+
+use super::{Places, atomic};
+use crate::Lanes;
+use crate::execute::Execution;
+use crate::registers::Registers;
+
+/// A thread's texture unit, and the registers that pass to and from it.
+pub(crate) struct ImageUnit {
+    unit: TextureUnit,
+    data: Box<[Lanes; 5]>,
+}
+
+impl ImageUnit {
+    pub fn new(card: &Card) -> ImageUnit {
+        let unit = TextureUnit::new(card.topology.gb_addr_config);
+        ImageUnit { unit, data: Box::new([[0; 64]; 5]) }
+    }
+}
+
+/// An instruction in the texture unit's terms.
+pub(crate) fn texture_instruction(opcode: Opcode, fields: &Image) -> texture::Instruction {
+    let flags = opcode.info().flags;
+    let sources = [
+        (Flags::BIAS, Lod::Bias),
+        (Flags::LOD, Lod::Explicit),
+        (Flags::LOD_ZERO, Lod::Zero),
+        (Flags::DERIVATIVES, Lod::Gradients),
+    ];
+    let lod = sources.iter().find(|(flag, _)| flags.contains(*flag));
+    let sampling = Sampling {
+        lod: lod.map_or(Lod::Implicit, |&(_, lod)| lod),
+        compare: flags.contains(Flags::COMPARE),
+        offset: flags.contains(Flags::OFFSET),
+        clamp: flags.contains(Flags::LOD_CLAMP),
+    };
+    let mip = flags.contains(Flags::LOD);
+    texture::Instruction {
+        operation: match opcode.info().operation {
+            Operation::Load(_) => texture::Operation::Load { mip },
+            Operation::Sample => texture::Operation::Sample(sampling),
+            Operation::Gather => texture::Operation::Gather(sampling),
+            Operation::QueryLod => texture::Operation::GetLod,
+            Operation::QuerySize => texture::Operation::ResInfo,
+            _ => texture::Operation::Store { mip },
+        },
+        dim: texture::Dim::from_raw(fields.dim as u8),
+        dmask: fields.dmask,
+        unorm: fields.unorm,
+        a16: fields.a16,
+        g16: flags.contains(Flags::G16),
+        d16: fields.d16,
+        tfe: fields.tfe || fields.lwe,
+    }
+}
+
+impl Execution<'_> {
+    pub(crate) fn image(
+        &mut self,
+        instruction: &Instruction,
+        fields: &Image,
+        registers: &mut Registers,
+    ) -> Result<(), Fault> {
+        self.check_cache_policy(instruction, fields.cache)?;
+        if registers.active.mask == 0 {
+            return Ok(());
+        }
+        let (wave, mut image) =
+            (registers.wave_size, registers.scalars_at::<8>(instruction.src[2]));
+        if fields.r128 {
+            image[4..].fill(0);
+        }
+        let (mut address, mut count) = ([&[][..]; 13], 0);
+        for (slot, index) in address.iter_mut().zip(instruction.image_address(fields)) {
+            *slot = &registers.rows[index as usize].lanes()[..wave.lanes() as usize];
+            count += 1;
+        }
+        let request = Request {
+            instruction: texture_instruction(instruction.opcode, fields),
+            image: &image,
+            sampler: &registers.scalars_at(instruction.src[3]),
+            address: &address[..count],
+            exec: registers.active.mask,
+        };
+        let ImageUnit { unit, data } = &mut *self.images;
+        if let Operation::Atomic(op) = instruction.opcode.info().operation {
+            let mut addresses = [0; 64];
+            let lanes = unit.texel_addresses(&request, &mut addresses)?;
+            let is_wide = fields.dmask.count_ones() == if op.compares() { 4 } else { 2 };
+            let places = Places { addresses, lanes };
+            return atomic::in_memory(self.port, instruction, op, is_wide, &places, registers);
+        }
+        for index in 0..instruction.src_dwords(1, wave) as usize {
+            data[index] = *registers.vgpr(instruction.src[1], index);
+        }
+        unit.execute(self.port, &request, data)?;
+        for index in 0..instruction.dst_dwords(0, wave) as usize {
+            registers.set_vgpr(instruction.dst[0], index, &data[index]);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,49 @@
+//! Scalar memory instructions.
+
+use std::sync::atomic::{Ordering, fence};
+
+use scoria_hw::descriptor::BufferDescriptor;
+use scoria_isa::{Access, Instruction, Opcode, Operand, Operation, Smem, Type};
+use scoria_sim_mem::Fault;
+
+use crate::execute::Execution;
+use crate::registers::{Registers, scalar};
+
+impl Execution<'_> {
+    pub(crate) fn scalar_memory(
+        &mut self,
+        instruction: &Instruction,
+        fields: &Smem,
+        registers: &mut Registers,
+    ) -> Result<(), Fault> {
+        let info = instruction.opcode.info();
+        let first = match instruction.dst[0] {
+            Operand::NULL => scalar::SINK,
+            register => register.code() as u8,
+        };
+        let Operation::Load(Access::Dwords(count)) = info.operation else {
+            match instruction.opcode {
+                Opcode::SMemtime | Opcode::SMemrealtime => {
+                    registers.set_pair([first, first + 1], self.cores.timestamp());
+                }
+                // The rest invalidate caches, of which only the host's exist.
+                _ => fence(Ordering::Acquire),
+            }
+            return Ok(());
+        };
+        let offset = i64::from(registers.uniform(instruction.src[1])) + i64::from(fields.offset);
+        let (base, available) = if info.src[0] == Type::B64 {
+            (bytemuck::cast(registers.scalars_at::<2>(instruction.src[0])), usize::MAX)
+        } else {
+            let buffer = BufferDescriptor(registers.scalars_at(instruction.src[0]));
+            let size = u64::from(buffer.num_records()) * u64::from(buffer.stride().max(1));
+            (buffer.address(), size.saturating_sub(offset as u64 & !3).div_ceil(4) as usize)
+        };
+        let result = &mut registers.scalars[first.into()..][..count.into()];
+        let (inside, outside) = result.split_at_mut(available.min(count.into()));
+        self.port.read(base.wrapping_add_signed(offset) & !3, bytemuck::cast_slice_mut(inside))?;
+        outside.fill(0);
+        registers.active.set(registers.lane_mask(scalar::EXEC));
+        Ok(())
+    }
+}

@@ -1,0 +1,246 @@
+//! The local and global data shares, and the lane permutations that use LDS's crossbar.
+//!
+//! Past the declared size silicon reads zero and drops writes, which `strict` reports for LDS.
+
+use scoria_isa::{Access, AtomicOp, Ds, Flags, Instruction, Opcode, Operation};
+use scoria_sim_mem::Fault;
+
+use super::{atomic, deliver, each, extent, stored};
+use crate::execute::Execution;
+use crate::registers::{Registers, scalar};
+use crate::{Lanes, lanes_of};
+
+/// The bytes that a workgroup may reach, and the first address at which it went past them.
+struct Share<'a> {
+    bytes: &'a mut [u8],
+    overrun: Option<u32>,
+}
+
+impl Share<'_> {
+    #[inline(always)]
+    fn at<const N: usize>(&mut self, address: u32) -> Option<&mut [u8; N]> {
+        let place = self.bytes.get_mut(address as usize..).and_then(<[u8]>::first_chunk_mut);
+        if place.is_none() {
+            self.overrun.get_or_insert(address);
+        }
+        place
+    }
+
+    #[inline(always)]
+    fn read<const N: usize>(&mut self, address: u32) -> u64 {
+        let mut value = [0; 8];
+        if let Some(place) = self.at::<N>(address) {
+            value[..N].copy_from_slice(place);
+        }
+        u64::from_le_bytes(value)
+    }
+
+    #[inline(always)]
+    fn write<const N: usize>(&mut self, address: u32, value: u64) {
+        if let Some(place) = self.at::<N>(address) {
+            place.copy_from_slice(&value.to_le_bytes()[..N]);
+        }
+    }
+
+    fn gather<const N: usize>(&mut self, addresses: &Lanes, offset: u32, lanes: u64) -> Lanes {
+        let mut values = [0; 64];
+        for lane in lanes_of(lanes) {
+            values[lane] = self.read::<N>(addresses[lane].wrapping_add(offset)) as u32;
+        }
+        values
+    }
+
+    fn scatter<const N: usize>(
+        &mut self,
+        addresses: &Lanes,
+        offset: u32,
+        lanes: u64,
+        values: &Lanes,
+    ) {
+        for lane in lanes_of(lanes) {
+            self.write::<N>(addresses[lane].wrapping_add(offset), values[lane].into());
+        }
+    }
+
+    fn run(&mut self, instruction: &Instruction, offset: u16, registers: &mut Registers) {
+        let addresses = match instruction.src[0].is_none() {
+            true => each(|lane| (registers.scalar(scalar::M0) & 0xffff) + 4 * lane as u32),
+            false => *registers.vgpr(instruction.src[0], 0),
+        };
+        match instruction.opcode.info().operation {
+            Operation::Load(access) => {
+                self.load(instruction, access, &addresses, offset, registers)
+            }
+            Operation::Store(access) => {
+                self.store(instruction, access, &addresses, offset, registers)
+            }
+            Operation::Atomic(op) => self.atomic(instruction, op, &addresses, offset, registers),
+            _ => self.count(instruction, offset, registers),
+        }
+    }
+
+    fn load(
+        &mut self,
+        load: &Instruction,
+        access: Access,
+        addresses: &Lanes,
+        offset: u16,
+        registers: &mut Registers,
+    ) {
+        let ((count, bytes), lanes) = (extent(access), registers.active.mask);
+        for (element, start) in elements(access, offset).enumerate() {
+            for index in 0..count {
+                let offset = start + 4 * index as u32;
+                let values = match bytes {
+                    1 => self.gather::<1>(addresses, offset, lanes),
+                    2 => self.gather::<2>(addresses, offset, lanes),
+                    _ => self.gather::<4>(addresses, offset, lanes),
+                };
+                deliver(registers, load, access, element * count + index, &values);
+            }
+        }
+    }
+
+    fn store(
+        &mut self,
+        store: &Instruction,
+        access: Access,
+        addresses: &Lanes,
+        offset: u16,
+        registers: &Registers,
+    ) {
+        let ((count, bytes), lanes) = (extent(access), registers.active.mask);
+        for (element, start) in elements(access, offset).enumerate() {
+            for index in 0..count {
+                let offset = start + 4 * index as u32;
+                let values = match store.opcode.has(Flags::D16_HI) {
+                    true => &stored(registers, store, index),
+                    false => registers.vgpr(store.src[1 + element], index),
+                };
+                match bytes {
+                    1 => self.scatter::<1>(addresses, offset, lanes, values),
+                    2 => self.scatter::<2>(addresses, offset, lanes, values),
+                    _ => self.scatter::<4>(addresses, offset, lanes, values),
+                }
+            }
+        }
+    }
+
+    fn atomic(
+        &mut self,
+        instruction: &Instruction,
+        op: AtomicOp,
+        addresses: &Lanes,
+        offset: u16,
+        registers: &mut Registers,
+    ) {
+        let is_wide = instruction.opcode.info().src[1].is_64_bit();
+        let operands = [instruction.src[if op.compares() { 2 } else { 1 }], instruction.src[1]];
+        let mut old = [0; 64];
+        for lane in lanes_of(registers.active.mask) {
+            let [data, expected] =
+                operands.map(|first| atomic::operand(registers, first, is_wide, lane));
+            let address = addresses[lane].wrapping_add(offset.into());
+            old[lane] = if is_wide { self.read::<8>(address) } else { self.read::<4>(address) };
+            let new = atomic::apply(op, is_wide, old[lane], data, expected);
+            if is_wide { self.write::<8>(address, new) } else { self.write::<4>(address, new) }
+        }
+        atomic::deliver(registers, instruction, is_wide, &old);
+    }
+
+    /// Moves a counter by the number of active lanes, which all get its old value.
+    fn count(&mut self, instruction: &Instruction, offset: u16, registers: &mut Registers) {
+        let is_local = matches!(instruction.fields, scoria_isa::Fields::Ds(Ds { gds: false, .. }));
+        let base = if is_local { registers.scalar(scalar::M0) & 0xffff } else { 0 };
+        let (address, lanes) = (base + u32::from(offset), registers.active.mask.count_ones());
+        let change =
+            if instruction.opcode == Opcode::DsAppend { lanes } else { lanes.wrapping_neg() };
+        let old = self.read::<4>(address) as u32;
+        self.write::<4>(address, old.wrapping_add(change).into());
+        registers.set_vgpr(instruction.dst[0], 0, &[old; 64]);
+    }
+}
+
+/// The byte offsets of an access's one or two elements.
+fn elements(access: Access, offset: u16) -> impl Iterator<Item = u32> {
+    let pair = |unit: u32| offset.to_le_bytes().map(|index| Some(u32::from(index) * unit));
+    let offsets = match access {
+        Access::Pair(dwords) => pair(4 * u32::from(dwords)),
+        Access::Pair64(dwords) => pair(256 * u32::from(dwords)),
+        _ => [Some(offset.into()), None],
+    };
+    offsets.into_iter().flatten()
+}
+
+/// The lane that `lane` reads in a `ds_swizzle_b32`, among its 32.
+fn swizzled(pattern: u16, lane: usize) -> usize {
+    let pattern = usize::from(pattern);
+    let [low, middle, high] = [0, 5, 10].map(|shift| pattern >> shift & 31);
+    match pattern >> 12 {
+        0..8 => (lane & low | middle) ^ high,
+        8..12 => lane & !3 | pattern >> (2 * (lane % 4)) & 3,
+        12..14 => {
+            let rotated =
+                if pattern & 0x400 != 0 { lane.wrapping_sub(middle) } else { lane + middle };
+            lane & low | rotated & !low
+        }
+        _ => ((lane as u8).reverse_bits() as usize >> 3) >> low.count_ones() | lane & low,
+    }
+}
+
+/// The permutations work on each 32 lanes apart, and an inactive lane gives zero.
+fn permute(instruction: &Instruction, offset: u16, registers: &mut Registers) {
+    let (active, first) = (registers.active.row.lanes(), registers.vgpr(instruction.src[0], 0));
+    let beside = |lane: usize, other: usize| lane & 32 | (other % 32);
+    let addressed =
+        |lane: usize| beside(lane, first[lane].wrapping_add(offset.into()) as usize / 4);
+    let data = || registers.vgpr(instruction.src[1], 0);
+    let values = match instruction.opcode {
+        Opcode::DsSwizzleB32 => each(|lane| {
+            let source = beside(lane, swizzled(offset, lane % 32));
+            first[source] & active[source]
+        }),
+        Opcode::DsBpermuteB32 => each(|lane| data()[addressed(lane)] & active[addressed(lane)]),
+        _ => {
+            let mut values = [0; 64];
+            lanes_of(registers.active.mask).for_each(|lane| values[addressed(lane)] = data()[lane]);
+            values
+        }
+    };
+    registers.set_vgpr(instruction.dst[0], 0, &values);
+}
+
+impl Execution<'_> {
+    pub(crate) fn data_share(
+        &mut self,
+        instruction: &Instruction,
+        fields: &Ds,
+        registers: &mut Registers,
+    ) -> Result<(), Fault> {
+        use Opcode::*;
+        if matches!(instruction.opcode, DsSwizzleB32 | DsPermuteB32 | DsBpermuteB32) {
+            permute(instruction, fields.offset, registers);
+        } else if fields.gds {
+            // `M0` has the base in its high half and the size in its low half.
+            let m0 = registers.scalar(scalar::M0) as usize;
+            let mut gds = self.cores.gds().0.lock();
+            let bytes = &mut gds[m0 >> 16..];
+            let size = bytes.len().min(m0 & 0xffff);
+            Share { bytes: &mut bytes[..size], overrun: None }.run(
+                instruction,
+                fields.offset,
+                registers,
+            );
+        } else {
+            let mut share = Share { bytes: self.lds, overrun: None };
+            share.run(instruction, fields.offset, registers);
+            if let Some(address) = share.overrun.filter(|_| self.cores.options.strict) {
+                let declared = self.lds.len();
+                let message =
+                    format!("LDS byte {address} is used, but {declared} bytes are declared");
+                return Err(Fault::strict("lds-size", message));
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,332 @@
+//! Machine code, decoded into the form that waves run.
+//!
+//! Decoding follows branches from the entry, so data after the code is never taken for code. What
+//! cannot be decoded becomes a fault that is raised only if a wave gets there.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::ops::Range;
+
+use scoria_isa::{
+    DecodeError, Fields, Flags, Format, Instruction, Isa, Opcode, Operand, Type, WaveSize,
+};
+use scoria_sim_mem::{Access, Fault, Port};
+
+use crate::alu::{self, Step};
+use crate::footprint::Footprint;
+use crate::waits::Issue;
+
+/// An instruction with its place.
+#[derive(Clone, Copy)]
+pub(crate) struct Line {
+    pub va: u64,
+    pub instruction: Instruction,
+    /// Where its steps end; they begin where those of the line before end.
+    pub steps_end: u32,
+}
+
+/// What follows the steps of a segment.
+pub(crate) enum Ending {
+    /// The next segment.
+    Next,
+    /// The segment's last line, a branch to this segment.
+    Branch(u32),
+    /// The segment's last line, which reaches beyond the wave's registers.
+    Effect(Vec<Issue>),
+    Fault(Fault),
+}
+
+/// A straight run of ALU instructions, and the one of another kind that may end it. `EXEC` changes
+/// only at a segment's end, so one check of its footprint covers all of it.
+pub(crate) struct Segment {
+    pub steps: Range<u32>,
+    pub lines: Range<u32>,
+    pub vgprs_needed: u32,
+    pub ending: Ending,
+    pub footprint: Footprint,
+}
+
+/// The code that can be reached from one address, for one wave size.
+pub struct Program {
+    va: u64,
+    wave_size: WaveSize,
+    /// The memory that it was decoded from, to notice a change.
+    code: (u64, Vec<u8>),
+    /// Some code could not be fetched, which another job's page tables may allow.
+    is_incomplete: bool,
+    pub(crate) entry: u32,
+    pub(crate) segments: Vec<Segment>,
+    pub(crate) lines: Vec<Line>,
+    pub(crate) steps: Vec<Step>,
+}
+
+impl Program {
+    pub fn va(&self) -> u64 {
+        self.va
+    }
+
+    pub fn wave_size(&self) -> WaveSize {
+        self.wave_size
+    }
+
+    pub(crate) fn decode(
+        isa: Isa,
+        port: &mut Port,
+        va: u64,
+        size: WaveSize,
+    ) -> Result<Self, Fault> {
+        port.window(va, Access::Execute)?;
+        let Reachable { instructions, targets, span, is_incomplete } = explore(isa, port, va);
+        let mut bytes = vec![0; (span.end - span.start) as usize];
+        port.fetch(span.start, &mut bytes)?;
+        let mut program = Program {
+            va,
+            wave_size: size,
+            code: (span.start, bytes),
+            is_incomplete,
+            entry: 0,
+            segments: Vec::new(),
+            lines: Vec::with_capacity(instructions.len()),
+            steps: Vec::with_capacity(instructions.len()),
+        };
+
+        let mut starts = BTreeMap::new();
+        let mut is_open = false;
+        for (at, decoded) in instructions {
+            if !is_open || targets.contains(&at) {
+                starts.insert(at, program.open_segment());
+            }
+            is_open = program.append(at, decoded);
+        }
+        program.entry = starts[&va];
+        for segment in &mut program.segments {
+            segment.vgprs_needed = segment.footprint.vgprs_needed();
+            if let Ending::Branch(target) = &mut segment.ending {
+                let line = &program.lines[segment.lines.end as usize - 1];
+                *target = starts[&branch_target(line.va, &line.instruction)];
+            }
+        }
+        Ok(program)
+    }
+
+    fn open_segment(&mut self) -> u32 {
+        let (steps, lines) = (self.steps.len() as u32, self.lines.len() as u32);
+        self.segments.push(Segment {
+            steps: steps..steps,
+            lines: lines..lines,
+            vgprs_needed: 0,
+            ending: Ending::Next,
+            footprint: Footprint::default(),
+        });
+        self.segments.len() as u32 - 1
+    }
+
+    /// Adds an instruction to the last segment, and tells whether another may follow it there.
+    fn append(&mut self, va: u64, decoded: Result<Instruction, Fault>) -> bool {
+        let wave = self.wave_size;
+        let segment = self.segments.last_mut().expect("a segment is open");
+        let lowered = decoded.and_then(|instruction| {
+            check_operands(&instruction, wave)
+                .and_then(|()| alu::lower(&instruction, va, wave, &mut self.steps))
+                .map(|is_alu| (instruction, is_alu))
+                .map_err(|fault| fault.within(format_args!("`{}`", instruction.display(wave))))
+        });
+        let (instruction, is_alu) = match lowered {
+            Ok(lowered) => lowered,
+            Err(fault) => {
+                segment.ending = Ending::Fault(fault.within(format_args!("the code at {va:#x}")));
+                return false;
+            }
+        };
+        let footprint = Footprint::of(&instruction, wave);
+        let writes_exec = footprint.writes.contains_exec();
+        if writes_exec && is_alu {
+            self.steps.push(alu::follow_exec());
+        }
+        self.lines.push(Line { va, instruction, steps_end: self.steps.len() as u32 });
+        (segment.steps.end, segment.lines.end) = (self.steps.len() as u32, self.lines.len() as u32);
+        segment.footprint.add(&footprint);
+        segment.ending = match () {
+            _ if is_alu => Ending::Next,
+            _ if is_relative_branch(instruction.opcode) => Ending::Branch(0),
+            _ => Ending::Effect(Issue::of(&instruction, &footprint)),
+        };
+        is_alu && !writes_exec
+    }
+
+    /// Whether memory still holds the code that this was decoded from.
+    pub(crate) fn is_current(&self, port: &mut Port) -> bool {
+        let (start, code) = &self.code;
+        let mut buffer = [0; 1024];
+        let is_same = |(piece, va): (&[u8], u64)| {
+            let now = &mut buffer[..piece.len()];
+            port.fetch(va, now).is_ok() && now == piece
+        };
+        !self.is_incomplete && code.chunks(1024).zip((*start..).step_by(1024)).all(is_same)
+    }
+
+    /// Instruction fetch runs three lines of 64 bytes ahead, and faults as any access does.
+    pub(crate) fn check_prefetch(&self, port: &mut Port) -> Result<(), Fault> {
+        let end = self.code.0 + self.code.1.len() as u64;
+        port.window(end + 3 * 64 - 1, Access::Execute).map(drop).map_err(|_| {
+            let message = format!("fewer than 192 bytes are mapped after the code's end, {end:#x}");
+            Fault::strict("prefetch", message).within(self)
+        })
+    }
+
+    /// An instruction and its address, for a report.
+    pub(crate) fn describe(&self, line: &Line) -> String {
+        let offset = line.va.wrapping_sub(self.va) as i64;
+        format!(
+            "`{}` at {:#x} (byte {offset:#x})",
+            line.instruction.display(self.wave_size),
+            line.va
+        )
+    }
+
+    /// The program as assembly, with byte offsets.
+    pub fn listing(&self) -> String {
+        let line = |line: &Line| {
+            let offset = line.va.wrapping_sub(self.va);
+            format!("{offset:6x}  {}\n", line.instruction.display(self.wave_size))
+        };
+        self.lines.iter().map(line).collect()
+    }
+}
+
+impl fmt::Display for Program {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "the wave{} shader at {:#x}", self.wave_size.lanes(), self.va)
+    }
+}
+
+fn is_relative_branch(opcode: Opcode) -> bool {
+    opcode.has(Flags::BRANCH) && opcode.format() == Format::Sopp
+}
+
+pub(crate) fn branch_target(va: u64, branch: &Instruction) -> u64 {
+    va.wrapping_add_signed(4 + 4 * i64::from(branch.immediate() as i16))
+}
+
+struct Reachable {
+    instructions: BTreeMap<u64, Result<Instruction, Fault>>,
+    /// The entry, and where branches lead.
+    targets: BTreeSet<u64>,
+    span: Range<u64>,
+    is_incomplete: bool,
+}
+
+fn explore(isa: Isa, port: &mut Port, entry: u64) -> Reachable {
+    use Opcode::*;
+    let mut found = Reachable {
+        instructions: BTreeMap::new(),
+        targets: BTreeSet::from([entry]),
+        span: entry..entry,
+        is_incomplete: false,
+    };
+    let mut unexplored = vec![entry];
+    while let Some(va) = unexplored.pop() {
+        if found.instructions.contains_key(&va) {
+            continue;
+        }
+        let (decoded, dwords) = fetch(isa, port, va);
+        let end = va.wrapping_add(4 * dwords);
+        match dwords {
+            0 => found.is_incomplete = true,
+            _ => found.span = found.span.start.min(va)..found.span.end.max(end),
+        }
+        if let Ok(instruction) = &decoded {
+            if is_relative_branch(instruction.opcode) {
+                found.targets.insert(branch_target(va, instruction));
+                unexplored.push(branch_target(va, instruction));
+            }
+            let leaves = [SBranch, SEndpgm, SEndpgmOrderedPsDone, SCodeEnd, SSetpcB64, SSwappcB64];
+            if !leaves.contains(&instruction.opcode) && instruction.opcode != SCallB64 {
+                unexplored.push(end);
+            }
+        }
+        found.instructions.insert(va, decoded);
+    }
+    found.refuse_overlaps();
+    found
+}
+
+impl Reachable {
+    /// A segment falls through to the next in memory, so no instruction may start inside another.
+    fn refuse_overlaps(&mut self) {
+        let mut next = u64::MAX;
+        for (&va, decoded) in self.instructions.iter_mut().rev() {
+            if decoded.as_ref().is_ok_and(|each| va + 4 * u64::from(each.size_dwords()) > next) {
+                *decoded = Err(Fault::unmodelled("a branch leads into an instruction's middle"));
+            }
+            next = va;
+        }
+    }
+}
+
+/// The instruction at `va`, and how many dwords say so: none if they cannot be fetched.
+fn fetch(isa: Isa, port: &mut Port, va: u64) -> (Result<Instruction, Fault>, u64) {
+    let mut words = [0u32; 5];
+    for count in 1..=words.len() {
+        let word = bytemuck::bytes_of_mut(&mut words[count - 1]);
+        if let Err(fault) = port.fetch(va.wrapping_add(4 * (count as u64 - 1)), word) {
+            return (Err(fault), 0);
+        }
+        // Until an instruction is whole, its missing words may make a field look wrong.
+        match Instruction::decode(isa, &words[..count]) {
+            Ok((instruction, _)) => return (Ok(instruction), count as u64),
+            Err(DecodeError::Truncated) => {}
+            Err(_) if count == 1 => {}
+            Err(error) => return (Err(Fault::unmodelled(error.to_string())), count as u64),
+        }
+    }
+    unreachable!("no instruction is longer than five dwords")
+}
+
+/// Refuses operands that the encoding can hold but the hardware cannot read.
+fn check_operands(instruction: &Instruction, wave: WaveSize) -> Result<(), Fault> {
+    let results = (0..2).map(|slot| (instruction.dst[slot], instruction.dst_dwords(slot, wave)));
+    let sources = (0..4).map(|slot| (instruction.src[slot], instruction.src_dwords(slot, wave)));
+    for (operand, dwords) in results.chain(sources).filter(|&(each, _)| each != Operand::NULL) {
+        let fits = match (operand.vgpr_index(), operand.sgpr_index()) {
+            (Some(index), _) => index + dwords <= 256,
+            (_, Some(index)) => index % dwords.clamp(1, 4) == 0 && index + dwords <= 128,
+            _ => true,
+        };
+        if !fits {
+            let message = format!("{dwords} registers cannot start at {operand:?}");
+            return Err(Fault::illegal(message));
+        }
+    }
+    if instruction.opcode.format().is_vector_alu() {
+        check_constant_bus(instruction)?;
+    }
+    match instruction.fields {
+        Fields::Dpp16(_) | Fields::Dpp8(_) if !instruction.opcode.has(Flags::DPP) => {
+            Err(Fault::unmodelled("DPP on this opcode"))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// A vector instruction reads at most two scalar values, and a 64-bit shift only one.
+fn check_constant_bus(instruction: &Instruction) -> Result<(), Fault> {
+    use Opcode::*;
+    let is_on_bus = |source: &Operand| {
+        *source == Operand::LITERAL || source.sgpr_index().is_some() && *source != Operand::NULL
+    };
+    let sources = &instruction.src;
+    let is_new =
+        |&slot: &usize| is_on_bus(&sources[slot]) && !sources[..slot].contains(&sources[slot]);
+    let count = (0..3).filter(is_new).count();
+    let limit =
+        if matches!(instruction.opcode, VLshlrevB64 | VLshrrevB64 | VAshrrevI64) { 1 } else { 2 };
+    let types = instruction.opcode.info().src;
+    if count > limit {
+        Err(Fault::illegal(format!("{count} scalar sources, where {limit} is the most")))
+    } else if sources.iter().zip(types).any(|(source, ty)| ty == Type::Mask && source.is_vgpr()) {
+        Err(Fault::illegal("a lane mask in a vector register"))
+    } else {
+        Ok(())
+    }
+}

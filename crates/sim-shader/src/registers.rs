@@ -1,0 +1,204 @@
+//! A wave's registers, laid out for the host's vector units.
+
+use std::ops::Range;
+
+use bytemuck::{Pod, Zeroable};
+use scoria_isa::{Operand, WaveSize};
+
+use crate::alu::Mode;
+use crate::{Interpolants, Lanes};
+
+/// Vector steps work on 16 lanes at a time, and skip those in which no lane is active. That is also
+/// the row of DPP.
+pub(crate) const CHUNK_LANES: usize = 16;
+pub(crate) type Chunk = [u32; CHUNK_LANES];
+
+/// One vector register.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(64))]
+pub(crate) struct Row(pub [Chunk; 4]);
+
+impl Row {
+    #[inline(always)]
+    pub fn lanes(&self) -> &Lanes {
+        bytemuck::cast_ref(self)
+    }
+
+    #[inline(always)]
+    pub fn lanes_mut(&mut self) -> &mut Lanes {
+        bytemuck::cast_mut(self)
+    }
+}
+
+/// The rows after the 256 VGPRs, which only steps see.
+pub(crate) mod row {
+    /// Takes results that nothing reads.
+    pub const SINK: u16 = 256;
+    /// For each lane, the mask of the lanes before it: the low dword, then the high one.
+    pub const LANES_BELOW: u16 = 257;
+    /// One for each source slot, to spread a scalar over a chunk.
+    pub const BROADCAST: u16 = 259;
+    /// Values that pass between the steps of one instruction.
+    pub const TEMPORARIES: u16 = 262;
+    pub const COUNT: u16 = TEMPORARIES + 24;
+}
+
+/// Places in the scalar file. The first 128 are the hardware's.
+pub(crate) mod scalar {
+    pub const VCC: u8 = 106;
+    pub const M0: u8 = 124;
+    pub const EXEC: u8 = 126;
+    /// Always zero.
+    pub const ZERO: u8 = 128;
+    /// Take results that nothing reads.
+    pub const SINK: u8 = 144;
+    pub const VCCZ: u8 = 251;
+    pub const EXECZ: u8 = 252;
+    pub const SCC: u8 = 253;
+}
+
+/// The lanes that vector steps write: those of `EXEC`, less any that DPP has switched off.
+#[derive(Clone, Copy)]
+pub(crate) struct Active {
+    /// All ones in each active lane.
+    pub row: Row,
+    pub mask: u64,
+    first_chunk: u8,
+    end_chunk: u8,
+}
+
+impl Active {
+    #[inline(always)]
+    pub fn set(&mut self, mask: u64) {
+        if mask == self.mask {
+            return;
+        }
+        self.mask = mask;
+        self.first_chunk = (mask.trailing_zeros() / 16) as u8;
+        self.end_chunk = (4 - mask.leading_zeros() / 16) as u8;
+        for (index, chunk) in self.row.0.iter_mut().enumerate() {
+            *chunk = spread(mask, index);
+        }
+    }
+
+    #[inline(always)]
+    pub fn chunks(&self) -> Range<usize> {
+        self.first_chunk.into()..self.end_chunk.into()
+    }
+}
+
+/// One chunk's bits of a lane mask, each as a lane of all ones or all zeros.
+#[inline(always)]
+pub(crate) fn spread(mask: u64, chunk: usize) -> Chunk {
+    let bits = (mask >> (chunk * CHUNK_LANES)) as u32;
+    let mut lanes = [0; CHUNK_LANES];
+    for (lane, value) in lanes.iter_mut().enumerate() {
+        *value = if bits & 1 << lane != 0 { u32::MAX } else { 0 };
+    }
+    lanes
+}
+
+pub(crate) struct Registers {
+    pub rows: [Row; row::COUNT as usize],
+    pub active: Active,
+    pub scalars: [u32; 256],
+    pub mode: Mode,
+    pub wave_size: WaveSize,
+    pub interpolants: Interpolants,
+}
+
+impl Registers {
+    pub fn new() -> Box<Registers> {
+        let mut registers = Box::new(Registers {
+            rows: [Row::zeroed(); row::COUNT as usize],
+            active: Active { row: Row::zeroed(), mask: 0, first_chunk: 0, end_chunk: 0 },
+            scalars: [0; 256],
+            mode: Mode::new(0),
+            wave_size: WaveSize::Wave64,
+            interpolants: Interpolants::default(),
+        });
+        for half in 0..2 {
+            *registers.rows[usize::from(row::LANES_BELOW) + half].lanes_mut() =
+                std::array::from_fn(|lane| (((1u64 << lane) - 1) >> (32 * half)) as u32);
+        }
+        registers
+    }
+
+    #[inline(always)]
+    pub fn scalar(&self, index: u8) -> u32 {
+        self.scalars[usize::from(index)]
+    }
+
+    #[inline(always)]
+    pub fn pair(&self, [low, high]: [u8; 2]) -> u64 {
+        u64::from(self.scalar(low)) | u64::from(self.scalar(high)) << 32
+    }
+
+    #[inline(always)]
+    pub fn set_pair(&mut self, [low, high]: [u8; 2], value: u64) {
+        self.scalars[usize::from(low)] = value as u32;
+        self.scalars[usize::from(high)] = (value >> 32) as u32;
+    }
+
+    /// The lane mask that starts at this scalar register.
+    #[inline(always)]
+    pub fn lane_mask(&self, first: u8) -> u64 {
+        self.pair([first, first + 1]) & (u64::MAX >> (64 - self.wave_size.lanes()))
+    }
+
+    pub fn set_exec(&mut self, exec: u64) {
+        let lanes = u64::MAX >> (64 - self.wave_size.lanes());
+        self.set_pair([scalar::EXEC, scalar::EXEC + 1], exec & lanes);
+        self.active.set(exec & lanes);
+    }
+
+    #[inline(always)]
+    pub fn scc(&self) -> bool {
+        self.scalar(scalar::SCC) != 0
+    }
+
+    #[inline(always)]
+    pub fn set_scc(&mut self, value: bool) {
+        self.scalars[usize::from(scalar::SCC)] = value.into();
+    }
+
+    /// The scalar registers that an operand of a memory instruction starts.
+    #[inline]
+    pub fn scalars_at<const N: usize>(&self, first: Operand) -> [u32; N] {
+        *self.scalars[first.code() as usize % 128..].first_chunk().expect("the file is longer")
+    }
+
+    /// A scalar operand of a memory instruction; zero if it is absent.
+    #[inline]
+    pub fn uniform(&self, operand: Operand) -> u32 {
+        match operand.sgpr_index() {
+            Some(index) if operand != Operand::NULL => self.scalars[index as usize],
+            _ => operand.constant(scoria_isa::Type::B32, 0).unwrap_or(0) as u32,
+        }
+    }
+
+    /// The VGPR that comes `offset` after the first of an operand.
+    #[inline]
+    pub fn vgpr(&self, first: Operand, offset: usize) -> &Lanes {
+        self.rows[first.code() as usize % 256 + offset].lanes()
+    }
+
+    /// Writes the active lanes of the VGPR that comes `offset` after the first of an operand.
+    #[inline]
+    pub fn set_vgpr(&mut self, first: Operand, offset: usize, values: &Lanes) {
+        let row = self.rows[first.code() as usize % 256 + offset].lanes_mut();
+        merge(row, values, &self.active);
+    }
+}
+
+/// Copies the active lanes.
+#[inline]
+pub(crate) fn merge(into: &mut Lanes, values: &Lanes, active: &Active) {
+    if active.mask == u64::MAX {
+        *into = *values;
+        return;
+    }
+    for ((old, new), mask) in into.iter_mut().zip(values).zip(active.row.lanes()) {
+        *old = new & mask | *old & !mask;
+    }
+}

@@ -1,0 +1,113 @@
+//! One wave: its registers, where it is in its program, and what it has put out.
+
+use scoria_isa::Message;
+
+use crate::alu::Mode;
+use crate::registers::Registers;
+use crate::waits::Outstanding;
+use crate::{Exports, Lanes, Launch};
+
+/// The vertex attributes that a pixel wave interpolates. Silicon keeps them in LDS and finds a
+/// quad's primitive through `M0`; shaders cannot tell the difference.
+#[derive(Clone, Debug, Default)]
+pub struct Interpolants {
+    /// How many each primitive has.
+    pub attributes: usize,
+    /// At `primitive * attributes + attribute`: `P0`, `P10` and `P20`, each for four channels.
+    /// An attribute interpolated at 16 bits has two halves in the bits of each float.
+    pub values: Vec<[[f32; 4]; 3]>,
+    pub primitive_of_quad: [u8; 16],
+}
+
+/// A message, with the state that goes with it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Sent {
+    pub message: Message,
+    pub m0: u32,
+    pub exec: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum State {
+    Running,
+    AtBarrier,
+    Ended,
+}
+
+pub struct Wave {
+    pub(crate) registers: Box<Registers>,
+    pub(crate) state: State,
+    /// After an `s_setpc_b64`, which of the execution's further programs the wave is in.
+    pub(crate) part: Option<usize>,
+    /// The segment to run next.
+    pub(crate) segment: u32,
+    pub(crate) executed: u64,
+    pub(crate) flat_scratch: [u32; 2],
+    pub(crate) outstanding: Outstanding,
+    pub(crate) exports: Exports,
+    pub(crate) messages: Vec<Sent>,
+}
+
+impl Wave {
+    pub(crate) fn new() -> Wave {
+        Wave {
+            registers: Registers::new(),
+            state: State::Ended,
+            part: None,
+            segment: 0,
+            executed: 0,
+            flat_scratch: [0; 2],
+            outstanding: Outstanding::default(),
+            exports: Exports::default(),
+            messages: Vec::new(),
+        }
+    }
+
+    pub(crate) fn begin(&mut self, launch: &Launch) {
+        (self.state, self.part, self.segment) = (State::Running, None, launch.program.entry);
+        (self.executed, self.flat_scratch) = (0, [0; 2]);
+        self.outstanding.clear();
+        self.exports.clear();
+        self.messages.clear();
+        self.registers.mode = Mode::at_launch(launch.float_mode, launch.dx10_clamp, launch.ieee);
+        self.registers.wave_size = launch.program.wave_size();
+        self.set_exec(u64::MAX);
+    }
+
+    /// The 106 general scalar registers.
+    pub fn sgprs(&self) -> &[u32] {
+        &self.registers.scalars[..106]
+    }
+
+    pub fn sgprs_mut(&mut self) -> &mut [u32] {
+        &mut self.registers.scalars[..106]
+    }
+
+    #[inline]
+    pub fn vgpr(&self, index: usize) -> &Lanes {
+        self.registers.rows[..256][index].lanes()
+    }
+
+    #[inline]
+    pub fn vgpr_mut(&mut self, index: usize) -> &mut Lanes {
+        self.registers.rows[..256][index].lanes_mut()
+    }
+
+    /// Bits beyond the wave's size are dropped.
+    pub fn set_exec(&mut self, exec: u64) {
+        self.registers.set_exec(exec);
+    }
+
+    pub fn interpolants_mut(&mut self) -> &mut Interpolants {
+        &mut self.registers.interpolants
+    }
+
+    pub fn exports(&self) -> &Exports {
+        &self.exports
+    }
+
+    /// In the order in which they were sent.
+    pub fn messages(&self) -> &[Sent] {
+        &self.messages
+    }
+}
