@@ -129,8 +129,8 @@ pub struct Address {
     /// For buffers: the element, which the descriptor's stride scales.
     pub index: Value,
     pub offset: Value,
-    /// For buffers: a uniform offset that is neither range-checked nor swizzled. An access that has
-    /// one, or has an index, is taken to be swizzled if it is raw, and is not moved to the scalar unit.
+    /// For buffers: a uniform offset that is neither range-checked nor swizzled. A raw access that
+    /// has one may be to a swizzled ring, so it moves one dword at a time.
     pub scalar_offset: Value,
 }
 

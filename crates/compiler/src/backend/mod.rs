@@ -1,13 +1,129 @@
 //! From lowered IR to machine code.
+//!
+//! [`compile`] lists the passes. Each is a module whose comment says what it assumes and what it
+//! costs; `mir` describes the form that they share. GFX10.3 has no hazard that needs padding.
 
+mod branches;
+mod budget;
+mod clauses;
+mod dead_code;
+mod encode;
+mod lists;
+mod liveness;
+mod lower;
+mod mir;
+mod occupancy;
 mod options;
+mod regalloc;
+mod select;
+mod spill;
+#[cfg(test)]
+mod tests;
+mod validate;
+mod waits;
 
+use budget::Budget;
+use mir::{Op, Program};
+use occupancy::Occupancy;
 pub use options::{Binary, Debug, Error, Options, ScratchArguments, Statistics};
-use scoria_ir::Body;
+use scoria_hw::chip::Generation;
+use scoria_ir::{Body, FloatControls};
+use scoria_isa::Isa;
+use validate::{Violation, validate_instructions, validate_ssa};
 
 use crate::abi::ArgumentLayout;
 
 /// Compiles a body that holds only what [`amd`](crate::amd) lists.
-pub fn compile(_: &Body, _: &ArgumentLayout, _: &Options<'_>) -> Result<Binary, Error> {
-    Err(Error::Unsupported("instruction selection".into()))
+pub fn compile(
+    body: &Body,
+    layout: &ArgumentLayout,
+    options: &Options<'_>,
+) -> Result<Binary, Error> {
+    let occupancy = Occupancy::new(options);
+    let mut run = Run {
+        program: select::select(body, options)?,
+        debug: options.debug,
+        listing: String::new(),
+    };
+    run.pass("selection", validate_ssa, |_| ());
+    run.pass("dead code", validate_ssa, dead_code::remove_dead_code);
+    let has_scans = run.program.insts.iter().any(|inst| inst.op == Op::Scan);
+    let mut budget = Budget::new(options, &occupancy, has_scans);
+    let liveness = run.pass("spilling", validate_ssa, |program| budget.fit(program))?;
+    let limit = budget.limit(liveness.demand, layout);
+    let used = run.pass("register allocation", regalloc::check_allocation, |program| {
+        regalloc::allocate_registers(program, &liveness, limit)
+    });
+    let (frame, vgprs) = budget.frame(&run.program, used, layout)?;
+    run.pass("lowering", validate_instructions, |program| {
+        lower::lower_pseudo_instructions(program, &frame)
+    });
+    run.pass("branches", validate_instructions, branches::tidy_branches);
+    run.pass("waits", validate_instructions, |program| {
+        waits::insert_waits(program, options.debug.wait_always)
+    });
+    run.pass("clauses", validate_instructions, clauses::mark_clauses);
+
+    let isa = match options.generation {
+        Generation::Gfx10_3 => Isa::Gfx10_3,
+    };
+    let encode::Assembly { code, code_dwords, instructions } =
+        encode::assemble(&run.program, isa, options.constant_data);
+    let disassemble = || scoria_isa::disassemble(isa, options.wave_size, &code[..code_dwords]);
+    Ok(Binary {
+        disassembly: options.debug.disassemble.then(disassemble),
+        machine_ir: options.debug.machine_ir.then_some(run.listing),
+        code,
+        vgprs,
+        scratch_bytes_per_wave: (budget.scratch_bytes() * options.wave_size.lanes())
+            .next_multiple_of(1 << 10),
+        float_mode: float_mode(options.float_controls),
+        statistics: Statistics {
+            instructions,
+            code_bytes: code_dwords as u32 * 4,
+            vgprs: occupancy.allocated_vgprs(vgprs),
+            sgprs: occupancy::ALLOCATED_SGPRS,
+            spilled_vgprs: budget.slots.vgprs,
+            spilled_sgprs: budget.slots.sgprs,
+            subgroups_per_simd: occupancy.subgroups_per_simd(vgprs),
+        },
+    })
+}
+
+/// A program on its way through the passes.
+struct Run {
+    program: Program,
+    debug: Debug,
+    listing: String,
+}
+
+impl Run {
+    fn pass<T>(
+        &mut self,
+        name: &str,
+        check: fn(&Program) -> Result<(), Violation>,
+        pass: impl FnOnce(&mut Program) -> T,
+    ) -> T {
+        let result = pass(&mut self.program);
+        if self.debug.machine_ir {
+            self.listing += &format!("; after {name}\n{}\n", self.program);
+        }
+        if (self.debug.validate || cfg!(debug_assertions))
+            && let Err(Violation { inst, message }) = check(&self.program)
+        {
+            panic!("after {name}: {message}\n{}", self.program.annotated(Some((inst, &message))));
+        }
+        result
+    }
+}
+
+/// The `FLOAT_MODE` field. One setting serves both 16 and 64 bits. Denormals are kept there, as that
+/// is free, and flushed at 32 bits, where the transcendental unit would need help with them.
+fn float_mode([half, single, double]: [FloatControls; 3]) -> u8 {
+    let rounding = |toward_zero: Option<bool>| if toward_zero == Some(true) { 3 } else { 0 };
+    let denormals = |preserve: bool| if preserve { 3 } else { 0 };
+    rounding(single.round_toward_zero)
+        | rounding(half.round_toward_zero.or(double.round_toward_zero)) << 2
+        | denormals(single.preserve_denormals.unwrap_or(false)) << 4
+        | denormals(half.preserve_denormals.or(double.preserve_denormals).unwrap_or(true)) << 6
 }

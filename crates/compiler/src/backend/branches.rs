@@ -1,0 +1,154 @@
+//! Tidies control flow once all copies are real instructions.
+//!
+//! Selection gives every `if` two arms and a merge, in case copies need them. One backward sweep
+//! drops writes of EXEC that nothing sees, sends edges past empty blocks, and removes branches that
+//! cost more than what they skip. Blocks that then simply follow one another are joined. Only the
+//! linear graph survives this pass.
+
+use scoria_isa::{Flags as IsaFlags, Format, Opcode::*};
+
+use super::mir::{Block, BlockId, Condition, Exit, Inst, Marks, Op, Program, Reg};
+use crate::abi::File;
+
+/// About the cycles of a taken branch. Running a block this cheap with no lanes costs no more.
+const BRANCH_COST: usize = 16;
+
+pub fn tidy_branches(program: &mut Program) {
+    let count = program.blocks.len();
+    if count == 1 {
+        return;
+    }
+    // For each block, where an edge to it really leads, and whether EXEC matters on entry.
+    let mut destinations: Vec<BlockId> = (0..count as BlockId).collect();
+    let mut needs_exec = vec![true; count];
+    for block in (0..count).rev() {
+        let exit = shortcut(program, block, program.blocks[block].exit, &destinations);
+        program.blocks[block].exit = exit;
+        let needed_after = match exit {
+            Exit::Branch { condition: Condition::NoLanes | Condition::SomeLanes, .. }
+            | Exit::End => true,
+            _ => program.blocks[block].successors(File::Sgpr).any(|next| needs_exec[next]),
+        };
+        needs_exec[block] = drop_dead_exec_writes(program, block, needed_after);
+        if let (Exit::Jump(target), true) = (exit, program.blocks[block].insts.is_empty()) {
+            destinations[block] = target;
+        }
+    }
+    join_blocks(program);
+}
+
+fn shortcut(program: &Program, block: usize, exit: Exit, destinations: &[BlockId]) -> Exit {
+    let follow = |target: BlockId| destinations[target as usize];
+    match exit {
+        Exit::End => exit,
+        Exit::Jump(target) => Exit::Jump(follow(target)),
+        Exit::Branch { condition, taken, otherwise } => {
+            let (taken, otherwise) = (follow(taken), follow(otherwise));
+            let skips_little = condition == Condition::NoLanes
+                && otherwise as usize > block
+                && program.blocks[otherwise as usize].exit == Exit::Jump(taken)
+                && is_cheap(program, otherwise as usize);
+            if taken == otherwise || skips_little {
+                Exit::Jump(otherwise)
+            } else {
+                Exit::Branch { condition, taken, otherwise }
+            }
+        }
+    }
+}
+
+/// Whether `block` is harmless, and quick, with no lane active.
+fn is_cheap(program: &Program, block: usize) -> bool {
+    let cost = |inst: &Inst| match inst.format() {
+        _ if program.writes_exec(inst) => BRANCH_COST + 1,
+        Some(Format::Sop1 | Format::Sop2 | Format::Sopc) => 2,
+        Some(format) if format.is_vector_alu() => 1,
+        _ => BRANCH_COST + 1,
+    };
+    let insts = program.block_insts(block);
+    insts.len() <= BRANCH_COST && insts.iter().map(cost).sum::<usize>() <= BRANCH_COST
+}
+
+fn reads_exec(program: &Program, inst: &Inst) -> bool {
+    let is_scalar =
+        inst.format().is_some_and(|format| format.is_scalar_alu() || format == Format::Smem);
+    !is_scalar
+        || inst.opcode().is_some_and(|opcode| opcode.has(IsaFlags::READS_EXEC))
+        || program.sources(inst).iter().any(|source| source.reg == Reg::EXEC)
+}
+
+/// Looks only at the two ends of the block, where selection puts its changes of EXEC. Gives whether
+/// EXEC matters on entry.
+fn drop_dead_exec_writes(program: &mut Program, block: usize, needed_after: bool) -> bool {
+    let sets_exec = |program: &Program, inst: &Inst| program.results(inst) == [program.exec()];
+    let mut range = program.blocks[block].insts.clone();
+    if !needed_after && !program.blocks[block].exit.reads_scc() {
+        while !range.is_empty() && sets_exec(program, &program.insts[range.end - 1]) {
+            range.end -= 1;
+        }
+        program.blocks[block].insts = range.clone();
+    }
+    let mut insts = program.insts[range].iter();
+    let first_contact = insts.find(|inst| reads_exec(program, inst) || sets_exec(program, inst));
+    first_contact.map_or(needed_after, |inst| reads_exec(program, inst))
+}
+
+fn join_blocks(program: &mut Program) {
+    let count = program.blocks.len();
+    let mut entries = vec![0u32; count];
+    entries[0] = 1;
+    let mut pending = vec![0];
+    while let Some(block) = pending.pop() {
+        for next in program.blocks[block].successors(File::Sgpr) {
+            entries[next] += 1;
+            pending.extend((entries[next] == 1).then_some(next));
+        }
+    }
+    let (old_blocks, old_insts) =
+        (std::mem::take(&mut program.blocks), std::mem::take(&mut program.insts));
+    program.insts.reserve(old_insts.len());
+    program.detours = 0;
+    let mut numbers = vec![0; count];
+    for (index, old) in old_blocks.iter().enumerate().filter(|&(index, _)| entries[index] > 0) {
+        let continues = entries[index] == 1
+            && program.blocks.last().is_some_and(|last| last.exit == Exit::Jump(index as BlockId));
+        if !continues {
+            let start = program.insts.len();
+            program.blocks.push(Block { insts: start..start, logical: [None; 2], ..*old });
+        }
+        let mut insts = &old_insts[old.insts.clone()];
+        if continues && insts.first().is_some_and(|first| absorb_empty_arm(program, first)) {
+            insts = &insts[1..];
+        }
+        program.insts.extend_from_slice(insts);
+        numbers[index] = program.blocks.len() as BlockId - 1;
+        let block = &mut program.blocks[numbers[index] as usize];
+        (block.insts.end, block.exit) = (program.insts.len(), old.exit);
+    }
+    for block in &mut program.blocks {
+        block.exit.targets_mut().for_each(|target| *target = numbers[*target as usize]);
+    }
+}
+
+/// An `if` whose first arm came out empty saves EXEC only to derive the other arm's lanes from it,
+/// as `next` does. If so, makes the last instruction do that in one step.
+fn absorb_empty_arm(program: &mut Program, next: &Inst) -> bool {
+    let start = program.blocks.last().map_or(0, |block| block.insts.start);
+    let Some(&save) = program.insts[start..].last() else { return false };
+    let opcodes = match save.opcode() {
+        Some(SAndSaveexecB32 | SAndSaveexecB64) => [SAndn2B32, SAndn2B64],
+        Some(SAndn1SaveexecB32 | SAndn1SaveexecB64) => [SAndB32, SAndB64],
+        _ => return false,
+    };
+    let (saved, condition, exec) =
+        (program.results(&save)[0], program.sources(&save)[0], program.exec());
+    let absorbs = next.op == Op::Machine(program.by_wave(opcodes))
+        && program.results(next) == [exec]
+        && matches!(*program.sources(next), [first, second]
+            if first.reg == saved.reg && first.has(Marks::LAST) && second.plain() == condition.plain());
+    if absorbs {
+        program.insts.pop();
+        program.push(next.op, &[exec], &[exec, condition]);
+    }
+    absorbs
+}

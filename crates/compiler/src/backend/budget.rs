@@ -1,0 +1,120 @@
+//! Shares out the registers and the scratch between the allocator, spill slots and scans.
+
+use super::liveness::{Demand, Liveness};
+use super::lower::{Frame, SCAN_VGPRS, ScratchRegisters};
+use super::mir::{Kind, Program, Reg};
+use super::occupancy::Occupancy;
+use super::regalloc::ALIGNMENT_ROOM;
+use super::spill::spill;
+use super::{Error, Options};
+use crate::abi::{ArgumentLayout, File};
+
+/// A wave's scratch is counted in 13 bits of 1 KiB.
+const MAX_SCRATCH_PER_WAVE: u64 = 8191 << 10;
+
+pub struct Budget<'a> {
+    options: &'a Options<'a>,
+    occupancy: &'a Occupancy,
+    scan_vgprs: u32,
+    /// The spill slots of each file, in dwords.
+    pub slots: Demand,
+}
+
+impl<'a> Budget<'a> {
+    pub fn new(options: &'a Options<'a>, occupancy: &'a Occupancy, has_scans: bool) -> Self {
+        Budget {
+            options,
+            occupancy,
+            scan_vgprs: u32::from(has_scans) * SCAN_VGPRS,
+            slots: Demand::default(),
+        }
+    }
+
+    /// The VGPRs whose lanes hold spilled SGPRs.
+    fn lane_slot_vgprs(&self) -> u32 {
+        self.slots.sgprs.div_ceil(self.options.wave_size.lanes())
+    }
+
+    fn reserved_vgprs(&self) -> u32 {
+        self.scan_vgprs + self.lane_slot_vgprs()
+    }
+
+    /// The most demand that the allocator can meet while a SIMD holds `waves`.
+    fn capacity(&self, waves: u32) -> Demand {
+        Demand {
+            sgprs: Reg::ALLOCATABLE_SGPRS - ALIGNMENT_ROOM,
+            vgprs: self.occupancy.vgpr_limit(waves).saturating_sub(self.reserved_vgprs()),
+        }
+    }
+
+    /// The most demand that costs no more occupancy than `demand` does.
+    pub fn headroom(&self, demand: Demand) -> Demand {
+        self.capacity(self.occupancy.waves(demand.vgprs + self.reserved_vgprs()))
+    }
+
+    /// Spills until the program fits. SGPRs go first, since their slots take VGPRs.
+    pub fn fit(&mut self, program: &mut Program) -> Result<Liveness, Error> {
+        let mut liveness = Liveness::analyse(program);
+        for file in File::ALL {
+            let mut limit = Demand { sgprs: u32::MAX, vgprs: u32::MAX };
+            limit[file] = if self.options.debug.spill_all { 0 } else { self.capacity(1)[file] };
+            if liveness.demand.exceeds(limit) {
+                self.slots[file] = spill(program, &liveness, limit)[file];
+                liveness = Liveness::analyse(program);
+            }
+        }
+        if liveness.demand.exceeds(self.capacity(1)) {
+            return Err(Error::TooLarge("it needs too many registers at once"));
+        }
+        Ok(liveness)
+    }
+
+    /// The registers that the allocator may use.
+    pub fn limit(&self, demand: Demand, layout: &ArgumentLayout) -> Demand {
+        let demand = Demand { vgprs: demand.vgprs.max(layout.count(File::Vgpr)), ..demand };
+        Demand { sgprs: Reg::ALLOCATABLE_SGPRS, vgprs: self.headroom(demand).vgprs }
+    }
+
+    /// The scratch of one lane.
+    pub fn scratch_bytes(&self) -> u32 {
+        self.options.scratch_bytes.next_multiple_of(4) + self.slots.vgprs * 4
+    }
+
+    /// Places the reserved VGPRs above those that are `used`, and counts them all.
+    pub fn frame(
+        &self,
+        program: &Program,
+        used: Demand,
+        layout: &ArgumentLayout,
+    ) -> Result<(Frame, u32), Error> {
+        if u64::from(self.scratch_bytes()) * u64::from(self.options.wave_size.lanes())
+            > MAX_SCRATCH_PER_WAVE
+        {
+            return Err(Error::TooLarge("it needs too much scratch memory"));
+        }
+        let scratch = if self.scratch_bytes() > 0 {
+            let arguments = self.options.scratch_arguments.ok_or(Error::NeedsScratch)?;
+            let [ring, wave_offset] = [arguments.ring, arguments.wave_offset]
+                .map(|argument| Reg::new(File::Sgpr, layout.get(argument).first));
+            Some(ScratchRegisters { ring, wave_offset, indirect: arguments.indirect })
+        } else {
+            None
+        };
+        let passed_on = program
+            .operands
+            .iter()
+            .filter(|operand| operand.kind == Kind::Fixed && operand.is_vgpr());
+        let pinned = passed_on
+            .map(|operand| operand.reg.number() + 1)
+            .fold(layout.count(File::Vgpr), u32::max);
+        let lane_slots = Reg::V0.plus(used.vgprs.max(layout.count(File::Vgpr)));
+        let frame = Frame {
+            lane_slots,
+            scan_vgprs: lane_slots.plus(self.lane_slot_vgprs()),
+            scratch_slots: self.options.scratch_bytes.next_multiple_of(4),
+            scratch,
+        };
+        let vgprs = u32::from(lane_slots.0 - Reg::V0.0) + self.reserved_vgprs();
+        Ok((frame, vgprs.max(pinned).max(1)))
+    }
+}

@@ -1,0 +1,167 @@
+//! From one allocated instruction to its shortest encoding.
+
+use scoria_isa::{
+    self as isa, Cache, Dim, Fields, Format, Instruction, Opcode, Operand as IsaOperand, Parameter,
+};
+
+use super::super::mir::{
+    BufferControl, Dpp, Flags, ImageControl, Inst, Kind, Marks, Operand, Program, unpack,
+};
+use super::super::select::inline_constant;
+use crate::amd::{Attribute, ExportFields};
+
+fn register(operand: Operand) -> IsaOperand {
+    if operand.is_register() {
+        IsaOperand::from_code(operand.reg.0.into())
+    } else {
+        IsaOperand::NONE
+    }
+}
+
+/// A bit for each source that has `marks`.
+fn marked(sources: &[Operand], marks: Marks) -> u8 {
+    sources.iter().rev().fold(0, |bits, source| bits << 1 | u8::from(source.has(marks)))
+}
+
+pub fn translate(program: &Program, inst: &Inst) -> Instruction {
+    let opcode = inst.opcode().expect("pseudo-instructions have been lowered");
+    let (results, sources) = (program.results(inst), program.sources(inst));
+    let info = opcode.info();
+    let mut out = Instruction::new(opcode, &[], &[]);
+    for ((slot, &result), ty) in out.dst.iter_mut().zip(results).zip(info.dst) {
+        if ty != isa::Type::None {
+            *slot = register(result);
+        }
+    }
+    for ((slot, &source), ty) in out.src.iter_mut().zip(sources).zip(info.src) {
+        *slot = match (source.kind, source.as_constant()) {
+            _ if ty == isa::Type::None => IsaOperand::NONE,
+            (_, Some(bits)) => inline_constant(bits, ty).unwrap_or_else(|| {
+                out.literal = if ty.is_16_bit() { bits & 0xffff } else { bits };
+                IsaOperand::LITERAL
+            }),
+            (Kind::Temp | Kind::Fixed, _) => register(source),
+            _ => IsaOperand::NONE,
+        };
+    }
+    let cache =
+        Cache { glc: inst.has(Flags::GLC), slc: inst.has(Flags::SLC), dlc: inst.has(Flags::DLC) };
+    let BufferControl { offset, format } = unpack(inst.imm);
+    out.with(match info.format {
+        Format::Sop1 | Format::Sop2 | Format::Sopc => return shorten_scalar(out),
+        Format::Vop1 | Format::Vop2 | Format::Vopc | Format::Vop3 => {
+            return vector_alu(out, inst, sources);
+        }
+        Format::Vop3p => Fields::Vop3p(isa::Vop3p::default()),
+        Format::Sopk | Format::Sopp => Fields::Immediate(inst.imm as u16),
+        Format::Smem => Fields::Smem(isa::Smem { offset: inst.imm as i32, cache }),
+        Format::Ds => Fields::Ds(isa::Ds { offset, gds: inst.has(Flags::GDS) }),
+        Format::Mubuf | Format::Mtbuf => {
+            let (offen, idxen) = (inst.has(Flags::OFFEN), inst.has(Flags::IDXEN));
+            Fields::Buffer(isa::Buffer { offset, offen, idxen, tfe: false, format, cache })
+        }
+        Format::Flat | Format::Global | Format::Scratch => {
+            Fields::Flat(isa::Flat { offset: offset as i16, cache })
+        }
+        Format::Mimg => Fields::Image(image(unpack(inst.imm), sources, cache)),
+        Format::Exp => Fields::Export(unpack::<ExportFields>(inst.imm).into()),
+        Format::Vintrp => {
+            let Attribute { attribute, channel, parameter } = unpack(inst.imm);
+            let parameter = [Parameter::P10, Parameter::P20, Parameter::P0][usize::from(parameter)];
+            Fields::Interp(isa::Interp { attribute, channel, parameter, ..isa::Interp::default() })
+        }
+    })
+}
+
+fn image(
+    ImageControl { dim, dmask }: ImageControl,
+    sources: &[Operand],
+    cache: Cache,
+) -> isa::Image {
+    let (first, rest) = (sources[0].reg, &sources[4..]);
+    let is_sequential = rest.iter().zip(1..).all(|(dword, offset)| dword.reg == first.plus(offset));
+    // A sequential address of more than eight dwords would be read as sixteen.
+    let nsa = (!is_sequential || rest.len() >= 8).then(|| {
+        std::array::from_fn(|index| rest.get(index).map_or(0, |dword| dword.reg.number() as u8))
+    });
+    let unorm = sources[3].is_undefined();
+    isa::Image {
+        dmask,
+        dim: Dim::ALL[usize::from(dim)],
+        unorm,
+        cache,
+        nsa,
+        ..isa::Image::default()
+    }
+}
+
+/// Uses a 16-bit immediate for a literal where there is such a form.
+fn shorten_scalar(out: Instruction) -> Instruction {
+    match (out.opcode, out.src[0], i16::try_from(out.literal as i32)) {
+        (Opcode::SMovB32, IsaOperand::LITERAL, Ok(short)) => {
+            Instruction::new(Opcode::SMovkI32, &out.dst[..1], &[])
+                .with(Fields::Immediate(short as u16))
+        }
+        _ => out,
+    }
+}
+
+fn vector_alu(mut out: Instruction, inst: &Inst, sources: &[Operand]) -> Instruction {
+    let (neg, abs) = (marked(sources, Marks::NEGATE), marked(sources, Marks::ABSOLUTE));
+    let clamp = inst.has(Flags::CLAMP);
+    if inst.has(Flags::DPP) {
+        return out.with(Fields::Dpp16(isa::Dpp16 {
+            neg,
+            abs,
+            ..unpack::<Dpp>(inst.imm).fields()
+        }));
+    }
+    let long = out.with(Fields::Vop3(isa::Vop3 { abs, neg, clamp, ..isa::Vop3::default() }));
+    match (out.opcode, neg) {
+        _ if abs != 0 || clamp => return long,
+        (Opcode::VAddF32, 1) => out.opcode = Opcode::VSubrevF32,
+        (Opcode::VAddF32, 2) => out.opcode = Opcode::VSubF32,
+        (Opcode::VAddF16, 1) => out.opcode = Opcode::VSubrevF16,
+        (Opcode::VAddF16, 2) => out.opcode = Opcode::VSubF16,
+        (_, 1..) => return long,
+        (Opcode::VFmaF32 | Opcode::VFmaF16, _) => return short_fma(out).unwrap_or(long),
+        _ => {}
+    }
+    short_form(out).unwrap_or(long)
+}
+
+/// The 32-bit encodings have a VGPR as their second source, and VCC as every lane mask.
+fn short_form(mut out: Instruction) -> Option<Instruction> {
+    let info = out.opcode.info();
+    let masks = out.dst.iter().zip(info.dst).chain(out.src.iter().zip(info.src));
+    if info.format == Format::Vop3
+        || masks.into_iter().any(|(&mask, ty)| ty == isa::Type::Mask && mask != IsaOperand::VCC)
+    {
+        return None;
+    }
+    if info.format != Format::Vop1 && !out.src[1].is_vgpr() {
+        out.opcode = out.src[0].is_vgpr().then(|| out.opcode.swapped()).flatten()?;
+        out.src.swap(0, 1);
+    }
+    Some(out)
+}
+
+fn short_fma(mut out: Instruction) -> Option<Instruction> {
+    let [accumulate, add_literal, times_literal] = match out.opcode {
+        Opcode::VFmaF32 => [Opcode::VFmacF32, Opcode::VFmaakF32, Opcode::VFmamkF32],
+        _ => [Opcode::VFmacF16, Opcode::VFmaakF16, Opcode::VFmamkF16],
+    };
+    let [mut a, mut b, c, none] = out.src;
+    if !b.is_vgpr() {
+        (a, b) = (b, a);
+    }
+    (out.opcode, out.src) = match (a, c) {
+        _ if !b.is_vgpr() => return None,
+        _ if c == out.dst[0] => (accumulate, [a, b, none, none]),
+        (IsaOperand::LITERAL, _) if c.is_vgpr() => (times_literal, [b, a, c, none]),
+        (IsaOperand::LITERAL, _) => return None,
+        (_, IsaOperand::LITERAL) => (add_literal, [a, b, c, none]),
+        _ => return None,
+    };
+    Some(out)
+}

@@ -1,0 +1,155 @@
+//! Expands pseudo-instructions once registers are known, and loads M0 for those that read it.
+
+mod copies;
+mod scan;
+
+use copies::Copier;
+pub use scan::SCAN_VGPRS;
+use scoria_isa::{HardwareRegister, Opcode::*};
+
+use super::mir::{BufferControl, Inst, Marks, Op, Operand, Program, Reg, pack};
+use super::select::memory_opcodes;
+use crate::abi::File;
+use crate::amd::Target;
+
+/// Where the things are that the allocator does not place.
+pub struct Frame {
+    /// The first of the VGPRs whose lanes hold spilled SGPRs.
+    pub lane_slots: Reg,
+    /// The first of the VGPRs that scans work in.
+    pub scan_vgprs: Reg,
+    /// The offset in scratch of spilled VGPRs.
+    pub scratch_slots: u32,
+    pub scratch: Option<ScratchRegisters>,
+}
+
+/// The arguments from which a wave finds its scratch.
+#[derive(Clone, Copy)]
+pub struct ScratchRegisters {
+    pub ring: Reg,
+    pub indirect: bool,
+    pub wave_offset: Reg,
+}
+
+/// The reach of a scratch instruction's own offset.
+const SCRATCH_REACH: u32 = 2048;
+
+pub fn lower_pseudo_instructions(program: &mut Program, frame: &Frame) {
+    let mut copier = Copier::new();
+    let predecessors = program.predecessors(File::Sgpr);
+    // What M0 holds at the end of each block.
+    let mut m0_after: Vec<Option<Operand>> = Vec::with_capacity(program.blocks.len());
+    program.rebuild(|program, block, insts| {
+        let arriving = predecessors
+            .get(block)
+            .iter()
+            .map(|&from| m0_after.get(from as usize).copied().flatten());
+        let mut m0 = arriving.reduce(|a, b| a.filter(|_| a == b)).flatten();
+        if let (0, Some(scratch)) = (block, frame.scratch) {
+            set_up_scratch(program, scratch);
+        }
+        for inst in insts {
+            match inst.op {
+                Op::Start | Op::Phi | Op::Feed => {}
+                Op::Copy | Op::Collect | Op::Split => copy(program, inst, &mut copier),
+                Op::Spill | Op::Reload => access_slot(program, inst, frame),
+                Op::Scan => scan::expand_scan(program, inst, frame.scan_vgprs),
+                Op::Machine(_) | Op::Fence | Op::DataAddress => {
+                    load_m0(program, inst, &mut m0);
+                    program.insts.push(*inst);
+                }
+            }
+        }
+        m0_after.push(m0);
+    });
+}
+
+fn copy(program: &mut Program, inst: &Inst, copier: &mut Copier) {
+    let (results, sources) = (program.results(inst), program.sources(inst));
+    if inst.op == Op::Copy {
+        for (result, source) in results.iter().zip(sources) {
+            (0..result.dwords())
+                .for_each(|dword| copier.add(result.dword(dword), source.plain().dword(dword)));
+        }
+    } else {
+        let dwords = |operand: &Operand| {
+            let operand = operand.plain();
+            (0..operand.dwords()).map(move |dword| operand.dword(dword))
+        };
+        for (result, source) in results.iter().flat_map(dwords).zip(sources.iter().flat_map(dwords))
+        {
+            copier.add(result, source);
+        }
+    }
+    copier.emit(program);
+}
+
+fn load_m0(program: &mut Program, inst: &Inst, m0: &mut Option<Operand>) {
+    let Some(index) = inst.sources().last().filter(|&index| program.operands[index].has(Marks::M0))
+    else {
+        return;
+    };
+    let register = Operand::fixed(Reg::M0, 1);
+    let source = std::mem::replace(&mut program.operands[index], register.with(Marks::M0)).plain();
+    let value = Some(source.at(Reg::UNASSIGNED));
+    if std::mem::replace(m0, value) != value {
+        program.emit(SMovB32, &[register], &[source]);
+    }
+}
+
+fn set_up_scratch(program: &mut Program, scratch: ScratchRegisters) {
+    let address = Operand::fixed(Reg::SPARE, 2);
+    let (low, high) = (address.dword(0), address.dword(1));
+    let mut ring = Operand::fixed(scratch.ring, 2);
+    if scratch.indirect {
+        program.emit(SLoadDwordx2, &[address], &[ring, Operand::UNDEFINED]);
+        ring = address;
+    }
+    program.emit(SAddU32, &[low], &[ring.dword(0), Operand::fixed(scratch.wave_offset, 1)]);
+    program.emit(SAddcU32, &[high], &[ring.dword(1), Operand::ZERO]);
+    program.emit(SSextI32I16, &[high], &[high]);
+    for (half, id) in
+        [(low, HardwareRegister::FLAT_SCRATCH_LO), (high, HardwareRegister::FLAT_SCRATCH_HI)]
+    {
+        program.emit(SSetregB32, &[], &[half]).imm = HardwareRegister::whole(id).immediate().into();
+    }
+}
+
+fn access_slot(program: &mut Program, inst: &Inst, frame: &Frame) {
+    let value = program.operands[inst.operands().start];
+    let is_store = inst.op == Op::Spill;
+    if value.is_sgpr() {
+        let lanes = program.mask_dwords * 32;
+        for (dword, slot) in (inst.imm..inst.imm + value.dwords()).enumerate() {
+            let (vgpr, lane) =
+                (Operand::fixed(frame.lane_slots.plus(slot / lanes), 1), (slot % lanes).into());
+            let sgpr = value.dword(dword as u32);
+            if is_store {
+                program.emit(VWritelaneB32, &[vgpr], &[sgpr, lane]);
+            } else {
+                program.emit(VReadlaneB32, &[sgpr], &[vgpr, lane]);
+            }
+        }
+        return;
+    }
+    for first in (0..value.dwords()).step_by(4) {
+        let piece = Operand::fixed(value.reg.plus(first), (value.dwords() - first).min(4));
+        let mut offset = frame.scratch_slots + (inst.imm + first) * 4;
+        let (none, mut base) = (Operand::UNDEFINED, Operand::UNDEFINED);
+        if offset >= SCRATCH_REACH {
+            base = Operand::fixed(Reg::SPARE, 1);
+            program.emit(SMovB32, &[base], &[std::mem::take(&mut offset).into()]);
+        }
+        let bytes = piece.dwords() * 4;
+        let access = if is_store {
+            program.emit(memory_opcodes::store(Target::Scratch, bytes), &[], &[none, piece, base])
+        } else {
+            program.emit(
+                memory_opcodes::load(Target::Scratch, bytes),
+                &[piece],
+                &[none, none, base],
+            )
+        };
+        access.imm = pack(BufferControl { offset: offset as u16, format: 0 });
+    }
+}

@@ -1,0 +1,376 @@
+//! Register allocation on SSA form.
+//!
+//! Demand is already within the limit, so one sweep in block order colours everything (Hack, "Register
+//! Allocation for Programs in SSA Form"). Tuples can find the file fragmented; then live values move
+//! aside by a parallel copy. A moved value keeps its name: each block records where things are on
+//! entry and on exit, and `edges` reconciles the two afterwards, together with the phis.
+//!
+//! Coalescing is by preference only (`hints`). The cost is linear in instructions and live sets.
+
+mod check;
+mod edges;
+mod evict;
+mod file;
+mod hints;
+
+pub use check::check_allocation;
+use file::RegSet;
+use hints::Hint;
+use smallvec::SmallVec;
+use std::ops::Range;
+
+use super::liveness::{Demand, Liveness, clobbers_early};
+use super::mir::{Inst, Marks, Op, Operand, Program, Reg, Temp};
+use crate::abi::File;
+
+/// SGPRs that must stay unclaimed so that aligned tuples always fit after a repacking.
+pub const ALIGNMENT_ROOM: u32 = 8;
+
+/// Gives every temporary operand a register below `limit`, and returns how many are used.
+pub fn allocate_registers(program: &mut Program, liveness: &Liveness, limit: Demand) -> Demand {
+    let mut usable = RegSet::range(Reg(0), limit.sgprs);
+    usable.insert(Reg::V0, limit.vgprs);
+    let mut allocator = Allocator {
+        hints: hints::find_hints(program),
+        places: vec![Reg::UNASSIGNED; program.temp_count],
+        owners: [None; Reg::COUNT],
+        free: usable,
+        planned: RegSet::default(),
+        vcc_owner: None,
+        limit,
+        used: Demand::default(),
+        boundaries: Boundaries::default(),
+    };
+    program.rebuild(|program, block, insts| allocator.block(program, liveness, block, insts));
+    edges::resolve_edges(program, &allocator.boundaries);
+    allocator.used
+}
+
+/// Where the live temporaries are at the two ends of each block.
+#[derive(Default)]
+struct Boundaries {
+    places: Vec<(Temp, Reg)>,
+    entries: Vec<Range<usize>>,
+    exits: Vec<Range<usize>>,
+}
+
+impl Boundaries {
+    fn entry(&self, block: usize) -> &[(Temp, Reg)] {
+        &self.places[self.entries[block].clone()]
+    }
+
+    fn exit(&self, block: usize) -> &[(Temp, Reg)] {
+        &self.places[self.exits[block].clone()]
+    }
+}
+
+/// The values that move just before the current instruction, each with where it was.
+type Moves = SmallVec<[(Temp, Reg); 4]>;
+
+struct Allocator {
+    hints: Vec<Hint>,
+    /// Where each temporary is, or was last.
+    places: Vec<Reg>,
+    /// For the first register of each live temporary, that temporary.
+    owners: [Option<Temp>; Reg::COUNT],
+    free: RegSet,
+    /// Registers that a tuple under construction hopes for. Others take them last.
+    planned: RegSet,
+    /// VCC is never `free`: only a lane mask that asks for it gets it.
+    vcc_owner: Option<Temp>,
+    limit: Demand,
+    used: Demand,
+    boundaries: Boundaries,
+}
+
+fn base(file: File) -> Reg {
+    Reg::new(file, 0)
+}
+
+impl Allocator {
+    fn occupy(&mut self, temp: Temp, reg: Reg) {
+        self.places[temp.index()] = reg;
+        self.owners[reg.index()] = Some(temp);
+        if reg == Reg::VCC {
+            self.vcc_owner = Some(temp);
+        } else {
+            self.free.remove(reg, temp.dwords());
+            let used = &mut self.used[temp.file()];
+            *used = (*used).max(reg.number() + temp.dwords());
+        }
+    }
+
+    fn vacate(&mut self, temp: Temp) {
+        let reg = self.places[temp.index()];
+        self.owners[reg.index()] = None;
+        if reg == Reg::VCC {
+            self.vcc_owner = None;
+        } else {
+            self.free.insert(reg, temp.dwords());
+        }
+    }
+
+    fn is_placed(&self, temp: Temp) -> bool {
+        self.owners.get(self.places[temp.index()].index()) == Some(&Some(temp))
+    }
+
+    fn fits(&self, temp: Temp, reg: Reg) -> bool {
+        if reg == Reg::VCC {
+            return temp.file() == File::Sgpr && temp.dwords() <= 2 && self.vcc_owner.is_none();
+        }
+        reg.file() == temp.file()
+            && reg.number().is_multiple_of(temp.alignment())
+            && self.free.contains(reg, temp.dwords())
+    }
+
+    /// The live temporaries of one file, in register order, apart from the one in VCC.
+    fn residents(&self, file: File) -> impl Iterator<Item = Temp> {
+        self.owners[base(file).index()..][..self.used[file] as usize].iter().flatten().copied()
+    }
+
+    fn snapshot(&mut self) -> Range<usize> {
+        let mut places = std::mem::take(&mut self.boundaries.places);
+        let start = places.len();
+        let live =
+            File::ALL.into_iter().flat_map(|file| self.residents(file)).chain(self.vcc_owner);
+        places.extend(live.map(|temp| (temp, self.places[temp.index()])));
+        self.boundaries.places = places;
+        start..self.boundaries.places.len()
+    }
+
+    fn block(&mut self, program: &mut Program, liveness: &Liveness, block: usize, insts: &[Inst]) {
+        let (phis, body) = insts.split_at(insts.partition_point(|inst| inst.op == Op::Phi));
+        self.enter(program, liveness, block, phis);
+        let entry = self.snapshot();
+        self.boundaries.entries.push(entry);
+        for inst in body {
+            match inst.op {
+                Op::Feed => {
+                    self.read_sources(program, inst);
+                    self.suggest_phi(program, inst);
+                    program.insts.push(*inst);
+                }
+                _ => self.instruction(program, inst),
+            }
+        }
+        let exit = self.snapshot();
+        for index in exit.clone() {
+            self.vacate(self.boundaries.places[index].0);
+        }
+        self.boundaries.exits.push(exit);
+    }
+
+    fn suggest_phi(&mut self, program: &Program, feed: &Inst) {
+        let source = program.sources(feed)[0];
+        if let Some(phi) = program.results(feed)[0].temp()
+            && source.has(Marks::LAST)
+            && self.places[phi.index()] == Reg::UNASSIGNED
+        {
+            self.places[phi.index()] = source.reg;
+        }
+    }
+
+    /// Lays out the registers on entry: as a predecessor left them, as far as that is possible.
+    fn enter(&mut self, program: &mut Program, liveness: &Liveness, block: usize, phis: &[Inst]) {
+        self.planned = RegSet::default();
+        let live_in = liveness.live_in(block);
+        live_in.iter().for_each(|temp| self.places[temp.index()] = Reg::UNASSIGNED);
+        // The first predecessor wins, since the edge that skips a branch has no room for copies.
+        for file in File::ALL {
+            let earlier =
+                liveness.predecessors(file, block).iter().filter(|&&p| (p as usize) < block);
+            for &predecessor in earlier.take(2) {
+                for index in self.boundaries.exits[predecessor as usize].clone() {
+                    let (temp, reg) = self.boundaries.places[index];
+                    if temp.file() == file
+                        && self.places[temp.index()] == Reg::UNASSIGNED
+                        && self.fits(temp, reg)
+                        && live_in.binary_search(&temp).is_ok()
+                    {
+                        self.occupy(temp, reg);
+                    }
+                }
+            }
+        }
+        let mut homeless: SmallVec<[Temp; 8]> =
+            live_in.iter().copied().filter(|&temp| !self.is_placed(temp)).collect();
+        let live_phis = || phis.iter().filter(|phi| !program.results(phi)[0].has(Marks::LAST));
+        for temp in live_phis().flat_map(|phi| program.defined(phi)) {
+            match self.places[temp.index()] {
+                fed_from if self.fits(temp, fed_from) => self.define(temp, fed_from),
+                _ => homeless.push(temp),
+            }
+        }
+        for (index, &temp) in homeless.iter().enumerate() {
+            match self.choose(temp) {
+                Some(reg) => self.define(temp, reg),
+                None => {
+                    // Whatever moves here is put right on the incoming edges.
+                    self.repack(temp.file(), &[], &homeless[index..=index], &mut Moves::new());
+                }
+            }
+        }
+        for phi in phis {
+            let result = &mut program.operands[phi.results().start];
+            if let Some(temp) = result.temp().filter(|_| !result.has(Marks::LAST)) {
+                result.reg = self.places[temp.index()];
+                program.insts.push(*phi);
+            }
+        }
+    }
+
+    fn read_sources(&self, program: &mut Program, inst: &Inst) {
+        for source in &mut program.operands[inst.sources()] {
+            if let Some(temp) = source.temp() {
+                source.reg = self.places[temp.index()];
+            }
+        }
+    }
+
+    /// Occupies `reg` with a new value, and lets its relatives know.
+    fn define(&mut self, temp: Temp, reg: Reg) {
+        self.occupy(temp, reg);
+        let hint = self.hints[temp.index()];
+        self.hints[hint.leader as usize].reg = reg;
+    }
+
+    fn instruction(&mut self, program: &mut Program, inst: &Inst) {
+        let last_uses = program.sources(inst).iter().filter(|source| source.has(Marks::LAST));
+        let dying: SmallVec<[Temp; 8]> = last_uses.filter_map(|source| source.temp()).collect();
+        let early = clobbers_early(program, inst);
+        let vacated: &[Temp] = if early { &[] } else { &dying };
+        vacated.iter().for_each(|&temp| self.vacate(temp));
+
+        self.read_sources(program, inst);
+        let mut moves = Moves::new();
+        self.place_results(program, inst, vacated, &mut moves);
+        if !moves.is_empty() {
+            let moved =
+                |&(temp, _): &(Temp, Reg)| Operand::from(temp).at(self.places[temp.index()]);
+            let to: Vec<Operand> = moves.iter().map(moved).collect();
+            let from: Vec<Operand> =
+                moves.iter().map(|&(t, reg)| Operand::from(t).at(reg)).collect();
+            program.push(Op::Copy, &to, &from);
+            self.read_sources(program, inst);
+        }
+        for result in &mut program.operands[inst.results()] {
+            if let Some(temp) = result.temp() {
+                result.reg = self.places[temp.index()];
+            }
+        }
+        copy_tied_source(program, inst);
+        program.insts.push(*inst);
+
+        if early {
+            dying.iter().for_each(|&temp| self.vacate(temp));
+        }
+        for result in program.results(inst).iter().filter(|result| result.has(Marks::LAST)) {
+            result.temp().into_iter().for_each(|temp| self.vacate(temp));
+        }
+    }
+
+    fn place_results(&mut self, program: &Program, inst: &Inst, dying: &[Temp], moves: &mut Moves) {
+        let mut offset = 0;
+        for result in program.results(inst) {
+            offset += result.dwords();
+            let Some(temp) = result.temp().filter(|&temp| !self.is_placed(temp)) else { continue };
+            let reg = self
+                .natural_place(program, inst, *result, offset - result.dwords())
+                .or_else(|| self.choose(temp))
+                .or_else(|| self.evict_for(temp, program, inst, dying, moves));
+            if let Some(reg) = reg {
+                self.define(temp, reg);
+            } else {
+                let results: Vec<Temp> = program.defined(inst).collect();
+                self.repack(temp.file(), dying, &results, moves);
+            }
+        }
+    }
+
+    /// The place that the instruction itself dictates or favours for one of its results.
+    fn natural_place(
+        &mut self,
+        program: &Program,
+        inst: &Inst,
+        result: Operand,
+        offset: u32,
+    ) -> Option<Reg> {
+        let temp = result.temp()?;
+        let sources = program.sources(inst);
+        let favoured = match inst.op {
+            Op::Start => return Some(result.reg),
+            Op::Split => sources[0].reg.plus(offset),
+            Op::Copy => sources[0].reg,
+            Op::Collect => return self.place_tuple(temp, sources),
+            _ if result.has(Marks::PREFER_VCC) => Reg::VCC,
+            _ => match sources.iter().find(|source| source.has(Marks::TIED)) {
+                Some(tied) if offset == 0 => tied.reg,
+                _ if inst.has_accumulating_form() && !self.has_wish(temp) => sources[2].reg,
+                _ => return None,
+            },
+        };
+        self.fits(temp, favoured).then_some(favoured)
+    }
+
+    fn has_wish(&self, temp: Temp) -> bool {
+        let hint = self.hints[temp.index()];
+        hint.membership.is_some() || self.hints[hint.leader as usize].reg != Reg::UNASSIGNED
+    }
+
+    /// The free place for a tuple at which most of its parts already are.
+    fn place_tuple(&mut self, tuple: Temp, parts: &[Operand]) -> Option<Reg> {
+        let plan = self.hints[tuple.index()].reg;
+        if plan != Reg::UNASSIGNED {
+            self.planned.remove(plan, tuple.dwords());
+        }
+        let mut offset = 0;
+        let mut starts = SmallVec::<[Reg; 16]>::new();
+        for part in parts {
+            if part.has(Marks::LAST) && part.reg.number() >= offset {
+                starts.push(Reg(part.reg.0 - offset as u16));
+            }
+            offset += part.dwords();
+        }
+        let votes = |start: &Reg| starts.iter().filter(|other| *other == start).count();
+        starts.iter().copied().filter(|&start| self.fits(tuple, start)).max_by_key(votes)
+    }
+
+    /// A free place for `temp`, by its hints if they can be met.
+    fn choose(&mut self, temp: Temp) -> Option<Reg> {
+        let hint = self.hints[temp.index()];
+        let shared = self.hints[hint.leader as usize].reg;
+        if self.fits(temp, shared) {
+            return Some(shared);
+        }
+        let first = base(temp.file());
+        let unplanned = self.free.without(&self.planned);
+        if let Some(member) = hint.membership {
+            let tuple = member.tuple;
+            let plan = &mut self.hints[tuple.index()].reg;
+            if *plan == Reg::UNASSIGNED
+                && let Some(start) = unplanned.find(first, tuple.dwords(), tuple.alignment())
+            {
+                *plan = start;
+                self.planned.insert(start, tuple.dwords());
+            }
+            let plan = *plan;
+            if plan != Reg::UNASSIGNED && self.fits(temp, plan.plus(member.offset)) {
+                return Some(plan.plus(member.offset));
+            }
+        }
+        let find = |set: &RegSet| set.find(first, temp.dwords(), temp.alignment());
+        find(&unplanned).or_else(|| find(&self.free))
+    }
+}
+
+/// Where a tied source is not in its result's registers, copies it there.
+fn copy_tied_source(program: &mut Program, inst: &Inst) {
+    let Some(index) = inst.sources().find(|&index| program.operands[index].has(Marks::TIED)) else {
+        return;
+    };
+    let (source, reg) = (program.operands[index], program.results(inst)[0].reg);
+    if source.reg != reg {
+        program.push(Op::Copy, &[source.plain().at(reg)], &[source.plain()]);
+        program.operands[index].reg = reg;
+    }
+}

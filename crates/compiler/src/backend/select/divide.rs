@@ -1,0 +1,157 @@
+//! Integer division, which the hardware does not have.
+//!
+//! A constant divisor becomes a multiplication (Granlund and Montgomery, "Division by Invariant
+//! Integers using Multiplication"). Any other starts from a float reciprocal that errs low, refines
+//! it by Newton's method in fixed point, and is then at most two short (Rodeheffer, "Software Integer
+//! Division"). Signed operations divide magnitudes.
+
+use scoria_ir::{Op as IrOp, Value};
+use scoria_isa::Opcode::*;
+use scoria_isa::{Condition, Type};
+
+use super::super::mir::Operand;
+use super::{Pair, Selector, wide};
+
+const TWO_TO_32: f32 = 4_294_967_296.0;
+/// Just under 2³² and 2⁶⁴, by more than the reciprocal's error.
+const UNDER_TWO_TO_32: u32 = 0x4f7f_fffe;
+const UNDER_TWO_TO_64: u32 = 0x5f7f_fffc;
+
+impl Selector<'_> {
+    pub(super) fn division(&mut self, value: Value, args: &[Value]) {
+        let op = self.body[value].op;
+        if self.bits(value) == 64 {
+            self.values[value.index()] =
+                self.division_wide(op, self.pair(args[0]), self.pair(args[1]));
+            return;
+        }
+        let signed = !matches!(op, IrOp::UDiv | IrOp::UMod);
+        let (x, y) = (self.extended(args[0], signed), self.extended(args[1], signed));
+        let [dividend, divisor] = [x, y].map(|a| if signed { self.magnitude(a) } else { a });
+        let (quotient, remainder) = self.divide(dividend, divisor);
+        let mut result = if matches!(op, IrOp::UDiv | IrOp::IDiv) { quotient } else { remainder };
+        if signed {
+            let divisor_sign = self.sign(y);
+            let mut sign = self.sign(x);
+            if op == IrOp::IDiv {
+                sign = self.xor(sign, divisor_sign);
+            }
+            let flipped = self.xor(result, sign);
+            result = self.subtract(flipped, sign);
+            if op == IrOp::IMod {
+                // Seen with the divisor's sign, a remainder that needs the divisor added is negative.
+                let flipped = self.xor(result, divisor_sign);
+                let aligned = self.subtract(flipped, divisor_sign);
+                let opposes = self.sign(aligned);
+                let correction = self.and(opposes, y);
+                result = self.add(result, correction);
+            }
+        }
+        self.set(value, result);
+    }
+
+    /// The unsigned quotient and remainder.
+    fn divide(&mut self, x: Operand, y: Operand) -> (Operand, Operand) {
+        let mut quotient = match y.as_constant() {
+            Some(divisor) if divisor.is_power_of_two() => {
+                return (
+                    self.shift_right(x, divisor.ilog2().into(), false),
+                    self.and(x, (divisor - 1).into()),
+                );
+            }
+            Some(divisor @ 1..) => self.divide_by_constant(x, divisor),
+            _ => {
+                let reciprocal = self.reciprocal(y);
+                self.multiply_high(x, reciprocal)
+            }
+        };
+        let product = self.multiply(quotient, y);
+        let mut remainder = self.subtract(x, product);
+        for _ in 0..if y.is_register() { 2 } else { 0 } {
+            let (more, less) = (self.add(quotient, 1.into()), self.subtract(remainder, y));
+            let is_short = self.compare(Type::B32, Condition::Ge, remainder, y);
+            quotient = self.choose(is_short, more, quotient);
+            remainder = self.choose(is_short, less, remainder);
+        }
+        (quotient, remainder)
+    }
+
+    fn divide_by_constant(&mut self, x: Operand, divisor: u32) -> Operand {
+        let shift = divisor.ilog2();
+        let scale = 1u128 << (32 + shift);
+        let factor = scale.div_ceil(divisor.into());
+        if factor * u128::from(divisor) - scale <= 1 << shift {
+            let high = self.multiply_high(x, (factor as u32).into());
+            return self.shift_right(high, shift.into(), false);
+        }
+        // The factor needs 33 bits, so its top one is added apart.
+        let high = self.multiply_high(x, ((2 * scale).div_ceil(divisor.into()) as u32).into());
+        let rest = self.subtract(x, high);
+        let half = self.shift_right(rest, 1.into(), false);
+        let sum = self.add(half, high);
+        self.shift_right(sum, shift.into(), false)
+    }
+
+    /// A little under 2³² / `y`.
+    fn reciprocal(&mut self, y: Operand) -> Operand {
+        let float = self.valu(VCvtF32U32, &[y]);
+        let inverse = self.valu(VRcpIflagF32, &[float]);
+        let scaled = self.valu(VMulF32, &[UNDER_TWO_TO_32.into(), inverse]);
+        let mut estimate = self.valu(VCvtU32F32, &[scaled]);
+        if !y.is_vgpr() {
+            estimate = self.in_sgpr(estimate);
+        }
+        let negated = self.subtract(Operand::ZERO, y);
+        let error = self.multiply(negated, estimate);
+        let step = self.multiply_high(estimate, error);
+        self.add(estimate, step)
+    }
+
+    fn division_wide(&mut self, op: IrOp, x: Pair, y: Pair) -> Pair {
+        let signed = !matches!(op, IrOp::UDiv | IrOp::UMod);
+        let [x_sign, y_sign] = [x, y].map(|a| if signed { self.sign(a[1]) } else { Operand::ZERO });
+        let (dividend, divisor) =
+            (self.apply_sign_wide(x, x_sign), self.apply_sign_wide(y, y_sign));
+        let (quotient, remainder) = self.divide_wide(dividend, divisor);
+        if matches!(op, IrOp::UDiv | IrOp::IDiv) {
+            let sign = self.xor(x_sign, y_sign);
+            return self.apply_sign_wide(quotient, sign);
+        }
+        let remainder = self.apply_sign_wide(remainder, x_sign);
+        if op != IrOp::IMod {
+            return remainder;
+        }
+        let aligned = self.apply_sign_wide(remainder, y_sign);
+        let opposes = self.sign(aligned[1]);
+        let correction = y.map(|dword| self.and(opposes, dword));
+        self.add_wide(remainder, correction)
+    }
+
+    fn divide_wide(&mut self, x: Pair, y: Pair) -> (Pair, Pair) {
+        let [low, high] = y.map(|dword| self.valu(VCvtF32U32, &[dword]));
+        let float = self.valu(VFmaF32, &[high, TWO_TO_32.into(), low]);
+        let inverse = self.valu(VRcpF32, &[float]);
+        let scaled = self.valu(VMulF32, &[UNDER_TWO_TO_64.into(), inverse]);
+        let high = self.valu(VMulF32, &[TWO_TO_32.recip().into(), scaled]);
+        let high = self.valu(VTruncF32, &[high]);
+        let low = self.valu(VFmaF32, &[high, (-TWO_TO_32).into(), scaled]);
+        let mut estimate = [low, high].map(|half| self.valu(VCvtU32F32, &[half]));
+        let negated = self.subtract_wide(wide::ZERO, y);
+        for _ in 0..2 {
+            let error = self.multiply_wide(negated, estimate);
+            let step = self.multiply_high_wide(estimate, error);
+            estimate = self.add_wide(estimate, step);
+        }
+        let mut quotient = self.multiply_high_wide(x, estimate);
+        let product = self.multiply_wide(quotient, y);
+        let mut remainder = self.subtract_wide(x, product);
+        for _ in 0..2 {
+            let (more, less) =
+                (self.add_wide(quotient, wide::constant(1)), self.subtract_wide(remainder, y));
+            let is_short = self.compare_wide(Type::B64, Condition::Ge, remainder, y);
+            quotient = self.choose_wide(is_short, more, quotient);
+            remainder = self.choose_wide(is_short, less, remainder);
+        }
+        (quotient, remainder)
+    }
+}

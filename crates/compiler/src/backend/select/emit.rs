@@ -1,0 +1,225 @@
+//! Writing instructions, with their sources moved to where the encoding can reach them.
+
+use scoria_isa::{Format, Opcode, Type};
+use smallvec::SmallVec;
+
+use super::super::mir::{Inst, Marks, Op, Operand, Reg};
+use super::{Dwords, Fact, Selector};
+use crate::abi::File;
+
+/// Whether a source of type `ty` needs the instruction's one literal dword to read `operand`.
+pub(in super::super) fn needs_literal(operand: Operand, ty: Type) -> bool {
+    operand.as_constant().is_some_and(|bits| inline_constant(bits, ty).is_none())
+}
+
+pub(in super::super) fn inline_constant(bits: u32, ty: Type) -> Option<scoria_isa::Operand> {
+    match ty {
+        Type::F64 => scoria_isa::Operand::inline(u64::from(bits) << 32, ty),
+        Type::B64 | Type::I64 | Type::Mask => scoria_isa::Operand::int((bits as i32).into()),
+        _ => scoria_isa::Operand::inline(bits.into(), ty),
+    }
+}
+
+/// How many different SGPRs and literals a vector instruction can read.
+pub(in super::super) fn scalar_source_limit(opcode: Opcode) -> usize {
+    use Opcode::*;
+    if matches!(opcode, VLshlrevB64 | VLshrrevB64 | VAshrrevI64) { 1 } else { 2 }
+}
+
+impl Selector<'_> {
+    pub(super) fn temp(&mut self, file: File, dwords: u32) -> Operand {
+        self.facts.push(Fact::default());
+        self.program.temp(file, dwords).into()
+    }
+
+    pub(super) fn mask_temp(&mut self) -> Operand {
+        self.temp(File::Sgpr, self.program.mask_dwords)
+    }
+
+    pub(super) fn push(&mut self, op: Op, results: &[Operand], sources: &[Operand]) -> &mut Inst {
+        for temp in results.iter().filter_map(|result| result.temp()) {
+            self.facts[temp.index()].definition = self.program.insts.len() as u32;
+        }
+        let inst = self.program.push(op, results, sources);
+        if inst.writes_scc() {
+            self.scc = None;
+        }
+        inst
+    }
+
+    /// Writes an instruction as it is.
+    pub(super) fn emit(
+        &mut self,
+        opcode: Opcode,
+        results: &[Operand],
+        sources: &[Operand],
+    ) -> &mut Inst {
+        self.push(Op::Machine(opcode), results, sources)
+    }
+
+    /// The instruction that was written last.
+    pub(super) fn last(&mut self) -> &mut Inst {
+        self.program.insts.last_mut().expect("an instruction has been written")
+    }
+
+    /// The index of the instruction that defines `operand`.
+    pub(super) fn definition(&self, operand: Operand) -> Option<usize> {
+        operand.temp().map(|temp| self.facts[temp.index()].definition as usize)
+    }
+
+    pub(super) fn copy(&mut self, file: File, dwords: u32, source: Operand) -> Operand {
+        let result = self.temp(file, dwords);
+        self.push(Op::Copy, &[result], &[source]);
+        result
+    }
+
+    pub(super) fn in_vgpr(&mut self, operand: Operand) -> Operand {
+        if operand.is_vgpr() {
+            return operand;
+        }
+        let plain = operand.plain();
+        let known =
+            self.vector_copies.iter().find(|(scalar, _)| *scalar == plain).map(|copy| copy.1);
+        let copy = known.unwrap_or_else(|| {
+            let copy = self.copy(File::Vgpr, plain.dwords(), plain);
+            if self.vector_copies.len() == self.vector_copies.inline_size() {
+                self.vector_copies.remove(0);
+            }
+            self.vector_copies.push((plain, copy));
+            copy
+        });
+        copy.with(operand.marks)
+    }
+
+    /// A dword on which the active lanes agree, as an SGPR or a constant.
+    pub(super) fn in_sgpr(&mut self, operand: Operand) -> Operand {
+        if !operand.is_vgpr() {
+            return operand;
+        }
+        let result = self.temp(File::Sgpr, 1);
+        self.emit(Opcode::VReadfirstlaneB32, &[result], &[operand]);
+        result
+    }
+
+    /// `dwords` in consecutive registers of `file`. If they came from such a tuple, it is that one.
+    pub(super) fn tuple(&mut self, file: File, dwords: &[Operand]) -> Operand {
+        match *dwords {
+            [only] if only.file() == Some(file) => return only,
+            [only] if file == File::Vgpr => return self.in_vgpr(only),
+            _ => {}
+        }
+        if let Some(split) = self.definition(dwords[0]).map(|index| &self.program.insts[index])
+            && split.op == Op::Split
+            && dwords[0].file() == Some(file)
+            && self.program.results(split) == dwords
+        {
+            return self.program.sources(split)[0];
+        }
+        let result = self.temp(file, dwords.len() as u32);
+        self.push(Op::Collect, &[result], dwords);
+        result
+    }
+
+    pub(super) fn split(&mut self, tuple: Operand) -> Dwords {
+        let Some(file) = tuple.file().filter(|_| tuple.dwords() > 1) else {
+            return Dwords::from_slice(&[tuple]);
+        };
+        let dwords: Dwords = (0..tuple.dwords()).map(|_| self.temp(file, 1)).collect();
+        self.push(Op::Split, &dwords, &[tuple]);
+        dwords
+    }
+
+    /// A scalar instruction with a new result, or none if it only sets SCC.
+    pub(super) fn salu(&mut self, opcode: Opcode, sources: &[Operand]) -> Operand {
+        let info = opcode.info();
+        let mut sources = SmallVec::<[Operand; 2]>::from_slice(sources);
+        if let [a, b] = sources[..]
+            && a != b
+            && needs_literal(a, info.src[0])
+            && needs_literal(b, info.src[1])
+        {
+            sources[0] = self.copy(File::Sgpr, 1, a);
+        }
+        match info.dst[0].dwords(self.options.wave_size) {
+            0 => {
+                self.emit(opcode, &[], &sources);
+                Operand::UNDEFINED
+            }
+            dwords => {
+                let result = self.temp(File::Sgpr, dwords);
+                self.emit(opcode, &[result], &sources);
+                result
+            }
+        }
+    }
+
+    /// A vector instruction with one new result.
+    pub(super) fn valu(&mut self, opcode: Opcode, sources: &[Operand]) -> Operand {
+        self.valu_with_carry(opcode, sources).0
+    }
+
+    /// A vector instruction with a new result, and a new carry if it has one.
+    pub(super) fn valu_with_carry(
+        &mut self,
+        opcode: Opcode,
+        sources: &[Operand],
+    ) -> (Operand, Operand) {
+        let info = opcode.info();
+        let mut buffer = [Operand::UNDEFINED; 3];
+        let legal = &mut buffer[..sources.len()];
+        legal.copy_from_slice(sources);
+        if sources.iter().filter(|source| !source.is_vgpr()).count()
+            > scalar_source_limit(opcode) - 1
+        {
+            self.limit_scalar_sources(opcode, legal);
+        }
+        let file = if opcode.has_scalar_result() { File::Sgpr } else { File::Vgpr };
+        let result = self.temp(file, info.dst[0].dwords(self.options.wave_size));
+        if info.dst[1] == Type::Mask {
+            let carry = self.mask_temp();
+            self.emit(opcode, &[result, carry.with(Marks::PREFER_VCC)], legal);
+            return (result, carry);
+        }
+        let hint = if info.format == Format::Vopc { Marks::PREFER_VCC } else { Marks::empty() };
+        self.emit(opcode, &[result.with(hint)], legal);
+        (result, Operand::UNDEFINED)
+    }
+
+    /// Moves scalars to VGPRs until the rest fit. A lane mask comes last, so it is never the one.
+    fn limit_scalar_sources(&mut self, opcode: Opcode, sources: &mut [Operand]) {
+        let mut on_bus = SmallVec::<[Operand; 2]>::new();
+        for (source, &ty) in sources.iter_mut().zip(&opcode.info().src).rev() {
+            let is_literal = needs_literal(*source, ty);
+            if !(is_literal || source.is_sgpr()) || on_bus.contains(&source.plain()) {
+                continue;
+            }
+            let second_literal = is_literal && on_bus.iter().any(|other| !other.is_register());
+            if !second_literal && on_bus.len() < scalar_source_limit(opcode) {
+                on_bus.push(source.plain());
+            } else if is_literal && ty == Type::F64 {
+                *source =
+                    self.tuple(File::Vgpr, &[Operand::ZERO, source.plain()]).with(source.marks);
+            } else {
+                *source = self.in_vgpr(*source);
+            }
+        }
+    }
+
+    /// An operation that both units have, on the scalar one if the sources allow.
+    pub(super) fn either(&mut self, [scalar, vector]: [Opcode; 2], sources: &[Operand]) -> Operand {
+        if sources.iter().any(|source| source.is_vgpr()) {
+            self.valu(vector, sources)
+        } else {
+            self.salu(scalar, sources)
+        }
+    }
+
+    /// Writes a lane mask that the allocator does not manage.
+    pub(super) fn set_mask(&mut self, reg: Reg, value: Operand) {
+        self.update_mask(reg, super::boolean::MOVE, &[value]);
+    }
+
+    pub(super) fn update_mask(&mut self, reg: Reg, opcodes: [Opcode; 2], sources: &[Operand]) {
+        self.emit(self.program.by_wave(opcodes), &[self.program.mask(reg)], sources);
+    }
+}

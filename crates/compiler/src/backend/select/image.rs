@@ -1,0 +1,82 @@
+//! Image instructions. Addresses stay separate dwords, which the encoding can name one by one.
+
+use scoria_ir::Value;
+use scoria_isa::{Opcode, Operation};
+
+use super::super::mir::{Flags, ImageControl, Marks, Operand, pack};
+use super::memory::cache_policy;
+use super::{Dwords, Selector};
+use crate::abi::File;
+use crate::amd::{ImageFields, Intrinsic};
+
+impl Selector<'_> {
+    pub(super) fn image(&mut self, value: Value, args: &[Value]) {
+        let inst = &self.body[value];
+        let access = ImageFields::from(inst.imm).access;
+        let described = |this: &mut Self| {
+            this.with_descriptors([args[0], args[1]], access, |this, descriptors| {
+                this.image_access(value, descriptors)
+            })
+        };
+        let writes = Intrinsic::of(inst) == Some(Intrinsic::ImageWrite);
+        let result = if writes { self.without_helpers(described) } else { described(self) };
+        self.set_dwords(value, &result);
+    }
+
+    fn image_access(&mut self, value: Value, [image, sampler]: [Operand; 2]) -> Dwords {
+        let (inst, args) = (&self.body[value], self.body.args(value));
+        let ImageFields { opcode, dim, mut dmask, access } = inst.imm.into();
+        let opcode = Opcode::all()[usize::from(opcode)];
+        let operation = opcode.info().operation;
+        let mut flags = cache_policy(access, args[2].is_none());
+        flags.set(
+            Flags::REORDER,
+            matches!(Intrinsic::of(inst), Some(Intrinsic::ImageSample | Intrinsic::ImageFetch)),
+        );
+
+        let dword_count = inst.ty.components() as usize * self.component_dwords(value);
+        let mut used =
+            u32::from(self.usage.uses[value.index()].components) & ((1 << dword_count) - 1);
+        let mut data = Operand::UNDEFINED;
+        let result_dwords = match operation {
+            Operation::Store(_) | Operation::Atomic(_) => {
+                data = self.atomic_data(args[2], args[3]);
+                dmask = (1 << data.dwords()) - 1;
+                if used != 0 {
+                    data.marks |= Marks::TIED;
+                    flags |= Flags::GLC;
+                }
+                if used != 0 { data.dwords() } else { 0 }
+            }
+            Operation::Gather => {
+                used = 0xf;
+                4
+            }
+            _ if self.bits(value) == 64 => dmask.count_ones(),
+            _ => {
+                used = used.max(1);
+                let channels = (0..4).filter(|channel| dmask >> channel & 1 != 0);
+                dmask = channels
+                    .enumerate()
+                    .map(|(component, channel)| (used as u8 >> component & 1) << channel)
+                    .sum();
+                used.count_ones()
+            }
+        };
+
+        let address: Dwords =
+            args[4..].iter().map(|&dword| self.in_vgpr(self.get(dword))).collect();
+        let mut sources = Dwords::from_slice(&[address[0], data, image, sampler]);
+        sources.extend_from_slice(&address[1..]);
+        let result = (result_dwords > 0).then(|| self.temp(File::Vgpr, result_dwords));
+        self.emit(opcode, result.as_slice(), &sources)
+            .set(flags, pack(ImageControl { dim, dmask }));
+
+        let Some(result) = result else { return Dwords::new() };
+        let mut loaded = self.split(result).into_iter();
+        let is_loaded = |dword: usize| used >> dword & 1 != 0 || inst.ty.bits() == 64;
+        (0..dword_count)
+            .map(|dword| is_loaded(dword).then(|| loaded.next()).flatten().unwrap_or(Operand::ZERO))
+            .collect()
+    }
+}

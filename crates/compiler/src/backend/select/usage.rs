@@ -1,0 +1,67 @@
+//! How each value is used, and what the body as a whole asks of its lanes. One backward sweep.
+
+use scoria_ir::{Body, Effect, Flags, Op, Value};
+
+use crate::amd::Intrinsic;
+
+#[derive(Clone, Copy, Default)]
+pub struct Uses {
+    /// Stops counting at its limit.
+    pub count: u8,
+    /// Something reads the value other than an addition that could fuse with it.
+    pub beyond_addition: bool,
+    /// A bit for each component that is read.
+    pub components: u16,
+}
+
+pub struct Usage {
+    pub uses: Vec<Uses>,
+    pub arguments: Vec<Value>,
+    /// The last instruction that needs whole quads to be active, if any does.
+    pub last_quad_op: Option<Value>,
+    pub discards_in_loop: bool,
+}
+
+pub fn find_usage(body: &Body) -> Usage {
+    let mut uses = vec![Uses::default(); body.value_count()];
+    let mut arguments = Vec::new();
+    let mut last_lane_op = None;
+    let mut needs_quads = false;
+    let mut discards_in_loop = false;
+    let mut loop_depth = 0;
+    for value in body.values().rev() {
+        let inst = &body[value];
+        let mut components = u16::MAX;
+        let mut beyond_addition = true;
+        match inst.op {
+            Op::Extract => components = 1 << inst.imm,
+            Op::FAdd => beyond_addition = inst.flags().contains(Flags::EXACT),
+            Op::FNeg => beyond_addition = uses[value.index()].beyond_addition,
+            op if op.is_alu() => {}
+            Op::EndLoop => loop_depth += 1,
+            Op::Loop => loop_depth -= 1,
+            Op::Demote | Op::Terminate => discards_in_loop |= loop_depth > 0,
+            op => {
+                let effect = body.info(inst).effect;
+                // Lane operations stay on one side of the switch, so they agree on who is active.
+                if matches!(effect, Effect::Derivative | Effect::Lanes) {
+                    last_lane_op.get_or_insert(value);
+                }
+                needs_quads |=
+                    effect == Effect::Derivative || matches!(op, Op::QuadBroadcast | Op::QuadSwap);
+                if let Some(Intrinsic::ScalarArgument | Intrinsic::VectorArgument) =
+                    Intrinsic::of(inst)
+                {
+                    arguments.push(value);
+                }
+            }
+        }
+        for arg in body.args(value) {
+            let uses = &mut uses[arg.index()];
+            uses.count = uses.count.saturating_add(1);
+            uses.beyond_addition |= beyond_addition;
+            uses.components |= components;
+        }
+    }
+    Usage { uses, arguments, last_quad_op: last_lane_op.filter(|_| needs_quads), discards_in_loop }
+}

@@ -1,0 +1,162 @@
+//! Dead code, spilling and register allocation.
+
+use expect_test::expect;
+
+use super::super::dead_code::remove_dead_code;
+use super::super::liveness::{Demand, Liveness};
+use super::super::regalloc::{allocate_registers, check_allocation};
+use super::super::spill::spill;
+use super::{Program, check};
+
+fn allocate(vgprs: u32) -> impl FnOnce(&mut Program) {
+    move |program| {
+        let liveness = Liveness::analyse(program);
+        allocate_registers(program, &liveness, Demand { sgprs: 16, vgprs });
+        check_allocation(program).unwrap();
+    }
+}
+
+#[test]
+fn a_comparison_stays_only_while_its_scc_is_read() {
+    let input = "block0:
+        %0:s1 = start
+        s_cmp_eq_u32 %0:s1, 1
+        %1:s1 = s_cselect_b32 1, 2
+        s_cmp_eq_u32 %0:s1, 2
+        %2:s1 = s_cselect_b32 3, 4
+        m0 = s_mov_b32 %2:s1
+        -> end";
+    check(
+        input,
+        remove_dead_code,
+        expect![[r#"
+        block0:
+          %0:s1 = start
+          s_cmp_eq_u32 %0:s1, 2
+          %2:s1 = s_cselect_b32 3, 4
+          m0 = s_mov_b32 %2:s1
+          -> end
+    "#]],
+    );
+}
+
+#[test]
+fn the_parts_of_a_tuple_are_computed_in_place() {
+    let input = "block0:
+        %0:v1@v0 = start
+        %1:v1 = v_not_b32 %0:v1
+        %2:v1 = v_bfrev_b32 %0:v1
+        %3:v2 = collect %2:v1, %1:v1
+        ds_write_b64 %0:v1, %3:v2
+        -> end";
+    check(
+        input,
+        allocate(8),
+        expect![[r#"
+        block0:
+          %0:v1@v0 = start
+          %1:v1@v2 = v_not_b32 %0:v1@v0
+          %2:v1@v1 = v_bfrev_b32 %0:v1@v0
+          %3:v2@v1 = collect %2:v1@v1!, %1:v1@v2!
+          ds_write_b64 %0:v1@v0!, %3:v2@v1!
+          -> end
+    "#]],
+    );
+}
+
+#[test]
+fn a_value_moves_aside_for_a_tuple() {
+    let input = "block0:
+        %0:v1@v1, %1:v1@v3 = start
+        %2:v2 = ds_read_b64 %0:v1
+        ds_write_b64 %0:v1, %2:v2
+        ds_write_b32 %0:v1, %1:v1
+        -> end";
+    check(
+        input,
+        allocate(4),
+        expect![[r#"
+        block0:
+          %0:v1@v1, %1:v1@v3 = start
+          %0:v1@v2 = copy %0:v1@v1
+          %2:v2@v0 = ds_read_b64 %0:v1@v2
+          ds_write_b64 %0:v1@v2, %2:v2@v0!
+          ds_write_b32 %0:v1@v2!, %1:v1@v3!
+          -> end
+    "#]],
+    );
+}
+
+#[test]
+fn a_loop_counter_needs_no_copy_but_a_swap_does() {
+    let input = "block0:
+        %0:v1@v0, %1:v1@v1 = start
+        %2:v1 = feed %0:v1
+        %3:v1 = feed %1:v1
+        %4:s1 = feed 0
+        -> jump 1; lanes 1
+      block1: depth 1
+        %2:v1 = phi
+        %3:v1 = phi
+        %4:s1 = phi
+        %5:s1 = s_add_u32 %4:s1, 1
+        %2:v1 = feed %3:v1
+        %3:v1 = feed %2:v1
+        %4:s1 = feed %5:s1
+        -> jump 1; lanes 1";
+    check(
+        input,
+        allocate(4),
+        expect![[r#"
+        block0:
+          %0:v1@v0, %1:v1@v1 = start
+          %2:v1@v0, %3:v1@v1, %4:s1@s0 = copy %0:v1@v0, %1:v1@v1, 0
+          -> jump 1; lanes 1
+        block1: depth 1
+          %2:v1@v0 = phi
+          %3:v1@v1 = phi
+          %4:s1@s0 = phi
+          %5:s1@s0 = s_add_u32 %4:s1@s0!, 1
+          %2:v1@v0, %3:v1@v1, %4:s1@s0 = copy %3:v1@v1, %2:v1@v0, %5:s1@s0
+          -> jump 1; lanes 1
+    "#]],
+    );
+}
+
+#[test]
+fn the_value_that_is_needed_last_is_spilled() {
+    let input = "block0:
+        %0:v1 = copy 0
+        %1:v1 = copy 1
+        %2:v1 = copy 2
+        %3:v1 = copy 3
+        ds_write_b32 %3:v1, %2:v1
+        ds_write_b32 %0:v1, %0:v1
+        ds_write_b32 %1:v1, %1:v1
+        -> end";
+    let pass = |program: &mut Program| {
+        let liveness = Liveness::analyse(program);
+        assert_eq!(liveness.demand.vgprs, 4);
+        spill(program, &liveness, Demand { sgprs: 16, vgprs: 3 });
+        assert_eq!(Liveness::analyse(program).demand.vgprs, 3);
+    };
+    check(
+        input,
+        pass,
+        expect![[r#"
+        block0:
+          %0:v1 = copy 0
+          spill %0:v1
+          %1:v1 = copy 1
+          spill %1:v1! #0x1
+          %2:v1 = copy 2
+          spill %2:v1 #0x2
+          %3:v1 = copy 3
+          ds_write_b32 %3:v1!, %2:v1!
+          ds_write_b32 %0:v1!, %0:v1
+          %4:v1 = reload #0x1
+          ds_write_b32 %4:v1!, %4:v1
+          -> end
+    "#]],
+    );
+}

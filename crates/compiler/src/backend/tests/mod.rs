@@ -1,0 +1,18 @@
+//! Each pass on a few lines of input. `tests/tests/machine_code` runs what the whole back end emits.
+
+mod allocation;
+mod late_passes;
+mod selection;
+mod validation;
+
+use expect_test::Expect;
+
+use super::mir::Program;
+
+fn check(input: &str, pass: impl FnOnce(&mut Program), expected: Expect) {
+    let mut program = Program::parse(input);
+    pass(&mut program);
+    let text = program.to_string();
+    assert_eq!(Program::parse(&text).to_string(), text, "the text form reads back");
+    expected.assert_eq(&text);
+}

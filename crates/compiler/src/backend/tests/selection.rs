@@ -1,0 +1,116 @@
+//! The code for small bodies, from selection to the end.
+
+use expect_test::{Expect, expect};
+use scoria_hw::chip::Generation;
+use scoria_ir::{Access, Builder, Flags, Op, Type, Value};
+use scoria_isa::WaveSize;
+
+use super::super::{Options, compile};
+use crate::abi::{ArgumentLayout, File};
+use crate::amd::{self, Address, Target, Transfer};
+
+/// Compiles a function of two SGPRs and two VGPRs whose result is stored in LDS.
+fn check(build: impl FnOnce(&mut Builder, [Value; 2], [Value; 2]) -> Value, expected: Expect) {
+    let mut layout = ArgumentLayout::new();
+    let mut b = Builder::with_intrinsics(amd::INTRINSICS);
+    let [scalars, vectors] = File::ALL.map(|file| {
+        [(); 2].map(|()| {
+            let argument = layout.add(file, 1);
+            amd::argument(&mut b, &layout, argument)
+        })
+    });
+    let result = build(&mut b, scalars, vectors);
+    let at = Address::new(Value::NONE, vectors[0]);
+    amd::store(&mut b, Transfer::new(Target::Shared, Access::empty()), at, result);
+    let mut options = Options::new(Generation::Gfx10_3, WaveSize::Wave64);
+    options.debug.disassemble = true;
+    let listing = compile(&b.finish(), &layout, &options).unwrap().disassembly.unwrap();
+    let lines =
+        listing.lines().map(|line| line.split(';').next().unwrap().trim_end().to_owned() + "\n");
+    expected.assert_eq(&lines.collect::<String>());
+}
+
+fn saturated_difference(b: &mut Builder, [s, _]: [Value; 2], [x, y]: [Value; 2]) -> Value {
+    let magnitude = b.alu(Op::FAbs, &[x]);
+    let product = b.alu(Op::FMul, &[magnitude, y]);
+    let difference = b.fsub(s, product);
+    b.alu(Op::FSat, &[difference])
+}
+
+#[test]
+fn modifiers_and_a_product_fold_into_one_instruction() {
+    check(
+        saturated_difference,
+        expect![[r#"
+        v_fma_f32 v1, -|v0|, v1, s0 clamp
+        ds_write_b32 v0, v1
+        s_endpgm
+    "#]],
+    );
+}
+
+#[test]
+fn an_exact_product_is_not_fused() {
+    let exact = |b: &mut Builder, scalars, vectors| {
+        b.float_flags = Flags::EXACT;
+        saturated_difference(b, scalars, vectors)
+    };
+    check(
+        exact,
+        expect![[r#"
+        v_mul_f32_e64 v1, |v0|, v1
+        v_add_f32_e64 v1, s0, -v1 clamp
+        ds_write_b32 v0, v1
+        s_endpgm
+    "#]],
+    );
+}
+
+#[test]
+fn uniform_work_stays_on_the_scalar_unit() {
+    let build = |b: &mut Builder, [s, t]: [Value; 2], _| {
+        let address = b.op(Op::Pack, Type::B64, &[s, t], 0u64);
+        let offset = b.u32(32);
+        let loaded = amd::load_constant(b, Type::B32, address, offset);
+        let is_less = b.ult(loaded, s);
+        b.op(Op::Select, Type::B32, &[is_less, t, offset], 0u64)
+    };
+    check(
+        build,
+        expect![[r#"
+        s_mov_b64 s[2:3], s[0:1]
+        s_load_dword s2, s[2:3], 0x20
+        s_waitcnt lgkmcnt(0)
+        s_cmp_lt_u32 s2, s0
+        s_cselect_b32 s0, s1, 32
+        v_mov_b32_e32 v1, s0
+        ds_write_b32 v0, v1
+        s_endpgm
+    "#]],
+    );
+}
+
+#[test]
+fn a_divergent_loop_keeps_its_uniform_counter_in_an_sgpr() {
+    let build = |b: &mut Builder, _, [x, y]: [Value; 2]| {
+        let zero = b.u32(0);
+        b.for_range(zero, y, &[x], |b, index, sum| [b.iadd(sum[0], index)])[0]
+    };
+    check(
+        build,
+        expect![[r#"
+        s_mov_b64 s[0:1], exec
+        v_mov_b32_e32 v2, v0
+        s_mov_b32 s2, 0
+        v_cmp_ge_u32_e32 vcc, s2, v1
+        s_andn2_b64 exec, exec, vcc
+        s_cbranch_execz 3
+        v_add_nc_u32_e32 v2, s2, v2
+        s_add_u32 s2, s2, 1
+        s_branch 65530
+        s_mov_b64 exec, s[0:1]
+        ds_write_b32 v0, v2
+        s_endpgm
+    "#]],
+    );
+}

@@ -1,0 +1,257 @@
+//! Inserts the weakest `s_waitcnt` that makes each instruction safe.
+//!
+//! Operations in flight are kept in queues. Each register remembers, for each queue, the number of
+//! the operation that has yet to write it (or, for an export, to read it). A queue that completes in
+//! order allows a wait for exactly as many operations as came later; any other needs a wait for
+//! zero. A block's entry state is the join of its predecessors' exits, and only blocks whose entry
+//! has grown are walked again.
+
+use scoria_isa::{Format, Opcode, Operation, WaitCounts};
+
+use super::mir::{Fence, Flags, Inst, Op, Operand, Program, Reg, unpack};
+use crate::abi::File;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Queue {
+    VectorLoad,
+    VectorStore,
+    Lds,
+    /// Scalar memory and GDS, which share a counter with LDS but complete in any order.
+    Unordered,
+    Export,
+}
+
+const QUEUES: [Queue; 5] =
+    [Queue::VectorLoad, Queue::VectorStore, Queue::Lds, Queue::Unordered, Queue::Export];
+
+/// Two register numbers that name no register stand for the latest operation of each queue, and
+/// for the latest that a fence must order.
+const LATEST: usize = 128;
+const LATEST_ORDERED: usize = 129;
+/// The most that a wait can allow, short of allowing anything.
+const MAX_COUNT: u32 = 62;
+
+/// For each queue, how many operations may stay in flight.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Wait([u8; QUEUES.len()]);
+
+impl Wait {
+    const NONE: Wait = Wait([u8::MAX; QUEUES.len()]);
+}
+
+/// A register that waits on a queue, and how many operations came later. Lists of these are sorted.
+type InFlight = (u16, Queue, u8);
+
+struct Scoreboard {
+    stamps: [[u32; QUEUES.len()]; Reg::COUNT],
+    issued: [u32; QUEUES.len()],
+    completed: [u32; QUEUES.len()],
+    /// The registers that have been stamped in this block.
+    touched: Vec<u16>,
+    wait_always: bool,
+}
+
+pub fn insert_waits(program: &mut Program, wait_always: bool) {
+    let count = program.blocks.len();
+    let mut board = Scoreboard {
+        stamps: [[0; QUEUES.len()]; Reg::COUNT],
+        issued: [0; QUEUES.len()],
+        completed: [0; QUEUES.len()],
+        touched: Vec::new(),
+        wait_always,
+    };
+    let mut waits = vec![Wait::NONE; program.insts.len()];
+    let mut entries: Vec<Vec<InFlight>> = vec![Vec::new(); count];
+    let mut is_stale = vec![true; count];
+    let mut leaving = Vec::new();
+    let mut block = 0;
+    while block < count {
+        let current = block;
+        block += 1;
+        if !std::mem::take(&mut is_stale[current]) {
+            continue;
+        }
+        board.enter(&entries[current]);
+        for index in program.blocks[current].insts.clone() {
+            waits[index] = board.step(program, &program.insts[index]);
+        }
+        if program.blocks[current].successors(File::Sgpr).next().is_some() {
+            board.leave(&mut leaving);
+        }
+        for next in program.blocks[current].successors(File::Sgpr) {
+            if join(&mut entries[next], &leaving) {
+                is_stale[next] = true;
+                block = block.min(next);
+            }
+        }
+    }
+    program.rebuild(|program, block, insts| {
+        for (inst, index) in insts.iter().zip(program.blocks[block].insts.clone()) {
+            if waits[index] != Wait::NONE {
+                emit_wait(program, waits[index]);
+            }
+            if inst.op != Op::Fence {
+                program.insts.push(*inst);
+            }
+        }
+    });
+}
+
+/// Adds `more` to `known`, and says whether that changed anything.
+fn join(known: &mut Vec<InFlight>, more: &[InFlight]) -> bool {
+    let is_covered = |&(reg, queue, later): &InFlight| {
+        let found = known.binary_search_by_key(&(reg, queue), |entry| (entry.0, entry.1));
+        found.is_ok_and(|index| known[index].2 <= later)
+    };
+    if more.iter().all(is_covered) {
+        return false;
+    }
+    known.extend_from_slice(more);
+    known.sort_unstable();
+    known.dedup_by_key(|entry| (entry.0, entry.1));
+    true
+}
+
+fn emit_wait(program: &mut Program, Wait([loads, stores, lds, unordered, exports]): Wait) {
+    let none = WaitCounts::NONE;
+    let counts = WaitCounts {
+        vm: loads.min(none.vm),
+        exp: exports.min(none.exp),
+        lgkm: lds.min(unordered).min(none.lgkm),
+    };
+    if counts != none {
+        program.emit(Opcode::SWaitcnt, &[], &[]).imm = counts.immediate().into();
+    }
+    if stores != u8::MAX {
+        program.emit(Opcode::SWaitcntVscnt, &[], &[Operand::fixed(Reg::NULL, 1)]).imm =
+            stores.into();
+    }
+}
+
+fn queue_of(inst: &Inst) -> Option<Queue> {
+    Some(match inst.format()? {
+        Format::Smem => Queue::Unordered,
+        Format::Ds if inst.has(Flags::GDS) => Queue::Unordered,
+        Format::Ds => Queue::Lds,
+        Format::Exp => Queue::Export,
+        format if !format.is_vector_memory() || inst.operation() == Operation::Other => {
+            return None;
+        }
+        _ if inst.results().is_empty() => Queue::VectorStore,
+        _ => Queue::VectorLoad,
+    })
+}
+
+impl Scoreboard {
+    fn enter(&mut self, in_flight: &[InFlight]) {
+        self.touched.clear();
+        self.completed = self.issued;
+        self.issued = self.issued.map(|issued| issued + MAX_COUNT + 1);
+        for &(reg, queue, later) in in_flight {
+            self.stamps[usize::from(reg)][queue as usize] =
+                self.issued[queue as usize] - u32::from(later);
+            self.touched.push(reg);
+        }
+    }
+
+    fn leave(&mut self, in_flight: &mut Vec<InFlight>) {
+        in_flight.clear();
+        self.touched.sort_unstable();
+        self.touched.dedup();
+        for &reg in &self.touched {
+            in_flight.extend(
+                QUEUES
+                    .iter()
+                    .filter_map(|&queue| Some((reg, queue, self.allowance(reg.into(), queue)?))),
+            );
+        }
+    }
+
+    /// How many operations of `queue` may stay in flight if `reg` is to be free of it.
+    fn allowance(&self, reg: usize, queue: Queue) -> Option<u8> {
+        let stamp = self.stamps[reg][queue as usize];
+        (stamp > self.completed[queue as usize]).then(|| match queue {
+            Queue::Unordered | Queue::Export => 0,
+            _ => (self.issued[queue as usize] - stamp).min(MAX_COUNT) as u8,
+        })
+    }
+
+    fn require(&self, wait: &mut Wait, reg: usize, queues: &[Queue]) {
+        if self.stamps[reg].iter().zip(&self.completed).all(|(stamp, completed)| stamp <= completed)
+        {
+            return;
+        }
+        for &queue in queues {
+            let allowed = &mut wait.0[queue as usize];
+            *allowed = self.allowance(reg, queue).map_or(*allowed, |count| count.min(*allowed));
+        }
+    }
+
+    fn wait_for(&self, program: &Program, inst: &Inst) -> Wait {
+        const WRITERS: &[Queue] = &[Queue::VectorLoad, Queue::Lds, Queue::Unordered];
+        let mut wait = Wait::NONE;
+        for source in program.sources(inst) {
+            source.registers().for_each(|reg| self.require(&mut wait, reg, WRITERS));
+        }
+        for result in program.results(inst) {
+            result.registers().for_each(|reg| self.require(&mut wait, reg, &QUEUES));
+        }
+        if inst.opcode().is_some_and(|opcode| opcode.has(scoria_isa::Flags::WRITES_EXEC)) {
+            self.require(&mut wait, Reg::EXEC.index(), &[Queue::Export]);
+        }
+        if inst.op == Op::Fence {
+            let Fence { vector_loads, vector_stores, shared, registers } = unpack(inst.imm);
+            let ordered = [vector_loads, vector_stores, shared, shared, false];
+            for (&queue, _) in QUEUES.iter().zip(ordered).filter(|pair| pair.1) {
+                self.require(&mut wait, LATEST_ORDERED, &[queue]);
+            }
+            if registers {
+                self.require(
+                    &mut wait,
+                    LATEST,
+                    &[Queue::VectorLoad, Queue::Lds, Queue::Unordered, Queue::Export],
+                );
+            }
+        }
+        if self.wait_always {
+            self.require(&mut wait, LATEST, &QUEUES);
+        }
+        wait
+    }
+
+    /// Gives the wait that `inst` needs, and takes account of both.
+    fn step(&mut self, program: &Program, inst: &Inst) -> Wait {
+        let mut wait = self.wait_for(program, inst);
+        if wait != Wait::NONE {
+            let shared = wait.0[Queue::Lds as usize].min(wait.0[Queue::Unordered as usize]);
+            wait.0[Queue::Lds as usize] = shared;
+            if shared == 0 {
+                wait.0[Queue::Unordered as usize] = 0;
+            }
+            for (queue, &allowed) in wait.0.iter().enumerate().filter(|pair| *pair.1 != u8::MAX) {
+                self.completed[queue] =
+                    self.completed[queue].max(self.issued[queue] - u32::from(allowed));
+            }
+        }
+        if let Some(queue) = queue_of(inst) {
+            self.issued[queue as usize] += 1;
+            let is_export = queue == Queue::Export;
+            let operands = if is_export { program.sources(inst) } else { program.results(inst) };
+            let is_ordered = !inst.has(Flags::REORDER) && inst.format() != Some(Format::Scratch);
+            let extra = [
+                Some(LATEST),
+                is_ordered.then_some(LATEST_ORDERED),
+                is_export.then_some(Reg::EXEC.index()),
+            ];
+            for reg in operands
+                .iter()
+                .flat_map(|operand| operand.registers())
+                .chain(extra.into_iter().flatten())
+            {
+                self.stamps[reg][queue as usize] = self.issued[queue as usize];
+                self.touched.push(reg as u16);
+            }
+        }
+        wait
+    }
+}
