@@ -32,6 +32,7 @@ counters! {
     draws,
     dispatches,
     waves,
+    instructions,
     input_vertices,
     input_primitives,
     vertex_invocations,

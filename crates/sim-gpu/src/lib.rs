@@ -3,17 +3,23 @@
 //! A [`Ring`] runs a job's packets in order, and each draw or dispatch ends before the next packet
 //! starts. Memory is coherent, so waits for the pipeline and cache operations have nothing to do.
 
+mod compute;
 mod counters;
 mod cp;
+mod engine;
+mod geometry;
+mod pixel;
+mod raster;
 mod registers;
+mod stage;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::time::Instant;
 
 use parking_lot::Mutex;
 use scoria_hw::chip::Card;
 use scoria_sim_mem::{Fault, Memory};
+use scoria_sim_shader::{Cores, Group};
 
 pub use counters::Stats;
 
@@ -53,14 +59,10 @@ pub struct Job<'a> {
 struct Shared {
     card: Card,
     options: Options,
-    powered_on: Instant,
-    stats: Mutex<Stats>,
-}
 
-impl Shared {
-    fn timestamp(&self) -> u64 {
-        (self.powered_on.elapsed().as_nanos() / 10) as u64
-    }
+    stats: Mutex<Stats>,
+    cores: Cores,
+    pool: engine::Pool,
 }
 
 /// One card. Clones share it.
@@ -69,16 +71,30 @@ pub struct Gpu(Arc<Shared>);
 
 impl Gpu {
     pub fn new(card: Card, options: Options) -> Gpu {
-        Gpu(Arc::new(Shared { card, options, powered_on: Instant::now(), stats: Mutex::default() }))
+        Gpu(Arc::new(Shared {
+            card,
+            options,
+
+            stats: Mutex::default(),
+            cores: Cores::new(
+                card,
+                scoria_sim_shader::Options { strict: options.strict, ..Default::default() },
+            ),
+            pool: engine::Pool::new(),
+        }))
     }
 
     pub fn ring(&self, kind: RingKind) -> Ring {
-        Ring { gpu: self.0.clone(), state: cp::RingState::new(kind) }
+        Ring {
+            gpu: self.0.clone(),
+            state: cp::RingState::new(kind, self.0.card),
+            groups: Vec::new(),
+        }
     }
 
     /// The clock that timestamps come from, which ticks at 100 MHz.
     pub fn timestamp(&self) -> u64 {
-        self.0.timestamp()
+        self.0.cores.timestamp()
     }
 
     /// The totals of the jobs that have ended, if [`Options::stats`] is on.
@@ -91,11 +107,32 @@ impl Gpu {
 pub struct Ring {
     gpu: Arc<Shared>,
     state: cp::RingState,
+    /// One for each thread that may work for the ring.
+    groups: Vec<Group>,
 }
 
 impl Ring {
     /// Runs `job` to its end, on this thread and the card's pool.
     pub fn run(&mut self, job: &Job) -> Result<(), Fault> {
-        cp::run(&self.gpu, &mut self.state, job)
+        self.groups.resize_with(1 + self.gpu.pool.size, Group::default);
+        cp::run(&self.gpu, &mut self.state, &mut self.groups, job)
     }
+}
+
+/// Reports the first of these features that is in use as not modelled.
+fn refuse(features: &[(bool, &str)]) -> Result<(), Fault> {
+    features
+        .iter()
+        .find(|(used, _)| *used)
+        .map_or(Ok(()), |(_, name)| Err(Fault::unmodelled(*name)))
+}
+
+/// The positions of the bits that are set, from the lowest.
+#[inline(always)]
+fn set_bits(mut mask: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let bit = (mask != 0).then_some(mask.trailing_zeros() as usize);
+        mask &= mask.wrapping_sub(1);
+        bit
+    })
 }

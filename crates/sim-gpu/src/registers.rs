@@ -1,6 +1,6 @@
 //! The values of one ring's registers.
 
-use scoria_hw::regs::{self, Space};
+use scoria_hw::regs::{self, Register, Space};
 use scoria_sim_mem::Fault;
 
 /// Registers kept for each space. Uconfig space is larger, but beyond these it holds only
@@ -43,6 +43,34 @@ impl Registers {
         self.context_changed = true;
     }
 
+    #[inline]
+    pub fn get<R: Register>(&self) -> R {
+        self.at(0)
+    }
+
+    #[inline]
+    pub fn at<R: Register>(&self, index: usize) -> R {
+        let first = const { slot(R::ADDRESS).unwrap() };
+        R::from_bits(self.values[first + index * R::INFO.stride as usize / 4])
+    }
+
+    /// The values of an array of adjacent registers.
+    pub fn array<R: Register>(&self) -> &[u32] {
+        const { assert!(R::INFO.stride == 4) };
+        &self.values[const { slot(R::ADDRESS).unwrap() }..][..R::INFO.count as usize]
+    }
+
+    /// The address in a pair of registers that hold its bits 39:8 and 47:40.
+    pub fn address<Low: Register, High: Register>(&self, index: usize) -> u64 {
+        let high: u32 = self.at::<High>(index).into();
+        u64::from(self.at::<Low>(index).into()) << 8 | u64::from(high & 0xff) << 40
+    }
+
+    pub fn set<R: Register>(&mut self, value: R) {
+        self.values[const { slot(R::ADDRESS).unwrap() }] = value.into();
+        self.context_changed |= R::SPACE == Space::Context;
+    }
+
     pub fn read(&self, address: u32) -> Result<u32, Fault> {
         Ok(self.values[self.known_slot(address)?])
     }
@@ -51,6 +79,11 @@ impl Registers {
         let old = std::mem::replace(&mut self.values[self.known_slot(address)?], value);
         self.context_changed |= old != value && Space::of(address) == Some(Space::Context);
         Ok(())
+    }
+
+    /// Whether a context register has changed since the last call.
+    pub fn take_context_changed(&mut self) -> bool {
+        std::mem::take(&mut self.context_changed)
     }
 
     fn known_slot(&self, address: u32) -> Result<usize, Fault> {

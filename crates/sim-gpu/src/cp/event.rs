@@ -1,7 +1,7 @@
 //! Events, and the counters that they write for queries.
 
 use scoria_hw::pm4::{self, EventControl, Packet, ReleaseData};
-use scoria_hw::regs::Event;
+use scoria_hw::regs::{CP_STRMOUT_CNTL, DB_COUNT_CONTROL, Event};
 use scoria_sim_mem::Fault;
 
 use super::memory::Place;
@@ -19,6 +19,25 @@ pub struct Queries {
 }
 
 impl Processor<'_> {
+    /// Adds the work of the draw or dispatch that has just ended to the counters that are running.
+    pub(super) fn collect_counts(&mut self) {
+        let counts = self.engine.take_stats();
+        self.stats += counts;
+        let queries = &mut self.ring.queries;
+        if queries.statistics_enabled {
+            queries.statistics += counts;
+        }
+        let control = self.ring.registers.get::<DB_COUNT_CONTROL>();
+        if control.zpass_enable() != 0 && !control.zpass_increment_disable() {
+            queries.passed_samples += counts.passed_samples;
+        }
+    }
+
+    fn write_streamout_counts(&mut self, address: u64, stream: usize) -> Result<(), Fault> {
+        let counts = self.ring.streamout.get_mut().counts[stream];
+        self.port.store(address, [counts.needed | WRITTEN, counts.written | WRITTEN])
+    }
+
     pub(super) fn event_write(&mut self, packet: &Packet) -> Result<(), Fault> {
         let control = EventControl(*packet.body.first().ok_or_else(|| wrong_length(packet))?);
         let address = || body(packet).map(|pm4::EventWriteTo { address, .. }| address);
@@ -26,6 +45,13 @@ impl Processor<'_> {
             Event::ZPASS_DONE => self.write_passed_samples(address()?)?,
             Event::SAMPLE_PIPELINESTAT => {
                 self.port.store(address()?, self.ring.queries.statistics.pipeline_statistics())?;
+            }
+            Event::SAMPLE_STREAMOUTSTATS => self.write_streamout_counts(address()?, 0)?,
+            Event::SAMPLE_STREAMOUTSTATS1 => self.write_streamout_counts(address()?, 1)?,
+            Event::SAMPLE_STREAMOUTSTATS2 => self.write_streamout_counts(address()?, 2)?,
+            Event::SAMPLE_STREAMOUTSTATS3 => self.write_streamout_counts(address()?, 3)?,
+            Event::SO_VGTSTREAMOUT_FLUSH => {
+                self.ring.registers.set(CP_STRMOUT_CNTL::ZERO.with_offset_update_done(true));
             }
             Event::PIPELINESTAT_START => self.ring.queries.statistics_enabled = true,
             Event::PIPELINESTAT_STOP => self.ring.queries.statistics_enabled = false,
@@ -70,7 +96,13 @@ impl Processor<'_> {
             ReleaseData::DISCARD => Ok(()),
             ReleaseData::VALUE_32 => self.write(to, &(data as u32).to_le_bytes()),
             ReleaseData::VALUE_64 => self.write(to, &data.to_le_bytes()),
-            ReleaseData::TIMESTAMP => self.write(to, &self.gpu.timestamp().to_le_bytes()),
+            ReleaseData::TIMESTAMP => self.write(to, &self.gpu.cores.timestamp().to_le_bytes()),
+            ReleaseData::GDS => {
+                let (first, count) = (data as u16, (data >> 16) as u16);
+                let mut bytes = vec![0; 4 * usize::from(count)];
+                self.read(Place::Gds(4 * u32::from(first)), &mut bytes)?;
+                self.write(to, &bytes)
+            }
             other => Err(Fault::unmodelled(format!("releasing {other:?}"))),
         }
     }

@@ -20,6 +20,7 @@ const DMA_CHUNK: usize = 16 << 10;
 pub(super) enum Place {
     Memory(u64),
     Register(u32),
+    Gds(u32),
 }
 
 impl Place {
@@ -31,6 +32,7 @@ impl Place {
     fn destination(kind: Destination, address: u64) -> Result<Place, Fault> {
         match kind {
             Destination::REGISTER => Ok(Place::register(address)),
+            Destination::GDS => Ok(Place::Gds(address as u32)),
             Destination::MEM | Destination::MEM_GRBM | Destination::TC_L2 => {
                 Ok(Place::Memory(address))
             }
@@ -41,6 +43,7 @@ impl Place {
     fn plus(self, bytes: usize) -> Place {
         match self {
             Place::Memory(va) => Place::Memory(va + bytes as u64),
+            Place::Gds(offset) => Place::Gds(offset + bytes as u32),
             Place::Register(address) => Place::Register(address + bytes as u32),
         }
     }
@@ -50,6 +53,12 @@ impl Processor<'_> {
     pub(super) fn read(&mut self, place: Place, bytes: &mut [u8]) -> Result<(), Fault> {
         match place {
             Place::Memory(va) => self.port.read(va, bytes),
+            Place::Gds(first) => {
+                for (offset, dword) in (first..).step_by(4).zip(bytes.as_chunks_mut().0) {
+                    *dword = self.gpu.cores.gds().read(offset)?.to_le_bytes();
+                }
+                Ok(())
+            }
             Place::Register(first) => {
                 for (address, dword) in (first..).step_by(4).zip(bytes.as_chunks_mut().0) {
                     *dword = self.ring.registers.read(address)?.to_le_bytes();
@@ -64,6 +73,12 @@ impl Processor<'_> {
         fence(Ordering::Release);
         match place {
             Place::Memory(va) => self.port.write(va, bytes),
+            Place::Gds(first) => {
+                for (offset, dword) in (first..).step_by(4).zip(bytes.as_chunks().0) {
+                    self.gpu.cores.gds().write(offset, u32::from_le_bytes(*dword))?;
+                }
+                Ok(())
+            }
             Place::Register(first) => {
                 (first..).step_by(4).zip(bytes.as_chunks().0).try_for_each(|(address, dword)| {
                     self.ring.registers.write(address, u32::from_le_bytes(*dword))
@@ -91,8 +106,9 @@ impl Processor<'_> {
         let mut bytes = source.to_le_bytes();
         match control.src_sel() {
             CopySource::IMMEDIATE => {}
-            CopySource::TIMESTAMP => bytes = self.gpu.timestamp().to_le_bytes(),
+            CopySource::TIMESTAMP => bytes = self.gpu.cores.timestamp().to_le_bytes(),
             CopySource::REGISTER => self.read(Place::register(source), &mut bytes[..length])?,
+            CopySource::GDS => self.read(Place::Gds(source as u32), &mut bytes[..length])?,
             CopySource::MEM | CopySource::TC_L2 => self.port.read(source, &mut bytes[..length])?,
             other => return Err(Fault::unmodelled(format!("a copy from {other:?}"))),
         }
@@ -104,13 +120,13 @@ impl Processor<'_> {
         let to = match control.dst_sel() {
             // A prefetch into a cache.
             DmaDestination::NOWHERE => return Ok(()),
-            DmaDestination::GDS => return Err(Fault::unmodelled("GDS")),
+            DmaDestination::GDS => Place::Gds(destination as u32),
             _ if command.das() || command.daic() => return Err(Fault::unmodelled("DMA to a port")),
             _ => Place::Memory(destination),
         };
         let from = match control.src_sel() {
             DmaSource::DATA => None,
-            DmaSource::GDS => return Err(Fault::unmodelled("GDS")),
+            DmaSource::GDS => Some(Place::Gds(source as u32)),
             _ if command.sas() || command.saic() => {
                 return Err(Fault::unmodelled("DMA from a port"));
             }

@@ -1,16 +1,24 @@
 //! The command processor: walks indirect buffers and carries out their packets.
 
+mod draw;
 mod event;
 mod memory;
 
 use std::sync::atomic::Ordering;
 
+use parking_lot::Mutex;
+use scoria_hw::chip::Card;
 use scoria_hw::pm4::{self, Body, LoadOffset, Opcode, Packet, PredicateOp};
 use scoria_hw::regs::Space;
 use scoria_sim_mem::{Fault, Port};
+use scoria_sim_shader::Group;
 
+use crate::engine::Engine;
+use crate::geometry::Streamout;
+use crate::pixel::SurfaceCache;
 use crate::registers::Registers;
 use crate::{Job, RingKind, Shared, Stats};
+use draw::DrawState;
 use event::Queries;
 
 /// No command buffer has this many links; a chain that does is a loop.
@@ -21,15 +29,28 @@ pub struct RingState {
     kind: RingKind,
     registers: Registers,
     queries: Queries,
+    streamout: Mutex<Streamout>,
+    surfaces: SurfaceCache,
 }
 
 impl RingState {
-    pub fn new(kind: RingKind) -> RingState {
-        RingState { kind, registers: Registers::new(), queries: Queries::default() }
+    pub fn new(kind: RingKind, card: Card) -> RingState {
+        RingState {
+            kind,
+            registers: Registers::new(),
+            queries: Queries::default(),
+            streamout: Mutex::default(),
+            surfaces: SurfaceCache::new(card),
+        }
     }
 }
 
-pub fn run(gpu: &Shared, ring: &mut RingState, job: &Job) -> Result<(), Fault> {
+pub fn run(
+    gpu: &Shared,
+    ring: &mut RingState,
+    groups: &mut [Group],
+    job: &Job,
+) -> Result<(), Fault> {
     ring.registers.forget();
     let mut processor = Processor {
         gpu,
@@ -38,6 +59,8 @@ pub fn run(gpu: &Shared, ring: &mut RingState, job: &Job) -> Result<(), Fault> {
         port: job.memory.port(),
         stats: Stats { jobs: 1, ..Stats::default() },
         predicate: true,
+        draws: DrawState::default(),
+        engine: Engine::new(gpu, groups, job),
     };
     let result = job.ibs.iter().try_for_each(|ib| processor.run_chain(ib.va, ib.dwords, false));
     if gpu.options.stats {
@@ -55,6 +78,8 @@ struct Processor<'a> {
     stats: Stats,
     /// Whether predicated packets run.
     predicate: bool,
+    draws: DrawState,
+    engine: Engine<'a>,
 }
 
 /// Where to go after a packet.
@@ -139,6 +164,7 @@ impl Processor<'_> {
                 let pm4::LoadShRegIndex { address, offset, count } = body(packet)?;
                 self.load_registers(Space::Sh, address, offset, count)?;
             }
+            Opcode::DISPATCH_DIRECT | Opcode::DISPATCH_INDIRECT => self.dispatch(packet)?,
             Opcode::WRITE_DATA => self.write_data(packet)?,
             Opcode::COPY_DATA => self.copy_data(body(packet)?)?,
             Opcode::DMA_DATA => self.dma_data(body(packet)?)?,
@@ -176,7 +202,7 @@ impl Processor<'_> {
             Opcode::SET_PREDICATION => self.set_predication(body(packet)?)?,
             // One engine does the work of both, so neither runs ahead.
             Opcode::PFP_SYNC_ME => {}
-            _ => return Err(Fault::unmodelled("this packet")),
+            _ => self.execute_draw(packet)?,
         }
         Ok(())
     }

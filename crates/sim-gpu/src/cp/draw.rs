@@ -1,0 +1,219 @@
+//! The packets that draw and dispatch.
+
+use scoria_hw::pm4::{self, BaseIndex, Opcode, Packet, StreamoutOffset};
+use scoria_hw::regs::*;
+use scoria_sim_mem::Fault;
+
+use super::{Processor, body};
+use crate::geometry::{self, Draw, IndexBuffer, Pipeline};
+use crate::{RingKind, compute};
+
+/// The state that packets other than register writes leave for later draws.
+#[derive(Default)]
+pub struct DrawState {
+    indirect_base: u64,
+    indices: IndexBuffer,
+    /// The context registers, decoded.
+    pipeline: Option<Pipeline>,
+}
+
+/// The four packets that take a draw's arguments from memory, in the form of the fullest.
+fn decode_indirect(packet: &Packet) -> Result<pm4::DrawIndirectMulti, Fault> {
+    // The indexed packets are laid out like the others.
+    let like = |opcode| Packet { header: packet.header.with_opcode(opcode), ..*packet };
+    if !matches!(packet.header.opcode(), Opcode::DRAW_INDIRECT | Opcode::DRAW_INDEX_INDIRECT) {
+        return body(&like(Opcode::DRAW_INDIRECT_MULTI));
+    }
+    let single: pm4::DrawIndirect = body(&like(Opcode::DRAW_INDIRECT))?;
+    Ok(pm4::DrawIndirectMulti {
+        data_offset: single.data_offset,
+        base_vertex_location: single.base_vertex_location,
+        start_instance_location: single.start_instance_location,
+        initiator: single.initiator,
+        count: 1,
+        ..Default::default()
+    })
+}
+
+impl Processor<'_> {
+    pub(super) fn execute_draw(&mut self, packet: &Packet) -> Result<(), Fault> {
+        match packet.header.opcode() {
+            Opcode::SET_BASE => {
+                let pm4::SetBase { index, address } = body(packet)?;
+                crate::refuse(&[(index != BaseIndex::INDIRECT_ARGUMENTS, "this base address")])?;
+                self.draws.indirect_base = address;
+            }
+            Opcode::INDEX_BASE => {
+                self.draws.indices.address = body::<pm4::IndexBase>(packet)?.address
+            }
+            Opcode::INDEX_BUFFER_SIZE => {
+                self.draws.indices.length = body::<pm4::IndexBufferSize>(packet)?.indices;
+            }
+            Opcode::INDEX_TYPE => {
+                self.ring.registers.set(body::<pm4::SetIndexType>(packet)?.index_type)
+            }
+            Opcode::NUM_INSTANCES => {
+                self.ring
+                    .registers
+                    .set(VGT_NUM_INSTANCES(body::<pm4::NumInstances>(packet)?.count));
+            }
+            Opcode::DRAW_INDEX_AUTO => {
+                let pm4::DrawIndexAuto { count, initiator } = body(packet)?;
+                let count = if initiator.use_opaque() { self.opaque_count() } else { count };
+                self.draw(count, None, initiator)?;
+            }
+            Opcode::DRAW_INDEX_2 => {
+                let pm4::DrawIndex2 { max_size, address, count, initiator } = body(packet)?;
+                self.draw(count, Some(IndexBuffer { address, length: max_size }), initiator)?;
+            }
+            Opcode::DRAW_INDEX_OFFSET_2 => {
+                let pm4::DrawIndexOffset2 { max_size, first_index, count, initiator } =
+                    body(packet)?;
+                let buffer = IndexBuffer { length: max_size, ..self.draws.indices };
+                self.draw(count, Some(self.skip_indices(buffer, first_index)?), initiator)?;
+            }
+            Opcode::DRAW_INDIRECT | Opcode::DRAW_INDIRECT_MULTI => {
+                self.draw_indirect(decode_indirect(packet)?, false)?;
+            }
+            Opcode::DRAW_INDEX_INDIRECT | Opcode::DRAW_INDEX_INDIRECT_MULTI => {
+                self.draw_indirect(decode_indirect(packet)?, true)?;
+            }
+            Opcode::STRMOUT_BUFFER_UPDATE => self.update_streamout(body(packet)?)?,
+            _ => return Err(Fault::unmodelled("this packet")),
+        }
+        Ok(())
+    }
+
+    /// The number of vertices that stream output left in a buffer.
+    fn opaque_count(&self) -> u32 {
+        let registers = &self.ring.registers;
+        let filled = registers.get::<VGT_STRMOUT_DRAW_OPAQUE_BUFFER_FILLED_SIZE>().0;
+        let bytes = filled.saturating_sub(registers.get::<VGT_STRMOUT_DRAW_OPAQUE_OFFSET>().0);
+        let stride = 4 * registers.get::<VGT_STRMOUT_DRAW_OPAQUE_VERTEX_STRIDE>().vertex_stride();
+        bytes.checked_div(stride).unwrap_or(0)
+    }
+
+    fn skip_indices(&self, buffer: IndexBuffer, count: u32) -> Result<IndexBuffer, Fault> {
+        let size = geometry::index_size(&self.ring.registers)?;
+        Ok(IndexBuffer {
+            address: buffer.address.wrapping_add(u64::from(count) * u64::from(size)),
+            length: buffer.length.saturating_sub(count),
+        })
+    }
+
+    fn draw_indirect(
+        &mut self,
+        packet: pm4::DrawIndirectMulti,
+        is_indexed: bool,
+    ) -> Result<(), Fault> {
+        let mut draws = packet.count;
+        if packet.draw_index.count_indirect_enable() {
+            draws = draws.min(self.port.load(packet.count_address)?);
+        }
+        for index in 0..draws {
+            self.check_cancel()?;
+            let offset =
+                u64::from(packet.data_offset) + u64::from(index) * u64::from(packet.stride);
+            let address = self.draws.indirect_base.wrapping_add(offset);
+            let (count, instances, base_vertex, first_instance, buffer) = if is_indexed {
+                let [count, instances, first_index, base_vertex, first_instance] =
+                    self.port.load(address)?;
+                let buffer = self.skip_indices(self.draws.indices, first_index)?;
+                (count, instances, base_vertex, first_instance, Some(buffer))
+            } else {
+                let [count, instances, first_vertex, first_instance] = self.port.load(address)?;
+                (count, instances, first_vertex, first_instance, None)
+            };
+            self.set_user_data(packet.base_vertex_location, base_vertex)?;
+            self.set_user_data(packet.start_instance_location, first_instance)?;
+            if packet.draw_index.draw_index_enable() {
+                self.set_user_data(packet.draw_index.location(), index)?;
+            }
+            self.ring.registers.set(VGT_NUM_INSTANCES(instances));
+            if instances != 0 {
+                self.draw(count, buffer, packet.initiator)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Location 0 stands for a value that the shader does not want.
+    fn set_user_data(&mut self, location: u32, value: u32) -> Result<(), Fault> {
+        match location & 0xffff {
+            0 => Ok(()),
+            offset => self.ring.registers.write(Space::Sh.address(offset), value),
+        }
+    }
+
+    fn draw(
+        &mut self,
+        count: u32,
+        index_buffer: Option<IndexBuffer>,
+        initiator: VGT_DRAW_INITIATOR,
+    ) -> Result<(), Fault> {
+        let source =
+            if index_buffer.is_some() { IndexSource::DMA } else { IndexSource::AUTO_INDEX };
+        if initiator.source_select() != source {
+            return Err(Fault::illegal(format!("this packet takes its indices from {source:?}")));
+        }
+        self.stats.draws += 1;
+        if count == 0 {
+            return Ok(());
+        }
+        let ring = &mut *self.ring;
+        if ring.registers.take_context_changed() {
+            self.draws.pipeline = None;
+        }
+        let pipeline = match &mut self.draws.pipeline {
+            Some(pipeline) => pipeline,
+            empty => {
+                empty.insert(Pipeline::new(&ring.registers, &mut ring.surfaces, &mut self.port)?)
+            }
+        };
+        // The chip takes 0 instances for 1.
+        let instances = ring.registers.get::<VGT_NUM_INSTANCES>().0.max(1);
+        let draw = Draw { count, instances, index_buffer };
+        geometry::draw(&mut self.engine, &ring.registers, pipeline, &ring.streamout, &draw)?;
+        self.collect_counts();
+        Ok(())
+    }
+
+    fn update_streamout(&mut self, packet: pm4::StrmoutBufferUpdate) -> Result<(), Fault> {
+        let pm4::StrmoutBufferUpdate { control, destination, source } = packet;
+        let unit = if control.in_bytes() { 4 } else { 1 };
+        let offset = &mut self.ring.streamout.get_mut().offsets[control.buffer() as usize];
+        if control.store_filled_size() {
+            self.port.store(destination, *offset * unit)?;
+        }
+        match control.offset_source() {
+            StreamoutOffset::FROM_PACKET => *offset = source as u32,
+            StreamoutOffset::FROM_MEM => *offset = self.port.load::<u32>(source)? / unit,
+            _ => {}
+        }
+        Ok(())
+    }
+
+    pub(super) fn dispatch(&mut self, packet: &Packet) -> Result<(), Fault> {
+        let (size, initiator) = match (packet.header.opcode(), self.ring.kind) {
+            (Opcode::DISPATCH_DIRECT, _) => {
+                let pm4::DispatchDirect { x, y, z, initiator } = body(packet)?;
+                ([x, y, z], initiator)
+            }
+            (_, RingKind::Graphics) => {
+                let pm4::DispatchIndirect { data_offset, initiator } = body(packet)?;
+                (
+                    self.port.load(self.draws.indirect_base.wrapping_add(data_offset.into()))?,
+                    initiator,
+                )
+            }
+            (_, RingKind::Compute) => {
+                let pm4::DispatchIndirectAt { address, initiator } = body(packet)?;
+                (self.port.load(address)?, initiator)
+            }
+        };
+        self.stats.dispatches += 1;
+        compute::dispatch(&mut self.engine, &self.ring.registers, size, initiator)?;
+        self.collect_counts();
+        Ok(())
+    }
+}

@@ -1,0 +1,201 @@
+//! What geometry shaders export: positions, for set-up, and parameters, which are routed to the
+//! pixel shader's inputs.
+
+use scoria_hw::bitfield::extract;
+use scoria_hw::regs::*;
+use scoria_sim_mem::Fault;
+use scoria_sim_shader::{ExportTarget, Group};
+
+use crate::Stats;
+use crate::pixel::{Attribute, Scene};
+use crate::raster::{Kind, Setup, Vertex};
+use crate::registers::Registers;
+use crate::stage::first_lanes;
+
+/// Set in `SPI_PS_INPUT_CNTL.OFFSET`: a constant or, with `FLAT_SHADE`, each vertex's own value.
+const NOT_INTERPOLATED: u32 = 0x20;
+
+/// The exports of a group that has ended, by thread.
+pub struct Threads<'a> {
+    pub group: &'a Group,
+    pub lanes: usize,
+}
+
+impl Threads<'_> {
+    /// What was never exported is undefined; here it is zero.
+    #[inline]
+    pub fn export(&self, target: ExportTarget, thread: usize) -> [u32; 4] {
+        let exported = self.group.wave(thread >> self.lanes.ilog2()).exports().get(target);
+        exported
+            .map_or([0; 4], |e| e.channels.each_ref().map(|lanes| lanes[thread & (self.lanes - 1)]))
+    }
+
+    /// The chip waits for ever unless each of the first `count` threads exports to `target`.
+    pub fn require(&self, target: ExportTarget, count: usize) -> Result<(), Fault> {
+        let is_complete = (0..count.div_ceil(self.lanes)).all(|wave| {
+            let needed = first_lanes((count - wave * self.lanes).min(self.lanes));
+            let exported = self.group.wave(wave).exports().get(target);
+            exported.is_some_and(|exported| exported.lanes & needed == needed)
+        });
+        if is_complete {
+            Ok(())
+        } else {
+            Err(Fault::hang(format!("not all of {count} threads exported {target:?}")))
+        }
+    }
+}
+
+pub struct Output {
+    setup: Setup,
+    control: PA_CL_VS_OUT_CNTL,
+    inputs: Vec<SPI_PS_INPUT_CNTL>,
+    /// The inputs after these come from the primitive's thread.
+    vertex_inputs: usize,
+    interpolation: SPI_INTERP_CONTROL_0,
+    /// How many parameters the parameter cache has room for.
+    parameters: u32,
+}
+
+impl Output {
+    pub fn new(registers: &Registers, has_pixel_shader: bool) -> Result<Output, Fault> {
+        let control = registers.get::<PA_CL_VS_OUT_CNTL>();
+        crate::refuse(&[
+            (control.use_vtx_edge_flag(), "edge flags"),
+            (control.use_vtx_kill_flag(), "vertex kill flags"),
+            (control.use_vtx_line_width(), "line widths from the shader"),
+        ])?;
+        let counts = registers.get::<SPI_PS_IN_CONTROL>();
+        let inputs =
+            if has_pixel_shader { counts.num_interp() + counts.num_prim_interp() } else { 0 };
+        let config = registers.get::<SPI_VS_OUT_CONFIG>();
+        let parameters = config.vs_export_count() + 1 + config.prim_export_count();
+        Ok(Output {
+            setup: Setup::new(registers)?,
+            control,
+            inputs: (0..inputs.min(32) as usize).map(|index| registers.at(index)).collect(),
+            vertex_inputs: counts.num_interp() as usize,
+            interpolation: registers.get(),
+            parameters: if config.no_pc_export() { 0 } else { parameters },
+        })
+    }
+
+    /// Decodes the position exports of the first `count` threads.
+    pub fn vertices(&self, threads: &Threads, count: usize) -> Result<Vec<Vertex>, Fault> {
+        // The vectors that are enabled take the targets after the position, with no gaps.
+        let mut targets = (1..).map(ExportTarget::Position);
+        let [misc, low, high] = [
+            self.control.vs_out_misc_vec_ena(),
+            self.control.vs_out_ccdist0_vec_ena(),
+            self.control.vs_out_ccdist1_vec_ena(),
+        ]
+        .map(|is_on| is_on.then(|| targets.next()).flatten());
+        let position = Some(ExportTarget::Position(0));
+        for target in [position, misc, low, high].into_iter().flatten() {
+            threads.require(target, count)?;
+        }
+        let vertices = (0..count).map(|thread| {
+            let read =
+                |target: Option<_>| target.map_or([0; 4], |target| threads.export(target, thread));
+            let [point_size, _, indices, _] = read(misc);
+            Vertex {
+                position: bytemuck::cast(read(position)),
+                distances: bytemuck::cast([read(low), read(high)]),
+                point_size: f32::from_bits(point_size),
+                layer: extract(indices, 0, 12) as u16,
+                viewport: extract(indices, 16, 19) as u8,
+            }
+        });
+        Ok(vertices.collect())
+    }
+
+    /// Adds a primitive: its kind, the threads of its vertices, and its own thread.
+    pub fn primitive(
+        &self,
+        threads: &Threads,
+        vertices: &[Vertex],
+        (kind, corners, thread): (Kind, &[usize], usize),
+        scene: &mut Scene,
+        stats: &mut Stats,
+    ) {
+        let corners = [0, 1, 2].map(|index| *corners.get(index).unwrap_or(&corners[0]));
+        let (shapes, first_attribute) = (scene.shapes.len(), scene.attributes.len() as u32);
+        let vertices = corners.map(|corner| &vertices[corner]);
+        stats.clipper_invocations += 1;
+        stats.clipper_primitives +=
+            self.setup.add(kind, vertices, first_attribute, &mut scene.shapes) as u64;
+        if scene.shapes.len() == shapes {
+            return;
+        }
+        let provoking = corners[self.setup.provoking_vertex(kind)];
+        scene.attributes.extend(self.inputs.iter().enumerate().map(|(index, &input)| {
+            let parameter = input.offset() & !NOT_INTERPOLATED;
+            let read = |thread| -> [f32; 4] {
+                let target = ExportTarget::Parameter(parameter as u8);
+                bytemuck::cast(if parameter < self.parameters {
+                    threads.export(target, thread)
+                } else {
+                    [0; 4]
+                })
+            };
+            let is_flat = input.flat_shade() && self.interpolation.flat_shade_ena();
+            match (input.offset() & NOT_INTERPOLATED != 0, is_flat) {
+                _ if kind == Kind::Point
+                    && input.pt_sprite_tex()
+                    && self.interpolation.pnt_sprite_ena() =>
+                {
+                    self.sprite()
+                }
+                (true, true) => corners.map(read),
+                (true, false) => constant(default_value(input)),
+                _ if index >= self.vertex_inputs => constant(read(thread)),
+                (false, true) => constant(read(provoking)),
+                (false, false) => interpolated(corners.map(read), input.fp16_interp_mode()),
+            }
+        }));
+    }
+
+    /// The coordinates of a point, across which I and J run from 0 to 1.
+    fn sprite(&self) -> Attribute {
+        let control = self.interpolation;
+        let selects = [
+            control.pnt_sprite_ovrd_x(),
+            control.pnt_sprite_ovrd_y(),
+            control.pnt_sprite_ovrd_z(),
+            control.pnt_sprite_ovrd_w(),
+        ];
+        let channels = selects.map(|select| match select {
+            SpriteSelect::SEL_1 => [1.0, 0.0, 0.0],
+            SpriteSelect::SEL_S => [0.0, 1.0, 0.0],
+            SpriteSelect::SEL_T if control.pnt_sprite_top_1() => [1.0, 0.0, -1.0],
+            SpriteSelect::SEL_T => [0.0, 0.0, 1.0],
+            _ => [0.0; 3],
+        });
+        [0, 1, 2].map(|term| channels.map(|channel| channel[term]))
+    }
+}
+
+fn constant(value: [f32; 4]) -> Attribute {
+    [value, [0.0; 4], [0.0; 4]]
+}
+
+fn default_value(input: SPI_PS_INPUT_CNTL) -> [f32; 4] {
+    let [color, alpha] = [input.default_val() >> 1, input.default_val() & 1].map(|bit| bit as f32);
+    let value = [color, color, color, alpha];
+    if input.fp16_interp_mode() { value.map(|x| pack_halves([x; 2])) } else { value }
+}
+
+fn pack_halves(values: [f32; 2]) -> f32 {
+    bytemuck::cast(values.map(|value| half::f16::from_f32(value).to_bits()))
+}
+
+fn interpolated([first, second, third]: [[f32; 4]; 3], is_halves: bool) -> Attribute {
+    let halves =
+        |word: f32| bytemuck::cast::<_, [u16; 2]>(word).map(|h| half::f16::from_bits(h).to_f32());
+    let minus_first = |other: [f32; 4]| {
+        std::array::from_fn(|channel| match (other[channel], first[channel]) {
+            (a, b) if is_halves => pack_halves([0, 1].map(|i| halves(a)[i] - halves(b)[i])),
+            (a, b) => a - b,
+        })
+    };
+    [first, minus_first(second), minus_first(third)]
+}

@@ -1,0 +1,108 @@
+//! Which vertices of a run make up each primitive.
+
+use scoria_hw::regs::PrimitiveType;
+use scoria_sim_mem::Fault;
+
+use crate::raster::Kind;
+
+/// The most vertices that a primitive other than a patch has.
+pub const MAX_VERTICES: usize = 6;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Topology {
+    primitive: PrimitiveType,
+    /// Strips and fans are ordered so that the provoking vertex comes first, or with this, last.
+    provoking_last: bool,
+    /// Vertices in a primitive, adjacent ones included.
+    pub vertices: usize,
+    /// How many more vertices each further primitive takes.
+    step: u32,
+    pub kind: Kind,
+}
+
+impl Topology {
+    pub fn new(primitive: PrimitiveType, provoking_last: bool) -> Result<Topology, Fault> {
+        let (vertices, step, kind) = match primitive {
+            PrimitiveType::POINTLIST => (1, 1, Kind::Point),
+            PrimitiveType::LINELIST => (2, 2, Kind::Line),
+            PrimitiveType::LINESTRIP => (2, 1, Kind::Line),
+            PrimitiveType::LINELIST_ADJ => (4, 4, Kind::Line),
+            PrimitiveType::LINESTRIP_ADJ => (4, 1, Kind::Line),
+            PrimitiveType::TRILIST => (3, 3, Kind::Triangle),
+            PrimitiveType::TRISTRIP | PrimitiveType::TRIFAN => (3, 1, Kind::Triangle),
+            PrimitiveType::TRILIST_ADJ => (6, 6, Kind::Triangle),
+            PrimitiveType::TRISTRIP_ADJ => (6, 2, Kind::Triangle),
+            PrimitiveType::RECTLIST => (3, 3, Kind::Rectangle),
+            _ => return Err(Fault::unmodelled(format!("primitive type {primitive:?}"))),
+        };
+        Ok(Topology { primitive, provoking_last, vertices, step, kind })
+    }
+
+    /// How many whole primitives a run of `length` vertices holds.
+    pub fn count(&self, length: u32) -> u32 {
+        length.checked_sub(self.vertices as u32).map_or(0, |rest| rest / self.step + 1)
+    }
+
+    /// The positions in the run of primitive `index`, of `count`.
+    pub fn primitive(&self, index: u32, count: u32) -> [u32; MAX_VERTICES] {
+        let first = index * self.step;
+        let is_odd = index % 2 == 1;
+        let triangle = |[a, b, c]: [u32; 3]| [a, b, c, 0, 0, 0];
+        match (self.primitive, self.provoking_last) {
+            (PrimitiveType::TRISTRIP, false) if is_odd => triangle([first, first + 2, first + 1]),
+            (PrimitiveType::TRISTRIP, true) if is_odd => triangle([first + 1, first, first + 2]),
+            (PrimitiveType::TRIFAN, false) => triangle([first + 1, first + 2, 0]),
+            (PrimitiveType::TRIFAN, true) => triangle([0, first + 1, first + 2]),
+            (PrimitiveType::TRISTRIP_ADJ, provoking_last) => {
+                let before = if index == 0 { 1 } else { first - 2 };
+                let after = first + if index + 1 == count { 5 } else { 6 };
+                match (is_odd, provoking_last) {
+                    (false, _) => [first, before, first + 2, after, first + 4, first + 3],
+                    (true, false) => [first, first + 3, first + 4, after, first + 2, before],
+                    (true, true) => [first + 2, before, first, first + 3, first + 4, after],
+                }
+            }
+            _ => std::array::from_fn(|offset| first.wrapping_add(offset as u32)),
+        }
+    }
+
+    /// Drops the adjacent vertices, which only a geometry shader sees.
+    pub fn without_adjacency(&self, all: [u32; MAX_VERTICES]) -> [u32; MAX_VERTICES] {
+        match self.vertices {
+            4 => [all[1], all[2], 0, 0, 0, 0],
+            6 => [all[0], all[2], all[4], 0, 0, 0],
+            _ => all,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn primitives(primitive: PrimitiveType, provoking_last: bool, length: u32) -> Vec<Vec<u32>> {
+        let topology = Topology::new(primitive, provoking_last).unwrap();
+        let count = topology.count(length);
+        (0..count).map(|i| topology.primitive(i, count)[..topology.vertices].to_vec()).collect()
+    }
+
+    #[test]
+    fn a_strip_keeps_its_winding_and_its_provoking_vertex() {
+        assert_eq!(primitives(PrimitiveType::TRISTRIP, false, 4), [[0, 1, 2], [1, 3, 2]]);
+        assert_eq!(primitives(PrimitiveType::TRISTRIP, true, 4), [[0, 1, 2], [2, 1, 3]]);
+    }
+
+    #[test]
+    fn the_ends_of_a_strip_with_adjacency_are_special() {
+        assert_eq!(
+            primitives(PrimitiveType::TRISTRIP_ADJ, false, 9),
+            [[0, 1, 2, 6, 4, 3], [2, 5, 6, 7, 4, 0]]
+        );
+    }
+
+    #[test]
+    fn an_incomplete_primitive_is_dropped() {
+        assert_eq!(primitives(PrimitiveType::TRILIST, false, 5), [[0, 1, 2]]);
+        assert!(primitives(PrimitiveType::LINESTRIP, false, 1).is_empty());
+    }
+}

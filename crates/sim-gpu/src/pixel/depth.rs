@@ -1,0 +1,342 @@
+//! The depth block: the depth bounds, stencil and depth tests, and the writes that follow them.
+
+use std::array::from_fn;
+
+use scoria_hw::regs::*;
+use scoria_sim_mem::{Fault, Port};
+use scoria_surface::{Description, Dimension};
+
+use super::Quad;
+use super::surface::{Binding, Site, Surface, SurfaceCache, swizzle_mode};
+use crate::raster::{Coverage, Scanner};
+use crate::registers::Registers;
+
+/// What a pixel shader exported for a quad, in place of the usual values.
+#[derive(Clone, Copy, Default)]
+pub struct Overrides {
+    pub depth: Option<[f32; 4]>,
+    pub stencil: Option<[u8; 4]>,
+}
+
+pub struct DepthBlock {
+    depth: Option<Depth>,
+    stencil: Option<Stencil>,
+}
+
+struct Depth {
+    surface: Surface,
+    format: ZFormat,
+    compare: CompareFrag,
+    writes: bool,
+    bounds: Option<[f32; 2]>,
+    /// What depth is clamped to, by viewport.
+    ranges: [[f32; 2]; 16],
+}
+
+struct Stencil {
+    surface: Surface,
+    /// Front, then back.
+    faces: [StencilFace; 2],
+}
+
+#[derive(Clone, Copy)]
+struct StencilFace {
+    compare: CompareFrag,
+    values: DB_STENCILREFMASK,
+    on_fail: StencilOp,
+    on_depth_fail: StencilOp,
+    on_pass: StencilOp,
+}
+
+/// The lanes for which `test` holds.
+#[inline(always)]
+fn lanes_where(test: impl Fn(usize) -> bool) -> u32 {
+    u32::from(test(0)) | u32::from(test(1)) << 1 | u32::from(test(2)) << 2 | u32::from(test(3)) << 3
+}
+
+/// A comparison's value has one bit each for less, equal and greater.
+#[inline(always)]
+fn compare<T: PartialOrd>(function: CompareFrag, new: [T; 4], old: [T; 4]) -> u32 {
+    let (less, equal) = (lanes_where(|i| new[i] < old[i]), lanes_where(|i| new[i] == old[i]));
+    let when = |bit: u32| 0u32.wrapping_sub(function.0 >> bit & 1);
+    (less & when(0) | equal & when(1) | !(less | equal) & when(2)) & 0xf
+}
+
+impl DepthBlock {
+    pub fn new(
+        registers: &Registers,
+        cache: &mut SurfaceCache,
+        port: &mut Port,
+    ) -> Result<DepthBlock, Fault> {
+        let control = registers.get::<DB_DEPTH_CONTROL>();
+        let info = registers.get::<DB_Z_INFO>();
+        let has_depth = info.format() != ZFormat::Z_INVALID
+            && (control.z_enable() || control.depth_bounds_enable());
+        let has_stencil = registers.get::<DB_STENCIL_INFO>().format() == StencilFormat::STENCIL_8
+            && control.stencil_enable();
+        let render = registers.get::<DB_RENDER_CONTROL>();
+        crate::refuse(&[
+            ((has_depth || has_stencil) && info.tile_surface_enable(), "HTILE"),
+            (has_depth && render.depth_clear_enable(), "a fast depth clear"),
+            (has_stencil && render.stencil_clear_enable(), "a fast stencil clear"),
+            (render.depth_copy() || render.stencil_copy(), "copying depth to a colour target"),
+            (control.enable_color_writes_on_depth_fail(), "colour writes on depth failure"),
+            (control.disable_color_writes_on_depth_pass(), "no colour writes on depth pass"),
+        ])?;
+        Ok(DepthBlock {
+            depth: has_depth.then(|| Depth::new(registers, cache, port)).transpose()?,
+            stencil: has_stencil.then(|| Stencil::new(registers, cache, port)).transpose()?,
+        })
+    }
+
+    /// The samples in a pixel of the surfaces in use, if there are any.
+    pub fn samples(&self) -> Option<usize> {
+        let depth = self.depth.as_ref().map(|depth| depth.surface.samples);
+        depth.or(self.stencil.as_ref().map(|stencil| stencil.surface.samples))
+    }
+
+    /// Tests a quad and updates the surfaces. Returns the samples that passed.
+    #[inline(always)]
+    pub fn test(
+        &self,
+        quad: &Quad,
+        scanner: &Scanner,
+        overrides: &Overrides,
+    ) -> Result<Coverage, Fault> {
+        let Some(samples) = self.samples() else { return Ok(quad.coverage) };
+        let face = &quad.shape.face;
+        let mut passed = 0;
+        for sample in 0..scanner.samples {
+            let mut lanes = quad.coverage.sample(sample);
+            if lanes == 0 {
+                continue;
+            }
+            let site = Site::new(quad.x, quad.y, face, sample & (samples - 1));
+            let mut depth_passed = lanes;
+            let mut pending = None;
+            if let Some(depth) = &self.depth {
+                let z = match overrides.depth {
+                    Some(z) => z,
+                    None => quad.shape.z.in_quad(quad.x, quad.y, &scanner.offsets[sample]),
+                };
+                let (new, addresses) =
+                    (depth.quantise(z, face.viewport), depth.surface.locate(site));
+                if depth.compare != CompareFrag::ALWAYS || depth.bounds.is_some() {
+                    let old = depth.load(&addresses, lanes)?;
+                    if let Some([min, max]) = depth.bounds {
+                        lanes &= lanes_where(|lane| min <= old[lane] && old[lane] <= max);
+                    }
+                    depth_passed = compare(depth.compare, new, old);
+                }
+                pending = depth.writes.then_some((depth, addresses, new));
+            }
+            if let Some(stencil) = &self.stencil {
+                lanes = stencil.test(site, face.is_back, lanes, depth_passed, overrides.stencil)?;
+            }
+            lanes &= depth_passed;
+            if let Some((depth, addresses, new)) = pending {
+                depth.store(&addresses, lanes, new)?;
+            }
+            passed |= lanes << (4 * sample);
+        }
+        Ok(Coverage(passed))
+    }
+}
+
+/// The two planes share their size, view and sample count.
+fn binding(
+    registers: &Registers,
+    mode: u32,
+    element_bytes: u32,
+    bases: [u64; 2],
+) -> Result<Binding, Fault> {
+    crate::refuse(&[(bases[0] != bases[1], "reading one depth surface and writing another")])?;
+    let (info, view) = (registers.get::<DB_Z_INFO>(), registers.get::<DB_DEPTH_VIEW>());
+    let size = registers.get::<DB_DEPTH_SIZE_XY>();
+    Ok(Binding {
+        description: Description {
+            mode: swizzle_mode(mode)?,
+            dimension: Dimension::D2,
+            element_bytes,
+            extent: [size.x_max() + 1, size.y_max() + 1, 1],
+            layers: 1,
+            levels: info.maxmip() + 1,
+            samples: 1 << info.num_samples(),
+            pitch: None,
+        },
+        base: bases[0],
+        level: view.mipid(),
+        slices: [
+            view.slice_start() | view.slice_start_hi() << 11,
+            view.slice_max() | view.slice_max_hi() << 11,
+        ],
+    })
+}
+
+/// Depths are compared as floats: the depth itself, or a fixed-point format's integer.
+impl Depth {
+    fn new(
+        registers: &Registers,
+        cache: &mut SurfaceCache,
+        port: &mut Port,
+    ) -> Result<Depth, Fault> {
+        let (control, info) = (registers.get::<DB_DEPTH_CONTROL>(), registers.get::<DB_Z_INFO>());
+        let bases = [
+            registers.address::<DB_Z_READ_BASE, DB_Z_READ_BASE_HI>(0),
+            registers.address::<DB_Z_WRITE_BASE, DB_Z_WRITE_BASE_HI>(0),
+        ];
+        let bytes = if info.format() == ZFormat::Z_16 { 2 } else { 4 };
+        let is_clamped = !registers.get::<DB_RENDER_OVERRIDE>().disable_viewport_clamp();
+        let bounds = [
+            registers.get::<DB_DEPTH_BOUNDS_MIN>().to_f32(),
+            registers.get::<DB_DEPTH_BOUNDS_MAX>().to_f32(),
+        ];
+        let mut depth = Depth {
+            surface: cache.open(binding(registers, info.sw_mode(), bytes, bases)?, port)?,
+            format: info.format(),
+            compare: if control.z_enable() { control.zfunc() } else { CompareFrag::ALWAYS },
+            writes: control.z_enable()
+                && control.z_write_enable()
+                && !registers.get::<DB_DEPTH_VIEW>().z_read_only(),
+            bounds: None,
+            ranges: from_fn(|index| {
+                let min = registers.at::<PA_SC_VPORT_ZMIN>(index).to_f32();
+                let max = registers.at::<PA_SC_VPORT_ZMAX>(index).to_f32();
+                if is_clamped { [min, max] } else { [f32::NEG_INFINITY, f32::INFINITY] }
+            }),
+        };
+        let scale = depth.scale();
+        depth.bounds = control.depth_bounds_enable().then(|| {
+            bounds.map(|bound| scale.map_or(bound, |scale| (bound * scale).round_ties_even()))
+        });
+        Ok(depth)
+    }
+
+    /// The integer that stands for 1 in a fixed-point format.
+    #[inline(always)]
+    fn scale(&self) -> Option<f32> {
+        match self.format {
+            ZFormat::Z_16 => Some(65_535.0),
+            ZFormat::Z_24 => Some(16_777_215.0),
+            _ => None,
+        }
+    }
+
+    #[inline(always)]
+    fn quantise(&self, z: [f32; 4], viewport: u8) -> [f32; 4] {
+        let [min, max] = self.ranges[usize::from(viewport) % 16];
+        let z: [f32; 4] = from_fn(|lane| super::clamp(z[lane], min, max));
+        match self.scale() {
+            Some(scale) => {
+                from_fn(|lane| (super::clamp(z[lane], 0.0, 1.0) * scale).round_ties_even())
+            }
+            None => z,
+        }
+    }
+
+    #[inline(always)]
+    fn load(&self, addresses: &[u64; 4], lanes: u32) -> Result<[f32; 4], Fault> {
+        Ok(match self.format {
+            ZFormat::Z_16 => self.surface.load::<u16>(addresses, lanes)?.map(f32::from),
+            ZFormat::Z_24 => {
+                self.surface.load::<u32>(addresses, lanes)?.map(|z| (z & 0xff_ffff) as f32)
+            }
+            _ => self.surface.load(addresses, lanes)?,
+        })
+    }
+
+    #[inline(always)]
+    fn store(&self, addresses: &[u64; 4], lanes: u32, z: [f32; 4]) -> Result<(), Fault> {
+        // Adding 2^23 leaves a small integer in the low bits, faster than a cast that saturates.
+        let low_bits = |lane: usize| (z[lane] + 8_388_608.0).to_bits() as u16;
+        match self.format {
+            ZFormat::Z_16 => self.surface.store(addresses, lanes, from_fn(low_bits)),
+            ZFormat::Z_24 => self.surface.store(addresses, lanes, z.map(|z| z as u32)),
+            _ => self.surface.store(addresses, lanes, z),
+        }
+    }
+}
+
+impl Stencil {
+    fn new(
+        registers: &Registers,
+        cache: &mut SurfaceCache,
+        port: &mut Port,
+    ) -> Result<Stencil, Fault> {
+        let (control, ops) =
+            (registers.get::<DB_DEPTH_CONTROL>(), registers.get::<DB_STENCIL_CONTROL>());
+        let front = StencilFace {
+            compare: control.stencilfunc(),
+            values: registers.get(),
+            on_fail: ops.stencilfail(),
+            on_depth_fail: ops.stencilzfail(),
+            on_pass: ops.stencilzpass(),
+        };
+        let back = StencilFace {
+            compare: control.stencilfunc_bf(),
+            values: DB_STENCILREFMASK(registers.get::<DB_STENCILREFMASK_BF>().0),
+            on_fail: ops.stencilfail_bf(),
+            on_depth_fail: ops.stencilzfail_bf(),
+            on_pass: ops.stencilzpass_bf(),
+        };
+        let mut faces = [front, if control.backface_enable() { back } else { front }];
+        if registers.get::<DB_DEPTH_VIEW>().stencil_read_only() {
+            faces.iter_mut().for_each(|face| face.values = face.values.with_stencilwritemask(0));
+        }
+        let bases = [
+            registers.address::<DB_STENCIL_READ_BASE, DB_STENCIL_READ_BASE_HI>(0),
+            registers.address::<DB_STENCIL_WRITE_BASE, DB_STENCIL_WRITE_BASE_HI>(0),
+        ];
+        let binding = binding(registers, registers.get::<DB_STENCIL_INFO>().sw_mode(), 1, bases)?;
+        Ok(Stencil { surface: cache.open(binding, port)?, faces })
+    }
+
+    /// Returns the lanes that pass the stencil test.
+    fn test(
+        &self,
+        site: Site,
+        is_back: bool,
+        lanes: u32,
+        depth_passed: u32,
+        exported: Option<[u8; 4]>,
+    ) -> Result<u32, Fault> {
+        let face = &self.faces[usize::from(is_back)];
+        let [reference, mask, write_mask, operand] = face.values.0.to_le_bytes();
+        let references = exported.unwrap_or([reference; 4]);
+        let addresses = self.surface.locate(site);
+        let old: [u8; 4] = self.surface.load(&addresses, lanes)?;
+        let passed = compare(face.compare, references.map(|r| r & mask), old.map(|old| old & mask));
+        let new = from_fn(|lane| {
+            let op = match (passed >> lane & 1 != 0, depth_passed >> lane & 1 != 0) {
+                (false, _) => face.on_fail,
+                (true, false) => face.on_depth_fail,
+                (true, true) => face.on_pass,
+            };
+            apply(op, old[lane], references[lane], operand) & write_mask | old[lane] & !write_mask
+        });
+        self.surface.store(&addresses, lanes & lanes_where(|lane| new[lane] != old[lane]), new)?;
+        Ok(lanes & passed)
+    }
+}
+
+#[inline]
+fn apply(op: StencilOp, old: u8, reference: u8, operand: u8) -> u8 {
+    match op {
+        StencilOp::KEEP => old,
+        StencilOp::ZERO => 0,
+        StencilOp::ONES => u8::MAX,
+        StencilOp::REPLACE_TEST => reference,
+        StencilOp::REPLACE_OP => operand,
+        StencilOp::ADD_CLAMP => old.saturating_add(operand),
+        StencilOp::SUB_CLAMP => old.saturating_sub(operand),
+        StencilOp::INVERT => !old,
+        StencilOp::ADD_WRAP => old.wrapping_add(operand),
+        StencilOp::SUB_WRAP => old.wrapping_sub(operand),
+        StencilOp::AND => old & operand,
+        StencilOp::OR => old | operand,
+        StencilOp::XOR => old ^ operand,
+        StencilOp::NAND => !(old & operand),
+        StencilOp::NOR => !(old | operand),
+        _ => !(old ^ operand),
+    }
+}

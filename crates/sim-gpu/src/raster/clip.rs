@@ -1,0 +1,173 @@
+//! The clipper.
+//!
+//! Like the chip, it leaves attributes alone: a new vertex records its barycentric weights in the
+//! original primitive. X and Y are clipped only at the guard band; scissors do the rest.
+
+use scoria_hw::regs::*;
+use scoria_sim_mem::Fault;
+use smallvec::SmallVec;
+
+use super::Vertex;
+use crate::registers::Registers;
+
+/// The planes, by their bit in an outcode: the guard band's four, near, far, w > 0, and then the
+/// eight distances that a shader exports.
+const NEAR: u32 = 4;
+const FAR: u32 = 5;
+const EYE: u32 = 6;
+const FIRST_DISTANCE: u32 = 7;
+/// The least w that is kept, so that projection stays finite.
+const MIN_W: f64 = 1e-30;
+
+#[derive(Clone, Copy, Debug)]
+pub struct ClipVertex {
+    pub position: [f64; 4],
+    distances: [f32; 8],
+    /// The weights of the primitive's second and third vertices.
+    pub weights: [f64; 2],
+}
+
+pub type Polygon = SmallVec<[ClipVertex; 8]>;
+
+impl ClipVertex {
+    /// Vertex `index` of its primitive.
+    pub fn new(vertex: &Vertex, index: usize) -> ClipVertex {
+        ClipVertex {
+            position: vertex.position.map(f64::from),
+            distances: vertex.distances,
+            weights: [1, 2].map(|of| f64::from(u8::from(index == of))),
+        }
+    }
+
+    fn towards(&self, other: &ClipVertex, t: f64) -> ClipVertex {
+        use std::array::from_fn;
+        let mix = |a: f64, b: f64| a + (b - a) * t;
+        ClipVertex {
+            position: from_fn(|i| mix(self.position[i], other.position[i])),
+            distances: from_fn(|i| mix(self.distances[i].into(), other.distances[i].into()) as f32),
+            weights: from_fn(|i| mix(self.weights[i], other.weights[i])),
+        }
+    }
+}
+
+pub struct Clipper {
+    /// The planes that cut a primitive.
+    clip_planes: u32,
+    /// The planes that drop a primitive which is wholly outside.
+    cull_planes: u32,
+    guard_band: [f64; 2],
+    /// Stands for the guard band when culling. It is as wide as a point or line can reach.
+    discard_band: [f64; 2],
+    /// The near plane is at z = `near` × w.
+    near: f64,
+}
+
+impl Clipper {
+    pub fn new(registers: &Registers) -> Result<Clipper, Fault> {
+        let control = registers.get::<PA_CL_CLIP_CNTL>();
+        if control.0 & 0x3f != 0 {
+            return Err(Fault::unmodelled("user clip planes in PA_CL_CLIP_CNTL"));
+        }
+        let [clip_distances, cull_distances, ..] =
+            registers.get::<PA_CL_VS_OUT_CNTL>().0.to_le_bytes().map(u32::from);
+        let clip_planes = 0xf
+            | u32::from(!control.zclip_near_disable()) << NEAR
+            | u32::from(!control.zclip_far_disable()) << FAR
+            | 1 << EYE
+            | clip_distances << FIRST_DISTANCE;
+        let enabled = if control.clip_disable() { 0 } else { u32::MAX };
+        Ok(Clipper {
+            clip_planes: clip_planes & enabled,
+            cull_planes: (clip_planes | cull_distances << FIRST_DISTANCE) & enabled,
+            guard_band: [
+                registers.get::<PA_CL_GB_HORZ_CLIP_ADJ>().to_f32().into(),
+                registers.get::<PA_CL_GB_VERT_CLIP_ADJ>().to_f32().into(),
+            ],
+            discard_band: [
+                registers.get::<PA_CL_GB_HORZ_DISC_ADJ>().to_f32().into(),
+                registers.get::<PA_CL_GB_VERT_DISC_ADJ>().to_f32().into(),
+            ],
+            near: if control.dx_clip_space_def() { 0.0 } else { -1.0 },
+        })
+    }
+
+    /// Negative outside the plane.
+    #[inline]
+    fn distance(&self, vertex: &ClipVertex, plane: u32, band: [f64; 2]) -> f64 {
+        let [x, y, z, w] = vertex.position;
+        match plane {
+            0 => band[0] * w + x,
+            1 => band[0] * w - x,
+            2 => band[1] * w + y,
+            3 => band[1] * w - y,
+            NEAR => z - self.near * w,
+            FAR => w - z,
+            EYE => w - MIN_W,
+            _ => vertex.distances[(plane - FIRST_DISTANCE) as usize].into(),
+        }
+    }
+
+    fn outcode(&self, vertex: &ClipVertex, band: [f64; 2]) -> u32 {
+        (0..FIRST_DISTANCE + 8).fold(0, |code, plane| {
+            code | u32::from(self.distance(vertex, plane, band) < 0.0) << plane
+        })
+    }
+
+    /// Whether a primitive lies wholly outside some plane, or has a position that is not a number.
+    pub fn rejects(&self, vertices: &[ClipVertex]) -> bool {
+        let outside_all = |code, vertex| code & self.outcode(vertex, self.discard_band);
+        vertices.iter().fold(self.cull_planes, outside_all) != 0
+            || vertices.iter().any(|vertex| !vertex.position.iter().all(|p| p.is_finite()))
+    }
+
+    fn crossed_planes(&self, vertices: &[ClipVertex]) -> impl Iterator<Item = u32> + use<> {
+        let outside_any = |code, vertex| code | self.outcode(vertex, self.guard_band);
+        let planes = vertices.iter().fold(0, outside_any) & self.clip_planes;
+        crate::set_bits(planes.into()).map(|plane| plane as u32)
+    }
+
+    /// Where an edge leaves a plane. Always measuring from inside gives the two triangles that
+    /// share an edge the same point.
+    fn crossing(&self, inside: &ClipVertex, outside: &ClipVertex, plane: u32) -> ClipVertex {
+        let [a, b] = [inside, outside].map(|v| self.distance(v, plane, self.guard_band));
+        let mut crossing = inside.towards(outside, a / (a - b));
+        if plane == EYE {
+            crossing.position[3] = MIN_W;
+        }
+        crossing
+    }
+
+    fn is_inside(&self, vertex: &ClipVertex, plane: u32) -> bool {
+        self.distance(vertex, plane, self.guard_band) >= 0.0
+    }
+
+    pub fn clip_line(&self, mut ends: [ClipVertex; 2]) -> Option<[ClipVertex; 2]> {
+        for plane in self.crossed_planes(&ends) {
+            match ends.each_ref().map(|end| self.is_inside(end, plane)) {
+                [true, true] => {}
+                [true, false] => ends[1] = self.crossing(&ends[0], &ends[1], plane),
+                [false, true] => ends[0] = self.crossing(&ends[1], &ends[0], plane),
+                [false, false] => return None,
+            }
+        }
+        Some(ends)
+    }
+
+    pub fn clip_triangle(&self, corners: &[ClipVertex; 3]) -> Polygon {
+        let mut polygon = Polygon::from_slice(corners);
+        for plane in self.crossed_planes(corners) {
+            let mut kept = Polygon::new();
+            for (index, from) in polygon.iter().enumerate() {
+                let to = &polygon[(index + 1) % polygon.len()];
+                match (self.is_inside(from, plane), self.is_inside(to, plane)) {
+                    (true, true) => kept.push(*from),
+                    (true, false) => kept.extend([*from, self.crossing(from, to, plane)]),
+                    (false, true) => kept.push(self.crossing(to, from, plane)),
+                    (false, false) => {}
+                }
+            }
+            polygon = kept;
+        }
+        polygon
+    }
+}

@@ -1,0 +1,39 @@
+//! From exported vertices to covered samples: clipping, set-up and scan conversion.
+
+mod clip;
+mod scan;
+mod setup;
+mod shape;
+
+pub use scan::{CENTRES, Coverage, MAX_SAMPLES, Offsets, Scanner};
+pub use setup::Setup;
+pub use shape::{Face, Rect, Shape};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Point,
+    Line,
+    Triangle,
+    Rectangle,
+}
+
+impl Kind {
+    pub fn vertices(self) -> usize {
+        match self {
+            Kind::Point => 1,
+            Kind::Line => 2,
+            Kind::Triangle | Kind::Rectangle => 3,
+        }
+    }
+}
+
+/// What a shader's position exports say about one vertex.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Vertex {
+    pub position: [f32; 4],
+    /// Clip and cull distances.
+    pub distances: [f32; 8],
+    pub point_size: f32,
+    pub layer: u16,
+    pub viewport: u8,
+}

@@ -1,0 +1,128 @@
+//! A primitive in screen space: a convex outline, and planes that interpolate across it.
+
+/// Positions are snapped to 1/256 of a pixel.
+pub const SUBPIXELS: i64 = 256;
+
+/// A position in subpixels.
+pub type Point = [i64; 2];
+
+/// Twice the signed area of a triangle, which is positive if it runs clockwise on the screen.
+pub fn cross(a: Point, b: Point, c: Point) -> i64 {
+    (b[0] - a[0]) * (c[1] - a[1]) - (c[0] - a[0]) * (b[1] - a[1])
+}
+
+/// Pixels, without the right and bottom ends.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Rect {
+    pub left: u32,
+    pub top: u32,
+    pub right: u32,
+    pub bottom: u32,
+}
+
+impl Rect {
+    #[must_use]
+    pub fn intersect(self, other: Rect) -> Rect {
+        Rect {
+            left: self.left.max(other.left),
+            top: self.top.max(other.top),
+            right: self.right.min(other.right),
+            bottom: self.bottom.min(other.bottom),
+        }
+    }
+
+    pub fn area(self) -> u64 {
+        u64::from(self.right.saturating_sub(self.left))
+            * u64::from(self.bottom.saturating_sub(self.top))
+    }
+
+    pub fn contains(self, x: u32, y: u32) -> bool {
+        (self.left..self.right).contains(&x) && (self.top..self.bottom).contains(&y)
+    }
+
+    /// The pixels that an outline can touch.
+    pub fn around(outline: &[Point]) -> Rect {
+        let pixel =
+            |at: Option<i64>, extra: i64| (at.unwrap_or(0).div_euclid(SUBPIXELS) + extra).max(0);
+        let low = |axis: usize| pixel(outline.iter().map(|point| point[axis]).min(), 0) as u32;
+        let high = |axis: usize| pixel(outline.iter().map(|point| point[axis]).max(), 1) as u32;
+        Rect { left: low(0), top: low(1), right: high(0), bottom: high(1) }
+    }
+}
+
+/// A half plane: the points at which [`Edge::at`] is not negative. The default holds every point.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Edge {
+    pub dx: i64,
+    pub dy: i64,
+    constant: i64,
+}
+
+impl Edge {
+    /// An edge of a clockwise outline. Only a top or a left edge owns the points that are on it.
+    pub fn new(from: Point, to: Point) -> Edge {
+        let (dx, dy) = (from[1] - to[1], to[0] - from[0]);
+        let is_top_left = dx > 0 || dx == 0 && dy > 0;
+        Edge { dx, dy, constant: -(dx * from[0] + dy * from[1]) - i64::from(!is_top_left) }
+    }
+
+    #[inline]
+    pub fn at(&self, [x, y]: Point) -> i64 {
+        self.dx * x + self.dy * y + self.constant
+    }
+}
+
+/// A value that is linear in screen space, in units of pixels.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Plane {
+    pub at_origin: f64,
+    pub dx: f64,
+    pub dy: f64,
+}
+
+impl Plane {
+    /// Returns the function that fits a plane to values at three points, which are not in line.
+    pub fn fitter(points: [Point; 3]) -> impl Fn([f64; 3]) -> Plane {
+        let [a, b, c] = points.map(|point| point.map(|at| at as f64 / SUBPIXELS as f64));
+        let (ab, ac) = ([b[0] - a[0], b[1] - a[1]], [c[0] - a[0], c[1] - a[1]]);
+        let scale = 1.0 / (ab[0] * ac[1] - ac[0] * ab[1]);
+        move |[at_a, at_b, at_c]| {
+            let dx = ((at_b - at_a) * ac[1] - (at_c - at_a) * ab[1]) * scale;
+            let dy = ((at_c - at_a) * ab[0] - (at_b - at_a) * ac[0]) * scale;
+            Plane { at_origin: at_a - dx * a[0] - dy * a[1], dx, dy }
+        }
+    }
+
+    /// The values at four `offsets` (their x, then their y) from the corner of a quad.
+    #[inline(always)]
+    pub fn in_quad(&self, x: u32, y: u32, offsets: &[[f32; 4]; 2]) -> [f32; 4] {
+        let corner = self.at_origin + self.dx * f64::from(x) + self.dy * f64::from(y);
+        std::array::from_fn(|lane| {
+            (corner + self.dx * f64::from(offsets[0][lane]) + self.dy * f64::from(offsets[1][lane]))
+                as f32
+        })
+    }
+}
+
+/// What all the shapes of one primitive share.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Face {
+    pub is_back: bool,
+    pub viewport: u8,
+    pub layer: u16,
+    /// Which of the scene's sets of attributes the primitive has.
+    pub attributes: u32,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Shape {
+    pub edges: [Edge; 4],
+    /// Within the scissors.
+    pub bounds: Rect,
+    pub z: Plane,
+    pub inverse_w: Plane,
+    /// The barycentrics I and J, over w.
+    pub perspective: [Plane; 2],
+    pub linear: [Plane; 2],
+    pub face: Face,
+}
