@@ -52,6 +52,7 @@
 
 mod body;
 mod build;
+pub mod eval;
 pub mod immediate;
 mod io;
 mod memory;
@@ -59,7 +60,9 @@ mod op;
 pub mod opt;
 mod rewrite;
 mod shader;
+mod text;
 mod types;
+mod validate;
 
 pub use body::{Body, Flags, Inst, Local, LocalArray, Value};
 pub use build::{Builder, Values};
@@ -75,4 +78,6 @@ pub use shader::{
     DepthLayout, FloatControls, FragmentModes, GeometryModes, Primitive, Resource, ResourceKind,
     Shader, Spacing, Stage, TessellationModes, XfbOutput,
 };
+pub use text::{ParseError, parse};
 pub use types::Type;
+pub use validate::{ValidationError, validate};

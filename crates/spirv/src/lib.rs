@@ -1,3 +1,66 @@
 //! SPIR-V to IR.
+//!
+//! The reader works on the caller's words. One scan takes in the declarations and notes where blocks
+//! start; then the entry point is walked along its structured control flow, straight into a builder.
+//! On the way, calls are inlined, specialization constants fold, aggregates fall apart into scalars,
+//! and pointers turn into offsets. Nothing recurses, and a bad module is an [`Error`], never a panic.
 
 #![forbid(unsafe_code)]
+
+mod alu;
+mod atomic;
+mod composite;
+mod declarations;
+mod decorations;
+mod error;
+mod flow;
+mod glsl;
+mod image;
+mod interface;
+mod linear_algebra;
+mod memory;
+mod modes;
+mod pointer;
+mod reader;
+mod subgroup;
+mod types;
+mod variables;
+mod words;
+
+use scoria_ir::{Shader, Stage};
+
+pub use error::{Error, Problem};
+pub use modes::{EntryPoint, entry_points};
+
+/// Which shader to take from a module.
+#[derive(Clone, Copy, Debug)]
+pub struct Options<'a> {
+    pub stage: Stage,
+    pub entry_point: &'a str,
+    /// Pairs of a specialization constant's id and its bits.
+    pub specialization: &'a [(u32, u64)],
+}
+
+impl Options<'_> {
+    /// The entry point `main`, with no constant specialized.
+    pub fn main(stage: Stage) -> Options<'static> {
+        Options { stage, entry_point: "main", specialization: &[] }
+    }
+}
+
+/// Reads one entry point and optimises it.
+pub fn translate(words: &[u32], options: &Options<'_>) -> Result<Shader, Error> {
+    let mut shader = read(words, options)?;
+    scoria_ir::optimize(&mut shader);
+    Ok(shader)
+}
+
+/// Reads one entry point. The result still needs [`scoria_ir::optimize`].
+pub fn read(words: &[u32], options: &Options<'_>) -> Result<Shader, Error> {
+    let mut reader =
+        reader::Reader::new(words, options).map_err(|problem| Error { word: 0, problem })?;
+    match reader.read() {
+        Ok(()) => Ok(reader.finish()),
+        Err(problem) => Err(Error { word: reader.position, problem }),
+    }
+}

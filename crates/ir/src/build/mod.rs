@@ -123,6 +123,17 @@ impl Builder {
     }
 
     fn emit_alu(&mut self, inst: Inst, args: &[Value]) -> Value {
+        let mut bits = [0; 3];
+        if args
+            .iter()
+            .zip(&mut bits)
+            .all(|(&arg, bits)| self.as_const(arg).map(|known| *bits = known).is_some())
+        {
+            return self.constant(
+                inst.ty,
+                crate::eval::evaluate(inst.op, inst.ty, self.ty(args[0]), bits),
+            );
+        }
         self.numbered(inst, args)
     }
 
@@ -144,6 +155,7 @@ impl Builder {
                 (self.ty(whole) == inst.ty && args.iter().enumerate().all(is_part)).then_some(whole)
             }
             Op::Demote | Op::Terminate if self.as_const(args[0]) == Some(0) => Some(Value::NONE),
+            Op::StoreOutput if self[args[1]].op == Op::Undef => Some(Value::NONE),
             _ => None,
         }
     }

@@ -1,0 +1,157 @@
+//! What each arithmetic operation computes. Constant folding and the interpreter both use this.
+//!
+//! Floats are computed in double precision and rounded once more, which for the basic operations on
+//! narrower floats gives the correctly rounded result. Denormals are kept.
+
+use crate::{Op, Type};
+
+/// The result, of type `ty`, of an operation for which [`Op::is_alu`] holds. `source` is the type of the
+/// first operand, and operands are zero-extended.
+pub fn evaluate(op: Op, ty: Type, source: Type, args: [u64; 3]) -> u64 {
+    let bits = if op.reads_floats() {
+        float_operation(op, ty, source, args)
+    } else {
+        integer_operation(op, ty, source, args)
+    };
+    bits & ty.mask()
+}
+
+fn integer_operation(op: Op, ty: Type, source: Type, [a, b, c]: [u64; 3]) -> u64 {
+    let (signed_a, signed_b) = (source.signed(a), source.signed(b));
+    let width = source.bits();
+    let shift = b as u32 & (width - 1);
+    let highest = |bits: u64| bits.checked_ilog2().map_or(u64::MAX, u64::from);
+    let byte_products = |extend: fn(u8) -> i64| {
+        (0..4)
+            .map(|index| extend((a >> (8 * index)) as u8) * extend((b >> (8 * index)) as u8))
+            .sum::<i64>() as u64
+    };
+    match op {
+        Op::IAdd => a.wrapping_add(b),
+        Op::ISub => a.wrapping_sub(b),
+        Op::IMul => a.wrapping_mul(b),
+        Op::UMulHigh => ((u128::from(a) * u128::from(b)) >> width) as u64,
+        Op::IMulHigh => ((i128::from(signed_a) * i128::from(signed_b)) >> width) as u64,
+        Op::UDiv | Op::IDiv | Op::UMod | Op::IRem | Op::IMod if b == 0 => 0,
+        Op::UDiv => a / b,
+        Op::IDiv => signed_a.wrapping_div(signed_b) as u64,
+        Op::UMod => a % b,
+        Op::IRem => signed_a.wrapping_rem(signed_b) as u64,
+        Op::IMod => match signed_a.wrapping_rem(signed_b) {
+            rest if rest != 0 && (rest < 0) != (signed_b < 0) => (rest + signed_b) as u64,
+            rest => rest as u64,
+        },
+        Op::IAbs => signed_a.unsigned_abs(),
+        Op::IMin => signed_a.min(signed_b) as u64,
+        Op::IMax => signed_a.max(signed_b) as u64,
+        Op::UMin => a.min(b),
+        Op::UMax => a.max(b),
+        Op::UAddSat => a.saturating_add(b).min(ty.mask()),
+        Op::IAddSat => signed_a
+            .saturating_add(signed_b)
+            .clamp(ty.signed(ty.sign_bit()), (ty.mask() >> 1) as i64) as u64,
+        Op::USubSat => a.saturating_sub(b),
+        Op::And => a & b,
+        Op::Or => a | b,
+        Op::Xor => a ^ b,
+        Op::Not => !a,
+        Op::Shl => a << shift,
+        Op::UShr => a >> shift,
+        Op::IShr => (signed_a >> shift) as u64,
+        Op::UBitfield => (a >> shift) & ((1 << (c & 31)) - 1),
+        Op::IBitfield if c & 31 == 0 => 0,
+        Op::IBitfield => ((signed_a >> shift << (64 - (c & 31))) >> (64 - (c & 31))) as u64,
+        Op::BitReverse => a.reverse_bits() >> (64 - width),
+        Op::BitCount => a.count_ones().into(),
+        Op::FindLsb => highest(a & a.wrapping_neg()),
+        Op::UFindMsb => highest(a),
+        Op::IFindMsb => highest((signed_a ^ (signed_a >> 63)) as u64),
+        Op::UDot4x8 => c.wrapping_add(byte_products(i64::from)),
+        Op::IDot4x8 => c.wrapping_add(byte_products(|byte| (byte as i8).into())),
+        Op::IEq => (a == b).into(),
+        Op::INe => (a != b).into(),
+        Op::ILt => (signed_a < signed_b).into(),
+        Op::IGe => (signed_a >= signed_b).into(),
+        Op::ULt => (a < b).into(),
+        Op::UGe => (a >= b).into(),
+        Op::ZeroExtend | Op::Truncate => a,
+        Op::SignExtend => signed_a as u64,
+        Op::High => a >> ty.bits(),
+        Op::Pack => a | b << width,
+        // Going through double precision would round a 64-bit integer twice.
+        Op::IToF if ty == Type::B32 => (signed_a as f32).to_bits().into(),
+        Op::UToF if ty == Type::B32 => (a as f32).to_bits().into(),
+        Op::IToF => ty.float_bits(signed_a as f64),
+        Op::UToF => ty.float_bits(a as f64),
+        Op::Select => [c, b][a as usize & 1],
+        _ => panic!("{op:?} is not arithmetic"),
+    }
+}
+
+fn float_operation(op: Op, ty: Type, source: Type, args: [u64; 3]) -> u64 {
+    let [a, b, c] = args.map(|bits| source.float(bits));
+    let result = match op {
+        Op::FAdd => a + b,
+        Op::FMul => a * b,
+        Op::FFma if ty == Type::B32 => (a as f32).mul_add(b as f32, c as f32).into(),
+        Op::FFma => a.mul_add(b, c),
+        Op::FNeg => return args[0] ^ ty.sign_bit(),
+        Op::FAbs => return args[0] & !ty.sign_bit(),
+        Op::FSat if a > 0.0 => a.min(1.0),
+        Op::FSat => 0.0,
+        // Negative zero counts as the smaller.
+        Op::FMin if a == b => return args[0] | args[1],
+        Op::FMax if a == b => return args[0] & args[1],
+        Op::FMin => a.min(b),
+        Op::FMax => a.max(b),
+        Op::FRcp => a.recip(),
+        Op::FRsq => a.sqrt().recip(),
+        Op::FSqrt => a.sqrt(),
+        Op::FExp2 => a.exp2(),
+        Op::FLog2 => a.log2(),
+        Op::FSin => a.sin(),
+        Op::FCos => a.cos(),
+        Op::FFloor => a.floor(),
+        Op::FCeil => a.ceil(),
+        Op::FTrunc => a.trunc(),
+        Op::FRoundEven => a.round_ties_even(),
+        Op::FFract if a.is_finite() => {
+            return ty.float_bits(a - a.floor()).min(ty.float_bits(1.0) - 1);
+        }
+        Op::FFract => f64::NAN,
+        Op::FLdexp => scale(a, args[1] as i32),
+        Op::FrexpMantissa => scale(a, -exponent(a)),
+        Op::FrexpExponent => return exponent(a) as u64,
+        Op::FEq => return (a == b).into(),
+        Op::FNe => return (a != b).into(),
+        Op::FLt => return (a < b).into(),
+        Op::FGe => return (a >= b).into(),
+        Op::FToF => a,
+        Op::FToFRtz => {
+            return ty.float_bits(a) - u64::from(ty.float(ty.float_bits(a)).abs() > a.abs());
+        }
+        Op::FToI => {
+            return (a as i64).clamp(ty.signed(ty.sign_bit()), (ty.mask() >> 1) as i64) as u64;
+        }
+        Op::FToU => return (a as u64).min(ty.mask()),
+        _ => panic!("{op:?} does not read floats"),
+    };
+    ty.float_bits(result)
+}
+
+/// The power of two that brings a number into [0.5, 1); 0 for zeros, infinities and NaNs.
+fn exponent(number: f64) -> i32 {
+    let bits = number.abs().to_bits();
+    match bits >> 52 {
+        _ if bits == 0 || !number.is_finite() => 0,
+        0 => bits.ilog2() as i32 - 1073,
+        biased => biased as i32 - 1022,
+    }
+}
+
+/// Multiplies by a power of two in three steps, each of which is a finite number.
+fn scale(number: f64, exponent: i32) -> f64 {
+    let exponent = exponent.clamp(-2200, 2200);
+    let third = exponent / 3;
+    number * 2f64.powi(third) * 2f64.powi(third) * 2f64.powi(exponent - 2 * third)
+}

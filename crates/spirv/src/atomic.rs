@@ -1,0 +1,139 @@
+//! Atomics and barriers. The memory order of an atomic becomes barriers around it.
+
+use scoria_ir::{Access, AtomicOp, Barrier, Image, Memory, Op as Ir, Scope, Stage, Type, Value};
+use spirv::{MemorySemantics, Op};
+
+use crate::error::{MISMATCH, Problem, Result, ensure};
+use crate::pointer::{Base, Pointer};
+use crate::reader::Reader;
+use crate::words::{Id, Instruction};
+
+fn atomic_op(op: Op) -> AtomicOp {
+    match op {
+        Op::AtomicIAdd | Op::AtomicIIncrement | Op::AtomicLoad => AtomicOp::Add,
+        Op::AtomicISub | Op::AtomicIDecrement => AtomicOp::Sub,
+        Op::AtomicSMin => AtomicOp::IMin,
+        Op::AtomicUMin => AtomicOp::UMin,
+        Op::AtomicSMax => AtomicOp::IMax,
+        Op::AtomicUMax => AtomicOp::UMax,
+        Op::AtomicAnd => AtomicOp::And,
+        Op::AtomicOr => AtomicOp::Or,
+        Op::AtomicXor => AtomicOp::Xor,
+        Op::AtomicFAddEXT => AtomicOp::FAdd,
+        Op::AtomicFMinEXT => AtomicOp::FMin,
+        Op::AtomicFMaxEXT => AtomicOp::FMax,
+        Op::AtomicCompareExchange | Op::AtomicCompareExchangeWeak => AtomicOp::CompareExchange,
+        _ => AtomicOp::Exchange,
+    }
+}
+
+impl Reader<'_> {
+    fn scope(&self, id: Id) -> Result<Scope> {
+        let scope = self.constant(id)?;
+        Ok(match spirv::Scope::from_u32(scope) {
+            Some(spirv::Scope::Invocation) => Scope::None,
+            Some(spirv::Scope::Subgroup) => Scope::Subgroup,
+            Some(spirv::Scope::Workgroup) => Scope::Workgroup,
+            Some(spirv::Scope::Device | spirv::Scope::QueueFamily | spirv::Scope::CrossDevice) => {
+                Scope::Device
+            }
+            _ => return Err(Problem::Unsupported("scope", scope)),
+        })
+    }
+
+    /// The memory half of a barrier; empty if it orders nothing.
+    fn memory_order(&self, scope: Id, semantics: Id) -> Result<Barrier> {
+        use MemorySemantics as S;
+        let semantics = S::from_bits_truncate(self.constant(semantics)?);
+        let both = S::ACQUIRE_RELEASE | S::SEQUENTIALLY_CONSISTENT;
+        let order = Barrier {
+            execution: Scope::None,
+            memory: self.scope(scope)?,
+            acquire: semantics.intersects(S::ACQUIRE | both),
+            release: semantics.intersects(S::RELEASE | both),
+            buffers: semantics.intersects(S::UNIFORM_MEMORY | S::CROSS_WORKGROUP_MEMORY),
+            images: semantics.contains(S::IMAGE_MEMORY),
+            shared: semantics.contains(S::WORKGROUP_MEMORY) && self.shader.stage == Stage::Compute,
+            outputs: semantics.contains(S::OUTPUT_MEMORY)
+                && self.shader.stage == Stage::TessControl,
+        };
+        let orders_something = (order.acquire || order.release) && order.memory != Scope::None;
+        Ok(if orders_something { order } else { Barrier::default() })
+    }
+
+    pub fn barrier(&mut self, inst: Instruction<'_>) -> Result<()> {
+        let first = usize::from(inst.op == Op::ControlBarrier);
+        let mut barrier = self.memory_order(inst.word(first)?, inst.word(first + 1)?)?;
+        if inst.op == Op::ControlBarrier {
+            let has_workgroups = matches!(self.shader.stage, Stage::Compute | Stage::TessControl);
+            let execution = self.scope(inst.word(0)?)?;
+            // Early versions of glslang wrote barrier() with a wider scope and no memory order.
+            if has_workgroups && (barrier.memory == Scope::None && execution > Scope::Subgroup) {
+                barrier =
+                    Barrier { shared: self.shader.stage == Stage::Compute, ..Barrier::workgroup() };
+            }
+            barrier.execution =
+                execution.min(if has_workgroups { Scope::Workgroup } else { Scope::Subgroup });
+            if self.shader.stage == Stage::TessControl {
+                let memory = barrier.memory.max(barrier.execution);
+                barrier =
+                    Barrier { memory, acquire: true, release: true, outputs: true, ..barrier };
+            }
+        }
+        self.emit_barrier(barrier);
+        Ok(())
+    }
+
+    fn emit_barrier(&mut self, barrier: Barrier) {
+        let has_memory = barrier.buffers || barrier.images || barrier.shared || barrier.outputs;
+        if barrier.execution != Scope::None || (has_memory && (barrier.acquire || barrier.release))
+        {
+            self.b.barrier(barrier);
+        }
+    }
+
+    pub fn atomic(&mut self, inst: Instruction<'_>) -> Result<()> {
+        let first = if inst.op == Op::AtomicStore { 0 } else { 2 };
+        let mut pointer = self.pointer(inst.word(first)?)?;
+        let order = self.memory_order(inst.word(first + 1)?, inst.word(first + 2)?)?;
+        let shape = self.shape(pointer.ty)?;
+        let (ty, op) = (shape.scalar, atomic_op(inst.op));
+        ensure(shape.len == 1 && ty.bits() >= 32, MISMATCH)?;
+        let operand = |index| self.scalar(inst.word(first + index)?, ty);
+        let (value, expected) = match inst.op {
+            Op::AtomicLoad => (self.b.constant(ty, 0), Value::NONE),
+            Op::AtomicIIncrement | Op::AtomicIDecrement => (self.b.constant(ty, 1), Value::NONE),
+            _ if op == AtomicOp::CompareExchange => (operand(4)?, operand(5)?),
+            _ => (operand(3)?, Value::NONE),
+        };
+        self.emit_barrier(Barrier { acquire: false, ..order });
+        pointer.access = (pointer.access - Access::READ_ONLY) | Access::COHERENT | Access::VOLATILE;
+        let old = match (inst.op, pointer.base) {
+            (_, Base::Texel(index)) => self.image_atomic(&pointer, index, op, [value, expected]),
+            (Op::AtomicLoad, _) => self.load(pointer)?[0],
+            (Op::AtomicStore, _) => self.store(pointer, &[value]).map(|()| Value::NONE)?,
+            _ => {
+                let memory = Memory { atomic: op, ..self.writable_memory(&pointer, ty)? };
+                let [element, offset] = self.address(&pointer);
+                self.b.op(Ir::Atomic, ty, &[element, offset, value, expected], memory)
+            }
+        };
+        self.emit_barrier(Barrier { release: false, ..order });
+        if inst.op == Op::AtomicStore { Ok(()) } else { self.set_result(inst, &[old]) }
+    }
+
+    /// An atomic load of a texel adds zero, and a store exchanges.
+    fn image_atomic(
+        &mut self,
+        pointer: &Pointer,
+        texel: u32,
+        atomic: AtomicOp,
+        [value, expected]: [Value; 2],
+    ) -> Value {
+        let mut texel = self.handles[texel as usize];
+        (texel.operands.data, texel.operands.compare) = (value, expected);
+        let access = (texel.image.access | pointer.access) - Access::READ_ONLY;
+        let ty: Type = self.b.ty(value);
+        self.b.image(Ir::ImageAtomic, ty, Image { atomic, access, ..texel.image }, texel.operands)
+    }
+}

@@ -1,0 +1,169 @@
+//! The decorations that change what a shader does, gathered by id and by struct member.
+
+use rustc_hash::FxHashMap;
+use scoria_ir::{Access, Interpolation, Sampling};
+use spirv::{BuiltIn, Decoration, FPRoundingMode, Op};
+
+use crate::error::{Problem, Result};
+use crate::words::{Id, Instruction};
+
+#[derive(Clone, Copy, Default)]
+pub struct Decorations {
+    pub built_in: Option<BuiltIn>,
+    pub location: Option<u32>,
+    pub component: u32,
+    pub index: u32,
+    pub set: u32,
+    pub binding: u32,
+    pub input_attachment: Option<u32>,
+    pub spec_id: Option<u32>,
+    pub offset: Option<u32>,
+    /// Of an array, a pointer or a matrix member.
+    pub stride: u32,
+    pub row_major: bool,
+    pub block: bool,
+    pub buffer_block: bool,
+    pub aliased: bool,
+    pub access: Access,
+    pub interpolation: Interpolation,
+    pub sampling: Sampling,
+    pub patch: bool,
+    pub invariant: bool,
+    pub no_contraction: bool,
+    pub no_unsigned_wrap: bool,
+    pub rounding: Option<FPRoundingMode>,
+    pub fast_math: Option<u32>,
+    pub stream: Option<u32>,
+    pub xfb_buffer: Option<u32>,
+    pub xfb_stride: Option<u32>,
+}
+
+impl Decorations {
+    /// Takes in a decoration and its operands.
+    fn add(&mut self, words: &[u32]) -> Result<()> {
+        let kind = *words.first().ok_or(Problem::Truncated)?;
+        let operand = words.get(1).copied().ok_or(Problem::Truncated);
+        let Some(kind) = Decoration::from_u32(kind) else { return Ok(()) };
+        match kind {
+            Decoration::BuiltIn => {
+                self.built_in = Some(
+                    BuiltIn::from_u32(operand?)
+                        .ok_or(Problem::Unsupported("built-in", operand?))?,
+                );
+            }
+            Decoration::Location => self.location = Some(operand?),
+            Decoration::Component => self.component = operand?,
+            Decoration::Index => self.index = operand?,
+            Decoration::DescriptorSet => self.set = operand?,
+            Decoration::Binding => self.binding = operand?,
+            Decoration::InputAttachmentIndex => self.input_attachment = Some(operand?),
+            Decoration::SpecId => self.spec_id = Some(operand?),
+            Decoration::Offset => self.offset = Some(operand?),
+            Decoration::ArrayStride | Decoration::MatrixStride => self.stride = operand?,
+            Decoration::RowMajor => self.row_major = true,
+            Decoration::Block => self.block = true,
+            Decoration::BufferBlock => self.buffer_block = true,
+            Decoration::Aliased => self.aliased = true,
+            Decoration::NonWritable => self.access |= Access::READ_ONLY,
+            Decoration::Coherent => self.access |= Access::COHERENT,
+            Decoration::Volatile => self.access |= Access::COHERENT | Access::VOLATILE,
+            Decoration::NonUniform => self.access |= Access::NON_UNIFORM,
+            Decoration::Flat => self.interpolation = Interpolation::Flat,
+            Decoration::NoPerspective => self.interpolation = self.interpolation_unless_flat(),
+            Decoration::Centroid => self.sampling = Sampling::Centroid,
+            Decoration::Sample => self.sampling = Sampling::Sample,
+            Decoration::Patch => self.patch = true,
+            Decoration::Invariant => self.invariant = true,
+            Decoration::NoContraction => self.no_contraction = true,
+            Decoration::NoUnsignedWrap => self.no_unsigned_wrap = true,
+            Decoration::FPRoundingMode => self.rounding = FPRoundingMode::from_u32(operand?),
+            Decoration::FPFastMathMode => self.fast_math = Some(operand?),
+            Decoration::Stream => self.stream = Some(operand?),
+            Decoration::XfbBuffer => self.xfb_buffer = Some(operand?),
+            Decoration::XfbStride => self.xfb_stride = Some(operand?),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn interpolation_unless_flat(&self) -> Interpolation {
+        if self.interpolation == Interpolation::Flat {
+            Interpolation::Flat
+        } else {
+            Interpolation::NoPerspective
+        }
+    }
+}
+
+pub struct DecorationTable<'a> {
+    /// For each id, its place in `sets`. Place 0 holds no decorations.
+    places: Vec<u32>,
+    member_places: FxHashMap<(Id, u32), u32>,
+    sets: Vec<Decorations>,
+    /// Every `OpDecorate`, for replaying those of a group.
+    seen: Vec<(Id, &'a [u32])>,
+    groups: FxHashMap<Id, Vec<&'a [u32]>>,
+}
+
+/// More distinct decorations than exist.
+const MAX_GROUP_SIZE: usize = 256;
+
+impl<'a> DecorationTable<'a> {
+    pub fn new(bound: usize) -> DecorationTable<'a> {
+        DecorationTable {
+            places: vec![0; bound],
+            member_places: FxHashMap::default(),
+            sets: vec![Decorations::default()],
+            seen: Vec::new(),
+            groups: FxHashMap::default(),
+        }
+    }
+
+    #[inline]
+    pub fn of(&self, id: Id) -> &Decorations {
+        &self.sets[self.places.get(id as usize).copied().unwrap_or(0) as usize]
+    }
+
+    pub fn of_member(&self, id: Id, member: u32) -> &Decorations {
+        &self.sets[self.member_places.get(&(id, member)).copied().unwrap_or(0) as usize]
+    }
+
+    pub fn declare(&mut self, inst: Instruction<'a>) -> Result<()> {
+        let id = inst.word(0)?;
+        match inst.op {
+            Op::Decorate if inst.word(1)? == Decoration::RelaxedPrecision as u32 => Ok(()),
+            Op::Decorate => {
+                self.seen.push((id, inst.from(1)));
+                self.add(id, None, inst.from(1))
+            }
+            Op::MemberDecorate => self.add(id, Some(inst.word(1)?), inst.from(2)),
+            _ => {
+                for (target, words) in self.seen.drain(..) {
+                    self.groups.entry(target).or_default().push(words);
+                }
+                let group = self.groups.get(&id).cloned().unwrap_or_default();
+                let words_per_target = if inst.op == Op::GroupDecorate { 1 } else { 2 };
+                for target in inst.from(1).chunks_exact(words_per_target) {
+                    for words in group.iter().take(MAX_GROUP_SIZE) {
+                        self.add(target[0], target.get(1).copied(), words)?;
+                    }
+                }
+                Ok(())
+            }
+        }
+    }
+
+    fn add(&mut self, id: Id, member: Option<u32>, words: &[u32]) -> Result<()> {
+        let place = match member {
+            Some(member) => self.member_places.entry((id, member)).or_default(),
+            None => {
+                self.places.get_mut(id as usize).ok_or(Problem::BadId(id, "below the bound"))?
+            }
+        };
+        if *place == 0 {
+            *place = self.sets.len() as u32;
+            self.sets.push(Decorations::default());
+        }
+        self.sets[*place as usize].add(words)
+    }
+}

@@ -1,0 +1,655 @@
+//! Structured control flow and calls, reduced to the IR's ifs, loops and single-level breaks.
+//!
+//! The walk keeps a stack of frames, one for each construct or inlined call that it is inside. A frame
+//! ends at its `stop` label. A branch to the stop of an outer frame (a continue, a return, a break out of
+//! a switch) sets that frame's flag, and the code that it skips is put under a guard: an `if` on the flag
+//! that stays open until its frame ends. When one arm of an `if` always leaves that way, the other arm is
+//! simply left open and no flag is read. Phis and results travel through locals, which the optimiser
+//! promotes.
+
+use scoria_ir::{Flags, Local, Stage, Type, Value};
+use smallvec::SmallVec;
+use spirv::{LoopControl, Op, SelectionControl};
+
+use crate::error::{MISMATCH, Problem, Result, ensure};
+use crate::pointer::Pointer;
+use crate::reader::{Item, Reader};
+use crate::types::TypeRef;
+use crate::words::{Id, Instruction};
+
+const MAX_NESTING: usize = 1 << 14;
+
+/// Indices of frames.
+type Frames = SmallVec<[usize; 2]>;
+
+/// What a branch to a block means at this point of the walk.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Role {
+    /// The walk goes on there.
+    #[default]
+    Plain,
+    /// It ends this frame.
+    Stop(usize),
+    /// It falls through into a later case of the switch in this frame.
+    Case(usize, usize),
+}
+
+struct Block {
+    start: usize,
+    /// The position of its `OpLoopMerge`.
+    loop_merge: Option<usize>,
+    role: Role,
+}
+
+struct Case {
+    label: Id,
+    selected: Value,
+    /// Set by a case that falls through into this one.
+    entered: Local,
+    is_fallen_into: bool,
+}
+
+enum Construct {
+    /// The entry point has no caller.
+    Call {
+        caller: Option<Caller>,
+        result_type: TypeRef,
+        result: Option<Pointer>,
+    },
+    Then {
+        otherwise: Id,
+    },
+    Else {
+        then_arrives: bool,
+        then_leaves_by: Frames,
+    },
+    /// Its stop is the merge block. `exits` are the outer frames that breaks of this loop are bound for.
+    Loop {
+        header: Id,
+        exits: Frames,
+    },
+    /// The part of a loop before its continue target.
+    Body,
+    Continue,
+    /// `next` is the case after the open one.
+    Switch {
+        cases: Vec<Case>,
+        next: usize,
+    },
+}
+
+struct Caller {
+    position: usize,
+    block: Id,
+    result: Id,
+    function: usize,
+    instance: u32,
+}
+
+struct Frame {
+    construct: Construct,
+    /// 0 in a call.
+    stop: Id,
+    /// The role that the stop had before.
+    shadowed: Role,
+    /// Set in the lanes that are skipping to the end of this frame.
+    flag: Local,
+    /// Where this frame's guards start.
+    first_guard: usize,
+    /// Some lane reaches the stop.
+    arrives: bool,
+    /// The outer frames that some lane in here is skipping to.
+    leaves_by: Frames,
+    innermost_loop: Option<usize>,
+}
+
+/// Which arm of a guard is open.
+enum Guard {
+    Then,
+    Else,
+}
+
+enum Step {
+    /// Read instructions from this position.
+    Run(usize),
+    /// Follow a branch, whose phi operands have been stored.
+    Goto(Id),
+    /// The top frame's current path has ended.
+    End,
+    Finished,
+}
+
+#[derive(Default)]
+pub struct Flow {
+    blocks: Vec<Block>,
+    frames: Vec<Frame>,
+    guards: Vec<Guard>,
+    /// The label of the block being read.
+    block: Id,
+    /// The frame of the function being read, and a number that tells its inlined copies apart.
+    function: usize,
+    instance: u32,
+    instances: u32,
+    /// The variable of each phi, and the instance that it belongs to.
+    phis: rustc_hash::FxHashMap<Id, (u32, Pointer)>,
+}
+
+impl Flow {
+    fn top(&mut self) -> &mut Frame {
+        self.frames.last_mut().expect("the walk is inside a frame")
+    }
+}
+
+fn add_all(set: &mut Frames, frames: &[usize]) {
+    for &frame in frames {
+        if !set.contains(&frame) {
+            set.push(frame);
+        }
+    }
+}
+
+fn hints(flatten: bool, dont_flatten: bool) -> Flags {
+    let mut flags = Flags::empty();
+    flags.set(Flags::FLATTEN, flatten);
+    flags.set(Flags::DONT_FLATTEN, dont_flatten);
+    flags
+}
+
+impl<'a> Reader<'a> {
+    /// Notes where functions and blocks start, during the first scan.
+    #[inline]
+    pub fn index_function_part(&mut self, inst: Instruction<'_>) -> Result<()> {
+        match inst.op {
+            Op::Function => self.define(inst.word(1)?, Item::Function(self.position as u32))?,
+            Op::Label => {
+                self.define(inst.word(0)?, Item::Block(self.flow.blocks.len() as u32))?;
+                let start = self.position + inst.word_count();
+                self.flow.blocks.push(Block { start, loop_merge: None, role: Role::Plain });
+            }
+            Op::LoopMerge => {
+                self.flow.blocks.last_mut().ok_or(inst.unsupported())?.loop_merge =
+                    Some(self.position)
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    pub fn walk_entry_point(&mut self) -> Result<()> {
+        let mut step = self.call(self.entry.function, &[], None)?;
+        loop {
+            self.spend(1)?;
+            step = match step {
+                Step::Run(position) => self.run(position)?,
+                Step::Goto(label) => self.goto(label)?,
+                Step::End => self.end_path()?,
+                Step::Finished => return Ok(()),
+            };
+        }
+    }
+
+    fn block(&mut self, label: Id) -> Result<&mut Block> {
+        match self.item(label) {
+            Item::Block(index) => Ok(&mut self.flow.blocks[index as usize]),
+            _ => Err(Problem::BadId(label, "a label")),
+        }
+    }
+
+    /// Reads instructions up to a call or the end of the block.
+    fn run(&mut self, mut position: usize) -> Result<Step> {
+        let mut selection = None;
+        loop {
+            self.position = position;
+            self.spend(1)?;
+            let inst = Instruction::at(self.words, position)?;
+            position += inst.word_count();
+            match inst.op {
+                Op::Phi => {
+                    let variable = self.phi_variable(inst)?;
+                    let scalars = self.load(variable)?;
+                    self.set_result(inst, &scalars)?;
+                }
+                Op::LoopMerge => {}
+                Op::SelectionMerge => selection = Some(inst.words::<2>()?),
+                Op::Branch => {
+                    self.store_phi_operands(inst.word(0)?)?;
+                    return Ok(Step::Goto(inst.word(0)?));
+                }
+                Op::BranchConditional => return self.conditional(inst, selection),
+                Op::Switch => return self.switch(inst, selection),
+                Op::FunctionCall => {
+                    let Flow { block, function, instance, .. } = self.flow;
+                    let caller =
+                        Caller { position, block, result: inst.word(1)?, function, instance };
+                    return self.call(inst.word(2)?, inst.from(3), Some(caller));
+                }
+                Op::Return | Op::ReturnValue => return self.leave_function(inst),
+                Op::Kill | Op::TerminateInvocation => {
+                    self.require_stage(Stage::Fragment)?;
+                    let always = self.b.bool(true);
+                    self.b.op(scoria_ir::Op::Terminate, Type::VOID, &[always], 0u64);
+                    return Ok(Step::End);
+                }
+                Op::Unreachable => return Ok(Step::End),
+                _ => self.instruction(inst)?,
+            }
+        }
+    }
+
+    fn phi_variable(&mut self, phi: Instruction<'_>) -> Result<Pointer> {
+        let [ty, id] = phi.words()?;
+        if let Some(&(_, variable)) =
+            self.flow.phis.get(&id).filter(|(instance, _)| *instance == self.flow.instance)
+        {
+            return Ok(variable);
+        }
+        let variable = self.local_variable(self.ty(ty)?)?;
+        self.flow.phis.insert(id, (self.flow.instance, variable));
+        Ok(variable)
+    }
+
+    /// Gives the phis of a successor their operands for the current block. A phi's variable is read only
+    /// where its block starts, so this may run before it is known whether the branch is taken.
+    fn store_phi_operands(&mut self, successor: Id) -> Result<()> {
+        let mut position = self.block(successor)?.start;
+        loop {
+            let inst = Instruction::at(self.words, position)?;
+            position += inst.word_count();
+            self.spend(1 + inst.word_count() / 64)?;
+            match inst.op {
+                Op::Phi => {
+                    let operand =
+                        inst.from(2).chunks_exact(2).find(|pair| pair[1] == self.flow.block);
+                    let operand = operand
+                        .ok_or(Problem::Invalid("a phi has no operand for a predecessor"))?;
+                    let variable = self.phi_variable(inst)?;
+                    let scalars = self.flat_as(operand[0], variable.ty)?;
+                    self.store(variable, &scalars)?;
+                }
+                Op::Line | Op::NoLine => {}
+                Op::ExtInst if matches!(self.item(inst.word(2)?), Item::NonSemantic) => {}
+                _ => return Ok(()),
+            }
+        }
+    }
+
+    fn push_frame(&mut self, construct: Construct, stop: Id) -> Result<()> {
+        let index = self.flow.frames.len();
+        ensure(index < MAX_NESTING, Problem::Limit("nested constructs and calls", MAX_NESTING))?;
+        let shadowed = match construct {
+            Construct::Call { .. } => Role::Plain,
+            _ => std::mem::replace(&mut self.block(stop)?.role, Role::Stop(index)),
+        };
+        let innermost_loop = match construct {
+            Construct::Loop { .. } => Some(index),
+            _ => self.flow.frames.last().and_then(|outer| outer.innermost_loop),
+        };
+        let flag = self.cleared_flag();
+        let first_guard = self.flow.guards.len();
+        let leaves_by = Frames::new();
+        let frame = Frame {
+            construct,
+            stop,
+            shadowed,
+            flag,
+            first_guard,
+            arrives: false,
+            leaves_by,
+            innermost_loop,
+        };
+        self.flow.frames.push(frame);
+        Ok(())
+    }
+
+    fn pop_frame(&mut self) -> Result<Frame> {
+        let frame = self.flow.frames.pop().expect("the walk is inside a frame");
+        if !matches!(frame.construct, Construct::Call { .. }) {
+            self.block(frame.stop)?.role = frame.shadowed;
+        }
+        Ok(frame)
+    }
+
+    fn cleared_flag(&mut self) -> Local {
+        let (flag, clear) = (self.b.local(Type::BOOL, 1), self.b.bool(false));
+        self.b.set(flag, clear);
+        flag
+    }
+
+    fn raise(&mut self, flag: Local) {
+        let raised = self.b.bool(true);
+        self.b.set(flag, raised);
+    }
+
+    fn goto(&mut self, label: Id) -> Result<Step> {
+        if !self.b.is_reachable() {
+            return Ok(Step::End);
+        }
+        match self.block(label)?.role {
+            Role::Plain => self.enter(label),
+            Role::Stop(frame) => Ok(self.skip_to_end_of(frame)),
+            Role::Case(frame, case) => {
+                if let Construct::Switch { cases, .. } = &mut self.flow.frames[frame].construct {
+                    cases[case].is_fallen_into = true;
+                    let entered = cases[case].entered;
+                    self.raise(entered);
+                }
+                Ok(self.skip_to_end_of(frame))
+            }
+        }
+    }
+
+    fn enter(&mut self, label: Id) -> Result<Step> {
+        let Block { start, loop_merge, .. } = *self.block(label)?;
+        self.flow.block = label;
+        if let Some(position) = loop_merge {
+            let [merge, continue_target, control] =
+                Instruction::at(self.words, position)?.words()?;
+            let control = LoopControl::from_bits_retain(control);
+            self.push_frame(Construct::Loop { header: label, exits: Frames::new() }, merge)?;
+            self.b.begin_loop_with(hints(
+                control.contains(LoopControl::UNROLL),
+                control.contains(LoopControl::DONT_UNROLL),
+            ));
+            self.push_frame(Construct::Body, continue_target)?;
+        }
+        Ok(Step::Run(start))
+    }
+
+    /// Ends the current path, with its lanes bound for the end of a frame.
+    fn skip_to_end_of(&mut self, target: usize) -> Step {
+        let top = self.flow.frames.len() - 1;
+        let innermost_loop = self.flow.top().innermost_loop;
+        self.flow.frames[target].arrives = true;
+        if innermost_loop == Some(target) {
+            self.b.break_loop();
+        } else if target != top {
+            self.raise(self.flow.frames[target].flag);
+            if !self.break_toward(target) {
+                add_all(&mut self.flow.top().leaves_by, &[target]);
+            }
+        }
+        Step::End
+    }
+
+    /// Breaks, if a loop lies between here and the frame.
+    fn break_toward(&mut self, target: usize) -> bool {
+        let Some(innermost) =
+            self.flow.top().innermost_loop.filter(|&innermost| innermost >= target)
+        else {
+            return false;
+        };
+        if let Construct::Loop { exits, .. } = &mut self.flow.frames[innermost].construct
+            && innermost != target
+        {
+            add_all(exits, &[target]);
+        }
+        self.b.break_loop();
+        true
+    }
+
+    fn conditional(&mut self, inst: Instruction<'_>, selection: Option<[u32; 2]>) -> Result<Step> {
+        let [condition, mut then, mut otherwise] = inst.words()?;
+        let mut condition = self.scalar(condition, Type::BOOL)?;
+        self.store_phi_operands(then)?;
+        self.store_phi_operands(otherwise)?;
+        if then == otherwise {
+            condition = self.b.bool(true);
+        }
+        let own_stop = Role::Stop(self.flow.frames.len() - 1);
+        let (then_role, else_role) = (self.block(then)?.role, self.block(otherwise)?.role);
+        let [merge, control] = selection.unwrap_or_else(|| match (then_role, else_role) {
+            // Only a loop's header may part ways with no merge; its paths meet at the continue target.
+            (Role::Plain, Role::Plain) if then != otherwise => [self.flow.top().stop, 0],
+            (Role::Plain, _) => [then, 0],
+            _ if then_role == own_stop && else_role != Role::Plain => [then, 0],
+            _ => [otherwise, 0],
+        });
+        if then == merge {
+            (then, otherwise, condition) = (otherwise, then, self.b.not(condition));
+        }
+        let control = SelectionControl::from_bits_retain(control);
+        self.push_frame(Construct::Then { otherwise }, merge)?;
+        let flatten = control.contains(SelectionControl::FLATTEN);
+        self.b.begin_if_with(
+            condition,
+            hints(flatten, control.contains(SelectionControl::DONT_FLATTEN)),
+        );
+        Ok(Step::Goto(then))
+    }
+
+    /// A switch becomes a row of ifs in the order of the blocks. A case that falls through to an earlier
+    /// block simply reads that block again.
+    fn switch(&mut self, inst: Instruction<'_>, selection: Option<[u32; 2]>) -> Result<Step> {
+        let [merge, _] = selection.ok_or(Problem::Invalid("a switch has no merge"))?;
+        let [selector, default] = inst.words()?;
+        let selector = self.integer(selector)?;
+        let literal_words = self.b.ty(selector).bits().div_ceil(32) as usize;
+        self.spend(inst.word_count())?;
+        let mut targets = Vec::new();
+        let mut is_default = self.b.bool(true);
+        for case in inst
+            .from(2)
+            .chunks_exact(literal_words + 1)
+            .filter(|case| case[literal_words] != default)
+        {
+            let literal = case[..literal_words]
+                .iter()
+                .rev()
+                .fold(0, |bits, &word| bits << 32 | u64::from(word));
+            let (selected, passed_over) =
+                (self.b.ieq_imm(selector, literal), self.b.ine_imm(selector, literal));
+            is_default = self.b.and(is_default, passed_over);
+            targets.push((self.block(case[literal_words])?.start, case[literal_words], selected));
+        }
+        targets.push((self.block(default)?.start, default, is_default));
+        targets.sort_by_key(|&(start, ..)| start);
+        let frame = self.flow.frames.len();
+        self.push_frame(Construct::Continue, merge)?;
+        let mut cases = Vec::new();
+        for same_block in targets.chunk_by(|a, b| a.1 == b.1) {
+            let (_, label, first) = same_block[0];
+            self.store_phi_operands(label)?;
+            let selected =
+                same_block[1..].iter().fold(first, |any, &(.., selected)| self.b.or(any, selected));
+            if self.block(label)?.role == Role::Plain {
+                self.block(label)?.role = Role::Case(frame, cases.len());
+            }
+            cases.push(Case {
+                label,
+                selected,
+                entered: self.cleared_flag(),
+                is_fallen_into: false,
+            });
+        }
+        self.flow.top().construct = Construct::Switch { cases, next: 0 };
+        self.next_case()
+    }
+
+    fn next_case(&mut self) -> Result<Step> {
+        let frame = self.flow.frames.len() - 1;
+        let Construct::Switch { cases, next } = &mut self.flow.top().construct else {
+            return Err(MISMATCH);
+        };
+        let index = *next;
+        *next += 1;
+        let Some(&Case { label, mut selected, entered, is_fallen_into }) = cases.get(index) else {
+            let switch = self.pop_frame()?;
+            return Ok(self.resume(switch.arrives, &switch.leaves_by, Step::Goto(switch.stop)));
+        };
+        if self.block(label)?.role == Role::Case(frame, index) {
+            self.block(label)?.role = Role::Plain;
+        }
+        if is_fallen_into {
+            let fell = self.b.get(entered);
+            selected = self.b.or(selected, fell);
+        }
+        // The flag speaks of this case alone.
+        self.flow.top().flag = self.cleared_flag();
+        self.b.begin_if(selected);
+        self.flow.guards.push(Guard::Then);
+        Ok(Step::Goto(label))
+    }
+
+    fn call(&mut self, function: Id, arguments: &[Id], caller: Option<Caller>) -> Result<Step> {
+        let Item::Function(start) = self.item(function) else {
+            return Err(Problem::BadId(function, "a function"));
+        };
+        let header = Instruction::at(self.words, start as usize)?;
+        let result_type = self.ty(header.word(0)?)?;
+        let mut position = start as usize + header.word_count();
+        let mut arguments = arguments.iter();
+        let label = loop {
+            let inst = Instruction::at(self.words, position)?;
+            position += inst.word_count();
+            self.spend(1)?;
+            match inst.op {
+                Op::FunctionParameter => {
+                    let argument =
+                        *arguments.next().ok_or(Problem::Invalid("a call lacks an argument"))?;
+                    self.copy_object(inst.word(1)?, argument)?;
+                }
+                Op::Label => break inst.word(0)?,
+                Op::FunctionEnd => return Err(Problem::BadId(function, "a function with a body")),
+                _ => {}
+            }
+        };
+        self.flow.instances += 1;
+        (self.flow.function, self.flow.instance) = (self.flow.frames.len(), self.flow.instances);
+        self.push_frame(Construct::Call { caller, result_type, result: None }, 0)?;
+        self.enter(label)
+    }
+
+    fn leave_function(&mut self, inst: Instruction<'_>) -> Result<Step> {
+        let function = self.flow.function;
+        let is_only_return =
+            function == self.flow.frames.len() - 1 && !self.flow.frames[function].arrives;
+        if let Construct::Call { caller: Some(caller), result_type, result } =
+            &self.flow.frames[function].construct
+            && inst.op == Op::ReturnValue
+        {
+            let (id, ty, known_variable) = (caller.result, *result_type, *result);
+            if is_only_return {
+                self.copy_object(id, inst.word(0)?)?;
+            } else {
+                let variable = known_variable.map_or_else(|| self.local_variable(ty), Ok)?;
+                let scalars = self.flat_as(inst.word(0)?, ty)?;
+                self.store(variable, &scalars)?;
+                if let Construct::Call { result, .. } = &mut self.flow.frames[function].construct {
+                    *result = Some(variable);
+                }
+            }
+        }
+        Ok(self.skip_to_end_of(function))
+    }
+
+    /// Goes on to the next part of the top construct, or to what follows it.
+    fn end_path(&mut self) -> Result<Step> {
+        let first_guard = self.flow.top().first_guard;
+        for guard in self.flow.guards.drain(first_guard..).rev() {
+            if matches!(guard, Guard::Then) {
+                self.b.begin_else();
+            }
+            self.b.end_if();
+        }
+        let top = self.flow.top();
+        match top.construct {
+            Construct::Switch { .. } => return self.next_case(),
+            Construct::Then { otherwise } => {
+                let then_leaves_by = std::mem::take(&mut top.leaves_by);
+                top.construct = Construct::Else {
+                    then_arrives: std::mem::take(&mut top.arrives),
+                    then_leaves_by,
+                };
+                self.b.begin_else();
+                return Ok(Step::Goto(otherwise));
+            }
+            _ => {}
+        }
+        let mut frame = self.pop_frame()?;
+        match frame.construct {
+            Construct::Else { then_arrives, then_leaves_by } => {
+                if !then_arrives && !then_leaves_by.is_empty() {
+                    self.flow.guards.push(Guard::Else);
+                    self.note_skipping(&then_leaves_by);
+                } else {
+                    self.b.end_if();
+                    add_all(&mut frame.leaves_by, &then_leaves_by);
+                }
+                Ok(self.resume(
+                    then_arrives || frame.arrives,
+                    &frame.leaves_by,
+                    Step::Goto(frame.stop),
+                ))
+            }
+            Construct::Body if frame.arrives => {
+                let Construct::Loop { header, .. } = self.flow.top().construct else {
+                    return Err(MISMATCH);
+                };
+                self.push_frame(Construct::Continue, header)?;
+                Ok(Step::Goto(frame.stop))
+            }
+            Construct::Body | Construct::Continue => {
+                if !frame.arrives {
+                    self.b.break_loop();
+                }
+                Ok(Step::End)
+            }
+            Construct::Loop { exits, .. } => Ok(self.end_loop(&exits, frame.arrives, frame.stop)),
+            Construct::Call { caller: Some(caller), result_type, result } => {
+                if let Some(variable) = result {
+                    let scalars = self.load(variable)?;
+                    let value = self.value(result_type, &scalars)?;
+                    self.define(caller.result, value)?;
+                }
+                (self.flow.block, self.flow.function, self.flow.instance) =
+                    (caller.block, caller.function, caller.instance);
+                Ok(self.resume(frame.arrives, &frame.leaves_by, Step::Run(caller.position)))
+            }
+            _ => Ok(Step::Finished),
+        }
+    }
+
+    fn end_loop(&mut self, exits: &[usize], arrives: bool, merge: Id) -> Step {
+        self.b.end_loop();
+        let innermost_loop = self.flow.top().innermost_loop;
+        let mut leaves_by = Frames::new();
+        for &target in exits {
+            if innermost_loop.is_some_and(|innermost| innermost >= target) {
+                let leaving = self.b.get(self.flow.frames[target].flag);
+                self.b.begin_if(leaving);
+                self.break_toward(target);
+                self.b.begin_else();
+                self.b.end_if();
+            } else {
+                leaves_by.push(target);
+            }
+        }
+        self.resume(arrives, &leaves_by, Step::Goto(merge))
+    }
+
+    /// Records that lanes in the top frame are skipping to these frames, which may include itself.
+    fn note_skipping(&mut self, targets: &[usize]) {
+        let top = self.flow.frames.len() - 1;
+        let outer: Frames = targets.iter().copied().filter(|&target| target != top).collect();
+        add_all(&mut self.flow.top().leaves_by, &outer);
+    }
+
+    /// Takes up the top frame's path after an inner construct, guarded against the lanes that are skipping.
+    fn resume(&mut self, arrives: bool, leaves_by: &[usize], next: Step) -> Step {
+        self.note_skipping(leaves_by);
+        if !arrives {
+            return Step::End;
+        }
+        if !leaves_by.is_empty() {
+            let mut skipping = self.b.bool(false);
+            for &target in leaves_by {
+                let flag = self.b.get(self.flow.frames[target].flag);
+                skipping = self.b.or(skipping, flag);
+            }
+            let staying = self.b.not(skipping);
+            self.b.begin_if(staying);
+            self.flow.guards.push(Guard::Then);
+        }
+        next
+    }
+}

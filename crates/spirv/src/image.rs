@@ -1,0 +1,347 @@
+//! Images and samplers. A loaded one is only a note of its resource and array element.
+
+use scoria_ir::{
+    Access, Dimension, Image, ImageOperands, NumberKind, Op as Ir, Stage, Type, Value, Values,
+};
+use spirv::{ImageOperands as Mask, Op};
+
+use crate::error::{MISMATCH, Problem, Result, ensure};
+use crate::pointer::{Base, Pointer};
+use crate::reader::{Item, Reader, Shape};
+use crate::types::Kind;
+use crate::words::{Id, Instruction};
+
+/// An image, a sampler or both, as the start of an image operation.
+#[derive(Clone, Copy, Default)]
+pub struct Handles {
+    pub image: Image,
+    pub operands: ImageOperands,
+    has_image: bool,
+    has_sampler: bool,
+    is_storage: bool,
+}
+
+impl Handles {
+    fn without_sampler(self) -> Handles {
+        let operands = ImageOperands { sampler_element: Value::NONE, ..self.operands };
+        Handles { image: Image { sampler: 0, ..self.image }, operands, has_sampler: false, ..self }
+    }
+
+    /// The number of coordinates that name a texel.
+    fn texel_coordinates(&self) -> u32 {
+        let has_layer = self.image.arrayed && self.image.dimension != Dimension::Cube;
+        self.image.dimension.coordinates() + u32::from(has_layer)
+    }
+}
+
+impl Reader<'_> {
+    pub fn define_handles(&mut self, id: Id, handles: Handles) -> Result<()> {
+        self.handles.push(handles);
+        self.define(id, Item::Handles(self.handles.len() as u32 - 1))
+    }
+
+    pub fn handles_of(&self, id: Id) -> Result<Handles> {
+        let Item::Handles(index) = self.item(id) else {
+            return Err(Problem::BadId(id, "an image or a sampler"));
+        };
+        let mut handles = self.handles[index as usize];
+        handles.image.access |= self.decorations.of(id).access & Access::NON_UNIFORM;
+        Ok(handles)
+    }
+
+    pub fn load_handle(&mut self, id: Id, resource: u16, pointer: &Pointer) -> Result<()> {
+        self.define_handles(id, self.pointed_handles(resource, pointer)?)
+    }
+
+    fn pointed_handles(&self, resource: u16, pointer: &Pointer) -> Result<Handles> {
+        let kind = self.types[pointer.ty].kind;
+        let mut handles = Handles::default();
+        if let Kind::Image(ty) | Kind::SampledImage(ty) = kind {
+            let (dimension, arrayed, multisampled) = (ty.dimension, ty.arrayed, ty.multisampled);
+            handles.image = Image {
+                resource,
+                dimension,
+                arrayed,
+                multisampled,
+                kind: ty.kind,
+                ..Image::default()
+            };
+            (handles.operands.element, handles.has_image, handles.is_storage) =
+                (pointer.element, true, ty.storage);
+        }
+        if let Kind::Sampler | Kind::SampledImage(_) = kind {
+            (handles.image.sampler, handles.operands.sampler_element, handles.has_sampler) =
+                (resource, pointer.element, true);
+        }
+        ensure(handles.has_image || handles.has_sampler, MISMATCH)?;
+        handles.image.access = pointer.access;
+        Ok(handles)
+    }
+
+    pub fn texel_pointer(&mut self, inst: Instruction<'_>) -> Result<()> {
+        let [ty, id, image, coordinate, sample] = inst.words()?;
+        let image = self.pointer(image)?;
+        let Base::Resource(resource) = image.base else { return Err(MISMATCH) };
+        let mut texel = self.pointed_handles(resource, &image)?;
+        ensure(texel.is_storage && texel.image.dimension != Dimension::Subpass, MISMATCH)?;
+        let coordinate = self.integer_operand(coordinate, texel.texel_coordinates())?;
+        texel.operands.coordinate = self.b.vector(&coordinate);
+        if texel.image.multisampled {
+            texel.operands.sample = self.index(sample)?;
+        }
+        self.handles.push(texel);
+        let pointee = self.pointee(self.ty(ty)?)?;
+        self.define_pointer(id, Pointer::new(pointee, Base::Texel(self.handles.len() as u32 - 1)))
+    }
+
+    pub fn image_instruction(&mut self, inst: Instruction<'_>) -> Result<()> {
+        let handles =
+            self.handles_of(inst.word(if inst.op == Op::ImageWrite { 0 } else { 2 })?)?;
+        ensure(handles.has_image, MISMATCH)?;
+        let results = match inst.op {
+            Op::Image => return self.define_handles(inst.word(1)?, handles.without_sampler()),
+            Op::SampledImage => {
+                let (mut both, sampler) = (handles, self.handles_of(inst.word(3)?)?);
+                ensure(sampler.has_sampler, MISMATCH)?;
+                both.image.access |= sampler.image.access & Access::NON_UNIFORM;
+                (both.image.sampler, both.operands.sampler_element) =
+                    (sampler.image.sampler, sampler.operands.sampler_element);
+                return self.define_handles(inst.word(1)?, Handles { has_sampler: true, ..both });
+            }
+            Op::ImageWrite => return self.write_texel(inst, handles),
+            Op::ImageFetch | Op::ImageRead => self.read_texel(inst, handles.without_sampler())?,
+            Op::ImageQuerySize
+            | Op::ImageQuerySizeLod
+            | Op::ImageQueryLevels
+            | Op::ImageQuerySamples => self.query(inst, handles.without_sampler())?,
+            Op::ImageQueryFormat | Op::ImageQueryOrder => return Err(inst.unsupported()),
+            _ => self.sample(inst, handles)?,
+        };
+        let result = self.ty(inst.word(0)?)?;
+        let (Shape { scalar, len }, is_float) =
+            (self.shape(result)?, self.types[result].number == NumberKind::Float);
+        ensure(scalar != Type::BOOL, MISMATCH)?;
+        let resize = |value| {
+            if is_float {
+                self.b.convert(Ir::FToF, scalar, value)
+            } else {
+                self.b.resize_unsigned(scalar, value)
+            }
+        };
+        let results: Values = results.into_iter().take(len).map(resize).collect();
+        self.set_result(inst, &results)
+    }
+
+    /// The first `count` components of a float operand, at 32 bits.
+    fn float_operand(&mut self, id: Id, count: u32) -> Result<Values> {
+        let values = self.floats(id)?.1;
+        let values = values.get(..count as usize).ok_or(MISMATCH)?;
+        Ok(values.iter().map(|&value| self.b.convert(Ir::FToF, Type::B32, value)).collect())
+    }
+
+    fn integer_operand(&mut self, id: Id, count: u32) -> Result<Values> {
+        let values = self.integers(id)?.1;
+        let values = values.get(..count as usize).ok_or(MISMATCH)?;
+        Ok(values.iter().map(|&value| self.b.resize_signed(Type::B32, value)).collect())
+    }
+
+    /// Reads the optional operands, and gives the four offsets of a gather that has them.
+    fn optional_operands(
+        &mut self,
+        words: &[u32],
+        handles: &mut Handles,
+    ) -> Result<Option<Values>> {
+        let Some((&mask, ids)) = words.split_first() else { return Ok(None) };
+        let mask = Mask::from_bits(mask).ok_or(Problem::Unsupported("image operand mask", mask))?;
+        let mut ids = ids.iter().copied();
+        let mut next = || ids.next().ok_or(Problem::Truncated);
+        let (image, operands) = (&mut handles.image, &mut handles.operands);
+        let axes = image.dimension.coordinates();
+        let mut gather_offsets = None;
+        for operand in mask {
+            match operand {
+                Mask::BIAS => operands.bias = self.float_operand(next()?, 1)?[0],
+                Mask::LOD if handles.has_sampler => {
+                    operands.lod = self.float_operand(next()?, 1)?[0]
+                }
+                Mask::LOD => operands.lod = self.index(next()?)?,
+                Mask::GRAD => {
+                    let (ddx, ddy) =
+                        (self.float_operand(next()?, axes)?, self.float_operand(next()?, axes)?);
+                    (operands.ddx, operands.ddy) = (self.b.vector(&ddx), self.b.vector(&ddy));
+                }
+                Mask::CONST_OFFSET | Mask::OFFSET => {
+                    let offset = self.integer_operand(next()?, axes)?;
+                    if offset.iter().any(|&part| self.b.as_const(part) != Some(0)) {
+                        operands.offset = self.b.vector(&offset);
+                    }
+                }
+                Mask::CONST_OFFSETS | Mask::OFFSETS => {
+                    let offsets = self.flat(next()?)?;
+                    ensure(
+                        offsets.len() == 8
+                            && offsets.iter().all(|&part| self.b.ty(part) == Type::B32),
+                        MISMATCH,
+                    )?;
+                    gather_offsets = Some(offsets);
+                }
+                Mask::SAMPLE => operands.sample = self.index(next()?)?,
+                Mask::MIN_LOD => operands.min_lod = self.float_operand(next()?, 1)?[0],
+                Mask::MAKE_TEXEL_AVAILABLE | Mask::MAKE_TEXEL_VISIBLE => _ = next()?,
+                Mask::NON_PRIVATE_TEXEL => image.access |= Access::COHERENT,
+                Mask::VOLATILE_TEXEL => image.access |= Access::COHERENT | Access::VOLATILE,
+                Mask::NONTEMPORAL => image.access |= Access::NON_TEMPORAL,
+                Mask::SIGN_EXTEND => image.kind = NumberKind::Signed,
+                _ => image.kind = NumberKind::Unsigned,
+            }
+        }
+        ensure(
+            operands.sample.is_some() == image.multisampled,
+            Problem::Invalid("only a multisampled image takes a sample"),
+        )?;
+        Ok(gather_offsets)
+    }
+
+    fn build_image(&mut self, op: Ir, components: u32, handles: &Handles) -> Values {
+        let result =
+            self.b.image(op, Type::vector(32, components), handles.image, handles.operands);
+        self.b.components(result)
+    }
+
+    fn sample(&mut self, inst: Instruction<'_>, mut handles: Handles) -> Result<Values> {
+        use Op::*;
+        let image = handles.image;
+        let is_filtered = !image.multisampled
+            && !matches!(image.dimension, Dimension::Buffer | Dimension::Subpass);
+        ensure(handles.has_sampler && is_filtered, MISMATCH)?;
+        let is_projective = (ImageSampleProjImplicitLod as u32
+            ..=ImageSampleProjDrefExplicitLod as u32)
+            .contains(&(inst.op as u32));
+        let compares = matches!(
+            inst.op,
+            ImageSampleDrefImplicitLod
+                | ImageSampleDrefExplicitLod
+                | ImageSampleProjDrefImplicitLod
+                | ImageSampleProjDrefExplicitLod
+                | ImageDrefGather
+        );
+        let count =
+            image.dimension.coordinates() + u32::from(image.arrayed && inst.op != ImageQueryLod);
+        let mut coordinate = self.float_operand(inst.word(3)?, count + u32::from(is_projective))?;
+        let mut compare =
+            if compares { self.float_operand(inst.word(4)?, 1)? } else { Values::new() };
+        if is_projective && let Some(divisor) = coordinate.pop() {
+            self.set_float_flags(inst.word(1)?, Type::B32);
+            coordinate
+                .iter_mut()
+                .chain(&mut compare)
+                .for_each(|part| *part = self.b.fdiv(*part, divisor));
+        }
+        handles.operands.coordinate = self.b.vector(&coordinate);
+        handles.operands.compare = compare.first().copied().unwrap_or_default();
+        let gather_offsets = self.optional_operands(
+            inst.from(if compares || inst.op == ImageGather { 5 } else { 4 }),
+            &mut handles,
+        )?;
+        if matches!(inst.op, ImageGather | ImageDrefGather) {
+            ensure(matches!(image.dimension, Dimension::D2 | Dimension::Cube), MISMATCH)?;
+            handles.image.component =
+                if compares { 0 } else { self.constant(inst.word(4)?)? as u8 & 3 };
+            let Some(offsets) = gather_offsets else {
+                return Ok(self.build_image(Ir::ImageGather, 4, &handles));
+            };
+            // The fourth texel of a gather is the one at its offset.
+            let gather = |offset| {
+                handles.operands.offset = self.b.vector(offset);
+                self.build_image(Ir::ImageGather, 4, &handles)[3]
+            };
+            return Ok(offsets.chunks(2).map(gather).collect());
+        }
+        let is_explicit = handles.operands.lod.is_some() || handles.operands.ddx.is_some();
+        if !is_explicit {
+            self.require_stage(Stage::Fragment)?;
+        }
+        Ok(match inst.op {
+            ImageQueryLod => self.build_image(Ir::ImageLod, 2, &handles),
+            _ => self.build_image(
+                if is_explicit { Ir::ImageSampleLod } else { Ir::ImageSample },
+                if compares { 1 } else { 4 },
+                &handles,
+            ),
+        })
+    }
+
+    /// Sets the integer coordinate, with any offset added, and the optional operands.
+    fn address_texel(
+        &mut self,
+        coordinate: Id,
+        optional: &[u32],
+        handles: &mut Handles,
+    ) -> Result<()> {
+        let mut coordinate = self.integer_operand(coordinate, handles.texel_coordinates())?;
+        self.optional_operands(optional, handles)?;
+        let offset = self.b.components(std::mem::take(&mut handles.operands.offset));
+        for (part, offset) in coordinate.iter_mut().zip(offset) {
+            *part = self.b.iadd(*part, offset);
+        }
+        let ImageOperands { element, lod, sample, .. } = handles.operands;
+        handles.operands = ImageOperands {
+            element,
+            lod,
+            sample,
+            coordinate: self.b.vector(&coordinate),
+            ..Default::default()
+        };
+        Ok(())
+    }
+
+    fn read_texel(&mut self, inst: Instruction<'_>, mut handles: Handles) -> Result<Values> {
+        self.address_texel(inst.word(3)?, inst.from(4), &mut handles)?;
+        if handles.image.dimension == Dimension::Subpass {
+            self.require_stage(Stage::Fragment)?;
+        }
+        let is_load = handles.is_storage || handles.image.dimension == Dimension::Subpass;
+        Ok(self.build_image(if is_load { Ir::ImageLoad } else { Ir::ImageFetch }, 4, &handles))
+    }
+
+    fn write_texel(&mut self, inst: Instruction<'_>, mut handles: Handles) -> Result<()> {
+        ensure(
+            handles.is_storage
+                && !handles.has_sampler
+                && handles.image.dimension != Dimension::Subpass,
+            MISMATCH,
+        )?;
+        self.address_texel(inst.word(1)?, inst.from(3), &mut handles)?;
+        let (shape, texel) = self.integers(inst.word(2)?)?;
+        ensure(shape.len <= 4 && shape.scalar.bits() >= 16, MISMATCH)?;
+        let widen = |value| match handles.image.kind {
+            NumberKind::Float => self.b.convert(Ir::FToF, Type::B32, value),
+            NumberKind::Signed => self.b.resize_signed(Type::B32, value),
+            NumberKind::Unsigned => self.b.resize_unsigned(Type::B32, value),
+        };
+        let texel: Values = texel.into_iter().map(widen).collect();
+        handles.operands.data = self.b.vector(&texel);
+        self.b.image(Ir::ImageStore, Type::VOID, handles.image, handles.operands);
+        Ok(())
+    }
+
+    fn query(&mut self, inst: Instruction<'_>, mut handles: Handles) -> Result<Values> {
+        if inst.op == Op::ImageQuerySizeLod {
+            handles.operands.lod = self.index(inst.word(3)?)?;
+        }
+        let extents = if handles.image.dimension == Dimension::Cube {
+            2
+        } else {
+            handles.image.dimension.coordinates()
+        };
+        Ok(match inst.op {
+            Op::ImageQueryLevels => self.build_image(Ir::ImageLevels, 1, &handles),
+            Op::ImageQuerySamples => self.build_image(Ir::ImageSamples, 1, &handles),
+            _ => self.build_image(
+                Ir::ImageSize,
+                extents + u32::from(handles.image.arrayed),
+                &handles,
+            ),
+        })
+    }
+}

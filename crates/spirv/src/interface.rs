@@ -1,0 +1,494 @@
+//! Inputs and outputs.
+//!
+//! Each variable is laid out in a table with a row for each of its scalars, so a pointer into one is an
+//! index, and a dynamic index is a choice among rows. Outputs are held in locals until the shader ends or
+//! emits a vertex, except in tessellation control shaders, whose invocations share them.
+
+use scoria_ir::{
+    Flags, Inst, Interpolation, Io, Local, NumberKind, Op, Sampling, Slot, Stage, Type, Value,
+    Values, XfbOutput,
+};
+use spirv::BuiltIn;
+
+use crate::decorations::Decorations;
+use crate::error::{MISMATCH, Problem, Result, ensure};
+use crate::pointer::{Base, Pointer};
+use crate::reader::Reader;
+use crate::types::{Kind, TypeRef};
+use crate::words::{Id, Instruction};
+
+const MAX_LOCATIONS: usize = 64;
+const MAX_ROWS: usize = 4096;
+const MAX_STREAMS: u32 = 4;
+
+/// One scalar of an input or output.
+#[derive(Clone, Copy)]
+struct Row {
+    io: Io,
+    ty: Type,
+    is_output: bool,
+    invariant: bool,
+    /// A built-in that the IR has no slot for.
+    computed: Option<BuiltIn>,
+    /// Where an output waits.
+    local: Option<Local>,
+    /// The declared length of a built-in array.
+    len: u8,
+}
+
+#[derive(Default)]
+pub struct Interface {
+    rows: Vec<Row>,
+}
+
+/// The slot of a built-in, or none if it is computed from others, and its greatest number of components.
+fn built_in_slot(built_in: BuiltIn) -> Result<(Option<Slot>, u32)> {
+    use BuiltIn::*;
+    let (slot, components) = match built_in {
+        Position => (Slot::Position, 4),
+        PointSize => (Slot::PointSize, 1),
+        ClipDistance => (Slot::ClipDistance, 8),
+        CullDistance => (Slot::CullDistance, 8),
+        Layer => (Slot::Layer, 1),
+        ViewportIndex => (Slot::ViewportIndex, 1),
+        PrimitiveId => (Slot::PrimitiveId, 1),
+        VertexIndex => (Slot::VertexIndex, 1),
+        InstanceIndex => (Slot::InstanceIndex, 1),
+        BaseVertex => (Slot::BaseVertex, 1),
+        BaseInstance => (Slot::BaseInstance, 1),
+        DrawIndex => (Slot::DrawIndex, 1),
+        ViewIndex => (Slot::ViewIndex, 1),
+        InvocationId => (Slot::InvocationId, 1),
+        PatchVertices => (Slot::PatchVertices, 1),
+        TessLevelOuter => (Slot::TessLevelOuter, 4),
+        TessLevelInner => (Slot::TessLevelInner, 2),
+        TessCoord => (Slot::TessCoord, 3),
+        FragCoord => (Slot::FragCoord, 4),
+        PointCoord => (Slot::PointCoord, 2),
+        FrontFacing => (Slot::FrontFacing, 1),
+        SampleId => (Slot::SampleId, 1),
+        SamplePosition => (Slot::SamplePosition, 2),
+        SampleMask => (Slot::SampleMask, 2),
+        FragDepth => (Slot::FragDepth, 1),
+        FragStencilRefEXT => (Slot::StencilRef, 1),
+        LocalInvocationId => (Slot::LocalInvocationId, 3),
+        LocalInvocationIndex => (Slot::LocalInvocationIndex, 1),
+        WorkgroupId => (Slot::WorkgroupId, 3),
+        NumWorkgroups => (Slot::NumWorkgroups, 3),
+        SubgroupId => (Slot::SubgroupId, 1),
+        NumSubgroups => (Slot::NumSubgroups, 1),
+        SubgroupSize => (Slot::SubgroupSize, 1),
+        SubgroupLocalInvocationId => (Slot::SubgroupInvocationId, 1),
+        GlobalInvocationId | WorkgroupSize => return Ok((None, 3)),
+        HelperInvocation | DeviceIndex => return Ok((None, 1)),
+        SubgroupEqMask | SubgroupGeMask | SubgroupGtMask | SubgroupLeMask | SubgroupLtMask => {
+            return Ok((None, 4));
+        }
+        _ => return Err(Problem::Unsupported("built-in", built_in as u32)),
+    };
+    Ok((Some(slot), components))
+}
+
+/// A member's decorations, completed by those of what contains it.
+fn inherit(own: &Decorations, outer: &Decorations) -> Decorations {
+    Decorations {
+        interpolation: if own.interpolation == Interpolation::Smooth {
+            outer.interpolation
+        } else {
+            own.interpolation
+        },
+        sampling: own.sampling.max(outer.sampling),
+        patch: own.patch || outer.patch,
+        invariant: own.invariant || outer.invariant,
+        index: outer.index,
+        stream: own.stream.or(outer.stream),
+        xfb_buffer: own.xfb_buffer.or(outer.xfb_buffer),
+        xfb_stride: own.xfb_stride.or(outer.xfb_stride),
+        ..*own
+    }
+}
+
+/// Where the next scalar of a variable goes.
+#[derive(Default)]
+struct Cursor {
+    location: u32,
+    xfb_offset: u32,
+}
+
+impl Reader<'_> {
+    pub fn interface_variable(&mut self, id: Id, ty: TypeRef, is_output: bool) -> Result<Pointer> {
+        let decorations = *self.decorations.of(id);
+        let awaits_vertex = self.is_per_vertex(&decorations, ty, is_output);
+        let single = if awaits_vertex { self.types.elements(ty).ok_or(MISMATCH)?.0 } else { ty };
+        let offset = self.interface.rows.len();
+        let fits = offset + self.types[single].scalars as usize <= MAX_ROWS;
+        ensure(fits, Problem::Limit("input and output components", MAX_ROWS))?;
+        let mut cursor = Cursor::default();
+        // With each part goes whether transform feedback captures it.
+        let mut work = vec![(single, decorations, false)];
+        while let Some((ty, decorations, captured)) = work.pop() {
+            self.spend(1)?;
+            cursor.location = decorations.location.unwrap_or(cursor.location);
+            cursor.xfb_offset = decorations.offset.unwrap_or(cursor.xfb_offset);
+            let captured = captured || decorations.offset.is_some();
+            let info = self.types[ty];
+            match info.kind {
+                Kind::Struct { .. } => {
+                    for (index, member) in self.types.members(ty).iter().enumerate().rev() {
+                        let own = self.decorations.of_member(info.id, index as u32);
+                        work.push((member.ty, inherit(own, &decorations), captured));
+                    }
+                }
+                Kind::Array { element, len } | Kind::Matrix { column: element, len }
+                    if decorations.built_in.is_none() =>
+                {
+                    ensure(info.scalars != 0, MISMATCH)?;
+                    // Each block of an array is captured into the next buffer.
+                    let step = u32::from(self.decorations.of(self.types[element].id).block);
+                    work.extend((0..len).rev().map(|index| {
+                        let xfb_buffer =
+                            decorations.xfb_buffer.map(|first| first.saturating_add(index * step));
+                        (
+                            element,
+                            Decorations { location: None, offset: None, xfb_buffer, ..decorations },
+                            captured,
+                        )
+                    }));
+                }
+                _ => {
+                    let first = self.interface.rows.len();
+                    self.add_rows(ty, &decorations, is_output, &mut cursor)?;
+                    if captured && is_output && self.entry.transform_feedback {
+                        self.capture_rows(first, &decorations, &mut cursor)?;
+                    }
+                }
+            }
+        }
+        Ok(Pointer { offset: offset as u32, ..Pointer::new(ty, Base::Interface { awaits_vertex }) })
+    }
+
+    fn is_per_vertex(&self, decorations: &Decorations, ty: TypeRef, is_output: bool) -> bool {
+        let stage = self.shader.stage;
+        let has_vertices = stage == Stage::TessControl
+            || (!is_output && matches!(stage, Stage::TessEval | Stage::Geometry));
+        let Kind::Array { mut element, .. } = self.types[ty].kind else { return false };
+        while let Kind::Array { element: inner, .. } = self.types[element].kind {
+            element = inner;
+        }
+        let is_level =
+            matches!(decorations.built_in, Some(BuiltIn::TessLevelOuter | BuiltIn::TessLevelInner));
+        has_vertices
+            && !is_level
+            && !decorations.patch
+            && !self.decorations.of_member(self.types[element].id, 0).patch
+    }
+
+    /// Lays out a scalar, a vector or a whole built-in.
+    fn add_rows(
+        &mut self,
+        ty: TypeRef,
+        decorations: &Decorations,
+        is_output: bool,
+        cursor: &mut Cursor,
+    ) -> Result<()> {
+        let len = self.types[ty].scalars;
+        let leaf = self.types[self.types.elements(ty).map_or(ty, |(element, _)| element)];
+        ensure(matches!(leaf.kind, Kind::Scalar), MISMATCH)?;
+        let stream = decorations.stream.unwrap_or(0);
+        ensure(stream < MAX_STREAMS, Problem::Unsupported("stream", stream))?;
+        let mut io = Io { stream: if is_output { stream as u8 } else { 0 }, ..Io::default() };
+        let (mut computed, mut first_component, mut width) = (None, 0, 1);
+        if let Some(built_in) = decorations.built_in {
+            let (slot, components) = built_in_slot(built_in)?;
+            let is_flag = matches!(built_in, BuiltIn::FrontFacing | BuiltIn::HelperInvocation);
+            let is_wide_mask = slot.is_none() && components == 4 && leaf.scalar == Type::B64;
+            ensure(
+                len <= components
+                    && (is_wide_mask
+                        || leaf.scalar == if is_flag { Type::BOOL } else { Type::B32 }),
+                MISMATCH,
+            )?;
+            ensure(
+                slot.is_some() || !is_output,
+                Problem::Invalid("that built-in is not an output"),
+            )?;
+            (io.slot, computed) = (slot.unwrap_or_default(), slot.is_none().then_some(built_in));
+        } else {
+            width = leaf.scalar.bits().div_ceil(32);
+            first_component = decorations.component;
+            ensure(
+                leaf.scalar != Type::BOOL && first_component < 4 && first_component % width == 0,
+                MISMATCH,
+            )?;
+            ensure(
+                (cursor.location as usize) < MAX_LOCATIONS - 1,
+                Problem::Limit("locations", MAX_LOCATIONS - 1),
+            )?;
+            io.slot = match decorations {
+                Decorations { patch: true, .. } => Slot::Patch,
+                Decorations { index: 1, .. } => Slot::SecondSource,
+                _ => Slot::Generic,
+            };
+            (io.location, io.kind) = (cursor.location as u8, leaf.number);
+            cursor.location += (first_component + len * width).div_ceil(4);
+        }
+        if self.shader.stage == Stage::Fragment && !is_output {
+            self.shader.fragment.sample_shading |= decorations.sampling == Sampling::Sample
+                || matches!(
+                    decorations.built_in,
+                    Some(BuiltIn::SampleId | BuiltIn::SamplePosition)
+                );
+            let is_flat = decorations.interpolation == Interpolation::Flat
+                || width == 2
+                || leaf.number != NumberKind::Float;
+            if decorations.built_in.is_none() && is_flat {
+                io.interpolation = Interpolation::Flat;
+            } else if decorations.built_in.is_none() {
+                (io.interpolation, io.sampling) = (decorations.interpolation, decorations.sampling);
+            }
+        }
+        for index in 0..len {
+            let component = (first_component + index * width) as u8;
+            let io = match decorations.built_in {
+                Some(_) => Io { component, ..io },
+                None => {
+                    Io { location: io.location + component / 4, component: component % 4, ..io }
+                }
+            };
+            let local = (is_output && self.shader.stage != Stage::TessControl)
+                .then(|| self.b.local(leaf.scalar, 1));
+            let invariant = decorations.invariant;
+            self.interface.rows.push(Row {
+                io,
+                ty: leaf.scalar,
+                is_output,
+                invariant,
+                computed,
+                local,
+                len: len as u8,
+            });
+        }
+        Ok(())
+    }
+
+    fn capture_rows(
+        &mut self,
+        first: usize,
+        decorations: &Decorations,
+        cursor: &mut Cursor,
+    ) -> Result<()> {
+        let Some(buffer) = decorations.xfb_buffer else { return Ok(()) };
+        let stride = self.shader.xfb_strides.get_mut(buffer as usize);
+        *stride.ok_or(Problem::Unsupported("transform feedback buffer", buffer))? =
+            decorations.xfb_stride.unwrap_or(0);
+        for row in &self.interface.rows[first..] {
+            let start =
+                cursor.xfb_offset.checked_next_multiple_of(row.ty.bytes()).ok_or(MISMATCH)?;
+            for half in 0..row.ty.bits().div_ceil(32) {
+                let io = Io { component: row.io.component + half as u8, ..row.io };
+                self.shader.xfb_outputs.push(XfbOutput {
+                    io,
+                    buffer: buffer as u8,
+                    offset: start + 4 * half,
+                });
+            }
+            cursor.xfb_offset = start.saturating_add(row.ty.bytes());
+        }
+        Ok(())
+    }
+
+    /// The rows that a component behind a pointer may be, each with the dynamic offset that picks it.
+    fn candidates(&mut self, pointer: &Pointer, component: u32) -> Result<Vec<(u32, Row)>> {
+        let ty = self.types[pointer.ty].scalar;
+        let first = pointer.offset as usize + component as usize;
+        let rows = self.interface.rows.get(first..).unwrap_or_default().iter().copied();
+        let reachable = (0..=pointer.reach).zip(rows).step_by(pointer.granule.max(1) as usize);
+        let found: Vec<_> = reachable.filter(|(_, row)| row.ty == ty).collect();
+        let (_, row) = found.first().ok_or(MISMATCH)?;
+        if row.is_output != (self.shader.stage == Stage::Fragment) {
+            match row.io.slot {
+                Slot::ClipDistance => self.shader.clip_distances = row.len,
+                Slot::CullDistance => self.shader.cull_distances = row.len,
+                _ => {}
+            }
+        }
+        self.spend(found.len())?;
+        Ok(found)
+    }
+
+    /// Reads one component with `LoadInput`, or with an interpolation and its operands.
+    pub fn load_interface(
+        &mut self,
+        pointer: &Pointer,
+        component: u32,
+        op: Op,
+        operands: &[Value],
+    ) -> Result<Value> {
+        let mut result = Value::NONE;
+        for (offset, row) in self.candidates(pointer, component)? {
+            let value = match (row.local, row.computed) {
+                (Some(local), _) => self.b.get(local),
+                (_, Some(built_in)) => self.computed_built_in(built_in, &row),
+                _ if row.is_output => self.load_row(Op::LoadOutput, &row, &[pointer.element]),
+                _ if op == Op::LoadInput || row.io.interpolation == Interpolation::Flat => {
+                    self.load_row(Op::LoadInput, &row, &[pointer.element])
+                }
+                // An interpolation with no operands is the one at the centroid.
+                _ if operands.is_empty() => self.load_row(
+                    Op::LoadInput,
+                    &Row { io: Io { sampling: Sampling::Centroid, ..row.io }, ..row },
+                    &[Value::NONE],
+                ),
+                _ => self.load_row(
+                    op,
+                    &Row { io: Io { sampling: Sampling::Center, ..row.io }, ..row },
+                    operands,
+                ),
+            };
+            result = if result.is_none() {
+                value
+            } else {
+                let chosen = self.b.ieq_imm(pointer.dynamic, offset.into());
+                self.b.select(chosen, value, result)
+            };
+        }
+        Ok(result)
+    }
+
+    fn load_row(&mut self, op: Op, row: &Row, args: &[Value]) -> Value {
+        let axis = row.io.component as usize;
+        match row.io.slot {
+            Slot::LocalInvocationId if self.shader.workgroup_size[axis] == 1 => {
+                return self.b.u32(0);
+            }
+            // No device has more than 32 samples.
+            Slot::SampleMask if axis != 0 => return self.b.u32(0),
+            _ if row.ty != Type::B64 => return self.b.op(op, row.ty, args, row.io),
+            _ => {}
+        }
+        let [low, high] = [0, 1].map(|half| {
+            self.b.op(op, Type::B32, args, Io { component: row.io.component + half, ..row.io })
+        });
+        self.b.pack(low, high)
+    }
+
+    fn computed_built_in(&mut self, built_in: BuiltIn, row: &Row) -> Value {
+        let axis = row.io.component;
+        match built_in {
+            BuiltIn::GlobalInvocationId => {
+                self.b.global_invocation_id(self.shader.workgroup_size, axis)
+            }
+            BuiltIn::WorkgroupSize => self.b.u32(self.shader.workgroup_size[axis as usize]),
+            BuiltIn::HelperInvocation if self.shader.stage == Stage::Fragment => {
+                self.b.op(Op::IsHelper, Type::BOOL, &[], 0u64)
+            }
+            BuiltIn::HelperInvocation | BuiltIn::DeviceIndex => self.b.constant(row.ty, 0),
+            _ => {
+                let mask = self.subgroup_mask(built_in);
+                if row.ty == Type::B64 { mask } else { self.ballot_words(mask)[axis as usize] }
+            }
+        }
+    }
+
+    pub fn store_interface(
+        &mut self,
+        pointer: &Pointer,
+        component: u32,
+        value: Value,
+    ) -> Result<()> {
+        let candidates = self.candidates(pointer, component)?;
+        for &(offset, row) in &candidates {
+            ensure(row.is_output, Problem::Invalid("inputs cannot be written"))?;
+            let chosen = if candidates.len() == 1 {
+                self.b.bool(true)
+            } else {
+                self.b.ieq_imm(pointer.dynamic, offset.into())
+            };
+            match row.local {
+                Some(local) if candidates.len() == 1 => self.b.set(local, value),
+                Some(local) => {
+                    let old = self.b.get(local);
+                    let new = self.b.select(chosen, value, old);
+                    self.b.set(local, new);
+                }
+                None => {
+                    self.b.begin_if(chosen);
+                    self.store_row(&row, pointer.element, value);
+                    self.b.begin_else();
+                    self.b.end_if();
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn store_row(&mut self, row: &Row, vertex: Value, value: Value) {
+        if row.io.slot == Slot::SampleMask && row.io.component != 0 {
+            return;
+        }
+        let flags = if row.invariant { Flags::EXACT } else { Flags::empty() };
+        let parts = if row.ty == Type::B64 {
+            self.b.regroup(&[value], Type::B32)
+        } else {
+            Values::from_elem(value, 1)
+        };
+        for (component, part) in (row.io.component..).zip(parts) {
+            let inst = Inst::new(Op::StoreOutput, Type::VOID, Io { component, ..row.io }.into());
+            self.b.emit(inst.with_flags(flags), &[vertex, part]);
+        }
+    }
+
+    /// Stores the outputs of one stream from their locals.
+    fn flush_outputs(&mut self, stream: u8) {
+        for index in 0..self.interface.rows.len() {
+            let row = self.interface.rows[index];
+            if let Some(local) = row.local.filter(|_| row.io.stream == stream) {
+                let value = self.b.get(local);
+                self.store_row(&row, Value::NONE, value);
+            }
+        }
+    }
+
+    pub fn finish_outputs(&mut self) {
+        if self.shader.stage != Stage::Geometry {
+            self.flush_outputs(0);
+        }
+    }
+
+    /// The instructions that belong to geometry or fragment shaders alone.
+    pub fn stage_instruction(&mut self, inst: Instruction<'_>) -> Result<()> {
+        use spirv::Op::*;
+        let is_fragment = matches!(inst.op, DemoteToHelperInvocation | IsHelperInvocationEXT);
+        self.require_stage(if is_fragment { Stage::Fragment } else { Stage::Geometry })?;
+        let stream = if matches!(inst.op, EmitStreamVertex | EndStreamPrimitive) {
+            self.constant(inst.word(0)?)?
+        } else {
+            0
+        };
+        ensure(stream < MAX_STREAMS, Problem::Unsupported("stream", stream))?;
+        match inst.op {
+            DemoteToHelperInvocation => {
+                let always = self.b.bool(true);
+                self.b.op(Op::Demote, Type::VOID, &[always], 0u64);
+            }
+            IsHelperInvocationEXT => {
+                let is_helper = self.b.op(Op::IsHelper, Type::BOOL, &[], 0u64);
+                self.set_result(inst, &[is_helper])?;
+            }
+            EmitVertex | EmitStreamVertex => {
+                self.spend(self.interface.rows.len())?;
+                self.flush_outputs(stream as u8);
+                self.b.op(Op::EmitVertex, Type::VOID, &[], stream);
+            }
+            _ => _ = self.b.op(Op::EndPrimitive, Type::VOID, &[], stream),
+        }
+        Ok(())
+    }
+
+    pub fn require_stage(&self, stage: Stage) -> Result<()> {
+        ensure(
+            self.shader.stage == stage,
+            Problem::Invalid("the instruction is not allowed in this stage"),
+        )
+    }
+}

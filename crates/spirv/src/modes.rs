@@ -1,0 +1,169 @@
+//! Entry points and their execution modes.
+
+use scoria_ir::{DepthLayout, Flags, Primitive, Spacing, Stage, Type};
+use spirv::{ExecutionMode, ExecutionModel, Op};
+
+use crate::Error;
+use crate::error::{Problem, Result, ensure};
+use crate::reader::{Reader, fast_math_flags};
+use crate::words::{self, HEADER_WORDS, Id, Instruction};
+
+/// Past what any device offers, and small enough that products of these stay far from overflow.
+const MAX_COUNT: usize = 1 << 12;
+
+/// A shader that a module holds.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct EntryPoint {
+    pub stage: Stage,
+    pub name: String,
+}
+
+/// The entry points of a module, leaving out those of stages that the IR lacks.
+pub fn entry_points(words: &[u32]) -> std::result::Result<Vec<EntryPoint>, Error> {
+    words::id_bound(words).map_err(|problem| Error { word: 0, problem })?;
+    let (mut found, mut word) = (Vec::new(), HEADER_WORDS);
+    while word < words.len() {
+        let locate = |problem| Error { word, problem };
+        let inst = Instruction::at(words, word).map_err(locate)?;
+        if inst.op == Op::EntryPoint {
+            let name = String::from_utf8_lossy(&inst.string(2).map_err(locate)?.0).into_owned();
+            found.extend(stage(inst.operands[0]).map(|stage| EntryPoint { stage, name }));
+        }
+        word += inst.word_count();
+    }
+    Ok(found)
+}
+
+fn stage(model: u32) -> Option<Stage> {
+    Some(match ExecutionModel::from_u32(model)? {
+        ExecutionModel::Vertex => Stage::Vertex,
+        ExecutionModel::TessellationControl => Stage::TessControl,
+        ExecutionModel::TessellationEvaluation => Stage::TessEval,
+        ExecutionModel::Geometry => Stage::Geometry,
+        ExecutionModel::Fragment => Stage::Fragment,
+        ExecutionModel::GLCompute => Stage::Compute,
+        _ => return None,
+    })
+}
+
+/// The entry point being read.
+#[derive(Default)]
+pub struct Entry<'a> {
+    pub function: Id,
+    pub interface: &'a [Id],
+    /// From a constant decorated `WorkgroupSize`, which overrides the mode.
+    pub workgroup_size: Option<[u32; 3]>,
+    pub transform_feedback: bool,
+    /// Kept until the constants that they name have been read.
+    modes: Vec<Instruction<'a>>,
+    float_flags: [Flags; 3],
+}
+
+impl Entry<'_> {
+    pub fn float_flags(&self, scalar: Type) -> Flags {
+        self.float_flags[width_index(scalar.bits())]
+    }
+}
+
+pub fn width_index(bits: u32) -> usize {
+    (bits as usize / 32).min(2)
+}
+
+impl<'a> Reader<'a> {
+    pub fn declare_entry(&mut self, inst: Instruction<'a>) -> Result<()> {
+        if inst.op == Op::EntryPoint {
+            let (name, interface) = inst.string(2)?;
+            if stage(inst.word(0)?) == Some(self.options.stage)
+                && name == self.options.entry_point.as_bytes()
+            {
+                (self.entry.function, self.entry.interface) = (inst.word(1)?, interface);
+            }
+        } else if inst.word(0)? == self.entry.function {
+            self.entry.modes.push(inst);
+        }
+        Ok(())
+    }
+
+    pub fn apply_modes(&mut self) -> Result<()> {
+        ensure(self.entry.function != 0, Problem::NoEntryPoint)?;
+        self.shader.geometry.invocations = 1;
+        for inst in std::mem::take(&mut self.entry.modes) {
+            let mode = ExecutionMode::from_u32(inst.word(1)?);
+            self.apply_mode(
+                mode.ok_or(Problem::Unsupported("execution mode", inst.word(1)?))?,
+                inst,
+            )?;
+        }
+        if let (Stage::Compute, Some(size)) = (self.shader.stage, self.entry.workgroup_size) {
+            self.shader.workgroup_size = size;
+        }
+        let lanes =
+            self.shader.workgroup_size.iter().fold(1u32, |lanes, &size| lanes.saturating_mul(size));
+        ensure(lanes != 0, Problem::Invalid("the workgroup is empty"))?;
+        ensure(lanes as usize <= MAX_COUNT, Problem::Limit("invocations in a workgroup", MAX_COUNT))
+    }
+
+    fn apply_mode(&mut self, mode: ExecutionMode, inst: Instruction<'_>) -> Result<()> {
+        use ExecutionMode::*;
+        let count = inst.word(2).and_then(|count| {
+            ensure(
+                count as usize <= MAX_COUNT,
+                Problem::Limit("vertices or invocations", MAX_COUNT),
+            )
+            .map(|()| count)
+        });
+        let width = inst.word(2).map(width_index);
+        let shader = &mut self.shader;
+        let is_geometry = shader.stage == Stage::Geometry;
+        match mode {
+            LocalSize => shader.workgroup_size = [inst.word(2)?, inst.word(3)?, inst.word(4)?],
+            LocalSizeId => {
+                let [_, _, x, y, z] = inst.words()?;
+                self.shader.workgroup_size =
+                    [self.constant(x)?, self.constant(y)?, self.constant(z)?];
+            }
+            EarlyFragmentTests => shader.fragment.early_tests = true,
+            PostDepthCoverage => shader.fragment.post_depth_coverage = true,
+            DepthGreater => shader.fragment.depth_layout = DepthLayout::Greater,
+            DepthLess => shader.fragment.depth_layout = DepthLayout::Less,
+            DepthUnchanged => shader.fragment.depth_layout = DepthLayout::Unchanged,
+            Invocations => shader.geometry.invocations = count?.max(1),
+            InputPoints => shader.geometry.input = Primitive::Points,
+            InputLines => shader.geometry.input = Primitive::Lines,
+            InputLinesAdjacency => shader.geometry.input = Primitive::LinesAdjacency,
+            Triangles if is_geometry => shader.geometry.input = Primitive::Triangles,
+            InputTrianglesAdjacency => shader.geometry.input = Primitive::TrianglesAdjacency,
+            OutputPoints => shader.geometry.output = Primitive::Points,
+            OutputLineStrip => shader.geometry.output = Primitive::LineStrip,
+            OutputTriangleStrip => shader.geometry.output = Primitive::TriangleStrip,
+            OutputVertices if is_geometry => shader.geometry.max_vertices = count?,
+            OutputVertices => shader.tessellation.output_vertices = Some(count?),
+            Triangles => shader.tessellation.domain = Some(Primitive::Triangles),
+            Quads => shader.tessellation.domain = Some(Primitive::Quads),
+            Isolines => shader.tessellation.domain = Some(Primitive::Isolines),
+            SpacingEqual => shader.tessellation.spacing = Some(Spacing::Equal),
+            SpacingFractionalEven => shader.tessellation.spacing = Some(Spacing::FractionalEven),
+            SpacingFractionalOdd => shader.tessellation.spacing = Some(Spacing::FractionalOdd),
+            VertexOrderCw | VertexOrderCcw => {
+                shader.tessellation.clockwise = Some(mode == VertexOrderCw)
+            }
+            PointMode => shader.tessellation.point_mode = true,
+            Xfb => self.entry.transform_feedback = true,
+            DenormPreserve | DenormFlushToZero => {
+                shader.float_controls[width?].preserve_denormals = Some(mode == DenormPreserve);
+            }
+            RoundingModeRTE | RoundingModeRTZ => {
+                shader.float_controls[width?].round_toward_zero = Some(mode == RoundingModeRTZ);
+            }
+            SignedZeroInfNanPreserve => self.entry.float_flags[width?] |= Flags::SPECIAL_VALUES,
+            FPFastMathDefault => {
+                let [_, _, ty, mask] = inst.words()?;
+                let width = width_index(self.shape(self.ty(ty)?)?.scalar.bits());
+                self.entry.float_flags[width] |= fast_math_flags(self.constant(mask)?);
+            }
+            // The rest are hints, or ask for what always holds here.
+            _ => {}
+        }
+        Ok(())
+    }
+}

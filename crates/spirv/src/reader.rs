@@ -1,0 +1,340 @@
+//! The reader's state: what each id stands for, and checked ways to fetch and define values.
+
+use scoria_ir::{Builder, Flags, NumberKind, Shader, Type, Value, Values};
+use spirv::{FPFastMathMode, Op};
+
+use crate::Options;
+use crate::decorations::DecorationTable;
+use crate::error::{MISMATCH, Problem, Result, ensure};
+use crate::flow::Flow;
+use crate::image::Handles;
+use crate::interface::Interface;
+use crate::modes::Entry;
+use crate::pointer::Pointer;
+use crate::types::{Kind, TypeRef, Types};
+use crate::variables::Globals;
+use crate::words::{self, Id, Instruction};
+
+/// The limit on instructions read and scalars made, once calls are inlined and aggregates split.
+/// It also ends the walk of a module whose blocks form a cycle that is no loop.
+const MAX_WORK: usize = 1 << 22;
+
+/// What an id stands for. Those with a number index a table of their own, or the module's words.
+#[derive(Clone, Copy, Default)]
+pub enum Item {
+    #[default]
+    Undefined,
+    Type(TypeRef),
+    /// A flat list of scalars that starts at this index of [`Reader::scalars`].
+    Value(TypeRef, u32),
+    Pointer(u32),
+    Handles(u32),
+    /// A global variable that has not been used yet.
+    Variable(u32),
+    Block(u32),
+    Function(u32),
+    Glsl,
+    /// An instruction set with no meaning, such as debug information.
+    NonSemantic,
+}
+
+/// A scalar, vector or matrix type, reduced to what arithmetic needs.
+#[derive(Clone, Copy)]
+pub struct Shape {
+    pub scalar: Type,
+    pub len: usize,
+}
+
+impl Shape {
+    pub fn of(scalar: Type, len: usize) -> Shape {
+        Shape { scalar, len }
+    }
+}
+
+pub struct Reader<'a> {
+    pub words: &'a [u32],
+    pub options: &'a Options<'a>,
+    /// Where the instruction being read starts.
+    pub position: usize,
+    pub b: Builder,
+    pub shader: Shader,
+    pub entry: Entry<'a>,
+    pub decorations: DecorationTable<'a>,
+    pub types: Types,
+    pub pointers: Vec<Pointer>,
+    pub handles: Vec<Handles>,
+    pub globals: Globals,
+    pub interface: Interface,
+    pub flow: Flow,
+    items: Vec<Item>,
+    scalars: Vec<Value>,
+    work: usize,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(words: &'a [u32], options: &'a Options<'a>) -> Result<Reader<'a>> {
+        let bound = words::id_bound(words)?;
+        Ok(Reader {
+            words,
+            options,
+            position: 0,
+            b: Builder::with_capacity(&[], (words.len() / 3).min(1 << 14)),
+            shader: Shader::new(options.stage, Default::default()),
+            entry: Entry::default(),
+            decorations: DecorationTable::new(bound),
+            types: Types::default(),
+            pointers: Vec::new(),
+            handles: Vec::new(),
+            globals: Globals::default(),
+            interface: Interface::default(),
+            flow: Flow::default(),
+            items: vec![Item::Undefined; bound],
+            scalars: Vec::with_capacity(words.len() / 2),
+            work: 0,
+        })
+    }
+
+    pub fn read(&mut self) -> Result<()> {
+        self.read_declarations()?;
+        self.apply_modes()?;
+        self.start_globals()?;
+        self.walk_entry_point()?;
+        self.finish_outputs();
+        Ok(())
+    }
+
+    pub fn finish(self) -> Shader {
+        let mut shader = Shader { body: self.b.finish(), ..self.shader };
+        self.globals.resolve_variable_pointers(&mut shader);
+        shader
+    }
+
+    /// Translates an instruction that is neither a declaration nor control flow.
+    pub fn instruction(&mut self, inst: Instruction<'a>) -> Result<()> {
+        let within = |first: Op, last: Op| (first as u32..=last as u32).contains(&(inst.op as u32));
+        match inst.op {
+            Op::Load | Op::Store | Op::CopyMemory | Op::ArrayLength => {
+                self.memory_instruction(inst)
+            }
+            Op::AccessChain
+            | Op::InBoundsAccessChain
+            | Op::PtrAccessChain
+            | Op::InBoundsPtrAccessChain => self.access_chain(inst),
+            Op::Variable => self.function_variable(inst),
+            Op::Nop | Op::Line | Op::NoLine | Op::AssumeTrueKHR => Ok(()),
+            Op::Undef => self.declare_constant(inst),
+            Op::ExtInst | Op::ExtInstWithForwardRefsKHR => match self.item(inst.word(2)?) {
+                Item::Glsl => self.glsl_instruction(inst),
+                Item::NonSemantic => Ok(()),
+                _ => Err(Problem::BadId(inst.word(2)?, "a supported instruction set")),
+            },
+            Op::Select | Op::CopyLogical | Op::ExpectKHR => self.composite_instruction(inst),
+            Op::PtrEqual | Op::PtrNotEqual | Op::PtrDiff => self.compare_pointers(inst),
+            Op::ImageTexelPointer => self.texel_pointer(inst),
+            Op::ControlBarrier | Op::MemoryBarrier => self.barrier(inst),
+            Op::AtomicFAddEXT | Op::AtomicFMinEXT | Op::AtomicFMaxEXT => self.atomic(inst),
+            Op::DemoteToHelperInvocation | Op::IsHelperInvocationEXT => {
+                self.stage_instruction(inst)
+            }
+            Op::Transpose => self.linear_algebra(inst),
+            Op::GroupNonUniformRotateKHR => self.subgroup_instruction(inst),
+            _ if within(Op::VectorExtractDynamic, Op::CopyObject) => {
+                self.composite_instruction(inst)
+            }
+            _ if within(Op::VectorTimesScalar, Op::Dot) => self.linear_algebra(inst),
+            _ if within(Op::ConvertFToU, Op::FwidthCoarse) => self.alu_instruction(inst),
+            _ if within(Op::SampledImage, Op::ImageQuerySamples) => self.image_instruction(inst),
+            _ if within(Op::EmitVertex, Op::EndStreamPrimitive) => self.stage_instruction(inst),
+            _ if within(Op::AtomicLoad, Op::AtomicXor) => self.atomic(inst),
+            _ if within(Op::GroupNonUniformElect, Op::GroupNonUniformQuadSwap) => {
+                self.subgroup_instruction(inst)
+            }
+            _ if within(Op::SubgroupBallotKHR, Op::SubgroupReadInvocationKHR) => {
+                self.subgroup_instruction(inst)
+            }
+            _ if within(Op::SDot, Op::SUDotAccSat) => self.integer_dot(inst),
+            _ => Err(inst.unsupported()),
+        }
+    }
+
+    /// Counts work against the limit, before it is done.
+    #[inline]
+    pub fn spend(&mut self, work: usize) -> Result<()> {
+        self.work = self.work.saturating_add(work);
+        let within_limit = self.work.max(self.b.value_count()) <= MAX_WORK;
+        ensure(within_limit, Problem::Limit("operations after inlining", MAX_WORK))
+    }
+
+    /// Sets the freedom of the float arithmetic that computes `result`, whose operands have this type.
+    pub fn set_float_flags(&mut self, result: Id, scalar: Type) {
+        let decorations = self.decorations.of(result);
+        let mut flags =
+            decorations.fast_math.map_or(self.entry.float_flags(scalar), fast_math_flags);
+        if decorations.no_contraction {
+            flags |= Flags::EXACT;
+        }
+        self.b.float_flags = flags;
+    }
+
+    #[inline]
+    pub fn item(&self, id: Id) -> Item {
+        self.items.get(id as usize).copied().unwrap_or_default()
+    }
+
+    /// Gives an id its meaning. Values get a new one each time their function is inlined.
+    #[inline]
+    pub fn define(&mut self, id: Id, item: Item) -> Result<()> {
+        match self.items.get_mut(id as usize) {
+            Some(Item::Type(_) | Item::Block(_) | Item::Function(_)) => {
+                Err(Problem::BadId(id, "defined only once"))
+            }
+            Some(place) if id != 0 => {
+                *place = item;
+                Ok(())
+            }
+            _ => Err(Problem::BadId(id, "below the bound")),
+        }
+    }
+
+    /// Makes a value of a type from its scalars.
+    pub fn value(&mut self, ty: TypeRef, scalars: &[Value]) -> Result<Item> {
+        let info = &self.types[ty];
+        ensure(scalars.len() == info.scalars as usize, MISMATCH)?;
+        let types_match = match info.scalar {
+            Type::VOID => {
+                scalars.iter().map(|&value| self.b.ty(value)).eq(self.types.scalar_types(ty))
+            }
+            scalar => scalars.iter().all(|&value| self.b.ty(value) == scalar),
+        };
+        ensure(types_match, MISMATCH)?;
+        self.spend(scalars.len() / 4)?;
+        let start = self.scalars.len() as u32;
+        self.scalars.extend_from_slice(scalars);
+        Ok(Item::Value(ty, start))
+    }
+
+    /// Defines the result of an instruction that starts with a result type and a result id.
+    pub fn set_result(&mut self, inst: Instruction<'_>, scalars: &[Value]) -> Result<()> {
+        let [ty, id] = inst.words()?;
+        let item = self.value(self.ty(ty)?, scalars)?;
+        self.define(id, item)
+    }
+
+    #[inline]
+    pub fn ty(&self, id: Id) -> Result<TypeRef> {
+        match self.item(id) {
+            Item::Type(ty) => Ok(ty),
+            _ => Err(Problem::BadId(id, "a type")),
+        }
+    }
+
+    /// The type and scalars of any value but a pointer.
+    #[inline]
+    pub fn typed(&self, id: Id) -> Result<(TypeRef, &[Value])> {
+        match self.item(id) {
+            Item::Value(ty, start) => {
+                Ok((ty, &self.scalars[start as usize..][..self.types[ty].scalars as usize]))
+            }
+            _ => Err(Problem::BadId(id, "a value")),
+        }
+    }
+
+    /// The scalars of any value, variable pointers included.
+    pub fn flat(&mut self, id: Id) -> Result<Values> {
+        if matches!(self.item(id), Item::Pointer(_) | Item::Variable(_)) {
+            let pointer = self.pointer(id)?;
+            return self.flatten_pointer(&pointer);
+        }
+        self.spend(self.typed(id)?.1.len() / 4)?;
+        Ok(Values::from_slice(self.typed(id)?.1))
+    }
+
+    /// The scalars of a value that must have the given type.
+    pub fn flat_as(&mut self, id: Id, ty: TypeRef) -> Result<Values> {
+        let scalars = self.flat(id)?;
+        if !matches!(self.item(id), Item::Value(actual, _) if actual == ty) {
+            self.value(ty, &scalars)?;
+        }
+        Ok(scalars)
+    }
+
+    /// The shape of a scalar, vector or matrix type.
+    #[inline]
+    pub fn shape(&self, ty: TypeRef) -> Result<Shape> {
+        let info = &self.types[ty];
+        ensure(info.scalar != Type::VOID, MISMATCH)?;
+        Ok(Shape::of(info.scalar, info.scalars as usize))
+    }
+
+    #[inline]
+    pub fn result_shape(&self, inst: Instruction<'_>) -> Result<Shape> {
+        self.shape(self.ty(inst.word(0)?)?)
+    }
+
+    /// A scalar, vector or matrix operand of any shape.
+    #[inline]
+    pub fn numbers(&self, id: Id) -> Result<(Shape, Values)> {
+        let (ty, scalars) = self.typed(id)?;
+        Ok((self.shape(ty)?, Values::from_slice(scalars)))
+    }
+
+    pub fn floats(&self, id: Id) -> Result<(Shape, Values)> {
+        ensure(self.types[self.typed(id)?.0].number == NumberKind::Float, MISMATCH)?;
+        self.numbers(id)
+    }
+
+    pub fn integers(&self, id: Id) -> Result<(Shape, Values)> {
+        let (shape, scalars) = self.numbers(id)?;
+        ensure(shape.scalar != Type::BOOL, MISMATCH)?;
+        Ok((shape, scalars))
+    }
+
+    /// An operand that must have the given shape.
+    #[inline]
+    pub fn shaped(&self, id: Id, shape: Shape) -> Result<Values> {
+        let (actual, scalars) = self.numbers(id)?;
+        ensure(actual.scalar == shape.scalar && actual.len == shape.len, MISMATCH)?;
+        Ok(scalars)
+    }
+
+    pub fn scalar(&self, id: Id, ty: Type) -> Result<Value> {
+        Ok(self.shaped(id, Shape::of(ty, 1))?[0])
+    }
+
+    /// An integer scalar of any width.
+    pub fn integer(&self, id: Id) -> Result<Value> {
+        let (ty, scalars) = self.typed(id)?;
+        ensure(
+            matches!(self.types[ty].kind, Kind::Scalar) && self.types[ty].scalar != Type::BOOL,
+            MISMATCH,
+        )?;
+        Ok(scalars[0])
+    }
+
+    /// An integer scalar, zero-extended or truncated to 32 bits.
+    pub fn index(&mut self, id: Id) -> Result<Value> {
+        let value = self.integer(id)?;
+        Ok(self.b.resize_unsigned(Type::B32, value))
+    }
+
+    /// An integer that is known by now, after specialization.
+    pub fn constant(&self, id: Id) -> Result<u32> {
+        let bits = self.b.as_const(self.integer(id)?).ok_or(Problem::BadId(id, "a constant"))?;
+        Ok(u32::try_from(bits).unwrap_or(u32::MAX))
+    }
+}
+
+/// The limits that a `FPFastMathMode` mask leaves.
+pub fn fast_math_flags(mask: u32) -> Flags {
+    use FPFastMathMode as Mode;
+    let mode = Mode::from_bits_truncate(mask);
+    let mut flags = Flags::empty();
+    if !mode.contains(Mode::FAST) {
+        flags.set(Flags::SPECIAL_VALUES, !mode.contains(Mode::NOT_NAN | Mode::NOT_INF | Mode::NSZ));
+        flags.set(
+            Flags::EXACT,
+            !mode.contains(Mode::ALLOW_CONTRACT | Mode::ALLOW_REASSOC | Mode::ALLOW_TRANSFORM),
+        );
+    }
+    flags
+}

@@ -1,0 +1,339 @@
+//! SPIR-V types, and how each falls apart: into scalars as a value, into arrays of scalars as a local
+//! variable, and into bytes in shared memory.
+
+use scoria_ir::{Dimension, NumberKind, Type};
+use spirv::{Dim, Op, StorageClass};
+
+use crate::error::{MISMATCH, Problem, Result, ensure};
+use crate::reader::{Item, Reader};
+use crate::words::{Id, Instruction};
+
+/// The specification's universal limit on nested structs, applied to all nesting.
+const MAX_DEPTH: usize = 255;
+
+/// An index into [`Types`].
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct TypeRef(u32);
+
+#[derive(Clone, Copy)]
+pub struct ImageType {
+    pub dimension: Dimension,
+    pub arrayed: bool,
+    pub multisampled: bool,
+    pub storage: bool,
+    pub kind: NumberKind,
+}
+
+#[derive(Clone, Copy)]
+pub enum Kind {
+    Void,
+    Scalar,
+    Vector {
+        element: TypeRef,
+        len: u32,
+    },
+    Matrix {
+        column: TypeRef,
+        len: u32,
+    },
+    /// A runtime array has length 0.
+    Array {
+        element: TypeRef,
+        len: u32,
+    },
+    Struct {
+        first_member: u32,
+        len: u32,
+    },
+    /// The pointee is an id, since it may be declared later.
+    Pointer {
+        class: StorageClass,
+        pointee: Id,
+    },
+    Image(ImageType),
+    Sampler,
+    SampledImage(ImageType),
+    Function,
+}
+
+#[derive(Clone, Copy)]
+pub struct TypeInfo {
+    pub id: Id,
+    pub kind: Kind,
+    /// The type of every scalar in a scalar, vector or matrix; otherwise void.
+    pub scalar: Type,
+    pub number: NumberKind,
+    /// The length of a value as a flat list. This and the next two saturate.
+    pub scalars: u32,
+    /// The arrays that a local variable needs: one for each scalar that no array index tells apart.
+    pub leaves: u32,
+    /// The layout in memory that has no explicit one.
+    pub size: u32,
+    pub align: u32,
+    depth: u8,
+}
+
+#[derive(Clone, Copy)]
+pub struct Member {
+    pub ty: TypeRef,
+    pub first_scalar: u32,
+    pub first_leaf: u32,
+    /// In memory that has no explicit layout.
+    pub offset: u32,
+}
+
+#[derive(Default)]
+pub struct Types {
+    infos: Vec<TypeInfo>,
+    members: Vec<Member>,
+}
+
+impl std::ops::Index<TypeRef> for Types {
+    type Output = TypeInfo;
+    #[inline]
+    fn index(&self, ty: TypeRef) -> &TypeInfo {
+        &self.infos[ty.0 as usize]
+    }
+}
+
+impl Types {
+    pub fn members(&self, ty: TypeRef) -> &[Member] {
+        match self[ty].kind {
+            Kind::Struct { first_member, len } => {
+                &self.members[first_member as usize..][..len as usize]
+            }
+            _ => &[],
+        }
+    }
+
+    /// The element type and length of a vector, matrix or array.
+    pub fn elements(&self, ty: TypeRef) -> Option<(TypeRef, u32)> {
+        match self[ty].kind {
+            Kind::Vector { element, len }
+            | Kind::Matrix { column: element, len }
+            | Kind::Array { element, len } => Some((element, len)),
+            _ => None,
+        }
+    }
+
+    /// The type of a part of a composite, and the index of its first scalar.
+    pub fn part(&self, ty: TypeRef, index: u32) -> Result<(TypeRef, u32)> {
+        let part = match self.elements(ty) {
+            Some((element, len)) => {
+                (index < len).then(|| (element, index.saturating_mul(self[element].scalars)))
+            }
+            None => {
+                self.members(ty).get(index as usize).map(|member| (member.ty, member.first_scalar))
+            }
+        };
+        part.ok_or(Problem::Invalid("an index is outside its composite"))
+    }
+
+    /// The scalars of a variable pointer: a resource, an array element and an offset; or an address.
+    pub fn pointer_scalars(class: StorageClass) -> &'static [Type] {
+        match class {
+            StorageClass::StorageBuffer | StorageClass::Workgroup => &[Type::B32; 3],
+            StorageClass::PhysicalStorageBuffer => &[Type::B64],
+            _ => &[],
+        }
+    }
+
+    /// The type of each scalar of a value, in order.
+    pub fn scalar_types(&self, ty: TypeRef) -> smallvec::SmallVec<[Type; 16]> {
+        let mut types = smallvec::SmallVec::new();
+        let mut work = smallvec::SmallVec::<[TypeRef; 8]>::from_elem(ty, 1);
+        while let Some(ty) = work.pop() {
+            let info = &self[ty];
+            match info.kind {
+                _ if info.scalars == 0 => {}
+                Kind::Array { element, len } => {
+                    work.extend(std::iter::repeat_n(element, len as usize))
+                }
+                Kind::Struct { .. } => {
+                    work.extend(self.members(ty).iter().rev().map(|member| member.ty))
+                }
+                Kind::Pointer { class, .. } => {
+                    types.extend_from_slice(Types::pointer_scalars(class))
+                }
+                _ => types.extend(std::iter::repeat_n(info.scalar, info.scalars as usize)),
+            }
+        }
+        types
+    }
+}
+
+impl TypeInfo {
+    fn opaque(id: Id, kind: Kind) -> TypeInfo {
+        let number = NumberKind::Unsigned;
+        TypeInfo {
+            id,
+            kind,
+            scalar: Type::VOID,
+            number,
+            scalars: 0,
+            leaves: 0,
+            size: 0,
+            align: 1,
+            depth: 0,
+        }
+    }
+
+    fn scalar(id: Id, bits: u32, number: NumberKind) -> TypeInfo {
+        let size = if bits == 1 { 4 } else { bits / 8 };
+        let scalar = Type::scalar(bits);
+        TypeInfo {
+            id,
+            kind: Kind::Scalar,
+            scalar,
+            number,
+            scalars: 1,
+            leaves: 1,
+            size,
+            align: size,
+            depth: 0,
+        }
+    }
+
+    fn repeated(self, id: Id, kind: Kind, len: u32) -> TypeInfo {
+        let (scalars, size) = (self.scalars.saturating_mul(len), self.size.saturating_mul(len));
+        TypeInfo { id, kind, scalars, size, depth: self.depth + 1, ..self }
+    }
+
+    fn pointer(id: Id, class: StorageClass, pointee: Id) -> TypeInfo {
+        let scalars = Types::pointer_scalars(class).len() as u32;
+        TypeInfo {
+            scalars,
+            leaves: scalars,
+            size: 8,
+            align: 8,
+            ..TypeInfo::opaque(id, Kind::Pointer { class, pointee })
+        }
+    }
+}
+
+impl Reader<'_> {
+    pub fn declare_type(&mut self, inst: Instruction<'_>) -> Result<()> {
+        let id = inst.word(0)?;
+        let info = match inst.op {
+            Op::TypeVoid => TypeInfo::opaque(id, Kind::Void),
+            Op::TypeFunction => TypeInfo::opaque(id, Kind::Function),
+            Op::TypeSampler => TypeInfo::opaque(id, Kind::Sampler),
+            Op::TypeBool => TypeInfo::scalar(id, 1, NumberKind::Unsigned),
+            Op::TypeInt => match inst.words()? {
+                [_, bits @ (8 | 16 | 32 | 64), 0] => {
+                    TypeInfo::scalar(id, bits, NumberKind::Unsigned)
+                }
+                [_, bits @ (8 | 16 | 32 | 64), _] => TypeInfo::scalar(id, bits, NumberKind::Signed),
+                [_, bits, _] => return Err(Problem::Unsupported("integer width", bits)),
+            },
+            Op::TypeFloat => match *inst.operands {
+                [_, bits @ (16 | 32 | 64)] => TypeInfo::scalar(id, bits, NumberKind::Float),
+                _ => return Err(Problem::Unsupported("float of width", inst.word(1)?)),
+            },
+            Op::TypeVector | Op::TypeMatrix | Op::TypeArray | Op::TypeRuntimeArray => {
+                self.sequence_type(inst)?
+            }
+            Op::TypeStruct => self.struct_type(id, inst.from(1))?,
+            Op::TypeForwardPointer => TypeInfo::pointer(id, storage_class(inst.word(1)?)?, 0),
+            Op::TypePointer => TypeInfo::pointer(id, storage_class(inst.word(1)?)?, inst.word(2)?),
+            Op::TypeImage => TypeInfo::opaque(id, Kind::Image(self.image_type(inst)?)),
+            _ => match self.types[self.ty(inst.word(1)?)?].kind {
+                Kind::Image(image) => TypeInfo::opaque(id, Kind::SampledImage(image)),
+                _ => return Err(MISMATCH),
+            },
+        };
+        ensure((info.depth as usize) < MAX_DEPTH, Problem::Limit("nested types", MAX_DEPTH))?;
+        if let (Ok(forward), Kind::Pointer { class, .. }) = (self.ty(id), info.kind) {
+            let announced = &mut self.types.infos[forward.0 as usize];
+            ensure(
+                matches!(announced.kind, Kind::Pointer { class: same, pointee: 0 } if same == class),
+                MISMATCH,
+            )?;
+            *announced = info;
+            return Ok(());
+        }
+        self.types.infos.push(info);
+        self.define(id, Item::Type(TypeRef(self.types.infos.len() as u32 - 1)))
+    }
+
+    fn sequence_type(&self, inst: Instruction<'_>) -> Result<TypeInfo> {
+        let [id, element] = inst.words()?;
+        let element = self.ty(element)?;
+        let part = self.types[element];
+        Ok(match (inst.op, part.kind) {
+            (Op::TypeVector, Kind::Scalar) => {
+                let len = inst.word(2)?;
+                ensure(matches!(len, 2..=4), Problem::Unsupported("vector length", len))?;
+                let align = if len == 3 { part.align } else { (part.size * len).min(16) };
+                TypeInfo {
+                    leaves: len,
+                    align,
+                    ..part.repeated(id, Kind::Vector { element, len }, len)
+                }
+            }
+            (Op::TypeMatrix, Kind::Vector { .. }) => {
+                let len = inst.word(2)?;
+                ensure(matches!(len, 2..=4) && part.number == NumberKind::Float, MISMATCH)?;
+                part.repeated(id, Kind::Matrix { column: element, len }, len)
+            }
+            (Op::TypeArray | Op::TypeRuntimeArray, _) => {
+                let len = if inst.op == Op::TypeArray { self.constant(inst.word(2)?)? } else { 0 };
+                TypeInfo {
+                    scalar: Type::VOID,
+                    ..part.repeated(id, Kind::Array { element, len }, len)
+                }
+            }
+            _ => return Err(MISMATCH),
+        })
+    }
+
+    fn struct_type(&mut self, id: Id, members: &[Id]) -> Result<TypeInfo> {
+        let kind = Kind::Struct {
+            first_member: self.types.members.len() as u32,
+            len: members.len() as u32,
+        };
+        let mut whole = TypeInfo::opaque(id, kind);
+        let aligned = |size: u32, align| size.checked_next_multiple_of(align).unwrap_or(u32::MAX);
+        for &member in members {
+            let ty = self.ty(member)?;
+            let part = self.types[ty];
+            let offset = aligned(whole.size, part.align);
+            self.types.members.push(Member {
+                ty,
+                first_scalar: whole.scalars,
+                first_leaf: whole.leaves,
+                offset,
+            });
+            whole.scalars = whole.scalars.saturating_add(part.scalars);
+            whole.leaves = whole.leaves.saturating_add(part.leaves);
+            whole.size = offset.saturating_add(part.size);
+            whole.align = whole.align.max(part.align);
+            whole.depth = whole.depth.max(part.depth + 1);
+        }
+        Ok(TypeInfo { size: aligned(whole.size, whole.align), ..whole })
+    }
+
+    fn image_type(&self, inst: Instruction<'_>) -> Result<ImageType> {
+        let [_, texel, dim, _, arrayed, multisampled, sampled] = inst.words()?;
+        let dimension = match Dim::from_u32(dim) {
+            Some(Dim::Dim1D) => Dimension::D1,
+            Some(Dim::Dim2D) => Dimension::D2,
+            Some(Dim::Dim3D) => Dimension::D3,
+            Some(Dim::DimCube) => Dimension::Cube,
+            Some(Dim::DimBuffer) => Dimension::Buffer,
+            Some(Dim::DimSubpassData) => Dimension::Subpass,
+            _ => return Err(Problem::Unsupported("image dimension", dim)),
+        };
+        let (arrayed, multisampled) = (arrayed != 0, multisampled != 0);
+        let may_be_arrayed = matches!(dimension, Dimension::D1 | Dimension::D2 | Dimension::Cube);
+        let may_be_multisampled = matches!(dimension, Dimension::D2 | Dimension::Subpass);
+        let exists = (may_be_arrayed || !arrayed) && (may_be_multisampled || !multisampled);
+        ensure(exists, Problem::Invalid("no image has that shape"))?;
+        let kind = self.types[self.ty(texel)?].number;
+        Ok(ImageType { dimension, arrayed, multisampled, storage: sampled == 2, kind })
+    }
+}
+
+pub fn storage_class(word: u32) -> Result<StorageClass> {
+    StorageClass::from_u32(word).ok_or(Problem::Unsupported("storage class", word))
+}

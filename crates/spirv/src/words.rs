@@ -1,0 +1,72 @@
+//! Instructions as borrowed words, with checked access to their operands.
+
+use spirv::Op;
+
+use crate::error::{Problem, Result, ensure};
+
+pub type Id = u32;
+
+/// The index of the first instruction.
+pub const HEADER_WORDS: usize = 5;
+/// The specification's universal limit.
+const MAX_IDS: usize = 4_194_303;
+
+/// Checks the header and gives the bound on ids.
+pub fn id_bound(words: &[u32]) -> Result<usize> {
+    ensure(words.len() >= HEADER_WORDS && words[0] == spirv::MAGIC_NUMBER, Problem::NotSpirv)?;
+    ensure(words[3] as usize <= MAX_IDS, Problem::Limit("ids", MAX_IDS))?;
+    Ok(words[3] as usize)
+}
+
+#[derive(Clone, Copy)]
+pub struct Instruction<'a> {
+    pub op: Op,
+    /// The words after the first.
+    pub operands: &'a [u32],
+}
+
+impl<'a> Instruction<'a> {
+    #[inline]
+    pub fn at(words: &'a [u32], position: usize) -> Result<Instruction<'a>> {
+        let first = *words.get(position).ok_or(Problem::Truncated)?;
+        let operands =
+            words.get(position + 1..position + (first >> 16) as usize).ok_or(Problem::Truncated)?;
+        let op =
+            Op::from_u32(first & 0xffff).ok_or(Problem::Unsupported("opcode", first & 0xffff))?;
+        Ok(Instruction { op, operands })
+    }
+
+    #[inline]
+    pub fn word_count(&self) -> usize {
+        self.operands.len() + 1
+    }
+
+    #[inline]
+    pub fn word(&self, index: usize) -> Result<u32> {
+        self.operands.get(index).copied().ok_or(Problem::Truncated)
+    }
+
+    /// The first `N` operands.
+    #[inline]
+    pub fn words<const N: usize>(&self) -> Result<[u32; N]> {
+        self.operands.first_chunk().copied().ok_or(Problem::Truncated)
+    }
+
+    /// The operands from `index` on, if any.
+    #[inline]
+    pub fn from(&self, index: usize) -> &'a [u32] {
+        self.operands.get(index..).unwrap_or_default()
+    }
+
+    /// The string that starts at `index`, and the operands after it.
+    pub fn string(&self, index: usize) -> Result<(Vec<u8>, &'a [u32])> {
+        let bytes = self.from(index).iter().flat_map(|word| word.to_le_bytes());
+        let text: Vec<u8> = bytes.take_while(|&byte| byte != 0).collect();
+        let rest = self.operands.get(index + text.len() / 4 + 1..).ok_or(Problem::Truncated)?;
+        Ok((text, rest))
+    }
+
+    pub fn unsupported(&self) -> Problem {
+        Problem::Unsupported("opcode", self.op as u32)
+    }
+}
