@@ -1,0 +1,103 @@
+//! Operations across lanes, interpolation and exports.
+
+use scoria_sim_shader::{ExportTarget, Interpolants};
+
+use super::*;
+
+#[test]
+fn dpp_shifts_within_rows_and_honours_its_masks() {
+    let bench = Bench::wave64(
+        "v_mov_b32 v1, 99
+         v_mov_b32 v2, 99
+         v_mov_b32 v3, 99
+         v_mov_b32 v1, v0 row_shr:1 row_mask:0x7
+         v_add_nc_u32 v2, v0, v2 row_shl:2 bank_mask:0x9 bound_ctrl:1
+         v_mov_b32 v4, v0 dpp8:[7,6,5,4,3,2,1,0]
+         s_mov_b32 exec_lo, 0xfffffffd
+         v_mov_b32 v3, v0 quad_perm:[1,0,3,2]",
+    )
+    .run();
+    assert_eq!(
+        bench.vgpr(1),
+        lanes(|lane| if lane % 16 == 0 || lane >= 48 { 99 } else { lane - 1 })
+    );
+    let shifted = |lane| if matches!(lane % 16, 0..4 | 12 | 13) { lane + 2 } else { 0 };
+    assert_eq!(bench.vgpr(2), lanes(|lane| 99 + shifted(lane)));
+    assert_eq!(bench.vgpr(3), lanes(|lane| if lane < 2 { 99 } else { lane ^ 1 }));
+    assert_eq!(bench.vgpr(4), lanes(|lane| lane ^ 7));
+}
+
+#[test]
+fn permutations_stay_within_32_lanes() {
+    let bench = Bench::wave64(
+        "v_permlanex16_b32 v1, v0, -1, 0
+         v_lshlrev_b32 v2, 2, v0
+         ds_bpermute_b32 v3, v2, v0 offset:12
+         ds_permute_b32 v4, v2, v0 offset:12
+         ds_swizzle_b32 v5, v0 offset:swizzle(SWAP,16)
+         v_mbcnt_lo_u32_b32 v6, -1, 0
+         v_mbcnt_hi_u32_b32 v6, 5, v6
+         v_readlane_b32 s4, v0, 40
+         v_writelane_b32 v0, 7, 63",
+    )
+    .run();
+    assert_eq!(bench.vgpr(1), lanes(|lane| (lane ^ 16) & !15 | if lane % 16 < 8 { 15 } else { 0 }));
+    assert_eq!(bench.vgpr(3), lanes(|lane| lane & 32 | ((lane + 3) % 32)));
+    assert_eq!(bench.vgpr(4), lanes(|lane| lane & 32 | ((lane + 29) % 32)));
+    assert_eq!(bench.vgpr(5), lanes(|lane| lane ^ 16));
+    assert_eq!(
+        bench.vgpr(6),
+        lanes(|lane| lane.min(32) + u32::from(lane > 32) + u32::from(lane > 34))
+    );
+    assert_eq!((bench.sgpr(4), bench.vgpr(0)[63]), (40, 7));
+}
+
+#[test]
+fn shared_vgprs_join_the_halves_of_a_wave() {
+    let mut bench =
+        Bench::wave64("v_mov_b32 v16, v0 quad_perm:[0,1,2,3] row_mask:0xc\nv_mov_b32 v1, v16");
+    bench.launch.shared_vgprs = 8;
+    bench.begin(1);
+    assert_eq!(bench.run().vgpr(1), lanes(|lane| lane | 32));
+}
+
+#[test]
+fn wave32_masks_take_one_register() {
+    let source = "s_mov_b32 s5, 7\nv_cmp_gt_u32 s4, 3, v0\nv_cmpx_lt_u32 29, v0\nv_mov_b32 v0, 0";
+    let bench = Bench::new(WaveSize::Wave32, source).run();
+    assert_eq!((bench.sgpr(4), bench.sgpr(5)), (0b111, 7));
+    assert_eq!(bench.vgpr(0), lanes(|lane| if matches!(lane, 30 | 31) { 0 } else { lane }));
+}
+
+#[test]
+fn each_quad_interpolates_its_own_primitive() {
+    let mut bench = Bench::wave64(
+        "v_cvt_f32_u32 v0, v0
+         v_mov_b32 v1, 0.5
+         v_interp_p1_f32 v2, v0, attr1.y
+         v_interp_p2_f32 v2, v1, attr1.y
+         v_interp_mov_f32 v3, p0, attr1.y
+         s_mov_b32 exec_hi, 0
+         exp mrt2 v2, off, v3, off done vm",
+    );
+    bench.launch.kind = Kind::Pixel;
+    bench.begin(1);
+    let attribute = |origin| [origin, 2.0, 8.0].map(|value| [0.0, value, 0.0, 0.0]);
+    *bench.group.wave_mut(0).interpolants_mut() = Interpolants {
+        attributes: 2,
+        values: [0.0, 100.0, 0.0, 200.0].map(attribute).into(),
+        primitive_of_quad: std::array::from_fn(|quad| u8::from(quad > 2)),
+    };
+    let bench = bench.run();
+    let exports = bench.group.wave(0).exports();
+    let color = exports.get(ExportTarget::Color(2)).unwrap();
+    assert_eq!(
+        (color.enabled, color.lanes, exports.valid_mask()),
+        (5, 0xffff_ffff, Some(0xffff_ffff))
+    );
+    for lane in 0..32 {
+        let origin = if lane < 12 { 100.0 } else { 200.0 };
+        let [smooth, flat] = [0, 2].map(|channel| f32::from_bits(color.channels[channel][lane]));
+        assert_eq!((smooth, flat), (origin + 2.0 * lane as f32 + 4.0, origin));
+    }
+}

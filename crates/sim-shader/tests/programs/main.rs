@@ -1,0 +1,104 @@
+//! Small programs, assembled by `llvm-mc` and run on the shader cores.
+
+mod alu;
+mod control;
+mod lanes;
+mod memory;
+mod strict;
+
+use std::io::Write;
+use std::process::{Command, Stdio};
+use std::sync::atomic::AtomicBool;
+
+use scoria_hw::chip::Card;
+use scoria_sim_mem::{Fault, Memory, Port};
+use scoria_sim_shader::{Cores, Group, Kind, Lanes, Launch, Options, WaveSize};
+
+const CODE: u64 = 0x1_0000;
+/// Zeros, whose address every wave finds in `s[0:1]`.
+const DATA: u64 = 0x3_0000;
+const END: u64 = 0x4_0000;
+const SIZES: [WaveSize; 2] = [WaveSize::Wave32, WaveSize::Wave64];
+
+fn assemble(source: &str, size: WaveSize) -> Vec<u8> {
+    let mut child = Command::new("llvm-mc")
+        .args(["-triple=amdgcn", "-mcpu=gfx1030", "-filetype=obj"])
+        .arg(format!("-mattr=+wavefrontsize{}", size.lanes()))
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .expect("llvm-mc is on PATH");
+    writeln!(child.stdin.take().unwrap(), "{source}\ns_endpgm").unwrap();
+    let output = child.wait_with_output().unwrap();
+    assert!(output.status.success(), "llvm-mc refuses the program");
+
+    // The code is the ELF file's one executable section.
+    let elf = output.stdout;
+    let field = |at: usize| u64::from_le_bytes(*elf[at..].first_chunk().unwrap()) as usize;
+    let text = (field(0x28)..).step_by(64).find(|header| field(header + 8) & 4 != 0).unwrap();
+    elf[field(text + 24)..][..field(text + 32)].to_vec()
+}
+
+/// A program, ready to run under `strict`. Each wave has its number in `s2` and its lanes' in `v0`.
+struct Bench {
+    cores: Cores,
+    port: Port,
+    launch: Launch,
+    group: Group,
+}
+
+impl Bench {
+    fn new(size: WaveSize, source: &str) -> Bench {
+        let cores = Cores::new(Card::NAVI21, Options { strict: true, instruction_limit: 1 << 20 });
+        let mut port = Memory::with_buffer(CODE, END - CODE).unwrap().port();
+        port.write(CODE, &assemble(source, size)).unwrap();
+        let launch = Launch {
+            program: cores.program(&mut port, CODE, size).unwrap(),
+            kind: Kind::Compute,
+            vgprs: 16,
+            shared_vgprs: 0,
+            lds_bytes: 1024,
+            scratch: true,
+            float_mode: 0xc0,
+            dx10_clamp: true,
+            ieee: false,
+        };
+        let mut bench = Bench { cores, port, launch, group: Group::default() };
+        bench.begin(1);
+        bench
+    }
+
+    fn wave64(source: &str) -> Bench {
+        Bench::new(WaveSize::Wave64, source)
+    }
+
+    fn begin(&mut self, waves: usize) {
+        self.group.begin(&self.launch, waves);
+        for index in 0..waves {
+            let wave = self.group.wave_mut(index);
+            wave.sgprs_mut()[..3].copy_from_slice(&[DATA as u32, 0, index as u32]);
+            *wave.vgpr_mut(0) = lanes(|lane| lane);
+        }
+    }
+
+    fn try_run(&mut self) -> Result<u64, Fault> {
+        self.group.run(&self.cores, &mut self.port, &AtomicBool::new(false))
+    }
+
+    fn run(mut self) -> Bench {
+        self.try_run().unwrap_or_else(|fault| panic!("{fault}"));
+        self
+    }
+
+    fn vgpr(&self, index: usize) -> Lanes {
+        *self.group.wave(0).vgpr(index)
+    }
+
+    fn sgpr(&self, index: usize) -> u32 {
+        self.group.wave(0).sgprs()[index]
+    }
+}
+
+fn lanes(value: impl Fn(u32) -> u32) -> Lanes {
+    std::array::from_fn(|lane| value(lane as u32))
+}

@@ -1,0 +1,111 @@
+//! Buffers, global memory, scratch and LDS.
+
+use scoria_hw::descriptor::{BufferDescriptor, Select};
+use scoria_hw::format::Format;
+use scoria_sim_mem::{Access, FaultKind};
+
+use super::*;
+
+/// A program with this buffer in `s[4:7]`, over dwords that count up from 100.
+fn with_buffer(buffer: BufferDescriptor, source: &str) -> Bench {
+    let mut bench = Bench::wave64(source);
+    bench.group.wave_mut(0).sgprs_mut()[4..8].copy_from_slice(&buffer.0);
+    bench.port.store(DATA, lanes(|lane| 100 + lane)).unwrap();
+    bench.run()
+}
+
+#[test]
+fn raw_buffers_are_checked_dword_by_dword() {
+    let mut bench = with_buffer(
+        BufferDescriptor::raw(DATA, 40),
+        "v_lshlrev_b32 v1, 2, v0
+         buffer_load_dwordx2 v[2:3], v1, s[4:7], 4 offen offset:8
+         s_buffer_load_dwordx4 s[8:11], s[4:7], 32
+         buffer_store_dword v0, v1, s[4:7], 0 offen",
+    );
+    assert_eq!(bench.vgpr(2), lanes(|lane| if lane < 7 { 103 + lane } else { 0 }));
+    assert_eq!(bench.vgpr(3), lanes(|lane| if lane < 6 { 104 + lane } else { 0 }));
+    assert_eq!([8, 9, 10, 11].map(|index| bench.sgpr(index)), [108, 109, 0, 0]);
+    assert_eq!(bench.port.load(DATA), Ok(lanes(|lane| if lane < 10 { lane } else { 100 + lane })));
+}
+
+#[test]
+fn formats_convert_and_select_channels() {
+    let selects = [Select::Y, Select::X, Select::Zero, Select::One];
+    let mut bench = with_buffer(
+        BufferDescriptor::typed(DATA, 4, 3, Format::F16_16_UINT, selects),
+        "buffer_load_format_xyzw v[2:5], v0, s[4:7], 0 idxen
+         tbuffer_load_format_x v6, v0, s[4:7], 0 format:[BUF_FMT_8_USCALED] idxen
+         buffer_store_format_xy v[0:1], v0, s[4:7], 0 idxen",
+    );
+    assert_eq!(bench.vgpr(3), lanes(|lane| if lane < 3 { 100 + lane } else { 0 }));
+    assert_eq!(bench.vgpr(5), [1; 64]);
+    assert_eq!(bench.vgpr(6)[1], 101f32.to_bits());
+    assert_eq!(bench.port.load(DATA), Ok([0, 1 << 16, 2 << 16, 103u32]));
+}
+
+#[test]
+fn swizzled_buffers_interleave_their_lanes() {
+    let ring = BufferDescriptor::typed(DATA, 8, 64, Format::F32_FLOAT, Select::IDENTITY)
+        .with_swizzle_enable(true)
+        .with_index_stride(1)
+        .with_add_tid_enable(true);
+    let bench = with_buffer(ring, "buffer_load_dword v1, off, s[4:7], 0 offset:4");
+    assert_eq!(bench.vgpr(1)[..32], lanes(|lane| 116 + lane / 16 * 32 + lane % 16)[..32]);
+}
+
+#[test]
+fn small_loads_extend_or_keep_the_rest() {
+    let bench = Bench::wave64(
+        "v_mov_b32 v1, 0x12345680
+         v_mov_b32 v2, 5
+         global_store_dword v2, v1, s[0:1] offset:-2
+         global_load_sbyte v3, v2, s[0:1] offset:-2
+         global_load_sbyte_d16_hi v1, v2, s[0:1] offset:-2",
+    )
+    .run();
+    assert_eq!((bench.vgpr(3)[9], bench.vgpr(1)[9]), (0xffff_ff80, 0xff80_5680));
+}
+
+#[test]
+fn atomics_take_lanes_in_turn() {
+    let mut bench = Bench::wave64(
+        "v_mov_b32 v1, 0
+         v_add_nc_u32 v2, 1, v0
+         v_mov_b32 v3, v0
+         global_atomic_add v4, v1, v0, s[0:1] glc
+         global_atomic_cmpswap v5, v1, v[2:3], s[0:1] offset:4 glc
+         ds_write_b32 v1, v1
+         ds_cmpst_rtn_b32 v6, v1, v3, v2
+         s_mov_b32 m0, 0x80008
+         ds_add_u32 v1, v2 offset:4 gds",
+    )
+    .run();
+    assert_eq!(bench.vgpr(4), lanes(|lane| (0..lane).sum()));
+    assert_eq!([bench.vgpr(5), bench.vgpr(6)], [lanes(|lane| lane); 2]);
+    assert_eq!(bench.port.load(DATA), Ok([2016u32, 64]));
+    assert_eq!(bench.cores.gds().read(12), Ok(2080));
+}
+
+#[test]
+fn scratch_is_private_to_each_lane() {
+    for size in SIZES {
+        let source = "s_setreg_b32 hwreg(HW_REG_FLAT_SCR_LO), s0
+             s_setreg_b32 hwreg(HW_REG_FLAT_SCR_HI), s1
+             v_or_b32 v1, 0x700, v0
+             s_mov_b32 s4, 8
+             scratch_store_dwordx2 off, v[0:1], s4 offset:-4
+             v_mov_b32 v2, 7
+             scratch_load_dword v3, v2, off";
+        let (mut bench, count) = (Bench::new(size, source).run(), size.lanes());
+        assert_eq!(bench.vgpr(3), lanes(|lane| if lane < count { (0x700 | lane) << 8 } else { 0 }));
+        assert_eq!(bench.port.load(DATA + u64::from(8 * count + 4 * 5)), Ok(0x705u32));
+    }
+}
+
+#[test]
+fn a_page_fault_names_the_instruction() {
+    let fault = Bench::wave64("s_nop 0\ns_load_dword s4, s[0:1], 0x20000").try_run().unwrap_err();
+    assert_eq!(fault.kind(), FaultKind::Page { va: DATA + 0x2_0000, access: Access::Read });
+    assert!(fault.to_string().contains("`s_load_dword s4, s[0:1], 0x20000` at 0x10004"), "{fault}");
+}

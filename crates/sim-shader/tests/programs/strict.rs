@@ -1,0 +1,163 @@
+//! Each strict check lets a correct program pass, and reports its mutant.
+
+use scoria_sim_mem::FaultKind;
+
+use super::*;
+
+/// Runs `source`, and then the mutant in which `from` has become `to`. Gives the mutant's report.
+fn mutate(kind: Kind, source: &str, (from, to): (&str, &str), rule: &'static str) -> String {
+    assert!(source.contains(from));
+    let run = |source: &str| {
+        let mut bench = Bench::wave64(&source.replace(';', "\n"));
+        bench.launch.kind = kind;
+        bench.begin(1);
+        bench.try_run()
+    };
+    run(source).unwrap_or_else(|fault| panic!("{source}: {fault}"));
+    let fault = run(&source.replacen(from, to, 1)).expect_err(source);
+    assert_eq!(fault.kind(), FaultKind::Strict(rule), "{fault}");
+    fault.to_string()
+}
+
+fn wait(source: &str, from: &str, to: &str) -> String {
+    mutate(Kind::Compute, source, (from, to), "missing-wait")
+}
+
+#[test]
+fn vector_loads_return_in_order() {
+    let source = "global_load_ubyte v1, v0, s[0:1]; global_load_ubyte v2, v0, s[0:1]
+                  global_store_byte v0, v0, s[0:1]; s_waitcnt vmcnt(1); v_mov_b32 v3, v1";
+    assert_eq!(
+        wait(source, "vmcnt(1)", "vmcnt(2)"),
+        "strict [missing-wait]: v1 read before a wait on vmcnt covers \
+         `global_load_ubyte v1, v0, s[0:1]` at 0x10000 (byte 0x0)\n    \
+         in `v_mov_b32_e32 v3, v1` at 0x1001c (byte 0x1c)\n    \
+         in the wave64 shader at 0x10000"
+    );
+    wait(source, "v3, v1", "v2, 0");
+}
+
+#[test]
+fn scalar_loads_return_in_any_order() {
+    let source =
+        "s_load_dword s4, s[0:1]; s_load_dword s5, s[0:1]; s_waitcnt lgkmcnt(0); s_mov_b32 s6, s4";
+    wait(source, "lgkmcnt(0)", "lgkmcnt(1)");
+}
+
+#[test]
+fn kinds_that_share_a_counter_overtake_each_other() {
+    let source = "ds_read_u8 v1, v0; ds_write_b8 v0, v0; s_waitcnt lgkmcnt(1); v_mov_b32 v2, v1";
+    wait(source, "ds_write_b8 v0, v0", "s_load_dword s4, s[0:1]");
+}
+
+#[test]
+fn only_loads_of_one_kind_may_queue_for_a_register() {
+    let source = "global_load_ubyte v1, v0, s[0:1]; buffer_load_ubyte v1, off, s[8:11], 0";
+    let sample = "image_sample v1, v0, s[8:15], s[8:11] dmask:1 dim:SQ_RSRC_IMG_1D";
+    wait(source, "buffer_load_ubyte v1, off, s[8:11], 0", sample);
+}
+
+#[test]
+fn a_load_holds_only_its_own_lanes() {
+    let source = "s_mov_b64 exec, 1; ds_read_u8 v1, v0; s_mov_b64 exec, 2; v_mov_b32 v1, 0";
+    wait(source, "exec, 2", "exec, 3");
+}
+
+#[test]
+fn a_barrier_is_not_a_wait() {
+    wait(
+        "ds_read_u8 v1, v0; s_waitcnt lgkmcnt(0); v_mov_b32 v2, v1",
+        "s_waitcnt lgkmcnt(0)",
+        "s_barrier",
+    );
+}
+
+#[test]
+fn exports_read_their_registers_and_exec_late() {
+    for change in ["v_mov_b32 v1, 0", "s_mov_b64 exec, 0"] {
+        let source = format!(
+            "exp mrt0 v1, off, off, off done vm; v_mov_b32 v2, v1; s_waitcnt expcnt(0); {change}"
+        );
+        mutate(Kind::Pixel, &source, ("expcnt(0)", "expcnt(1)"), "missing-wait");
+    }
+}
+
+#[test]
+fn registers_and_lds_stay_within_what_is_declared() {
+    mutate(Kind::Compute, "ds_read_b64 v[14:15], v0", ("14:15", "15:16"), "vgpr-count");
+    mutate(Kind::Compute, "ds_write_b32 v0, v0 offset:957", ("957", "958"), "lds-size");
+}
+
+#[test]
+fn exports_end_with_done() {
+    let pixel = "exp mrt0 v0, v0, v0, v0; exp mrt1 v0, v0, v0, v0 done vm";
+    for mutation in [(" done", ""), (" vm", ""), ("v0;", "v0 done;")] {
+        mutate(Kind::Pixel, pixel, mutation, "export-done");
+    }
+    mutate(Kind::Pixel, pixel, ("mrt0", "param0"), "export-target");
+    let vertex = "exp pos0 v0, v0, v0, v0 done; exp param0 v0, v0, v0, v0";
+    mutate(Kind::LegacyVertex, vertex, (" done", ""), "export-done");
+    mutate(Kind::LegacyVertex, vertex, ("pos0", "param1"), "export-done");
+}
+
+#[test]
+fn ngg_asks_for_space_before_it_exports() {
+    let (request, primitive) =
+        ("s_sendmsg sendmsg(MSG_GS_ALLOC_REQ);", "exp prim v0, off, off, off done;");
+    let source = format!("{request}{primitive} exp pos0 v0, v0, v0, v0 done");
+    mutate(Kind::Ngg, &source, (request, ""), "alloc-request");
+    let (early, late) = (format!("{request}{primitive}"), format!("{primitive}{request}"));
+    mutate(Kind::Ngg, &source, (&early, &late), "alloc-request");
+    mutate(Kind::Ngg, &source, ("off done", "off"), "export-done");
+    mutate(Kind::Ngg, &source, ("v0 done", "v0"), "export-done");
+}
+
+#[test]
+fn legacy_geometry_says_when_it_is_done() {
+    let done = "s_sendmsg sendmsg(MSG_GS_DONE, GS_OP_NOP)";
+    mutate(Kind::LegacyGeometry, done, (done, ""), "gs-done");
+}
+
+#[test]
+fn stores_do_not_set_dlc() {
+    mutate(
+        Kind::Compute,
+        "global_store_byte v0, v0, s[0:1] glc",
+        ("glc", "glc dlc"),
+        "dlc-on-store",
+    );
+}
+
+#[test]
+fn scratch_is_set_up_before_use() {
+    let source = "s_setreg_b32 hwreg(HW_REG_FLAT_SCR_LO), s0; scratch_load_dword v1, off, s1";
+    mutate(
+        Kind::Compute,
+        source,
+        ("s_setreg_b32 hwreg(HW_REG_FLAT_SCR_LO), s0", ""),
+        "scratch-setup",
+    );
+}
+
+#[test]
+fn code_is_followed_by_room_for_the_prefetcher() {
+    let mut bench = Bench::wave64("");
+    let end = assemble("", WaveSize::Wave64);
+    let mut place = |va| {
+        bench.port.write(va, &end).unwrap();
+        bench
+            .cores
+            .program(&mut bench.port, va, WaveSize::Wave64)
+            .map(drop)
+            .map_err(|fault| fault.kind())
+    };
+    assert_eq!(place(END - 196), Ok(()));
+    assert_eq!(place(END - 192), Err(FaultKind::Strict("prefetch")));
+}
+
+#[test]
+fn a_third_scalar_source_is_illegal() {
+    // `v_fma_f32 v0, s0, s1, s2`, which the assembler refuses.
+    let fault = Bench::wave64(".long 0xd54b0000, 0x00080200").try_run().unwrap_err();
+    assert_eq!(fault.kind(), FaultKind::Illegal);
+}
