@@ -4,5 +4,8 @@ mod compute;
 mod discovery;
 mod draw;
 mod library;
+mod queries;
 mod queues;
+mod recording;
+mod settings;
 mod vkcube;

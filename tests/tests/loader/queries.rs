@@ -1,0 +1,88 @@
+//! Queries, read by the host and copied by the GPU.
+
+use ash::vk::{self, QueryResultFlags as Flags};
+use scoria_tests::{Gpu, Image, fragment_shader, on_both_drivers, vertex_shader};
+
+fn pool(gpu: &Gpu, kind: vk::QueryType, count: u32) -> vk::QueryPool {
+    let info = vk::QueryPoolCreateInfo::default().query_type(kind).query_count(count);
+    // SAFETY: the description is valid.
+    gpu.own(unsafe { gpu.device.create_query_pool(&info, None) }, ash::Device::destroy_query_pool)
+}
+
+#[test]
+fn occlusion_counts_draws_but_not_clears_and_an_unused_query_stays_unavailable() {
+    const UNTOUCHED: u32 = 77;
+    on_both_drivers(|gpu| {
+        let usage = vk::ImageUsageFlags::COLOR_ATTACHMENT;
+        let target = gpu.image(&Image::describe(vk::Format::R8_UNORM, [64, 64], usage));
+        let pass = gpu.pass(&[&target], None);
+        let vertex = vertex_shader(
+            "void main() { gl_Position = vec4(ivec2(gl_VertexIndex & 1, gl_VertexIndex >> 1) * 4 - 1, 0, 1); }",
+        );
+        let fragment = fragment_shader("void main() { if (gl_FragCoord.x > 16) discard; }");
+        let pipeline =
+            gpu.graphics_pipeline(&pass, &[&vertex, &fragment], &[], &Default::default());
+        let (queries, copied) =
+            (pool(gpu, vk::QueryType::OCCLUSION, 3), gpu.buffer(&[[UNTOUCHED; 2]; 3]));
+        // SAFETY: each query is reset, then used at most once, and only ended ones are waited for.
+        gpu.run(|commands| unsafe {
+            let (device, buffer) = (&gpu.device, commands.handle);
+            device.cmd_reset_query_pool(buffer, queries, 0, 3);
+            for query in 0..2 {
+                device.cmd_begin_query(buffer, queries, query, vk::QueryControlFlags::PRECISE);
+                commands
+                    .in_pass(&pass, || (0..2 * query).for_each(|_| commands.draw(&pipeline, 3)));
+                device.cmd_end_query(buffer, queries, query);
+            }
+            device.cmd_copy_query_pool_results(
+                buffer,
+                queries,
+                0,
+                2,
+                copied.handle,
+                0,
+                8,
+                Flags::WITH_AVAILABILITY | Flags::WAIT,
+            );
+            device.cmd_copy_query_pool_results(
+                buffer,
+                queries,
+                2,
+                1,
+                copied.handle,
+                16,
+                8,
+                Flags::WITH_AVAILABILITY,
+            );
+        });
+        let mut read = [[UNTOUCHED; 2]; 3];
+        // SAFETY: each element has room for a result and its availability.
+        let status = unsafe {
+            gpu.device.get_query_pool_results(queries, 0, &mut read, Flags::WITH_AVAILABILITY)
+        };
+        assert_eq!(status, Err(vk::Result::NOT_READY));
+        assert_eq!(read, [[0, 1], [2 * 16 * 64, 1], [UNTOUCHED, 0]]);
+        assert_eq!(copied.read::<[u32; 2]>(), read);
+    });
+}
+
+#[test]
+fn timestamps_rise_and_their_copies_match() {
+    on_both_drivers(|gpu| {
+        let (queries, copied) = (pool(gpu, vk::QueryType::TIMESTAMP, 2), gpu.buffer(&[0u64; 2]));
+        let flags = Flags::TYPE_64 | Flags::WAIT;
+        // SAFETY: both queries are reset, then written, before they are read.
+        gpu.run(|commands| unsafe {
+            let (device, buffer) = (&gpu.device, commands.handle);
+            device.cmd_reset_query_pool(buffer, queries, 0, 2);
+            device.cmd_write_timestamp(buffer, vk::PipelineStageFlags::TOP_OF_PIPE, queries, 0);
+            device.cmd_write_timestamp(buffer, vk::PipelineStageFlags::BOTTOM_OF_PIPE, queries, 1);
+            device.cmd_copy_query_pool_results(buffer, queries, 0, 2, copied.handle, 0, 8, flags);
+        });
+        let mut read = [0u64; 2];
+        // SAFETY: as above.
+        unsafe { gpu.device.get_query_pool_results(queries, 0, &mut read, flags) }.unwrap();
+        assert!(0 < read[0] && read[0] <= read[1], "{read:?}");
+        assert_eq!(copied.read::<u64>(), read);
+    });
+}

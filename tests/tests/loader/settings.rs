@@ -1,0 +1,37 @@
+//! The driver's environment variables, as people really type them.
+
+use scoria_tests::Driver;
+
+/// What `vulkaninfo --summary` prints on both streams, whether or not it finds a device.
+fn summary(variables: &[(&str, &str)]) -> String {
+    let mut command = Driver::ScoriaBuiltIn.command("vulkaninfo");
+    let output = command.arg("--summary").envs(variables.iter().copied()).output().unwrap();
+    String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into()
+}
+
+#[test]
+fn letter_case_and_spaces_do_not_matter() {
+    let output = summary(&[
+        ("SCORIA_DEVICE", " Sim\r\n"),
+        ("SCORIA_DEBUG", "NoCache , VALIDATE,"),
+        ("SCORIA_LOG", " Warn, scoria_winsys = DEBUG "),
+    ]);
+    assert!(output.contains("simulated") && !output.contains("SCORIA_"), "{output}");
+}
+
+#[test]
+fn an_unknown_word_is_named() {
+    let output = summary(&[("SCORIA_DEBUG", "asm,spirv"), ("SCORIA_LOG", "loud")]);
+    assert!(output.contains("SCORIA_DEBUG has no word \"spirv\""), "{output}");
+    assert!(output.contains("SCORIA_LOG: \"loud\""), "{output}");
+    assert!(output.contains("simulated"), "{output}");
+}
+
+#[test]
+fn a_misspelt_device_choice_offers_no_device() {
+    let output = summary(&[("SCORIA_DEVICE", "simulator")]);
+    assert!(
+        output.contains("must be auto, amdgpu or sim") && !output.contains("deviceName"),
+        "{output}"
+    );
+}
