@@ -108,10 +108,10 @@ impl Recorder {
         !waits.is_empty()
     }
 
-    /// Holds all later work until the dword at `address` is `value`.
+    /// Holds all later work until the dword at `address` is at least `value`.
     pub fn wait_for(&mut self, address: u64, value: u32) {
         self.emit_pending_flush();
-        wait_until(&mut self.stream, address, WaitFunction::EQUAL, value);
+        wait_until(&mut self.stream, address, WaitFunction::GEQUAL, value);
     }
 
     /// Holds all later work until the writes of earlier queries and events have landed.

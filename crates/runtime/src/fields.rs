@@ -4,7 +4,7 @@
 //! specification says to ignore in some cases may dangle then, so they have no row; they get a
 //! method that checks the case, or are read with `unsafe` where the case is known.
 
-use std::ffi::CStr;
+use std::ffi::{CStr, c_void};
 
 use ash::vk::{self, *};
 
@@ -92,6 +92,7 @@ arrays! {
         resolve_attachments: [AttachmentReference; color_attachment_count] = p_resolve_attachments,
     }
     RenderPassMultiviewCreateInfo { view_masks: [u32; subpass_count] = p_view_masks, }
+    DeviceGroupRenderPassBeginInfo { areas: [Rect2D; device_render_area_count] = p_device_render_areas, }
     RenderPassBeginInfo { clear_values: [ClearValue; clear_value_count] = p_clear_values, }
     ImageFormatListCreateInfo { view_formats: [Format; view_format_count] = p_view_formats, }
     PresentInfoKHR {
@@ -149,24 +150,53 @@ pub enum DescriptorWrites<'a> {
     TexelBuffers(&'a [In<BufferView>]),
 }
 
-impl In<WriteDescriptorSet<'_>> {
-    pub fn descriptors(&self) -> DescriptorWrites<'_> {
+impl DescriptorWrites<'_> {
+    /// # Safety
+    /// Of the three arrays, the one that `kind` selects has `count` valid elements.
+    unsafe fn select(
+        kind: DescriptorType,
+        [images, buffers, views]: [*const c_void; 3],
+        count: usize,
+    ) -> Self {
         use vk::DescriptorType as T;
-        let count = self.descriptor_count as usize;
-        // SAFETY: valid usage requires the array that goes with the descriptor type.
+        // SAFETY: the caller's promise.
         unsafe {
-            match self.descriptor_type {
+            match kind {
                 T::UNIFORM_TEXEL_BUFFER | T::STORAGE_TEXEL_BUFFER => {
-                    DescriptorWrites::TexelBuffers(slice(self.p_texel_buffer_view.cast(), count))
+                    Self::TexelBuffers(slice(views.cast(), count))
                 }
                 T::UNIFORM_BUFFER
                 | T::STORAGE_BUFFER
                 | T::UNIFORM_BUFFER_DYNAMIC
-                | T::STORAGE_BUFFER_DYNAMIC => {
-                    DescriptorWrites::Buffers(slice(self.p_buffer_info.cast(), count))
-                }
-                _ => DescriptorWrites::Images(slice(self.p_image_info.cast(), count)),
+                | T::STORAGE_BUFFER_DYNAMIC => Self::Buffers(slice(buffers.cast(), count)),
+                _ => Self::Images(slice(images.cast(), count)),
             }
         }
+    }
+
+    /// One element, as an update template finds it.
+    ///
+    /// # Safety
+    /// `element` points to a valid element of the type that `kind` selects.
+    pub unsafe fn one(kind: DescriptorType, element: *const c_void) -> Self {
+        // SAFETY: the caller's promise.
+        unsafe { Self::select(kind, [element; 3], 1) }
+    }
+}
+
+impl In<WriteDescriptorSet<'_>> {
+    pub fn descriptors(&self) -> DescriptorWrites<'_> {
+        let arrays =
+            [self.p_image_info.cast(), self.p_buffer_info.cast(), self.p_texel_buffer_view.cast()];
+        // SAFETY: valid usage requires the array that goes with the descriptor type.
+        unsafe {
+            DescriptorWrites::select(self.descriptor_type, arrays, self.descriptor_count as usize)
+        }
+    }
+}
+
+impl In<PipelineShaderStageCreateInfo<'_>> {
+    pub fn entry_point(&self) -> &CStr {
+        self.field(|stage| &stage.p_name).to_c_str()
     }
 }

@@ -40,7 +40,7 @@ pub use entry::{Availability, Entry, EntryGroup, Handler, Level, find_entry};
 pub use fields::DescriptorWrites;
 pub use input::In;
 pub use object::{Object, Owned, Ref};
-pub use output::{Enumeration, Out, OutArray, Reply, write_all_or_none};
+pub use output::{Enumeration, Out, OutArray, OutBytes, Reply, write_all_or_none, write_blob};
 pub use param::{Capacity, Count, Raw};
 
 #[doc(hidden)]

@@ -21,6 +21,9 @@ impl<T> Out<'_, T> {
 /// Places for as many results as the preceding [`Count`](crate::Count) says.
 pub type OutArray<'a, T> = &'a mut [MaybeUninit<T>];
 
+/// The same for a `void*`.
+pub struct OutBytes<'a>(pub &'a mut [MaybeUninit<u8>]);
+
 /// Makes an object for each place and writes its handle there. If one fails, those made so far are
 /// destroyed and every place gets the null handle, as `vkAllocate*` requires.
 pub fn write_all_or_none<T: Object, E>(
@@ -33,6 +36,24 @@ pub fn write_all_or_none<T: Object, E>(
         place.write(object.handle());
     }
     Ok(objects)
+}
+
+/// The two-call protocol for bytes: with no `data`, reports the size. Bytes that do not all fit are
+/// of no use, so none is written then.
+///
+/// # Safety
+/// `data` is null, or has room for `size` bytes.
+pub unsafe fn write_blob(blob: &[u8], size: &mut usize, data: *mut c_void) -> vk::Result {
+    if !data.is_null() {
+        if *size < blob.len() {
+            *size = 0;
+            return vk::Result::INCOMPLETE;
+        }
+        // SAFETY: the caller's promise, and the check above.
+        unsafe { data.cast::<u8>().copy_from_nonoverlapping(blob.as_ptr(), blob.len()) };
+    }
+    *size = blob.len();
+    vk::Result::SUCCESS
 }
 
 /// A result with a `pNext` chain. Assign its fields one by one, so that the chain stays whole.

@@ -7,7 +7,7 @@ use std::mem::MaybeUninit;
 use ash::vk::{self, Handle};
 
 use crate::input::slice;
-use crate::{Allocator, Enumeration, In, Object, Out, Owned, Ref, Reply};
+use crate::{Allocator, Enumeration, In, Object, Out, OutBytes, Owned, Ref, Reply};
 
 /// What earlier parameters of a call say about later ones.
 #[derive(Default)]
@@ -87,6 +87,7 @@ params! {
     [T] Out<'_, T>: *mut T = |raw, _| Out(&mut *raw.cast());
     [T] &mut Reply<T>: *mut T = |raw, _| &mut *raw.cast();
     [T] &mut [MaybeUninit<T>]: *mut T = |raw, lengths| places(raw, lengths.count);
+    [] OutBytes<'_>: *mut c_void = |raw, lengths| OutBytes(places(raw.cast(), lengths.count));
     [T] Enumeration<'_, T>: *mut T = |raw, lengths| Enumeration {
         room: (!raw.is_null()).then(|| places(raw, *lengths.capacity as usize)),
         count: &mut *lengths.capacity.cast(),

@@ -14,6 +14,7 @@ use scoria_winsys::{Context, Deadline, SyncPoint, WaitFor, Winsys};
 use crate::error::Result;
 use crate::meta::Meta;
 use crate::physical_device::{PhysicalDevice, features};
+use crate::query::CopyPrograms;
 use crate::queue::Queue;
 
 pub struct Device {
@@ -28,6 +29,7 @@ pub struct Device {
     queues: Vec<Option<Owned<Queue>>>,
     context: Arc<Context>,
     lost: AtomicBool,
+    pub query_programs: CopyPrograms,
 }
 
 impl Object for Device {
@@ -99,6 +101,7 @@ fn create(
         features,
         queues: physical.families().iter().map(|_| None).collect(),
         lost: AtomicBool::new(false),
+        query_programs: CopyPrograms::default(),
     };
     let mut device = Owned::new(device, allocator)?;
     for index in info.queues().iter().map(|queue| queue.queue_family_index as usize) {

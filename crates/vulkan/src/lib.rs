@@ -16,6 +16,7 @@
 mod buffer;
 mod buffer_view;
 mod command;
+mod descriptor;
 mod device;
 mod error;
 mod event;
@@ -26,7 +27,10 @@ mod loader;
 mod memory;
 mod meta;
 mod physical_device;
+mod pipeline;
+mod query;
 mod queue;
+mod render_pass;
 mod sampler;
 mod settings;
 mod sync;

@@ -14,12 +14,14 @@ use scoria_runtime::{Count, In, Object, Ref, entry_points};
 
 use crate::device::Device;
 use crate::error::{Error, Result};
+use crate::render_pass::{PassInstance, RenderPass};
 
 pub struct CommandBuffer {
     pub device: Ref<Device>,
     pub recorder: Recorder,
     /// Those of the current or the inherited subpass.
     pub formats: AttachmentFormats,
+    pub pass: Option<PassInstance>,
     is_primary: bool,
     /// The first failure since recording began.
     error: Cell<Option<Error>>,
@@ -40,6 +42,7 @@ impl CommandBuffer {
             device,
             recorder,
             formats: Default::default(),
+            pass: None,
             is_primary,
             error: Cell::new(None),
         }
@@ -53,6 +56,7 @@ impl CommandBuffer {
     /// Also makes it ready to record. Memory is kept for that unless `release`.
     pub fn reset(&mut self, release: bool) {
         self.recorder.reset(release);
+        (self.formats, self.pass) = Default::default();
         self.error.set(None);
     }
 
@@ -61,7 +65,16 @@ impl CommandBuffer {
         self.error.get().map_or(Ok(()), Err)
     }
 
-    fn inherit(&mut self, info: &In<vk::CommandBufferInheritanceInfo>) {
+    fn inherit(
+        &mut self,
+        info: &In<vk::CommandBufferInheritanceInfo>,
+        usage: vk::CommandBufferUsageFlags,
+    ) {
+        if usage.contains(vk::CommandBufferUsageFlags::RENDER_PASS_CONTINUE) {
+            self.inherit_rendering(
+                info.object::<RenderPass>(|info| &info.render_pass).formats(info.subpass),
+            );
+        }
         let mut counters = Counters::empty();
         counters.set(Counters::OCCLUSION, info.occlusion_query_enable != 0);
         counters.set(Counters::STATISTICS, !info.pipeline_statistics.is_empty());
@@ -73,7 +86,7 @@ fn begin(buffer: &mut CommandBuffer, info: &In<vk::CommandBufferBeginInfo>) -> v
     buffer.reset(false);
     if !buffer.is_primary {
         // SAFETY: VUID-vkBeginCommandBuffer-commandBuffer-00051; a primary ignores the pointer.
-        buffer.inherit(unsafe { In::new(&*info.p_inheritance_info) });
+        buffer.inherit(unsafe { In::new(&*info.p_inheritance_info) }, info.flags);
     }
     vk::Result::SUCCESS
 }

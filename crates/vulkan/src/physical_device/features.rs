@@ -24,6 +24,7 @@ pub const INSTANCE_EXTENSIONS: Extensions = extensions! {
 
 pub const DEVICE_EXTENSIONS: Extensions = extensions! {
     khr::driver_properties,
+    khr::pipeline_executable_properties,
 };
 
 /// The features of Vulkan 1.0.

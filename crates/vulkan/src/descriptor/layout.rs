@@ -1,0 +1,102 @@
+//! Descriptor set layouts and pipeline layouts.
+
+use std::sync::Arc;
+
+use ash::vk;
+use scoria_pipeline::{BindingDesc, DescriptorKind, SetLayout, SetTooLarge};
+use scoria_runtime::{Allocator, In, Object, Out, Reply, entry_points};
+
+use crate::device::{Device, destroy};
+use crate::error::Result;
+use crate::sampler::Sampler;
+
+/// Shared, since sets and pipeline layouts may outlive the object.
+pub struct DescriptorSetLayout(pub Arc<SetLayout>);
+
+impl Object for DescriptorSetLayout {
+    type Handle = vk::DescriptorSetLayout;
+}
+
+pub struct PipelineLayout(pub scoria_pipeline::PipelineLayout);
+
+impl Object for PipelineLayout {
+    type Handle = vk::PipelineLayout;
+}
+
+pub fn descriptor_kind(kind: vk::DescriptorType) -> DescriptorKind {
+    match kind {
+        vk::DescriptorType::SAMPLER => DescriptorKind::Sampler,
+        vk::DescriptorType::COMBINED_IMAGE_SAMPLER => DescriptorKind::CombinedImageSampler,
+        vk::DescriptorType::SAMPLED_IMAGE => DescriptorKind::SampledImage,
+        vk::DescriptorType::STORAGE_IMAGE => DescriptorKind::StorageImage,
+        vk::DescriptorType::UNIFORM_TEXEL_BUFFER => DescriptorKind::UniformTexelBuffer,
+        vk::DescriptorType::STORAGE_TEXEL_BUFFER => DescriptorKind::StorageTexelBuffer,
+        vk::DescriptorType::UNIFORM_BUFFER => DescriptorKind::UniformBuffer,
+        vk::DescriptorType::STORAGE_BUFFER => DescriptorKind::StorageBuffer,
+        vk::DescriptorType::UNIFORM_BUFFER_DYNAMIC => DescriptorKind::DynamicUniformBuffer,
+        vk::DescriptorType::STORAGE_BUFFER_DYNAMIC => DescriptorKind::DynamicStorageBuffer,
+        vk::DescriptorType::INPUT_ATTACHMENT => DescriptorKind::InputAttachment,
+        _ => panic!("{kind:?} belongs to an extension that is not offered"),
+    }
+}
+
+fn set_layout(
+    info: &In<vk::DescriptorSetLayoutCreateInfo>,
+) -> std::result::Result<SetLayout, SetTooLarge> {
+    let bindings = info.bindings().iter().filter(|binding| binding.descriptor_count > 0);
+    let describe = |binding: &In<vk::DescriptorSetLayoutBinding>| BindingDesc {
+        binding: binding.binding,
+        kind: descriptor_kind(binding.descriptor_type),
+        count: binding.descriptor_count,
+        immutable_samplers: (binding.immutable_samplers().iter())
+            .map(|sampler| sampler.get::<Sampler>().immutable())
+            .collect(),
+    };
+    SetLayout::new(bindings.map(describe).collect())
+}
+
+fn create_set_layout(
+    device: &Device,
+    info: &In<vk::DescriptorSetLayoutCreateInfo>,
+    allocator: Allocator,
+    out: Out<vk::DescriptorSetLayout>,
+) -> Result {
+    let layout = set_layout(info).map_err(|SetTooLarge| vk::Result::ERROR_OUT_OF_DEVICE_MEMORY)?;
+    device.create(DescriptorSetLayout(Arc::new(layout)), allocator, out)
+}
+
+fn get_support(
+    _: &Device,
+    info: &In<vk::DescriptorSetLayoutCreateInfo>,
+    out: &mut Reply<vk::DescriptorSetLayoutSupport>,
+) {
+    out.supported = set_layout(info).is_ok().into();
+}
+
+fn create_pipeline_layout(
+    device: &Device,
+    info: &In<vk::PipelineLayoutCreateInfo>,
+    allocator: Allocator,
+    out: Out<vk::PipelineLayout>,
+) -> Result {
+    let sets =
+        info.set_layouts().iter().map(|set| Some(set.try_get::<DescriptorSetLayout>()?.0.clone()));
+    let ends = info.push_constant_ranges().iter().map(|range| range.offset + range.size);
+    let layout = scoria_pipeline::PipelineLayout {
+        sets: sets.collect(),
+        push_constant_bytes: ends.max().unwrap_or(0),
+    };
+    device.create(PipelineLayout(layout), allocator, out)
+}
+
+entry_points! {
+    core(1, 0) {
+        PFN_vkCreateDescriptorSetLayout => create_set_layout,
+        PFN_vkDestroyDescriptorSetLayout => destroy::<DescriptorSetLayout>,
+        PFN_vkCreatePipelineLayout => create_pipeline_layout,
+        PFN_vkDestroyPipelineLayout => destroy::<PipelineLayout>,
+    }
+    promoted(1, 1, "VK_KHR_maintenance3") {
+        PFN_vkGetDescriptorSetLayoutSupport => get_support,
+    }
+}

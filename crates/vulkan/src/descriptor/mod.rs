@@ -1,0 +1,7 @@
+//! Descriptors. A set is a range of GPU memory that holds hardware descriptors at the offsets which
+//! `scoria_pipeline` lays out; binding it puts its address in a user-data register.
+
+pub mod layout;
+pub mod pool;
+pub mod set;
+pub mod template;

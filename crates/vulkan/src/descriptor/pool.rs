@@ -1,0 +1,181 @@
+//! Descriptor pools: one block of GPU memory, and the sets that are cut from it.
+
+use std::mem::MaybeUninit;
+use std::ops::Range;
+
+use ash::vk;
+use rustc_hash::FxHashMap;
+use scoria_cmd::Block;
+use scoria_pipeline::{BindingDesc, SET_ALIGNMENT, SetLayout};
+use scoria_runtime::{
+    Allocator, Count, In, Object, Out, Owned, Raw, entry_points, write_all_or_none,
+};
+
+use super::layout::{DescriptorSetLayout, descriptor_kind};
+use super::set::DescriptorSet;
+use crate::device::{Device, destroy};
+use crate::error::Result;
+
+/// The unused bytes of a pool, in order, with neighbours joined.
+struct FreeRanges(Vec<Range<usize>>);
+
+impl FreeRanges {
+    fn new(size: usize) -> Self {
+        Self(std::iter::once(0..size).collect())
+    }
+
+    /// The first fit.
+    fn take(&mut self, size: usize) -> std::result::Result<Range<usize>, vk::Result> {
+        if size == 0 {
+            return Ok(0..0);
+        }
+        let Some(index) = self.0.iter().position(|range| range.len() >= size) else {
+            let is_scattered = self.0.iter().map(Range::len).sum::<usize>() >= size;
+            return Err(if is_scattered {
+                vk::Result::ERROR_FRAGMENTED_POOL
+            } else {
+                vk::Result::ERROR_OUT_OF_POOL_MEMORY
+            });
+        };
+        let start = self.0[index].start;
+        self.0[index].start += size;
+        if self.0[index].is_empty() {
+            self.0.remove(index);
+        }
+        Ok(start..start + size)
+    }
+
+    fn give_back(&mut self, range: Range<usize>) {
+        if range.is_empty() {
+            return;
+        }
+        let first = self.0.partition_point(|free| free.end < range.start);
+        let end = self.0.partition_point(|free| free.start <= range.end);
+        let joined =
+            self.0[first..end].iter().fold(range, |a, b| a.start.min(b.start)..a.end.max(b.end));
+        self.0.splice(first..end, [joined]);
+    }
+}
+
+pub struct DescriptorPool {
+    sets: FxHashMap<vk::DescriptorSet, (Owned<DescriptorSet>, Range<usize>)>,
+    max_sets: usize,
+    memory: Block,
+    size: usize,
+    free: FreeRanges,
+    allocator: Allocator,
+}
+
+impl Object for DescriptorPool {
+    type Handle = vk::DescriptorPool;
+}
+
+/// Enough for the descriptors, however they are shared out among the sets.
+fn pool_bytes(info: &In<vk::DescriptorPoolCreateInfo>) -> usize {
+    let bytes = |size: &vk::DescriptorPoolSize| {
+        let one = SetLayout::new(vec![BindingDesc::new(0, descriptor_kind(size.ty), 1)]);
+        one.map_or(0, |one| one.bindings()[0].stride as usize) * size.descriptor_count as usize
+    };
+    let descriptors: usize = info.pool_sizes().iter().map(bytes).sum();
+    // A set's padding is smaller than any descriptor in it.
+    descriptors + descriptors.min(info.max_sets as usize * SET_ALIGNMENT as usize / 2)
+}
+
+fn create(
+    device: &Device,
+    info: &In<vk::DescriptorPoolCreateInfo>,
+    allocator: Allocator,
+    out: Out<vk::DescriptorPool>,
+) -> Result {
+    let size = pool_bytes(info);
+    let pool = DescriptorPool {
+        sets: FxHashMap::default(),
+        max_sets: info.max_sets as usize,
+        memory: device.gpu.shader_heap.allocate(size)?,
+        size,
+        free: FreeRanges::new(size),
+        allocator: allocator.or(device.allocator),
+    };
+    device.create(pool, allocator, out)
+}
+
+fn allocate(
+    _: &Device,
+    info: &In<vk::DescriptorSetAllocateInfo>,
+    Raw(out): Raw<*mut vk::DescriptorSet>,
+) -> Result {
+    let layouts = info.set_layouts();
+    // SAFETY: the pool is externally synchronised, and the array has an element for each layout.
+    let (pool, out) = unsafe {
+        let out = std::slice::from_raw_parts_mut(out.cast::<MaybeUninit<_>>(), layouts.len());
+        (info.object::<DescriptorPool>(|info| &info.descriptor_pool).as_mut(), out)
+    };
+    let mut ranges = Vec::with_capacity(layouts.len());
+    let sets = write_all_or_none(out, |index| {
+        if pool.sets.len() + index >= pool.max_sets {
+            return Err(vk::Result::ERROR_OUT_OF_POOL_MEMORY);
+        }
+        let layout = &layouts[index].get::<DescriptorSetLayout>().0;
+        ranges.push(pool.free.take(layout.size() as usize)?);
+        // SAFETY: the range is the set's alone, and the pool drops its sets before its memory.
+        Owned::new(
+            unsafe { DescriptorSet::new(layout, &pool.memory, ranges[index].start) },
+            pool.allocator,
+        )
+    });
+    match sets {
+        Ok(sets) => {
+            pool.sets.extend(sets.into_iter().zip(ranges).map(|entry| (entry.0.handle(), entry)))
+        }
+        Err(error) => {
+            ranges.into_iter().for_each(|range| pool.free.give_back(range));
+            return Err(error.into());
+        }
+    }
+    Ok(())
+}
+
+fn free(
+    _: &Device,
+    pool: &mut DescriptorPool,
+    _: Count,
+    sets: &[In<vk::DescriptorSet>],
+) -> vk::Result {
+    for (_, range) in sets.iter().filter_map(|set| pool.sets.remove(&**set)) {
+        pool.free.give_back(range);
+    }
+    vk::Result::SUCCESS
+}
+
+fn reset(_: &Device, pool: &mut DescriptorPool, _: vk::DescriptorPoolResetFlags) -> vk::Result {
+    pool.sets.clear();
+    pool.free = FreeRanges::new(pool.size);
+    vk::Result::SUCCESS
+}
+
+entry_points! {
+    core(1, 0) {
+        PFN_vkCreateDescriptorPool => create,
+        PFN_vkDestroyDescriptorPool => destroy::<DescriptorPool>,
+        PFN_vkResetDescriptorPool => reset,
+        PFN_vkAllocateDescriptorSets => allocate,
+        PFN_vkFreeDescriptorSets => free,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn freed_neighbours_make_one_range_again() {
+        let mut free = FreeRanges::new(96);
+        let [first, second, third] = [32; 3].map(|size| free.take(size).unwrap());
+        assert_eq!(free.take(32), Err(vk::Result::ERROR_OUT_OF_POOL_MEMORY));
+        free.give_back(third);
+        free.give_back(first);
+        assert_eq!(free.take(64), Err(vk::Result::ERROR_FRAGMENTED_POOL));
+        free.give_back(second);
+        assert_eq!(free.take(96), Ok(0..96));
+    }
+}

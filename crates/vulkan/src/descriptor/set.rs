@@ -1,0 +1,274 @@
+//! Descriptor sets: writing, copying and binding them.
+
+use std::ptr::NonNull;
+use std::sync::Arc;
+
+use ash::vk;
+use scoria_cmd::Block;
+use scoria_hw::descriptor::BufferDescriptor;
+use scoria_pipeline::{Binding, DescriptorKind, SetLayout};
+use scoria_runtime::{Count, DescriptorWrites, In, Object, Raw, entry_points};
+
+use crate::buffer::Buffer;
+use crate::buffer_view::BufferView;
+use crate::command::CommandBuffer;
+use crate::device::Device;
+use crate::image::ImageView;
+use crate::pipeline::bind_point;
+use crate::sampler::Sampler;
+
+const SAMPLER_DWORDS: usize = 4;
+/// A combined image sampler with three planes.
+const LARGEST_DWORDS: usize = 3 * 8 + SAMPLER_DWORDS;
+
+#[derive(Clone, Copy, Default)]
+struct BufferRange {
+    va: u64,
+    size: u32,
+}
+
+impl BufferRange {
+    fn new(info: &In<vk::DescriptorBufferInfo>) -> Self {
+        let buffer = info.object::<Buffer>(|info| &info.buffer);
+        // The hardware checks bounds a dword at a time, and a range may end with a 16-bit value.
+        let size = buffer.range(info.offset, info.range).next_multiple_of(4);
+        Self { va: buffer.va + info.offset, size: size as u32 }
+    }
+
+    fn descriptor(self, offset: u32) -> [u32; 4] {
+        BufferDescriptor::raw(self.va + u64::from(offset), self.size).0
+    }
+}
+
+/// One descriptor of a set.
+#[derive(Clone, Copy)]
+pub struct Place {
+    /// An index into the layout's bindings.
+    position: usize,
+    element: u32,
+}
+
+pub struct DescriptorSet {
+    layout: Arc<SetLayout>,
+    /// In the pool's block.
+    memory: NonNull<[u32]>,
+    va: u64,
+    /// These become descriptors only when the set is bound with their offsets.
+    dynamic_buffers: Box<[BufferRange]>,
+}
+
+impl Object for DescriptorSet {
+    type Handle = vk::DescriptorSet;
+}
+
+impl DescriptorSet {
+    /// # Safety
+    /// The layout's size, from `offset` in `block`, is for the set alone and outlives it.
+    pub unsafe fn new(layout: &Arc<SetLayout>, block: &Block, offset: usize) -> Self {
+        // SAFETY: the caller's promise.
+        let start = unsafe { block.as_ptr().add(offset) };
+        let mut set = Self {
+            layout: layout.clone(),
+            memory: NonNull::slice_from_raw_parts(start.cast(), layout.size() as usize / 4),
+            va: block.va() + offset as u64,
+            dynamic_buffers: vec![BufferRange::default(); layout.dynamic_buffers() as usize].into(),
+        };
+        for (position, binding) in layout.bindings().iter().enumerate() {
+            for (element, sampler) in (0..).zip(&binding.immutable_samplers) {
+                set.write_sampler(Place { position, element }, sampler.descriptor);
+            }
+        }
+        set
+    }
+
+    fn binding(&self, place: Place) -> &Binding {
+        &self.layout.bindings()[place.position]
+    }
+
+    /// An element past the end of a binding is one of the bindings that follow.
+    pub fn place(&self, binding: u32, element: u32) -> Place {
+        let position = self.layout.position(binding).expect("the layout has the binding");
+        self.advance(Place { position, element: 0 }, element)
+    }
+
+    pub fn advance(&self, mut place: Place, elements: u32) -> Place {
+        place.element += elements;
+        while let Some(binding) = self.layout.bindings().get(place.position)
+            && place.element >= binding.count
+        {
+            place = Place { position: place.position + 1, element: place.element - binding.count };
+        }
+        place
+    }
+
+    fn dword_range(&self, place: Place) -> std::ops::Range<usize> {
+        let binding = self.binding(place);
+        let start = (binding.offset + place.element * binding.stride) as usize / 4;
+        start..start + binding.stride as usize / 4
+    }
+
+    fn dwords(&self, place: Place) -> &[u32] {
+        // SAFETY: see `new`.
+        unsafe { &self.memory.as_ref()[self.dword_range(place)] }
+    }
+
+    fn dwords_mut(&mut self, place: Place) -> &mut [u32] {
+        let range = self.dword_range(place);
+        // SAFETY: see `new`.
+        unsafe { &mut self.memory.as_mut()[range] }
+    }
+
+    fn write_dwords(&mut self, place: Place, dwords: &[u32]) {
+        self.dwords_mut(place)[..dwords.len()].copy_from_slice(dwords);
+    }
+
+    fn write_sampler(&mut self, place: Place, descriptor: [u32; SAMPLER_DWORDS]) {
+        *self.dwords_mut(place).last_chunk_mut().expect("a sampler comes last") = descriptor;
+    }
+
+    /// Where in `dynamic_buffers` the descriptor is, if it is one of them.
+    fn dynamic_index(&self, place: Place) -> Option<usize> {
+        let binding = self.binding(place);
+        binding.kind.is_dynamic().then_some((binding.dynamic_index + place.element) as usize)
+    }
+
+    /// Writes from `place` on.
+    pub fn write(&mut self, place: Place, writes: DescriptorWrites) {
+        match writes {
+            DescriptorWrites::Images(images) => self.write_each(place, images, Self::write_image),
+            DescriptorWrites::Buffers(buffers) => {
+                self.write_each(place, buffers, Self::write_buffer)
+            }
+            DescriptorWrites::TexelBuffers(views) => {
+                self.write_each(place, views, |set, place, view| {
+                    set.write_dwords(place, &view.get::<BufferView>().descriptor);
+                })
+            }
+        }
+    }
+
+    fn write_each<T>(
+        &mut self,
+        mut place: Place,
+        items: &[T],
+        write: impl Fn(&mut Self, Place, &T),
+    ) {
+        for item in items {
+            write(self, place, item);
+            place = self.advance(place, 1);
+        }
+    }
+
+    fn write_buffer(&mut self, place: Place, info: &In<vk::DescriptorBufferInfo>) {
+        let range = BufferRange::new(info);
+        match self.dynamic_index(place) {
+            Some(index) => self.dynamic_buffers[index] = range,
+            None => self.write_dwords(place, &range.descriptor(0)),
+        }
+    }
+
+    /// A handle that the descriptor's kind has no use for may be anything, and is not looked at.
+    fn write_image(&mut self, place: Place, info: &In<vk::DescriptorImageInfo>) {
+        let Binding { kind, ref immutable_samplers, .. } = *self.binding(place);
+        if has_sampler(kind) && immutable_samplers.is_empty() {
+            self.write_sampler(place, info.object::<Sampler>(|info| &info.sampler).descriptor);
+        }
+        let view = || info.object::<ImageView>(|info| &info.image_view);
+        match kind {
+            DescriptorKind::Sampler => {}
+            DescriptorKind::StorageImage => self.write_dwords(place, &view().storage),
+            _ => self.write_planes(place, view().sampled().as_flattened()),
+        }
+    }
+
+    /// Writes as many image descriptors as come before the sampler, if there is one.
+    fn write_planes(&mut self, place: Place, planes: &[u32]) {
+        let sampler = if has_sampler(self.binding(place).kind) { SAMPLER_DWORDS } else { 0 };
+        let room = self.dword_range(place).len() - sampler;
+        self.write_dwords(place, &planes[..planes.len().min(room)]);
+    }
+}
+
+fn has_sampler(kind: DescriptorKind) -> bool {
+    matches!(kind, DescriptorKind::Sampler | DescriptorKind::CombinedImageSampler)
+}
+
+fn copy(info: &In<vk::CopyDescriptorSet>) {
+    let source = info.object::<DescriptorSet>(|info| &info.src_set);
+    let target = info.object::<DescriptorSet>(|info| &info.dst_set);
+    let mut from = source.place(info.src_binding, info.src_array_element);
+    let mut to = target.place(info.dst_binding, info.dst_array_element);
+    for _ in 0..info.descriptor_count {
+        // The two may be one set, so each descriptor is read before the target is borrowed.
+        let dynamic = source.dynamic_index(from).map(|index| source.dynamic_buffers[index]);
+        let dwords = smallvec::SmallVec::<[u32; LARGEST_DWORDS]>::from_slice(source.dwords(from));
+        from = source.advance(from, 1);
+        // SAFETY: the set that is copied to is externally synchronised.
+        let target = unsafe { target.as_mut() };
+        let binding = target.binding(to);
+        if let Some((index, range)) = target.dynamic_index(to).zip(dynamic) {
+            target.dynamic_buffers[index] = range;
+        } else if let Some((planes, &sampler)) =
+            dwords.split_last_chunk().filter(|_| has_sampler(binding.kind))
+        {
+            if binding.immutable_samplers.is_empty() {
+                target.write_sampler(to, sampler);
+            }
+            target.write_planes(to, planes);
+        } else {
+            target.write_dwords(to, &dwords);
+        }
+        to = target.advance(to, 1);
+    }
+}
+
+fn update(
+    _: &Device,
+    _: Count,
+    writes: &[In<vk::WriteDescriptorSet>],
+    _: Count,
+    copies: &[In<vk::CopyDescriptorSet>],
+) {
+    for write in writes {
+        // SAFETY: the set that is written is externally synchronised.
+        let set = unsafe { write.object::<DescriptorSet>(|write| &write.dst_set).as_mut() };
+        set.write(set.place(write.dst_binding, write.dst_array_element), write.descriptors());
+    }
+    copies.iter().filter(|info| info.descriptor_count > 0).for_each(copy);
+}
+
+#[expect(clippy::too_many_arguments, reason = "Vulkan's signature")]
+fn bind(
+    buffer: &mut CommandBuffer,
+    point: vk::PipelineBindPoint,
+    _: Raw<vk::PipelineLayout>,
+    first: u32,
+    _: Count,
+    sets: &[In<vk::DescriptorSet>],
+    _: Count,
+    mut offsets: &[u32],
+) {
+    let point = bind_point(point);
+    for (index, set) in (first as usize..).zip(sets) {
+        let set = set.get::<DescriptorSet>();
+        buffer.recorder.bind_set(point, index, set.va);
+        if !set.dynamic_buffers.is_empty() {
+            let own = offsets
+                .split_off(..set.dynamic_buffers.len())
+                .expect("an offset for each dynamic buffer");
+            let descriptors = set
+                .dynamic_buffers
+                .iter()
+                .zip(own)
+                .map(|(range, &offset)| range.descriptor(offset));
+            buffer.recorder.bind_dynamic_buffers(point, index, descriptors);
+        }
+    }
+}
+
+entry_points! {
+    core(1, 0) {
+        PFN_vkUpdateDescriptorSets => update,
+        PFN_vkCmdBindDescriptorSets => bind,
+    }
+}

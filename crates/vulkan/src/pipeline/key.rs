@@ -1,0 +1,129 @@
+//! From create infos to the keys that the compiler is asked for.
+
+use ash::vk;
+use scoria_pipeline::{
+    ColorFlags, ColorTarget, PipelineKey, PsEpilogKey, Stage, StageKey, StateKey, VertexAttribute,
+    VertexRate, VsPrologKey,
+};
+use scoria_runtime::graphics_state::{Blend, GraphicsState};
+use scoria_runtime::rendering::{AttachmentFormats, MAX_COLOR_ATTACHMENTS};
+use scoria_runtime::{In, Ref};
+
+use super::ShaderModule;
+use crate::descriptor::layout::PipelineLayout;
+use crate::device::Device;
+use crate::error::Result;
+use crate::format;
+
+pub const STAGES: [(Stage, vk::ShaderStageFlags); 6] = [
+    (Stage::Vertex, vk::ShaderStageFlags::VERTEX),
+    (Stage::TessControl, vk::ShaderStageFlags::TESSELLATION_CONTROL),
+    (Stage::TessEval, vk::ShaderStageFlags::TESSELLATION_EVALUATION),
+    (Stage::Geometry, vk::ShaderStageFlags::GEOMETRY),
+    (Stage::Fragment, vk::ShaderStageFlags::FRAGMENT),
+    (Stage::Compute, vk::ShaderStageFlags::COMPUTE),
+];
+
+fn specialization(info: &In<vk::SpecializationInfo>) -> Vec<(u32, u64)> {
+    let constant = |entry: &vk::SpecializationMapEntry| {
+        let bytes = info.data().get(entry.offset as usize..)?.get(..entry.size)?;
+        let mut bits = [0; 8];
+        bits.get_mut(..bytes.len())?.copy_from_slice(bytes);
+        Some((entry.constant_id, u64::from_le_bytes(bits)))
+    };
+    info.map_entries().iter().filter_map(constant).collect()
+}
+
+fn stage(info: &In<vk::PipelineShaderStageCreateInfo>) -> StageKey {
+    let (stage, _) =
+        STAGES.into_iter().find(|&(_, bit)| bit == info.stage).expect("a stage of Vulkan 1.0");
+    let module = info.object::<ShaderModule>(|info| &info.module).0.clone();
+    StageKey {
+        specialization: info.specialization().map(specialization).unwrap_or_default(),
+        ..StageKey::new(stage, module, &info.entry_point().to_string_lossy())
+    }
+}
+
+fn common_state(device: &Device, layout: Ref<PipelineLayout>) -> StateKey {
+    let robust_buffers = device.features.robust_buffer_access != 0;
+    StateKey { layout: layout.0.clone(), robust_buffers, ..StateKey::default() }
+}
+
+pub fn compute(device: &Device, info: &In<vk::ComputePipelineCreateInfo>) -> PipelineKey {
+    let state = common_state(device, info.object(|info| &info.layout));
+    PipelineKey::new(vec![stage(info.field(|info| &info.stage))], state)
+}
+
+pub fn graphics(
+    device: &Device,
+    info: &In<vk::GraphicsPipelineCreateInfo>,
+    state: &GraphicsState,
+    formats: &AttachmentFormats,
+) -> Result<PipelineKey> {
+    let runs = |info: &&In<vk::PipelineShaderStageCreateInfo>| {
+        !state.rasterizer_discard || info.stage != vk::ShaderStageFlags::FRAGMENT
+    };
+    let key = StateKey {
+        vs_prolog: vs_prolog(state)?,
+        ps_epilog: ps_epilog(state, formats),
+        multiview: formats.view_mask != 0,
+        sample_shading: state.shades_samples(),
+        never_points: state.topology != vk::PrimitiveTopology::POINT_LIST
+            && state.polygon_mode != vk::PolygonMode::POINT,
+        patch_control_points: state.patch_control_points as u8,
+        lower_left_domain: state.domain_origin == vk::TessellationDomainOrigin::LOWER_LEFT,
+        ..common_state(device, info.object(|info| &info.layout))
+    };
+    Ok(PipelineKey::new(info.stages().iter().filter(runs).map(stage).collect(), key))
+}
+
+fn vs_prolog(state: &GraphicsState) -> Result<VsPrologKey> {
+    let used = (0..)
+        .zip(&state.vertex_attributes)
+        .filter(|(_, used)| used.format != vk::Format::UNDEFINED);
+    let attributes = used.map(|(location, attribute)| {
+        let unsupported =
+            || scoria_pipeline::Error::Unsupported(format!("vertex format {:?}", attribute.format));
+        Ok(VertexAttribute {
+            location,
+            binding: attribute.binding.into(),
+            offset: attribute.offset.into(),
+            format: format::vertex(attribute.format).ok_or_else(unsupported)?,
+            rate: if attribute.per_instance {
+                VertexRate::Instance { divisor: 1 }
+            } else {
+                VertexRate::Vertex
+            },
+        })
+    });
+    attributes.collect::<Result<_>>().map(VsPrologKey::new)
+}
+
+fn reads_source_alpha(blend: Blend) -> bool {
+    use vk::BlendFactor as Factor;
+    let of_alpha = [
+        Factor::SRC_ALPHA,
+        Factor::ONE_MINUS_SRC_ALPHA,
+        Factor::SRC_ALPHA_SATURATE,
+        Factor::SRC1_ALPHA,
+        Factor::ONE_MINUS_SRC1_ALPHA,
+    ];
+    of_alpha.contains(&blend.color.src) || of_alpha.contains(&blend.color.dst)
+}
+
+fn ps_epilog(state: &GraphicsState, formats: &AttachmentFormats) -> PsEpilogKey {
+    let targets: [_; MAX_COLOR_ATTACHMENTS] = std::array::from_fn(|slot| {
+        Some(ColorTarget {
+            format: format::color(formats.colors[slot])?,
+            written: state.color_write_masks[slot] != 0,
+            blend: state.blend[slot].is_some(),
+            blend_reads_alpha: state.blend[slot].is_some_and(reads_source_alpha),
+        })
+    });
+    let flags = ColorFlags {
+        dual_source: state.blend[0].is_some_and(|blend| blend.is_dual_source()),
+        alpha_to_coverage: state.alpha_to_coverage,
+        alpha_to_one: state.alpha_to_one,
+    };
+    PsEpilogKey::new(&targets, flags)
+}

@@ -1,0 +1,180 @@
+//! Shader modules and pipelines. A pipeline is a compiled program plus the state that it fixes.
+
+pub mod cache;
+pub mod executables;
+mod key;
+
+use std::sync::Arc;
+
+use ash::vk;
+use scoria_cmd::{BindPoint, Program};
+use scoria_pipeline::{Capture, PipelineKey};
+use scoria_runtime::graphics_state::{GraphicsState, Items};
+use scoria_runtime::{Allocator, Count, In, Object, Out, OutArray, Owned, entry_points};
+
+use self::cache::PipelineCache;
+use crate::command::CommandBuffer;
+use crate::device::{Device, destroy};
+use crate::error::Result;
+use crate::render_pass::RenderPass;
+use crate::settings::DebugFlags;
+
+pub struct ShaderModule(Arc<[u32]>);
+
+impl Object for ShaderModule {
+    type Handle = vk::ShaderModule;
+}
+
+/// What one key compiles to.
+pub struct Compiled {
+    pipeline: scoria_pipeline::Pipeline,
+    program: Arc<Program>,
+}
+
+pub struct Pipeline {
+    compiled: Arc<Compiled>,
+    /// For a graphics pipeline: its state, and the items of it that are not dynamic.
+    state: Option<(GraphicsState, Items)>,
+}
+
+impl Object for Pipeline {
+    type Handle = vk::Pipeline;
+}
+
+pub fn bind_point(point: vk::PipelineBindPoint) -> BindPoint {
+    if point == vk::PipelineBindPoint::COMPUTE { BindPoint::Compute } else { BindPoint::Graphics }
+}
+
+impl Device {
+    /// What `SCORIA_DEBUG` asks of every compile.
+    pub fn capture(&self) -> Capture {
+        let debug = self.physical.debug;
+        Capture {
+            ir: debug.contains(DebugFlags::IR),
+            disassembly: debug.contains(DebugFlags::ASM),
+            validate: debug.contains(DebugFlags::VALIDATE),
+        }
+    }
+
+    /// Uploads a compiled pipeline, and prints what `SCORIA_DEBUG` asks for.
+    pub fn load_program(&self, pipeline: &scoria_pipeline::Pipeline) -> Result<Arc<Program>> {
+        let wanted = self.capture();
+        for shader in &pipeline.shaders {
+            for (is_wanted, text) in
+                [(wanted.ir, &shader.ir), (wanted.disassembly, &shader.disassembly)]
+            {
+                if let Some(text) = text.as_ref().filter(|_| is_wanted) {
+                    eprintln!("; {:?}\n{text}", shader.api_stages);
+                }
+            }
+        }
+        Ok(Program::new(&self.gpu, pipeline)?)
+    }
+
+    fn compile(
+        &self,
+        key: PipelineKey,
+        flags: vk::PipelineCreateFlags,
+        cache: Option<&PipelineCache>,
+    ) -> Result<Arc<Compiled>> {
+        let mut capture = self.capture();
+        let keeps_text =
+            flags.contains(vk::PipelineCreateFlags::CAPTURE_INTERNAL_REPRESENTATIONS_KHR);
+        capture.ir |= keeps_text;
+        capture.disassembly |= keeps_text;
+        let cache =
+            cache.filter(|_| !keeps_text && !self.physical.debug.contains(DebugFlags::NOCACHE));
+        if let Some(hit) = cache.and_then(|cache| cache.get(&key)) {
+            if capture.validate {
+                let again = self.compiler.compile(&key, capture)?;
+                assert!(again == hit.pipeline, "one key gave two different pipelines");
+            }
+            return Ok(hit);
+        }
+        let pipeline = self.compiler.compile(&key, capture)?;
+        let compiled = Arc::new(Compiled { program: self.load_program(&pipeline)?, pipeline });
+        cache.inspect(|cache| cache.insert(key, compiled.clone()));
+        Ok(compiled)
+    }
+
+    /// Tries them all. One that fails gets the null handle, and the first failure is returned.
+    fn create_pipelines<I>(
+        &self,
+        infos: &[I],
+        allocator: Allocator,
+        out: OutArray<vk::Pipeline>,
+        make: impl Fn(&I) -> Result<Pipeline>,
+    ) -> Result {
+        out.fill(std::mem::MaybeUninit::new(vk::Pipeline::null()));
+        let mut result = Ok(());
+        for (info, out) in infos.iter().zip(out) {
+            let pipeline = make(info)
+                .and_then(|pipeline| Ok(Owned::new(pipeline, allocator.or(self.allocator))?));
+            result = result.and(pipeline.map(|pipeline| _ = out.write(pipeline.into_handle())));
+        }
+        result
+    }
+}
+
+fn create_module(
+    device: &Device,
+    info: &In<vk::ShaderModuleCreateInfo>,
+    allocator: Allocator,
+    out: Out<vk::ShaderModule>,
+) -> Result {
+    let words = info.code().as_chunks().0.iter().map(|&word| u32::from_ne_bytes(word));
+    device.create(ShaderModule(words.collect()), allocator, out)
+}
+
+fn create_compute(
+    device: &Device,
+    cache: Option<&PipelineCache>,
+    _: Count,
+    infos: &[In<vk::ComputePipelineCreateInfo>],
+    allocator: Allocator,
+    out: OutArray<vk::Pipeline>,
+) -> Result {
+    device.create_pipelines(infos, allocator, out, |info| {
+        Ok(Pipeline {
+            compiled: device.compile(key::compute(device, info), info.flags, cache)?,
+            state: None,
+        })
+    })
+}
+
+fn create_graphics(
+    device: &Device,
+    cache: Option<&PipelineCache>,
+    _: Count,
+    infos: &[In<vk::GraphicsPipelineCreateInfo>],
+    allocator: Allocator,
+    out: OutArray<vk::Pipeline>,
+) -> Result {
+    device.create_pipelines(infos, allocator, out, |info| {
+        let formats = info.object::<RenderPass>(|info| &info.render_pass).formats(info.subpass);
+        let (state, dynamic) = GraphicsState::from_create_info(info, &formats);
+        let key = key::graphics(device, info, &state, &formats)?;
+        Ok(Pipeline {
+            compiled: device.compile(key, info.flags, cache)?,
+            state: Some((state, !dynamic)),
+        })
+    })
+}
+
+fn bind(buffer: &mut CommandBuffer, point: vk::PipelineBindPoint, pipeline: &Pipeline) {
+    buffer.recorder.bind_program(bind_point(point), &pipeline.compiled.program);
+    if let Some((state, items)) = &pipeline.state {
+        buffer.recorder.state.set_items(state, *items);
+    }
+}
+
+entry_points! {
+    core(1, 0) {
+        PFN_vkCreateShaderModule => create_module,
+        PFN_vkDestroyShaderModule => destroy::<ShaderModule>,
+        PFN_vkCreateComputePipelines => create_compute,
+        PFN_vkCreateGraphicsPipelines => create_graphics,
+        PFN_vkDestroyPipeline => destroy::<Pipeline>,
+        PFN_vkCmdBindPipeline => bind,
+    }
+}

@@ -1,0 +1,188 @@
+//! Query pools.
+//!
+//! A query is a record in GPU memory, which is all zeros once it is reset. Its first qword becomes
+//! 1 at the end of the pipe, after the counters that follow it have been sampled.
+
+mod commands;
+mod copy;
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use ash::vk::{self, QueryResultFlags as Flags};
+pub use commands::ENTRY_POINTS as COMMAND_ENTRY_POINTS;
+pub use copy::CopyPrograms;
+use scoria_cmd::{Block, OCCLUSION_PAIR_BYTES, STATISTICS_BYTES, STATISTICS_ORDER};
+use scoria_runtime::{Allocator, Count, In, Object, Out, OutBytes, entry_points};
+
+use crate::device::{Device, destroy};
+use crate::error::Result;
+
+/// The offset of the counters in a record.
+const DATA: u64 = 16;
+/// A render back end sets this in the counts that it writes, which may land after the first qword.
+const WRITTEN: u64 = 1 << 63;
+const POLL_INTERVAL: Duration = Duration::from_micros(50);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Kind {
+    /// The record has a count at the beginning and at the end for each render back end.
+    Occlusion {
+        backends: u32,
+    },
+    /// It has a sample of all statistics at the beginning, then one at the end.
+    Statistics {
+        selected: u32,
+    },
+    Timestamp,
+}
+
+fn set_bits(mask: u32) -> impl Iterator<Item = u64> + Clone {
+    (0..32).filter(move |bit| mask >> bit & 1 != 0)
+}
+
+/// The offsets in a record of a counter at the beginning and at the end.
+type Span = [u64; 2];
+
+fn occlusion_span(backend: u64) -> Span {
+    [0, 8].map(|end| DATA + backend * OCCLUSION_PAIR_BYTES + end)
+}
+
+fn statistic_span(bit: u64) -> Span {
+    [0, STATISTICS_BYTES].map(|end| DATA + end + 8 * u64::from(STATISTICS_ORDER[bit as usize]))
+}
+
+impl Kind {
+    fn record_bytes(self) -> u64 {
+        DATA + match self {
+            Kind::Occlusion { backends } => OCCLUSION_PAIR_BYTES * u64::from(backends.ilog2() + 1),
+            Kind::Statistics { .. } => 2 * STATISTICS_BYTES,
+            Kind::Timestamp => 8,
+        }
+    }
+
+    /// The counts that must have [`WRITTEN`] before a query is available.
+    fn late_offsets(self) -> impl Iterator<Item = u64> {
+        let backends = if let Kind::Occlusion { backends } = self { backends } else { 0 };
+        set_bits(backends).map(|backend| occlusion_span(backend)[1])
+    }
+}
+
+pub struct QueryPool {
+    kind: Kind,
+    memory: Block,
+}
+
+impl Object for QueryPool {
+    type Handle = vk::QueryPool;
+}
+
+impl QueryPool {
+    fn va(&self, query: u32) -> u64 {
+        self.memory.va() + u64::from(query) * self.kind.record_bytes()
+    }
+
+    fn read(&self, query: u32, offset: u64) -> u64 {
+        let offset = self.va(query) - self.memory.va() + offset;
+        // SAFETY: the query is in the pool (VUID-vkGetQueryPoolResults-firstQuery-09437), so this
+        // is an aligned qword of the block, which the host only ever reads.
+        unsafe { AtomicU64::from_ptr(self.memory.as_ptr().add(offset as usize).cast().as_ptr()) }
+            .load(Ordering::Acquire)
+    }
+
+    fn is_available(&self, query: u32) -> bool {
+        self.read(query, 0) != 0
+            && self.kind.late_offsets().all(|offset| self.read(query, offset) & WRITTEN != 0)
+    }
+
+    fn results(&self, query: u32) -> smallvec::SmallVec<[u64; 16]> {
+        let change =
+            |[begin, end]: Span| self.read(query, end).wrapping_sub(self.read(query, begin));
+        match self.kind {
+            Kind::Occlusion { backends } => {
+                smallvec::smallvec![
+                    set_bits(backends).map(occlusion_span).map(change).fold(0, u64::wrapping_add)
+                ]
+            }
+            Kind::Statistics { selected } => {
+                set_bits(selected).map(statistic_span).map(change).collect()
+            }
+            Kind::Timestamp => smallvec::smallvec![self.read(query, DATA)],
+        }
+    }
+}
+
+fn create(
+    device: &Device,
+    info: &In<vk::QueryPoolCreateInfo>,
+    allocator: Allocator,
+    out: Out<vk::QueryPool>,
+) -> Result {
+    let kind = match info.query_type {
+        vk::QueryType::OCCLUSION => {
+            Kind::Occlusion { backends: device.gpu.card.topology.render_backend_mask }
+        }
+        vk::QueryType::PIPELINE_STATISTICS => {
+            Kind::Statistics { selected: info.pipeline_statistics.as_raw() }
+        }
+        _ => Kind::Timestamp,
+    };
+    let mut memory = device
+        .gpu
+        .polled_heap
+        .allocate(info.query_count as usize * kind.record_bytes() as usize)?;
+    memory.dwords_mut().fill(0);
+    device.create(QueryPool { kind, memory }, allocator, out)
+}
+
+#[expect(clippy::too_many_arguments, reason = "Vulkan's signature")]
+fn get_results(
+    device: &Device,
+    pool: &QueryPool,
+    first: u32,
+    count: u32,
+    _: Count<usize>,
+    out: OutBytes,
+    stride: u64,
+    flags: Flags,
+) -> Result<vk::Result> {
+    let width = if flags.contains(Flags::TYPE_64) { 8 } else { 4 };
+    let mut result = vk::Result::SUCCESS;
+    for index in 0..count {
+        while flags.contains(Flags::WAIT) && !pool.is_available(first + index) {
+            device.check_alive()?;
+            std::thread::sleep(POLL_INTERVAL);
+        }
+        let available = pool.is_available(first + index);
+        let results = pool.results(first + index);
+        let mut write = |slot: usize, value: u64| {
+            out.0[(u64::from(index) * stride) as usize + slot * width..][..width]
+                .write_copy_of_slice(&value.to_le_bytes()[..width]);
+        };
+        if available || flags.contains(Flags::PARTIAL) {
+            // Zero is a valid partial result.
+            results
+                .iter()
+                .enumerate()
+                .for_each(|(slot, &value)| write(slot, if available { value } else { 0 }));
+        }
+        if flags.contains(Flags::WITH_AVAILABILITY) {
+            write(results.len(), available.into());
+        }
+        if !available {
+            result = vk::Result::NOT_READY;
+        }
+    }
+    if result == vk::Result::NOT_READY {
+        device.check_alive()?;
+    }
+    Ok(result)
+}
+
+entry_points! {
+    core(1, 0) {
+        PFN_vkCreateQueryPool => create,
+        PFN_vkDestroyQueryPool => destroy::<QueryPool>,
+        PFN_vkGetQueryPoolResults => get_results,
+    }
+}
