@@ -14,7 +14,7 @@ use crate::physical_device::{PhysicalDevice, discover};
 use crate::settings::{self, DebugFlags};
 
 pub struct Instance {
-    allocator: Allocator,
+    pub allocator: Allocator,
     /// The version that the application asked for.
     pub api_version: u32,
     pub extensions: EnabledExtensions,

@@ -28,6 +28,7 @@ mod memory;
 mod meta;
 mod physical_device;
 mod pipeline;
+mod present;
 mod query;
 mod queue;
 mod render_pass;

@@ -38,6 +38,8 @@ const MODULES: &[&[EntryGroup]] = &[
     crate::pipeline::ENTRY_POINTS,
     crate::pipeline::cache::ENTRY_POINTS,
     crate::pipeline::executables::ENTRY_POINTS,
+    crate::present::surface::ENTRY_POINTS,
+    crate::present::swapchain::ENTRY_POINTS,
     crate::query::ENTRY_POINTS,
     crate::query::COMMAND_ENTRY_POINTS,
     crate::queue::ENTRY_POINTS,

@@ -16,7 +16,7 @@ use crate::sync::{Fence, Semaphore};
 
 pub struct Queue {
     pub device: Ref<Device>,
-    /// Locked because a swapchain submits too.
+    pub family: Family,
     ring: Mutex<scoria_cmd::Queue>,
     /// Signalled by the last submission.
     idle: SyncObject,
@@ -33,6 +33,7 @@ impl Queue {
             ring: Mutex::new(scoria_cmd::Queue::new(&device.gpu, context, family, dump)),
             idle: SyncObject::new(&device.gpu.winsys, true)?,
             device,
+            family,
         })
     }
 

@@ -200,7 +200,9 @@ fn bind2(_: &Device, _: Count, infos: &[In<vk::BindImageMemoryInfo>]) -> vk::Res
     for info in infos {
         // SAFETY: the image of a `VkBindImageMemoryInfo` is externally synchronised.
         let image = unsafe { info.object::<Image>(|info| &info.image).as_mut() };
-        let address = info.object::<DeviceMemory>(|info| &info.memory).va() + info.memory_offset;
+        let address = crate::present::address_of_bound_image(info).unwrap_or_else(|| {
+            info.object::<DeviceMemory>(|info| &info.memory).va() + info.memory_offset
+        });
         match info.find::<vk::BindImagePlaneMemoryInfo>() {
             Some(plane) => {
                 let index = image.plane_range(plane.plane_aspect).start;

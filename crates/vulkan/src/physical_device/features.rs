@@ -20,11 +20,15 @@ pub const INSTANCE_EXTENSIONS: Extensions = extensions! {
     khr::external_memory_capabilities,
     khr::external_semaphore_capabilities,
     khr::get_physical_device_properties2,
+    khr::surface,
+    khr::xcb_surface,
+    khr::xlib_surface,
 };
 
 pub const DEVICE_EXTENSIONS: Extensions = extensions! {
     khr::driver_properties,
     khr::pipeline_executable_properties,
+    khr::swapchain,
 };
 
 /// The features of Vulkan 1.0.

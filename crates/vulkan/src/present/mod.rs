@@ -1,0 +1,7 @@
+//! Presenting: the commands of the surface and swapchain extensions, over [`scoria_wsi`].
+
+mod image;
+pub mod surface;
+pub mod swapchain;
+
+pub use swapchain::address_of_bound_image;
