@@ -30,6 +30,16 @@ pub use wave::{Interpolants, Sent, Wave};
 /// One value for each lane. A wave of 32 uses the first half.
 pub type Lanes<T = u32> = [T; 64];
 
+/// Like `array::from_fn`, as the plain loop of fixed length that the compiler always vectorises.
+#[inline(always)]
+fn each<T: Copy + Default>(mut value: impl FnMut(usize) -> T) -> Lanes<T> {
+    let mut lanes = [T::default(); 64];
+    for (lane, slot) in lanes.iter_mut().enumerate() {
+        *slot = value(lane);
+    }
+    lanes
+}
+
 /// The numbers of the lanes in a mask, lowest first.
 #[inline(always)]
 fn lanes_of(mut mask: u64) -> impl Iterator<Item = usize> {

@@ -1,34 +1,15 @@
 //! A wave's registers, laid out for the host's vector units.
 
-use std::ops::Range;
-
 use bytemuck::{Pod, Zeroable};
 use scoria_isa::{Operand, WaveSize};
 
 use crate::alu::Mode;
-use crate::{Interpolants, Lanes};
-
-/// Vector steps work on 16 lanes at a time, and skip those in which no lane is active. That is also
-/// the row of DPP.
-pub(crate) const CHUNK_LANES: usize = 16;
-pub(crate) type Chunk = [u32; CHUNK_LANES];
+use crate::{Interpolants, Lanes, each};
 
 /// One vector register.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(64))]
-pub(crate) struct Row(pub [Chunk; 4]);
-
-impl Row {
-    #[inline(always)]
-    pub fn lanes(&self) -> &Lanes {
-        bytemuck::cast_ref(self)
-    }
-
-    #[inline(always)]
-    pub fn lanes_mut(&mut self) -> &mut Lanes {
-        bytemuck::cast_mut(self)
-    }
-}
+pub(crate) struct Row(pub Lanes);
 
 /// The rows after the 256 VGPRs, which only steps see.
 pub(crate) mod row {
@@ -36,10 +17,9 @@ pub(crate) mod row {
     pub const SINK: u16 = 256;
     /// For each lane, the mask of the lanes before it: the low dword, then the high one.
     pub const LANES_BELOW: u16 = 257;
-    /// One for each source slot, to spread a scalar over a chunk.
-    pub const BROADCAST: u16 = 259;
+    pub const ZERO: u16 = 259;
     /// Values that pass between the steps of one instruction.
-    pub const TEMPORARIES: u16 = 262;
+    pub const TEMPORARIES: u16 = 260;
     pub const COUNT: u16 = TEMPORARIES + 24;
 }
 
@@ -63,39 +43,45 @@ pub(crate) struct Active {
     /// All ones in each active lane.
     pub row: Row,
     pub mask: u64,
-    first_chunk: u8,
-    end_chunk: u8,
 }
 
 impl Active {
     #[inline(always)]
     pub fn set(&mut self, mask: u64) {
-        if mask == self.mask {
-            return;
+        if mask != self.mask {
+            self.mask = mask;
+            self.row.0 = each(|lane| spread(mask, lane));
         }
-        self.mask = mask;
-        self.first_chunk = (mask.trailing_zeros() / 16) as u8;
-        self.end_chunk = (4 - mask.leading_zeros() / 16) as u8;
-        for (index, chunk) in self.row.0.iter_mut().enumerate() {
-            *chunk = spread(mask, index);
-        }
-    }
-
-    #[inline(always)]
-    pub fn chunks(&self) -> Range<usize> {
-        self.first_chunk.into()..self.end_chunk.into()
     }
 }
 
-/// One chunk's bits of a lane mask, each as a lane of all ones or all zeros.
-#[inline(always)]
-pub(crate) fn spread(mask: u64, chunk: usize) -> Chunk {
-    let bits = (mask >> (chunk * CHUNK_LANES)) as u32;
-    let mut lanes = [0; CHUNK_LANES];
-    for (lane, value) in lanes.iter_mut().enumerate() {
-        *value = if bits & 1 << lane != 0 { u32::MAX } else { 0 };
+/// Each lane's bit in the low dword of a mask, and in the high one. Loops that use these tables
+/// vectorise with 32-bit lanes, which a 64-bit shift would prevent.
+pub(crate) const LANE_BITS: [Lanes; 2] = {
+    let (mut bits, mut lane) = ([[0; 64]; 2], 0);
+    while lane < 64 {
+        bits[lane / 32][lane] = 1 << (lane % 32);
+        lane += 1;
     }
-    lanes
+    bits
+};
+
+/// A lane's bit of a mask, as all ones or all zeros.
+#[inline(always)]
+pub(crate) fn spread(mask: u64, lane: usize) -> u32 {
+    let bit = mask as u32 & LANE_BITS[0][lane] | (mask >> 32) as u32 & LANE_BITS[1][lane];
+    if bit != 0 { u32::MAX } else { 0 }
+}
+
+/// The mask of the lanes that pass a test.
+#[inline(always)]
+pub(crate) fn ballot(mut test: impl FnMut(usize) -> bool) -> u64 {
+    let (mut low, mut high) = (0, 0);
+    for (lane, (low_bit, high_bit)) in LANE_BITS[0].iter().zip(&LANE_BITS[1]).enumerate() {
+        let passes = u32::from(test(lane)).wrapping_neg();
+        (low, high) = (low | low_bit & passes, high | high_bit & passes);
+    }
+    u64::from(low) | u64::from(high) << 32
 }
 
 pub(crate) struct Registers {
@@ -111,14 +97,14 @@ impl Registers {
     pub fn new() -> Box<Registers> {
         let mut registers = Box::new(Registers {
             rows: [Row::zeroed(); row::COUNT as usize],
-            active: Active { row: Row::zeroed(), mask: 0, first_chunk: 0, end_chunk: 0 },
+            active: Active { row: Row::zeroed(), mask: 0 },
             scalars: [0; 256],
             mode: Mode::new(0),
             wave_size: WaveSize::Wave64,
             interpolants: Interpolants::default(),
         });
         for half in 0..2 {
-            *registers.rows[usize::from(row::LANES_BELOW) + half].lanes_mut() =
+            registers.rows[usize::from(row::LANES_BELOW) + half].0 =
                 std::array::from_fn(|lane| (((1u64 << lane) - 1) >> (32 * half)) as u32);
         }
         registers
@@ -180,13 +166,13 @@ impl Registers {
     /// The VGPR that comes `offset` after the first of an operand.
     #[inline]
     pub fn vgpr(&self, first: Operand, offset: usize) -> &Lanes {
-        self.rows[first.code() as usize % 256 + offset].lanes()
+        &self.rows[first.code() as usize % 256 + offset].0
     }
 
     /// Writes the active lanes of the VGPR that comes `offset` after the first of an operand.
     #[inline]
     pub fn set_vgpr(&mut self, first: Operand, offset: usize, values: &Lanes) {
-        let row = self.rows[first.code() as usize % 256 + offset].lanes_mut();
+        let row = &mut self.rows[first.code() as usize % 256 + offset].0;
         merge(row, values, &self.active);
     }
 }
@@ -198,7 +184,6 @@ pub(crate) fn merge(into: &mut Lanes, values: &Lanes, active: &Active) {
         *into = *values;
         return;
     }
-    for ((old, new), mask) in into.iter_mut().zip(values).zip(active.row.lanes()) {
-        *old = new & mask | *old & !mask;
-    }
+    let (old, mask) = (&*into, &active.row.0);
+    *into = each(|lane| values[lane] & mask[lane] | old[lane] & !mask[lane]);
 }

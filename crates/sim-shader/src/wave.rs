@@ -85,12 +85,12 @@ impl Wave {
 
     #[inline]
     pub fn vgpr(&self, index: usize) -> &Lanes {
-        self.registers.rows[..256][index].lanes()
+        &self.registers.rows[..256][index].0
     }
 
     #[inline]
     pub fn vgpr_mut(&mut self, index: usize) -> &mut Lanes {
-        self.registers.rows[..256][index].lanes_mut()
+        &mut self.registers.rows[..256][index].0
     }
 
     /// Bits beyond the wave's size are dropped.

@@ -3,7 +3,7 @@
 use scoria_isa::{Dpp8, Dpp16, Opcode};
 
 use super::{Kernel, Source, Step};
-use crate::registers::{CHUNK_LANES, Registers, merge, scalar};
+use crate::registers::{Registers, merge, scalar};
 
 /// How each lane finds its source. It travels as a step's sources and parameters.
 struct Permutation {
@@ -38,26 +38,21 @@ impl Permutation {
 fn permute(registers: &mut Registers, step: &Step) {
     let [has_source, low, high, options] = step.parameters;
     let columns = step.src[1].uniform(registers) | step.src[2].uniform(registers) << 32;
-    let columns: [usize; CHUNK_LANES] =
-        std::array::from_fn(|lane| (columns >> (4 * lane)) as usize % 16);
-    let fetchable = if options & FETCH_INACTIVE != 0 { u64::MAX } else { registers.active.mask };
-    let mut valid = 0;
-    for chunk in registers.active.chunks() {
-        let from = (chunk ^ usize::from(options & OTHER_ROW != 0)) % 4;
-        let (row, fetchable) =
-            (registers.rows[usize::from(step.src[0].row)].0[from], fetchable >> (16 * from));
-        let mut values = columns.map(|column| row[column]);
-        let mut found = has_source;
-        if fetchable as u16 != u16::MAX || has_source != 0xffff {
-            for (lane, value) in values.iter_mut().enumerate() {
-                let is_found = (fetchable >> columns[lane]) as u32 & has_source >> lane & 1;
-                *value &= is_found.wrapping_neg();
-                found &= !((is_found ^ 1) << lane);
-            }
-        }
-        registers.rows[usize::from(step.rows[0])].0[chunk] = values;
-        valid |= u64::from(found) << (16 * chunk);
+    let flip = if options & OTHER_ROW != 0 { 16 } else { 0 };
+    let columns: [usize; 16] =
+        std::array::from_fn(|lane| (columns >> (4 * lane)) as usize % 16 + flip);
+    let source = |lane: usize| (lane & 48 ^ columns[lane % 16]) % 64;
+    let row = &registers.rows[usize::from(step.src[0].row)].0;
+    let mut values = crate::each(|lane| row[source(lane)]);
+    let mut valid = u64::from(has_source) * 0x0001_0001_0001_0001;
+    let (active, whole_wave) =
+        (registers.active.mask, u64::MAX >> (64 - registers.wave_size.lanes()));
+    if options & FETCH_INACTIVE == 0 && active != whole_wave {
+        valid &= crate::lanes_of(active)
+            .fold(0, |found, lane| found | (active >> source(lane) & 1) << lane);
     }
+    crate::lanes_of(active & !valid).for_each(|lane| values[lane] = 0);
+    registers.rows[usize::from(step.rows[0])].0 = values;
     let written = if options & ZERO_WITHOUT_SOURCE != 0 { u64::MAX } else { valid };
     registers
         .active
@@ -120,7 +115,7 @@ fn move_relative(registers: &mut Registers, step: &Step, moves: [bool; 2]) {
     let values = std::array::from_fn(|lane| source.lane(registers, lane) as u32);
     let target = usize::from(step.rows[0]) + by(moves[1]);
     if let Some(row) = registers.rows[..256].get_mut(target) {
-        merge(row.lanes_mut(), &values, &registers.active);
+        merge(&mut row.0, &values, &registers.active);
     }
 }
 
@@ -136,13 +131,13 @@ pub(super) fn kernel(opcode: Opcode) -> Option<Kernel> {
         },
         Opcode::VWritelaneB32 => |r, step| {
             let (lane, value) = (selected_lane(r, step), step.src[0].uniform(r));
-            r.rows[usize::from(step.rows[0])].lanes_mut()[lane] = value as u32;
+            r.rows[usize::from(step.rows[0])].0[lane] = value as u32;
         },
         Opcode::VSwapB32 => |r, step| {
             let rows = [step.rows[0], step.src[0].row].map(usize::from);
-            let values = rows.map(|row| *r.rows[row].lanes());
-            merge(r.rows[rows[0]].lanes_mut(), &values[1], &r.active);
-            merge(r.rows[rows[1]].lanes_mut(), &values[0], &r.active);
+            let values = rows.map(|row| r.rows[row].0);
+            merge(&mut r.rows[rows[0]].0, &values[1], &r.active);
+            merge(&mut r.rows[rows[1]].0, &values[0], &r.active);
         },
         Opcode::VMovrelsB32 => |r, step| move_relative(r, step, [true, false]),
         Opcode::VMovreldB32 => |r, step| move_relative(r, step, [false, true]),

@@ -28,8 +28,8 @@ pub(super) fn run(registers: &mut Registers, step: &Step) {
         lane.src = [0, 1, 2].map(|slot| step.src[slot].lane(registers, index));
         lane.flag = vcc >> index & 1 != 0;
         let result = (step.each_lane)(&mut lane);
-        registers.rows[usize::from(step.rows[0])].lanes_mut()[index] = result as u32;
-        registers.rows[usize::from(step.rows[1])].lanes_mut()[index] = (result >> 32) as u32;
+        registers.rows[usize::from(step.rows[0])].0[index] = result as u32;
+        registers.rows[usize::from(step.rows[1])].0[index] = (result >> 32) as u32;
         flags |= u64::from(lane.flag) << index;
     }
     registers.set_pair(step.scalars, flags);

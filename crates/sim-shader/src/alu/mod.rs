@@ -22,24 +22,22 @@ use crate::registers::{Registers, row, scalar as place};
 
 type Kernel = fn(&mut Registers, &Step);
 
-/// Where a step finds one of its inputs.
+/// Where a step finds one of its inputs: a constant, scalar registers or a row. The two that it is
+/// not are zero, so a kernel reads any source as the OR of all three, without a branch.
 #[derive(Clone, Copy)]
 struct Source {
-    /// Added to the two scalar registers, which are the zero register unless this is one.
     constant: u64,
     scalars: [u8; 2],
     row: u16,
-    /// Masks a chunk's number: all ones for a vector, zero for a value broadcast to one chunk.
-    chunk_mask: u8,
 }
 
 impl Source {
     const fn constant(constant: u64) -> Source {
-        Source { constant, scalars: [place::ZERO; 2], row: row::BROADCAST, chunk_mask: 0 }
+        Source { constant, scalars: [place::ZERO; 2], row: row::ZERO }
     }
 
     const fn row(row: u16) -> Source {
-        Source { row, chunk_mask: 3, ..Source::constant(0) }
+        Source { row, ..Source::constant(0) }
     }
 
     const fn scalars(first: u8, dwords: u32) -> Source {
@@ -67,7 +65,7 @@ impl Source {
     }
 
     fn is_vector(&self) -> bool {
-        self.chunk_mask != 0
+        self.row != row::ZERO
     }
 
     fn is_constant(&self) -> bool {
@@ -86,7 +84,7 @@ impl Source {
         if !self.is_vector() {
             return self.uniform(registers);
         }
-        let dword = |row: u16| u64::from(registers.rows[usize::from(row)].lanes()[lane]);
+        let dword = |row: u16| u64::from(registers.rows[usize::from(row)].0[lane]);
         dword(self.row) | dword(self.row + 1) << 32
     }
 }
@@ -111,9 +109,6 @@ impl Step {
     fn new(kernel: Kernel, sources: &[Source]) -> Step {
         let mut src = [Source::constant(0); 3];
         src[..sources.len()].copy_from_slice(sources);
-        for (slot, source) in src.iter_mut().enumerate().filter(|(_, each)| !each.is_vector()) {
-            source.row = row::BROADCAST + slot as u16;
-        }
         let (rows, scalars) = ([row::SINK; 2], [place::SINK; 2]);
         Step { kernel, each_lane: |_| 0, src, rows, scalars, parameters: [0; 4] }
     }

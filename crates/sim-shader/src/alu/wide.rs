@@ -3,12 +3,16 @@
 //! The functions that choose a kernel are compiled once for each host target, and the closures that
 //! they return inherit that target. So the host's features are tested when a shader is decoded, and
 //! never while it runs. Everything that a closure calls must be inlined into it to gain from that.
+//!
+//! Every kernel is one loop over all 64 lanes, whatever the wave's size and mask. Shorter loops are
+//! unrolled before the compiler gets to vectorise them, and then often stay scalar.
 
 use scoria_isa::Opcode;
 
 use super::float::{self, LEAST_NORMAL, Rounding, SIGN, flush, flush_half, threshold};
 use super::{Kernel, Step, lanewise};
-use crate::registers::{CHUNK_LANES, Chunk, Registers, scalar, spread};
+use crate::registers::{Registers, ballot, scalar, spread};
+use crate::{Interpolants, Lanes};
 
 macro_rules! for_each_host {
     ($($function:item)*) => {
@@ -19,89 +23,79 @@ macro_rules! for_each_host {
     };
 }
 
-impl Registers {
-    /// Spreads the scalar sources over a chunk each. Doing it for all of them saves a branch.
-    #[inline(always)]
-    fn broadcast<const N: usize>(&mut self, step: &Step) {
-        for (slot, source) in step.src[..N].iter().enumerate() {
-            let value = self.scalar(source.scalars[0]) | source.constant as u32;
-            self.rows[usize::from(super::row::BROADCAST) + slot].0[0] = [value; CHUNK_LANES];
-        }
-    }
+/// A step's first `N` sources.
+struct Inputs<'a, const N: usize> {
+    rows: [&'a Lanes; N],
+    scalars: [u32; N],
+}
 
+impl<const N: usize> Inputs<'_, N> {
     #[inline(always)]
-    fn inputs<const N: usize>(&self, step: &Step, chunk: usize) -> [Chunk; N] {
-        let mut inputs = [[0; CHUNK_LANES]; N];
-        for (input, source) in inputs.iter_mut().zip(&step.src) {
-            *input =
-                self.rows[usize::from(source.row)].0[chunk & usize::from(source.chunk_mask) & 3];
+    fn at(&self, lane: usize) -> [u32; N] {
+        let mut values = self.scalars;
+        for (value, row) in values.iter_mut().zip(self.rows) {
+            *value |= row[lane];
+        }
+        values
+    }
+}
+
+impl Registers {
+    #[inline(always)]
+    fn inputs<const N: usize>(&self, step: &Step) -> Inputs<'_, N> {
+        let mut inputs = Inputs { rows: [&self.active.row.0; N], scalars: [0; N] };
+        for (slot, source) in step.src[..N].iter().enumerate() {
+            inputs.rows[slot] = &self.rows[usize::from(source.row)].0;
+            inputs.scalars[slot] = self.scalar(source.scalars[0]) | source.constant as u32;
         }
         inputs
     }
 
+    /// Writes the step's result in the active lanes, given each lane's sources and its number.
     #[inline(always)]
-    fn put(&mut self, row: u16, chunk: usize, values: Chunk) {
-        let active = self.active.row.0[chunk % 4];
-        let place = &mut self.rows[usize::from(row)].0[chunk % 4];
-        let mut merged = *place;
-        for lane in 0..CHUNK_LANES {
-            merged[lane] = if (active[lane] as i32) < 0 { values[lane] } else { merged[lane] };
+    fn fill<const N: usize>(&mut self, step: &Step, f: impl Fn([u32; N], usize) -> u32) {
+        let (inputs, row) = (self.inputs(step), usize::from(step.rows[0]));
+        let (old, active) = (&self.rows[row].0, &self.active.row.0);
+        let mut merged = [0; 64];
+        for (lane, value) in merged.iter_mut().enumerate() {
+            *value = (f(inputs.at(lane), lane) ^ old[lane]) & active[lane] ^ old[lane];
         }
-        *place = merged;
-    }
-
-    /// Runs `f` on each lane's sources and its flag, which is all ones or all zeros. The flags come
-    /// from the third source if `READS`; the ones that `f` gives go to a lane mask if `WRITES`.
-    #[inline(always)]
-    fn each<const N: usize, const READS: bool, const WRITES: bool>(
-        &mut self,
-        step: &Step,
-        has_result: bool,
-        f: impl Fn([u32; N], u32) -> (u32, bool),
-    ) {
-        let step = *step;
-        self.broadcast::<N>(&step);
-        let (flags_in, mut flags_out) = (if READS { step.src[2].uniform(self) } else { 0 }, 0);
-        for chunk in self.active.chunks() {
-            let (inputs, flags) = (self.inputs::<N>(&step, chunk), spread(flags_in, chunk));
-            let (mut results, mut bits) = ([0; CHUNK_LANES], 0u32);
-            for lane in 0..CHUNK_LANES {
-                let mut sources = [0; N];
-                for slot in 0..N {
-                    sources[slot] = inputs[slot][lane];
-                }
-                let (result, flag) = f(sources, flags[lane]);
-                results[lane] = result;
-                bits |= if flag { 1 << lane } else { 0 };
-            }
-            flags_out |= u64::from(bits) << (chunk * CHUNK_LANES);
-            if has_result {
-                self.put(step.rows[0], chunk, results);
-            }
-        }
-        if WRITES {
-            self.set_pair(step.scalars, flags_out & self.active.mask);
-        }
+        self.rows[row].0 = merged;
     }
 
     #[inline(always)]
     fn map<const N: usize>(&mut self, step: &Step, f: impl Fn([u32; N]) -> u32) {
-        self.each::<N, false, false>(
+        self.fill(
             step,
-            true,
             #[inline(always)]
-            |sources, _| (f(sources), false),
+            |sources, _| f(sources),
         );
     }
 
     #[inline(always)]
     fn test(&mut self, step: &Step, f: impl Fn([u32; 2]) -> bool) {
-        self.each::<2, false, true>(
-            step,
-            false,
+        let inputs = self.inputs(step);
+        let mask = ballot(
             #[inline(always)]
-            |sources, _| (0, f(sources)),
+            |lane| f(inputs.at(lane)),
         );
+        self.set_pair(step.scalars, mask & self.active.mask);
+    }
+
+    /// `f` takes a carry, as all ones or all zeros, and gives a sum and a carry in the sign bit.
+    #[inline(always)]
+    fn add_with_carry(&mut self, step: &Step, f: impl Fn([u32; 2], u32) -> (u32, u32)) {
+        let (inputs, carries) = (self.inputs(step), step.src[2].uniform(self));
+        let mask = ballot(
+            #[inline(always)]
+            |lane| f(inputs.at(lane), spread(carries, lane)).1 >= SIGN,
+        );
+        self.fill(
+            step,
+            #[inline(always)]
+            |sources, lane| f(sources, spread(carries, lane)).0,
+        );
+        self.set_pair(step.scalars, mask & self.active.mask);
     }
 
     /// Like `map`, on floats whose denormals are flushed below these thresholds.
@@ -130,44 +124,27 @@ impl Registers {
         [threshold(self.mode.single.flushes_inputs), threshold(self.mode.single.flushes_outputs)]
     }
 
-    /// One of the three parameters of an attribute's channel, for each lane of a chunk.
+    /// Some of the three parameters of an attribute's channel, for each lane.
     #[inline(always)]
-    fn parameters<const N: usize>(
-        &self,
-        step: &Step,
-        chunk: usize,
-        which: [usize; N],
-    ) -> [Chunk; N] {
-        let [attribute, channel, ..] = step.parameters.map(|parameter| parameter as usize);
-        let interpolants = &self.interpolants;
-        let mut parameters = [[0; CHUNK_LANES]; N];
-        for quad in 0..4 {
-            let primitive = usize::from(interpolants.primitive_of_quad[(chunk * 4 + quad) % 16]);
-            let values = interpolants.values.get(primitive * interpolants.attributes + attribute);
-            let values = values.unwrap_or(&[[0.0; 4]; 3]);
+    fn parameters<const N: usize>(&self, step: &Step, which: [usize; N]) -> [Lanes<f32>; N] {
+        let (attribute, channel) = (step.parameters[0] as usize, step.parameters[1] as usize % 4);
+        let Interpolants { attributes, values, primitive_of_quad } = &self.interpolants;
+        let of = |primitive: u8| {
+            values.get(usize::from(primitive) * attributes + attribute).unwrap_or(&[[0.0; 4]; 3])
+        };
+        let mut parameters = [[0.0; 64]; N];
+        if *primitive_of_quad == [primitive_of_quad[0]; 16] {
             for (lanes, which) in parameters.iter_mut().zip(which) {
-                lanes[4 * quad..][..4].fill(values[which][channel % 4].to_bits());
+                *lanes = [of(primitive_of_quad[0])[which][channel]; 64];
+            }
+            return parameters;
+        }
+        for (quad, &primitive) in primitive_of_quad.iter().enumerate() {
+            for (lanes, which) in parameters.iter_mut().zip(which) {
+                lanes[4 * quad..][..4].fill(of(primitive)[which][channel]);
             }
         }
         parameters
-    }
-
-    /// `slope * barycentric + base`. The base is `P0` for the first slope, else the second source.
-    #[inline(always)]
-    fn interpolate<const SLOPE: usize>(&mut self, step: &Step) {
-        let (step, [_, output]) = (*step, self.thresholds());
-        self.broadcast::<1>(&step);
-        for chunk in self.active.chunks() {
-            let [weights, sums] = self.inputs(&step, chunk);
-            let [origins, slopes] = self.parameters(&step, chunk, [0, SLOPE]);
-            let (bases, mut results) = (if SLOPE == 1 { origins } else { sums }, [0; CHUNK_LANES]);
-            for lane in 0..CHUNK_LANES {
-                let (slope, weight) = (f32::from_bits(slopes[lane]), f32::from_bits(weights[lane]));
-                let sum = slope.mul_add(weight, f32::from_bits(bases[lane]));
-                results[lane] = flush(sum.to_bits(), output);
-            }
-            self.put(step.rows[0], chunk, results);
-        }
     }
 }
 
@@ -380,15 +357,15 @@ for_each_host! {
             VMax3I32 => bits!(|[a, b, c]| (a as i32).max(b as i32).max(c as i32) as u32),
             VMed3I32 => bits!(|[a, b, c]| median(a as i32, b as i32, c as i32) as u32),
             VAddCoU32 | VAddCoCiU32 => |r, step| {
-                r.each::<2, true, true>(step, true, |[a, b], carry| {
+                r.add_with_carry(step, |[a, b], carry| {
                     let sum = a.wrapping_add(b).wrapping_sub(carry);
-                    (sum, ((a & b | (a | b) & !sum) as i32) < 0)
+                    (sum, a & b | (a | b) & !sum)
                 });
             },
             VSubCoU32 | VSubCoCiU32 => |r, step| {
-                r.each::<2, true, true>(step, true, |[a, b], borrow| {
+                r.add_with_carry(step, |[a, b], borrow| {
                     let difference = a.wrapping_sub(b).wrapping_add(borrow);
-                    (difference, ((!a & b | (!a | b) & difference) as i32) < 0)
+                    (difference, !a & b | (!a | b) & difference)
                 });
             },
             _ => return None,
@@ -400,7 +377,8 @@ for_each_host! {
         Some(match opcode {
             VMovB32 => bits!(|[a]| a),
             VCndmaskB32 => |r, step| {
-                r.each::<2, true, false>(step, true, |[a, b], flag| (a & !flag | b & flag, false));
+                let mask = step.src[2].uniform(r);
+                r.fill(step, |[a, b], lane| (a ^ b) & spread(mask, lane) ^ a);
             },
             VNotB32 => bits!(|[a]| !a),
             VAndB32 => bits!(|[a, b]| a & b),
@@ -468,13 +446,22 @@ for_each_host! {
             VCubescF32 => floats!(|[x, y, z]| float::cube([x, y, z])[1]),
             VCubetcF32 => floats!(|[x, y, z]| float::cube([x, y, z])[2]),
             VCubemaF32 => floats!(|[x, y, z]| float::cube([x, y, z])[3]),
-            VInterpP1F32 => |r, step| r.interpolate::<1>(step),
-            VInterpP2F32 => |r, step| r.interpolate::<2>(step),
+            VInterpP1F32 => |r, step| {
+                let ([origins, slopes], [_, output]) = (r.parameters(step, [0, 1]), r.thresholds());
+                r.fill(step, |[i], lane| {
+                    flush(slopes[lane].mul_add(f32::from_bits(i), origins[lane]).to_bits(), output)
+                });
+            },
+            VInterpP2F32 => |r, step| {
+                let ([slopes], [_, output]) = (r.parameters(step, [2]), r.thresholds());
+                r.fill(step, |[j, sum], lane| {
+                    let sum = slopes[lane].mul_add(f32::from_bits(j), f32::from_bits(sum));
+                    flush(sum.to_bits(), output)
+                });
+            },
             VInterpMovF32 => |r, step| {
-                for chunk in r.active.chunks() {
-                    let [values] = r.parameters(step, chunk, [step.parameters[2] as usize % 3]);
-                    r.put(step.rows[0], chunk, values);
-                }
+                let [values] = r.parameters(step, [step.parameters[2] as usize % 3]);
+                r.fill(step, |[], lane| values[lane].to_bits());
             },
             _ => return None,
         })

@@ -14,7 +14,7 @@ use scoria_sim_texture::Codec;
 use super::{Places, deliver, each};
 use crate::Lanes;
 use crate::execute::Execution;
-use crate::registers::Registers;
+use crate::registers::{Registers, ballot};
 
 /// The lanes' positions in a buffer.
 struct Addressing {
@@ -73,13 +73,9 @@ fn places(addressing: &Addressing, skip: u32) -> Places {
         _ if buffer.swizzle_enable() => (&positions, None, Some(room)),
         _ => (&offsets, None, Some(room)),
     };
-    let below = |values: &Lanes, limit: Option<u32>| {
-        limit.map_or(u64::MAX, |limit| {
-            values
-                .iter()
-                .enumerate()
-                .fold(0, |mask, (lane, &value)| mask | u64::from(value < limit) << lane)
-        })
+    let below = |values: &Lanes, limit: Option<u32>| match limit {
+        Some(limit) => ballot(|lane| values[lane] < limit),
+        None => u64::MAX,
     };
     let base = buffer.address() + u64::from(*scalar_offset);
     Places {

@@ -77,7 +77,7 @@ impl Execution<'_> {
         }
         let (mut address, mut count) = ([&[][..]; 13], 0);
         for (slot, index) in address.iter_mut().zip(instruction.image_address(fields)) {
-            *slot = &registers.rows[index as usize].lanes()[..wave.lanes() as usize];
+            *slot = &registers.rows[index as usize].0[..wave.lanes() as usize];
             count += 1;
         }
         let request = Request {

@@ -15,23 +15,13 @@ pub(crate) use image::{ImageUnit, texture_instruction};
 
 use crate::execute::Execution;
 use crate::registers::Registers;
-use crate::{Lanes, lanes_of};
+use crate::{Lanes, each, lanes_of};
 
 /// Where one dword, or less, of each lane's access lies.
 struct Places {
     addresses: Lanes<u64>,
     /// The active lanes that are in range. The others read zero and write nothing.
     lanes: u64,
-}
-
-/// Like `array::from_fn`, in a form that vectorises.
-#[inline(always)]
-fn each<T: Copy + Default>(mut value: impl FnMut(usize) -> T) -> Lanes<T> {
-    let mut lanes = [T::default(); 64];
-    for (lane, slot) in lanes.iter_mut().enumerate() {
-        *slot = value(lane);
-    }
-    lanes
 }
 
 impl Places {

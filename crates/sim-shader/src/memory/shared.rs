@@ -190,7 +190,7 @@ fn swizzled(pattern: u16, lane: usize) -> usize {
 
 /// The permutations work on each 32 lanes apart, and an inactive lane gives zero.
 fn permute(instruction: &Instruction, offset: u16, registers: &mut Registers) {
-    let (active, first) = (registers.active.row.lanes(), registers.vgpr(instruction.src[0], 0));
+    let (active, first) = (&registers.active.row.0, registers.vgpr(instruction.src[0], 0));
     let beside = |lane: usize, other: usize| lane & 32 | (other % 32);
     let addressed =
         |lane: usize| beside(lane, first[lane].wrapping_add(offset.into()) as usize / 4);
