@@ -5,6 +5,11 @@
 
 use scoria_hw::chip::Card;
 use scoria_hw::format::{Format, NumberType};
+use scoria_hw::regs::ExportFormat;
+use scoria_ir::Slot;
+use scoria_isa::WaveSize;
+
+use crate::{TessellationInfo, UserData};
 
 /// The most colour targets that a pixel shader can export to.
 pub const MAX_COLOR_TARGETS: usize = 8;
@@ -25,24 +30,59 @@ pub struct CompilerOptions {
 /// What the shaders of one hardware stage need to know about their surroundings.
 #[derive(Clone, Debug, Default)]
 pub struct ShaderInfo {
-    /// 32 or 64.
-    pub wave_size: u32,
+    /// The size of a subgroup, if the application asked for one.
+    pub wave_size: Option<WaveSize>,
     /// Vertex fetch, to be built into a vertex shader.
     pub vs_prolog: VsPrologInfo,
     /// Colour export, to be built into a fragment shader.
     pub ps_epilog: PsEpilogInfo,
+    /// What passes through the rasteriser. The stages on both sides of it must be told the same.
+    pub parameters: Vec<ParameterInfo>,
+    /// What passes through the tessellator. The stages on both sides of it must be told the same.
+    pub tessellation: Option<TessellationInfo>,
     /// Draws are repeated for each view, and each view renders to the layer of its number.
     pub multiview: bool,
     /// The fragment shader runs once for each sample, whatever it reads.
     pub sample_shading: bool,
-    /// The rasteriser may be given points, so that a point size must reach it.
-    pub may_draw_points: bool,
-    /// Vertices in an input patch, when there is tessellation.
-    pub patch_control_points: u32,
-    /// The origin of the tessellation domain is at the lower left, which reverses the winding.
-    pub lower_left_domain: bool,
     /// The last vertex of a primitive gives its flat attributes, not the first.
     pub provoking_vertex_last: bool,
+}
+
+/// One component of an input or output, as [`Io::place`](scoria_ir::Io::place) names it.
+pub type Place = (Slot, u8, u8);
+
+/// Four components that go from the last geometry stage to the fragment shader.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ParameterInfo {
+    pub components: [Option<Place>; 4],
+    pub source: ParameterSource,
+}
+
+/// Where a fragment's value of a parameter comes from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum ParameterSource {
+    #[default]
+    Interpolated,
+    /// The provoking vertex.
+    Flat,
+    /// The primitive itself. Such parameters come last.
+    Primitive,
+}
+
+/// Where the descriptors of one of a shader's resources are.
+#[derive(Clone, Copy, Debug)]
+pub struct ResourceInfo {
+    /// The address of the table that holds them.
+    pub table: UserData,
+    /// Bytes from the start of the table to the first element.
+    pub offset: u32,
+    pub stride: u32,
+    /// Bytes from the start of an element to its sampler.
+    pub sampler_offset: u32,
+    /// The sampler of every element, if it is known.
+    pub sampler: Option<[u32; 4]>,
+    /// The table holds the buffer's contents, not a descriptor.
+    pub inline: bool,
 }
 
 /// The widths of a vertex attribute's channels, from the lowest bit up.
@@ -82,6 +122,11 @@ impl VertexFormat {
         VertexFormat { channels, number: info.number, bgra }
     }
 
+    /// The locations that an attribute takes: two for three or four 64-bit channels.
+    pub const fn locations(self) -> u32 {
+        self.bytes().div_ceil(16)
+    }
+
     pub const fn bytes(self) -> u32 {
         match self.channels {
             VertexChannels::Array { count, bits } => count as u32 * bits as u32 / 8,
@@ -104,7 +149,7 @@ pub enum VertexRate {
 #[derive(Clone, Copy, Debug)]
 pub struct AttributeInfo {
     pub location: u32,
-    /// Which descriptor of the table at [`UserData::VertexBuffers`](crate::UserData) to use.
+    /// Which descriptor of the table at [`UserData::VertexBuffers`] to use.
     pub descriptor: u32,
     /// Bytes from the start of an element.
     pub offset: u32,
@@ -118,36 +163,6 @@ pub struct AttributeInfo {
 #[derive(Clone, Debug, Default)]
 pub struct VsPrologInfo {
     pub attributes: Vec<AttributeInfo>,
-}
-
-/// The form in which a colour leaves the shader, with the values of `SPI_SHADER_COL_FORMAT`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub enum ExportFormat {
-    /// Nothing is exported.
-    #[default]
-    Zero = 0,
-    R32 = 1,
-    Gr32 = 2,
-    Ar32 = 3,
-    Fp16 = 4,
-    Unorm16 = 5,
-    Snorm16 = 6,
-    Uint16 = 7,
-    Sint16 = 8,
-    Abgr32 = 9,
-}
-
-impl ExportFormat {
-    /// The channels that reach the colour block, with red in bit 0.
-    pub const fn channel_mask(self) -> u32 {
-        match self {
-            ExportFormat::Zero => 0,
-            ExportFormat::R32 => 0b0001,
-            ExportFormat::Gr32 => 0b0011,
-            ExportFormat::Ar32 => 0b1001,
-            _ => 0b1111,
-        }
-    }
 }
 
 /// The range of a target whose integers are narrower than their 16-bit export. The colour block
@@ -164,7 +179,8 @@ pub enum IntegerClamp {
 /// How to export one colour.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct ColorExportInfo {
-    pub format: ExportFormat,
+    /// `None` if the colour goes nowhere.
+    pub format: Option<ExportFormat>,
     pub clamp: IntegerClamp,
 }
 

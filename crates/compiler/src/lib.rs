@@ -1,4 +1,7 @@
 //! The back end: IR to RDNA machine code.
+//!
+//! [`compile`] takes the shaders that share a hardware stage. It lowers them into one body of
+//! [`amd`] operations, hands that to [`backend`], and works out the registers that launch it.
 
 #![forbid(unsafe_code)]
 
@@ -6,11 +9,16 @@ pub mod abi;
 pub mod amd;
 pub mod backend;
 mod info;
+mod program;
+mod stage;
 mod user_data;
 
 pub use info::{
-    AttributeInfo, ColorExportInfo, CompilerOptions, ExportFormat, HwStage, IntegerClamp,
-    MAX_COLOR_TARGETS, PsEpilogInfo, ShaderInfo, VertexChannels, VertexFormat, VertexRate,
+    AttributeInfo, ColorExportInfo, CompilerOptions, HwStage, IntegerClamp,
+    MAX_COLOR_TARGETS, ParameterInfo, ParameterSource, Place, PsEpilogInfo, ResourceInfo, ShaderInfo, VertexChannels, VertexFormat, VertexRate,
     VsPrologInfo,
 };
+pub use program::{Error, Part, Program, compile};
+pub use scoria_isa::WaveSize;
+pub use stage::TessellationInfo;
 pub use user_data::{UserData, UserSgpr};

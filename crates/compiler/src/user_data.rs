@@ -19,9 +19,9 @@ pub enum UserData {
     WorkgroupCount(u8),
     /// The address of the vertex buffers' descriptors.
     VertexBuffers,
-    /// The address of the ring that takes tessellation factors, shifted right by 8 bits.
+    /// The address of the ring that takes tessellation factors.
     TessFactorRing,
-    /// The address of the ring between the tessellation stages, shifted right by 8 bits.
+    /// The address of the ring between the tessellation stages.
     TessOffchipRing,
     /// Samples in a pixel.
     SampleCount,

@@ -59,6 +59,15 @@ impl Chip {
         !matches!(self, Chip::Navi21 | Chip::Navi22 | Chip::Navi23 | Chip::Navi24)
     }
 
+    /// The size of the cache that holds vertex parameters until pixel shaders have read them.
+    pub const fn parameter_cache_lines(self) -> u32 {
+        match self {
+            Chip::Navi21 | Chip::Navi22 | Chip::Navi23 => 1024,
+            Chip::Navi24 => 512,
+            Chip::VanGogh | Chip::Rembrandt | Chip::Raphael | Chip::Mendocino => 256,
+        }
+    }
+
     pub const fn bugs(self) -> Bugs {
         Bugs {
             restart_toggle_needs_delay: true,

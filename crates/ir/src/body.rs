@@ -238,6 +238,24 @@ impl Body {
         counts
     }
 
+    /// Changes an immediate in place, for renamings that leave nothing new to fold.
+    pub fn set_immediate(&mut self, value: Value, imm: impl Into<u64>) {
+        self.insts[value.index()].imm = imm.into();
+    }
+
+    /// Turns an instruction with a scalar result into a constant, in place. Its users fold when the
+    /// body is next rewritten.
+    pub fn replace_with_constant(&mut self, value: Value, bits: u64) {
+        let ty = self.ty(value);
+        self.insts[value.index()] = Inst::new(Op::Const, ty, bits & ty.mask());
+    }
+
+    /// Takes the effect out of an instruction with no result, so that
+    /// [`remove_dead_code`](crate::remove_dead_code) drops it.
+    pub fn erase(&mut self, value: Value) {
+        self.insts[value.index()] = Inst::new(Op::Undef, Type::B32, 0);
+    }
+
     /// Appends an instruction as it is.
     #[inline]
     pub(crate) fn push(&mut self, mut inst: Inst, args: &[Value]) -> Value {

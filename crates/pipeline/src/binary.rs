@@ -4,15 +4,7 @@ use scoria_compiler::{HwStage, UserData, UserSgpr};
 use scoria_hw::descriptor::{BoundsCheck, BufferDescriptor, Select};
 use scoria_hw::format::Format;
 
-use crate::Stage;
-
-/// A value for a register.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct RegisterWrite {
-    /// The byte address, which tells whether it is an SH, context or uconfig register.
-    pub address: u32,
-    pub value: u32,
-}
+use crate::{RegisterWrite, Stage};
 
 /// The kind of primitive that a tessellation or geometry shader sends to the rasteriser.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,8 +5,9 @@
 
 use std::sync::Arc;
 
-use scoria_compiler::{ExportFormat, IntegerClamp, MAX_COLOR_TARGETS, VertexFormat, VertexRate};
+use scoria_compiler::{IntegerClamp, MAX_COLOR_TARGETS, VertexFormat, VertexRate};
 use scoria_hw::format::{Format, NumberType};
+use scoria_hw::regs::ExportFormat;
 
 use crate::Stage;
 use crate::layout::PipelineLayout;
@@ -20,7 +21,7 @@ pub struct PipelineKey {
 
 impl PipelineKey {
     pub fn new(mut stages: Vec<StageKey>, mut state: StateKey) -> PipelineKey {
-        stages.sort_by_key(|stage| stage.stage as u8);
+        stages.sort_by_key(|stage| stage.stage);
         for stage in &mut stages {
             stage.specialization.sort_unstable();
         }
@@ -142,20 +143,20 @@ impl ColorTarget {
     fn export_format(self, needs_alpha: bool) -> ExportFormat {
         let info = self.format.info();
         let full_width = match (info.channels(), needs_alpha) {
-            (1, false) => ExportFormat::R32,
-            (1, true) => ExportFormat::Ar32,
-            (2, false) => ExportFormat::Gr32,
-            _ => ExportFormat::Abgr32,
+            (1, false) => ExportFormat::SPI_SHADER_32_R,
+            (1, true) => ExportFormat::SPI_SHADER_32_AR,
+            (2, false) => ExportFormat::SPI_SHADER_32_GR,
+            _ => ExportFormat::SPI_SHADER_32_ABGR,
         };
         match (info.bits[0], info.number) {
             (17.., _) => full_width,
-            (_, NumberType::Uint) => ExportFormat::Uint16,
-            (_, NumberType::Sint) => ExportFormat::Sint16,
+            (_, NumberType::Uint) => ExportFormat::SPI_SHADER_UINT16_ABGR,
+            (_, NumberType::Sint) => ExportFormat::SPI_SHADER_SINT16_ABGR,
             // The colour block cannot blend 16-bit normalised exports.
             (16, NumberType::Unorm | NumberType::Snorm) if self.blend => full_width,
-            (16, NumberType::Unorm) => ExportFormat::Unorm16,
-            (16, NumberType::Snorm) => ExportFormat::Snorm16,
-            _ => ExportFormat::Fp16,
+            (16, NumberType::Unorm) => ExportFormat::SPI_SHADER_UNORM16_ABGR,
+            (16, NumberType::Snorm) => ExportFormat::SPI_SHADER_SNORM16_ABGR,
+            _ => ExportFormat::SPI_SHADER_FP16_ABGR,
         }
     }
 
@@ -181,27 +182,27 @@ pub struct ColorFlags {
 /// The colour state, as far as it changes code: formats that are exported alike share a key.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct PsEpilogKey {
-    pub(crate) exports: [(ExportFormat, IntegerClamp); MAX_COLOR_TARGETS],
+    pub(crate) exports: [(Option<ExportFormat>, IntegerClamp); MAX_COLOR_TARGETS],
     pub(crate) flags: ColorFlags,
 }
 
 impl PsEpilogKey {
     /// `targets` is indexed by output location.
     pub fn new(targets: &[Option<ColorTarget>], mut flags: ColorFlags) -> PsEpilogKey {
-        let mut exports = [(ExportFormat::Zero, IntegerClamp::None); MAX_COLOR_TARGETS];
+        let mut exports = [(None, IntegerClamp::None); MAX_COLOR_TARGETS];
         for (location, (export, target)) in exports.iter_mut().zip(targets).enumerate() {
             if let Some(target) = target.filter(|target| target.written) {
                 let needs_alpha = target.blend && target.blend_reads_alpha
                     || location == 0 && flags.alpha_to_coverage;
-                *export = (target.export_format(needs_alpha), target.clamp());
+                *export = (Some(target.export_format(needs_alpha)), target.clamp());
             }
         }
-        flags.dual_source &= exports[0].0 != ExportFormat::Zero;
+        flags.dual_source &= exports[0].0.is_some();
         if flags.dual_source {
             exports[1] = exports[0];
         }
-        if flags.alpha_to_coverage && exports[0].0 == ExportFormat::Zero {
-            exports[0].0 = ExportFormat::Ar32;
+        if flags.alpha_to_coverage && exports[0].0.is_none() {
+            exports[0].0 = Some(ExportFormat::SPI_SHADER_32_AR);
         }
         PsEpilogKey { exports, flags }
     }

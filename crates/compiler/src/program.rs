@@ -1,0 +1,123 @@
+//! The compiler's entry point: the shaders of one hardware stage in, one program out.
+
+use scoria_hw::regs::Write;
+use scoria_ir::{Body, Effect, FloatControls, Op, Shader, Stage};
+use scoria_isa::WaveSize;
+
+use crate::backend;
+use crate::stage::{self, Context};
+use crate::{CompilerOptions, HwStage, ResourceInfo, ShaderInfo, UserData, UserSgpr};
+
+/// An optimised shader, and where each of its [`Shader::resources`] is bound.
+#[derive(Clone, Copy, Debug)]
+pub struct Part<'a> {
+    pub shader: &'a Shader,
+    pub resources: &'a [ResourceInfo],
+}
+
+/// Machine code for one hardware stage, and how to launch it.
+#[derive(Clone, Debug)]
+pub struct Program {
+    pub stage: HwStage,
+    pub binary: backend::Binary,
+    pub wave_size: WaveSize,
+    pub lds_bytes: u32,
+    /// Every register that follows from the program, but for its address and its user data.
+    pub registers: Vec<Write>,
+    /// The byte address of the stage's `PGM_LO` register.
+    pub address_register: u32,
+    pub user_data: Vec<UserSgpr>,
+    /// The dwords that [`UserData::SpillTable`] points to.
+    pub spilled_user_data: Vec<UserData>,
+    /// The IR that entered the back end, if it was asked for.
+    pub ir: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    #[error("{0} is not supported")]
+    Unsupported(&'static str),
+    /// The shaders break a rule or a limit of the API.
+    #[error("{0}")]
+    Invalid(&'static str),
+    #[error(transparent)]
+    Backend(#[from] backend::Error),
+}
+
+/// Compiles the one or two shaders that run in a hardware stage, given in the order that they run.
+pub fn compile(parts: &[Part<'_>], info: &ShaderInfo, options: &CompilerOptions) -> Result<Program, Error> {
+    let stage = hardware_stage(parts)?;
+    let wave_size = info.wave_size.unwrap_or_else(|| best_wave_size(parts[0].shader));
+    let context = Context::new(stage, parts, info, options, wave_size);
+    let (mut lowered, launch) = stage::lower(&context, parts)?;
+    let arguments = context.arguments.assign(&mut lowered.body);
+
+    let backend_options = backend::Options {
+        workgroup_size: launch.workgroup_size(wave_size),
+        wgp_mode: stage::uses_wgp_mode(stage),
+        lds_bytes: launch.lds_bytes(),
+        pixel_inputs: launch.pixel_inputs(),
+        enable_all_lanes: matches!(stage, HwStage::Hull | HwStage::Ngg),
+        scratch_bytes: lowered.scratch_size,
+        scratch_arguments: Some(arguments.scratch),
+        constant_data: &lowered.constant_data,
+        float_controls: merged_float_controls(parts),
+        debug: backend::Debug { validate: options.validate, disassemble: options.keep_disassembly, ..Default::default() },
+        ..backend::Options::new(options.card.chip.generation(), wave_size)
+    };
+    let binary = backend::compile(&lowered.body, &arguments.layout, &backend_options)?;
+
+    let (address_register, registers) = stage::registers(&context, &launch, &arguments, &binary);
+    let mut user_data = arguments.user_data;
+    if binary.scratch_bytes_per_wave == 0 {
+        user_data.retain(|sgpr| !matches!(sgpr.value, UserData::ScratchLo | UserData::ScratchHi));
+    }
+    Ok(Program {
+        stage,
+        binary,
+        wave_size,
+        lds_bytes: launch.lds_bytes(),
+        registers,
+        address_register,
+        user_data,
+        spilled_user_data: arguments.spilled,
+        ir: options.keep_ir.then(|| format!("{lowered:?}")),
+    })
+}
+
+fn hardware_stage(parts: &[Part<'_>]) -> Result<HwStage, Error> {
+    let stage = |index: usize| parts.get(index).map(|part| part.shader.stage);
+    match (stage(0), stage(1), stage(2)) {
+        (Some(Stage::Compute), None, None) => Ok(HwStage::Compute),
+        (Some(Stage::Fragment), None, None) => Ok(HwStage::Pixel),
+        (Some(Stage::Vertex), Some(Stage::TessControl), None) => Ok(HwStage::Hull),
+        (Some(Stage::Vertex | Stage::TessEval), None | Some(Stage::Geometry), None) => Ok(HwStage::Ngg),
+        _ => Err(Error::Invalid("these shaders do not make up a hardware stage")),
+    }
+}
+
+/// Subgroups have 64 lanes. A workgroup that would leave half of them idle runs as 32, provided
+/// that it cannot tell.
+fn best_wave_size(shader: &Shader) -> WaveSize {
+    let invocations = shader.workgroup_size.iter().fold(1u32, |product, &size| product.saturating_mul(size));
+    let is_small = shader.stage == Stage::Compute && invocations <= 32;
+    if is_small && !sees_subgroups(&shader.body) { WaveSize::Wave32 } else { WaveSize::Wave64 }
+}
+
+fn sees_subgroups(body: &Body) -> bool {
+    body.insts().iter().any(|inst| match inst.op {
+        Op::LoadInput => scoria_ir::Io::from(inst.imm).slot == scoria_ir::Slot::SubgroupSize,
+        _ => body.effect(inst) == Effect::Lanes,
+    })
+}
+
+/// Merged shaders share one float mode: each choice falls to the last shader that makes it.
+fn merged_float_controls(parts: &[Part<'_>]) -> [FloatControls; 3] {
+    [0, 1, 2].map(|width| {
+        let wishes = || parts.iter().rev().map(|part| part.shader.float_controls[width]);
+        FloatControls {
+            preserve_denormals: wishes().find_map(|wish| wish.preserve_denormals),
+            round_toward_zero: wishes().find_map(|wish| wish.round_toward_zero),
+        }
+    })
+}

@@ -1,0 +1,319 @@
+//! The argument layout of each hardware stage.
+//!
+//! Which registers a wave starts with depends on what it reads: user data is packed, some system
+//! values follow it, and a pixel shader's VGPRs close up around those that are switched off. What a
+//! shader reads is known only once it is lowered and its dead code is gone. So lowering reads
+//! arguments under provisional numbers, and [`Arguments::assign`] then renumbers those that
+//! survived. Only what must be known beforehand is planned: which values get a register at all.
+
+use scoria_hw::regs::{self, Register};
+use scoria_ir::{Body, Builder, Image, Io, Memory, Op, Slot, Space, Stage, Type, Value};
+use smallvec::SmallVec;
+
+use crate::abi::{ArgumentLayout, File};
+use crate::amd::{self, Intrinsic};
+use crate::backend::ScratchArguments;
+use crate::{HwStage, Part, UserData, UserSgpr};
+
+/// Provisional numbers. Those below both are real registers.
+const FIRST_TRAILING: u32 = 0x100;
+const FIRST_USER: u32 = 0x200;
+
+/// In a merged stage, user data starts after eight system SGPRs.
+const MERGED_SYSTEM_SGPRS: u32 = 8;
+const MERGED_SCRATCH_OFFSET: u32 = 5;
+/// When push constants need a pointer anyway, so many of their dwords still get registers.
+const PARTLY_INLINED_DWORDS: usize = 8;
+
+/// A system SGPR that follows the user data, in the hardware's order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Trailing {
+    WorkgroupX,
+    WorkgroupY,
+    WorkgroupZ,
+    /// Has the wave's index in its workgroup.
+    WorkgroupInfo,
+    /// Tells where in LDS a pixel wave's parameters are. It is always there.
+    PrimitiveMask,
+}
+
+/// The VGPRs that a pixel shader can ask for, in the order of the bits of `SPI_PS_INPUT_ENA`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum PixelInput {
+    PerspectiveSample = 0,
+    PerspectiveCenter = 1,
+    PerspectiveCentroid = 2,
+    LinearSample = 4,
+    LinearCenter = 5,
+    LinearCentroid = 6,
+    X = 8,
+    Y = 9,
+    Z = 10,
+    W = 11,
+    FrontFace = 12,
+    Ancillary = 13,
+    Coverage = 14,
+    /// The pixel's coordinates, as two 16-bit integers.
+    FixedPosition = 15,
+}
+
+/// What may be read, and how.
+pub(crate) struct Arguments {
+    stage: HwStage,
+    address_high: u32,
+    /// The values that get a register if they are read.
+    in_registers: SmallVec<[UserData; 32]>,
+    /// The values that are loaded from the spill table.
+    spilled: Vec<UserData>,
+}
+
+/// The registers that a lowered shader starts with.
+pub(crate) struct Assigned {
+    pub layout: ArgumentLayout,
+    pub scratch: ScratchArguments,
+    pub user_data: Vec<UserSgpr>,
+    pub spilled: Vec<UserData>,
+    /// What the stage's `USER_SGPR` field counts.
+    pub user_sgprs: u32,
+    trailing: u32,
+    /// A bit for each VGPR that is read; in a pixel shader, for each [`PixelInput`].
+    pub vgprs: u32,
+}
+
+impl Assigned {
+    pub fn has(&self, sgpr: Trailing) -> bool {
+        self.trailing >> sgpr as u32 & 1 != 0
+    }
+}
+
+impl Arguments {
+    pub fn plan(stage: HwStage, parts: &[Part<'_>], address_high: u32) -> Arguments {
+        use UserData::*;
+        let mut demand = Demand::default();
+        parts.iter().for_each(|&part| demand.add(part));
+        let mut in_registers: SmallVec<_> = match (stage, parts[0].shader.stage) {
+            (HwStage::Compute, _) if demand.workgroup_count => {
+                [ScratchLo, ScratchHi, WorkgroupCount(0), WorkgroupCount(1), WorkgroupCount(2)][..].into()
+            }
+            (HwStage::Compute, _) => [ScratchLo, ScratchHi][..].into(),
+            (HwStage::Pixel, _) => [ScratchLo, ScratchHi, ViewIndex, SampleCount][..].into(),
+            (_, Stage::Vertex) => [BaseVertex, BaseInstance, DrawId, ViewIndex, VertexBuffers][..].into(),
+            _ => [ViewIndex, TessOffchipRing][..].into(),
+        };
+        if stage == HwStage::Hull {
+            in_registers.extend([TessFactorRing, TessOffchipRing]);
+        }
+        let capacity = if stage == HwStage::Compute { 16 } else { 32 };
+
+        let mut tables = demand.tables;
+        tables.sort_unstable();
+        let free = capacity - in_registers.len();
+        let mut inlined = demand.push_dwords.count_ones() as usize;
+        if demand.push_pointer || tables.len() + inlined > free {
+            tables.insert(0, PushConstants);
+            inlined = free.saturating_sub(tables.len()).min(PARTLY_INLINED_DWORDS);
+        }
+        let mut spilled = Vec::new();
+        if tables.len() > free {
+            spilled.extend(tables.drain(free - 1..));
+            tables.push(SpillTable);
+        }
+        in_registers.extend(tables);
+        let dwords = (0..u64::BITS as u8).filter(|dword| demand.push_dwords >> dword & 1 != 0);
+        in_registers.extend(dwords.take(inlined).map(PushConstant));
+        Arguments { stage, address_high, in_registers, spilled }
+    }
+
+    /// A value, if it has a register.
+    pub fn in_register(&self, b: &mut Builder, value: UserData) -> Option<Value> {
+        let index = self.in_registers.iter().position(|&planned| planned == value)?;
+        Some(amd::register(b, File::Sgpr, FIRST_USER + index as u32))
+    }
+
+    pub fn user(&self, b: &mut Builder, value: UserData) -> Value {
+        self.in_register(b, value).unwrap_or_else(|| {
+            let index = self.spilled.iter().position(|&planned| planned == value);
+            let offset = b.u32(4 * index.expect("the plan has all the user data that is read") as u32);
+            let table = self.pointer(b, UserData::SpillTable);
+            amd::load_constant(b, Type::B32, table, offset)
+        })
+    }
+
+    /// The whole address that a dword of user data stands for.
+    pub fn pointer(&self, b: &mut Builder, value: UserData) -> Value {
+        let low = self.user(b, value);
+        self.widen(b, low)
+    }
+
+    /// Completes a 32-bit address.
+    pub fn widen(&self, b: &mut Builder, low: Value) -> Value {
+        let high = b.u32(self.address_high);
+        b.pack(low, high)
+    }
+
+    /// Gives real registers to the arguments that a lowered body reads.
+    pub fn assign(&self, body: &mut Body) -> Assigned {
+        let is_argument = |&value: &Value| {
+            matches!(Intrinsic::of(&body[value]), Some(Intrinsic::ScalarArgument | Intrinsic::VectorArgument))
+        };
+        let reads: Vec<Value> = body.values().filter(is_argument).collect();
+        let (user, trailing, vgprs) = self.used(body, &reads);
+        let is_merged = matches!(self.stage, HwStage::Hull | HwStage::Ngg);
+        let first_user = if is_merged { MERGED_SYSTEM_SGPRS } else { 0 };
+        let first_trailing = first_user + user.count_ones();
+
+        for value in reads {
+            let number = body[value].imm as u32;
+            let real = match (Intrinsic::of(&body[value]), number) {
+                (Some(Intrinsic::VectorArgument), _) if self.stage == HwStage::Pixel => pixel_vgprs(below(vgprs, number / 2)) + number % 2,
+                (_, FIRST_USER..) => first_user + below(user, number - FIRST_USER).count_ones(),
+                (_, FIRST_TRAILING..) => first_trailing + below(trailing, number - FIRST_TRAILING).count_ones(),
+                _ => number,
+            };
+            body.set_immediate(value, real);
+        }
+
+        let mut layout = ArgumentLayout::new();
+        let ring = layout.place(File::Sgpr, 0, 2);
+        let end = first_trailing + trailing.count_ones();
+        layout.place(File::Sgpr, 0, end);
+        let wave_offset = layout.place(File::Sgpr, if is_merged { MERGED_SCRATCH_OFFSET } else { end }, 1);
+        layout.skip(File::Vgpr, self.filled_vgprs(vgprs));
+        Assigned {
+            layout,
+            scratch: ScratchArguments { ring, indirect: false, wave_offset },
+            user_data: self.user_sgprs(user),
+            spilled: self.spilled.clone(),
+            user_sgprs: user.count_ones(),
+            trailing,
+            vgprs,
+        }
+    }
+
+    /// Masks of the user data, the trailing SGPRs and the VGPRs that a wave must be given.
+    fn used(&self, body: &Body, reads: &[Value]) -> (u32, u32, u32) {
+        let (mut user, mut trailing, mut vgprs) = (0, 0, 0);
+        for &value in reads {
+            match (Intrinsic::of(&body[value]), body[value].imm as u32) {
+                (Some(Intrinsic::VectorArgument), number) if self.stage == HwStage::Pixel => vgprs |= 1 << (number / 2),
+                (Some(Intrinsic::VectorArgument), number) => vgprs |= 1 << number,
+                (_, number @ FIRST_USER..) => user |= 1 << (number - FIRST_USER),
+                (_, number @ FIRST_TRAILING..) => trailing |= 1 << (number - FIRST_TRAILING),
+                _ => {}
+            }
+        }
+        for (index, value) in self.in_registers.iter().enumerate() {
+            // Whether scratch is needed is up to the register allocator, and an indirect draw or
+            // dispatch writes these whether they are read or not.
+            use UserData::*;
+            user |= u32::from(matches!(value, ScratchLo | ScratchHi | BaseVertex | WorkgroupCount(_))) << index;
+        }
+        if self.stage == HwStage::Pixel {
+            trailing |= 1 << Trailing::PrimitiveMask as u32;
+            // The hardware hangs with no barycentrics, and computes W along with perspective ones.
+            let enough = if vgprs >> PixelInput::W as u32 & 1 != 0 { PixelInput::LinearSample } else { PixelInput::X };
+            if below(vgprs, enough as u32) == 0 {
+                vgprs |= 1 << PixelInput::PerspectiveCenter as u32;
+            }
+        }
+        (user, trailing, vgprs)
+    }
+
+    /// How many VGPRs the hardware writes, given those that are read.
+    fn filled_vgprs(&self, read: u32) -> u32 {
+        let last = read.checked_ilog2().unwrap_or(0);
+        match self.stage {
+            HwStage::Pixel => pixel_vgprs(read),
+            HwStage::Compute => last + 1,
+            HwStage::Hull => last.max(3) + 1,
+            HwStage::Ngg if self.in_registers.contains(&UserData::BaseVertex) => last.max(5) + 1,
+            HwStage::Ngg => last.max(7) + 1,
+        }
+    }
+
+    fn user_sgprs(&self, used: u32) -> Vec<UserSgpr> {
+        let (first, scratch) = match self.stage {
+            HwStage::Hull => (regs::SPI_SHADER_USER_DATA_HS::ADDRESS, Some(regs::SPI_SHADER_USER_DATA_ADDR_LO_HS::ADDRESS)),
+            HwStage::Ngg => (regs::SPI_SHADER_USER_DATA_GS::ADDRESS, Some(regs::SPI_SHADER_USER_DATA_ADDR_LO_GS::ADDRESS)),
+            HwStage::Pixel => (regs::SPI_SHADER_USER_DATA_PS::ADDRESS, None),
+            HwStage::Compute => (regs::COMPUTE_USER_DATA::ADDRESS, None),
+        };
+        // A merged stage has two registers of their own for s0 and s1.
+        let scratch = scratch.into_iter().flat_map(|low| [(low, UserData::ScratchLo), (low + 4, UserData::ScratchHi)]);
+        let values = self.in_registers.iter().enumerate().filter(|(index, _)| used >> index & 1 != 0);
+        let packed = (first..).step_by(4).zip(values.map(|(_, &value)| value));
+        scratch.chain(packed).map(|(register, value)| UserSgpr { register, value }).collect()
+    }
+}
+
+/// Reads a system SGPR that follows the user data.
+pub(super) fn trailing(b: &mut Builder, sgpr: Trailing) -> Value {
+    amd::register(b, File::Sgpr, FIRST_TRAILING + sgpr as u32)
+}
+
+/// Reads a pixel shader's VGPR. Barycentrics have two components, and the rest one.
+pub(super) fn pixel_input(b: &mut Builder, input: PixelInput, component: u32) -> Value {
+    amd::register(b, File::Vgpr, 2 * input as u32 + component)
+}
+
+/// The bits of a mask below the given one.
+fn below(mask: u32, bit: u32) -> u32 {
+    mask & ((1 << bit) - 1)
+}
+
+/// The VGPRs that some pixel inputs take.
+fn pixel_vgprs(inputs: u32) -> u32 {
+    inputs.count_ones() + below(inputs, PixelInput::X as u32).count_ones()
+}
+
+/// What some shaders want of the user data, beyond what their stage always may.
+#[derive(Default)]
+struct Demand {
+    tables: SmallVec<[UserData; 8]>,
+    /// A bit for each dword of the push constants that is read at a constant offset.
+    push_dwords: u64,
+    /// Push constants are read in some other way too.
+    push_pointer: bool,
+    workgroup_count: bool,
+}
+
+impl Demand {
+    fn add(&mut self, part: Part<'_>) {
+        let body = &part.shader.body;
+        for value in body.values() {
+            let inst = &body[value];
+            match inst.op {
+                Op::Load | Op::Store | Op::Atomic | Op::BufferSize => match Memory::from(inst.imm) {
+                    Memory { space: Space::Buffer, resource, .. } => self.add_table(part, resource),
+                    Memory { space: Space::PushConstant, .. } => match push_dwords(inst.ty, body.as_const(body.args(value)[1])) {
+                        Some(dwords) => dwords.for_each(|dword| self.push_dwords |= 1 << dword),
+                        None => self.push_pointer = true,
+                    },
+                    _ => {}
+                },
+                Op::LoadInput => self.workgroup_count |= Io::from(inst.imm).slot == Slot::NumWorkgroups,
+                op if op.is_image() => {
+                    let image = Image::from(inst.imm);
+                    self.add_table(part, image.resource);
+                    if super::image::has_sampler(op) {
+                        self.add_table(part, image.sampler);
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn add_table(&mut self, part: Part<'_>, resource: u16) {
+        let table = part.resources[usize::from(resource)].table;
+        if !self.tables.contains(&table) {
+            self.tables.push(table);
+        }
+    }
+}
+
+/// The dwords that a load of push constants touches, if its offset is constant and in range.
+pub(super) fn push_dwords(ty: Type, offset: Option<u64>) -> Option<std::ops::Range<u8>> {
+    let (first, end) = (offset? / 4, (offset? + u64::from(ty.bytes())).div_ceil(4));
+    (end <= u64::BITS.into()).then_some(first as u8..end as u8)
+}

@@ -1,0 +1,293 @@
+//! Sampling, and loads, stores and atomics on images and texel buffers.
+
+use scoria_hw::descriptor::SamplerDescriptor;
+use scoria_ir::{
+    Access, AtomicOp, Builder, Dimension, Image, ImageOperands, Op, Source, Stage, Type, Value, Values,
+};
+use scoria_isa::{Dim, Opcode};
+use smallvec::SmallVec;
+
+use super::arguments::{PixelInput, pixel_input};
+use super::memory::{NUM_RECORDS, descriptor};
+use super::outputs::{narrow, widen};
+use super::{Context, cube, image_query, pixel};
+use crate::Part;
+use crate::amd::{self, Address, ImageOp, Target, Transfer};
+
+/// The address operands of an instruction, in the hardware's order.
+type Addresses = SmallVec<[Value; 16]>;
+
+/// How a sample finds its level.
+#[derive(Clone, Copy)]
+enum Level {
+    Implicit,
+    ImplicitClamped,
+    Bias,
+    BiasClamped,
+    Gradients,
+    GradientsClamped,
+    Explicit,
+    Zero,
+}
+
+/// For each [`Level`]: plain, with a comparison, with offsets, and with both.
+const SAMPLE_OPCODES: [[Opcode; 4]; 8] = {
+    use Opcode::*;
+    [
+        [ImageSample, ImageSampleC, ImageSampleO, ImageSampleCO],
+        [ImageSampleCl, ImageSampleCCl, ImageSampleClO, ImageSampleCClO],
+        [ImageSampleB, ImageSampleCB, ImageSampleBO, ImageSampleCBO],
+        [ImageSampleBCl, ImageSampleCBCl, ImageSampleBClO, ImageSampleCBClO],
+        [ImageSampleD, ImageSampleCD, ImageSampleDO, ImageSampleCDO],
+        [ImageSampleDCl, ImageSampleCDCl, ImageSampleDClO, ImageSampleCDClO],
+        [ImageSampleL, ImageSampleCL, ImageSampleLO, ImageSampleCLO],
+        [ImageSampleLz, ImageSampleCLz, ImageSampleLzO, ImageSampleCLzO],
+    ]
+};
+const GATHER_OPCODES: [Opcode; 4] = {
+    use Opcode::*;
+    [ImageGather4Lz, ImageGather4CLz, ImageGather4LzO, ImageGather4CLzO]
+};
+
+pub(super) fn has_sampler(op: Op) -> bool {
+    matches!(op, Op::ImageSample | Op::ImageSampleLod | Op::ImageGather | Op::ImageLod)
+}
+
+/// One image operation of the IR.
+struct Request {
+    op: Op,
+    image: Image,
+    operands: ImageOperands,
+    /// The image's or the texel buffer's.
+    descriptor: Value,
+    /// The type that the hardware gives.
+    ty: Type,
+}
+
+/// Replaces any image operation.
+pub(super) fn lower(context: &Context<'_>, b: &mut Builder, part: Part<'_>, source: Source<'_>) -> Value {
+    let (op, ty) = (source.inst.op, source.inst.ty);
+    let (mut image, mut operands) = (Image::from(source.inst.imm), ImageOperands::from_args(source.args));
+    if op == Op::ImageFetch {
+        image.access |= Access::READ_ONLY;
+    }
+    let dwords = if image.dimension == Dimension::Buffer { 4 } else { 8 };
+    let resource = &part.resources[usize::from(image.resource)];
+    let descriptor = descriptor(context, b, resource, operands.element, image.access, 0, dwords);
+    if op == Op::ImageStore {
+        let texel: Values = b.components(operands.data).into_iter().map(|part| widen(b, part, image.kind)).collect();
+        operands.data = b.vector(&texel);
+    }
+    let is_narrow = ty != Type::VOID && ty.bits() < 32;
+    let wide = if is_narrow { Type::vector(32, ty.components()) } else { ty };
+    let request = Request { op, image, operands, descriptor, ty: wide };
+    let result = match op {
+        _ if image.dimension == Dimension::Buffer => request.texel_buffer(b),
+        Op::ImageSize => image_query::size(b, descriptor, image, operands.lod),
+        Op::ImageLevels => image_query::levels(b, descriptor),
+        Op::ImageSamples => image_query::samples(b, descriptor),
+        _ if has_sampler(op) => {
+            let sampler = request.sampler(context, b, part);
+            if op == Op::ImageLod { request.query_lod(b, sampler) } else { request.sample(b, sampler, part.shader.stage) }
+        }
+        _ => request.access(b),
+    };
+    if !is_narrow {
+        return result;
+    }
+    let texel: Values = b.components(result).into_iter().map(|part| narrow(b, part, ty.element(), image.kind)).collect();
+    b.vector(&texel)
+}
+
+impl Request {
+    fn instruction<'a>(&self, opcode: Opcode, dim: Dim, address: &'a [Value]) -> ImageOp<'a> {
+        let none = Value::NONE;
+        let dmask = ((1u32 << self.ty.components()) - 1) as u8;
+        ImageOp { opcode, dim, dmask, access: self.image.access, image: self.descriptor, sampler: none, address, data: none, expected: none }
+    }
+
+    fn sampler(&self, context: &Context<'_>, b: &mut Builder, part: Part<'_>) -> Value {
+        let resource = &part.resources[usize::from(self.image.sampler)];
+        let sampler = match resource.sampler {
+            Some(words) => {
+                let words = words.map(|word| b.u32(word));
+                b.vector(&words)
+            }
+            None => descriptor(context, b, resource, self.operands.sampler_element, self.image.access, resource.sampler_offset, 4),
+        };
+        if self.op != Op::ImageGather {
+            return sampler;
+        }
+        // A gather picks the texels of a linear filter, whichever filter the sampler has.
+        let mut words = b.components(sampler);
+        words[0] = b.and_imm(words[0], (!SamplerDescriptor([0; 4]).with_trunc_coord(true).0[0]).into());
+        b.vector(&words)
+    }
+
+    fn dim(&self) -> Dim {
+        match (self.image.dimension, self.image.arrayed, self.image.multisampled) {
+            (Dimension::D1, false, _) => Dim::D1,
+            (Dimension::D1, true, _) => Dim::D1Array,
+            (Dimension::D3, ..) => Dim::D3,
+            (Dimension::Cube, ..) if has_sampler(self.op) => Dim::Cube,
+            (Dimension::D2, false, false) => Dim::D2,
+            (Dimension::D2, false, true) => Dim::D2Msaa,
+            (_, _, false) => Dim::D2Array,
+            (_, _, true) => Dim::D2MsaaArray,
+        }
+    }
+
+    /// The gradients, if there are any, and then the coordinates.
+    fn sample_position(&self, b: &mut Builder, address: &mut Addresses) {
+        let mut coordinates = b.components(self.operands.coordinate);
+        let mut gradients = [self.operands.ddx, self.operands.ddy].map(|gradient| b.components(gradient));
+        if let Some(layer) = coordinates.get_mut(self.image.dimension.coordinates() as usize) {
+            // The hardware truncates the layer.
+            *layer = b.fround_even(*layer);
+        }
+        if self.image.dimension == Dimension::Cube {
+            cube::project(b, &mut coordinates, &mut gradients);
+        }
+        address.extend(gradients.into_iter().flatten().chain(coordinates));
+    }
+
+    fn sample(&self, b: &mut Builder, sampler: Value, stage: Stage) -> Value {
+        let ImageOperands { lod, bias, min_lod, compare, offset, ddx, .. } = self.operands;
+        let has_quads = stage == Stage::Fragment;
+        let is_zero = b.as_const(lod).is_some_and(|bits| (bits as u32) << 1 == 0);
+        let (level, last) = match (lod.is_some(), ddx.is_some(), bias.is_some(), min_lod.is_some()) {
+            (true, ..) if is_zero => (Level::Zero, Value::NONE),
+            (true, ..) => (Level::Explicit, lod),
+            (_, true, _, false) => (Level::Gradients, min_lod),
+            (_, true, _, true) => (Level::GradientsClamped, min_lod),
+            (_, _, true, false) => (Level::Bias, min_lod),
+            (_, _, true, true) => (Level::BiasClamped, min_lod),
+            _ if !has_quads => (Level::Zero, Value::NONE),
+            (.., false) => (Level::Implicit, min_lod),
+            (.., true) => (Level::ImplicitClamped, min_lod),
+        };
+        let offsets = pack_offsets(b, offset);
+        let mut address: Addresses = [offsets, bias, compare].into_iter().filter_map(Value::get).collect();
+        self.sample_position(b, &mut address);
+        address.extend(last.get());
+
+        let variant = usize::from(compare.is_some()) + 2 * usize::from(offsets.is_some());
+        let mut op = ImageOp { sampler, ..self.instruction(SAMPLE_OPCODES[level as usize][variant], self.dim(), &address) };
+        if self.op == Op::ImageGather {
+            op.opcode = GATHER_OPCODES[variant];
+            op.dmask = if compare.is_some() { 1 } else { 1 << (self.image.component % 4) };
+        }
+        amd::image(b, self.ty, op)
+    }
+
+    fn query_lod(&self, b: &mut Builder, sampler: Value) -> Value {
+        let mut address = Addresses::new();
+        self.sample_position(b, &mut address);
+        let dim = match self.dim() {
+            Dim::D1Array => Dim::D1,
+            Dim::D2Array => Dim::D2,
+            dim => dim,
+        };
+        let levels = amd::image(b, self.ty, ImageOp { sampler, ..self.instruction(Opcode::ImageGetLod, dim, &address) });
+        // A coordinate that does not move has a level of minus infinity, which the hardware's
+        // fixed-point result cannot hold.
+        let zero = b.f32(0.0);
+        let mut motion = zero;
+        for coordinate in b.components(self.operands.coordinate) {
+            for derivative in [Op::DdxCoarse, Op::DdyCoarse] {
+                let step = b.alu(derivative, &[coordinate]);
+                let step = b.fabs(step);
+                motion = b.fadd(motion, step);
+            }
+        }
+        let (is_still, lowest) = (b.feq(motion, zero), b.f32(f32::MIN));
+        let mut levels = b.components(levels);
+        levels[1] = b.select(is_still, lowest, levels[1]);
+        b.vector(&levels)
+    }
+
+    /// A load, store or atomic.
+    fn access(&self, b: &mut Builder) -> Value {
+        let ImageOperands { coordinate, lod, sample, data, compare, .. } = self.operands;
+        let mut address = Addresses::from_slice(&b.components(coordinate));
+        if self.image.dimension == Dimension::Subpass {
+            let pixel = pixel_input(b, PixelInput::FixedPosition, 0);
+            let (x, y) = (b.and_imm(pixel, 0xffff), b.ushr_imm(pixel, 16));
+            address = Addresses::from_slice(&[b.iadd(x, address[0]), b.iadd(y, address[1]), pixel::layer(b)]);
+        }
+        let level = lod.get().filter(|&lod| !self.image.multisampled && b.as_const(lod) != Some(0));
+        address.extend(sample.get().or(level));
+        let opcode = match (self.op, level) {
+            (Op::ImageAtomic, _) => atomic_opcode(self.image.atomic),
+            (Op::ImageStore, None) => Opcode::ImageStore,
+            (Op::ImageStore, Some(_)) => Opcode::ImageStoreMip,
+            (_, None) => Opcode::ImageLoad,
+            (_, Some(_)) => Opcode::ImageLoadMip,
+        };
+        amd::image(b, self.ty, ImageOp { data, expected: compare, ..self.instruction(opcode, self.dim(), &address) })
+    }
+
+    fn texel_buffer(&self, b: &mut Builder) -> Value {
+        let at = Address { base: self.descriptor, index: self.operands.coordinate, ..Address::default() };
+        let transfer = Transfer::new(Target::Formatted, self.image.access);
+        match self.op {
+            Op::ImageSize => b.extract(self.descriptor, NUM_RECORDS),
+            Op::ImageStore => {
+                amd::store(b, transfer, at, self.operands.data);
+                Value::NONE
+            }
+            Op::ImageAtomic => {
+                let transfer = Transfer { target: Target::Buffer, atomic: self.image.atomic, ..transfer };
+                amd::atomic(b, transfer, at, self.operands.data, self.operands.compare)
+            }
+            _ => amd::load(b, self.ty, transfer, at),
+        }
+    }
+}
+
+/// Six bits in each byte, or nothing if the offsets are absent or zero.
+fn pack_offsets(b: &mut Builder, offsets: Value) -> Value {
+    if offsets.is_none() {
+        return Value::NONE;
+    }
+    let mut packed = b.u32(0);
+    for (axis, offset) in b.components(offsets).into_iter().enumerate() {
+        let field = b.and_imm(offset, 0x3f);
+        let field = b.shl_imm(field, 8 * axis as u64);
+        packed = b.or(packed, field);
+    }
+    if b.as_const(packed) == Some(0) { Value::NONE } else { packed }
+}
+
+fn atomic_opcode(op: AtomicOp) -> Opcode {
+    match op {
+        AtomicOp::Add => Opcode::ImageAtomicAdd,
+        AtomicOp::Sub => Opcode::ImageAtomicSub,
+        AtomicOp::IMin => Opcode::ImageAtomicSmin,
+        AtomicOp::UMin => Opcode::ImageAtomicUmin,
+        AtomicOp::IMax => Opcode::ImageAtomicSmax,
+        AtomicOp::UMax => Opcode::ImageAtomicUmax,
+        AtomicOp::And => Opcode::ImageAtomicAnd,
+        AtomicOp::Or => Opcode::ImageAtomicOr,
+        AtomicOp::Xor => Opcode::ImageAtomicXor,
+        AtomicOp::Exchange => Opcode::ImageAtomicSwap,
+        AtomicOp::CompareExchange => Opcode::ImageAtomicCmpswap,
+        AtomicOp::FMin => Opcode::ImageAtomicFmin,
+        AtomicOp::FMax => Opcode::ImageAtomicFmax,
+        AtomicOp::FAdd => unreachable!("`check` refuses float additions to images"),
+    }
+}
+
+/// Refuses what no instruction can do.
+pub(super) fn check(part: Part<'_>) -> Result<(), crate::Error> {
+    for inst in part.shader.body.insts().iter().filter(|inst| inst.op.is_image()) {
+        let image = Image::from(inst.imm);
+        if inst.op == Op::ImageAtomic && image.atomic == AtomicOp::FAdd {
+            return Err(crate::Error::Unsupported("an atomic float addition to an image"));
+        }
+        if image.dimension == Dimension::Subpass && part.shader.stage != Stage::Fragment {
+            return Err(crate::Error::Invalid("only a fragment shader has input attachments"));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,94 @@
+//! Descriptors, buffers, push constants and the other address spaces.
+
+use scoria_ir::{Access, Builder, Memory, Op, Source, Space, Type, Value, Values};
+
+use super::Context;
+use super::arguments::push_dwords;
+use crate::amd::{self, Address, Target, Transfer};
+use crate::{Part, ResourceInfo, UserData};
+
+/// The dword of a buffer descriptor that holds its size.
+pub(super) const NUM_RECORDS: u32 = 2;
+
+/// Replaces a `Load`, `Store`, `Atomic` or `BufferSize`.
+pub(super) fn lower(context: &Context<'_>, b: &mut Builder, part: Part<'_>, source: Source<'_>) -> Value {
+    let (memory, ty) = (Memory::from(source.inst.imm), source.inst.ty);
+    let arg = |index: usize| source.args.get(index).copied().unwrap_or_default();
+    let (element, offset) = (arg(0), arg(1));
+    let (target, at) = match memory.space {
+        Space::Buffer => {
+            let resource = &part.resources[usize::from(memory.resource)];
+            if resource.inline {
+                let (table, start) = (context.arguments.pointer(b, resource.table), b.u32(resource.offset));
+                (Target::Global, Address::new(table, b.iadd_no_wrap(offset, start)))
+            } else {
+                let descriptor = descriptor(context, b, resource, element, memory.access, 0, 4);
+                if source.inst.op == Op::BufferSize {
+                    return b.extract(descriptor, NUM_RECORDS);
+                }
+                (Target::Buffer, Address::new(descriptor, offset))
+            }
+        }
+        Space::PushConstant => match fixed_push_constant(context, b, ty, offset) {
+            Some(value) => return value,
+            None => (Target::Global, Address::new(context.arguments.pointer(b, UserData::PushConstants), offset)),
+        },
+        Space::Constant => {
+            let start = b.u32(context.constant_data_offset(part.shader.stage));
+            (Target::Global, Address::new(amd::constant_data(b), b.iadd_no_wrap(offset, start)))
+        }
+        Space::Shared => (Target::Shared, Address::new(Value::NONE, offset)),
+        Space::Scratch => (Target::Scratch, Address::new(Value::NONE, offset)),
+        Space::Global => (Target::Global, Address::new(offset, Value::NONE)),
+    };
+    let transfer = Transfer { align: memory.align, atomic: memory.atomic, ..Transfer::new(target, memory.access) };
+    match source.inst.op {
+        Op::Store => {
+            amd::store(b, transfer, at, arg(2));
+            Value::NONE
+        }
+        Op::Atomic => amd::atomic(b, transfer, at, arg(2), arg(3)),
+        _ => amd::load(b, ty, transfer, at),
+    }
+}
+
+/// Loads `dwords` of a descriptor, from `within` bytes into one element of a resource.
+pub(super) fn descriptor(context: &Context<'_>, b: &mut Builder, resource: &ResourceInfo, element: Value, access: Access, within: u32, dwords: u32) -> Value {
+    let table = context.arguments.pointer(b, resource.table);
+    let mut offset = b.u32(resource.offset + within);
+    if element.is_some() {
+        let element = if access.contains(Access::NON_UNIFORM) { element } else { amd::assume_uniform(b, element) };
+        let start = b.imul_imm(element, resource.stride.into());
+        offset = b.iadd_no_wrap(start, offset);
+    }
+    amd::load_constant(b, Type::vector(32, dwords), table, offset)
+}
+
+/// Reads push constants at a constant offset: from registers where they have them, and otherwise
+/// by whole aligned blocks, so that neighbours share a load.
+fn fixed_push_constant(context: &Context<'_>, b: &mut Builder, ty: Type, offset: Value) -> Option<Value> {
+    let offset = b.as_const(offset);
+    let read = |dword: u8| {
+        context.arguments.in_register(b, UserData::PushConstant(dword)).unwrap_or_else(|| {
+            let table = context.arguments.pointer(b, UserData::PushConstants);
+            let start = b.u32(u32::from(dword / 4) * 16);
+            let block = amd::load_constant(b, Type::vector(32, 4), table, start);
+            b.extract(block, u32::from(dword % 4))
+        })
+    };
+    let dwords: Values = push_dwords(ty, offset)?.map(read).collect();
+    let parts = b.regroup(&dwords, ty.element());
+    let skipped = (offset? % 4) as usize / ty.element().bytes() as usize;
+    Some(b.vector(&parts[skipped..][..ty.components() as usize]))
+}
+
+/// Reads a dword of the LDS that a stage lays out for itself.
+pub(super) fn load_lds(b: &mut Builder, base: Value, offset: u32) -> Value {
+    let at = Address::new(Value::NONE, b.iadd_imm(base, offset.into()));
+    amd::load(b, Type::B32, Transfer::new(Target::Shared, Access::empty()), at)
+}
+
+pub(super) fn store_lds(b: &mut Builder, base: Value, offset: u32, value: Value) {
+    let at = Address::new(Value::NONE, b.iadd_imm(base, offset.into()));
+    amd::store(b, Transfer::new(Target::Shared, Access::empty()), at, value);
+}

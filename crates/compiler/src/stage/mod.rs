@@ -1,0 +1,168 @@
+//! Stage lowering: from shaders that speak of inputs, outputs and resources to one body that speaks
+//! of registers, descriptors and exports.
+//!
+//! Each shader is swept once. The module of its hardware stage builds a frame (vertex fetch, the
+//! NGG protocol, colour export) and copies the shader into it with [`Context::append`], replacing
+//! inputs and outputs on the way, while [`memory`] and [`image`] replace what every stage shares.
+//! The builder folds as it goes, so only dead code is left to remove.
+
+mod arguments;
+mod color;
+mod compute;
+mod cube;
+mod geometry;
+mod image;
+mod image_query;
+mod memory;
+mod ngg;
+mod outputs;
+mod pixel;
+mod registers;
+mod tessellation;
+mod vertex;
+mod vertex_format;
+
+use scoria_ir::{Builder, Io, Op, Shader, Slot, Source, Stage, Value};
+use scoria_isa::{Opcode, WaveSize};
+
+use crate::{CompilerOptions, Error, HwStage, Part, ShaderInfo, UserData, amd};
+use arguments::Arguments;
+pub(crate) use registers::registers;
+pub use tessellation::TessellationInfo;
+
+/// The most LDS that a workgroup can have.
+const MAX_LDS_BYTES: u32 = 64 * 1024;
+
+/// What the lowering of one hardware stage reads throughout.
+pub(crate) struct Context<'a> {
+    pub info: &'a ShaderInfo,
+    pub options: &'a CompilerOptions,
+    pub wave_size: WaveSize,
+    pub arguments: Arguments,
+    stage: HwStage,
+    parts: &'a [Part<'a>],
+}
+
+/// What a stage's registers need to know about the code that was built for it.
+pub(crate) enum Launch {
+    Compute { size: [u32; 3], lds_bytes: u32 },
+    Hull { threads: u32, lds_bytes: u32 },
+    Ngg(ngg::Launch),
+    Pixel(pixel::Launch),
+}
+
+impl Launch {
+    pub fn workgroup_size(&self, wave_size: WaveSize) -> u32 {
+        match self {
+            Launch::Compute { size, .. } => size.iter().product(),
+            Launch::Hull { threads, .. } => *threads,
+            Launch::Ngg(launch) => launch.group.threads(),
+            Launch::Pixel(_) => wave_size.lanes(),
+        }
+    }
+
+    pub fn lds_bytes(&self) -> u32 {
+        match self {
+            Launch::Compute { lds_bytes, .. } | Launch::Hull { lds_bytes, .. } => *lds_bytes,
+            Launch::Ngg(launch) => launch.group.lds_bytes,
+            Launch::Pixel(_) => 0,
+        }
+    }
+
+    pub fn pixel_inputs(&self) -> Option<u32> {
+        match self {
+            Launch::Pixel(launch) => Some(launch.inputs),
+            _ => None,
+        }
+    }
+}
+
+/// Whether a workgroup may spread over two compute units. NGG has been seen to hang if it does
+/// (Mesa's `radv_shader.c`).
+pub(crate) fn uses_wgp_mode(stage: HwStage) -> bool {
+    matches!(stage, HwStage::Compute | HwStage::Hull)
+}
+
+/// Builds the whole of a hardware stage. Its arguments are not yet assigned to registers.
+pub(crate) fn lower(context: &Context<'_>, parts: &[Part<'_>]) -> Result<(Shader, Launch), Error> {
+    parts.iter().copied().try_for_each(image::check)?;
+    let size: usize = parts.iter().map(|part| part.shader.body.value_count()).sum();
+    let mut b = Builder::with_capacity(amd::INTRINSICS, size + size / 2 + 64);
+    let launch = match (context.stage, parts) {
+        (HwStage::Compute, _) => compute::build(context, &mut b, parts[0])?,
+        (HwStage::Pixel, _) => pixel::build(context, &mut b, parts[0]),
+        (HwStage::Hull, _) => tessellation::build_hull(context, &mut b, parts[0], parts[1])?,
+        (HwStage::Ngg, &[first, geometry]) => geometry::build(context, &mut b, first, geometry)?,
+        (HwStage::Ngg, _) => ngg::build(context, &mut b, parts[0])?,
+    };
+    if launch.lds_bytes() > MAX_LDS_BYTES {
+        return Err(Error::Invalid("a workgroup needs more than 64 KiB of shared memory"));
+    }
+    let mut lowered = Shader::new(parts[parts.len() - 1].shader.stage, b.finish());
+    for part in parts {
+        // One shader has ended when the next starts, so they share their scratch.
+        lowered.scratch_size = lowered.scratch_size.max(part.shader.scratch_size);
+        lowered.constant_data.resize(context.constant_data_offset(part.shader.stage) as usize, 0);
+        lowered.constant_data.extend_from_slice(&part.shader.constant_data);
+    }
+    if lowered.body.locals.is_empty() {
+        scoria_ir::remove_dead_code(&mut lowered);
+    } else {
+        scoria_ir::optimize(&mut lowered);
+    }
+    Ok((lowered, launch))
+}
+
+impl<'a> Context<'a> {
+    pub fn new(stage: HwStage, parts: &'a [Part<'a>], info: &'a ShaderInfo, options: &'a CompilerOptions, wave_size: WaveSize) -> Context<'a> {
+        let arguments = Arguments::plan(stage, parts, options.address_high);
+        Context { info, options, wave_size, arguments, stage, parts }
+    }
+
+    /// Copies a shader to where the builder stands. `lower_io` replaces its inputs, its outputs and
+    /// whatever else is particular to its stage.
+    fn append(&self, b: &mut Builder, part: Part<'_>, mut lower_io: impl FnMut(&mut Builder, Source<'_>) -> Option<Value>) {
+        b.append(&part.shader.body, |b, source| match source.inst.op {
+            op if op.is_alu() => None,
+            Op::Load | Op::Store | Op::Atomic | Op::BufferSize => Some(memory::lower(self, b, part, source)),
+            op if op.is_image() => Some(image::lower(self, b, part, source)),
+            Op::LoadInput => self.common_built_in(b, source.inst.imm.into()).or_else(|| lower_io(b, source)),
+            _ => lower_io(b, source),
+        });
+    }
+
+    /// The built-ins that every stage has.
+    fn common_built_in(&self, b: &mut Builder, io: Io) -> Option<Value> {
+        Some(match io.slot {
+            Slot::SubgroupSize => b.u32(self.wave_size.lanes()),
+            Slot::SubgroupInvocationId => amd::lane_index(b),
+            Slot::ViewIndex if self.info.multiview => self.arguments.user(b, UserData::ViewIndex),
+            Slot::ViewIndex => b.u32(0),
+            _ => return None,
+        })
+    }
+
+    /// Where a shader's constant data starts, among that of all the parts.
+    fn constant_data_offset(&self, stage: Stage) -> u32 {
+        let earlier = self.parts.iter().take_while(|part| part.shader.stage != stage);
+        earlier.map(|part| part.shader.constant_data.len().next_multiple_of(16) as u32).sum()
+    }
+}
+
+/// `index * scale + addend`, for a value of each lane whose factors fit in 24 bits.
+fn scaled(b: &mut Builder, index: Value, scale: u32, addend: Value) -> Value {
+    if scale.is_power_of_two() || b.as_const(index).is_some() {
+        let product = b.imul_imm(index, scale.into());
+        return b.iadd_no_wrap(product, addend);
+    }
+    let scale = b.u32(scale);
+    amd::alu(b, Opcode::VMadU32U24, &[index, scale, addend])
+}
+
+/// The places of some inputs or outputs, sorted, each once.
+fn places(interface: impl IntoIterator<Item = Io>) -> Vec<crate::Place> {
+    let mut places: Vec<_> = interface.into_iter().map(Io::place).collect();
+    places.sort_unstable();
+    places.dedup();
+    places
+}

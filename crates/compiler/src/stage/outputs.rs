@@ -1,0 +1,133 @@
+//! A shader's outputs, gathered as it is copied, and the exports that send a vertex to the rasteriser.
+
+use scoria_ir::{Barrier, Builder, Io, NumberKind, Op, Scope, Slot, Source, Type, Value};
+use scoria_isa::{Export, ExportTarget};
+use smallvec::SmallVec;
+
+use super::Context;
+use crate::{ParameterSource, Place, UserData, amd};
+
+/// The hardware has so many clip and cull distances together.
+const MAX_DISTANCES: usize = 8;
+
+/// The latest value of each output, widened to 32 bits.
+#[derive(Default)]
+pub(super) struct Outputs(Vec<(Place, Value)>);
+
+impl Outputs {
+    /// Takes a `StoreOutput`, and leaves anything else alone.
+    pub fn gather(&mut self, b: &mut Builder, source: Source<'_>) -> Option<Value> {
+        let io = (source.inst.op == Op::StoreOutput).then(|| Io::from(source.inst.imm))?;
+        let value = widen(b, source.args[1], io.kind);
+        self.set(io.place(), value);
+        Some(Value::NONE)
+    }
+
+    pub fn set(&mut self, place: Place, value: Value) {
+        match self.0.iter_mut().find(|(known, _)| *known == place) {
+            Some(entry) => entry.1 = value,
+            None => self.0.push((place, value)),
+        }
+    }
+
+    /// [`Value::NONE`] if it is not written.
+    pub fn get(&self, place: Place) -> Value {
+        self.0.iter().find(|(known, _)| *known == place).map_or(Value::NONE, |&(_, value)| value)
+    }
+
+    pub fn built_in(&self, slot: Slot, component: u8) -> Value {
+        self.get((slot, 0, component))
+    }
+}
+
+/// Values cross between stages, and to and from images, as dwords.
+pub(super) fn widen(b: &mut Builder, value: Value, kind: NumberKind) -> Value {
+    let op = match kind {
+        NumberKind::Float => Op::FToF,
+        NumberKind::Unsigned => Op::ZeroExtend,
+        NumberKind::Signed => Op::SignExtend,
+    };
+    if b.ty(value).bits() < 32 { b.convert(op, Type::B32, value) } else { value }
+}
+
+/// Undoes [`widen`].
+pub(super) fn narrow(b: &mut Builder, value: Value, ty: Type, kind: NumberKind) -> Value {
+    b.convert(if kind == NumberKind::Float { Op::FToF } else { Op::Truncate }, ty, value)
+}
+
+/// An export of the values that are present.
+pub(super) fn export_of(target: ExportTarget, values: [Value; 4]) -> Export {
+    let enable = values.iter().rev().fold(0, |mask, value| mask << 1 | u8::from(value.is_some()));
+    Export { target, enable, compressed: false, done: false, valid_mask: false }
+}
+
+/// What a vertex brings to the clipper besides its position.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Positions {
+    pub point_size: bool,
+    pub layer: bool,
+    pub viewport: bool,
+    /// The cull distances follow the clip distances.
+    pub clip_distances: u32,
+    pub distances: u32,
+    pub exports: u32,
+}
+
+/// Exports a vertex: its positions, which let the rasteriser start, and then its parameters.
+pub(super) fn export_vertex(context: &Context<'_>, b: &mut Builder, outputs: &Outputs) -> Positions {
+    let (vectors, positions) = position_vectors(context, b, outputs);
+    let parameters = context.info.parameters.iter().filter(|parameter| parameter.source != ParameterSource::Primitive);
+    if parameters.clone().next().is_none() && writes_memory(context) {
+        // With no parameters to wait for, pixel waves start at the last position export.
+        b.barrier(Barrier { memory: Scope::Device, release: true, buffers: true, images: true, ..Barrier::default() });
+    }
+    for (index, &vector) in vectors.iter().enumerate() {
+        let done = index + 1 == vectors.len();
+        amd::export(b, Export { done, ..export_of(ExportTarget::Position(index as u8), vector) }, vector);
+    }
+    for (index, parameter) in parameters.enumerate() {
+        let values = parameter.components.map(|place| place.map_or(Value::NONE, |place| outputs.get(place)));
+        if values != [Value::NONE; 4] {
+            amd::export(b, export_of(ExportTarget::Parameter(index as u8), values), values);
+        }
+    }
+    positions
+}
+
+fn position_vectors(context: &Context<'_>, b: &mut Builder, outputs: &Outputs) -> (SmallVec<[[Value; 4]; 4]>, Positions) {
+    let mut vectors = SmallVec::new();
+    vectors.push([0, 1, 2, 3].map(|axis| outputs.built_in(Slot::Position, axis).get().unwrap_or_else(|| b.f32((axis / 3).into()))));
+
+    let point_size = outputs.built_in(Slot::PointSize, 0);
+    let viewport = outputs.built_in(Slot::ViewportIndex, 0);
+    let layer = if context.info.multiview { context.arguments.user(b, UserData::ViewIndex) } else { outputs.built_in(Slot::Layer, 0) };
+    let shifted = viewport.get().map(|viewport| b.shl_imm(viewport, 16));
+    let target = layer.get().into_iter().chain(shifted).reduce(|layer, viewport| b.or(layer, viewport));
+    if point_size.is_some() || target.is_some() {
+        vectors.push([point_size, Value::NONE, target.unwrap_or_default(), Value::NONE]);
+    }
+
+    let written = |slot| (0..MAX_DISTANCES as u8).filter_map(move |index| outputs.built_in(slot, index).get());
+    let distances: SmallVec<[Value; MAX_DISTANCES]> = written(Slot::ClipDistance).chain(written(Slot::CullDistance)).take(MAX_DISTANCES).collect();
+    vectors.extend(distances.chunks(4).map(|chunk| [0, 1, 2, 3].map(|index| chunk.get(index).copied().unwrap_or_default())));
+
+    let positions = Positions {
+        point_size: point_size.is_some(),
+        layer: layer.is_some(),
+        viewport: viewport.is_some(),
+        clip_distances: written(Slot::ClipDistance).count() as u32,
+        distances: distances.len() as u32,
+        exports: vectors.len() as u32,
+    };
+    (vectors, positions)
+}
+
+/// Whether any shader of the stage writes what other invocations can read.
+pub(super) fn writes_memory(context: &Context<'_>) -> bool {
+    use scoria_ir::{Memory, Space};
+    let mut instructions = context.parts.iter().flat_map(|part| part.shader.body.insts());
+    instructions.any(|inst| match inst.op {
+        Op::Store | Op::Atomic => matches!(Memory::from(inst.imm).space, Space::Buffer | Space::Global),
+        op => matches!(op, Op::ImageStore | Op::ImageAtomic),
+    })
+}

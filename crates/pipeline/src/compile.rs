@@ -1,0 +1,192 @@
+//! The path of a pipeline: translate, link, and compile each hardware stage.
+
+use scoria_compiler::{CompilerOptions, Part, Program, ShaderInfo, TessellationInfo};
+use scoria_hw::chip::Card;
+use scoria_hw::regs::{CB_SHADER_MASK, Register};
+use scoria_ir::{Body, Primitive, Shader, Slot, Stage};
+
+use crate::{Binary, OutputPrimitive, Pipeline, PipelineKey, StageKey, StateKey, Statistic, descriptors, info, link, ycbcr};
+
+/// Why a pipeline did not compile.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("the {stage:?} shader: {cause}")]
+    Spirv { stage: Stage, cause: scoria_spirv::Error },
+    #[error("a shader uses set {set}, binding {binding}, which the layout does not have")]
+    MissingBinding { set: u32, binding: u32 },
+    #[error("{0:?} shaders do not make up a pipeline")]
+    Stages(Vec<Stage>),
+    #[error(transparent)]
+    Compiler(#[from] scoria_compiler::Error),
+}
+
+/// What to do besides compiling. None of it changes the code.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Capture {
+    pub ir: bool,
+    pub disassembly: bool,
+    /// Run the validators after every pass.
+    pub validate: bool,
+}
+
+/// Compiles pipelines for one card. It may be shared between threads.
+#[derive(Debug)]
+pub struct Compiler {
+    card: Card,
+}
+
+impl Compiler {
+    pub const fn new(card: Card) -> Compiler {
+        Compiler { card }
+    }
+
+    pub fn compile(&self, key: &PipelineKey, capture: Capture) -> Result<Pipeline, Error> {
+        let shaders = key.stages().iter().map(StageKey::translate).collect::<Result<_, _>>()?;
+        self.build(shaders, key.stages(), key.state(), capture)
+    }
+
+    /// Compiles shaders that were built as IR, and optimised, as the driver's own are.
+    pub fn compile_ir(&self, mut shaders: Vec<Shader>, state: &StateKey, capture: Capture) -> Result<Pipeline, Error> {
+        shaders.sort_by_key(|shader| shader.stage);
+        self.build(shaders, &[], state, capture)
+    }
+
+    fn build(&self, mut shaders: Vec<Shader>, keys: &[StageKey], state: &StateKey, capture: Capture) -> Result<Pipeline, Error> {
+        let options = info::compiler_options(self.card, capture);
+        let mut info = info::shader_info(state);
+        let mut pipeline = Pipeline::default();
+        let has_fragment = shaders.last().is_some_and(|last| last.stage == Stage::Fragment);
+        let stage_lengths = hardware_stages(&shaders[..shaders.len() - usize::from(has_fragment)], has_fragment)?;
+        if shaders[0].stage != Stage::Compute {
+            if !has_fragment {
+                shaders.push(Shader::new(Stage::Fragment, Body::default()));
+            }
+            link_graphics(&mut shaders, state, &mut info, &mut pipeline)?;
+        }
+
+        let mut rest = &mut shaders[..];
+        for &length in stage_lengths {
+            let merged = rest.split_off_mut(..length).expect("the hardware stages cover the shaders");
+            let is_here = |key: &&StageKey| merged.iter().any(|shader| shader.stage == key.stage);
+            info.wave_size = keys.iter().filter(is_here).find_map(|key| key.subgroup_size).map(info::wave_size);
+            let mut program = compile_stage(merged, state, &info, &options)?;
+            pipeline.registers.append(&mut program.registers);
+            let mut binary = binary(program, merged);
+            binary.api_stages.retain(|&stage| has_fragment || stage != Stage::Fragment);
+            pipeline.shaders.push(binary);
+        }
+
+        // Each geometry stage sets its own fields of the register that enables them.
+        pipeline.registers.sort_unstable_by_key(|write| write.address);
+        pipeline.registers.dedup_by(|later, kept| {
+            let is_same = later.address == kept.address;
+            kept.value |= if is_same { later.value } else { 0 };
+            is_same
+        });
+        let mask = pipeline.registers.iter().find(|write| write.address == CB_SHADER_MASK::ADDRESS);
+        pipeline.exported_channels = mask.map_or(0, |write| write.value);
+        Ok(pipeline)
+    }
+}
+
+impl StageKey {
+    /// The shader as optimised IR, before it meets the rest of its pipeline.
+    pub fn translate(&self) -> Result<Shader, Error> {
+        let options = scoria_spirv::Options { stage: self.stage, entry_point: &self.entry_point, specialization: &self.specialization };
+        scoria_spirv::translate(&self.module, &options).map_err(|cause| Error::Spirv { stage: self.stage, cause })
+    }
+}
+
+/// How many shaders run in each hardware stage, given all but the fragment shader.
+fn hardware_stages(shaders: &[Shader], has_fragment: bool) -> Result<&'static [usize], Error> {
+    use Stage::*;
+    let mut stages: Vec<Stage> = shaders.iter().map(|shader| shader.stage).collect();
+    Ok(match stages[..] {
+        [Compute] if !has_fragment => &[1],
+        [Vertex] => &[1, 1],
+        [Vertex, Geometry] => &[2, 1],
+        [Vertex, TessControl, TessEval] => &[2, 1, 1],
+        [Vertex, TessControl, TessEval, Geometry] => &[2, 2, 1],
+        _ => {
+            stages.extend(has_fragment.then_some(Fragment));
+            return Err(Error::Stages(stages));
+        }
+    })
+}
+
+/// Links the shaders, and fills in what follows from them together.
+fn link_graphics(shaders: &mut [Shader], state: &StateKey, info: &mut ShaderInfo, pipeline: &mut Pipeline) -> Result<(), Error> {
+    let topology_decides = shaders.len() == 2;
+    info.parameters = link::link(shaders, &info.ps_epilog, !(topology_decides && state.never_points))?;
+
+    let attributes = shaders[0].inputs().into_iter().filter(|io| io.slot == Slot::Generic);
+    let read = attributes.fold(0, |mask, io| mask | 1u64.checked_shl(io.location.into()).unwrap_or(0));
+    (info.vs_prolog, pipeline.vertex_buffers) = info::vs_prolog_info(&state.vs_prolog, read, state.robust_buffers);
+
+    for (index, shader) in shaders.iter().enumerate() {
+        match shader.stage {
+            Stage::TessEval => {
+                let control_points = state.patch_control_points.into();
+                let tessellation = TessellationInfo::new(&shaders[index - 1], shader, control_points, state.lower_left_domain)?;
+                pipeline.output_primitive = Some(output_primitive(if tessellation.point_mode { Primitive::Points } else { tessellation.domain }));
+                info.tessellation = Some(tessellation);
+            }
+            Stage::Geometry => pipeline.output_primitive = Some(output_primitive(shader.geometry.output)),
+            Stage::Fragment => pipeline.sample_shading = state.sample_shading || shader.fragment.sample_shading,
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+fn output_primitive(primitive: Primitive) -> OutputPrimitive {
+    match primitive {
+        Primitive::Points => OutputPrimitive::Points,
+        Primitive::Lines | Primitive::LineStrip | Primitive::Isolines => OutputPrimitive::Lines,
+        _ => OutputPrimitive::Triangles,
+    }
+}
+
+fn compile_stage(shaders: &mut [Shader], state: &StateKey, info: &ShaderInfo, options: &CompilerOptions) -> Result<Program, Error> {
+    let mut resources = Vec::with_capacity(shaders.len());
+    for shader in &mut *shaders {
+        let mut located = descriptors::locate(shader, &state.layout)?;
+        ycbcr::lower(shader, &mut located, &state.layout);
+        resources.push(located);
+    }
+    let parts: Vec<_> = shaders.iter().zip(&resources).map(|(shader, resources)| Part { shader, resources }).collect();
+    Ok(scoria_compiler::compile(&parts, info, options)?)
+}
+
+fn binary(program: Program, shaders: &[Shader]) -> Binary {
+    Binary {
+        stage: program.stage,
+        api_stages: shaders.iter().map(|shader| shader.stage).collect(),
+        statistics: statistics(&program),
+        code: program.binary.code,
+        address_register: program.address_register,
+        user_data: program.user_data,
+        spilled_user_data: program.spilled_user_data,
+        wave_size: program.wave_size.lanes(),
+        workgroup_size: shaders[0].workgroup_size,
+        scratch_bytes_per_wave: program.binary.scratch_bytes_per_wave,
+        ir: program.ir,
+        disassembly: program.binary.disassembly,
+    }
+}
+
+fn statistics(program: &Program) -> Vec<Statistic> {
+    let counts = program.binary.statistics;
+    let rows = [
+        ("SGPRs", "Scalar registers allocated for each subgroup", counts.sgprs),
+        ("VGPRs", "Vector registers allocated for each subgroup", counts.vgprs),
+        ("Spilled SGPRs", "Scalar registers that did not fit", counts.spilled_sgprs),
+        ("Spilled VGPRs", "Vector registers that did not fit", counts.spilled_vgprs),
+        ("Code size", "Bytes of machine code", counts.code_bytes),
+        ("LDS size", "Bytes of shared memory for each workgroup", program.lds_bytes),
+        ("Scratch size", "Bytes of private memory for each subgroup", program.binary.scratch_bytes_per_wave),
+        ("Subgroups per SIMD", "The most subgroups in flight on a SIMD unit, counted as 32 lanes each", counts.subgroups_per_simd),
+        ("Instructions", "Machine instructions", counts.instructions),
+    ];
+    rows.map(|(name, description, value)| Statistic { name, description, value: value.into() }).to_vec()
+}

@@ -1,0 +1,51 @@
+//! Lowers Vulkan's binding model: each set and binding becomes a table, an offset and a stride,
+//! which is all that the compiler knows of descriptors.
+
+use scoria_compiler::{ResourceInfo, UserData};
+use scoria_ir::{Image, Memory, Op, Resource, Shader, Space};
+
+use crate::layout::{BUFFER_DESCRIPTOR_BYTES, SAMPLER_DESCRIPTOR_BYTES};
+use crate::{Binding, DescriptorKind, Error, MAX_SETS, PipelineLayout};
+
+/// Stands for a resource that is declared but never used, and so need not be in the layout.
+const UNUSED: ResourceInfo = ResourceInfo { table: UserData::Set(0), offset: 0, stride: 0, sampler_offset: 0, sampler: None, inline: false };
+
+/// Where each of a shader's resources is.
+pub(crate) fn locate(shader: &Shader, layout: &PipelineLayout) -> Result<Vec<ResourceInfo>, Error> {
+    let locate_one = |(index, &Resource { set, binding, .. }): (usize, &Resource)| {
+        match layout.binding(set, binding).filter(|_| (set as usize) < MAX_SETS) {
+            Some(binding) => Ok(resource_info(set as u8, binding)),
+            None if is_used(shader, index as u16) => Err(Error::MissingBinding { set, binding }),
+            None => Ok(UNUSED),
+        }
+    };
+    shader.resources.iter().enumerate().map(locate_one).collect()
+}
+
+fn resource_info(set: u8, binding: &Binding) -> ResourceInfo {
+    if binding.kind.is_dynamic() {
+        let stride = BUFFER_DESCRIPTOR_BYTES;
+        return ResourceInfo { table: UserData::DynamicBuffers(set), offset: binding.dynamic_index * stride, stride, ..UNUSED };
+    }
+    let samplers = &binding.immutable_samplers;
+    let only_sampler = samplers.first().filter(|first| samplers.iter().all(|other| other.descriptor == first.descriptor));
+    ResourceInfo {
+        table: UserData::Set(set),
+        offset: binding.offset,
+        stride: binding.stride,
+        sampler_offset: binding.stride.saturating_sub(SAMPLER_DESCRIPTOR_BYTES),
+        sampler: only_sampler.map(|sampler| sampler.descriptor),
+        inline: binding.kind == DescriptorKind::InlineUniformBlock,
+    }
+}
+
+fn is_used(shader: &Shader, resource: u16) -> bool {
+    shader.body.insts().iter().any(|inst| match inst.op {
+        Op::Load | Op::Store | Op::Atomic | Op::BufferSize => {
+            let memory = Memory::from(inst.imm);
+            memory.space == Space::Buffer && memory.resource == resource
+        }
+        Op::ImageSample | Op::ImageSampleLod | Op::ImageGather | Op::ImageLod if Image::from(inst.imm).sampler == resource => true,
+        op => op.is_image() && Image::from(inst.imm).resource == resource,
+    })
+}

@@ -1,0 +1,102 @@
+//! From keys to info: the one place where the driver's keys become the compiler's descriptions.
+
+use scoria_compiler::{
+    AttributeInfo, ColorExportInfo, CompilerOptions, PsEpilogInfo, ShaderInfo, VertexChannels, VsPrologInfo, WaveSize,
+};
+use scoria_hw::chip::Card;
+
+use crate::{ADDRESS_HIGH, Capture, PsEpilogKey, StateKey, VertexAttribute, VertexBufferSlot, VsPrologKey};
+
+pub(crate) fn compiler_options(card: Card, capture: Capture) -> CompilerOptions {
+    CompilerOptions { card, address_high: ADDRESS_HIGH, validate: capture.validate, keep_ir: capture.ir, keep_disassembly: capture.disassembly }
+}
+
+/// All of a [`ShaderInfo`] that follows from the state alone.
+pub(crate) fn shader_info(state: &StateKey) -> ShaderInfo {
+    ShaderInfo {
+        ps_epilog: ps_epilog_info(&state.ps_epilog),
+        multiview: state.multiview,
+        sample_shading: state.sample_shading,
+        provoking_vertex_last: state.provoking_vertex_last,
+        ..ShaderInfo::default()
+    }
+}
+
+pub(crate) fn wave_size(subgroup_size: u8) -> WaveSize {
+    if subgroup_size == 32 { WaveSize::Wave32 } else { WaveSize::Wave64 }
+}
+
+fn ps_epilog_info(key: &PsEpilogKey) -> PsEpilogInfo {
+    PsEpilogInfo {
+        targets: key.exports.map(|(format, clamp)| ColorExportInfo { format, clamp }),
+        dual_source: key.flags.dual_source,
+        alpha_to_coverage: key.flags.alpha_to_coverage,
+        alpha_to_one: key.flags.alpha_to_one,
+    }
+}
+
+/// How to fetch the attributes whose locations are in the mask `read`, and the descriptors that it
+/// takes. A binding's attributes share one, unless each needs bounds of its own.
+pub(crate) fn vs_prolog_info(key: &VsPrologKey, read: u64, robust: bool) -> (VsPrologInfo, Vec<VertexBufferSlot>) {
+    let is_read = |attribute: &&VertexAttribute| {
+        let locations = (1 << attribute.format.locations()) - 1;
+        read.checked_shr(attribute.location).is_some_and(|from_here| from_here & locations != 0)
+    };
+    let mut slots: Vec<VertexBufferSlot> = Vec::new();
+    let mut attributes = Vec::new();
+    for attribute in key.attributes().iter().filter(is_read) {
+        let &VertexAttribute { location, binding, offset, format, rate } = attribute;
+        let slot = VertexBufferSlot { binding, element_bytes: offset.saturating_add(format.bytes()) };
+        let shared = slots.iter().position(|known| if robust { *known == slot } else { known.binding == binding });
+        let descriptor = shared.unwrap_or_else(|| {
+            slots.push(slot);
+            slots.len() - 1
+        });
+        slots[descriptor].element_bytes = slots[descriptor].element_bytes.min(slot.element_bytes);
+        let alignment = alignment(key, attribute);
+        attributes.push(AttributeInfo { location, descriptor: descriptor as u32, offset, format, rate, alignment });
+    }
+    (VsPrologInfo { attributes }, slots)
+}
+
+/// Vulkan has every attribute's address be a multiple of the size of its channels, in every element.
+/// So each attribute of a binding says something of the alignment of the others.
+fn alignment(key: &VsPrologKey, attribute: &VertexAttribute) -> u32 {
+    let implied_by = |other: &VertexAttribute| {
+        let own = match other.format.channels {
+            VertexChannels::Array { bits, .. } => u32::from(bits) / 8,
+            VertexChannels::Rgb10A2 | VertexChannels::Rg11B10 => 4,
+        };
+        1 << (own | attribute.offset.abs_diff(other.offset)).trailing_zeros()
+    };
+    let neighbours = key.attributes().iter().filter(|other| other.binding == attribute.binding);
+    neighbours.map(implied_by).max().unwrap_or(1)
+}
+
+#[cfg(test)]
+mod tests {
+    use scoria_hw::format::NumberType;
+
+    use super::*;
+    use crate::{VertexFormat, VertexRate};
+
+    /// A position and a colour in one binding, and a second colour in another.
+    fn key() -> VsPrologKey {
+        let position = VertexFormat::array(3, 32, NumberType::Float);
+        let color = VertexFormat::array(4, 8, NumberType::Unorm);
+        let attribute = |(location, binding, offset, format)| VertexAttribute { location, binding, offset, format, rate: VertexRate::Vertex };
+        VsPrologKey::new([(0, 0, 0, position), (1, 0, 12, color), (2, 5, 0, color)].map(attribute).to_vec())
+    }
+
+    #[test]
+    fn an_attribute_is_as_aligned_as_its_neighbours_prove() {
+        let (info, _) = vs_prolog_info(&key(), 0b110, false);
+        assert_eq!(info.attributes.iter().map(|attribute| attribute.alignment).collect::<Vec<_>>(), [4, 1]);
+    }
+
+    #[test]
+    fn robust_attributes_get_bounds_of_their_own() {
+        let slots = |robust| vs_prolog_info(&key(), 0b011, robust).1.iter().map(|slot| slot.element_bytes).collect::<Vec<_>>();
+        assert_eq!((slots(false), slots(true)), (vec![12], vec![12, 16]));
+    }
+}

@@ -1,0 +1,185 @@
+//! Links a pipeline's shaders, so that no more passes between them than must.
+//!
+//! Going forwards, an input becomes a constant where the output is one, and outputs that are the
+//! same value become one. Going backwards, outputs that nothing reads are dropped with the code
+//! that computes them. What is left before the rasteriser is packed into parameters. All of it
+//! edits instructions in place; the constants fold later, when the compiler copies the shader.
+
+use scoria_compiler::{ParameterInfo, ParameterSource, Place, PsEpilogInfo};
+use scoria_hw::regs::ExportFormat;
+use scoria_ir::{Interpolation, Io, Op, Shader, Slot, Stage, Value, remove_dead_code};
+
+use crate::Error;
+
+/// The most inputs of a pixel shader.
+const MAX_PARAMETERS: usize = 32;
+
+/// Links graphics shaders, given in the order that they run, of which the last is the fragment
+/// shader. `may_draw_points` keeps the point size.
+pub(crate) fn link(shaders: &mut [Shader], epilog: &PsEpilogInfo, may_draw_points: bool) -> Result<Vec<ParameterInfo>, Error> {
+    for next in 1..shaders.len() {
+        let (earlier, later) = shaders.split_at_mut(next);
+        forward_values(&earlier[next - 1], &mut later[0]);
+    }
+    let (fragment, geometry) = shaders.split_last_mut().expect("there is a fragment shader");
+    retain_outputs(fragment, |io| is_exported(io, epilog));
+    let fragment_inputs = fragment.inputs();
+
+    let mut read: Vec<Place> = fragment_inputs.iter().map(|io| io.place()).collect();
+    for (distance, shader) in geometry.iter_mut().rev().enumerate() {
+        let read_back = shader.body.insts().iter().filter(|inst| inst.op == Op::LoadOutput);
+        read.extend(read_back.map(|inst| Io::from(inst.imm).place()));
+        read.sort_unstable();
+        retain_outputs(shader, |io| {
+            let is_fixed_function = match io.slot {
+                Slot::Position | Slot::ClipDistance | Slot::CullDistance | Slot::Layer | Slot::ViewportIndex => distance == 0,
+                Slot::PointSize => distance == 0 && may_draw_points,
+                slot => matches!(slot, Slot::TessLevelOuter | Slot::TessLevelInner),
+            };
+            is_fixed_function || read.binary_search(&io.place()).is_ok()
+        });
+        read = shader.inputs().into_iter().map(Io::place).collect();
+    }
+    pack_parameters(&geometry[geometry.len() - 1], &fragment_inputs)
+}
+
+/// Whether the colour block will see an output of the fragment shader.
+fn is_exported(io: Io, epilog: &PsEpilogInfo) -> bool {
+    let target = match io.slot {
+        Slot::Generic if epilog.dual_source && io.location > 0 => return false,
+        Slot::Generic => usize::from(io.location),
+        Slot::SecondSource => return epilog.dual_source,
+        _ => return true,
+    };
+    match epilog.targets.get(target).and_then(|target| target.format) {
+        None => false,
+        Some(ExportFormat::SPI_SHADER_32_R) => io.component == 0,
+        Some(ExportFormat::SPI_SHADER_32_GR) => io.component < 2,
+        Some(_) => true,
+    }
+}
+
+fn retain_outputs(shader: &mut Shader, keep: impl Fn(Io) -> bool) {
+    let mut changed = false;
+    for value in shader.body.values() {
+        let inst = shader.body[value];
+        if inst.op == Op::StoreOutput && !keep(inst.imm.into()) {
+            shader.body.erase(value);
+            changed = true;
+        }
+    }
+    if changed {
+        remove_dead_code(shader);
+    }
+}
+
+/// The user varyings that get one value wherever they are written, sorted by place.
+fn single_values(producer: &Shader) -> Vec<(Place, Value)> {
+    let body = &producer.body;
+    let stores = body.values().filter(|&value| body[value].op == Op::StoreOutput);
+    let mut written: Vec<_> = stores.map(|store| (Io::from(body[store].imm).place(), body.args(store)[1])).collect();
+    written.retain(|((slot, ..), _)| matches!(slot, Slot::Generic | Slot::Patch));
+    written.sort_unstable();
+    written.dedup();
+    written.chunk_by(|a, b| a.0 == b.0).filter_map(|same_place| (same_place.len() == 1).then_some(same_place[0])).collect()
+}
+
+fn forward_values(producer: &Shader, consumer: &mut Shader) {
+    let values = single_values(producer);
+    // In the other stages, one SSA value may be stored for several vertices and differ between them.
+    let merges = matches!(producer.stage, Stage::Vertex | Stage::TessEval);
+    let mut first_readers: Vec<((Value, bool), Io)> = Vec::new();
+    for load in consumer.body.values() {
+        let inst = consumer.body[load];
+        if !matches!(inst.op, Op::LoadInput | Op::InterpolateAtOffset | Op::InterpolateAtSample) {
+            continue;
+        }
+        let io = Io::from(inst.imm);
+        let Ok(index) = values.binary_search_by_key(&io.place(), |&(place, _)| place) else { continue };
+        let value = values[index].1;
+        if producer.body.ty(value) != inst.ty {
+            continue;
+        }
+        if producer.body[value].op.is_placeless() {
+            consumer.body.replace_with_constant(load, producer.body[value].imm);
+        } else if merges && inst.ty.bits() == 32 {
+            let key = (value, io.interpolation == Interpolation::Flat);
+            match first_readers.iter().find(|(known, _)| *known == key) {
+                Some(&(_, Io { location, component, .. })) => consumer.body.set_immediate(load, Io { location, component, ..io }),
+                None => first_readers.push((key, io)),
+            }
+        }
+    }
+}
+
+/// Packs what the fragment shader reads and `last` writes, four components to a parameter.
+fn pack_parameters(last: &Shader, inputs: &[Io]) -> Result<Vec<ParameterInfo>, Error> {
+    let written = last.outputs();
+    let source_of = |io: &Io| match (io.slot, last.stage) {
+        (Slot::PrimitiveId, Stage::Vertex) => Some(ParameterSource::Primitive),
+        (Slot::PrimitiveId, Stage::TessEval) => Some(ParameterSource::Flat),
+        _ if !written.iter().any(|output| output.place() == io.place()) => None,
+        (Slot::PrimitiveId | Slot::ViewportIndex, _) => Some(ParameterSource::Flat),
+        (Slot::Generic, _) if io.interpolation == Interpolation::Flat => Some(ParameterSource::Flat),
+        (Slot::Generic | Slot::ClipDistance | Slot::CullDistance, _) => Some(ParameterSource::Interpolated),
+        _ => None,
+    };
+    let mut components: Vec<_> = inputs.iter().filter_map(|io| Some((source_of(io)?, io.place()))).collect();
+    components.sort_unstable();
+    components.dedup();
+    let parameters: Vec<_> = (components.chunk_by(|a, b| a.0 == b.0).flat_map(|alike| alike.chunks(4)))
+        .map(|chunk| ParameterInfo { source: chunk[0].0, components: [0, 1, 2, 3].map(|index| chunk.get(index).map(|&(_, place)| place)) })
+        .collect();
+    if parameters.len() + usize::from(inputs.iter().any(|io| io.slot == Slot::PointCoord)) > MAX_PARAMETERS {
+        return Err(scoria_compiler::Error::Invalid("the fragment shader has more than 32 inputs").into());
+    }
+    Ok(parameters)
+}
+
+#[cfg(test)]
+mod tests {
+    use scoria_compiler::ColorExportInfo;
+    use scoria_ir::{Builder, Type};
+
+    use super::*;
+
+    /// Links a vertex shader that writes these values, where `None` is a constant and a number an
+    /// attribute, to a fragment shader that adds up the given inputs.
+    fn linked(outputs: &[Option<u8>], inputs: &[Io]) -> (Vec<Vec<u8>>, Shader) {
+        let mut b = Builder::new();
+        for (location, output) in (0..).zip(outputs) {
+            let value = match *output {
+                Some(attribute) => b.input(Type::B32, Io::generic(attribute, 0)),
+                None => b.f32(2.0),
+            };
+            b.output(Io::generic(location, 0), value);
+        }
+        let vertex = Shader::new(Stage::Vertex, b.finish());
+        let mut b = Builder::new();
+        let values: Vec<_> = inputs.iter().map(|&io| b.input(Type::B32, io)).collect();
+        let sum = values.into_iter().reduce(|sum, value| b.fadd(sum, value)).unwrap();
+        b.output(Io::generic(0, 0), sum);
+        let mut shaders = [vertex, Shader::new(Stage::Fragment, b.finish())];
+
+        let mut epilog = PsEpilogInfo::default();
+        epilog.targets[0] = ColorExportInfo { format: Some(ExportFormat::SPI_SHADER_32_R), ..Default::default() };
+        let parameters = link(&mut shaders, &epilog, false).unwrap();
+        let locations = |parameter: ParameterInfo| parameter.components.into_iter().flatten().map(|place| place.1).collect();
+        let [vertex, _] = shaders;
+        (parameters.into_iter().map(locations).collect(), vertex)
+    }
+
+    #[test]
+    fn unread_constant_and_repeated_varyings_go() {
+        let inputs = [0, 2, 3, 4].map(|location| Io::generic(location, 0));
+        let (parameters, vertex) = linked(&[Some(0), Some(1), None, Some(0), Some(2)], &inputs);
+        assert_eq!(parameters, [[0, 4]]);
+        assert_eq!(vertex.inputs(), [Io::generic(0, 0), Io::generic(2, 0)]);
+    }
+
+    #[test]
+    fn a_flat_copy_of_a_smooth_varying_stays_apart() {
+        let flat = Io { interpolation: Interpolation::Flat, ..Io::generic(1, 0) };
+        assert_eq!(linked(&[Some(0), Some(0)], &[Io::generic(0, 0), flat]).0, [[0], [1]]);
+    }
+}
