@@ -54,7 +54,7 @@ pub(super) fn export(b: &mut Builder, info: &PsEpilogInfo, outputs: &Outputs, ea
         let (export, values) = color_export(b, ExportTarget::Color(count), target_info, format, values);
         if export.enable != 0 {
             list.push((export, values));
-            color_formats |= u32::from(format.0) << (4 * count);
+            color_formats |= format.0 << (4 * count);
             channels |= channel_mask(format) << (4 * target);
             count += 1;
         }
@@ -63,7 +63,7 @@ pub(super) fn export(b: &mut Builder, info: &PsEpilogInfo, outputs: &Outputs, ea
         // The lanes that are left reach the depth block only through an export, and the hardware
         // skips exports unless some format is set.
         list.push((export_of(ExportTarget::Null, [NONE; 4]), [NONE; 4]));
-        color_formats = ExportFormat::SPI_SHADER_32_R.0.into();
+        color_formats = ExportFormat::SPI_SHADER_32_R.0;
     }
     for (index, &(export, values)) in list.iter().enumerate() {
         let is_last = index + 1 == list.len();

@@ -187,7 +187,7 @@ impl Stage<'_> {
                 .with_no_pc_export(per_vertex + per_primitive == 0),
         );
         self.set(SPI_SHADER_IDX_FORMAT::ZERO.with_idx0_export_format(PositionFormat::SPI_SHADER_1COMP));
-        let formats = (0..positions.exports).map(|index| u32::from(PositionFormat::SPI_SHADER_4COMP.0) << (4 * index));
+        let formats = (0..positions.exports).map(|index| PositionFormat::SPI_SHADER_4COMP.0 << (4 * index));
         self.set(SPI_SHADER_POS_FORMAT(formats.sum()));
         // A clip distance culls too: a primitive that is wholly outside need not be clipped.
         let mask = |count: u32| (1 << count) - 1;
