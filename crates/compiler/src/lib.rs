@@ -14,9 +14,9 @@ mod stage;
 mod user_data;
 
 pub use info::{
-    AttributeInfo, ColorExportInfo, CompilerOptions, HwStage, IntegerClamp,
-    MAX_COLOR_TARGETS, ParameterInfo, ParameterSource, Place, PsEpilogInfo, ResourceInfo, ShaderInfo, VertexChannels, VertexFormat, VertexRate,
-    VsPrologInfo,
+    AttributeInfo, ColorExportInfo, CompilerOptions, HwStage, IntegerClamp, MAX_COLOR_TARGETS,
+    ParameterInfo, ParameterSource, Place, PsEpilogInfo, ResourceInfo, ShaderInfo, VertexChannels,
+    VertexFormat, VertexRate, VsPrologInfo,
 };
 pub use program::{Error, Part, Program, compile};
 pub use scoria_isa::WaveSize;

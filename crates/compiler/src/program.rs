@@ -45,7 +45,11 @@ pub enum Error {
 }
 
 /// Compiles the one or two shaders that run in a hardware stage, given in the order that they run.
-pub fn compile(parts: &[Part<'_>], info: &ShaderInfo, options: &CompilerOptions) -> Result<Program, Error> {
+pub fn compile(
+    parts: &[Part<'_>],
+    info: &ShaderInfo,
+    options: &CompilerOptions,
+) -> Result<Program, Error> {
     let stage = hardware_stage(parts)?;
     let wave_size = info.wave_size.unwrap_or_else(|| best_wave_size(parts[0].shader));
     let context = Context::new(stage, parts, info, options, wave_size);
@@ -62,7 +66,11 @@ pub fn compile(parts: &[Part<'_>], info: &ShaderInfo, options: &CompilerOptions)
         scratch_arguments: Some(arguments.scratch),
         constant_data: &lowered.constant_data,
         float_controls: merged_float_controls(parts),
-        debug: backend::Debug { validate: options.validate, disassemble: options.keep_disassembly, ..Default::default() },
+        debug: backend::Debug {
+            validate: options.validate,
+            disassemble: options.keep_disassembly,
+            ..Default::default()
+        },
         ..backend::Options::new(options.card.chip.generation(), wave_size)
     };
     let binary = backend::compile(&lowered.body, &arguments.layout, &backend_options)?;
@@ -91,7 +99,9 @@ fn hardware_stage(parts: &[Part<'_>]) -> Result<HwStage, Error> {
         (Some(Stage::Compute), None, None) => Ok(HwStage::Compute),
         (Some(Stage::Fragment), None, None) => Ok(HwStage::Pixel),
         (Some(Stage::Vertex), Some(Stage::TessControl), None) => Ok(HwStage::Hull),
-        (Some(Stage::Vertex | Stage::TessEval), None | Some(Stage::Geometry), None) => Ok(HwStage::Ngg),
+        (Some(Stage::Vertex | Stage::TessEval), None | Some(Stage::Geometry), None) => {
+            Ok(HwStage::Ngg)
+        }
         _ => Err(Error::Invalid("these shaders do not make up a hardware stage")),
     }
 }
@@ -99,7 +109,8 @@ fn hardware_stage(parts: &[Part<'_>]) -> Result<HwStage, Error> {
 /// Subgroups have 64 lanes. A workgroup that would leave half of them idle runs as 32, provided
 /// that it cannot tell.
 fn best_wave_size(shader: &Shader) -> WaveSize {
-    let invocations = shader.workgroup_size.iter().fold(1u32, |product, &size| product.saturating_mul(size));
+    let invocations =
+        shader.workgroup_size.iter().fold(1u32, |product, &size| product.saturating_mul(size));
     let is_small = shader.stage == Stage::Compute && invocations <= 32;
     if is_small && !sees_subgroups(&shader.body) { WaveSize::Wave32 } else { WaveSize::Wave64 }
 }

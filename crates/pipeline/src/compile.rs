@@ -5,7 +5,10 @@ use scoria_hw::chip::Card;
 use scoria_hw::regs::{CB_SHADER_MASK, Register};
 use scoria_ir::{Body, Primitive, Shader, Slot, Stage};
 
-use crate::{Binary, OutputPrimitive, Pipeline, PipelineKey, StageKey, StateKey, Statistic, descriptors, info, link, ycbcr};
+use crate::{
+    Binary, OutputPrimitive, Pipeline, PipelineKey, StageKey, StateKey, Statistic, descriptors,
+    info, link, ycbcr,
+};
 
 /// Why a pipeline did not compile.
 #[derive(Debug, thiserror::Error)]
@@ -46,17 +49,29 @@ impl Compiler {
     }
 
     /// Compiles shaders that were built as IR, and optimised, as the driver's own are.
-    pub fn compile_ir(&self, mut shaders: Vec<Shader>, state: &StateKey, capture: Capture) -> Result<Pipeline, Error> {
+    pub fn compile_ir(
+        &self,
+        mut shaders: Vec<Shader>,
+        state: &StateKey,
+        capture: Capture,
+    ) -> Result<Pipeline, Error> {
         shaders.sort_by_key(|shader| shader.stage);
         self.build(shaders, &[], state, capture)
     }
 
-    fn build(&self, mut shaders: Vec<Shader>, keys: &[StageKey], state: &StateKey, capture: Capture) -> Result<Pipeline, Error> {
+    fn build(
+        &self,
+        mut shaders: Vec<Shader>,
+        keys: &[StageKey],
+        state: &StateKey,
+        capture: Capture,
+    ) -> Result<Pipeline, Error> {
         let options = info::compiler_options(self.card, capture);
         let mut info = info::shader_info(state);
         let mut pipeline = Pipeline::default();
         let has_fragment = shaders.last().is_some_and(|last| last.stage == Stage::Fragment);
-        let stage_lengths = hardware_stages(&shaders[..shaders.len() - usize::from(has_fragment)], has_fragment)?;
+        let stage_lengths =
+            hardware_stages(&shaders[..shaders.len() - usize::from(has_fragment)], has_fragment)?;
         if shaders[0].stage != Stage::Compute {
             if !has_fragment {
                 shaders.push(Shader::new(Stage::Fragment, Body::default()));
@@ -66,9 +81,11 @@ impl Compiler {
 
         let mut rest = &mut shaders[..];
         for &length in stage_lengths {
-            let merged = rest.split_off_mut(..length).expect("the hardware stages cover the shaders");
+            let merged =
+                rest.split_off_mut(..length).expect("the hardware stages cover the shaders");
             let is_here = |key: &&StageKey| merged.iter().any(|shader| shader.stage == key.stage);
-            info.wave_size = keys.iter().filter(is_here).find_map(|key| key.subgroup_size).map(info::wave_size);
+            info.wave_size =
+                keys.iter().filter(is_here).find_map(|key| key.subgroup_size).map(info::wave_size);
             let mut program = compile_stage(merged, state, &info, &options)?;
             pipeline.registers.append(&mut program.registers);
             let mut binary = binary(program, merged);
@@ -92,8 +109,13 @@ impl Compiler {
 impl StageKey {
     /// The shader as optimised IR, before it meets the rest of its pipeline.
     pub fn translate(&self) -> Result<Shader, Error> {
-        let options = scoria_spirv::Options { stage: self.stage, entry_point: &self.entry_point, specialization: &self.specialization };
-        scoria_spirv::translate(&self.module, &options).map_err(|cause| Error::Spirv { stage: self.stage, cause })
+        let options = scoria_spirv::Options {
+            stage: self.stage,
+            entry_point: &self.entry_point,
+            specialization: &self.specialization,
+        };
+        scoria_spirv::translate(&self.module, &options)
+            .map_err(|cause| Error::Spirv { stage: self.stage, cause })
     }
 }
 
@@ -115,24 +137,45 @@ fn hardware_stages(shaders: &[Shader], has_fragment: bool) -> Result<&'static [u
 }
 
 /// Links the shaders, and fills in what follows from them together.
-fn link_graphics(shaders: &mut [Shader], state: &StateKey, info: &mut ShaderInfo, pipeline: &mut Pipeline) -> Result<(), Error> {
+fn link_graphics(
+    shaders: &mut [Shader],
+    state: &StateKey,
+    info: &mut ShaderInfo,
+    pipeline: &mut Pipeline,
+) -> Result<(), Error> {
     let topology_decides = shaders.len() == 2;
-    info.parameters = link::link(shaders, &info.ps_epilog, !(topology_decides && state.never_points))?;
+    info.parameters =
+        link::link(shaders, &info.ps_epilog, !(topology_decides && state.never_points))?;
 
     let attributes = shaders[0].inputs().into_iter().filter(|io| io.slot == Slot::Generic);
-    let read = attributes.fold(0, |mask, io| mask | 1u64.checked_shl(io.location.into()).unwrap_or(0));
-    (info.vs_prolog, pipeline.vertex_buffers) = info::vs_prolog_info(&state.vs_prolog, read, state.robust_buffers);
+    let read =
+        attributes.fold(0, |mask, io| mask | 1u64.checked_shl(io.location.into()).unwrap_or(0));
+    (info.vs_prolog, pipeline.vertex_buffers) =
+        info::vs_prolog_info(&state.vs_prolog, read, state.robust_buffers);
 
     for (index, shader) in shaders.iter().enumerate() {
         match shader.stage {
             Stage::TessEval => {
                 let control_points = state.patch_control_points.into();
-                let tessellation = TessellationInfo::new(&shaders[index - 1], shader, control_points, state.lower_left_domain)?;
-                pipeline.output_primitive = Some(output_primitive(if tessellation.point_mode { Primitive::Points } else { tessellation.domain }));
+                let tessellation = TessellationInfo::new(
+                    &shaders[index - 1],
+                    shader,
+                    control_points,
+                    state.lower_left_domain,
+                )?;
+                pipeline.output_primitive = Some(output_primitive(if tessellation.point_mode {
+                    Primitive::Points
+                } else {
+                    tessellation.domain
+                }));
                 info.tessellation = Some(tessellation);
             }
-            Stage::Geometry => pipeline.output_primitive = Some(output_primitive(shader.geometry.output)),
-            Stage::Fragment => pipeline.sample_shading = state.sample_shading || shader.fragment.sample_shading,
+            Stage::Geometry => {
+                pipeline.output_primitive = Some(output_primitive(shader.geometry.output))
+            }
+            Stage::Fragment => {
+                pipeline.sample_shading = state.sample_shading || shader.fragment.sample_shading
+            }
             _ => {}
         }
     }
@@ -147,14 +190,23 @@ fn output_primitive(primitive: Primitive) -> OutputPrimitive {
     }
 }
 
-fn compile_stage(shaders: &mut [Shader], state: &StateKey, info: &ShaderInfo, options: &CompilerOptions) -> Result<Program, Error> {
+fn compile_stage(
+    shaders: &mut [Shader],
+    state: &StateKey,
+    info: &ShaderInfo,
+    options: &CompilerOptions,
+) -> Result<Program, Error> {
     let mut resources = Vec::with_capacity(shaders.len());
     for shader in &mut *shaders {
         let mut located = descriptors::locate(shader, &state.layout)?;
         ycbcr::lower(shader, &mut located, &state.layout);
         resources.push(located);
     }
-    let parts: Vec<_> = shaders.iter().zip(&resources).map(|(shader, resources)| Part { shader, resources }).collect();
+    let parts: Vec<_> = shaders
+        .iter()
+        .zip(&resources)
+        .map(|(shader, resources)| Part { shader, resources })
+        .collect();
     Ok(scoria_compiler::compile(&parts, info, options)?)
 }
 
@@ -184,9 +236,18 @@ fn statistics(program: &Program) -> Vec<Statistic> {
         ("Spilled VGPRs", "Vector registers that did not fit", counts.spilled_vgprs),
         ("Code size", "Bytes of machine code", counts.code_bytes),
         ("LDS size", "Bytes of shared memory for each workgroup", program.lds_bytes),
-        ("Scratch size", "Bytes of private memory for each subgroup", program.binary.scratch_bytes_per_wave),
-        ("Subgroups per SIMD", "The most subgroups in flight on a SIMD unit, counted as 32 lanes each", counts.subgroups_per_simd),
+        (
+            "Scratch size",
+            "Bytes of private memory for each subgroup",
+            program.binary.scratch_bytes_per_wave,
+        ),
+        (
+            "Subgroups per SIMD",
+            "The most subgroups in flight on a SIMD unit, counted as 32 lanes each",
+            counts.subgroups_per_simd,
+        ),
         ("Instructions", "Machine instructions", counts.instructions),
     ];
-    rows.map(|(name, description, value)| Statistic { name, description, value: value.into() }).to_vec()
+    rows.map(|(name, description, value)| Statistic { name, description, value: value.into() })
+        .to_vec()
 }

@@ -8,16 +8,24 @@ use crate::layout::{BUFFER_DESCRIPTOR_BYTES, SAMPLER_DESCRIPTOR_BYTES};
 use crate::{Binding, DescriptorKind, Error, MAX_SETS, PipelineLayout};
 
 /// Stands for a resource that is declared but never used, and so need not be in the layout.
-const UNUSED: ResourceInfo = ResourceInfo { table: UserData::Set(0), offset: 0, stride: 0, sampler_offset: 0, sampler: None, inline: false };
+const UNUSED: ResourceInfo = ResourceInfo {
+    table: UserData::Set(0),
+    offset: 0,
+    stride: 0,
+    sampler_offset: 0,
+    sampler: None,
+    inline: false,
+};
 
 /// Where each of a shader's resources is.
 pub(crate) fn locate(shader: &Shader, layout: &PipelineLayout) -> Result<Vec<ResourceInfo>, Error> {
-    let locate_one = |(index, &Resource { set, binding, .. }): (usize, &Resource)| {
-        match layout.binding(set, binding).filter(|_| (set as usize) < MAX_SETS) {
-            Some(binding) => Ok(resource_info(set as u8, binding)),
-            None if is_used(shader, index as u16) => Err(Error::MissingBinding { set, binding }),
-            None => Ok(UNUSED),
-        }
+    let locate_one = |(index, &Resource { set, binding, .. }): (usize, &Resource)| match layout
+        .binding(set, binding)
+        .filter(|_| (set as usize) < MAX_SETS)
+    {
+        Some(binding) => Ok(resource_info(set as u8, binding)),
+        None if is_used(shader, index as u16) => Err(Error::MissingBinding { set, binding }),
+        None => Ok(UNUSED),
     };
     shader.resources.iter().enumerate().map(locate_one).collect()
 }
@@ -25,10 +33,17 @@ pub(crate) fn locate(shader: &Shader, layout: &PipelineLayout) -> Result<Vec<Res
 fn resource_info(set: u8, binding: &Binding) -> ResourceInfo {
     if binding.kind.is_dynamic() {
         let stride = BUFFER_DESCRIPTOR_BYTES;
-        return ResourceInfo { table: UserData::DynamicBuffers(set), offset: binding.dynamic_index * stride, stride, ..UNUSED };
+        return ResourceInfo {
+            table: UserData::DynamicBuffers(set),
+            offset: binding.dynamic_index * stride,
+            stride,
+            ..UNUSED
+        };
     }
     let samplers = &binding.immutable_samplers;
-    let only_sampler = samplers.first().filter(|first| samplers.iter().all(|other| other.descriptor == first.descriptor));
+    let only_sampler = samplers
+        .first()
+        .filter(|first| samplers.iter().all(|other| other.descriptor == first.descriptor));
     ResourceInfo {
         table: UserData::Set(set),
         offset: binding.offset,
@@ -45,7 +60,11 @@ fn is_used(shader: &Shader, resource: u16) -> bool {
             let memory = Memory::from(inst.imm);
             memory.space == Space::Buffer && memory.resource == resource
         }
-        Op::ImageSample | Op::ImageSampleLod | Op::ImageGather | Op::ImageLod if Image::from(inst.imm).sampler == resource => true,
+        Op::ImageSample | Op::ImageSampleLod | Op::ImageGather | Op::ImageLod
+            if Image::from(inst.imm).sampler == resource =>
+        {
+            true
+        }
         op => op.is_image() && Image::from(inst.imm).resource == resource,
     })
 }

@@ -1,14 +1,23 @@
 //! From keys to info: the one place where the driver's keys become the compiler's descriptions.
 
 use scoria_compiler::{
-    AttributeInfo, ColorExportInfo, CompilerOptions, PsEpilogInfo, ShaderInfo, VertexChannels, VsPrologInfo, WaveSize,
+    AttributeInfo, ColorExportInfo, CompilerOptions, PsEpilogInfo, ShaderInfo, VertexChannels,
+    VsPrologInfo, WaveSize,
 };
 use scoria_hw::chip::Card;
 
-use crate::{ADDRESS_HIGH, Capture, PsEpilogKey, StateKey, VertexAttribute, VertexBufferSlot, VsPrologKey};
+use crate::{
+    ADDRESS_HIGH, Capture, PsEpilogKey, StateKey, VertexAttribute, VertexBufferSlot, VsPrologKey,
+};
 
 pub(crate) fn compiler_options(card: Card, capture: Capture) -> CompilerOptions {
-    CompilerOptions { card, address_high: ADDRESS_HIGH, validate: capture.validate, keep_ir: capture.ir, keep_disassembly: capture.disassembly }
+    CompilerOptions {
+        card,
+        address_high: ADDRESS_HIGH,
+        validate: capture.validate,
+        keep_ir: capture.ir,
+        keep_disassembly: capture.disassembly,
+    }
 }
 
 /// All of a [`ShaderInfo`] that follows from the state alone.
@@ -37,7 +46,11 @@ fn ps_epilog_info(key: &PsEpilogKey) -> PsEpilogInfo {
 
 /// How to fetch the attributes whose locations are in the mask `read`, and the descriptors that it
 /// takes. A binding's attributes share one, unless each needs bounds of its own.
-pub(crate) fn vs_prolog_info(key: &VsPrologKey, read: u64, robust: bool) -> (VsPrologInfo, Vec<VertexBufferSlot>) {
+pub(crate) fn vs_prolog_info(
+    key: &VsPrologKey,
+    read: u64,
+    robust: bool,
+) -> (VsPrologInfo, Vec<VertexBufferSlot>) {
     let is_read = |attribute: &&VertexAttribute| {
         let locations = (1 << attribute.format.locations()) - 1;
         read.checked_shr(attribute.location).is_some_and(|from_here| from_here & locations != 0)
@@ -46,15 +59,25 @@ pub(crate) fn vs_prolog_info(key: &VsPrologKey, read: u64, robust: bool) -> (VsP
     let mut attributes = Vec::new();
     for attribute in key.attributes().iter().filter(is_read) {
         let &VertexAttribute { location, binding, offset, format, rate } = attribute;
-        let slot = VertexBufferSlot { binding, element_bytes: offset.saturating_add(format.bytes()) };
-        let shared = slots.iter().position(|known| if robust { *known == slot } else { known.binding == binding });
+        let slot =
+            VertexBufferSlot { binding, element_bytes: offset.saturating_add(format.bytes()) };
+        let shared = slots
+            .iter()
+            .position(|known| if robust { *known == slot } else { known.binding == binding });
         let descriptor = shared.unwrap_or_else(|| {
             slots.push(slot);
             slots.len() - 1
         });
         slots[descriptor].element_bytes = slots[descriptor].element_bytes.min(slot.element_bytes);
         let alignment = alignment(key, attribute);
-        attributes.push(AttributeInfo { location, descriptor: descriptor as u32, offset, format, rate, alignment });
+        attributes.push(AttributeInfo {
+            location,
+            descriptor: descriptor as u32,
+            offset,
+            format,
+            rate,
+            alignment,
+        });
     }
     (VsPrologInfo { attributes }, slots)
 }
@@ -84,19 +107,36 @@ mod tests {
     fn key() -> VsPrologKey {
         let position = VertexFormat::array(3, 32, NumberType::Float);
         let color = VertexFormat::array(4, 8, NumberType::Unorm);
-        let attribute = |(location, binding, offset, format)| VertexAttribute { location, binding, offset, format, rate: VertexRate::Vertex };
-        VsPrologKey::new([(0, 0, 0, position), (1, 0, 12, color), (2, 5, 0, color)].map(attribute).to_vec())
+        let attribute = |(location, binding, offset, format)| VertexAttribute {
+            location,
+            binding,
+            offset,
+            format,
+            rate: VertexRate::Vertex,
+        };
+        VsPrologKey::new(
+            [(0, 0, 0, position), (1, 0, 12, color), (2, 5, 0, color)].map(attribute).to_vec(),
+        )
     }
 
     #[test]
     fn an_attribute_is_as_aligned_as_its_neighbours_prove() {
         let (info, _) = vs_prolog_info(&key(), 0b110, false);
-        assert_eq!(info.attributes.iter().map(|attribute| attribute.alignment).collect::<Vec<_>>(), [4, 1]);
+        assert_eq!(
+            info.attributes.iter().map(|attribute| attribute.alignment).collect::<Vec<_>>(),
+            [4, 1]
+        );
     }
 
     #[test]
     fn robust_attributes_get_bounds_of_their_own() {
-        let slots = |robust| vs_prolog_info(&key(), 0b011, robust).1.iter().map(|slot| slot.element_bytes).collect::<Vec<_>>();
+        let slots = |robust| {
+            vs_prolog_info(&key(), 0b011, robust)
+                .1
+                .iter()
+                .map(|slot| slot.element_bytes)
+                .collect::<Vec<_>>()
+        };
         assert_eq!((slots(false), slots(true)), (vec![12], vec![12, 16]));
     }
 }

@@ -15,9 +15,8 @@ mod layout;
 mod link;
 mod ycbcr;
 
-pub use binary::{
-    Binary, OutputPrimitive, Pipeline, Statistic, Statistics, VertexBufferSlot,
-};
+pub use binary::{Binary, OutputPrimitive, Pipeline, Statistic, Statistics, VertexBufferSlot};
+pub use compile::{Capture, Compiler, Error};
 pub use key::{
     ColorFlags, ColorTarget, PipelineKey, PsEpilogKey, StageKey, StateKey, VertexAttribute,
     VsPrologKey,
@@ -28,7 +27,6 @@ pub use layout::{
     SET_ALIGNMENT, SetLayout, SetTooLarge, YcbcrConversion, YcbcrModel, YcbcrSource,
 };
 pub use scoria_compiler::{HwStage, UserData, UserSgpr, VertexChannels, VertexFormat, VertexRate};
-pub use compile::{Capture, Compiler, Error};
 pub use scoria_hw::regs::Write as RegisterWrite;
 pub use scoria_ir::Stage;
 

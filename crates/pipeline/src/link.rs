@@ -16,7 +16,11 @@ const MAX_PARAMETERS: usize = 32;
 
 /// Links graphics shaders, given in the order that they run, of which the last is the fragment
 /// shader. `may_draw_points` keeps the point size.
-pub(crate) fn link(shaders: &mut [Shader], epilog: &PsEpilogInfo, may_draw_points: bool) -> Result<Vec<ParameterInfo>, Error> {
+pub(crate) fn link(
+    shaders: &mut [Shader],
+    epilog: &PsEpilogInfo,
+    may_draw_points: bool,
+) -> Result<Vec<ParameterInfo>, Error> {
     for next in 1..shaders.len() {
         let (earlier, later) = shaders.split_at_mut(next);
         forward_values(&earlier[next - 1], &mut later[0]);
@@ -32,7 +36,11 @@ pub(crate) fn link(shaders: &mut [Shader], epilog: &PsEpilogInfo, may_draw_point
         read.sort_unstable();
         retain_outputs(shader, |io| {
             let is_fixed_function = match io.slot {
-                Slot::Position | Slot::ClipDistance | Slot::CullDistance | Slot::Layer | Slot::ViewportIndex => distance == 0,
+                Slot::Position
+                | Slot::ClipDistance
+                | Slot::CullDistance
+                | Slot::Layer
+                | Slot::ViewportIndex => distance == 0,
                 Slot::PointSize => distance == 0 && may_draw_points,
                 slot => matches!(slot, Slot::TessLevelOuter | Slot::TessLevelInner),
             };
@@ -77,11 +85,15 @@ fn retain_outputs(shader: &mut Shader, keep: impl Fn(Io) -> bool) {
 fn single_values(producer: &Shader) -> Vec<(Place, Value)> {
     let body = &producer.body;
     let stores = body.values().filter(|&value| body[value].op == Op::StoreOutput);
-    let mut written: Vec<_> = stores.map(|store| (Io::from(body[store].imm).place(), body.args(store)[1])).collect();
+    let mut written: Vec<_> =
+        stores.map(|store| (Io::from(body[store].imm).place(), body.args(store)[1])).collect();
     written.retain(|((slot, ..), _)| matches!(slot, Slot::Generic | Slot::Patch));
     written.sort_unstable();
     written.dedup();
-    written.chunk_by(|a, b| a.0 == b.0).filter_map(|same_place| (same_place.len() == 1).then_some(same_place[0])).collect()
+    written
+        .chunk_by(|a, b| a.0 == b.0)
+        .filter_map(|same_place| (same_place.len() == 1).then_some(same_place[0]))
+        .collect()
 }
 
 fn forward_values(producer: &Shader, consumer: &mut Shader) {
@@ -95,7 +107,9 @@ fn forward_values(producer: &Shader, consumer: &mut Shader) {
             continue;
         }
         let io = Io::from(inst.imm);
-        let Ok(index) = values.binary_search_by_key(&io.place(), |&(place, _)| place) else { continue };
+        let Ok(index) = values.binary_search_by_key(&io.place(), |&(place, _)| place) else {
+            continue;
+        };
         let value = values[index].1;
         if producer.body.ty(value) != inst.ty {
             continue;
@@ -105,7 +119,9 @@ fn forward_values(producer: &Shader, consumer: &mut Shader) {
         } else if merges && inst.ty.bits() == 32 {
             let key = (value, io.interpolation == Interpolation::Flat);
             match first_readers.iter().find(|(known, _)| *known == key) {
-                Some(&(_, Io { location, component, .. })) => consumer.body.set_immediate(load, Io { location, component, ..io }),
+                Some(&(_, Io { location, component, .. })) => {
+                    consumer.body.set_immediate(load, Io { location, component, ..io })
+                }
                 None => first_readers.push((key, io)),
             }
         }
@@ -120,18 +136,31 @@ fn pack_parameters(last: &Shader, inputs: &[Io]) -> Result<Vec<ParameterInfo>, E
         (Slot::PrimitiveId, Stage::TessEval) => Some(ParameterSource::Flat),
         _ if !written.iter().any(|output| output.place() == io.place()) => None,
         (Slot::PrimitiveId | Slot::ViewportIndex, _) => Some(ParameterSource::Flat),
-        (Slot::Generic, _) if io.interpolation == Interpolation::Flat => Some(ParameterSource::Flat),
-        (Slot::Generic | Slot::ClipDistance | Slot::CullDistance, _) => Some(ParameterSource::Interpolated),
+        (Slot::Generic, _) if io.interpolation == Interpolation::Flat => {
+            Some(ParameterSource::Flat)
+        }
+        (Slot::Generic | Slot::ClipDistance | Slot::CullDistance, _) => {
+            Some(ParameterSource::Interpolated)
+        }
         _ => None,
     };
-    let mut components: Vec<_> = inputs.iter().filter_map(|io| Some((source_of(io)?, io.place()))).collect();
+    let mut components: Vec<_> =
+        inputs.iter().filter_map(|io| Some((source_of(io)?, io.place()))).collect();
     components.sort_unstable();
     components.dedup();
-    let parameters: Vec<_> = (components.chunk_by(|a, b| a.0 == b.0).flat_map(|alike| alike.chunks(4)))
-        .map(|chunk| ParameterInfo { source: chunk[0].0, components: [0, 1, 2, 3].map(|index| chunk.get(index).map(|&(_, place)| place)) })
-        .collect();
-    if parameters.len() + usize::from(inputs.iter().any(|io| io.slot == Slot::PointCoord)) > MAX_PARAMETERS {
-        return Err(scoria_compiler::Error::Invalid("the fragment shader has more than 32 inputs").into());
+    let parameters: Vec<_> =
+        (components.chunk_by(|a, b| a.0 == b.0).flat_map(|alike| alike.chunks(4)))
+            .map(|chunk| ParameterInfo {
+                source: chunk[0].0,
+                components: [0, 1, 2, 3].map(|index| chunk.get(index).map(|&(_, place)| place)),
+            })
+            .collect();
+    if parameters.len() + usize::from(inputs.iter().any(|io| io.slot == Slot::PointCoord))
+        > MAX_PARAMETERS
+    {
+        return Err(
+            scoria_compiler::Error::Invalid("the fragment shader has more than 32 inputs").into()
+        );
     }
     Ok(parameters)
 }
@@ -162,9 +191,12 @@ mod tests {
         let mut shaders = [vertex, Shader::new(Stage::Fragment, b.finish())];
 
         let mut epilog = PsEpilogInfo::default();
-        epilog.targets[0] = ColorExportInfo { format: Some(ExportFormat::SPI_SHADER_32_R), ..Default::default() };
+        epilog.targets[0] =
+            ColorExportInfo { format: Some(ExportFormat::SPI_SHADER_32_R), ..Default::default() };
         let parameters = link(&mut shaders, &epilog, false).unwrap();
-        let locations = |parameter: ParameterInfo| parameter.components.into_iter().flatten().map(|place| place.1).collect();
+        let locations = |parameter: ParameterInfo| {
+            parameter.components.into_iter().flatten().map(|place| place.1).collect()
+        };
         let [vertex, _] = shaders;
         (parameters.into_iter().map(locations).collect(), vertex)
     }

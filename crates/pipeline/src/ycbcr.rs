@@ -9,14 +9,23 @@ use crate::{IMAGE_DESCRIPTOR_BYTES, PipelineLayout, YcbcrConversion, YcbcrModel,
 const MAX_PLANES: u16 = 3;
 
 /// Rewrites the samples that need it. The later planes become new entries of `resources`.
-pub(crate) fn lower(shader: &mut Shader, resources: &mut Vec<ResourceInfo>, layout: &PipelineLayout) {
+pub(crate) fn lower(
+    shader: &mut Shader,
+    resources: &mut Vec<ResourceInfo>,
+    layout: &PipelineLayout,
+) {
     let mut converted = Vec::new();
     for (index, resource) in shader.resources.iter().enumerate() {
-        let samplers = layout.binding(resource.set, resource.binding).map_or(&[][..], |binding| &binding.immutable_samplers);
+        let samplers = layout
+            .binding(resource.set, resource.binding)
+            .map_or(&[][..], |binding| &binding.immutable_samplers);
         if samplers.iter().any(|sampler| sampler.ycbcr.is_some()) {
             converted.push((index as u16, resources.len() as u16, samplers));
             let whole = resources[index];
-            let plane = |plane| ResourceInfo { offset: whole.offset + u32::from(plane) * IMAGE_DESCRIPTOR_BYTES, ..whole };
+            let plane = |plane| ResourceInfo {
+                offset: whole.offset + u32::from(plane) * IMAGE_DESCRIPTOR_BYTES,
+                ..whole
+            };
             resources.extend((0..MAX_PLANES).map(plane));
         }
     }
@@ -24,8 +33,10 @@ pub(crate) fn lower(shader: &mut Shader, resources: &mut Vec<ResourceInfo>, layo
         return;
     }
     rewrite(shader, |b, source| {
-        let image = matches!(source.inst.op, Op::ImageSample | Op::ImageSampleLod).then(|| Image::from(source.inst.imm))?;
-        let &(_, first_plane, samplers) = converted.iter().find(|(index, ..)| *index == image.resource)?;
+        let image = matches!(source.inst.op, Op::ImageSample | Op::ImageSampleLod)
+            .then(|| Image::from(source.inst.imm))?;
+        let &(_, first_plane, samplers) =
+            converted.iter().find(|(index, ..)| *index == image.resource)?;
         // Vulkan allows only constant indices into an array of these samplers.
         let element = b.as_const(ImageOperands::from_args(source.args).element).unwrap_or(0);
         let conversion = samplers.get(element as usize)?.ycbcr?;
@@ -36,16 +47,27 @@ pub(crate) fn lower(shader: &mut Shader, resources: &mut Vec<ResourceInfo>, layo
 }
 
 /// Gives Cr, Y', Cb and alpha.
-fn sample_planes(b: &mut Builder, source: Source<'_>, first_plane: u16, conversion: YcbcrConversion) -> [Value; 4] {
+fn sample_planes(
+    b: &mut Builder,
+    source: Source<'_>,
+    first_plane: u16,
+    conversion: YcbcrConversion,
+) -> [Value; 4] {
     let (image, operands) = (Image::from(source.inst.imm), ImageOperands::from_args(source.args));
-    let chroma = ImageOperands { coordinate: chroma_coordinate(b, image, operands, conversion), ..operands };
+    let chroma =
+        ImageOperands { coordinate: chroma_coordinate(b, image, operands, conversion), ..operands };
     let ty = source.inst.ty.element();
     conversion.sources.map(|from| match from {
         YcbcrSource::Zero => b.float(ty, 0.0),
         YcbcrSource::One => b.float(ty, 1.0),
         YcbcrSource::Plane { plane, channel } => {
             let image = Image { resource: first_plane + u16::from(plane), ..image };
-            let texel = b.image(source.inst.op, ty.with_components(4), image, if plane == 0 { operands } else { chroma });
+            let texel = b.image(
+                source.inst.op,
+                ty.with_components(4),
+                image,
+                if plane == 0 { operands } else { chroma },
+            );
             b.extract(texel, channel.into())
         }
     })
@@ -53,11 +75,18 @@ fn sample_planes(b: &mut Builder, source: Source<'_>, first_plane: u16, conversi
 
 /// The texture unit takes a chroma sample to lie midway between two luma samples. One that is sited
 /// on the first of them is found half a luma texel further on.
-fn chroma_coordinate(b: &mut Builder, image: Image, operands: ImageOperands, conversion: YcbcrConversion) -> Value {
+fn chroma_coordinate(
+    b: &mut Builder,
+    image: Image,
+    operands: ImageOperands,
+    conversion: YcbcrConversion,
+) -> Value {
     let mut coordinate = b.components(operands.coordinate);
     let query = ImageOperands { element: operands.element, ..ImageOperands::default() };
     let size = b.image(Op::ImageSize, b.ty(operands.coordinate), image, query);
-    for (axis, position) in coordinate.iter_mut().enumerate().take(2).filter(|&(axis, _)| conversion.cosited[axis]) {
+    for (axis, position) in
+        coordinate.iter_mut().enumerate().take(2).filter(|&(axis, _)| conversion.cosited[axis])
+    {
         let texels = b.extract(size, axis as u32);
         let texels = b.convert(Op::UToF, Type::B32, texels);
         let (texel, half) = (b.frcp(texels), b.f32(0.5));
@@ -73,8 +102,11 @@ fn to_rgb(b: &mut Builder, color: [Value; 4], conversion: YcbcrConversion) -> [V
     }
     let steps = f64::from(1u32 << conversion.bits);
     let (largest, unit) = (steps - 1.0, steps / 256.0);
-    let [luma_zero, luma_range, chroma_range] =
-        if conversion.narrow_range { [16.0 * unit, 219.0 * unit, 224.0 * unit] } else { [0.0, largest, largest] };
+    let [luma_zero, luma_range, chroma_range] = if conversion.narrow_range {
+        [16.0 * unit, 219.0 * unit, 224.0 * unit]
+    } else {
+        [0.0, largest, largest]
+    };
     let mut expand = |value, zero: f64, range: f64| {
         let scaled = b.fmul_imm(value, largest / range);
         b.fadd_imm(scaled, -zero / range)

@@ -22,7 +22,8 @@ pub struct Recipe<'a> {
     render_pass: vk::RenderPass,
 }
 
-/// A pipeline and its modules.
+/// A pipeline and its modules. The pipeline is never destroyed: an application would keep it, and
+/// a driver that lost its last one would pay for new code memory at every compile.
 struct Built<'a> {
     device: &'a Device,
     modules: Vec<vk::ShaderModule>,
@@ -299,7 +300,6 @@ impl Drop for Built<'_> {
         let api = &self.device.api;
         // SAFETY: each handle is null or ours alone, and nothing was submitted.
         unsafe {
-            api.destroy_pipeline(self.pipeline, None);
             self.modules.iter().for_each(|&module| api.destroy_shader_module(module, None));
         }
     }

@@ -22,14 +22,25 @@ void main() { data[gl_GlobalInvocationID.x] = VALUE; }";
 fn spirv(folder: &Path, name: &str, source: &str) -> PathBuf {
     let (text, binary) = (folder.join(name), folder.join(format!("{name}.spv")));
     std::fs::write(&text, source).unwrap();
-    let output = Command::new("glslangValidator").arg("-V").arg(text).arg("-o").arg(&binary).output().unwrap();
+    let output = Command::new("glslangValidator")
+        .arg("-V")
+        .arg(text)
+        .arg("-o")
+        .arg(&binary)
+        .output()
+        .unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
     binary
 }
 
 /// What the tool printed, or its complaint.
 fn compile(options: &[&str], files: &[&Path]) -> Result<String, String> {
-    let output = Command::new(env!("CARGO_BIN_EXE_scoria")).arg("compile").args(options).args(files).output().unwrap();
+    let output = Command::new(env!("CARGO_BIN_EXE_scoria"))
+        .arg("compile")
+        .args(options)
+        .args(files)
+        .output()
+        .unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
     if output.status.success() { Ok(text(output.stdout)) } else { Err(text(output.stderr)) }
 }
@@ -40,7 +51,12 @@ fn a_lone_graphics_shader_keeps_its_varyings() {
     let vertex = compile(&[], &[&spirv(folder.path(), "a.vert", VERTEX)]).unwrap();
     assert!(vertex.contains("exp param0") && !vertex.contains("Pixel"), "{vertex}");
     let fragment = compile(&[], &[&spirv(folder.path(), "a.frag", FRAGMENT)]).unwrap();
-    assert!(fragment.contains("attr0.y") && fragment.contains("image_sample") && !fragment.contains("Ngg"), "{fragment}");
+    assert!(
+        fragment.contains("attr0.y")
+            && fragment.contains("image_sample")
+            && !fragment.contains("Ngg"),
+        "{fragment}"
+    );
 }
 
 #[test]
@@ -48,9 +64,15 @@ fn it_prints_what_is_asked_for() {
     let folder = tempdir().unwrap();
     let shader = spirv(folder.path(), "a.comp", COMPUTE);
     let statistics = compile(&["--emit", "stats"], &[&shader]).unwrap();
-    assert!(statistics.contains("Instructions: ") && !statistics.contains("s_endpgm"), "{statistics}");
+    assert!(
+        statistics.contains("Instructions: ") && !statistics.contains("s_endpgm"),
+        "{statistics}"
+    );
     let both = compile(&["--emit", "IR,asm", "--spec", "5=0xabcdef"], &[&shader]).unwrap();
-    assert!(both.contains("load_input") && both.contains("s_endpgm") && both.contains("0xabcdef"), "{both}");
+    assert!(
+        both.contains("load_input") && both.contains("s_endpgm") && both.contains("0xabcdef"),
+        "{both}"
+    );
 }
 
 #[test]

@@ -93,11 +93,14 @@ impl Arguments {
         parts.iter().for_each(|&part| demand.add(part));
         let mut in_registers: SmallVec<_> = match (stage, parts[0].shader.stage) {
             (HwStage::Compute, _) if demand.workgroup_count => {
-                [ScratchLo, ScratchHi, WorkgroupCount(0), WorkgroupCount(1), WorkgroupCount(2)][..].into()
+                [ScratchLo, ScratchHi, WorkgroupCount(0), WorkgroupCount(1), WorkgroupCount(2)][..]
+                    .into()
             }
             (HwStage::Compute, _) => [ScratchLo, ScratchHi][..].into(),
             (HwStage::Pixel, _) => [ScratchLo, ScratchHi, ViewIndex, SampleCount][..].into(),
-            (_, Stage::Vertex) => [BaseVertex, BaseInstance, DrawId, ViewIndex, VertexBuffers][..].into(),
+            (_, Stage::Vertex) => {
+                [BaseVertex, BaseInstance, DrawId, ViewIndex, VertexBuffers][..].into()
+            }
             _ => [ViewIndex, TessOffchipRing][..].into(),
         };
         if stage == HwStage::Hull {
@@ -133,7 +136,8 @@ impl Arguments {
     pub fn user(&self, b: &mut Builder, value: UserData) -> Value {
         self.in_register(b, value).unwrap_or_else(|| {
             let index = self.spilled.iter().position(|&planned| planned == value);
-            let offset = b.u32(4 * index.expect("the plan has all the user data that is read") as u32);
+            let offset =
+                b.u32(4 * index.expect("the plan has all the user data that is read") as u32);
             let table = self.pointer(b, UserData::SpillTable);
             amd::load_constant(b, Type::B32, table, offset)
         })
@@ -154,7 +158,10 @@ impl Arguments {
     /// Gives real registers to the arguments that a lowered body reads.
     pub fn assign(&self, body: &mut Body) -> Assigned {
         let is_argument = |&value: &Value| {
-            matches!(Intrinsic::of(&body[value]), Some(Intrinsic::ScalarArgument | Intrinsic::VectorArgument))
+            matches!(
+                Intrinsic::of(&body[value]),
+                Some(Intrinsic::ScalarArgument | Intrinsic::VectorArgument)
+            )
         };
         let reads: Vec<Value> = body.values().filter(is_argument).collect();
         let (user, trailing, vgprs) = self.used(body, &reads);
@@ -165,9 +172,13 @@ impl Arguments {
         for value in reads {
             let number = body[value].imm as u32;
             let real = match (Intrinsic::of(&body[value]), number) {
-                (Some(Intrinsic::VectorArgument), _) if self.stage == HwStage::Pixel => pixel_vgprs(below(vgprs, number / 2)) + number % 2,
+                (Some(Intrinsic::VectorArgument), _) if self.stage == HwStage::Pixel => {
+                    pixel_vgprs(below(vgprs, number / 2)) + number % 2
+                }
                 (_, FIRST_USER..) => first_user + below(user, number - FIRST_USER).count_ones(),
-                (_, FIRST_TRAILING..) => first_trailing + below(trailing, number - FIRST_TRAILING).count_ones(),
+                (_, FIRST_TRAILING..) => {
+                    first_trailing + below(trailing, number - FIRST_TRAILING).count_ones()
+                }
                 _ => number,
             };
             body.set_immediate(value, real);
@@ -177,7 +188,8 @@ impl Arguments {
         let ring = layout.place(File::Sgpr, 0, 2);
         let end = first_trailing + trailing.count_ones();
         layout.place(File::Sgpr, 0, end);
-        let wave_offset = layout.place(File::Sgpr, if is_merged { MERGED_SCRATCH_OFFSET } else { end }, 1);
+        let wave_offset =
+            layout.place(File::Sgpr, if is_merged { MERGED_SCRATCH_OFFSET } else { end }, 1);
         layout.skip(File::Vgpr, self.filled_vgprs(vgprs));
         Assigned {
             layout,
@@ -195,7 +207,9 @@ impl Arguments {
         let (mut user, mut trailing, mut vgprs) = (0, 0, 0);
         for &value in reads {
             match (Intrinsic::of(&body[value]), body[value].imm as u32) {
-                (Some(Intrinsic::VectorArgument), number) if self.stage == HwStage::Pixel => vgprs |= 1 << (number / 2),
+                (Some(Intrinsic::VectorArgument), number) if self.stage == HwStage::Pixel => {
+                    vgprs |= 1 << (number / 2)
+                }
                 (Some(Intrinsic::VectorArgument), number) => vgprs |= 1 << number,
                 (_, number @ FIRST_USER..) => user |= 1 << (number - FIRST_USER),
                 (_, number @ FIRST_TRAILING..) => trailing |= 1 << (number - FIRST_TRAILING),
@@ -206,12 +220,18 @@ impl Arguments {
             // Whether scratch is needed is up to the register allocator, and an indirect draw or
             // dispatch writes these whether they are read or not.
             use UserData::*;
-            user |= u32::from(matches!(value, ScratchLo | ScratchHi | BaseVertex | WorkgroupCount(_))) << index;
+            user |=
+                u32::from(matches!(value, ScratchLo | ScratchHi | BaseVertex | WorkgroupCount(_)))
+                    << index;
         }
         if self.stage == HwStage::Pixel {
             trailing |= 1 << Trailing::PrimitiveMask as u32;
             // The hardware hangs with no barycentrics, and computes W along with perspective ones.
-            let enough = if vgprs >> PixelInput::W as u32 & 1 != 0 { PixelInput::LinearSample } else { PixelInput::X };
+            let enough = if vgprs >> PixelInput::W as u32 & 1 != 0 {
+                PixelInput::LinearSample
+            } else {
+                PixelInput::X
+            };
             if below(vgprs, enough as u32) == 0 {
                 vgprs |= 1 << PixelInput::PerspectiveCenter as u32;
             }
@@ -233,14 +253,23 @@ impl Arguments {
 
     fn user_sgprs(&self, used: u32) -> Vec<UserSgpr> {
         let (first, scratch) = match self.stage {
-            HwStage::Hull => (regs::SPI_SHADER_USER_DATA_HS::ADDRESS, Some(regs::SPI_SHADER_USER_DATA_ADDR_LO_HS::ADDRESS)),
-            HwStage::Ngg => (regs::SPI_SHADER_USER_DATA_GS::ADDRESS, Some(regs::SPI_SHADER_USER_DATA_ADDR_LO_GS::ADDRESS)),
+            HwStage::Hull => (
+                regs::SPI_SHADER_USER_DATA_HS::ADDRESS,
+                Some(regs::SPI_SHADER_USER_DATA_ADDR_LO_HS::ADDRESS),
+            ),
+            HwStage::Ngg => (
+                regs::SPI_SHADER_USER_DATA_GS::ADDRESS,
+                Some(regs::SPI_SHADER_USER_DATA_ADDR_LO_GS::ADDRESS),
+            ),
             HwStage::Pixel => (regs::SPI_SHADER_USER_DATA_PS::ADDRESS, None),
             HwStage::Compute => (regs::COMPUTE_USER_DATA::ADDRESS, None),
         };
         // A merged stage has two registers of their own for s0 and s1.
-        let scratch = scratch.into_iter().flat_map(|low| [(low, UserData::ScratchLo), (low + 4, UserData::ScratchHi)]);
-        let values = self.in_registers.iter().enumerate().filter(|(index, _)| used >> index & 1 != 0);
+        let scratch = scratch
+            .into_iter()
+            .flat_map(|low| [(low, UserData::ScratchLo), (low + 4, UserData::ScratchHi)]);
+        let values =
+            self.in_registers.iter().enumerate().filter(|(index, _)| used >> index & 1 != 0);
         let packed = (first..).step_by(4).zip(values.map(|(_, &value)| value));
         scratch.chain(packed).map(|(register, value)| UserSgpr { register, value }).collect()
     }
@@ -283,15 +312,25 @@ impl Demand {
         for value in body.values() {
             let inst = &body[value];
             match inst.op {
-                Op::Load | Op::Store | Op::Atomic | Op::BufferSize => match Memory::from(inst.imm) {
-                    Memory { space: Space::Buffer, resource, .. } => self.add_table(part, resource),
-                    Memory { space: Space::PushConstant, .. } => match push_dwords(inst.ty, body.as_const(body.args(value)[1])) {
-                        Some(dwords) => dwords.for_each(|dword| self.push_dwords |= 1 << dword),
-                        None => self.push_pointer = true,
-                    },
-                    _ => {}
-                },
-                Op::LoadInput => self.workgroup_count |= Io::from(inst.imm).slot == Slot::NumWorkgroups,
+                Op::Load | Op::Store | Op::Atomic | Op::BufferSize => {
+                    match Memory::from(inst.imm) {
+                        Memory { space: Space::Buffer, resource, .. } => {
+                            self.add_table(part, resource)
+                        }
+                        Memory { space: Space::PushConstant, .. } => {
+                            match push_dwords(inst.ty, body.as_const(body.args(value)[1])) {
+                                Some(dwords) => {
+                                    dwords.for_each(|dword| self.push_dwords |= 1 << dword)
+                                }
+                                None => self.push_pointer = true,
+                            }
+                        }
+                        _ => {}
+                    }
+                }
+                Op::LoadInput => {
+                    self.workgroup_count |= Io::from(inst.imm).slot == Slot::NumWorkgroups
+                }
                 op if op.is_image() => {
                     let image = Image::from(inst.imm);
                     self.add_table(part, image.resource);

@@ -27,16 +27,29 @@ pub(crate) struct Exports {
     pub coverage_alpha: bool,
 }
 
-pub(super) fn export(b: &mut Builder, info: &PsEpilogInfo, outputs: &Outputs, early_tests: bool, discards: bool) -> Exports {
+pub(super) fn export(
+    b: &mut Builder,
+    info: &PsEpilogInfo,
+    outputs: &Outputs,
+    early_tests: bool,
+    discards: bool,
+) -> Exports {
     let color = |target: u8| {
-        let (slot, location) = if info.dual_source && target == 1 { (Slot::SecondSource, 0) } else { (Slot::Generic, target) };
+        let (slot, location) = if info.dual_source && target == 1 {
+            (Slot::SecondSource, 0)
+        } else {
+            (Slot::Generic, target)
+        };
         [0, 1, 2, 3].map(|channel| outputs.get((slot, location, channel)))
     };
     // Early tests are over by the time that the shader could give them a depth or a reference.
-    let [depth, stencil] = [Slot::FragDepth, Slot::StencilRef].map(|slot| if early_tests { NONE } else { outputs.built_in(slot, 0) });
+    let [depth, stencil] = [Slot::FragDepth, Slot::StencilRef]
+        .map(|slot| if early_tests { NONE } else { outputs.built_in(slot, 0) });
     let sample_mask = outputs.built_in(Slot::SampleMask, 0);
-    let coverage_alpha = if info.alpha_to_coverage && info.alpha_to_one { color(0)[3] } else { NONE };
-    let (depth_format, depth_export) = depth_export(b, [depth, stencil, sample_mask, coverage_alpha]);
+    let coverage_alpha =
+        if info.alpha_to_coverage && info.alpha_to_one { color(0)[3] } else { NONE };
+    let (depth_format, depth_export) =
+        depth_export(b, [depth, stencil, sample_mask, coverage_alpha]);
     let mut list: SmallVec<[(Export, [Value; 4]); 4]> = depth_export.into_iter().collect();
 
     let (mut color_formats, mut channels, mut count) = (0, 0, 0);
@@ -47,11 +60,15 @@ pub(super) fn export(b: &mut Builder, info: &PsEpilogInfo, outputs: &Outputs, ea
             // Blending waits for both sources, written or not.
             values = values.map(|value| value.get().unwrap_or_else(|| b.u32(0)));
         }
-        let is_integer = matches!(format, ExportFormat::SPI_SHADER_UINT16_ABGR | ExportFormat::SPI_SHADER_SINT16_ABGR);
+        let is_integer = matches!(
+            format,
+            ExportFormat::SPI_SHADER_UINT16_ABGR | ExportFormat::SPI_SHADER_SINT16_ABGR
+        );
         if info.alpha_to_one && !is_integer && values != [NONE; 4] {
             values[3] = b.f32(1.0);
         }
-        let (export, values) = color_export(b, ExportTarget::Color(count), target_info, format, values);
+        let (export, values) =
+            color_export(b, ExportTarget::Color(count), target_info, format, values);
         if export.enable != 0 {
             list.push((export, values));
             color_formats |= format.0 << (4 * count);
@@ -91,7 +108,10 @@ fn channel_mask(format: ExportFormat) -> u32 {
 }
 
 /// The narrowest export of a depth, a stencil reference, a sample mask and an alpha.
-fn depth_export(b: &mut Builder, values: [Value; 4]) -> (ExportFormat, Option<(Export, [Value; 4])>) {
+fn depth_export(
+    b: &mut Builder,
+    values: [Value; 4],
+) -> (ExportFormat, Option<(Export, [Value; 4])>) {
     let [depth, stencil, sample_mask, alpha] = values;
     let (format, values) = match values.map(Value::is_some) {
         [false, false, false, false] => return (ExportFormat::SPI_SHADER_ZERO, None),
@@ -100,7 +120,10 @@ fn depth_export(b: &mut Builder, values: [Value; 4]) -> (ExportFormat, Option<(E
         [_, false, false, true] => (ExportFormat::SPI_SHADER_32_AR, [depth, alpha, NONE, NONE]),
         [false, _, true, false] => {
             let stencil = stencil.get().map_or(NONE, |stencil| b.shl_imm(stencil, 16));
-            return (ExportFormat::SPI_SHADER_UINT16_ABGR, Some(compressed(ExportTarget::Depth, [stencil, sample_mask])));
+            return (
+                ExportFormat::SPI_SHADER_UINT16_ABGR,
+                Some(compressed(ExportTarget::Depth, [stencil, sample_mask])),
+            );
         }
         _ => (ExportFormat::SPI_SHADER_32_ABGR, values),
     };
@@ -109,10 +132,19 @@ fn depth_export(b: &mut Builder, values: [Value; 4]) -> (ExportFormat, Option<(E
 
 /// An export of two pairs of 16-bit values.
 fn compressed(target: ExportTarget, [low, high]: [Value; 2]) -> (Export, [Value; 4]) {
-    (Export { compressed: true, ..export_of(target, [low, low, high, high]) }, [low, high, NONE, NONE])
+    (
+        Export { compressed: true, ..export_of(target, [low, low, high, high]) },
+        [low, high, NONE, NONE],
+    )
 }
 
-fn color_export(b: &mut Builder, target: ExportTarget, info: ColorExportInfo, format: ExportFormat, color: [Value; 4]) -> (Export, [Value; 4]) {
+fn color_export(
+    b: &mut Builder,
+    target: ExportTarget,
+    info: ColorExportInfo,
+    format: ExportFormat,
+    color: [Value; 4],
+) -> (Export, [Value; 4]) {
     let whole = |values| (export_of(target, values), values);
     let [red, green, _, alpha] = color;
     let (opcode, color) = match format {
@@ -123,8 +155,12 @@ fn color_export(b: &mut Builder, target: ExportTarget, info: ColorExportInfo, fo
         ExportFormat::SPI_SHADER_FP16_ABGR => (Opcode::VCvtPkrtzF16F32, color),
         ExportFormat::SPI_SHADER_UNORM16_ABGR => (Opcode::VCvtPknormU16F32, color),
         ExportFormat::SPI_SHADER_SNORM16_ABGR => (Opcode::VCvtPknormI16F32, color),
-        ExportFormat::SPI_SHADER_UINT16_ABGR => (Opcode::VCvtPkU16U32, clamp(b, color, info.clamp, false)),
-        ExportFormat::SPI_SHADER_SINT16_ABGR => (Opcode::VCvtPkI16I32, clamp(b, color, info.clamp, true)),
+        ExportFormat::SPI_SHADER_UINT16_ABGR => {
+            (Opcode::VCvtPkU16U32, clamp(b, color, info.clamp, false))
+        }
+        ExportFormat::SPI_SHADER_SINT16_ABGR => {
+            (Opcode::VCvtPkI16I32, clamp(b, color, info.clamp, true))
+        }
         _ => return whole([NONE; 4]),
     };
     let pairs = [[color[0], color[1]], [color[2], color[3]]].map(|pair| {

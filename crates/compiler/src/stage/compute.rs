@@ -9,7 +9,11 @@ use crate::{Error, Part, UserData, amd};
 
 const MAX_INVOCATIONS: u32 = 1024;
 
-pub(super) fn build(context: &Context<'_>, b: &mut Builder, part: Part<'_>) -> Result<Launch, Error> {
+pub(super) fn build(
+    context: &Context<'_>,
+    b: &mut Builder,
+    part: Part<'_>,
+) -> Result<Launch, Error> {
     let size = part.shader.workgroup_size;
     let invocations = size.iter().fold(1u32, |product, &size| product.saturating_mul(size));
     if !(1..=MAX_INVOCATIONS).contains(&invocations) {
@@ -26,7 +30,10 @@ pub(super) fn build(context: &Context<'_>, b: &mut Builder, part: Part<'_>) -> R
                 let row = scaled(b, z, size[1], y);
                 scaled(b, row, size[0], x)
             }
-            Slot::WorkgroupId => trailing(b, [Trailing::WorkgroupX, Trailing::WorkgroupY, Trailing::WorkgroupZ][axis]),
+            Slot::WorkgroupId => trailing(
+                b,
+                [Trailing::WorkgroupX, Trailing::WorkgroupY, Trailing::WorkgroupZ][axis],
+            ),
             Slot::NumWorkgroups => context.arguments.user(b, UserData::WorkgroupCount(axis as u8)),
             Slot::NumSubgroups => b.u32(waves),
             Slot::SubgroupId if waves == 1 => b.u32(0),

@@ -31,7 +31,8 @@ pub(super) fn project(b: &mut Builder, coordinates: &mut Values, gradients: &mut
     }
     let (center, stride) = (b.f32(FACE_CENTER), b.f32(CUBE_STRIDE));
     let slice = coordinates.get(3).map_or(face, |&layer| b.ffma(layer, stride, face));
-    *coordinates = Values::from_slice(&[b.ffma(sc, scale, center), b.ffma(tc, scale, center), slice]);
+    *coordinates =
+        Values::from_slice(&[b.ffma(sc, scale, center), b.ffma(tc, scale, center), slice]);
 }
 
 /// A vector in the axes of a face: along `s`, along `t`, and outwards. These are the rows of the
@@ -39,13 +40,18 @@ pub(super) fn project(b: &mut Builder, coordinates: &mut Values, gradients: &mut
 fn onto_face(b: &mut Builder, vector: &[Value], face: Value, major: Value) -> [Value; 3] {
     let [x, y, z] = [vector[0], vector[1], vector[2]];
     let [zero, first_y_face, first_z_face] = [0.0, 2.0, 4.0].map(|number| b.f32(number));
-    let (is_x, is_z, is_negative) = (b.flt(face, first_y_face), b.fge(face, first_z_face), b.flt(major, zero));
+    let (is_x, is_z, is_negative) =
+        (b.flt(face, first_y_face), b.fge(face, first_z_face), b.flt(major, zero));
     let [signed_x, signed_y, signed_z] = [x, y, z].map(|part| {
         let negated = b.fneg(part);
         b.select(is_negative, negated, part)
     });
     let (minus_y, minus_signed_z) = (b.fneg(y), b.fneg(signed_z));
-    let by_axis = [[minus_signed_z, x, signed_x], [minus_y, signed_z, minus_y], [signed_x, signed_y, signed_z]];
+    let by_axis = [
+        [minus_signed_z, x, signed_x],
+        [minus_y, signed_z, minus_y],
+        [signed_x, signed_y, signed_z],
+    ];
     by_axis.map(|[on_x, on_y, on_z]| {
         let on_y_or_z = b.select(is_z, on_z, on_y);
         b.select(is_x, on_x, on_y_or_z)

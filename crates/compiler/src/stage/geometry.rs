@@ -9,7 +9,9 @@
 //! 3. Lane `n` exports slot `n`. A slot that completes nothing exports a null primitive, and a
 //!    vertex that no primitive uses is ignored, so nothing is compacted.
 
-use scoria_ir::{Barrier, Builder, GeometryModes, Io, Local, Op, Primitive, Slot, Source, Type, Value, Values};
+use scoria_ir::{
+    Barrier, Builder, GeometryModes, Io, Local, Op, Primitive, Slot, Source, Type, Value, Values,
+};
 
 use super::memory::{load_lds, store_lds};
 use super::ngg::{self, Amplification, GROUP_SIZE, Group};
@@ -55,7 +57,12 @@ impl Layout {
     }
 }
 
-pub(super) fn build(context: &Context<'_>, b: &mut Builder, first: Part<'_>, geometry: Part<'_>) -> Result<Launch, Error> {
+pub(super) fn build(
+    context: &Context<'_>,
+    b: &mut Builder,
+    first: Part<'_>,
+    geometry: Part<'_>,
+) -> Result<Launch, Error> {
     let (group, layout) = plan(context, geometry)?;
     let thread = ngg::thread_index(context, b);
     let slots = ngg::group_vertices(b);
@@ -110,7 +117,10 @@ fn corners(primitive: Primitive) -> u32 {
 }
 
 fn is_per_vertex(io: &Io) -> bool {
-    matches!(io.slot, Slot::Generic | Slot::Position | Slot::PointSize | Slot::ClipDistance | Slot::CullDistance)
+    matches!(
+        io.slot,
+        Slot::Generic | Slot::Position | Slot::PointSize | Slot::ClipDistance | Slot::CullDistance
+    )
 }
 
 /// Takes as many primitives into a group as its lanes and its LDS allow.
@@ -122,11 +132,14 @@ fn plan(context: &Context<'_>, geometry: Part<'_>) -> Result<(Group, Layout), Er
     }
     let split = invocations * vertices > MAX_OUTPUT_VERTICES;
     if split && context.info.tessellation.is_some() {
-        return Err(Error::Unsupported("a geometry shader that emits over 256 vertices for a tessellated primitive"));
+        return Err(Error::Unsupported(
+            "a geometry shader that emits over 256 vertices for a tessellated primitive",
+        ));
     }
     let inputs = super::places(geometry.shader.inputs().into_iter().filter(is_per_vertex));
     let outputs = super::places(geometry.shader.outputs().into_iter().filter(|io| io.stream == 0));
-    let (input_stride, slot_stride) = (4 * (inputs.len() as u32 | 1), 4 * ((outputs.len() as u32 + 1) | 1));
+    let (input_stride, slot_stride) =
+        (4 * (inputs.len() as u32 | 1), 4 * ((outputs.len() as u32 + 1) | 1));
 
     let corners = corners(modes.input);
     let slots = if split { vertices } else { invocations * vertices };
@@ -160,7 +173,13 @@ struct Emitter<'a> {
 }
 
 impl<'a> Emitter<'a> {
-    fn new(context: &Context<'_>, b: &mut Builder, layout: &'a Layout, modes: GeometryModes, thread: Value) -> Emitter<'a> {
+    fn new(
+        context: &Context<'_>,
+        b: &mut Builder,
+        layout: &'a Layout,
+        modes: GeometryModes,
+        thread: Value,
+    ) -> Emitter<'a> {
         let (next, strip) = (b.local(Type::B32, 1), b.local(Type::B32, 1));
         let zero = b.u32(0);
         let first = scaled(b, thread, modes.max_vertices.max(1), zero);
@@ -168,7 +187,15 @@ impl<'a> Emitter<'a> {
         b.set(strip, zero);
         let end = b.iadd_imm(first, modes.max_vertices.into());
         let provoking_vertex_last = context.info.provoking_vertex_last;
-        Emitter { layout, modes, provoking_vertex_last, end, next, strip, outputs: Outputs::default() }
+        Emitter {
+            layout,
+            modes,
+            provoking_vertex_last,
+            end,
+            next,
+            strip,
+            outputs: Outputs::default(),
+        }
     }
 
     fn lower(&mut self, b: &mut Builder, source: Source<'_>) -> Option<Value> {
@@ -200,7 +227,8 @@ impl<'a> Emitter<'a> {
         let index = self.layout.inputs.binary_search(&io.place()).ok()?;
         let mut thread = ngg::input_vertex(b, 0);
         for corner in 1..corners(self.modes.input) {
-            let (is_meant, candidate) = (b.ieq_imm(source.args[0].get()?, corner.into()), ngg::input_vertex(b, corner));
+            let (is_meant, candidate) =
+                (b.ieq_imm(source.args[0].get()?, corner.into()), ngg::input_vertex(b, corner));
             thread = b.select(is_meant, candidate, thread);
         }
         let record = self.layout.input_vertex(b, thread);
@@ -230,7 +258,8 @@ impl<'a> Emitter<'a> {
     /// The export of the primitive that ends at slot `last`, after `earlier` vertices of its strip.
     fn primitive(&self, b: &mut Builder, last: Value, earlier: Value) -> Value {
         let count = corners(self.modes.output).min(3);
-        let mut vertices: Values = (0..count).rev().map(|back| b.iadd_imm(last, back.wrapping_neg().into())).collect();
+        let mut vertices: Values =
+            (0..count).rev().map(|back| b.iadd_imm(last, back.wrapping_neg().into())).collect();
         if count == 3 {
             // Every other triangle of a strip swaps two corners, leaving the provoking one in place.
             let odd = b.and_imm(earlier, 1);

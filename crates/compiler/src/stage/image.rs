@@ -2,7 +2,8 @@
 
 use scoria_hw::descriptor::SamplerDescriptor;
 use scoria_ir::{
-    Access, AtomicOp, Builder, Dimension, Image, ImageOperands, Op, Source, Stage, Type, Value, Values,
+    Access, AtomicOp, Builder, Dimension, Image, ImageOperands, Op, Source, Stage, Type, Value,
+    Values,
 };
 use scoria_isa::{Dim, Opcode};
 use smallvec::SmallVec;
@@ -65,9 +66,15 @@ struct Request {
 }
 
 /// Replaces any image operation.
-pub(super) fn lower(context: &Context<'_>, b: &mut Builder, part: Part<'_>, source: Source<'_>) -> Value {
+pub(super) fn lower(
+    context: &Context<'_>,
+    b: &mut Builder,
+    part: Part<'_>,
+    source: Source<'_>,
+) -> Value {
     let (op, ty) = (source.inst.op, source.inst.ty);
-    let (mut image, mut operands) = (Image::from(source.inst.imm), ImageOperands::from_args(source.args));
+    let (mut image, mut operands) =
+        (Image::from(source.inst.imm), ImageOperands::from_args(source.args));
     if op == Op::ImageFetch {
         image.access |= Access::READ_ONLY;
     }
@@ -75,7 +82,11 @@ pub(super) fn lower(context: &Context<'_>, b: &mut Builder, part: Part<'_>, sour
     let resource = &part.resources[usize::from(image.resource)];
     let descriptor = descriptor(context, b, resource, operands.element, image.access, 0, dwords);
     if op == Op::ImageStore {
-        let texel: Values = b.components(operands.data).into_iter().map(|part| widen(b, part, image.kind)).collect();
+        let texel: Values = b
+            .components(operands.data)
+            .into_iter()
+            .map(|part| widen(b, part, image.kind))
+            .collect();
         operands.data = b.vector(&texel);
     }
     let is_narrow = ty != Type::VOID && ty.bits() < 32;
@@ -88,14 +99,22 @@ pub(super) fn lower(context: &Context<'_>, b: &mut Builder, part: Part<'_>, sour
         Op::ImageSamples => image_query::samples(b, descriptor),
         _ if has_sampler(op) => {
             let sampler = request.sampler(context, b, part);
-            if op == Op::ImageLod { request.query_lod(b, sampler) } else { request.sample(b, sampler, part.shader.stage) }
+            if op == Op::ImageLod {
+                request.query_lod(b, sampler)
+            } else {
+                request.sample(b, sampler, part.shader.stage)
+            }
         }
         _ => request.access(b),
     };
     if !is_narrow {
         return result;
     }
-    let texel: Values = b.components(result).into_iter().map(|part| narrow(b, part, ty.element(), image.kind)).collect();
+    let texel: Values = b
+        .components(result)
+        .into_iter()
+        .map(|part| narrow(b, part, ty.element(), image.kind))
+        .collect();
     b.vector(&texel)
 }
 
@@ -103,7 +122,17 @@ impl Request {
     fn instruction<'a>(&self, opcode: Opcode, dim: Dim, address: &'a [Value]) -> ImageOp<'a> {
         let none = Value::NONE;
         let dmask = ((1u32 << self.ty.components()) - 1) as u8;
-        ImageOp { opcode, dim, dmask, access: self.image.access, image: self.descriptor, sampler: none, address, data: none, expected: none }
+        ImageOp {
+            opcode,
+            dim,
+            dmask,
+            access: self.image.access,
+            image: self.descriptor,
+            sampler: none,
+            address,
+            data: none,
+            expected: none,
+        }
     }
 
     fn sampler(&self, context: &Context<'_>, b: &mut Builder, part: Part<'_>) -> Value {
@@ -113,14 +142,23 @@ impl Request {
                 let words = words.map(|word| b.u32(word));
                 b.vector(&words)
             }
-            None => descriptor(context, b, resource, self.operands.sampler_element, self.image.access, resource.sampler_offset, 4),
+            None => descriptor(
+                context,
+                b,
+                resource,
+                self.operands.sampler_element,
+                self.image.access,
+                resource.sampler_offset,
+                4,
+            ),
         };
         if self.op != Op::ImageGather {
             return sampler;
         }
         // A gather picks the texels of a linear filter, whichever filter the sampler has.
         let mut words = b.components(sampler);
-        words[0] = b.and_imm(words[0], (!SamplerDescriptor([0; 4]).with_trunc_coord(true).0[0]).into());
+        words[0] =
+            b.and_imm(words[0], (!SamplerDescriptor([0; 4]).with_trunc_coord(true).0[0]).into());
         b.vector(&words)
     }
 
@@ -140,7 +178,8 @@ impl Request {
     /// The gradients, if there are any, and then the coordinates.
     fn sample_position(&self, b: &mut Builder, address: &mut Addresses) {
         let mut coordinates = b.components(self.operands.coordinate);
-        let mut gradients = [self.operands.ddx, self.operands.ddy].map(|gradient| b.components(gradient));
+        let mut gradients =
+            [self.operands.ddx, self.operands.ddy].map(|gradient| b.components(gradient));
         if let Some(layer) = coordinates.get_mut(self.image.dimension.coordinates() as usize) {
             // The hardware truncates the layer.
             *layer = b.fround_even(*layer);
@@ -155,7 +194,8 @@ impl Request {
         let ImageOperands { lod, bias, min_lod, compare, offset, ddx, .. } = self.operands;
         let has_quads = stage == Stage::Fragment;
         let is_zero = b.as_const(lod).is_some_and(|bits| (bits as u32) << 1 == 0);
-        let (level, last) = match (lod.is_some(), ddx.is_some(), bias.is_some(), min_lod.is_some()) {
+        let (level, last) = match (lod.is_some(), ddx.is_some(), bias.is_some(), min_lod.is_some())
+        {
             (true, ..) if is_zero => (Level::Zero, Value::NONE),
             (true, ..) => (Level::Explicit, lod),
             (_, true, _, false) => (Level::Gradients, min_lod),
@@ -167,12 +207,16 @@ impl Request {
             (.., true) => (Level::ImplicitClamped, min_lod),
         };
         let offsets = pack_offsets(b, offset);
-        let mut address: Addresses = [offsets, bias, compare].into_iter().filter_map(Value::get).collect();
+        let mut address: Addresses =
+            [offsets, bias, compare].into_iter().filter_map(Value::get).collect();
         self.sample_position(b, &mut address);
         address.extend(last.get());
 
         let variant = usize::from(compare.is_some()) + 2 * usize::from(offsets.is_some());
-        let mut op = ImageOp { sampler, ..self.instruction(SAMPLE_OPCODES[level as usize][variant], self.dim(), &address) };
+        let mut op = ImageOp {
+            sampler,
+            ..self.instruction(SAMPLE_OPCODES[level as usize][variant], self.dim(), &address)
+        };
         if self.op == Op::ImageGather {
             op.opcode = GATHER_OPCODES[variant];
             op.dmask = if compare.is_some() { 1 } else { 1 << (self.image.component % 4) };
@@ -188,7 +232,11 @@ impl Request {
             Dim::D2Array => Dim::D2,
             dim => dim,
         };
-        let levels = amd::image(b, self.ty, ImageOp { sampler, ..self.instruction(Opcode::ImageGetLod, dim, &address) });
+        let levels = amd::image(
+            b,
+            self.ty,
+            ImageOp { sampler, ..self.instruction(Opcode::ImageGetLod, dim, &address) },
+        );
         // A coordinate that does not move has a level of minus infinity, which the hardware's
         // fixed-point result cannot hold.
         let zero = b.f32(0.0);
@@ -213,7 +261,11 @@ impl Request {
         if self.image.dimension == Dimension::Subpass {
             let pixel = pixel_input(b, PixelInput::FixedPosition, 0);
             let (x, y) = (b.and_imm(pixel, 0xffff), b.ushr_imm(pixel, 16));
-            address = Addresses::from_slice(&[b.iadd(x, address[0]), b.iadd(y, address[1]), pixel::layer(b)]);
+            address = Addresses::from_slice(&[
+                b.iadd(x, address[0]),
+                b.iadd(y, address[1]),
+                pixel::layer(b),
+            ]);
         }
         let level = lod.get().filter(|&lod| !self.image.multisampled && b.as_const(lod) != Some(0));
         address.extend(sample.get().or(level));
@@ -224,11 +276,19 @@ impl Request {
             (_, None) => Opcode::ImageLoad,
             (_, Some(_)) => Opcode::ImageLoadMip,
         };
-        amd::image(b, self.ty, ImageOp { data, expected: compare, ..self.instruction(opcode, self.dim(), &address) })
+        amd::image(
+            b,
+            self.ty,
+            ImageOp { data, expected: compare, ..self.instruction(opcode, self.dim(), &address) },
+        )
     }
 
     fn texel_buffer(&self, b: &mut Builder) -> Value {
-        let at = Address { base: self.descriptor, index: self.operands.coordinate, ..Address::default() };
+        let at = Address {
+            base: self.descriptor,
+            index: self.operands.coordinate,
+            ..Address::default()
+        };
         let transfer = Transfer::new(Target::Formatted, self.image.access);
         match self.op {
             Op::ImageSize => b.extract(self.descriptor, NUM_RECORDS),
@@ -237,7 +297,8 @@ impl Request {
                 Value::NONE
             }
             Op::ImageAtomic => {
-                let transfer = Transfer { target: Target::Buffer, atomic: self.image.atomic, ..transfer };
+                let transfer =
+                    Transfer { target: Target::Buffer, atomic: self.image.atomic, ..transfer };
                 amd::atomic(b, transfer, at, self.operands.data, self.operands.compare)
             }
             _ => amd::load(b, self.ty, transfer, at),

@@ -7,7 +7,8 @@ use scoria_ir::{Builder, Dimension, Image, Value, Values};
 const CUBE_FACES: u64 = 6;
 
 pub(super) fn size(b: &mut Builder, descriptor: Value, image: Image, lod: Value) -> Value {
-    let axes: [Getter; 3] = [ImageDescriptor::last_x, ImageDescriptor::last_y, ImageDescriptor::last_slice];
+    let axes: [Getter; 3] =
+        [ImageDescriptor::last_x, ImageDescriptor::last_y, ImageDescriptor::last_slice];
     let count = if image.dimension == Dimension::Cube { 2 } else { image.dimension.coordinates() };
     let mut level = field(b, descriptor, ImageDescriptor::base_level);
     if lod.is_some() {
@@ -25,7 +26,11 @@ pub(super) fn size(b: &mut Builder, descriptor: Value, image: Image, lod: Value)
     }
     if image.arrayed {
         let layers = span(b, descriptor, ImageDescriptor::base_array, ImageDescriptor::last_slice);
-        extent.push(if image.dimension == Dimension::Cube { b.udiv_imm(layers, CUBE_FACES) } else { layers });
+        extent.push(if image.dimension == Dimension::Cube {
+            b.udiv_imm(layers, CUBE_FACES)
+        } else {
+            layers
+        });
     }
     b.vector(&extent)
 }
@@ -53,10 +58,16 @@ fn span(b: &mut Builder, descriptor: Value, first: Getter, last: Getter) -> Valu
 fn field(b: &mut Builder, descriptor: Value, get: Getter) -> Value {
     let mut result = b.u32(0);
     for dword in 0..8 {
-        let probe = |bits: u32| get(&ImageDescriptor(std::array::from_fn(|index| if index == dword { bits } else { 0 })));
+        let probe = |bits: u32| {
+            get(&ImageDescriptor(std::array::from_fn(
+                |index| if index == dword { bits } else { 0 },
+            )))
+        };
         let share = probe(u32::MAX);
         if share != 0 {
-            let low = (0..32).find(|bit| probe(1 << bit) != 0).expect("some bit of the dword is in the field");
+            let low = (0..32)
+                .find(|bit| probe(1 << bit) != 0)
+                .expect("some bit of the dword is in the field");
             let word = b.extract(descriptor, dword as u32);
             let piece = b.ubitfield_imm(word, low, share.count_ones());
             let piece = b.shl_imm(piece, share.trailing_zeros().into());

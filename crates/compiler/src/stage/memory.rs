@@ -11,7 +11,12 @@ use crate::{Part, ResourceInfo, UserData};
 pub(super) const NUM_RECORDS: u32 = 2;
 
 /// Replaces a `Load`, `Store`, `Atomic` or `BufferSize`.
-pub(super) fn lower(context: &Context<'_>, b: &mut Builder, part: Part<'_>, source: Source<'_>) -> Value {
+pub(super) fn lower(
+    context: &Context<'_>,
+    b: &mut Builder,
+    part: Part<'_>,
+    source: Source<'_>,
+) -> Value {
     let (memory, ty) = (Memory::from(source.inst.imm), source.inst.ty);
     let arg = |index: usize| source.args.get(index).copied().unwrap_or_default();
     let (element, offset) = (arg(0), arg(1));
@@ -19,7 +24,8 @@ pub(super) fn lower(context: &Context<'_>, b: &mut Builder, part: Part<'_>, sour
         Space::Buffer => {
             let resource = &part.resources[usize::from(memory.resource)];
             if resource.inline {
-                let (table, start) = (context.arguments.pointer(b, resource.table), b.u32(resource.offset));
+                let (table, start) =
+                    (context.arguments.pointer(b, resource.table), b.u32(resource.offset));
                 (Target::Global, Address::new(table, b.iadd_no_wrap(offset, start)))
             } else {
                 let descriptor = descriptor(context, b, resource, element, memory.access, 0, 4);
@@ -31,7 +37,10 @@ pub(super) fn lower(context: &Context<'_>, b: &mut Builder, part: Part<'_>, sour
         }
         Space::PushConstant => match fixed_push_constant(context, b, ty, offset) {
             Some(value) => return value,
-            None => (Target::Global, Address::new(context.arguments.pointer(b, UserData::PushConstants), offset)),
+            None => (
+                Target::Global,
+                Address::new(context.arguments.pointer(b, UserData::PushConstants), offset),
+            ),
         },
         Space::Constant => {
             let start = b.u32(context.constant_data_offset(part.shader.stage));
@@ -41,7 +50,11 @@ pub(super) fn lower(context: &Context<'_>, b: &mut Builder, part: Part<'_>, sour
         Space::Scratch => (Target::Scratch, Address::new(Value::NONE, offset)),
         Space::Global => (Target::Global, Address::new(offset, Value::NONE)),
     };
-    let transfer = Transfer { align: memory.align, atomic: memory.atomic, ..Transfer::new(target, memory.access) };
+    let transfer = Transfer {
+        align: memory.align,
+        atomic: memory.atomic,
+        ..Transfer::new(target, memory.access)
+    };
     match source.inst.op {
         Op::Store => {
             amd::store(b, transfer, at, arg(2));
@@ -53,11 +66,23 @@ pub(super) fn lower(context: &Context<'_>, b: &mut Builder, part: Part<'_>, sour
 }
 
 /// Loads `dwords` of a descriptor, from `within` bytes into one element of a resource.
-pub(super) fn descriptor(context: &Context<'_>, b: &mut Builder, resource: &ResourceInfo, element: Value, access: Access, within: u32, dwords: u32) -> Value {
+pub(super) fn descriptor(
+    context: &Context<'_>,
+    b: &mut Builder,
+    resource: &ResourceInfo,
+    element: Value,
+    access: Access,
+    within: u32,
+    dwords: u32,
+) -> Value {
     let table = context.arguments.pointer(b, resource.table);
     let mut offset = b.u32(resource.offset + within);
     if element.is_some() {
-        let element = if access.contains(Access::NON_UNIFORM) { element } else { amd::assume_uniform(b, element) };
+        let element = if access.contains(Access::NON_UNIFORM) {
+            element
+        } else {
+            amd::assume_uniform(b, element)
+        };
         let start = b.imul_imm(element, resource.stride.into());
         offset = b.iadd_no_wrap(start, offset);
     }
@@ -66,7 +91,12 @@ pub(super) fn descriptor(context: &Context<'_>, b: &mut Builder, resource: &Reso
 
 /// Reads push constants at a constant offset: from registers where they have them, and otherwise
 /// by whole aligned blocks, so that neighbours share a load.
-fn fixed_push_constant(context: &Context<'_>, b: &mut Builder, ty: Type, offset: Value) -> Option<Value> {
+fn fixed_push_constant(
+    context: &Context<'_>,
+    b: &mut Builder,
+    ty: Type,
+    offset: Value,
+) -> Option<Value> {
     let offset = b.as_const(offset);
     let read = |dword: u8| {
         context.arguments.in_register(b, UserData::PushConstant(dword)).unwrap_or_else(|| {

@@ -114,19 +114,34 @@ pub(crate) fn lower(context: &Context<'_>, parts: &[Part<'_>]) -> Result<(Shader
 }
 
 impl<'a> Context<'a> {
-    pub fn new(stage: HwStage, parts: &'a [Part<'a>], info: &'a ShaderInfo, options: &'a CompilerOptions, wave_size: WaveSize) -> Context<'a> {
+    pub fn new(
+        stage: HwStage,
+        parts: &'a [Part<'a>],
+        info: &'a ShaderInfo,
+        options: &'a CompilerOptions,
+        wave_size: WaveSize,
+    ) -> Context<'a> {
         let arguments = Arguments::plan(stage, parts, options.address_high);
         Context { info, options, wave_size, arguments, stage, parts }
     }
 
     /// Copies a shader to where the builder stands. `lower_io` replaces its inputs, its outputs and
     /// whatever else is particular to its stage.
-    fn append(&self, b: &mut Builder, part: Part<'_>, mut lower_io: impl FnMut(&mut Builder, Source<'_>) -> Option<Value>) {
+    fn append(
+        &self,
+        b: &mut Builder,
+        part: Part<'_>,
+        mut lower_io: impl FnMut(&mut Builder, Source<'_>) -> Option<Value>,
+    ) {
         b.append(&part.shader.body, |b, source| match source.inst.op {
             op if op.is_alu() => None,
-            Op::Load | Op::Store | Op::Atomic | Op::BufferSize => Some(memory::lower(self, b, part, source)),
+            Op::Load | Op::Store | Op::Atomic | Op::BufferSize => {
+                Some(memory::lower(self, b, part, source))
+            }
             op if op.is_image() => Some(image::lower(self, b, part, source)),
-            Op::LoadInput => self.common_built_in(b, source.inst.imm.into()).or_else(|| lower_io(b, source)),
+            Op::LoadInput => {
+                self.common_built_in(b, source.inst.imm.into()).or_else(|| lower_io(b, source))
+            }
             _ => lower_io(b, source),
         });
     }

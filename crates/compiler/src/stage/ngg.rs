@@ -58,13 +58,21 @@ pub(crate) struct Launch {
 }
 
 /// Builds the stage around a vertex or tessellation evaluation shader.
-pub(super) fn build(context: &Context<'_>, b: &mut Builder, part: Part<'_>) -> Result<super::Launch, Error> {
+pub(super) fn build(
+    context: &Context<'_>,
+    b: &mut Builder,
+    part: Part<'_>,
+) -> Result<super::Launch, Error> {
     let (vertices, primitives) = (group_vertices(b), group_field(b, 22));
     request_output(b, vertices, primitives);
 
     // A vertex shader has no primitive id to hand on, so the lane with the primitive exports it.
     // The hardware supplies the id only to primitives that do not pass through.
-    let id_parameter = context.info.parameters.iter().position(|parameter| parameter.source == ParameterSource::Primitive);
+    let id_parameter = context
+        .info
+        .parameters
+        .iter()
+        .position(|parameter| parameter.source == ParameterSource::Primitive);
     let has_primitive = has_primitive(b);
     b.if_then(has_primitive, |b| match id_parameter {
         None => {
@@ -75,7 +83,12 @@ pub(super) fn build(context: &Context<'_>, b: &mut Builder, part: Part<'_>) -> R
             let vertices = [0, 1, 2].map(|corner| input_vertex(b, corner));
             let primitive = pack_primitive(b, &vertices);
             export_primitive(b, primitive);
-            let id = [amd::register(b, File::Vgpr, PRIMITIVE_ID_VGPR), Value::NONE, Value::NONE, Value::NONE];
+            let id = [
+                amd::register(b, File::Vgpr, PRIMITIVE_ID_VGPR),
+                Value::NONE,
+                Value::NONE,
+                Value::NONE,
+            ];
             amd::export(b, export_of(ExportTarget::Parameter(index as u8), id), id);
         }
     });
@@ -91,12 +104,22 @@ pub(super) fn build(context: &Context<'_>, b: &mut Builder, part: Part<'_>) -> R
     b.end_if();
 
     let size = GROUP_SIZE;
-    let group = Group { input_vertices: size, input_primitives: size, output_vertices: size, lds_bytes: 0, geometry: None };
+    let group = Group {
+        input_vertices: size,
+        input_primitives: size,
+        output_vertices: size,
+        lds_bytes: 0,
+        geometry: None,
+    };
     Ok(super::Launch::Ngg(Launch { group, positions, passes_through: id_parameter.is_none() }))
 }
 
 /// Copies the shader that runs for each input vertex.
-pub(super) fn append_first_shader(context: &Context<'_>, b: &mut Builder, part: Part<'_>) -> Result<Outputs, Error> {
+pub(super) fn append_first_shader(
+    context: &Context<'_>,
+    b: &mut Builder,
+    part: Part<'_>,
+) -> Result<Outputs, Error> {
     match part.shader.stage {
         Stage::Vertex => Ok(vertex::append(context, b, part)),
         _ => tessellation::append_evaluation(context, b, part),

@@ -74,19 +74,38 @@ pub(crate) struct Positions {
 }
 
 /// Exports a vertex: its positions, which let the rasteriser start, and then its parameters.
-pub(super) fn export_vertex(context: &Context<'_>, b: &mut Builder, outputs: &Outputs) -> Positions {
+pub(super) fn export_vertex(
+    context: &Context<'_>,
+    b: &mut Builder,
+    outputs: &Outputs,
+) -> Positions {
     let (vectors, positions) = position_vectors(context, b, outputs);
-    let parameters = context.info.parameters.iter().filter(|parameter| parameter.source != ParameterSource::Primitive);
+    let parameters = context
+        .info
+        .parameters
+        .iter()
+        .filter(|parameter| parameter.source != ParameterSource::Primitive);
     if parameters.clone().next().is_none() && writes_memory(context) {
         // With no parameters to wait for, pixel waves start at the last position export.
-        b.barrier(Barrier { memory: Scope::Device, release: true, buffers: true, images: true, ..Barrier::default() });
+        b.barrier(Barrier {
+            memory: Scope::Device,
+            release: true,
+            buffers: true,
+            images: true,
+            ..Barrier::default()
+        });
     }
     for (index, &vector) in vectors.iter().enumerate() {
         let done = index + 1 == vectors.len();
-        amd::export(b, Export { done, ..export_of(ExportTarget::Position(index as u8), vector) }, vector);
+        amd::export(
+            b,
+            Export { done, ..export_of(ExportTarget::Position(index as u8), vector) },
+            vector,
+        );
     }
     for (index, parameter) in parameters.enumerate() {
-        let values = parameter.components.map(|place| place.map_or(Value::NONE, |place| outputs.get(place)));
+        let values =
+            parameter.components.map(|place| place.map_or(Value::NONE, |place| outputs.get(place)));
         if values != [Value::NONE; 4] {
             amd::export(b, export_of(ExportTarget::Parameter(index as u8), values), values);
         }
@@ -94,22 +113,42 @@ pub(super) fn export_vertex(context: &Context<'_>, b: &mut Builder, outputs: &Ou
     positions
 }
 
-fn position_vectors(context: &Context<'_>, b: &mut Builder, outputs: &Outputs) -> (SmallVec<[[Value; 4]; 4]>, Positions) {
+fn position_vectors(
+    context: &Context<'_>,
+    b: &mut Builder,
+    outputs: &Outputs,
+) -> (SmallVec<[[Value; 4]; 4]>, Positions) {
     let mut vectors = SmallVec::new();
-    vectors.push([0, 1, 2, 3].map(|axis| outputs.built_in(Slot::Position, axis).get().unwrap_or_else(|| b.f32((axis / 3).into()))));
+    vectors.push([0, 1, 2, 3].map(|axis| {
+        outputs.built_in(Slot::Position, axis).get().unwrap_or_else(|| b.f32((axis / 3).into()))
+    }));
 
     let point_size = outputs.built_in(Slot::PointSize, 0);
     let viewport = outputs.built_in(Slot::ViewportIndex, 0);
-    let layer = if context.info.multiview { context.arguments.user(b, UserData::ViewIndex) } else { outputs.built_in(Slot::Layer, 0) };
+    let layer = if context.info.multiview {
+        context.arguments.user(b, UserData::ViewIndex)
+    } else {
+        outputs.built_in(Slot::Layer, 0)
+    };
     let shifted = viewport.get().map(|viewport| b.shl_imm(viewport, 16));
-    let target = layer.get().into_iter().chain(shifted).reduce(|layer, viewport| b.or(layer, viewport));
+    let target =
+        layer.get().into_iter().chain(shifted).reduce(|layer, viewport| b.or(layer, viewport));
     if point_size.is_some() || target.is_some() {
         vectors.push([point_size, Value::NONE, target.unwrap_or_default(), Value::NONE]);
     }
 
-    let written = |slot| (0..MAX_DISTANCES as u8).filter_map(move |index| outputs.built_in(slot, index).get());
-    let distances: SmallVec<[Value; MAX_DISTANCES]> = written(Slot::ClipDistance).chain(written(Slot::CullDistance)).take(MAX_DISTANCES).collect();
-    vectors.extend(distances.chunks(4).map(|chunk| [0, 1, 2, 3].map(|index| chunk.get(index).copied().unwrap_or_default())));
+    let written = |slot| {
+        (0..MAX_DISTANCES as u8).filter_map(move |index| outputs.built_in(slot, index).get())
+    };
+    let distances: SmallVec<[Value; MAX_DISTANCES]> = written(Slot::ClipDistance)
+        .chain(written(Slot::CullDistance))
+        .take(MAX_DISTANCES)
+        .collect();
+    vectors.extend(
+        distances
+            .chunks(4)
+            .map(|chunk| [0, 1, 2, 3].map(|index| chunk.get(index).copied().unwrap_or_default())),
+    );
 
     let positions = Positions {
         point_size: point_size.is_some(),
@@ -127,7 +166,9 @@ pub(super) fn writes_memory(context: &Context<'_>) -> bool {
     use scoria_ir::{Memory, Space};
     let mut instructions = context.parts.iter().flat_map(|part| part.shader.body.insts());
     instructions.any(|inst| match inst.op {
-        Op::Store | Op::Atomic => matches!(Memory::from(inst.imm).space, Space::Buffer | Space::Global),
+        Op::Store | Op::Atomic => {
+            matches!(Memory::from(inst.imm).space, Space::Buffer | Space::Global)
+        }
         op => matches!(op, Op::ImageStore | Op::ImageAtomic),
     })
 }

@@ -3,10 +3,10 @@
 use scoria_ir::{Builder, FragmentModes, Interpolation, Io, Op, Sampling, Slot, Source, Value};
 use scoria_isa::Parameter;
 
+use super::Context;
 use super::arguments::{PixelInput, Trailing, pixel_input, trailing};
 use super::color::{self, Exports};
 use super::outputs::{Outputs, narrow, writes_memory};
-use super::Context;
 use crate::{ParameterSource, Part, UserData, amd};
 
 /// Vulkan's standard sample locations for 1, 2, 4 and 8 samples, as x and y in sixteenths of a pixel
@@ -43,7 +43,10 @@ pub(super) fn build(context: &Context<'_>, b: &mut Builder, part: Part<'_>) -> s
         }
     }
     let parameters = &context.info.parameters;
-    let per_vertex = parameters.iter().take_while(|parameter| parameter.source != ParameterSource::Primitive).count() as u32;
+    let per_vertex = parameters
+        .iter()
+        .take_while(|parameter| parameter.source != ParameterSource::Primitive)
+        .count() as u32;
     let inputs = Inputs {
         context,
         per_sample: context.info.sample_shading || part.shader.fragment.sample_shading,
@@ -51,7 +54,9 @@ pub(super) fn build(context: &Context<'_>, b: &mut Builder, part: Part<'_>) -> s
     };
     let mut outputs = Outputs::default();
     context.append(b, part, |b, source| match source.inst.op {
-        Op::LoadInput | Op::InterpolateAtOffset | Op::InterpolateAtSample => inputs.lower(b, source),
+        Op::LoadInput | Op::InterpolateAtOffset | Op::InterpolateAtSample => {
+            inputs.lower(b, source)
+        }
         _ => outputs.gather(b, source),
     });
     let modes = part.shader.fragment;
@@ -75,7 +80,11 @@ impl Inputs<'_> {
     fn lower(&self, b: &mut Builder, source: Source<'_>) -> Option<Value> {
         let io = Io::from(source.inst.imm);
         let position = |b: &mut Builder, axis: u8| {
-            pixel_input(b, [PixelInput::X, PixelInput::Y, PixelInput::Z, PixelInput::W][usize::from(axis % 4)], 0)
+            pixel_input(
+                b,
+                [PixelInput::X, PixelInput::Y, PixelInput::Z, PixelInput::W][usize::from(axis % 4)],
+                0,
+            )
         };
         Some(match io.slot {
             Slot::FragCoord => {
@@ -92,7 +101,8 @@ impl Inputs<'_> {
             }
             Slot::SampleId => sample_id(b),
             Slot::SampleMask if self.per_sample => {
-                let (coverage, one, sample) = (pixel_input(b, PixelInput::Coverage, 0), b.u32(1), sample_id(b));
+                let (coverage, one, sample) =
+                    (pixel_input(b, PixelInput::Coverage, 0), b.u32(1), sample_id(b));
                 let own = b.shl(one, sample);
                 b.and(coverage, own)
             }
@@ -111,8 +121,10 @@ impl Inputs<'_> {
             (self.point_coord?, usize::from(io.component), ParameterSource::Interpolated)
         } else {
             (0..).zip(&self.context.info.parameters).find_map(|(index, parameter)| {
-                let channel = parameter.components.iter().position(|&place| place == Some(io.place()))?;
-                let is_after_point_coord = self.point_coord.is_some_and(|point_coord| index >= point_coord);
+                let channel =
+                    parameter.components.iter().position(|&place| place == Some(io.place()))?;
+                let is_after_point_coord =
+                    self.point_coord.is_some_and(|point_coord| index >= point_coord);
                 Some((index + u32::from(is_after_point_coord), channel, parameter.source))
             })?
         };
@@ -132,7 +144,9 @@ impl Inputs<'_> {
             _ => [PerspectiveCenter, PerspectiveCentroid, PerspectiveSample],
         };
         let input = match (source.inst.op, io.sampling) {
-            (Op::InterpolateAtOffset, _) => return offset_barycentrics(b, center, [source.args[0], source.args[1]]),
+            (Op::InterpolateAtOffset, _) => {
+                return offset_barycentrics(b, center, [source.args[0], source.args[1]]);
+            }
             (Op::InterpolateAtSample, _) => {
                 let offset = self.sample_offset(b, source.args[0]);
                 return offset_barycentrics(b, center, offset);
@@ -151,7 +165,9 @@ impl Inputs<'_> {
         [0, 1].map(|axis| {
             let mut nibbles = b.u32(SAMPLE_LOCATIONS[0][0][axis]);
             for locations in &SAMPLE_LOCATIONS[1..] {
-                let packed = b.u32(locations.iter().rev().fold(0, |packed, location| packed << 4 | location[axis]));
+                let packed = b.u32(
+                    locations.iter().rev().fold(0, |packed, location| packed << 4 | location[axis]),
+                );
                 let applies = b.ieq_imm(count, locations.len() as u64);
                 nibbles = b.select(applies, packed, nibbles);
             }
@@ -174,7 +190,8 @@ fn barycentric_gradients(b: &mut Builder, center: PixelInput) -> [[Value; 2]; 2]
 fn offset_barycentrics(b: &mut Builder, center: PixelInput, [x, y]: [Value; 2]) -> [Value; 2] {
     let gradients = barycentric_gradients(b, center);
     [0, 1].map(|component| {
-        let ([along_x, along_y], weight) = (gradients[component], pixel_input(b, center, component as u32));
+        let ([along_x, along_y], weight) =
+            (gradients[component], pixel_input(b, center, component as u32));
         let moved = b.ffma(along_x, x, weight);
         b.ffma(along_y, y, moved)
     })

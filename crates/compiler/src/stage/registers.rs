@@ -42,9 +42,15 @@ macro_rules! rsrc2 {
 }
 
 /// The address of the stage's `PGM_LO` register, and the values of its others.
-pub(crate) fn registers(context: &Context<'_>, launch: &Launch, arguments: &Assigned, binary: &Binary) -> (u32, Vec<Write>) {
+pub(crate) fn registers(
+    context: &Context<'_>,
+    launch: &Launch,
+    arguments: &Assigned,
+    binary: &Binary,
+) -> (u32, Vec<Write>) {
     let lds_blocks = launch.lds_bytes().div_ceil(LDS_GRANULE);
-    let mut stage = Stage { context, arguments, binary, lds_blocks, writes: Vec::with_capacity(24) };
+    let mut stage =
+        Stage { context, arguments, binary, lds_blocks, writes: Vec::with_capacity(24) };
     let address = match launch {
         Launch::Compute { size, .. } => stage.compute(*size),
         Launch::Hull { .. } => stage.hull(),
@@ -104,17 +110,36 @@ impl Stage<'_> {
         // Groups of one wave go out in pairs, to fill a workgroup processor; those of a multiple
         // of four are spread evenly over its SIMDs.
         let waves = size.iter().product::<u32>().div_ceil(self.context.wave_size.lanes());
-        self.set(COMPUTE_RESOURCE_LIMITS::ZERO.with_simd_dest_cntl(waves % 4 == 0).with_cu_group_count((waves == 1).into()));
+        self.set(
+            COMPUTE_RESOURCE_LIMITS::ZERO
+                .with_simd_dest_cntl(waves % 4 == 0)
+                .with_cu_group_count((waves == 1).into()),
+        );
         COMPUTE_PGM_LO::ADDRESS
     }
 
     fn hull(&mut self) -> u32 {
         let wgp_mode = uses_wgp_mode(self.context.stage);
-        self.set(rsrc1!(SPI_SHADER_PGM_RSRC1_HS, self).with_wgp_mode(wgp_mode).with_ls_vgpr_comp_cnt(self.last_vgpr(2).max(1)));
+        self.set(
+            rsrc1!(SPI_SHADER_PGM_RSRC1_HS, self)
+                .with_wgp_mode(wgp_mode)
+                .with_ls_vgpr_comp_cnt(self.last_vgpr(2).max(1)),
+        );
         self.set(rsrc2!(SPI_SHADER_PGM_RSRC2_HS, self).with_lds_size(self.lds_blocks));
-        self.set(VGT_SHADER_STAGES_EN::ZERO.with_ls_en(LsStage::ON).with_hs_en(true).with_dynamic_hs(true).with_hs_w32_en(self.is_wave32()));
+        self.set(
+            VGT_SHADER_STAGES_EN::ZERO
+                .with_ls_en(LsStage::ON)
+                .with_hs_en(true)
+                .with_dynamic_hs(true)
+                .with_hs_w32_en(self.is_wave32()),
+        );
         if let Some(info) = &self.context.info.tessellation {
-            self.set(VGT_LS_HS_CONFIG::ZERO.with_num_patches(info.patches).with_hs_num_input_cp(info.input_vertices).with_hs_num_output_cp(info.output_vertices));
+            self.set(
+                VGT_LS_HS_CONFIG::ZERO
+                    .with_num_patches(info.patches)
+                    .with_hs_num_input_cp(info.input_vertices)
+                    .with_hs_num_output_cp(info.output_vertices),
+            );
             self.set(tessellator(info, self.context.options.card));
         }
         SPI_SHADER_PGM_LO_LS::ADDRESS
@@ -127,7 +152,12 @@ impl Stage<'_> {
         let has_primitive_id = self.arguments.vgprs >> ngg::PRIMITIVE_ID_VGPR & 1 != 0;
         let primitive_vgprs = if launch.passes_through { 0 } else { self.last_vgpr(0).max(1) };
         self.set(rsrc1!(SPI_SHADER_PGM_RSRC1_GS, self).with_gs_vgpr_comp_cnt(primitive_vgprs));
-        self.set(rsrc2!(SPI_SHADER_PGM_RSRC2_GS, self).with_es_vgpr_comp_cnt(first_shader_vgprs).with_oc_lds_en(is_tessellated).with_lds_size(self.lds_blocks));
+        self.set(
+            rsrc2!(SPI_SHADER_PGM_RSRC2_GS, self)
+                .with_es_vgpr_comp_cnt(first_shader_vgprs)
+                .with_oc_lds_en(is_tessellated)
+                .with_lds_size(self.lds_blocks),
+        );
         self.set(
             VGT_SHADER_STAGES_EN::ZERO
                 .with_es_en(if is_tessellated { EsStage::DS } else { EsStage::REAL })
@@ -137,7 +167,9 @@ impl Stage<'_> {
                 .with_max_primgrp_in_wave(2)
                 .with_gs_w32_en(self.is_wave32()),
         );
-        self.set(VGT_PRIMITIVEID_EN::ZERO.with_primitiveid_en(has_patch_id || has_primitive_id && launch.group.geometry.is_none()));
+        self.set(VGT_PRIMITIVEID_EN::ZERO.with_primitiveid_en(
+            has_patch_id || has_primitive_id && launch.group.geometry.is_none(),
+        ));
         // A wave that ran on into the next instance would number its patches wrongly.
         self.group(launch.group, has_patch_id || is_tessellated && has_primitive_id);
         self.late_allocation();
@@ -146,18 +178,31 @@ impl Stage<'_> {
     }
 
     fn group(&mut self, group: ngg::Group, ends_with_instance: bool) {
-        let ngg::Amplification { invocations, vertices, split } =
-            group.geometry.unwrap_or(ngg::Amplification { invocations: 1, vertices: 1, split: false });
-        self.set(GE_CNTL::ZERO.with_prim_grp_size(group.input_primitives).with_vert_grp_size(group.input_vertices).with_break_wave_at_eoi(ends_with_instance));
+        let ngg::Amplification { invocations, vertices, split } = group
+            .geometry
+            .unwrap_or(ngg::Amplification { invocations: 1, vertices: 1, split: false });
+        self.set(
+            GE_CNTL::ZERO
+                .with_prim_grp_size(group.input_primitives)
+                .with_vert_grp_size(group.input_vertices)
+                .with_break_wave_at_eoi(ends_with_instance),
+        );
         self.set(
             VGT_GS_ONCHIP_CNTL::ZERO
                 .with_es_verts_per_subgrp(group.input_vertices)
                 .with_gs_prims_per_subgrp(group.input_primitives)
                 .with_gs_inst_prims_in_subgrp(group.input_primitives * invocations),
         );
-        self.set(GE_MAX_OUTPUT_PER_SUBGROUP::ZERO.with_max_verts_per_subgroup(group.output_vertices));
+        self.set(
+            GE_MAX_OUTPUT_PER_SUBGROUP::ZERO.with_max_verts_per_subgroup(group.output_vertices),
+        );
         self.set(GE_NGG_SUBGRP_CNTL::ZERO.with_prim_amp_factor(vertices));
-        self.set(VGT_GS_INSTANCE_CNT::ZERO.with_enable(invocations > 1).with_cnt(invocations).with_en_max_vert_out_per_gs_instance(split));
+        self.set(
+            VGT_GS_INSTANCE_CNT::ZERO
+                .with_enable(invocations > 1)
+                .with_cnt(invocations)
+                .with_en_max_vert_out_per_gs_instance(split),
+        );
         // The hardware scales a primitive's vertex indices by this.
         self.set(VGT_ESGS_RING_ITEMSIZE::ZERO.with_itemsize(1));
         if group.geometry.is_some() {
@@ -171,9 +216,14 @@ impl Stage<'_> {
     fn late_allocation(&mut self) {
         let units = self.context.options.card.topology.min_compute_units_per_array;
         let is_safe = units > 2 && !self.uses_scratch();
-        let (waves, mask) = if is_safe { (4 * units, ALL_COMPUTE_UNITS & !0b10) } else { (0, ALL_COMPUTE_UNITS) };
+        let (waves, mask) =
+            if is_safe { (4 * units, ALL_COMPUTE_UNITS & !0b10) } else { (0, ALL_COMPUTE_UNITS) };
         self.set(SPI_SHADER_PGM_RSRC3_GS::ZERO.with_cu_en(mask).with_wave_limit(0x3f));
-        self.set(SPI_SHADER_PGM_RSRC4_GS::ZERO.with_cu_en(ALL_COMPUTE_UNITS).with_spi_shader_late_alloc_gs(waves));
+        self.set(
+            SPI_SHADER_PGM_RSRC4_GS::ZERO
+                .with_cu_en(ALL_COMPUTE_UNITS)
+                .with_spi_shader_late_alloc_gs(waves),
+        );
         let extra_lines = self.context.options.card.chip.parameter_cache_lines() / 4;
         self.set(GE_PC_ALLOC::ZERO.with_oversub_en(is_safe).with_num_pc_lines(extra_lines - 1));
     }
@@ -186,8 +236,11 @@ impl Stage<'_> {
                 .with_prim_export_count(per_primitive)
                 .with_no_pc_export(per_vertex + per_primitive == 0),
         );
-        self.set(SPI_SHADER_IDX_FORMAT::ZERO.with_idx0_export_format(PositionFormat::SPI_SHADER_1COMP));
-        let formats = (0..positions.exports).map(|index| PositionFormat::SPI_SHADER_4COMP.0 << (4 * index));
+        self.set(
+            SPI_SHADER_IDX_FORMAT::ZERO.with_idx0_export_format(PositionFormat::SPI_SHADER_1COMP),
+        );
+        let formats =
+            (0..positions.exports).map(|index| PositionFormat::SPI_SHADER_4COMP.0 << (4 * index));
         self.set(SPI_SHADER_POS_FORMAT(formats.sum()));
         // A clip distance culls too: a primitive that is wholly outside need not be clipped.
         let mask = |count: u32| (1 << count) - 1;
@@ -196,7 +249,9 @@ impl Stage<'_> {
                 .with_use_vtx_point_size(positions.point_size)
                 .with_use_vtx_render_target_indx(positions.layer)
                 .with_use_vtx_viewport_indx(positions.viewport)
-                .with_vs_out_misc_vec_ena(positions.point_size || positions.layer || positions.viewport)
+                .with_vs_out_misc_vec_ena(
+                    positions.point_size || positions.layer || positions.viewport,
+                )
                 .with_vs_out_misc_side_bus_ena(positions.exports > 1)
                 .with_vs_out_ccdist0_vec_ena(positions.distances > 0)
                 .with_vs_out_ccdist1_vec_ena(positions.distances > 4),
@@ -206,7 +261,10 @@ impl Stage<'_> {
     /// How many parameters belong to vertices, and how many to primitives.
     fn parameter_counts(&self) -> (u32, u32) {
         let parameters = &self.context.info.parameters;
-        let per_primitive = parameters.iter().filter(|parameter| parameter.source == ParameterSource::Primitive).count();
+        let per_primitive = parameters
+            .iter()
+            .filter(|parameter| parameter.source == ParameterSource::Primitive)
+            .count();
         ((parameters.len() - per_primitive) as u32, per_primitive as u32)
     }
 
@@ -227,7 +285,11 @@ impl Stage<'_> {
                 .with_mask_export_enable(exports.sample_mask)
                 .with_coverage_to_mask_enable(exports.coverage_alpha)
                 .with_kill_enable(launch.discards)
-                .with_z_order(if runs_regardless { ZOrder::LATE_Z } else { ZOrder::EARLY_Z_THEN_LATE_Z })
+                .with_z_order(if runs_regardless {
+                    ZOrder::LATE_Z
+                } else {
+                    ZOrder::EARLY_Z_THEN_LATE_Z
+                })
                 .with_depth_before_shader(modes.early_tests)
                 .with_pre_shader_depth_coverage_enable(modes.post_depth_coverage)
                 .with_exec_on_hier_fail(launch.writes_memory)
@@ -246,7 +308,10 @@ impl Stage<'_> {
         self.set(SPI_PS_INPUT_ENA(enabled));
         self.set(SPI_PS_INPUT_ADDR(enabled));
         // Left to itself, the hardware omits the centroid of a wave whose pixels are all covered.
-        let has_centroid = enabled & (1 << PixelInput::PerspectiveCentroid as u32 | 1 << PixelInput::LinearCentroid as u32) != 0;
+        let has_centroid = enabled
+            & (1 << PixelInput::PerspectiveCentroid as u32
+                | 1 << PixelInput::LinearCentroid as u32)
+            != 0;
         let (_, per_primitive) = self.parameter_counts();
         self.set(
             SPI_PS_IN_CONTROL::ZERO
@@ -256,12 +321,22 @@ impl Stage<'_> {
                 .with_ps_w32_en(self.is_wave32()),
         );
         let mut inputs: Vec<_> = ((0..).zip(&self.context.info.parameters))
-            .map(|(index, parameter)| SPI_PS_INPUT_CNTL::ZERO.with_offset(index).with_flat_shade(parameter.source == ParameterSource::Flat))
+            .map(|(index, parameter)| {
+                SPI_PS_INPUT_CNTL::ZERO
+                    .with_offset(index)
+                    .with_flat_shade(parameter.source == ParameterSource::Flat)
+            })
             .collect();
         if let Some(index) = launch.point_coord {
-            inputs.insert(index as usize, SPI_PS_INPUT_CNTL::ZERO.with_offset(NO_PARAMETER).with_pt_sprite_tex(true));
+            inputs.insert(
+                index as usize,
+                SPI_PS_INPUT_CNTL::ZERO.with_offset(NO_PARAMETER).with_pt_sprite_tex(true),
+            );
         }
-        let writes = inputs.into_iter().enumerate().map(|(index, input)| Write { address: SPI_PS_INPUT_CNTL::address(index), value: input.0 });
+        let writes = inputs.into_iter().enumerate().map(|(index, input)| Write {
+            address: SPI_PS_INPUT_CNTL::address(index),
+            value: input.0,
+        });
         self.writes.extend(writes);
     }
 }
@@ -283,6 +358,14 @@ fn tessellator(info: &TessellationInfo, card: Card) -> VGT_TF_PARAM {
         _ if info.clockwise => TessTopology::TRIANGLE_CW,
         _ => TessTopology::TRIANGLE_CCW,
     };
-    let distribution = if card.topology.shader_engines > 1 { TessDistribution::TRAPEZOIDS } else { TessDistribution::NO_DIST };
-    VGT_TF_PARAM::ZERO.with_kind(kind).with_partitioning(partitioning).with_topology(topology).with_distribution_mode(distribution)
+    let distribution = if card.topology.shader_engines > 1 {
+        TessDistribution::TRAPEZOIDS
+    } else {
+        TessDistribution::NO_DIST
+    };
+    VGT_TF_PARAM::ZERO
+        .with_kind(kind)
+        .with_partitioning(partitioning)
+        .with_topology(topology)
+        .with_distribution_mode(distribution)
 }

@@ -14,7 +14,10 @@
 //! | v3 | The input vertex in its group | |
 //! | v5 to v8 | | u, v, the patch in its group, the patch's id |
 
-use scoria_ir::{Access, Barrier, Builder, Io, Op, Primitive, Scope, Shader, Slot, Source, Spacing, Type, Value, Values};
+use scoria_ir::{
+    Access, Barrier, Builder, Io, Op, Primitive, Scope, Shader, Slot, Source, Spacing, Type, Value,
+    Values,
+};
 
 use super::memory::{load_lds, store_lds};
 use super::outputs::{Outputs, narrow, widen};
@@ -64,7 +67,15 @@ fn is_per_patch(slot: Slot) -> bool {
 }
 
 fn is_varying(io: &Io) -> bool {
-    is_per_patch(io.slot) || matches!(io.slot, Slot::Generic | Slot::Position | Slot::PointSize | Slot::ClipDistance | Slot::CullDistance)
+    is_per_patch(io.slot)
+        || matches!(
+            io.slot,
+            Slot::Generic
+                | Slot::Position
+                | Slot::PointSize
+                | Slot::ClipDistance
+                | Slot::CullDistance
+        )
 }
 
 impl Region {
@@ -91,17 +102,40 @@ impl Region {
 
 impl TessellationInfo {
     /// `lower_left` says that the domain's origin is at the lower left, which reverses the winding.
-    pub fn new(control: &Shader, evaluation: &Shader, input_vertices: u32, lower_left: bool) -> Result<TessellationInfo, Error> {
+    pub fn new(
+        control: &Shader,
+        evaluation: &Shader,
+        input_vertices: u32,
+        lower_left: bool,
+    ) -> Result<TessellationInfo, Error> {
         let (first, second) = (control.tessellation, evaluation.tessellation);
-        let domain = first.domain.or(second.domain).ok_or(Error::Invalid("no tessellation shader names a domain"))?;
+        let domain = first
+            .domain
+            .or(second.domain)
+            .ok_or(Error::Invalid("no tessellation shader names a domain"))?;
         let output_vertices = first.output_vertices.or(second.output_vertices).unwrap_or(0);
-        if ![input_vertices, output_vertices].iter().all(|count| (1..=MAX_PATCH_VERTICES).contains(count)) {
+        if ![input_vertices, output_vertices]
+            .iter()
+            .all(|count| (1..=MAX_PATCH_VERTICES).contains(count))
+        {
             return Err(Error::Invalid("a patch must have 1 to 32 vertices"));
         }
-        let read_back = control.body.insts().iter().filter(|inst| inst.op == Op::LoadOutput).map(|inst| Io::from(inst.imm));
-        let inputs = Region { places: places(control.inputs().into_iter().filter(is_varying)), vertices: input_vertices };
-        let kept = Region { places: places(read_back.chain(levels(domain))), vertices: output_vertices };
-        let sent = Region { places: places(evaluation.inputs().into_iter().filter(is_varying)), vertices: output_vertices };
+        let read_back = control
+            .body
+            .insts()
+            .iter()
+            .filter(|inst| inst.op == Op::LoadOutput)
+            .map(|inst| Io::from(inst.imm));
+        let inputs = Region {
+            places: places(control.inputs().into_iter().filter(is_varying)),
+            vertices: input_vertices,
+        };
+        let kept =
+            Region { places: places(read_back.chain(levels(domain))), vertices: output_vertices };
+        let sent = Region {
+            places: places(evaluation.inputs().into_iter().filter(is_varying)),
+            vertices: output_vertices,
+        };
         if sent.bytes(1) > BLOCK_BYTES {
             return Err(Error::Invalid("a patch has more than 32 KiB of outputs"));
         }
@@ -113,7 +147,9 @@ impl TessellationInfo {
             point_mode: first.point_mode || second.point_mode,
             input_vertices,
             output_vertices,
-            patches: (MAX_THREADS / input_vertices.max(output_vertices)).min(by_memory).clamp(1, MAX_PATCHES),
+            patches: (MAX_THREADS / input_vertices.max(output_vertices))
+                .min(by_memory)
+                .clamp(1, MAX_PATCHES),
             inputs,
             kept,
             sent,
@@ -121,7 +157,11 @@ impl TessellationInfo {
     }
 
     fn of<'a>(context: &Context<'a>) -> Result<&'a TessellationInfo, Error> {
-        context.info.tessellation.as_ref().ok_or(Error::Invalid("the tessellation shaders come as a pair"))
+        context
+            .info
+            .tessellation
+            .as_ref()
+            .ok_or(Error::Invalid("the tessellation shaders come as a pair"))
     }
 
     /// Where in LDS the array of an output that is read back starts.
@@ -130,10 +170,20 @@ impl TessellationInfo {
     }
 
     /// The address of a component in the off-chip block whose offset is in the given SGPR.
-    fn sent_address(&self, context: &Context<'_>, b: &mut Builder, sgpr: u32, place: Place, [patch, vertex]: [Value; 2]) -> Option<Address> {
+    fn sent_address(
+        &self,
+        context: &Context<'_>,
+        b: &mut Builder,
+        sgpr: u32,
+        place: Place,
+        [patch, vertex]: [Value; 2],
+    ) -> Option<Address> {
         let array = b.u32(self.sent.array(place, self.patches)?);
         let element = self.sent.element(b, patch, vertex);
-        Some(Address::new(ring(context, b, UserData::TessOffchipRing, sgpr), b.iadd_no_wrap(element, array)))
+        Some(Address::new(
+            ring(context, b, UserData::TessOffchipRing, sgpr),
+            b.iadd_no_wrap(element, array),
+        ))
     }
 }
 
@@ -160,7 +210,12 @@ fn ring_transfer() -> Transfer {
     Transfer::new(Target::Global, Access::COHERENT)
 }
 
-pub(super) fn build_hull(context: &Context<'_>, b: &mut Builder, first: Part<'_>, control: Part<'_>) -> Result<Launch, Error> {
+pub(super) fn build_hull(
+    context: &Context<'_>,
+    b: &mut Builder,
+    first: Part<'_>,
+    control: Part<'_>,
+) -> Result<Launch, Error> {
     let info = TessellationInfo::of(context)?;
     let has_vertex = ngg::has_vertex(b);
     b.if_then(has_vertex, |b| {
@@ -168,7 +223,9 @@ pub(super) fn build_hull(context: &Context<'_>, b: &mut Builder, first: Part<'_>
         let thread = amd::register(b, File::Vgpr, 3);
         let element = b.shl_imm(thread, 2);
         for &place in &info.inputs.places {
-            if let (Some(value), Some(array)) = (outputs.get(place).get(), info.inputs.array(place, info.patches)) {
+            if let (Some(value), Some(array)) =
+                (outputs.get(place).get(), info.inputs.array(place, info.patches))
+            {
                 store_lds(b, element, array, value);
             }
         }
@@ -179,7 +236,12 @@ pub(super) fn build_hull(context: &Context<'_>, b: &mut Builder, first: Part<'_>
     let has_invocation = ngg::has_primitive(b);
     b.if_then(has_invocation, |b| {
         let ids = amd::register(b, File::Vgpr, 1);
-        let hull = Hull { context, info, patch: b.ubitfield_imm(ids, 0, 8), invocation: b.ubitfield_imm(ids, 8, 5) };
+        let hull = Hull {
+            context,
+            info,
+            patch: b.ubitfield_imm(ids, 0, 8),
+            invocation: b.ubitfield_imm(ids, 8, 5),
+        };
         context.append(b, control, |b, source| hull.lower(b, source));
         b.barrier(Barrier::workgroup());
         let is_first = b.ieq_imm(hull.invocation, 0);
@@ -224,7 +286,14 @@ impl Hull<'_> {
                 // Outputs live both in LDS and in memory, and any barrier may be meant to order them.
                 let asked = Barrier::from(source.inst.imm);
                 let memory = asked.memory.max(Scope::Workgroup);
-                b.barrier(Barrier { memory, acquire: true, release: true, shared: true, buffers: true, ..asked });
+                b.barrier(Barrier {
+                    memory,
+                    acquire: true,
+                    release: true,
+                    shared: true,
+                    buffers: true,
+                    ..asked
+                });
                 return Some(Value::NONE);
             }
             _ => return None,
@@ -244,12 +313,14 @@ impl Hull<'_> {
 
     fn send_levels(&self, b: &mut Builder) {
         let element = self.info.kept.element(b, self.patch, Value::NONE);
-        let arrays = levels(self.info.domain).filter_map(|level| self.info.kept_array(level.place()));
+        let arrays =
+            levels(self.info.domain).filter_map(|level| self.info.kept_array(level.place()));
         let levels: Values = arrays.map(|array| load_lds(b, element, array)).collect();
         let base = ring(self.context, b, UserData::TessFactorRing, 4);
         for (within, chunk) in (0..).step_by(16).zip(levels.chunks(4)) {
             let within = b.u32(within);
-            let (offset, data) = (scaled(b, self.patch, 4 * levels.len() as u32, within), b.vector(chunk));
+            let (offset, data) =
+                (scaled(b, self.patch, 4 * levels.len() as u32, within), b.vector(chunk));
             amd::store(b, ring_transfer(), Address::new(base, offset), data);
         }
     }
@@ -261,7 +332,11 @@ pub(super) fn evaluated_patch_id(b: &mut Builder) -> Value {
 }
 
 /// Copies an evaluation shader to where the builder stands.
-pub(super) fn append_evaluation(context: &Context<'_>, b: &mut Builder, part: Part<'_>) -> Result<Outputs, Error> {
+pub(super) fn append_evaluation(
+    context: &Context<'_>,
+    b: &mut Builder,
+    part: Part<'_>,
+) -> Result<Outputs, Error> {
     let info = TessellationInfo::of(context)?;
     let mut outputs = Outputs::default();
     context.append(b, part, |b, source| {

@@ -41,7 +41,8 @@ fn fetch_attributes(context: &Context<'_>, b: &mut Builder, inputs: &[Io]) -> Ou
     for attribute in &context.info.vs_prolog.attributes {
         // The dwords of a 64-bit attribute may run on into the next location.
         let dword_of = |io: &Io| {
-            let dword = u32::from(io.location).checked_sub(attribute.location)? * 4 + u32::from(io.component);
+            let dword = u32::from(io.location).checked_sub(attribute.location)? * 4
+                + u32::from(io.component);
             (io.slot == Slot::Generic && dword < 4 * attribute.format.locations()).then_some(dword)
         };
         let wanted = inputs.iter().filter_map(dword_of).fold(0, |mask, dword| mask | 1 << dword);

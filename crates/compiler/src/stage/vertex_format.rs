@@ -18,13 +18,22 @@ type Dwords = SmallVec<[Value; 8]>;
 const MAX_TYPED_LOADS: u32 = 2;
 
 /// Gives the attribute as a shader sees it, as far as the last dword in the mask `wanted`.
-pub(super) fn fetch(b: &mut Builder, attribute: &AttributeInfo, at: Address, wanted: u32) -> Dwords {
+pub(super) fn fetch(
+    b: &mut Builder,
+    attribute: &AttributeInfo,
+    at: Address,
+    wanted: u32,
+) -> Dwords {
     let format = attribute.format;
     let length = if format.bgra { 4 } else { wanted.ilog2() + 1 };
     let loader = Loader { attribute, at };
     let mut dwords = match format.channels {
-        VertexChannels::Array { bits: 32 | 64, .. } => loader.dwords(b, length.min(format.bytes() / 4)),
-        VertexChannels::Array { count, bits } => loader.array(b, length.min(count.into()), count.into(), bits),
+        VertexChannels::Array { bits: 32 | 64, .. } => {
+            loader.dwords(b, length.min(format.bytes() / 4))
+        }
+        VertexChannels::Array { count, bits } => {
+            loader.array(b, length.min(count.into()), count.into(), bits)
+        }
         VertexChannels::Rgb10A2 => loader.packed(b, [10, 10, 10, 2]),
         VertexChannels::Rg11B10 => loader.packed(b, [11, 11, 10, 0]),
     };
@@ -46,14 +55,19 @@ struct Loader<'a> {
 impl Loader<'_> {
     fn load(&self, b: &mut Builder, ty: Type, format: Option<Format>, within: u32) -> Value {
         let target = if format.is_some() { Target::Typed } else { Target::Buffer };
-        let transfer = Transfer { format: format.map_or(0, |format| format as u8), align: ty.element().bytes() as u8, ..Transfer::new(target, Access::READ_ONLY) };
+        let transfer = Transfer {
+            format: format.map_or(0, |format| format as u8),
+            align: ty.element().bytes() as u8,
+            ..Transfer::new(target, Access::READ_ONLY)
+        };
         let offset = b.u32(self.attribute.offset.wrapping_add(within));
         amd::load(b, ty, transfer, Address { offset, ..self.at })
     }
 
     fn dwords(&self, b: &mut Builder, count: u32) -> Dwords {
         let load = |first| {
-            let vector = self.load(b, Type::vector(32, u32::min(count - first, 4)), None, 4 * first);
+            let vector =
+                self.load(b, Type::vector(32, u32::min(count - first, 4)), None, 4 * first);
             b.components(vector)
         };
         (0..count).step_by(4).flat_map(load).collect()
@@ -68,7 +82,8 @@ impl Loader<'_> {
         let mut channels = Dwords::new();
         while (channels.len() as u32) < wanted {
             let first = channels.len() as u32;
-            let run = widest.min((wanted - first).next_power_of_two()).min(1 << (count - first).ilog2());
+            let run =
+                widest.min((wanted - first).next_power_of_two()).min(1 << (count - first).ilog2());
             let widths = [0, 1, 2, 3].map(|channel| if channel < run { bits } else { 0 });
             channels.extend(self.run(b, widths, first * bytes, is_typed));
         }
@@ -82,8 +97,15 @@ impl Loader<'_> {
     /// Neighbouring channels, in one load.
     fn run(&self, b: &mut Builder, widths: [u8; 4], within: u32, is_typed: bool) -> Dwords {
         let number = self.attribute.format.number;
-        if let Some(format) = Format::plain(widths, number).filter(|format| is_typed && format.fits_buffers()) {
-            let vector = self.load(b, Type::vector(32, format.info().channels() as u32), Some(format), within);
+        if let Some(format) =
+            Format::plain(widths, number).filter(|format| is_typed && format.fits_buffers())
+        {
+            let vector = self.load(
+                b,
+                Type::vector(32, format.info().channels() as u32),
+                Some(format),
+                within,
+            );
             return Dwords::from_slice(&b.components(vector));
         }
         let raw = self.load(b, Type::scalar(widths.map(u32::from).iter().sum()), None, within);

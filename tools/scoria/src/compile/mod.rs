@@ -23,7 +23,14 @@ pub struct Arguments {
     #[arg(required = true, value_name = "SHADER.spv")]
     shaders: Vec<PathBuf>,
     /// What to print
-    #[arg(short, long, value_enum, value_delimiter = ',', ignore_case = true, default_value = "asm")]
+    #[arg(
+        short,
+        long,
+        value_enum,
+        value_delimiter = ',',
+        ignore_case = true,
+        default_value = "asm"
+    )]
     emit: Vec<Emit>,
     /// The entry point, for modules that have several
     #[arg(long, value_name = "NAME")]
@@ -65,8 +72,10 @@ enum Chip {
 pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
     let read = |path: &PathBuf| scoria_reflect::Shader::read(path, arguments.entry.as_deref());
     let declared = arguments.shaders.iter().map(read).collect::<Result<Vec<_>>>()?;
-    let translate = |(path, shader): (&PathBuf, _)| translate(path, shader, &arguments.specialization);
-    let mut shaders = arguments.shaders.iter().zip(&declared).map(translate).collect::<Result<Vec<_>>>()?;
+    let translate =
+        |(path, shader): (&PathBuf, _)| translate(path, shader, &arguments.specialization);
+    let mut shaders =
+        arguments.shaders.iter().zip(&declared).map(translate).collect::<Result<Vec<_>>>()?;
     shaders.sort_by_key(|shader| shader.stage);
     let given: Vec<Stage> = shaders.iter().map(|shader| shader.stage).collect();
     check_stages(&given)?;
@@ -84,9 +93,17 @@ pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
         Chip::Navi21 => Card::NAVI21,
         Chip::Vangogh => Card::VANGOGH,
     };
-    let capture = Capture { ir: wants(Emit::Lowered), disassembly: wants(Emit::Asm), validate: arguments.validate };
+    let capture = Capture {
+        ir: wants(Emit::Lowered),
+        disassembly: wants(Emit::Asm),
+        validate: arguments.validate,
+    };
     let pipeline = Compiler::new(card).compile_ir(shaders, &state, capture)?;
-    for binary in pipeline.shaders.iter().filter(|binary| binary.api_stages.iter().any(|stage| given.contains(stage))) {
+    for binary in pipeline
+        .shaders
+        .iter()
+        .filter(|binary| binary.api_stages.iter().any(|stage| given.contains(stage)))
+    {
         print_binary(out, binary, wants(Emit::Stats))?;
     }
     if wants(Emit::Registers) {
@@ -95,7 +112,11 @@ pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
     Ok(())
 }
 
-fn translate(path: &Path, shader: &scoria_reflect::Shader, constants: &[(u32, u64)]) -> Result<Shader> {
+fn translate(
+    path: &Path,
+    shader: &scoria_reflect::Shader,
+    constants: &[(u32, u64)],
+) -> Result<Shader> {
     let stage = match shader.model {
         ExecutionModel::Vertex => Stage::Vertex,
         ExecutionModel::TessellationControl => Stage::TessControl,
@@ -107,8 +128,12 @@ fn translate(path: &Path, shader: &scoria_reflect::Shader, constants: &[(u32, u6
     };
     let mut key = StageKey::new(stage, shader.words.as_slice().into(), &shader.entry_point);
     key.specialization = constants.to_vec();
-    if let Some((id, width)) = shader.workgroup_width.filter(|(id, _)| constants.iter().all(|(set, _)| set != id)) {
-        eprintln!("note: constant {id} sizes the workgroup, and is taken to be {width}; set it with --spec {id}=N");
+    if let Some((id, width)) =
+        shader.workgroup_width.filter(|(id, _)| constants.iter().all(|(set, _)| set != id))
+    {
+        eprintln!(
+            "note: constant {id} sizes the workgroup, and is taken to be {width}; set it with --spec {id}=N"
+        );
         key.specialization.push((id, width.into()));
     }
     key.translate().with_context(|| path.display().to_string())
@@ -118,7 +143,10 @@ fn check_stages(stages: &[Stage]) -> Result<()> {
     if let Some(pair) = stages.windows(2).find(|pair| pair[0] == pair[1]) {
         bail!("two {:?} shaders were given, but the shaders of one run make one pipeline", pair[0]);
     }
-    ensure!(stages[0] != Stage::Compute || stages.len() == 1, "a compute shader is a pipeline by itself");
+    ensure!(
+        stages[0] != Stage::Compute || stages.len() == 1,
+        "a compute shader is a pipeline by itself"
+    );
     ensure!(
         stages.contains(&Stage::TessControl) == stages.contains(&Stage::TessEval),
         "give the tessellation control and evaluation shaders together"
@@ -129,7 +157,13 @@ fn check_stages(stages: &[Stage]) -> Result<()> {
 /// Everything but the IR and the instructions is a comment, so that an assembler can read the rest.
 fn print_binary(out: &mut impl Write, binary: &Binary, statistics: bool) -> Result<()> {
     let stages: Vec<_> = binary.api_stages.iter().map(|stage| format!("{stage:?}")).collect();
-    writeln!(out, "; {} in the {:?} stage, wave{}", stages.join(" and "), binary.stage, binary.wave_size)?;
+    writeln!(
+        out,
+        "; {} in the {:?} stage, wave{}",
+        stages.join(" and "),
+        binary.stage,
+        binary.wave_size
+    )?;
     for text in [&binary.ir, &binary.disassembly].into_iter().flatten() {
         writeln!(out, "{}", text.trim_end())?;
     }
@@ -142,7 +176,10 @@ fn print_binary(out: &mut impl Write, binary: &Binary, statistics: bool) -> Resu
 /// A number with a point or an exponent is a 32-bit float.
 fn parse_constant(text: &str) -> Result<(u32, u64)> {
     let (id, value) = text.split_once('=').context("expected ID=VALUE, such as 0=64")?;
-    let id = id.trim().parse().with_context(|| format!("`{id}` is not a constant's id, which is a number"))?;
+    let id = id
+        .trim()
+        .parse()
+        .with_context(|| format!("`{id}` is not a constant's id, which is a number"))?;
     let value = value.trim().to_ascii_lowercase();
     let bits = (value.parse::<bool>().map(u64::from).ok())
         .or_else(|| u64::from_str_radix(value.strip_prefix("0x")?, 16).ok())
@@ -158,7 +195,10 @@ mod tests {
     #[test]
     fn constants_are_read_as_they_are_typed() {
         let bits = |text| parse_constant(text).ok().map(|(_, bits)| bits as u32);
-        assert_eq!(["1=64", " 1 = 0X40 ", "1=True", "1=-1", "1=0.5"].map(bits), [64, 64, 1, u32::MAX, 0x3f00_0000].map(Some));
+        assert_eq!(
+            ["1=64", " 1 = 0X40 ", "1=True", "1=-1", "1=0.5"].map(bits),
+            [64, 64, 1, u32::MAX, 0x3f00_0000].map(Some)
+        );
         assert_eq!(["1", "x=1", "1=many"].map(bits), [None; 3]);
     }
 }

@@ -6,8 +6,9 @@ use anyhow::{Result, ensure};
 use scoria_hw::format::{Format, NumberType};
 use scoria_ir::{Builder, Interpolation, Io, NumberKind, Op, Shader, Slot, Stage, Type};
 use scoria_pipeline::{
-    BindingDesc, ColorFlags, ColorTarget, DescriptorKind, MAX_PUSH_CONSTANT_BYTES, MAX_SETS, PipelineLayout, PsEpilogKey,
-    SetLayout, StateKey, VertexAttribute, VertexFormat, VertexRate, VsPrologKey,
+    BindingDesc, ColorFlags, ColorTarget, DescriptorKind, MAX_PUSH_CONSTANT_BYTES, MAX_SETS,
+    PipelineLayout, PsEpilogKey, SetLayout, StateKey, VertexAttribute, VertexFormat, VertexRate,
+    VsPrologKey,
 };
 use scoria_reflect::{Descriptor, Location, Scalar, merged_bindings};
 use spirv::{BuiltIn, ExecutionModel};
@@ -16,7 +17,9 @@ pub fn state(shaders: &[scoria_reflect::Shader], patch_control_points: u8) -> Re
     let of_model = |model| shaders.iter().find(|shader| shader.model == model);
     Ok(StateKey {
         layout: layout(shaders)?,
-        vs_prolog: of_model(ExecutionModel::Vertex).map(|shader| attributes(&shader.inputs)).unwrap_or_default(),
+        vs_prolog: of_model(ExecutionModel::Vertex)
+            .map(|shader| attributes(&shader.inputs))
+            .unwrap_or_default(),
         ps_epilog: of_model(ExecutionModel::Fragment).map(targets).unwrap_or_default(),
         multiview: shaders.iter().any(|shader| shader.uses(BuiltIn::ViewIndex)),
         patch_control_points,
@@ -28,8 +31,13 @@ fn layout(shaders: &[scoria_reflect::Shader]) -> Result<PipelineLayout> {
     let mut sets = vec![None; MAX_SETS];
     for bindings in merged_bindings(shaders).chunk_by(|a, b| a.set == b.set) {
         let set = bindings[0].set as usize;
-        ensure!(set < MAX_SETS, "a shader uses descriptor set {set}, but there are only {MAX_SETS}");
-        let descs = bindings.iter().map(|binding| BindingDesc::new(binding.binding, kind(binding.descriptor), binding.count));
+        ensure!(
+            set < MAX_SETS,
+            "a shader uses descriptor set {set}, but there are only {MAX_SETS}"
+        );
+        let descs = bindings.iter().map(|binding| {
+            BindingDesc::new(binding.binding, kind(binding.descriptor), binding.count)
+        });
         sets[set] = Some(Arc::new(SetLayout::new(descs.collect())?));
     }
     Ok(PipelineLayout { sets, push_constant_bytes: MAX_PUSH_CONSTANT_BYTES })
@@ -60,7 +68,13 @@ fn attributes(inputs: &[Location]) -> VsPrologKey {
         };
         let (format, offset) = (VertexFormat::array(input.components as u8, 32, number), end);
         end += format.bytes();
-        VertexAttribute { location: input.location, binding: 0, offset, format, rate: VertexRate::Vertex }
+        VertexAttribute {
+            location: input.location,
+            binding: 0,
+            offset,
+            format,
+            rate: VertexRate::Vertex,
+        }
     };
     VsPrologKey::new(inputs.iter().map(attribute).collect())
 }
@@ -75,7 +89,10 @@ fn targets(fragment: &scoria_reflect::Shader) -> PsEpilogKey {
         }))
     };
     let targets: [_; 8] = std::array::from_fn(|location| target(location as u32));
-    PsEpilogKey::new(&targets, ColorFlags { dual_source: fragment.dual_source, ..ColorFlags::default() })
+    PsEpilogKey::new(
+        &targets,
+        ColorFlags { dual_source: fragment.dual_source, ..ColorFlags::default() },
+    )
 }
 
 /// Completes a graphics pipeline, in such a way that linking takes nothing from its shaders.
@@ -83,7 +100,9 @@ pub fn add_neighbours(shaders: &mut Vec<Shader>) {
     if !matches!(shaders[0].stage, Stage::Compute | Stage::Vertex) {
         shaders.insert(0, producer(&shaders[0]));
     }
-    if let Some(last) = shaders.last().filter(|last| !matches!(last.stage, Stage::Compute | Stage::Fragment)) {
+    if let Some(last) =
+        shaders.last().filter(|last| !matches!(last.stage, Stage::Compute | Stage::Fragment))
+    {
         shaders.push(consumer(last));
     }
 }
@@ -93,7 +112,15 @@ fn producer(next: &Shader) -> Shader {
     let mut b = Builder::new();
     let vertex = b.built_in(Slot::VertexIndex, 0);
     let is_varying = |io: &Io| {
-        matches!(io.slot, Slot::Generic | Slot::Position | Slot::PointSize | Slot::ClipDistance | Slot::CullDistance | Slot::ViewportIndex)
+        matches!(
+            io.slot,
+            Slot::Generic
+                | Slot::Position
+                | Slot::PointSize
+                | Slot::ClipDistance
+                | Slot::CullDistance
+                | Slot::ViewportIndex
+        )
     };
     for (number, io) in (0..).zip(next.inputs().into_iter().filter(is_varying)) {
         let value = b.iadd_imm(vertex, number);
@@ -107,7 +134,8 @@ fn consumer(previous: &Shader) -> Shader {
     let mut b = Builder::new();
     let mut depth = b.built_in(Slot::FragCoord, 2);
     for io in previous.outputs().into_iter().filter(|io| io.slot == Slot::Generic) {
-        let interpolation = if io.kind == NumberKind::Float { Interpolation::Smooth } else { Interpolation::Flat };
+        let interpolation =
+            if io.kind == NumberKind::Float { Interpolation::Smooth } else { Interpolation::Flat };
         let input = b.input(Type::B32, Io { interpolation, ..io });
         depth = b.alu(Op::FAdd, &[depth, input]);
     }
