@@ -8,4 +8,6 @@ mod queries;
 mod queues;
 mod recording;
 mod settings;
+mod stages;
+mod vertex_input;
 mod vkcube;
