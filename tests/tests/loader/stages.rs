@@ -1,14 +1,25 @@
 //! What passes between shader stages, and the stages that the hardware merges.
 
 use ash::vk;
-use scoria_tests::{Gpu, GraphicsState, Image, Shader, fragment_shader, glsl, on_both_drivers, vertex_shader};
+use scoria_tests::{
+    Gpu, GraphicsState, Image, Shader, fragment_shader, glsl, on_both_drivers, vertex_shader,
+};
 
 const SIZE: u32 = 8;
 /// `corner(i)` gives the corners of a triangle that covers the target.
 const CORNER: &str = "vec4 corner(int i) { return vec4(vec2(i & 1, i >> 1) * 4 - 1, 0, 1); }";
 
-fn render(gpu: &Gpu, shaders: &[&Shader], state: &GraphicsState<'_>, vertices: u32) -> Vec<[i32; 4]> {
-    let target = gpu.image(&Image::describe(vk::Format::R32G32B32A32_SINT, [SIZE, SIZE], vk::ImageUsageFlags::COLOR_ATTACHMENT));
+fn render(
+    gpu: &Gpu,
+    shaders: &[&Shader],
+    state: &GraphicsState<'_>,
+    vertices: u32,
+) -> Vec<[i32; 4]> {
+    let target = gpu.image(&Image::describe(
+        vk::Format::R32G32B32A32_SINT,
+        [SIZE, SIZE],
+        vk::ImageUsageFlags::COLOR_ATTACHMENT,
+    ));
     let pass = gpu.pass(&[&target], None);
     let pipeline = gpu.graphics_pipeline(&pass, shaders, &[], state);
     gpu.run(|commands| commands.in_pass(&pass, || commands.draw(&pipeline, vertices)));
@@ -51,7 +62,10 @@ fn packed_varyings_keep_their_own_interpolation() {
              void main() {{ color = ivec4(round(vec4(x_and_constant, flat_x, same_x))); }}",
             varyings("in")
         ));
-        assert_eq!(render(gpu, &[&vertex, &fragment], &Default::default(), 3), picture(|x, _| [2 * x - 7, 5, -8, 2 * x - 7]));
+        assert_eq!(
+            render(gpu, &[&vertex, &fragment], &Default::default(), 3),
+            picture(|x, _| [2 * x - 7, 5, -8, 2 * x - 7])
+        );
     });
 }
 
@@ -92,14 +106,24 @@ fn points_have_an_id_and_a_coordinate_with_no_geometry_shader() {
              void main() { color = ivec4(gl_PrimitiveID, label, gl_PointCoord * 4); }",
         );
         let expected = picture(|x, y| [x / 4 + y / 4 * 2, 10 * (x / 4 + y / 4 * 2), x % 4, y % 4]);
-        assert_eq!(render(gpu, &[&vertex, &fragment], &with_topology(vk::PrimitiveTopology::POINT_LIST), 4), expected);
+        assert_eq!(
+            render(
+                gpu,
+                &[&vertex, &fragment],
+                &with_topology(vk::PrimitiveTopology::POINT_LIST),
+                4
+            ),
+            expected
+        );
     });
 }
 
 #[test]
 fn a_geometry_shader_emits_strips_of_any_length() {
     on_both_drivers(|gpu| {
-        let vertex = vertex_shader("layout(location = 0) out int length; void main() { length = gl_VertexIndex + 1; }");
+        let vertex = vertex_shader(
+            "layout(location = 0) out int length; void main() { length = gl_VertexIndex + 1; }",
+        );
         // Each invocation draws a row of cells, with two triangles to a cell, after a strip that
         // is too short to draw anything.
         let geometry = glsl(
@@ -123,15 +147,26 @@ fn a_geometry_shader_emits_strips_of_any_length() {
             "layout(location = 0) flat in ivec2 label; layout(location = 0) out ivec4 color;
              void main() { color = ivec4(label, gl_PrimitiveID, gl_FrontFacing); }",
         );
-        let expected = picture(|x, y| if x <= y / 2 { [x + 1, y % 2, 7 + y / 2, 1] } else { [0; 4] });
-        assert_eq!(render(gpu, &[&vertex, &geometry, &fragment], &with_topology(vk::PrimitiveTopology::POINT_LIST), 4), expected);
+        let expected =
+            picture(|x, y| if x <= y / 2 { [x + 1, y % 2, 7 + y / 2, 1] } else { [0; 4] });
+        assert_eq!(
+            render(
+                gpu,
+                &[&vertex, &geometry, &fragment],
+                &with_topology(vk::PrimitiveTopology::POINT_LIST),
+                4
+            ),
+            expected
+        );
     });
 }
 
 #[test]
 fn tessellation_carries_vertex_and_patch_data() {
     on_both_drivers(|gpu| {
-        let vertex = vertex_shader("layout(location = 0) out int number; void main() { number = gl_VertexIndex; }");
+        let vertex = vertex_shader(
+            "layout(location = 0) out int number; void main() { number = gl_VertexIndex; }",
+        );
         let control = glsl(
             vk::ShaderStageFlags::TESSELLATION_CONTROL,
             "layout(vertices = 3) out;
@@ -172,15 +207,25 @@ fn tessellation_carries_vertex_and_patch_data() {
 #[test]
 fn colours_reach_their_targets_past_a_gap_and_are_clamped() {
     on_both_drivers(|gpu| {
-        let formats = [vk::Format::R8G8_SINT, vk::Format::R32_UINT, vk::Format::R16G16_UNORM, vk::Format::A2B10G10R10_UINT_PACK32];
-        let targets = formats.map(|format| gpu.image(&Image::describe(format, [1, 1], vk::ImageUsageFlags::COLOR_ATTACHMENT)));
+        let formats = [
+            vk::Format::R8G8_SINT,
+            vk::Format::R32_UINT,
+            vk::Format::R16G16_UNORM,
+            vk::Format::A2B10G10R10_UINT_PACK32,
+        ];
+        let targets = formats.map(|format| {
+            gpu.image(&Image::describe(format, [1, 1], vk::ImageUsageFlags::COLOR_ATTACHMENT))
+        });
         let pass = gpu.pass(&targets.each_ref(), None);
-        let vertex = vertex_shader(&format!("{CORNER} void main() {{ gl_Position = corner(gl_VertexIndex); }}"));
+        let vertex = vertex_shader(&format!(
+            "{CORNER} void main() {{ gl_Position = corner(gl_VertexIndex); }}"
+        ));
         let fragment = fragment_shader(
             "layout(location = 0) out ivec2 bytes; layout(location = 2) out vec2 shorts; layout(location = 3) out uvec4 tens;
              void main() { int one = int(gl_FragCoord.x * 2); bytes = ivec2(300, -300) * one; shorts = vec2(0.2, 2) * one; tens = uvec4(1, 5000, 0, 9) * one; }",
         );
-        let pipeline = gpu.graphics_pipeline(&pass, &[&vertex, &fragment], &[], &Default::default());
+        let pipeline =
+            gpu.graphics_pipeline(&pass, &[&vertex, &fragment], &[], &Default::default());
         gpu.run(|commands| commands.in_pass(&pass, || commands.draw(&pipeline, 3)));
         assert_eq!(gpu.download::<[i8; 2]>(&targets[0], 0), [[127, -128]]);
         assert_eq!(gpu.download::<[u16; 2]>(&targets[2], 0), [[13107, 65535]]);

@@ -85,7 +85,7 @@ impl RegisterInfo {
 }
 
 /// A write to a register, which prints with the register's name and fields.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Write {
     pub address: u32,
     pub value: u32,
