@@ -55,6 +55,11 @@ pub fn compile(
     let context = Context::new(stage, parts, info, options, wave_size);
     let (mut lowered, launch) = stage::lower(&context, parts)?;
     let arguments = context.arguments.assign(&mut lowered.body);
+    if (options.validate || cfg!(debug_assertions))
+        && let Err(error) = scoria_ir::validate(&lowered)
+    {
+        panic!("stage lowering broke the IR: {error}");
+    }
 
     let backend_options = backend::Options {
         workgroup_size: launch.workgroup_size(wave_size),
@@ -89,7 +94,7 @@ pub fn compile(
         address_register,
         user_data,
         spilled_user_data: arguments.spilled,
-        ir: options.keep_ir.then(|| format!("{lowered:?}")),
+        ir: options.keep_ir.then(|| lowered.to_string()),
     })
 }
 
