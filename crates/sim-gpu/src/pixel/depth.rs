@@ -8,7 +8,7 @@ use scoria_surface::{Description, Dimension};
 
 use super::Quad;
 use super::surface::{Binding, Site, Surface, SurfaceCache, swizzle_mode};
-use crate::raster::{Coverage, Scanner};
+use crate::raster::{CENTRES, Coverage, Scanner};
 use crate::registers::Registers;
 
 /// What a pixel shader exported for a quad, in place of the usual values.
@@ -105,38 +105,49 @@ impl DepthBlock {
     ) -> Result<Coverage, Fault> {
         let Some(samples) = self.samples() else { return Ok(quad.coverage) };
         let face = &quad.shape.face;
+        if let (Some(depth), None, 1) = (&self.depth, &self.stencil, scanner.samples) {
+            // The usual case is kept apart, so that it compiles to straight code.
+            let z =
+                overrides.depth.unwrap_or_else(|| quad.shape.z.in_quad(quad.x, quad.y, &CENTRES));
+            let site = Site::new(quad.x, quad.y, face, 0);
+            return depth
+                .test(site, face.viewport, z, quad.coverage.0, |lanes, _| Ok(lanes))
+                .map(Coverage);
+        }
+        self.test_samples(quad, scanner, overrides, samples)
+    }
+
+    #[inline(never)]
+    fn test_samples(
+        &self,
+        quad: &Quad,
+        scanner: &Scanner,
+        overrides: &Overrides,
+        samples: usize,
+    ) -> Result<Coverage, Fault> {
+        let face = &quad.shape.face;
         let mut passed = 0;
         for sample in 0..scanner.samples {
-            let mut lanes = quad.coverage.sample(sample);
+            let lanes = quad.coverage.sample(sample);
             if lanes == 0 {
                 continue;
             }
             let site = Site::new(quad.x, quad.y, face, sample & (samples - 1));
-            let mut depth_passed = lanes;
-            let mut pending = None;
-            if let Some(depth) = &self.depth {
-                let z = match overrides.depth {
-                    Some(z) => z,
-                    None => quad.shape.z.in_quad(quad.x, quad.y, &scanner.offsets[sample]),
-                };
-                let (new, addresses) =
-                    (depth.quantise(z, face.viewport), depth.surface.locate(site));
-                if depth.compare != CompareFrag::ALWAYS || depth.bounds.is_some() {
-                    let old = depth.load(&addresses, lanes)?;
-                    if let Some([min, max]) = depth.bounds {
-                        lanes &= lanes_where(|lane| min <= old[lane] && old[lane] <= max);
-                    }
-                    depth_passed = compare(depth.compare, new, old);
+            let stencil_test = |lanes, depth_passed| match &self.stencil {
+                Some(stencil) => {
+                    stencil.test(site, face.is_back, lanes, depth_passed, overrides.stencil)
                 }
-                pending = depth.writes.then_some((depth, addresses, new));
-            }
-            if let Some(stencil) = &self.stencil {
-                lanes = stencil.test(site, face.is_back, lanes, depth_passed, overrides.stencil)?;
-            }
-            lanes &= depth_passed;
-            if let Some((depth, addresses, new)) = pending {
-                depth.store(&addresses, lanes, new)?;
-            }
+                None => Ok(lanes),
+            };
+            let lanes = match &self.depth {
+                Some(depth) => {
+                    let z = overrides.depth.unwrap_or_else(|| {
+                        quad.shape.z.in_quad(quad.x, quad.y, &scanner.offsets[sample])
+                    });
+                    depth.test(site, face.viewport, z, lanes, stencil_test)?
+                }
+                None => stencil_test(lanes, lanes)?,
+            };
             passed |= lanes << (4 * sample);
         }
         Ok(Coverage(passed))
@@ -210,6 +221,33 @@ impl Depth {
             bounds.map(|bound| scale.map_or(bound, |scale| (bound * scale).round_ties_even()))
         });
         Ok(depth)
+    }
+
+    /// Returns the lanes that pass. `stencil_test` gets the lanes within the depth bounds and those
+    /// that pass the depth test, and returns the ones that it lets through.
+    #[inline(always)]
+    fn test(
+        &self,
+        site: Site,
+        viewport: u8,
+        z: [f32; 4],
+        mut lanes: u32,
+        stencil_test: impl FnOnce(u32, u32) -> Result<u32, Fault>,
+    ) -> Result<u32, Fault> {
+        let (new, addresses) = (self.quantise(z, viewport), self.surface.locate(site));
+        let mut passed = 0xf;
+        if self.compare != CompareFrag::ALWAYS || self.bounds.is_some() {
+            let old = self.load(&addresses, lanes)?;
+            if let Some([min, max]) = self.bounds {
+                lanes &= lanes_where(|lane| min <= old[lane] && old[lane] <= max);
+            }
+            passed = compare(self.compare, new, old);
+        }
+        passed &= stencil_test(lanes, passed)?;
+        if self.writes && passed != 0 {
+            self.store(&addresses, passed, new)?;
+        }
+        Ok(passed)
     }
 
     /// The integer that stands for 1 in a fixed-point format.

@@ -196,13 +196,9 @@ fn fill<const N: usize, T: bytemuck::Pod>(
     quads: &[Quad],
     values: impl Fn(&Quad) -> [[T; 4]; N],
 ) {
-    let mut registers = [[[0u32; 4]; 16]; N];
     for (index, quad) in quads.iter().enumerate().take(16) {
-        for (register, lanes) in registers.iter_mut().zip(values(quad)) {
-            register[index] = lanes.map(bytemuck::cast);
+        for (vgpr, lanes) in (first..).zip(values(quad)) {
+            wave.vgpr_mut(vgpr).as_chunks_mut().0[index] = bytemuck::cast::<_, [u32; 4]>(lanes);
         }
-    }
-    for (vgpr, register) in (first..).zip(registers) {
-        *wave.vgpr_mut(vgpr) = bytemuck::cast(register);
     }
 }

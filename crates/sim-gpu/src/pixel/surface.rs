@@ -6,6 +6,7 @@ use scoria_sim_mem::{Access, Fault, Memory, Port, Window};
 use scoria_surface::{Addresser, Description, Layout, SwizzleMode};
 
 use crate::raster::Face;
+use crate::set_bits;
 
 /// One sample of the four pixels whose top left one is at (x, y).
 #[derive(Clone, Copy, Debug)]
@@ -55,7 +56,13 @@ impl SurfaceCache {
             }
         };
         let (_, base, addresser) = self.recent[index].clone();
+        let origin = addresser.offset(0, 0, 0, 0);
+        let neighbours =
+            [[0, 0], [1, 0], [0, 1], [1, 1]].map(|[x, y]| addresser.offset(x, y, 0, 0));
+        let is_linear = binding.description.mode == SwizzleMode::Linear;
         Ok(Surface {
+            flips: neighbours.map(|offset| if is_linear { 0 } else { offset ^ origin }),
+            steps: neighbours.map(|offset| if is_linear { offset - origin } else { 0 }),
             window: port
                 .window(base + addresser.offset(0, 0, binding.slices[0], 0), Access::Read)
                 .ok()
@@ -88,6 +95,10 @@ pub struct Surface {
     memory: Memory,
     base: u64,
     addresser: Addresser,
+    /// From a quad's first element to each of the four: bits to flip in a swizzled surface, and bytes
+    /// to add in a linear one.
+    flips: [u64; 4],
+    steps: [u64; 4],
     slices: [u32; 2],
     pub samples: usize,
 }
@@ -97,30 +108,26 @@ impl Surface {
     #[inline(always)]
     pub fn locate(&self, site: Site) -> [u64; 4] {
         let slice = (self.slices[0] + site.layer).min(self.slices[1]);
-        let top = self.addresser.row(site.y, slice, site.sample as u32);
-        let bottom = self.addresser.row(site.y + 1, slice, site.sample as u32);
-        let (left, right) = (self.addresser.column(site.x), self.addresser.column(site.x + 1));
-        [
-            self.base + top.offset(left),
-            self.base + top.offset(right),
-            self.base + bottom.offset(left),
-            self.base + bottom.offset(right),
-        ]
+        let first = self.addresser.offset(site.x, site.y, slice, site.sample as u32);
+        std::array::from_fn(|lane| self.base + (first ^ self.flips[lane]) + self.steps[lane])
     }
 
-    /// Reads the elements of the pixels in `lanes`. The others are zero.
+    /// The window, if each row of a quad is two elements side by side, as in most layouts.
+    #[inline(always)]
+    fn paired<T>(&self, addresses: &[u64; 4]) -> Option<&Window> {
+        self.window.as_ref().filter(|_| addresses[1] == addresses[0] + size_of::<T>() as u64)
+    }
+
+    /// Reads the elements of the pixels in `lanes`. The others are arbitrary.
     #[inline(always)]
     pub fn load<T: Pod>(&self, addresses: &[u64; 4], lanes: u32) -> Result<[T; 4], Fault> {
-        let mut elements = [T::zeroed(); 4];
-        for lane in 0..4 {
-            if lanes >> lane & 1 != 0 {
-                elements[lane] = match self.window.as_ref().and_then(|w| w.load(addresses[lane])) {
-                    Some(element) => element,
-                    None => self.load_elsewhere(addresses[lane])?,
-                };
-            }
+        if let Some(window) = self.paired::<T>(addresses)
+            && let Some([a, b]) = window.load::<[T; 2]>(addresses[0])
+            && let Some([c, d]) = window.load::<[T; 2]>(addresses[2])
+        {
+            return Ok([a, b, c, d]);
         }
-        Ok(elements)
+        self.load_each(*addresses, lanes)
     }
 
     #[inline(always)]
@@ -130,11 +137,39 @@ impl Surface {
         lanes: u32,
         elements: [T; 4],
     ) -> Result<(), Fault> {
-        for lane in 0..4 {
+        let [a, b, c, d] = elements;
+        if lanes == 0xf
+            && let Some(window) = self.paired::<T>(addresses)
+            && window.store(addresses[0], [a, b]).is_some()
+            && window.store(addresses[2], [c, d]).is_some()
+        {
+            return Ok(());
+        }
+        self.store_each(*addresses, lanes, elements)
+    }
+
+    #[inline(never)]
+    fn load_each<T: Pod>(&self, addresses: [u64; 4], lanes: u32) -> Result<[T; 4], Fault> {
+        let mut elements = [T::zeroed(); 4];
+        for lane in set_bits((lanes & 0xf).into()) {
+            elements[lane] = match self.window.as_ref().and_then(|w| w.load(addresses[lane])) {
+                Some(element) => element,
+                None => self.load_elsewhere(addresses[lane])?,
+            };
+        }
+        Ok(elements)
+    }
+
+    #[inline(never)]
+    fn store_each<T: Pod>(
+        &self,
+        addresses: [u64; 4],
+        lanes: u32,
+        elements: [T; 4],
+    ) -> Result<(), Fault> {
+        for lane in set_bits((lanes & 0xf).into()) {
             let (address, element) = (addresses[lane], elements[lane]);
-            if lanes >> lane & 1 != 0
-                && self.window.as_ref().and_then(|w| w.store(address, element)).is_none()
-            {
+            if self.window.as_ref().and_then(|window| window.store(address, element)).is_none() {
                 self.store_elsewhere(address, element)?;
             }
         }

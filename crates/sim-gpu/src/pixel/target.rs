@@ -184,6 +184,7 @@ impl Target {
     }
 
     /// Writes one sample of the pixels in which it is covered.
+    #[inline(always)]
     pub fn store(&self, run: Run, sample: usize, elements: &Elements) -> Result<(), Fault> {
         by_size!(self.store_as(run, sample, elements))
     }
@@ -203,6 +204,7 @@ impl Target {
         Ok(())
     }
 
+    #[inline(always)]
     fn store_as<T: Element>(
         &self,
         run: Run,

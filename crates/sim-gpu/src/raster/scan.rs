@@ -1,5 +1,7 @@
 //! The scan converter: which samples of which 2×2 quads a shape covers.
 
+use std::ops::Range;
+
 use scoria_hw::regs::*;
 use scoria_sim_mem::Fault;
 
@@ -8,6 +10,8 @@ use super::shape::{Point, Rect, SUBPIXELS, Shape};
 use crate::registers::Registers;
 
 pub const MAX_SAMPLES: usize = 8;
+/// The side of a quad, in subpixels.
+const QUAD: i64 = 2 * SUBPIXELS;
 
 /// The covered samples of a quad: for each sample, four bits, one for each pixel. Pixels are in the
 /// order of lanes: top left, top right, bottom left, bottom right.
@@ -133,32 +137,31 @@ impl Scanner {
         area: Rect,
         mut emit: impl FnMut(u32, u32, Coverage) -> Result<(), Fault>,
     ) -> Result<(), Fault> {
-        const QUAD: i64 = 2 * SUBPIXELS;
         // How far each edge's value can rise and fall from a quad's corner to a point within it.
         let rise = shape.edges.map(|edge| (edge.dx.max(0) + edge.dy.max(0)) * QUAD);
         let fall = shape.edges.map(|edge| (edge.dx.min(0) + edge.dy.min(0)) * QUAD);
-        let step = shape.edges.map(|edge| edge.dx * QUAD);
-        let left = area.left & !1;
         for y in (area.top & !1..area.bottom).step_by(2) {
-            let corner = [left, y].map(|at| i64::from(at) * SUBPIXELS);
-            let mut values = shape.edges.map(|edge| edge.at(corner));
+            let values = shape.edges.map(|edge| edge.at([0, i64::from(y) * SUBPIXELS]));
+            let touched = quads_inside(shape, values, rise, area.left / 2..area.right.div_ceil(2));
             let is_inner_row = y >= area.top && y + 1 < area.bottom && self.clip_rule == 0xffff;
-            for x in (left..area.right).step_by(2) {
-                let none_negative =
-                    |by: [i64; 4]| (0..4).fold(0, |or, i| or | (values[i] + by[i])) >= 0;
-                if none_negative(rise) {
-                    let mut coverage = self.enabled;
-                    if !none_negative(fall) {
-                        coverage = coverage & self.covered(shape, values);
-                    }
-                    if !(is_inner_row && x >= area.left && x + 1 < area.right) {
-                        coverage = coverage & self.unclipped(area, x, y);
-                    }
-                    if coverage.0 != 0 {
-                        emit(x, y, coverage)?;
-                    }
+            let whole = if is_inner_row && touched.len() > 2 {
+                quads_inside(shape, values, fall, area.left.div_ceil(2)..area.right / 2)
+            } else {
+                0..0
+            };
+            for column in touched {
+                let mut coverage = self.enabled;
+                if !whole.contains(&column) {
+                    let values = std::array::from_fn(|i| {
+                        values[i] + shape.edges[i].dx * QUAD * i64::from(column)
+                    });
+                    coverage = coverage
+                        & self.covered(shape, values)
+                        & self.unclipped(area, 2 * column, y);
                 }
-                values = std::array::from_fn(|i| values[i] + step[i]);
+                if coverage.0 != 0 {
+                    emit(2 * column, y, coverage)?;
+                }
             }
         }
         Ok(())
@@ -176,13 +179,41 @@ impl Scanner {
 
     /// The pixels of a quad that are in `area` and pass the rule of the clip rectangles.
     fn unclipped(&self, area: Rect, x: u32, y: u32) -> Coverage {
+        let passes_rule = |x, y| {
+            let within = (0..4).map(|i| u32::from(self.clip_rects[i].contains(x, y)) << i);
+            self.clip_rule >> within.sum::<u32>() & 1 != 0
+        };
         let lanes = (0..4).map(|lane| {
             let (x, y) = (x + lane % 2, y + lane / 2);
-            let within = (0..4).map(|i| u32::from(self.clip_rects[i].contains(x, y)) << i);
-            (u32::from(area.contains(x, y)) & self.clip_rule >> within.sum::<u32>()) << lane
+            u32::from(area.contains(x, y) && (self.clip_rule == 0xffff || passes_rule(x, y)))
+                << lane
         });
         Coverage::of_lanes(lanes.sum())
     }
+}
+
+/// Those of a row's quads at whose corner no edge's value, plus its `margin`, is negative. The edges
+/// have `values` at the corner of quad 0.
+#[inline(always)]
+fn quads_inside(
+    shape: &Shape,
+    values: [i64; 4],
+    margin: [i64; 4],
+    quads: Range<u32>,
+) -> Range<u32> {
+    let (mut start, mut end) = (i64::from(quads.start), i64::from(quads.end));
+    for (index, edge) in shape.edges.iter().enumerate() {
+        let (value, step) = (values[index] + margin[index], edge.dx * QUAD);
+        // Division is slow, and needed only for an edge that crosses what is left of the row.
+        match (value + step * start >= 0, value + step * (end - 1) >= 0) {
+            _ if start >= end => return 0..0,
+            (true, true) => {}
+            (false, false) => return 0..0,
+            (false, true) => start = -value.div_euclid(step),
+            (true, false) => end = value.div_euclid(-step) + 1,
+        }
+    }
+    start as u32..end as u32
 }
 
 #[cfg(test)]
