@@ -48,7 +48,7 @@ impl Inputs {
             Set(_) | DynamicBuffers(_) => Inputs::SETS,
             PushConstants | PushConstant(_) => Inputs::PUSH_CONSTANTS,
             VertexBuffers => Inputs::VERTEX_BUFFERS,
-            SampleCount | ProvokingVertex => Inputs::GRAPHICS_STATE,
+            SampleCount => Inputs::GRAPHICS_STATE,
         })
     }
 }
@@ -175,7 +175,7 @@ impl Recorder {
             UserData::TessFactorRing => tess_rings().factor_va() as u32,
             UserData::TessOffchipRing => tess_rings().offchip_va() as u32,
             UserData::SampleCount => self.state.samples,
-            UserData::ProvokingVertex => 0,
+
             _ => unreachable!("{value:?} is written by the draw or dispatch"),
         }
     }

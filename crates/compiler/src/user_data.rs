@@ -25,8 +25,6 @@ pub enum UserData {
     TessOffchipRing,
     /// Samples in a pixel.
     SampleCount,
-    /// Which vertex of an assembled primitive is the provoking one: 0, 1 or 2.
-    ProvokingVertex,
     /// The address of a descriptor set.
     Set(u8),
     /// The address of the descriptors of a set's dynamic buffers, with their offsets applied.

@@ -82,8 +82,10 @@ fn vs_prolog(state: &GraphicsState) -> Result<VsPrologKey> {
         .zip(&state.vertex_attributes)
         .filter(|(_, used)| used.format != vk::Format::UNDEFINED);
     let attributes = used.map(|(location, attribute)| {
-        let unsupported =
-            || scoria_pipeline::Error::Unsupported(format!("vertex format {:?}", attribute.format));
+        let unsupported = || {
+            tracing::error!("{:?} is no vertex format", attribute.format);
+            vk::Result::ERROR_UNKNOWN
+        };
         Ok(VertexAttribute {
             location,
             binding: attribute.binding.into(),
