@@ -9,5 +9,7 @@ mod queues;
 mod recording;
 mod settings;
 mod stages;
+mod texture;
+mod transfer;
 mod vertex_input;
 mod vkcube;
