@@ -33,7 +33,56 @@ pub const DEVICE_EXTENSIONS: Extensions = extensions! {
 
 /// The features of Vulkan 1.0.
 pub fn core() -> vk::PhysicalDeviceFeatures {
-    vk::PhysicalDeviceFeatures::default().robust_buffer_access(true)
+    vk::PhysicalDeviceFeatures::default()
+        // Draws and queries
+        .full_draw_index_uint32(false)
+        .multi_draw_indirect(false)
+        .draw_indirect_first_instance(false)
+        .occlusion_query_precise(false)
+        .pipeline_statistics_query(false)
+        .inherited_queries(false)
+        // Fixed-function state
+        .independent_blend(false)
+        .dual_src_blend(false)
+        .logic_op(false)
+        .depth_clamp(false)
+        .depth_bias_clamp(false)
+        .fill_mode_non_solid(false)
+        .depth_bounds(false)
+        .wide_lines(false)
+        .large_points(false)
+        .alpha_to_one(false)
+        .multi_viewport(false)
+        .variable_multisample_rate(false)
+        // Stages
+        .geometry_shader(false)
+        .tessellation_shader(false)
+        .sample_rate_shading(false)
+        .shader_tessellation_and_geometry_point_size(false)
+        .shader_clip_distance(false)
+        .shader_cull_distance(false)
+        // Images
+        .image_cube_array(false)
+        .sampler_anisotropy(false)
+        .texture_compression_bc(false)
+        .shader_image_gather_extended(false)
+        .shader_storage_image_extended_formats(false)
+        .shader_storage_image_multisample(false)
+        .shader_storage_image_read_without_format(false)
+        .shader_storage_image_write_without_format(false)
+        .shader_resource_min_lod(false)
+        // Resources in shaders
+        .robust_buffer_access(true)
+        .vertex_pipeline_stores_and_atomics(false)
+        .fragment_stores_and_atomics(false)
+        .shader_uniform_buffer_array_dynamic_indexing(false)
+        .shader_sampled_image_array_dynamic_indexing(false)
+        .shader_storage_buffer_array_dynamic_indexing(false)
+        .shader_storage_image_array_dynamic_indexing(false)
+        // Types
+        .shader_float64(false)
+        .shader_int64(false)
+        .shader_int16(false)
 }
 
 pub const FEATURE_STRUCTS: &[FeatureStruct] = feature_structs! {
