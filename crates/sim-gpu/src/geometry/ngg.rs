@@ -88,7 +88,10 @@ impl Ngg {
             worker.stats.geometry_invocations += primitives as u64;
         }
         let waves = threads.div_ceil(self.merged.stage.lanes);
-        let group_info = (vertices << 12 | primitives << 22) as u32;
+        // A geometry shader is told how many vertices it may emit, not how many it is given.
+        let reported =
+            if self.has_geometry_shader { primitives * self.amplification } else { vertices };
+        let group_info = (reported << 12 | primitives << 22) as u32;
         self.merged.begin(worker, subgroup, instances, waves, |_| group_info);
         worker.run()?;
         Ok(waves * self.merged.stage.lanes)
