@@ -54,6 +54,7 @@ mod body;
 mod build;
 pub mod eval;
 pub mod immediate;
+mod interpret;
 mod io;
 mod memory;
 mod op;
@@ -66,6 +67,7 @@ mod validate;
 
 pub use body::{Body, Flags, Inst, Local, LocalArray, Value};
 pub use build::{Builder, Values};
+pub use interpret::{Dispatch, InterpretError, interpret};
 pub use io::{Interpolation, Io, NumberKind, Sampling, Slot};
 pub use memory::{
     Access, AtomicOp, Barrier, Dimension, Image, ImageOperands, Memory, ReduceOp, Reduction, Scope,

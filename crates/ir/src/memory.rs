@@ -1,7 +1,7 @@
 //! The immediates of memory, image, barrier and subgroup operations.
 
 use crate::immediate::Field;
-use crate::{NumberKind, Value, immediate, named_enum};
+use crate::{NumberKind, Op, Type, Value, immediate, named_enum};
 
 named_enum! {
     /// An address space. Offsets are in bytes and 32 bits wide, except in `Global`.
@@ -200,6 +200,28 @@ impl Barrier {
 
 named_enum! {
     pub enum ReduceOp { IAdd, IMul, IMin, UMin, IMax, UMax, And, Or, Xor, FAdd, FMul, FMin, FMax }
+}
+
+impl ReduceOp {
+    /// The arithmetic that combines two values.
+    pub fn operation(self) -> Op {
+        use Op::*;
+        [IAdd, IMul, IMin, UMin, IMax, UMax, And, Or, Xor, FAdd, FMul, FMin, FMax][self as usize]
+    }
+
+    /// The result for no lanes at all.
+    pub fn identity(self, ty: Type) -> u64 {
+        match self {
+            ReduceOp::IAdd | ReduceOp::UMax | ReduceOp::Or | ReduceOp::Xor | ReduceOp::FAdd => 0,
+            ReduceOp::IMul => 1,
+            ReduceOp::IMin => ty.mask() >> 1,
+            ReduceOp::IMax => ty.sign_bit(),
+            ReduceOp::UMin | ReduceOp::And => ty.mask(),
+            ReduceOp::FMul => ty.float_bits(1.0),
+            ReduceOp::FMin => ty.float_bits(f64::INFINITY),
+            ReduceOp::FMax => ty.float_bits(f64::NEG_INFINITY),
+        }
+    }
 }
 
 immediate! {

@@ -97,6 +97,13 @@ impl<'a> Copier<'a> {
         Copier { old, map: vec![Value::NONE; old.value_count()] }
     }
 
+    /// A copier, and a builder for the new body that has the same locals.
+    pub fn start(old: &'a Body) -> (Builder, Copier<'a>) {
+        let mut b = Builder::replacing(old);
+        old.locals.iter().for_each(|local| _ = b.local(local.ty, local.len));
+        (b, Copier::new(old))
+    }
+
     #[inline]
     pub fn get(&self, old: Value) -> Value {
         self.map[old.index()]

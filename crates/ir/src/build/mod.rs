@@ -7,7 +7,9 @@
 mod access;
 mod arithmetic;
 mod control;
+mod matcher;
 mod numbering;
+mod rules;
 
 use std::ops::Deref;
 
@@ -37,6 +39,8 @@ pub struct Builder {
     body: Body,
     numbering: Numbering,
     control: Control,
+    /// How many rules are building their replacements.
+    rule_depth: u8,
     /// The flags that new float arithmetic gets.
     pub float_flags: Flags,
 }
@@ -72,6 +76,7 @@ impl Builder {
             body,
             numbering: Numbering::new(capacity),
             control: Control::default(),
+            rule_depth: 0,
             float_flags: Flags::empty(),
         }
     }
@@ -120,21 +125,6 @@ impl Builder {
         imm: impl Into<u64>,
     ) -> Value {
         self.emit(Inst { detail: row.into(), ..Inst::new(Op::Intrinsic, ty, imm.into()) }, args)
-    }
-
-    fn emit_alu(&mut self, inst: Inst, args: &[Value]) -> Value {
-        let mut bits = [0; 3];
-        if args
-            .iter()
-            .zip(&mut bits)
-            .all(|(&arg, bits)| self.as_const(arg).map(|known| *bits = known).is_some())
-        {
-            return self.constant(
-                inst.ty,
-                crate::eval::evaluate(inst.op, inst.ty, self.ty(args[0]), bits),
-            );
-        }
-        self.numbered(inst, args)
     }
 
     /// Sees through vectors, and drops effects that do nothing.

@@ -2,17 +2,39 @@
 
 mod arrays;
 mod dead_code;
+mod flatten;
 mod promote;
+mod unroll;
 
 pub use dead_code::remove_dead_code;
+pub use flatten::flatten_ifs;
+pub use unroll::unroll_loops;
 
-use crate::Shader;
+use crate::{Shader, validate};
 use promote::{DynamicArrays, promote};
+
+/// A pass returns whether it changed anything.
+type Pass = fn(&mut Shader) -> bool;
+
+/// Conditions are flattened before unrolling, which lets a loop test such as `i < 4 && more` be counted.
+const PASSES: [(&str, Pass); 4] = [
+    ("promote", |shader| promote(shader, DynamicArrays::Keep)),
+    ("flatten", flatten_ifs),
+    ("unroll", unroll_loops),
+    ("lower arrays", |shader| {
+        !shader.body.locals.is_empty() && promote(shader, DynamicArrays::Lower)
+    }),
+];
 
 /// Brings a shader from a front end or a builder into the shape that the crate's documentation describes.
 pub fn optimize(shader: &mut Shader) {
-    promote(shader, DynamicArrays::Keep);
-    remove_dead_code(shader);
-    promote(shader, DynamicArrays::Lower);
-    remove_dead_code(shader);
+    for (name, pass) in PASSES {
+        if !pass(shader) {
+            continue;
+        }
+        remove_dead_code(shader);
+        if cfg!(debug_assertions) {
+            validate(shader).unwrap_or_else(|error| panic!("after {name}: {error}"));
+        }
+    }
 }

@@ -20,7 +20,8 @@ pub enum DynamicArrays {
     Lower,
 }
 
-pub fn promote(shader: &mut Shader, dynamic: DynamicArrays) {
+/// Always rebuilds the body, and so returns true.
+pub fn promote(shader: &mut Shader, dynamic: DynamicArrays) -> bool {
     let old = std::mem::take(&mut shader.body);
     let mut b = Builder::replacing(&old);
     let arrays = Arrays::place(&old, dynamic, shader, &mut b);
@@ -42,6 +43,7 @@ pub fn promote(shader: &mut Shader, dynamic: DynamicArrays) {
     };
     old.values().for_each(|value| sweep.visit(value));
     shader.body = sweep.b.finish();
+    true
 }
 
 #[derive(Clone, Copy)]

@@ -1,0 +1,325 @@
+//! Unrolls loops whose number of iterations is known, when the result is small enough.
+//!
+//! The count comes from running the few instructions that the loop's exit tests depend on, so any
+//! arithmetic on the counter works, and so do bounds that unrolling an outer loop has just made constant.
+//! The body is then copied with its phis replaced, and the builder folds the tests away. If the loop can
+//! also be left earlier, the copies stay inside a loop that runs once, which those breaks leave.
+
+use smallvec::SmallVec;
+
+use crate::eval::evaluate;
+use crate::rewrite::Copier;
+use crate::{Body, Builder, Flags, Op, Shader, Value, Values};
+
+/// The most iterations, and the most instructions after unrolling.
+type Limits = (u32, u32);
+const ORDINARY: Limits = (32, 800);
+/// For a loop that indexes a local array, which unrolling may move into registers.
+const INDEXING: Limits = (128, 6000);
+const HINTED: Limits = (1024, 30_000);
+/// The most instructions that an exit test may depend on.
+const MAX_SLICE: usize = 32;
+/// Unrolling stops once it has added this much, or eight times the size of the body if that is more.
+const MAX_GROWTH: usize = 60_000;
+
+/// What the decision needs to know of a loop.
+#[derive(Default)]
+struct Loop {
+    breaks: Vec<Value>,
+    /// The breaks that stand in an arm of an `if` at the top of the body, with its condition and the
+    /// value that leads there. A break at the very top has no condition.
+    tests: SmallVec<[(Value, u64); 2]>,
+    /// With inner loops unrolled.
+    size: u32,
+    indexes_locals: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Plan {
+    /// The iterations before the one that leaves.
+    trips: u32,
+    may_leave_early: bool,
+}
+
+/// A loop that the copy is inside.
+struct Active {
+    plan: Option<Plan>,
+    /// The operands of the exit phis at each break that has been copied.
+    at_breaks: Vec<Values>,
+}
+
+/// Returns whether anything changed.
+pub fn unroll_loops(shader: &mut Shader) -> bool {
+    let old = &shader.body;
+    let Some(loops) = survey(old) else { return false };
+    let (mut b, mut copier) = Copier::start(old);
+    let budget = old.value_count() + MAX_GROWTH.max(8 * old.value_count());
+    let mut active: Vec<Active> = Vec::new();
+    let mut next = Value::new(1);
+    let mut copied = 0;
+    while next.index() < old.value_count() {
+        let (value, inst) = (next, old[next]);
+        next = Value::new(value.index() + 1);
+        copied += 1;
+        match (inst.op, active.last_mut()) {
+            (Op::Loop, _) => {
+                let is_affordable = b.is_reachable() && copied < budget;
+                let plan = is_affordable
+                    .then(|| {
+                        plan(old, value, &loops[&value], |outer| b.as_const(copier.get(outer)))
+                    })
+                    .flatten();
+                match plan {
+                    Some(Plan { may_leave_early: false, .. }) => {}
+                    _ => copier.copy(&mut b, value),
+                }
+                active.push(Active { plan, at_breaks: Vec::new() });
+                if plan.is_some() {
+                    next = start_iteration(old, &mut b, &mut copier, value, 0);
+                }
+            }
+            (Op::Break, Some(Active { plan: Some(plan), at_breaks })) if b.is_reachable() => {
+                let (header, end) = (inst.link(), old[inst.link()].link());
+                let column = loops[&header].breaks.partition_point(|&earlier| earlier < value);
+                let operands = |phi| copied_operand(old, &mut b, &copier, old.args(phi)[column]);
+                at_breaks.push(old.phis(end).map(operands).collect());
+                if plan.may_leave_early {
+                    b.break_loop();
+                } else {
+                    leave_folded_if(old, &mut b, value);
+                    next = finish(old, &mut b, &mut copier, end, active.pop());
+                }
+            }
+            (Op::Break, Some(Active { plan: Some(_), .. })) => {}
+            (Op::EndLoop, Some(Active { plan: Some(plan), .. }))
+                if plan.trips > 0 && b.is_reachable() =>
+            {
+                plan.trips -= 1;
+                next = start_iteration(old, &mut b, &mut copier, inst.link(), 1);
+            }
+            (Op::EndLoop, Some(Active { plan: Some(_), .. })) => {
+                next = finish(old, &mut b, &mut copier, value, active.pop())
+            }
+            _ => {
+                copier.copy(&mut b, value);
+                active.pop_if(|_| inst.op == Op::EndLoop);
+            }
+        }
+    }
+    shader.body = b.finish();
+    true
+}
+
+/// An operand in the new body. A constant may stand after the point that the copy has reached.
+fn copied_operand(old: &Body, b: &mut Builder, copier: &Copier<'_>, operand: Value) -> Value {
+    if old[operand].op.is_placeless() { b.emit(old[operand], &[]) } else { copier.get(operand) }
+}
+
+/// Replaces the loop's phis by one of their operands, and gives the first instruction after them.
+fn start_iteration(
+    old: &Body,
+    b: &mut Builder,
+    copier: &mut Copier<'_>,
+    header: Value,
+    operand: usize,
+) -> Value {
+    let values: Values = old
+        .phis(header)
+        .map(|phi| copied_operand(old, b, copier, old.args(phi)[operand]))
+        .collect();
+    replace_phis(old, b, copier, header, &values)
+}
+
+fn replace_phis(
+    old: &Body,
+    b: &mut Builder,
+    copier: &mut Copier<'_>,
+    marker: Value,
+    values: &[Value],
+) -> Value {
+    let mut next = marker.index() + 1;
+    for (phi, &value) in old.phis(marker).zip(values) {
+        (next..phi.index()).for_each(|constant| copier.copy(b, Value::new(constant)));
+        copier.set(phi, value);
+        next = phi.index() + 1;
+    }
+    Value::new(next)
+}
+
+/// Closes the `if` around a break, whose condition has folded, so that the builder wrote no markers.
+fn leave_folded_if(old: &Body, b: &mut Builder, break_: Value) {
+    let mut following = (break_.index()..).map(|index| old[Value::new(index)].op);
+    let ends_scope = following.find(|op| matches!(op, Op::Else | Op::EndIf | Op::EndLoop));
+    if ends_scope == Some(Op::Else) {
+        b.begin_else();
+    }
+    if ends_scope != Some(Op::EndLoop) {
+        b.end_if();
+    }
+}
+
+/// Gives the exit phis their values, and the first instruction after them.
+fn finish(
+    old: &Body,
+    b: &mut Builder,
+    copier: &mut Copier<'_>,
+    end: Value,
+    done: Option<Active>,
+) -> Value {
+    let Some(Active { plan: Some(plan), at_breaks }) = done else {
+        unreachable!("an unrolled loop is active")
+    };
+    if plan.may_leave_early {
+        b.end_loop();
+    }
+    // The last iteration may have skipped constants that later code uses.
+    let inside = (old[end].link().index()..end.index()).map(Value::new);
+    inside
+        .filter(|&value| old[value].op.is_placeless())
+        .for_each(|constant| copier.copy(b, constant));
+    let join = |(column, phi)| {
+        let operands: Values = at_breaks.iter().map(|row| row[column]).collect();
+        match operands[..] {
+            [] => b.undef(old.ty(phi)),
+            _ if plan.may_leave_early => b.exit_phi(&operands),
+            _ => operands[0],
+        }
+    };
+    let values: Values = old.phis(end).enumerate().map(join).collect();
+    replace_phis(old, b, copier, end, &values)
+}
+
+/// Describes every loop, or gives none if no loop can be unrolled.
+fn survey(body: &Body) -> Option<rustc_hash::FxHashMap<Value, Loop>> {
+    let mut loops = rustc_hash::FxHashMap::default();
+    let mut any = false;
+    // The open loops, and the open constructs with the arm of each.
+    let (mut open, mut constructs) = (Vec::<Loop>::new(), Vec::<(Value, u64)>::new());
+    for value in body.values() {
+        let inst = &body[value];
+        match inst.op {
+            Op::Loop => {
+                open.push(Loop::default());
+                constructs.push((value, 1));
+            }
+            Op::If => constructs.push((value, 1)),
+            Op::Else => constructs.last_mut().into_iter().for_each(|(_, arm)| *arm = 0),
+            Op::EndIf | Op::EndLoop => _ = constructs.pop(),
+            _ => {}
+        }
+        let Some(innermost) = open.last_mut() else { continue };
+        match inst.op {
+            Op::Break => {
+                innermost.breaks.push(value);
+                match constructs[..] {
+                    [.., (header, _)] if header == inst.link() => {
+                        innermost.tests.push((Value::NONE, 0))
+                    }
+                    [.., (header, _), (test, arm)] if header == inst.link() => {
+                        innermost.tests.push((body.args(test)[0], arm))
+                    }
+                    _ => {}
+                }
+            }
+            Op::LoadLocal | Op::StoreLocal => {
+                innermost.indexes_locals |= body.as_const(body.args(value)[0]).is_none();
+                innermost.size = innermost.size.saturating_add(1);
+            }
+            Op::EndLoop => {
+                let ended = open.pop().expect("markers nest");
+                let plan = plan(body, inst.link(), &ended, |outer| body.as_const(outer));
+                any |= plan.is_some();
+                if let Some(outer) = open.last_mut() {
+                    outer.size = outer.size.saturating_add(
+                        ended.size.saturating_mul(plan.map_or(1, |plan| plan.trips.max(1))),
+                    );
+                    outer.indexes_locals |= ended.indexes_locals;
+                }
+                loops.insert(inst.link(), ended);
+            }
+            Op::Const | Op::Undef | Op::Extract | Op::Vector | Op::FNeg | Op::FAbs => {}
+            op => innermost.size = innermost.size.saturating_add((op < Op::If).into()),
+        }
+    }
+    any.then_some(loops)
+}
+
+fn plan(
+    body: &Body,
+    header: Value,
+    facts: &Loop,
+    outer: impl Fn(Value) -> Option<u64>,
+) -> Option<Plan> {
+    let (max_trips, max_size) = match body[header].flags() {
+        Flags::FLATTEN => HINTED,
+        Flags::DONT_FLATTEN => (0, 0),
+        _ if facts.indexes_locals => INDEXING,
+        _ if facts.breaks.len() > 2 => (0, 0),
+        _ => ORDINARY,
+    };
+    let max_trips = max_trips.min((max_size / facts.size.max(1)).max(1));
+    let plans = facts
+        .tests
+        .iter()
+        .take(4)
+        .filter_map(|&test| count_trips(body, header, test, max_trips, &outer));
+    let plan = plans.min_by_key(|plan| plan.trips)?;
+    let may_leave_early = plan.may_leave_early || facts.breaks.len() > 1;
+    (plan.trips > 0 || !may_leave_early).then_some(Plan { may_leave_early, ..plan })
+}
+
+/// Runs the arithmetic behind an exit test until the test is known to hold.
+fn count_trips(
+    body: &Body,
+    header: Value,
+    (condition, leaves_on): (Value, u64),
+    max_trips: u32,
+    outer: &impl Fn(Value) -> Option<u64>,
+) -> Option<Plan> {
+    if condition.is_none() {
+        return Some(Plan { trips: 0, may_leave_early: false });
+    }
+    let is_followed =
+        |value: Value| value > header && (body[value].op.is_alu() || body[value].op == Op::LoopPhi);
+    let mut slice = SmallVec::<[Value; MAX_SLICE]>::from_elem(condition, 1);
+    let mut explored = 0;
+    while let Some(&value) = slice.get(explored) {
+        explored += 1;
+        for &arg in body.args(value).iter().filter(|_| is_followed(value)) {
+            if slice.len() < MAX_SLICE && is_followed(arg) && !slice.contains(&arg) {
+                slice.push(arg);
+            }
+        }
+    }
+    slice.retain(|value| is_followed(*value));
+    slice.sort_unstable();
+    let read = |known: &[Option<u64>], value: Value| match slice.binary_search(&value) {
+        Ok(index) => known[index],
+        Err(_) => body.as_const(value).or_else(|| if value < header { outer(value) } else { None }),
+    };
+    let mut known = [None; MAX_SLICE];
+    let mut may_leave_early = false;
+    for trips in 0..=max_trips {
+        let before = known;
+        for (index, &value) in slice.iter().enumerate() {
+            let (inst, args) = (&body[value], body.args(value));
+            let operand = |index: usize| args.get(index).map_or(Some(0), |&arg| read(&known, arg));
+            known[index] = match (inst.op, operand(0), operand(1), operand(2)) {
+                (Op::LoopPhi, first, ..) if trips == 0 => first,
+                (Op::LoopPhi, ..) => read(&before, args[1]),
+                (_, Some(a), Some(b), Some(c)) => {
+                    Some(evaluate(inst.op, inst.ty, body.ty(args[0]), [a, b, c]))
+                }
+                (Op::And, Some(0), ..) | (Op::And, _, Some(0), _) => Some(0),
+                (Op::Or, a, b, _) if a.or(b) == Some(inst.ty.mask()) => a.or(b),
+                _ => None,
+            };
+        }
+        match read(&known, condition) {
+            Some(outcome) if outcome == leaves_on => return Some(Plan { trips, may_leave_early }),
+            _ if trips > 0 && known == before => return None,
+            outcome => may_leave_early |= outcome.is_none(),
+        }
+    }
+    None
+}
