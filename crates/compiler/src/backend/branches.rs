@@ -107,7 +107,6 @@ fn join_blocks(program: &mut Program) {
     let (old_blocks, old_insts) =
         (std::mem::take(&mut program.blocks), std::mem::take(&mut program.insts));
     program.insts.reserve(old_insts.len());
-    program.detours = 0;
     let mut numbers = vec![0; count];
     for (index, old) in old_blocks.iter().enumerate().filter(|&(index, _)| entries[index] > 0) {
         let continues = entries[index] == 1

@@ -193,8 +193,13 @@ impl Scoreboard {
         for source in program.sources(inst) {
             source.registers().for_each(|reg| self.require(&mut wait, reg, WRITERS));
         }
+        // LDS writes its results in order. Vector loads only count down in order.
+        let overtaken: &[Queue] = match queue_of(inst) {
+            Some(Queue::Lds) => &[Queue::VectorLoad, Queue::Unordered, Queue::Export],
+            _ => &QUEUES,
+        };
         for result in program.results(inst) {
-            result.registers().for_each(|reg| self.require(&mut wait, reg, &QUEUES));
+            result.registers().for_each(|reg| self.require(&mut wait, reg, overtaken));
         }
         if inst.opcode().is_some_and(|opcode| opcode.has(scoria_isa::Flags::WRITES_EXEC)) {
             self.require(&mut wait, Reg::EXEC.index(), &[Queue::Export]);

@@ -46,18 +46,22 @@ impl Copier {
         self.sources.get(target.index()).is_some_and(|source| !source.is_undefined())
     }
 
-    /// Writes `target` if nothing reads it, and then whatever that has freed.
-    fn follow_chain(&mut self, mut target: Reg) {
-        while self.is_pending(target) && self.readers[target.index()] == 0 {
+    /// Orders a move to `target`, if one is pending and nothing still reads it.
+    fn release(&mut self, target: Reg) {
+        if self.is_pending(target) && self.readers[target.index()] == 0 {
             let source = self.take(target);
             self.moves.push((target, source));
-            target = source.reg;
         }
     }
 
     pub fn emit(&mut self, program: &mut Program) {
         for index in 0..self.targets.len() {
-            self.follow_chain(self.targets[index]);
+            self.release(self.targets[index]);
+        }
+        let mut next = 0;
+        while let Some(&(_, source)) = self.moves.get(next) {
+            self.release(source.reg);
+            next += 1;
         }
         self.flush_moves(program);
         while let Some(start) = self.targets.pop() {

@@ -201,8 +201,6 @@ pub struct Program {
     pub insts: Vec<Inst>,
     pub operands: Vec<Operand>,
     pub temp_count: usize,
-    /// How many blocks the register allocator has added at the end.
-    pub detours: usize,
     /// The width of a lane mask: 1 in wave32, 2 in wave64.
     pub mask_dwords: u32,
 }
@@ -269,11 +267,6 @@ impl Program {
             edges.extend(block.successors(file).map(|to| (to as u32, from as BlockId)));
         }
         Lists::group(self.blocks.len(), &edges)
-    }
-
-    /// Whether `block` only holds the copies of one linear edge, out of line.
-    pub fn is_detour(&self, block: usize) -> bool {
-        block >= self.blocks.len() - self.detours
     }
 
     /// Rebuilds the instruction list: `rewrite` gets each block's old instructions and pushes its

@@ -3,6 +3,8 @@
 //! Each register holds a dword of a named temporary, or nothing known. Where paths meet, a register
 //! keeps its symbol only if they agree. Every source must then find itself in its registers.
 
+use std::collections::BTreeSet;
+
 use super::super::mir::{Flags, Inst, Marks, Op, Operand, Program, Reg, Temp};
 use super::super::validate::Violation;
 use crate::abi::File;
@@ -14,65 +16,85 @@ pub fn check_allocation(program: &Program) -> Result<(), Violation> {
     File::ALL.into_iter().try_for_each(|file| check_file(program, file))
 }
 
+/// What is known on entry to a block.
+#[derive(Clone)]
+struct Entry {
+    registers: Registers,
+    /// For each block, whether some path of forward edges leads from it to this one.
+    upstream: Vec<bool>,
+}
+
 fn check_file(program: &Program, file: File) -> Result<(), Violation> {
     let count = program.blocks.len();
-    let mut entries: Vec<Option<Box<Registers>>> = vec![None; count];
-    // The temporaries that some path into each block has defined, as one past the highest rank.
-    let mut horizons = vec![0; count];
-    let mut ranks = vec![u32::MAX; program.temp_count];
-    for (position, inst) in program.insts.iter().enumerate().rev() {
-        program.defined(inst).for_each(|temp| ranks[temp.index()] = position as u32);
+    // For each temporary, the block that defines it and the last that reads it.
+    let mut spans = vec![(usize::MAX, 0); program.temp_count];
+    for block in 0..count {
+        for inst in program.block_insts(block) {
+            program.used(inst).for_each(|temp| spans[temp.index()].1 = block);
+            program
+                .defined(inst)
+                .for_each(|temp| spans[temp.index()].0 = block.min(spans[temp.index()].0));
+        }
     }
-    entries[0] = Some(Box::new([None; 256]));
-    let mut pending = std::collections::BTreeSet::from([0]);
+    let mut entries: Vec<Option<Box<Entry>>> = vec![None; count];
+    entries[0] = Some(Box::new(Entry { registers: [None; 256], upstream: vec![false; count] }));
+    let mut pending = BTreeSet::from([0]);
     let mut verdicts: Vec<Result<(), Violation>> = (0..count).map(|_| Ok(())).collect();
-    let predecessors = program.predecessors(file);
-    // A block that holds the copies of one edge stands where the source of that edge does.
-    let position_of = |block: usize| match predecessors.get(block) {
-        &[from] if program.is_detour(block) => program.blocks[from as usize].insts.end,
-        _ => program.blocks[block].insts.end,
-    };
     while let Some(block) = pending.pop_first() {
-        let mut registers = **entries[block].as_ref().expect("a pending block has been reached");
+        let mut state = entries[block].clone().expect("a pending block has been reached");
+        state.upstream[block] = true;
         verdicts[block] = Ok(());
         for index in program.blocks[block].insts.clone() {
-            if let Err(message) = step(program, &program.insts[index], file, &mut registers)
+            if let Err(message) = step(program, &program.insts[index], file, &mut state.registers)
                 && verdicts[block].is_ok()
             {
                 verdicts[block] = Err(Violation { inst: index, message });
             }
         }
-        let horizon = position_of(block) as u32;
-        for successor in program.blocks[block].successors(file) {
-            let mut arriving = registers;
-            for phi in program.block_insts(successor).iter().take_while(|inst| inst.op == Op::Phi) {
-                define(program, phi, file, &mut arriving);
+        for next in program.blocks[block].successors(file) {
+            let mut arriving = state.clone();
+            for phi in program.block_insts(next).iter().take_while(|inst| inst.op == Op::Phi) {
+                define(program, phi, file, &mut arriving.registers);
             }
-            let forward = horizon as usize <= program.blocks[successor].insts.start;
-            let known = horizons[successor];
-            horizons[successor] = known.max(horizon);
-            let Some(entry) = &mut entries[successor] else {
-                entries[successor] = Some(Box::new(arriving));
-                pending.insert(successor);
-                continue;
+            let is_forward = !state.upstream[next];
+            // An SGPR that is still to be read may be missing on a path that skips its definition.
+            let may_lack = |path: &Entry, (temp, _): (Temp, u32)| {
+                let (defined, last_read) = spans[temp.index()];
+                file == File::Sgpr && is_forward && last_read >= next && !path.upstream[defined]
             };
-            // An SGPR may be missing on a path that skips its definition.
-            let skipped = |symbol: Symbol, horizon: u32| {
-                file == File::Sgpr
-                    && forward
-                    && symbol.is_some_and(|s| ranks[s.0.index()] >= horizon)
+            let changed = match &mut entries[next] {
+                Some(entry) => entry.meet(&arriving, is_forward, may_lack),
+                unreached => unreached.replace(arriving).is_none(),
             };
-            for (held, new) in entry.iter_mut().zip(arriving) {
-                if *held != new && !skipped(*held, horizon) {
-                    let merged = new.filter(|_| skipped(new, known));
-                    if std::mem::replace(held, merged) != merged {
-                        pending.insert(successor);
-                    }
-                }
-            }
+            pending.extend(changed.then_some(next));
         }
     }
     verdicts.into_iter().collect()
+}
+
+impl Entry {
+    fn meet(
+        &mut self,
+        other: &Entry,
+        is_forward: bool,
+        may_lack: impl Fn(&Entry, (Temp, u32)) -> bool,
+    ) -> bool {
+        let mut changed = false;
+        for (reg, new) in other.registers.into_iter().enumerate() {
+            let held = self.registers[reg];
+            if held != new {
+                let merged = held
+                    .filter(|&held| may_lack(other, held))
+                    .or(new.filter(|&new| may_lack(self, new)));
+                self.registers[reg] = merged;
+                changed |= merged != held;
+            }
+        }
+        for (known, &new) in self.upstream.iter_mut().zip(&other.upstream) {
+            changed |= is_forward && new && !std::mem::replace(known, true);
+        }
+        changed
+    }
 }
 
 fn step(

@@ -76,7 +76,6 @@ pub(super) fn resolve_edges(program: &mut Program, boundaries: &Boundaries) {
         if let Exit::Branch { taken, otherwise, .. } = &mut program.blocks[from].exit {
             *(if *taken == to { taken } else { otherwise }) = detour;
         }
-        program.detours += 1;
         program.blocks.push(Block {
             insts: start..program.insts.len(),
             exit: Exit::Jump(to),

@@ -1,0 +1,127 @@
+//! The back end on the simulator's shader cores, with no driver in between.
+//!
+//! Seeded random bodies are compiled, run under `strict`, and compared with a lane-by-lane evaluation
+//! of the same IR. `SCORIA_SEEDS=FIRST..END` picks other seeds than the quick default.
+
+mod generate;
+mod reference;
+
+use std::sync::atomic::AtomicBool;
+
+use generate::{OUTPUT, OUTPUT_BYTES, Style};
+use scoria_compiler::abi::{ArgumentLayout, File};
+use scoria_compiler::backend::{self, Debug, Options, ScratchArguments};
+use scoria_hw::chip::{Card, Generation};
+use scoria_ir::{Body, FloatControls};
+use scoria_sim_mem::Memory;
+use scoria_sim_shader::{Cores, Group, Kind, Launch, WaveSize};
+
+const CODE: u64 = OUTPUT + (1 << 20);
+const SCRATCH: u64 = CODE + (4 << 20);
+
+/// What a wave starts with.
+struct Inputs {
+    wave: WaveSize,
+    active: u64,
+    sgprs: [u32; generate::ARGUMENTS],
+    vgprs: [[u32; 64]; generate::ARGUMENTS],
+}
+
+impl Inputs {
+    fn new(seed: u64, wave: WaveSize) -> Inputs {
+        let mut rng = fastrand::Rng::with_seed(!seed);
+        let all = u64::MAX >> (64 - wave.lanes());
+        let active = if rng.bool() { all } else { rng.u64(..) & all | 2 };
+        let sgprs = std::array::from_fn(|_| rng.u32(..));
+        let vgprs = std::array::from_fn(|_| std::array::from_fn(|_| rng.u32(..)));
+        Inputs { wave, active, sgprs, vgprs }
+    }
+}
+
+fn simulate(body: &Body, inputs: &Inputs, style: Style, debug: Debug) -> Result<Vec<u8>, String> {
+    let mut layout = ArgumentLayout::new();
+    File::ALL.into_iter().for_each(|file| layout.skip(file, generate::ARGUMENTS as u32));
+    let (ring, wave_offset) = (layout.add(File::Sgpr, 2), layout.add(File::Sgpr, 1));
+    let options = Options {
+        scratch_arguments: Some(ScratchArguments { ring, indirect: false, wave_offset }),
+        pixel_inputs: (style == Style::Pixel).then_some(0),
+        float_controls: [FloatControls { preserve_denormals: Some(true), round_toward_zero: None };
+            3],
+        debug,
+        ..Options::new(Generation::Gfx10_3, inputs.wave)
+    };
+    let binary = backend::compile(body, &layout, &options).map_err(|error| error.to_string())?;
+
+    let mut port = Memory::with_buffer(OUTPUT, 16 << 20).unwrap().port();
+    port.write(CODE, bytemuck::cast_slice(&binary.code)).unwrap();
+    let cores = Cores::new(
+        Card::NAVI21,
+        scoria_sim_shader::Options { strict: true, instruction_limit: 1 << 24 },
+    );
+    let launch = Launch {
+        program: cores.program(&mut port, CODE, inputs.wave).map_err(|fault| fault.to_string())?,
+        kind: if style == Style::Pixel { Kind::Pixel } else { Kind::Compute },
+        vgprs: binary.vgprs,
+        shared_vgprs: 0,
+        lds_bytes: 0,
+        scratch: binary.scratch_bytes_per_wave > 0,
+        float_mode: binary.float_mode,
+        dx10_clamp: true,
+        ieee: false,
+    };
+    let mut group = Group::default();
+    group.begin(&launch, 1);
+    let wave = group.wave_mut(0);
+    wave.set_exec(inputs.active);
+    let sgprs = [&inputs.sgprs[..], &[SCRATCH as u32, (SCRATCH >> 32) as u32, 0]].concat();
+    wave.sgprs_mut()[..sgprs.len()].copy_from_slice(&sgprs);
+    inputs.vgprs.iter().enumerate().for_each(|(index, lanes)| *wave.vgpr_mut(index) = *lanes);
+    group.run(&cores, &mut port, &AtomicBool::new(false)).map_err(|fault| fault.to_string())?;
+    let mut output = vec![0; OUTPUT_BYTES];
+    port.read(OUTPUT, &mut output).unwrap();
+    Ok(output)
+}
+
+fn check(style: Style, quick_seeds: u64, debug: Debug) {
+    let seeds = std::env::var("SCORIA_SEEDS").unwrap_or(format!("0..{quick_seeds}"));
+    let (first, end) = seeds.split_once("..").expect("SCORIA_SEEDS is FIRST..END");
+    let mut failures = Vec::new();
+    for seed in first.parse().unwrap()..end.parse().unwrap() {
+        for wave in [WaveSize::Wave32, WaveSize::Wave64] {
+            let (body, inputs) = (generate::body(seed, style, wave), Inputs::new(seed, wave));
+            let expected = reference::run(&body, &inputs);
+            let complaint = match simulate(&body, &inputs, style, debug) {
+                Ok(output) => expected.first_difference(&output),
+                Err(error) => Some(error),
+            };
+            failures
+                .extend(complaint.map(|complaint| format!("seed {seed}, {wave:?}: {complaint}")));
+        }
+    }
+    assert!(failures.is_empty(), "{} failures:\n{}", failures.len(), failures.join("\n"));
+}
+
+#[test]
+fn arithmetic_of_every_width_matches_the_ir() {
+    check(Style::Arithmetic, 40, Debug::default());
+}
+
+#[test]
+fn divergent_control_flow_and_subgroup_operations_match_the_ir() {
+    check(Style::Compute, 40, Debug::default());
+}
+
+#[test]
+fn discards_and_helper_lanes_match_the_ir() {
+    check(Style::Pixel, 40, Debug::default());
+}
+
+#[test]
+fn more_live_values_than_registers_match_the_ir() {
+    check(Style::Crowded, 3, Debug::default());
+}
+
+#[test]
+fn the_stress_switches_change_no_result() {
+    check(Style::Compute, 8, Debug { spill_all: true, wait_always: true, ..Debug::default() });
+}
