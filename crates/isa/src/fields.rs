@@ -313,11 +313,13 @@ impl Dim {
     };
 
     /// Coordinates, counting the face or slice and the sample.
+    #[inline]
     pub const fn coordinates(self) -> u32 {
         [1, 2, 3, 3, 2, 3, 3, 4][self as usize]
     }
 
     /// The coordinates that have derivatives.
+    #[inline]
     pub const fn gradients(self) -> u32 {
         [1, 2, 3, 2, 1, 2, 2, 2][self as usize]
     }
@@ -355,6 +357,7 @@ pub enum ExportTarget {
 }
 
 impl ExportTarget {
+    #[inline]
     pub const fn code(self) -> u32 {
         match self {
             Self::Color(index) => index as u32,

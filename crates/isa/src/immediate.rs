@@ -28,6 +28,7 @@ impl WaitCounts {
             | Self::LGKM.put(self.lgkm)) as u16
     }
 
+    #[inline]
     pub fn from_immediate(immediate: u16) -> WaitCounts {
         let bits = immediate.into();
         WaitCounts {
@@ -68,6 +69,7 @@ impl Message {
         }
     }
 
+    #[inline]
     pub fn from_immediate(immediate: u16) -> Option<Message> {
         let bits = immediate.into();
         let message = match Self::KIND.get(bits) {
@@ -117,6 +119,7 @@ impl HardwareRegister {
             | Self::LAST_BIT.put(self.bits - 1)) as u16
     }
 
+    #[inline]
     pub fn from_immediate(immediate: u16) -> HardwareRegister {
         let bits = immediate.into();
         HardwareRegister {

@@ -106,6 +106,7 @@ impl Instruction {
     }
 
     /// How many registers `dst[slot]` covers.
+    #[inline]
     pub fn dst_dwords(&self, slot: usize, wave: WaveSize) -> u32 {
         let info = self.opcode.info();
         match self.fields {
@@ -121,6 +122,7 @@ impl Instruction {
 
     /// How many consecutive registers `src[slot]` covers. For a non-sequential image address that
     /// is one: see [`Instruction::image_address`].
+    #[inline]
     pub fn src_dwords(&self, slot: usize, wave: WaveSize) -> u32 {
         let info = self.opcode.info();
         match (self.fields, slot) {
@@ -137,6 +139,7 @@ impl Instruction {
     }
 
     /// The numbers of the VGPRs that make up an image instruction's address, in order.
+    #[inline]
     pub fn image_address(&self, image: &Image) -> impl Iterator<Item = u32> + use<> {
         let (first, nsa) = (self.src[0].code() & 0xff, image.nsa);
         (0..self.image_address_dwords(image)).map(move |index| match nsa {
@@ -146,6 +149,7 @@ impl Instruction {
     }
 
     /// The length of an image address, which follows from the opcode and the dimension.
+    #[inline]
     pub fn image_address_dwords(&self, image: &Image) -> u32 {
         let count = |flags| u32::from(self.opcode.has(flags));
         let packed = |values: u32, half: bool| if half { values.div_ceil(2) } else { values };
@@ -161,6 +165,7 @@ impl Instruction {
             + packed(coordinates + count(Flags::LOD | Flags::LOD_CLAMP), image.a16)
     }
 
+    #[inline]
     fn image_data_dwords(&self, image: &Image) -> u32 {
         let channels = match self.opcode.info().operation {
             Operation::Gather => 4,
@@ -172,6 +177,7 @@ impl Instruction {
 
 impl crate::AtomicOp {
     /// Whether the operation takes an expected value besides the new one.
+    #[inline]
     pub const fn compares(self) -> bool {
         matches!(self, Self::CompareSwap | Self::CompareSwapFloat)
     }

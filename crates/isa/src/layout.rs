@@ -23,10 +23,12 @@ impl Field {
         (self.get(bits) as i32) << (32 - self.1) >> (32 - self.1)
     }
 
+    #[inline]
     pub fn byte(self, bits: u64) -> u8 {
         self.get(bits) as u8
     }
 
+    #[inline]
     pub fn flag(self, bits: u64) -> bool {
         self.get(bits) != 0
     }

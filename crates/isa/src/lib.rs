@@ -53,11 +53,13 @@ pub enum WaveSize {
 }
 
 impl WaveSize {
+    #[inline]
     pub const fn lanes(self) -> u32 {
         32 * self.mask_dwords()
     }
 
     /// The scalar registers that hold one bit for each lane.
+    #[inline]
     pub const fn mask_dwords(self) -> u32 {
         match self {
             WaveSize::Wave32 => 1,

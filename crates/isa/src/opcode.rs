@@ -100,6 +100,7 @@ pub enum Type {
 
 impl Type {
     /// The registers taken; 0 for `None` and `Varies`.
+    #[inline]
     pub const fn dwords(self, wave: WaveSize) -> u32 {
         match self {
             Type::None | Type::Varies => 0,
@@ -122,6 +123,7 @@ impl Type {
         matches!(self, Type::B16 | Type::I16 | Type::F16)
     }
 
+    #[inline]
     pub const fn is_64_bit(self) -> bool {
         matches!(self, Type::B64 | Type::I64 | Type::F64)
     }

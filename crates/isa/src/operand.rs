@@ -101,6 +101,7 @@ impl Operand {
 
     /// The bits that a source of this type reads from an inline constant or the literal. Types
     /// narrower than 64 bits use the low part.
+    #[inline]
     pub fn constant(self, ty: Type, literal: u32) -> Option<u64> {
         Some(match self.0 {
             128..=192 => u64::from(self.0 - 128),

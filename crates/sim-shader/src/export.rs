@@ -60,19 +60,18 @@ impl Exports {
 
     pub(crate) fn record(&mut self, registers: &Registers, exp: &Instruction, fields: Export) {
         let code = fields.target.code() as usize;
-        self.targets.resize_with(64, || None);
+        if self.targets.is_empty() {
+            self.targets.resize_with(64, || None);
+        }
         let target = self.targets[code].get_or_insert_with(|| {
             Box::new(Exported { channels: [[0; 64]; 4], enabled: 0, compressed: false, lanes: 0 })
         });
-        let is_first = self.written >> code & 1 == 0;
-        if is_first {
+        if self.written >> code & 1 == 0 {
             (target.enabled, target.lanes) = (0, 0);
         }
         for (channel, &source) in target.channels.iter_mut().zip(&exp.src) {
-            match source.is_none() {
-                true => {}
-                false if is_first => *channel = *registers.vgpr(source, 0),
-                false => merge(channel, registers.vgpr(source, 0), &registers.active),
+            if !source.is_none() {
+                merge(channel, registers.vgpr(source, 0), &registers.active);
             }
         }
         target.enabled |= fields.enable;

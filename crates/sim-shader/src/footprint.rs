@@ -30,10 +30,14 @@ impl RegisterSet {
 
     #[inline(always)]
     fn combine(&self, other: &Self, f: impl Fn(u64, u64) -> u64) -> RegisterSet {
-        RegisterSet {
-            scalar: [0, 1].map(|word| f(self.scalar[word], other.scalar[word])),
-            vector: [0, 1, 2, 3].map(|word| f(self.vector[word], other.vector[word])),
+        let mut result = *self;
+        for (word, other) in result.scalar.iter_mut().zip(other.scalar) {
+            *word = f(*word, other);
         }
+        for (word, other) in result.vector.iter_mut().zip(other.vector) {
+            *word = f(*word, other);
+        }
+        result
     }
 
     #[inline]
@@ -48,7 +52,8 @@ impl RegisterSet {
 
     #[inline]
     pub fn is_empty(&self) -> bool {
-        self.scalar.iter().chain(&self.vector).fold(0, |any, word| any | word) == 0
+        let RegisterSet { scalar: [a, b], vector: [c, d, e, f] } = *self;
+        a | b | c | d | e | f == 0
     }
 
     pub fn without_vectors(self) -> RegisterSet {

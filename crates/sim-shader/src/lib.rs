@@ -8,6 +8,17 @@
 //! Every memory access completes at once. What `s_waitcnt` would have had to cover is tracked on
 //! the side, and `strict` reports a register that is used too early.
 
+/// Compiles functions once more for the host's wide vector units, and picks at run time. Only what
+/// is inlined into them gains.
+macro_rules! for_each_host {
+    ($($function:item)*) => {
+        $(
+            #[multiversion::multiversion(targets("x86_64+avx2+fma+bmi1+bmi2+lzcnt+popcnt"))]
+            $function
+        )*
+    };
+}
+
 mod alu;
 mod cores;
 mod execute;

@@ -177,13 +177,11 @@ impl Registers {
     }
 }
 
-/// Copies the active lanes.
-#[inline]
-pub(crate) fn merge(into: &mut Lanes, values: &Lanes, active: &Active) {
-    if active.mask == u64::MAX {
-        *into = *values;
-        return;
+for_each_host! {
+    /// Copies the active lanes.
+    pub(crate) fn merge(into: &mut Lanes, values: &Lanes, active: &Active) {
+        for ((old, new), mask) in into.iter_mut().zip(values).zip(&active.row.0) {
+            *old ^= (*old ^ new) & mask;
+        }
     }
-    let (old, mask) = (&*into, &active.row.0);
-    *into = each(|lane| values[lane] & mask[lane] | old[lane] & !mask[lane]);
 }

@@ -3,7 +3,8 @@
 use scoria_isa::{Dpp8, Dpp16, Opcode};
 
 use super::{Kernel, Source, Step};
-use crate::registers::{Registers, merge, scalar};
+use crate::registers::{Registers, ballot, merge, scalar, spread};
+use crate::{Lanes, each};
 
 /// How each lane finds its source. It travels as a step's sources and parameters.
 struct Permutation {
@@ -34,29 +35,33 @@ impl Permutation {
     }
 }
 
-/// Gathers each lane's source, and switches off the lanes that are not to be written.
-fn permute(registers: &mut Registers, step: &Step) {
-    let [has_source, low, high, options] = step.parameters;
-    let columns = step.src[1].uniform(registers) | step.src[2].uniform(registers) << 32;
-    let flip = if options & OTHER_ROW != 0 { 16 } else { 0 };
-    let columns: [usize; 16] =
-        std::array::from_fn(|lane| (columns >> (4 * lane)) as usize % 16 + flip);
-    let source = |lane: usize| (lane & 48 ^ columns[lane % 16]) % 64;
-    let row = &registers.rows[usize::from(step.src[0].row)].0;
-    let mut values = crate::each(|lane| row[source(lane)]);
-    let mut valid = u64::from(has_source) * 0x0001_0001_0001_0001;
-    let (active, whole_wave) =
-        (registers.active.mask, u64::MAX >> (64 - registers.wave_size.lanes()));
-    if options & FETCH_INACTIVE == 0 && active != whole_wave {
-        valid &= crate::lanes_of(active)
-            .fold(0, |found, lane| found | (active >> source(lane) & 1) << lane);
+for_each_host! {
+    /// Gathers each lane's source, and switches off the lanes that are not to be written.
+    fn permute(registers: &mut Registers, step: &Step) {
+        let [has_source, low, high, options] = step.parameters;
+        let columns = step.src[1].uniform(registers) | step.src[2].uniform(registers) << 32;
+        let flip = usize::from(options & OTHER_ROW != 0);
+        let gather = |from: &Lanes| {
+            let mut values = [0; 64];
+            for lane in 0..16 {
+                let column = (columns >> (4 * lane)) as usize % 16;
+                for row in 0..4 {
+                    values[16 * row + lane] = from[16 * (row ^ flip) + column];
+                }
+            }
+            values
+        };
+        let (active, whole_wave) = (registers.active.mask, u64::MAX >> (64 - registers.wave_size.lanes()));
+        let mut valid = u64::from(has_source) * 0x0001_0001_0001_0001;
+        if options & FETCH_INACTIVE == 0 && active != whole_wave {
+            let is_active = gather(&registers.active.row.0);
+            valid &= ballot(|lane| is_active[lane] != 0);
+        }
+        let values = gather(&registers.rows[usize::from(step.src[0].row)].0);
+        registers.rows[usize::from(step.rows[0])].0 = each(|lane| values[lane] & spread(valid, lane));
+        let written = if options & ZERO_WITHOUT_SOURCE != 0 { u64::MAX } else { valid };
+        registers.active.set(active & written & (u64::from(low) | u64::from(high) << 32));
     }
-    crate::lanes_of(active & !valid).for_each(|lane| values[lane] = 0);
-    registers.rows[usize::from(step.rows[0])].0 = values;
-    let written = if options & ZERO_WITHOUT_SOURCE != 0 { u64::MAX } else { valid };
-    registers
-        .active
-        .set(registers.active.mask & written & (u64::from(low) | u64::from(high) << 32));
 }
 
 fn option(is_set: bool, bit: u32) -> u32 {

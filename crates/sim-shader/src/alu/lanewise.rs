@@ -25,7 +25,9 @@ pub(super) fn run(registers: &mut Registers, step: &Step) {
     let mut lane =
         Lane { src: [0; 3], flag: false, mode: registers.mode, parameters: step.parameters };
     for index in lanes_of(registers.active.mask) {
-        lane.src = [0, 1, 2].map(|slot| step.src[slot].lane(registers, index));
+        for (value, source) in lane.src.iter_mut().zip(&step.src) {
+            *value = source.lane(registers, index);
+        }
         lane.flag = vcc >> index & 1 != 0;
         let result = (step.each_lane)(&mut lane);
         registers.rows[usize::from(step.rows[0])].0[index] = result as u32;

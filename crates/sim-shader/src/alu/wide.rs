@@ -14,15 +14,6 @@ use super::{Kernel, Step, lanewise};
 use crate::registers::{Registers, ballot, scalar, spread};
 use crate::{Interpolants, Lanes};
 
-macro_rules! for_each_host {
-    ($($function:item)*) => {
-        $(
-            #[multiversion::multiversion(targets("x86_64+avx2+fma+bmi1+bmi2+lzcnt+popcnt"))]
-            $function
-        )*
-    };
-}
-
 /// A step's first `N` sources.
 struct Inputs<'a, const N: usize> {
     rows: [&'a Lanes; N],

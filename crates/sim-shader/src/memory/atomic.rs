@@ -81,7 +81,7 @@ pub(super) fn in_memory(
     let mut old = [0; 64];
     for lane in lanes_of(places.lanes) {
         let [data, expected] = [first, second].map(|each| operand(registers, each, is_wide, lane));
-        let (va, new) = (places.addresses[lane], |old| apply(op, is_wide, old, data, expected));
+        let (va, new) = (places.address(lane), |old| apply(op, is_wide, old, data, expected));
         old[lane] = match is_wide {
             true => port.atomic_u64(va)?.update(SeqCst, SeqCst, new),
             false => {

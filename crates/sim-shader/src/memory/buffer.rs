@@ -11,7 +11,7 @@ use scoria_isa::{self as isa, Access, Buffer, Flags, Instruction, Operation};
 use scoria_sim_mem::Fault;
 use scoria_sim_texture::Codec;
 
-use super::{Places, deliver, each};
+use super::{Places, deliver, each, for_each_dword};
 use crate::Lanes;
 use crate::execute::Execution;
 use crate::registers::{Registers, ballot};
@@ -26,15 +26,14 @@ struct Addressing {
     lanes: u64,
 }
 
-impl Addressing {
-    fn new(instruction: &Instruction, fields: &Buffer, registers: &Registers) -> Addressing {
+for_each_host! {
+    fn addressing(instruction: &Instruction, fields: &Buffer, registers: &Registers) -> Addressing {
         let buffer = BufferDescriptor(registers.scalars_at(instruction.src[2]));
         let address = |is_given: bool, index: bool| match is_given {
             true => registers.vgpr(instruction.src[0], index.into()),
             false => &[0; 64],
         };
-        let (indices, offsets) =
-            (address(fields.idxen, false), address(fields.offen, fields.idxen));
+        let (indices, offsets) = (address(fields.idxen, false), address(fields.offen, fields.idxen));
         let lane_mask = if buffer.add_tid_enable() { u32::MAX } else { 0 };
         let is_bound = buffer.format().is_some();
         Addressing {
@@ -45,43 +44,40 @@ impl Addressing {
             lanes: if is_bound { registers.active.mask } else { 0 },
         }
     }
+
+    /// The places that lie `skip` bytes into each lane's access. They are checked at `checked`
+    /// bytes into it, and lead on to the following dwords if the one at `last` is in range alike.
+    fn places(addressing: &Addressing, skip: u32, [checked, last]: [u32; 2]) -> Places {
+        let Addressing { buffer, indices, offsets, scalar_offset, lanes } = addressing;
+        let (stride, records, is_swizzled) = (buffer.stride(), buffer.num_records(), buffer.swizzle_enable());
+        let shift = 3 + buffer.index_stride();
+        let positions = match is_swizzled {
+            false => each(|lane| indices[lane].wrapping_mul(stride).wrapping_add(offsets[lane]).wrapping_add(skip)),
+            true => each(|lane| swizzled(indices[lane], offsets[lane].wrapping_add(skip), stride, shift)),
+        };
+        let room = records.saturating_sub(*scalar_offset);
+        let below = |values: &Lanes, more: u32, limit| ballot(|lane| values[lane].wrapping_add(more) < limit);
+        let in_range = |more| lanes & match buffer.oob_select() {
+            Some(BoundsCheck::StructuredWithOffset) => below(indices, 0, records) & below(offsets, more, stride),
+            Some(BoundsCheck::Structured) => below(indices, 0, records),
+            Some(BoundsCheck::Disabled) => if records == 0 { 0 } else { u64::MAX },
+            _ if is_swizzled => below(&positions, 0, room),
+            _ => below(offsets, more, room),
+        };
+        let base = buffer.address() + u64::from(*scalar_offset);
+        let mut places = Places::from_offsets(base, &positions, in_range(checked));
+        if !is_swizzled && (last == checked || in_range(last) == places.lanes) {
+            places.dword_step = Some(4);
+        }
+        places
+    }
 }
 
-/// The places that lie `skip` bytes into each lane's access.
-#[multiversion::multiversion(targets("x86_64+avx2"))]
-fn places(addressing: &Addressing, skip: u32) -> Places {
-    let Addressing { buffer, indices, scalar_offset, lanes, .. } = addressing;
-    let (stride, records) = (buffer.stride(), buffer.num_records());
-    let offsets = each(|lane| addressing.offsets[lane].wrapping_add(skip));
-    let positions = match buffer.swizzle_enable() {
-        false => each(|lane| indices[lane].wrapping_mul(stride).wrapping_add(offsets[lane])),
-        true => {
-            // The dwords of a run of records are interleaved.
-            let shift = 3 + buffer.index_stride();
-            each(|lane| {
-                let (index, offset) = (indices[lane], offsets[lane]);
-                let run = (index >> shift).wrapping_mul(stride).wrapping_add(offset & !3) << shift;
-                run.wrapping_add(4 * (index & ((1 << shift) - 1)) + offset % 4)
-            })
-        }
-    };
-    let room = records.saturating_sub(*scalar_offset);
-    let (checked, index_limit, limit) = match buffer.oob_select() {
-        Some(BoundsCheck::StructuredWithOffset) => (&offsets, Some(records), Some(stride)),
-        Some(BoundsCheck::Structured) => (&offsets, Some(records), None),
-        Some(BoundsCheck::Disabled) => (&offsets, None, (records == 0).then_some(0)),
-        _ if buffer.swizzle_enable() => (&positions, None, Some(room)),
-        _ => (&offsets, None, Some(room)),
-    };
-    let below = |values: &Lanes, limit: Option<u32>| match limit {
-        Some(limit) => ballot(|lane| values[lane] < limit),
-        None => u64::MAX,
-    };
-    let base = buffer.address() + u64::from(*scalar_offset);
-    Places {
-        addresses: each(|lane| base + u64::from(positions[lane])),
-        lanes: lanes & below(indices, index_limit) & below(checked, limit),
-    }
+/// A position in a buffer that interleaves the dwords of each `1 << shift` records.
+#[inline(always)]
+fn swizzled(index: u32, offset: u32, stride: u32, shift: u32) -> u32 {
+    let run = (index >> shift).wrapping_mul(stride).wrapping_add(offset & !3) << shift;
+    run.wrapping_add(4 * (index & ((1 << shift) - 1)) + offset % 4)
 }
 
 /// How a formatted access converts its data.
@@ -110,15 +106,6 @@ impl Conversion {
             _ => Err(Fault::illegal("a buffer access has a reserved format or channel selection")),
         }
     }
-
-    /// The places of each of an element's dwords, which are all in range or all outside.
-    fn words<'a>(&self, addressing: &'a Addressing) -> impl Iterator<Item = Places> + use<'a> {
-        let mut lanes = None;
-        (0..self.codec.bytes().div_ceil(4)).map(move |word| {
-            let places = places(addressing, 4 * word as u32);
-            Places { lanes: *lanes.get_or_insert(places.lanes), ..places }
-        })
-    }
 }
 
 impl Execution<'_> {
@@ -135,7 +122,7 @@ impl Execution<'_> {
             return Ok(());
         }
         self.check_cache_policy(instruction, fields.cache)?;
-        let addressing = Addressing::new(instruction, fields, registers);
+        let addressing = addressing(instruction, fields, registers);
         let conversion =
             |components| Conversion::new(instruction, fields, &addressing.buffer, components);
         match operation {
@@ -145,7 +132,13 @@ impl Execution<'_> {
             Operation::Store(Access::Formatted(components)) => {
                 self.store_formatted(instruction, &addressing, &conversion(components)?, registers)
             }
-            _ => self.transfer(instruction, registers, |skip| places(&addressing, skip)),
+            Operation::Load(Access::Dwords(count)) | Operation::Store(Access::Dwords(count)) => {
+                let last = 4 * (u32::from(count) - 1);
+                self.transfer(instruction, registers, |skip| {
+                    places(&addressing, skip, [skip, last])
+                })
+            }
+            _ => self.transfer(instruction, registers, |_| places(&addressing, 0, [0; 2])),
         }?;
         if fields.tfe && !instruction.dst[0].is_none() {
             // Unmapped memory faults, so what was read was resident.
@@ -164,20 +157,23 @@ impl Execution<'_> {
     ) -> Result<(), Fault> {
         let Conversion { codec, selects, components } = conversion;
         let (mut words, mut channels) = ([[0; 64]; 4], [[0; 64]; 4]);
-        for (word, places) in words.iter_mut().zip(conversion.words(addressing)) {
-            *word = places.load_bytes(self.port, codec.bytes())?;
-        }
+        let element = |skip| places(addressing, skip, [0; 2]);
+        for_each_dword(codec.bytes().div_ceil(4), element, |word, places, skip| {
+            places.load(self.port, skip, codec.bytes(), &mut words[word])
+        })?;
         codec.decode_words(
             words.each_ref().map(|lanes| &lanes[..]),
             channels.each_mut().map(|lanes| &mut lanes[..]),
         );
+        let one = [codec.one(); 64];
         let component = |index: usize| match selects[index].channel() {
-            Some(channel) => channels[channel],
-            None => [if selects[index] == Select::One { codec.one() } else { 0 }; 64],
+            Some(channel) => &channels[channel],
+            None if selects[index] == Select::One => &one,
+            None => &[0; 64],
         };
         if !instruction.opcode.has(Flags::D16 | Flags::D16_HI) {
             (0..*components)
-                .for_each(|index| registers.set_vgpr(instruction.dst[0], index, &component(index)));
+                .for_each(|index| registers.set_vgpr(instruction.dst[0], index, component(index)));
             return Ok(());
         }
         let half = |index| component(index).map(|value| u32::from(codec.narrow(value)));
@@ -206,24 +202,25 @@ impl Execution<'_> {
     ) -> Result<(), Fault> {
         let Conversion { codec, selects, components } = conversion;
         let (opcode, data) = (instruction.opcode, instruction.src[1]);
-        let component = |index: usize| {
-            if !opcode.has(Flags::D16 | Flags::D16_HI) {
-                return *registers.vgpr(data, index);
-            }
-            let shift = if opcode.has(Flags::D16_HI) { 16 } else { 16 * (index % 2) };
-            registers.vgpr(data, index / 2).map(|pair| codec.widen((pair >> shift) as u16))
-        };
+        let widened: Vec<_> =
+            (0..if opcode.has(Flags::D16 | Flags::D16_HI) { *components } else { 0 })
+                .map(|index| {
+                    let shift = if opcode.has(Flags::D16_HI) { 16 } else { 16 * (index % 2) };
+                    registers.vgpr(data, index / 2).map(|pair| codec.widen((pair >> shift) as u16))
+                })
+                .collect();
         // Each channel takes the first component that would be read from it.
-        let channels = [0, 1, 2, 3].map(|channel| {
-            let source =
-                selects[..*components].iter().position(|each| each.channel() == Some(channel));
-            source.map_or([0; 64], component)
-        });
-        let mut values = [0; 64];
-        for (word, places) in conversion.words(addressing).enumerate() {
-            codec.encode_word(channels.each_ref().map(|lanes| &lanes[..]), word, &mut values);
-            places.store_bytes(self.port, codec.bytes(), &values)?;
+        let mut channels = [&[0; 64][..]; 4];
+        for (index, select) in selects[..*components].iter().enumerate().rev() {
+            if let Some(channel) = select.channel() {
+                channels[channel] =
+                    widened.get(index).unwrap_or_else(|| registers.vgpr(data, index));
+            }
         }
-        Ok(())
+        let (mut values, element) = ([0; 64], |skip| places(addressing, skip, [0; 2]));
+        for_each_dword(codec.bytes().div_ceil(4), element, |word, places, skip| {
+            codec.encode_word(channels, word, &mut values);
+            places.store(self.port, skip, codec.bytes(), &values)
+        })
     }
 }

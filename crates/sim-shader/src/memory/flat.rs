@@ -12,17 +12,19 @@ use crate::{Lanes, Wave, lanes_of};
 struct Scratch {
     base: u64,
     offsets: Lanes,
-    wave_lanes: u64,
+    wave_lanes: u32,
     lanes: u64,
 }
 
 impl Scratch {
     fn places(&self, skip: u32) -> Places {
-        let address = |lane: usize| {
-            let offset = u64::from(self.offsets[lane].wrapping_add(skip));
-            self.base.wrapping_add((offset & !3) * self.wave_lanes + 4 * lane as u64 + offset % 4)
+        let position = |lane: usize| {
+            let offset = self.offsets[lane].wrapping_add(skip);
+            (offset & !3).wrapping_mul(self.wave_lanes).wrapping_add(4 * lane as u32 + offset % 4)
         };
-        Places { addresses: each(address), lanes: self.lanes }
+        let mut places = Places::from_offsets(self.base, &each(position), self.lanes);
+        places.dword_step = Some(4 * self.wave_lanes);
+        places
     }
 }
 
@@ -39,24 +41,20 @@ impl Execution<'_> {
         }
         let registers = &mut wave.registers;
         let [address, _, scalar_address, _] = instruction.src;
-        let (base, high) = match scalar_address.is_none() {
-            true => (0u64, registers.vgpr(address, 1)),
-            false => (bytemuck::cast(registers.scalars_at::<2>(scalar_address)), &[0; 64]),
+        let (low, lanes) = (registers.vgpr(address, 0), registers.active.mask);
+        let offset = i64::from(fields.offset) as u64;
+        let mut places = if scalar_address.is_none() {
+            Places::from_addresses(offset, [low, registers.vgpr(address, 1)], lanes)
+        } else {
+            let base: u64 = bytemuck::cast(registers.scalars_at::<2>(scalar_address));
+            Places::from_offsets(base.wrapping_add(offset), low, lanes)
         };
-        let (base, low) =
-            (base.wrapping_add_signed(fields.offset.into()), registers.vgpr(address, 0));
-        let addresses =
-            each(|lane| base.wrapping_add(u64::from(low[lane]) | u64::from(high[lane]) << 32));
-        let lanes = registers.active.mask;
-        let is_in_aperture =
-            |lane: usize| matches!(addresses[lane] >> 32, 0x1000_0000 | 0x2000_0000);
+        places.dword_step = Some(4);
+        let is_in_aperture = |lane| matches!(places.address(lane) >> 32, 0x1000_0000 | 0x2000_0000);
         if instruction.opcode.format() == Format::Flat && lanes_of(lanes).any(is_in_aperture) {
             return Err(Fault::unmodelled("a flat access to LDS or scratch"));
         }
-        self.transfer(instruction, registers, |skip| Places {
-            addresses: each(|lane| addresses[lane].wrapping_add(skip.into())),
-            lanes,
-        })
+        self.transfer(instruction, registers, |_| places.clone())
     }
 
     fn scratch(
@@ -76,7 +74,7 @@ impl Execution<'_> {
         let scratch = Scratch {
             base: bytemuck::cast(wave.flat_scratch),
             offsets: each(|lane| own[lane].wrapping_add(common)),
-            wave_lanes: registers.wave_size.lanes().into(),
+            wave_lanes: registers.wave_size.lanes(),
             lanes: registers.active.mask,
         };
         if lanes_of(scratch.lanes).all(|lane| scratch.offsets[lane].is_multiple_of(4)) {
@@ -102,16 +100,16 @@ impl Execution<'_> {
             let places =
                 (0..bytes).map(|byte| (8 * byte, scratch.places((4 * index + byte) as u32)));
             if let Operation::Load(_) = operation {
-                let mut values = [0; 64];
+                let (mut values, mut byte) = ([0; 64], [0; 64]);
                 for (shift, places) in places {
-                    let byte = places.load::<u8>(self.port)?;
+                    places.load(self.port, 0, 1, &mut byte)?;
                     values = each(|lane| values[lane] | byte[lane] << shift);
                 }
                 deliver(registers, instruction, access, index, &values);
             } else {
                 let values = stored(registers, instruction, index);
                 for (shift, places) in places {
-                    places.store(self.port, |lane| (values[lane] >> shift) as u8)?;
+                    places.store(self.port, 0, 1, &each(|lane| values[lane] >> shift))?;
                 }
             }
         }

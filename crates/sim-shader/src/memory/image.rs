@@ -5,7 +5,7 @@ use scoria_isa::{Flags, Image, Instruction, Opcode, Operation};
 use scoria_sim_mem::Fault;
 use scoria_sim_texture::{self as texture, Lod, Request, Sampling, TextureUnit};
 
-use super::{Places, atomic};
+use super::{Places, atomic, each};
 use crate::Lanes;
 use crate::execute::Execution;
 use crate::registers::Registers;
@@ -92,7 +92,8 @@ impl Execution<'_> {
             let mut addresses = [0; 64];
             let lanes = unit.texel_addresses(&request, &mut addresses)?;
             let is_wide = fields.dmask.count_ones() == if op.compares() { 4 } else { 2 };
-            let places = Places { addresses, lanes };
+            let halves = [0, 32].map(|shift| each(|lane| (addresses[lane] >> shift) as u32));
+            let places = Places::from_addresses(0, halves.each_ref(), lanes);
             return atomic::in_memory(self.port, instruction, op, is_wide, &places, registers);
         }
         for index in 0..instruction.src_dwords(1, wave) as usize {

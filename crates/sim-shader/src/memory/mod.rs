@@ -1,77 +1,24 @@
-//! Memory instructions. Each kind finds its lanes' addresses, and this module moves the data.
+//! Memory instructions. Each kind finds its lanes' addresses, and `places` moves the data.
 
 mod atomic;
 mod buffer;
 mod flat;
 mod image;
+mod places;
 mod scalar;
 mod shared;
 
-use bytemuck::Pod;
+use std::borrow::Cow;
+
 use scoria_isa::{Access, Cache, Flags, Instruction, Operation};
-use scoria_sim_mem::{self as mem, Fault, Port};
+use scoria_sim_mem::Fault;
 
 pub(crate) use image::{ImageUnit, texture_instruction};
 
+use self::places::{Places, for_each_dword};
 use crate::execute::Execution;
 use crate::registers::Registers;
-use crate::{Lanes, each, lanes_of};
-
-/// Where one dword, or less, of each lane's access lies.
-struct Places {
-    addresses: Lanes<u64>,
-    /// The active lanes that are in range. The others read zero and write nothing.
-    lanes: u64,
-}
-
-impl Places {
-    fn load<T: Pod + Into<u32>>(&self, port: &mut Port) -> Result<Lanes, Fault> {
-        let (mut values, mut left) = ([0; 64], self.lanes);
-        // Lanes mostly share a mapping, so it is looked up again only for one that falls outside.
-        while let Some(first) = lanes_of(left).next() {
-            values[first] = port.load::<T>(self.addresses[first])?.into();
-            left &= left - 1;
-            let window = port.window(self.addresses[first], mem::Access::Read)?;
-            for lane in lanes_of(left) {
-                let Some(value) = window.load::<T>(self.addresses[lane]) else { break };
-                values[lane] = value.into();
-                left &= left - 1;
-            }
-        }
-        Ok(values)
-    }
-
-    fn store<T: Pod>(&self, port: &mut Port, value: impl Fn(usize) -> T) -> Result<(), Fault> {
-        let mut left = self.lanes;
-        while let Some(first) = lanes_of(left).next() {
-            port.store(self.addresses[first], value(first))?;
-            left &= left - 1;
-            let window = port.window(self.addresses[first], mem::Access::Write)?;
-            for lane in lanes_of(left) {
-                let Some(()) = window.store(self.addresses[lane], value(lane)) else { break };
-                left &= left - 1;
-            }
-        }
-        Ok(())
-    }
-
-    /// Loads 1, 2 or 4 bytes for each lane, extended by zeros.
-    fn load_bytes(&self, port: &mut Port, bytes: usize) -> Result<Lanes, Fault> {
-        match bytes {
-            1 => self.load::<u8>(port),
-            2 => self.load::<u16>(port),
-            _ => self.load::<u32>(port),
-        }
-    }
-
-    fn store_bytes(&self, port: &mut Port, bytes: usize, values: &Lanes) -> Result<(), Fault> {
-        match bytes {
-            1 => self.store(port, |lane| values[lane] as u8),
-            2 => self.store(port, |lane| values[lane] as u16),
-            _ => self.store(port, |lane| values[lane]),
-        }
-    }
-}
+use crate::{Lanes, each};
 
 /// How many registers an unformatted access moves, and the bytes of each.
 fn extent(access: Access) -> (usize, usize) {
@@ -113,9 +60,12 @@ fn deliver(
 }
 
 /// One register of a store's data, with a `d16_hi` half moved down.
-fn stored(registers: &Registers, store: &Instruction, index: usize) -> Lanes {
+fn stored<'a>(registers: &'a Registers, store: &Instruction, index: usize) -> Cow<'a, Lanes> {
     let values = registers.vgpr(store.src[1], index);
-    if store.opcode.has(Flags::D16_HI) { each(|lane| values[lane] >> 16) } else { *values }
+    match store.opcode.has(Flags::D16_HI) {
+        true => Cow::Owned(each(|lane| values[lane] >> 16)),
+        false => Cow::Borrowed(values),
+    }
 }
 
 impl Execution<'_> {
@@ -128,18 +78,17 @@ impl Execution<'_> {
     ) -> Result<(), Fault> {
         match instruction.opcode.info().operation {
             Operation::Load(access) => {
-                let (count, bytes) = extent(access);
-                for index in 0..count {
-                    let values = places(4 * index as u32).load_bytes(self.port, bytes)?;
+                let ((count, bytes), mut values) = (extent(access), [0; 64]);
+                for_each_dword(count, places, |index, places, skip| {
+                    places.load(self.port, skip, bytes, &mut values)?;
                     deliver(registers, instruction, access, index, &values);
-                }
-                Ok(())
+                    Ok(())
+                })
             }
             Operation::Store(access) => {
                 let (count, bytes) = extent(access);
-                (0..count).try_for_each(|index| {
-                    let values = stored(registers, instruction, index);
-                    places(4 * index as u32).store_bytes(self.port, bytes, &values)
+                for_each_dword(count, places, |index, places, skip| {
+                    places.store(self.port, skip, bytes, &stored(registers, instruction, index))
                 })
             }
             Operation::Atomic(op) => {

@@ -114,7 +114,7 @@ impl Share<'_> {
             for index in 0..count {
                 let offset = start + 4 * index as u32;
                 let values = match store.opcode.has(Flags::D16_HI) {
-                    true => &stored(registers, store, index),
+                    true => &*stored(registers, store, index),
                     false => registers.vgpr(store.src[1 + element], index),
                 };
                 match bytes {
