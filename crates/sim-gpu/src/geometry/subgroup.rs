@@ -113,15 +113,20 @@ pub struct MergedStage {
 impl MergedStage {
     pub fn new(stage: Stage, registers: &Registers) -> MergedStage {
         let stages = registers.get::<VGT_SHADER_STAGES_EN>();
+        let asked = registers.get::<SPI_SHADER_PGM_RSRC1_GS>().gs_vgpr_comp_cnt();
+        // The fifth and sixth vertices are in v4, and bring all the VGPRs before it.
+        let has_six_vertices = stages.gs_en()
+            && matches!(
+                registers.get::<VGT_PRIMITIVE_TYPE>().prim_type(),
+                PrimitiveType::TRILIST_ADJ | PrimitiveType::TRISTRIP_ADJ
+            );
         MergedStage {
             stage,
             user_address: [
                 registers.get::<SPI_SHADER_USER_DATA_ADDR_LO_GS>().0,
                 registers.get::<SPI_SHADER_USER_DATA_ADDR_HI_GS>().0,
             ],
-            // The largest count also brings v4, the last two adjacent vertices.
-            primitive_vgprs: [1, 2, 3, 5]
-                [registers.get::<SPI_SHADER_PGM_RSRC1_GS>().gs_vgpr_comp_cnt() as usize],
+            primitive_vgprs: if has_six_vertices { 5 } else { asked as usize + 1 },
             vertex_vgprs: registers.get::<SPI_SHADER_PGM_RSRC2_GS>().es_vgpr_comp_cnt() as usize
                 + 1,
             item_size: registers.get::<VGT_ESGS_RING_ITEMSIZE>().itemsize(),

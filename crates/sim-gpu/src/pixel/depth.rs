@@ -6,9 +6,8 @@ use scoria_hw::regs::*;
 use scoria_sim_mem::{Fault, Port};
 use scoria_surface::{Description, Dimension};
 
-use super::Quad;
-use super::surface::{Binding, Site, Surface, SurfaceCache, swizzle_mode};
-use crate::raster::{CENTRES, Coverage, Scanner};
+use super::surface::{Binding, Surface, SurfaceCache, swizzle_mode};
+use crate::raster::{CENTRES, Coverage, Scanner, Shape};
 use crate::registers::Registers;
 
 /// What a pixel shader exported for a quad, in place of the usual values.
@@ -95,56 +94,57 @@ impl DepthBlock {
         depth.or(self.stencil.as_ref().map(|stencil| stencil.surface.samples))
     }
 
-    /// Tests a quad and updates the surfaces. Returns the samples that passed.
+    /// Tests a strip of quads, the first at (`left`, `y`), and leaves the samples that pass.
     #[inline(always)]
-    pub fn test(
+    pub fn test_strip(
         &self,
-        quad: &Quad,
+        shape: &Shape,
+        [left, y]: [u32; 2],
+        strip: &mut [Coverage],
         scanner: &Scanner,
-        overrides: &Overrides,
-    ) -> Result<Coverage, Fault> {
-        let Some(samples) = self.samples() else { return Ok(quad.coverage) };
-        let face = &quad.shape.face;
-        if let (Some(depth), None, 1) = (&self.depth, &self.stencil, scanner.samples) {
-            // The usual case is kept apart, so that it compiles to straight code.
-            let z =
-                overrides.depth.unwrap_or_else(|| quad.shape.z.in_quad(quad.x, quad.y, &CENTRES));
-            let site = Site::new(quad.x, quad.y, face, 0);
-            return depth
-                .test(site, face.viewport, z, quad.coverage.0, |lanes, _| Ok(lanes))
-                .map(Coverage);
+    ) -> Result<(), Fault> {
+        match (&self.depth, &self.stencil) {
+            (None, None) => Ok(()),
+            (Some(depth), None) if scanner.samples == 1 => {
+                test_depth_alone(depth, shape, left, y, strip)
+            }
+            _ => (left..).step_by(2).zip(strip).try_for_each(|(x, coverage)| {
+                *coverage = self.test(shape, [x, y], *coverage, scanner, &Overrides::default())?;
+                Ok(())
+            }),
         }
-        self.test_samples(quad, scanner, overrides, samples)
     }
 
-    #[inline(never)]
-    fn test_samples(
+    /// Tests a quad and updates the surfaces. Returns the samples that passed.
+    pub fn test(
         &self,
-        quad: &Quad,
+        shape: &Shape,
+        [x, y]: [u32; 2],
+        coverage: Coverage,
         scanner: &Scanner,
         overrides: &Overrides,
-        samples: usize,
     ) -> Result<Coverage, Fault> {
-        let face = &quad.shape.face;
+        let face = &shape.face;
         let mut passed = 0;
-        for sample in 0..scanner.samples {
-            let lanes = quad.coverage.sample(sample);
-            if lanes == 0 {
-                continue;
-            }
-            let site = Site::new(quad.x, quad.y, face, sample & (samples - 1));
+        for sample in (0..scanner.samples).filter(|&sample| coverage.sample(sample) != 0) {
+            let locate = |surface: &Surface| surface.locate(surface.row(y, face.layer, sample), x);
             let stencil_test = |lanes, depth_passed| match &self.stencil {
-                Some(stencil) => {
-                    stencil.test(site, face.is_back, lanes, depth_passed, overrides.stencil)
-                }
+                Some(stencil) => stencil.test(
+                    locate(&stencil.surface),
+                    face.is_back,
+                    lanes,
+                    depth_passed,
+                    overrides.stencil,
+                ),
                 None => Ok(lanes),
             };
+            let lanes = coverage.sample(sample);
             let lanes = match &self.depth {
                 Some(depth) => {
-                    let z = overrides.depth.unwrap_or_else(|| {
-                        quad.shape.z.in_quad(quad.x, quad.y, &scanner.offsets[sample])
-                    });
-                    depth.test(site, face.viewport, z, lanes, stencil_test)?
+                    let z = overrides
+                        .depth
+                        .unwrap_or_else(|| shape.z.in_quad(x, y, &scanner.offsets[sample]));
+                    depth.test(locate(&depth.surface), face.viewport, z, lanes, stencil_test)?
                 }
                 None => stencil_test(lanes, lanes)?,
             };
@@ -152,6 +152,26 @@ impl DepthBlock {
         }
         Ok(Coverage(passed))
     }
+}
+
+/// The usual case, in a loop of its own from which all that is constant can be hoisted.
+#[multiversion::multiversion(targets("x86_64+avx2+fma+bmi1+bmi2+popcnt"))]
+#[inline(never)]
+fn test_depth_alone(
+    depth: &Depth,
+    shape: &Shape,
+    left: u32,
+    y: u32,
+    strip: &mut [Coverage],
+) -> Result<(), Fault> {
+    let row = depth.surface.row(y, shape.face.layer, 0);
+    for (index, coverage) in strip.iter_mut().enumerate().filter(|(_, coverage)| coverage.0 != 0) {
+        let x = left + 2 * index as u32;
+        let (addresses, z) = (depth.surface.locate(row, x), shape.z.in_quad(x, y, &CENTRES));
+        coverage.0 =
+            depth.test(addresses, shape.face.viewport, z, coverage.0, |lanes, _| Ok(lanes))?;
+    }
+    Ok(())
 }
 
 /// The two planes share their size, view and sample count.
@@ -228,13 +248,13 @@ impl Depth {
     #[inline(always)]
     fn test(
         &self,
-        site: Site,
+        addresses: [u64; 4],
         viewport: u8,
         z: [f32; 4],
         mut lanes: u32,
         stencil_test: impl FnOnce(u32, u32) -> Result<u32, Fault>,
     ) -> Result<u32, Fault> {
-        let (new, addresses) = (self.quantise(z, viewport), self.surface.locate(site));
+        let new = self.quantise(z, viewport);
         let mut passed = 0xf;
         if self.compare != CompareFrag::ALWAYS || self.bounds.is_some() {
             let old = self.load(&addresses, lanes)?;
@@ -332,7 +352,7 @@ impl Stencil {
     /// Returns the lanes that pass the stencil test.
     fn test(
         &self,
-        site: Site,
+        addresses: [u64; 4],
         is_back: bool,
         lanes: u32,
         depth_passed: u32,
@@ -341,7 +361,7 @@ impl Stencil {
         let face = &self.faces[usize::from(is_back)];
         let [reference, mask, write_mask, operand] = face.values.0.to_le_bytes();
         let references = exported.unwrap_or([reference; 4]);
-        let addresses = self.surface.locate(site);
+
         let old: [u8; 4] = self.surface.load(&addresses, lanes)?;
         let passed = compare(face.compare, references.map(|r| r & mask), old.map(|old| old & mask));
         let new = from_fn(|lane| {

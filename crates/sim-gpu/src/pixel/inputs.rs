@@ -136,6 +136,7 @@ impl Inputs {
                         let inverse_w = shape.inverse_w.in_quad(quad.x, quad.y, &offsets);
                         let i = shape.perspective[0].in_quad(quad.x, quad.y, &offsets);
                         let j = shape.perspective[1].in_quad(quad.x, quad.y, &offsets);
+
                         [
                             from_fn(|lane| i[lane] / inverse_w[lane]),
                             from_fn(|lane| j[lane] / inverse_w[lane]),
@@ -196,9 +197,13 @@ fn fill<const N: usize, T: bytemuck::Pod>(
     quads: &[Quad],
     values: impl Fn(&Quad) -> [[T; 4]; N],
 ) {
+    let mut registers = [[[T::zeroed(); 4]; 16]; N];
     for (index, quad) in quads.iter().enumerate().take(16) {
-        for (vgpr, lanes) in (first..).zip(values(quad)) {
-            wave.vgpr_mut(vgpr).as_chunks_mut().0[index] = bytemuck::cast::<_, [u32; 4]>(lanes);
+        for (register, lanes) in registers.iter_mut().zip(values(quad)) {
+            register[index] = lanes;
         }
+    }
+    for (vgpr, register) in (first..).zip(&registers) {
+        *wave.vgpr_mut(vgpr) = bytemuck::cast(*register);
     }
 }

@@ -3,26 +3,9 @@
 use bytemuck::Pod;
 use scoria_hw::chip::Card;
 use scoria_sim_mem::{Access, Fault, Memory, Port, Window};
-use scoria_surface::{Addresser, Description, Layout, SwizzleMode};
+use scoria_surface::{Addresser, Description, Layout, Row, SwizzleMode};
 
-use crate::raster::Face;
 use crate::set_bits;
-
-/// One sample of the four pixels whose top left one is at (x, y).
-#[derive(Clone, Copy, Debug)]
-pub struct Site {
-    pub x: u32,
-    pub y: u32,
-    pub layer: u32,
-    pub sample: usize,
-}
-
-impl Site {
-    #[inline(always)]
-    pub fn new(x: u32, y: u32, face: &Face, sample: usize) -> Site {
-        Site { x, y, layer: face.layer.into(), sample }
-    }
-}
 
 /// What the registers say of a surface.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -104,11 +87,17 @@ pub struct Surface {
 }
 
 impl Surface {
-    /// The address of each pixel's element.
+    /// One sample of the row of quads whose top is at `y`.
     #[inline(always)]
-    pub fn locate(&self, site: Site) -> [u64; 4] {
-        let slice = (self.slices[0] + site.layer).min(self.slices[1]);
-        let first = self.addresser.offset(site.x, site.y, slice, site.sample as u32);
+    pub fn row(&self, y: u32, layer: u16, sample: usize) -> Row {
+        let slice = (self.slices[0] + u32::from(layer)).min(self.slices[1]);
+        self.addresser.row(y, slice, (sample & (self.samples - 1)) as u32)
+    }
+
+    /// The address of each element of the quad whose left is at `x`.
+    #[inline(always)]
+    pub fn locate(&self, row: Row, x: u32) -> [u64; 4] {
+        let first = row.offset(self.addresser.column(x));
         std::array::from_fn(|lane| self.base + (first ^ self.flips[lane]) + self.steps[lane])
     }
 

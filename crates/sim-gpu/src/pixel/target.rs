@@ -9,11 +9,11 @@ use scoria_hw::regs::*;
 use scoria_sim_mem::{Fault, Port};
 use scoria_sim_shader::Lanes;
 use scoria_sim_texture::Codec;
-use scoria_surface::{Description, Dimension};
+use scoria_surface::{Description, Dimension, Row};
 
 use super::Quad;
 use super::export::Colors;
-use super::surface::{Binding, Site, Surface, SurfaceCache, swizzle_mode};
+use super::surface::{Binding, Surface, SurfaceCache, swizzle_mode};
 use crate::registers::Registers;
 
 /// For each lane an element of up to 16 bytes: its first dwords, its second dwords, and so on.
@@ -184,46 +184,56 @@ impl Target {
     }
 
     /// Writes one sample of the pixels in which it is covered.
-    #[inline(always)]
     pub fn store(&self, run: Run, sample: usize, elements: &Elements) -> Result<(), Fault> {
         by_size!(self.store_as(run, sample, elements))
     }
 
+    /// Calls `visit` with the first lane, covered lanes and addresses of each quad that has `sample`.
+    #[inline(always)]
+    fn for_each_quad(
+        &self,
+        run: Run,
+        sample: usize,
+        mut visit: impl FnMut(usize, u32, [u64; 4]) -> Result<(), Fault>,
+    ) -> Result<(), Fault> {
+        let (mut place, mut row) = (None, Row::default());
+        for (index, quad) in (run.first..).zip(run.quads) {
+            let lanes = quad.coverage.sample(sample);
+            if lanes != 0 {
+                let layer = quad.shape.face.layer;
+                if place != Some((quad.y, layer)) {
+                    (place, row) = (Some((quad.y, layer)), self.surface.row(quad.y, layer, sample));
+                }
+                visit(4 * (index % 16), lanes, self.surface.locate(row, quad.x))?;
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
     fn load_as<T: Element>(
         &self,
         run: Run,
         sample: usize,
         elements: &mut Elements,
     ) -> Result<(), Fault> {
-        for (first, quad) in (0..64).step_by(4).skip(run.first).zip(run.quads) {
-            let addresses =
-                self.surface.locate(Site::new(quad.x, quad.y, &quad.shape.face, sample));
-            let loaded: [T; 4] = self.surface.load(&addresses, quad.coverage.sample(sample))?;
+        self.for_each_quad(run, sample, |first, lanes, addresses| {
+            let loaded: [T; 4] = self.surface.load(&addresses, lanes)?;
             (first..).zip(loaded).for_each(|(lane, element)| element.put(elements, lane));
-        }
-        Ok(())
+            Ok(())
+        })
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn store_as<T: Element>(
         &self,
         run: Run,
         sample: usize,
         elements: &Elements,
     ) -> Result<(), Fault> {
-        for (index, quad) in (run.first..).zip(run.quads) {
-            let lanes = quad.coverage.sample(sample);
-            if lanes != 0 {
-                let addresses =
-                    self.surface.locate(Site::new(quad.x, quad.y, &quad.shape.face, sample));
-                self.surface.store(
-                    &addresses,
-                    lanes,
-                    from_fn(|lane| T::take(elements, 4 * (index % 16) + lane)),
-                )?;
-            }
-        }
-        Ok(())
+        self.for_each_quad(run, sample, |first, lanes, addresses| {
+            self.surface.store(&addresses, lanes, from_fn(|lane| T::take(elements, first + lane)))
+        })
     }
 }
 

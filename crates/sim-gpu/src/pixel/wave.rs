@@ -10,7 +10,7 @@ use super::color::Scratch;
 use super::depth::Overrides;
 use super::{Attribute, Backend, Quad, Scene, export};
 use crate::engine::Worker;
-use crate::raster::{Coverage, Rect, Shape};
+use crate::raster::{Coverage, Rect, STRIP_QUADS, Shape};
 use crate::stage::Stage;
 
 /// One thread's part of a draw's pixels.
@@ -63,30 +63,42 @@ impl<'a, 'job> Packer<'a, 'job> {
         Ok(())
     }
 
+    /// Takes a strip of quads, of which `first` gives all but the coverage.
     #[inline(always)]
-    fn accept(&mut self, mut quad: Quad<'a>) -> Result<(), Fault> {
+    fn accept(&mut self, first: Quad<'a>, strip: &mut [Coverage]) -> Result<(), Fault> {
         let backend = self.backend;
+        let mut rasterised = [Coverage(0); STRIP_QUADS];
+        rasterised[..strip.len()].copy_from_slice(strip);
         if backend.tests_early {
-            quad.coverage = backend.depth.test(&quad, &backend.scanner, &Overrides::default())?;
-            self.worker.stats.passed_samples += u64::from(quad.coverage.0.count_ones());
-            if backend.control.pre_shader_depth_coverage_enable() {
-                quad.input_coverage = quad.coverage;
-            }
+            backend.depth.test_strip(first.shape, [first.x, first.y], strip, &backend.scanner)?;
+            self.worker.stats.passed_samples +=
+                strip.iter().map(|c| u64::from(c.0.count_ones())).sum::<u64>();
         }
-        for (sample, &samples) in backend.invocations.iter().enumerate() {
-            let coverage = quad.coverage & samples;
-            if coverage.0 != 0 {
-                self.quads.push(Quad { coverage, sample: sample as u8, ..quad });
-                if self.quads.len() == self.capacity {
-                    self.flush()?;
+        let input =
+            if backend.control.pre_shader_depth_coverage_enable() { &*strip } else { &rasterised };
+        for (sample, &samples) in (0..).zip(&backend.invocations) {
+            for (index, (&coverage, &input_coverage)) in (0..).zip(strip.iter().zip(input)) {
+                let coverage = coverage & samples;
+                if coverage.0 != 0 {
+                    self.quads.push(Quad {
+                        x: first.x + 2 * index,
+                        coverage,
+                        input_coverage,
+                        sample,
+                        ..first
+                    });
+                    if self.quads.len() == self.capacity {
+                        self.flush()?;
+                    }
                 }
             }
         }
         Ok(())
     }
 
+    /// Runs the wave, and returns the lanes that it started with.
     #[inline(always)]
-    fn launch(&mut self, stage: &Stage) -> Result<(), Fault> {
+    fn launch(&mut self, stage: &Stage) -> Result<u64, Fault> {
         let (backend, worker) = (self.backend, &mut *self.worker);
         let first_system = stage.begin(worker, 1, 0);
         let wave = worker.group.wave_mut(0);
@@ -111,20 +123,23 @@ impl<'a, 'job> Packer<'a, 'job> {
             inputs.load(wave, &self.quads, &backend.scanner);
         }
         worker.stats.pixel_invocations += u64::from(exec.count_ones());
-        worker.run()
+        worker.run()?;
+        Ok(exec)
     }
 
     #[inline(always)]
-    fn retire(&mut self) -> Result<(), Fault> {
+    fn retire(&mut self, exec: u64) -> Result<(), Fault> {
         let backend = self.backend;
         let exports = self.worker.group.wave(0).exports();
         if backend.takes_exports {
             let valid = exports
                 .valid_mask()
                 .ok_or_else(|| Fault::hang("a pixel wave ended with no export"))?;
-            for (index, quad) in self.quads.iter_mut().enumerate() {
-                quad.coverage =
-                    quad.coverage & Coverage::of_lanes((valid >> (4 * index)) as u32 & 0xf);
+            if exec & !valid != 0 {
+                for (index, quad) in self.quads.iter_mut().enumerate() {
+                    quad.coverage =
+                        quad.coverage & Coverage::of_lanes((valid >> (4 * index)) as u32 & 0xf);
+                }
             }
             if backend.control.mask_export_enable() || backend.alpha_to_mask.is_some() {
                 mask_samples(backend, exports, &mut self.quads, &mut self.scratch)?;
@@ -133,8 +148,13 @@ impl<'a, 'job> Packer<'a, 'job> {
         if !backend.tests_early {
             let exported = DepthExport::new(backend, exports);
             for (index, quad) in self.quads.iter_mut().enumerate() {
-                quad.coverage =
-                    backend.depth.test(quad, &backend.scanner, &exported.overrides(index))?;
+                quad.coverage = backend.depth.test(
+                    quad.shape,
+                    [quad.x, quad.y],
+                    quad.coverage,
+                    &backend.scanner,
+                    &exported.overrides(index),
+                )?;
                 self.worker.stats.passed_samples += u64::from(quad.coverage.0.count_ones());
             }
         }
@@ -153,24 +173,20 @@ fn scan<'a>(
         shape,
         area,
         #[inline(always)]
-        |x, y, coverage| {
-            packer.accept(Quad {
-                shape,
-                attributes,
-                x,
-                y,
-                coverage,
-                input_coverage: coverage,
-                sample: 0,
-            })
+        |x, y, strip| {
+            let none = Coverage(0);
+            packer.accept(
+                Quad { shape, attributes, x, y, coverage: none, input_coverage: none, sample: 0 },
+                strip,
+            )
         },
     )
 }
 
 #[multiversion::multiversion(targets("x86_64+avx2+fma+bmi1+bmi2+popcnt"))]
 fn shade(packer: &mut Packer<'_, '_>, stage: &Stage) -> Result<(), Fault> {
-    packer.launch(stage)?;
-    packer.retire()
+    let exec = packer.launch(stage)?;
+    packer.retire(exec)
 }
 
 /// The export to `MRTZ`.

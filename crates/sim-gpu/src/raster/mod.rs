@@ -5,9 +5,9 @@ mod scan;
 mod setup;
 mod shape;
 
-pub use scan::{CENTRES, Coverage, MAX_SAMPLES, Offsets, Scanner};
+pub use scan::{CENTRES, Coverage, MAX_SAMPLES, Offsets, STRIP_QUADS, Scanner};
 pub use setup::Setup;
-pub use shape::{Face, Rect, Shape};
+pub use shape::{Rect, Shape};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {

@@ -10,6 +10,8 @@ use super::shape::{Point, Rect, SUBPIXELS, Shape};
 use crate::registers::Registers;
 
 pub const MAX_SAMPLES: usize = 8;
+/// The most quads that the scan converter hands on at a time.
+pub const STRIP_QUADS: usize = 32;
 /// The side of a quad, in subpixels.
 const QUAD: i64 = 2 * SUBPIXELS;
 
@@ -128,18 +130,19 @@ impl Scanner {
         })
     }
 
-    /// Calls `emit` with the corner and coverage of each quad that `shape` touches in `area`, which
-    /// lies within the shape's bounds.
+    /// Calls `emit` with each strip of quads that `shape` may touch in `area`, which lies within the
+    /// shape's bounds: the corner of the first, and the coverage of each.
     #[inline(always)]
     pub fn scan(
         &self,
         shape: &Shape,
         area: Rect,
-        mut emit: impl FnMut(u32, u32, Coverage) -> Result<(), Fault>,
+        mut emit: impl FnMut(u32, u32, &mut [Coverage]) -> Result<(), Fault>,
     ) -> Result<(), Fault> {
         // How far each edge's value can rise and fall from a quad's corner to a point within it.
         let rise = shape.edges.map(|edge| (edge.dx.max(0) + edge.dy.max(0)) * QUAD);
         let fall = shape.edges.map(|edge| (edge.dx.min(0) + edge.dy.min(0)) * QUAD);
+        let mut strip = [Coverage(0); STRIP_QUADS];
         for y in (area.top & !1..area.bottom).step_by(2) {
             let values = shape.edges.map(|edge| edge.at([0, i64::from(y) * SUBPIXELS]));
             let touched = quads_inside(shape, values, rise, area.left / 2..area.right.div_ceil(2));
@@ -149,25 +152,25 @@ impl Scanner {
             } else {
                 0..0
             };
-            for column in touched {
-                let mut coverage = self.enabled;
-                if !whole.contains(&column) {
+            for first in touched.clone().step_by(STRIP_QUADS) {
+                let end = touched.end.min(first + STRIP_QUADS as u32);
+                strip.fill(self.enabled);
+                for column in (first..end.min(whole.start)).chain(first.max(whole.end)..end) {
                     let values = std::array::from_fn(|i| {
                         values[i] + shape.edges[i].dx * QUAD * i64::from(column)
                     });
-                    coverage = coverage
+                    strip[(column - first) as usize] = self.enabled
                         & self.covered(shape, values)
                         & self.unclipped(area, 2 * column, y);
                 }
-                if coverage.0 != 0 {
-                    emit(2 * column, y, coverage)?;
-                }
+                emit(2 * first, y, &mut strip[..(end - first) as usize])?;
             }
         }
         Ok(())
     }
 
     /// Tests each sample of a quad, at whose corner the edges have `values`.
+    #[inline(always)]
     fn covered(&self, shape: &Shape, values: [i64; 4]) -> Coverage {
         let bits = self.points[..4 * self.samples].iter().enumerate().map(|(bit, [x, y])| {
             let edges = shape.edges.iter().zip(values);
@@ -178,6 +181,7 @@ impl Scanner {
     }
 
     /// The pixels of a quad that are in `area` and pass the rule of the clip rectangles.
+    #[inline(always)]
     fn unclipped(&self, area: Rect, x: u32, y: u32) -> Coverage {
         let passes_rule = |x, y| {
             let within = (0..4).map(|i| u32::from(self.clip_rects[i].contains(x, y)) << i);
@@ -213,7 +217,7 @@ fn quads_inside(
             (true, false) => end = value.div_euclid(-step) + 1,
         }
     }
-    start as u32..end as u32
+    if start < end { start as u32..end as u32 } else { 0..0 }
 }
 
 #[cfg(test)]
@@ -242,9 +246,11 @@ mod tests {
         }
         let (scanner, mut counts) = (Scanner::new(&registers, 1).unwrap(), [[0; SIZE]; SIZE]);
         for shape in &shapes {
-            let count = |x: u32, y: u32, coverage: Coverage| {
-                for lane in crate::set_bits(coverage.lanes().into()) {
-                    counts[y as usize + lane / 2][x as usize + lane % 2] += 1;
+            let count = |left: u32, y: u32, strip: &mut [Coverage]| {
+                for (x, coverage) in (left as usize..).step_by(2).zip(strip) {
+                    for lane in crate::set_bits(coverage.lanes().into()) {
+                        counts[y as usize + lane / 2][x + lane % 2] += 1;
+                    }
                 }
                 Ok(())
             };
