@@ -16,6 +16,33 @@ impl Gpu {
     /// Records a primary command buffer for a queue family. What it writes is then visible to the
     /// host and to later commands.
     pub fn record(&self, family: u32, record: impl FnOnce(&Commands<'_>)) -> vk::CommandBuffer {
+        self.record_at(vk::CommandBufferLevel::PRIMARY, family, &Default::default(), |commands| {
+            record(commands);
+            commands
+                .barrier_to(vk::PipelineStageFlags::ALL_COMMANDS | vk::PipelineStageFlags::HOST);
+        })
+    }
+
+    /// Records a secondary command buffer, for use outside render passes and any number of times.
+    pub fn record_secondary(
+        &self,
+        family: u32,
+        inheritance: &vk::CommandBufferInheritanceInfo<'_>,
+        record: impl FnOnce(&Commands<'_>),
+    ) -> vk::CommandBuffer {
+        let begin = vk::CommandBufferBeginInfo::default()
+            .flags(vk::CommandBufferUsageFlags::SIMULTANEOUS_USE)
+            .inheritance_info(inheritance);
+        self.record_at(vk::CommandBufferLevel::SECONDARY, family, &begin, record)
+    }
+
+    fn record_at(
+        &self,
+        level: vk::CommandBufferLevel,
+        family: u32,
+        begin: &vk::CommandBufferBeginInfo<'_>,
+        record: impl FnOnce(&Commands<'_>),
+    ) -> vk::CommandBuffer {
         let pool = vk::CommandPoolCreateInfo::default().queue_family_index(family);
         // SAFETY: the pool is new, so only this thread uses it.
         unsafe {
@@ -23,16 +50,16 @@ impl Gpu {
                 self.device.create_command_pool(&pool, None),
                 ash::Device::destroy_command_pool,
             );
-            let request =
-                vk::CommandBufferAllocateInfo::default().command_pool(pool).command_buffer_count(1);
+            let request = vk::CommandBufferAllocateInfo::default()
+                .command_pool(pool)
+                .level(level)
+                .command_buffer_count(1);
             let commands = Commands {
                 handle: self.device.allocate_command_buffers(&request).unwrap()[0],
                 device: &self.device,
             };
-            self.device.begin_command_buffer(commands.handle, &Default::default()).unwrap();
+            self.device.begin_command_buffer(commands.handle, begin).unwrap();
             record(&commands);
-            commands
-                .barrier_to(vk::PipelineStageFlags::ALL_COMMANDS | vk::PipelineStageFlags::HOST);
             self.device.end_command_buffer(commands.handle).unwrap();
             commands.handle
         }

@@ -30,22 +30,18 @@ bitflags::bitflags! {
 }
 
 impl Recorder {
-    pub fn counters(&self) -> Counters {
-        self.counters
-    }
-
     /// For a secondary stream: the counters that its caller may have running.
     pub fn inherit_counters(&mut self, counters: Counters) {
         self.counters = counters;
     }
 
-    pub fn set_counters(&mut self, counters: Counters) {
-        let changed = std::mem::replace(&mut self.counters, counters) ^ counters;
-        if changed.contains(Counters::OCCLUSION) {
+    /// Starts or stops `counters` whatever they are thought to be, since inherited ones only may run.
+    pub fn run_counters(&mut self, counters: Counters, on: bool) {
+        self.counters.set(counters, on);
+        if counters.contains(Counters::OCCLUSION) {
             self.emitted.stale |= Stale::OCCLUSION;
         }
-        if changed.contains(Counters::STATISTICS) {
-            let on = counters.contains(Counters::STATISTICS);
+        if counters.contains(Counters::STATISTICS) {
             match self.family {
                 Family::Graphics if on => self.stream.event(Event::PIPELINESTAT_START),
                 Family::Graphics => self.stream.event(Event::PIPELINESTAT_STOP),

@@ -171,7 +171,7 @@ impl Recorder {
             counters: self.counters,
         };
         self.output.formats.view_mask = 0;
-        self.set_counters(Counters::empty());
+        self.run_counters(saved.counters, false);
         saved
     }
 
@@ -181,6 +181,6 @@ impl Recorder {
         self.bindings.iter_mut().for_each(|bindings| bindings.dirty = Inputs::all());
         (self.push_constants, self.push_constants_va) = (saved.push_constants, None);
         self.restore_output(saved.output);
-        self.set_counters(saved.counters);
+        self.run_counters(saved.counters, true);
     }
 }

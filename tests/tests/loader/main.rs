@@ -3,6 +3,7 @@
 mod compute;
 mod discovery;
 mod draw;
+mod graphics_state;
 mod library;
 mod queries;
 mod queues;

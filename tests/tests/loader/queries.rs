@@ -1,7 +1,7 @@
 //! Queries, read by the host and copied by the GPU.
 
 use ash::vk::{self, QueryResultFlags as Flags};
-use scoria_tests::{Gpu, Image, fragment_shader, on_both_drivers, vertex_shader};
+use scoria_tests::{Gpu, Image, compute_shader, fragment_shader, on_both_drivers, vertex_shader};
 
 fn pool(gpu: &Gpu, kind: vk::QueryType, count: u32) -> vk::QueryPool {
     let info = vk::QueryPoolCreateInfo::default().query_type(kind).query_count(count);
@@ -84,5 +84,40 @@ fn timestamps_rise_and_their_copies_match() {
         unsafe { gpu.device.get_query_pool_results(queries, 0, &mut read, flags) }.unwrap();
         assert!(0 < read[0] && read[0] <= read[1], "{read:?}");
         assert_eq!(copied.read::<u64>(), read);
+    });
+}
+
+#[test]
+fn a_secondary_buffer_that_may_inherit_statistics_can_also_count_for_itself() {
+    on_both_drivers(|gpu| {
+        let invocations = vk::QueryPipelineStatisticFlags::COMPUTE_SHADER_INVOCATIONS;
+        let info = vk::QueryPoolCreateInfo::default()
+            .query_type(vk::QueryType::PIPELINE_STATISTICS)
+            .pipeline_statistics(invocations)
+            .query_count(2);
+        let pipeline = gpu
+            .compute_pipeline(&compute_shader("layout(local_size_x = 5) in; void main() {}"), &[]);
+        let inheritance =
+            vk::CommandBufferInheritanceInfo::default().pipeline_statistics(invocations);
+        let (device, mut counts) = (&gpu.device, [0u32; 2]);
+        // SAFETY: both queries are reset and ended before they are read, and never overlap.
+        unsafe {
+            let queries =
+                gpu.own(device.create_query_pool(&info, None), ash::Device::destroy_query_pool);
+            let secondary = gpu.record_secondary(0, &inheritance, |commands| {
+                device.cmd_begin_query(commands.handle, queries, 1, Default::default());
+                commands.dispatch(&pipeline, [3, 1, 1]);
+                device.cmd_end_query(commands.handle, queries, 1);
+            });
+            gpu.run(|commands| {
+                device.cmd_reset_query_pool(commands.handle, queries, 0, 2);
+                device.cmd_begin_query(commands.handle, queries, 0, Default::default());
+                commands.dispatch(&pipeline, [2, 1, 1]);
+                device.cmd_end_query(commands.handle, queries, 0);
+                device.cmd_execute_commands(commands.handle, &[secondary]);
+            });
+            device.get_query_pool_results(queries, 0, &mut counts, Flags::WAIT).unwrap();
+        }
+        assert_eq!(counts, [10, 15]);
     });
 }

@@ -26,43 +26,6 @@ fn submit(gpu: &Gpu, family: u32, buffers: &[vk::CommandBuffer]) {
     }
 }
 
-/// A secondary command buffer that adds 1 to `count` with `pipeline`.
-fn secondary(gpu: &Gpu, family: u32, pipeline: &Pipeline, count: u32) -> vk::CommandBuffer {
-    let (device, point) = (&gpu.device, vk::PipelineBindPoint::COMPUTE);
-    let inheritance = vk::CommandBufferInheritanceInfo::default();
-    let begin = vk::CommandBufferBeginInfo::default()
-        .flags(vk::CommandBufferUsageFlags::SIMULTANEOUS_USE)
-        .inheritance_info(&inheritance);
-    // SAFETY: the pipeline, its layout and its set go together.
-    unsafe {
-        let pool = device.create_command_pool(
-            &vk::CommandPoolCreateInfo::default().queue_family_index(family),
-            None,
-        );
-        let request = vk::CommandBufferAllocateInfo::default()
-            .command_pool(gpu.own(pool, ash::Device::destroy_command_pool))
-            .level(vk::CommandBufferLevel::SECONDARY)
-            .command_buffer_count(1);
-        let buffer = device.allocate_command_buffers(&request).unwrap()[0];
-        device.begin_command_buffer(buffer, &begin).unwrap();
-        device.cmd_bind_pipeline(buffer, point, pipeline.handle);
-        device.cmd_bind_descriptor_sets(buffer, point, pipeline.layout, 0, &[pipeline.set], &[]);
-        for value in 1..=count {
-            let words = [value; 32];
-            device.cmd_push_constants(
-                buffer,
-                pipeline.layout,
-                vk::ShaderStageFlags::ALL,
-                0,
-                bytemuck::bytes_of(&words),
-            );
-            device.cmd_dispatch(buffer, 1, 1, 1);
-        }
-        device.end_command_buffer(buffer).unwrap();
-        buffer
-    }
-}
-
 #[test]
 fn commands_and_uploads_that_outgrow_a_chunk_all_run_on_either_queue() {
     const COUNT: u32 = 700;
@@ -70,7 +33,12 @@ fn commands_and_uploads_that_outgrow_a_chunk_all_run_on_either_queue() {
         for family in [0, 1] {
             let sums = gpu.buffer(&[0u32; 2]);
             let pipeline = adder(gpu, &sums);
-            let called = secondary(gpu, family, &pipeline, COUNT);
+            let called = gpu.record_secondary(family, &Default::default(), |commands| {
+                for value in 1..=COUNT {
+                    commands.push(&pipeline, &[value; 32]);
+                    commands.dispatch(&pipeline, [1, 1, 1]);
+                }
+            });
             let primary = gpu.record(family, |commands| {
                 for value in 1..=COUNT {
                     if value % 300 == 0 {

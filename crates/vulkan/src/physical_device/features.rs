@@ -2,11 +2,11 @@
 //!
 //! A row is switched on only once its conformance tests pass.
 
-use ash::{khr, vk};
+use ash::{ext, khr, vk};
 use scoria_runtime::{Extensions, FeatureStruct, feature_structs};
 
 /// The last number is the revision of the headers that we are built from. `icd.json` repeats this.
-pub const API_VERSION: u32 = vk::make_api_version(0, 1, 0, vk::HEADER_VERSION);
+pub const API_VERSION: u32 = vk::make_api_version(0, 1, 1, vk::HEADER_VERSION);
 
 macro_rules! extensions {
     ($($vendor:ident::$name:ident,)*) => {
@@ -26,7 +26,20 @@ pub const INSTANCE_EXTENSIONS: Extensions = extensions! {
 };
 
 pub const DEVICE_EXTENSIONS: Extensions = extensions! {
+    ext::host_query_reset,
+    khr::bind_memory2,
+    khr::dedicated_allocation,
+    khr::descriptor_update_template,
+    khr::device_group,
     khr::driver_properties,
+    khr::external_fence,
+    khr::external_memory,
+    khr::external_semaphore,
+    khr::get_memory_requirements2,
+    khr::maintenance1,
+    khr::maintenance2,
+    khr::maintenance3,
+    khr::multiview,
     khr::pipeline_executable_properties,
     khr::swapchain,
 };
@@ -35,25 +48,25 @@ pub const DEVICE_EXTENSIONS: Extensions = extensions! {
 pub fn core() -> vk::PhysicalDeviceFeatures {
     vk::PhysicalDeviceFeatures::default()
         // Draws and queries
-        .full_draw_index_uint32(false)
-        .multi_draw_indirect(false)
-        .draw_indirect_first_instance(false)
-        .occlusion_query_precise(false)
-        .pipeline_statistics_query(false)
-        .inherited_queries(false)
+        .full_draw_index_uint32(true)
+        .multi_draw_indirect(true)
+        .draw_indirect_first_instance(true)
+        .occlusion_query_precise(true)
+        .pipeline_statistics_query(true)
+        .inherited_queries(true)
         // Fixed-function state
-        .independent_blend(false)
-        .dual_src_blend(false)
-        .logic_op(false)
-        .depth_clamp(false)
-        .depth_bias_clamp(false)
-        .fill_mode_non_solid(false)
-        .depth_bounds(false)
-        .wide_lines(false)
-        .large_points(false)
-        .alpha_to_one(false)
-        .multi_viewport(false)
-        .variable_multisample_rate(false)
+        .independent_blend(true)
+        .dual_src_blend(true)
+        .logic_op(true)
+        .depth_clamp(true)
+        .depth_bias_clamp(true)
+        .fill_mode_non_solid(true)
+        .depth_bounds(true)
+        .wide_lines(true)
+        .large_points(true)
+        .alpha_to_one(true)
+        .multi_viewport(true)
+        .variable_multisample_rate(true)
         // Stages
         .geometry_shader(false)
         .tessellation_shader(false)
@@ -92,8 +105,9 @@ pub const FEATURE_STRUCTS: &[FeatureStruct] = feature_structs! {
         storage_push_constant16: false,
         storage_input_output16: false,
     }
+    PhysicalDeviceHostQueryResetFeatures { host_query_reset: true }
     PhysicalDeviceMultiviewFeatures {
-        multiview: false,
+        multiview: true,
         multiview_geometry_shader: false,
         multiview_tessellation_shader: false,
     }

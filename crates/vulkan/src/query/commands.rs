@@ -18,10 +18,10 @@ fn reset(buffer: &mut CommandBuffer, pool: &QueryPool, first: u32, count: u32) {
 fn begin(buffer: &mut CommandBuffer, pool: &QueryPool, query: u32, _: vk::QueryControlFlags) {
     let recorder = &mut buffer.recorder;
     if let Kind::Occlusion { .. } = pool.kind {
-        recorder.set_counters(recorder.counters() | Counters::OCCLUSION);
+        recorder.run_counters(Counters::OCCLUSION, true);
         recorder.sample_occlusion(pool.va(query) + occlusion_span(0)[0]);
     } else {
-        recorder.set_counters(recorder.counters() | Counters::STATISTICS);
+        recorder.run_counters(Counters::STATISTICS, true);
         recorder.sample_statistics(pool.va(query) + DATA);
     }
 }
@@ -30,10 +30,10 @@ fn end_one(buffer: &mut CommandBuffer, pool: &QueryPool, query: u32) {
     let recorder = &mut buffer.recorder;
     if let Kind::Occlusion { .. } = pool.kind {
         recorder.sample_occlusion(pool.va(query) + occlusion_span(0)[1]);
-        recorder.set_counters(recorder.counters() - Counters::OCCLUSION);
+        recorder.run_counters(Counters::OCCLUSION, false);
     } else {
         recorder.sample_statistics(pool.va(query) + DATA + STATISTICS_BYTES);
-        recorder.set_counters(recorder.counters() - Counters::STATISTICS);
+        recorder.run_counters(Counters::STATISTICS, false);
     }
     recorder.write_after(Stages::BOTTOM_OF_PIPE, pool.va(query), 1);
 }

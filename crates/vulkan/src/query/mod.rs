@@ -82,12 +82,15 @@ impl QueryPool {
         self.memory.va() + u64::from(query) * self.kind.record_bytes()
     }
 
-    fn read(&self, query: u32, offset: u64) -> u64 {
+    fn qword(&self, query: u32, offset: u64) -> &AtomicU64 {
         let offset = self.va(query) - self.memory.va() + offset;
         // SAFETY: the query is in the pool (VUID-vkGetQueryPoolResults-firstQuery-09437), so this
-        // is an aligned qword of the block, which the host only ever reads.
+        // is an aligned qword of the block, which the host reaches only through here.
         unsafe { AtomicU64::from_ptr(self.memory.as_ptr().add(offset as usize).cast().as_ptr()) }
-            .load(Ordering::Acquire)
+    }
+
+    fn read(&self, query: u32, offset: u64) -> u64 {
+        self.qword(query, offset).load(Ordering::Acquire)
     }
 
     fn is_available(&self, query: u32) -> bool {
@@ -179,10 +182,19 @@ fn get_results(
     Ok(result)
 }
 
+fn reset(_: &Device, pool: &QueryPool, first: u32, count: u32) {
+    for offset in (0..u64::from(count) * pool.kind.record_bytes()).step_by(size_of::<u64>()) {
+        pool.qword(first, offset).store(0, Ordering::Release);
+    }
+}
+
 entry_points! {
     core(1, 0) {
         PFN_vkCreateQueryPool => create,
         PFN_vkDestroyQueryPool => destroy::<QueryPool>,
         PFN_vkGetQueryPoolResults => get_results,
+    }
+    promoted(1, 2, "VK_EXT_host_query_reset") {
+        PFN_vkResetQueryPool => reset,
     }
 }
