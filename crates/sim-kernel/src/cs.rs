@@ -137,8 +137,7 @@ impl File {
     }
 
     fn user_fence(&self, fence: amdgpu::CsChunkFence) -> Result<(Window, u64), Errno> {
-        let pages =
-            self.buffers.lock().pages(fence.handle).ok().flatten().cloned().ok_or(Errno::EINVAL)?;
+        let pages = self.buffers.lock().pages(fence.handle).map_err(|_| Errno::EINVAL)?.clone();
         let offset = u64::from(fence.offset);
         require(pages.size() == PAGE_SIZE && offset <= PAGE_SIZE - 8)?;
         Ok((Window::over(pages), offset))
@@ -152,11 +151,8 @@ impl File {
             list.bo_number.checked_mul(list.bo_info_size).ok_or(Errno::ENOMEM)?,
         )?;
         let buffers = self.buffers.lock();
-        let pages = |entry| buffers.pages(first(entry)?).map(|pages| pages.cloned());
-        entries
-            .chunks(list.bo_info_size.max(4) as usize)
-            .filter_map(|entry| pages(entry).transpose())
-            .collect()
+        let pages = |entry| buffers.pages(first(entry)?).cloned();
+        entries.chunks(list.bo_info_size.max(4) as usize).map(pages).collect()
     }
 }
 

@@ -12,6 +12,7 @@ use crate::record::{HIGH_HALF_START, LOW_HALF_END, RESERVED_ADDRESSES};
 use crate::user::User;
 use crate::{File, require};
 
+const GDS_SIZE: u64 = 64 << 10;
 const ON_CHIP_DOMAINS: u64 =
     amdgpu::GEM_DOMAIN_GDS | amdgpu::GEM_DOMAIN_GWS | amdgpu::GEM_DOMAIN_OA;
 const DOMAINS: u64 =
@@ -36,34 +37,30 @@ enum Heap {
     VisibleVram,
     HiddenVram,
     Gtt,
+    /// GDS, GWS or OA. Shaders reach these by instructions of their own, but Linux lets them be
+    /// mapped like any buffer, and RADV does so.
+    OnChip,
 }
 
 struct Buffer {
-    /// `None` for a share of GDS, GWS or OA, which has no address.
-    storage: Option<(Arc<Pages>, Heap)>,
+    pages: Arc<Pages>,
+    heap: Heap,
     mappable: bool,
     /// Every range in which it may still be mapped for the GPU.
     ranges: Vec<Range<u64>>,
     metadata: Option<Box<GemMetadata>>,
 }
 
-impl Buffer {
-    fn pages(&self) -> Option<&Arc<Pages>> {
-        self.storage.as_ref().map(|(pages, _)| pages)
-    }
-}
-
 #[derive(Default)]
 pub(crate) struct Buffers {
     handles: Handles<Buffer>,
     /// Bytes in use, by [`Heap`].
-    used: [u64; 3],
+    used: [u64; 4],
 }
 
 impl Buffers {
-    /// The pages of a buffer, if it has any.
-    pub fn pages(&self, handle: u32) -> Result<Option<&Arc<Pages>>, Errno> {
-        self.handles.get(handle).map(Buffer::pages).ok_or(Errno::ENOENT)
+    pub fn pages(&self, handle: u32) -> Result<&Arc<Pages>, Errno> {
+        self.handles.get(handle).map(|buffer| &buffer.pages).ok_or(Errno::ENOENT)
     }
 
     fn vram_used(&self) -> u64 {
@@ -97,20 +94,21 @@ impl File {
                 && request.bo_size != 0,
         )?;
         let always_resident = request.domain_flags & amdgpu::GEM_CREATE_VM_ALWAYS_VALID != 0;
+        let is_on_chip = request.domains & ON_CHIP_DOMAINS != 0;
+        require(!(is_on_chip && always_resident))?;
+        let size = request.bo_size.checked_next_multiple_of(PAGE_SIZE).ok_or(Errno::ENOMEM)?;
         let mut buffers = self.buffers.lock();
-        let storage = if request.domains & ON_CHIP_DOMAINS != 0 {
-            require(!always_resident)?;
-            None
-        } else {
-            let size = request.bo_size.checked_next_multiple_of(PAGE_SIZE).ok_or(Errno::ENOMEM)?;
-            let heap = self.place(&buffers, request, size).ok_or(Errno::ENOMEM)?;
-            let pages = self.pool.allocate(size, always_resident).map_err(|_| Errno::ENOMEM)?;
-            buffers.used[heap as usize] += size;
-            Some((pages, heap))
+        let heap = match is_on_chip {
+            true => (request.bo_size <= GDS_SIZE).then_some(Heap::OnChip),
+            false => self.place(&buffers, request, size),
         };
-        let mappable = request.domain_flags & amdgpu::GEM_CREATE_NO_CPU_ACCESS == 0;
+        let heap = heap.ok_or(Errno::ENOMEM)?;
+        let pages = self.pool.allocate(size, always_resident).map_err(|_| Errno::ENOMEM)?;
+        buffers.used[heap as usize] += size;
+        let mappable = !is_on_chip && request.domain_flags & amdgpu::GEM_CREATE_NO_CPU_ACCESS == 0;
         let handle = buffers.handles.insert(Buffer {
-            storage,
+            pages,
+            heap,
             mappable,
             ranges: Vec::new(),
             metadata: None,
@@ -138,11 +136,9 @@ impl File {
     pub(crate) fn close_buffer(&self, request: &mut drm::GemClose, _: User) -> Result<(), Errno> {
         let mut buffers = self.buffers.lock();
         let buffer = buffers.handles.remove(request.handle).ok_or(Errno::EINVAL)?;
-        if let Some((pages, heap)) = buffer.storage {
-            buffers.used[heap as usize] -= pages.size();
-            for range in buffer.ranges {
-                self.space.clear(range, Some(&pages));
-            }
+        buffers.used[buffer.heap as usize] -= buffer.pages.size();
+        for range in buffer.ranges {
+            self.space.clear(range, Some(&buffer.pages));
         }
         Ok(())
     }
@@ -150,7 +146,7 @@ impl File {
     pub(crate) fn buffer_mmap_offset(&self, request: &mut GemMmap, _: User) -> Result<(), Errno> {
         let buffers = self.buffers.lock();
         let buffer = buffers.handles.get(request.handle).ok_or(Errno::ENOENT)?;
-        request.set_reply(buffer.pages().filter(|_| buffer.mappable).ok_or(Errno::EPERM)?.offset());
+        request.set_reply(buffer.mappable.then(|| buffer.pages.offset()).ok_or(Errno::EPERM)?);
         Ok(())
     }
 
@@ -200,7 +196,9 @@ impl File {
                 Ok(())
             }
             (amdgpu::VA_OP_UNMAP, Some(buffer)) => {
-                buffer.pages().filter(|pages| self.space.unmap(va, pages)).ok_or(Errno::ENOENT)?;
+                if !self.space.unmap(va, &buffer.pages) {
+                    return Err(Errno::ENOENT);
+                }
                 buffer.ranges.retain(|mapped| *mapped != range);
                 Ok(())
             }
@@ -223,7 +221,7 @@ impl File {
             write: request.flags & amdgpu::VM_PAGE_WRITEABLE != 0,
             execute: request.flags & amdgpu::VM_PAGE_EXECUTABLE != 0,
         };
-        let pages = buffer.pages().ok_or(Errno::EINVAL)?.clone();
+        let pages = buffer.pages.clone();
         self.space
             .map(Mapping { va, size, pages, offset: request.offset_in_bo, permissions })
             .map_err(|_| Errno::EINVAL)?;

@@ -250,3 +250,12 @@ fn bad_arguments_get_the_errors_that_linux_gives() {
     call(kernel, drm::GEM_CLOSE, drm::GemClose { handle: node.buffer, pad: 0 }).unwrap();
     assert_eq!(map(kernel, handle, overlapping, 8192), Ok(()), "closing a buffer unmaps it");
 }
+
+#[test]
+fn a_share_of_gds_can_be_given_an_address_but_not_mapped_by_the_cpu() {
+    let node = Node::new("");
+    let handle = create(&*node.kernel, 256, amdgpu::GEM_DOMAIN_GDS, 0).unwrap();
+    assert_eq!(map(&*node.kernel, handle, VA + 4096, 4096), Ok(()));
+    let mmap = call(&*node.kernel, amdgpu::GEM_MMAP, amdgpu::GemMmap { handle, _pad: 0 });
+    assert_eq!(mmap.err(), Some(Errno::EPERM));
+}
