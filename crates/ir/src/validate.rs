@@ -304,7 +304,7 @@ fn check_memory(shader: &Shader, inst: &Inst, types: &[Type]) -> Check {
         Op::Atomic => moved.is_scalar() && moved.bits() >= 32 && types[2..] == [moved, expected],
         _ => true,
     };
-    ensure(fits && matches!(moved.bytes(), 1..=16), WRONG_TYPE)
+    ensure(fits && matches!(moved.bytes(), 1..=64), WRONG_TYPE)
 }
 
 fn check_image(shader: &Shader, inst: &Inst, args: &[Value]) -> Check {

@@ -3,12 +3,15 @@
 mod arrays;
 mod dead_code;
 mod flatten;
+mod invariance;
 mod promote;
 mod unroll;
+mod vectorize;
 
 pub use dead_code::remove_dead_code;
 pub use flatten::flatten_ifs;
 pub use unroll::unroll_loops;
+pub use vectorize::vectorize_memory;
 
 use crate::{Shader, validate};
 use promote::{DynamicArrays, promote};
@@ -17,13 +20,15 @@ use promote::{DynamicArrays, promote};
 type Pass = fn(&mut Shader) -> bool;
 
 /// Conditions are flattened before unrolling, which lets a loop test such as `i < 4 && more` be counted.
-const PASSES: [(&str, Pass); 4] = [
+const PASSES: [(&str, Pass); 6] = [
     ("promote", |shader| promote(shader, DynamicArrays::Keep)),
     ("flatten", flatten_ifs),
     ("unroll", unroll_loops),
     ("lower arrays", |shader| {
         !shader.body.locals.is_empty() && promote(shader, DynamicArrays::Lower)
     }),
+    ("vectorize", vectorize_memory),
+    ("invariance", invariance::spread_invariance),
 ];
 
 /// Brings a shader from a front end or a builder into the shape that the crate's documentation describes.
