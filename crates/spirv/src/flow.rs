@@ -18,6 +18,8 @@ use crate::types::TypeRef;
 use crate::words::{Id, Instruction};
 
 const MAX_NESTING: usize = 1 << 14;
+/// Only falling through to an earlier case reads a block again, so this many times means a cycle.
+const MAX_ENTRIES: u32 = 1024;
 
 /// Indices of frames.
 type Frames = SmallVec<[usize; 2]>;
@@ -39,6 +41,8 @@ struct Block {
     /// The position of its `OpLoopMerge`.
     loop_merge: Option<usize>,
     role: Role,
+    /// The inlined copy of its function in which it was last entered, and how often.
+    entries: (u32, u32),
 }
 
 struct Case {
@@ -164,7 +168,12 @@ impl<'a> Reader<'a> {
             Op::Label => {
                 self.define(inst.word(0)?, Item::Block(self.flow.blocks.len() as u32))?;
                 let start = self.position + inst.word_count();
-                self.flow.blocks.push(Block { start, loop_merge: None, role: Role::Plain });
+                self.flow.blocks.push(Block {
+                    start,
+                    loop_merge: None,
+                    role: Role::Plain,
+                    entries: (0, 0),
+                });
             }
             Op::LoopMerge => {
                 self.flow.blocks.last_mut().ok_or(inst.unsupported())?.loop_merge =
@@ -339,7 +348,15 @@ impl<'a> Reader<'a> {
     }
 
     fn enter(&mut self, label: Id) -> Result<Step> {
-        let Block { start, loop_merge, .. } = *self.block(label)?;
+        let instance = self.flow.instance;
+        let block = self.block(label)?;
+        block.entries =
+            (instance, if block.entries.0 == instance { block.entries.1 + 1 } else { 1 });
+        ensure(
+            block.entries.1 < MAX_ENTRIES,
+            Problem::Invalid("blocks form a cycle that is no loop"),
+        )?;
+        let Block { start, loop_merge, .. } = *block;
         self.flow.block = label;
         if let Some(position) = loop_merge {
             let [merge, continue_target, control] =

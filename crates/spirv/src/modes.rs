@@ -86,7 +86,7 @@ impl<'a> Reader<'a> {
 
     pub fn apply_modes(&mut self) -> Result<()> {
         ensure(self.entry.function != 0, Problem::NoEntryPoint)?;
-        self.shader.geometry.invocations = 1;
+        self.shader.geometry.invocations = (self.shader.stage == Stage::Geometry).into();
         for inst in std::mem::take(&mut self.entry.modes) {
             let mode = ExecutionMode::from_u32(inst.word(1)?);
             self.apply_mode(

@@ -16,7 +16,6 @@ use crate::variables::Globals;
 use crate::words::{self, Id, Instruction};
 
 /// The limit on instructions read and scalars made, once calls are inlined and aggregates split.
-/// It also ends the walk of a module whose blocks form a cycle that is no loop.
 const MAX_WORK: usize = 1 << 22;
 
 /// What an id stands for. Those with a number index a table of their own, or the module's words.
