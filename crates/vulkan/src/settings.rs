@@ -24,6 +24,9 @@ bitflags::bitflags! {
         const ASM = 1 << 2;
         const PM4 = 1 << 3;
         const VALIDATE = 1 << 4;
+        /// Compute shaders run in this wave size, whatever the reported subgroup size is.
+        const WAVE32 = 1 << 5;
+        const WAVE64 = 1 << 6;
     }
 }
 

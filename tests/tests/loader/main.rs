@@ -7,6 +7,7 @@ mod graphics_state;
 mod library;
 mod queries;
 mod queues;
+mod random;
 mod recording;
 mod settings;
 mod stages;

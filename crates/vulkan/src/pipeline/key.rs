@@ -14,6 +14,7 @@ use crate::descriptor::layout::PipelineLayout;
 use crate::device::Device;
 use crate::error::Result;
 use crate::format;
+use crate::settings::DebugFlags;
 
 pub const STAGES: [(Stage, vk::ShaderStageFlags); 6] = [
     (Stage::Vertex, vk::ShaderStageFlags::VERTEX),
@@ -51,7 +52,13 @@ fn common_state(device: &Device, layout: Ref<PipelineLayout>) -> StateKey {
 
 pub fn compute(device: &Device, info: &In<vk::ComputePipelineCreateInfo>) -> PipelineKey {
     let state = common_state(device, info.object(|info| &info.layout));
-    PipelineKey::new(vec![stage(info.field(|info| &info.stage))], state)
+    let forced = [(DebugFlags::WAVE32, 32), (DebugFlags::WAVE64, 64)];
+    let forced = forced.into_iter().find(|&(flag, _)| device.physical.debug.contains(flag));
+    let subgroup_size = forced.map(|(_, size)| size);
+    PipelineKey::new(
+        vec![StageKey { subgroup_size, ..stage(info.field(|info| &info.stage)) }],
+        state,
+    )
 }
 
 pub fn graphics(
