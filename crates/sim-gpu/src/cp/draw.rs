@@ -84,12 +84,12 @@ impl Processor<'_> {
         Ok(())
     }
 
-    /// The number of vertices that stream output left in a buffer.
+    /// The number of vertices that stream output left in a buffer. RADV gives all three in bytes.
     fn opaque_count(&self) -> u32 {
         let registers = &self.ring.registers;
         let filled = registers.get::<VGT_STRMOUT_DRAW_OPAQUE_BUFFER_FILLED_SIZE>().0;
         let bytes = filled.saturating_sub(registers.get::<VGT_STRMOUT_DRAW_OPAQUE_OFFSET>().0);
-        let stride = 4 * registers.get::<VGT_STRMOUT_DRAW_OPAQUE_VERTEX_STRIDE>().vertex_stride();
+        let stride = registers.get::<VGT_STRMOUT_DRAW_OPAQUE_VERTEX_STRIDE>().vertex_stride();
         bytes.checked_div(stride).unwrap_or(0)
     }
 

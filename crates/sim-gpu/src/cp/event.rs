@@ -1,12 +1,12 @@
 //! Events, and the counters that they write for queries.
 
 use scoria_hw::pm4::{self, EventControl, Packet, ReleaseData};
-use scoria_hw::regs::{CP_STRMOUT_CNTL, DB_COUNT_CONTROL, Event};
+use scoria_hw::regs::{COMPUTE_PIPELINESTAT_ENABLE, CP_STRMOUT_CNTL, DB_COUNT_CONTROL, Event};
 use scoria_sim_mem::Fault;
 
 use super::memory::Place;
 use super::{Processor, body, wrong_length};
-use crate::Stats;
+use crate::{RingKind, Stats};
 
 /// Set in a counter that the chip has written, so that software can wait for it.
 const WRITTEN: u64 = 1 << 63;
@@ -24,7 +24,13 @@ impl Processor<'_> {
         let counts = self.engine.take_stats();
         self.stats += counts;
         let queries = &mut self.ring.queries;
-        if queries.statistics_enabled {
+        let is_counting = match self.ring.kind {
+            RingKind::Graphics => queries.statistics_enabled,
+            RingKind::Compute => {
+                self.ring.registers.get::<COMPUTE_PIPELINESTAT_ENABLE>().pipelinestat_enable()
+            }
+        };
+        if is_counting {
             queries.statistics += counts;
         }
         let control = self.ring.registers.get::<DB_COUNT_CONTROL>();

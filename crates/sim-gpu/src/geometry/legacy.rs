@@ -222,6 +222,9 @@ impl Geometry {
         worker.stats.geometry_invocations += threads as u64;
         for wave in 0..threads.div_ceil(GEOMETRY_LANES) {
             let messages = worker.group.wave(wave).messages();
+            if !messages.iter().any(|sent| sent.message == Message::GsDone) {
+                return Err(Fault::hang("a geometry wave ended with no GS_DONE"));
+            }
             for lane in set_bits(first_lanes(threads - wave * GEOMETRY_LANES)) {
                 let mut strips = [(0, 0); 4];
                 let mut end_strip = |stream: usize, (start, end): (u32, u32)| {

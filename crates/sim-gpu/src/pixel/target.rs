@@ -133,6 +133,10 @@ impl Target {
 
     /// The bits of an element that hold the components which `mask` leaves out.
     pub fn kept_bits(&self, mask: u32) -> [u32; 4] {
+        if self.components.iter().all(|component| mask >> component & 1 == 0) {
+            // A shared exponent belongs to no channel, and stays with them.
+            return [u32::MAX; 4];
+        }
         let (mut kept, mut position) = (0u128, 0);
         for (&bits, component) in self.channel_bits.iter().zip(self.components) {
             if mask >> component & 1 == 0 {
