@@ -24,6 +24,7 @@ pub fn tidy_branches(program: &mut Program) {
     for block in (0..count).rev() {
         let exit = shortcut(program, block, program.blocks[block].exit, &destinations);
         program.blocks[block].exit = exit;
+        branch_on_vcc(program, block);
         let needed_after = match exit {
             Exit::Branch { condition: Condition::NoLanes | Condition::SomeLanes, .. }
             | Exit::End => true,
@@ -54,6 +55,26 @@ fn shortcut(program: &Program, block: usize, exit: Exit, destinations: &[BlockId
                 Exit::Branch { condition, taken, otherwise }
             }
         }
+    }
+}
+
+/// A comparison leaves zeros for inactive lanes, so a branch can test VCC with no `s_and` before it.
+fn branch_on_vcc(program: &mut Program, block: usize) {
+    let Exit::Branch { condition, taken, otherwise } = program.blocks[block].exit else { return };
+    let condition = match condition {
+        Condition::SccClear => Condition::VccZero,
+        Condition::SccSet => Condition::VccNonzero,
+        _ => return,
+    };
+    let [.., compare, test] = program.block_insts(block) else { return };
+    let is_test_of_vcc = compare.format() == Some(Format::Vopc)
+        && program.results(compare)[0].reg == Reg::VCC
+        && test.opcode() == Some(program.by_wave([SAndB32, SAndB64]))
+        && program.results(test)[0].reg == Reg::NULL
+        && matches!(*program.sources(test), [mask, exec] if mask.reg == Reg::VCC && exec.reg == Reg::EXEC);
+    if is_test_of_vcc {
+        program.blocks[block].insts.end -= 1;
+        program.blocks[block].exit = Exit::Branch { condition, taken, otherwise };
     }
 }
 

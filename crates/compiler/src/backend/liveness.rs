@@ -6,7 +6,7 @@
 //! the definition, because an SGPR's definition may be skipped. One backward sweep over each block
 //! then marks last uses and measures demand.
 
-use std::ops::{Add, Index, IndexMut};
+use std::ops::{Add, Index, IndexMut, Sub};
 
 use super::lists::Lists;
 use super::mir::{BlockId, Flags, Inst, Marks, Op, Program, Temp};
@@ -42,6 +42,14 @@ impl Add for Demand {
 
     fn add(self, other: Demand) -> Demand {
         Demand { sgprs: self.sgprs + other.sgprs, vgprs: self.vgprs + other.vgprs }
+    }
+}
+
+impl Sub for Demand {
+    type Output = Demand;
+
+    fn sub(self, other: Demand) -> Demand {
+        Demand { sgprs: self.sgprs - other.sgprs, vgprs: self.vgprs - other.vgprs }
     }
 }
 

@@ -15,6 +15,7 @@ mod mir;
 mod occupancy;
 mod options;
 mod regalloc;
+mod schedule;
 mod select;
 mod spill;
 #[cfg(test)]
@@ -49,7 +50,11 @@ pub fn compile(
     run.pass("dead code", validate_ssa, dead_code::remove_dead_code);
     let has_scans = run.program.insts.iter().any(|inst| inst.op == Op::Scan);
     let mut budget = Budget::new(options, &occupancy, has_scans);
-    let liveness = run.pass("spilling", validate_ssa, |program| budget.fit(program))?;
+    let mut liveness = run.pass("spilling", validate_ssa, |program| budget.fit(program))?;
+    let headroom = budget.headroom(liveness.demand);
+    run.pass("scheduling", validate_ssa, |program| {
+        schedule::schedule(program, &mut liveness, headroom)
+    });
     let limit = budget.limit(liveness.demand, layout);
     let used = run.pass("register allocation", regalloc::check_allocation, |program| {
         regalloc::allocate_registers(program, &liveness, limit)

@@ -130,6 +130,8 @@ impl<'a> Assembler<'a> {
         let opcode = |condition| match condition {
             Condition::SccClear => Opcode::SCbranchScc0,
             Condition::SccSet => Opcode::SCbranchScc1,
+            Condition::VccZero => Opcode::SCbranchVccz,
+            Condition::VccNonzero => Opcode::SCbranchVccnz,
             Condition::NoLanes => Opcode::SCbranchExecz,
             Condition::SomeLanes => Opcode::SCbranchExecnz,
         };

@@ -136,6 +136,8 @@ pub enum Condition {
     SccSet,
     NoLanes,
     SomeLanes,
+    VccZero,
+    VccNonzero,
 }
 
 impl Condition {
@@ -143,6 +145,8 @@ impl Condition {
         match self {
             Condition::SccClear => Condition::SccSet,
             Condition::SccSet => Condition::SccClear,
+            Condition::VccZero => Condition::VccNonzero,
+            Condition::VccNonzero => Condition::VccZero,
             Condition::NoLanes => Condition::SomeLanes,
             Condition::SomeLanes => Condition::NoLanes,
         }

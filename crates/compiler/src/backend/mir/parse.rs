@@ -57,13 +57,8 @@ impl Program {
             ["end"] => Exit::End,
             ["jump", target] => Exit::Jump(number(target)),
             ["branch", name, taken, otherwise] => {
-                let mut conditions = [
-                    Condition::SccClear,
-                    Condition::SccSet,
-                    Condition::NoLanes,
-                    Condition::SomeLanes,
-                ]
-                .into_iter();
+                let tests = [Condition::SccClear, Condition::NoLanes, Condition::VccZero];
+                let mut conditions = tests.into_iter().flat_map(|test| [test, test.inverse()]);
                 let condition = conditions
                     .find(|condition| format!("{condition:?}") == name)
                     .expect("a condition");

@@ -62,11 +62,13 @@ pub fn select(body: &Body, options: &Options<'_>) -> Result<Program, Error> {
         vector_copies: SmallVec::new(),
         flow: control::Flow::default(),
         helpers: fragment::Helpers::default(),
+        exports: Vec::new(),
         passed_on: Vec::new(),
     };
     selector.start();
     for value in body.values() {
         selector.drop_helpers_before(value);
+        selector.flush_exports_before(value);
         selector.instruction(value)?;
         if selector.program.temp_count > Temp::LIMIT / 4 {
             return Err(Error::TooLarge("it has too many values"));
@@ -103,6 +105,8 @@ struct Selector<'a> {
     vector_copies: SmallVec<[(Operand, Operand); 8]>,
     flow: control::Flow,
     helpers: fragment::Helpers,
+    /// Exports that are held back until something has to come after them.
+    exports: Vec<(u32, [Operand; 4])>,
     /// The registers that the next part expects, with their values.
     passed_on: Vec<(Operand, Operand)>,
 }

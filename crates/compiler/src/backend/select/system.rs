@@ -1,12 +1,12 @@
 //! Exports, messages, barriers, clocks, and the ways in which a program ends.
 
-use scoria_ir::{Barrier, Op as IrOp, Scope, Value};
+use scoria_ir::{Barrier, Effect, Op as IrOp, Scope, Value};
 use scoria_isa::{Export, Opcode::*};
 
 use super::super::mir::{Exit, Fence, Flags, Marks, Op, Operand, Reg, pack};
 use super::Selector;
 use crate::abi::File;
-use crate::amd::ExportFields;
+use crate::amd::{ExportFields, Intrinsic};
 
 impl Selector<'_> {
     pub(super) fn export(&mut self, mut fields: ExportFields, values: &[Value]) {
@@ -23,7 +23,24 @@ impl Selector<'_> {
                 sources[slot] = self.in_vgpr(self.get(value));
             }
         }
-        self.emit(Exp, &[], &sources).set(Flags::VOLATILE, pack(fields));
+        self.exports.push((pack(fields), sources));
+    }
+
+    /// An export reads its registers late, so reusing one needs a wait. Exports in a row avoid that.
+    pub(super) fn flush_exports_before(&mut self, value: Value) {
+        let inst = &self.body[value];
+        if !self.exports.is_empty()
+            && self.body.effect(inst) >= Effect::Write
+            && Intrinsic::of(inst) != Some(Intrinsic::Export)
+        {
+            self.flush_exports();
+        }
+    }
+
+    fn flush_exports(&mut self) {
+        for (fields, sources) in std::mem::take(&mut self.exports) {
+            self.emit(Exp, &[], &sources).set(Flags::VOLATILE, fields);
+        }
     }
 
     pub(super) fn send_message(&mut self, message: u32, m0: Value) {
@@ -97,6 +114,7 @@ impl Selector<'_> {
     }
 
     pub(super) fn end_program(&mut self) {
+        self.flush_exports();
         self.emit(SEndpgm, &[], &[]).flags = Flags::VOLATILE;
         self.close(Exit::End, [None; 2]);
     }

@@ -26,19 +26,17 @@ fn a_parallel_copy_reads_every_source_first() {
         input,
         lower,
         expect![[r#"
-        block0:
-          v3 = v_mov_b32 v0
-          v2, v0 = v_swap_b32 v0, v2
-          v0, v1 = v_swap_b32 v1, v0
-          s2 = s_mov_b32 s4
-          s4 = s_mov_b32 0xffffffff
-          s3 = s_mov_b32 s5
-          s5 = s_mov_b32 0xffffffff
-          spare = s_mov_b32 s1
-          s1 = s_mov_b32 s0
-          s0 = s_mov_b32 spare
-          -> end
-    "#]],
+            block0:
+              v3 = v_mov_b32 v0
+              v2, v0 = v_swap_b32 v0, v2
+              v0, v1 = v_swap_b32 v1, v0
+              s2:2 = s_mov_b64 s4:2
+              s4:2 = s_mov_b64 0xffffffff
+              spare = s_mov_b32 s1
+              s1 = s_mov_b32 s0
+              s0 = s_mov_b32 spare
+              -> end
+        "#]],
     );
 }
 
@@ -96,16 +94,15 @@ fn a_load_is_waited_for_round_a_back_edge() {
         input,
         |program| insert_waits(program, false),
         expect![[r#"
-        block0:
-          -> jump 1
-        block1:
-          s_waitcnt #0xc17f
-          v0 = v_not_b32 v1
-          v1 = ds_read_b32 v0
-          s_waitcnt #0xc17f
-          v2 = ds_read_b32 v3
-          -> jump 1
-    "#]],
+            block0:
+              -> jump 1
+            block1:
+              s_waitcnt #0xc17f
+              v0 = v_not_b32 v1
+              v1 = ds_read_b32 v0
+              v2 = ds_read_b32 v3
+              -> jump 1
+        "#]],
     );
 }
 

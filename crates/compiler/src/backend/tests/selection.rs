@@ -42,10 +42,10 @@ fn modifiers_and_a_product_fold_into_one_instruction() {
     check(
         saturated_difference,
         expect![[r#"
-        v_fma_f32 v1, -|v0|, v1, s0 clamp
-        ds_write_b32 v0, v1
-        s_endpgm
-    "#]],
+            v_fma_f32 v1, -v1, |v0|, s0 clamp
+            ds_write_b32 v0, v1
+            s_endpgm
+        "#]],
     );
 }
 
@@ -58,11 +58,11 @@ fn an_exact_product_is_not_fused() {
     check(
         exact,
         expect![[r#"
-        v_mul_f32_e64 v1, |v0|, v1
-        v_add_f32_e64 v1, s0, -v1 clamp
-        ds_write_b32 v0, v1
-        s_endpgm
-    "#]],
+            v_mul_f32_e64 v1, v1, |v0|
+            v_add_f32_e64 v1, s0, -v1 clamp
+            ds_write_b32 v0, v1
+            s_endpgm
+        "#]],
     );
 }
 
