@@ -7,9 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::ops::Range;
 
-use scoria_isa::{
-    DecodeError, Fields, Flags, Format, Instruction, Isa, Opcode, Operand, Type, WaveSize,
-};
+use scoria_isa::{DecodeError, Flags, Format, Instruction, Isa, Opcode, Operand, Type, WaveSize};
 use scoria_sim_mem::{Access, Fault, Port};
 
 use crate::alu::{self, Step};
@@ -301,12 +299,7 @@ fn check_operands(instruction: &Instruction, wave: WaveSize) -> Result<(), Fault
     if instruction.opcode.format().is_vector_alu() {
         check_constant_bus(instruction)?;
     }
-    match instruction.fields {
-        Fields::Dpp16(_) | Fields::Dpp8(_) if !instruction.opcode.has(Flags::DPP) => {
-            Err(Fault::unmodelled("DPP on this opcode"))
-        }
-        _ => Ok(()),
-    }
+    Ok(())
 }
 
 /// A vector instruction reads at most two scalar values, and a 64-bit shift only one.

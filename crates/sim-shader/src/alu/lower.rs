@@ -197,7 +197,11 @@ pub(super) fn vector(
         (VPermlane16B32 | VPermlanex16B32, Fields::Vop3(fields), _) => lowering.permlane(fields),
         (_, Fields::Interp(fields), _) => lowering.interpolation(fields),
         _ => lowering.ordinary(),
+    }?;
+    if matches!(instruction.fields, Fields::Dpp16(_) | Fields::Dpp8(_)) {
+        steps.push(follow_exec());
     }
+    Ok(())
 }
 
 struct Lowering<'a> {
@@ -226,6 +230,23 @@ impl Lowering<'_> {
         }
         let source = |slot: usize| Source::of(operands[slot], types[slot], literal, self.wave);
         Ok([source(0)?, source(1)?, source(2)?])
+    }
+
+    /// The sources after any DPP. LLVM refuses DPP on comparisons, but ACO uses it there.
+    fn permuted_sources(&mut self) -> Result<[Source; 3], Fault> {
+        let info = self.instruction.opcode.info();
+        let mut sources = self.sources(info.src)?;
+        let permutation = match self.instruction.fields {
+            Fields::Dpp16(dpp) => cross_lane::dpp16(sources[0], dpp),
+            Fields::Dpp8(dpp) => cross_lane::dpp8(sources[0], dpp),
+            _ => return Ok(sources),
+        };
+        if info.src[0].is_64_bit() || info.dst[0].is_64_bit() || info.flags.contains(Flags::LITERAL)
+        {
+            return Err(Fault::illegal("DPP with a 64-bit operand or a literal"));
+        }
+        sources[0] = self.emit(permutation, false);
+        Ok(sources)
     }
 
     /// Applies a source's modifiers, and brings it to 32 bits unless it is a `raw` half.
@@ -330,21 +351,12 @@ impl Lowering<'_> {
     fn ordinary(&mut self) -> Result<(), Fault> {
         let (instruction, info) = (self.instruction, self.instruction.opcode.info());
         let (inputs, mut output) = modifiers(instruction);
-        let mut sources = self.sources(info.src)?;
-        let permutation = match instruction.fields {
-            Fields::Dpp16(dpp) => Some(cross_lane::dpp16(sources[0], dpp)),
-            Fields::Dpp8(dpp) => Some(cross_lane::dpp8(sources[0], dpp)),
-            Fields::Vop3p(fields)
-                if fields == Vop3p { clamp: fields.clamp, ..Vop3p::default() } =>
-            {
-                output.clamp = fields.clamp;
-                None
+        let mut sources = self.permuted_sources()?;
+        if let Fields::Vop3p(fields) = instruction.fields {
+            if fields != (Vop3p { clamp: fields.clamp, ..Vop3p::default() }) {
+                return Err(Fault::unmodelled("a dot product's source modifiers"));
             }
-            Fields::Vop3p(_) => return Err(Fault::unmodelled("a dot product's source modifiers")),
-            _ => None,
-        };
-        if let Some(step) = permutation {
-            sources[0] = self.emit(step, false);
+            output.clamp = fields.clamp;
         }
         let is_raw =
             info.operation == Operation::Class || instruction.opcode == Opcode::VPackB32F16;
@@ -358,7 +370,6 @@ impl Lowering<'_> {
             Operation::Compare(_) | Operation::Class => self.comparison(sources),
             _ => self.arithmetic(sources, output),
         }
-        self.steps.extend(permutation.map(|_| follow_exec()));
         Ok(())
     }
 
@@ -406,7 +417,7 @@ impl Lowering<'_> {
     }
 
     fn packed(&mut self, each: Opcode, fields: Vop3p) -> Result<(), Fault> {
-        let (sources, info) = (self.sources(self.instruction.opcode.info().src)?, each.info());
+        let (sources, info) = (self.permuted_sources()?, each.info());
         let [low, high] = [(fields.opsel, fields.neg_lo), (fields.opsel_hi, fields.neg_hi)].map(
             |(opsel, neg)| {
                 let halves = [0, 1, 2].map(|slot| {

@@ -148,11 +148,10 @@ impl Share<'_> {
         atomic::deliver(registers, instruction, is_wide, &old);
     }
 
-    /// Moves a counter by the number of active lanes, which all get its old value.
+    /// Moves a counter by the number of active lanes, which all get its old value. `M0` plays no
+    /// part in LDS: ACO leaves it unset.
     fn count(&mut self, instruction: &Instruction, offset: u16, registers: &mut Registers) {
-        let is_local = matches!(instruction.fields, scoria_isa::Fields::Ds(Ds { gds: false, .. }));
-        let base = if is_local { registers.scalar(scalar::M0) & 0xffff } else { 0 };
-        let (address, lanes) = (base + u32::from(offset), registers.active.mask.count_ones());
+        let (address, lanes) = (offset.into(), registers.active.mask.count_ones());
         let change =
             if instruction.opcode == Opcode::DsAppend { lanes } else { lanes.wrapping_neg() };
         let old = self.read::<4>(address) as u32;

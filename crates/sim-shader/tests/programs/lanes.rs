@@ -1,5 +1,6 @@
 //! Operations across lanes, interpolation and exports.
 
+use scoria_isa::{Dpp16, DppControl, Fields, Instruction, Isa, Opcode, Operand};
 use scoria_sim_shader::{ExportTarget, Interpolants};
 
 use super::*;
@@ -25,6 +26,17 @@ fn dpp_shifts_within_rows_and_honours_its_masks() {
     assert_eq!(bench.vgpr(2), lanes(|lane| 99 + shifted(lane)));
     assert_eq!(bench.vgpr(3), lanes(|lane| if lane < 2 { 99 } else { lane ^ 1 }));
     assert_eq!(bench.vgpr(4), lanes(|lane| lane ^ 7));
+}
+
+#[test]
+fn comparisons_take_dpp() {
+    let swap = Dpp16::new(DppControl::quad_perm([1, 0, 3, 2]));
+    let mut code = Vec::new();
+    Instruction::new(Opcode::VCmpLtU32, &[Operand::VCC], &[Operand::vgpr(0); 2])
+        .with(Fields::Dpp16(swap))
+        .encode(Isa::Gfx10_3, &mut code);
+    let bench = Bench::wave64(&format!(".long {}, {}\ns_mov_b32 s4, vcc_hi", code[0], code[1]));
+    assert_eq!(bench.run().sgpr(4), 0xaaaa_aaaa);
 }
 
 #[test]

@@ -88,6 +88,13 @@ fn atomics_take_lanes_in_turn() {
 }
 
 #[test]
+fn appending_to_lds_ignores_m0() {
+    let source = "s_mov_b32 m0, 64\nv_mov_b32 v1, 8\nds_write_b32 v1, v1\nds_append v2 offset:8\nds_read_b32 v3, v1";
+    let bench = Bench::wave64(source).run();
+    assert_eq!([bench.vgpr(2), bench.vgpr(3)], [[8; 64], [72; 64]]);
+}
+
+#[test]
 fn scratch_is_private_to_each_lane() {
     for size in SIZES {
         let source = "s_setreg_b32 hwreg(HW_REG_FLAT_SCR_LO), s0
