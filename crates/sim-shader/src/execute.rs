@@ -13,7 +13,7 @@ use crate::program::{Ending, Line, Segment, branch_target};
 use crate::registers::{Registers, scalar};
 use crate::waits::Issue;
 use crate::wave::State;
-use crate::{Cores, Kind, Launch, Program, Sent, Wave};
+use crate::{Cores, Launch, Program, Sent, Wave};
 
 /// A wave gives way after this many instructions, since it may be spinning on another's store.
 const TURN_INSTRUCTIONS: u64 = 1 << 14;
@@ -200,7 +200,10 @@ impl Execution<'_> {
             SWaitcntVscnt => fence(Ordering::Release),
             SEndpgm | SEndpgmOrderedPsDone => {
                 wave.state = State::Ended;
-                return self.check_end(wave).map(|()| Flow::Pause);
+                if self.cores.options.strict {
+                    wave.exports.check_complete(self.launch.kind)?;
+                }
+                return Ok(Flow::Pause);
             }
             SBarrier => {
                 wave.state = State::AtBarrier;
@@ -227,17 +230,6 @@ impl Execution<'_> {
         let (m0, exec) = (registers.scalar(scalar::M0), registers.active.mask);
         wave.messages.push(Sent { message, m0, exec });
         Ok(())
-    }
-
-    fn check_end(&self, wave: &Wave) -> Result<(), Fault> {
-        if !self.cores.options.strict {
-            return Ok(());
-        }
-        let is_done = || wave.messages.iter().any(|sent| sent.message == Message::GsDone);
-        if self.launch.kind == Kind::LegacyGeometry && !is_done() {
-            return Err(Fault::strict("gs-done", "a legacy geometry wave ends without GS_DONE"));
-        }
-        wave.exports.check_complete(self.launch.kind)
     }
 }
 

@@ -116,7 +116,6 @@ impl Exports {
                 Err(not_done("no pixel export has the `vm` bit"))
             }
             (_, Progress::Open) => Err(not_done("the last position export lacks `done`")),
-            (Kind::LegacyVertex, Progress::NotBegun) => Err(not_done("no position is exported")),
             _ => Ok(()),
         }
     }

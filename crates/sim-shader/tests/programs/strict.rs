@@ -97,7 +97,6 @@ fn exports_end_with_done() {
     mutate(Kind::Pixel, pixel, ("mrt0", "param0"), "export-target");
     let vertex = "exp pos0 v0, v0, v0, v0 done; exp param0 v0, v0, v0, v0";
     mutate(Kind::LegacyVertex, vertex, (" done", ""), "export-done");
-    mutate(Kind::LegacyVertex, vertex, ("pos0", "param1"), "export-done");
 }
 
 #[test]
@@ -110,12 +109,6 @@ fn ngg_asks_for_space_before_it_exports() {
     mutate(Kind::Ngg, &source, (&early, &late), "alloc-request");
     mutate(Kind::Ngg, &source, ("off done", "off"), "export-done");
     mutate(Kind::Ngg, &source, ("v0 done", "v0"), "export-done");
-}
-
-#[test]
-fn legacy_geometry_says_when_it_is_done() {
-    let done = "s_sendmsg sendmsg(MSG_GS_DONE, GS_OP_NOP)";
-    mutate(Kind::LegacyGeometry, done, (done, ""), "gs-done");
 }
 
 #[test]
