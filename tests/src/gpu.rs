@@ -20,7 +20,12 @@ pub struct Gpu {
 impl Gpu {
     pub(crate) fn open() -> Gpu {
         let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_1);
-        let instance_extensions = [ash::khr::get_physical_device_properties2::NAME.as_ptr()];
+        let instance_extensions = [
+            ash::khr::get_physical_device_properties2::NAME,
+            ash::khr::surface::NAME,
+            ash::khr::xcb_surface::NAME,
+        ]
+        .map(std::ffi::CStr::as_ptr);
         let instance_info = vk::InstanceCreateInfo::default()
             .application_info(&application)
             .enabled_extension_names(&instance_extensions);
@@ -85,7 +90,8 @@ impl Gpu {
 }
 
 /// The extensions that tests use, where the driver has them.
-const EXTENSIONS: [&std::ffi::CStr; 5] = [
+const EXTENSIONS: &[&std::ffi::CStr] = &[
+    ash::khr::swapchain::NAME,
     ash::khr::pipeline_executable_properties::NAME,
     ash::khr::storage_buffer_storage_class::NAME,
     ash::khr::maintenance1::NAME,
@@ -120,7 +126,7 @@ fn create_device(
             offered.iter().any(|other| other.extension_name_as_c_str() == Ok(name))
         };
         let extensions: Vec<_> =
-            EXTENSIONS.into_iter().filter(is_offered).map(std::ffi::CStr::as_ptr).collect();
+            EXTENSIONS.iter().copied().filter(is_offered).map(std::ffi::CStr::as_ptr).collect();
         let families =
             instance.get_physical_device_queue_family_properties(physical_device).len() as u32;
         let queue = |family| {

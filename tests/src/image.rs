@@ -5,7 +5,7 @@ use bytemuck::Pod;
 
 use crate::Gpu;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Image {
     pub handle: vk::Image,
     pub view: vk::ImageView,

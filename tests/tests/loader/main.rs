@@ -5,6 +5,7 @@ mod discovery;
 mod draw;
 mod graphics_state;
 mod library;
+mod present;
 mod queries;
 mod queues;
 mod random;
