@@ -1,10 +1,9 @@
 //! The operations that take no sampler: loads, stores, the addresses of atomics, and sizes.
 
-use scoria_hw::format::NumberType;
 use scoria_sim_mem::{Fault, Port};
 
 use crate::codec::stored_components;
-use crate::fetch::{Columns, Fetcher, Rows};
+use crate::fetch::{Columns, Fetcher, Rows, addresses, columns, rows};
 use crate::image::Image;
 use crate::instruction::Request;
 use crate::lanes::{Lanes, MAX_LANES, Texels, each, lanes_in, mask_of};
@@ -24,16 +23,20 @@ fn for_each_level(
         waiting &= mask_of(|lane| samples[lane] < image.samples);
     }
     while let Some(first) = lanes_in(waiting).next() {
-        let lanes = waiting & mask_of(|lane| levels[lane] == levels[first]);
+        let lanes = waiting & equal(&levels, levels[first]);
         waiting &= !lanes;
         let Some(level) = image.levels.get(levels[first] as usize) else { continue };
         let inside = lanes & inside([&x, &y, &z], level.extent);
-        visit(&image.columns(level, &x), &image.rows(level, &y, &z, samples.as_ref()), inside)?;
+        visit(&columns(image, level, &x), &rows(image, level, &y, &z, samples.as_ref()), inside)?;
     }
     Ok(())
 }
 
 vectorised! {
+    fn equal(values: &Lanes, wanted: u32) -> u64 {
+        mask_of(|lane| values[lane] == wanted)
+    }
+
     fn inside(position: [&Lanes; 3], extent: [u32; 3]) -> u64 {
         let ([x, y, z], [width, height, depth]) = (position, extent);
         mask_of(|lane| (x[lane] < width) & (y[lane] < height) & (z[lane] < depth))
@@ -60,15 +63,15 @@ pub(crate) fn load(
     })
 }
 
-/// A store outside the image is dropped.
+/// A store outside the image is dropped. That one to sRGB applies the curve is inferred: RADV makes
+/// such stores in `dEQP-VK.pipeline.*.sampler.border_swizzle.*_srgb.*_compute`.
 pub(crate) fn store(
     image: &Image,
     port: &mut Port,
     request: &Request,
     components: &Texels,
 ) -> Result<(), Fault> {
-    // RADV offers storage on none of these, so nothing shows what silicon does.
-    if image.info.block() != [1, 1] || image.info.number == NumberType::Srgb {
+    if image.info.block() != [1, 1] {
         return Err(Fault::unmodelled(format!("a store to an image in {:?}", image.format)));
     }
     let texels = stored_components(image.selects)
@@ -79,8 +82,9 @@ pub(crate) fn store(
         image.codec.encode_word(texels, index, word);
     }
     for_each_level(image, request, |columns, rows, mask| {
+        let addresses = addresses(image, columns, rows);
         lanes_in(mask).try_for_each(|lane| {
-            let address = image.address(columns, rows, lane);
+            let address = addresses[lane];
             match bytes {
                 1 => port.store(address, words[0][lane] as u8),
                 2 => port.store(address, words[0][lane] as u16),
@@ -95,14 +99,15 @@ pub(crate) fn store(
 }
 
 /// Gives the lanes that are inside the image.
-pub(crate) fn addresses(
+pub(crate) fn atomic_addresses(
     image: &Image,
     request: &Request,
-    addresses: &mut Lanes<u64>,
+    found: &mut Lanes<u64>,
 ) -> Result<u64, Fault> {
     let mut inside = 0;
     for_each_level(image, request, |columns, rows, mask| {
-        lanes_in(mask).for_each(|lane| addresses[lane] = image.address(columns, rows, lane));
+        let addresses = addresses(image, columns, rows);
+        lanes_in(mask).for_each(|lane| found[lane] = addresses[lane]);
         inside |= mask;
         Ok(())
     })?;

@@ -18,42 +18,48 @@ pub(crate) struct Columns<'a> {
 /// Each lane's y, and the share of the address that all but x have.
 pub(crate) struct Rows<'a> {
     y: &'a Lanes,
-    rows: Lanes<Row>,
+    starts: Lanes<u64>,
+    flips: Lanes,
 }
 
-/// Neighbouring texels share columns and rows, so the two are worked out apart.
-impl Image {
-    pub fn columns<'a>(&self, level: &Level, x: &'a Lanes) -> Columns<'a> {
-        let shift = self.info.block()[0].trailing_zeros();
+// Neighbouring texels share columns and rows, so the two are worked out apart.
+vectorised! {
+    pub(crate) fn columns<'a>(image: &Image, level: &Level, x: &'a Lanes) -> Columns<'a> {
+        let shift = image.info.block()[0].trailing_zeros();
         Columns { x, offsets: each(|lane| level.addresser.column(x[lane] >> shift)) }
     }
 
-    pub fn rows<'a>(
-        &self,
+    pub(crate) fn rows<'a>(
+        image: &Image,
         level: &Level,
         y: &'a Lanes,
         z: &Lanes,
         samples: Option<&Lanes>,
     ) -> Rows<'a> {
-        let shift = self.info.block()[1].trailing_zeros();
-        let row = |y: u32, z: u32, sample| {
-            level.addresser.row(y >> shift, z.wrapping_add(self.first_slice), sample)
+        let (shift, first) = (image.info.block()[1].trailing_zeros(), image.first_slice);
+        let row = |lane: usize, z: u32, sample| {
+            level.addresser.row(y[lane] >> shift, z.wrapping_add(first), sample)
         };
-        let rows = match samples {
-            Some(samples) => each(|lane| row(y[lane], z[lane], samples[lane])),
-            None if self.is_one_slice(level) => each(|lane| row(y[lane], 0, 0)),
-            None => each(|lane| row(y[lane], z[lane], 0)),
-        };
-        Rows { y, rows }
+        match samples {
+            Some(samples) => Rows::new(y, |lane| row(lane, z[lane], samples[lane])),
+            None if level.extent[2] == 1 => Rows::new(y, |lane| row(lane, 0, 0)),
+            None => Rows::new(y, |lane| row(lane, z[lane], 0)),
+        }
     }
 
-    fn is_one_slice(&self, level: &Level) -> bool {
-        level.extent[2] == 1
+    pub(crate) fn addresses(image: &Image, columns: &Columns, rows: &Rows) -> Lanes<u64> {
+        each(|lane| {
+            let row = Row { start: rows.starts[lane], flip: rows.flips[lane] };
+            image.address.wrapping_add(row.offset(columns.offsets[lane]))
+        })
     }
+}
 
-    #[inline]
-    pub fn address(&self, columns: &Columns, rows: &Rows, lane: usize) -> u64 {
-        self.address.wrapping_add(rows.rows[lane].offset(columns.offsets[lane]))
+impl<'a> Rows<'a> {
+    /// Two loops, since the starts are arithmetic that vectorises and the flips are look-ups.
+    #[inline(always)]
+    fn new(y: &'a Lanes, row: impl Fn(usize) -> Row) -> Rows<'a> {
+        Rows { y, starts: each(|lane| row(lane).start), flips: each(|lane| row(lane).flip) }
     }
 }
 
@@ -76,14 +82,14 @@ impl Fetcher<'_> {
         texels: &mut Texels,
     ) -> Result<(), Fault> {
         let Fetcher { image, port, words, .. } = self;
-        let address = |lane| image.address(columns, rows, lane);
+        let addresses = &addresses(image, columns, rows);
         match image.info.bytes {
-            1 => read(port, mask, address, |lane, value: u8| words[0][lane] = value.into()),
-            2 => read(port, mask, address, |lane, value: u16| words[0][lane] = value.into()),
-            4 => read(port, mask, address, scatter::<1>(words)),
-            8 => read(port, mask, address, scatter::<2>(words)),
-            12 => read(port, mask, address, scatter::<3>(words)),
-            _ => read(port, mask, address, scatter::<4>(words)),
+            1 => read(port, mask, addresses, |lane, value: u8| words[0][lane] = value.into()),
+            2 => read(port, mask, addresses, |lane, value: u16| words[0][lane] = value.into()),
+            4 => read(port, mask, addresses, scatter::<1>(words)),
+            8 => read(port, mask, addresses, scatter::<2>(words)),
+            12 => read(port, mask, addresses, scatter::<3>(words)),
+            _ => read(port, mask, addresses, scatter::<4>(words)),
         }?;
         match image.info.packing {
             Packing::Block(_) => self.decode_blocks(columns.x, rows.y, mask, texels),
@@ -121,23 +127,21 @@ fn scatter<const N: usize>(words: &mut Texels) -> impl FnMut(usize, [u32; N]) {
 fn read<T: Pod>(
     port: &mut Port,
     mask: u64,
-    address: impl Fn(usize) -> u64,
+    addresses: &Lanes<u64>,
     mut keep: impl FnMut(usize, T),
 ) -> Result<(), Fault> {
     let Some(first) = lanes_in(mask).next() else { return Ok(()) };
-    let window = port.window(address(first), Access::Read)?;
-    let mut missed = 0;
-    let mut try_lane = |lane: usize| match window.load(address(lane)) {
-        Some(element) => keep(lane, element),
-        None => missed |= 1 << lane,
+    let window = port.window(addresses[first], Access::Read)?;
+    let mut try_lane =
+        |lane: usize| window.load(addresses[lane]).map(|element| keep(lane, element));
+    let is_done = match mask {
+        u64::MAX => (0..MAX_LANES).try_for_each(&mut try_lane),
+        _ => lanes_in(mask).try_for_each(&mut try_lane),
     };
-    if mask == u64::MAX {
-        (0..MAX_LANES).for_each(&mut try_lane);
-    } else {
-        lanes_in(mask).for_each(&mut try_lane);
-    }
-    for lane in lanes_in(missed) {
-        keep(lane, port.load(address(lane))?);
+    if is_done.is_none() {
+        for lane in lanes_in(mask) {
+            keep(lane, port.load(addresses[lane])?);
+        }
     }
     Ok(())
 }

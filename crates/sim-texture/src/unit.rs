@@ -133,7 +133,7 @@ impl TextureUnit {
     ) -> Result<u64, Fault> {
         check_operands(request)?;
         match self.images.get(request.image)? {
-            Some(image) => access::addresses(image, request, addresses),
+            Some(image) => access::atomic_addresses(image, request, addresses),
             None => Ok(0),
         }
     }

@@ -53,7 +53,7 @@ pub struct Row {
 
 impl Row {
     /// The offset of the element whose [`Addresser::column`] is given.
-    #[inline]
+    #[inline(always)]
     pub fn offset(self, column: u32) -> u64 {
         self.start + u64::from(column ^ self.flip)
     }
@@ -99,19 +99,19 @@ impl Layout {
 
 impl Addresser {
     /// Bytes from the image's address to an element.
-    #[inline]
+    #[inline(always)]
     pub fn offset(&self, x: u32, y: u32, slice: u32, sample: u32) -> u64 {
         self.row(y, slice, sample).offset(self.column(x))
     }
 
     /// The part of an offset that depends on x.
-    #[inline]
+    #[inline(always)]
     pub fn column(&self, x: u32) -> u32 {
         (x >> self.extent_log2[X]).wrapping_mul(self.column_pitch) | self.flips(X, x)
     }
 
     /// The part of an offset that does not depend on x.
-    #[inline]
+    #[inline(always)]
     pub fn row(&self, y: u32, slice: u32, sample: u32) -> Row {
         let start = self.level_offset
             + u64::from(y >> self.extent_log2[Y]) * self.row_pitch
@@ -120,7 +120,7 @@ impl Addresser {
         Row { start, flip: self.flip ^ self.flips(Y, y) ^ self.flips(Z, slice) ^ sample }
     }
 
-    #[inline]
+    #[inline(always)]
     fn flips(&self, axis: usize, coordinate: u32) -> u32 {
         u32::from(self.tables.axes[axis][coordinate as usize % TABLE_SIZE])
     }

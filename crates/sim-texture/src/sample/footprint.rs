@@ -9,7 +9,7 @@ use scoria_sim_mem::Fault;
 use super::sampler::Sampler;
 use super::wrap::{Axis, Span, span};
 use super::{Position, cube};
-use crate::fetch::Fetcher;
+use crate::fetch::{Fetcher, columns, rows};
 use crate::image::{Image, Level};
 use crate::lanes::{Lanes, Texels, clamp, each, floats, lanes_in};
 
@@ -77,9 +77,9 @@ impl<'a> Footprint<'a> {
         }
         let image = fetcher.image;
         let columns =
-            [0, 1].map(|i| (i < self.extent[0]).then(|| image.columns(self.level, &x.texels[i])));
+            [0, 1].map(|i| (i < self.extent[0]).then(|| columns(image, self.level, &x.texels[i])));
         for j in 0..self.extent[1] {
-            let rows = image.rows(self.level, &y.texels[j], &z.texels[slice], None);
+            let rows = rows(image, self.level, &y.texels[j], &z.texels[slice], None);
             for (i, columns) in columns.iter().flatten().enumerate() {
                 let outside = x.outside[i] | y.outside[j] | z.outside[slice];
                 let border = if self.sampler.is_seamless { 0 } else { mask & outside };
@@ -121,8 +121,8 @@ impl<'a> Footprint<'a> {
                 [x[lane], y[lane]] = texel;
                 z[lane] = z[lane] / 6 * 6 + face;
             }
-            let rows = image.rows(self.level, &y, &z, None);
-            fetcher.fetch(&image.columns(self.level, &x), &rows, mask, texels)?;
+            let rows = rows(image, self.level, &y, &z, None);
+            fetcher.fetch(&columns(image, self.level, &x), &rows, mask, texels)?;
             self.compare(image, texels);
         }
         if !image.info.number.is_integer() {

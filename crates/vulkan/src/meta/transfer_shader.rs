@@ -48,7 +48,7 @@ pub enum Source {
 pub enum Destination {
     /// Parameters: as for a source.
     Memory { bytes: u32 },
-    /// Every sample. A store cannot encode sRGB, so the shader does. Parameters: the origin.
+    /// Every sample. No manual says that a store encodes sRGB, so the shader does. Parameters: the origin.
     Image { shape: Shape, srgb: bool },
 }
 

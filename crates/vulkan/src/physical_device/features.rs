@@ -75,15 +75,15 @@ pub fn core() -> vk::PhysicalDeviceFeatures {
         .shader_clip_distance(false)
         .shader_cull_distance(false)
         // Images
-        .image_cube_array(false)
-        .sampler_anisotropy(false)
-        .texture_compression_bc(false)
-        .shader_image_gather_extended(false)
-        .shader_storage_image_extended_formats(false)
-        .shader_storage_image_multisample(false)
-        .shader_storage_image_read_without_format(false)
-        .shader_storage_image_write_without_format(false)
-        .shader_resource_min_lod(false)
+        .image_cube_array(true)
+        .sampler_anisotropy(true)
+        .texture_compression_bc(true)
+        .shader_image_gather_extended(true)
+        .shader_storage_image_extended_formats(true)
+        .shader_storage_image_multisample(true)
+        .shader_storage_image_read_without_format(true)
+        .shader_storage_image_write_without_format(true)
+        .shader_resource_min_lod(true)
         // Resources in shaders
         .robust_buffer_access(true)
         .vertex_pipeline_stores_and_atomics(false)
@@ -113,7 +113,7 @@ pub const FEATURE_STRUCTS: &[FeatureStruct] = feature_structs! {
     }
     PhysicalDevicePipelineExecutablePropertiesFeaturesKHR { pipeline_executable_info: true }
     PhysicalDeviceProtectedMemoryFeatures { protected_memory: false }
-    PhysicalDeviceSamplerYcbcrConversionFeatures { sampler_ycbcr_conversion: false }
+    PhysicalDeviceSamplerYcbcrConversionFeatures { sampler_ycbcr_conversion: true }
     PhysicalDeviceShaderDrawParametersFeatures { shader_draw_parameters: false }
     PhysicalDeviceVariablePointersFeatures {
         variable_pointers_storage_buffer: false,
