@@ -26,6 +26,9 @@ fn for_each_level(
         let lanes = waiting & equal(&levels, levels[first]);
         waiting &= !lanes;
         let Some(level) = image.levels.get(levels[first] as usize) else { continue };
+        if levels[first] < image.min_lod as u32 {
+            continue;
+        }
         let inside = lanes & inside([&x, &y, &z], level.extent);
         visit(&columns(image, level, &x), &rows(image, level, &y, &z, samples.as_ref()), inside)?;
     }

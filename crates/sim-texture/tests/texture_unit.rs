@@ -187,3 +187,20 @@ fn a_null_descriptor_reads_zero_and_an_unmapped_image_faults() {
     bench.image = ImageDescriptor::default();
     assert_eq!(bench.sample(Lod::Zero, [0.5; 3]), [0.0; 4]);
 }
+
+#[test]
+fn the_least_level_of_a_view_moves_a_sample_but_blanks_a_gather() {
+    let mut bench = array();
+    bench.image = bench.image.with_min_lod(0x180);
+    assert_eq!(bench.sample(Lod::Zero, [0.5; 3])[3], 1.5);
+    assert_eq!(bench.run(Operation::Gather(PLAIN), [0.5; 3]), [0.0; 4]);
+}
+
+#[test]
+fn a_store_to_srgb_is_read_back_as_it_was() {
+    let mut bench = array();
+    bench.image = bench.image.with_format(Format::F8_SRGB);
+    let mut data = [[0.5f32.to_bits(); 64]; 5];
+    bench.execute(Operation::Store { mip: false }, &[[0; 64]; 3], &mut data).unwrap();
+    assert!((bench.run(Operation::Load { mip: false }, [0.0; 3])[0] - 0.5).abs() < 0.005);
+}

@@ -147,8 +147,8 @@ vectorised! {
         let last = (image.levels.len() - 1) as f32;
         let level = match sampler.mip_filter {
             MipFilter::None => [0.0; MAX_LANES],
-            MipFilter::Point => each(|lane| clamp((lod[lane] + 0.5).floor(), image.min_lod.floor(), last)),
-            MipFilter::Linear => each(|lane| clamp(lod[lane], image.min_lod, last)),
+            MipFilter::Point => each(|lane| clamp((lod[lane] + 0.5).floor(), sampler.least_level.floor(), last)),
+            MipFilter::Linear => each(|lane| clamp(lod[lane], sampler.least_level, last)),
         };
         Choice { level, linear: minified & minifies_linearly | !minified & magnifies_linearly }
     }

@@ -170,7 +170,8 @@ pub(crate) fn sample(
     Ok(())
 }
 
-/// One channel of each of the four texels that a linear filter would blend.
+/// One channel of each of the four texels that a linear filter would blend. A level finer than the
+/// descriptor's `MIN_LOD` reads as zero, as `dEQP-VK.texture.mipmap.min_lod_gather` expects of RADV.
 pub(crate) fn gather(
     fetcher: &mut Fetcher,
     request: &Request,
@@ -184,10 +185,12 @@ pub(crate) fn gather(
     if fetcher.image.axes() != 2 {
         return Err(Fault::illegal("a gather from an image that is not 2D"));
     }
+    let allowed = mask_of(|lane| setup.choice.level[lane] >= fetcher.image.min_lod.floor());
+    *result = [[0; MAX_LANES]; 4];
     setup.for_each_level(
         fetcher.image,
         &setup.position.coordinates,
-        request.exec,
+        request.exec & allowed,
         |footprint, _, mask| {
             footprint.read(fetcher, 0, mask, corners)?;
             copy_lanes(result.each_mut(), ORDER.map(|corner| &corners[corner][channel]), mask);

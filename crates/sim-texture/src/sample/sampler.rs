@@ -21,6 +21,8 @@ pub(super) struct Sampler {
     pub max_probes: u32,
     pub bias: f32,
     pub lod_range: [f32; 2],
+    /// The finest level that may be chosen.
+    pub least_level: f32,
     pub compare: CompareFunction,
     pub reduction: Reduction,
     /// In the order of the image's channels.
@@ -48,6 +50,9 @@ impl Sampler {
             sampler.stop_blending();
             sampler.linear = [is_gather; 2];
         }
+        if is_gather {
+            sampler.least_level = 0.0;
+        }
         Ok(sampler)
     }
 
@@ -67,6 +72,7 @@ impl Sampler {
             max_probes: if is_anisotropic { 1 << words.max_aniso_ratio().min(4) } else { 1 },
             bias: words.bias(),
             lod_range: words.lod_range(),
+            least_level: image.min_lod,
             compare: words.depth_compare_func()?,
             reduction: words.filter_mode()?,
             border: border(words.border_color_type()?, image),
