@@ -66,6 +66,8 @@ const FAMILIES: &[Family] = &[
     family(Vk::R4G4_UNORM_PACK8, &[Unorm], [4, 4, 0, 0], "gr"),
     family(Vk::R4G4B4A4_UNORM_PACK16, &[Unorm], [4; 4], "abgr"),
     family(Vk::B4G4R4A4_UNORM_PACK16, &[Unorm], [4; 4], "argb"),
+    family(Vk::A4R4G4B4_UNORM_PACK16, &[Unorm], [4; 4], "bgra"),
+    family(Vk::A4B4G4R4_UNORM_PACK16, &[Unorm], [4; 4], "rgba"),
     family(Vk::R5G6B5_UNORM_PACK16, &[Unorm], [5, 6, 5, 0], "bgr"),
     family(Vk::B5G6R5_UNORM_PACK16, &[Unorm], [5, 6, 5, 0], "rgb"),
     family(Vk::R5G5B5A1_UNORM_PACK16, &[Unorm], [1, 5, 5, 5], "abgr"),
@@ -123,10 +125,7 @@ const OTHERS: &[(Vk, Texel)] = &[
     (Vk::BC6H_SFLOAT_BLOCK, texel(Format::BC6_SFLOAT, "rgb")),
     (Vk::BC7_UNORM_BLOCK, texel(Format::BC7_UNORM, "rgba")),
     (Vk::BC7_SRGB_BLOCK, texel(Format::BC7_SRGB, "rgba")),
-];
-
-/// The planes of 10- and 12-bit video, whose spare low bits are read as part of the value.
-const PADDED: &[(Vk, Texel)] = &[
+    // The planes of 10- and 12-bit video, whose spare low bits are read as part of the value.
     (Vk::R10X6_UNORM_PACK16, R16),
     (Vk::R10X6G10X6_UNORM_2PACK16, RG16),
     (Vk::R12X4_UNORM_PACK16, R16),
@@ -150,10 +149,6 @@ fn find_family(format: Vk) -> Option<(&'static Family, NumberType)> {
     FAMILIES
         .iter()
         .find_map(|family| Some((family, *family.numbers.get(distance(family.first, format))?)))
-}
-
-fn find_in(table: &[(Vk, Texel)], format: Vk) -> Option<Texel> {
-    table.iter().find(|(name, _)| *name == format).map(|&(_, texel)| texel)
 }
 
 fn find_planar(format: Vk) -> Option<Planar> {
@@ -215,7 +210,7 @@ impl Texel {
             Some((family, number)) => {
                 Some(texel(Format::plain(family.bits, number)?, family.order))
             }
-            None => find_in(OTHERS, format).or_else(|| find_in(PADDED, format)),
+            None => OTHERS.iter().find(|(name, _)| *name == format).map(|&(_, texel)| texel),
         }
     }
 

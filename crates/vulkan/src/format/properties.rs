@@ -6,13 +6,9 @@ use ash::vk::{
 use scoria_hw::format::{Format, NumberType};
 use scoria_runtime::{Capacity, Enumeration, In, Out, Reply, entry_points};
 
-use super::{ImageFormat, PADDED, Texel, find_in, vertex};
+use super::{ImageFormat, Texel, vertex};
 use crate::physical_device::PhysicalDevice;
-use crate::physical_device::properties::MAX_ALLOCATION_BYTES;
-
-/// What the fields of an image descriptor can hold.
-const MAX_EXTENT: u32 = 16384;
-const MAX_SLICES: u32 = 8192;
+use crate::physical_device::properties::{MAX_ALLOCATION_BYTES, MAX_IMAGE_EXTENT, MAX_LAYERS};
 
 fn when(condition: bool, features: Features) -> Features {
     if condition { features } else { Features::empty() }
@@ -59,11 +55,8 @@ fn color_properties(texel: Texel) -> vk::FormatProperties {
 
 fn format_properties(format: vk::Format) -> vk::FormatProperties {
     let none = vk::FormatProperties::default();
-    let either_tiling =
-        |features| none.linear_tiling_features(features).optimal_tiling_features(features);
     let mut properties = match ImageFormat::of(format) {
         None => none,
-        Some(_) if find_in(PADDED, format).is_some() => either_tiling(readable(true)),
         Some(ImageFormat::Color(texel)) => color_properties(texel),
         Some(ImageFormat::DepthStencil { depth, .. }) => none.optimal_tiling_features(
             readable(depth.is_some())
@@ -71,13 +64,14 @@ fn format_properties(format: vk::Format) -> vk::FormatProperties {
                 | Features::BLIT_SRC
                 | Features::BLIT_DST,
         ),
-        Some(ImageFormat::Planar(_)) => either_tiling(
-            readable(true)
+        Some(ImageFormat::Planar(_)) => {
+            let features = readable(true)
                 | Features::DISJOINT
                 | Features::MIDPOINT_CHROMA_SAMPLES
                 | Features::COSITED_CHROMA_SAMPLES
-                | Features::SAMPLED_IMAGE_YCBCR_CONVERSION_LINEAR_FILTER,
-        ),
+                | Features::SAMPLED_IMAGE_YCBCR_CONVERSION_LINEAR_FILTER;
+            none.linear_tiling_features(features).optimal_tiling_features(features)
+        }
     };
     properties.buffer_features |= when(vertex(format).is_some(), Features::VERTEX_BUFFER);
     properties
@@ -139,15 +133,10 @@ fn image_properties(
         return None;
     }
     let ([width, height, depth], layers) = match (info.ty, format) {
-        (vk::ImageType::TYPE_2D, _) => ([MAX_EXTENT, MAX_EXTENT, 1], MAX_SLICES),
-        (vk::ImageType::TYPE_3D, ImageFormat::Color(_)) => ([MAX_SLICES; 3], 1),
-        (vk::ImageType::TYPE_1D, ImageFormat::Color(texel))
-            if texel.format.info().block() != [1, 1] =>
-        {
-            return None;
-        }
+        (vk::ImageType::TYPE_2D, _) => ([MAX_IMAGE_EXTENT, MAX_IMAGE_EXTENT, 1], MAX_LAYERS),
+        (vk::ImageType::TYPE_3D, ImageFormat::Color(_)) => ([MAX_LAYERS; 3], 1),
         (vk::ImageType::TYPE_1D, ImageFormat::Color(_) | ImageFormat::DepthStencil { .. }) => {
-            ([MAX_EXTENT, 1, 1], MAX_SLICES)
+            ([MAX_IMAGE_EXTENT, 1, 1], MAX_LAYERS)
         }
         _ => return None,
     };

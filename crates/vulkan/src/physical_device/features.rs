@@ -26,6 +26,7 @@ pub const INSTANCE_EXTENSIONS: Extensions = extensions! {
 };
 
 pub const DEVICE_EXTENSIONS: Extensions = extensions! {
+    ext::_4444_formats,
     ext::host_query_reset,
     khr::bind_memory2,
     khr::dedicated_allocation,
@@ -41,6 +42,7 @@ pub const DEVICE_EXTENSIONS: Extensions = extensions! {
     khr::maintenance3,
     khr::multiview,
     khr::pipeline_executable_properties,
+    khr::sampler_ycbcr_conversion,
     khr::swapchain,
 };
 
@@ -105,6 +107,7 @@ pub const FEATURE_STRUCTS: &[FeatureStruct] = feature_structs! {
         storage_push_constant16: false,
         storage_input_output16: false,
     }
+    PhysicalDevice4444FormatsFeaturesEXT { format_a4r4g4b4: true, format_a4b4g4r4: true }
     PhysicalDeviceHostQueryResetFeatures { host_query_reset: true }
     PhysicalDeviceMultiviewFeatures {
         multiview: true,
