@@ -42,9 +42,8 @@ impl Inputs {
         use UserData::*;
         Some(match value {
             BaseVertex | BaseInstance | DrawId | ViewIndex | WorkgroupCount(_) => return None,
-            ScratchLo | ScratchHi | SpillTable | TessFactorRing | TessOffchipRing => {
-                Inputs::PROGRAM
-            }
+            ScratchLo | ScratchHi | SpillTable | TessFactorRing | TessOffchipRing
+            | GeometryRing | GeometryCounter => Inputs::PROGRAM,
             Set(_) | DynamicBuffers(_) => Inputs::SETS,
             PushConstants | PushConstant(_) => Inputs::PUSH_CONSTANTS,
             VertexBuffers => Inputs::VERTEX_BUFFERS,
@@ -174,8 +173,9 @@ impl Recorder {
             UserData::ScratchHi => (bindings.scratch.va >> 32) as u32,
             UserData::TessFactorRing => tess_rings().factor_va() as u32,
             UserData::TessOffchipRing => tess_rings().offchip_va() as u32,
+            UserData::GeometryRing => tess_rings().geometry_va() as u32,
+            UserData::GeometryCounter => 0,
             UserData::SampleCount => self.state.samples,
-
             _ => unreachable!("{value:?} is written by the draw or dispatch"),
         }
     }

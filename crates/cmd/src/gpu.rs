@@ -37,6 +37,8 @@ pub(crate) struct TessRings {
     buffer: Buffer,
     pub factor_bytes: u32,
     pub offchip_buffers: u32,
+    /// For a legacy geometry shader, which occurs only behind the tessellator.
+    pub geometry_bytes: u32,
 }
 
 impl TessRings {
@@ -44,6 +46,10 @@ impl TessRings {
 
     pub fn offchip_va(&self) -> u64 {
         self.buffer.va()
+    }
+
+    pub fn geometry_va(&self) -> u64 {
+        self.factor_va() + u64::from(self.factor_bytes)
     }
 
     pub fn factor_va(&self) -> u64 {
@@ -115,8 +121,16 @@ impl Gpu {
         get_or_try_init(&self.tess_rings, || {
             let engines = self.card.topology.shader_engines;
             let (factor_bytes, offchip_buffers) = (engines * (48 << 10), engines * 128);
-            let size = offchip_buffers * TessRings::OFFCHIP_BUFFER_BYTES + factor_bytes;
-            Ok(TessRings { buffer: self.ring(size.into())?, factor_bytes, offchip_buffers })
+            // Enough for four waves in each engine, of shaders that emit all they may.
+            let geometry_bytes = engines << 20;
+            let size =
+                offchip_buffers * TessRings::OFFCHIP_BUFFER_BYTES + factor_bytes + geometry_bytes;
+            Ok(TessRings {
+                buffer: self.ring(size.into())?,
+                factor_bytes,
+                offchip_buffers,
+                geometry_bytes,
+            })
         })
     }
 }

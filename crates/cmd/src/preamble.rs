@@ -91,6 +91,8 @@ fn tessellation(stream: &mut Stream, rings: &TessRings) {
     // The rings may change only while the geometry engine is idle.
     stream.event(Event::VS_PARTIAL_FLUSH);
     stream.event(Event::VGT_FLUSH);
+    stream.set(VGT_ESGS_RING_SIZE(0));
+    stream.set(VGT_GSVS_RING_SIZE(rings.geometry_bytes >> 8));
     stream.set(VGT_TF_RING_SIZE::ZERO.with_size(rings.factor_bytes / 4));
     stream.set(VGT_TF_MEMORY_BASE((rings.factor_va() >> 8) as u32));
     stream.set(VGT_TF_MEMORY_BASE_HI((rings.factor_va() >> 40) as u8 as u32));

@@ -204,6 +204,17 @@ pub enum HwStage {
     /// The last shader before the rasteriser, merged with the one before it if it is a geometry
     /// shader.
     Ngg,
+    /// A geometry shader that NGG cannot run, merged with the shader before it.
+    LegacyGeometry,
+    /// Takes that geometry shader's vertices from memory to the rasteriser.
+    Copy,
     Pixel,
     Compute,
+}
+
+impl HwStage {
+    /// Whether the hardware starts it as a merged stage, with lanes for two shaders.
+    pub(crate) const fn is_merged(self) -> bool {
+        matches!(self, HwStage::Hull | HwStage::Ngg | HwStage::LegacyGeometry)
+    }
 }

@@ -45,13 +45,19 @@ pub enum Error {
 }
 
 /// Compiles the one or two shaders that run in a hardware stage, given in the order that they run.
+///
+/// If that turns out to be [`HwStage::LegacyGeometry`], its [`HwStage::Copy`] comes from compiling
+/// the geometry shader once more, alone.
 pub fn compile(
     parts: &[Part<'_>],
     info: &ShaderInfo,
     options: &CompilerOptions,
 ) -> Result<Program, Error> {
-    let stage = hardware_stage(parts)?;
-    let wave_size = info.wave_size.unwrap_or_else(|| best_wave_size(parts[0].shader));
+    let stage = hardware_stage(parts, info)?;
+    let wave_size = match stage {
+        HwStage::LegacyGeometry | HwStage::Copy => WaveSize::Wave64,
+        _ => info.wave_size.unwrap_or_else(|| best_wave_size(parts[0].shader)),
+    };
     let context = Context::new(stage, parts, info, options, wave_size);
     let (mut lowered, launch) = stage::lower(&context, parts)?;
     let arguments = context.arguments.assign(&mut lowered.body);
@@ -66,7 +72,7 @@ pub fn compile(
         wgp_mode: stage::uses_wgp_mode(stage),
         lds_bytes: launch.lds_bytes(),
         pixel_inputs: launch.pixel_inputs(),
-        enable_all_lanes: matches!(stage, HwStage::Hull | HwStage::Ngg),
+        enable_all_lanes: stage.is_merged(),
         scratch_bytes: lowered.scratch_size,
         scratch_arguments: Some(arguments.scratch),
         constant_data: &lowered.constant_data,
@@ -98,12 +104,18 @@ pub fn compile(
     })
 }
 
-fn hardware_stage(parts: &[Part<'_>]) -> Result<HwStage, Error> {
+fn hardware_stage(parts: &[Part<'_>], info: &ShaderInfo) -> Result<HwStage, Error> {
     let stage = |index: usize| parts.get(index).map(|part| part.shader.stage);
     match (stage(0), stage(1), stage(2)) {
         (Some(Stage::Compute), None, None) => Ok(HwStage::Compute),
         (Some(Stage::Fragment), None, None) => Ok(HwStage::Pixel),
         (Some(Stage::Vertex), Some(Stage::TessControl), None) => Ok(HwStage::Hull),
+        (Some(Stage::TessEval), Some(Stage::Geometry), None)
+            if stage::exceeds_ngg(parts[1].shader, info) =>
+        {
+            Ok(HwStage::LegacyGeometry)
+        }
+        (Some(Stage::Geometry), None, None) => Ok(HwStage::Copy),
         (Some(Stage::Vertex | Stage::TessEval), None | Some(Stage::Geometry), None) => {
             Ok(HwStage::Ngg)
         }

@@ -23,6 +23,11 @@ pub enum UserData {
     TessFactorRing,
     /// The address of the ring between the tessellation stages.
     TessOffchipRing,
+    /// The address of the ring from a legacy geometry shader to its copy shader.
+    GeometryRing,
+    /// The address of a 64-bit count of the primitives that geometry shaders emit, which NGG keeps
+    /// from the hardware's own statistics. With zero, nothing is counted.
+    GeometryCounter,
     /// Samples in a pixel.
     SampleCount,
     /// The address of a descriptor set.

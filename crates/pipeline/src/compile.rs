@@ -1,6 +1,6 @@
 //! The path of a pipeline: translate, link, and compile each hardware stage.
 
-use scoria_compiler::{CompilerOptions, Part, Program, ShaderInfo, TessellationInfo};
+use scoria_compiler::{CompilerOptions, HwStage, Part, Program, ShaderInfo, TessellationInfo};
 use scoria_hw::chip::Card;
 use scoria_hw::regs::{CB_SHADER_MASK, Register};
 use scoria_ir::{Body, Primitive, Shader, Slot, Stage};
@@ -86,11 +86,12 @@ impl Compiler {
             let is_here = |key: &&StageKey| merged.iter().any(|shader| shader.stage == key.stage);
             info.wave_size =
                 keys.iter().filter(is_here).find_map(|key| key.subgroup_size).map(info::wave_size);
-            let mut program = compile_stage(merged, state, &info, &options)?;
-            pipeline.registers.append(&mut program.registers);
-            let mut binary = binary(program, merged);
-            binary.api_stages.retain(|&stage| has_fragment || stage != Stage::Fragment);
-            pipeline.shaders.push(binary);
+            for mut program in compile_stage(merged, state, &info, &options)? {
+                pipeline.registers.append(&mut program.registers);
+                let mut binary = binary(program, merged);
+                binary.api_stages.retain(|&stage| has_fragment || stage != Stage::Fragment);
+                pipeline.shaders.push(binary);
+            }
         }
 
         // Each geometry stage sets its own fields of the register that enables them.
@@ -190,12 +191,13 @@ fn output_primitive(primitive: Primitive) -> OutputPrimitive {
     }
 }
 
+/// One program, or two if a geometry shader needs a copy shader.
 fn compile_stage(
     shaders: &mut [Shader],
     state: &StateKey,
     info: &ShaderInfo,
     options: &CompilerOptions,
-) -> Result<Program, Error> {
+) -> Result<Vec<Program>, Error> {
     let mut resources = Vec::with_capacity(shaders.len());
     for shader in &mut *shaders {
         let mut located = descriptors::locate(shader, &state.layout)?;
@@ -207,10 +209,15 @@ fn compile_stage(
         .zip(&resources)
         .map(|(shader, resources)| Part { shader, resources })
         .collect();
-    Ok(scoria_compiler::compile(&parts, info, options)?)
+    let mut programs = vec![scoria_compiler::compile(&parts, info, options)?];
+    if programs[0].stage == HwStage::LegacyGeometry {
+        programs.push(scoria_compiler::compile(&parts[1..], info, options)?);
+    }
+    Ok(programs)
 }
 
 fn binary(program: Program, shaders: &[Shader]) -> Binary {
+    let shaders = &shaders[usize::from(program.stage == HwStage::Copy)..];
     Binary {
         stage: program.stage,
         api_stages: shaders.iter().map(|shader| shader.stage).collect(),

@@ -204,6 +204,52 @@ fn tessellation_carries_vertex_and_patch_data() {
     });
 }
 
+/// Up to 256 vertices for a primitive fit an NGG workgroup, and more need the legacy stages.
+#[test]
+fn a_geometry_shader_of_any_size_can_follow_the_tessellator() {
+    on_both_drivers(|gpu| {
+        let vertex = vertex_shader("void main() {}");
+        let control = glsl(
+            vk::ShaderStageFlags::TESSELLATION_CONTROL,
+            "layout(vertices = 1) out; void main() { gl_TessLevelOuter = float[](1, 1, 0, 0); }",
+        );
+        let evaluation = glsl(
+            vk::ShaderStageFlags::TESSELLATION_EVALUATION,
+            "layout(isolines, point_mode) in; layout(location = 0) out int side; void main() { side = int(gl_TessCoord.x); }",
+        );
+        let fragment = fragment_shader(
+            "layout(location = 0) flat in ivec2 label; layout(location = 0) out ivec4 color; void main() { color = ivec4(label, 0, 0); }",
+        );
+        let mut state = with_topology(vk::PrimitiveTopology::PATCH_LIST);
+        state.tessellation.patch_control_points = 1;
+        for max_vertices in [16, 100] {
+            // Each invocation draws half a row, one strip to a cell.
+            let source = format!(
+                "layout(points, invocations = 8) in;
+                 layout(triangle_strip, max_vertices = {max_vertices}) out;
+                 layout(location = 0) in int side[];
+                 layout(location = 0) flat out ivec2 label;
+                 void main() {{
+                     for (int i = 0; i < 16; i++) {{
+                         label = ivec2(4 * side[0] + i / 4, gl_InvocationID);
+                         gl_Position = vec4(vec2(label + ivec2(i & 1, i >> 1 & 1)) / 4 - 1, 0, 1);
+                         EmitVertex();
+                         if (i % 4 == 3) EndPrimitive();
+                     }}
+                 }}"
+            );
+            let geometry = glsl(vk::ShaderStageFlags::GEOMETRY, &source);
+            let pixels =
+                render(gpu, &[&vertex, &control, &evaluation, &geometry, &fragment], &state, 1);
+            assert_eq!(
+                pixels,
+                picture(|x, y| [x, y, 0, 0]),
+                "with at most {max_vertices} vertices"
+            );
+        }
+    });
+}
+
 #[test]
 fn colours_reach_their_targets_past_a_gap_and_are_clamped() {
     on_both_drivers(|gpu| {

@@ -98,13 +98,16 @@ impl Arguments {
             }
             (HwStage::Compute, _) => [ScratchLo, ScratchHi][..].into(),
             (HwStage::Pixel, _) => [ScratchLo, ScratchHi, ViewIndex, SampleCount][..].into(),
+            (HwStage::Copy, _) => [ScratchLo, ScratchHi, ViewIndex, GeometryRing][..].into(),
             (_, Stage::Vertex) => {
                 [BaseVertex, BaseInstance, DrawId, ViewIndex, VertexBuffers][..].into()
             }
             _ => [ViewIndex, TessOffchipRing][..].into(),
         };
-        if stage == HwStage::Hull {
-            in_registers.extend([TessFactorRing, TessOffchipRing]);
+        match parts.get(1).map(|second| second.shader.stage) {
+            Some(Stage::TessControl) => in_registers.extend([TessFactorRing, TessOffchipRing]),
+            Some(Stage::Geometry) => in_registers.extend([GeometryRing, GeometryCounter]),
+            _ => {}
         }
         let capacity = if stage == HwStage::Compute { 16 } else { 32 };
 
@@ -165,7 +168,7 @@ impl Arguments {
         };
         let reads: Vec<Value> = body.values().filter(is_argument).collect();
         let (user, trailing, vgprs) = self.used(body, &reads);
-        let is_merged = matches!(self.stage, HwStage::Hull | HwStage::Ngg);
+        let is_merged = self.stage.is_merged();
         let first_user = if is_merged { MERGED_SYSTEM_SGPRS } else { 0 };
         let first_trailing = first_user + user.count_ones();
 
@@ -244,10 +247,10 @@ impl Arguments {
         let last = read.checked_ilog2().unwrap_or(0);
         match self.stage {
             HwStage::Pixel => pixel_vgprs(read),
-            HwStage::Compute => last + 1,
+            HwStage::Compute | HwStage::Copy => last + 1,
             HwStage::Hull => last.max(3) + 1,
             HwStage::Ngg if self.in_registers.contains(&UserData::BaseVertex) => last.max(5) + 1,
-            HwStage::Ngg => last.max(7) + 1,
+            HwStage::Ngg | HwStage::LegacyGeometry => last.max(7) + 1,
         }
     }
 
@@ -257,10 +260,11 @@ impl Arguments {
                 regs::SPI_SHADER_USER_DATA_HS::ADDRESS,
                 Some(regs::SPI_SHADER_USER_DATA_ADDR_LO_HS::ADDRESS),
             ),
-            HwStage::Ngg => (
+            HwStage::Ngg | HwStage::LegacyGeometry => (
                 regs::SPI_SHADER_USER_DATA_GS::ADDRESS,
                 Some(regs::SPI_SHADER_USER_DATA_ADDR_LO_GS::ADDRESS),
             ),
+            HwStage::Copy => (regs::SPI_SHADER_USER_DATA_VS::ADDRESS, None),
             HwStage::Pixel => (regs::SPI_SHADER_USER_DATA_PS::ADDRESS, None),
             HwStage::Compute => (regs::COMPUTE_USER_DATA::ADDRESS, None),
         };

@@ -13,8 +13,10 @@ mod cube;
 mod geometry;
 mod image;
 mod image_query;
+mod legacy_geometry;
 mod memory;
 mod ngg;
+mod ngg_geometry;
 mod outputs;
 mod pixel;
 mod registers;
@@ -27,6 +29,7 @@ use scoria_isa::{Opcode, WaveSize};
 
 use crate::{CompilerOptions, Error, HwStage, Part, ShaderInfo, UserData, amd};
 use arguments::Arguments;
+pub(crate) use geometry::exceeds_ngg;
 pub(crate) use registers::registers;
 pub use tessellation::TessellationInfo;
 
@@ -48,6 +51,8 @@ pub(crate) enum Launch {
     Compute { size: [u32; 3], lds_bytes: u32 },
     Hull { threads: u32, lds_bytes: u32 },
     Ngg(ngg::Launch),
+    LegacyGeometry(legacy_geometry::Launch),
+    Copy(outputs::Positions),
     Pixel(pixel::Launch),
 }
 
@@ -57,7 +62,8 @@ impl Launch {
             Launch::Compute { size, .. } => size.iter().product(),
             Launch::Hull { threads, .. } => *threads,
             Launch::Ngg(launch) => launch.group.threads(),
-            Launch::Pixel(_) => wave_size.lanes(),
+            Launch::LegacyGeometry(launch) => launch.group.threads(),
+            Launch::Copy(_) | Launch::Pixel(_) => wave_size.lanes(),
         }
     }
 
@@ -65,7 +71,8 @@ impl Launch {
         match self {
             Launch::Compute { lds_bytes, .. } | Launch::Hull { lds_bytes, .. } => *lds_bytes,
             Launch::Ngg(launch) => launch.group.lds_bytes,
-            Launch::Pixel(_) => 0,
+            Launch::LegacyGeometry(launch) => launch.group.lds_bytes,
+            Launch::Copy(_) | Launch::Pixel(_) => 0,
         }
     }
 
@@ -80,7 +87,7 @@ impl Launch {
 /// Whether a workgroup may spread over two compute units. NGG has been seen to hang if it does
 /// (Mesa's `radv_shader.c`).
 pub(crate) fn uses_wgp_mode(stage: HwStage) -> bool {
-    matches!(stage, HwStage::Compute | HwStage::Hull)
+    matches!(stage, HwStage::Compute | HwStage::Hull | HwStage::LegacyGeometry)
 }
 
 /// Builds the whole of a hardware stage. Its arguments are not yet assigned to registers.
@@ -92,14 +99,20 @@ pub(crate) fn lower(context: &Context<'_>, parts: &[Part<'_>]) -> Result<(Shader
         (HwStage::Compute, _) => compute::build(context, &mut b, parts[0])?,
         (HwStage::Pixel, _) => pixel::build(context, &mut b, parts[0]),
         (HwStage::Hull, _) => tessellation::build_hull(context, &mut b, parts[0], parts[1])?,
-        (HwStage::Ngg, &[first, geometry]) => geometry::build(context, &mut b, first, geometry)?,
+        (HwStage::LegacyGeometry, _) => {
+            legacy_geometry::build(context, &mut b, parts[0], parts[1])?
+        }
+        (HwStage::Copy, _) => legacy_geometry::build_copy(context, &mut b, parts[0].shader),
+        (HwStage::Ngg, &[first, geometry]) => {
+            ngg_geometry::build(context, &mut b, first, geometry)?
+        }
         (HwStage::Ngg, _) => ngg::build(context, &mut b, parts[0])?,
     };
     if launch.lds_bytes() > MAX_LDS_BYTES {
         return Err(Error::Invalid("a workgroup needs more than 64 KiB of shared memory"));
     }
     let mut lowered = Shader::new(parts[parts.len() - 1].shader.stage, b.finish());
-    for part in parts {
+    for part in parts.iter().filter(|_| context.stage != HwStage::Copy) {
         // One shader has ended when the next starts, so they share their scratch.
         lowered.scratch_size = lowered.scratch_size.max(part.shader.scratch_size);
         lowered.constant_data.resize(context.constant_data_offset(part.shader.stage) as usize, 0);

@@ -47,7 +47,11 @@ pub(crate) struct Amplification {
 
 impl Group {
     pub fn threads(&self) -> u32 {
-        self.input_vertices.max(self.input_primitives).max(self.output_vertices)
+        let invocations = self
+            .geometry
+            .filter(|geometry| !geometry.split)
+            .map_or(1, |geometry| geometry.invocations);
+        self.input_vertices.max(self.input_primitives * invocations).max(self.output_vertices)
     }
 }
 
@@ -136,7 +140,7 @@ pub(super) fn group_vertices(b: &mut Builder) -> Value {
     group_field(b, 12)
 }
 
-fn wave_field(b: &mut Builder, low: u32, bits: u32) -> Value {
+pub(super) fn wave_field(b: &mut Builder, low: u32, bits: u32) -> Value {
     let counts = amd::register(b, File::Sgpr, 3);
     b.ubitfield_imm(counts, low, bits)
 }

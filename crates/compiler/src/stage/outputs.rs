@@ -40,6 +40,14 @@ impl Outputs {
     }
 }
 
+/// Whether a slot is one that every vertex of a primitive or patch hands to the next shader.
+pub(super) fn is_per_vertex(slot: Slot) -> bool {
+    matches!(
+        slot,
+        Slot::Generic | Slot::Position | Slot::PointSize | Slot::ClipDistance | Slot::CullDistance
+    )
+}
+
 /// Values cross between stages, and to and from images, as dwords.
 pub(super) fn widen(b: &mut Builder, value: Value, kind: NumberKind) -> Value {
     let op = match kind {

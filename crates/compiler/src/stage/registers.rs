@@ -10,13 +10,14 @@ use scoria_isa::WaveSize;
 
 use super::arguments::{Assigned, PixelInput, Trailing};
 use super::outputs::Positions;
-use super::{Context, Launch, TessellationInfo, ngg, pixel, uses_wgp_mode};
+use super::{Context, Launch, TessellationInfo, legacy_geometry, ngg, pixel, uses_wgp_mode};
 use crate::ParameterSource;
 use crate::backend::Binary;
 
 /// The unit of the `LDS_SIZE` fields, in bytes.
 const LDS_GRANULE: u32 = 512;
 const ALL_COMPUTE_UNITS: u32 = 0xffff;
+const ANY_WAVES: u32 = 0x3f;
 /// The `OFFSET` of a pixel input that no parameter feeds.
 const NO_PARAMETER: u32 = 0x20;
 
@@ -55,6 +56,8 @@ pub(crate) fn registers(
         Launch::Compute { size, .. } => stage.compute(*size),
         Launch::Hull { .. } => stage.hull(),
         Launch::Ngg(launch) => stage.ngg(launch),
+        Launch::LegacyGeometry(launch) => stage.legacy_geometry(launch),
+        Launch::Copy(positions) => stage.copy(*positions),
         Launch::Pixel(launch) => stage.pixel(launch),
     };
     (address, stage.writes)
@@ -71,6 +74,12 @@ struct Stage<'a> {
 impl Stage<'_> {
     fn set<R: Register>(&mut self, value: R) {
         self.writes.push(Write { address: R::ADDRESS, value: value.into() });
+    }
+
+    fn set_array<R: Register>(&mut self, values: impl IntoIterator<Item = R>) {
+        let write =
+            |(index, value): (usize, R)| Write { address: R::address(index), value: value.into() };
+        self.writes.extend(values.into_iter().enumerate().map(write));
     }
 
     fn is_wave32(&self) -> bool {
@@ -146,12 +155,100 @@ impl Stage<'_> {
     }
 
     fn ngg(&mut self, launch: &ngg::Launch) -> u32 {
+        let stages = VGT_SHADER_STAGES_EN::ZERO
+            .with_primgen_en(true)
+            .with_primgen_passthru_en(launch.passes_through);
+        let group = launch.group;
+        let control = self.geometry_engine(group, stages);
+        self.set(
+            control
+                .with_prim_grp_size(group.input_primitives)
+                .with_vert_grp_size(group.input_vertices),
+        );
+        self.set(
+            GE_MAX_OUTPUT_PER_SUBGROUP::ZERO.with_max_verts_per_subgroup(group.output_vertices),
+        );
+        self.set(
+            GE_NGG_SUBGRP_CNTL::ZERO
+                .with_prim_amp_factor(group.geometry.map_or(1, |geometry| geometry.vertices)),
+        );
+        self.set(VGT_GS_MODE::ZERO);
+        self.set(VGT_REUSE_OFF::ZERO);
+        let (waves, units) = self.late_allocation();
+        self.set(SPI_SHADER_PGM_RSRC3_GS::ZERO.with_cu_en(units).with_wave_limit(ANY_WAVES));
+        self.set(
+            SPI_SHADER_PGM_RSRC4_GS::ZERO
+                .with_cu_en(ALL_COMPUTE_UNITS)
+                .with_spi_shader_late_alloc_gs(waves),
+        );
+        self.vertex_exports(launch.positions);
+        SPI_SHADER_PGM_LO_ES::ADDRESS
+    }
+
+    fn legacy_geometry(&mut self, launch: &legacy_geometry::Launch) -> u32 {
+        /// As `VERT_GRP_SIZE`, leaves the grouping to the primitives.
+        const UNGROUPED: u32 = 256;
+        let control = self.geometry_engine(
+            launch.group,
+            VGT_SHADER_STAGES_EN::ZERO.with_vs_en(VsStage::COPY_SHADER),
+        );
+        let patches = self.context.info.tessellation.as_ref().map(|info| info.patches);
+        self.set(
+            control
+                .with_prim_grp_size(patches.unwrap_or(launch.group.input_primitives))
+                .with_vert_grp_size(UNGROUPED),
+        );
+        let vertices = launch.group.geometry.map_or(1, |geometry| geometry.vertices);
+        let cut_mode = if vertices <= 128 { GsCutMode::CUT_128 } else { GsCutMode::CUT_256 };
+        self.set(
+            VGT_GS_MODE::ZERO
+                .with_mode(GsMode::SCENARIO_G)
+                .with_cut_mode(cut_mode)
+                .with_gs_write_optimize(true)
+                .with_onchip(1),
+        );
+        // Reusing tessellated vertices can hang this path on GFX10.3 (Mesa's `radv_cmd_buffer.c`).
+        self.set(VGT_REUSE_OFF::ZERO.with_reuse_off(patches.is_some()));
+        // The first stream fills an invocation's part of the ring, and the others are empty.
+        let dwords = launch.vertex_dwords * vertices;
+        self.set(VGT_GSVS_RING_ITEMSIZE::ZERO.with_itemsize(dwords));
+        self.set_array([VGT_GSVS_RING_OFFSET::ZERO.with_offset(dwords); 3]);
+        self.set_array(
+            [launch.vertex_dwords, 0, 0, 0]
+                .map(|size| VGT_GS_VERT_ITEMSIZE::ZERO.with_itemsize(size)),
+        );
+        self.set(
+            SPI_SHADER_PGM_RSRC3_GS::ZERO.with_cu_en(ALL_COMPUTE_UNITS).with_wave_limit(ANY_WAVES),
+        );
+        self.set(SPI_SHADER_PGM_RSRC4_GS::ZERO.with_cu_en(ALL_COMPUTE_UNITS));
+        SPI_SHADER_PGM_LO_ES::ADDRESS
+    }
+
+    fn copy(&mut self, positions: Positions) -> u32 {
+        const MAX_LATE_WAVES: u32 = 63;
+        self.set(rsrc1!(SPI_SHADER_PGM_RSRC1_VS, self));
+        self.set(rsrc2!(SPI_SHADER_PGM_RSRC2_VS, self));
+        let (waves, units) = self.late_allocation();
+        self.set(SPI_SHADER_PGM_RSRC3_VS::ZERO.with_cu_en(units).with_wave_limit(ANY_WAVES));
+        self.set(SPI_SHADER_LATE_ALLOC_VS::ZERO.with_limit(waves.min(MAX_LATE_WAVES)));
+        self.vertex_exports(positions);
+        SPI_SHADER_PGM_LO_VS::ADDRESS
+    }
+
+    /// What NGG and the legacy geometry stage have in common. Gives the start of `GE_CNTL`.
+    fn geometry_engine(&mut self, group: ngg::Group, stages: VGT_SHADER_STAGES_EN) -> GE_CNTL {
         let is_tessellated = self.context.info.tessellation.is_some();
         let first_shader_vgprs = self.last_vgpr(5).max(if is_tessellated { 2 } else { 0 });
         let has_patch_id = is_tessellated && first_shader_vgprs == 3;
         let has_primitive_id = self.arguments.vgprs >> ngg::PRIMITIVE_ID_VGPR & 1 != 0;
-        let primitive_vgprs = if launch.passes_through { 0 } else { self.last_vgpr(0).max(1) };
-        self.set(rsrc1!(SPI_SHADER_PGM_RSRC1_GS, self).with_gs_vgpr_comp_cnt(primitive_vgprs));
+        let primitive_vgprs =
+            if stages.primgen_passthru_en() { 0 } else { self.last_vgpr(0).max(1) };
+        let wgp_mode = uses_wgp_mode(self.context.stage);
+        self.set(
+            rsrc1!(SPI_SHADER_PGM_RSRC1_GS, self)
+                .with_gs_vgpr_comp_cnt(primitive_vgprs)
+                .with_wgp_mode(wgp_mode),
+        );
         self.set(
             rsrc2!(SPI_SHADER_PGM_RSRC2_GS, self)
                 .with_es_vgpr_comp_cnt(first_shader_vgprs)
@@ -159,34 +256,18 @@ impl Stage<'_> {
                 .with_lds_size(self.lds_blocks),
         );
         self.set(
-            VGT_SHADER_STAGES_EN::ZERO
+            stages
                 .with_es_en(if is_tessellated { EsStage::DS } else { EsStage::REAL })
-                .with_gs_en(launch.group.geometry.is_some())
-                .with_primgen_en(true)
-                .with_primgen_passthru_en(launch.passes_through)
+                .with_gs_en(group.geometry.is_some())
                 .with_max_primgrp_in_wave(2)
                 .with_gs_w32_en(self.is_wave32()),
         );
-        self.set(VGT_PRIMITIVEID_EN::ZERO.with_primitiveid_en(
-            has_patch_id || has_primitive_id && launch.group.geometry.is_none(),
-        ));
-        // A wave that ran on into the next instance would number its patches wrongly.
-        self.group(launch.group, has_patch_id || is_tessellated && has_primitive_id);
-        self.late_allocation();
-        self.vertex_exports(launch.positions);
-        SPI_SHADER_PGM_LO_ES::ADDRESS
-    }
+        let needs_id = has_patch_id || has_primitive_id && group.geometry.is_none();
+        self.set(VGT_PRIMITIVEID_EN::ZERO.with_primitiveid_en(needs_id && stages.primgen_en()));
 
-    fn group(&mut self, group: ngg::Group, ends_with_instance: bool) {
         let ngg::Amplification { invocations, vertices, split } = group
             .geometry
-            .unwrap_or(ngg::Amplification { invocations: 1, vertices: 1, split: false });
-        self.set(
-            GE_CNTL::ZERO
-                .with_prim_grp_size(group.input_primitives)
-                .with_vert_grp_size(group.input_vertices)
-                .with_break_wave_at_eoi(ends_with_instance),
-        );
+            .unwrap_or(ngg::Amplification { invocations: 1, vertices: 0, split: false });
         self.set(
             VGT_GS_ONCHIP_CNTL::ZERO
                 .with_es_verts_per_subgrp(group.input_vertices)
@@ -194,38 +275,26 @@ impl Stage<'_> {
                 .with_gs_inst_prims_in_subgrp(group.input_primitives * invocations),
         );
         self.set(
-            GE_MAX_OUTPUT_PER_SUBGROUP::ZERO.with_max_verts_per_subgroup(group.output_vertices),
-        );
-        self.set(GE_NGG_SUBGRP_CNTL::ZERO.with_prim_amp_factor(vertices));
-        self.set(
             VGT_GS_INSTANCE_CNT::ZERO
                 .with_enable(invocations > 1)
                 .with_cnt(invocations)
                 .with_en_max_vert_out_per_gs_instance(split),
         );
-        // The hardware scales a primitive's vertex indices by this.
-        self.set(VGT_ESGS_RING_ITEMSIZE::ZERO.with_itemsize(1));
-        if group.geometry.is_some() {
-            self.set(VGT_GS_MAX_VERT_OUT::ZERO.with_max_vert_out(vertices));
-        }
+        self.set(VGT_GS_MAX_VERT_OUT::ZERO.with_max_vert_out(vertices));
+        // A wave that ran on into the next instance would number its patches wrongly.
+        GE_CNTL::ZERO.with_break_wave_at_eoi(has_patch_id || is_tessellated && has_primitive_id)
     }
 
-    /// Lets waves start before there is room for their parameters. That can deadlock unless one
-    /// compute unit of each array is kept free of them, and can with scratch whatever is done
-    /// (Mesa's `ac_compute_late_alloc`).
-    fn late_allocation(&mut self) {
-        let units = self.context.options.card.topology.min_compute_units_per_array;
+    /// How many waves may start before there is room for their parameters, and on which compute
+    /// units. That can deadlock unless one unit of each array is kept free of them, and can with
+    /// scratch whatever is done (Mesa's `ac_compute_late_alloc`).
+    fn late_allocation(&mut self) -> (u32, u32) {
+        let card = self.context.options.card;
+        let units = card.topology.min_compute_units_per_array;
         let is_safe = units > 2 && !self.uses_scratch();
-        let (waves, mask) =
-            if is_safe { (4 * units, ALL_COMPUTE_UNITS & !0b10) } else { (0, ALL_COMPUTE_UNITS) };
-        self.set(SPI_SHADER_PGM_RSRC3_GS::ZERO.with_cu_en(mask).with_wave_limit(0x3f));
-        self.set(
-            SPI_SHADER_PGM_RSRC4_GS::ZERO
-                .with_cu_en(ALL_COMPUTE_UNITS)
-                .with_spi_shader_late_alloc_gs(waves),
-        );
-        let extra_lines = self.context.options.card.chip.parameter_cache_lines() / 4;
+        let extra_lines = card.chip.parameter_cache_lines() / 4;
         self.set(GE_PC_ALLOC::ZERO.with_oversub_en(is_safe).with_num_pc_lines(extra_lines - 1));
+        if is_safe { (4 * units, ALL_COMPUTE_UNITS & !0b10) } else { (0, ALL_COMPUTE_UNITS) }
     }
 
     fn vertex_exports(&mut self, positions: Positions) {
@@ -333,11 +402,7 @@ impl Stage<'_> {
                 SPI_PS_INPUT_CNTL::ZERO.with_offset(NO_PARAMETER).with_pt_sprite_tex(true),
             );
         }
-        let writes = inputs.into_iter().enumerate().map(|(index, input)| Write {
-            address: SPI_PS_INPUT_CNTL::address(index),
-            value: input.0,
-        });
-        self.writes.extend(writes);
+        self.set_array(inputs);
     }
 }
 

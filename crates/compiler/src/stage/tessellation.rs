@@ -20,7 +20,7 @@ use scoria_ir::{
 };
 
 use super::memory::{load_lds, store_lds};
-use super::outputs::{Outputs, narrow, widen};
+use super::outputs::{Outputs, is_per_vertex, narrow, widen};
 use super::{Context, Launch, ngg, places, scaled, vertex};
 use crate::abi::File;
 use crate::amd::{self, Address, Target, Transfer};
@@ -67,15 +67,7 @@ fn is_per_patch(slot: Slot) -> bool {
 }
 
 fn is_varying(io: &Io) -> bool {
-    is_per_patch(io.slot)
-        || matches!(
-            io.slot,
-            Slot::Generic
-                | Slot::Position
-                | Slot::PointSize
-                | Slot::ClipDistance
-                | Slot::CullDistance
-        )
+    is_per_patch(io.slot) || is_per_vertex(io.slot)
 }
 
 impl Region {

@@ -70,12 +70,12 @@ pub fn core() -> vk::PhysicalDeviceFeatures {
         .multi_viewport(true)
         .variable_multisample_rate(true)
         // Stages
-        .geometry_shader(false)
-        .tessellation_shader(false)
-        .sample_rate_shading(false)
-        .shader_tessellation_and_geometry_point_size(false)
-        .shader_clip_distance(false)
-        .shader_cull_distance(false)
+        .geometry_shader(true)
+        .tessellation_shader(true)
+        .sample_rate_shading(true)
+        .shader_tessellation_and_geometry_point_size(true)
+        .shader_clip_distance(true)
+        .shader_cull_distance(true)
         // Images
         .image_cube_array(true)
         .sampler_anisotropy(true)
@@ -111,13 +111,13 @@ pub const FEATURE_STRUCTS: &[FeatureStruct] = feature_structs! {
     PhysicalDeviceHostQueryResetFeatures { host_query_reset: true }
     PhysicalDeviceMultiviewFeatures {
         multiview: true,
-        multiview_geometry_shader: false,
-        multiview_tessellation_shader: false,
+        multiview_geometry_shader: true,
+        multiview_tessellation_shader: true,
     }
     PhysicalDevicePipelineExecutablePropertiesFeaturesKHR { pipeline_executable_info: true }
     PhysicalDeviceProtectedMemoryFeatures { protected_memory: false }
     PhysicalDeviceSamplerYcbcrConversionFeatures { sampler_ycbcr_conversion: true }
-    PhysicalDeviceShaderDrawParametersFeatures { shader_draw_parameters: false }
+    PhysicalDeviceShaderDrawParametersFeatures { shader_draw_parameters: true }
     PhysicalDeviceVariablePointersFeatures {
         variable_pointers_storage_buffer: false,
         variable_pointers: false,

@@ -1,0 +1,139 @@
+//! A geometry shader in the legacy stages, for the one case that NGG cannot run.
+//!
+//! The shader writes its vertices to a ring in memory, and tells the geometry engine of each with a
+//! message. The engine assembles the strips, and runs a copy shader to export their vertices. In a
+//! wave's part of the ring, each component has an array over an invocation's vertices, and the
+//! dwords of 16 lanes are interleaved.
+
+use scoria_hw::descriptor::{BoundsCheck, BufferDescriptor};
+use scoria_ir::{Access, Barrier, Builder, Scope, Shader, Type, Value};
+use scoria_isa::Message;
+
+use super::Context;
+use super::geometry::{self, Emitted, InputVertices, LDS_BUDGET, Sink, corners};
+use super::ngg::{self, Group};
+use super::outputs::{Outputs, export_vertex};
+use crate::abi::File;
+use crate::amd::{self, Address, Target, Transfer};
+use crate::{Error, Part, Place, UserData};
+
+const INTERLEAVED_LANES: u32 = 16;
+/// The most invocations in a group of an instanced shader.
+const MAX_GROUP_INVOCATIONS: u32 = 127;
+/// The most vertices that a group may emit.
+const MAX_GROUP_VERTICES: u32 = 32 * 1024;
+/// A descriptor's stride is below this.
+const STRIDE_LIMIT: u32 = 1 << 14;
+/// Holds the offset of the wave's part of the ring.
+const RING_OFFSET_SGPR: u32 = 2;
+const STREAMING: Access = Access::COHERENT.union(Access::NON_TEMPORAL);
+
+pub(crate) struct Launch {
+    pub group: Group,
+    pub vertex_dwords: u32,
+}
+
+pub(super) fn build(
+    context: &Context<'_>,
+    b: &mut Builder,
+    first: Part<'_>,
+    part: Part<'_>,
+) -> Result<super::Launch, Error> {
+    let modes = part.shader.geometry;
+    let (inputs, outputs) =
+        (InputVertices::of(part.shader), geometry::rasterised_outputs(part.shader));
+    let amplification = geometry::amplification(modes)?;
+    let vertex_dwords = outputs.len().max(1) as u32;
+    let array_bytes = 4 * amplification.vertices;
+    if vertex_dwords * array_bytes >= STRIDE_LIMIT {
+        return Err(Error::Invalid("a geometry shader emits over 16 KiB"));
+    }
+    let descriptor = ring_descriptor(context, b, vertex_dwords * array_bytes);
+    let ring = Ring { outputs, array_bytes, descriptor, wave: ngg::wave_field(b, 16, 8) };
+    inputs.produce(context, b, first)?;
+    geometry::run(context, b, part, &inputs, &ring);
+    b.barrier(Barrier {
+        memory: Scope::Device,
+        release: true,
+        buffers: true,
+        images: true,
+        ..Barrier::default()
+    });
+    amd::send_message(b, Message::GsDone, ring.wave);
+
+    let corners = corners(modes.input);
+    let primitives = (MAX_GROUP_INVOCATIONS / amplification.invocations)
+        .min(MAX_GROUP_VERTICES / (amplification.invocations * amplification.vertices))
+        .min(LDS_BUDGET / (corners * inputs.stride()))
+        .max(1);
+    let group = Group {
+        // The engine checks this limit only after it has added a whole primitive.
+        input_vertices: primitives * corners - (corners - 1),
+        input_primitives: primitives,
+        output_vertices: 0,
+        lds_bytes: primitives * corners * inputs.stride(),
+        geometry: Some(amplification),
+    };
+    Ok(super::Launch::LegacyGeometry(Launch { group, vertex_dwords }))
+}
+
+/// Each lane is a record of `stride` bytes.
+fn ring_descriptor(context: &Context<'_>, b: &mut Builder, stride: u32) -> Value {
+    let descriptor = BufferDescriptor::raw(
+        u64::from(context.options.address_high) << 32,
+        context.wave_size.lanes(),
+    )
+    .with_stride(stride)
+    .with_swizzle_enable(true)
+    .with_index_stride((INTERLEAVED_LANES / 8).ilog2())
+    .with_add_tid_enable(true)
+    .with_oob_select(BoundsCheck::Disabled);
+    let mut words = descriptor.0.map(|word| b.u32(word));
+    words[0] = context.arguments.user(b, UserData::GeometryRing);
+    b.vector(&words)
+}
+
+struct Ring {
+    outputs: Vec<Place>,
+    array_bytes: u32,
+    descriptor: Value,
+    /// Names the wave in messages.
+    wave: Value,
+}
+
+impl Sink for Ring {
+    fn vertex(&self, b: &mut Builder, vertex: Emitted<'_>) {
+        let (element, scalar_offset) =
+            (b.shl_imm(vertex.index, 2), amd::register(b, File::Sgpr, RING_OFFSET_SGPR));
+        for (index, &place) in (0..).zip(&self.outputs) {
+            if let Some(value) = vertex.outputs.get(place).get() {
+                let array = b.u32(index * self.array_bytes);
+                let at = Address {
+                    scalar_offset,
+                    ..Address::new(self.descriptor, b.iadd_no_wrap(element, array))
+                };
+                amd::store(b, Transfer::new(Target::Buffer, STREAMING), at, value);
+            }
+        }
+        amd::send_message(b, Message::Gs { emit: true, cut: false, stream: 0 }, self.wave);
+    }
+
+    fn end_strip(&self, b: &mut Builder) {
+        amd::send_message(b, Message::Gs { emit: false, cut: true, stream: 0 }, self.wave);
+    }
+}
+
+/// Builds the copy shader, whose v0 is the dword of the ring where its vertex starts.
+pub(super) fn build_copy(context: &Context<'_>, b: &mut Builder, shader: &Shader) -> super::Launch {
+    let (ring, first_dword) =
+        (context.arguments.pointer(b, UserData::GeometryRing), amd::register(b, File::Vgpr, 0));
+    let start = b.shl_imm(first_dword, 2);
+    let array_bytes = 4 * INTERLEAVED_LANES * shader.geometry.max_vertices;
+    let mut outputs = Outputs::default();
+    for (index, place) in (0..).zip(geometry::rasterised_outputs(shader)) {
+        let array = b.u32(index * array_bytes);
+        let at = Address::new(ring, b.iadd_no_wrap(start, array));
+        outputs.set(place, amd::load(b, Type::B32, Transfer::new(Target::Global, STREAMING), at));
+    }
+    super::Launch::Copy(export_vertex(context, b, &outputs))
+}
