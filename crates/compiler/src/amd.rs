@@ -28,11 +28,12 @@ macro_rules! intrinsics {
 }
 
 intrinsics! {
-    /// The immediate is the first register.
-    ScalarArgument "scalar_argument" Fixed(0), Pure;
-    VectorArgument "vector_argument" Fixed(0), Pure.divergent();
+    ScalarArgument "scalar_argument" Fixed(0), Pure.fields(Register::FIELDS);
+    VectorArgument "vector_argument" Fixed(0), Pure.divergent().fields(Register::FIELDS);
     /// Its operand, on which the active lanes are known to agree.
     AssumeUniform "assume_uniform" Same(1), Fetch.uniform();
+    /// `(word)`: true in as many lanes as its seven bits from the immediate on say.
+    FirstLanes "first_lanes" Fixed(1), Pure.divergent();
     /// Where the constant data that follows the code is.
     ConstantData "constant_data" Fixed(0), Pure;
     /// The immediate is 0 for the shader clock and 1 for the device's.
@@ -141,6 +142,14 @@ impl Address {
 }
 
 immediate! {
+    pub struct Register {
+        pub number: u8,
+        /// If not 0, how many of its low bits can be set.
+        pub bits: u8,
+    }
+}
+
+immediate! {
     pub struct Attribute {
         pub attribute: u8,
         pub channel: u8,
@@ -206,10 +215,22 @@ pub fn register(b: &mut Builder, file: File, number: u32) -> Value {
     b.intrinsic(row, Type::B32, &[], number)
 }
 
+/// What a VGPR held when the shader started, which is known to be at most `largest`.
+pub fn bounded_vgpr(b: &mut Builder, number: u8, largest: u32) -> Value {
+    let bits = largest.max(1).ilog2() as u8 + 1;
+    b.intrinsic(Intrinsic::VectorArgument, Type::B32, &[], Register { number, bits })
+}
+
 /// The index of the lane in its wave.
 pub fn lane_index(b: &mut Builder) -> Value {
     let all = b.u64(u64::MAX);
     b.op(scoria_ir::Op::CountBelow, Type::B32, &[all], 0u64)
+}
+
+/// Whether the lane's index is below a count, which is the 7 bits at `offset` (at most 10) of a
+/// uniform `word`.
+pub fn is_among_first_lanes(b: &mut Builder, word: Value, offset: u32) -> Value {
+    b.intrinsic(Intrinsic::FirstLanes, Type::BOOL, &[word], offset)
 }
 
 /// Promises that the active lanes agree on a scalar, such as the index of a descriptor, so that

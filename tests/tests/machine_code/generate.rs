@@ -180,6 +180,7 @@ impl Generator {
             }
             8 => self.resized(ty),
             9 | 10 if ty != Type::B8 => self.float_bits(ty),
+            12 if ty == Type::B32 => self.inexact_float_bits(),
             11 if self.style == Style::Compute => self.across_lanes(ty),
             _ => self.apply(&[IAdd, IAdd, ISub, And, Or, Xor], &[ty; 2]),
         }
@@ -243,6 +244,43 @@ impl Generator {
             result = self.b.convert(op, ty, source);
         }
         self.b.alu(Op::Select, &[keeps, result, zero])
+    }
+
+    /// Arithmetic on numbers so small that no fusing or reordering can change its result.
+    fn small_float(&mut self, depth: u32) -> Value {
+        use Op::*;
+        if depth == 0 {
+            let (ty, random) = (self.pick(&[Type::B16, Type::B32]), self.operand(Type::B32));
+            let small = self.b.ubitfield_imm(random, 8, 2);
+            let float = self.b.convert(UToF, ty, small);
+            let sign = self.pick(&[FNeg, FAbs]);
+            let float = self.b.alu(sign, &[float]);
+            return if ty == Type::B16 { self.b.convert(FToF, Type::B32, float) } else { float };
+        }
+        let a = self.small_float(depth - 1);
+        let (constant, other_depth) = (self.pick(&[2.0, 4.0, 0.5, 3.0]), self.rng.u32(..depth));
+        let b = if self.rng.u32(..4) == 0 {
+            self.b.f32(constant)
+        } else {
+            self.small_float(other_depth.min(1))
+        };
+        match self.pick(&[FAdd, FAdd, FAdd, FMul, FMul, FMul, FMin, FMax, FNeg, FSat]) {
+            op @ (FNeg | FSat) => self.b.alu(op, &[a]),
+            op => self.b.alu(op, &[a, b]),
+        }
+    }
+
+    fn inexact_float_bits(&mut self) -> Value {
+        let exact = std::mem::take(&mut self.b.float_flags);
+        let mut float = self.small_float(4);
+        if self.rng.bool() {
+            float = self.b.convert(Op::FToF, Type::B16, float);
+        }
+        self.b.float_flags = exact;
+        let zero = self.b.constant(self.b.ty(float), 0);
+        let is_zero = self.b.alu(Op::FEq, &[float, zero]);
+        let bits = self.b.alu(Op::Select, &[is_zero, zero, float]);
+        self.b.resize_unsigned(Type::B32, bits)
     }
 
     fn across_lanes(&mut self, ty: Type) -> Value {

@@ -5,9 +5,9 @@
 //! cost more than what they skip. Blocks that then simply follow one another are joined. Only the
 //! linear graph survives this pass.
 
-use scoria_isa::{Flags as IsaFlags, Format, Opcode::*};
+use scoria_isa::{Flags as IsaFlags, Format, Message, Opcode::*};
 
-use super::mir::{Block, BlockId, Condition, Exit, Inst, Marks, Op, Program, Reg};
+use super::mir::{Block, BlockId, Condition, Exit, Inst, Marks, Op, Operand, Program, Reg};
 use crate::abi::File;
 
 /// About the cycles of a taken branch. Running a block this cheap with no lanes costs no more.
@@ -25,9 +25,9 @@ pub fn tidy_branches(program: &mut Program) {
         let exit = shortcut(program, block, program.blocks[block].exit, &destinations);
         program.blocks[block].exit = exit;
         branch_on_vcc(program, block);
+        reuse_scc(program, block);
         let needed_after = match exit {
-            Exit::Branch { condition: Condition::NoLanes | Condition::SomeLanes, .. }
-            | Exit::End => true,
+            Exit::Branch { condition: Condition::NoLanes | Condition::SomeLanes, .. } => true,
             _ => program.blocks[block].successors(File::Sgpr).any(|next| needs_exec[next]),
         };
         needs_exec[block] = drop_dead_exec_writes(program, block, needed_after);
@@ -78,6 +78,27 @@ fn branch_on_vcc(program: &mut Program, block: usize) {
     }
 }
 
+/// Scalar logic sets SCC if its result is not zero, so a branch on that needs no comparison.
+fn reuse_scc(program: &mut Program, block: usize) {
+    let Exit::Branch { condition, taken, otherwise } = program.blocks[block].exit else { return };
+    let [.., logic, test] = program.block_insts(block) else { return };
+    let is_inverted = match test.opcode() {
+        Some(SCmpEqU32) => true,
+        Some(SCmpLgU32) => false,
+        _ => return,
+    };
+    let sets_scc =
+        matches!(logic.opcode(), Some(SAndB32 | SAndn2B32 | SOrB32 | SXorB32 | SBfeU32 | SLshrB32));
+    if sets_scc
+        && program.blocks[block].exit.reads_scc()
+        && matches!(*program.sources(test), [value, Operand::ZERO] if value.reg == program.results(logic)[0].reg)
+    {
+        let condition = if is_inverted { condition.inverse() } else { condition };
+        program.blocks[block].insts.end -= 1;
+        program.blocks[block].exit = Exit::Branch { condition, taken, otherwise };
+    }
+}
+
 /// Whether `block` is harmless, and quick, with no lane active.
 fn is_cheap(program: &Program, block: usize) -> bool {
     let cost = |inst: &Inst| match inst.format() {
@@ -93,25 +114,35 @@ fn is_cheap(program: &Program, block: usize) -> bool {
 fn reads_exec(program: &Program, inst: &Inst) -> bool {
     let is_scalar =
         inst.format().is_some_and(|format| format.is_scalar_alu() || format == Format::Smem);
+    let emits_vertices =
+        inst.opcode() == Some(SSendmsg) && inst.imm != Message::GsAllocReq.immediate().into();
     !is_scalar
+        || emits_vertices
+        || inst.opcode() == Some(SSetpcB64)
         || inst.opcode().is_some_and(|opcode| opcode.has(IsaFlags::READS_EXEC))
         || program.sources(inst).iter().any(|source| source.reg == Reg::EXEC)
 }
 
-/// Looks only at the two ends of the block, where selection puts its changes of EXEC. Gives whether
-/// EXEC matters on entry.
-fn drop_dead_exec_writes(program: &mut Program, block: usize, needed_after: bool) -> bool {
-    let sets_exec = |program: &Program, inst: &Inst| program.results(inst) == [program.exec()];
-    let mut range = program.blocks[block].insts.clone();
-    if !needed_after && !program.blocks[block].exit.reads_scc() {
-        while !range.is_empty() && sets_exec(program, &program.insts[range.end - 1]) {
-            range.end -= 1;
+/// Gives whether EXEC matters on entry.
+fn drop_dead_exec_writes(program: &mut Program, block: usize, mut is_needed: bool) -> bool {
+    let range = program.blocks[block].insts.clone();
+    let mut scc_is_needed = program.blocks[block].exit.reads_scc();
+    let mut start = range.end;
+    for index in range.rev() {
+        let inst = program.insts[index];
+        if program.results(&inst) == [program.exec()]
+            && !std::mem::take(&mut is_needed)
+            && !(scc_is_needed && inst.writes_scc())
+        {
+            continue;
         }
-        program.blocks[block].insts = range.clone();
+        is_needed = is_needed || reads_exec(program, &inst);
+        scc_is_needed = inst.reads_scc() || (scc_is_needed && !inst.writes_scc());
+        start -= 1;
+        program.insts[start] = inst;
     }
-    let mut insts = program.insts[range].iter();
-    let first_contact = insts.find(|inst| reads_exec(program, inst) || sets_exec(program, inst));
-    first_contact.map_or(needed_after, |inst| reads_exec(program, inst))
+    program.blocks[block].insts.start = start;
+    is_needed
 }
 
 fn join_blocks(program: &mut Program) {

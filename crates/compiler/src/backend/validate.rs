@@ -138,6 +138,7 @@ fn check_machine(program: &Program, inst: &Inst, opcode: Opcode) -> Result<(), S
             "the scalar unit cannot reach a VGPR",
         ),
         format if format.is_vector_alu() => {
+            require(!inst.has(Flags::SDWA) || literals == 0, "SDWA has no room for a literal")?;
             require(
                 !inst.has(Flags::DPP) || sources.iter().all(|source| source.is_vgpr()),
                 "DPP reads only VGPRs",

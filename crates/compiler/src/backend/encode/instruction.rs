@@ -1,11 +1,12 @@
 //! From one allocated instruction to its shortest encoding.
 
 use scoria_isa::{
-    self as isa, Cache, Dim, Fields, Format, Instruction, Opcode, Operand as IsaOperand, Parameter,
+    self as isa, Cache, Dim, Fields, Format, Instruction, Omod, Opcode, Operand as IsaOperand,
+    Parameter, Select,
 };
 
 use super::super::mir::{
-    BufferControl, Dpp, Flags, ImageControl, Inst, Kind, Marks, Operand, Program, unpack,
+    BufferControl, Dpp, Flags, ImageControl, Inst, Kind, Marks, Operand, Program, Sdwa, unpack,
 };
 use super::super::select::inline_constant;
 use crate::amd::{Attribute, ExportFields};
@@ -52,7 +53,7 @@ pub fn translate(program: &Program, inst: &Inst) -> Instruction {
         Format::Vop1 | Format::Vop2 | Format::Vopc | Format::Vop3 => {
             return vector_alu(out, inst, sources);
         }
-        Format::Vop3p => Fields::Vop3p(isa::Vop3p::default()),
+        Format::Vop3p => Fields::Vop3p(packed(opcode, inst, sources)),
         Format::Sopk | Format::Sopp => Fields::Immediate(inst.imm as u16),
         Format::Smem => Fields::Smem(isa::Smem { offset: inst.imm as i32, cache }),
         Format::Ds => Fields::Ds(isa::Ds { offset, gds: inst.has(Flags::GDS) }),
@@ -95,6 +96,16 @@ fn image(
     }
 }
 
+fn packed(opcode: Opcode, inst: &Inst, sources: &[Operand]) -> isa::Vop3p {
+    if !matches!(opcode, Opcode::VFmaMixF32 | Opcode::VFmaMixloF16) {
+        return isa::Vop3p::default();
+    }
+    let [opsel, opsel_hi, neg_lo, neg_hi] =
+        [Marks::HIGH, Marks::HALF, Marks::NEGATE, Marks::ABSOLUTE]
+            .map(|marks| marked(sources, marks));
+    isa::Vop3p { opsel, opsel_hi, neg_lo, neg_hi, clamp: inst.has(Flags::CLAMP) }
+}
+
 /// Uses a 16-bit immediate for a literal where there is such a form.
 fn shorten_scalar(out: Instruction) -> Instruction {
     match (out.opcode, out.src[0], i16::try_from(out.literal as i32)) {
@@ -116,9 +127,27 @@ fn vector_alu(mut out: Instruction, inst: &Inst, sources: &[Operand]) -> Instruc
             ..unpack::<Dpp>(inst.imm).fields()
         }));
     }
-    let long = out.with(Fields::Vop3(isa::Vop3 { abs, neg, clamp, ..isa::Vop3::default() }));
+    let scales =
+        [(Flags::TIMES_2, Omod::Mul2), (Flags::TIMES_4, Omod::Mul4), (Flags::HALVED, Omod::Div2)];
+    let omod =
+        scales.into_iter().find(|scale| inst.has(scale.0)).map_or(Omod::None, |scale| scale.1);
+    if inst.has(Flags::SDWA) {
+        let Sdwa { first, second, sign_extend } = unpack(inst.imm);
+        let src = [first, second].map(|select| Select::ALL[usize::from(select)]);
+        return out.with(Fields::Sdwa(isa::Sdwa {
+            src,
+            sign_extend,
+            abs,
+            neg,
+            omod,
+            clamp,
+            ..isa::Sdwa::default()
+        }));
+    }
+    let opsel = marked(sources, Marks::HIGH);
+    let long = out.with(Fields::Vop3(isa::Vop3 { abs, neg, opsel, omod, clamp }));
     match (out.opcode, neg) {
-        _ if abs != 0 || clamp => return long,
+        _ if abs != 0 || opsel != 0 || clamp || omod != Omod::None => return long,
         (Opcode::VAddF32, 1) => out.opcode = Opcode::VSubrevF32,
         (Opcode::VAddF32, 2) => out.opcode = Opcode::VSubF32,
         (Opcode::VAddF16, 1) => out.opcode = Opcode::VSubrevF16,

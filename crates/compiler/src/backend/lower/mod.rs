@@ -5,7 +5,7 @@ mod scan;
 
 use copies::Copier;
 pub use scan::SCAN_VGPRS;
-use scoria_isa::{HardwareRegister, Opcode::*};
+use scoria_isa::{Format, HardwareRegister, Opcode::*};
 
 use super::mir::{BufferControl, Inst, Marks, Op, Operand, Program, Reg, pack};
 use super::select::memory_opcodes;
@@ -48,6 +48,7 @@ pub fn lower_pseudo_instructions(program: &mut Program, frame: &Frame) {
         if let (0, Some(scratch)) = (block, frame.scratch) {
             set_up_scratch(program, scratch);
         }
+        let start = program.insts.len();
         for inst in insts {
             match inst.op {
                 Op::Start | Op::Phi | Op::Feed => {}
@@ -55,8 +56,14 @@ pub fn lower_pseudo_instructions(program: &mut Program, frame: &Frame) {
                 Op::Spill | Op::Reload => access_slot(program, inst, frame),
                 Op::Scan => scan::expand_scan(program, inst, frame.scan_vgprs),
                 Op::Machine(_) | Op::Fence | Op::DataAddress => {
-                    load_m0(program, inst, &mut m0);
-                    program.insts.push(*inst);
+                    load_m0(program, start, inst, &mut m0);
+                    let moves_to_exec = matches!(inst.opcode(), Some(SMovB32 | SMovB64))
+                        && program.results(inst) == [program.exec()];
+                    if !(moves_to_exec
+                        && redirect(program, start, program.sources(inst)[0], program.exec()))
+                    {
+                        program.insts.push(*inst);
+                    }
                 }
             }
         }
@@ -84,16 +91,30 @@ fn copy(program: &mut Program, inst: &Inst, copier: &mut Copier) {
     copier.emit(program);
 }
 
-fn load_m0(program: &mut Program, inst: &Inst, m0: &mut Option<Operand>) {
+/// Makes the last instruction since `start` write `target`, if all it does is compute a `value` that
+/// is about to die there.
+fn redirect(program: &mut Program, start: usize, value: Operand, target: Operand) -> bool {
+    let Some(last) = program.insts[start..].last() else { return false };
+    let result = last.results().start;
+    let redirects = last.format() == Some(Format::Sop2)
+        && value.has(Marks::LAST)
+        && program.operands[result].plain() == value.plain();
+    if redirects {
+        program.operands[result] = target;
+    }
+    redirects
+}
+
+fn load_m0(program: &mut Program, start: usize, inst: &Inst, m0: &mut Option<Operand>) {
     let Some(index) = inst.sources().last().filter(|&index| program.operands[index].has(Marks::M0))
     else {
         return;
     };
     let register = Operand::fixed(Reg::M0, 1);
-    let source = std::mem::replace(&mut program.operands[index], register.with(Marks::M0)).plain();
-    let value = Some(source.at(Reg::UNASSIGNED));
-    if std::mem::replace(m0, value) != value {
-        program.emit(SMovB32, &[register], &[source]);
+    let source = std::mem::replace(&mut program.operands[index], register.with(Marks::M0));
+    let value = Some(source.plain().at(Reg::UNASSIGNED));
+    if std::mem::replace(m0, value) != value && !redirect(program, start, source, register) {
+        program.emit(SMovB32, &[register], &[source.plain()]);
     }
 }
 

@@ -19,6 +19,11 @@ immediate! {
     pub struct ImageControl { pub dim: u8, pub dmask: u8 }
 }
 
+immediate! {
+    /// The [`Select`](scoria_isa::Select) of each source, and a bit for each that is signed.
+    pub struct Sdwa { pub first: u8, pub second: u8, pub sign_extend: u8 }
+}
+
 named_enum! {
     pub enum LanePattern { Quad, ShiftUp, Xor }
 }

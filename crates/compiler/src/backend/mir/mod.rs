@@ -25,7 +25,7 @@ mod print;
 use std::ops::Range;
 
 pub use controls::{
-    BufferControl, Dpp, Fence, ImageControl, LanePattern, Scan, ScanKind, pack, unpack,
+    BufferControl, Dpp, Fence, ImageControl, LanePattern, Scan, ScanKind, Sdwa, pack, unpack,
 };
 pub use operand::{Kind, Marks, Operand, Reg, Temp};
 use scoria_isa::Opcode;
@@ -81,6 +81,12 @@ bitflags::bitflags! {
         const REORDER = 1 << 9;
         /// Stays, and stays in order, whether or not its results are read.
         const VOLATILE = 1 << 10;
+        /// The sources are parts of their registers; `imm` holds an [`Sdwa`].
+        const SDWA = 1 << 11;
+        /// A float result is scaled by 2, by 4 or by a half, before any clamp.
+        const TIMES_2 = 1 << 12;
+        const TIMES_4 = 1 << 13;
+        const HALVED = 1 << 14;
     }
 }
 

@@ -108,6 +108,10 @@ bitflags::bitflags! {
         const TIED = 32;
         /// The instruction reads this source through M0.
         const M0 = 64;
+        /// A 16-bit source is the upper half of its register.
+        const HIGH = 8;
+        /// A source of `v_fma_mix` is a half float.
+        const HALF = 128;
     }
 }
 

@@ -94,7 +94,7 @@ impl Program {
     fn parse_operand(&mut self, word: &str) -> Operand {
         let signs = SUFFIXES.into_iter().chain([(Marks::NEGATE, '-'), (Marks::ABSOLUTE, '|')]);
         let marks = signs.filter(|sign| word.contains(sign.1)).map(|sign| sign.0).collect();
-        let text = word.trim_matches([',', '!', '^', '?', '&', '-', '|']);
+        let text = word.trim_matches([',', '!', '^', '?', '&', '~', '>', '-', '|']);
         let (text, reg) = text
             .split_once('@')
             .map_or((text, Reg::UNASSIGNED), |(text, reg)| (text, register(reg)));

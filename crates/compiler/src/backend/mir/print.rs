@@ -9,7 +9,8 @@
 //!
 //! A temporary shows its file and width, and after `@` its register. A register by itself has its
 //! width after a colon, and `_` is an undefined operand. The suffixes are `!` for a last use, `^` for
-//! a tie, `?` for a wish for VCC and `&` for a source that is read through M0. An immediate follows `#`.
+//! a tie, `?` for a wish for VCC `&` for a source that is read through M0, `~` for a half float
+//! that is converted and `>` for an upper half. An immediate follows `#`.
 
 use std::fmt::{self, Debug, Display, Formatter};
 
@@ -40,8 +41,14 @@ pub(super) const NAMED_REGISTERS: [(Reg, &str); 7] = [
     (Reg::SPARE, "spare"),
 ];
 
-pub(super) const SUFFIXES: [(Marks, char); 4] =
-    [(Marks::LAST, '!'), (Marks::TIED, '^'), (Marks::PREFER_VCC, '?'), (Marks::M0, '&')];
+pub(super) const SUFFIXES: [(Marks, char); 6] = [
+    (Marks::LAST, '!'),
+    (Marks::TIED, '^'),
+    (Marks::PREFER_VCC, '?'),
+    (Marks::M0, '&'),
+    (Marks::HALF, '~'),
+    (Marks::HIGH, '>'),
+];
 
 fn letter(file: File) -> char {
     if file == File::Sgpr { 's' } else { 'v' }

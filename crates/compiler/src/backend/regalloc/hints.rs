@@ -11,17 +11,27 @@ pub struct Membership {
 
 #[derive(Clone, Copy)]
 pub struct Hint {
-    /// The temporary that stands for all that are joined by phis, copies and ties.
+    /// The temporary that stands for the group of all that are joined by phis, copies and ties.
     pub leader: u32,
-    /// In a leader, where a member of its group was last put. In a tuple, where it is planned.
+    /// In a leader, the group's home. In a tuple, where it is planned.
     pub reg: Reg,
+    /// In a leader, how many of the group are yet to be defined.
+    pub to_come: u32,
     pub membership: Option<Membership>,
+}
+
+fn find_leader(hints: &mut [Hint], mut member: usize) -> usize {
+    while hints[member].leader as usize != member {
+        hints[member].leader = hints[hints[member].leader as usize].leader;
+        member = hints[member].leader as usize;
+    }
+    member
 }
 
 /// One backward sweep, so that a temporary's wishes are known before those of its sources.
 pub fn find_hints(program: &Program) -> Vec<Hint> {
     let mut hints: Vec<Hint> = (0..program.temp_count as u32)
-        .map(|leader| Hint { leader, reg: Reg::UNASSIGNED, membership: None })
+        .map(|leader| Hint { leader, reg: Reg::UNASSIGNED, to_come: 1, membership: None })
         .collect();
     for inst in program.insts.iter().rev() {
         let Some(result) = program.results(inst).first().and_then(|result| result.temp()) else {
@@ -29,21 +39,27 @@ pub fn find_hints(program: &Program) -> Vec<Hint> {
         };
         let mut offset = 0;
         for source in program.sources(inst) {
-            if let Some(temp) = source.temp().filter(|temp| temp.file() == result.file()) {
-                let dies = source.has(Marks::LAST);
-                let wish = hints[result.index()];
-                let hint = &mut hints[temp.index()];
-                if dies && inst.op == Op::Collect {
-                    hint.membership = Some(Membership { tuple: result, offset });
-                } else if dies
-                    && (matches!(inst.op, Op::Feed | Op::Copy) || source.has(Marks::TIED))
-                {
-                    hint.leader = wish.leader;
-                    hint.membership = hint.membership.or(wish.membership);
+            if let Some(temp) =
+                source.temp().filter(|temp| temp.file() == result.file() && source.has(Marks::LAST))
+            {
+                if inst.op == Op::Collect {
+                    hints[temp.index()].membership = Some(Membership { tuple: result, offset });
+                } else if matches!(inst.op, Op::Feed | Op::Copy) || source.has(Marks::TIED) {
+                    hints[temp.index()].membership =
+                        hints[temp.index()].membership.or(hints[result.index()].membership);
+                    let [joining, leader] =
+                        [temp, result].map(|temp| find_leader(&mut hints, temp.index()));
+                    if joining != leader {
+                        hints[joining].leader = leader as u32;
+                        hints[leader].to_come += hints[joining].to_come;
+                    }
                 }
             }
             offset += source.dwords();
         }
+    }
+    for member in 0..hints.len() {
+        hints[member].leader = find_leader(&mut hints, member) as u32;
     }
     hints
 }

@@ -36,6 +36,7 @@ pub fn allocate_registers(program: &mut Program, liveness: &Liveness, limit: Dem
         owners: [None; Reg::COUNT],
         free: usable,
         planned: RegSet::default(),
+        homes: RegSet::default(),
         vcc_owner: None,
         limit,
         used: Demand::default(),
@@ -76,6 +77,8 @@ struct Allocator {
     free: RegSet,
     /// Registers that a tuple under construction hopes for. Others take them last.
     planned: RegSet,
+    /// The same for the homes of groups that have members to come.
+    homes: RegSet,
     /// VCC is never `free`: only a lane mask that asks for it gets it.
     vcc_owner: Option<Temp>,
     limit: Demand,
@@ -147,7 +150,6 @@ impl Allocator {
             match inst.op {
                 Op::Feed => {
                     self.read_sources(program, inst);
-                    self.suggest_phi(program, inst);
                     program.insts.push(*inst);
                 }
                 _ => self.instruction(program, inst),
@@ -158,16 +160,6 @@ impl Allocator {
             self.vacate(self.boundaries.places[index].0);
         }
         self.boundaries.exits.push(exit);
-    }
-
-    fn suggest_phi(&mut self, program: &Program, feed: &Inst) {
-        let source = program.sources(feed)[0];
-        if let Some(phi) = program.results(feed)[0].temp()
-            && source.has(Marks::LAST)
-            && self.places[phi.index()] == Reg::UNASSIGNED
-        {
-            self.places[phi.index()] = source.reg;
-        }
     }
 
     /// Lays out the registers on entry: as a predecessor left them, as far as that is possible.
@@ -196,14 +188,15 @@ impl Allocator {
             live_in.iter().copied().filter(|&temp| !self.is_placed(temp)).collect();
         let live_phis = || phis.iter().filter(|phi| !program.results(phi)[0].has(Marks::LAST));
         for temp in live_phis().flat_map(|phi| program.defined(phi)) {
-            match self.places[temp.index()] {
-                fed_from if self.fits(temp, fed_from) => self.define(temp, fed_from),
-                _ => homeless.push(temp),
+            if self.fits(temp, self.home(temp)) {
+                self.define(temp, self.home(temp), true);
+            } else {
+                homeless.push(temp);
             }
         }
         for (index, &temp) in homeless.iter().enumerate() {
             match self.choose(temp) {
-                Some(reg) => self.define(temp, reg),
+                Some(reg) => self.define(temp, reg, true),
                 None => {
                     // Whatever moves here is put right on the incoming edges.
                     self.repack(temp.file(), &[], &homeless[index..=index], &mut Moves::new());
@@ -227,11 +220,25 @@ impl Allocator {
         }
     }
 
-    /// Occupies `reg` with a new value, and lets its relatives know.
-    fn define(&mut self, temp: Temp, reg: Reg) {
+    /// Occupies `reg` with a new value. The first of a group sets its home, and a phi may move it.
+    fn define(&mut self, temp: Temp, reg: Reg, moves_home: bool) {
         self.occupy(temp, reg);
-        let hint = self.hints[temp.index()];
-        self.hints[hint.leader as usize].reg = reg;
+        let leader = self.hints[temp.index()].leader as usize;
+        let group = &mut self.hints[leader];
+        group.to_come = group.to_come.saturating_sub(1);
+        if group.reg != Reg::UNASSIGNED {
+            self.homes.remove(group.reg, temp.dwords());
+        }
+        if group.reg == Reg::UNASSIGNED || moves_home {
+            group.reg = reg;
+        }
+        if group.to_come > 0 {
+            self.homes.insert(group.reg, temp.dwords());
+        }
+    }
+
+    fn home(&self, temp: Temp) -> Reg {
+        self.hints[self.hints[temp.index()].leader as usize].reg
     }
 
     fn instruction(&mut self, program: &mut Program, inst: &Inst) {
@@ -279,7 +286,7 @@ impl Allocator {
                 .or_else(|| self.choose(temp))
                 .or_else(|| self.evict_for(temp, program, inst, dying, moves));
             if let Some(reg) = reg {
-                self.define(temp, reg);
+                self.define(temp, reg, false);
             } else {
                 let results: Vec<Temp> = program.defined(inst).collect();
                 self.repack(temp.file(), dying, &results, moves);
@@ -302,7 +309,7 @@ impl Allocator {
             Op::Split => sources[0].reg.plus(offset),
             Op::Copy => sources[0].reg,
             Op::Collect => return self.place_tuple(temp, sources),
-            _ if result.has(Marks::PREFER_VCC) => Reg::VCC,
+            _ if result.has(Marks::PREFER_VCC) && !self.has_wish(temp) => Reg::VCC,
             _ => match sources.iter().find(|source| source.has(Marks::TIED)) {
                 Some(tied) if offset == 0 => tied.reg,
                 _ if inst.has_accumulating_form() && !self.has_wish(temp) => sources[2].reg,
@@ -314,7 +321,7 @@ impl Allocator {
 
     fn has_wish(&self, temp: Temp) -> bool {
         let hint = self.hints[temp.index()];
-        hint.membership.is_some() || self.hints[hint.leader as usize].reg != Reg::UNASSIGNED
+        hint.membership.is_some() || self.home(temp) != Reg::UNASSIGNED
     }
 
     /// The free place for a tuple at which most of its parts already are.
@@ -338,12 +345,12 @@ impl Allocator {
     /// A free place for `temp`, by its hints if they can be met.
     fn choose(&mut self, temp: Temp) -> Option<Reg> {
         let hint = self.hints[temp.index()];
-        let shared = self.hints[hint.leader as usize].reg;
+        let shared = self.home(temp);
         if self.fits(temp, shared) {
             return Some(shared);
         }
         let first = base(temp.file());
-        let unplanned = self.free.without(&self.planned);
+        let unplanned = self.free.without(&self.planned).without(&self.homes);
         if let Some(member) = hint.membership {
             let tuple = member.tuple;
             let plan = &mut self.hints[tuple.index()].reg;

@@ -16,6 +16,7 @@
 //! could be garbage: wherever the last lane may have gone, a branch leads to the end of the innermost
 //! *region*, which is an arm of a divergent `if`, a divergent loop, or else the whole shader.
 
+use rustc_hash::FxHashMap;
 use scoria_ir::{Op as IrOp, Value};
 use scoria_isa::Opcode::*;
 use scoria_isa::{self as isa, Type};
@@ -64,6 +65,8 @@ pub(super) struct Flow {
     losses: Vec<Losses>,
     /// For each open region, its end and how many constructs were open once it began.
     regions: Vec<(Label, usize)>,
+    /// Feeds that were computed ahead, by phi, edge and dword.
+    prepared: FxHashMap<(Value, usize, usize), Operand>,
     /// Whether a block is being written. After a break none is.
     is_open: bool,
     /// Where a wave goes when all its lanes have been discarded.
@@ -213,12 +216,38 @@ impl Selector<'_> {
         for phi in self.body.phis(end) {
             if !self.is_joined_without_phi(end, phi) {
                 self.create_phi(phi, false);
+                self.prepare_empty_arm(marker, phi);
             }
         }
         if divergent {
             self.begin_divergent_if(mask, inverted)
         } else {
             self.begin_uniform_if(mask, inverted)
+        }
+    }
+
+    /// Puts a scalar that an otherwise empty arm gives to `phi` in its register before the `if`. The
+    /// other arm then overwrites it, and the empty one needs no code.
+    fn prepare_empty_arm(&mut self, header: Value, phi: Value) {
+        let middle = self.body[header].link();
+        let is_empty = |start: Value| {
+            let next =
+                self.body.insts()[start.index() + 1..].iter().find(|inst| !inst.op.is_placeless());
+            next.is_some_and(|inst| matches!(inst.op, IrOp::Else | IrOp::EndIf))
+        };
+        let Some(arm) = [header, middle].into_iter().rposition(is_empty) else { return };
+        let source = self.body.args(phi)[arm];
+        if self.bits(phi) == 1 || self.body[source].op == IrOp::Undef {
+            return;
+        }
+        for half in 0..self.component_dwords(phi) {
+            let (target, dword) = (self.pair(phi)[half], self.pair(source)[half]);
+            if let Some(file) =
+                target.file().filter(|&file| !dword.is_vgpr() && dword.file() != Some(file))
+            {
+                let copy = self.copy(file, 1, dword);
+                self.flow.prepared.insert((phi, arm, half), copy);
+            }
         }
     }
 
@@ -319,7 +348,8 @@ impl Selector<'_> {
                     self.set_scc(dword);
                     dword = self.mask_from_scc(false);
                 }
-                feeds.push((target, dword));
+                feeds
+                    .push((target, self.flow.prepared.remove(&(phi, edge, half)).unwrap_or(dword)));
             }
         }
         self.feed(&mut feeds);
@@ -369,7 +399,12 @@ impl Selector<'_> {
         } else {
             [SAndSaveexecB32, SAndSaveexecB64]
         };
-        let saved = self.salu(self.program.by_wave(opcodes), &[mask]);
+        let saved = if self.options.enable_all_lanes && !self.flow.in_region() {
+            self.update_mask(Reg::EXEC, if inverted { [SNotB32, SNotB64] } else { MOVE }, &[mask]);
+            Operand::ONES
+        } else {
+            self.salu(self.program.by_wave(opcodes), &[mask])
+        };
         self.push_if(Some((mask, inverted, saved)), Condition::NoLanes);
     }
 

@@ -34,6 +34,11 @@ impl Selector<'_> {
                 return self.prepare_tuple(value);
             }
             Pack => self.pack(self.get(args[0]), self.get(args[1]), from),
+            FToF if (from, to) == (32, 16)
+                && let Some(half) = self.narrowed_in_place(value, args[0]) =>
+            {
+                half
+            }
             FToF | FToFRtz => {
                 let source = self.float_source(args[0]);
                 self.resize_float(source, from, to, op == FToFRtz)
@@ -54,8 +59,24 @@ impl Selector<'_> {
             return self.extend(low, bits, false);
         }
         if low.is_vgpr() || high.is_vgpr() {
-            let bytes: u32 = if bits == 8 { 0x0c0c_0400 } else { 0x0504_0100 };
-            return self.valu(VPermB32, &[high, low, bytes.into()]);
+            let [(low, low_byte), (high, high_byte)] =
+                [low, high].map(|part| match self.field(part) {
+                    Some(field) if field.offset % 8 == 0 && field.bits >= bits => {
+                        (field.whole, field.offset / 8)
+                    }
+                    _ => (part, 0),
+                });
+            if low == high && (low_byte, high_byte) == (0, bits / 8) {
+                return low;
+            }
+            // Each byte of the selector names one of the eight bytes of the sources; 12 gives zero.
+            let [low_byte, high_byte] = [low_byte as u8, high_byte as u8 + 4];
+            let selector = if bits == 8 {
+                [low_byte, high_byte, 12, 12]
+            } else {
+                [low_byte, low_byte + 1, high_byte, high_byte + 1]
+            };
+            return self.valu(VPermB32, &[high, low, u32::from_le_bytes(selector).into()]);
         }
         if bits == 16 {
             return self.salu(SPackLlB32B16, &[low, high]);
@@ -127,7 +148,9 @@ impl Selector<'_> {
                 return self.valu(VFmaF64, &[high, double(2f64.powi(32)), low]);
             }
             (64, _) => self.wide_to_single(self.pair(source), signed),
-            (8, ..64) if !signed => self.valu(VCvtF32Ubyte0, &[self.get(source)]),
+            (8, ..64) if !signed && self.field(self.get(source)).is_none() => {
+                self.valu(VCvtF32Ubyte0, &[self.get(source)])
+            }
             (_, 64) => {
                 let a = self.extended(source, signed);
                 return self.valu(to_double, &[a]);

@@ -148,6 +148,7 @@ impl Selector<'_> {
             dwords => {
                 let result = self.temp(File::Sgpr, dwords);
                 self.emit(opcode, &[result], &sources);
+                self.declare_width(result, self.result_width(opcode, &sources));
                 result
             }
         }
@@ -168,8 +169,8 @@ impl Selector<'_> {
         let mut buffer = [Operand::UNDEFINED; 3];
         let legal = &mut buffer[..sources.len()];
         legal.copy_from_slice(sources);
-        if sources.iter().filter(|source| !source.is_vgpr()).count()
-            > scalar_source_limit(opcode) - 1
+        let (flags, imm) = self.read_parts_in_place(opcode, legal);
+        if legal.iter().filter(|source| !source.is_vgpr()).count() > scalar_source_limit(opcode) - 1
         {
             self.limit_scalar_sources(opcode, legal);
         }
@@ -181,7 +182,8 @@ impl Selector<'_> {
             return (result, carry);
         }
         let hint = if info.format == Format::Vopc { Marks::PREFER_VCC } else { Marks::empty() };
-        self.emit(opcode, &[result.with(hint)], legal);
+        self.emit(opcode, &[result.with(hint)], legal).set(flags, imm);
+        self.declare_width(result, self.result_width(opcode, sources));
         (result, Operand::UNDEFINED)
     }
 

@@ -1,8 +1,8 @@
-//! Float arithmetic, with negation, magnitude and saturation folded in as modifiers.
+//! Float arithmetic, with negation and magnitude folded in as modifiers.
 
-use scoria_ir::{Flags as IrFlags, Op as IrOp, Value};
+use scoria_ir::{Op as IrOp, Value};
 use scoria_isa::Opcode::{self, *};
-use scoria_isa::{Condition, Flags as IsaFlags, Type};
+use scoria_isa::{Condition, Type};
 
 use super::super::Error;
 use super::super::mir::{Dpp, Flags, Marks, Operand, pack};
@@ -45,7 +45,7 @@ const TURNS_PER_RADIAN: [u32; 2] = [0x3118, 0x3e22_f983];
 
 impl Selector<'_> {
     /// The value under any negations and magnitudes, and the modifiers that stand for them.
-    fn strip_modifiers(&self, mut value: Value) -> (Value, Marks) {
+    pub(super) fn strip_modifiers(&self, mut value: Value) -> (Value, Marks) {
         let mut marks = Marks::empty();
         loop {
             match self.body[value].op {
@@ -92,7 +92,7 @@ impl Selector<'_> {
             self.change_sign(value);
             return Ok(());
         }
-        if op == IrOp::FSat && self.saturate_in_place(args[0]) {
+        if self.modify_in_place(value, args) {
             self.values[value.index()] = self.pair(args[0]);
             return Ok(());
         }
@@ -109,7 +109,7 @@ impl Selector<'_> {
         match (op, bits) {
             (IrOp::FSat, _) => {
                 let result = self.valu(opcode, &[a, a]);
-                self.last().flags = Flags::CLAMP;
+                self.last().flags |= Flags::CLAMP;
                 result
             }
             (IrOp::FSin | IrOp::FCos, _) => {
@@ -176,80 +176,6 @@ impl Selector<'_> {
         self.set_dwords(value, &dwords);
     }
 
-    /// Sets the clamp on the instruction that made `value`, if nothing else sees its result.
-    fn saturate_in_place(&mut self, value: Value) -> bool {
-        let op = self.body[value].op;
-        let is_arithmetic = !opcodes(op).is_empty() || matches!(op, IrOp::UToF | IrOp::IToF);
-        let Some(index) = self.definition(self.get(value)) else { return false };
-        let inst = &mut self.program.insts[index];
-        let clamps =
-            |opcode: Opcode| opcode.has(IsaFlags::CLAMP) && opcode.info().dst[0].is_float();
-        let done = is_arithmetic
-            && self.usage.uses[value.index()].count == 1
-            && inst.opcode().is_some_and(clamps);
-        if done {
-            inst.flags |= Flags::CLAMP;
-        }
-        done
-    }
-
-    fn is_exact(&self, value: Value) -> bool {
-        self.body[value].flags().contains(IrFlags::EXACT)
-    }
-
-    fn fused_float(&mut self, value: Value, args: &[Value]) -> Option<Operand> {
-        let &[x, y] = args else { return None };
-        let (op, bits) = (self.body[value].op, self.bits(value));
-        let orders = [(x, y), (y, x)].into_iter();
-        match op {
-            IrOp::FAdd if !self.is_exact(value) => {
-                let candidates = orders.filter_map(|(term, other)| {
-                    let (product, marks) = self.strip_modifiers(term);
-                    let fuses = self.body[product].op == IrOp::FMul
-                        && !self.is_exact(product)
-                        && !self.usage.uses[product.index()].beyond_addition;
-                    fuses.then_some((product, marks, other))
-                });
-                // Of two products the later one fuses, so that the factors of the earlier one can die.
-                let rank = |product: Value| (self.usage.uses[product.index()].count == 1, product);
-                let (product, marks, other) =
-                    candidates.max_by_key(|candidate| rank(candidate.0))?;
-                let factors = self.body.args(product);
-                let mut sources = [factors[0], factors[1], other].map(|arg| self.float_source(arg));
-                if marks.contains(Marks::NEGATE) {
-                    let variable = usize::from(!sources[0].is_register());
-                    sources[variable] = sources[variable].negated();
-                }
-                Some(self.valu(float_opcode(IrOp::FFma, bits)?, &sources))
-            }
-            IrOp::FMin | IrOp::FMax if bits == 32 => {
-                let (opcode, sources) =
-                    orders.into_iter().find_map(|(inner, c)| self.three_way(value, inner, c))?;
-                let sources = sources.map(|arg| self.float_source(arg));
-                Some(self.valu(opcode, &sources))
-            }
-            _ => None,
-        }
-    }
-
-    /// The instruction for the minimum or maximum `value` of `inner` and `c`, if there is one.
-    fn three_way(&self, value: Value, inner: Value, c: Value) -> Option<(Opcode, [Value; 3])> {
-        let (op, inner_op) = (self.body[value].op, self.body[inner].op);
-        let &[a, b] = self.sole_use(inner, inner_op).filter(|_| !self.has_three_sources(inner))?
-        else {
-            return None;
-        };
-        let number = |value: Value| Some(f32::from_bits(self.body.as_const(value)? as u32));
-        let opcode = match (op, inner_op) {
-            (IrOp::FMin, IrOp::FMin) => VMin3F32,
-            (IrOp::FMax, IrOp::FMax) => VMax3F32,
-            // Given a NaN, the median is the least of the others, which is what this order gives.
-            (IrOp::FMin, IrOp::FMax) if number(b)? <= number(c)? => VMed3F32,
-            _ => return None,
-        };
-        Some((opcode, [a, b, c]))
-    }
-
     pub(super) fn derivative(&mut self, value: Value, source: Value) {
         let (from, to) = match self.body[value].op {
             IrOp::DdxCoarse => ([0; 4], [1; 4]),
@@ -259,8 +185,8 @@ impl Selector<'_> {
         };
         let source = self.in_vgpr(self.get(source));
         let origin = self.move_lanes(source, Dpp::quad(from));
-        let result = self.valu(VSubF32, &[source, origin]);
-        self.last().set(Flags::DPP, pack(Dpp::quad(to)));
+        let result = self.temp(File::Vgpr, 1);
+        self.emit(VSubF32, &[result], &[source, origin]).set(Flags::DPP, pack(Dpp::quad(to)));
         self.set(value, result);
     }
 }

@@ -3,7 +3,8 @@
 //! A shader that needs derivatives starts in whole-quad mode, with the lanes that really cover pixels
 //! in [`Reg::LIVE`], and leaves it for good at the first top-level point after the last such need.
 //! Until then, writes to memory run in the live lanes only. Afterwards there are no helpers, so
-//! demoting a lane is the same as terminating it.
+//! demoting a lane is the same as terminating it. A shader that only exports never leaves the mode,
+//! since the hardware ignores what lanes with no coverage export.
 
 use scoria_ir::{Op as IrOp, Value};
 use scoria_isa::{ExportTarget, Opcode::*};
@@ -28,7 +29,11 @@ impl Selector<'_> {
         self.helpers.needed_until = self.options.pixel_inputs.and(self.usage.last_quad_op);
         if self.helpers.needed_until.is_some() {
             let exec = self.program.exec();
-            self.set_mask(Reg::LIVE, exec);
+            if self.usage.sees_helpers {
+                self.set_mask(Reg::LIVE, exec);
+            } else {
+                self.helpers.needed_until = None;
+            }
             self.update_mask(Reg::EXEC, [SWqmB32, SWqmB64], &[exec]);
         }
     }

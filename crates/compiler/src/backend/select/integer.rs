@@ -43,6 +43,9 @@ impl Selector<'_> {
         match b.as_constant() {
             _ if a == Operand::ZERO || b == Operand::ZERO => Operand::ZERO,
             Some(factor) if factor.is_power_of_two() => self.shift_left(a, factor.ilog2().into()),
+            _ if (a.is_vgpr() || b.is_vgpr()) && self.fit_24_bits(a, b) => {
+                self.valu(VMulU32U24, &[a, b])
+            }
             // The vector unit multiplies at a quarter of the rate at which it shifts and adds.
             Some(factor) if a.is_vgpr() && (factor - 1).is_power_of_two() => {
                 self.valu(VLshlAddU32, &[a, factor.ilog2().into(), a])
@@ -63,7 +66,14 @@ impl Selector<'_> {
         match (a.as_constant(), b.as_constant()) {
             (Some(a), Some(b)) => (a & b).into(),
             (_, Some(0)) => b,
-            (_, Some(u32::MAX)) => a,
+            (_, Some(mask)) if mask.trailing_ones() >= self.width(a) => a,
+            (_, Some(mask))
+                if let Some(field) = self.field(a)
+                    && field.offset == 0
+                    && !field.signed =>
+            {
+                self.and(field.whole, (mask & ((1 << field.bits) - 1)).into())
+            }
             _ => self.either([SAndB32, VAndB32], &[a, b]),
         }
     }
@@ -118,8 +128,17 @@ impl Selector<'_> {
 
     /// The low `bits` of `a`, extended to 32.
     pub(super) fn extend(&mut self, a: Operand, bits: u32, signed: bool) -> Operand {
+        if bits >= 32 || self.width(a) + u32::from(signed) <= bits {
+            return a;
+        }
+        match self.field(a) {
+            Some(field) if field.bits == bits && field.signed == signed => return a,
+            Some(field) if field.bits >= bits => {
+                return self.bitfield([field.whole, field.offset.into(), bits.into()], signed);
+            }
+            _ => {}
+        }
         match a.as_constant() {
-            _ if bits >= 32 => a,
             _ if !signed => self.and(a, ((1u32 << bits) - 1).into()),
             Some(value) => (((value << (32 - bits)) as i32 >> (32 - bits)) as u32).into(),
             None if a.is_vgpr() => self.valu(VBfeI32, &[a, Operand::ZERO, bits.into()]),
@@ -173,12 +192,6 @@ impl Selector<'_> {
         match op {
             IAdd => self.add(a, b),
             ISub => self.subtract(a, b),
-            IMul if (a.is_vgpr() || b.is_vgpr())
-                && self.fits_24_bits(args)
-                && !b.as_constant().is_some_and(u32::is_power_of_two) =>
-            {
-                self.valu(VMulU32U24, &[a, b])
-            }
             IMul => self.multiply(a, b),
             UMulHigh | IMulHigh if bits < 32 => {
                 let product = self.multiply(a, b);
@@ -237,7 +250,7 @@ impl Selector<'_> {
             _ => VSubNcU32,
         };
         let result = self.valu(opcode, &[a, b]);
-        self.last().flags = Flags::CLAMP;
+        self.last().flags |= Flags::CLAMP;
         let largest = u32::MAX >> (32 - bits);
         match op {
             IrOp::UAddSat if bits < 32 => self.valu(VMinU32, &[result, largest.into()]),
@@ -246,35 +259,6 @@ impl Selector<'_> {
             }
             _ => result,
         }
-    }
-
-    /// Whether the fast multiplier, which reads 24 bits of each factor, gives this product.
-    fn fits_24_bits(&self, factors: &[Value]) -> bool {
-        factors.iter().all(|&factor| self.significant_bits(factor, 4) <= 24)
-    }
-
-    /// A bound on the width of an unsigned value, from a look at most `depth` operations back.
-    fn significant_bits(&self, value: Value, depth: u32) -> u32 {
-        let (inst, args) = (&self.body[value], self.body.args(value));
-        let width = |index: usize| self.significant_bits(args[index], depth - 1);
-        let count = |index: usize| self.body.as_const(args[index]).map(|count| count as u32 & 31);
-        let bound = match inst.op {
-            IrOp::Const => 64 - inst.imm.leading_zeros(),
-            IrOp::CountBelow | IrOp::BitCount => 7,
-            _ if depth == 0 || inst.ty.bits() != 32 => 64,
-            IrOp::ZeroExtend => self.bits(args[0]),
-            IrOp::UBitfield => count(2).unwrap_or(31),
-            IrOp::And | IrOp::UMin => width(0).min(width(1)),
-            IrOp::Or | IrOp::Xor | IrOp::UMax => width(0).max(width(1)),
-            IrOp::Select => width(1).max(width(2)),
-            IrOp::IAdd => width(0).max(width(1)) + 1,
-            IrOp::IMul => width(0) + width(1),
-            IrOp::UDiv => width(0),
-            IrOp::Shl => width(0) + count(1).unwrap_or(31),
-            IrOp::UShr => width(0).saturating_sub(count(1).unwrap_or(0)),
-            _ => 32,
-        };
-        bound.min(inst.ty.bits())
     }
 
     /// One instruction for this operation and one that only it reads.
@@ -337,9 +321,7 @@ impl Selector<'_> {
             (IrOp::IAdd, IrOp::IMul, Some(factor), _) if factor.is_power_of_two() => {
                 (VLshlAddU32, [a, factor.ilog2().into(), c])
             }
-            (IrOp::IAdd, IrOp::IMul, ..) if self.fits_24_bits(self.body.args(inner)) => {
-                (VMadU32U24, sources)
-            }
+            (IrOp::IAdd, IrOp::IMul, ..) if self.fit_24_bits(a, b) => (VMadU32U24, sources),
             (IrOp::Shl, IrOp::IAdd, ..) => (VAddLshlU32, sources),
             (IrOp::IMin, IrOp::IMax, Some(low), Some(high)) if low as i32 <= high as i32 => {
                 (VMed3I32, sources)

@@ -335,6 +335,7 @@ impl Selector<'_> {
             };
             let loaded = self.temp(File::Vgpr, size.div_ceil(4));
             self.access(opcode, &place, access_at, Some(loaded), [Operand::UNDEFINED; 2]);
+            self.declare_width(loaded, size * 8);
             self.unpack(loaded, size, element, &mut components);
             at += size;
         }

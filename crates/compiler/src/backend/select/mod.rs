@@ -15,15 +15,18 @@ mod divergence;
 mod divide;
 mod emit;
 mod float;
+mod float_fusion;
 mod fragment;
 mod image;
 mod integer;
 mod memory;
 pub mod memory_opcodes;
+mod parts;
 mod subgroup;
 mod system;
 mod usage;
 mod wide;
+mod width;
 
 use rustc_hash::FxHashMap;
 use scoria_ir::{self as ir, Body, Value};
@@ -33,7 +36,7 @@ use smallvec::SmallVec;
 use super::mir::{Op, Operand, Program, Reg, Temp};
 use super::{Error, Options};
 use crate::abi::File;
-use crate::amd::Intrinsic;
+use crate::amd::{Intrinsic, Register};
 use divergence::Class;
 pub(super) use emit::{inline_constant, needs_literal, scalar_source_limit};
 
@@ -85,6 +88,8 @@ struct Fact {
     definition: u32,
     /// A lane mask that is all zeros or all ones, in inactive lanes too.
     is_whole_mask: bool,
+    /// How many of the top bits are sure to be clear.
+    leading_zeros: u8,
 }
 
 struct Selector<'a> {
@@ -123,15 +128,19 @@ impl<'a> Selector<'a> {
         let mut results = Dwords::new();
         for value in arguments {
             let inst = &self.body[value];
+            let register = Register::from(inst.imm);
             let is_scalar = Intrinsic::of(inst) == Some(Intrinsic::ScalarArgument);
             let file = if is_scalar { File::Sgpr } else { File::Vgpr };
-            let reg = Reg::new(file, inst.imm as u32);
+            let reg = Reg::new(file, register.number.into());
             // Value numbering leaves one read of a register for each scope.
             let result =
                 results.iter().copied().find(|result| result.reg == reg).unwrap_or_else(|| {
                     results.push(self.temp(file, 1).at(reg));
                     results[results.len() - 1]
                 });
+            if register.bits != 0 {
+                self.declare_width(result, register.bits.into());
+            }
             self.set(value, result.at(Reg::UNASSIGNED));
         }
         self.push(Op::Start, &results, &[]);
@@ -176,6 +185,7 @@ impl<'a> Selector<'a> {
         match Intrinsic::of(inst).expect("the instruction is an intrinsic") {
             ScalarArgument | VectorArgument => {}
             AssumeUniform => self.map_dwords(value, args[0], Self::in_sgpr),
+            FirstLanes => self.first_lanes(value, args[0]),
             ConstantData => self.constant_data(value),
             Clock => self.clock(value, inst.imm != 0),
             Interpolate | LoadAttribute => self.interpolate(value, args),

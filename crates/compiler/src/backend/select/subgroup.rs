@@ -82,6 +82,17 @@ impl Selector<'_> {
         self.set(value, result);
     }
 
+    /// A field of ones as long as the count. `s_bfe` takes that from bits 22:16, and an offset from 5:0.
+    pub(super) fn first_lanes(&mut self, value: Value, word: Value) {
+        let word = self.in_sgpr(self.get(word));
+        let control = self.shift_left(word, (16 - self.body[value].imm as u32).into());
+        let mut mask = self.salu(SBfeU64, &[Operand::ONES, control]);
+        if self.program.mask_dwords == 1 {
+            mask = self.split(mask)[0];
+        }
+        self.set(value, mask);
+    }
+
     fn first_lane(&mut self, mask: Operand) -> Operand {
         self.salu(self.program.by_wave([SFf1I32B32, SFf1I32B64]), &[mask])
     }
@@ -113,8 +124,8 @@ impl Selector<'_> {
         if !source.is_vgpr() {
             return source;
         }
-        let result = self.valu(VMovB32, &[source]);
-        self.last().set(Flags::DPP, pack(pattern));
+        let result = self.temp(File::Vgpr, 1);
+        self.emit(VMovB32, &[result], &[source]).set(Flags::DPP, pack(pattern));
         result
     }
 

@@ -20,6 +20,8 @@ pub struct Usage {
     /// The last instruction that needs whole quads to be active, if any does.
     pub last_quad_op: Option<Value>,
     pub discards_in_loop: bool,
+    /// Something besides an export would behave differently if helper lanes were active.
+    pub sees_helpers: bool,
 }
 
 pub fn find_usage(body: &Body) -> Usage {
@@ -28,6 +30,7 @@ pub fn find_usage(body: &Body) -> Usage {
     let mut last_lane_op = None;
     let mut needs_quads = false;
     let mut discards_in_loop = false;
+    let mut sees_helpers = false;
     let mut loop_depth = 0;
     for value in body.values().rev() {
         let inst = &body[value];
@@ -40,9 +43,17 @@ pub fn find_usage(body: &Body) -> Usage {
             op if op.is_alu() => {}
             Op::EndLoop => loop_depth += 1,
             Op::Loop => loop_depth -= 1,
-            Op::Demote | Op::Terminate => discards_in_loop |= loop_depth > 0,
+            Op::Demote | Op::Terminate => {
+                discards_in_loop |= loop_depth > 0;
+                sees_helpers = true;
+            }
             op => {
                 let effect = body.info(inst).effect;
+                let is_output = matches!(
+                    Intrinsic::of(inst),
+                    Some(Intrinsic::Export | Intrinsic::PassOn | Intrinsic::Jump)
+                );
+                sees_helpers |= op == Op::IsHelper || (effect == Effect::Write && !is_output);
                 // Lane operations stay on one side of the switch, so they agree on who is active.
                 if matches!(effect, Effect::Derivative | Effect::Lanes) {
                     last_lane_op.get_or_insert(value);
@@ -63,5 +74,11 @@ pub fn find_usage(body: &Body) -> Usage {
             uses.components |= components;
         }
     }
-    Usage { uses, arguments, last_quad_op: last_lane_op.filter(|_| needs_quads), discards_in_loop }
+    Usage {
+        uses,
+        arguments,
+        last_quad_op: last_lane_op.filter(|_| needs_quads),
+        discards_in_loop,
+        sees_helpers,
+    }
 }

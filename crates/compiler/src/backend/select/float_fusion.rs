@@ -1,0 +1,223 @@
+//! Float instructions that do the work of several: fused and mixed-precision products, three-way
+//! extremes, and the output modifiers.
+
+use scoria_ir::{Flags as IrFlags, Op as IrOp, Value};
+use scoria_isa::Flags as IsaFlags;
+use scoria_isa::Opcode::{self, *};
+use smallvec::SmallVec;
+
+use super::super::mir::{Flags, Marks, Operand};
+use super::Selector;
+use super::float::float_opcode;
+
+/// The longest sum of products that is reordered.
+const MAX_TERMS: usize = 4;
+
+/// A product that an addition can absorb, and its sign.
+#[derive(Clone, Copy)]
+struct Product {
+    value: Value,
+    negated: bool,
+}
+
+impl Selector<'_> {
+    fn has_flags(&self, value: Value, flags: IrFlags) -> bool {
+        self.body[value].flags().intersects(flags)
+    }
+
+    fn is_exact(&self, value: Value) -> bool {
+        self.has_flags(value, IrFlags::EXACT)
+    }
+
+    /// Does a saturation, or a scaling by 2, 4 or a half, in the instruction that made the operand,
+    /// if nothing else sees that instruction's result.
+    pub(super) fn modify_in_place(&mut self, value: Value, args: &[Value]) -> bool {
+        // Scaling flushes denormals and the sign of zero, and is ignored in a mode that keeps them.
+        let may_scale = || {
+            self.bits(value) == 32
+                && !self.has_flags(value, IrFlags::EXACT | IrFlags::SPECIAL_VALUES)
+                && self.options.float_controls[1].preserve_denormals != Some(true)
+                && self.usage.uses[value.index()].beyond_addition
+        };
+        let (modifier, needs) = match self.body[value].op {
+            IrOp::FSat => (Flags::CLAMP, IsaFlags::CLAMP),
+            IrOp::FMul => match self.body.as_const(args[1]).map(|bits| f32::from_bits(bits as u32))
+            {
+                Some(2.0) if may_scale() => (Flags::TIMES_2, IsaFlags::OMOD),
+                Some(4.0) if may_scale() => (Flags::TIMES_4, IsaFlags::OMOD),
+                Some(0.5) if may_scale() => (Flags::HALVED, IsaFlags::OMOD),
+                _ => return false,
+            },
+            _ => return false,
+        };
+        let op = self.body[args[0]].op;
+        let is_arithmetic = float_opcode(op, 32).is_some() || matches!(op, IrOp::UToF | IrOp::IToF);
+        let Some(index) = self.definition(self.get(args[0])) else { return false };
+        let inst = &mut self.program.insts[index];
+        let done = is_arithmetic
+            && self.usage.uses[args[0].index()].count == 1
+            && inst
+                .opcode()
+                .is_some_and(|opcode| opcode.has(needs) && opcode.info().dst[0].is_float())
+            && (modifier == Flags::CLAMP || (inst.flags - Flags::SDWA).is_empty());
+        if done {
+            inst.flags |= modifier;
+        }
+        done
+    }
+
+    /// A source of a multiply-add, which can convert a half float itself.
+    fn mixed_source(&mut self, value: Value) -> Operand {
+        let (inner, outer) = self.strip_modifiers(value);
+        match self.body.args(inner) {
+            &[half]
+                if self.body[inner].op == IrOp::FToF
+                    && (self.bits(half), self.bits(inner)) == (16, 32) =>
+            {
+                let mut source = self.float_source(half);
+                source = if outer.contains(Marks::ABSOLUTE) { source.absolute() } else { source };
+                source = if outer.contains(Marks::NEGATE) { source.negated() } else { source };
+                self.half_in_place(source).with(Marks::HALF)
+            }
+            _ => self.float_source(value),
+        }
+    }
+
+    fn multiply_add(&mut self, bits: u32, sources: [Operand; 3]) -> Option<Operand> {
+        let is_mixed = sources.iter().any(|source| source.has(Marks::HALF));
+        Some(
+            self.valu(
+                if is_mixed { VFmaMixF32 } else { float_opcode(IrOp::FFma, bits)? },
+                &sources,
+            ),
+        )
+    }
+
+    fn product(&self, term: Value) -> Option<Product> {
+        let (value, marks) = self.strip_modifiers(term);
+        let fuses = self.body[value].op == IrOp::FMul
+            && !self.is_exact(value)
+            && !self.usage.uses[value.index()].beyond_addition;
+        fuses.then_some(Product { value, negated: marks.contains(Marks::NEGATE) })
+    }
+
+    /// The terms of a sum that has only products, and that nothing else reads.
+    fn sum_of_products(&self, mut sum: Value) -> Option<SmallVec<[Product; MAX_TERMS]>> {
+        let mut terms = SmallVec::new();
+        while let Some(&[x, y]) = self.sole_use(sum, IrOp::FAdd).filter(|_| !self.is_exact(sum)) {
+            let (term, rest) =
+                self.product(y).map(|term| (term, x)).or_else(|| Some((self.product(x)?, y)))?;
+            if terms.len() == MAX_TERMS - 1 {
+                return None;
+            }
+            terms.push(term);
+            sum = rest;
+        }
+        terms.push(self.product(sum)?);
+        Some(terms)
+    }
+
+    /// A sum in which each product takes one instruction, and the other term none.
+    fn fused_sum(&mut self, bits: u32, x: Value, y: Value) -> Option<Operand> {
+        let orders = [(x, y), (y, x)].into_iter();
+        // Of two products the later one fuses, so that the factors of the earlier one can die.
+        let rank = |term: Product| (self.usage.uses[term.value.index()].count == 1, term.value);
+        let single = orders.clone().filter_map(|(term, other)| Some((self.product(term)?, other)));
+        let (terms, other) = match single.max_by_key(|candidate| rank(candidate.0)) {
+            Some((term, other)) => (SmallVec::from_slice(&[term]), other),
+            None => orders
+                .into_iter()
+                .find_map(|(sum, other)| Some((self.sum_of_products(sum)?, other)))?,
+        };
+        let mut sum = self.mixed_source(other);
+        for term in terms.into_iter().rev() {
+            let mut factors =
+                [0, 1].map(|index| self.mixed_source(self.body.args(term.value)[index]));
+            if term.negated {
+                let variable = usize::from(!factors[0].is_register());
+                factors[variable] = factors[variable].negated();
+            }
+            sum = self.multiply_add(bits, [factors[0], factors[1], sum])?;
+        }
+        Some(sum)
+    }
+
+    pub(super) fn fused_float(&mut self, value: Value, args: &[Value]) -> Option<Operand> {
+        let (op, bits) = (self.body[value].op, self.bits(value));
+        match (op, args) {
+            (IrOp::FFma, &[a, b, c]) => {
+                let sources = [a, b, c].map(|arg| self.mixed_source(arg));
+                self.multiply_add(bits, sources)
+            }
+            (IrOp::FAdd | IrOp::FMul, &[x, y]) => {
+                let may_fuse = op == IrOp::FAdd && !self.is_exact(value);
+                let fused = may_fuse.then(|| self.fused_sum(bits, x, y)).flatten();
+                fused.or_else(|| self.mixed_operation(value, x, y))
+            }
+            (IrOp::FMin | IrOp::FMax, &[x, y]) if bits < 64 => {
+                let mut orders = [(x, y), (y, x)].into_iter();
+                let (opcodes, sources) =
+                    orders.find_map(|(inner, c)| self.three_way(value, inner, c))?;
+                let sources = sources.map(|arg| self.float_source(arg));
+                Some(self.valu(opcodes[bits as usize / 32], &sources))
+            }
+            _ => None,
+        }
+    }
+
+    /// A sum or a product with a converted half float, as the multiply-add that gives the same bits.
+    fn mixed_operation(&mut self, value: Value, x: Value, y: Value) -> Option<Operand> {
+        if self.bits(value) != 32 {
+            return None;
+        }
+        let (a, b) = (self.mixed_source(x), self.mixed_source(y));
+        let sources = match self.body[value].op {
+            _ if !a.has(Marks::HALF) && !b.has(Marks::HALF) => return None,
+            IrOp::FAdd => [a, 1f32.into(), b],
+            _ => [a, b, Operand::ZERO.negated()],
+        };
+        self.multiply_add(32, sources)
+    }
+
+    /// A multiply-add that rounds straight to a half float, in place of converting `single`.
+    pub(super) fn narrowed_in_place(
+        &mut self,
+        conversion: Value,
+        single: Value,
+    ) -> Option<Operand> {
+        let is_free = matches!(self.body[single].op, IrOp::FAdd | IrOp::FMul | IrOp::FFma)
+            && self.usage.uses[single.index()].count == 1
+            && !self.is_exact(conversion)
+            && !self.is_exact(single);
+        let inst = &self.program.insts[self.definition(self.get(single)).filter(|_| is_free)?];
+        let sources =
+            match (inst.opcode().filter(|_| inst.flags.is_empty())?, self.program.sources(inst)) {
+                (VFmaF32 | VFmaMixF32, &[a, b, c]) => [a, b, c],
+                (VMulF32, &[a, b]) => [a, b, Operand::ZERO.negated()],
+                _ => return None,
+            };
+        Some(self.valu(VFmaMixloF16, &sources))
+    }
+
+    /// The instructions, at 16 and 32 bits, for the minimum or maximum `value` of `inner` and `c`.
+    fn three_way(&self, value: Value, inner: Value, c: Value) -> Option<([Opcode; 2], [Value; 3])> {
+        let (op, inner_op) = (self.body[value].op, self.body[inner].op);
+        let &[a, b] = self.sole_use(inner, inner_op).filter(|_| !self.has_three_sources(inner))?
+        else {
+            return None;
+        };
+        let number = |value: Value| Some(self.body.ty(value).float(self.body.as_const(value)?));
+        let ignores_nan = !self.has_flags(value, IrFlags::EXACT | IrFlags::SPECIAL_VALUES);
+        let opcodes = match (op, inner_op) {
+            (IrOp::FMin, IrOp::FMin) => [VMin3F16, VMin3F32],
+            (IrOp::FMax, IrOp::FMax) => [VMax3F16, VMax3F32],
+            // Given a NaN, the median is the least of the others, which is what this order gives.
+            (IrOp::FMin, IrOp::FMax) if number(b)? <= number(c)? => [VMed3F16, VMed3F32],
+            (IrOp::FMax, IrOp::FMin) if ignores_nan && number(c)? <= number(b)? => {
+                [VMed3F16, VMed3F32]
+            }
+            _ => return None,
+        };
+        Some((opcodes, [a, b, c]))
+    }
+}

@@ -1,0 +1,96 @@
+//! Reading a byte or a word of a register in place, where an instruction had been written to extract it.
+//!
+//! Most short vector instructions can select part of a source (SDWA), 16-bit ones in the long
+//! encoding can read an upper half, and `v_fma_mix` converts half floats as it reads them.
+
+use scoria_isa::Opcode::{self, *};
+use scoria_isa::{Flags as IsaFlags, Select, Type};
+
+use super::super::mir::{Flags, Marks, Operand, Sdwa, pack};
+use super::{Selector, needs_literal};
+
+/// A run of bits of a register.
+#[derive(Clone, Copy)]
+pub(super) struct Field {
+    pub whole: Operand,
+    pub offset: u32,
+    pub bits: u32,
+    pub signed: bool,
+}
+
+impl Field {
+    /// What a source of type `ty` selects to read this field.
+    fn select(self, ty: Type) -> Option<Select> {
+        let bits = if ty.is_16_bit() { self.bits.min(16) } else { self.bits };
+        let extends_alike = !self.signed || !ty.is_float();
+        Select::ALL.into_iter().find(|select| extends_alike && select.bits() == (self.offset, bits))
+    }
+}
+
+impl Selector<'_> {
+    /// The field that `operand` was extracted from, if that is how it was made.
+    pub(super) fn field(&self, operand: Operand) -> Option<Field> {
+        let inst = &self.program.insts[self.definition(operand)?];
+        let opcode = inst.opcode().filter(|_| inst.flags.is_empty())?;
+        let sources = self.program.sources(inst);
+        let number = |slot: usize| sources[slot].as_constant();
+        let (whole, offset, bits) = match opcode {
+            VLshrrevB32 | VAshrrevI32 => (sources[1], number(0)? % 32, 32 - number(0)? % 32),
+            SLshrB32 | SAshrI32 => (sources[0], number(1)? % 32, 32 - number(1)? % 32),
+            VAndB32 | SAndB32 if matches!(number(1)?, 0xff | 0xffff) => {
+                (sources[0], 0, number(1)?.count_ones())
+            }
+            VBfeU32 | VBfeI32 => (sources[0], number(1)?, number(2)?),
+            SBfeU32 | SBfeI32 => (sources[0], number(1)? & 31, number(1)? >> 16),
+            _ => return None,
+        };
+        let signed = matches!(opcode, VAshrrevI32 | SAshrI32 | VBfeI32 | SBfeI32);
+        let is_inside = offset < 32 && bits < 32 && offset + bits <= 32;
+        (is_inside && whole.temp().is_some()).then_some(Field { whole, offset, bits, signed })
+    }
+
+    /// A half float as the register that holds it, marked if it is in the upper half.
+    pub(super) fn half_in_place(&self, operand: Operand) -> Operand {
+        match self.field(operand) {
+            Some(Field { whole, offset: 16, bits: 16, .. }) => {
+                whole.with(operand.marks | Marks::HIGH)
+            }
+            _ => operand,
+        }
+    }
+
+    /// Replaces sources by the registers that they were extracted from, and gives the flags and the
+    /// immediate that the instruction then needs.
+    pub(super) fn read_parts_in_place(
+        &self,
+        opcode: Opcode,
+        sources: &mut [Operand],
+    ) -> (Flags, u32) {
+        let info = opcode.info();
+        let typed = || sources.iter().zip(info.src);
+        if opcode.has(IsaFlags::OPSEL) {
+            for (source, ty) in sources.iter_mut().zip(info.src) {
+                *source = if ty.is_16_bit() { self.half_in_place(*source) } else { *source };
+            }
+        } else if opcode.has(IsaFlags::SDWA)
+            && typed().any(|(&source, _)| self.field(source).is_some())
+            && typed().all(|(&source, ty)| ty != Type::Mask && !needs_literal(source, ty))
+        {
+            let mut selects = [Select::Dword; 2];
+            let mut sign_extend = 0;
+            for (slot, source) in sources.iter_mut().enumerate() {
+                let Some(field) = self.field(*source) else { continue };
+                let Some(select) = field.select(info.src[slot]) else { continue };
+                (*source, selects[slot]) = (field.whole.with(source.marks), select);
+                sign_extend |= u8::from(field.signed) << slot;
+            }
+            if selects != [Select::Dword; 2] {
+                return (
+                    Flags::SDWA,
+                    pack(Sdwa { first: selects[0] as u8, second: selects[1] as u8, sign_extend }),
+                );
+            }
+        }
+        (Flags::empty(), 0)
+    }
+}
