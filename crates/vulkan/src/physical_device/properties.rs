@@ -79,9 +79,17 @@ impl PhysicalDevice {
         }
         if let Some(subgroup) = out.find::<vk::PhysicalDeviceSubgroupProperties>() {
             subgroup.subgroup_size = 64;
-            subgroup.supported_stages = vk::ShaderStageFlags::COMPUTE;
-            subgroup.supported_operations = vk::SubgroupFeatureFlags::BASIC;
-            subgroup.quad_operations_in_all_stages = vk::FALSE;
+            subgroup.supported_stages =
+                vk::ShaderStageFlags::ALL_GRAPHICS | vk::ShaderStageFlags::COMPUTE;
+            subgroup.supported_operations = vk::SubgroupFeatureFlags::BASIC
+                | vk::SubgroupFeatureFlags::VOTE
+                | vk::SubgroupFeatureFlags::ARITHMETIC
+                | vk::SubgroupFeatureFlags::BALLOT
+                | vk::SubgroupFeatureFlags::SHUFFLE
+                | vk::SubgroupFeatureFlags::SHUFFLE_RELATIVE
+                | vk::SubgroupFeatureFlags::CLUSTERED
+                | vk::SubgroupFeatureFlags::QUAD;
+            subgroup.quad_operations_in_all_stages = vk::TRUE;
         }
         if let Some(clipping) = out.find::<vk::PhysicalDevicePointClippingProperties>() {
             clipping.point_clipping_behavior = vk::PointClippingBehavior::ALL_CLIP_PLANES;
