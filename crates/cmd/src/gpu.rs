@@ -67,6 +67,7 @@ pub struct Gpu {
     pub(crate) command_heap: Arc<Heap>,
     /// For draws, for dispatches on the graphics queue, and for the compute queue.
     scratch: [[OnceLock<Buffer>; SCRATCH_CLASSES]; 3],
+    geometry_counter: OnceLock<Buffer>,
     pub(crate) tess_rings: OnceLock<TessRings>,
 }
 
@@ -88,6 +89,7 @@ impl Gpu {
             polled_heap: Heap::new(&winsys, Domain::Gtt, BufferFlags::GPU_UNCACHED),
             command_heap: Heap::new(&winsys, Domain::Gtt, BufferFlags::WRITE_COMBINED),
             scratch: Default::default(),
+            geometry_counter: OnceLock::new(),
             tess_rings: OnceLock::new(),
             winsys,
         })
@@ -96,6 +98,12 @@ impl Gpu {
     fn ring(&self, size: u64) -> Result<Buffer, Error> {
         let flags = BufferFlags::ADDRESS32;
         Buffer::new(&self.winsys, &BufferDesc { size, alignment: 1, domain: Domain::Vram, flags })
+    }
+
+    /// Only differences of it are reported, so it may start at any value.
+    pub(crate) fn geometry_counter(&self) -> Result<u64, Error> {
+        get_or_try_init(&self.geometry_counter, || self.ring(size_of::<u64>() as u64))
+            .map(Buffer::va)
     }
 
     /// A ring's wave size may not change while waves use it. So each size has its own ring, and

@@ -1,24 +1,27 @@
 //! What the GPU writes for others to wait on or read: events, timestamps and counters.
 
-use ash::vk::PipelineStageFlags2 as Stages;
+use ash::vk::{PipelineStageFlags2 as Stages, QueryPipelineStatisticFlags as Statistics};
 use scoria_hw::pm4::{
     CopyControl, CopyData, CopySource, Destination, EventControl, EventWriteTo, ReleaseData,
     WaitFunction,
 };
 use scoria_hw::regs::{COMPUTE_PIPELINESTAT_ENABLE, Event};
 
+use crate::bindings::Inputs;
 use crate::flush::{wait_until, write_at_end, write_now};
 use crate::graphics::Stale;
 use crate::stream::Emit;
-use crate::{Family, Flush, Recorder};
+use crate::{BindPoint, Family, Flush, Recorder};
 
 /// Render back end `n`, if it works, writes its count of passed samples at `n` times this offset,
 /// with bit 63 set. That leaves room for a count at each end of a query.
 pub const OCCLUSION_PAIR_BYTES: u64 = 16;
-/// The size of one sample of the pipeline statistics.
-pub const STATISTICS_BYTES: u64 = 8 * STATISTICS_ORDER.len() as u64;
+/// A sample of the pipeline statistics is the hardware's 11 counters, then the primitives that
+/// geometry shaders have counted themselves: the hardware misses those of NGG.
+const GEOMETRY_COUNTER: u8 = 11;
+pub const STATISTICS_BYTES: u64 = 8 * (GEOMETRY_COUNTER as u64 + 1);
 /// For each bit of `VkQueryPipelineStatisticFlags`, which counter of a sample it is.
-pub const STATISTICS_ORDER: [u8; 11] = [7, 6, 3, 4, 5, 2, 1, 0, 8, 9, 10];
+pub const STATISTICS_ORDER: [u8; 11] = [7, 6, 3, 4, GEOMETRY_COUNTER, 2, 1, 0, 8, 9, 10];
 
 bitflags::bitflags! {
     /// The counters that are running.
@@ -42,6 +45,7 @@ impl Recorder {
             self.emitted.stale |= Stale::OCCLUSION;
         }
         if counters.contains(Counters::STATISTICS) {
+            self.bindings[BindPoint::Graphics as usize].dirty |= Inputs::GRAPHICS_STATE;
             match self.family {
                 Family::Graphics if on => self.stream.event(Event::PIPELINESTAT_START),
                 Family::Graphics => self.stream.event(Event::PIPELINESTAT_STOP),
@@ -54,8 +58,22 @@ impl Recorder {
         self.sample(Event::ZPASS_DONE, address);
     }
 
-    pub fn sample_statistics(&mut self, address: u64) {
+    /// Geometry shaders' primitives cost a wait, so they are sampled only if `selected` has them.
+    pub fn sample_statistics(&mut self, selected: Statistics, address: u64) {
         self.sample(Event::SAMPLE_PIPELINESTAT, address);
+        if self.family == Family::Graphics
+            && selected.contains(Statistics::GEOMETRY_SHADER_PRIMITIVES)
+        {
+            self.flush(Flush::WAIT_GEOMETRY);
+            self.emit_pending_flush();
+            let source = self.geometry_counter();
+            self.copy_qword(CopySource::TC_L2, source, address + 8 * u64::from(GEOMETRY_COUNTER));
+        }
+    }
+
+    /// Where geometry shaders add up their primitives.
+    pub(crate) fn geometry_counter(&mut self) -> u64 {
+        self.gpu.geometry_counter().map_err(|error| self.stream.fail(error)).unwrap_or(0)
     }
 
     fn sample(&mut self, event: Event, address: u64) {
@@ -74,12 +92,16 @@ impl Recorder {
                 0,
             );
         }
+        self.copy_qword(CopySource::TIMESTAMP, 0, address);
+    }
+
+    fn copy_qword(&mut self, kind: CopySource, source: u64, destination: u64) {
         let control = CopyControl::ZERO
-            .with_src_sel(CopySource::TIMESTAMP)
+            .with_src_sel(kind)
             .with_dst_sel(Destination::MEM)
             .with_count_sel(true)
             .with_wr_confirm(true);
-        self.stream.emit(&CopyData { control, source: 0, destination: address }.encode());
+        self.stream.emit(&CopyData { control, source, destination }.encode());
     }
 
     /// Writes a dword once earlier work has passed `stages`. Later work does not wait for it.

@@ -1,7 +1,9 @@
 //! Queries, read by the host and copied by the GPU.
 
 use ash::vk::{self, QueryResultFlags as Flags};
-use scoria_tests::{Gpu, Image, compute_shader, fragment_shader, on_both_drivers, vertex_shader};
+use scoria_tests::{
+    Gpu, Image, compute_shader, fragment_shader, glsl, on_both_drivers, vertex_shader,
+};
 
 fn pool(gpu: &Gpu, kind: vk::QueryType, count: u32) -> vk::QueryPool {
     let info = vk::QueryPoolCreateInfo::default().query_type(kind).query_count(count);
@@ -119,5 +121,51 @@ fn a_secondary_buffer_that_may_inherit_statistics_can_also_count_for_itself() {
             device.get_query_pool_results(queries, 0, &mut counts, Flags::WAIT).unwrap();
         }
         assert_eq!(counts, [10, 15]);
+    });
+}
+
+#[test]
+fn a_geometry_shader_counts_its_primitives_only_while_a_query_runs() {
+    use vk::QueryPipelineStatisticFlags as Statistics;
+    on_both_drivers(|gpu| {
+        let usage = vk::ImageUsageFlags::COLOR_ATTACHMENT;
+        let target = gpu.image(&Image::describe(vk::Format::R8_UNORM, [1, 1], usage));
+        let pass = gpu.pass(&[&target], None);
+        let geometry = glsl(
+            vk::ShaderStageFlags::GEOMETRY,
+            "layout(triangles) in;
+             layout(line_strip, max_vertices = 8) out;
+             void main() { for (int i = 0; i < 4; i++) { gl_Position = vec4(i, 0, 0, 1); EmitVertex(); } }",
+        );
+        let pipeline = gpu.graphics_pipeline(
+            &pass,
+            &[&vertex_shader("void main() {}"), &geometry],
+            &[],
+            &Default::default(),
+        );
+        let info = vk::QueryPoolCreateInfo::default()
+            .query_type(vk::QueryType::PIPELINE_STATISTICS)
+            .pipeline_statistics(
+                Statistics::INPUT_ASSEMBLY_PRIMITIVES | Statistics::GEOMETRY_SHADER_PRIMITIVES,
+            )
+            .query_count(1);
+        let (device, mut counts) = (&gpu.device, [[0u32; 2]]);
+        // SAFETY: the query is reset and ended before it is read.
+        unsafe {
+            let queries =
+                gpu.own(device.create_query_pool(&info, None), ash::Device::destroy_query_pool);
+            gpu.run(|commands| {
+                device.cmd_reset_query_pool(commands.handle, queries, 0, 1);
+                commands.in_pass(&pass, || {
+                    commands.draw(&pipeline, 3);
+                    device.cmd_begin_query(commands.handle, queries, 0, Default::default());
+                    device.cmd_draw(commands.handle, 15, 1, 0, 0);
+                    device.cmd_end_query(commands.handle, queries, 0);
+                    device.cmd_draw(commands.handle, 3, 1, 0, 0);
+                });
+            });
+            device.get_query_pool_results(queries, 0, &mut counts, Flags::WAIT).unwrap();
+        }
+        assert_eq!(counts, [[5, 15]]);
     });
 }

@@ -17,23 +17,23 @@ fn reset(buffer: &mut CommandBuffer, pool: &QueryPool, first: u32, count: u32) {
 
 fn begin(buffer: &mut CommandBuffer, pool: &QueryPool, query: u32, _: vk::QueryControlFlags) {
     let recorder = &mut buffer.recorder;
-    if let Kind::Occlusion { .. } = pool.kind {
+    if let Kind::Statistics { selected } = pool.kind {
+        recorder.run_counters(Counters::STATISTICS, true);
+        recorder.sample_statistics(selected, pool.va(query) + DATA);
+    } else {
         recorder.run_counters(Counters::OCCLUSION, true);
         recorder.sample_occlusion(pool.va(query) + occlusion_span(0)[0]);
-    } else {
-        recorder.run_counters(Counters::STATISTICS, true);
-        recorder.sample_statistics(pool.va(query) + DATA);
     }
 }
 
 fn end_one(buffer: &mut CommandBuffer, pool: &QueryPool, query: u32) {
     let recorder = &mut buffer.recorder;
-    if let Kind::Occlusion { .. } = pool.kind {
+    if let Kind::Statistics { selected } = pool.kind {
+        recorder.sample_statistics(selected, pool.va(query) + DATA + STATISTICS_BYTES);
+        recorder.run_counters(Counters::STATISTICS, false);
+    } else {
         recorder.sample_occlusion(pool.va(query) + occlusion_span(0)[1]);
         recorder.run_counters(Counters::OCCLUSION, false);
-    } else {
-        recorder.sample_statistics(pool.va(query) + DATA + STATISTICS_BYTES);
-        recorder.run_counters(Counters::STATISTICS, false);
     }
     recorder.write_after(Stages::BOTTOM_OF_PIPE, pool.va(query), 1);
 }

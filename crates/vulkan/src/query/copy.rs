@@ -80,8 +80,11 @@ fn shader(kind: Kind, flags: Flags) -> Shader {
         let is_written = b.uge(count, written);
         b.and(available, is_written)
     });
-    let count =
-        if let Kind::Statistics { selected } = kind { selected.count_ones() as usize } else { 1 };
+    let count = if let Kind::Statistics { selected } = kind {
+        selected.as_raw().count_ones() as usize
+    } else {
+        1
+    };
     // Reading the counters only after the test orders the loads.
     b.begin_if(available);
     let results = match kind {
@@ -90,7 +93,7 @@ fn shader(kind: Kind, flags: Flags) -> Shader {
             b.iadd(sum, samples)
         })],
         Kind::Statistics { selected } => {
-            set_bits(selected).map(|bit| change(b, statistic_span(bit))).collect()
+            set_bits(selected.as_raw()).map(|bit| change(b, statistic_span(bit))).collect()
         }
         Kind::Timestamp => vec![read(b, DATA)],
     };

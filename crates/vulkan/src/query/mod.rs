@@ -32,7 +32,7 @@ enum Kind {
     },
     /// It has a sample of all statistics at the beginning, then one at the end.
     Statistics {
-        selected: u32,
+        selected: vk::QueryPipelineStatisticFlags,
     },
     Timestamp,
 }
@@ -108,7 +108,7 @@ impl QueryPool {
                 ]
             }
             Kind::Statistics { selected } => {
-                set_bits(selected).map(statistic_span).map(change).collect()
+                set_bits(selected.as_raw()).map(statistic_span).map(change).collect()
             }
             Kind::Timestamp => smallvec::smallvec![self.read(query, DATA)],
         }
@@ -126,7 +126,7 @@ fn create(
             Kind::Occlusion { backends: device.gpu.card.topology.render_backend_mask }
         }
         vk::QueryType::PIPELINE_STATISTICS => {
-            Kind::Statistics { selected: info.pipeline_statistics.as_raw() }
+            Kind::Statistics { selected: info.pipeline_statistics }
         }
         _ => Kind::Timestamp,
     };
