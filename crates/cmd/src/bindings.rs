@@ -7,7 +7,7 @@ use scoria_pipeline::{MAX_PUSH_CONSTANT_BYTES, MAX_SETS, UserData};
 
 use crate::gpu::Scratch;
 use crate::stream::Emit;
-use crate::{Program, Recorder};
+use crate::{Counters, Program, Recorder};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum BindPoint {
@@ -43,11 +43,11 @@ impl Inputs {
         Some(match value {
             BaseVertex | BaseInstance | DrawId | ViewIndex | WorkgroupCount(_) => return None,
             ScratchLo | ScratchHi | SpillTable | TessFactorRing | TessOffchipRing
-            | GeometryRing | GeometryCounter => Inputs::PROGRAM,
+            | GeometryRing => Inputs::PROGRAM,
             Set(_) | DynamicBuffers(_) => Inputs::SETS,
             PushConstants | PushConstant(_) => Inputs::PUSH_CONSTANTS,
             VertexBuffers => Inputs::VERTEX_BUFFERS,
-            SampleCount => Inputs::GRAPHICS_STATE,
+            SampleCount | GeometryCounter => Inputs::GRAPHICS_STATE,
         })
     }
 }
@@ -174,6 +174,9 @@ impl Recorder {
             UserData::TessFactorRing => tess_rings().factor_va() as u32,
             UserData::TessOffchipRing => tess_rings().offchip_va() as u32,
             UserData::GeometryRing => tess_rings().geometry_va() as u32,
+            UserData::GeometryCounter if self.counters.contains(Counters::STATISTICS) => {
+                self.geometry_counter() as u32
+            }
             UserData::GeometryCounter => 0,
             UserData::SampleCount => self.state.samples,
             _ => unreachable!("{value:?} is written by the draw or dispatch"),

@@ -47,7 +47,6 @@ arrays! {
         signal_semaphores: [In<Semaphore>; signal_semaphore_count] = p_signal_semaphores,
     }
     ShaderModuleCreateInfo { code: [u8; code_size] = p_code, }
-    PipelineCacheCreateInfo { initial_data: [u8; initial_data_size] = p_initial_data, }
     SpecializationInfo {
         map_entries: [SpecializationMapEntry; map_entry_count] = p_map_entries,
         data: [u8; data_size] = p_data,
@@ -94,7 +93,6 @@ arrays! {
     RenderPassMultiviewCreateInfo { view_masks: [u32; subpass_count] = p_view_masks, }
     DeviceGroupRenderPassBeginInfo { areas: [Rect2D; device_render_area_count] = p_device_render_areas, }
     RenderPassBeginInfo { clear_values: [ClearValue; clear_value_count] = p_clear_values, }
-    ImageFormatListCreateInfo { view_formats: [Format; view_format_count] = p_view_formats, }
     PresentInfoKHR {
         wait_semaphores: [In<Semaphore>; wait_semaphore_count] = p_wait_semaphores,
         swapchains: [In<SwapchainKHR>; swapchain_count] = p_swapchains,

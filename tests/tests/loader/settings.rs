@@ -4,7 +4,7 @@ use scoria_tests::Driver;
 
 /// What `vulkaninfo --summary` prints on both streams, whether or not it finds a device.
 fn summary(variables: &[(&str, &str)]) -> String {
-    let mut command = Driver::ScoriaBuiltIn.command("vulkaninfo");
+    let mut command = Driver::Scoria.command("vulkaninfo");
     let output = command.arg("--summary").envs(variables.iter().copied()).output().unwrap();
     String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into()
 }
@@ -12,11 +12,11 @@ fn summary(variables: &[(&str, &str)]) -> String {
 #[test]
 fn letter_case_and_spaces_do_not_matter() {
     let output = summary(&[
-        ("SCORIA_DEVICE", " Sim\r\n"),
+        ("SCORIA_DEVICE", " AmdGpu\r\n"),
         ("SCORIA_DEBUG", "NoCache , VALIDATE,"),
         ("SCORIA_LOG", " Warn, scoria_winsys = DEBUG "),
     ]);
-    assert!(output.contains("simulated") && !output.contains("SCORIA_"), "{output}");
+    assert!(output.contains("deviceName") && !output.contains("SCORIA_"), "{output}");
 }
 
 #[test]
@@ -24,7 +24,7 @@ fn an_unknown_word_is_named() {
     let output = summary(&[("SCORIA_DEBUG", "asm,spirv"), ("SCORIA_LOG", "loud")]);
     assert!(output.contains("SCORIA_DEBUG has no word \"spirv\""), "{output}");
     assert!(output.contains("SCORIA_LOG: \"loud\""), "{output}");
-    assert!(output.contains("simulated"), "{output}");
+    assert!(output.contains("deviceName"), "{output}");
 }
 
 #[test]
