@@ -8,6 +8,7 @@ mod counters;
 mod cp;
 mod engine;
 mod geometry;
+mod inert;
 mod pixel;
 mod raster;
 mod registers;

@@ -4,7 +4,7 @@ use std::sync::atomic::AtomicBool;
 
 use scoria_hw::chip::Card;
 use scoria_hw::pm4::*;
-use scoria_hw::regs::{DB_DEPTH_CLEAR, Event, Register, Space};
+use scoria_hw::regs::*;
 use scoria_sim_gpu::{Gpu, Ib, Job, Options, RingKind};
 use scoria_sim_mem::{Fault, FaultKind, Memory};
 
@@ -140,6 +140,94 @@ fn harvested_render_backends_write_no_occlusion_count() {
     let counters = bench.data::<64>();
     let written: u32 = (0..16).map(|backend| counters[4 * backend + 1] >> 31 << backend).sum();
     assert_eq!(written, Card::NAVI21.topology.render_backend_mask);
+}
+
+fn set<R: Register>(value: R) -> Vec<u32> {
+    [&set_registers(R::SPACE, R::ADDRESS, 1)[..], &[value.into()]].concat()
+}
+
+fn sample_statistics() -> [u32; 4] {
+    EventWriteTo { event: EventControl::new(Event::SAMPLE_PIPELINESTAT), address: DATA }.encode()
+}
+
+const END_PROGRAM: u32 = 0xbf81_0000;
+
+#[test]
+fn a_compute_ring_counts_and_writes_only_its_invocations() {
+    let bench = Bench::new(RingKind::Compute);
+    bench.put(SECOND, &[&[END_PROGRAM]]);
+    let initiator = COMPUTE_DISPATCH_INITIATOR::ZERO.with_compute_shader_en(true);
+    let dispatch = DispatchDirect { x: 5, y: 1, z: 1, initiator }.encode();
+    let program = [
+        set(COMPUTE_PGM_LO(SECOND as u32 >> 8)),
+        set(COMPUTE_NUM_THREAD_X(2)),
+        set(COMPUTE_NUM_THREAD_Y(3)),
+        set(COMPUTE_NUM_THREAD_Z(1)),
+    ];
+    let start = set(COMPUTE_PIPELINESTAT_ENABLE(1));
+    bench
+        .run(&[&write(2, 7), &program.concat(), &dispatch, &start, &dispatch, &sample_statistics()])
+        .unwrap();
+    assert_eq!(bench.data(), [30, 0, 7]);
+}
+
+/// Runs `packets` with an NGG shader that asks for one point and then runs `exports`.
+fn with_one_point_shader(
+    bench: &Bench,
+    exports: &[u32],
+    packets: &[&[u32]],
+) -> Result<(), FaultKind> {
+    // s_mov_b32 m0, 0x1001; s_sendmsg sendmsg(MSG_GS_ALLOC_REQ)
+    bench.put(SECOND, &[&[0xbefc_03ff, 0x1001, 0xbf90_0009], exports, &[END_PROGRAM]]);
+    let state = [
+        ClearState::default().encode().to_vec(),
+        set(SPI_SHADER_PGM_LO_ES(SECOND as u32 >> 8)),
+        set(SPI_SHADER_PGM_RSRC1_GS::ZERO.with_vgprs(2)),
+        set(VGT_SHADER_STAGES_EN::ZERO.with_primgen_en(true).with_primgen_passthru_en(true)),
+        set(VGT_PRIMITIVE_TYPE::ZERO.with_prim_type(PrimitiveType::POINTLIST)),
+        set(GE_MAX_OUTPUT_PER_SUBGROUP(1)),
+        set(SPI_SHADER_IDX_FORMAT::ZERO.with_idx0_export_format(PositionFormat::SPI_SHADER_1COMP)),
+        set(SPI_SHADER_POS_FORMAT::ZERO.with_pos0_export_format(PositionFormat::SPI_SHADER_4COMP)),
+        set(PA_SU_VTX_CNTL(5).with_quant_mode(QuantMode::X_16_8_FIXED_POINT_1_256TH)),
+    ];
+    bench.run(&[&state.concat(), &packets.concat()])
+}
+
+/// `exp prim v0 done; exp pos0 v0, v0, v0, v0 done`
+const POINT_EXPORTS: [u32; 4] = [0xf800_0941, 0, 0xf800_08cf, 0];
+const AUTO_INDEX: VGT_DRAW_INITIATOR =
+    VGT_DRAW_INITIATOR::ZERO.with_source_select(IndexSource::AUTO_INDEX);
+
+#[test]
+fn an_ngg_group_must_export_what_it_asks_for_and_stay_within_its_limit() {
+    let bench = Bench::new(RingKind::Graphics);
+    let draw = DrawIndexAuto { count: 1, initiator: AUTO_INDEX }.encode();
+    let run =
+        |exports: &[u32], change: &[u32]| with_one_point_shader(&bench, exports, &[change, &draw]);
+    assert_eq!(run(&POINT_EXPORTS, &[]), Ok(()));
+    assert_eq!(run(&POINT_EXPORTS[..2], &[]), Err(FaultKind::Hang));
+    assert_eq!(run(&POINT_EXPORTS[2..], &[]), Err(FaultKind::Hang));
+    assert_eq!(run(&POINT_EXPORTS, &set(SPI_SHADER_POS_FORMAT(0))), Err(FaultKind::Hang));
+    assert_eq!(
+        run(&POINT_EXPORTS, &set(GE_MAX_OUTPUT_PER_SUBGROUP(0))),
+        Err(FaultKind::Strict("ngg-allocation"))
+    );
+}
+
+#[test]
+fn an_opaque_draw_divides_bytes_by_bytes() {
+    let bench = Bench::new(RingKind::Graphics);
+    let packets: [&[u32]; _] = [
+        &set(VGT_STRMOUT_DRAW_OPAQUE_BUFFER_FILLED_SIZE(100)),
+        &set(VGT_STRMOUT_DRAW_OPAQUE_OFFSET(20)),
+        &set(VGT_STRMOUT_DRAW_OPAQUE_VERTEX_STRIDE(16)),
+        &EventWrite { event: EventControl::new(Event::PIPELINESTAT_START) }.encode(),
+        &DrawIndexAuto { count: 0, initiator: AUTO_INDEX.with_use_opaque(true) }.encode(),
+        &sample_statistics(),
+    ];
+    with_one_point_shader(&bench, &POINT_EXPORTS, &packets).unwrap();
+    let [.., input_vertices, _] = bench.data::<16>();
+    assert_eq!(input_vertices, 5);
 }
 
 #[test]

@@ -9,6 +9,7 @@ mod present;
 mod queries;
 mod queues;
 mod random;
+mod rasterizer;
 mod recording;
 mod settings;
 mod stages;

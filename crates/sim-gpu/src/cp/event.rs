@@ -49,6 +49,9 @@ impl Processor<'_> {
         let address = || body(packet).map(|pm4::EventWriteTo { address, .. }| address);
         match control.event_type() {
             Event::ZPASS_DONE => self.write_passed_samples(address()?)?,
+            Event::SAMPLE_PIPELINESTAT if self.ring.kind == RingKind::Compute => {
+                self.port.store(address()?, self.ring.queries.statistics.compute_invocations)?;
+            }
             Event::SAMPLE_PIPELINESTAT => {
                 self.port.store(address()?, self.ring.queries.statistics.pipeline_statistics())?;
             }

@@ -44,6 +44,8 @@ impl Hull {
         if !points.iter().all(|count| (1..=MAX_THREADS).contains(&(count * patches_per_group))) {
             return Err(Fault::hang(format!("VGT_LS_HS_CONFIG is {config:?}")));
         }
+        let min_level = registers.get::<VGT_HOS_MIN_TESS_LEVEL>().to_f32();
+        crate::refuse(&[(min_level != 0.0, "a least tessellation level")])?;
         let tessellator = Tessellator {
             parameters: registers.get(),
             max_level: registers.get::<VGT_HOS_MAX_TESS_LEVEL>().to_f32(),

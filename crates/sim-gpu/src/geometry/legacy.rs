@@ -40,6 +40,7 @@ struct Geometry {
     instances: usize,
     strips: Topology,
     max_vertices: u32,
+    ring_dwords: u64,
     /// The dwords that one thread has in the ring: in all, before each stream, and in each stream.
     item_size: u32,
     stream_starts: [u32; 4],
@@ -181,6 +182,9 @@ impl Geometry {
                 "a type for each stream",
             ),
         ])?;
+        if registers.get::<VGT_GS_MODE>().mode() != GsMode::SCENARIO_G {
+            return Err(Fault::hang("the geometry stage is on, and VGT_GS_MODE says otherwise"));
+        }
         let strips = match super::output_kind(registers)? {
             Kind::Point => PrimitiveType::POINTLIST,
             Kind::Line => PrimitiveType::LINESTRIP,
@@ -198,6 +202,7 @@ impl Geometry {
             )?,
             max_vertices,
             item_size: registers.get::<VGT_GSVS_RING_ITEMSIZE>().itemsize(),
+            ring_dwords: 64 * u64::from(registers.get::<VGT_GSVS_RING_SIZE>().0),
             stream_starts: [0, start(1), start(2), start(3)],
             stream_sizes: [0, 1, 2, 3]
                 .map(|i| registers.at::<VGT_GS_VERT_ITEMSIZE>(i).itemsize() * max_vertices),
@@ -217,6 +222,9 @@ impl Geometry {
         }
         let waves = threads.max(subgroup.vertices.len()).div_ceil(GEOMETRY_LANES);
         let wave_start = |wave: usize| (wave * GEOMETRY_LANES) as u32 * self.item_size;
+        if u64::from(wave_start(waves)) > self.ring_dwords {
+            return Err(Fault::hang("the GS-VS ring cannot hold one subgroup"));
+        }
         self.merged.begin(worker, subgroup, 0..self.instances, waves, |wave| 4 * wave_start(wave));
         worker.run()?;
         worker.stats.geometry_invocations += threads as u64;

@@ -34,7 +34,14 @@ pub struct Ngg {
 impl Ngg {
     pub fn new(worker: &mut Worker, registers: &Registers) -> Result<Ngg, Fault> {
         let stages = registers.get::<VGT_SHADER_STAGES_EN>();
-        crate::refuse(&[(stages.primgen_passthru_no_msg(), "passthrough with no GS_ALLOC_REQ")])?;
+        let format = registers.get::<SPI_SHADER_IDX_FORMAT>().idx0_export_format();
+        if format == PositionFormat::SPI_SHADER_NONE {
+            return Err(Fault::hang("SPI_SHADER_IDX_FORMAT leaves no room for primitives"));
+        }
+        crate::refuse(&[
+            (stages.primgen_passthru_no_msg(), "passthrough with no GS_ALLOC_REQ"),
+            (format != PositionFormat::SPI_SHADER_1COMP, "a payload in the primitive export"),
+        ])?;
         Ok(Ngg {
             merged: MergedStage::new(Stage::geometry(worker, registers)?, registers),
             kind: super::output_kind(registers)?,

@@ -47,7 +47,8 @@ impl Threads<'_> {
 
 pub struct Output {
     setup: Setup,
-    control: PA_CL_VS_OUT_CNTL,
+    /// The targets of the position, the vector of point size and indices, and the two of distances.
+    positions: [Option<ExportTarget>; 4],
     inputs: Vec<SPI_PS_INPUT_CNTL>,
     /// The inputs after these come from the primitive's thread.
     vertex_inputs: usize,
@@ -63,7 +64,26 @@ impl Output {
             (control.use_vtx_edge_flag(), "edge flags"),
             (control.use_vtx_kill_flag(), "vertex kill flags"),
             (control.use_vtx_line_width(), "line widths from the shader"),
+            (control.use_vtx_vrs_rate(), "shading rates from the shader"),
         ])?;
+        let vectors = [
+            true,
+            control.vs_out_misc_vec_ena(),
+            control.vs_out_ccdist0_vec_ena(),
+            control.vs_out_ccdist1_vec_ena(),
+        ];
+        let formats = registers.get::<SPI_SHADER_POS_FORMAT>();
+        let expected = vectors
+            .iter()
+            .filter(|&&is_on| is_on)
+            .fold(0, |formats, _| formats << 4 | PositionFormat::SPI_SHADER_4COMP.0);
+        if formats.0 != expected {
+            return Err(Fault::hang(format!(
+                "SPI_SHADER_POS_FORMAT {formats:?} does not suit PA_CL_VS_OUT_CNTL {control:?}"
+            )));
+        }
+        // The vectors that are enabled take the position targets in order, with no gaps.
+        let mut targets = (0..).map(ExportTarget::Position);
         let counts = registers.get::<SPI_PS_IN_CONTROL>();
         let inputs =
             if has_pixel_shader { counts.num_interp() + counts.num_prim_interp() } else { 0 };
@@ -71,7 +91,7 @@ impl Output {
         let parameters = config.vs_export_count() + 1 + config.prim_export_count();
         Ok(Output {
             setup: Setup::new(registers)?,
-            control,
+            positions: vectors.map(|is_on| is_on.then(|| targets.next()).flatten()),
             inputs: (0..inputs.min(32) as usize).map(|index| registers.at(index)).collect(),
             vertex_inputs: counts.num_interp() as usize,
             interpolation: registers.get(),
@@ -81,16 +101,8 @@ impl Output {
 
     /// Decodes the position exports of the first `count` threads.
     pub fn vertices(&self, threads: &Threads, count: usize) -> Result<Vec<Vertex>, Fault> {
-        // The vectors that are enabled take the targets after the position, with no gaps.
-        let mut targets = (1..).map(ExportTarget::Position);
-        let [misc, low, high] = [
-            self.control.vs_out_misc_vec_ena(),
-            self.control.vs_out_ccdist0_vec_ena(),
-            self.control.vs_out_ccdist1_vec_ena(),
-        ]
-        .map(|is_on| is_on.then(|| targets.next()).flatten());
-        let position = Some(ExportTarget::Position(0));
-        for target in [position, misc, low, high].into_iter().flatten() {
+        let [position, misc, low, high] = self.positions;
+        for target in self.positions.into_iter().flatten() {
             threads.require(target, count)?;
         }
         let vertices = (0..count).map(|thread| {

@@ -260,6 +260,24 @@ mod tests {
     }
 
     #[test]
+    fn no_triangle_lies_within_one_ring_of_a_quad() {
+        let mesh = tessellate(TessType::QUAD, TessPartition::INTEGER, &[6.0; 6]);
+        let ring = |index: u32| {
+            let [u, v] = mesh.points[index as usize];
+            u.min(v).min(ONE - u).min(ONE - v)
+        };
+        assert!(
+            mesh.indices.chunks(3).all(|t| ring(t[0]) != ring(t[1]) || ring(t[0]) != ring(t[2]))
+        );
+    }
+
+    #[test]
+    fn an_inner_level_of_one_adds_no_point_inside_a_fractional_odd_triangle() {
+        let mesh = tessellate(TessType::TRIANGLE, TessPartition::FRAC_ODD, &[3.0, 5.0, 1.0, 1.0]);
+        assert!(mesh.points.iter().all(|&[u, v]| u == 0 || v == 0 || u + v == ONE));
+    }
+
+    #[test]
     fn a_patch_with_an_outer_level_of_zero_or_nan_is_dropped() {
         for level in [0.0, f32::NAN] {
             let mesh = tessellate(TessType::TRIANGLE, TessPartition::INTEGER, &[2., level, 2., 2.]);

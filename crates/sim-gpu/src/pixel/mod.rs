@@ -2,9 +2,6 @@
 //!
 //! Threads share a draw by tiles of the screen. Within a tile shapes are taken in order, so each
 //! pixel sees them in the order of the draw.
-//!
-//! Shading is always at the full rate. A coarser one, which drivers ask for where it would not
-//! show, is read as a hint.
 
 mod blend;
 mod color;

@@ -134,6 +134,7 @@ fn check_modelled(registers: &Registers) -> Result<(), Fault> {
                 || vertex.quant_mode().0 < QuantMode::X_16_8_FIXED_POINT_1_256TH.0,
             "this rounding in PA_SU_VTX_CNTL",
         ),
+        (registers.get::<PA_CL_NANINF_CNTL>().0 != 0, "other handling of infinities and NaN"),
         (registers.get::<PA_SC_WINDOW_OFFSET>().0 != 0, "a window offset"),
         (registers.get::<PA_SC_EDGERULE>().0 & 0xfff != 0xaaa, "an edge rule other than top-left"),
         (conservative.over_rast_enable(), "conservative rasterisation"),

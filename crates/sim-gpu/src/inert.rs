@@ -1,0 +1,78 @@
+//! The registers that are stored but never read, and why. A test holds every register of the table
+//! to being either used in this crate or named here. Of the registers that are used, fields that
+//! only tune speed, such as cache policies and priorities, are ignored too.
+//!
+//! # They choose where and when work runs, never its result
+//!
+//! - Compute units and occupancy: `COMPUTE_RESOURCE_LIMITS`, `COMPUTE_STATIC_THREAD_MGMT_SE0`,
+//!   `COMPUTE_STATIC_THREAD_MGMT_SE1`, `COMPUTE_STATIC_THREAD_MGMT_SE2`,
+//!   `COMPUTE_STATIC_THREAD_MGMT_SE3`, `COMPUTE_DISPATCH_TUNNEL`, `SPI_SHADER_PGM_RSRC3_PS`,
+//!   `SPI_SHADER_PGM_RSRC4_PS`, `SPI_SHADER_PGM_RSRC3_VS`, `SPI_SHADER_PGM_RSRC4_VS`,
+//!   `SPI_SHADER_PGM_RSRC3_GS`, `SPI_SHADER_PGM_RSRC4_GS`, `SPI_SHADER_PGM_RSRC3_HS`,
+//!   `SPI_SHADER_PGM_RSRC4_HS`, `SPI_SHADER_REQ_CTRL_PS`, `SPI_SHADER_REQ_CTRL_VS`,
+//!   `SPI_SHADER_LATE_ALLOC_VS`.
+//! - Sharing geometry among engines, and on-chip queues: `GE_CNTL`, `GE_PC_ALLOC`,
+//!   `VGT_TESS_DISTRIBUTION`, `VGT_VERTEX_REUSE_BLOCK_CNTL`, `VGT_OUT_DEALLOC_CNTL`, `VGT_GS_PER_VS`,
+//!   `VGT_GS_PER_ES`, `VGT_ES_PER_GS`, `PA_CL_NGG_CNTL`, `PA_SC_NGG_MODE_CNTL`.
+//! - Binning and the order of tiles: `PA_SC_BINNER_CNTL_0`, `PA_SC_BINNER_CNTL_1`,
+//!   `PA_SC_TILE_STEERING_OVERRIDE`, `PA_SC_SHADER_CONTROL`, `DB_DFSM_CONTROL`.
+//! - Caches: `CB_RMI_GL2_CACHE_CONTROL`, `DB_RMI_L2_CACHE_CONTROL`, `CP_COHER_START_DELAY`.
+//!
+//! # They let the chip skip work that would not show, if set truthfully
+//!
+//! - `PA_SU_PRIM_FILTER_CNTL`, `PA_SU_SMALL_PRIM_FILTER_CNTL`, `SX_PS_DOWNCONVERT_CONTROL`,
+//!   `SX_PS_DOWNCONVERT`, `SX_BLEND_OPT_EPSILON`, `SX_BLEND_OPT_CONTROL`, `SX_MRT_BLEND_OPT`.
+//! - `DB_VRS_OVERRIDE_CNTL` and `PA_CL_VRS_CNTL`: RADV overrides the shading rate for shaders whose
+//!   inputs are all flat. A rate from a draw or a vertex is a fault.
+//! - `PA_SU_HARDWARE_SCREEN_OFFSET` centres the chip's range of coordinates; ours is wide enough.
+//!
+//! # They belong to a feature that is a fault when it is switched on
+//!
+//! - Colour metadata: `CB_DCC_CONTROL`, `CB_COLOR_DCC_CONTROL`, `CB_COLOR_DCC_BASE`,
+//!   `CB_COLOR_DCC_BASE_EXT`, `CB_COLOR_CMASK`, `CB_COLOR_CMASK_BASE_EXT`, `CB_COLOR_FMASK`,
+//!   `CB_COLOR_FMASK_BASE_EXT`, `CB_COLOR_CLEAR_WORD0`, `CB_COLOR_CLEAR_WORD1`.
+//! - HTILE: `DB_HTILE_DATA_BASE`, `DB_HTILE_DATA_BASE_HI`, `DB_HTILE_SURFACE`, `DB_DEPTH_CLEAR`,
+//!   `DB_STENCIL_CLEAR`, `DB_RENDER_OVERRIDE2`, `DB_SRESULTS_COMPARE_STATE0`,
+//!   `DB_SRESULTS_COMPARE_STATE1`, `DB_PRELOAD_CONTROL`.
+//! - Line stipple: `PA_SC_LINE_STIPPLE`, `PA_SC_LINE_STIPPLE_STATE`, `PA_SU_LINE_STIPPLE_CNTL`,
+//!   `PA_SU_LINE_STIPPLE_SCALE`, `PA_SU_LINE_STIPPLE_VALUE`.
+//! - User clip planes: `PA_CL_UCP_X`, `PA_CL_UCP_Y`, `PA_CL_UCP_Z`, `PA_CL_UCP_W`.
+//! - Tables of border colours: `TA_BC_BASE_ADDR`, `TA_BC_BASE_ADDR_HI`, `TA_CS_BC_BASE_ADDR`,
+//!   `TA_CS_BC_BASE_ADDR_HI`.
+//! - 16 samples: `PA_SC_CENTROID_PRIORITY_1`.
+//!
+//! # They serve profilers, whose own registers are faults
+//!
+//! `COMPUTE_PERFCOUNT_ENABLE`, `COMPUTE_THREAD_TRACE_ENABLE`, `COMPUTE_USER_ACCUM`,
+//! `SPI_SHADER_USER_ACCUM_PS`, `SPI_SHADER_USER_ACCUM_VS`, `SPI_SHADER_USER_ACCUM_ESGS`,
+//! `SPI_SHADER_USER_ACCUM_LSHS`.
+//!
+//! # This generation takes the value from elsewhere
+//!
+//! - From a packet: `COMPUTE_DIM_X`, `COMPUTE_DIM_Y`, `COMPUTE_DIM_Z`, `VGT_EVENT_INITIATOR`.
+//! - From a merged stage's first half: `SPI_SHADER_PGM_LO_GS`, `SPI_SHADER_PGM_HI_GS`,
+//!   `SPI_SHADER_PGM_LO_HS`, `SPI_SHADER_PGM_HI_HS`. The ring of `VGT_ESGS_RING_SIZE` is in LDS.
+//! - Left from older chips, in ranges that drivers write whole: `CB_COLOR_PITCH`, `CB_COLOR_SLICE`,
+//!   `CB_COLOR_CMASK_SLICE`, `CB_COLOR_FMASK_SLICE`, `DB_RESERVED_REG_2`.
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+    use std::path::Path;
+
+    fn read_sources(path: &Path, text: &mut String) {
+        match path.read_dir() {
+            Ok(entries) => entries.for_each(|entry| read_sources(&entry.unwrap().path(), text)),
+            Err(_) => *text += &std::fs::read_to_string(path).unwrap(),
+        }
+    }
+
+    #[test]
+    fn every_register_is_used_or_has_a_reason_not_to_be() {
+        let mut text = String::new();
+        read_sources(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src"), &mut text);
+        let words: HashSet<_> = text.split(|c: char| !c.is_alphanumeric() && c != '_').collect();
+        let names = scoria_hw::regs::all().map(|register| register.name);
+        assert_eq!(names.filter(|name| !words.contains(name)).collect::<Vec<_>>(), [""; 0]);
+    }
+}
