@@ -173,7 +173,15 @@ fn atan(b: &mut Builder, x: &[Value]) -> Value {
 
 fn atan2(b: &mut Builder, operands: &[Value]) -> Value {
     let (y, x) = (operands[0], operands[1]);
-    let (angle, zero) = (first_quadrant(b, y, x), like(b, x, 0.0));
+    // The reciprocal of a number near the top of the range is a denormal, which may be flushed.
+    let (height, width) = (b.fabs(y), b.fabs(x));
+    let [huge, quarter, one, zero] =
+        [2f64.powi(126), 0.25, 1.0, 0.0].map(|number| like(b, x, number));
+    let large = b.fmax(height, width);
+    let is_huge = b.fge(large, huge);
+    let scale = b.select(is_huge, quarter, one);
+    let (height, width) = (b.fmul(height, scale), b.fmul(width, scale));
+    let angle = first_quadrant(b, height, width);
     let (is_left, mirrored) = (b.flt(x, zero), subtract_from(b, PI, angle));
     let upper = b.select(is_left, mirrored, angle);
     with_sign_of(b, upper, y)
