@@ -92,6 +92,7 @@ impl Gpu {
 /// The extensions that tests use, where the driver has them.
 const EXTENSIONS: &[&std::ffi::CStr] = &[
     ash::khr::swapchain::NAME,
+    ash::khr::shader_float16_int8::NAME,
     ash::khr::pipeline_executable_properties::NAME,
     ash::khr::storage_buffer_storage_class::NAME,
     ash::khr::maintenance1::NAME,
@@ -107,6 +108,7 @@ fn create_device(
     let mut executables = vk::PhysicalDevicePipelineExecutablePropertiesFeaturesKHR::default();
     let mut multiview = vk::PhysicalDeviceMultiviewFeatures::default();
     let mut storage16 = vk::PhysicalDevice16BitStorageFeatures::default();
+    let mut small_types = vk::PhysicalDeviceShaderFloat16Int8Features::default();
     let mut pointers = vk::PhysicalDeviceVariablePointersFeatures::default();
     let mut ycbcr = vk::PhysicalDeviceSamplerYcbcrConversionFeatures::default();
     let mut draw_parameters = vk::PhysicalDeviceShaderDrawParametersFeatures::default();
@@ -114,6 +116,7 @@ fn create_device(
         .push_next(&mut executables)
         .push_next(&mut multiview)
         .push_next(&mut storage16)
+        .push_next(&mut small_types)
         .push_next(&mut pointers)
         .push_next(&mut ycbcr)
         .push_next(&mut draw_parameters);

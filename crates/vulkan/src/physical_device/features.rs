@@ -28,6 +28,8 @@ pub const INSTANCE_EXTENSIONS: Extensions = extensions! {
 pub const DEVICE_EXTENSIONS: Extensions = extensions! {
     ext::_4444_formats,
     ext::host_query_reset,
+    khr::_16bit_storage,
+    khr::_8bit_storage,
     khr::bind_memory2,
     khr::dedicated_allocation,
     khr::descriptor_update_template,
@@ -42,8 +44,12 @@ pub const DEVICE_EXTENSIONS: Extensions = extensions! {
     khr::maintenance3,
     khr::multiview,
     khr::pipeline_executable_properties,
+    khr::relaxed_block_layout,
     khr::sampler_ycbcr_conversion,
+    khr::shader_float16_int8,
+    khr::storage_buffer_storage_class,
     khr::swapchain,
+    khr::variable_pointers,
 };
 
 /// The features of Vulkan 1.0.
@@ -88,26 +94,31 @@ pub fn core() -> vk::PhysicalDeviceFeatures {
         .shader_resource_min_lod(true)
         // Resources in shaders
         .robust_buffer_access(true)
-        .vertex_pipeline_stores_and_atomics(false)
-        .fragment_stores_and_atomics(false)
-        .shader_uniform_buffer_array_dynamic_indexing(false)
-        .shader_sampled_image_array_dynamic_indexing(false)
-        .shader_storage_buffer_array_dynamic_indexing(false)
-        .shader_storage_image_array_dynamic_indexing(false)
+        .vertex_pipeline_stores_and_atomics(true)
+        .fragment_stores_and_atomics(true)
+        .shader_uniform_buffer_array_dynamic_indexing(true)
+        .shader_sampled_image_array_dynamic_indexing(true)
+        .shader_storage_buffer_array_dynamic_indexing(true)
+        .shader_storage_image_array_dynamic_indexing(true)
         // Types
-        .shader_float64(false)
-        .shader_int64(false)
-        .shader_int16(false)
+        .shader_float64(true)
+        .shader_int64(true)
+        .shader_int16(true)
 }
 
 pub const FEATURE_STRUCTS: &[FeatureStruct] = feature_structs! {
     PhysicalDevice16BitStorageFeatures {
-        storage_buffer16_bit_access: false,
-        uniform_and_storage_buffer16_bit_access: false,
-        storage_push_constant16: false,
+        storage_buffer16_bit_access: true,
+        uniform_and_storage_buffer16_bit_access: true,
+        storage_push_constant16: true,
         storage_input_output16: false,
     }
     PhysicalDevice4444FormatsFeaturesEXT { format_a4r4g4b4: true, format_a4b4g4r4: true }
+    PhysicalDevice8BitStorageFeatures {
+        storage_buffer8_bit_access: true,
+        uniform_and_storage_buffer8_bit_access: true,
+        storage_push_constant8: true,
+    }
     PhysicalDeviceHostQueryResetFeatures { host_query_reset: true }
     PhysicalDeviceMultiviewFeatures {
         multiview: true,
@@ -118,8 +129,9 @@ pub const FEATURE_STRUCTS: &[FeatureStruct] = feature_structs! {
     PhysicalDeviceProtectedMemoryFeatures { protected_memory: false }
     PhysicalDeviceSamplerYcbcrConversionFeatures { sampler_ycbcr_conversion: true }
     PhysicalDeviceShaderDrawParametersFeatures { shader_draw_parameters: true }
+    PhysicalDeviceShaderFloat16Int8Features { shader_float16: true, shader_int8: true }
     PhysicalDeviceVariablePointersFeatures {
-        variable_pointers_storage_buffer: false,
-        variable_pointers: false,
+        variable_pointers_storage_buffer: true,
+        variable_pointers: true,
     }
 };
