@@ -1,7 +1,7 @@
 //! Which devices Scoria offers, on our shim and on Mesa's replays of real cards.
 
 use ash::vk;
-use scoria_screenshot::Screen;
+use scoria_screenshot::{Screen, VKCUBE_WINDOW};
 use scoria_tests::{
     Driver, GraphicsState, Image, Setup, compute_shader, fragment_shader, on, run_to_end,
     vertex_shader,
@@ -9,7 +9,7 @@ use scoria_tests::{
 
 /// What `vulkaninfo` prints, in lower case.
 fn vulkaninfo(driver: Driver, variables: &[(&str, &str)]) -> Result<String, String> {
-    let screen = Screen::start([300, 300]).unwrap();
+    let screen = Screen::start(VKCUBE_WINDOW).unwrap();
     let mut command = driver.command("vulkaninfo");
     command.arg("--show-formats").env("DISPLAY", screen.display()).envs(variables.iter().copied());
     run_to_end(&mut command).map(|output| output.to_lowercase())

@@ -5,7 +5,7 @@ use ash::{khr, vk};
 use scoria_screenshot::Screen;
 use scoria_tests::{Driver, Gpu, Image, Setup, on};
 use x11rb::connection::Connection;
-use x11rb::protocol::xproto::{ConfigureWindowAux, ConnectionExt, WindowClass};
+use x11rb::protocol::xproto::{ConfigureWindowAux, ConnectionExt, Rectangle, WindowClass};
 use x11rb::xcb_ffi::XCBConnection;
 
 /// Wide enough for a frame to need more than one request, even a big one.
@@ -97,7 +97,8 @@ impl Swapchain<'_> {
 #[test]
 fn frames_show_until_the_window_is_gone_and_no_error_reaches_the_application() {
     on(&[Setup(Driver::Scoria, &[])], |gpu| {
-        let screen = Screen::start(SIZE).unwrap();
+        let screen =
+            Screen::start(Rectangle { x: 0, y: 0, width: SIZE[0], height: SIZE[1] }).unwrap();
         let display = std::ffi::CString::new(screen.display()).unwrap();
         let connection = &*Box::leak(Box::new(XCBConnection::connect(Some(&display)).unwrap().0));
         let (window, root, [width, height]) =

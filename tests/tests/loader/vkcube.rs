@@ -6,7 +6,7 @@
 
 use std::sync::LazyLock;
 
-use scoria_screenshot::{Picture, Screen};
+use scoria_screenshot::{Picture, Screen, VKCUBE_WINDOW};
 use scoria_tests::{Driver, repository, run_to_end};
 
 /// Enough to come round to the first swapchain image again.
@@ -32,7 +32,7 @@ impl Run<'_> {
     }
 
     fn screen_after(&self, frames: usize) -> Picture {
-        let screen = Screen::start([500, 500]).unwrap();
+        let screen = Screen::start(VKCUBE_WINDOW).unwrap();
         let mut command = self.driver.command("vkcube");
         command.args(["--c", &frames.to_string()]).args(self.arguments);
         command.env("DISPLAY", screen.display()).env("SCORIA_SIM", format!("{},strict", self.chip));
@@ -44,7 +44,7 @@ impl Run<'_> {
 /// The empty screen, then each frame.
 static LAVAPIPE: LazyLock<Vec<Picture>> = LazyLock::new(|| {
     let run = Run { driver: Driver::Lavapipe, chip: "", arguments: &[] };
-    let mut frames = vec![Screen::start([500, 500]).unwrap().picture().unwrap()];
+    let mut frames = vec![Screen::start(VKCUBE_WINDOW).unwrap().picture().unwrap()];
     for _ in 0..FRAMES {
         frames.push(run.frame_after(&frames));
     }

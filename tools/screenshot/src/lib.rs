@@ -11,15 +11,20 @@ use anyhow::{Context, Result, ensure};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use x11rb::connection::Connection;
-use x11rb::protocol::xproto::{ConnectionExt, CreateWindowAux, ImageFormat, Window, WindowClass};
+use x11rb::protocol::xproto::{
+    ConnectionExt, CreateWindowAux, ImageFormat, Rectangle, Window, WindowClass,
+};
 use x11rb::rust_connection::RustConnection;
+
+/// Where vkcube opens its window when there is no window manager.
+pub const VKCUBE_WINDOW: Rectangle = Rectangle { x: 100, y: 100, width: 500, height: 500 };
 
 /// An Xvfb whose screen keeps its pixels when a window closes.
 pub struct Screen {
     connection: RustConnection,
     root: Window,
     display: String,
-    size: [u16; 2],
+    area: Rectangle,
     _server: Server,
 }
 
@@ -34,7 +39,10 @@ impl Drop for Server {
 }
 
 impl Screen {
-    pub fn start(size @ [width, height]: [u16; 2]) -> Result<Screen> {
+    /// A screen that just holds `area`, which is what its pictures show.
+    pub fn start(area: Rectangle) -> Result<Screen> {
+        let (width, height) =
+            (area.width.saturating_add_signed(area.x), area.height.saturating_add_signed(area.y));
         let mut command = Command::new("Xvfb");
         command.args([
             "-displayfd",
@@ -76,7 +84,7 @@ impl Screen {
             &CreateWindowAux::new(),
         )?;
         connection.map_window(backdrop)?.check()?;
-        Ok(Screen { connection, root, display, size, _server: server })
+        Ok(Screen { connection, root, display, area, _server: server })
     }
 
     /// The value for `DISPLAY`.
@@ -85,10 +93,10 @@ impl Screen {
     }
 
     pub fn picture(&self) -> Result<Picture> {
-        let [width, height] = self.size;
+        let Rectangle { x, y, width, height } = self.area;
         let image = self
             .connection
-            .get_image(ImageFormat::Z_PIXMAP, self.root, 0, 0, width, height, !0)?
+            .get_image(ImageFormat::Z_PIXMAP, self.root, x, y, width, height, !0)?
             .reply()?;
         let pixels = image
             .data
@@ -97,7 +105,7 @@ impl Screen {
             .iter()
             .map(|&[blue, green, red, _]| [red, green, blue])
             .collect();
-        Ok(Picture { size: self.size, pixels })
+        Ok(Picture { size: [width, height], pixels })
     }
 }
 
