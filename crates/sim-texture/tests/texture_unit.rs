@@ -26,6 +26,8 @@ struct Bench {
     sampler: SamplerDescriptor,
     dim: Dim,
     dmask: u8,
+    /// Addresses, gradients and data all have 16 bits.
+    is_narrow: bool,
 }
 
 impl Bench {
@@ -45,7 +47,8 @@ impl Bench {
             .with_image_type(kind);
         let unit = TextureUnit::new(Card::NAVI21.topology.gb_addr_config);
         let port = Memory::with_buffer(BASE, 1 << 20).unwrap().port();
-        let mut bench = Bench { unit, port, image, sampler: LINEAR, dim, dmask: 0xf };
+        let mut bench =
+            Bench { unit, port, image, sampler: LINEAR, dim, dmask: 0xf, is_narrow: false };
         for (slice, level) in (0..6).flat_map(|slice| (0..LEVELS).map(move |level| (slice, level)))
         {
             let lanes = |value: &dyn Fn(u32) -> u32| std::array::from_fn(|lane| value(lane as u32));
@@ -70,9 +73,9 @@ impl Bench {
             dim,
             dmask,
             unorm: false,
-            a16: false,
-            g16: false,
-            d16: false,
+            a16: self.is_narrow,
+            g16: self.is_narrow,
+            d16: self.is_narrow,
             tfe: false,
         };
         let address: Vec<&[u32]> = address.iter().map(|lanes| &lanes[..]).collect();
@@ -203,4 +206,19 @@ fn a_store_to_srgb_is_read_back_as_it_was() {
     let mut data = [[0.5f32.to_bits(); 64]; 5];
     bench.execute(Operation::Store { mip: false }, &[[0; 64]; 3], &mut data).unwrap();
     assert!((bench.run(Operation::Load { mip: false }, [0.0; 3])[0] - 0.5).abs() < 0.005);
+}
+
+#[test]
+fn narrow_operands_and_results_are_packed_in_pairs() {
+    let pair = |[low, high]: [f32; 2]| {
+        let bits = |value| u32::from(half::f16::from_f32(value).to_bits());
+        bits(low) | bits(high) << 16
+    };
+    let mut bench = array();
+    bench.is_narrow = true;
+    let address =
+        [[0.25, 0.0], [0.0, 0.25], [0.5, 0.25], [3.0, 9.0]].map(|halves| [pair(halves); 64]);
+    let result =
+        bench.first_lane(Operation::Sample(Sampling { lod: Lod::Gradients, ..PLAIN }), &address);
+    assert_eq!([result[0], result[1]].map(f32::to_bits), [[1.5, 0.5], [3.0, 1.0]].map(pair));
 }

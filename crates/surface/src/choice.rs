@@ -16,7 +16,8 @@ pub enum Usage {
 /// The best mode for an image, whatever mode its description now has.
 ///
 /// Large blocks spread accesses over all pipes but pad small images, so an image takes the largest
-/// block that it fills on every axis. A larger image thus never takes a smaller block.
+/// block that it fills on every axis. A larger image thus never takes a smaller block. The blocks of
+/// 256 bytes are left alone: RADV never uses them, so nothing shows how silicon treats them.
 pub fn choose_mode(description: &Description, usage: Usage) -> SwizzleMode {
     use SwizzleMode::*;
     let largest_first: &[SwizzleMode] = match (usage, description.dimension) {
@@ -24,8 +25,8 @@ pub fn choose_mode(description: &Description, usage: Usage) -> SwizzleMode {
         _ if description.samples > 1 => &[R64KX],
         _ if description.element_bytes == 12 => &[Linear],
         (_, Dimension::D1) => &[Linear],
-        (Usage::ColorTarget, Dimension::D2) => &[R64KX, D4KX, D256],
-        (Usage::Texture, Dimension::D2) => &[D64KX, D4KX, D256],
+        (Usage::ColorTarget, Dimension::D2) => &[R64KX, D4KX],
+        (Usage::Texture, Dimension::D2) => &[D64KX, D4KX],
         (_, Dimension::D3) => &[S64KX, S4KX],
     };
     let fills = |&mode: &SwizzleMode| {

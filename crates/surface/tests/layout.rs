@@ -103,5 +103,5 @@ fn no_two_elements_overlap() {
 fn small_images_take_small_blocks() {
     let mode =
         |side| choose_mode(&image(SwizzleMode::Linear, [side, side, 1], 4, 1), Usage::Texture);
-    assert_eq!([4, 64, 500].map(mode), [SwizzleMode::D256, SwizzleMode::D4KX, SwizzleMode::D64KX]);
+    assert_eq!([4, 64, 500].map(mode), [SwizzleMode::D4KX, SwizzleMode::D4KX, SwizzleMode::D64KX]);
 }

@@ -18,3 +18,4 @@ mod texture;
 mod transfer;
 mod vertex_input;
 mod vkcube;
+mod ycbcr;

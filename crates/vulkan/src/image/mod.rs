@@ -19,6 +19,7 @@ use crate::device::{Device, destroy};
 use crate::error::Result;
 use crate::format::{ImageFormat, Texel};
 use crate::memory::{DeviceMemory, report_requirements};
+use crate::physical_device::properties::MAX_ALLOCATION_BYTES;
 
 pub struct Image {
     pub format: ImageFormat,
@@ -53,6 +54,9 @@ impl Image {
             let layout = lay_out(info, texel, extent, usage)
                 .ok_or(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY)?;
             let offset = end.next_multiple_of(layout.alignment());
+            if offset + layout.size() > MAX_ALLOCATION_BYTES {
+                return Err(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY.into());
+            }
             if !info.flags.contains(vk::ImageCreateFlags::DISJOINT) {
                 end = offset + layout.size();
             }
