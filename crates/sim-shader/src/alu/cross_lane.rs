@@ -117,7 +117,7 @@ fn move_relative(registers: &mut Registers, step: &Step, moves: [bool; 2]) {
         // Past the end of the file, a read gives v0 and a write is dropped.
         source.row = u8::try_from(usize::from(source.row) + by(true)).unwrap_or(0).into();
     }
-    let values = std::array::from_fn(|lane| source.lane(registers, lane) as u32);
+    let values = std::array::from_fn(|lane| source.lane(registers, lane));
     let target = usize::from(step.rows[0]) + by(moves[1]);
     if let Some(row) = registers.rows[..256].get_mut(target) {
         merge(&mut row.0, &values, &registers.active);
@@ -128,11 +128,11 @@ fn move_relative(registers: &mut Registers, step: &Step, moves: [bool; 2]) {
 pub(super) fn kernel(opcode: Opcode) -> Option<Kernel> {
     Some(match opcode {
         Opcode::VReadlaneB32 => |r, step| {
-            r.set_pair(step.scalars, step.src[0].lane(r, selected_lane(r, step)));
+            r.set_pair(step.scalars, step.src[0].lane(r, selected_lane(r, step)).into());
         },
         Opcode::VReadfirstlaneB32 => |r, step| {
             let lane = r.active.mask.trailing_zeros() as usize % 64;
-            r.set_pair(step.scalars, step.src[0].lane(r, lane));
+            r.set_pair(step.scalars, step.src[0].lane(r, lane).into());
         },
         Opcode::VWritelaneB32 => |r, step| {
             let (lane, value) = (selected_lane(r, step), step.src[0].uniform(r));

@@ -111,6 +111,19 @@ pub(super) fn narrow(value: f32, rounding: Rounding) -> u32 {
     (if bits > INFINITY { nan } else { rounded.min(largest) }) | value.to_bits() >> 16 & 0x8000
 }
 
+/// [`narrow`] towards zero, for the bits of a float, and with magnitudes below `least` flushed.
+/// Nearly every pixel shader ends with this, so it is worth a shorter form.
+#[inline(always)]
+pub(super) fn truncate(bits: u32, least: u32) -> u32 {
+    let magnitude = (bits & !SIGN) as i32;
+    let normal = ((magnitude >> 13) - (112 << 10)).min(0x7bff);
+    let denormal = ((bits << 8 | SIGN) >> (133 - (magnitude >> 23)).clamp(0, 31) >> 1) as i32;
+    let small = if magnitude < least as i32 { 0 } else { denormal };
+    let special = magnitude >> 13 & 0x7fff | if magnitude > INFINITY as i32 { 0x200 } else { 0 };
+    let finite = if magnitude < 113 << 23 { small } else { normal };
+    (if magnitude >= INFINITY as i32 { special } else { finite }) as u32 | bits >> 16 & 0x8000
+}
+
 /// `a * b + c` for widened halves, rounded to odd, so that narrowing it rounds only once.
 #[inline(always)]
 pub(super) fn half_fma([a, b, c]: [f32; 3], rounding: Rounding) -> f32 {
@@ -302,7 +315,7 @@ mod tests {
                 [Rounding::Down, Rounding::Up, Rounding::Zero].map(|mode| narrow(value, mode));
             assert!(widen(down) <= value && value <= widen(up), "{value:e}");
             assert_eq!(down.abs_diff(up), u32::from(widen(down) != value), "{value:e}");
-            assert_eq!(zero, down.min(up));
+            assert_eq!([zero, truncate(value.to_bits(), 0)], [down.min(up); 2], "{value:e}");
         }
     }
 

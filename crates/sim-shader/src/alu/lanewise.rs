@@ -6,7 +6,7 @@ use super::Step;
 use super::exact::{self, Precision};
 use super::float::{self, Mode, Rounding, WidthMode};
 use crate::lanes_of;
-use crate::registers::{Registers, scalar};
+use crate::registers::{Registers, merge, row, scalar};
 
 /// Gives one lane's result.
 pub(super) type Function = fn(&mut Lane) -> u64;
@@ -24,15 +24,19 @@ pub(super) fn run(registers: &mut Registers, step: &Step) {
     let (vcc, mut flags) = (registers.lane_mask(scalar::VCC), 0);
     let mut lane =
         Lane { src: [0; 3], flag: false, mode: registers.mode, parameters: step.parameters };
+    let sources = step.src.map(|source| (source.uniform(registers), source.rows(registers)));
+    let mut results = [[0; 64]; 2];
     for index in lanes_of(registers.active.mask) {
-        for (value, source) in lane.src.iter_mut().zip(&step.src) {
-            *value = source.lane(registers, index);
+        for (value, (uniform, [low, high])) in lane.src.iter_mut().zip(&sources) {
+            *value = uniform | u64::from(low[index]) | u64::from(high[index]) << 32;
         }
         lane.flag = vcc >> index & 1 != 0;
         let result = (step.each_lane)(&mut lane);
-        registers.rows[usize::from(step.rows[0])].0[index] = result as u32;
-        registers.rows[usize::from(step.rows[1])].0[index] = (result >> 32) as u32;
+        (results[0][index], results[1][index]) = (result as u32, (result >> 32) as u32);
         flags |= u64::from(lane.flag) << index;
+    }
+    for (&row, values) in step.rows.iter().zip(&results).filter(|&(&row, _)| row != row::SINK) {
+        merge(&mut registers.rows[usize::from(row)].0, values, &registers.active);
     }
     registers.set_pair(step.scalars, flags);
 }
@@ -427,7 +431,10 @@ fn conversion(opcode: Opcode) -> Option<Function> {
     Some(match opcode {
         VCvtF32I32 => |l| Single::scaled(l, l.signed(0) as f64, 0),
         VCvtF32U32 => |l| Single::scaled(l, l.unsigned(0) as f64, 0),
-        VCvtF32F64 => |l| Single::scaled(l, l.double(0), 0),
+        VCvtF32F64 => |l| match l.mode.single.rounding {
+            Rounding::Nearest => Single::result(l, (l.double(0) as f32).into()),
+            _ => Single::scaled(l, l.double(0), 0),
+        },
         VCvtF64F32 => |l| l.single(0).to_bits(),
         VCvtF64I32 => |l| (l.signed(0) as f64).to_bits(),
         VCvtF64U32 => |l| (l.unsigned(0) as f64).to_bits(),

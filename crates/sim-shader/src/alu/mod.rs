@@ -18,6 +18,7 @@ use scoria_sim_mem::Fault;
 
 pub(crate) use float::Mode;
 
+use crate::Lanes;
 use crate::registers::{Registers, row, scalar as place};
 
 type Kernel = fn(&mut Registers, &Step);
@@ -78,14 +79,17 @@ impl Source {
         registers.pair(self.scalars) | self.constant
     }
 
-    /// One lane's value. The high dword means something only if the source has one.
+    /// The rows of the low and the high dword. The second means something only for 64 bits.
     #[inline]
-    fn lane(&self, registers: &Registers, lane: usize) -> u64 {
-        if !self.is_vector() {
-            return self.uniform(registers);
-        }
-        let dword = |row: u16| u64::from(registers.rows[usize::from(row)].0[lane]);
-        dword(self.row) | dword(self.row + 1) << 32
+    fn rows<'a>(&self, registers: &'a Registers) -> [&'a Lanes; 2] {
+        let high = self.row + u16::from(self.is_vector());
+        [&registers.rows[usize::from(self.row)].0, &registers.rows[usize::from(high)].0]
+    }
+
+    /// One lane's low dword.
+    #[inline]
+    fn lane(&self, registers: &Registers, lane: usize) -> u32 {
+        self.uniform(registers) as u32 | self.rows(registers)[0][lane]
     }
 }
 

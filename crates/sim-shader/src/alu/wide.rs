@@ -420,6 +420,14 @@ for_each_host! {
             VMin3F32 => floats!(|[a, b, c], mode| float::min(float::min(a, b, mode.is_ieee()), c, mode.is_ieee())),
             VMax3F32 => floats!(|[a, b, c], mode| float::max(float::max(a, b, mode.is_ieee()), c, mode.is_ieee())),
             VMed3F32 => floats!(|[a, b, c], mode| float::median([a, b, c], mode.is_ieee())),
+            VLdexpF32 => rounding!(|r: &mut Registers, step: &Step| {
+                let [input, output] = r.thresholds();
+                r.map(step, |[a, b]| {
+                    let scale = float::power_of_two((b as i32).clamp(-400, 400));
+                    let exact = f64::from(f32::from_bits(flush(a, input))) * scale;
+                    flush((exact as f32).to_bits(), output)
+                });
+            }),
             VTruncF32 => floats!(|[a]| a.trunc()),
             VCeilF32 => floats!(|[a]| a.ceil()),
             VFloorF32 => floats!(|[a]| a.floor()),
@@ -471,12 +479,8 @@ for_each_host! {
             VCvtF32Ubyte3 => bits!(|[a]| f32::from((a >> 24) as u8).to_bits()),
             VCvtF16F32 => floats!(|[a]| a),
             VCvtPkrtzF16F32 => |r, step| {
-                let flushes = r.mode.other.flushes_outputs;
-                r.map(step, |[a, b]| {
-                    let low = float::narrow(f32::from_bits(a), Rounding::Zero);
-                    let high = float::narrow(f32::from_bits(b), Rounding::Zero);
-                    flush_half(low, flushes) | flush_half(high, flushes) << 16
-                });
+                let least = if r.mode.other.flushes_outputs { 113 << 23 } else { 0 };
+                r.map(step, |[a, b]| float::truncate(a, least) | float::truncate(b, least) << 16);
             },
             _ => return None,
         })

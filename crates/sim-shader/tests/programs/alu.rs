@@ -112,6 +112,9 @@ fn single_floats_and_their_modes() {
         ("v_fract_f32 v4, v1", &[f(-1e-20)], ONE - 1),
         ("v_sin_f32 v4, v1", &[f(100.75)], f(-1.0)),
         ("v_ldexp_f32 v4, v1, -2", &[f(12.0)], f(3.0)),
+        ("s_denorm_mode 15; v_ldexp_f32 v4, v1, v2", &[f(1.5), -149i32 as u32], 2),
+        ("v_ldexp_f32 v4, v1, v2", &[ONE, 0x7fff_ffff], f(f32::INFINITY)),
+        ("v_cvt_pkrtz_f16_f32 v4, v1, v2", &[0x7f80_0001, f(f32::NEG_INFINITY)], 0xfc00_7e00),
         ("v_frexp_exp_i32_f32 v4, v1", &[f(8.0)], 4),
         ("v_cubeid_f32 v4, v1, v2, v3", &[ONE, f(-2.0), ONE], f(3.0)),
         ("v_cubetc_f32 v4, v1, v2, v3", &[ONE, f(-2.0), f(0.5)], f(-0.5)),
@@ -217,6 +220,39 @@ fn scaled_division_is_correctly_rounded() {
             let [a, b, ours] = [a, b, bench.vgpr(3)].map(|row| f32::from_bits(row[lane]));
             assert!(
                 f(ours) == f(a / b) || ours.is_nan() && (a / b).is_nan(),
+                "{a:e} / {b:e}: {ours:e}"
+            );
+        }
+    }
+}
+
+/// The sequence that clang emits for `v[0:1] / v[2:3]`.
+#[test]
+fn scaled_division_of_doubles_is_correctly_rounded() {
+    let mut bench = Bench::wave64(
+        "v_div_scale_f64 v[4:5], null, v[2:3], v[2:3], v[0:1]
+         v_div_scale_f64 v[10:11], vcc, v[0:1], v[2:3], v[0:1]
+         v_rcp_f64 v[6:7], v[4:5]
+         .rept 2
+         v_fma_f64 v[8:9], -v[4:5], v[6:7], 1.0
+         v_fma_f64 v[6:7], v[6:7], v[8:9], v[6:7]
+         .endr
+         v_mul_f64 v[8:9], v[10:11], v[6:7]
+         v_fma_f64 v[4:5], -v[4:5], v[8:9], v[10:11]
+         v_div_fmas_f64 v[4:5], v[4:5], v[6:7], v[8:9]
+         v_div_fixup_f64 v[4:5], v[4:5], v[2:3], v[0:1]",
+    );
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..200 {
+        bench.begin(1);
+        (0..4)
+            .for_each(|index| bench.group.wave_mut(0).vgpr_mut(index).fill_with(|| random.u32(..)));
+        bench = bench.run();
+        for lane in 0..64 {
+            let pair = |first| [bench.vgpr(first)[lane], bench.vgpr(first + 1)[lane]];
+            let [a, b, ours]: [f64; 3] = bytemuck::cast([0, 2, 4].map(pair));
+            assert!(
+                ours.to_bits() == (a / b).to_bits() || ours.is_nan() && (a / b).is_nan(),
                 "{a:e} / {b:e}: {ours:e}"
             );
         }
