@@ -65,6 +65,17 @@ impl Gpu {
         }
     }
 
+    /// Submits to the first queue of a family, and waits.
+    pub fn submit(&self, family: u32, buffers: &[vk::CommandBuffer]) {
+        // SAFETY: the buffers were recorded for this family, and are not pending.
+        unsafe {
+            let queue = self.device.get_device_queue(family, 0);
+            let batch = vk::SubmitInfo::default().command_buffers(buffers);
+            self.device.queue_submit(queue, &[batch], vk::Fence::null()).unwrap();
+            self.device.queue_wait_idle(queue).unwrap();
+        }
+    }
+
     pub fn fence(&self) -> vk::Fence {
         // SAFETY: the default description is valid.
         self.own(

@@ -19,9 +19,11 @@ pub const OCCLUSION_PAIR_BYTES: u64 = 16;
 /// A sample of the pipeline statistics is the hardware's 11 counters, then the primitives that
 /// geometry shaders have counted themselves: the hardware misses those of NGG.
 const GEOMETRY_COUNTER: u8 = 11;
+const COMPUTE_COUNTER: u8 = 10;
 pub const STATISTICS_BYTES: u64 = 8 * (GEOMETRY_COUNTER as u64 + 1);
 /// For each bit of `VkQueryPipelineStatisticFlags`, which counter of a sample it is.
-pub const STATISTICS_ORDER: [u8; 11] = [7, 6, 3, 4, GEOMETRY_COUNTER, 2, 1, 0, 8, 9, 10];
+pub const STATISTICS_ORDER: [u8; 11] =
+    [7, 6, 3, 4, GEOMETRY_COUNTER, 2, 1, 0, 8, 9, COMPUTE_COUNTER];
 
 bitflags::bitflags! {
     /// The counters that are running.
@@ -60,10 +62,13 @@ impl Recorder {
 
     /// Geometry shaders' primitives cost a wait, so they are sampled only if `selected` has them.
     pub fn sample_statistics(&mut self, selected: Statistics, address: u64) {
+        if self.family == Family::Compute {
+            // A compute ring writes its one counter at the address itself.
+            return self
+                .sample(Event::SAMPLE_PIPELINESTAT, address + 8 * u64::from(COMPUTE_COUNTER));
+        }
         self.sample(Event::SAMPLE_PIPELINESTAT, address);
-        if self.family == Family::Graphics
-            && selected.contains(Statistics::GEOMETRY_SHADER_PRIMITIVES)
-        {
+        if selected.contains(Statistics::GEOMETRY_SHADER_PRIMITIVES) {
             self.flush(Flush::WAIT_GEOMETRY);
             self.emit_pending_flush();
             let source = self.geometry_counter();

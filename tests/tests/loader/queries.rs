@@ -90,7 +90,7 @@ fn timestamps_rise_and_their_copies_match() {
 }
 
 #[test]
-fn a_secondary_buffer_that_may_inherit_statistics_can_also_count_for_itself() {
+fn statistics_count_on_either_queue_and_in_a_secondary_buffer_that_may_also_inherit_them() {
     on_both_drivers(|gpu| {
         let invocations = vk::QueryPipelineStatisticFlags::COMPUTE_SHADER_INVOCATIONS;
         let info = vk::QueryPoolCreateInfo::default()
@@ -103,24 +103,26 @@ fn a_secondary_buffer_that_may_inherit_statistics_can_also_count_for_itself() {
             vk::CommandBufferInheritanceInfo::default().pipeline_statistics(invocations);
         let (device, mut counts) = (&gpu.device, [0u32; 2]);
         // SAFETY: both queries are reset and ended before they are read, and never overlap.
-        unsafe {
+        let mut count_on = |family| unsafe {
             let queries =
                 gpu.own(device.create_query_pool(&info, None), ash::Device::destroy_query_pool);
-            let secondary = gpu.record_secondary(0, &inheritance, |commands| {
+            let secondary = gpu.record_secondary(family, &inheritance, |commands| {
                 device.cmd_begin_query(commands.handle, queries, 1, Default::default());
                 commands.dispatch(&pipeline, [3, 1, 1]);
                 device.cmd_end_query(commands.handle, queries, 1);
             });
-            gpu.run(|commands| {
+            let primary = gpu.record(family, |commands| {
                 device.cmd_reset_query_pool(commands.handle, queries, 0, 2);
                 device.cmd_begin_query(commands.handle, queries, 0, Default::default());
                 commands.dispatch(&pipeline, [2, 1, 1]);
                 device.cmd_end_query(commands.handle, queries, 0);
                 device.cmd_execute_commands(commands.handle, &[secondary]);
             });
+            gpu.submit(family, &[primary]);
             device.get_query_pool_results(queries, 0, &mut counts, Flags::WAIT).unwrap();
-        }
-        assert_eq!(counts, [10, 15]);
+            counts
+        };
+        assert_eq!([count_on(0), count_on(1)], [[10, 15]; 2]);
     });
 }
 

@@ -16,16 +16,6 @@ fn adder(gpu: &Gpu, sums: &Buffer<'_>) -> Pipeline {
     gpu.compute_pipeline(&shader, &[Binding::Storage(sums)])
 }
 
-fn submit(gpu: &Gpu, family: u32, buffers: &[vk::CommandBuffer]) {
-    // SAFETY: the buffers were recorded for this family, and are not pending.
-    unsafe {
-        let queue = gpu.device.get_device_queue(family, 0);
-        let batch = vk::SubmitInfo::default().command_buffers(buffers);
-        gpu.device.queue_submit(queue, &[batch], vk::Fence::null()).unwrap();
-        gpu.device.queue_wait_idle(queue).unwrap();
-    }
-}
-
 #[test]
 fn commands_and_uploads_that_outgrow_a_chunk_all_run_on_either_queue() {
     const COUNT: u32 = 700;
@@ -49,8 +39,8 @@ fn commands_and_uploads_that_outgrow_a_chunk_all_run_on_either_queue() {
                     commands.dispatch(&pipeline, [1, 1, 1]);
                 }
             });
-            submit(gpu, family, &[primary]);
-            submit(gpu, family, &[primary]);
+            gpu.submit(family, &[primary]);
+            gpu.submit(family, &[primary]);
             assert_eq!(sums.read::<u32>(), [6 * (1..=COUNT).sum::<u32>(), 6 * COUNT]);
         }
     });
@@ -67,7 +57,7 @@ fn a_batch_may_hold_more_command_buffers_than_a_kernel_job() {
                 commands.dispatch(&pipeline, [1, 1, 1]);
             })
         };
-        submit(gpu, 1, &(1..=260).map(record).collect::<Vec<_>>());
+        gpu.submit(1, &(1..=260).map(record).collect::<Vec<_>>());
         assert_eq!(sums.read::<u32>(), [(1..=260).sum(), 260]);
     });
 }
@@ -91,7 +81,7 @@ fn an_indirect_dispatch_reads_the_size_that_a_transfer_just_wrote() {
                 commands.barrier();
                 gpu.device.cmd_dispatch_indirect(commands.handle, size.handle, 4);
             });
-            submit(gpu, family, &[buffer]);
+            gpu.submit(family, &[buffer]);
             assert_eq!(sums.read::<u32>(), [5 * 24, 24 * 24]);
         }
     });

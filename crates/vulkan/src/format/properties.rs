@@ -121,7 +121,7 @@ fn image_properties(
     let format = ImageFormat::of(info.format)?;
     let features = tiling_features(info.format, info.tiling);
     let sparse = Flags::SPARSE_BINDING | Flags::SPARSE_RESIDENCY | Flags::SPARSE_ALIASED;
-    let mut refused = sparse | Flags::PROTECTED | Flags::SPLIT_INSTANCE_BIND_REGIONS;
+    let mut refused = sparse | Flags::PROTECTED;
     if info.ty == vk::ImageType::TYPE_3D {
         // The blocks of a level can be viewed as texels only a slice at a time.
         refused |= Flags::BLOCK_TEXEL_VIEW_COMPATIBLE;
