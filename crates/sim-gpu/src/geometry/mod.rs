@@ -116,6 +116,9 @@ pub fn draw(
     let topology =
         Topology::new(primitive, registers.get::<PA_SU_SC_MODE_CNTL>().provoking_vtx_last())?;
     let mut flow = Flow::new(engine, registers, pipeline, streamout, topology.kind)?;
+    if indices.runs.iter().all(|run| topology.count(run.len() as u32) == 0) {
+        return Ok(());
+    }
     for instance in instances {
         flow.assemble(&topology, &indices, instance)?;
     }

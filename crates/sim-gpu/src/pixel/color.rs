@@ -135,13 +135,15 @@ impl ColorBlock {
         exports: &Exports,
         scratch: &mut Scratch,
     ) -> Result<(), Fault> {
-        let lanes = 4 * quads.len();
         for output in &self.outputs {
             let sources = 1 + usize::from(output.blend.as_ref().is_some_and(Blend::is_dual_source));
             // A target that the shader exports nothing to is left as it is.
-            if exports.get(ExportTarget::Color(output.export as u8)).is_none() {
+            let Some(first) = exports.get(ExportTarget::Color(output.export as u8)) else {
                 continue;
-            }
+            };
+            // A flat colour, as in a clear, is converted for one quad and then copied.
+            let is_flat = output.blend.is_none() && export::is_uniform(first, 4 * quads.len());
+            let lanes = if is_flat { 4 } else { 4 * quads.len() };
             for (export, colors) in (output.export..).zip(&mut scratch.sources[..sources]) {
                 if let Some(exported) = exports.get(ExportTarget::Color((export % TARGETS) as u8)) {
                     export::unpack(
@@ -156,7 +158,7 @@ impl ColorBlock {
                     blend.clamp(colors);
                 }
             }
-            output.write(quads, scratch)?;
+            output.write(quads, lanes, scratch)?;
         }
         Ok(())
     }
@@ -212,11 +214,17 @@ impl Output {
         })
     }
 
+    /// The colours are in the first `lanes` of `scratch.sources`; the rest have the same as lane 0.
     #[inline(always)]
-    fn write(&self, quads: &[Quad], scratch: &mut Scratch) -> Result<(), Fault> {
+    fn write(&self, quads: &[Quad], lanes: usize, scratch: &mut Scratch) -> Result<(), Fault> {
         let target = &self.target;
         if self.blend.is_none() {
-            target.encode(&scratch.sources[0], 0..4 * quads.len(), &mut scratch.encoded);
+            target.encode(&scratch.sources[0], 0..lanes, &mut scratch.encoded);
+            if lanes < 4 * quads.len() {
+                scratch.encoded[..target.words()]
+                    .iter_mut()
+                    .for_each(|words| *words = [words[0]; _]);
+            }
             if self.rop == Rop3::COPY && self.kept == [0; 4] {
                 let all = Run { first: 0, quads };
                 return (0..target.surface.samples)

@@ -53,12 +53,15 @@ fn lanes_where(test: impl Fn(usize) -> bool) -> u32 {
     u32::from(test(0)) | u32::from(test(1)) << 1 | u32::from(test(2)) << 2 | u32::from(test(3)) << 3
 }
 
-/// A comparison's value has one bit each for less, equal and greater.
+/// The lanes that pass. A comparison's value has one bit each for less, equal and greater.
 #[inline(always)]
 fn compare<T: PartialOrd>(function: CompareFrag, new: [T; 4], old: [T; 4]) -> u32 {
-    let (less, equal) = (lanes_where(|i| new[i] < old[i]), lanes_where(|i| new[i] == old[i]));
     let when = |bit: u32| 0u32.wrapping_sub(function.0 >> bit & 1);
-    (less & when(0) | equal & when(1) | !(less | equal) & when(2)) & 0xf
+    let passed: [u32; 4] = from_fn(|lane| {
+        let not_less = if new[lane] == old[lane] { when(1) } else { when(2) };
+        (if new[lane] < old[lane] { when(0) } else { not_less }) & 1 << lane
+    });
+    passed.iter().fold(0, |lanes, lane| lanes | lane)
 }
 
 impl DepthBlock {
@@ -144,7 +147,8 @@ impl DepthBlock {
                     let z = overrides
                         .depth
                         .unwrap_or_else(|| shape.z.in_quad(x, y, &scanner.offsets[sample]));
-                    depth.test(locate(&depth.surface), face.viewport, z, lanes, stencil_test)?
+                    let z = depth.quantise(depth.format, z, face.viewport);
+                    depth.test(depth.format, locate(&depth.surface), z, lanes, stencil_test)?
                 }
                 None => stencil_test(lanes, lanes)?,
             };
@@ -164,14 +168,22 @@ fn test_depth_alone(
     y: u32,
     strip: &mut [Coverage],
 ) -> Result<(), Fault> {
-    let row = depth.surface.row(y, shape.face.layer, 0);
-    for (index, coverage) in strip.iter_mut().enumerate().filter(|(_, coverage)| coverage.0 != 0) {
-        let x = left + 2 * index as u32;
-        let (addresses, z) = (depth.surface.locate(row, x), shape.z.in_quad(x, y, &CENTRES));
-        coverage.0 =
-            depth.test(addresses, shape.face.viewport, z, coverage.0, |lanes, _| Ok(lanes))?;
+    // Each arm becomes a loop in which the format is a constant.
+    match depth.format {
+        ZFormat::Z_16 => depth.test_strip(ZFormat::Z_16, shape, [left, y], strip),
+        ZFormat::Z_24 => depth.test_strip(ZFormat::Z_24, shape, [left, y], strip),
+        _ => depth.test_strip(ZFormat::Z_32_FLOAT, shape, [left, y], strip),
     }
-    Ok(())
+}
+
+/// The integer that stands for 1 in a fixed-point format.
+#[inline(always)]
+fn scale(format: ZFormat) -> Option<f32> {
+    match format {
+        ZFormat::Z_16 => Some(65_535.0),
+        ZFormat::Z_24 => Some(16_777_215.0),
+        _ => None,
+    }
 }
 
 /// The two planes share their size, view and sample count.
@@ -236,11 +248,33 @@ impl Depth {
                 if is_clamped { [min, max] } else { [f32::NEG_INFINITY, f32::INFINITY] }
             }),
         };
-        let scale = depth.scale();
+        let scale = scale(depth.format);
         depth.bounds = control.depth_bounds_enable().then(|| {
             bounds.map(|bound| scale.map_or(bound, |scale| (bound * scale).round_ties_even()))
         });
         Ok(depth)
+    }
+
+    #[inline(always)]
+    fn test_strip(
+        &self,
+        format: ZFormat,
+        shape: &Shape,
+        [left, y]: [u32; 2],
+        strip: &mut [Coverage],
+    ) -> Result<(), Fault> {
+        let row = self.surface.row(y, shape.face.layer, 0);
+        for (index, coverage) in
+            strip.iter_mut().enumerate().filter(|(_, coverage)| coverage.0 != 0)
+        {
+            let x = left + 2 * index as u32;
+            let z = self.quantise(format, shape.z.in_quad(x, y, &CENTRES), shape.face.viewport);
+            coverage.0 =
+                self.test(format, self.surface.locate(row, x), z, coverage.0, |lanes, _| {
+                    Ok(lanes)
+                })?;
+        }
+        Ok(())
     }
 
     /// Returns the lanes that pass. `stencil_test` gets the lanes within the depth bounds and those
@@ -248,16 +282,15 @@ impl Depth {
     #[inline(always)]
     fn test(
         &self,
-        addresses: [u64; 4],
-        viewport: u8,
-        z: [f32; 4],
+        format: ZFormat,
+        offset: u64,
+        new: [f32; 4],
         mut lanes: u32,
         stencil_test: impl FnOnce(u32, u32) -> Result<u32, Fault>,
     ) -> Result<u32, Fault> {
-        let new = self.quantise(z, viewport);
         let mut passed = 0xf;
         if self.compare != CompareFrag::ALWAYS || self.bounds.is_some() {
-            let old = self.load(&addresses, lanes)?;
+            let old = self.load(format, offset, lanes)?;
             if let Some([min, max]) = self.bounds {
                 lanes &= lanes_where(|lane| min <= old[lane] && old[lane] <= max);
             }
@@ -265,26 +298,16 @@ impl Depth {
         }
         passed &= stencil_test(lanes, passed)?;
         if self.writes && passed != 0 {
-            self.store(&addresses, passed, new)?;
+            self.store(format, offset, passed, new)?;
         }
         Ok(passed)
     }
 
-    /// The integer that stands for 1 in a fixed-point format.
     #[inline(always)]
-    fn scale(&self) -> Option<f32> {
-        match self.format {
-            ZFormat::Z_16 => Some(65_535.0),
-            ZFormat::Z_24 => Some(16_777_215.0),
-            _ => None,
-        }
-    }
-
-    #[inline(always)]
-    fn quantise(&self, z: [f32; 4], viewport: u8) -> [f32; 4] {
+    fn quantise(&self, format: ZFormat, z: [f32; 4], viewport: u8) -> [f32; 4] {
         let [min, max] = self.ranges[usize::from(viewport) % 16];
         let z: [f32; 4] = from_fn(|lane| super::clamp(z[lane], min, max));
-        match self.scale() {
+        match scale(format) {
             Some(scale) => {
                 from_fn(|lane| (super::clamp(z[lane], 0.0, 1.0) * scale).round_ties_even())
             }
@@ -293,24 +316,24 @@ impl Depth {
     }
 
     #[inline(always)]
-    fn load(&self, addresses: &[u64; 4], lanes: u32) -> Result<[f32; 4], Fault> {
-        Ok(match self.format {
-            ZFormat::Z_16 => self.surface.load::<u16>(addresses, lanes)?.map(f32::from),
+    fn load(&self, format: ZFormat, offset: u64, lanes: u32) -> Result<[f32; 4], Fault> {
+        Ok(match format {
+            ZFormat::Z_16 => self.surface.load::<u16>(offset, lanes)?.map(f32::from),
             ZFormat::Z_24 => {
-                self.surface.load::<u32>(addresses, lanes)?.map(|z| (z & 0xff_ffff) as f32)
+                self.surface.load::<u32>(offset, lanes)?.map(|z| (z & 0xff_ffff) as f32)
             }
-            _ => self.surface.load(addresses, lanes)?,
+            _ => self.surface.load(offset, lanes)?,
         })
     }
 
     #[inline(always)]
-    fn store(&self, addresses: &[u64; 4], lanes: u32, z: [f32; 4]) -> Result<(), Fault> {
+    fn store(&self, format: ZFormat, offset: u64, lanes: u32, z: [f32; 4]) -> Result<(), Fault> {
         // Adding 2^23 leaves a small integer in the low bits, faster than a cast that saturates.
         let low_bits = |lane: usize| (z[lane] + 8_388_608.0).to_bits() as u16;
-        match self.format {
-            ZFormat::Z_16 => self.surface.store(addresses, lanes, from_fn(low_bits)),
-            ZFormat::Z_24 => self.surface.store(addresses, lanes, z.map(|z| z as u32)),
-            _ => self.surface.store(addresses, lanes, z),
+        match format {
+            ZFormat::Z_16 => self.surface.store(offset, lanes, from_fn(low_bits)),
+            ZFormat::Z_24 => self.surface.store(offset, lanes, z.map(|z| z as u32)),
+            _ => self.surface.store(offset, lanes, z),
         }
     }
 }
@@ -352,7 +375,7 @@ impl Stencil {
     /// Returns the lanes that pass the stencil test.
     fn test(
         &self,
-        addresses: [u64; 4],
+        offset: u64,
         is_back: bool,
         lanes: u32,
         depth_passed: u32,
@@ -362,7 +385,7 @@ impl Stencil {
         let [reference, mask, write_mask, operand] = face.values.0.to_le_bytes();
         let references = exported.unwrap_or([reference; 4]);
 
-        let old: [u8; 4] = self.surface.load(&addresses, lanes)?;
+        let old: [u8; 4] = self.surface.load(offset, lanes)?;
         let passed = compare(face.compare, references.map(|r| r & mask), old.map(|old| old & mask));
         let new = from_fn(|lane| {
             let op = match (passed >> lane & 1 != 0, depth_passed >> lane & 1 != 0) {
@@ -372,7 +395,7 @@ impl Stencil {
             };
             apply(op, old[lane], references[lane], operand) & write_mask | old[lane] & !write_mask
         });
-        self.surface.store(&addresses, lanes & lanes_where(|lane| new[lane] != old[lane]), new)?;
+        self.surface.store(offset, lanes & lanes_where(|lane| new[lane] != old[lane]), new)?;
         Ok(lanes & passed)
     }
 }

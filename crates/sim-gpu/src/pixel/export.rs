@@ -13,6 +13,15 @@ pub fn is_compressed(format: ExportFormat) -> bool {
         .contains(&format.0)
 }
 
+/// Whether the first `lanes` of an export all hold one value.
+#[inline(always)]
+pub fn is_uniform(exported: &Exported, lanes: usize) -> bool {
+    let used = if exported.compressed { 2 } else { 4 };
+    exported.channels[..used].iter().all(|values| {
+        values[..lanes].iter().fold(0, |differs, value| differs | (value ^ values[0])) == 0
+    })
+}
+
 /// Widens the first `lanes` of an export. Components that the format lacks are 0, and alpha `one`.
 #[inline(always)]
 pub fn unpack(

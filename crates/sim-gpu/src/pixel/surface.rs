@@ -94,70 +94,66 @@ impl Surface {
         self.addresser.row(y, slice, (sample & (self.samples - 1)) as u32)
     }
 
-    /// The address of each element of the quad whose left is at `x`.
+    /// The offset of the first element of the quad whose left is at `x`.
     #[inline(always)]
-    pub fn locate(&self, row: Row, x: u32) -> [u64; 4] {
-        let first = row.offset(self.addresser.column(x));
-        std::array::from_fn(|lane| self.base + (first ^ self.flips[lane]) + self.steps[lane])
+    pub fn locate(&self, row: Row, x: u32) -> u64 {
+        row.offset(self.addresser.column(x))
+    }
+
+    #[inline(always)]
+    fn address(&self, quad: u64, lane: usize) -> u64 {
+        self.base + (quad ^ self.flips[lane]) + self.steps[lane]
     }
 
     /// The window, if each row of a quad is two elements side by side, as in most layouts.
     #[inline(always)]
-    fn paired<T>(&self, addresses: &[u64; 4]) -> Option<&Window> {
-        self.window.as_ref().filter(|_| addresses[1] == addresses[0] + size_of::<T>() as u64)
+    fn paired<T>(&self, quad: u64) -> Option<&Window> {
+        let size = size_of::<T>() as u64;
+        self.window.as_ref().filter(|_| self.flips[1] + self.steps[1] == size && quad & size == 0)
     }
 
     /// Reads the elements of the pixels in `lanes`. The others are arbitrary.
     #[inline(always)]
-    pub fn load<T: Pod>(&self, addresses: &[u64; 4], lanes: u32) -> Result<[T; 4], Fault> {
-        if let Some(window) = self.paired::<T>(addresses)
-            && let Some([a, b]) = window.load::<[T; 2]>(addresses[0])
-            && let Some([c, d]) = window.load::<[T; 2]>(addresses[2])
+    pub fn load<T: Pod>(&self, quad: u64, lanes: u32) -> Result<[T; 4], Fault> {
+        if let Some(window) = self.paired::<T>(quad)
+            && let Some(top) = window.load::<[T; 2]>(self.base + quad)
+            && let Some(bottom) = window.load::<[T; 2]>(self.address(quad, 2))
         {
-            return Ok([a, b, c, d]);
+            return Ok(bytemuck::cast([top, bottom]));
         }
-        self.load_each(*addresses, lanes)
+        self.load_each(quad, lanes)
     }
 
     #[inline(always)]
-    pub fn store<T: Pod>(
-        &self,
-        addresses: &[u64; 4],
-        lanes: u32,
-        elements: [T; 4],
-    ) -> Result<(), Fault> {
-        let [a, b, c, d] = elements;
+    pub fn store<T: Pod>(&self, quad: u64, lanes: u32, elements: [T; 4]) -> Result<(), Fault> {
+        let [top, bottom]: [[T; 2]; 2] = bytemuck::cast(elements);
         if lanes == 0xf
-            && let Some(window) = self.paired::<T>(addresses)
-            && window.store(addresses[0], [a, b]).is_some()
-            && window.store(addresses[2], [c, d]).is_some()
+            && let Some(window) = self.paired::<T>(quad)
+            && window.store(self.base + quad, top).is_some()
+            && window.store(self.address(quad, 2), bottom).is_some()
         {
             return Ok(());
         }
-        self.store_each(*addresses, lanes, elements)
+        self.store_each(quad, lanes, [top, bottom])
     }
 
-    #[inline(never)]
-    fn load_each<T: Pod>(&self, addresses: [u64; 4], lanes: u32) -> Result<[T; 4], Fault> {
+    #[cold]
+    fn load_each<T: Pod>(&self, quad: u64, lanes: u32) -> Result<[T; 4], Fault> {
         let mut elements = [T::zeroed(); 4];
         for lane in set_bits((lanes & 0xf).into()) {
-            elements[lane] = match self.window.as_ref().and_then(|w| w.load(addresses[lane])) {
+            let address = self.address(quad, lane);
+            elements[lane] = match self.window.as_ref().and_then(|window| window.load(address)) {
                 Some(element) => element,
-                None => self.load_elsewhere(addresses[lane])?,
+                None => self.load_elsewhere(address)?,
             };
         }
         Ok(elements)
     }
 
     #[inline(never)]
-    fn store_each<T: Pod>(
-        &self,
-        addresses: [u64; 4],
-        lanes: u32,
-        elements: [T; 4],
-    ) -> Result<(), Fault> {
+    fn store_each<T: Pod>(&self, quad: u64, lanes: u32, rows: [[T; 2]; 2]) -> Result<(), Fault> {
         for lane in set_bits((lanes & 0xf).into()) {
-            let (address, element) = (addresses[lane], elements[lane]);
+            let (address, element) = (self.address(quad, lane), rows[lane / 2][lane % 2]);
             if self.window.as_ref().and_then(|window| window.store(address, element)).is_none() {
                 self.store_elsewhere(address, element)?;
             }

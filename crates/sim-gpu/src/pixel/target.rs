@@ -192,13 +192,13 @@ impl Target {
         by_size!(self.store_as(run, sample, elements))
     }
 
-    /// Calls `visit` with the first lane, covered lanes and addresses of each quad that has `sample`.
+    /// Calls `visit` with the first lane, covered lanes and offset of each quad that has `sample`.
     #[inline(always)]
     fn for_each_quad(
         &self,
         run: Run,
         sample: usize,
-        mut visit: impl FnMut(usize, u32, [u64; 4]) -> Result<(), Fault>,
+        mut visit: impl FnMut(usize, u32, u64) -> Result<(), Fault>,
     ) -> Result<(), Fault> {
         let (mut place, mut row) = (None, Row::default());
         for (index, quad) in (run.first..).zip(run.quads) {
@@ -221,8 +221,8 @@ impl Target {
         sample: usize,
         elements: &mut Elements,
     ) -> Result<(), Fault> {
-        self.for_each_quad(run, sample, |first, lanes, addresses| {
-            let loaded: [T; 4] = self.surface.load(&addresses, lanes)?;
+        self.for_each_quad(run, sample, |first, lanes, offset| {
+            let loaded: [T; 4] = self.surface.load(offset, lanes)?;
             (first..).zip(loaded).for_each(|(lane, element)| element.put(elements, lane));
             Ok(())
         })
@@ -235,8 +235,8 @@ impl Target {
         sample: usize,
         elements: &Elements,
     ) -> Result<(), Fault> {
-        self.for_each_quad(run, sample, |first, lanes, addresses| {
-            self.surface.store(&addresses, lanes, from_fn(|lane| T::take(elements, first + lane)))
+        self.for_each_quad(run, sample, |first, lanes, offset| {
+            self.surface.store(offset, lanes, from_fn(|lane| T::take(elements, first + lane)))
         })
     }
 }
