@@ -9,6 +9,8 @@ pub const WORKGROUPS: u32 = 2;
 pub const INPUT_WORDS: usize = 256;
 /// The words that each lane may store to along the way.
 const LANE_WORDS: usize = 4;
+/// The most words that a lane's variables are hashed into at the end. lavapipe is slow to compile many stores.
+const RESULT_WORDS: usize = 8;
 /// The words at the start of the output that all lanes add to.
 const COUNTERS: usize = 4;
 /// How many times a statement may run in one lane.
@@ -54,7 +56,8 @@ impl Program {
             writer.function();
         }
         writer.main(lanes, variables);
-        let output_words = COUNTERS + (WORKGROUPS * lanes) as usize * (LANE_WORDS + variables + 1);
+        let output_words = COUNTERS
+            + (WORKGROUPS * lanes) as usize * (LANE_WORDS + variables.min(RESULT_WORDS) + 1);
         Program { source: writer.text, output_words, depends_on_wave_size }
     }
 }
@@ -67,7 +70,7 @@ impl Writer {
 
     fn declarations(&mut self, lanes: u32, variables: usize) {
         let table: Vec<String> = (0..8).map(|_| self.scope.constant()).collect();
-        let (table, stride) = (table.join(", "), LANE_WORDS + variables + 1);
+        let (table, stride) = (table.join(", "), LANE_WORDS + variables.min(RESULT_WORDS) + 1);
         self.line(&format!(
             "#extension GL_EXT_shader_explicit_arithmetic_types : require
 #extension GL_KHR_shader_subgroup_arithmetic : require
@@ -96,9 +99,11 @@ uint global;"
         for index in 0..variables {
             let (step, start) =
                 (self.scope.random.u32(..3), self.scope.random.usize(..INPUT_WORDS));
-            self.line(&format!(
-                "uint v{index} = inputs[(lane * {step}u + {start}u) % {INPUT_WORDS}u] + {index}u;"
-            ));
+            let first = match index.checked_sub(2) {
+                Some(earlier) => format!("v{earlier} * {}u ^ v{} >> 3", 2 * start + 1, earlier + 1),
+                None => format!("inputs[(lane * {step}u + {start}u) % {INPUT_WORDS}u]"),
+            };
+            self.line(&format!("uint v{index} = {first};"));
             self.scope.variables.push(format!("v{index}"));
         }
         for index in 0..self.scope.random.usize(..3) {
@@ -151,11 +156,15 @@ uint global;"
         self.statements_left = 10;
         self.line("own[0] += global + pair.first;");
         self.block(Place { returns: Some(false), ..place });
-        for index in 0..variables {
+        let results = variables.min(RESULT_WORDS);
+        for index in (results..variables).rev() {
+            self.line(&format!("v{0} = v{0} * 31u + v{index};", index % results));
+        }
+        for index in 0..results {
             self.line(&format!("own[{}] = v{index};", LANE_WORDS + index));
         }
         let last = self.scope.integer(3);
-        self.line(&format!("own[{}] = {last};\n}}", LANE_WORDS + variables));
+        self.line(&format!("own[{}] = {last};\n}}", LANE_WORDS + results));
     }
 
     fn block(&mut self, place: Place) {
