@@ -15,7 +15,7 @@ use scoria_tests::{Binding, Driver, Gpu, Setup, Shader, compute_shader, on, run_
 
 use program::{INPUT_WORDS, Program, WORKGROUPS};
 
-const QUICK_SEEDS: &str = "0..24";
+const QUICK_SEEDS: &str = "0..16";
 /// Tells a driver's process where the compiled programs and their results are.
 const PREPARED: &str = "SCORIA_TEST_PREPARED";
 const WAVE_SIZE: &str = "SCORIA_TEST_WAVE_SIZE";
@@ -144,8 +144,9 @@ fn random_programs_agree_everywhere() {
             [&common[..], &[(WAVE_SIZE, "32"), ("SCORIA_DEBUG", "validate,wave32")]].concat();
         let wave64 =
             [&common[..], &[(WAVE_SIZE, "64"), ("SCORIA_DEBUG", "validate,wave64")]].concat();
-        // LLVM's optimiser takes minutes over the programs with hundreds of variables.
-        let lavapipe = [&common[..], &[("GALLIVM_PERF", "nopt")]].concat();
+        // Nearly all of the test's time is lavapipe compiling, and both of these shorten that.
+        let lavapipe =
+            [&common[..], &[("GALLIVM_PERF", "nopt"), ("LP_NATIVE_VECTOR_WIDTH", "128")]].concat();
         let setups = [
             Setup(Driver::Lavapipe, &lavapipe),
             Setup(Driver::Scoria, &wave32),

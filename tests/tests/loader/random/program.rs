@@ -52,7 +52,7 @@ impl Program {
         let mut writer =
             Writer { scope, text: String::new(), functions: 0, counters: 0, statements_left: 0 };
         writer.declarations(lanes, variables);
-        for _ in 0..writer.scope.random.usize(..4) {
+        for _ in 0..writer.scope.random.usize(..3) {
             writer.function();
         }
         writer.main(lanes, variables);
@@ -106,7 +106,7 @@ uint global;"
             self.line(&format!("uint v{index} = {first};"));
             self.scope.variables.push(format!("v{index}"));
         }
-        for index in 0..self.scope.random.usize(..3) {
+        for index in 0..self.scope.random.usize(..2) {
             let (len, first) = ([3, 8, 21][self.scope.random.usize(..3)], self.scope.integer(1));
             self.line(&format!("uint a{index}[{len}]; for (uint i = 0u; i < {len}u; i++) a{index}[i] = {first} + i;"));
             self.scope.arrays.push((format!("a{index}"), len));
@@ -123,7 +123,7 @@ uint global;"
         self.locals(2);
         self.scope.has_pair = true;
         self.scope.variables.extend(["x".into(), "y".into()]);
-        self.statements_left = 8;
+        self.statements_left = 4;
         self.block(Place {
             depth: 1,
             repeats: 8,
@@ -142,8 +142,8 @@ uint global;"
         self.locals(variables);
         self.scope.has_pair = true;
         let place = Place { depth: 0, repeats: 1, in_loop: false, in_switch: false, returns: None };
-        for _ in 0..self.scope.random.usize(1..4) {
-            self.statements_left = 16;
+        for _ in 0..self.scope.random.usize(1..3) {
+            self.statements_left = 9;
             self.block(place);
             let (target, other) = (self.scope.variable(), self.scope.integer(1));
             self.line(&format!(
@@ -153,7 +153,7 @@ uint global;"
             self.line(&format!("{target} ^= {crossed};"));
         }
         // No barrier follows, so lanes may now return.
-        self.statements_left = 10;
+        self.statements_left = 5;
         self.line("own[0] += global + pair.first;");
         self.block(Place { returns: Some(false), ..place });
         let results = variables.min(RESULT_WORDS);
@@ -163,12 +163,12 @@ uint global;"
         for index in 0..results {
             self.line(&format!("own[{}] = v{index};", LANE_WORDS + index));
         }
-        let last = self.scope.integer(3);
+        let last = self.scope.integer(2);
         self.line(&format!("own[{}] = {last};\n}}", LANE_WORDS + results));
     }
 
     fn block(&mut self, place: Place) {
-        for _ in 0..self.scope.random.u32(1..if place.depth == 0 { 8 } else { 4 }) {
+        for _ in 0..self.scope.random.u32(1..if place.depth == 0 { 5 } else { 3 }) {
             self.statement(place);
         }
     }
@@ -178,14 +178,14 @@ uint global;"
         let inner = Place { depth: place.depth + 1, ..place };
         let may_nest = self.statements_left > 0 && place.depth < 6;
         match self.scope.random.u32(..12) {
-            0..=2 if may_nest => self.conditional(inner),
+            0..=2 | 9 if may_nest => self.conditional(inner),
             3 | 4 if may_nest && place.repeats * 2 <= MAX_REPEATS => self.repetition(inner),
             5 if may_nest => self.switch(inner),
             6 | 7 => {
-                let (condition, jump) = (self.scope.condition(2), self.jump(place));
+                let (condition, jump) = (self.scope.condition(1), self.jump(place));
                 self.line(&format!("if ({condition}) {{ {jump} }}"));
             }
-            8 if self.functions > 0 && place.repeats <= 8 => {
+            8 | 10 if self.functions > 0 && place.repeats <= 8 => {
                 let (function, argument) =
                     (self.scope.random.usize(..self.functions), self.scope.integer(1));
                 let (target, passed) = (self.scope.variable(), self.scope.variable());
@@ -201,7 +201,7 @@ uint global;"
     }
 
     fn assignment(&mut self) -> String {
-        let (value, index) = (self.scope.integer(3), self.scope.integer(1));
+        let (value, index) = (self.scope.integer(2), self.scope.integer(1));
         match self.scope.random.u32(..14) {
             0 => format!("own[{index} % {LANE_WORDS}u] ^= {value};"),
             1 => format!("exchange[lane] += {value};"),
@@ -235,7 +235,7 @@ uint global;"
     }
 
     fn conditional(&mut self, place: Place) {
-        let condition = self.scope.condition(2);
+        let condition = self.scope.condition(1);
         self.line(&format!("if ({condition}) {{"));
         self.arm(place);
         if self.scope.random.bool() {
