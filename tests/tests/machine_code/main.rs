@@ -4,6 +4,7 @@
 //! of the same IR. `SCORIA_SEEDS=FIRST..END` picks other seeds than the quick default.
 
 mod generate;
+mod memory;
 mod reference;
 
 use std::sync::atomic::AtomicBool;
@@ -18,6 +19,8 @@ use scoria_sim_shader::{Cores, Group, Kind, Launch, WaveSize};
 
 const CODE: u64 = OUTPUT + (1 << 20);
 const SCRATCH: u64 = CODE + (4 << 20);
+
+const CONSTANT_DATA: [u8; 6] = [1, 2, 3, 4, 5, 6];
 
 /// What a wave starts with.
 struct Inputs {
@@ -44,6 +47,8 @@ fn simulate(body: &Body, inputs: &Inputs, style: Style, debug: Debug) -> Result<
     let (ring, wave_offset) = (layout.add(File::Sgpr, 2), layout.add(File::Sgpr, 1));
     let options = Options {
         scratch_arguments: Some(ScratchArguments { ring, indirect: false, wave_offset }),
+        scratch_bytes: 8 << 10,
+        constant_data: &CONSTANT_DATA,
         pixel_inputs: (style == Style::Pixel).then_some(0),
         float_controls: [FloatControls { preserve_denormals: Some(true), round_toward_zero: None };
             3],
@@ -63,7 +68,7 @@ fn simulate(body: &Body, inputs: &Inputs, style: Style, debug: Debug) -> Result<
         kind: if style == Style::Pixel { Kind::Pixel } else { Kind::Compute },
         vgprs: binary.vgprs,
         shared_vgprs: 0,
-        lds_bytes: 0,
+        lds_bytes: 8 << 10,
         scratch: binary.scratch_bytes_per_wave > 0,
         float_mode: binary.float_mode,
         dx10_clamp: true,

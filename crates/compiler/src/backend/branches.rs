@@ -7,7 +7,7 @@
 
 use scoria_isa::{Flags as IsaFlags, Format, Message, Opcode::*};
 
-use super::mir::{Block, BlockId, Condition, Exit, Inst, Marks, Op, Operand, Program, Reg};
+use super::mir::{Block, BlockId, Condition, Exit, Inst, Marks, Operand, Program, Reg};
 use crate::abi::File;
 
 /// About the cycles of a taken branch. Running a block this cheap with no lanes costs no more.
@@ -186,20 +186,32 @@ fn join_blocks(program: &mut Program) {
 fn absorb_empty_arm(program: &mut Program, next: &Inst) -> bool {
     let start = program.blocks.last().map_or(0, |block| block.insts.start);
     let Some(&save) = program.insts[start..].last() else { return false };
-    let opcodes = match save.opcode() {
-        Some(SAndSaveexecB32 | SAndSaveexecB64) => [SAndn2B32, SAndn2B64],
-        Some(SAndn1SaveexecB32 | SAndn1SaveexecB64) => [SAndB32, SAndB64],
+    let (others, save_others) = match save.opcode() {
+        Some(SAndSaveexecB32 | SAndSaveexecB64) => {
+            ([SAndn2B32, SAndn2B64], [SAndn1SaveexecB32, SAndn1SaveexecB64])
+        }
+        Some(SAndn1SaveexecB32 | SAndn1SaveexecB64) => {
+            ([SAndB32, SAndB64], [SAndSaveexecB32, SAndSaveexecB64])
+        }
         _ => return false,
     };
     let (saved, condition, exec) =
         (program.results(&save)[0], program.sources(&save)[0], program.exec());
-    let absorbs = next.op == Op::Machine(program.by_wave(opcodes))
-        && program.results(next) == [exec]
-        && matches!(*program.sources(next), [first, second]
-            if first.reg == saved.reg && first.has(Marks::LAST) && second.plain() == condition.plain());
-    if absorbs {
-        program.insts.pop();
-        program.push(next.op, &[exec], &[exec, condition]);
+    let &[first, second] = program.sources(next) else { return false };
+    let removes = |opcodes, lanes: Operand| {
+        next.opcode() == Some(program.by_wave(opcodes)) && second.plain() == lanes.plain()
+    };
+    if program.results(next) != [exec]
+        || first.reg != saved.reg
+        || !(removes(others, condition) || removes([SAndn2B32, SAndn2B64], exec))
+    {
+        return false;
     }
-    absorbs
+    program.insts.pop();
+    if first.has(Marks::LAST) {
+        program.emit(program.by_wave(others), &[exec], &[exec, condition]);
+    } else {
+        program.emit(program.by_wave(save_others), &[saved], &[condition]);
+    }
+    true
 }

@@ -93,22 +93,26 @@ impl Copier {
         }
     }
 
+    /// Writes the ordered moves, two at a time where one instruction can do that.
     fn flush_moves(&mut self, program: &mut Program) {
         let mut moves = self.moves.drain(..).peekable();
         while let Some((target, source)) = moves.next() {
-            if target.file() == File::Vgpr {
-                program.emit(VMovB32, &[Operand::fixed(target, 1)], &[source]);
-                continue;
-            }
+            let is_scalar = target.file() == File::Sgpr;
+            let is_aligned = |reg: Reg| reg.file() == File::Vgpr || reg.0.is_multiple_of(2);
             let wide = match source.as_constant() {
                 Some(bits) => (-16..=64).contains(&(bits as i32)).then_some(source),
-                None => source.reg.0.is_multiple_of(2).then_some(Operand::fixed(source.reg, 2)),
+                None => (is_aligned(source.reg) && source.reg.plus(1) != target)
+                    .then_some(Operand::fixed(source.reg, 2)),
             };
-            match wide.filter(|_| target.0.is_multiple_of(2)) {
-                Some(wide) if moves.next_if_eq(&(target.plus(1), wide.dword(1))).is_some() => {
-                    program.emit(SMovB64, &[Operand::fixed(target, 2)], &[wide])
-                }
-                _ => program.emit(SMovB32, &[Operand::fixed(target, 1)], &[source]),
+            let wide = wide.filter(|wide| {
+                is_aligned(target) && moves.next_if_eq(&(target.plus(1), wide.dword(1))).is_some()
+            });
+            let target = [Operand::fixed(target, 1 + u32::from(wide.is_some()))];
+            match (is_scalar, wide) {
+                (true, Some(wide)) => program.emit(SMovB64, &target, &[wide]),
+                (true, None) => program.emit(SMovB32, &target, &[source]),
+                (false, Some(wide)) => program.emit(VLshrrevB64, &target, &[Operand::ZERO, wide]),
+                (false, None) => program.emit(VMovB32, &target, &[source]),
             };
         }
     }

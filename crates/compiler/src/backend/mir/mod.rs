@@ -55,7 +55,7 @@ pub enum Op {
     /// Combines its first source over lanes, as the [`Scan`] in `imm` says. The second source is the
     /// operation's identity, and the last result is an SGPR to work in.
     Scan,
-    /// Waits until the memory operations of the [`Fence`] in `imm` are done.
+    /// Waits until the memory operations of the [`Fence`] in `imm` are done, and keeps its sources live.
     Fence,
     /// The address of the constant data.
     DataAddress,

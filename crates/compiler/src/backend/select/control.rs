@@ -74,8 +74,9 @@ pub(super) struct Flow {
 }
 
 impl Flow {
-    pub fn is_top_level(&self) -> bool {
-        self.losses.is_empty()
+    /// How many constructs are open.
+    pub fn depth(&self) -> usize {
+        self.losses.len()
     }
 
     pub fn in_loop(&self) -> bool {
@@ -177,6 +178,9 @@ impl Selector<'_> {
 
     pub(super) fn marker(&mut self, marker: Value) {
         let link = self.body[marker].link();
+        if matches!(self.body[marker].op, IrOp::Else | IrOp::EndIf | IrOp::EndLoop) {
+            self.forget_divisions();
+        }
         match self.body[marker].op {
             IrOp::If => self.if_marker(marker),
             IrOp::Else => {

@@ -17,6 +17,19 @@ const TWO_TO_32: f32 = 4_294_967_296.0;
 const UNDER_TWO_TO_32: u32 = 0x4f7f_fffe;
 const UNDER_TWO_TO_64: u32 = 0x5f7f_fffc;
 
+/// How many earlier results are searched.
+const REMEMBERED: usize = 32;
+
+/// The dividend, which is absent for a reciprocal, the divisor, and whether they are signed.
+type Key = (Value, Value, bool);
+
+pub(super) struct Known {
+    key: Key,
+    results: Pair,
+    /// How many constructs were open.
+    depth: usize,
+}
+
 impl Selector<'_> {
     pub(super) fn division(&mut self, value: Value, args: &[Value]) {
         let op = self.body[value].op;
@@ -27,8 +40,14 @@ impl Selector<'_> {
         }
         let signed = !matches!(op, IrOp::UDiv | IrOp::UMod);
         let (x, y) = (self.extended(args[0], signed), self.extended(args[1], signed));
-        let [dividend, divisor] = [x, y].map(|a| if signed { self.magnitude(a) } else { a });
-        let (quotient, remainder) = self.divide(dividend, divisor);
+        let [divisor, reciprocal] = self.remembered((Value::NONE, args[1], signed), |this| {
+            let divisor = if signed { this.magnitude(y) } else { y };
+            [divisor, if y.is_register() { this.reciprocal(divisor) } else { Operand::ZERO }]
+        });
+        let [quotient, remainder] = self.remembered((args[0], args[1], signed), |this| {
+            let dividend = if signed { this.magnitude(x) } else { x };
+            this.divide(dividend, divisor, reciprocal).into()
+        });
         let mut result = if matches!(op, IrOp::UDiv | IrOp::IDiv) { quotient } else { remainder };
         if signed {
             let divisor_sign = self.sign(y);
@@ -38,7 +57,7 @@ impl Selector<'_> {
             }
             let flipped = self.xor(result, sign);
             result = self.subtract(flipped, sign);
-            if op == IrOp::IMod {
+            if op == IrOp::IMod && (sign, divisor_sign) != (Operand::ZERO, Operand::ZERO) {
                 // Seen with the divisor's sign, a remainder that needs the divisor added is negative.
                 let flipped = self.xor(result, divisor_sign);
                 let aligned = self.subtract(flipped, divisor_sign);
@@ -50,8 +69,24 @@ impl Selector<'_> {
         self.set(value, result);
     }
 
+    /// Shares work between divisions by one divisor, and between a quotient and its remainder.
+    fn remembered(&mut self, key: Key, compute: impl FnOnce(&mut Self) -> Pair) -> Pair {
+        let mut recent = self.divisions.iter().rev().take(REMEMBERED);
+        recent.find(|known| known.key == key).map(|known| known.results).unwrap_or_else(|| {
+            let results = compute(self);
+            self.divisions.push(Known { key, results, depth: self.flow.depth() });
+            results
+        })
+    }
+
+    /// Forgets what was computed in the arm or the loop that is ending.
+    pub(super) fn forget_divisions(&mut self) {
+        let depth = self.flow.depth();
+        while self.divisions.pop_if(|known| known.depth >= depth).is_some() {}
+    }
+
     /// The unsigned quotient and remainder.
-    fn divide(&mut self, x: Operand, y: Operand) -> (Operand, Operand) {
+    fn divide(&mut self, x: Operand, y: Operand, reciprocal: Operand) -> (Operand, Operand) {
         let mut quotient = match y.as_constant() {
             Some(divisor) if divisor.is_power_of_two() => {
                 return (
@@ -60,10 +95,7 @@ impl Selector<'_> {
                 );
             }
             Some(divisor @ 1..) => self.divide_by_constant(x, divisor),
-            _ => {
-                let reciprocal = self.reciprocal(y);
-                self.multiply_high(x, reciprocal)
-            }
+            _ => self.multiply_high(x, reciprocal),
         };
         let product = self.multiply(quotient, y);
         let mut remainder = self.subtract(x, product);

@@ -39,7 +39,7 @@ impl Selector<'_> {
     }
 
     pub(super) fn drop_helpers_before(&mut self, value: Value) {
-        if self.helpers.needed_until.is_some_and(|last| value > last) && self.flow.is_top_level() {
+        if self.helpers.needed_until.is_some_and(|last| value > last) && self.flow.depth() == 0 {
             self.drop_helpers();
         }
     }

@@ -1,9 +1,9 @@
 //! Image instructions. Addresses stay separate dwords, which the encoding can name one by one.
 
-use scoria_ir::Value;
+use scoria_ir::{Access, Value};
 use scoria_isa::{Opcode, Operation};
 
-use super::super::mir::{Flags, ImageControl, Marks, Operand, pack};
+use super::super::mir::{Flags, ImageControl, Marks, Op, Operand, pack};
 use super::memory::cache_policy;
 use super::{Dwords, Selector};
 use crate::abi::File;
@@ -13,17 +13,30 @@ impl Selector<'_> {
     pub(super) fn image(&mut self, value: Value, args: &[Value]) {
         let inst = &self.body[value];
         let access = ImageFields::from(inst.imm).access;
+        let address: Dwords =
+            args[4..].iter().map(|&dword| self.in_vgpr(self.get(dword))).collect();
         let described = |this: &mut Self| {
             this.with_descriptors([args[0], args[1]], access, |this, descriptors| {
-                this.image_access(value, descriptors)
+                this.image_access(value, descriptors, &address)
             })
         };
         let writes = Intrinsic::of(inst) == Some(Intrinsic::ImageWrite);
         let result = if writes { self.without_helpers(described) } else { described(self) };
+        // Derivatives read the whole quad's coordinates, so lanes that a waterfall has served keep theirs.
+        if access.contains(Access::NON_UNIFORM)
+            && Intrinsic::of(inst) == Some(Intrinsic::ImageSample)
+        {
+            self.push(Op::Fence, &[], &address);
+        }
         self.set_dwords(value, &result);
     }
 
-    fn image_access(&mut self, value: Value, [image, sampler]: [Operand; 2]) -> Dwords {
+    fn image_access(
+        &mut self,
+        value: Value,
+        [image, sampler]: [Operand; 2],
+        address: &[Operand],
+    ) -> Dwords {
         let (inst, args) = (&self.body[value], self.body.args(value));
         let ImageFields { opcode, dim, mut dmask, access } = inst.imm.into();
         let opcode = Opcode::all()[usize::from(opcode)];
@@ -64,8 +77,6 @@ impl Selector<'_> {
             }
         };
 
-        let address: Dwords =
-            args[4..].iter().map(|&dword| self.in_vgpr(self.get(dword))).collect();
         let mut sources = Dwords::from_slice(&[address[0], data, image, sampler]);
         sources.extend_from_slice(&address[1..]);
         let result = (result_dwords > 0).then(|| self.temp(File::Vgpr, result_dwords));

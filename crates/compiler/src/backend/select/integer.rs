@@ -86,7 +86,10 @@ impl Selector<'_> {
     }
 
     pub(super) fn xor(&mut self, a: Operand, b: Operand) -> Operand {
-        if b == Operand::ZERO { a } else { self.either([SXorB32, VXorB32], &[a, b]) }
+        match (a, b) {
+            (Operand::ZERO, other) | (other, Operand::ZERO) => other,
+            _ => self.either([SXorB32, VXorB32], &[a, b]),
+        }
     }
 
     /// The vector unit takes the count first.
@@ -111,6 +114,7 @@ impl Selector<'_> {
     pub(super) fn sign(&mut self, a: Operand) -> Operand {
         match a.as_constant() {
             Some(bits) => ((bits as i32 >> 31) as u32).into(),
+            None if self.width(a) < 32 => Operand::ZERO,
             None => self.shift_right(a, 31.into(), true),
         }
     }
@@ -118,6 +122,9 @@ impl Selector<'_> {
     pub(super) fn magnitude(&mut self, a: Operand) -> Operand {
         if let Some(bits) = a.as_constant() {
             return (bits as i32).unsigned_abs().into();
+        }
+        if self.width(a) < 32 {
+            return a;
         }
         if !a.is_vgpr() {
             return self.salu(SAbsI32, &[a]);

@@ -63,6 +63,7 @@ pub fn select(body: &Body, options: &Options<'_>) -> Result<Program, Error> {
         facts: Vec::with_capacity(count + count / 2),
         scc: None,
         vector_copies: SmallVec::new(),
+        divisions: Vec::new(),
         flow: control::Flow::default(),
         helpers: fragment::Helpers::default(),
         exports: Vec::new(),
@@ -108,6 +109,7 @@ struct Selector<'a> {
     scc: Option<Operand>,
     /// The latest scalars of this block that were copied to VGPRs, with their copies.
     vector_copies: SmallVec<[(Operand, Operand); 8]>,
+    divisions: Vec<divide::Known>,
     flow: control::Flow,
     helpers: fragment::Helpers,
     /// Exports that are held back until something has to come after them.

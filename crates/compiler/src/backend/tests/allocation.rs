@@ -1,10 +1,11 @@
-//! Dead code, spilling and register allocation.
+//! Dead code, spilling, scheduling and register allocation.
 
 use expect_test::expect;
 
 use super::super::dead_code::remove_dead_code;
 use super::super::liveness::{Demand, Liveness};
 use super::super::regalloc::{allocate_registers, check_allocation};
+use super::super::schedule::schedule;
 use super::super::spill::spill;
 use super::{Program, check};
 
@@ -156,6 +157,64 @@ fn the_value_that_is_needed_last_is_spilled() {
           ds_write_b32 %0:v1!, %0:v1
           %4:v1 = reload #0x1
           ds_write_b32 %4:v1!, %4:v1
+          -> end
+    "#]],
+    );
+}
+
+const LATE_LOADS: &str = "block0:
+    %0:s4, %1:v1 = start
+    %2:v1 = buffer_load_dword %1:v1, _, %0:s4, 0 [OFFEN]
+    %3:v1 = v_not_b32 %2:v1
+    %4:v1 = v_add_nc_u32 4, %1:v1
+    %5:v4 = buffer_load_dwordx4 %4:v1, _, %0:s4, 0 [OFFEN]
+    buffer_store_dword %3:v1, %3:v1, %0:s4, 0 [OFFEN]
+    %6:v1 = buffer_load_dword _, _, %0:s4, 0
+    buffer_store_dwordx4 %6:v1, %5:v4, %0:s4, 0 [OFFEN]
+    -> end";
+
+fn schedule_within(vgprs: u32) -> impl FnOnce(&mut Program) {
+    move |program| {
+        let mut liveness = Liveness::analyse(program);
+        schedule(program, &mut liveness, Demand { sgprs: 64, vgprs });
+    }
+}
+
+#[test]
+fn a_load_rises_with_its_address_but_not_past_a_store() {
+    check(
+        LATE_LOADS,
+        schedule_within(32),
+        expect![[r#"
+        block0:
+          %0:s4, %1:v1 = start
+          %4:v1 = v_add_nc_u32 4, %1:v1
+          %2:v1 = buffer_load_dword %1:v1!, _, %0:s4, 0 [OFFEN]
+          %5:v4 = buffer_load_dwordx4 %4:v1!, _, %0:s4, 0 [OFFEN]
+          %3:v1 = v_not_b32 %2:v1!
+          buffer_store_dword %3:v1!, %3:v1, %0:s4, 0 [OFFEN]
+          %6:v1 = buffer_load_dword _, _, %0:s4, 0
+          buffer_store_dwordx4 %6:v1!, %5:v4!, %0:s4!, 0 [OFFEN]
+          -> end
+    "#]],
+    );
+}
+
+#[test]
+fn a_load_stays_where_its_result_would_cost_occupancy() {
+    check(
+        LATE_LOADS,
+        schedule_within(8),
+        expect![[r#"
+        block0:
+          %0:s4, %1:v1 = start
+          %2:v1 = buffer_load_dword %1:v1, _, %0:s4, 0 [OFFEN]
+          %3:v1 = v_not_b32 %2:v1!
+          %4:v1 = v_add_nc_u32 4, %1:v1!
+          %5:v4 = buffer_load_dwordx4 %4:v1!, _, %0:s4, 0 [OFFEN]
+          buffer_store_dword %3:v1!, %3:v1, %0:s4, 0 [OFFEN]
+          %6:v1 = buffer_load_dword _, _, %0:s4, 0
+          buffer_store_dwordx4 %6:v1!, %5:v4!, %0:s4!, 0 [OFFEN]
           -> end
     "#]],
     );

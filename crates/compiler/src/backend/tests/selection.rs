@@ -22,9 +22,13 @@ fn check(build: impl FnOnce(&mut Builder, [Value; 2], [Value; 2]) -> Value, expe
     let result = build(&mut b, scalars, vectors);
     let at = Address::new(Value::NONE, vectors[0]);
     amd::store(&mut b, Transfer::new(Target::Shared, Access::empty()), at, result);
+    check_listing(b, &layout, expected);
+}
+
+fn check_listing(b: Builder, layout: &ArgumentLayout, expected: Expect) {
     let mut options = Options::new(Generation::Gfx10_3, WaveSize::Wave64);
     options.debug.disassemble = true;
-    let listing = compile(&b.finish(), &layout, &options).unwrap().disassembly.unwrap();
+    let listing = compile(&b.finish(), layout, &options).unwrap().disassembly.unwrap();
     let lines =
         listing.lines().map(|line| line.split(';').next().unwrap().trim_end().to_owned() + "\n");
     expected.assert_eq(&lines.collect::<String>());
@@ -111,6 +115,81 @@ fn a_divergent_loop_keeps_its_uniform_counter_in_an_sgpr() {
         s_mov_b64 exec, s[0:1]
         ds_write_b32 v0, v2
         s_endpgm
+    "#]],
+    );
+}
+
+#[test]
+fn bytes_and_half_floats_are_read_in_place() {
+    let build = |b: &mut Builder, _, [x, y]: [Value; 2]| {
+        let byte = b.ubitfield_imm(x, 8, 8);
+        let factor = b.convert(Op::UToF, Type::B32, byte);
+        let half = b.convert(Op::High, Type::B16, y);
+        let single = b.convert(Op::FToF, Type::B32, half);
+        b.alu(Op::FMul, &[factor, single])
+    };
+    check(
+        build,
+        expect![[r#"
+        v_cvt_f32_u32_sdwa v2, v0 dst_sel:DWORD dst_unused:UNUSED_PAD src0_sel:BYTE_1
+        v_fma_mix_f32 v1, v2, v1, neg(0) op_sel:[0,1,0] op_sel_hi:[0,1,0]
+        ds_write_b32 v0, v1
+        s_endpgm
+    "#]],
+    );
+}
+
+#[test]
+fn doubling_is_a_modifier_unless_the_sign_of_zero_matters() {
+    let doubled_root = |flags| {
+        move |b: &mut Builder, _, [x, _]: [Value; 2]| {
+            b.float_flags = flags;
+            let root = b.alu(Op::FSqrt, &[x]);
+            b.fmul_imm(root, 2.0)
+        }
+    };
+    check(
+        doubled_root(Flags::empty()),
+        expect![[r#"
+        v_sqrt_f32_e64 v1, v0 mul:2
+        ds_write_b32 v0, v1
+        s_endpgm
+    "#]],
+    );
+    check(
+        doubled_root(Flags::SPECIAL_VALUES),
+        expect![[r#"
+        v_sqrt_f32_e32 v1, v0
+        v_mul_f32_e32 v1, 2.0, v1
+        ds_write_b32 v0, v1
+        s_endpgm
+    "#]],
+    );
+}
+
+#[test]
+fn a_part_leaves_its_values_in_pinned_registers_with_no_load_in_flight() {
+    let mut layout = ArgumentLayout::new();
+    let (next, index) = (layout.add(File::Sgpr, 2), layout.add(File::Vgpr, 1));
+    let mut b = Builder::with_intrinsics(amd::INTRINSICS);
+    let [next, index] = [next, index].map(|argument| amd::argument(&mut b, &layout, argument));
+    let halves = b.components(next);
+    let next = b.op(Op::Pack, Type::B64, &halves, 0u64);
+    let loaded = amd::load_constant(&mut b, Type::B32, next, index);
+    amd::pass_on(&mut b, File::Vgpr, 0, index);
+    amd::pass_on(&mut b, File::Vgpr, 1, loaded);
+    amd::pass_on(&mut b, File::Sgpr, 0, halves[1]);
+    amd::jump(&mut b, next);
+    check_listing(
+        b,
+        &layout,
+        expect![[r#"
+        s_mov_b64 s[2:3], s[0:1]
+        global_load_dword v1, v0, s[2:3]
+        s_mov_b32 s0, s1
+        s_mov_b64 vcc, s[2:3]
+        s_waitcnt vmcnt(0)
+        s_setpc_b64 vcc
     "#]],
     );
 }

@@ -1,0 +1,110 @@
+//! The memory units, descriptors that differ between lanes, and constant data.
+
+use scoria_compiler::abi::File;
+use scoria_compiler::amd::{self, Address, Target, Transfer};
+use scoria_compiler::backend::Debug;
+use scoria_hw::descriptor::BufferDescriptor;
+use scoria_ir::{Access, AtomicOp, Builder, Op, Type, Value};
+use scoria_isa::WaveSize;
+
+use crate::generate::{OUTPUT, Style};
+use crate::{Inputs, simulate};
+
+/// Memory that the results do not reach.
+const SPARE: u64 = OUTPUT + (64 << 10);
+
+/// Gives the 16 bytes into which each lane has stored what `build` makes of its index, and the inputs.
+fn run(build: impl FnOnce(&mut Builder, Value) -> Value) -> (Vec<[u8; 16]>, Inputs) {
+    let mut b = Builder::with_intrinsics(amd::INTRINSICS);
+    let lane = amd::lane_index(&mut b);
+    let result = build(&mut b, lane);
+    let (base, offset) = (b.u64(OUTPUT), b.imul_imm(lane, 16));
+    amd::store(
+        &mut b,
+        Transfer::new(Target::Global, Access::empty()),
+        Address::new(base, offset),
+        result,
+    );
+    let inputs = Inputs { active: u64::MAX, ..Inputs::new(1, WaveSize::Wave64) };
+    let output = simulate(&b.finish(), &inputs, Style::Compute, Debug::default()).unwrap();
+    (output.as_chunks().0[..64].to_vec(), inputs)
+}
+
+fn descriptor(b: &mut Builder, offset: Value) -> Value {
+    let mut words = BufferDescriptor::raw(SPARE, 1 << 16).0.map(|word| b.u32(word));
+    words[0] = b.iadd(words[0], offset);
+    b.vector(&words)
+}
+
+#[test]
+fn every_shape_of_value_comes_back_from_every_kind_of_memory() {
+    let shapes = [
+        (8, 3, 1),
+        (8, 4, 4),
+        (16, 3, 2),
+        (16, 3, 8),
+        (32, 3, 4),
+        (32, 4, 8),
+        (32, 4, 16),
+        (64, 2, 8),
+    ];
+    for target in [Target::Buffer, Target::Global, Target::Shared, Target::Scratch] {
+        for ((bits, components, align), start) in
+            shapes.into_iter().zip([0, 5000].into_iter().cycle())
+        {
+            let ty = Type::vector(bits, components);
+            let (lanes, inputs) = run(|b, lane| {
+                let dwords = [0, 1, 2, 3].map(|number| amd::register(b, File::Vgpr, number));
+                let parts = b.regroup(&dwords, ty.element());
+                let data = b.vector(&parts[..components as usize]);
+                let zero = b.u32(0);
+                let base = match target {
+                    Target::Buffer => descriptor(b, zero),
+                    Target::Global => b.u64(SPARE),
+                    _ => Value::NONE,
+                };
+                let (slot, start) =
+                    (b.imul_imm(lane, 32), b.u32(start / 32 * 32 + u32::from(align)));
+                let at = Address::new(base, b.iadd_no_wrap(slot, start));
+                let transfer = Transfer { align, ..Transfer::new(target, Access::empty()) };
+                amd::store(b, transfer, at, data);
+                amd::load(b, ty, transfer, at)
+            });
+            for (lane, bytes) in lanes.iter().enumerate() {
+                let stored = inputs.vgprs.map(|vgpr| vgpr[lane].to_le_bytes());
+                let size = ty.bytes() as usize;
+                assert_eq!(bytes[..size], stored.as_flattened()[..size], "{ty} in {target:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn each_lane_reaches_the_buffer_of_its_own_descriptor() {
+    let (lanes, _) = run(|b, lane| {
+        let group = b.ubitfield_imm(lane, 1, 2);
+        let offset = b.imul_imm(group, 256);
+        let at = Address::new(descriptor(b, offset), Value::NONE);
+        let transfer = Transfer {
+            atomic: AtomicOp::Add,
+            ..Transfer::new(Target::Buffer, Access::NON_UNIFORM)
+        };
+        amd::atomic(b, transfer, at, group, Value::NONE);
+        amd::load(b, Type::B32, transfer, at)
+    });
+    for (lane, bytes) in lanes.iter().enumerate() {
+        assert_eq!(usize::from(bytes[0]), 16 * (lane / 2 % 4));
+    }
+}
+
+#[test]
+fn constant_data_follows_the_code() {
+    let (lanes, _) = run(|b, lane| {
+        let (address, offset) = (amd::constant_data(b), b.ubitfield_imm(lane, 0, 2));
+        let transfer =
+            Transfer { align: 1, offset: 2, ..Transfer::new(Target::Global, Access::READ_ONLY) };
+        let byte = amd::load(b, Type::B8, transfer, Address::new(address, offset));
+        b.convert(Op::ZeroExtend, Type::B32, byte)
+    });
+    assert_eq!([0, 1, 2, 3].map(|lane| lanes[lane][0]), [3, 4, 5, 6]);
+}
