@@ -1,13 +1,16 @@
 //! Links a pipeline's shaders, so that no more passes between them than must.
 //!
-//! Going forwards, an input becomes a constant where the output is one, and outputs that are the
-//! same value become one. Going backwards, outputs that nothing reads are dropped with the code
-//! that computes them. What is left before the rasteriser is packed into parameters. All of it
-//! edits instructions in place; the constants fold later, when the compiler copies the shader.
+//! Going forwards, an input becomes a constant where the output is one, is not interpolated where
+//! the output is the same throughout the draw, and outputs that are the same value become one. Going
+//! backwards, outputs that nothing reads are dropped with the code that computes them. What is left
+//! before the rasteriser is packed into parameters. All of it edits instructions in place; only a
+//! shader that gained constants is optimised again.
 
 use scoria_compiler::{ParameterInfo, ParameterSource, Place, PsEpilogInfo};
 use scoria_hw::regs::ExportFormat;
-use scoria_ir::{Interpolation, Io, Op, Shader, Slot, Stage, Value, remove_dead_code};
+use scoria_ir::{
+    Body, Effect, Interpolation, Io, Op, Shader, Slot, Stage, Value, optimize, remove_dead_code,
+};
 
 use crate::Error;
 
@@ -96,35 +99,65 @@ fn single_values(producer: &Shader) -> Vec<(Place, Value)> {
         .collect()
 }
 
+/// Which values are the same throughout a draw: those computed from constants and read-only memory.
+fn draw_constants(body: &Body) -> Vec<bool> {
+    let mut is_constant = vec![true; body.value_count()];
+    for value in body.values() {
+        let inst = &body[value];
+        let follows_operands = match inst.op {
+            Op::Load => body.effect(inst) == Effect::Fetch,
+            op => op.is_alu() || matches!(op, Op::Const | Op::Vector | Op::Extract),
+        };
+        is_constant[value.index()] =
+            follows_operands && body.args(value).iter().all(|arg| is_constant[arg.index()]);
+    }
+    is_constant
+}
+
 fn forward_values(producer: &Shader, consumer: &mut Shader) {
     let values = single_values(producer);
     // In the other stages, one SSA value may be stored for several vertices and differ between them.
     let merges = matches!(producer.stage, Stage::Vertex | Stage::TessEval);
+    // Flat components need parameters of their own, for which a full interface has no room.
+    let has_room =
+        consumer.stage == Stage::Fragment && producer.outputs().len() <= 4 * (MAX_PARAMETERS - 4);
+    let needs_no_interpolation = if has_room { draw_constants(&producer.body) } else { Vec::new() };
     let mut first_readers: Vec<((Value, bool), Io)> = Vec::new();
+    let mut has_new_constants = false;
     for load in consumer.body.values() {
         let inst = consumer.body[load];
         if !matches!(inst.op, Op::LoadInput | Op::InterpolateAtOffset | Op::InterpolateAtSample) {
             continue;
         }
-        let io = Io::from(inst.imm);
-        let Ok(index) = values.binary_search_by_key(&io.place(), |&(place, _)| place) else {
+        let mut io = Io::from(inst.imm);
+        let found = values.binary_search_by_key(&io.place(), |&(place, _)| place);
+        let Some(value) = found
+            .ok()
+            .map(|index| values[index].1)
+            .filter(|&value| producer.body.ty(value) == inst.ty)
+        else {
             continue;
         };
-        let value = values[index].1;
-        if producer.body.ty(value) != inst.ty {
-            continue;
-        }
         if producer.body[value].op.is_placeless() {
             consumer.body.replace_with_constant(load, producer.body[value].imm);
-        } else if merges && inst.ty.bits() == 32 {
+            has_new_constants = true;
+            continue;
+        }
+        if needs_no_interpolation.get(value.index()) == Some(&true) {
+            io.interpolation = Interpolation::Flat;
+        }
+        if merges && inst.ty.bits() == 32 {
             let key = (value, io.interpolation == Interpolation::Flat);
             match first_readers.iter().find(|(known, _)| *known == key) {
-                Some(&(_, Io { location, component, .. })) => {
-                    consumer.body.set_immediate(load, Io { location, component, ..io })
-                }
+                Some((_, first)) => (io.location, io.component) = (first.location, first.component),
                 None => first_readers.push((key, io)),
             }
         }
+        consumer.body.set_immediate(load, io);
+    }
+    if has_new_constants {
+        // They may leave other inputs unread, and make outputs constant in turn.
+        optimize(consumer);
     }
 }
 
@@ -172,6 +205,14 @@ mod tests {
 
     use super::*;
 
+    fn sum_of(inputs: &[Io]) -> Shader {
+        let mut b = Builder::new();
+        let values: Vec<_> = inputs.iter().map(|&io| b.input(Type::B32, io)).collect();
+        let sum = values.into_iter().reduce(|sum, value| b.fadd(sum, value)).unwrap();
+        b.output(Io::generic(0, 0), sum);
+        Shader::new(Stage::Fragment, b.finish())
+    }
+
     /// Links a vertex shader that writes these values, where `None` is a constant and a number an
     /// attribute, to a fragment shader that adds up the given inputs.
     fn linked(outputs: &[Option<u8>], inputs: &[Io]) -> (Vec<Vec<u8>>, Shader) {
@@ -184,11 +225,7 @@ mod tests {
             b.output(Io::generic(location, 0), value);
         }
         let vertex = Shader::new(Stage::Vertex, b.finish());
-        let mut b = Builder::new();
-        let values: Vec<_> = inputs.iter().map(|&io| b.input(Type::B32, io)).collect();
-        let sum = values.into_iter().reduce(|sum, value| b.fadd(sum, value)).unwrap();
-        b.output(Io::generic(0, 0), sum);
-        let mut shaders = [vertex, Shader::new(Stage::Fragment, b.finish())];
+        let mut shaders = [vertex, sum_of(inputs)];
 
         let mut epilog = PsEpilogInfo::default();
         epilog.targets[0] =
@@ -207,6 +244,22 @@ mod tests {
         let (parameters, vertex) = linked(&[Some(0), Some(1), None, Some(0), Some(2)], &inputs);
         assert_eq!(parameters, [[0, 4]]);
         assert_eq!(vertex.inputs(), [Io::generic(0, 0), Io::generic(2, 0)]);
+    }
+
+    #[test]
+    fn only_a_varying_that_no_vertex_changes_becomes_flat() {
+        let mut b = Builder::new();
+        let (pushed, attribute) =
+            (b.push_constants(0, 1)[0], b.input(Type::B32, Io::generic(0, 0)));
+        for (location, factor) in [(0, pushed), (1, attribute)] {
+            let product = b.fmul(pushed, factor);
+            b.output(Io::generic(location, 0), product);
+        }
+        let vertex = Shader::new(Stage::Vertex, b.finish());
+        let mut fragment = sum_of(&[Io::generic(0, 0), Io::generic(1, 0)]);
+        forward_values(&vertex, &mut fragment);
+        let modes: Vec<_> = fragment.inputs().iter().map(|io| io.interpolation).collect();
+        assert_eq!(modes, [Interpolation::Flat, Interpolation::Smooth]);
     }
 
     #[test]
