@@ -7,7 +7,7 @@
 //! survived. Only what must be known beforehand is planned: which values get a register at all.
 
 use scoria_hw::regs::{self, Register};
-use scoria_ir::{Body, Builder, Image, Io, Memory, Op, Slot, Space, Stage, Type, Value};
+use scoria_ir::{Body, Builder, Image, Inst, Io, Memory, Op, Slot, Space, Stage, Type, Value};
 use smallvec::SmallVec;
 
 use crate::abi::{ArgumentLayout, File};
@@ -173,7 +173,7 @@ impl Arguments {
         let first_trailing = first_user + user.count_ones();
 
         for value in reads {
-            let number = body[value].imm as u32;
+            let number = provisional_number(&body[value]);
             let real = match (Intrinsic::of(&body[value]), number) {
                 (Some(Intrinsic::VectorArgument), _) if self.stage == HwStage::Pixel => {
                     pixel_vgprs(below(vgprs, number / 2)) + number % 2
@@ -184,7 +184,9 @@ impl Arguments {
                 }
                 _ => number,
             };
-            body.set_immediate(value, real);
+            if real != number {
+                body.set_immediate(value, real);
+            }
         }
 
         let mut layout = ArgumentLayout::new();
@@ -209,7 +211,7 @@ impl Arguments {
     fn used(&self, body: &Body, reads: &[Value]) -> (u32, u32, u32) {
         let (mut user, mut trailing, mut vgprs) = (0, 0, 0);
         for &value in reads {
-            match (Intrinsic::of(&body[value]), body[value].imm as u32) {
+            match (Intrinsic::of(&body[value]), provisional_number(&body[value])) {
                 (Some(Intrinsic::VectorArgument), number) if self.stage == HwStage::Pixel => {
                     vgprs |= 1 << (number / 2)
                 }
@@ -287,6 +289,14 @@ pub(super) fn trailing(b: &mut Builder, sgpr: Trailing) -> Value {
 /// Reads a pixel shader's VGPR. Barycentrics have two components, and the rest one.
 pub(super) fn pixel_input(b: &mut Builder, input: PixelInput, component: u32) -> Value {
     amd::register(b, File::Vgpr, 2 * input as u32 + component)
+}
+
+/// The register that an instruction reads, without what it may know of the register's range.
+fn provisional_number(inst: &Inst) -> u32 {
+    match Intrinsic::of(inst) {
+        Some(Intrinsic::VectorArgument) => amd::Register::from(inst.imm).number.into(),
+        _ => inst.imm as u32,
+    }
 }
 
 /// The bits of a mask below the given one.

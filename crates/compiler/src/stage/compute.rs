@@ -4,7 +4,7 @@ use scoria_ir::{Builder, Io, Op, Slot, Value};
 
 use super::arguments::{Trailing, trailing};
 use super::{Context, Launch, scaled};
-use crate::abi::File;
+
 use crate::{Error, Part, UserData, amd};
 
 const MAX_INVOCATIONS: u32 = 1024;
@@ -48,5 +48,5 @@ pub(super) fn build(
 }
 
 fn local_id(b: &mut Builder, size: [u32; 3], axis: usize) -> Value {
-    if size[axis] == 1 { b.u32(0) } else { amd::register(b, File::Vgpr, axis as u32) }
+    if size[axis] == 1 { b.u32(0) } else { amd::bounded_vgpr(b, axis as u8, size[axis] - 1) }
 }

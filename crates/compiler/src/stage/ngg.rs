@@ -147,14 +147,14 @@ pub(super) fn wave_field(b: &mut Builder, low: u32, bits: u32) -> Value {
 
 /// Whether the lane runs the first shader of a merged stage. The hull stage is told the same way.
 pub(super) fn has_vertex(b: &mut Builder) -> Value {
-    let (lane, count) = (amd::lane_index(b), wave_field(b, 0, 8));
-    b.ult(lane, count)
+    let counts = amd::register(b, File::Sgpr, 3);
+    amd::is_among_first_lanes(b, counts, 0)
 }
 
 /// Whether the lane runs the second shader of a merged stage.
 pub(super) fn has_primitive(b: &mut Builder) -> Value {
-    let (lane, count) = (amd::lane_index(b), wave_field(b, 8, 8));
-    b.ult(lane, count)
+    let counts = amd::register(b, File::Sgpr, 3);
+    amd::is_among_first_lanes(b, counts, 8)
 }
 
 /// The lane's index in its workgroup.
