@@ -118,7 +118,9 @@ def whole_suite(deqp: Path) -> list[str]:
     ) as process:
         assert process.stdout
         return [
-            line[6:].strip() for line in process.stdout if line.startswith("TEST: ")
+            line[6:].strip()
+            for line in process.stdout
+            if line.startswith("TEST: dEQP-VK.")
         ]
 
 
@@ -145,7 +147,7 @@ def choose_cases(arguments: argparse.Namespace) -> list[str]:
 
 
 def run(
-    runner: Path, arguments: argparse.Namespace, cases: list[str]
+    runner: Path, arguments: argparse.Namespace, cases: list[str], expected: set[str]
 ) -> dict[str, str]:
     """Run the cases, and return deqp-runner's status for each."""
     output = arguments.output.resolve()
@@ -153,6 +155,9 @@ def run(
     shutil.rmtree(logs, ignore_errors=True)
     logs.mkdir(parents=True)
     case_list.write_text("".join(f"{case}\n" for case in cases))
+    # Without a baseline, deqp-runner runs a whole group again to confirm each failure.
+    baseline = output / "baseline.csv"
+    baseline.write_text("".join(f"{case},Fail\n" for case in sorted(expected)))
     deqp = arguments.deqp.resolve()
     command = [
         str(runner),
@@ -164,7 +169,7 @@ def run(
     command += [
         f"--jobs={arguments.jobs}",
         f"--timeout={CASE_TIME_LIMIT}",
-        "--summary-limit=1",
+        f"--baseline={baseline}",
     ]
     for name, value in driver_environment(arguments.driver, arguments.chip).items():
         command += ["--env", f"{name}={value}"]
@@ -176,6 +181,7 @@ def run(
 
 def column_of(status: str) -> str:
     """A case that passed only when it was run again has failed."""
+    status = status.removeprefix("UnexpectedImprovement(").removesuffix(")")
     return {"Pass": PASS, "Warn": PASS, "Skip": UNSUPPORTED}.get(status, BAD)
 
 
@@ -205,14 +211,15 @@ def main() -> int:
     if not cases:
         sys.exit("No case was selected.")
     runner = prepare()
+    listed = ROOT / f"tests/conformance/{arguments.driver}-failures.txt"
+    expected = set(lines_of(listed) if listed.exists() else [])
     started = time.monotonic()
-    results = run(runner, arguments, cases)
+    results = run(runner, arguments, cases, expected)
     print_table(results)
     print(
         f"\n{len(cases)} cases in {time.monotonic() - started:.0f} s; logs in {arguments.output}"
     )
-    listed = ROOT / f"tests/conformance/{arguments.driver}-failures.txt"
-    unexpected = surprises(results, set(lines_of(listed) if listed.exists() else []))
+    unexpected = surprises(results, expected)
     print(f"{len(unexpected)} unexpected results", *unexpected, sep="\n")
     return 1 if unexpected else 0
 
