@@ -15,7 +15,8 @@ fn for_each_level(
     mut visit: impl FnMut(&Columns, &Rows, u64) -> Result<(), Fault>,
 ) -> Result<(), Fault> {
     let operands = request.instruction.operands();
-    let [x, y, z] = operands.coordinates.map(|slot| request.integers(slot));
+    let [x, y, z] = operands.coordinates;
+    let (x, y, z) = (request.integers(x), request.integers(y), request.integers(z));
     let levels = request.integers(operands.level);
     let samples = (image.samples > 1).then(|| request.integers(operands.sample));
     let mut waiting = request.exec;
@@ -52,7 +53,7 @@ pub(crate) fn load(
     request: &Request,
     texels: &mut Texels,
 ) -> Result<(), Fault> {
-    *texels = [[0; MAX_LANES]; 4];
+    texels.as_flattened_mut().fill(0);
     for_each_level(fetcher.image, request, |columns, rows, mask| {
         if mask == request.exec {
             return fetcher.fetch(columns, rows, mask, texels);

@@ -37,14 +37,17 @@ vectorised! {
         samples: Option<&Lanes>,
     ) -> Rows<'a> {
         let (shift, first) = (image.info.block()[1].trailing_zeros(), image.first_slice);
-        let row = |lane: usize, z: u32, sample| {
-            level.addresser.row(y[lane] >> shift, z.wrapping_add(first), sample)
+        let addresser = &level.addresser;
+        let y_of = |lane: usize| y[lane] >> shift;
+        let z_of = |lane: usize| z[lane].wrapping_add(first);
+        // The starts are arithmetic that vectorises, and the flips are look-ups.
+        let starts = each(|lane| addresser.row(y_of(lane), z_of(lane), 0).start);
+        let flips = match samples {
+            Some(samples) => each(|lane| addresser.row(y_of(lane), z_of(lane), samples[lane]).flip),
+            None if level.extent[2] == 1 => each(|lane| addresser.row(y_of(lane), first, 0).flip),
+            None => each(|lane| addresser.row(y_of(lane), z_of(lane), 0).flip),
         };
-        match samples {
-            Some(samples) => Rows::new(y, |lane| row(lane, z[lane], samples[lane])),
-            None if level.extent[2] == 1 => Rows::new(y, |lane| row(lane, 0, 0)),
-            None => Rows::new(y, |lane| row(lane, z[lane], 0)),
-        }
+        Rows { y, starts, flips }
     }
 
     pub(crate) fn addresses(image: &Image, columns: &Columns, rows: &Rows) -> Lanes<u64> {
@@ -52,14 +55,6 @@ vectorised! {
             let row = Row { start: rows.starts[lane], flip: rows.flips[lane] };
             image.address.wrapping_add(row.offset(columns.offsets[lane]))
         })
-    }
-}
-
-impl<'a> Rows<'a> {
-    /// Two loops, since the starts are arithmetic that vectorises and the flips are look-ups.
-    #[inline(always)]
-    fn new(y: &'a Lanes, row: impl Fn(usize) -> Row) -> Rows<'a> {
-        Rows { y, starts: each(|lane| row(lane).start), flips: each(|lane| row(lane).flip) }
     }
 }
 

@@ -1,7 +1,7 @@
 //! An image instruction, and the meaning of its address registers.
 
 use crate::codec::widen_half;
-use crate::lanes::{Lanes, MAX_LANES};
+use crate::lanes::{Lanes, MAX_LANES, each};
 
 /// The `DIM` field: which coordinates an instruction supplies. The descriptor, not this, says what
 /// shape the image has.
@@ -109,9 +109,9 @@ pub struct Request<'a> {
 /// Where one operand lies among the address registers.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Slot {
-    register: usize,
+    register: u8,
     /// For a 16-bit operand, its lowest bit.
-    half: Option<u32>,
+    half: Option<u8>,
 }
 
 /// The slots of the operands that an instruction has.
@@ -133,13 +133,14 @@ pub(crate) struct Operands {
 /// Deals out the halves of registers.
 #[derive(Default)]
 struct Packer {
-    halves: usize,
+    halves: u8,
 }
 
 impl Packer {
+    #[inline(always)]
     fn take(&mut self, is_present: bool, is_half: bool) -> Option<Slot> {
         is_present.then(|| {
-            let half = is_half.then_some(self.halves as u32 % 2 * 16);
+            let half = is_half.then_some(self.halves % 2 * 16);
             let slot = Slot { register: self.halves / 2, half };
             self.halves += if is_half { 1 } else { 2 };
             slot
@@ -184,21 +185,26 @@ impl Instruction {
         let bias = packer.take(lod == Lod::Bias, self.a16);
         packer.next_register();
         let reference = packer.take(compare, false);
-        let gradients = [(); 2].map(|()| {
-            let present = if lod == Lod::Gradients { dim.axes() } else { 0 };
-            let slots = [0, 1, 2].map(|axis| packer.take(axis < present, self.g16));
-            packer.next_register();
-            slots
-        });
+        let mut gradients = [[None; 3]; 2];
+        if lod == Lod::Gradients {
+            for slots in &mut gradients {
+                slots[..dim.axes()].fill_with(|| packer.take(true, self.g16));
+                packer.next_register();
+            }
+        }
         let is_array = matches!(dim, Dim::D1Array | Dim::D2Array | Dim::D2MsaaArray);
         let has_third =
             matches!(dim, Dim::D3 | Dim::Cube) || is_array && self.operation != Operation::GetLod;
         let has_position = self.operation != Operation::ResInfo;
         let mut take = |is_present| packer.take(is_present, self.a16);
-        let coordinates = [true, dim.axes() > 1, has_third].map(|has| take(has && has_position));
+        let coordinates = [
+            take(has_position),
+            take(has_position && dim.axes() > 1),
+            take(has_position && has_third),
+        ];
         let sample = take(matches!(dim, Dim::D2Msaa | Dim::D2MsaaArray) && has_position);
         let (level, clamp) = (take(lod == Lod::Explicit), take(clamp));
-        let registers = packer.halves.div_ceil(2);
+        let registers = packer.halves.div_ceil(2).into();
         Operands {
             offset,
             bias,
@@ -215,17 +221,21 @@ impl Instruction {
 
 impl Request<'_> {
     /// An operand as integers. One that is absent is zero.
+    #[inline(always)]
     pub(crate) fn integers(&self, slot: Option<Slot>) -> Lanes {
-        let mut lanes = [0; MAX_LANES];
-        let Some(Slot { register, half }) = slot else { return lanes };
-        let register = self.address[register];
-        lanes[..register.len()].copy_from_slice(register);
-        if let Some(shift) = half {
-            lanes.iter_mut().for_each(|value| *value = *value >> shift & 0xffff);
+        let Some(Slot { register, half }) = slot else { return [0; MAX_LANES] };
+        let register = self.address[usize::from(register)];
+        let lanes = match register.first_chunk() {
+            Some(&whole) => whole,
+            None => each(|lane| register.get(lane).copied().unwrap_or(0)),
+        };
+        match half {
+            Some(shift) => each(|lane| lanes[lane] >> shift & 0xffff),
+            None => lanes,
         }
-        lanes
     }
 
+    #[inline(always)]
     pub(crate) fn floats(&self, slot: Option<Slot>) -> Lanes<f32> {
         let mut lanes = self.integers(slot);
         if slot.is_some_and(|slot| slot.half.is_some()) {

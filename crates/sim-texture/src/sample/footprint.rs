@@ -24,6 +24,7 @@ pub(super) struct Footprint<'a> {
 }
 
 impl<'a> Footprint<'a> {
+    #[inline(always)]
     pub fn new(
         image: &Image,
         sampler: &'a Sampler,
@@ -38,7 +39,7 @@ impl<'a> Footprint<'a> {
             MipFilter::Linear => !0,
         };
         let mut extent = [1; 3];
-        let spans = std::array::from_fn(|index| {
+        let mut along = |index: usize| {
             if index >= image.axes() {
                 return Span::exactly(if index == 2 { position.layers } else { each(|_| 0) });
             }
@@ -52,14 +53,15 @@ impl<'a> Footprint<'a> {
             };
             extent[index] += usize::from(axis.linear != 0);
             span(&axis, &coordinates[index], &position.offsets[index])
-        });
-        Footprint { sampler, position, level, spans, extent, linear }
-    }
-
-    /// The corners that some lane needs.
-    pub fn corners(&self) -> impl Iterator<Item = usize> + use<> {
-        let [width, height, _] = self.extent;
-        (0..4).filter(move |corner| corner % 2 < width && corner / 2 < height)
+        };
+        Footprint {
+            sampler,
+            position,
+            level,
+            spans: [along(0), along(1), along(2)],
+            extent,
+            linear,
+        }
     }
 
     /// Reads the corners in the lower or upper slice, and compares them if the instruction does.
@@ -76,11 +78,11 @@ impl<'a> Footprint<'a> {
             return self.read_across_edges(fetcher, mask, corners);
         }
         let image = fetcher.image;
-        let columns =
-            [0, 1].map(|i| (i < self.extent[0]).then(|| columns(image, self.level, &x.texels[i])));
+        let left = columns(image, self.level, &x.texels[0]);
+        let right = (self.extent[0] > 1).then(|| columns(image, self.level, &x.texels[1]));
         for j in 0..self.extent[1] {
             let rows = rows(image, self.level, &y.texels[j], &z.texels[slice], None);
-            for (i, columns) in columns.iter().flatten().enumerate() {
+            for (i, columns) in std::iter::once(&left).chain(&right).enumerate() {
                 let outside = x.outside[i] | y.outside[j] | z.outside[slice];
                 let border = if self.sampler.is_seamless { 0 } else { mask & outside };
                 let texels = &mut corners[2 * j + i];

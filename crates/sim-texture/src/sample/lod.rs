@@ -138,16 +138,24 @@ impl Choice {
 
 vectorised! {
     /// `least` is the instruction's own lower clamp.
-    pub(super) fn choose(image: &Image, sampler: &Sampler, lod: &Lanes<f32>, least: &Lanes<f32>) -> Choice {
+    pub(super) fn choose(
+        image: &Image,
+        sampler: &Sampler,
+        lod: &Lanes<f32>,
+        least: &Lanes<f32>,
+    ) -> Choice {
         let [min, max] = sampler.lod_range;
         let lod = each(|lane| clamp(lod[lane], clamp(least[lane], min, max), max));
         let lod = each(|lane| (lod[lane] * STEPS).round_ties_even() / STEPS);
         let minified = mask_of(|lane| lod[lane] > 0.0);
-        let [magnifies_linearly, minifies_linearly] = sampler.linear.map(|linear| u64::from(linear).wrapping_neg());
+        let [magnifies_linearly, minifies_linearly] =
+            sampler.linear.map(|linear| u64::from(linear).wrapping_neg());
         let last = (image.levels.len() - 1) as f32;
         let level = match sampler.mip_filter {
             MipFilter::None => [0.0; MAX_LANES],
-            MipFilter::Point => each(|lane| clamp((lod[lane] + 0.5).floor(), sampler.least_level.floor(), last)),
+            MipFilter::Point => {
+                each(|lane| clamp((lod[lane] + 0.5).floor(), sampler.least_level.floor(), last))
+            }
             MipFilter::Linear => each(|lane| clamp(lod[lane], sampler.least_level, last)),
         };
         Choice { level, linear: minified & minifies_linearly | !minified & magnifies_linearly }

@@ -13,13 +13,13 @@ mod wrap;
 use footprint::Footprint;
 use lod::{Choice, Detail, Probes};
 use sampler::Sampler;
-use scoria_hw::descriptor::Reduction;
+use scoria_hw::descriptor::{MipFilter, Reduction};
 use scoria_sim_mem::Fault;
 
 use crate::fetch::Fetcher;
 use crate::image::Image;
 use crate::instruction::{Operands, Request};
-use crate::lanes::{Lanes, MAX_LANES, Texels, clamp, each, floats, floats_mut, lanes_in, mask_of};
+use crate::lanes::{Lanes, MAX_LANES, Texels, clamp, each, floats, floats_mut, mask_of};
 
 /// Where each lane samples.
 struct Position {
@@ -33,9 +33,11 @@ struct Position {
 }
 
 impl Position {
+    #[inline(always)]
     fn new(image: &Image, sampler: &Sampler, request: &Request, operands: &Operands) -> Position {
+        let [s, t, third] = operands.coordinates;
         let mut position = Position {
-            coordinates: operands.coordinates.map(|slot| request.floats(slot)),
+            coordinates: [request.floats(s), request.floats(t), request.floats(third)],
             layers: [0; MAX_LANES],
             offsets: [[0.0; MAX_LANES]; 3],
             reference: operands.reference.map(|slot| request.floats(Some(slot))),
@@ -65,25 +67,41 @@ impl Position {
 }
 
 /// All that is known before a texel is read.
-struct Setup {
-    sampler: Sampler,
-    position: Position,
+struct Setup<'a> {
+    sampler: &'a Sampler,
+    position: &'a Position,
     choice: Choice,
     probes: Option<Box<Probes>>,
 }
 
-impl Setup {
-    #[inline(always)]
-    fn new(image: &Image, request: &Request) -> Result<Setup, Fault> {
-        let (sampler, operands) =
-            (Sampler::decode(image, request)?, request.instruction.operands());
-        let position = Position::new(image, &sampler, request, &operands);
-        if let Some(choice) = Choice::fixed(image, &sampler) {
-            return Ok(Setup { sampler, position, choice, probes: None });
+/// Lends `run` the setup, which is too large to move about.
+#[inline(always)]
+fn with_setup(
+    image: &Image,
+    request: &Request,
+    run: impl FnOnce(&Setup) -> Result<(), Fault>,
+) -> Result<(), Fault> {
+    let (sampler, operands) = (&Sampler::decode(image, request)?, request.instruction.operands());
+    let position = &Position::new(image, sampler, request, &operands);
+    let (choice, probes) = match Choice::fixed(image, sampler) {
+        Some(choice) => (choice, None),
+        None => {
+            let detail = Detail::new(image, sampler, request, &operands, position);
+            (
+                lod::choose(image, sampler, &detail.lod, &request.floats(operands.clamp)),
+                detail.probes,
+            )
         }
-        let detail = Detail::new(image, &sampler, request, &operands, &position);
-        let choice = lod::choose(image, &sampler, &detail.lod, &request.floats(operands.clamp));
-        Ok(Setup { sampler, position, choice, probes: detail.probes })
+    };
+    run(&Setup { sampler, position, choice, probes })
+}
+
+impl Setup<'_> {
+    /// Whether each lane reads one texel, which then needs no arithmetic. True of integers.
+    fn picks_one_texel(&self, image: &Image) -> bool {
+        let blends_levels = self.sampler.mip_filter == MipFilter::Linear && image.levels.len() > 1;
+        let blends_slices = self.sampler.z_filter == MipFilter::Linear;
+        self.choice.linear == 0 && self.probes.is_none() && !blends_levels && !blends_slices
     }
 
     /// Calls `visit` for each level that has weight in some lane of `mask`, with those lanes.
@@ -99,14 +117,8 @@ impl Setup {
             let (weights, weighted, coarser) = level_weights(&self.choice.level, index as f32);
             if mask & weighted != 0 {
                 let linear = self.choice.linear;
-                let footprint = Footprint::new(
-                    image,
-                    &self.sampler,
-                    level,
-                    &self.position,
-                    coordinates,
-                    linear,
-                );
+                let footprint =
+                    Footprint::new(image, self.sampler, level, self.position, coordinates, linear);
                 visit(&footprint, &weights, mask & weighted)?;
             }
             waiting &= coarser;
@@ -125,7 +137,31 @@ pub(crate) fn sample(
     result: &mut Texels,
 ) -> Result<(), Fault> {
     let image = fetcher.image;
-    let setup = Setup::new(image, request)?;
+    with_setup(image, request, |setup| {
+        if !setup.picks_one_texel(image) {
+            return filter(fetcher, setup, request.exec, corners, result);
+        }
+        setup.for_each_level(
+            image,
+            &setup.position.coordinates,
+            request.exec,
+            |footprint, _, mask| {
+                footprint.read(fetcher, 0, mask, corners)?;
+                copy_lanes(result.each_mut(), corners[0].each_ref(), mask);
+                Ok(())
+            },
+        )
+    })
+}
+
+fn filter(
+    fetcher: &mut Fetcher,
+    setup: &Setup,
+    exec: u64,
+    corners: &mut [Texels; 4],
+    result: &mut Texels,
+) -> Result<(), Fault> {
+    let image = fetcher.image;
     let reduction = setup.sampler.reduction;
     let start = match reduction {
         // The one value that leaves every sum as it is, even a negative zero.
@@ -133,7 +169,7 @@ pub(crate) fn sample(
         Reduction::Min => f32::INFINITY,
         Reduction::Max => f32::NEG_INFINITY,
     };
-    *result = [[f32::to_bits(start); MAX_LANES]; 4];
+    result.as_flattened_mut().fill(f32::to_bits(start));
     let mut probe = |coordinates: &[Lanes<f32>; 3], share: Option<&Lanes>, mask| {
         setup.for_each_level(image, coordinates, mask, |footprint, weights, mask| {
             let weights =
@@ -148,24 +184,20 @@ pub(crate) fn sample(
                 });
             for slice in 0..footprint.extent[2] {
                 footprint.read(fetcher, slice, mask, corners)?;
-                if image.info.number.is_integer() {
-                    copy_lanes(result.each_mut(), corners[0].each_ref(), mask);
-                } else {
-                    accumulate(footprint, slice, &weights, reduction, corners, result);
-                }
+                accumulate(footprint, slice, &weights, reduction, corners, result);
             }
             Ok(())
         })
     };
     let centre = &setup.position.coordinates;
     let Some(Probes { count, axis }) = setup.probes.as_deref() else {
-        return probe(centre, None, request.exec);
+        return probe(centre, None, exec);
     };
     for index in 0..count.iter().copied().max().unwrap_or(0) {
         let along = each(|lane| (index as f32 + 0.5) / count[lane] as f32 - 0.5);
         let coordinates =
             [0, 1, 2].map(|i| each(|lane| centre[i][lane] + along[lane] * axis[i][lane]));
-        probe(&coordinates, Some(count), request.exec & mask_of(|lane| index < count[lane]))?;
+        probe(&coordinates, Some(count), exec & mask_of(|lane| index < count[lane]))?;
     }
     Ok(())
 }
@@ -181,22 +213,23 @@ pub(crate) fn gather(
 ) -> Result<(), Fault> {
     /// Counter-clockwise from the lower left, where y grows downwards.
     const ORDER: [usize; 4] = [2, 3, 1, 0];
-    let setup = Setup::new(fetcher.image, request)?;
     if fetcher.image.axes() != 2 {
         return Err(Fault::illegal("a gather from an image that is not 2D"));
     }
-    let allowed = mask_of(|lane| setup.choice.level[lane] >= fetcher.image.min_lod.floor());
-    *result = [[0; MAX_LANES]; 4];
-    setup.for_each_level(
-        fetcher.image,
-        &setup.position.coordinates,
-        request.exec & allowed,
-        |footprint, _, mask| {
-            footprint.read(fetcher, 0, mask, corners)?;
-            copy_lanes(result.each_mut(), ORDER.map(|corner| &corners[corner][channel]), mask);
-            Ok(())
-        },
-    )
+    with_setup(fetcher.image, request, |setup| {
+        let allowed = mask_of(|lane| setup.choice.level[lane] >= fetcher.image.min_lod.floor());
+        *result = [[0; MAX_LANES]; 4];
+        setup.for_each_level(
+            fetcher.image,
+            &setup.position.coordinates,
+            request.exec & allowed,
+            |footprint, _, mask| {
+                footprint.read(fetcher, 0, mask, corners)?;
+                copy_lanes(result.each_mut(), ORDER.map(|corner| &corners[corner][channel]), mask);
+                Ok(())
+            },
+        )
+    })
 }
 
 /// The level that a sample would read, and the level of detail before any clamp.
@@ -213,13 +246,14 @@ pub(crate) fn query_lod(
     Ok(())
 }
 
-fn copy_lanes(to: [&mut Lanes; 4], from: [&Lanes; 4], mask: u64) {
-    for (to, from) in to.into_iter().zip(from) {
-        lanes_in(mask).for_each(|lane| to[lane] = from[lane]);
-    }
-}
-
 vectorised! {
+    fn copy_lanes(to: [&mut Lanes; 4], from: [&Lanes; 4], mask: u64) {
+        let chosen = each(|lane| 0u32.wrapping_sub((mask >> lane) as u32 & 1));
+        for (to, from) in to.into_iter().zip(from) {
+            *to = each(|lane| from[lane] & chosen[lane] | to[lane] & !chosen[lane]);
+        }
+    }
+
     /// Each lane's weight for a level, the lanes that have some, and those that need a coarser one.
     fn level_weights(chosen: &Lanes<f32>, level: f32) -> (Lanes<f32>, u64, u64) {
         let weights = each(|lane| clamp(1.0 - (chosen[lane] - level).abs(), 0.0, 1.0));
@@ -238,24 +272,40 @@ vectorised! {
         let [x, y, z] = [0, 1, 2].map(|axis| &footprint.spans[axis].fraction);
         let side = |fraction: f32, upper: usize| if upper == 0 { 1.0 - fraction } else { fraction };
         let weights = each(|lane| weights[lane] * side(z[lane], slice));
-        for corner in footprint.corners() {
-            let weights = each(|lane| weights[lane] * side(x[lane], corner % 2) * side(y[lane], corner / 2));
-            for (sums, texels) in result.iter_mut().zip(&corners[corner]) {
-                let (sums, texels) = (floats_mut(sums), floats(texels));
-                match reduction {
-                    Reduction::Blend => combine(sums, &weights, |lane, sum| sum + weights[lane] * texels[lane]),
-                    Reduction::Min => combine(sums, &weights, |lane, least| least.min(texels[lane])),
-                    Reduction::Max => combine(sums, &weights, |lane, most| most.max(texels[lane])),
+        let weights = &[
+            each(|lane| weights[lane] * (1.0 - x[lane]) * (1.0 - y[lane])),
+            each(|lane| weights[lane] * x[lane] * (1.0 - y[lane])),
+            each(|lane| weights[lane] * (1.0 - x[lane]) * y[lane]),
+            each(|lane| weights[lane] * x[lane] * y[lane]),
+        ];
+        for (channel, sums) in result.iter_mut().enumerate() {
+            let (sums, texels) =
+                (floats_mut(sums), [0, 1, 2, 3].map(|corner| floats(&corners[corner][channel])));
+            match reduction {
+                Reduction::Blend => {
+                    combine(sums, weights, texels, |sum, weight, texel| sum + weight * texel)
                 }
+                Reduction::Min => {
+                    combine(sums, weights, texels, |least, _, texel| least.min(texel))
+                }
+                Reduction::Max => combine(sums, weights, texels, |most, _, texel| most.max(texel)),
             }
         }
     }
 }
 
 #[inline(always)]
-fn combine(sums: &mut Lanes<f32>, weights: &Lanes<f32>, next: impl Fn(usize, f32) -> f32) {
-    for (lane, sum) in sums.iter_mut().enumerate() {
-        let next = next(lane, *sum);
-        *sum = if weights[lane] > 0.0 { next } else { *sum };
-    }
+fn combine(
+    sums: &mut Lanes<f32>,
+    weights: &[Lanes<f32>; 4],
+    texels: [&Lanes<f32>; 4],
+    next: impl Fn(f32, f32, f32) -> f32,
+) {
+    *sums = each(|lane| {
+        (0..4).fold(sums[lane], |sum, corner| {
+            let weight = weights[corner][lane];
+            let next = next(sum, weight, texels[corner][lane]);
+            if weight > 0.0 { next } else { sum }
+        })
+    });
 }

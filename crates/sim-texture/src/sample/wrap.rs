@@ -55,8 +55,10 @@ vectorised! {
         let is_linear = |lane: usize| axis.linear >> lane & 1 != 0;
         let position = each(|lane| position[lane] - if is_linear(lane) { 0.5 } else { 0.0 });
         let lower = each(|lane| position[lane].floor());
-        let fraction = each(|lane| if is_linear(lane) { position[lane] - lower[lane] } else { 0.0 });
-        let (first, first_outside) = wrap(axis.wrap, size, &each(|lane| lower[lane] + offsets[lane]));
+        let fraction =
+            each(|lane| if is_linear(lane) { position[lane] - lower[lane] } else { 0.0 });
+        let (first, first_outside) =
+            wrap(axis.wrap, size, &each(|lane| lower[lane] + offsets[lane]));
         let (second, second_outside) = match axis.linear {
             0 => (first, first_outside),
             _ => wrap(axis.wrap, size, &each(|lane| lower[lane] + offsets[lane] + 1.0)),
