@@ -60,6 +60,7 @@ struct Slot {
 
 struct Scheduler {
     slots: Vec<Slot>,
+    live_in: Demand,
     ranks: Vec<u8>,
     /// For each temporary, the latest load that was found to need it.
     needed_by: Vec<u32>,
@@ -71,6 +72,7 @@ struct Scheduler {
 pub fn schedule(program: &mut Program, liveness: &mut Liveness, limit: Demand) {
     let mut scheduler = Scheduler {
         slots: Vec::new(),
+        live_in: Demand::default(),
         ranks: vec![0; program.temp_count],
         needed_by: vec![0; program.temp_count],
         loads: 0,
@@ -98,6 +100,7 @@ impl Scheduler {
     fn block(&mut self, program: &mut Program, liveness: &Liveness, block: usize) {
         let mut live = Demand::default();
         liveness.live_in(block).iter().for_each(|&temp| live.insert(temp));
+        self.live_in = live;
         self.slots.clear();
         let range = program.blocks[block].insts.clone();
         let mut scc_writer = None;
@@ -224,10 +227,15 @@ impl Scheduler {
             let mut above = self.slots[position - 1];
             let is_source = |temp: Temp| sources.iter().any(|source| source.0 == temp);
             let live = above.live + born - dying;
+            let before =
+                position.checked_sub(2).map_or(self.live_in, |before| self.slots[before].live);
+            let shares_a_source = program.used(&above.inst).any(is_source);
             if above.is_wall
+                || program.defined(&above.inst).any(is_source)
+                || (if shares_a_source { before + born } else { before + born - dying })
+                    .exceeds(self.limit.max(before))
                 || (writes_scc && above.inst.reads_scc())
                 || live.exceeds(self.limit.max(above.live))
-                || program.defined(&above.inst).any(is_source)
             {
                 break;
             }
@@ -246,9 +254,7 @@ impl Scheduler {
             above.live = live;
             self.slots[position] = above;
             position -= 1;
-            slot.live = position
-                .checked_sub(1)
-                .map_or(live, |before| self.slots[before].live + born - dying);
+            slot.live = before + born - dying;
         }
         self.slots[position] = slot;
     }

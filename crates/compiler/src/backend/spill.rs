@@ -17,20 +17,15 @@ use super::liveness::{Demand, Liveness};
 use super::mir::{Flags, Inst, Marks, Op, Operand, Program, Temp};
 use crate::abi::File;
 
-/// Room that the first sweep leaves for moving one value from slot to slot at the end of a block.
-const FEED_ROOM: u32 = 2;
+/// Room for moving one phi's value from slot to slot, at either end of a block.
+const FEED_ROOM: Demand = Demand { sgprs: 2, vgprs: 1 };
 
 /// Gives the size of each file's slot area, in dwords.
 pub fn spill(program: &mut Program, liveness: &Liveness, limit: Demand) -> Demand {
-    let mut spiller = Spiller::new(program);
-    spiller.limit = Demand {
-        sgprs: limit.sgprs.saturating_sub(FEED_ROOM),
-        vgprs: limit.vgprs.saturating_sub(FEED_ROOM),
-    };
+    let mut spiller = Spiller::new(program, limit);
     for block in 0..program.blocks.len() {
         spiller.choose(program, liveness, block);
     }
-    spiller.limit = limit;
     let slots = spiller.assign_slots(program, liveness);
     program.rebuild(|program, block, insts| spiller.rewrite(program, liveness, block, insts));
     slots
@@ -65,7 +60,7 @@ struct Spiller {
 }
 
 impl Spiller {
-    fn new(program: &Program) -> Spiller {
+    fn new(program: &Program, limit: Demand) -> Spiller {
         let mut uses = Vec::new();
         let mut states = vec![State::default(); program.temp_count];
         // For each phi that has been met, where the phis of its block start.
@@ -98,7 +93,7 @@ impl Spiller {
             loop_ends,
             resident: Vec::new(),
             pressure: Demand::default(),
-            limit: Demand::default(),
+            limit,
             block: 0,
             position: 0,
         }
@@ -191,11 +186,14 @@ impl Spiller {
         }
     }
 
-    /// The first sweep. Feeds need no room: a phi that stays in a register has its own.
+    /// The first sweep. A phi that stays in a register brings the room for its own feeds.
     fn choose(&mut self, program: &Program, liveness: &Liveness, block: usize) {
         self.enter(program, liveness, block);
         self.make_room(Demand::default(), &[], true);
-        for inst in program.block_insts(block).iter().filter(|inst| inst.op != Op::Feed) {
+        for inst in program.block_insts(block) {
+            if inst.op == Op::Feed {
+                return self.make_room(FEED_ROOM, &[], true);
+            }
             self.make_room_for(program, inst, true);
             for temp in program.used(inst) {
                 if self.states[temp.index()].name.is_none() {
@@ -203,6 +201,9 @@ impl Spiller {
                 }
             }
             self.retire(program, inst);
+            if inst.op == Op::Phi {
+                self.make_room(FEED_ROOM, &[], true);
+            }
             self.position += 1;
         }
     }
@@ -351,7 +352,7 @@ impl Spiller {
         for feed in &to_slots {
             let (phi, state) = self.phi_state(program, feed);
             let source = program.sources(feed)[0];
-            self.make_room(Demand { sgprs: FEED_ROOM, vgprs: FEED_ROOM }, &[source], false);
+            self.make_room(FEED_ROOM, &[source], false);
             let value = match source.temp() {
                 Some(temp) => self.reload(program, temp),
                 None => {

@@ -138,27 +138,25 @@ fn the_value_that_is_needed_last_is_spilled() {
     let pass = |program: &mut Program| {
         let liveness = Liveness::analyse(program);
         assert_eq!(liveness.demand.vgprs, 4);
-        spill(program, &liveness, Demand { sgprs: 16, vgprs: 3 });
+        assert_eq!(spill(program, &liveness, Demand { sgprs: 16, vgprs: 3 }).vgprs, 1);
         assert_eq!(Liveness::analyse(program).demand.vgprs, 3);
     };
     check(
         input,
         pass,
         expect![[r#"
-        block0:
-          %0:v1 = copy 0
-          spill %0:v1
-          %1:v1 = copy 1
-          spill %1:v1! #0x1
-          %2:v1 = copy 2
-          spill %2:v1 #0x2
-          %3:v1 = copy 3
-          ds_write_b32 %3:v1!, %2:v1!
-          ds_write_b32 %0:v1!, %0:v1
-          %4:v1 = reload #0x1
-          ds_write_b32 %4:v1!, %4:v1
-          -> end
-    "#]],
+            block0:
+              %0:v1 = copy 0
+              %1:v1 = copy 1
+              spill %1:v1!
+              %2:v1 = copy 2
+              %3:v1 = copy 3
+              ds_write_b32 %3:v1!, %2:v1!
+              ds_write_b32 %0:v1!, %0:v1
+              %4:v1 = reload
+              ds_write_b32 %4:v1!, %4:v1
+              -> end
+        "#]],
     );
 }
 
