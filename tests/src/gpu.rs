@@ -92,6 +92,7 @@ impl Gpu {
 /// The extensions that tests use, where the driver has them.
 const EXTENSIONS: &[&std::ffi::CStr] = &[
     ash::khr::swapchain::NAME,
+    ash::khr::timeline_semaphore::NAME,
     ash::khr::shader_float16_int8::NAME,
     ash::khr::pipeline_executable_properties::NAME,
     ash::khr::storage_buffer_storage_class::NAME,
@@ -106,6 +107,7 @@ fn create_device(
     physical_device: vk::PhysicalDevice,
 ) -> ash::Device {
     let mut executables = vk::PhysicalDevicePipelineExecutablePropertiesFeaturesKHR::default();
+    let mut timeline = vk::PhysicalDeviceTimelineSemaphoreFeatures::default();
     let mut multiview = vk::PhysicalDeviceMultiviewFeatures::default();
     let mut storage16 = vk::PhysicalDevice16BitStorageFeatures::default();
     let mut small_types = vk::PhysicalDeviceShaderFloat16Int8Features::default();
@@ -114,6 +116,7 @@ fn create_device(
     let mut draw_parameters = vk::PhysicalDeviceShaderDrawParametersFeatures::default();
     let mut features = vk::PhysicalDeviceFeatures2::default()
         .push_next(&mut executables)
+        .push_next(&mut timeline)
         .push_next(&mut multiview)
         .push_next(&mut storage16)
         .push_next(&mut small_types)

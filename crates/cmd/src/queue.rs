@@ -11,7 +11,7 @@ use crate::{Family, Gpu, Recorder, preamble};
 pub struct Queue {
     gpu: Arc<Gpu>,
     family: Family,
-    context: Arc<Context>,
+    kernel: scoria_winsys::Queue,
     /// Without and with the tessellation rings, each made when it is first needed.
     preambles: [Option<Stream>; 2],
     /// Whether to print what is submitted to standard error.
@@ -20,7 +20,13 @@ pub struct Queue {
 
 impl Queue {
     pub fn new(gpu: &Arc<Gpu>, context: &Arc<Context>, family: Family, dump: bool) -> Queue {
-        Queue { gpu: gpu.clone(), family, context: context.clone(), preambles: [None, None], dump }
+        Queue {
+            gpu: gpu.clone(),
+            family,
+            kernel: scoria_winsys::Queue::new(context),
+            preambles: [None, None],
+            dump,
+        }
     }
 
     /// Runs `recorders` in order once `waits` are signalled, then signals `signals`.
@@ -42,7 +48,7 @@ impl Queue {
         let jobs = ibs.len().div_ceil(per_job).max(1);
         for job in 0..jobs {
             let own = ibs.iter().copied().skip(job * per_job).take(per_job);
-            self.context.submit(&Submission {
+            self.kernel.submit(&Submission {
                 ring,
                 ibs: &std::iter::once(preamble).chain(own).collect::<Vec<_>>(),
                 waits: if job == 0 { waits } else { &[] },

@@ -46,6 +46,14 @@ arrays! {
         command_buffers: [In<CommandBuffer>; command_buffer_count] = p_command_buffers,
         signal_semaphores: [In<Semaphore>; signal_semaphore_count] = p_signal_semaphores,
     }
+    TimelineSemaphoreSubmitInfo {
+        waits: [u64; wait_semaphore_value_count] = p_wait_semaphore_values,
+        signals: [u64; signal_semaphore_value_count] = p_signal_semaphore_values,
+    }
+    SemaphoreWaitInfo {
+        semaphores: [In<Semaphore>; semaphore_count] = p_semaphores,
+        values: [u64; semaphore_count] = p_values,
+    }
     ShaderModuleCreateInfo { code: [u8; code_size] = p_code, }
     SpecializationInfo {
         map_entries: [SpecializationMapEntry; map_entry_count] = p_map_entries,

@@ -64,6 +64,7 @@ constants! {
         CTX_QUERY2_FLAGS_GUILTY = 1 << 2,
     }
     i32 {
+        CTX_PRIORITY_LOW = -512,
         CTX_PRIORITY_NORMAL = 0,
         CTX_PRIORITY_HIGH = 512,
         CTX_PRIORITY_VERY_HIGH = 1023,

@@ -9,11 +9,11 @@ use scoria_pipeline::Compiler;
 use scoria_runtime::{
     Allocator, EnabledExtensions, In, Object, Out, Owned, Ref, core_features_allow, entry_points,
 };
-use scoria_winsys::{Context, Deadline, SyncPoint, WaitFor, Winsys};
+use scoria_winsys::{Context, Deadline, Priority, SyncPoint, WaitFor, Winsys};
 
 use crate::error::Result;
 use crate::meta::Meta;
-use crate::physical_device::{PhysicalDevice, features};
+use crate::physical_device::{PRIORITIES, PhysicalDevice, features};
 use crate::query::CopyPrograms;
 use crate::queue::Queue;
 
@@ -77,6 +77,26 @@ fn enabled_features(info: &In<vk::DeviceCreateInfo>) -> Result<vk::PhysicalDevic
     if is_supported { Ok(asked) } else { Err(vk::Result::ERROR_FEATURE_NOT_PRESENT.into()) }
 }
 
+/// The queues share one kernel context, which gets the highest of their priorities.
+fn priority(info: &In<vk::DeviceCreateInfo>) -> Result<Priority> {
+    let asked = |queue: &In<vk::DeviceQueueCreateInfo>| {
+        queue
+            .find::<vk::DeviceQueueGlobalPriorityCreateInfoKHR>()
+            .map_or(vk::QueueGlobalPriorityKHR::MEDIUM, |asked| asked.global_priority)
+    };
+    let highest =
+        info.queues().iter().map(asked).max().unwrap_or(vk::QueueGlobalPriorityKHR::MEDIUM);
+    // An application that could have asked what is offered gets another error.
+    let could_query = info
+        .find::<vk::PhysicalDeviceGlobalPriorityQueryFeaturesKHR>()
+        .is_some_and(|features| features.global_priority_query != 0);
+    match PRIORITIES.iter().find(|(offered, _)| *offered == highest) {
+        Some(&(_, priority)) => Ok(priority),
+        None if could_query => Err(vk::Result::ERROR_INITIALIZATION_FAILED.into()),
+        None => Err(vk::Result::ERROR_NOT_PERMITTED_KHR.into()),
+    }
+}
+
 fn create(
     physical: Ref<PhysicalDevice>,
     info: &In<vk::DeviceCreateInfo>,
@@ -85,6 +105,7 @@ fn create(
 ) -> Result {
     let extensions = features::DEVICE_EXTENSIONS.enable(info.extensions())?;
     let features = enabled_features(info)?;
+    let priority = priority(info)?;
     let allocator = allocator.or(physical.allocator);
     let winsys = physical.source.open().and_then(Winsys::new).map_err(|error| {
         tracing::error!("the device cannot be used: {error}");
@@ -92,7 +113,7 @@ fn create(
     })?;
     let device = Device {
         physical,
-        context: Arc::new(Context::new(&winsys)?),
+        context: Arc::new(Context::new(&winsys, priority)?),
         compiler: Compiler::new(winsys.info().card),
         meta: Meta::default(),
         gpu: Gpu::new(winsys),

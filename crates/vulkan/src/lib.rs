@@ -15,6 +15,7 @@
 
 mod buffer;
 mod buffer_view;
+mod clock;
 mod command;
 mod descriptor;
 mod device;
@@ -33,5 +34,6 @@ mod query;
 mod queue;
 mod render_pass;
 mod sampler;
+mod semaphore;
 mod settings;
 mod sync;

@@ -13,6 +13,7 @@ const MODULES: &[&[EntryGroup]] = &[
     ENTRY_POINTS,
     crate::buffer::ENTRY_POINTS,
     crate::buffer_view::ENTRY_POINTS,
+    crate::clock::ENTRY_POINTS,
     crate::command::ENTRY_POINTS,
     crate::command::barrier::ENTRY_POINTS,
     crate::command::pool::ENTRY_POINTS,
@@ -45,6 +46,7 @@ const MODULES: &[&[EntryGroup]] = &[
     crate::queue::ENTRY_POINTS,
     crate::sampler::ENTRY_POINTS,
     crate::render_pass::ENTRY_POINTS,
+    crate::semaphore::ENTRY_POINTS,
     crate::sync::ENTRY_POINTS,
 ];
 

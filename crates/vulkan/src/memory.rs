@@ -8,6 +8,7 @@ use scoria_winsys::BufferDesc;
 
 use crate::device::{Device, destroy};
 use crate::error::Result;
+use crate::physical_device::budget::Charge;
 use crate::physical_device::memory_types::placement;
 use crate::physical_device::properties::MAX_ALLOCATION_BYTES;
 
@@ -16,6 +17,8 @@ const ALIGNMENT: u64 = 64 << 10;
 
 pub struct DeviceMemory {
     pub buffer: scoria_winsys::Buffer,
+    /// For the application's own allocations.
+    _charge: Option<Charge>,
 }
 
 impl Object for DeviceMemory {
@@ -26,7 +29,7 @@ impl DeviceMemory {
     pub fn new(device: &Device, size: u64, properties: vk::MemoryPropertyFlags) -> Result<Self> {
         let (domain, flags) = placement(properties);
         let desc = BufferDesc { size, alignment: ALIGNMENT, domain, flags };
-        Ok(Self { buffer: scoria_winsys::Buffer::new(&device.gpu.winsys, &desc)? })
+        Ok(Self { buffer: scoria_winsys::Buffer::new(&device.gpu.winsys, &desc)?, _charge: None })
     }
 
     pub fn va(&self) -> u64 {
@@ -56,11 +59,9 @@ fn allocate(
         return Err(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY.into());
     }
     let memory_type = device.physical.memory.memory_types[info.memory_type_index as usize];
-    device.create(
-        DeviceMemory::new(device, info.allocation_size, memory_type.property_flags)?,
-        allocator,
-        out,
-    )
+    let memory = DeviceMemory::new(device, info.allocation_size, memory_type.property_flags)?;
+    let charge = device.physical.budget.charge(memory_type.heap_index, memory.buffer.size());
+    device.create(DeviceMemory { _charge: Some(charge), ..memory }, allocator, out)
 }
 
 fn map(
@@ -78,6 +79,14 @@ fn map(
 
 /// The mapping is kept until the memory is freed, so that mapping again costs no system call.
 fn unmap(_: &Device, _: &DeviceMemory) {}
+
+fn map2(device: &Device, info: &In<vk::MemoryMapInfoKHR>, out: Out<*mut c_void>) -> Result {
+    map(device, &info.object(|info| &info.memory), info.offset, info.size, info.flags, out)
+}
+
+fn unmap2(_: &Device, _: &In<vk::MemoryUnmapInfoKHR>) -> vk::Result {
+    vk::Result::SUCCESS
+}
 
 /// Every mappable type is coherent.
 fn synchronise_ranges(_: &Device, _: Count, _: &[In<vk::MappedMemoryRange>]) -> vk::Result {
@@ -98,5 +107,9 @@ entry_points! {
         PFN_vkFlushMappedMemoryRanges => synchronise_ranges,
         PFN_vkInvalidateMappedMemoryRanges => synchronise_ranges,
         PFN_vkGetDeviceMemoryCommitment => get_commitment,
+    }
+    extension("VK_KHR_map_memory2") {
+        PFN_vkMapMemory2KHR => map2,
+        PFN_vkUnmapMemory2KHR => unmap2,
     }
 }

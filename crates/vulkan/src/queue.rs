@@ -6,20 +6,21 @@ use ash::vk;
 use parking_lot::Mutex;
 use scoria_cmd::{Family, Recorder};
 use scoria_runtime::{Count, In, Object, Ref, entry_points};
-use scoria_winsys::{Context, Deadline, SyncObject, SyncPoint, WaitFor};
+use scoria_winsys::{Context, Deadline, SyncPoint, WaitFor};
 
 use crate::command::CommandBuffer;
 use crate::device::Device;
 use crate::error::Result;
+use crate::semaphore::{Counter, Semaphore};
 use crate::settings::DebugFlags;
-use crate::sync::{Fence, Semaphore};
+use crate::sync::Fence;
 
 pub struct Queue {
     pub device: Ref<Device>,
     pub family: Family,
     ring: Mutex<scoria_cmd::Queue>,
-    /// Signalled by the last submission.
-    idle: SyncObject,
+    /// Counts the submissions.
+    idle: Counter,
 }
 
 impl Object for Queue {
@@ -31,7 +32,7 @@ impl Queue {
         let dump = device.physical.debug.contains(DebugFlags::PM4);
         Ok(Queue {
             ring: Mutex::new(scoria_cmd::Queue::new(&device.gpu, context, family, dump)),
-            idle: SyncObject::new(&device.gpu.winsys, true)?,
+            idle: Counter::new(&device)?,
             device,
             family,
         })
@@ -44,18 +45,31 @@ impl Queue {
         recorders: impl Iterator<Item = &'a Recorder>,
         signals: impl IntoIterator<Item = SyncPoint>,
     ) -> Result {
-        let signals: Vec<_> = signals.into_iter().chain([self.idle.binary()]).collect();
-        let submitted = self.ring.lock().submit(waits, recorders, &signals);
-        submitted.or_else(|error| self.device.check_alive().and(Err(error.into())))
+        let mut ring = self.ring.lock();
+        let signals: Vec<_> = signals.into_iter().chain([self.idle.next()]).collect();
+        ring.submit(waits, recorders, &signals).or_else(|error| {
+            self.idle.take_back();
+            self.device.check_alive().and(Err(error.into()))
+        })
     }
 
     pub fn wait_idle(&self) -> Result {
-        self.device.wait(&[self.idle.binary()], WaitFor::All, Deadline::NEVER).map(drop)
+        self.device.wait(self.idle.last().as_slice(), WaitFor::All, Deadline::NEVER).map(drop)
     }
 }
 
-pub fn semaphore_points(semaphores: &[In<vk::Semaphore>]) -> impl Iterator<Item = SyncPoint> {
-    semaphores.iter().map(|semaphore| semaphore.get::<Semaphore>().sync.binary())
+/// The points to wait for. `values` has one for each semaphore if any of them is a timeline.
+pub fn wait_points(semaphores: &[In<vk::Semaphore>], values: &[u64]) -> Vec<SyncPoint> {
+    with_values(semaphores, values)
+        .filter_map(|(semaphore, value)| semaphore.wait_point(value))
+        .collect()
+}
+
+fn with_values(
+    semaphores: &[In<vk::Semaphore>],
+    values: &[u64],
+) -> impl Iterator<Item = (Ref<Semaphore>, u64)> {
+    semaphores.iter().map(In::get).zip(values.iter().copied().chain(std::iter::repeat(0)))
 }
 
 fn submit(
@@ -69,11 +83,16 @@ fn submit(
         return queue.submit(&[], std::iter::empty(), fence);
     }
     for (index, batch) in batches.iter().enumerate() {
-        let waits: Vec<_> = semaphore_points(batch.wait_semaphores()).collect();
+        let values = batch.find::<vk::TimelineSemaphoreSubmitInfo>();
+        let waits =
+            wait_points(batch.wait_semaphores(), values.map_or(&[], |values| values.waits()));
         let buffers: Vec<Ref<CommandBuffer>> =
             batch.command_buffers().iter().map(In::get).collect();
         let fence = fence.filter(|_| index == batches.len() - 1);
-        let signals = semaphore_points(batch.signal_semaphores()).chain(fence);
+        let signals =
+            with_values(batch.signal_semaphores(), values.map_or(&[], |values| values.signals()))
+                .map(|(semaphore, value)| semaphore.signal_point(value))
+                .chain(fence);
         queue.submit(&waits, buffers.iter().map(|buffer| &buffer.recorder), signals)?;
     }
     Ok(())

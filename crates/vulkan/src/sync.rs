@@ -1,4 +1,4 @@
-//! Fences and semaphores. Both are DRM sync objects.
+//! Fences. Each is a binary DRM sync object.
 
 use ash::vk;
 use scoria_runtime::{Allocator, Count, In, Object, Out, entry_points};
@@ -13,16 +13,6 @@ pub struct Fence {
 
 impl Object for Fence {
     type Handle = vk::Fence;
-}
-
-/// A wait leaves the old fence in the sync object. That is harmless, since Vulkan requires the next
-/// signal to be submitted before the next wait, and it replaces the fence.
-pub struct Semaphore {
-    pub sync: SyncObject,
-}
-
-impl Object for Semaphore {
-    type Handle = vk::Semaphore;
 }
 
 fn create_fence(
@@ -57,15 +47,6 @@ fn wait_for_fences(
     Ok(if signalled { vk::Result::SUCCESS } else { vk::Result::TIMEOUT })
 }
 
-fn create_semaphore(
-    device: &Device,
-    _: &In<vk::SemaphoreCreateInfo>,
-    allocator: Allocator,
-    out: Out<vk::Semaphore>,
-) -> Result {
-    device.create(Semaphore { sync: SyncObject::new(&device.gpu.winsys, false)? }, allocator, out)
-}
-
 entry_points! {
     core(1, 0) {
         PFN_vkCreateFence => create_fence,
@@ -73,7 +54,5 @@ entry_points! {
         PFN_vkGetFenceStatus => get_fence_status,
         PFN_vkResetFences => reset_fences,
         PFN_vkWaitForFences => wait_for_fences,
-        PFN_vkCreateSemaphore => create_semaphore,
-        PFN_vkDestroySemaphore => destroy::<Semaphore>,
     }
 }

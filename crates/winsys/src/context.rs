@@ -1,6 +1,7 @@
 //! Kernel contexts, through which jobs are submitted and resets are learnt of.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use bytemuck::Pod;
 use scoria_uapi::{Errno, Union, amdgpu, drm};
@@ -13,6 +14,13 @@ pub enum Ring {
     Graphics,
     /// The index is below [`crate::DeviceInfo::compute_rings`].
     Compute(u32),
+}
+
+/// How a context's jobs rank against those of other processes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Priority {
+    Low,
+    Normal,
 }
 
 /// An indirect buffer: packets for the command processor, padded to 8 dwords.
@@ -28,7 +36,6 @@ pub struct Submission<'a> {
     pub ring: Ring,
     /// Between one and [`Submission::MAX_IBS`], run in order.
     pub ibs: &'a [Ib],
-    /// The job that signals each of these must have been submitted already.
     pub waits: &'a [SyncPoint],
     pub signals: &'a [SyncPoint],
 }
@@ -40,19 +47,25 @@ impl Submission<'_> {
 
 #[derive(Debug)]
 pub struct Context {
-    winsys: Arc<Winsys>,
+    pub(crate) winsys: Arc<Winsys>,
     id: u32,
+    /// A job that was accepted could not be given to the kernel.
+    lost: AtomicBool,
 }
 
 impl Context {
-    pub fn new(winsys: &Arc<Winsys>) -> Result<Context, Error> {
-        let id = operate(winsys, amdgpu::CTX_OP_ALLOC_CTX, 0)
+    pub fn new(winsys: &Arc<Winsys>, priority: Priority) -> Result<Context, Error> {
+        let priority = match priority {
+            Priority::Low => amdgpu::CTX_PRIORITY_LOW,
+            Priority::Normal => amdgpu::CTX_PRIORITY_NORMAL,
+        };
+        let id = operate(winsys, amdgpu::CTX_OP_ALLOC_CTX, 0, priority)
             .map_err(Error::from_ioctl("CTX_OP_ALLOC_CTX"))?;
-        Ok(Context { winsys: winsys.clone(), id: id as u32 })
+        Ok(Context { winsys: winsys.clone(), id: id as u32, lost: AtomicBool::new(false) })
     }
 
-    /// Queues a job and returns at once.
-    pub fn submit(&self, submission: &Submission<'_>) -> Result<(), Error> {
+    /// Queues a job whose waits have all been submitted, and returns at once.
+    pub(crate) fn submit(&self, submission: &Submission<'_>) -> Result<(), Error> {
         let (ip_type, ring) = match submission.ring {
             Ring::Graphics => (amdgpu::HW_IP_GFX, 0),
             Ring::Compute(index) => (amdgpu::HW_IP_COMPUTE, index),
@@ -91,22 +104,28 @@ impl Context {
 
     /// Fails with [`Error::DeviceLost`] if the GPU has been reset since the context was made.
     pub fn check(&self) -> Result<(), Error> {
-        let flags = operate(&self.winsys, amdgpu::CTX_OP_QUERY_STATE2, self.id)
+        let flags = operate(&self.winsys, amdgpu::CTX_OP_QUERY_STATE2, self.id, 0)
             .map_err(Error::from_ioctl("CTX_OP_QUERY_STATE2"))?;
-        if flags & amdgpu::CTX_QUERY2_FLAGS_RESET == 0 { Ok(()) } else { Err(Error::DeviceLost) }
+        let is_lost =
+            flags & amdgpu::CTX_QUERY2_FLAGS_RESET != 0 || self.lost.load(Ordering::Acquire);
+        if is_lost { Err(Error::DeviceLost) } else { Ok(()) }
+    }
+
+    pub(crate) fn mark_lost(&self) {
+        self.lost.store(true, Ordering::Release);
     }
 }
 
 impl Drop for Context {
     fn drop(&mut self) {
-        if let Err(errno) = operate(&self.winsys, amdgpu::CTX_OP_FREE_CTX, self.id) {
+        if let Err(errno) = operate(&self.winsys, amdgpu::CTX_OP_FREE_CTX, self.id, 0) {
             tracing::error!("CTX_OP_FREE_CTX failed: {errno}");
         }
     }
 }
 
-fn operate(winsys: &Winsys, op: u32, ctx_id: u32) -> Result<u64, Errno> {
-    let request = amdgpu::Ctx { op, ctx_id, flags: 0, priority: amdgpu::CTX_PRIORITY_NORMAL };
+fn operate(winsys: &Winsys, op: u32, ctx_id: u32, priority: i32) -> Result<u64, Errno> {
+    let request = amdgpu::Ctx { op, ctx_id, flags: 0, priority };
     // SAFETY: the argument holds no address.
     unsafe { winsys.kernel.call(amdgpu::CTX, request) }.map(|reply| reply.reply())
 }

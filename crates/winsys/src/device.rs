@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use scoria_uapi::{Kernel, amdgpu};
 
 use crate::va::Addresses;
-use crate::{DeviceInfo, Error, Heaps, OpenError, info};
+use crate::{DeviceInfo, Error, OpenError, info};
 
 pub struct Winsys {
     pub(crate) kernel: Box<dyn Kernel>,
@@ -24,11 +24,6 @@ impl Winsys {
 
     pub fn info(&self) -> &DeviceInfo {
         &self.info
-    }
-
-    /// The heaps as they are now.
-    pub fn heaps(&self) -> Result<Heaps, Error> {
-        Heaps::query(&*self.kernel).map_err(Error::from_ioctl("INFO_MEMORY"))
     }
 
     /// The counter that timestamp queries read.

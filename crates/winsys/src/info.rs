@@ -31,7 +31,7 @@ pub struct Heaps {
 }
 
 impl Heaps {
-    pub(crate) fn query(kernel: &dyn Kernel) -> Result<Heaps, Errno> {
+    pub fn query(kernel: &dyn Kernel) -> Result<Heaps, Errno> {
         let memory: amdgpu::MemoryInfo = query(kernel, amdgpu::INFO_MEMORY, [0; 4])?;
         let heap =
             |info: amdgpu::HeapInfo| Heap { size: info.total_heap_size, used: info.heap_usage };

@@ -12,14 +12,16 @@ mod device;
 mod error;
 mod info;
 mod node;
+mod queue;
 mod sync;
 mod va;
 
 pub use buffer::{Buffer, BufferDesc, BufferFlags, Domain};
-pub use context::{Context, Ib, Ring, Submission};
+pub use context::{Context, Ib, Priority, Ring, Submission};
 pub use device::Winsys;
 pub use error::{Error, OpenError};
 pub use info::{DeviceInfo, Heap, Heaps};
 pub use node::{RenderNode, render_nodes};
+pub use queue::Queue;
 pub use sync::{Deadline, SyncObject, SyncPoint, WaitFor};
 pub use va::ADDRESS32_HIGH;

@@ -35,6 +35,17 @@ pub struct SyncPoint {
     pub value: u64,
 }
 
+impl SyncPoint {
+    fn as_array(&mut self) -> drm::SyncobjTimelineArray {
+        drm::SyncobjTimelineArray {
+            handles: (&raw const self.handle) as u64,
+            points: (&raw mut self.value) as u64,
+            count_handles: 1,
+            flags: 0,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum WaitFor {
     /// Every point to be signalled.
@@ -86,44 +97,24 @@ impl SyncObject {
     }
 
     /// Signals a point from the host; 0 signals a binary object.
-    pub fn signal(&self, mut value: u64) -> Result<(), Error> {
+    pub fn signal(&self, value: u64) -> Result<(), Error> {
+        SyncObject::signal_point(&self.winsys, self.point(value))
+    }
+
+    pub(crate) fn signal_point(winsys: &Winsys, mut point: SyncPoint) -> Result<(), Error> {
         // SAFETY: the kernel reads one handle and one point.
-        unsafe { self.winsys.kernel.call(drm::SYNCOBJ_TIMELINE_SIGNAL, self.array(&mut value)) }
+        unsafe { winsys.kernel.call(drm::SYNCOBJ_TIMELINE_SIGNAL, point.as_array()) }
             .map(drop)
             .map_err(Error::from_ioctl("SYNCOBJ_TIMELINE_SIGNAL"))
     }
 
     /// The last point of a timeline that has been signalled.
     pub fn value(&self) -> Result<u64, Error> {
-        let mut value = 0;
+        let mut point = self.point(0);
         // SAFETY: the kernel reads one handle and writes one point.
-        unsafe { self.winsys.kernel.call(drm::SYNCOBJ_QUERY, self.array(&mut value)) }
+        unsafe { self.winsys.kernel.call(drm::SYNCOBJ_QUERY, point.as_array()) }
             .map_err(Error::from_ioctl("SYNCOBJ_QUERY"))?;
-        Ok(value)
-    }
-
-    /// Makes point `value` of this object stand for the fence at `source`, which has been submitted.
-    pub fn copy_from(&self, value: u64, source: SyncPoint) -> Result<(), Error> {
-        let request = drm::SyncobjTransfer {
-            src_handle: source.handle,
-            src_point: source.value,
-            dst_handle: self.handle,
-            dst_point: value,
-            ..Default::default()
-        };
-        // SAFETY: the argument holds no address.
-        unsafe { self.winsys.kernel.call(drm::SYNCOBJ_TRANSFER, request) }
-            .map(drop)
-            .map_err(Error::from_ioctl("SYNCOBJ_TRANSFER"))
-    }
-
-    fn array(&self, point: &mut u64) -> drm::SyncobjTimelineArray {
-        drm::SyncobjTimelineArray {
-            handles: (&raw const self.handle) as u64,
-            points: std::ptr::from_mut(point) as u64,
-            count_handles: 1,
-            flags: 0,
-        }
+        Ok(point.value)
     }
 }
 

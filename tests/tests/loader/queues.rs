@@ -94,3 +94,54 @@ fn a_fence_signals_only_after_the_host_sets_the_event_that_its_work_waits_for() 
         }
     });
 }
+
+#[test]
+fn a_wait_may_be_submitted_before_its_signal_and_holds_back_what_follows() {
+    on_both_drivers(|gpu| {
+        let api = ash::khr::timeline_semaphore::Device::new(&gpu.instance, &gpu.device);
+        let out = gpu.buffer(&[0u32]);
+        let mut kind = vk::SemaphoreTypeCreateInfo::default()
+            .semaphore_type(vk::SemaphoreType::TIMELINE)
+            .initial_value(3);
+        // SAFETY: every wait is signalled in the end, and the last one is waited for.
+        unsafe {
+            let created = gpu
+                .device
+                .create_semaphore(&vk::SemaphoreCreateInfo::default().push_next(&mut kind), None);
+            let timeline = [gpu.own(created, ash::Device::destroy_semaphore)];
+            let stage = [vk::PipelineStageFlags::ALL_COMMANDS];
+            let fill = |value| {
+                [gpu.record(0, |commands| {
+                    gpu.device.cmd_fill_buffer(commands.handle, out.handle, 0, 4, value)
+                })]
+            };
+            // The second wait is met from the start, so only the queue's order holds it back.
+            for (wait, work, signal) in [([5], fill(1), [6]), ([0], fill(2), [9])] {
+                let mut values = vk::TimelineSemaphoreSubmitInfo::default()
+                    .wait_semaphore_values(&wait)
+                    .signal_semaphore_values(&signal);
+                let batch = vk::SubmitInfo::default()
+                    .wait_semaphores(&timeline)
+                    .wait_dst_stage_mask(&stage);
+                let batch = batch
+                    .command_buffers(&work)
+                    .signal_semaphores(&timeline)
+                    .push_next(&mut values);
+                gpu.device.queue_submit(gpu.queue, &[batch], vk::Fence::null()).unwrap();
+            }
+            let end = vk::SemaphoreWaitInfo::default().semaphores(&timeline).values(&[9]);
+            assert_eq!(api.wait_semaphores(&end, 20_000_000), Err(vk::Result::TIMEOUT));
+            assert_eq!(
+                (api.get_semaphore_counter_value(timeline[0]), out.read::<u32>()),
+                (Ok(3), vec![0])
+            );
+
+            api.signal_semaphore(
+                &vk::SemaphoreSignalInfo::default().semaphore(timeline[0]).value(5),
+            )
+            .unwrap();
+            api.wait_semaphores(&end, u64::MAX).unwrap();
+            assert_eq!(out.read::<u32>(), [2]);
+        }
+    });
+}

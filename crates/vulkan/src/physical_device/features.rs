@@ -28,9 +28,11 @@ pub const INSTANCE_EXTENSIONS: Extensions = extensions! {
 pub const DEVICE_EXTENSIONS: Extensions = extensions! {
     ext::_4444_formats,
     ext::host_query_reset,
+    ext::memory_budget,
     khr::_16bit_storage,
     khr::_8bit_storage,
     khr::bind_memory2,
+    khr::calibrated_timestamps,
     khr::dedicated_allocation,
     khr::descriptor_update_template,
     khr::device_group,
@@ -39,9 +41,11 @@ pub const DEVICE_EXTENSIONS: Extensions = extensions! {
     khr::external_memory,
     khr::external_semaphore,
     khr::get_memory_requirements2,
+    khr::global_priority,
     khr::maintenance1,
     khr::maintenance2,
     khr::maintenance3,
+    khr::map_memory2,
     khr::multiview,
     khr::pipeline_executable_properties,
     khr::relaxed_block_layout,
@@ -49,6 +53,7 @@ pub const DEVICE_EXTENSIONS: Extensions = extensions! {
     khr::shader_float16_int8,
     khr::storage_buffer_storage_class,
     khr::swapchain,
+    khr::timeline_semaphore,
     khr::variable_pointers,
 };
 
@@ -119,6 +124,7 @@ pub const FEATURE_STRUCTS: &[FeatureStruct] = feature_structs! {
         uniform_and_storage_buffer8_bit_access: true,
         storage_push_constant8: true,
     }
+    PhysicalDeviceGlobalPriorityQueryFeaturesKHR { global_priority_query: true }
     PhysicalDeviceHostQueryResetFeatures { host_query_reset: true }
     PhysicalDeviceMultiviewFeatures {
         multiview: true,
@@ -130,6 +136,7 @@ pub const FEATURE_STRUCTS: &[FeatureStruct] = feature_structs! {
     PhysicalDeviceSamplerYcbcrConversionFeatures { sampler_ycbcr_conversion: true }
     PhysicalDeviceShaderDrawParametersFeatures { shader_draw_parameters: true }
     PhysicalDeviceShaderFloat16Int8Features { shader_float16: true, shader_int8: true }
+    PhysicalDeviceTimelineSemaphoreFeatures { timeline_semaphore: true }
     PhysicalDeviceVariablePointersFeatures {
         variable_pointers_storage_buffer: true,
         variable_pointers: true,

@@ -1,7 +1,7 @@
 //! The heaps and memory types of a card.
 
 use ash::vk::{self, MemoryPropertyFlags as Properties};
-use scoria_winsys::{BufferFlags, Domain, Heaps};
+use scoria_winsys::{BufferFlags, Domain, Heap, Heaps};
 
 /// In the order that Vulkan requires: a type comes before those whose properties include its own.
 pub fn memory_properties(heaps: &Heaps) -> vk::PhysicalDeviceMemoryProperties {
@@ -37,4 +37,14 @@ pub fn placement(properties: Properties) -> (Domain, BufferFlags) {
         !is_local && !properties.contains(Properties::HOST_CACHED),
     );
     (if is_local { Domain::Vram } else { Domain::Gtt }, flags)
+}
+
+/// What no process is using, by heap index.
+pub fn free_bytes(heaps: &Heaps) -> [u64; 3] {
+    let free = |heap: Heap| heap.size.saturating_sub(heap.used);
+    [
+        free(heaps.visible_vram),
+        free(heaps.gtt),
+        free(heaps.vram).saturating_sub(free(heaps.visible_vram)),
+    ]
 }

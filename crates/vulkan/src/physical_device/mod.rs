@@ -1,5 +1,6 @@
 //! Physical devices, and the queries on them.
 
+pub mod budget;
 mod discovery;
 pub mod features;
 pub mod memory_types;
@@ -11,9 +12,15 @@ use ash::vk;
 pub use discovery::{Source, discover};
 use scoria_cmd::Family;
 use scoria_runtime::{Allocator, Capacity, Enumeration, In, Object, Out, Reply, entry_points};
-use scoria_winsys::DeviceInfo;
+use scoria_winsys::{DeviceInfo, Priority};
 
 use crate::settings::DebugFlags;
+
+/// The kernel grants higher ones only to privileged processes.
+pub const PRIORITIES: [(vk::QueueGlobalPriorityKHR, Priority); 2] = [
+    (vk::QueueGlobalPriorityKHR::LOW, Priority::Low),
+    (vk::QueueGlobalPriorityKHR::MEDIUM, Priority::Normal),
+];
 
 pub struct PhysicalDevice {
     pub source: Source,
@@ -24,6 +31,7 @@ pub struct PhysicalDevice {
     /// The lower of our version and the application's.
     pub api_version: u32,
     pub debug: DebugFlags,
+    pub budget: budget::Budget,
 }
 
 impl Object for PhysicalDevice {
@@ -46,6 +54,7 @@ impl PhysicalDevice {
             allocator,
             api_version: api_version.min(features::API_VERSION),
             debug,
+            budget: Default::default(),
         }
     }
 
@@ -102,6 +111,9 @@ fn get_memory_properties2(
     out: &mut Reply<vk::PhysicalDeviceMemoryProperties2>,
 ) {
     out.memory_properties = device.memory;
+    if let Some(budget) = out.find::<vk::PhysicalDeviceMemoryBudgetPropertiesEXT>() {
+        device.report_budget(budget);
+    }
 }
 
 fn get_families(device: &PhysicalDevice, _: Capacity, out: Enumeration<vk::QueueFamilyProperties>) {
@@ -113,8 +125,14 @@ fn get_families2(
     _: Capacity,
     out: Enumeration<vk::QueueFamilyProperties2>,
 ) {
-    let _ = out
-        .fill_with(device.family_properties(), |out, family| out.queue_family_properties = family);
+    let _ = out.fill_with(device.family_properties(), |out, family| {
+        out.queue_family_properties = family;
+        if let Some(offered) = out.find::<vk::QueueFamilyGlobalPriorityPropertiesKHR>() {
+            offered.priority_count = PRIORITIES.len() as u32;
+            offered.priorities[..PRIORITIES.len()]
+                .copy_from_slice(&PRIORITIES.map(|(priority, _)| priority));
+        }
+    });
 }
 
 fn enumerate_extensions(

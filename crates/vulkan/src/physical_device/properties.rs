@@ -91,6 +91,9 @@ impl PhysicalDevice {
                 | vk::SubgroupFeatureFlags::QUAD;
             subgroup.quad_operations_in_all_stages = vk::TRUE;
         }
+        if let Some(timeline) = out.find::<vk::PhysicalDeviceTimelineSemaphoreProperties>() {
+            timeline.max_timeline_semaphore_value_difference = u64::MAX;
+        }
         if let Some(clipping) = out.find::<vk::PhysicalDevicePointClippingProperties>() {
             clipping.point_clipping_behavior = vk::PointClippingBehavior::ALL_CLIP_PLANES;
         }

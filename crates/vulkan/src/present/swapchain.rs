@@ -7,8 +7,9 @@ use scoria_wsi::Surface;
 use super::image::PresentableImage;
 use crate::device::{Device, destroy};
 use crate::error::Result;
-use crate::queue::{Queue, semaphore_points};
-use crate::sync::{Fence, Semaphore};
+use crate::queue::{Queue, wait_points};
+use crate::semaphore::Semaphore;
+use crate::sync::Fence;
 
 type Swapchain = scoria_wsi::Swapchain<PresentableImage>;
 
@@ -52,11 +53,8 @@ fn acquire(
     let Some((index, status)) = swapchain.acquire() else {
         return Ok(if timeout == 0 { vk::Result::NOT_READY } else { vk::Result::TIMEOUT });
     };
-    for sync in
-        semaphore.map(|semaphore| &semaphore.sync).into_iter().chain(fence.map(|fence| &fence.sync))
-    {
-        sync.signal(0)?;
-    }
+    semaphore.map_or(Ok(()), |semaphore| semaphore.signal(0))?;
+    fence.map_or(Ok(()), |fence| fence.sync.signal(0))?;
     out.write(index);
     Ok(status)
 }
@@ -79,7 +77,7 @@ fn present(queue: &Queue, info: &In<vk::PresentInfoKHR>) -> Result<vk::Result> {
     let (copiers, copied): (Vec<_>, Vec<_>) = presents()
         .map(|(swapchain, &index)| swapchain.images()[index as usize].copier(queue.family))
         .unzip();
-    let waits: Vec<_> = semaphore_points(info.wait_semaphores()).collect();
+    let waits = wait_points(info.wait_semaphores(), &[]);
     queue.submit(&waits, copiers.into_iter(), copied)?;
 
     let show = |(swapchain, &index): (&Ref<Swapchain>, _)| {

@@ -1,0 +1,117 @@
+//! Submission in order, even of a job whose waits have not been submitted yet.
+//!
+//! The kernel takes a job only once every fence that it waits for exists. Vulkan lets a timeline
+//! wait come before its signal, so such a job, and all behind it, are held back and handed to the
+//! kernel by a thread. A program that never waits before it signals never starts that thread.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::thread::{self, JoinHandle};
+
+use parking_lot::{Condvar, Mutex, MutexGuard};
+
+use crate::{Context, Deadline, Error, Ib, Ring, Submission, SyncObject, SyncPoint, WaitFor};
+
+/// How often a thread that waits for a submission looks whether its queue has been dropped.
+const POLL_NANOS: u64 = 100_000_000;
+
+pub struct Queue {
+    shared: Arc<Shared>,
+    thread: Option<JoinHandle<()>>,
+}
+
+struct Shared {
+    context: Arc<Context>,
+    backlog: Mutex<Backlog>,
+    changed: Condvar,
+}
+
+#[derive(Default)]
+struct Backlog {
+    /// A job stays here until the kernel has it.
+    jobs: VecDeque<Arc<HeldJob>>,
+    closing: bool,
+}
+
+struct HeldJob {
+    ring: Ring,
+    ibs: Vec<Ib>,
+    waits: Vec<SyncPoint>,
+    signals: Vec<SyncPoint>,
+}
+
+impl Queue {
+    pub fn new(context: &Arc<Context>) -> Queue {
+        let shared =
+            Shared { context: context.clone(), backlog: Mutex::default(), changed: Condvar::new() };
+        Queue { shared: Arc::new(shared), thread: None }
+    }
+
+    /// Returns at once. The sync objects of `submission` must outlive its job.
+    pub fn submit(&mut self, submission: &Submission<'_>) -> Result<(), Error> {
+        let Submission { ring, ibs, waits, signals } = *submission;
+        let context = &self.shared.context;
+        let is_next = self.shared.backlog.lock().jobs.is_empty();
+        if is_next && context.winsys.wait(waits, WaitFor::AllSubmitted, Deadline::NOW)? {
+            return context.submit(submission);
+        }
+        if self.thread.is_none() {
+            let shared = self.shared.clone();
+            let thread =
+                thread::Builder::new().name("scoria-submit".into()).spawn(move || shared.drain());
+            self.thread = Some(thread.map_err(|_| Error::OutOfHostMemory)?);
+        }
+        let job =
+            HeldJob { ring, ibs: ibs.to_vec(), waits: waits.to_vec(), signals: signals.to_vec() };
+        self.shared.backlog.lock().jobs.push_back(Arc::new(job));
+        self.shared.changed.notify_one();
+        Ok(())
+    }
+}
+
+impl Drop for Queue {
+    fn drop(&mut self) {
+        self.shared.backlog.lock().closing = true;
+        self.shared.changed.notify_one();
+        if let Some(thread) = self.thread.take() {
+            // If it panicked, there is still nothing left to wait for.
+            let _ = thread.join();
+        }
+    }
+}
+
+impl Shared {
+    fn drain(&self) {
+        let mut backlog = self.backlog.lock();
+        while !backlog.closing {
+            match backlog.jobs.front().cloned() {
+                None => self.changed.wait(&mut backlog),
+                Some(job) if MutexGuard::unlocked(&mut backlog, || self.try_submit(&job)) => {
+                    backlog.jobs.pop_front();
+                }
+                Some(_) => {}
+            }
+        }
+    }
+
+    /// Returns false if the job must wait longer.
+    fn try_submit(&self, job: &HeldJob) -> bool {
+        let HeldJob { ring, ibs, waits, signals } = job;
+        let winsys = &self.context.winsys;
+        let submitted =
+            match winsys.wait(waits, WaitFor::AllSubmitted, Deadline::after_nanos(POLL_NANOS)) {
+                Ok(true) => self.context.submit(&Submission { ring: *ring, ibs, waits, signals }),
+                Ok(false) if self.context.check().is_ok() => return false,
+                _ => Err(Error::DeviceLost),
+            };
+        if submitted.is_err() {
+            // The caller was told that it had worked. As after a reset, the job's points signal so
+            // that every wait ends, and finds the device lost.
+            self.context.mark_lost();
+            for &point in signals {
+                let _ = SyncObject::signal_point(winsys, point);
+            }
+        }
+        true
+    }
+}
