@@ -15,7 +15,7 @@ use crate::param::{Lengths, Param, Return};
 /// }
 /// ```
 ///
-/// A promoted command also answers to its name with the extension's vendor suffix.
+/// A promoted command answers to its name both with and without the extension's vendor suffix.
 #[macro_export]
 macro_rules! entry_points {
     ($($kind:ident $condition:tt { $($signature:ident => $function:expr,)* })*) => {
@@ -138,7 +138,14 @@ impl Availability {
         Self { extension: Some(name), ..Self::core(major, minor) }
     }
 
-    /// Whether a command exists under its declared name plus `suffix`.
+    /// The name of a command in core Vulkan, if it is promoted and was declared with a suffix.
+    fn core_name(self, name: &str) -> &str {
+        let vendor =
+            self.version.and(self.extension).and_then(|extension| extension.split('_').nth(1));
+        vendor.and_then(|vendor| name.strip_suffix(vendor)).unwrap_or(name)
+    }
+
+    /// Whether a command exists under its core name plus `suffix`.
     fn allows(self, suffix: &str, api_version: u32, has_extension: &dyn Fn(&str) -> bool) -> bool {
         match (self.version, self.extension) {
             (Some(version), _) if suffix.is_empty() => version <= api_version,
@@ -163,7 +170,8 @@ pub fn find_entry(
 ) -> Option<&'static Entry> {
     modules.iter().copied().flatten().find_map(|group| {
         group.entries.iter().find(|entry| {
-            let suffix = name.strip_prefix(&entry.signature_name["PFN_".len()..]);
+            let suffix = name
+                .strip_prefix(group.availability.core_name(&entry.signature_name["PFN_".len()..]));
             suffix.is_some_and(|s| group.availability.allows(s, api_version, has_extension))
         })
     })

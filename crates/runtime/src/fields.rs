@@ -98,6 +98,43 @@ arrays! {
         color_attachments: [AttachmentReference; color_attachment_count] = p_color_attachments,
         resolve_attachments: [AttachmentReference; color_attachment_count] = p_resolve_attachments,
     }
+    RenderPassCreateInfo2 {
+        attachments: [AttachmentDescription2<'a>; attachment_count] = p_attachments,
+        subpasses: [In<SubpassDescription2<'a>>; subpass_count] = p_subpasses,
+        dependencies: [In<SubpassDependency2<'a>>; dependency_count] = p_dependencies,
+    }
+    SubpassDescription2 {
+        input_attachments: [AttachmentReference2<'a>; input_attachment_count] = p_input_attachments,
+        color_attachments: [AttachmentReference2<'a>; color_attachment_count] = p_color_attachments,
+        resolve_attachments: [AttachmentReference2<'a>; color_attachment_count] = p_resolve_attachments,
+    }
+    RenderPassAttachmentBeginInfo { attachments: [In<ImageView>; attachment_count] = p_attachments, }
+    RenderingInfo {
+        colors: [In<RenderingAttachmentInfo<'a>>; color_attachment_count] = p_color_attachments,
+    }
+    PipelineRenderingCreateInfo { colors: [Format; color_attachment_count] = p_color_attachment_formats, }
+    CommandBufferInheritanceRenderingInfo {
+        colors: [Format; color_attachment_count] = p_color_attachment_formats,
+    }
+    RenderingAttachmentLocationInfoKHR {
+        locations: [u32; color_attachment_count] = p_color_attachment_locations,
+    }
+    PipelineColorWriteCreateInfoEXT { enables: [Bool32; attachment_count] = p_color_write_enables, }
+    DependencyInfo {
+        memory: [MemoryBarrier2<'a>; memory_barrier_count] = p_memory_barriers,
+        buffers: [BufferMemoryBarrier2<'a>; buffer_memory_barrier_count] = p_buffer_memory_barriers,
+        images: [ImageMemoryBarrier2<'a>; image_memory_barrier_count] = p_image_memory_barriers,
+    }
+    SubmitInfo2 {
+        waits: [In<SemaphoreSubmitInfo<'a>>; wait_semaphore_info_count] = p_wait_semaphore_infos,
+        command_buffers: [In<CommandBufferSubmitInfo<'a>>; command_buffer_info_count] = p_command_buffer_infos,
+        signals: [In<SemaphoreSubmitInfo<'a>>; signal_semaphore_info_count] = p_signal_semaphore_infos,
+    }
+    BindDescriptorSetsInfoKHR {
+        sets: [In<DescriptorSet>; descriptor_set_count] = p_descriptor_sets,
+        dynamic_offsets: [u32; dynamic_offset_count] = p_dynamic_offsets,
+    }
+    PushConstantsInfoKHR { values: [u8; size] = p_values, }
     RenderPassMultiviewCreateInfo { view_masks: [u32; subpass_count] = p_view_masks, }
     DeviceGroupRenderPassBeginInfo { areas: [Rect2D; device_render_area_count] = p_device_render_areas, }
     RenderPassBeginInfo { clear_values: [ClearValue; clear_value_count] = p_clear_values, }
@@ -109,6 +146,11 @@ arrays! {
 }
 
 pointers! {
+    SubpassDescription2 { depth_stencil_attachment: AttachmentReference2 = p_depth_stencil_attachment }
+    SubpassDescriptionDepthStencilResolve { attachment: AttachmentReference2 = p_depth_stencil_resolve_attachment }
+    RenderingInfo { depth: RenderingAttachmentInfo = p_depth_attachment }
+    RenderingInfo { stencil: RenderingAttachmentInfo = p_stencil_attachment }
+    DeviceBufferMemoryRequirements { create_info: BufferCreateInfo = p_create_info }
     InstanceCreateInfo { application_info: ApplicationInfo = p_application_info }
     PipelineShaderStageCreateInfo { specialization: SpecializationInfo = p_specialization_info }
     GraphicsPipelineCreateInfo { dynamic_state: PipelineDynamicStateCreateInfo = p_dynamic_state }
@@ -204,5 +246,12 @@ impl In<WriteDescriptorSet<'_>> {
 impl In<PipelineShaderStageCreateInfo<'_>> {
     pub fn entry_point(&self) -> &CStr {
         self.field(|stage| &stage.p_name).to_c_str()
+    }
+}
+
+impl In<BindMemoryStatusKHR<'_>> {
+    pub fn report(&self, result: vk::Result) {
+        // SAFETY: VUID-VkBindMemoryStatus-pResult-parameter.
+        unsafe { self.p_result.write(result) };
     }
 }

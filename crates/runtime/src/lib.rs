@@ -28,6 +28,7 @@ mod input;
 mod object;
 mod output;
 mod param;
+pub mod private_data;
 pub mod render_pass;
 pub mod rendering;
 pub mod upgrade;

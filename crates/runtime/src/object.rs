@@ -7,6 +7,7 @@ use std::ptr::{self, NonNull};
 use ash::vk::{self, Handle};
 
 use crate::Allocator;
+use crate::private_data::PrivateData;
 
 /// A driver type that stands behind a Vulkan handle.
 pub trait Object: Sized + 'static {
@@ -25,7 +26,16 @@ struct Slot<T> {
     loader_word: UnsafeCell<usize>,
     tag: vk::ObjectType,
     allocator: Allocator,
+    private_data: PrivateData,
+    /// Last, so that the fields before it lie alike in every kind of object.
     value: T,
+}
+
+/// # Safety
+/// `handle` is that of an object of any kind, which is alive throughout `'a`.
+pub(crate) unsafe fn private_data<'a>(handle: u64) -> &'a PrivateData {
+    // SAFETY: the caller's promise, and the layout of a slot.
+    unsafe { &(*ptr::with_exposed_provenance::<Slot<()>>(handle as usize)).private_data }
 }
 
 /// A pointer to an object that something else owns. Whoever stores one relies on a lifetime rule
@@ -114,7 +124,15 @@ impl<T: Object> Owned<T> {
         };
         let slot = allocator.allocate(scope).ok_or(vk::Result::ERROR_OUT_OF_HOST_MEMORY)?;
         // SAFETY: the memory is fresh, and sized and aligned for a slot.
-        unsafe { slot.write(Slot { loader_word: LOADER_MAGIC.into(), tag, allocator, value }) };
+        unsafe {
+            slot.write(Slot {
+                loader_word: LOADER_MAGIC.into(),
+                tag,
+                allocator,
+                private_data: PrivateData::default(),
+                value,
+            })
+        };
         Ok(Self(Ref(slot)))
     }
 

@@ -7,6 +7,7 @@ use std::mem::MaybeUninit;
 use ash::vk::{self, Handle};
 
 use crate::input::slice;
+use crate::private_data::PrivateData;
 use crate::{Allocator, Enumeration, In, Object, Out, OutBytes, Owned, Ref, Reply};
 
 /// What earlier parameters of a call say about later ones.
@@ -79,6 +80,7 @@ params! {
     [] Count<usize>: usize = |raw, lengths| { lengths.count = raw; Count(PhantomData) };
     [] Capacity: *mut u32 = |raw, lengths| { lengths.capacity = raw; Capacity(()) };
     [] bool: vk::Bool32 = |raw, _| raw != 0;
+    [] &PrivateData: u64 = |raw, _| crate::object::private_data(raw);
     [] Allocator: *const vk::AllocationCallbacks<'static> = |raw, _| Allocator::new(raw.as_ref());
     [] Option<&CStr>: *const c_char = |raw, _| (!raw.is_null()).then(|| CStr::from_ptr(raw));
     [T] &In<T>: *const T = |raw, _| In::new(&*raw);
@@ -150,7 +152,7 @@ plain! {
         vk::CommandPoolTrimFlags, vk::DependencyFlags, vk::DescriptorPoolResetFlags, vk::Filter,
         vk::Format, vk::ImageCreateFlags, vk::ImageLayout, vk::ImageTiling, vk::ImageType,
         vk::ImageUsageFlags, vk::IndexType, vk::MemoryMapFlags, vk::PipelineBindPoint,
-        vk::PipelineStageFlags, vk::QueryControlFlags, vk::QueryResultFlags, vk::SampleCountFlags,
+        vk::PipelineStageFlags, vk::PipelineStageFlags2,  vk::QueryControlFlags, vk::QueryResultFlags, vk::SampleCountFlags,
         vk::ShaderStageFlags, vk::StencilFaceFlags, vk::SubpassContents;
     elements: u32, u64, vk::BufferCopy, vk::BufferImageCopy, vk::ClearAttachment, vk::ClearRect,
         vk::ImageBlit, vk::ImageCopy, vk::ImageResolve, vk::ImageSubresourceRange, vk::Rect2D,

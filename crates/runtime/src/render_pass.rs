@@ -19,6 +19,7 @@ struct Use {
     /// The views to clear first, as in [`Clear::view_mask`].
     clear: Option<u32>,
     resolve: Option<usize>,
+    resolve_mode: vk::ResolveModeFlags,
 }
 
 #[derive(Default)]
@@ -48,25 +49,102 @@ const IMPLICIT_END: Dependency = Dependency {
     dst_access: Access::NONE,
 };
 
-fn index(reference: &vk::AttachmentReference) -> Option<usize> {
-    (reference.attachment != vk::ATTACHMENT_UNUSED).then_some(reference.attachment as usize)
+/// What lowering needs of either version of an attachment description.
+#[derive(Clone, Copy)]
+struct AttachmentInfo {
+    format: vk::Format,
+    samples: vk::SampleCountFlags,
+    load_op: vk::AttachmentLoadOp,
+    stencil_load_op: vk::AttachmentLoadOp,
+}
+
+/// The attachments of either version of a subpass description. Unused ones are `None`.
+#[derive(Default)]
+struct References {
+    view_mask: u32,
+    inputs: Vec<Option<usize>>,
+    colors: Vec<Option<usize>>,
+    resolves: Vec<Option<usize>>,
+    depth_stencil: Option<usize>,
+    depth_stencil_resolve: Option<usize>,
+    /// Of depth, then of stencil.
+    resolve_modes: [vk::ResolveModeFlags; 2],
+}
+
+fn index(attachment: u32) -> Option<usize> {
+    (attachment != vk::ATTACHMENT_UNUSED).then_some(attachment as usize)
+}
+
+// The two versions of each structure have these fields under the same names.
+macro_rules! attachments_of {
+    ($info:expr) => {
+        Vec::from_iter($info.attachments().iter().map(|attachment| AttachmentInfo {
+            format: attachment.format,
+            samples: attachment.samples,
+            load_op: attachment.load_op,
+            stencil_load_op: attachment.stencil_load_op,
+        }))
+    };
+}
+
+macro_rules! references_of {
+    ($subpass:expr) => {
+        References {
+            inputs: $subpass.input_attachments().iter().map(|r| index(r.attachment)).collect(),
+            colors: $subpass.color_attachments().iter().map(|r| index(r.attachment)).collect(),
+            resolves: $subpass.resolve_attachments().iter().map(|r| index(r.attachment)).collect(),
+            depth_stencil: $subpass.depth_stencil_attachment().and_then(|r| index(r.attachment)),
+            ..References::default()
+        }
+    };
 }
 
 impl RenderPass {
     pub fn new(info: &In<vk::RenderPassCreateInfo>) -> Self {
         let multiview = info.find::<vk::RenderPassMultiviewCreateInfo>();
         let view_masks = multiview.map_or(&[][..], |multiview| multiview.view_masks());
-        let mut used_views = vec![0; info.attachments().len()];
-        let subpasses = info.subpasses().iter().enumerate().map(|(i, description)| {
-            let view_mask = view_masks.get(i).copied().unwrap_or(0);
-            Subpass::new(description, view_mask, info.attachments(), &mut used_views)
+        let subpasses = info.subpasses().iter().enumerate().map(|(i, subpass)| References {
+            view_mask: view_masks.get(i).copied().unwrap_or(0),
+            ..references_of!(subpass)
         });
+        let dependencies =
+            info.dependencies().iter().map(|d| ([d.src_subpass, d.dst_subpass], d.upgrade()));
+        Self::lower(&attachments_of!(info), subpasses, dependencies)
+    }
+
+    pub fn new2(info: &In<vk::RenderPassCreateInfo2>) -> Self {
+        let subpasses = info.subpasses().iter().map(|subpass| {
+            let resolve = subpass.find::<vk::SubpassDescriptionDepthStencilResolve>();
+            References {
+                view_mask: subpass.view_mask,
+                depth_stencil_resolve: resolve
+                    .and_then(|resolve| index(resolve.attachment()?.attachment)),
+                resolve_modes: resolve
+                    .map(|r| [r.depth_resolve_mode, r.stencil_resolve_mode])
+                    .unwrap_or_default(),
+                ..references_of!(subpass)
+            }
+        });
+        let dependencies = info.dependencies().iter().map(|d| {
+            let chained = d.find::<vk::MemoryBarrier2>().map(|barrier| barrier.upgrade());
+            ([d.src_subpass, d.dst_subpass], chained.unwrap_or_else(|| d.upgrade()))
+        });
+        Self::lower(&attachments_of!(info), subpasses, dependencies)
+    }
+
+    fn lower(
+        attachments: &[AttachmentInfo],
+        subpasses: impl Iterator<Item = References>,
+        dependencies: impl Iterator<Item = ([u32; 2], Dependency)>,
+    ) -> Self {
+        let mut used_views = vec![0; attachments.len()];
+        let subpasses = subpasses.map(|uses| Subpass::new(&uses, attachments, &mut used_views));
         let mut pass = Self { subpasses: subpasses.collect(), end_barrier: IMPLICIT_END };
         // A subpass's dependency on itself only permits pipeline barriers inside it.
-        for dependency in info.dependencies().iter().filter(|d| d.src_subpass != d.dst_subpass) {
-            match pass.subpasses.get_mut(dependency.dst_subpass as usize) {
-                Some(subpass) => subpass.barrier |= dependency.upgrade(),
-                None => pass.end_barrier |= dependency.upgrade(),
+        for ([_, target], dependency) in dependencies.filter(|([from, to], _)| from != to) {
+            match pass.subpasses.get_mut(target as usize) {
+                Some(subpass) => subpass.barrier |= dependency,
+                None => pass.end_barrier |= dependency,
             }
         }
         pass
@@ -75,43 +153,49 @@ impl RenderPass {
 
 impl Subpass {
     /// `used_views` has, for each attachment, the views that earlier subpasses used.
-    fn new(
-        description: &In<vk::SubpassDescription>,
-        view_mask: u32,
-        attachments: &[vk::AttachmentDescription],
-        used_views: &mut [u32],
-    ) -> Self {
+    fn new(uses: &References, attachments: &[AttachmentInfo], used_views: &mut [u32]) -> Self {
         let mut subpass = Self::default();
-        subpass.formats.view_mask = view_mask;
-        let views = view_mask.max(1);
-        let mut use_of = |attachment: usize, load_op, resolve| {
+        subpass.formats.view_mask = uses.view_mask;
+        let views = uses.view_mask.max(1);
+        let mut use_of = |attachment: usize,
+                          load_op,
+                          resolve: Option<usize>,
+                          resolve_mode: vk::ResolveModeFlags| {
             subpass.formats.samples = attachments[attachment].samples.as_raw();
             let fresh = views & !used_views[attachment];
-            let clears = load_op == vk::AttachmentLoadOp::CLEAR && fresh != 0;
-            Some(Use { attachment, clear: clears.then_some(fresh & view_mask), resolve })
+            let clear = (load_op == vk::AttachmentLoadOp::CLEAR && fresh != 0)
+                .then_some(fresh & uses.view_mask);
+            Some(Use {
+                attachment,
+                clear,
+                resolve: resolve.filter(|_| !resolve_mode.is_empty()),
+                resolve_mode,
+            })
         };
-        let resolves = description.resolve_attachments();
-        for (slot, reference) in description.color_attachments().iter().enumerate() {
-            let Some(i) = index(reference) else { continue };
+        for (slot, &color) in uses.colors.iter().enumerate() {
+            let Some(i) = color else { continue };
+            let resolve = uses.resolves.get(slot).copied().flatten();
             subpass.colors[slot] =
-                use_of(i, attachments[i].load_op, resolves.get(slot).and_then(index));
+                use_of(i, attachments[i].load_op, resolve, vk::ResolveModeFlags::AVERAGE);
             subpass.formats.colors[slot] = attachments[i].format;
         }
-        if let Some(i) = description.depth_stencil_attachment().and_then(index) {
-            let vk::AttachmentDescription { format, load_op, stencil_load_op, .. } = attachments[i];
-            if format_aspects(format).contains(vk::ImageAspectFlags::DEPTH) {
-                (subpass.depth, subpass.formats.depth) = (use_of(i, load_op, None), format);
+        if let Some(i) = uses.depth_stencil {
+            let AttachmentInfo { format, load_op, stencil_load_op, .. } = attachments[i];
+            let has = |i: usize, aspect| format_aspects(attachments[i].format).contains(aspect);
+            let resolve = |aspect| uses.depth_stencil_resolve.filter(|&target| has(target, aspect));
+            let (depth, stencil) = (vk::ImageAspectFlags::DEPTH, vk::ImageAspectFlags::STENCIL);
+            if has(i, depth) {
+                subpass.depth = use_of(i, load_op, resolve(depth), uses.resolve_modes[0]);
+                subpass.formats.depth = format;
             }
-            if format_aspects(format).contains(vk::ImageAspectFlags::STENCIL) {
-                (subpass.stencil, subpass.formats.stencil) =
-                    (use_of(i, stencil_load_op, None), format);
+            if has(i, stencil) {
+                subpass.stencil =
+                    use_of(i, stencil_load_op, resolve(stencil), uses.resolve_modes[1]);
+                subpass.formats.stencil = format;
             }
         }
-        let references = (description.color_attachments().iter())
-            .chain(resolves)
-            .chain(description.input_attachments())
-            .chain(description.depth_stencil_attachment());
-        for i in references.filter_map(index) {
+        let all = [&uses.colors, &uses.resolves, &uses.inputs].into_iter().flatten();
+        for &i in all.chain([&uses.depth_stencil, &uses.depth_stencil_resolve]).flatten() {
             used_views[i] |= views;
         }
         subpass
@@ -126,7 +210,8 @@ impl Subpass {
         layers: u32,
     ) -> Rendering<V> {
         let attach = |usage: Option<Use>| {
-            usage.map(|Use { attachment, clear, resolve }| Attachment {
+            usage.map(|Use { attachment, clear, resolve, resolve_mode }| Attachment {
+                resolve_mode,
                 view: views[attachment],
                 clear: clear.map(|view_mask| Clear { value: clear_values[attachment], view_mask }),
                 resolve: resolve.map(|target| views[target]),

@@ -2,6 +2,8 @@
 
 use ash::vk;
 
+use crate::{In, Object, Ref};
+
 pub const MAX_COLOR_ATTACHMENTS: usize = 8;
 
 /// A global memory barrier, in the terms of synchronization2.
@@ -34,13 +36,40 @@ pub struct AttachmentFormats {
     pub view_mask: u32,
 }
 
+impl AttachmentFormats {
+    fn new(colors: &[vk::Format], depth: vk::Format, stencil: vk::Format, view_mask: u32) -> Self {
+        let colors = std::array::from_fn(|slot| colors.get(slot).copied().unwrap_or_default());
+        Self { colors, depth, stencil, samples: 0, view_mask }
+    }
+
+    /// A pipeline has its own sample count, so that here is 0.
+    pub fn of_pipeline(info: &In<vk::PipelineRenderingCreateInfo>) -> Self {
+        Self::new(
+            info.colors(),
+            info.depth_attachment_format,
+            info.stencil_attachment_format,
+            info.view_mask,
+        )
+    }
+
+    pub fn inherited(info: &In<vk::CommandBufferInheritanceRenderingInfo>) -> Self {
+        let (depth, stencil) = (info.depth_attachment_format, info.stencil_attachment_format);
+        Self {
+            samples: info.rasterization_samples.as_raw(),
+            ..Self::new(info.colors(), depth, stencil, info.view_mask)
+        }
+    }
+}
+
 /// One attachment, where `V` is the driver's reference to an image view.
 #[derive(Clone, Copy)]
 pub struct Attachment<V> {
     pub view: V,
     pub clear: Option<Clear>,
-    /// Where the samples are averaged to when rendering ends.
+    /// Where the samples are resolved to when rendering ends.
     pub resolve: Option<V>,
+    /// How, for depth and stencil. For colour it follows from the format.
+    pub resolve_mode: vk::ResolveModeFlags,
 }
 
 /// A clear of the render area when rendering begins.
@@ -60,6 +89,52 @@ pub struct Rendering<V> {
     pub colors: [Option<Attachment<V>>; MAX_COLOR_ATTACHMENTS],
     pub depth: Option<Attachment<V>>,
     pub stencil: Option<Attachment<V>>,
+}
+
+impl<V: Object<Handle = vk::ImageView>> Rendering<Ref<V>> {
+    /// `describe` gives the format and the sample count of a view. Rendering that is suspended
+    /// simply ends with no resolves, and resumes with no clears.
+    pub fn new(info: &In<vk::RenderingInfo>, describe: impl Fn(&V) -> (vk::Format, u32)) -> Self {
+        let resumes = info.flags.contains(vk::RenderingFlags::RESUMING);
+        let suspends = info.flags.contains(vk::RenderingFlags::SUSPENDING);
+        let attach = |attachment: Option<&In<vk::RenderingAttachmentInfo>>| {
+            let attachment = attachment?;
+            let view = attachment.optional(|a| &a.image_view)?;
+            let clears = attachment.load_op == vk::AttachmentLoadOp::CLEAR && !resumes;
+            let resolves = !attachment.resolve_mode.is_empty() && !suspends;
+            Some(Attachment {
+                view,
+                clear: clears
+                    .then_some(Clear { value: attachment.clear_value, view_mask: info.view_mask }),
+                resolve: resolves.then(|| attachment.optional(|a| &a.resolve_image_view)).flatten(),
+                resolve_mode: attachment.resolve_mode,
+            })
+        };
+        let colors = std::array::from_fn(|slot| attach(info.colors().get(slot)));
+        let (depth, stencil) = (attach(info.depth()), attach(info.stencil()));
+        let mut samples = 0;
+        let mut format = |attachment: Option<Attachment<Ref<V>>>| {
+            let Some(attachment) = attachment else { return vk::Format::UNDEFINED };
+            let format;
+            (format, samples) = describe(&attachment.view);
+            format
+        };
+        let formats = AttachmentFormats::new(
+            &colors.map(&mut format),
+            format(depth),
+            format(stencil),
+            info.view_mask,
+        );
+        let group = info.find::<vk::DeviceGroupRenderPassBeginInfo>();
+        Rendering {
+            area: *group.and_then(|group| group.areas().first()).unwrap_or(&info.render_area),
+            layers: info.layer_count.max(1),
+            formats: AttachmentFormats { samples, ..formats },
+            colors,
+            depth,
+            stencil,
+        }
+    }
 }
 
 /// The aspects that a format has.

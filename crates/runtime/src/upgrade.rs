@@ -50,15 +50,54 @@ impl Upgrade for vk::AccessFlags {
     }
 }
 
-impl Upgrade for vk::SubpassDependency {
+/// Already new.
+impl Upgrade for vk::PipelineStageFlags2 {
+    type Modern = Self;
+
+    fn upgrade(&self) -> Self {
+        *self
+    }
+}
+
+impl Upgrade for vk::AccessFlags2 {
+    type Modern = Self;
+
+    fn upgrade(&self) -> Self {
+        *self
+    }
+}
+
+macro_rules! dependencies {
+    ($($type:ty),*) => {$(
+        impl Upgrade for $type {
+            type Modern = Dependency;
+
+            fn upgrade(&self) -> Dependency {
+                Dependency {
+                    src_stages: self.src_stage_mask.upgrade(),
+                    src_access: self.src_access_mask.upgrade(),
+                    dst_stages: self.dst_stage_mask.upgrade(),
+                    dst_access: self.dst_access_mask.upgrade(),
+                }
+            }
+        }
+    )*};
+}
+
+dependencies! {
+    vk::SubpassDependency, vk::SubpassDependency2<'_>, vk::MemoryBarrier2<'_>,
+    vk::BufferMemoryBarrier2<'_>, vk::ImageMemoryBarrier2<'_>
+}
+
+/// One dependency that includes all the barriers.
+impl Upgrade for crate::In<vk::DependencyInfo<'_>> {
     type Modern = Dependency;
 
     fn upgrade(&self) -> Dependency {
-        Dependency {
-            src_stages: self.src_stage_mask.upgrade(),
-            src_access: self.src_access_mask.upgrade(),
-            dst_stages: self.dst_stage_mask.upgrade(),
-            dst_access: self.dst_access_mask.upgrade(),
-        }
+        let mut all = Dependency::default();
+        self.memory().iter().for_each(|barrier| all |= barrier.upgrade());
+        self.buffers().iter().for_each(|barrier| all |= barrier.upgrade());
+        self.images().iter().for_each(|barrier| all |= barrier.upgrade());
+        all
     }
 }

@@ -67,11 +67,24 @@ fn bind2(_: &Device, _: Count, infos: &[In<vk::BindBufferMemoryInfo>]) -> vk::Re
         // SAFETY: the buffer is externally synchronised while it is bound.
         let buffer = unsafe { info.object::<Buffer>(|info| &info.buffer).as_mut() };
         buffer.va = info.object::<DeviceMemory>(|info| &info.memory).va() + info.memory_offset;
+        info.find::<vk::BindMemoryStatusKHR>().inspect(|status| status.report(vk::Result::SUCCESS));
     }
     vk::Result::SUCCESS
 }
 
+fn get_requirements_of_info(
+    device: &Device,
+    info: &In<vk::DeviceBufferMemoryRequirements>,
+    out: &mut Reply<vk::MemoryRequirements2>,
+) {
+    let size = info.create_info().expect("a create info is required").size;
+    report_requirements(Buffer { size, va: 0 }.requirements(device), out);
+}
+
 entry_points! {
+    promoted(1, 3, "VK_KHR_maintenance4") {
+        PFN_vkGetDeviceBufferMemoryRequirements => get_requirements_of_info,
+    }
     core(1, 0) {
         PFN_vkCreateBuffer => create,
         PFN_vkDestroyBuffer => destroy::<Buffer>,

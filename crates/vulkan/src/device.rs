@@ -30,6 +30,8 @@ pub struct Device {
     context: Arc<Context>,
     lost: AtomicBool,
     pub query_programs: CopyPrograms,
+    /// How many have been created.
+    pub private_data_slots: std::sync::atomic::AtomicU64,
 }
 
 impl Object for Device {
@@ -123,6 +125,7 @@ fn create(
         queues: physical.families().iter().map(|_| None).collect(),
         lost: AtomicBool::new(false),
         query_programs: CopyPrograms::default(),
+        private_data_slots: 0.into(),
     };
     let mut device = Owned::new(device, allocator)?;
     for index in info.queues().iter().map(|queue| queue.queue_family_index as usize) {

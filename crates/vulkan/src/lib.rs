@@ -30,6 +30,7 @@ mod meta;
 mod physical_device;
 mod pipeline;
 mod present;
+mod private_data;
 mod query;
 mod queue;
 mod render_pass;

@@ -98,6 +98,41 @@ fn submit(
     Ok(())
 }
 
+fn submit2(
+    queue: &Queue,
+    _: Count,
+    batches: &[In<vk::SubmitInfo2>],
+    fence: Option<&Fence>,
+) -> Result {
+    let fence = fence.map(|fence| fence.sync.binary());
+    if batches.is_empty() && fence.is_some() {
+        return queue.submit(&[], std::iter::empty(), fence);
+    }
+    let semaphore =
+        |info: &In<vk::SemaphoreSubmitInfo>| info.object::<Semaphore>(|info| &info.semaphore);
+    for (index, batch) in batches.iter().enumerate() {
+        let waits: Vec<_> = batch
+            .waits()
+            .iter()
+            .filter_map(|wait| semaphore(wait).wait_point(wait.value))
+            .collect();
+        let buffers: Vec<Ref<CommandBuffer>> = batch
+            .command_buffers()
+            .iter()
+            .map(|info| info.object(|info| &info.command_buffer))
+            .collect();
+        let signals =
+            batch.signals().iter().map(|signal| semaphore(signal).signal_point(signal.value));
+        let fence = fence.filter(|_| index == batches.len() - 1);
+        queue.submit(
+            &waits,
+            buffers.iter().map(|buffer| &buffer.recorder),
+            signals.chain(fence),
+        )?;
+    }
+    Ok(())
+}
+
 /// No queue family has the sparse-binding bit, so no valid call reaches this.
 fn bind_sparse(_: &Queue, _: Count, _: &[In<vk::BindSparseInfo>], _: Option<&Fence>) -> vk::Result {
     vk::Result::ERROR_FEATURE_NOT_PRESENT
@@ -108,5 +143,8 @@ entry_points! {
         PFN_vkQueueBindSparse => bind_sparse,
         PFN_vkQueueSubmit => submit,
         PFN_vkQueueWaitIdle => Queue::wait_idle,
+    }
+    promoted(1, 3, "VK_KHR_synchronization2") {
+        PFN_vkQueueSubmit2 => submit2,
     }
 }

@@ -12,6 +12,8 @@ use crate::error::Result;
 use crate::image::ImageView;
 use crate::{format, meta};
 
+const GRANULARITY: vk::Extent2D = vk::Extent2D { width: 1, height: 1 };
+
 pub struct RenderPass(scoria_runtime::render_pass::RenderPass);
 
 impl Object for RenderPass {
@@ -36,7 +38,8 @@ impl Object for Framebuffer {
 /// A render pass between its begin and its end.
 pub struct PassInstance {
     pass: Ref<RenderPass>,
-    framebuffer: Ref<Framebuffer>,
+    views: smallvec::SmallVec<[Ref<ImageView>; 8]>,
+    layers: u32,
     area: vk::Rect2D,
     clear_values: smallvec::SmallVec<[vk::ClearValue; 8]>,
     subpass: usize,
@@ -44,18 +47,17 @@ pub struct PassInstance {
 
 impl PassInstance {
     fn rendering(&self) -> Rendering<Ref<ImageView>> {
-        let Framebuffer { attachments, layers } = &*self.framebuffer;
         self.pass.0.subpasses[self.subpass].rendering(
-            attachments,
+            &self.views,
             &self.clear_values,
             self.area,
-            *layers,
+            self.layers,
         )
     }
 }
 
 impl CommandBuffer {
-    /// For a secondary command buffer, which does not know the attachments themselves.
+    /// All that a secondary command buffer knows of the attachments.
     pub fn inherit_rendering(&mut self, formats: AttachmentFormats) {
         self.formats = formats;
         self.recorder.inherit_targets(&OutputFormats {
@@ -71,13 +73,14 @@ impl CommandBuffer {
     }
 
     fn begin_rendering(&mut self, rendering: &Rendering<Ref<ImageView>>) {
-        self.formats = rendering.formats;
         self.recorder.set_targets(&Targets {
             colors: rendering.colors.map(|color| color?.view.color_target),
             depth: rendering.depth.or(rendering.stencil).and_then(|depth| depth.view.depth_target),
             area: rendering.area,
             view_mask: rendering.formats.view_mask,
         });
+        // A depth target has both planes of its image, but only those that are attached are tested.
+        self.inherit_rendering(rendering.formats);
         meta::clear_on_load(self, rendering);
     }
 
@@ -110,7 +113,7 @@ fn create_pass(
 }
 
 fn get_granularity(_: &Device, _: &RenderPass, out: Out<vk::Extent2D>) {
-    out.write(vk::Extent2D { width: 1, height: 1 });
+    out.write(GRANULARITY);
 }
 
 fn create_framebuffer(
@@ -119,15 +122,23 @@ fn create_framebuffer(
     allocator: Allocator,
     out: Out<vk::Framebuffer>,
 ) -> Result {
-    let attachments = info.attachments().iter().map(In::get).collect();
+    let is_imageless = info.flags.contains(vk::FramebufferCreateFlags::IMAGELESS);
+    let attachments =
+        if is_imageless { Vec::new() } else { info.attachments().iter().map(In::get).collect() };
     device.create(Framebuffer { attachments, layers: info.layers }, allocator, out)
 }
 
 fn begin(buffer: &mut CommandBuffer, info: &In<vk::RenderPassBeginInfo>, _: vk::SubpassContents) {
     let group = info.find::<vk::DeviceGroupRenderPassBeginInfo>();
+    let framebuffer: Ref<Framebuffer> = info.object(|info| &info.framebuffer);
+    let given = info
+        .find::<vk::RenderPassAttachmentBeginInfo>()
+        .map_or(&[][..], |given| given.attachments());
     buffer.begin_subpass(PassInstance {
         pass: info.object(|info| &info.render_pass),
-        framebuffer: info.object(|info| &info.framebuffer),
+        // Only an imageless framebuffer, which has no views, is given any.
+        views: framebuffer.attachments.iter().copied().chain(given.iter().map(In::get)).collect(),
+        layers: framebuffer.layers,
         area: *group.and_then(|group| group.areas().first()).unwrap_or(&info.render_area),
         clear_values: info.clear_values().into(),
         subpass: 0,
@@ -145,7 +156,67 @@ fn end(buffer: &mut CommandBuffer) {
     buffer.recorder.barrier(&instance.pass.0.end_barrier);
 }
 
+fn create_pass2(
+    device: &Device,
+    info: &In<vk::RenderPassCreateInfo2>,
+    allocator: Allocator,
+    out: Out<vk::RenderPass>,
+) -> Result {
+    device.create(RenderPass(scoria_runtime::render_pass::RenderPass::new2(info)), allocator, out)
+}
+
+fn begin2(
+    buffer: &mut CommandBuffer,
+    info: &In<vk::RenderPassBeginInfo>,
+    subpass: &In<vk::SubpassBeginInfo>,
+) {
+    begin(buffer, info, subpass.contents);
+}
+
+fn next2(
+    buffer: &mut CommandBuffer,
+    subpass: &In<vk::SubpassBeginInfo>,
+    _: &In<vk::SubpassEndInfo>,
+) {
+    next(buffer, subpass.contents);
+}
+
+fn end2(buffer: &mut CommandBuffer, _: &In<vk::SubpassEndInfo>) {
+    end(buffer);
+}
+
+fn begin_rendering(buffer: &mut CommandBuffer, info: &In<vk::RenderingInfo>) {
+    let rendering = Rendering::new(info, |view: &ImageView| {
+        (view.format, view.plane.layout.description().samples)
+    });
+    buffer.recorder.state.set_color_locations(Default::default());
+    buffer.begin_rendering(&rendering);
+    buffer.rendering = Some(rendering);
+}
+
+fn end_rendering(buffer: &mut CommandBuffer) {
+    let rendering = buffer.rendering.take().expect("rendering has begun");
+    buffer.end_rendering(&rendering);
+}
+
+fn get_rendering_granularity(_: &Device, _: &In<vk::RenderingAreaInfoKHR>, out: Out<vk::Extent2D>) {
+    out.write(GRANULARITY);
+}
+
 entry_points! {
+    promoted(1, 2, "VK_KHR_create_renderpass2") {
+        PFN_vkCreateRenderPass2 => create_pass2,
+        PFN_vkCmdBeginRenderPass2 => begin2,
+        PFN_vkCmdNextSubpass2 => next2,
+        PFN_vkCmdEndRenderPass2 => end2,
+    }
+    promoted(1, 3, "VK_KHR_dynamic_rendering") {
+        PFN_vkCmdBeginRendering => begin_rendering,
+        PFN_vkCmdEndRendering => end_rendering,
+    }
+    promoted(1, 4, "VK_KHR_maintenance5") {
+        PFN_vkGetRenderingAreaGranularityKHR => get_rendering_granularity,
+    }
     core(1, 0) {
         PFN_vkCreateRenderPass => create_pass,
         PFN_vkDestroyRenderPass => destroy::<RenderPass>,

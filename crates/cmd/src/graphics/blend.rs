@@ -88,10 +88,13 @@ pub(super) fn emit_blend(
     let slots = if is_dual_source { 1 } else { MAX_COLOR_ATTACHMENTS };
     let mut controls = [0; MAX_COLOR_ATTACHMENTS];
     let mut written = 0;
+    let logic_op = state.logic_op_enable.then_some(state.logic_op);
     for (slot, format) in formats.colors[..slots].iter().enumerate() {
         let Some(number) = format.map(|format| format.info().number) else { continue };
-        written |= u32::from(state.color_write_masks[slot]) << (4 * slot);
-        controls[slot] = match (state.logic_op, state.blend[slot]) {
+        if state.color_writes_off >> slot & 1 == 0 {
+            written |= u32::from(state.color_write_masks[slot]) << (4 * slot);
+        }
+        controls[slot] = match (logic_op, state.blend[slot]) {
             // A logic operation turns blending off, and passes these formats through.
             (Some(_), _) => {
                 CB_BLEND_CONTROL::ZERO
@@ -108,7 +111,7 @@ pub(super) fn emit_blend(
     stream.set(
         CB_COLOR_CONTROL::ZERO
             .with_mode(if written == 0 { CbMode::DISABLE } else { CbMode::NORMAL })
-            .with_rop3(state.logic_op.map_or(Rop3::COPY, |op| LOGIC_OPS[op.as_raw() as usize]))
+            .with_rop3(logic_op.map_or(Rop3::COPY, |op| LOGIC_OPS[op.as_raw() as usize]))
             .with_disable_dual_quad(true),
     );
 }

@@ -143,7 +143,11 @@ impl Recorder {
         {
             depth_stencil::emit_stencil_values(stream, state);
         }
-        if changed(I::BLEND | I::LOGIC_OP | I::COLOR_WRITE_MASKS, Stale::FORMATS | Stale::EXPORTS) {
+        let writes = I::COLOR_WRITE_MASKS | I::COLOR_WRITES_OFF;
+        if changed(
+            writes | I::BLEND | I::LOGIC_OP | I::LOGIC_OP_ENABLE,
+            Stale::FORMATS | Stale::EXPORTS,
+        ) {
             blend::emit_blend(stream, state, formats, program.exported_channels);
         }
         if dirty.contains(I::BLEND_CONSTANTS) {

@@ -21,7 +21,7 @@ impl GraphicsState {
         formats: &AttachmentFormats,
     ) -> (Self, Items) {
         let states = info.dynamic_state().map_or(&[][..], |dynamic| dynamic.states());
-        let dynamic = states.iter().map(|&state| Items::from(state)).collect();
+        let dynamic: Items = states.iter().map(|&state| Items::from(state)).collect();
         let tessellates = (info.stages().iter())
             .any(|stage| stage.stage == vk::ShaderStageFlags::TESSELLATION_CONTROL);
         let has_color = formats.colors.iter().any(|&format| format != vk::Format::UNDEFINED);
@@ -37,6 +37,10 @@ impl GraphicsState {
             if tessellates {
                 part(info.p_tessellation_state).inspect(|part| state.read_tessellation(part));
             }
+            if let Some(locations) = info.find::<vk::RenderingAttachmentLocationInfoKHR>() {
+                state.color_locations = locations.color_locations();
+            }
+            state.rasterizer_discard &= !dynamic.contains(Items::RASTERIZER_DISCARD);
             if state.rasterizer_discard {
                 return (state, dynamic);
             }
@@ -144,7 +148,10 @@ impl GraphicsState {
     }
 
     fn read_blend(&mut self, info: &In<vk::PipelineColorBlendStateCreateInfo>) {
-        self.logic_op = (info.logic_op_enable != 0).then_some(info.logic_op);
+        (self.logic_op_enable, self.logic_op) = (info.logic_op_enable != 0, info.logic_op);
+        if let Some(writes) = info.find::<vk::PipelineColorWriteCreateInfoEXT>() {
+            self.color_writes_off = super::writes_off(writes.enables());
+        }
         self.blend_constants = info.blend_constants;
         for (slot, attachment) in info.attachments().iter().enumerate() {
             self.color_write_masks[slot] = attachment.color_write_mask.as_raw() as u8 & 0xf;

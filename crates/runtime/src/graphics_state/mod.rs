@@ -82,12 +82,30 @@ pub struct VertexAttribute {
 /// The attributes, by location. An unused location has the format `UNDEFINED`.
 pub type VertexAttributes = [VertexAttribute; MAX_VERTEX_ATTRIBUTES];
 
+/// The output location that each colour attachment takes. `None` is the attachment's own index, and
+/// a location past the last means that it takes none.
+pub type ColorLocations = [Option<u8>; MAX_COLOR_ATTACHMENTS];
+
+impl crate::In<vk::RenderingAttachmentLocationInfoKHR<'_>> {
+    pub fn color_locations(&self) -> ColorLocations {
+        std::array::from_fn(|slot| {
+            let &location = self.locations().get(slot)?;
+            (location as usize != slot).then_some(location.min(u8::MAX.into()) as u8)
+        })
+    }
+}
+
+/// One bit for each colour attachment whose writes are not enabled.
+pub fn writes_off(enables: &[vk::Bool32]) -> u8 {
+    enables.iter().rev().fold(0, |mask, &enable| mask << 1 | u8::from(enable == 0))
+}
+
 /// A value for front faces, then one for back faces.
 pub type PerFace<T> = [T; 2];
 
 /// Declares each item once: its field, type, dirty bit, setter and `VkDynamicState`.
 macro_rules! graphics_state {
-    ($($bit:literal $flag:ident $(= $dynamic:ident)?, $field:ident, $setter:ident: $type:ty;)*) => {
+    ($($bit:literal $flag:ident $(= $($dynamic:ident)|+)?, $field:ident, $setter:ident: $type:ty;)*) => {
         #[derive(Clone, Copy, Debug, Default, PartialEq)]
         pub struct GraphicsState {
             $(pub $field: $type,)*
@@ -104,7 +122,8 @@ macro_rules! graphics_state {
         impl From<vk::DynamicState> for Items {
             fn from(state: vk::DynamicState) -> Self {
                 match state {
-                    $($(vk::DynamicState::$dynamic => Self::$flag,)?)*
+                    vk::DynamicState::VIEWPORT_WITH_COUNT => Self::VIEWPORTS | Self::VIEWPORT_COUNT,
+                    $($($(vk::DynamicState::$dynamic)|+ => Self::$flag,)?)*
                     _ => Self::empty(),
                 }
             }
@@ -133,20 +152,20 @@ macro_rules! graphics_state {
 
 graphics_state! {
     0 VERTEX_ATTRIBUTES, vertex_attributes, set_vertex_attributes: VertexAttributes;
-    1 VERTEX_STRIDES, vertex_strides, set_vertex_strides: [u16; MAX_VERTEX_BINDINGS];
-    2 TOPOLOGY, topology, set_topology: vk::PrimitiveTopology;
-    3 PRIMITIVE_RESTART, primitive_restart, set_primitive_restart: bool;
+    1 VERTEX_STRIDES = VERTEX_INPUT_BINDING_STRIDE, vertex_strides, set_vertex_strides: [u16; MAX_VERTEX_BINDINGS];
+    2 TOPOLOGY = PRIMITIVE_TOPOLOGY, topology, set_topology: vk::PrimitiveTopology;
+    3 PRIMITIVE_RESTART = PRIMITIVE_RESTART_ENABLE, primitive_restart, set_primitive_restart: bool;
     4 PATCH_CONTROL_POINTS, patch_control_points, set_patch_control_points: u32;
     5 DOMAIN_ORIGIN, domain_origin, set_domain_origin: vk::TessellationDomainOrigin;
     6 VIEWPORT_COUNT, viewport_count, set_viewport_count: u32;
     7 VIEWPORTS = VIEWPORT, viewports, set_viewports: [Viewport; MAX_VIEWPORTS];
-    8 SCISSORS = SCISSOR, scissors, set_scissors: [vk::Rect2D; MAX_VIEWPORTS];
-    9 RASTERIZER_DISCARD, rasterizer_discard, set_rasterizer_discard: bool;
+    8 SCISSORS = SCISSOR | SCISSOR_WITH_COUNT, scissors, set_scissors: [vk::Rect2D; MAX_VIEWPORTS];
+    9 RASTERIZER_DISCARD = RASTERIZER_DISCARD_ENABLE, rasterizer_discard, set_rasterizer_discard: bool;
     10 DEPTH_CLAMP, depth_clamp, set_depth_clamp: bool;
     11 POLYGON_MODE, polygon_mode, set_polygon_mode: vk::PolygonMode;
-    12 CULL_MODE, cull_mode, set_cull_mode: vk::CullModeFlags;
-    13 FRONT_FACE, front_face, set_front_face: vk::FrontFace;
-    14 DEPTH_BIAS_ENABLE, depth_bias_enable, set_depth_bias_enable: bool;
+    12 CULL_MODE = CULL_MODE, cull_mode, set_cull_mode: vk::CullModeFlags;
+    13 FRONT_FACE = FRONT_FACE, front_face, set_front_face: vk::FrontFace;
+    14 DEPTH_BIAS_ENABLE = DEPTH_BIAS_ENABLE, depth_bias_enable, set_depth_bias_enable: bool;
     15 DEPTH_BIAS = DEPTH_BIAS, depth_bias, set_depth_bias: DepthBias;
     16 LINE_WIDTH = LINE_WIDTH, line_width, set_line_width: f32;
     17 SAMPLES, samples, set_samples: u32;
@@ -154,17 +173,20 @@ graphics_state! {
     19 SAMPLE_MASK, sample_mask, set_sample_mask: u16;
     20 ALPHA_TO_COVERAGE, alpha_to_coverage, set_alpha_to_coverage: bool;
     21 ALPHA_TO_ONE, alpha_to_one, set_alpha_to_one: bool;
-    22 DEPTH_TEST, depth_test, set_depth_test: bool;
-    23 DEPTH_WRITE, depth_write, set_depth_write: bool;
-    24 DEPTH_COMPARE, depth_compare, set_depth_compare: vk::CompareOp;
-    25 DEPTH_BOUNDS_TEST, depth_bounds_test, set_depth_bounds_test: bool;
+    22 DEPTH_TEST = DEPTH_TEST_ENABLE, depth_test, set_depth_test: bool;
+    23 DEPTH_WRITE = DEPTH_WRITE_ENABLE, depth_write, set_depth_write: bool;
+    24 DEPTH_COMPARE = DEPTH_COMPARE_OP, depth_compare, set_depth_compare: vk::CompareOp;
+    25 DEPTH_BOUNDS_TEST = DEPTH_BOUNDS_TEST_ENABLE, depth_bounds_test, set_depth_bounds_test: bool;
     26 DEPTH_BOUNDS = DEPTH_BOUNDS, depth_bounds, set_depth_bounds: [f32; 2];
-    27 STENCIL_TEST, stencil_test, set_stencil_test: bool;
-    28 STENCIL_OPS, stencil_ops, set_stencil_ops: PerFace<StencilOps>;
+    27 STENCIL_TEST = STENCIL_TEST_ENABLE, stencil_test, set_stencil_test: bool;
+    28 STENCIL_OPS = STENCIL_OP, stencil_ops, set_stencil_ops: PerFace<StencilOps>;
     29 STENCIL_COMPARE_MASK = STENCIL_COMPARE_MASK, stencil_compare_mask, set_stencil_compare_mask: PerFace<u8>;
     30 STENCIL_WRITE_MASK = STENCIL_WRITE_MASK, stencil_write_mask, set_stencil_write_mask: PerFace<u8>;
     31 STENCIL_REFERENCE = STENCIL_REFERENCE, stencil_reference, set_stencil_reference: PerFace<u8>;
-    32 LOGIC_OP, logic_op, set_logic_op: Option<vk::LogicOp>;
+    32 LOGIC_OP = LOGIC_OP_EXT, logic_op, set_logic_op: vk::LogicOp;
+    36 LOGIC_OP_ENABLE, logic_op_enable, set_logic_op_enable: bool;
+    37 COLOR_WRITES_OFF = COLOR_WRITE_ENABLE_EXT, color_writes_off, set_color_writes_off: u8;
+    38 COLOR_LOCATIONS, color_locations, set_color_locations: ColorLocations;
     33 BLEND, blend, set_blend: [Option<Blend>; MAX_COLOR_ATTACHMENTS];
     34 COLOR_WRITE_MASKS, color_write_masks, set_color_write_masks: [u8; MAX_COLOR_ATTACHMENTS];
     35 BLEND_CONSTANTS = BLEND_CONSTANTS, blend_constants, set_blend_constants: [f32; 4];

@@ -62,23 +62,52 @@ fn wait_events(
     _: Count,
     images: &[In<vk::ImageMemoryBarrier>],
 ) {
+    wait(buffer, events, dependency([src_stages, dst_stages], memory, buffers, images));
+}
+
+fn wait(buffer: &mut CommandBuffer, events: &[In<vk::Event>], mut dependency: Dependency) {
     for event in events {
         buffer.recorder.wait_for(event.get::<Event>().va(), Event::SET);
     }
     // The events have waited for the GPU's stages, which leaves the caches.
-    buffer.recorder.barrier(&dependency(
-        [src_stages & Stages::HOST, dst_stages],
-        memory,
-        buffers,
-        images,
-    ));
+    dependency.src_stages &= vk::PipelineStageFlags2::HOST;
+    buffer.recorder.barrier(&dependency);
 }
 
 fn write_event<const STATE: u32>(buffer: &mut CommandBuffer, event: &Event, stages: Stages) {
     buffer.recorder.write_after(stages.upgrade(), event.va(), STATE);
 }
 
+fn pipeline_barrier2(buffer: &mut CommandBuffer, info: &In<vk::DependencyInfo>) {
+    buffer.recorder.barrier(&info.upgrade());
+}
+
+fn set_event2(buffer: &mut CommandBuffer, event: &Event, info: &In<vk::DependencyInfo>) {
+    buffer.recorder.write_after(info.upgrade().src_stages, event.va(), Event::SET);
+}
+
+fn reset_event2(buffer: &mut CommandBuffer, event: &Event, stages: vk::PipelineStageFlags2) {
+    buffer.recorder.write_after(stages, event.va(), Event::RESET);
+}
+
+fn wait_events2(
+    buffer: &mut CommandBuffer,
+    _: Count,
+    events: &[In<vk::Event>],
+    infos: &[In<vk::DependencyInfo>],
+) {
+    let mut all = Dependency::default();
+    infos.iter().for_each(|info| all |= info.upgrade());
+    wait(buffer, events, all);
+}
+
 entry_points! {
+    promoted(1, 3, "VK_KHR_synchronization2") {
+        PFN_vkCmdPipelineBarrier2 => pipeline_barrier2,
+        PFN_vkCmdResetEvent2 => reset_event2,
+        PFN_vkCmdSetEvent2 => set_event2,
+        PFN_vkCmdWaitEvents2 => wait_events2,
+    }
     core(1, 0) {
         PFN_vkCmdPipelineBarrier => pipeline_barrier,
         PFN_vkCmdResetEvent => write_event::<{ Event::RESET }>,

@@ -1,6 +1,7 @@
 //! Command buffers: their life cycle here, and the commands that they record in the modules.
 
 pub mod barrier;
+pub mod dynamic_state;
 pub mod pool;
 pub mod state;
 pub mod work;
@@ -9,11 +10,12 @@ use std::cell::Cell;
 
 use ash::vk;
 use scoria_cmd::{Counters, Family, Recorder};
-use scoria_runtime::rendering::AttachmentFormats;
+use scoria_runtime::rendering::{AttachmentFormats, Rendering};
 use scoria_runtime::{Count, In, Object, Ref, entry_points};
 
 use crate::device::Device;
 use crate::error::{Error, Result};
+use crate::image::ImageView;
 use crate::render_pass::{PassInstance, RenderPass};
 
 pub struct CommandBuffer {
@@ -22,6 +24,8 @@ pub struct CommandBuffer {
     /// Those of the current or the inherited subpass.
     pub formats: AttachmentFormats,
     pub pass: Option<PassInstance>,
+    /// From `vkCmdBeginRendering` to its end.
+    pub rendering: Option<Rendering<Ref<ImageView>>>,
     is_primary: bool,
     /// The first failure since recording began.
     error: Cell<Option<Error>>,
@@ -43,6 +47,7 @@ impl CommandBuffer {
             recorder,
             formats: Default::default(),
             pass: None,
+            rendering: None,
             is_primary,
             error: Cell::new(None),
         }
@@ -56,7 +61,7 @@ impl CommandBuffer {
     /// Also makes it ready to record. Memory is kept for that unless `release`.
     pub fn reset(&mut self, release: bool) {
         self.recorder.reset(release);
-        (self.formats, self.pass) = Default::default();
+        (self.formats, self.pass, self.rendering) = Default::default();
         self.error.set(None);
     }
 
@@ -71,9 +76,10 @@ impl CommandBuffer {
         usage: vk::CommandBufferUsageFlags,
     ) {
         if usage.contains(vk::CommandBufferUsageFlags::RENDER_PASS_CONTINUE) {
-            self.inherit_rendering(
-                info.object::<RenderPass>(|info| &info.render_pass).formats(info.subpass),
-            );
+            self.inherit_rendering(match info.optional::<RenderPass>(|info| &info.render_pass) {
+                Some(pass) => pass.formats(info.subpass),
+                None => info.find().map(AttachmentFormats::inherited).unwrap_or_default(),
+            });
         }
         let mut counters = Counters::empty();
         counters.set(Counters::OCCLUSION, info.occlusion_query_enable != 0);

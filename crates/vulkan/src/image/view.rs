@@ -15,6 +15,7 @@ use crate::format::{ImageFormat, Texel, swizzle};
 pub struct ImageView {
     sampled: Vec<[u32; 8]>,
     pub storage: [u32; 8],
+    pub format: vk::Format,
     pub color_target: Option<ColorTarget>,
     /// Has both planes of the image, whichever aspects the view names.
     pub depth_target: Option<DepthTarget>,
@@ -76,6 +77,7 @@ impl ImageView {
             }
         };
         ImageView {
+            format: info.format,
             sampled,
             storage: descriptor(&plane).0,
             color_target,

@@ -27,8 +27,21 @@ pub const INSTANCE_EXTENSIONS: Extensions = extensions! {
 
 pub const DEVICE_EXTENSIONS: Extensions = extensions! {
     ext::_4444_formats,
+    ext::color_write_enable,
+    ext::dynamic_rendering_unused_attachments,
+    ext::extended_dynamic_state,
+    ext::extended_dynamic_state2,
     ext::host_query_reset,
     ext::memory_budget,
+    ext::load_store_op_none,
+    ext::private_data,
+    ext::tooling_info,
+    khr::create_renderpass2,
+    khr::dynamic_rendering,
+    khr::imageless_framebuffer,
+    khr::load_store_op_none,
+    khr::separate_depth_stencil_layouts,
+    khr::synchronization2,
     khr::_16bit_storage,
     khr::_8bit_storage,
     khr::bind_memory2,
@@ -125,7 +138,20 @@ pub const FEATURE_STRUCTS: &[FeatureStruct] = feature_structs! {
         storage_push_constant8: true,
     }
     PhysicalDeviceGlobalPriorityQueryFeaturesKHR { global_priority_query: true }
+    PhysicalDeviceColorWriteEnableFeaturesEXT { color_write_enable: true }
+    PhysicalDeviceDynamicRenderingFeatures { dynamic_rendering: true }
+    PhysicalDeviceDynamicRenderingUnusedAttachmentsFeaturesEXT { dynamic_rendering_unused_attachments: true }
+    PhysicalDeviceExtendedDynamicStateFeaturesEXT { extended_dynamic_state: true }
+    PhysicalDeviceExtendedDynamicState2FeaturesEXT {
+        extended_dynamic_state2: true,
+        extended_dynamic_state2_logic_op: true,
+        extended_dynamic_state2_patch_control_points: false,
+    }
     PhysicalDeviceHostQueryResetFeatures { host_query_reset: true }
+    PhysicalDeviceImagelessFramebufferFeatures { imageless_framebuffer: true }
+    PhysicalDevicePrivateDataFeatures { private_data: true }
+    PhysicalDeviceSeparateDepthStencilLayoutsFeatures { separate_depth_stencil_layouts: true }
+    PhysicalDeviceSynchronization2Features { synchronization2: true }
     PhysicalDeviceMultiviewFeatures {
         multiview: true,
         multiview_geometry_shader: true,

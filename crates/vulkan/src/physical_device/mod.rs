@@ -178,7 +178,19 @@ fn get_external_semaphore(
     **out = vk::ExternalSemaphoreProperties { p_next: out.p_next, ..Default::default() };
 }
 
+/// Layers add themselves to this list.
+fn get_tools(
+    _: &PhysicalDevice,
+    _: Capacity,
+    out: Enumeration<vk::PhysicalDeviceToolProperties>,
+) -> vk::Result {
+    out.fill([])
+}
+
 entry_points! {
+    promoted(1, 3, "VK_EXT_tooling_info") {
+        PFN_vkGetPhysicalDeviceToolProperties => get_tools,
+    }
     core(1, 0) {
         PFN_vkEnumerateDeviceExtensionProperties => enumerate_extensions,
         PFN_vkEnumerateDeviceLayerProperties => enumerate_layers,

@@ -10,6 +10,7 @@ use ash::vk;
 use scoria_cmd::{BindPoint, Program};
 use scoria_pipeline::{Capture, PipelineKey};
 use scoria_runtime::graphics_state::{GraphicsState, Items};
+use scoria_runtime::rendering::AttachmentFormats;
 use scoria_runtime::{Allocator, Count, In, Object, Out, OutArray, Owned, entry_points};
 
 use self::cache::PipelineCache;
@@ -142,6 +143,14 @@ fn create_compute(
     })
 }
 
+/// The attachments that a pipeline draws to.
+pub fn formats(info: &In<vk::GraphicsPipelineCreateInfo>) -> AttachmentFormats {
+    match info.optional::<RenderPass>(|info| &info.render_pass) {
+        Some(pass) => pass.formats(info.subpass),
+        None => info.find().map(AttachmentFormats::of_pipeline).unwrap_or_default(),
+    }
+}
+
 fn create_graphics(
     device: &Device,
     cache: Option<&PipelineCache>,
@@ -151,7 +160,7 @@ fn create_graphics(
     out: OutArray<vk::Pipeline>,
 ) -> Result {
     device.create_pipelines(infos, allocator, out, |info| {
-        let formats = info.object::<RenderPass>(|info| &info.render_pass).formats(info.subpass);
+        let formats = formats(info);
         let (state, dynamic) = GraphicsState::from_create_info(info, &formats);
         let key = key::graphics(device, info, &state, &formats)?;
         Ok(Pipeline {

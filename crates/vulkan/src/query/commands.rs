@@ -51,9 +51,9 @@ fn end(buffer: &mut CommandBuffer, pool: &QueryPool, query: u32) {
     }
 }
 
-fn write_timestamp(
+fn write_timestamp<S: Upgrade<Modern = Stages>>(
     buffer: &mut CommandBuffer,
-    stage: vk::PipelineStageFlags,
+    stage: S,
     pool: &QueryPool,
     query: u32,
 ) {
@@ -69,6 +69,9 @@ entry_points! {
         PFN_vkCmdCopyQueryPoolResults => copy::copy_results,
         PFN_vkCmdEndQuery => end,
         PFN_vkCmdResetQueryPool => reset,
-        PFN_vkCmdWriteTimestamp => write_timestamp,
+        PFN_vkCmdWriteTimestamp => write_timestamp::<vk::PipelineStageFlags>,
+    }
+    promoted(1, 3, "VK_KHR_synchronization2") {
+        PFN_vkCmdWriteTimestamp2 => write_timestamp::<Stages>,
     }
 }
