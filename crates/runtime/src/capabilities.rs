@@ -12,8 +12,15 @@ pub struct Extensions(pub &'static [(&'static CStr, u32)]);
 pub struct EnabledExtensions(Vec<&'static CStr>);
 
 impl Extensions {
-    pub fn offers(&self, name: &str) -> bool {
-        self.0.iter().any(|(offered, _)| offered.to_bytes() == name.as_bytes())
+    pub const fn offers(&self, name: &str) -> bool {
+        let mut rest = self.0;
+        while let [(offered, _), others @ ..] = rest {
+            if offered.to_bytes().eq_ignore_ascii_case(name.as_bytes()) {
+                return true;
+            }
+            rest = others;
+        }
+        false
     }
 
     pub fn enumerate(
@@ -55,8 +62,8 @@ pub fn c_string<const N: usize>(text: impl AsRef<[u8]>) -> [c_char; N] {
 /// One structure of features. Made by [`feature_structs!`](crate::feature_structs).
 pub struct FeatureStruct {
     s_type: vk::StructureType,
-    /// The offset of each feature, and whether it is supported.
-    fields: &'static [(usize, bool)],
+    /// The name and offset of each feature, and whether it is supported.
+    fields: &'static [(&'static str, usize, bool)],
 }
 
 /// A table of feature structures. It names every field, or it does not compile.
@@ -64,9 +71,10 @@ pub struct FeatureStruct {
 macro_rules! feature_structs {
     ($($type:ident { $($field:ident: $supported:expr),* $(,)? })*) => {
         &[$({
-            use $crate::vk::{$type, TaggedStructure};
+            #[allow(unused_imports)]
+            use $crate::{vk::*, vulkan14::*};
             let _names_every_field = |$type { s_type: _, p_next: _, $($field: _,)* _marker }| ();
-            let fields = const { &[$((std::mem::offset_of!($type, $field), $supported)),*] };
+            let fields = const { &[$((stringify!($field), std::mem::offset_of!($type, $field), $supported)),*] };
             // SAFETY: these are the structure's own type and offsets, and features are `VkBool32`.
             unsafe { $crate::FeatureStruct::new($type::STRUCTURE_TYPE, fields) }
         }),*]
@@ -76,14 +84,32 @@ macro_rules! feature_structs {
 impl FeatureStruct {
     /// # Safety
     /// A structure of type `s_type` has a `VkBool32` at each offset.
-    pub const unsafe fn new(s_type: vk::StructureType, fields: &'static [(usize, bool)]) -> Self {
+    pub const unsafe fn new(
+        s_type: vk::StructureType,
+        fields: &'static [(&'static str, usize, bool)],
+    ) -> Self {
         Self { s_type, fields }
+    }
+
+    /// Whether any of `structs` has a feature of this name that is supported.
+    pub const fn any_supports(mut structs: &[FeatureStruct], name: &str) -> bool {
+        while let [first, others @ ..] = structs {
+            let mut fields = first.fields;
+            while let [(field, _, supported), rest @ ..] = fields {
+                if *supported && field.eq_ignore_ascii_case(name) {
+                    return true;
+                }
+                fields = rest;
+            }
+            structs = others;
+        }
+        false
     }
 
     /// Fills in the structure, if the chain has it.
     pub fn report(&self, chain: &mut Reply<vk::PhysicalDeviceFeatures2>) {
         let Some(base) = chain.find_raw(self.s_type) else { return };
-        for &(offset, supported) in self.fields {
+        for &(_, offset, supported) in self.fields {
             // SAFETY: see `new`.
             unsafe { base.byte_add(offset).cast::<vk::Bool32>().write(supported.into()) };
         }
@@ -94,7 +120,7 @@ impl FeatureStruct {
         let Some(base) = info.find_raw(self.s_type) else { return true };
         // SAFETY: see `new`.
         let is_asked = |offset| unsafe { base.byte_add(offset).cast::<vk::Bool32>().read() } != 0;
-        self.fields.iter().all(|&(offset, supported)| supported || !is_asked(offset))
+        self.fields.iter().all(|&(_, offset, supported)| supported || !is_asked(offset))
     }
 }
 

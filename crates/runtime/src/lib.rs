@@ -32,6 +32,7 @@ pub mod private_data;
 pub mod render_pass;
 pub mod rendering;
 pub mod upgrade;
+pub mod vulkan14;
 
 pub use allocator::Allocator;
 pub use capabilities::{

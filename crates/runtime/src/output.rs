@@ -61,6 +61,13 @@ pub unsafe fn write_blob(blob: &[u8], size: &mut usize, data: *mut c_void) -> vk
 pub struct Reply<T>(T);
 
 impl<T: TaggedStructure> Reply<T> {
+    /// # Safety
+    /// The `pNext` chain of `value` is valid while the result lives.
+    pub unsafe fn new(value: &mut T) -> &mut Self {
+        // SAFETY: `Reply` is transparent.
+        unsafe { &mut *std::ptr::from_mut(value).cast() }
+    }
+
     /// The structure of type `U` in the `pNext` chain.
     pub fn find<U: TaggedStructure>(&mut self) -> Option<&mut U> {
         // SAFETY: the structure's `sType` says that it is a `U`.

@@ -13,7 +13,7 @@ use scoria_winsys::{Context, Deadline, Priority, SyncPoint, WaitFor, Winsys};
 
 use crate::error::Result;
 use crate::meta::Meta;
-use crate::physical_device::{PRIORITIES, PhysicalDevice, features};
+use crate::physical_device::{PRIORITIES, PhysicalDevice, features, versions};
 use crate::query::CopyPrograms;
 use crate::queue::Queue;
 
@@ -75,7 +75,7 @@ fn enabled_features(info: &In<vk::DeviceCreateInfo>) -> Result<vk::PhysicalDevic
     let chained = info.find::<vk::PhysicalDeviceFeatures2>().map(|chained| &chained.features);
     let asked = info.enabled_features().or(chained).copied().unwrap_or_default();
     let is_supported = core_features_allow(&features::core(), &asked)
-        && features::FEATURE_STRUCTS.iter().all(|features| features.allows(info));
+        && versions::all_feature_structs().all(|features| features.allows(info));
     if is_supported { Ok(asked) } else { Err(vk::Result::ERROR_FEATURE_NOT_PRESENT.into()) }
 }
 

@@ -5,6 +5,7 @@ mod discovery;
 pub mod features;
 pub mod memory_types;
 pub mod properties;
+pub mod versions;
 
 use std::ffi::CStr;
 
@@ -95,7 +96,7 @@ fn get_features(_: &PhysicalDevice, out: Out<vk::PhysicalDeviceFeatures>) {
 
 fn get_features2(_: &PhysicalDevice, out: &mut Reply<vk::PhysicalDeviceFeatures2>) {
     out.features = features::core();
-    features::FEATURE_STRUCTS.iter().for_each(|features| features.report(out));
+    versions::all_feature_structs().for_each(|features| features.report(out));
 }
 
 fn get_properties(device: &PhysicalDevice, out: Out<vk::PhysicalDeviceProperties>) {
@@ -202,7 +203,7 @@ entry_points! {
     promoted(1, 1, "VK_KHR_get_physical_device_properties2") {
         PFN_vkGetPhysicalDeviceFeatures2 => get_features2,
         PFN_vkGetPhysicalDeviceMemoryProperties2 => get_memory_properties2,
-        PFN_vkGetPhysicalDeviceProperties2 => PhysicalDevice::report_properties,
+        PFN_vkGetPhysicalDeviceProperties2 => PhysicalDevice::report_all_properties,
         PFN_vkGetPhysicalDeviceQueueFamilyProperties2 => get_families2,
     }
     promoted(1, 1, "VK_KHR_external_memory_capabilities") {

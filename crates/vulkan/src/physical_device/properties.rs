@@ -101,6 +101,26 @@ impl PhysicalDevice {
             multiview.max_multiview_view_count = 8;
             multiview.max_multiview_instance_index = i32::MAX as u32;
         }
+        if let Some(maintenance) = out.find::<vk::PhysicalDeviceMaintenance4Properties>() {
+            maintenance.max_buffer_size = MAX_ALLOCATION_BYTES;
+        }
+        if let Some(maintenance) = out.find::<vk::PhysicalDeviceMaintenance5PropertiesKHR>() {
+            *maintenance = vk::PhysicalDeviceMaintenance5PropertiesKHR {
+                p_next: maintenance.p_next,
+                ..Default::default()
+            }
+            .early_fragment_multisample_coverage_after_sample_counting(true)
+            .early_fragment_sample_mask_test_before_sample_counting(true)
+            .depth_stencil_swizzle_one_support(true)
+            .polygon_mode_point_size(true)
+            .non_strict_single_pixel_wide_lines_use_parallelogram(true)
+            .non_strict_wide_lines_use_parallelogram(true);
+        }
+        if let Some(maintenance) = out.find::<vk::PhysicalDeviceMaintenance6PropertiesKHR>() {
+            maintenance.block_texel_view_compatible_multiple_layers = vk::FALSE;
+            maintenance.max_combined_image_sampler_descriptor_count = 3;
+            maintenance.fragment_shading_rate_clamp_combiner_inputs = vk::FALSE;
+        }
         if let Some(protected) = out.find::<vk::PhysicalDeviceProtectedMemoryProperties>() {
             protected.protected_no_fault = vk::FALSE;
         }
