@@ -220,8 +220,8 @@ impl PhysicalDevice {
                 integer_dot_product_accumulating_saturating8_bit_signed_accelerated,
                 integer_dot_product_accumulating_saturating8_bit_mixed_signedness_accelerated,
                 integer_dot_product_accumulating_saturating4x8_bit_packed_unsigned_accelerated,
-                integer_dot_product_accumulating_saturating4x8_bit_packed_signed_accelerated, intege
-                r_dot_product_accumulating_saturating4x8_bit_packed_mixed_signedness_accelerated,
+                integer_dot_product_accumulating_saturating4x8_bit_packed_signed_accelerated,
+                integer_dot_product_accumulating_saturating4x8_bit_packed_mixed_signedness_accelerated,
                 integer_dot_product_accumulating_saturating16_bit_unsigned_accelerated,
                 integer_dot_product_accumulating_saturating16_bit_signed_accelerated,
                 integer_dot_product_accumulating_saturating16_bit_mixed_signedness_accelerated,
