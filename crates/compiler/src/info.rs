@@ -34,6 +34,10 @@ pub struct ShaderInfo {
     pub wave_size: Option<WaveSize>,
     /// Vertex fetch, to be built into a vertex shader.
     pub vs_prolog: VsPrologInfo,
+    /// The vertex shader leaves the fetch to a prolog, and [`Self::vs_prolog`] is not used.
+    pub has_prolog: bool,
+    /// The fragment shader leaves its exports to an epilog, and [`Self::ps_epilog`] is not used.
+    pub has_epilog: bool,
     /// Colour export, to be built into a fragment shader.
     pub ps_epilog: PsEpilogInfo,
     /// What passes through the rasteriser. The stages on both sides of it must be told the same.
@@ -182,6 +186,8 @@ pub struct ColorExportInfo {
     /// `None` if the colour goes nowhere.
     pub format: Option<ExportFormat>,
     pub clamp: IntegerClamp,
+    /// The fragment shader's output that has the colour.
+    pub location: u8,
 }
 
 /// How a fragment shader's colours get to the colour block.

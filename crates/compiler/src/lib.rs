@@ -20,5 +20,7 @@ pub use info::{
 };
 pub use program::{Error, Part, Program, compile};
 pub use scoria_isa::WaveSize;
-pub use stage::TessellationInfo;
+pub use stage::{
+    EpilogInputs, PrologOutputs, ShaderPart, TessellationInfo, compile_epilog, compile_prolog,
+};
 pub use user_data::{UserData, UserSgpr};

@@ -22,7 +22,8 @@ pub struct Program {
     pub binary: backend::Binary,
     pub wave_size: WaveSize,
     pub lds_bytes: u32,
-    /// Every register that follows from the program, but for its address and its user data.
+    /// Every register that follows from the program, but for its address and its user data. Writes
+    /// to one register, from this program or its neighbours, set different fields and are to be merged.
     pub registers: Vec<Write>,
     /// The byte address of the stage's `PGM_LO` register.
     pub address_register: u32,

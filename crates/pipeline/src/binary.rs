@@ -3,8 +3,9 @@
 use scoria_compiler::{HwStage, UserData, UserSgpr};
 use scoria_hw::descriptor::{BoundsCheck, BufferDescriptor, Select};
 use scoria_hw::format::Format;
+use scoria_hw::regs::{CB_SHADER_MASK, Register};
 
-use crate::{RegisterWrite, Stage};
+use crate::{Interface, RegisterWrite, Stage};
 
 /// The kind of primitive that a tessellation or geometry shader sends to the rasteriser.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,6 +33,22 @@ pub struct Pipeline {
     pub sample_shading: bool,
     /// `None` when the draw's topology decides.
     pub output_primitive: Option<OutputPrimitive>,
+    /// What is still to be joined on.
+    pub interface: Interface,
+}
+
+impl Pipeline {
+    /// Sorts the registers. Stages and parts that write the same one each set their own fields.
+    pub(crate) fn merge_registers(&mut self) {
+        self.registers.sort_unstable_by_key(|write| write.address);
+        self.registers.dedup_by(|later, kept| {
+            let is_same = later.address == kept.address;
+            kept.value |= if is_same { later.value } else { 0 };
+            is_same
+        });
+        let mask = self.registers.iter().find(|write| write.address == CB_SHADER_MASK::ADDRESS);
+        self.exported_channels = mask.map_or(0, |write| write.value);
+    }
 }
 
 /// The program of one hardware stage.

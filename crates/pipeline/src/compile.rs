@@ -1,13 +1,17 @@
 //! The path of a pipeline: translate, link, and compile each hardware stage.
 
-use scoria_compiler::{CompilerOptions, HwStage, Part, Program, ShaderInfo, TessellationInfo};
+use scoria_compiler::{
+    CompilerOptions, EpilogInputs, HwStage, Part, Program, PrologOutputs, ShaderInfo,
+    TessellationInfo,
+};
 use scoria_hw::chip::Card;
-use scoria_hw::regs::{CB_SHADER_MASK, Register};
-use scoria_ir::{Body, Primitive, Shader, Slot, Stage};
 
+use scoria_ir::{Body, Primitive, Shader, Stage};
+
+use crate::separate::{Parameter, Parts};
 use crate::{
-    Binary, OutputPrimitive, Pipeline, PipelineKey, StageKey, StateKey, Statistic, descriptors,
-    info, link, ycbcr,
+    Binary, Half, Interface, OutputPrimitive, Pipeline, PipelineKey, StageKey, StateKey, Statistic,
+    descriptors, info, link, ycbcr,
 };
 
 /// Why a pipeline did not compile.
@@ -35,12 +39,13 @@ pub struct Capture {
 /// Compiles pipelines for one card. It may be shared between threads.
 #[derive(Debug)]
 pub struct Compiler {
-    card: Card,
+    pub(crate) card: Card,
+    pub(crate) parts: Parts,
 }
 
 impl Compiler {
-    pub const fn new(card: Card) -> Compiler {
-        Compiler { card }
+    pub fn new(card: Card) -> Compiler {
+        Compiler { card, parts: Parts::default() }
     }
 
     pub fn compile(&self, key: &PipelineKey, capture: Capture) -> Result<Pipeline, Error> {
@@ -70,10 +75,18 @@ impl Compiler {
         let mut info = info::shader_info(state);
         let mut pipeline = Pipeline::default();
         let has_fragment = shaders.last().is_some_and(|last| last.stage == Stage::Fragment);
-        let stage_lengths =
-            hardware_stages(&shaders[..shaders.len() - usize::from(has_fragment)], has_fragment)?;
-        if shaders[0].stage != Stage::Compute {
-            if !has_fragment {
+        let half = state.separate.half;
+        let stage_lengths = hardware_stages(
+            &shaders[..shaders.len() - usize::from(has_fragment)],
+            has_fragment,
+            half,
+        )?;
+        tracing::debug!(
+            "compiling {:?}",
+            shaders.iter().map(|shader| shader.stage).collect::<Vec<_>>()
+        );
+        if shaders.first().is_none_or(|first| first.stage != Stage::Compute) {
+            if !has_fragment && half != Half::Geometry {
                 shaders.push(Shader::new(Stage::Fragment, Body::default()));
             }
             link_graphics(&mut shaders, state, &mut info, &mut pipeline)?;
@@ -94,15 +107,7 @@ impl Compiler {
             }
         }
 
-        // Each geometry stage sets its own fields of the register that enables them.
-        pipeline.registers.sort_unstable_by_key(|write| write.address);
-        pipeline.registers.dedup_by(|later, kept| {
-            let is_same = later.address == kept.address;
-            kept.value |= if is_same { later.value } else { 0 };
-            is_same
-        });
-        let mask = pipeline.registers.iter().find(|write| write.address == CB_SHADER_MASK::ADDRESS);
-        pipeline.exported_channels = mask.map_or(0, |write| write.value);
+        pipeline.merge_registers();
         Ok(pipeline)
     }
 }
@@ -121,11 +126,16 @@ impl StageKey {
 }
 
 /// How many shaders run in each hardware stage, given all but the fragment shader.
-fn hardware_stages(shaders: &[Shader], has_fragment: bool) -> Result<&'static [usize], Error> {
+fn hardware_stages(
+    shaders: &[Shader],
+    has_fragment: bool,
+    half: Half,
+) -> Result<&'static [usize], Error> {
     use Stage::*;
     let mut stages: Vec<Stage> = shaders.iter().map(|shader| shader.stage).collect();
-    Ok(match stages[..] {
-        [Compute] if !has_fragment => &[1],
+    let lengths: &[usize] = match stages[..] {
+        [Compute] if !has_fragment && half == Half::Both => &[1],
+        [] if half == Half::Fragment => &[1],
         [Vertex] => &[1, 1],
         [Vertex, Geometry] => &[2, 1],
         [Vertex, TessControl, TessEval] => &[2, 1, 1],
@@ -134,7 +144,8 @@ fn hardware_stages(shaders: &[Shader], has_fragment: bool) -> Result<&'static [u
             stages.extend(has_fragment.then_some(Fragment));
             return Err(Error::Stages(stages));
         }
-    })
+    };
+    Ok(&lengths[..lengths.len() - usize::from(half == Half::Geometry)])
 }
 
 /// Links the shaders, and fills in what follows from them together.
@@ -144,15 +155,28 @@ fn link_graphics(
     info: &mut ShaderInfo,
     pipeline: &mut Pipeline,
 ) -> Result<(), Error> {
-    let topology_decides = shaders.len() == 2;
+    let topology_decides =
+        shaders.iter().all(|shader| matches!(shader.stage, Stage::Vertex | Stage::Fragment));
+    let epilog = (!info.has_epilog).then_some(&info.ps_epilog);
     info.parameters =
-        link::link(shaders, &info.ps_epilog, !(topology_decides && state.never_points))?;
+        link::link(shaders, epilog, !(topology_decides && state.never_points), state.separate)?;
 
-    let attributes = shaders[0].inputs().into_iter().filter(|io| io.slot == Slot::Generic);
-    let read =
-        attributes.fold(0, |mask, io| mask | 1u64.checked_shl(io.location.into()).unwrap_or(0));
+    let attributes = PrologOutputs::of(&shaders[0]);
     (info.vs_prolog, pipeline.vertex_buffers) =
-        info::vs_prolog_info(&state.vs_prolog, read, state.robust_buffers);
+        info::vs_prolog_info(&state.vs_prolog, info::locations(attributes), state.robust_buffers);
+    info.has_prolog &= attributes.0 != 0;
+    let is_half = state.separate.half != Half::Both;
+    pipeline.interface = Interface {
+        prolog_outputs: info.has_prolog.then_some(attributes.0),
+        epilog_inputs: shaders
+            .last()
+            .filter(|_| info.has_epilog)
+            .map(EpilogInputs::of)
+            .map(|inputs| (inputs.written, inputs.discards)),
+        parameters: info.parameters.iter().filter(|_| is_half).map(Parameter::of).collect(),
+        is_half,
+        robust_attributes: info.has_prolog && state.robust_buffers,
+    };
 
     for (index, shader) in shaders.iter().enumerate() {
         match shader.stage {

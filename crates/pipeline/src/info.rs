@@ -1,8 +1,8 @@
 //! From keys to info: the one place where the driver's keys become the compiler's descriptions.
 
 use scoria_compiler::{
-    AttributeInfo, ColorExportInfo, CompilerOptions, PsEpilogInfo, ShaderInfo, VertexChannels,
-    VsPrologInfo, WaveSize,
+    AttributeInfo, ColorExportInfo, CompilerOptions, PrologOutputs, PsEpilogInfo, ShaderInfo,
+    VertexChannels, VsPrologInfo, WaveSize,
 };
 use scoria_hw::chip::Card;
 
@@ -24,6 +24,8 @@ pub(crate) fn compiler_options(card: Card, capture: Capture) -> CompilerOptions 
 pub(crate) fn shader_info(state: &StateKey) -> ShaderInfo {
     ShaderInfo {
         ps_epilog: ps_epilog_info(&state.ps_epilog),
+        has_prolog: state.separate.vs_prolog,
+        has_epilog: state.separate.ps_epilog,
         multiview: state.multiview,
         sample_shading: state.sample_shading,
         provoking_vertex_last: state.provoking_vertex_last,
@@ -35,9 +37,20 @@ pub(crate) fn wave_size(subgroup_size: u8) -> WaveSize {
     if subgroup_size == 32 { WaveSize::Wave32 } else { WaveSize::Wave64 }
 }
 
-fn ps_epilog_info(key: &PsEpilogKey) -> PsEpilogInfo {
+/// A bit for each location of which a component is read.
+pub(crate) fn locations(outputs: PrologOutputs) -> u64 {
+    (0..32)
+        .filter(|location| outputs.0 >> (4 * location) & 0xf != 0)
+        .map(|location| 1 << location)
+        .sum()
+}
+
+pub(crate) fn ps_epilog_info(key: &PsEpilogKey) -> PsEpilogInfo {
     PsEpilogInfo {
-        targets: key.exports.map(|(format, clamp)| ColorExportInfo { format, clamp }),
+        targets: std::array::from_fn(|target| {
+            let (format, clamp) = key.exports[target];
+            ColorExportInfo { format, clamp, location: key.moved[target].unwrap_or(target as u8) }
+        }),
         dual_source: key.flags.dual_source,
         alpha_to_coverage: key.flags.alpha_to_coverage,
         alpha_to_one: key.flags.alpha_to_one,

@@ -26,8 +26,14 @@ impl PipelineKey {
             stage.specialization.sort_unstable();
         }
         let has = |wanted| stages.iter().any(|stage| stage.stage == wanted);
-        if !has(Stage::Vertex) {
+        state.separate.vs_prolog &= has(Stage::Vertex);
+        state.separate.ps_epilog &= has(Stage::Fragment);
+        state.separate.primitive_id &= state.separate.half == Half::Geometry;
+        if !has(Stage::Vertex) || state.separate.vs_prolog {
             state.vs_prolog = VsPrologKey::default();
+        }
+        if state.separate.ps_epilog {
+            state.ps_epilog = PsEpilogKey::default();
         }
         if !has(Stage::Fragment) {
             state.ps_epilog = PsEpilogKey::default();
@@ -43,6 +49,11 @@ impl PipelineKey {
     /// The shaders, in the order that they run.
     pub fn stages(&self) -> &[StageKey] {
         &self.stages
+    }
+
+    /// For making a key that differs a little.
+    pub fn into_parts(self) -> (Vec<StageKey>, StateKey) {
+        (self.stages, self.state)
     }
 
     pub const fn state(&self) -> &StateKey {
@@ -78,6 +89,7 @@ pub struct StateKey {
     pub layout: PipelineLayout,
     /// Buffer accesses out of bounds are harmless.
     pub robust_buffers: bool,
+    pub separate: Separate,
     pub vs_prolog: VsPrologKey,
     pub ps_epilog: PsEpilogKey,
     /// The view mask is not zero.
@@ -90,6 +102,28 @@ pub struct StateKey {
     /// The origin of the tessellation domain is at the lower left.
     pub lower_left_domain: bool,
     pub provoking_vertex_last: bool,
+}
+
+/// How much of a graphics pipeline a key is for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Half {
+    #[default]
+    Both,
+    /// The shaders before the rasteriser.
+    Geometry,
+    /// The fragment shader, or the lack of one.
+    Fragment,
+}
+
+/// What is left out of a graphics pipeline, for [`Compiler::join`](crate::Compiler::join) to add.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Separate {
+    pub half: Half,
+    pub vs_prolog: bool,
+    pub ps_epilog: bool,
+    /// A geometry half supplies the primitive id. That slows a vertex shader, so it is done only for
+    /// a fragment half that reads it.
+    pub primitive_id: bool,
 }
 
 /// One vertex attribute.
@@ -184,10 +218,11 @@ pub struct ColorFlags {
 pub struct PsEpilogKey {
     pub(crate) exports: [(Option<ExportFormat>, IntegerClamp); MAX_COLOR_TARGETS],
     pub(crate) flags: ColorFlags,
+    /// The output locations of the targets that do not take their own.
+    pub(crate) moved: [Option<u8>; MAX_COLOR_TARGETS],
 }
 
 impl PsEpilogKey {
-    /// `targets` is indexed by output location.
     pub fn new(targets: &[Option<ColorTarget>], mut flags: ColorFlags) -> PsEpilogKey {
         let mut exports = [(None, IntegerClamp::None); MAX_COLOR_TARGETS];
         for (location, (export, target)) in exports.iter_mut().zip(targets).enumerate() {
@@ -204,7 +239,20 @@ impl PsEpilogKey {
         if flags.alpha_to_coverage && exports[0].0.is_none() {
             exports[0].0 = Some(ExportFormat::SPI_SHADER_32_AR);
         }
-        PsEpilogKey { exports, flags }
+        PsEpilogKey { exports, flags, moved: Default::default() }
+    }
+
+    /// Feeds targets from other output locations than their own. One past the last feeds nothing.
+    pub fn with_locations(mut self, locations: [Option<u8>; MAX_COLOR_TARGETS]) -> PsEpilogKey {
+        for (target, location) in locations.into_iter().enumerate() {
+            if location.is_some_and(|location| usize::from(location) >= MAX_COLOR_TARGETS) {
+                self.exports[target] = (None, IntegerClamp::None);
+            }
+            let is_exported = self.exports[target].0.is_some();
+            self.moved[target] =
+                location.filter(|&location| is_exported && usize::from(location) != target);
+        }
+        self
     }
 }
 

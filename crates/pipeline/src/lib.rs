@@ -13,13 +13,14 @@ mod info;
 mod key;
 mod layout;
 mod link;
+mod separate;
 mod ycbcr;
 
 pub use binary::{Binary, OutputPrimitive, Pipeline, Statistic, Statistics, VertexBufferSlot};
 pub use compile::{Capture, Compiler, Error};
 pub use key::{
-    ColorFlags, ColorTarget, PipelineKey, PsEpilogKey, StageKey, StateKey, VertexAttribute,
-    VsPrologKey,
+    ColorFlags, ColorTarget, Half, PipelineKey, PsEpilogKey, Separate, StageKey, StateKey,
+    VertexAttribute, VsPrologKey,
 };
 pub use layout::{
     BUFFER_DESCRIPTOR_BYTES, Binding, BindingDesc, DescriptorKind, IMAGE_DESCRIPTOR_BYTES,
@@ -29,6 +30,7 @@ pub use layout::{
 pub use scoria_compiler::{HwStage, UserData, UserSgpr, VertexChannels, VertexFormat, VertexRate};
 pub use scoria_hw::regs::Write as RegisterWrite;
 pub use scoria_ir::Stage;
+pub use separate::Interface;
 
 /// The upper half of the addresses of code, descriptors and uploads.
 pub const ADDRESS_HIGH: u32 = 0xffff_8000;

@@ -6,31 +6,46 @@
 //! before the rasteriser is packed into parameters. All of it edits instructions in place; only a
 //! shader that gained constants is optimised again.
 
-use scoria_compiler::{ParameterInfo, ParameterSource, Place, PsEpilogInfo};
+use scoria_compiler::{ColorExportInfo, ParameterInfo, ParameterSource, Place, PsEpilogInfo};
 use scoria_hw::regs::ExportFormat;
 use scoria_ir::{
     Body, Effect, Interpolation, Io, Op, Shader, Slot, Stage, Value, optimize, remove_dead_code,
 };
 
-use crate::Error;
+use crate::{Error, Half, Separate};
 
 /// The most inputs of a pixel shader.
 const MAX_PARAMETERS: usize = 32;
 
-/// Links graphics shaders, given in the order that they run, of which the last is the fragment
-/// shader. `may_draw_points` keeps the point size.
+/// Links graphics shaders, given in the order that they run, and gives the parameters. `epilog` is
+/// absent while the colour state is unknown, and `may_draw_points` keeps the point size.
 pub(crate) fn link(
     shaders: &mut [Shader],
-    epilog: &PsEpilogInfo,
+    epilog: Option<&PsEpilogInfo>,
     may_draw_points: bool,
+    separate: Separate,
 ) -> Result<Vec<ParameterInfo>, Error> {
     for next in 1..shaders.len() {
         let (earlier, later) = shaders.split_at_mut(next);
         forward_values(&earlier[next - 1], &mut later[0]);
     }
-    let (fragment, geometry) = shaders.split_last_mut().expect("there is a fragment shader");
-    retain_outputs(fragment, |io| is_exported(io, epilog));
-    let fragment_inputs = fragment.inputs();
+    let (geometry, fragment) =
+        shaders.split_at_mut(shaders.len() - usize::from(separate.half != Half::Geometry));
+    if let (Some(fragment), Some(epilog)) = (fragment.first_mut(), epilog) {
+        retain_outputs(fragment, |io| is_exported(io, epilog));
+    }
+    let fragment_inputs = match (fragment.first(), geometry.last()) {
+        (Some(fragment), _) => fragment.inputs(),
+        (None, last) => {
+            let id = separate.primitive_id.then(|| Io::built_in(Slot::PrimitiveId, 0));
+            let outputs = last.map(Shader::outputs).unwrap_or_default();
+            outputs
+                .into_iter()
+                .filter(|io| io.stream == 0 && is_varying(io.slot))
+                .chain(id)
+                .collect()
+        }
+    };
 
     let mut read: Vec<Place> = fragment_inputs.iter().map(|io| io.place()).collect();
     for (distance, shader) in geometry.iter_mut().rev().enumerate() {
@@ -51,22 +66,61 @@ pub(crate) fn link(
         });
         read = shader.inputs().into_iter().map(Io::place).collect();
     }
-    pack_parameters(&geometry[geometry.len() - 1], &fragment_inputs)
+    match (separate.half, geometry.last()) {
+        (Half::Both, Some(last)) => pack_parameters(last, &fragment_inputs),
+        (_, last) => Ok(parameters_by_location(&fragment_inputs, last.map(|last| last.stage))),
+    }
+}
+
+/// Whether a fragment shader gets an input through a parameter.
+fn is_varying(slot: Slot) -> bool {
+    matches!(
+        slot,
+        Slot::Generic
+            | Slot::ClipDistance
+            | Slot::CullDistance
+            | Slot::ViewportIndex
+            | Slot::PrimitiveId
+    )
+}
+
+/// For a half that does not know the other: each location is a parameter, with its components in
+/// their places. `producer` is the last stage of a geometry half.
+fn parameters_by_location(interface: &[Io], producer: Option<Stage>) -> Vec<ParameterInfo> {
+    let mut varyings: Vec<Io> =
+        interface.iter().copied().filter(|io| is_varying(io.slot)).collect();
+    varyings.sort_unstable_by_key(|io| (io.slot == Slot::PrimitiveId, io.place()));
+    let name = |io: &Io| (io.slot, io.location, io.component / 4);
+    let parameter = |group: &[Io]| {
+        let source = match group[0].slot {
+            Slot::PrimitiveId if matches!(producer, None | Some(Stage::Vertex)) => {
+                ParameterSource::Primitive
+            }
+            Slot::PrimitiveId | Slot::ViewportIndex => ParameterSource::Flat,
+            _ if group[0].interpolation == Interpolation::Flat => ParameterSource::Flat,
+            _ => ParameterSource::Interpolated,
+        };
+        let component =
+            |index| group.iter().find(|io| io.component % 4 == index).map(|io| io.place());
+        ParameterInfo { source, components: [0, 1, 2, 3].map(component) }
+    };
+    varyings.chunk_by(|a, b| name(a) == name(b)).map(parameter).take(MAX_PARAMETERS).collect()
 }
 
 /// Whether the colour block will see an output of the fragment shader.
 fn is_exported(io: Io, epilog: &PsEpilogInfo) -> bool {
-    let target = match io.slot {
-        Slot::Generic if epilog.dual_source && io.location > 0 => return false,
-        Slot::Generic => usize::from(io.location),
-        Slot::SecondSource => return epilog.dual_source,
-        _ => return true,
-    };
-    match epilog.targets.get(target).and_then(|target| target.format) {
-        None => false,
-        Some(ExportFormat::SPI_SHADER_32_R) => io.component == 0,
-        Some(ExportFormat::SPI_SHADER_32_GR) => io.component < 2,
-        Some(_) => true,
+    let takes_it =
+        |target: &ColorExportInfo| match target.format.filter(|_| target.location == io.location) {
+            None => false,
+            Some(ExportFormat::SPI_SHADER_32_R) => io.component == 0,
+            Some(ExportFormat::SPI_SHADER_32_GR) => io.component < 2,
+            Some(_) => true,
+        };
+    match io.slot {
+        Slot::Generic if epilog.dual_source => takes_it(&epilog.targets[0]),
+        Slot::Generic => epilog.targets.iter().any(takes_it),
+        Slot::SecondSource => epilog.dual_source,
+        _ => true,
     }
 }
 
@@ -200,7 +254,6 @@ fn pack_parameters(last: &Shader, inputs: &[Io]) -> Result<Vec<ParameterInfo>, E
 
 #[cfg(test)]
 mod tests {
-    use scoria_compiler::ColorExportInfo;
     use scoria_ir::{Builder, Type};
 
     use super::*;
@@ -230,7 +283,7 @@ mod tests {
         let mut epilog = PsEpilogInfo::default();
         epilog.targets[0] =
             ColorExportInfo { format: Some(ExportFormat::SPI_SHADER_32_R), ..Default::default() };
-        let parameters = link(&mut shaders, &epilog, false).unwrap();
+        let parameters = link(&mut shaders, Some(&epilog), false, Separate::default()).unwrap();
         let locations = |parameter: ParameterInfo| {
             parameter.components.into_iter().flatten().map(|place| place.1).collect()
         };

@@ -10,6 +10,7 @@ use scoria_hw::regs::{self, Register};
 use scoria_ir::{Body, Builder, Image, Inst, Io, Memory, Op, Slot, Space, Stage, Type, Value};
 use smallvec::SmallVec;
 
+use super::vertex;
 use crate::abi::{ArgumentLayout, File};
 use crate::amd::{self, Intrinsic};
 use crate::backend::ScratchArguments;
@@ -60,6 +61,8 @@ pub(crate) enum PixelInput {
 /// What may be read, and how.
 pub(crate) struct Arguments {
     stage: HwStage,
+    /// A prolog runs first, and must find what it reads in the same registers behind every shader.
+    pub has_prolog: bool,
     address_high: u32,
     /// The values that get a register if they are read.
     in_registers: SmallVec<[UserData; 32]>,
@@ -100,7 +103,7 @@ impl Arguments {
             (HwStage::Pixel, _) => [ScratchLo, ScratchHi, ViewIndex, SampleCount][..].into(),
             (HwStage::Copy, _) => [ScratchLo, ScratchHi, ViewIndex, GeometryRing][..].into(),
             (_, Stage::Vertex) => {
-                [BaseVertex, BaseInstance, DrawId, ViewIndex, VertexBuffers][..].into()
+                [BaseVertex, BaseInstance, VertexBuffers, DrawId, ViewIndex][..].into()
             }
             _ => [ViewIndex, TessOffchipRing][..].into(),
         };
@@ -127,7 +130,7 @@ impl Arguments {
         in_registers.extend(tables);
         let dwords = (0..u64::BITS as u8).filter(|dword| demand.push_dwords >> dword & 1 != 0);
         in_registers.extend(dwords.take(inlined).map(PushConstant));
-        Arguments { stage, address_high, in_registers, spilled }
+        Arguments { stage, has_prolog: false, address_high, in_registers, spilled }
     }
 
     /// A value, if it has a register.
@@ -168,6 +171,12 @@ impl Arguments {
         };
         let reads: Vec<Value> = body.values().filter(is_argument).collect();
         let (user, trailing, vgprs) = self.used(body, &reads);
+        let is_attribute = |&&value: &&Value| {
+            self.has_prolog && Intrinsic::of(&body[value]) == Some(Intrinsic::VectorArgument)
+        };
+        let attributes =
+            reads.iter().filter(is_attribute).map(|&value| provisional_number(&body[value]) + 1);
+        let attributes_end = attributes.max().unwrap_or(0);
         let is_merged = self.stage.is_merged();
         let first_user = if is_merged { MERGED_SYSTEM_SGPRS } else { 0 };
         let first_trailing = first_user + user.count_ones();
@@ -195,7 +204,7 @@ impl Arguments {
         layout.place(File::Sgpr, 0, end);
         let wave_offset =
             layout.place(File::Sgpr, if is_merged { MERGED_SCRATCH_OFFSET } else { end }, 1);
-        layout.skip(File::Vgpr, self.filled_vgprs(vgprs));
+        layout.skip(File::Vgpr, self.filled_vgprs(vgprs).max(attributes_end));
         Assigned {
             layout,
             scratch: ScratchArguments { ring, indirect: false, wave_offset },
@@ -215,6 +224,9 @@ impl Arguments {
                 (Some(Intrinsic::VectorArgument), number) if self.stage == HwStage::Pixel => {
                     vgprs |= 1 << (number / 2)
                 }
+                // Those after the hardware's own come from a prolog.
+                (Some(Intrinsic::VectorArgument), number)
+                    if number > vertex::instance_vgpr(self.stage) => {}
                 (Some(Intrinsic::VectorArgument), number) => vgprs |= 1 << number,
                 (_, number @ FIRST_USER..) => user |= 1 << (number - FIRST_USER),
                 (_, number @ FIRST_TRAILING..) => trailing |= 1 << (number - FIRST_TRAILING),
@@ -228,6 +240,11 @@ impl Arguments {
             user |=
                 u32::from(matches!(value, ScratchLo | ScratchHi | BaseVertex | WorkgroupCount(_)))
                     << index;
+        }
+        if self.has_prolog {
+            // The base vertex, the base instance and the vertex buffers.
+            user |= 0b111;
+            vgprs |= 1 << vertex::instance_vgpr(self.stage);
         }
         if self.stage == HwStage::Pixel {
             trailing |= 1 << Trailing::PrimitiveMask as u32;

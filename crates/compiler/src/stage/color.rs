@@ -14,6 +14,7 @@ use crate::{ColorExportInfo, IntegerClamp, PsEpilogInfo, amd};
 const NONE: Value = Value::NONE;
 
 /// What was exported, in the terms of the registers that must agree with it.
+#[derive(Default)]
 pub(crate) struct Exports {
     /// Four bits for each export.
     pub color_formats: u32,
@@ -38,7 +39,7 @@ pub(super) fn export(
         let (slot, location) = if info.dual_source && target == 1 {
             (Slot::SecondSource, 0)
         } else {
-            (Slot::Generic, target)
+            (Slot::Generic, info.targets[usize::from(target)].location)
         };
         [0, 1, 2, 3].map(|channel| outputs.get((slot, location, channel)))
     };

@@ -18,6 +18,7 @@ mod memory;
 mod ngg;
 mod ngg_geometry;
 mod outputs;
+mod parts;
 mod pixel;
 mod registers;
 mod tessellation;
@@ -30,6 +31,7 @@ use scoria_isa::{Opcode, WaveSize};
 use crate::{CompilerOptions, Error, HwStage, Part, ShaderInfo, UserData, amd};
 use arguments::Arguments;
 pub(crate) use geometry::exceeds_ngg;
+pub use parts::{EpilogInputs, PrologOutputs, ShaderPart, compile_epilog, compile_prolog};
 pub(crate) use registers::registers;
 pub use tessellation::TessellationInfo;
 
@@ -134,7 +136,8 @@ impl<'a> Context<'a> {
         options: &'a CompilerOptions,
         wave_size: WaveSize,
     ) -> Context<'a> {
-        let arguments = Arguments::plan(stage, parts, options.address_high);
+        let mut arguments = Arguments::plan(stage, parts, options.address_high);
+        arguments.has_prolog = info.has_prolog && parts[0].shader.stage == Stage::Vertex;
         Context { info, options, wave_size, arguments, stage, parts }
     }
 

@@ -3,10 +3,10 @@
 use scoria_ir::{Builder, FragmentModes, Interpolation, Io, Op, Sampling, Slot, Source, Value};
 use scoria_isa::Parameter;
 
-use super::Context;
 use super::arguments::{PixelInput, Trailing, pixel_input, trailing};
 use super::color::{self, Exports};
 use super::outputs::{Outputs, narrow, writes_memory};
+use super::{Context, EpilogInputs};
 use crate::{ParameterSource, Part, UserData, amd};
 
 /// Vulkan's standard sample locations for 1, 2, 4 and 8 samples, as x and y in sixteenths of a pixel
@@ -60,13 +60,19 @@ pub(super) fn build(context: &Context<'_>, b: &mut Builder, part: Part<'_>) -> s
         _ => outputs.gather(b, source),
     });
     let modes = part.shader.fragment;
+    let exports = if context.info.has_epilog {
+        EpilogInputs::of(part.shader).hand_over(b, &outputs, part.shader);
+        Exports::default()
+    } else {
+        color::export(b, &context.info.ps_epilog, &outputs, modes.early_tests, discards)
+    };
     super::Launch::Pixel(Launch {
         modes,
         inputs: parameters.len() as u32 + u32::from(has_point_coord),
         point_coord: inputs.point_coord,
         discards,
         writes_memory: writes_memory(context),
-        exports: color::export(b, &context.info.ps_epilog, &outputs, modes.early_tests, discards),
+        exports,
     })
 }
 

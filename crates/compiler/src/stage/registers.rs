@@ -9,6 +9,7 @@ use scoria_ir::{DepthLayout, Primitive, Spacing};
 use scoria_isa::WaveSize;
 
 use super::arguments::{Assigned, PixelInput, Trailing};
+use super::color::Exports;
 use super::outputs::Positions;
 use super::{Context, Launch, TessellationInfo, legacy_geometry, ngg, pixel, uses_wgp_mode};
 use crate::ParameterSource;
@@ -341,18 +342,12 @@ impl Stage<'_> {
         self.set(rsrc1!(SPI_SHADER_PGM_RSRC1_PS, self));
         self.set(rsrc2!(SPI_SHADER_PGM_RSRC2_PS, self));
         self.pixel_inputs(launch);
-        let (exports, modes) = (&launch.exports, launch.modes);
-        self.set(SPI_SHADER_Z_FORMAT::ZERO.with_z_export_format(exports.depth_format));
-        self.set(SPI_SHADER_COL_FORMAT(exports.color_formats));
-        self.set(CB_SHADER_MASK(exports.channels));
+        let modes = launch.modes;
+        self.writes.extend(export_registers(&launch.exports));
         // A shader with side effects must run even for fragments that the depth test will reject.
         let runs_regardless = launch.writes_memory && !modes.early_tests;
         self.set(
             DB_SHADER_CONTROL::ZERO
-                .with_z_export_enable(exports.depth)
-                .with_stencil_test_val_export_enable(exports.stencil)
-                .with_mask_export_enable(exports.sample_mask)
-                .with_coverage_to_mask_enable(exports.coverage_alpha)
                 .with_kill_enable(launch.discards)
                 .with_z_order(if runs_regardless {
                     ZOrder::LATE_Z
@@ -404,6 +399,24 @@ impl Stage<'_> {
         }
         self.set_array(inputs);
     }
+}
+
+/// What a pixel shader's exports decide. `DB_SHADER_CONTROL` has more fields, which the shader adds.
+pub(super) fn export_registers(exports: &Exports) -> [Write; 4] {
+    fn write<R: Register>(value: R) -> Write {
+        Write { address: R::ADDRESS, value: value.into() }
+    }
+    let control = DB_SHADER_CONTROL::ZERO
+        .with_z_export_enable(exports.depth)
+        .with_stencil_test_val_export_enable(exports.stencil)
+        .with_mask_export_enable(exports.sample_mask)
+        .with_coverage_to_mask_enable(exports.coverage_alpha);
+    [
+        write(SPI_SHADER_Z_FORMAT::ZERO.with_z_export_format(exports.depth_format)),
+        write(SPI_SHADER_COL_FORMAT(exports.color_formats)),
+        write(CB_SHADER_MASK(exports.channels)),
+        write(control),
+    ]
 }
 
 fn tessellator(info: &TessellationInfo, card: Card) -> VGT_TF_PARAM {

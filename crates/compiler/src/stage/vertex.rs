@@ -5,14 +5,17 @@
 use scoria_ir::{Builder, Io, Op, Slot, Type, Value};
 
 use super::outputs::{Outputs, narrow};
-use super::{Context, vertex_format};
+use super::{Context, PrologOutputs, vertex_format};
 use crate::abi::File;
 use crate::amd::{self, Address};
 use crate::{AttributeInfo, HwStage, Part, UserData, VertexRate};
 
 /// Copies a vertex shader to where the builder stands, behind its attribute fetch.
 pub(super) fn append(context: &Context<'_>, b: &mut Builder, part: Part<'_>) -> Outputs {
-    let attributes = fetch_attributes(context, b, &part.shader.inputs());
+    let attributes = match context.info.has_prolog {
+        true => PrologOutputs::of(part.shader).receive(b, context.stage),
+        false => fetch_attributes(context, b, &part.shader.inputs()),
+    };
     let mut outputs = Outputs::default();
     context.append(b, part, |b, source| {
         if source.inst.op != Op::LoadInput {
@@ -36,7 +39,7 @@ pub(super) fn append(context: &Context<'_>, b: &mut Builder, part: Part<'_>) -> 
 }
 
 /// Fetches every attribute that is read, before anything else, so that the loads overlap.
-fn fetch_attributes(context: &Context<'_>, b: &mut Builder, inputs: &[Io]) -> Outputs {
+pub(super) fn fetch_attributes(context: &Context<'_>, b: &mut Builder, inputs: &[Io]) -> Outputs {
     let mut fetched = Outputs::default();
     for attribute in &context.info.vs_prolog.attributes {
         // The dwords of a 64-bit attribute may run on into the next location.
@@ -64,9 +67,15 @@ fn address(context: &Context<'_>, b: &mut Builder, attribute: &AttributeInfo) ->
     Address { base, index: element(context, b, attribute.rate), ..Address::default() }
 }
 
+/// The last VGPR that the hardware fills for a vertex shader, which has the instance.
+pub(super) fn instance_vgpr(stage: HwStage) -> u32 {
+    if stage == HwStage::Hull { 5 } else { 8 }
+}
+
 /// The index of the element that this vertex reads at a rate.
 fn element(context: &Context<'_>, b: &mut Builder, rate: VertexRate) -> Value {
-    let (vertex_vgpr, instance_vgpr) = if context.stage == HwStage::Hull { (2, 5) } else { (5, 8) };
+    let instance_vgpr = instance_vgpr(context.stage);
+    let vertex_vgpr = instance_vgpr - 3;
     let (step, first) = match rate {
         VertexRate::Vertex => (amd::register(b, File::Vgpr, vertex_vgpr), UserData::BaseVertex),
         VertexRate::Instance { divisor: 0 } => (b.u32(0), UserData::BaseInstance),

@@ -1,0 +1,157 @@
+//! A key stands for its code: equal keys compile alike, and what changes the code changes the key.
+
+use scoria_hw::chip::Card;
+use scoria_hw::format::{Format, NumberType};
+use scoria_ir::{Builder, Io, Shader, Slot, Stage, Type};
+use scoria_pipeline::{
+    Capture, ColorFlags, ColorTarget, Compiler, Pipeline, PipelineKey, PsEpilogKey, StageKey,
+    StateKey, VertexAttribute, VertexFormat, VertexRate, VsPrologKey,
+};
+
+/// An application's state, as a choice for each field.
+type Choices = [usize; CHOICES.len()];
+const CHOICES: [usize; 21] = [4, 3, 3, 2, 3, 2, 2, 7, 2, 2, 2, 7, 2, 2, 2, 2, 2, 2, 2, 2, 2];
+
+fn state(choices: Choices) -> StateKey {
+    let [
+        count,
+        bits,
+        number,
+        binding,
+        rate,
+        offset,
+        reversed,
+        format,
+        written,
+        blend,
+        blend_alpha,
+        second_format,
+        rest @ ..,
+    ] = choices;
+    let [
+        dual_source,
+        alpha_to_coverage,
+        alpha_to_one,
+        robust_buffers,
+        multiview,
+        sample_shading,
+        never_points,
+        vs_prolog,
+        ps_epilog,
+    ] = rest.map(|choice| choice == 1);
+    let bits = [8, 16, 32][bits];
+    let number = [
+        NumberType::Uint,
+        NumberType::Sint,
+        if bits == 32 { NumberType::Float } else { NumberType::Unorm },
+    ][number];
+    let rate = [
+        VertexRate::Vertex,
+        VertexRate::Instance { divisor: 0 },
+        VertexRate::Instance { divisor: 3 },
+    ][rate];
+    let position = VertexFormat::array(4, 32, NumberType::Float);
+    let mut attributes = vec![
+        VertexAttribute {
+            location: 0,
+            binding: 0,
+            offset: 0,
+            format: position,
+            rate: VertexRate::Vertex,
+        },
+        VertexAttribute {
+            location: 1,
+            binding: binding as u32,
+            offset: 16 + 4 * offset as u32,
+            format: VertexFormat::array(count as u8 + 1, bits, number),
+            rate,
+        },
+    ];
+    attributes.rotate_left(reversed);
+    let formats = [
+        Format::F8_8_8_8_UNORM,
+        Format::F5_6_5_UNORM,
+        Format::F8_UINT,
+        Format::F16_UINT,
+        Format::F16_16_UNORM,
+        Format::F32_FLOAT,
+        Format::F32_UINT,
+    ];
+    let first = ColorTarget {
+        format: formats[format],
+        written: written == 1,
+        blend: blend == 1,
+        blend_reads_alpha: blend_alpha == 1,
+    };
+    let mut state = StateKey {
+        vs_prolog: VsPrologKey::new(attributes),
+        ps_epilog: PsEpilogKey::new(
+            &[Some(first), Some(ColorTarget::new(formats[second_format]))],
+            ColorFlags { dual_source, alpha_to_coverage, alpha_to_one },
+        ),
+        robust_buffers,
+        multiview,
+        sample_shading,
+        never_points,
+        ..StateKey::default()
+    };
+    (state.separate.vs_prolog, state.separate.ps_epilog) = (vs_prolog, ps_epilog);
+    state
+}
+
+fn key(choices: Choices) -> PipelineKey {
+    let stages =
+        [Stage::Vertex, Stage::Fragment].map(|stage| StageKey::new(stage, [].into(), "main"));
+    PipelineKey::new(stages.to_vec(), state(choices))
+}
+
+/// Compiles from the state as the application gave it, not from the key.
+fn compile(choices: Choices) -> Pipeline {
+    let (mut vertex, mut fragment) = (Builder::new(), Builder::new());
+    for component in 0..4 {
+        let [position, color] =
+            [0, 1].map(|location| vertex.input(Type::B32, Io::generic(location, component)));
+        vertex.output(Io::built_in(Slot::Position, component), position);
+        vertex.output(Io::generic(0, component), color);
+        let color = fragment.input(Type::B32, Io::generic(0, component));
+        let outputs = [
+            Io::generic(0, component),
+            Io::generic(1, component),
+            Io::built_in(Slot::SecondSource, component),
+        ];
+        outputs.into_iter().for_each(|io| fragment.output(io, color));
+    }
+    let size = vertex.f32(1.0);
+    vertex.output(Io::built_in(Slot::PointSize, 0), size);
+    let shaders = vec![
+        Shader::new(Stage::Vertex, vertex.finish()),
+        Shader::new(Stage::Fragment, fragment.finish()),
+    ];
+    Compiler::new(Card::NAVI21).compile_ir(shaders, &state(choices), Capture::default()).unwrap()
+}
+
+#[test]
+fn a_change_of_any_field_changes_the_code_only_if_it_changes_the_key() {
+    let mut random = fastrand::Rng::with_seed(4);
+    let (mut shared, mut mattered) = (0, [false; CHOICES.len()]);
+    for _ in 0..30 {
+        let before = CHOICES.map(|count| random.usize(..count));
+        let code = compile(before);
+        for (field, count) in CHOICES.into_iter().enumerate() {
+            let mut after = before;
+            after[field] = (before[field] + random.usize(1..count)) % count;
+            let (same_key, same_code) = (key(before) == key(after), compile(after) == code);
+            assert!(
+                same_code || !same_key,
+                "field {field} of {before:?} changes the code but not the key"
+            );
+            shared += usize::from(same_key);
+            mattered[field] |= !same_code;
+        }
+    }
+    assert!(shared > 100, "only {shared} changes kept their key");
+    assert!(
+        mattered.iter().filter(|&&mattered| mattered).count() >= CHOICES.len() - 3,
+        "{mattered:?}"
+    );
+}

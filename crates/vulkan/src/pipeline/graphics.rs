@@ -1,0 +1,166 @@
+//! Graphics pipelines, whole or from libraries.
+//!
+//! A whole pipeline links its shaders, and has vertex fetch and colour export built in unless their
+//! state is dynamic. A library compiles its half with neither, so that linking only joins code.
+
+use std::sync::Arc;
+
+use ash::vk::{self, GraphicsPipelineLibraryFlagsEXT as Parts, PipelineCreateFlags as Flags};
+use scoria_pipeline::{Half, PipelineKey, Separate, Stage, StateKey};
+use scoria_runtime::In;
+use scoria_runtime::graphics_state::{GraphicsState, Items, TrackedState};
+use scoria_runtime::rendering::AttachmentFormats;
+
+use super::cache::PipelineCache;
+use super::shaders::{EPILOG_ITEMS, PROLOG_ITEMS, Shaders};
+use super::{Compiled, Pipeline, key};
+use crate::device::Device;
+use crate::error::Result;
+
+const ALL_PARTS: Parts = Parts::from_raw(0b1111);
+
+/// Some of the four parts of a graphics pipeline.
+#[derive(Clone, Default)]
+pub struct Library {
+    parts: Parts,
+    state: TrackedState,
+    dynamic: Items,
+    formats: AttachmentFormats,
+    geometry: Option<CompiledHalf>,
+    fragment: Option<CompiledHalf>,
+}
+
+/// The key is kept so that the half can be compiled again, together with the other.
+type CompiledHalf = (Arc<PipelineKey>, Arc<Compiled>);
+
+/// How one create info wants its shaders compiled.
+struct Request<'a> {
+    device: &'a Device,
+    flags: Flags,
+    cache: Option<&'a PipelineCache>,
+}
+
+pub fn create(device: &Device, info: &In<vk::GraphicsPipelineCreateInfo>, cache: Option<&PipelineCache>) -> Result<Pipeline> {
+    let request = Request { device, flags: super::flags(info), cache };
+    let is_library = request.flags.contains(Flags::LIBRARY_KHR);
+    let libraries = info.find::<vk::PipelineLibraryCreateInfoKHR>().map_or(&[][..], |list| list.libraries());
+    let is_whole = !is_library && libraries.is_empty();
+    let parts = match info.find::<vk::GraphicsPipelineLibraryCreateInfoEXT>() {
+        _ if is_whole => ALL_PARTS,
+        Some(own) => own.flags,
+        None => Parts::empty(),
+    };
+
+    let mut all = Library { parts, ..Library::default() };
+    if parts.intersects(!Parts::VERTEX_INPUT_INTERFACE) {
+        all.formats = super::formats(info, parts);
+    }
+    let (state, dynamic) = GraphicsState::from_create_info(info, &all.formats, parts);
+    all.state.set_items(&state, Items::all());
+    all.dynamic = dynamic & Items::of_parts(parts);
+    if is_whole {
+        return request.whole(key::graphics(device, info, &state, dynamic, &all.formats)?, &all);
+    }
+    if parts.intersects(Parts::PRE_RASTERIZATION_SHADERS | Parts::FRAGMENT_SHADER) {
+        let key = key::graphics(device, info, &state, dynamic, &all.formats)?;
+        let half = |part, half| parts.contains(part).then(|| request.half(&key, half, false)).transpose();
+        all.geometry = half(Parts::PRE_RASTERIZATION_SHADERS, Half::Geometry)?;
+        all.fragment = half(Parts::FRAGMENT_SHADER, Half::Fragment)?;
+    }
+    for library in libraries {
+        all.add(library.get::<Pipeline>().library.as_deref().expect("only libraries are linked"));
+    }
+    if is_library {
+        let halves = [&all.geometry, &all.fragment].into_iter().flatten();
+        let pieces = halves.map(|(_, compiled)| compiled.clone()).collect();
+        return Ok(Pipeline { shaders: Shaders::new(pieces), program: None, state: None, library: Some(Box::new(all)) });
+    }
+    request.link(&all)
+}
+
+impl Library {
+    fn add(&mut self, other: &Library) {
+        let items = Items::of_parts(other.parts);
+        self.state.set_items(&other.state, items);
+        self.dynamic |= other.dynamic;
+        self.parts |= other.parts;
+        if other.parts.contains(Parts::FRAGMENT_OUTPUT_INTERFACE) {
+            self.formats = other.formats;
+        }
+        self.geometry = self.geometry.take().or_else(|| other.geometry.clone());
+        self.fragment = self.fragment.take().or_else(|| other.fragment.clone());
+    }
+
+    fn discards_all(&self) -> bool {
+        self.state.rasterizer_discard && !self.dynamic.contains(Items::RASTERIZER_DISCARD)
+    }
+}
+
+impl Request<'_> {
+    fn compile(&self, key: PipelineKey) -> Result<Arc<Compiled>> {
+        self.device.compile(key, self.flags, self.cache)
+    }
+
+    /// Compiles the shaders of `key` that belong to a half.
+    fn half(&self, key: &PipelineKey, half: Half, primitive_id: bool) -> Result<CompiledHalf> {
+        let stages = key.stages().iter().filter(|key| (key.stage == Stage::Fragment) == (half == Half::Fragment));
+        let separate = Separate { half, vs_prolog: true, ps_epilog: true, primitive_id };
+        let key = PipelineKey::new(stages.cloned().collect(), StateKey { separate, never_points: false, ..key.state().clone() });
+        Ok((Arc::new(key.clone()), self.compile(key)?))
+    }
+
+    fn whole(&self, key: PipelineKey, all: &Library) -> Result<Pipeline> {
+        let (vs_prolog, ps_epilog) = (all.dynamic.intersects(PROLOG_ITEMS), all.dynamic.intersects(EPILOG_ITEMS));
+        let (stages, state) = key.into_parts();
+        let separate = Separate { vs_prolog, ps_epilog, ..Separate::default() };
+        self.finish(vec![self.compile(PipelineKey::new(stages, StateKey { separate, ..state }))?], all)
+    }
+
+    fn link(&self, all: &Library) -> Result<Pipeline> {
+        let (key, geometry) = all.geometry.as_ref().expect("a pipeline has its geometry half");
+        let fragment = all.fragment.as_ref().filter(|_| !all.discards_all());
+        if self.flags.contains(Flags::LINK_TIME_OPTIMIZATION_EXT) {
+            return self.whole(rejoined(key, fragment.map(|(key, _)| &**key), all)?, all);
+        }
+        let fragment = match fragment {
+            Some((_, compiled)) => compiled.clone(),
+            None => self.half(key, Half::Fragment, false)?.1,
+        };
+        let geometry = match fragment.pipeline.interface.reads_primitive_id() {
+            true => self.half(key, Half::Geometry, true)?.1,
+            false => geometry.clone(),
+        };
+        self.finish(vec![geometry, fragment], all)
+    }
+
+    /// Joins the pieces now, unless dynamic state must be waited for.
+    fn finish(&self, pieces: Vec<Arc<Compiled>>, all: &Library) -> Result<Pipeline> {
+        let (shaders, state) = (Shaders::new(pieces), *all.state);
+        let program = match &shaders.pieces[0].program {
+            Some(complete) => Some(complete.clone()),
+            None if all.dynamic.intersects(PROLOG_ITEMS | EPILOG_ITEMS) => None,
+            None => Some(shaders.program(self.device, &state, &all.formats)?),
+        };
+        Ok(Pipeline { shaders, program, state: Some((state, !all.dynamic)), library: None })
+    }
+}
+
+/// The key of the whole pipeline that two halves came from.
+fn rejoined(geometry: &PipelineKey, fragment: Option<&PipelineKey>, all: &Library) -> Result<PipelineKey> {
+    let (mut stages, mut state) = geometry.clone().into_parts();
+    if let Some(fragment) = fragment {
+        stages.extend_from_slice(fragment.stages());
+        state.sample_shading = fragment.state().sample_shading;
+        // Each half may know only the sets that it uses.
+        let sets = &fragment.state().layout.sets;
+        state.layout.sets.resize(state.layout.sets.len().max(sets.len()), None);
+        for (set, other) in state.layout.sets.iter_mut().zip(sets) {
+            if set.as_ref().is_none_or(|set| set.bindings().is_empty()) {
+                set.clone_from(other);
+            }
+        }
+    }
+    state.separate = Separate::default();
+    (state.vs_prolog, state.ps_epilog) = (key::vs_prolog(&all.state)?, key::ps_epilog(&all.state, &all.formats));
+    Ok(PipelineKey::new(stages, state))
+}
