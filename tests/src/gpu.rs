@@ -99,6 +99,8 @@ const EXTENSIONS: &[&std::ffi::CStr] = &[
     ash::khr::maintenance1::NAME,
     ash::khr::shader_draw_parameters::NAME,
     ash::khr::driver_properties::NAME,
+    ash::khr::pipeline_library::NAME,
+    ash::ext::graphics_pipeline_library::NAME,
 ];
 
 fn create_device(
@@ -112,6 +114,7 @@ fn create_device(
     let mut storage16 = vk::PhysicalDevice16BitStorageFeatures::default();
     let mut small_types = vk::PhysicalDeviceShaderFloat16Int8Features::default();
     let mut pointers = vk::PhysicalDeviceVariablePointersFeatures::default();
+    let mut libraries = vk::PhysicalDeviceGraphicsPipelineLibraryFeaturesEXT::default();
     let mut ycbcr = vk::PhysicalDeviceSamplerYcbcrConversionFeatures::default();
     let mut draw_parameters = vk::PhysicalDeviceShaderDrawParametersFeatures::default();
     let mut features = vk::PhysicalDeviceFeatures2::default()
@@ -121,6 +124,7 @@ fn create_device(
         .push_next(&mut storage16)
         .push_next(&mut small_types)
         .push_next(&mut pointers)
+        .push_next(&mut libraries)
         .push_next(&mut ycbcr)
         .push_next(&mut draw_parameters);
     // SAFETY: the device is asked only for what it has just reported.

@@ -30,6 +30,10 @@ pub struct GraphicsState<'a> {
     pub blend: vk::PipelineColorBlendAttachmentState,
     pub dynamic: &'a [vk::DynamicState],
     pub flags: vk::PipelineCreateFlags,
+    /// If any, the pipeline is a library of these parts.
+    pub parts: vk::GraphicsPipelineLibraryFlagsEXT,
+    /// If any, the pipeline is linked from these, and the rest of the state is not used.
+    pub libraries: &'a [vk::Pipeline],
 }
 
 impl Default for GraphicsState<'_> {
@@ -47,6 +51,8 @@ impl Default for GraphicsState<'_> {
                 .color_write_mask(vk::ColorComponentFlags::RGBA),
             dynamic: &[],
             flags: vk::PipelineCreateFlags::empty(),
+            parts: Default::default(),
+            libraries: &[],
         }
     }
 }
@@ -133,7 +139,10 @@ impl Gpu {
         let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&blends);
         let dynamic = vk::PipelineDynamicStateCreateInfo::default().dynamic_states(state.dynamic);
         self.pipeline(vk::PipelineBindPoint::GRAPHICS, shaders, bindings, |stages, layout| {
-            let info = vk::GraphicsPipelineCreateInfo::default()
+            let mut parts = vk::GraphicsPipelineLibraryCreateInfoEXT::default().flags(state.parts);
+            let mut libraries =
+                vk::PipelineLibraryCreateInfoKHR::default().libraries(state.libraries);
+            let mut info = vk::GraphicsPipelineCreateInfo::default()
                 .flags(state.flags)
                 .stages(stages)
                 .vertex_input_state(&vertex_input)
@@ -147,6 +156,14 @@ impl Gpu {
                 .dynamic_state(&dynamic)
                 .layout(layout)
                 .render_pass(pass.handle);
+            if !state.parts.is_empty() {
+                info = info
+                    .flags(state.flags | vk::PipelineCreateFlags::LIBRARY_KHR)
+                    .push_next(&mut parts);
+            }
+            if !state.libraries.is_empty() {
+                info = info.push_next(&mut libraries);
+            }
             // SAFETY: the test's shaders match its bindings, its state and the pass.
             unsafe {
                 self.device.create_graphics_pipelines(vk::PipelineCache::null(), &[info], None)

@@ -62,6 +62,7 @@ arrays! {
     GraphicsPipelineCreateInfo {
         stages: [In<PipelineShaderStageCreateInfo<'a>>; stage_count] = p_stages,
     }
+    PipelineLibraryCreateInfoKHR { libraries: [In<Pipeline>; library_count] = p_libraries, }
     PipelineDynamicStateCreateInfo { states: [DynamicState; dynamic_state_count] = p_dynamic_states, }
     PipelineVertexInputStateCreateInfo {
         bindings: [VertexInputBindingDescription; vertex_binding_description_count]

@@ -5,6 +5,7 @@ mod compute;
 mod discovery;
 mod draw;
 mod graphics_state;
+mod libraries;
 mod library;
 mod present;
 mod queries;

@@ -1,6 +1,6 @@
 //! Graphics state from a `VkGraphicsPipelineCreateInfo`.
 
-use ash::vk;
+use ash::vk::{self, GraphicsPipelineLibraryFlagsEXT as Parts};
 
 use super::{Blend, BlendEquation, DepthBias, GraphicsState, Items, StencilOps, VertexAttribute};
 use crate::In;
@@ -14,44 +14,97 @@ unsafe fn part<'a, T>(pointer: *const T) -> Option<&'a In<T>> {
     unsafe { pointer.as_ref().map(|part| In::new(part)) }
 }
 
+impl Items {
+    /// The items that belong to some parts of a pipeline.
+    pub fn of_parts(parts: Parts) -> Items {
+        use Items as I;
+        let input = I::VERTEX_ATTRIBUTES | I::VERTEX_STRIDES | I::TOPOLOGY | I::PRIMITIVE_RESTART;
+        let depth = I::DEPTH_TEST
+            | I::DEPTH_WRITE
+            | I::DEPTH_COMPARE
+            | I::DEPTH_BOUNDS_TEST
+            | I::DEPTH_BOUNDS;
+        let stencil = I::STENCIL_TEST
+            | I::STENCIL_OPS
+            | I::STENCIL_COMPARE_MASK
+            | I::STENCIL_WRITE_MASK
+            | I::STENCIL_REFERENCE;
+        let samples = I::SAMPLES
+            | I::MIN_SAMPLE_SHADING
+            | I::SAMPLE_MASK
+            | I::ALPHA_TO_COVERAGE
+            | I::ALPHA_TO_ONE;
+        let blend = I::LOGIC_OP | I::LOGIC_OP_ENABLE | I::BLEND | I::BLEND_CONSTANTS;
+        let writes = I::COLOR_WRITE_MASKS | I::COLOR_WRITES_OFF | I::COLOR_LOCATIONS;
+        let (tests, output) = (depth | stencil, samples | blend | writes);
+        let groups = [
+            (Parts::VERTEX_INPUT_INTERFACE, input),
+            (Parts::PRE_RASTERIZATION_SHADERS, !(input | tests | output)),
+            (Parts::FRAGMENT_SHADER, tests),
+            (Parts::FRAGMENT_OUTPUT_INTERFACE, output),
+        ];
+        groups
+            .into_iter()
+            .filter(|&(part, _)| parts.contains(part))
+            .map(|(_, items)| items)
+            .collect()
+    }
+}
+
 impl GraphicsState {
-    /// The state of a pipeline, and the items that it leaves dynamic.
+    /// The state of some parts of a pipeline, and the items that it leaves dynamic.
     pub fn from_create_info(
         info: &In<vk::GraphicsPipelineCreateInfo>,
         formats: &AttachmentFormats,
+        parts: Parts,
     ) -> (Self, Items) {
         let states = info.dynamic_state().map_or(&[][..], |dynamic| dynamic.states());
         let dynamic: Items = states.iter().map(|&state| Items::from(state)).collect();
-        let tessellates = (info.stages().iter())
-            .any(|stage| stage.stage == vk::ShaderStageFlags::TESSELLATION_CONTROL);
+        let has_output = parts.contains(Parts::FRAGMENT_OUTPUT_INTERFACE);
         let has_color = formats.colors.iter().any(|&format| format != vk::Format::UNDEFINED);
-        let has_depth_stencil = [formats.depth, formats.stencil] != [vk::Format::UNDEFINED; 2];
+        let knows_formats = has_output || info.render_pass != vk::RenderPass::null();
+        let has_depth_stencil =
+            !knows_formats || [formats.depth, formats.stencil] != [vk::Format::UNDEFINED; 2];
 
         let mut state = Self { samples: 1, sample_mask: u16::MAX, ..Self::default() };
         // SAFETY: each part is read only under the conditions on which the section "Valid
         // Combinations of Stages for Graphics Pipelines" and the valid-usage rules require it.
         unsafe {
-            part(info.p_vertex_input_state).inspect(|part| state.read_vertex_input(part));
-            part(info.p_input_assembly_state).inspect(|part| state.read_input_assembly(part));
-            part(info.p_rasterization_state).inspect(|part| state.read_rasterization(part));
-            if tessellates {
-                part(info.p_tessellation_state).inspect(|part| state.read_tessellation(part));
+            if parts.contains(Parts::VERTEX_INPUT_INTERFACE) {
+                if !dynamic.contains(Items::VERTEX_ATTRIBUTES) {
+                    part(info.p_vertex_input_state).inspect(|part| state.read_vertex_input(part));
+                }
+                part(info.p_input_assembly_state).inspect(|part| state.read_input_assembly(part));
             }
-            if let Some(locations) = info.find::<vk::RenderingAttachmentLocationInfoKHR>() {
-                state.color_locations = locations.color_locations();
+            if parts.contains(Parts::PRE_RASTERIZATION_SHADERS) {
+                part(info.p_rasterization_state).inspect(|part| state.read_rasterization(part));
+                if info
+                    .stages()
+                    .iter()
+                    .any(|stage| stage.stage == vk::ShaderStageFlags::TESSELLATION_CONTROL)
+                {
+                    part(info.p_tessellation_state).inspect(|part| state.read_tessellation(part));
+                }
+                state.rasterizer_discard &= !dynamic.contains(Items::RASTERIZER_DISCARD);
+                if state.rasterizer_discard {
+                    return (state, dynamic);
+                }
+                part(info.p_viewport_state).inspect(|part| state.read_viewports(part, dynamic));
             }
-            state.rasterizer_discard &= !dynamic.contains(Items::RASTERIZER_DISCARD);
-            if state.rasterizer_discard {
-                return (state, dynamic);
+            if parts.intersects(Parts::FRAGMENT_SHADER | Parts::FRAGMENT_OUTPUT_INTERFACE) {
+                part(info.p_multisample_state).inspect(|part| state.read_multisample(part));
             }
-            part(info.p_viewport_state).inspect(|part| state.read_viewports(part, dynamic));
-            part(info.p_multisample_state).inspect(|part| state.read_multisample(part));
-            if has_depth_stencil {
+            if parts.contains(Parts::FRAGMENT_SHADER) && has_depth_stencil {
                 part(info.p_depth_stencil_state).inspect(|part| state.read_depth_stencil(part));
             }
-            if has_color {
+            if has_output && has_color {
                 part(info.p_color_blend_state).inspect(|part| state.read_blend(part));
             }
+        }
+        if let Some(locations) =
+            info.find::<vk::RenderingAttachmentLocationInfoKHR>().filter(|_| has_output)
+        {
+            state.color_locations = locations.color_locations();
         }
         (state, dynamic)
     }

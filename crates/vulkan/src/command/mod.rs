@@ -16,6 +16,7 @@ use scoria_runtime::{Count, In, Object, Ref, entry_points};
 use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::image::ImageView;
+use crate::pipeline::shaders::BoundShaders;
 use crate::render_pass::{PassInstance, RenderPass};
 
 pub struct CommandBuffer {
@@ -24,6 +25,7 @@ pub struct CommandBuffer {
     /// Those of the current or the inherited subpass.
     pub formats: AttachmentFormats,
     pub pass: Option<PassInstance>,
+    pub shaders: BoundShaders,
     /// From `vkCmdBeginRendering` to its end.
     pub rendering: Option<Rendering<Ref<ImageView>>>,
     is_primary: bool,
@@ -47,6 +49,7 @@ impl CommandBuffer {
             recorder,
             formats: Default::default(),
             pass: None,
+            shaders: BoundShaders::default(),
             rendering: None,
             is_primary,
             error: Cell::new(None),
@@ -61,6 +64,7 @@ impl CommandBuffer {
     /// Also makes it ready to record. Memory is kept for that unless `release`.
     pub fn reset(&mut self, release: bool) {
         self.recorder.reset(release);
+        self.bind_shaders(None);
         (self.formats, self.pass, self.rendering) = Default::default();
         self.error.set(None);
     }

@@ -13,7 +13,15 @@ fn draw(
     base_vertex: u32,
     base_instance: u32,
 ) {
-    buffer.recorder.draw(&Draw { count, instances, base_vertex, base_instance, first_index: None });
+    if buffer.complete_shaders() {
+        buffer.recorder.draw(&Draw {
+            count,
+            instances,
+            base_vertex,
+            base_instance,
+            first_index: None,
+        });
+    }
 }
 
 fn draw_indexed(
@@ -25,7 +33,9 @@ fn draw_indexed(
     base_instance: u32,
 ) {
     let (base_vertex, first_index) = (vertex_offset.cast_unsigned(), Some(first_index));
-    buffer.recorder.draw(&Draw { count, instances, base_vertex, base_instance, first_index });
+    if buffer.complete_shaders() {
+        buffer.recorder.draw(&Draw { count, instances, base_vertex, base_instance, first_index });
+    }
 }
 
 fn draw_indirect<const INDEXED: bool>(
@@ -36,7 +46,9 @@ fn draw_indirect<const INDEXED: bool>(
     stride: u32,
 ) {
     let address = arguments.va + offset;
-    buffer.recorder.draw_indirect(&IndirectDraw { address, count, stride, indexed: INDEXED });
+    if buffer.complete_shaders() {
+        buffer.recorder.draw_indirect(&IndirectDraw { address, count, stride, indexed: INDEXED });
+    }
 }
 
 fn dispatch(buffer: &mut CommandBuffer, x: u32, y: u32, z: u32) {

@@ -250,7 +250,7 @@ fn bind(
 ) {
     let point = bind_point(point);
     for (index, set) in (first as usize..).zip(sets) {
-        let set = set.get::<DescriptorSet>();
+        let Some(set) = set.try_get::<DescriptorSet>() else { continue };
         buffer.recorder.bind_set(point, index, set.va);
         if !set.dynamic_buffers.is_empty() {
             let own = offsets

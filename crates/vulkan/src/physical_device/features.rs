@@ -31,6 +31,7 @@ pub const DEVICE_EXTENSIONS: Extensions = extensions! {
     ext::dynamic_rendering_unused_attachments,
     ext::extended_dynamic_state,
     ext::extended_dynamic_state2,
+    ext::graphics_pipeline_library,
     ext::host_query_reset,
     ext::memory_budget,
     ext::load_store_op_none,
@@ -61,6 +62,7 @@ pub const DEVICE_EXTENSIONS: Extensions = extensions! {
     khr::map_memory2,
     khr::multiview,
     khr::pipeline_executable_properties,
+    khr::pipeline_library,
     khr::relaxed_block_layout,
     khr::sampler_ycbcr_conversion,
     khr::shader_float16_int8,
@@ -152,6 +154,7 @@ pub const FEATURE_STRUCTS: &[FeatureStruct] = feature_structs! {
     PhysicalDevicePrivateDataFeatures { private_data: true }
     PhysicalDeviceSeparateDepthStencilLayoutsFeatures { separate_depth_stencil_layouts: true }
     PhysicalDeviceSynchronization2Features { synchronization2: true }
+    PhysicalDeviceGraphicsPipelineLibraryFeaturesEXT { graphics_pipeline_library: true }
     PhysicalDeviceMultiviewFeatures {
         multiview: true,
         multiview_geometry_shader: true,

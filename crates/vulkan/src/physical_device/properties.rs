@@ -94,6 +94,12 @@ impl PhysicalDevice {
         if let Some(timeline) = out.find::<vk::PhysicalDeviceTimelineSemaphoreProperties>() {
             timeline.max_timeline_semaphore_value_difference = u64::MAX;
         }
+        if let Some(libraries) =
+            out.find::<vk::PhysicalDeviceGraphicsPipelineLibraryPropertiesEXT>()
+        {
+            libraries.graphics_pipeline_library_fast_linking = vk::TRUE;
+            libraries.graphics_pipeline_library_independent_interpolation_decoration = vk::TRUE;
+        }
         if let Some(clipping) = out.find::<vk::PhysicalDevicePointClippingProperties>() {
             clipping.point_clipping_behavior = vk::PointClippingBehavior::ALL_CLIP_PLANES;
         }

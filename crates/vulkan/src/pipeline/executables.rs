@@ -11,7 +11,8 @@ use crate::device::Device;
 impl Pipeline {
     /// A pixel shader that the driver added, for a pipeline with no fragment stage, is left out.
     fn executables(&self) -> impl Iterator<Item = &Binary> {
-        self.compiled.pipeline.shaders.iter().filter(|shader| !shader.api_stages.is_empty())
+        let binaries = self.shaders.pieces.iter().flat_map(|piece| &piece.pipeline.shaders);
+        binaries.filter(|shader| !shader.api_stages.is_empty())
     }
 }
 

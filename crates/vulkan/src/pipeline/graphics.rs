@@ -16,6 +16,7 @@ use super::shaders::{EPILOG_ITEMS, PROLOG_ITEMS, Shaders};
 use super::{Compiled, Pipeline, key};
 use crate::device::Device;
 use crate::error::Result;
+use crate::render_pass::RenderPass;
 
 const ALL_PARTS: Parts = Parts::from_raw(0b1111);
 
@@ -40,10 +41,15 @@ struct Request<'a> {
     cache: Option<&'a PipelineCache>,
 }
 
-pub fn create(device: &Device, info: &In<vk::GraphicsPipelineCreateInfo>, cache: Option<&PipelineCache>) -> Result<Pipeline> {
-    let request = Request { device, flags: super::flags(info), cache };
+pub fn create(
+    device: &Device,
+    info: &In<vk::GraphicsPipelineCreateInfo>,
+    cache: Option<&PipelineCache>,
+) -> Result<Pipeline> {
+    let request = Request { device, flags: info.flags, cache };
     let is_library = request.flags.contains(Flags::LIBRARY_KHR);
-    let libraries = info.find::<vk::PipelineLibraryCreateInfoKHR>().map_or(&[][..], |list| list.libraries());
+    let libraries =
+        info.find::<vk::PipelineLibraryCreateInfoKHR>().map_or(&[][..], |list| list.libraries());
     let is_whole = !is_library && libraries.is_empty();
     let parts = match info.find::<vk::GraphicsPipelineLibraryCreateInfoEXT>() {
         _ if is_whole => ALL_PARTS,
@@ -53,17 +59,18 @@ pub fn create(device: &Device, info: &In<vk::GraphicsPipelineCreateInfo>, cache:
 
     let mut all = Library { parts, ..Library::default() };
     if parts.intersects(!Parts::VERTEX_INPUT_INTERFACE) {
-        all.formats = super::formats(info, parts);
+        all.formats = formats(info, parts);
     }
     let (state, dynamic) = GraphicsState::from_create_info(info, &all.formats, parts);
     all.state.set_items(&state, Items::all());
     all.dynamic = dynamic & Items::of_parts(parts);
     if is_whole {
-        return request.whole(key::graphics(device, info, &state, dynamic, &all.formats)?, &all);
+        return request.whole(key::graphics(device, info, &state, &all.formats)?, &all);
     }
     if parts.intersects(Parts::PRE_RASTERIZATION_SHADERS | Parts::FRAGMENT_SHADER) {
-        let key = key::graphics(device, info, &state, dynamic, &all.formats)?;
-        let half = |part, half| parts.contains(part).then(|| request.half(&key, half, false)).transpose();
+        let key = key::graphics(device, info, &state, &all.formats)?;
+        let half =
+            |part, half| parts.contains(part).then(|| request.half(&key, half, false)).transpose();
         all.geometry = half(Parts::PRE_RASTERIZATION_SHADERS, Half::Geometry)?;
         all.fragment = half(Parts::FRAGMENT_SHADER, Half::Fragment)?;
     }
@@ -73,9 +80,30 @@ pub fn create(device: &Device, info: &In<vk::GraphicsPipelineCreateInfo>, cache:
     if is_library {
         let halves = [&all.geometry, &all.fragment].into_iter().flatten();
         let pieces = halves.map(|(_, compiled)| compiled.clone()).collect();
-        return Ok(Pipeline { shaders: Shaders::new(pieces), program: None, state: None, library: Some(Box::new(all)) });
+        return Ok(Pipeline {
+            shaders: Shaders::new(pieces),
+            program: None,
+            state: None,
+            library: Some(Box::new(all)),
+        });
     }
     request.link(&all)
+}
+
+/// The attachments that a pipeline draws to. With no render pass, only the output part has formats.
+fn formats(info: &In<vk::GraphicsPipelineCreateInfo>, parts: Parts) -> AttachmentFormats {
+    if let Some(pass) = info.optional::<RenderPass>(|info| &info.render_pass) {
+        return pass.formats(info.subpass);
+    }
+    match info.find::<vk::PipelineRenderingCreateInfo>() {
+        Some(rendering) if parts.contains(Parts::FRAGMENT_OUTPUT_INTERFACE) => {
+            AttachmentFormats::of_pipeline(rendering)
+        }
+        rendering => AttachmentFormats {
+            view_mask: rendering.map_or(0, |rendering| rendering.view_mask),
+            ..Default::default()
+        },
+    }
 }
 
 impl Library {
@@ -103,17 +131,27 @@ impl Request<'_> {
 
     /// Compiles the shaders of `key` that belong to a half.
     fn half(&self, key: &PipelineKey, half: Half, primitive_id: bool) -> Result<CompiledHalf> {
-        let stages = key.stages().iter().filter(|key| (key.stage == Stage::Fragment) == (half == Half::Fragment));
+        let stages = key
+            .stages()
+            .iter()
+            .filter(|key| (key.stage == Stage::Fragment) == (half == Half::Fragment));
         let separate = Separate { half, vs_prolog: true, ps_epilog: true, primitive_id };
-        let key = PipelineKey::new(stages.cloned().collect(), StateKey { separate, never_points: false, ..key.state().clone() });
+        let key = PipelineKey::new(
+            stages.cloned().collect(),
+            StateKey { separate, never_points: false, ..key.state().clone() },
+        );
         Ok((Arc::new(key.clone()), self.compile(key)?))
     }
 
     fn whole(&self, key: PipelineKey, all: &Library) -> Result<Pipeline> {
-        let (vs_prolog, ps_epilog) = (all.dynamic.intersects(PROLOG_ITEMS), all.dynamic.intersects(EPILOG_ITEMS));
+        let (vs_prolog, ps_epilog) =
+            (all.dynamic.intersects(PROLOG_ITEMS), all.dynamic.intersects(EPILOG_ITEMS));
         let (stages, state) = key.into_parts();
         let separate = Separate { vs_prolog, ps_epilog, ..Separate::default() };
-        self.finish(vec![self.compile(PipelineKey::new(stages, StateKey { separate, ..state }))?], all)
+        self.finish(
+            vec![self.compile(PipelineKey::new(stages, StateKey { separate, ..state }))?],
+            all,
+        )
     }
 
     fn link(&self, all: &Library) -> Result<Pipeline> {
@@ -146,7 +184,11 @@ impl Request<'_> {
 }
 
 /// The key of the whole pipeline that two halves came from.
-fn rejoined(geometry: &PipelineKey, fragment: Option<&PipelineKey>, all: &Library) -> Result<PipelineKey> {
+fn rejoined(
+    geometry: &PipelineKey,
+    fragment: Option<&PipelineKey>,
+    all: &Library,
+) -> Result<PipelineKey> {
     let (mut stages, mut state) = geometry.clone().into_parts();
     if let Some(fragment) = fragment {
         stages.extend_from_slice(fragment.stages());
@@ -161,6 +203,7 @@ fn rejoined(geometry: &PipelineKey, fragment: Option<&PipelineKey>, all: &Librar
         }
     }
     state.separate = Separate::default();
-    (state.vs_prolog, state.ps_epilog) = (key::vs_prolog(&all.state)?, key::ps_epilog(&all.state, &all.formats));
+    (state.vs_prolog, state.ps_epilog) =
+        (key::vs_prolog(&all.state)?, key::ps_epilog(&all.state, &all.formats));
     Ok(PipelineKey::new(stages, state))
 }

@@ -84,7 +84,7 @@ pub fn graphics(
     Ok(PipelineKey::new(info.stages().iter().filter(runs).map(stage).collect(), key))
 }
 
-fn vs_prolog(state: &GraphicsState) -> Result<VsPrologKey> {
+pub(super) fn vs_prolog(state: &GraphicsState) -> Result<VsPrologKey> {
     let used = (0..)
         .zip(&state.vertex_attributes)
         .filter(|(_, used)| used.format != vk::Format::UNDEFINED);
@@ -120,7 +120,7 @@ fn reads_source_alpha(blend: Blend) -> bool {
     of_alpha.contains(&blend.color.src) || of_alpha.contains(&blend.color.dst)
 }
 
-fn ps_epilog(state: &GraphicsState, formats: &AttachmentFormats) -> PsEpilogKey {
+pub(super) fn ps_epilog(state: &GraphicsState, formats: &AttachmentFormats) -> PsEpilogKey {
     let targets: [_; MAX_COLOR_ATTACHMENTS] = std::array::from_fn(|slot| {
         Some(ColorTarget {
             format: format::color(formats.colors[slot])?,
@@ -134,5 +134,5 @@ fn ps_epilog(state: &GraphicsState, formats: &AttachmentFormats) -> PsEpilogKey 
         alpha_to_coverage: state.alpha_to_coverage,
         alpha_to_one: state.alpha_to_one,
     };
-    PsEpilogKey::new(&targets, flags)
+    PsEpilogKey::new(&targets, flags).with_locations(state.color_locations)
 }

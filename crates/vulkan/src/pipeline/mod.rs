@@ -2,7 +2,9 @@
 
 pub mod cache;
 pub mod executables;
+mod graphics;
 mod key;
+pub mod shaders;
 
 use std::sync::Arc;
 
@@ -10,14 +12,15 @@ use ash::vk;
 use scoria_cmd::{BindPoint, Program};
 use scoria_pipeline::{Capture, PipelineKey};
 use scoria_runtime::graphics_state::{GraphicsState, Items};
-use scoria_runtime::rendering::AttachmentFormats;
+
 use scoria_runtime::{Allocator, Count, In, Object, Out, OutArray, Owned, entry_points};
 
 use self::cache::PipelineCache;
+use self::shaders::Shaders;
 use crate::command::CommandBuffer;
 use crate::device::{Device, destroy};
 use crate::error::Result;
-use crate::render_pass::RenderPass;
+
 use crate::settings::DebugFlags;
 
 pub struct ShaderModule(Arc<[u32]>);
@@ -29,11 +32,15 @@ impl Object for ShaderModule {
 /// What one key compiles to.
 pub struct Compiled {
     pipeline: scoria_pipeline::Pipeline,
-    program: Arc<Program>,
+    /// `None` if it is only a piece of a pipeline.
+    program: Option<Arc<Program>>,
 }
 
 pub struct Pipeline {
-    compiled: Arc<Compiled>,
+    shaders: Arc<Shaders>,
+    /// `None` in a library, and where dynamic state completes the shaders at each draw.
+    program: Option<Arc<Program>>,
+    library: Option<Box<graphics::Library>>,
     /// For a graphics pipeline: its state, and the items of it that are not dynamic.
     state: Option<(GraphicsState, Items)>,
 }
@@ -93,7 +100,9 @@ impl Device {
             return Ok(hit);
         }
         let pipeline = self.compiler.compile(&key, capture)?;
-        let compiled = Arc::new(Compiled { program: self.load_program(&pipeline)?, pipeline });
+        let program =
+            pipeline.interface.is_complete().then(|| self.load_program(&pipeline)).transpose()?;
+        let compiled = Arc::new(Compiled { program, pipeline });
         cache.inspect(|cache| cache.insert(key, compiled.clone()));
         Ok(compiled)
     }
@@ -136,19 +145,10 @@ fn create_compute(
     out: OutArray<vk::Pipeline>,
 ) -> Result {
     device.create_pipelines(infos, allocator, out, |info| {
-        Ok(Pipeline {
-            compiled: device.compile(key::compute(device, info), info.flags, cache)?,
-            state: None,
-        })
+        let compiled = device.compile(key::compute(device, info), info.flags, cache)?;
+        let program = compiled.program.clone();
+        Ok(Pipeline { shaders: Shaders::new(vec![compiled]), program, library: None, state: None })
     })
-}
-
-/// The attachments that a pipeline draws to.
-pub fn formats(info: &In<vk::GraphicsPipelineCreateInfo>) -> AttachmentFormats {
-    match info.optional::<RenderPass>(|info| &info.render_pass) {
-        Some(pass) => pass.formats(info.subpass),
-        None => info.find().map(AttachmentFormats::of_pipeline).unwrap_or_default(),
-    }
 }
 
 fn create_graphics(
@@ -159,21 +159,16 @@ fn create_graphics(
     allocator: Allocator,
     out: OutArray<vk::Pipeline>,
 ) -> Result {
-    device.create_pipelines(infos, allocator, out, |info| {
-        let formats = formats(info);
-        let (state, dynamic) = GraphicsState::from_create_info(info, &formats);
-        let key = key::graphics(device, info, &state, &formats)?;
-        Ok(Pipeline {
-            compiled: device.compile(key, info.flags, cache)?,
-            state: Some((state, !dynamic)),
-        })
-    })
+    device.create_pipelines(infos, allocator, out, |info| graphics::create(device, info, cache))
 }
 
 fn bind(buffer: &mut CommandBuffer, point: vk::PipelineBindPoint, pipeline: &Pipeline) {
-    buffer.recorder.bind_program(bind_point(point), &pipeline.compiled.program);
+    if let Some(program) = &pipeline.program {
+        buffer.recorder.bind_program(bind_point(point), program);
+    }
     if let Some((state, items)) = &pipeline.state {
         buffer.recorder.state.set_items(state, *items);
+        buffer.bind_shaders(pipeline.program.is_none().then(|| pipeline.shaders.clone()));
     }
 }
 

@@ -17,7 +17,11 @@ use crate::error::Result;
 /// The state that a vertex prolog is made from.
 pub const PROLOG_ITEMS: Items = Items::VERTEX_ATTRIBUTES;
 /// The state that a pixel epilog is made from, with the formats of the attachments.
-pub const EPILOG_ITEMS: Items = Items::BLEND.union(Items::COLOR_WRITE_MASKS).union(Items::ALPHA_TO_COVERAGE).union(Items::ALPHA_TO_ONE);
+pub const EPILOG_ITEMS: Items = Items::BLEND
+    .union(Items::COLOR_WRITE_MASKS)
+    .union(Items::ALPHA_TO_COVERAGE)
+    .union(Items::ALPHA_TO_ONE)
+    .union(Items::COLOR_LOCATIONS);
 
 /// A whole pipeline's shaders, or a geometry half and a fragment half.
 pub struct Shaders {
@@ -32,8 +36,14 @@ impl Shaders {
     }
 
     /// The program for some state, which is kept for as long as the shaders are.
-    pub(super) fn program(&self, device: &Device, state: &GraphicsState, formats: &AttachmentFormats) -> Result<Arc<Program>> {
-        let [first, last] = [0, self.pieces.len() - 1].map(|index| &self.pieces[index].pipeline.interface);
+    pub(super) fn program(
+        &self,
+        device: &Device,
+        state: &GraphicsState,
+        formats: &AttachmentFormats,
+    ) -> Result<Arc<Program>> {
+        let [first, last] =
+            [0, self.pieces.len() - 1].map(|index| &self.pieces[index].pipeline.interface);
         let key = (
             first.prolog_outputs.map(|_| key::vs_prolog(state)).transpose()?.unwrap_or_default(),
             last.epilog_inputs.map(|_| key::ps_epilog(state, formats)).unwrap_or_default(),
@@ -72,7 +82,8 @@ impl CommandBuffer {
         let Some(shaders) = &bound.shaders else { return true };
         bound.state.dirty = Items::empty();
         bound.state.set_items(&self.recorder.state, PROLOG_ITEMS | EPILOG_ITEMS);
-        if bound.formats.replace(self.formats) == Some(self.formats) && bound.state.dirty.is_empty() {
+        if bound.formats.replace(self.formats) == Some(self.formats) && bound.state.dirty.is_empty()
+        {
             return true;
         }
         match shaders.program(&self.device, &self.recorder.state, &self.formats) {
