@@ -6,7 +6,7 @@ use scoria_compiler::{
 };
 use scoria_hw::chip::Card;
 
-use scoria_ir::{Body, Primitive, Shader, Stage};
+use scoria_ir::{Body, Io, Op, Primitive, Shader, Slot, Stage};
 
 use crate::separate::{Parameter, Parts};
 use crate::{
@@ -120,8 +120,16 @@ impl StageKey {
             entry_point: &self.entry_point,
             specialization: &self.specialization,
         };
-        scoria_spirv::translate(&self.module, &options)
-            .map_err(|cause| Error::Spirv { stage: self.stage, cause })
+        let mut shader = scoria_spirv::translate(&self.module, &options)
+            .map_err(|cause| Error::Spirv { stage: self.stage, cause })?;
+        if self.view_is_device {
+            scoria_ir::rewrite(&mut shader, |b, source| {
+                (source.inst.op == Op::LoadInput
+                    && Io::from(source.inst.imm).slot == Slot::ViewIndex)
+                    .then(|| b.u32(0))
+            });
+        }
+        Ok(shader)
     }
 }
 

@@ -72,13 +72,22 @@ pub struct StageKey {
     pub specialization: Vec<(u32, u64)>,
     /// 32 or 64, if the application asks for one.
     pub subgroup_size: Option<u8>,
+    /// The view index stands for the index of the device in its group, which is zero.
+    pub view_is_device: bool,
 }
 
 impl StageKey {
     /// A shader with no specialization.
     pub fn new(stage: Stage, module: Arc<[u32]>, entry_point: &str) -> StageKey {
         let entry_point = entry_point.to_owned();
-        StageKey { stage, module, entry_point, specialization: Vec::new(), subgroup_size: None }
+        StageKey {
+            stage,
+            module,
+            entry_point,
+            specialization: Vec::new(),
+            subgroup_size: None,
+            view_is_device: false,
+        }
     }
 }
 

@@ -38,7 +38,10 @@ fn specialization(info: &In<vk::SpecializationInfo>) -> Vec<(u32, u64)> {
 fn stage(info: &In<vk::PipelineShaderStageCreateInfo>) -> StageKey {
     let (stage, _) =
         STAGES.into_iter().find(|&(_, bit)| bit == info.stage).expect("a stage of Vulkan 1.0");
-    let module = info.object::<ShaderModule>(|info| &info.module).0.clone();
+    let module = match info.optional::<ShaderModule>(|info| &info.module) {
+        Some(module) => module.0.clone(),
+        None => ShaderModule::new(info.find().expect("a stage with no module has its code")).0,
+    };
     StageKey {
         specialization: info.specialization().map(specialization).unwrap_or_default(),
         ..StageKey::new(stage, module, &info.entry_point().to_string_lossy())
@@ -81,7 +84,10 @@ pub fn graphics(
         lower_left_domain: state.domain_origin == vk::TessellationDomainOrigin::LOWER_LEFT,
         ..common_state(device, info.object(|info| &info.layout))
     };
-    Ok(PipelineKey::new(info.stages().iter().filter(runs).map(stage).collect(), key))
+    let view_is_device = info.flags.contains(vk::PipelineCreateFlags::VIEW_INDEX_FROM_DEVICE_INDEX);
+    let stages =
+        info.stages().iter().filter(runs).map(|info| StageKey { view_is_device, ..stage(info) });
+    Ok(PipelineKey::new(stages.collect(), key))
 }
 
 pub(super) fn vs_prolog(state: &GraphicsState) -> Result<VsPrologKey> {

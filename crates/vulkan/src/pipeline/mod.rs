@@ -25,6 +25,14 @@ use crate::settings::DebugFlags;
 
 pub struct ShaderModule(Arc<[u32]>);
 
+impl ShaderModule {
+    fn new(info: &In<vk::ShaderModuleCreateInfo>) -> ShaderModule {
+        ShaderModule(
+            info.code().as_chunks().0.iter().map(|&word| u32::from_ne_bytes(word)).collect(),
+        )
+    }
+}
+
 impl Object for ShaderModule {
     type Handle = vk::ShaderModule;
 }
@@ -132,8 +140,7 @@ fn create_module(
     allocator: Allocator,
     out: Out<vk::ShaderModule>,
 ) -> Result {
-    let words = info.code().as_chunks().0.iter().map(|&word| u32::from_ne_bytes(word));
-    device.create(ShaderModule(words.collect()), allocator, out)
+    device.create(ShaderModule::new(info), allocator, out)
 }
 
 fn create_compute(
