@@ -73,6 +73,7 @@ pub fn compile(
         wgp_mode: stage::uses_wgp_mode(stage),
         lds_bytes: launch.lds_bytes(),
         pixel_inputs: launch.pixel_inputs(),
+        whole_quads: parts[0].shader.fragment.whole_quads,
         enable_all_lanes: stage.is_merged(),
         scratch_bytes: lowered.scratch_size,
         scratch_arguments: Some(arguments.scratch),

@@ -96,6 +96,8 @@ named_enum! {
 pub struct FragmentModes {
     pub early_tests: bool,
     pub post_depth_coverage: bool,
+    /// Helper lanes take part in every subgroup operation, even if nothing needs derivatives.
+    pub whole_quads: bool,
     /// The shader declares an input that makes it run for each sample, even if optimisation removed the read.
     pub sample_shading: bool,
     pub depth_layout: DepthLayout,

@@ -124,6 +124,9 @@ impl<'a> Reader<'a> {
             }
             EarlyFragmentTests => shader.fragment.early_tests = true,
             PostDepthCoverage => shader.fragment.post_depth_coverage = true,
+            RequireFullQuadsKHR | MaximallyReconvergesKHR => {
+                shader.fragment.whole_quads = shader.stage == Stage::Fragment;
+            }
             DepthGreater => shader.fragment.depth_layout = DepthLayout::Greater,
             DepthLess => shader.fragment.depth_layout = DepthLayout::Less,
             DepthUnchanged => shader.fragment.depth_layout = DepthLayout::Unchanged,

@@ -136,7 +136,9 @@ impl<'a> Reader<'a> {
                 self.stage_instruction(inst)
             }
             Op::Transpose => self.linear_algebra(inst),
-            Op::GroupNonUniformRotateKHR => self.subgroup_instruction(inst),
+            Op::GroupNonUniformRotateKHR
+            | Op::GroupNonUniformQuadAllKHR
+            | Op::GroupNonUniformQuadAnyKHR => self.subgroup_instruction(inst),
             _ if within(Op::VectorExtractDynamic, Op::CopyObject) => {
                 self.composite_instruction(inst)
             }

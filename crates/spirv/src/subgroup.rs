@@ -1,6 +1,6 @@
 //! Subgroup operations. A ballot is 64 bits in the IR and four words in SPIR-V.
 
-use scoria_ir::{Op as Ir, ReduceOp, Reduction, Slot, Type, Value, Values};
+use scoria_ir::{Op as Ir, ReduceOp, Reduction, Slot, Stage, Type, Value, Values};
 use spirv::{BuiltIn, GroupOperation, Op};
 
 use crate::error::{MISMATCH, Problem, Result, ensure};
@@ -94,6 +94,12 @@ impl Reader<'_> {
             }
             GroupNonUniformBroadcastFirst | SubgroupFirstInvocationKHR => {
                 self.each_as_number(x?, Ir::ReadFirst, None, 0)?
+            }
+            GroupNonUniformQuadAllKHR | GroupNonUniformQuadAnyKHR => {
+                self.shader.fragment.whole_quads |= self.shader.stage == Stage::Fragment;
+                let op =
+                    if inst.op == GroupNonUniformQuadAllKHR { ReduceOp::And } else { ReduceOp::Or };
+                self.each_as_number(x?, Ir::Reduce, None, Reduction { op, cluster: 4 }.into())?
             }
             GroupNonUniformQuadSwap => self.each_as_number(
                 x?,

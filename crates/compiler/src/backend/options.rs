@@ -19,6 +19,8 @@ pub struct Options<'a> {
     pub lds_bytes: u32,
     /// For a pixel shader, how many inputs it has. Other stages have no helper lanes and no discard.
     pub pixel_inputs: Option<u32>,
+    /// A pixel shader's helper lanes take part in subgroup operations even with no derivatives.
+    pub whole_quads: bool,
     /// The hardware does not set EXEC for a merged or NGG stage, so the shader starts by filling it.
     pub enable_all_lanes: bool,
     /// The scratch that the IR itself addresses, for each lane. Spills go after it.
@@ -42,6 +44,7 @@ impl Options<'_> {
             wgp_mode: false,
             lds_bytes: 0,
             pixel_inputs: None,
+            whole_quads: false,
             enable_all_lanes: false,
             scratch_bytes: 0,
             scratch_arguments: None,

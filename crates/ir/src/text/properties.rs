@@ -144,6 +144,7 @@ properties! {
         "cull_distances" cull_distances,
         "early_tests" fragment.early_tests,
         "post_depth_coverage" fragment.post_depth_coverage,
+        "whole_quads" fragment.whole_quads,
         "sample_shading" fragment.sample_shading,
         "depth_layout" fragment.depth_layout,
         "domain" tessellation.domain,

@@ -66,6 +66,13 @@ pub const DEVICE_EXTENSIONS: Extensions = extensions! {
     khr::relaxed_block_layout,
     khr::sampler_ycbcr_conversion,
     khr::shader_float16_int8,
+    khr::shader_maximal_reconvergence,
+    khr::shader_quad_control,
+    khr::shader_subgroup_extended_types,
+    khr::shader_subgroup_rotate,
+    khr::shader_subgroup_uniform_control_flow,
+    ext::shader_viewport_index_layer,
+    ext::subgroup_size_control,
     khr::storage_buffer_storage_class,
     khr::swapchain,
     khr::timeline_semaphore,
@@ -162,6 +169,15 @@ pub const FEATURE_STRUCTS: &[FeatureStruct] = feature_structs! {
     }
     PhysicalDevicePipelineExecutablePropertiesFeaturesKHR { pipeline_executable_info: true }
     PhysicalDeviceProtectedMemoryFeatures { protected_memory: false }
+    PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR { shader_maximal_reconvergence: true }
+    PhysicalDeviceShaderQuadControlFeaturesKHR { shader_quad_control: true }
+    PhysicalDeviceShaderSubgroupExtendedTypesFeatures { shader_subgroup_extended_types: true }
+    PhysicalDeviceShaderSubgroupRotateFeaturesKHR {
+        shader_subgroup_rotate: true,
+        shader_subgroup_rotate_clustered: true,
+    }
+    PhysicalDeviceShaderSubgroupUniformControlFlowFeaturesKHR { shader_subgroup_uniform_control_flow: true }
+    PhysicalDeviceSubgroupSizeControlFeatures { subgroup_size_control: true, compute_full_subgroups: true }
     PhysicalDeviceSamplerYcbcrConversionFeatures { sampler_ycbcr_conversion: true }
     PhysicalDeviceShaderDrawParametersFeatures { shader_draw_parameters: true }
     PhysicalDeviceShaderFloat16Int8Features { shader_float16: true, shader_int8: true }

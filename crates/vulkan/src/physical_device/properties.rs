@@ -88,6 +88,8 @@ impl PhysicalDevice {
                 | vk::SubgroupFeatureFlags::SHUFFLE
                 | vk::SubgroupFeatureFlags::SHUFFLE_RELATIVE
                 | vk::SubgroupFeatureFlags::CLUSTERED
+                | vk::SubgroupFeatureFlags::ROTATE_KHR
+                | vk::SubgroupFeatureFlags::ROTATE_CLUSTERED_KHR
                 | vk::SubgroupFeatureFlags::QUAD;
             subgroup.quad_operations_in_all_stages = vk::TRUE;
         }
@@ -99,6 +101,11 @@ impl PhysicalDevice {
         {
             libraries.graphics_pipeline_library_fast_linking = vk::TRUE;
             libraries.graphics_pipeline_library_independent_interpolation_decoration = vk::TRUE;
+        }
+        if let Some(sizes) = out.find::<vk::PhysicalDeviceSubgroupSizeControlProperties>() {
+            (sizes.min_subgroup_size, sizes.max_subgroup_size) = (32, 64);
+            sizes.max_compute_workgroup_subgroups = 1024 / 32;
+            sizes.required_subgroup_size_stages = vk::ShaderStageFlags::COMPUTE;
         }
         if let Some(clipping) = out.find::<vk::PhysicalDevicePointClippingProperties>() {
             clipping.point_clipping_behavior = vk::PointClippingBehavior::ALL_CLIP_PLANES;

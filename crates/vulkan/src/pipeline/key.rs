@@ -43,6 +43,8 @@ fn stage(info: &In<vk::PipelineShaderStageCreateInfo>) -> StageKey {
         None => ShaderModule::new(info.find().expect("a stage with no module has its code")).0,
     };
     StageKey {
+        subgroup_size: (info.find::<vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo>())
+            .map(|required| required.required_subgroup_size as u8),
         specialization: info.specialization().map(specialization).unwrap_or_default(),
         ..StageKey::new(stage, module, &info.entry_point().to_string_lossy())
     }
@@ -57,11 +59,9 @@ pub fn compute(device: &Device, info: &In<vk::ComputePipelineCreateInfo>) -> Pip
     let state = common_state(device, info.object(|info| &info.layout));
     let forced = [(DebugFlags::WAVE32, 32), (DebugFlags::WAVE64, 64)];
     let forced = forced.into_iter().find(|&(flag, _)| device.physical.debug.contains(flag));
-    let subgroup_size = forced.map(|(_, size)| size);
-    PipelineKey::new(
-        vec![StageKey { subgroup_size, ..stage(info.field(|info| &info.stage)) }],
-        state,
-    )
+    let mut stage = stage(info.field(|info| &info.stage));
+    stage.subgroup_size = stage.subgroup_size.or(forced.map(|(_, size)| size));
+    PipelineKey::new(vec![stage], state)
 }
 
 pub fn graphics(

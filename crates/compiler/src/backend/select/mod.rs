@@ -50,7 +50,7 @@ pub fn select(body: &Body, options: &Options<'_>) -> Result<Program, Error> {
         body,
         options,
         classes: divergence::classify(body, options.wave_size.lanes()),
-        usage: usage::find_usage(body),
+        usage: usage::find_usage(body, options.whole_quads),
         values: body.insts().iter().map(constant).collect(),
         components: Vec::new(),
         tuples: FxHashMap::default(),

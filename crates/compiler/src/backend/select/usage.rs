@@ -24,11 +24,11 @@ pub struct Usage {
     pub sees_helpers: bool,
 }
 
-pub fn find_usage(body: &Body) -> Usage {
+pub fn find_usage(body: &Body, whole_quads: bool) -> Usage {
     let mut uses = vec![Uses::default(); body.value_count()];
     let mut arguments = Vec::new();
     let mut last_lane_op = None;
-    let mut needs_quads = false;
+    let mut needs_quads = whole_quads;
     let mut discards_in_loop = false;
     let mut sees_helpers = false;
     let mut loop_depth = 0;
@@ -55,7 +55,9 @@ pub fn find_usage(body: &Body) -> Usage {
                 );
                 sees_helpers |= op == Op::IsHelper || (effect == Effect::Write && !is_output);
                 // Lane operations stay on one side of the switch, so they agree on who is active.
-                if matches!(effect, Effect::Derivative | Effect::Lanes) {
+                if matches!(effect, Effect::Derivative | Effect::Lanes)
+                    || (whole_quads && op == Op::IsHelper)
+                {
                     last_lane_op.get_or_insert(value);
                 }
                 needs_quads |=
