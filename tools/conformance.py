@@ -99,6 +99,7 @@ def driver_environment(driver: str, chip: str) -> dict[str, str]:
         "VK_LOADER_LAYERS_DISABLE": "~implicit~",
         "LD_LIBRARY_PATH": str(TARGET / "oracles/libraries"),
         "LD_PRELOAD": str(TARGET / "release/libscoria_shim.so"),
+        "XDG_CACHE_HOME": str(TARGET / "test-cache"),
         "SCORIA_DEVICE": "amdgpu",
         "SCORIA_SIM": f"{chip},strict",
         "MESA_SHADER_CACHE_DISABLE": "true",

@@ -54,6 +54,7 @@ impl Driver {
             .env("VK_LOADER_LAYERS_DISABLE", "~implicit~")
             .env("LD_LIBRARY_PATH", provided("target/oracles/libraries"))
             .env("MESA_SHADER_CACHE_DISABLE", "true")
+            .env("XDG_CACHE_HOME", repository().join("target/test-cache"))
             .env("SCORIA_SIM", "strict")
             .env("SCORIA_DEBUG", "validate")
             .env("SCORIA_DEVICE", "amdgpu")

@@ -203,7 +203,7 @@ pub struct PsEpilogInfo {
 }
 
 /// A stage of the hardware, in which one or two API stages run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum HwStage {
     /// A vertex shader merged with a tessellation control shader.
     Hull,

@@ -2,7 +2,9 @@
 
 /// One dword that a shader asks of the command stream. Addresses are 32 bits wide unless they come
 /// in two halves; [`CompilerOptions::address_high`](crate::CompilerOptions) completes them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize,
+)]
 pub enum UserData {
     /// The address of the scratch ring.
     ScratchLo,
@@ -41,7 +43,7 @@ pub enum UserData {
 }
 
 /// A register that takes user data.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct UserSgpr {
     /// The byte address of the SH register.
     pub register: u32,

@@ -5,10 +5,10 @@ use scoria_hw::descriptor::{BoundsCheck, BufferDescriptor, Select};
 use scoria_hw::format::Format;
 use scoria_hw::regs::{CB_SHADER_MASK, Register};
 
-use crate::{Interface, RegisterWrite, Stage};
+use crate::{Interface, RegisterWrite, Stage, Statistics};
 
 /// The kind of primitive that a tessellation or geometry shader sends to the rasteriser.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum OutputPrimitive {
     Points,
     Lines,
@@ -16,13 +16,14 @@ pub enum OutputPrimitive {
 }
 
 /// What compiling a pipeline gives.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Pipeline {
     /// One for each hardware stage in use, in the order that they run. A graphics pipeline always
     /// has a pixel shader.
     pub shaders: Vec<Binary>,
     /// Every register whose value follows from the shaders, in the order of their addresses, but
     /// for program addresses and user data.
+    #[serde(with = "crate::cache::register_writes")]
     pub registers: Vec<RegisterWrite>,
     /// The descriptors that [`UserData::VertexBuffers`] points to.
     pub vertex_buffers: Vec<VertexBufferSlot>,
@@ -52,10 +53,11 @@ impl Pipeline {
 }
 
 /// The program of one hardware stage.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Binary {
     pub stage: HwStage,
     /// The API stages that run in it.
+    #[serde(with = "crate::cache::stages")]
     pub api_stages: Vec<Stage>,
     /// Machine code, padded for the instruction prefetcher. It must start on 256 bytes.
     pub code: Vec<u32>,
@@ -83,19 +85,8 @@ impl Binary {
     }
 }
 
-/// One figure about a shader, named and counted as RADV does.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Statistic {
-    pub name: &'static str,
-    pub description: &'static str,
-    pub value: u64,
-}
-
-/// The figures of `VK_KHR_pipeline_executable_properties`.
-pub type Statistics = Vec<Statistic>;
-
 /// One descriptor in the table of vertex buffers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct VertexBufferSlot {
     /// The vertex input binding that it describes.
     pub binding: u32,

@@ -10,8 +10,8 @@ use scoria_ir::{Body, Io, Op, Primitive, Shader, Slot, Stage};
 
 use crate::separate::{Parameter, Parts};
 use crate::{
-    Binary, Half, Interface, OutputPrimitive, Pipeline, PipelineKey, StageKey, StateKey, Statistic,
-    descriptors, info, link, ycbcr,
+    Binary, Half, Interface, OutputPrimitive, Pipeline, PipelineKey, StageKey, StateKey,
+    Statistics, descriptors, info, link, ycbcr,
 };
 
 /// Why a pipeline did not compile.
@@ -23,6 +23,8 @@ pub enum Error {
     MissingBinding { set: u32, binding: u32 },
     #[error("{0:?} shaders do not make up a pipeline")]
     Stages(Vec<Stage>),
+    #[error("a shader is given only by its identifier, and is in no cache")]
+    NotCached,
     #[error(transparent)]
     Compiler(#[from] scoria_compiler::Error),
 }
@@ -120,8 +122,9 @@ impl StageKey {
             entry_point: &self.entry_point,
             specialization: &self.specialization,
         };
-        let mut shader = scoria_spirv::translate(&self.module, &options)
-            .map_err(|cause| Error::Spirv { stage: self.stage, cause })?;
+        let mut shader =
+            scoria_spirv::translate(self.module.words().ok_or(Error::NotCached)?, &options)
+                .map_err(|cause| Error::Spirv { stage: self.stage, cause })?;
         if self.view_is_device {
             scoria_ir::rewrite(&mut shader, |b, source| {
                 (source.inst.op == Op::LoadInput
@@ -253,7 +256,7 @@ fn binary(program: Program, shaders: &[Shader]) -> Binary {
     Binary {
         stage: program.stage,
         api_stages: shaders.iter().map(|shader| shader.stage).collect(),
-        statistics: statistics(&program),
+        statistics: Statistics::of(&program),
         code: program.binary.code,
         address_register: program.address_register,
         user_data: program.user_data,
@@ -264,29 +267,4 @@ fn binary(program: Program, shaders: &[Shader]) -> Binary {
         ir: program.ir,
         disassembly: program.binary.disassembly,
     }
-}
-
-fn statistics(program: &Program) -> Vec<Statistic> {
-    let counts = program.binary.statistics;
-    let rows = [
-        ("SGPRs", "Scalar registers allocated for each subgroup", counts.sgprs),
-        ("VGPRs", "Vector registers allocated for each subgroup", counts.vgprs),
-        ("Spilled SGPRs", "Scalar registers that did not fit", counts.spilled_sgprs),
-        ("Spilled VGPRs", "Vector registers that did not fit", counts.spilled_vgprs),
-        ("Code size", "Bytes of machine code", counts.code_bytes),
-        ("LDS size", "Bytes of shared memory for each workgroup", program.lds_bytes),
-        (
-            "Scratch size",
-            "Bytes of private memory for each subgroup",
-            program.binary.scratch_bytes_per_wave,
-        ),
-        (
-            "Subgroups per SIMD",
-            "The most subgroups in flight on a SIMD unit, counted as 32 lanes each",
-            counts.subgroups_per_simd,
-        ),
-        ("Instructions", "Machine instructions", counts.instructions),
-    ];
-    rows.map(|(name, description, value)| Statistic { name, description, value: value.into() })
-        .to_vec()
 }

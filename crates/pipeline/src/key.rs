@@ -3,14 +3,12 @@
 //! States that need the same code make equal keys. The `info` module turns a key into what the
 //! compiler is told.
 
-use std::sync::Arc;
-
 use scoria_compiler::{IntegerClamp, MAX_COLOR_TARGETS, VertexFormat, VertexRate};
 use scoria_hw::format::{Format, NumberType};
 use scoria_hw::regs::ExportFormat;
 
-use crate::Stage;
 use crate::layout::PipelineLayout;
+use crate::{Module, Stage};
 
 /// A whole pipeline.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -65,8 +63,7 @@ impl PipelineKey {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct StageKey {
     pub stage: Stage,
-    /// SPIR-V.
-    pub module: Arc<[u32]>,
+    pub module: Module,
     pub entry_point: String,
     /// Specialization constants: each one's id, and its bits extended with zeros.
     pub specialization: Vec<(u32, u64)>,
@@ -78,7 +75,7 @@ pub struct StageKey {
 
 impl StageKey {
     /// A shader with no specialization.
-    pub fn new(stage: Stage, module: Arc<[u32]>, entry_point: &str) -> StageKey {
+    pub fn new(stage: Stage, module: Module, entry_point: &str) -> StageKey {
         let entry_point = entry_point.to_owned();
         StageKey {
             stage,

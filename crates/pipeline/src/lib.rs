@@ -7,6 +7,7 @@
 #![forbid(unsafe_code)]
 
 mod binary;
+mod cache;
 mod compile;
 mod descriptors;
 mod info;
@@ -14,9 +15,11 @@ mod key;
 mod layout;
 mod link;
 mod separate;
+mod statistics;
 mod ycbcr;
 
-pub use binary::{Binary, OutputPrimitive, Pipeline, Statistic, Statistics, VertexBufferSlot};
+pub use binary::{Binary, OutputPrimitive, Pipeline, VertexBufferSlot};
+pub use cache::{Digest, DiskCache, Entry, Module};
 pub use compile::{Capture, Compiler, Error};
 pub use key::{
     ColorFlags, ColorTarget, Half, PipelineKey, PsEpilogKey, Separate, StageKey, StateKey,
@@ -31,6 +34,7 @@ pub use scoria_compiler::{HwStage, UserData, UserSgpr, VertexChannels, VertexFor
 pub use scoria_hw::regs::Write as RegisterWrite;
 pub use scoria_ir::Stage;
 pub use separate::Interface;
+pub use statistics::{Statistic, Statistics};
 
 /// The upper half of the addresses of code, descriptors and uploads.
 pub const ADDRESS_HIGH: u32 = 0xffff_8000;

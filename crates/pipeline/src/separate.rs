@@ -25,7 +25,7 @@ use crate::{
 const NO_PARAMETER: u32 = 0x20;
 
 /// What a pipeline that is not complete needs of the pieces that it will be joined with.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Interface {
     /// If a prolog must go first: the attribute components that it fetches.
     pub prolog_outputs: Option<u128>,
@@ -39,7 +39,7 @@ pub struct Interface {
 }
 
 /// Four components of one varying.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Parameter {
     /// The kind of varying, and its location or which four of its components these are.
     name: (u8, u8),

@@ -54,6 +54,10 @@ arrays! {
         semaphores: [In<Semaphore>; semaphore_count] = p_semaphores,
         values: [u64; semaphore_count] = p_values,
     }
+    PipelineShaderStageModuleIdentifierCreateInfoEXT {
+        identifier: [u8; identifier_size] = p_identifier,
+    }
+    PipelineCacheCreateInfo { initial_data: [u8; initial_data_size] = p_initial_data, }
     ShaderModuleCreateInfo { code: [u8; code_size] = p_code, }
     SpecializationInfo {
         map_entries: [SpecializationMapEntry; map_entry_count] = p_map_entries,

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use ash::vk;
 use scoria_cmd::Gpu;
-use scoria_pipeline::Compiler;
+use scoria_pipeline::{Compiler, DiskCache};
 use scoria_runtime::{
     Allocator, EnabledExtensions, In, Object, Out, Owned, Ref, core_features_allow, entry_points,
 };
@@ -16,11 +16,14 @@ use crate::meta::Meta;
 use crate::physical_device::{PRIORITIES, PhysicalDevice, features, versions};
 use crate::query::CopyPrograms;
 use crate::queue::Queue;
+use crate::settings::DebugFlags;
 
 pub struct Device {
     pub physical: Ref<PhysicalDevice>,
     pub gpu: Arc<Gpu>,
     pub compiler: Compiler,
+    /// `None` under `SCORIA_DEBUG=nocache`, or if the user has no home.
+    pub disk_cache: Option<DiskCache>,
     pub meta: Meta,
     pub allocator: Allocator,
     pub extensions: EnabledExtensions,
@@ -117,6 +120,7 @@ fn create(
         physical,
         context: Arc::new(Context::new(&winsys, priority)?),
         compiler: Compiler::new(winsys.info().card),
+        disk_cache: DiskCache::of_user().filter(|_| !physical.debug.contains(DebugFlags::NOCACHE)),
         meta: Meta::default(),
         gpu: Gpu::new(winsys),
         allocator,

@@ -33,6 +33,9 @@ impl From<scoria_winsys::Error> for Error {
 
 impl From<scoria_pipeline::Error> for Error {
     fn from(error: scoria_pipeline::Error) -> Self {
+        if matches!(error, scoria_pipeline::Error::NotCached) {
+            return Error(vk::Result::PIPELINE_COMPILE_REQUIRED);
+        }
         tracing::error!("cannot compile a pipeline: {error}");
         Error(vk::Result::ERROR_UNKNOWN)
     }

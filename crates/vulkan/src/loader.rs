@@ -39,6 +39,7 @@ const MODULES: &[&[EntryGroup]] = &[
     crate::physical_device::ENTRY_POINTS,
     crate::pipeline::ENTRY_POINTS,
     crate::pipeline::cache::ENTRY_POINTS,
+    crate::pipeline::module::ENTRY_POINTS,
     crate::pipeline::executables::ENTRY_POINTS,
     crate::present::surface::ENTRY_POINTS,
     crate::present::swapchain::ENTRY_POINTS,

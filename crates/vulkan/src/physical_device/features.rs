@@ -34,6 +34,8 @@ pub const DEVICE_EXTENSIONS: Extensions = extensions! {
     ext::graphics_pipeline_library,
     ext::host_query_reset,
     ext::memory_budget,
+    ext::pipeline_creation_cache_control,
+    ext::shader_module_identifier,
     ext::load_store_op_none,
     ext::private_data,
     ext::tooling_info,
@@ -181,6 +183,8 @@ pub const FEATURE_STRUCTS: &[FeatureStruct] = feature_structs! {
     PhysicalDeviceSamplerYcbcrConversionFeatures { sampler_ycbcr_conversion: true }
     PhysicalDeviceShaderDrawParametersFeatures { shader_draw_parameters: true }
     PhysicalDeviceShaderFloat16Int8Features { shader_float16: true, shader_int8: true }
+    PhysicalDevicePipelineCreationCacheControlFeatures { pipeline_creation_cache_control: true }
+    PhysicalDeviceShaderModuleIdentifierFeaturesEXT { shader_module_identifier: true }
     PhysicalDeviceTimelineSemaphoreFeatures { timeline_semaphore: true }
     PhysicalDeviceVariablePointersFeatures {
         variable_pointers_storage_buffer: true,

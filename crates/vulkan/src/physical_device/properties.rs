@@ -60,7 +60,10 @@ impl PhysicalDevice {
     }
 
     pub fn pipeline_cache_uuid(&self) -> [u8; vk::UUID_SIZE] {
-        uuid(&format!("scoria {} {:?}", env!("CARGO_PKG_VERSION"), self.info.card))
+        *scoria_pipeline::Digest::of(self.info.card, &())
+            .0
+            .first_chunk()
+            .expect("a digest is longer than a UUID")
     }
 
     pub(super) fn report_properties(&self, out: &mut Reply<vk::PhysicalDeviceProperties2>) {
@@ -106,6 +109,11 @@ impl PhysicalDevice {
             (sizes.min_subgroup_size, sizes.max_subgroup_size) = (32, 64);
             sizes.max_compute_workgroup_subgroups = 1024 / 32;
             sizes.required_subgroup_size_stages = vk::ShaderStageFlags::COMPUTE;
+        }
+        if let Some(identifiers) =
+            out.find::<vk::PhysicalDeviceShaderModuleIdentifierPropertiesEXT>()
+        {
+            identifiers.shader_module_identifier_algorithm_uuid = uuid("BLAKE3 of the SPIR-V");
         }
         if let Some(clipping) = out.find::<vk::PhysicalDevicePointClippingProperties>() {
             clipping.point_clipping_behavior = vk::PointClippingBehavior::ALL_CLIP_PLANES;

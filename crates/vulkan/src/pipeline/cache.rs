@@ -1,46 +1,141 @@
-//! `VkPipelineCache`: compiled pipelines by key, for as long as the object lives.
+//! `VkPipelineCache`, and the look-up that comes before every compile: that cache, then the disk.
 //!
-//! Entries are not serialised. The data of a cache is the header alone, so data that is handed back
-//! later has nothing in it to read.
+//! A cache's data is Vulkan's header, then its entries. Reading stops at the first thing that is
+//! not a whole entry of this build.
 
+use std::collections::BTreeMap;
 use std::ffi::c_void;
 use std::sync::Arc;
 
-use ash::vk;
+use ash::vk::{self, PipelineCreateFlags as Flags};
 use parking_lot::RwLock;
-use rustc_hash::FxHashMap;
-use scoria_pipeline::PipelineKey;
+use scoria_pipeline::{Digest, Entry, Pipeline, PipelineKey};
 use scoria_runtime::{Allocator, Count, In, Object, Out, Raw, Reply, entry_points, write_blob};
 
 use super::Compiled;
 use crate::device::{Device, destroy};
 use crate::error::Result;
 use crate::physical_device::properties::VENDOR_ID;
+use crate::settings::DebugFlags;
 
-#[derive(Default)]
-pub struct PipelineCache(RwLock<FxHashMap<PipelineKey, Arc<Compiled>>>);
+#[derive(Clone)]
+enum Cached {
+    /// From the application's data, and not asked for yet.
+    Stored(Entry),
+    Loaded(Arc<Compiled>),
+}
+
+pub struct PipelineCache(RwLock<BTreeMap<Digest, Cached>>);
 
 impl Object for PipelineCache {
     type Handle = vk::PipelineCache;
 }
 
-impl PipelineCache {
-    pub fn get(&self, key: &PipelineKey) -> Option<Arc<Compiled>> {
-        self.0.read().get(key).cloned()
+/// Where a pipeline came from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Origin {
+    ApplicationCache,
+    Disk,
+    Compiler,
+}
+
+impl Device {
+    pub(super) fn compile(
+        &self,
+        key: PipelineKey,
+        flags: Flags,
+        cache: Option<&PipelineCache>,
+    ) -> Result<Arc<Compiled>> {
+        Ok(self.find_or_compile(&key, flags, cache)?.0)
     }
 
-    pub fn insert(&self, key: PipelineKey, compiled: Arc<Compiled>) {
-        self.0.write().insert(key, compiled);
+    pub(super) fn find_or_compile(
+        &self,
+        key: &PipelineKey,
+        flags: Flags,
+        cache: Option<&PipelineCache>,
+    ) -> Result<(Arc<Compiled>, Origin)> {
+        let mut capture = self.capture();
+        let keeps_text = flags.contains(Flags::CAPTURE_INTERNAL_REPRESENTATIONS_KHR);
+        capture.ir |= keeps_text;
+        capture.disassembly |= keeps_text;
+        // The caches hold no text.
+        let uses_caches = !(capture.ir
+            || capture.disassembly
+            || self.physical.debug.contains(DebugFlags::NOCACHE));
+        let digest = uses_caches.then(|| Digest::of(self.physical.info.card, key));
+
+        let (compiled, origin) =
+            match digest.map(|digest| self.look_up(digest, cache)).transpose()?.flatten() {
+                Some(hit) => hit,
+                None if flags.contains(Flags::FAIL_ON_PIPELINE_COMPILE_REQUIRED) => {
+                    return Err(vk::Result::PIPELINE_COMPILE_REQUIRED.into());
+                }
+                None => (self.load(self.compiler.compile(key, capture)?)?, Origin::Compiler),
+            };
+        if origin != Origin::Compiler
+            && capture.validate
+            && let Ok(again) = self.compiler.compile(key, capture)
+        {
+            assert!(again == compiled.pipeline, "one key gave two different pipelines");
+        }
+        if let Some(digest) = digest {
+            if let Some(disk) = self.disk_cache.as_ref().filter(|_| origin == Origin::Compiler) {
+                disk.insert(&Entry::new(digest, &compiled.pipeline));
+            }
+            cache.inspect(|cache| {
+                _ = cache.0.write().insert(digest, Cached::Loaded(compiled.clone()))
+            });
+        }
+        Ok((compiled, origin))
     }
+
+    fn look_up(
+        &self,
+        digest: Digest,
+        cache: Option<&PipelineCache>,
+    ) -> Result<Option<(Arc<Compiled>, Origin)>> {
+        let cached = cache.and_then(|cache| cache.0.read().get(&digest).cloned());
+        let (entry, origin) = match cached {
+            Some(Cached::Loaded(compiled)) => {
+                return Ok(Some((compiled, Origin::ApplicationCache)));
+            }
+            Some(Cached::Stored(entry)) => (Some(entry), Origin::ApplicationCache),
+            None => (self.disk_cache.as_ref().and_then(|disk| disk.get(digest)), Origin::Disk),
+        };
+        entry
+            .and_then(|entry| entry.pipeline())
+            .map(|pipeline| Ok((self.load(pipeline)?, origin)))
+            .transpose()
+    }
+
+    pub(super) fn load(&self, pipeline: Pipeline) -> Result<Arc<Compiled>> {
+        let program =
+            pipeline.interface.is_complete().then(|| self.load_program(&pipeline)).transpose()?;
+        Ok(Arc::new(Compiled { program, pipeline }))
+    }
+}
+
+fn header(device: &Device) -> Vec<u8> {
+    let words = [
+        size_of::<vk::PipelineCacheHeaderVersionOne>() as u32,
+        vk::PipelineCacheHeaderVersion::ONE.as_raw() as u32,
+        VENDOR_ID,
+        device.physical.info.device_id,
+    ];
+    [words.map(u32::to_le_bytes).as_flattened(), &device.physical.pipeline_cache_uuid()].concat()
 }
 
 fn create(
     device: &Device,
-    _: &In<vk::PipelineCacheCreateInfo>,
+    info: &In<vk::PipelineCacheCreateInfo>,
     allocator: Allocator,
     out: Out<vk::PipelineCache>,
 ) -> Result {
-    device.create(PipelineCache::default(), allocator, out)
+    let mut data = info.initial_data().strip_prefix(&header(device)[..]).unwrap_or_default();
+    let entries = std::iter::from_fn(|| Entry::read(&mut data))
+        .map(|entry| (entry.digest(), Cached::Stored(entry)));
+    device.create(PipelineCache(RwLock::new(entries.collect())), allocator, out)
 }
 
 fn merge(
@@ -56,23 +151,28 @@ fn merge(
     vk::Result::SUCCESS
 }
 
+/// With too little room, it gives the entries that fit.
 fn get_data(
     device: &Device,
-    _: &PipelineCache,
+    cache: &PipelineCache,
     size: &mut Reply<usize>,
     Raw(data): Raw<*mut c_void>,
 ) -> vk::Result {
-    let words = [
-        size_of::<vk::PipelineCacheHeaderVersionOne>() as u32,
-        vk::PipelineCacheHeaderVersion::ONE.as_raw() as u32,
-        VENDOR_ID,
-        device.physical.info.device_id,
-    ];
-    let header =
-        [words.map(u32::to_le_bytes).as_flattened(), &device.physical.pipeline_cache_uuid()]
-            .concat();
+    let room = if data.is_null() { usize::MAX } else { **size };
+    let (mut blob, mut is_whole) = (header(device), true);
+    for (&digest, cached) in cache.0.read().iter() {
+        let entry = match cached {
+            Cached::Stored(entry) => entry,
+            Cached::Loaded(compiled) => &Entry::new(digest, &compiled.pipeline),
+        };
+        match blob.len() + entry.bytes().len() <= room {
+            true => blob.extend_from_slice(entry.bytes()),
+            false => is_whole = false,
+        }
+    }
     // SAFETY: VUID-vkGetPipelineCacheData-pData-parameter.
-    unsafe { write_blob(&header, size, data) }
+    let written = unsafe { write_blob(&blob, size, data) };
+    if is_whole { written } else { vk::Result::INCOMPLETE }
 }
 
 entry_points! {

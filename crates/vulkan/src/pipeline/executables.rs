@@ -66,7 +66,7 @@ fn get_statistics(
     out: Enumeration<vk::PipelineExecutableStatisticKHR>,
 ) -> vk::Result {
     with_executable(info, |shader| {
-        out.fill_with(&shader.statistics, |out, statistic| {
+        out.fill_with(shader.statistics.iter(), |out, statistic| {
             out.name = c_string(statistic.name);
             out.description = c_string(statistic.description);
             out.format = vk::PipelineExecutableStatisticFormatKHR::UINT64;

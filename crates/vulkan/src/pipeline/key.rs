@@ -9,7 +9,6 @@ use scoria_runtime::graphics_state::{Blend, GraphicsState};
 use scoria_runtime::rendering::{AttachmentFormats, MAX_COLOR_ATTACHMENTS};
 use scoria_runtime::{In, Ref};
 
-use super::ShaderModule;
 use crate::descriptor::layout::PipelineLayout;
 use crate::device::Device;
 use crate::error::Result;
@@ -38,10 +37,7 @@ fn specialization(info: &In<vk::SpecializationInfo>) -> Vec<(u32, u64)> {
 fn stage(info: &In<vk::PipelineShaderStageCreateInfo>) -> StageKey {
     let (stage, _) =
         STAGES.into_iter().find(|&(_, bit)| bit == info.stage).expect("a stage of Vulkan 1.0");
-    let module = match info.optional::<ShaderModule>(|info| &info.module) {
-        Some(module) => module.0.clone(),
-        None => ShaderModule::new(info.find().expect("a stage with no module has its code")).0,
-    };
+    let module = super::module::of_stage(info);
     StageKey {
         subgroup_size: (info.find::<vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo>())
             .map(|required| required.required_subgroup_size as u8),

@@ -4,16 +4,17 @@ pub mod cache;
 pub mod executables;
 mod graphics;
 mod key;
+pub mod module;
 pub mod shaders;
 
 use std::sync::Arc;
 
 use ash::vk;
 use scoria_cmd::{BindPoint, Program};
-use scoria_pipeline::{Capture, PipelineKey};
+use scoria_pipeline::Capture;
 use scoria_runtime::graphics_state::{GraphicsState, Items};
 
-use scoria_runtime::{Allocator, Count, In, Object, Out, OutArray, Owned, entry_points};
+use scoria_runtime::{Allocator, Count, In, Object, OutArray, Owned, entry_points};
 
 use self::cache::PipelineCache;
 use self::shaders::Shaders;
@@ -22,20 +23,6 @@ use crate::device::{Device, destroy};
 use crate::error::Result;
 
 use crate::settings::DebugFlags;
-
-pub struct ShaderModule(Arc<[u32]>);
-
-impl ShaderModule {
-    fn new(info: &In<vk::ShaderModuleCreateInfo>) -> ShaderModule {
-        ShaderModule(
-            info.code().as_chunks().0.iter().map(|&word| u32::from_ne_bytes(word)).collect(),
-        )
-    }
-}
-
-impl Object for ShaderModule {
-    type Handle = vk::ShaderModule;
-}
 
 /// What one key compiles to.
 pub struct Compiled {
@@ -87,34 +74,6 @@ impl Device {
         Ok(Program::new(&self.gpu, pipeline)?)
     }
 
-    fn compile(
-        &self,
-        key: PipelineKey,
-        flags: vk::PipelineCreateFlags,
-        cache: Option<&PipelineCache>,
-    ) -> Result<Arc<Compiled>> {
-        let mut capture = self.capture();
-        let keeps_text =
-            flags.contains(vk::PipelineCreateFlags::CAPTURE_INTERNAL_REPRESENTATIONS_KHR);
-        capture.ir |= keeps_text;
-        capture.disassembly |= keeps_text;
-        let cache =
-            cache.filter(|_| !keeps_text && !self.physical.debug.contains(DebugFlags::NOCACHE));
-        if let Some(hit) = cache.and_then(|cache| cache.get(&key)) {
-            if capture.validate {
-                let again = self.compiler.compile(&key, capture)?;
-                assert!(again == hit.pipeline, "one key gave two different pipelines");
-            }
-            return Ok(hit);
-        }
-        let pipeline = self.compiler.compile(&key, capture)?;
-        let program =
-            pipeline.interface.is_complete().then(|| self.load_program(&pipeline)).transpose()?;
-        let compiled = Arc::new(Compiled { program, pipeline });
-        cache.inspect(|cache| cache.insert(key, compiled.clone()));
-        Ok(compiled)
-    }
-
     /// Tries them all. One that fails gets the null handle, and the first failure is returned.
     fn create_pipelines<I>(
         &self,
@@ -132,15 +91,6 @@ impl Device {
         }
         result
     }
-}
-
-fn create_module(
-    device: &Device,
-    info: &In<vk::ShaderModuleCreateInfo>,
-    allocator: Allocator,
-    out: Out<vk::ShaderModule>,
-) -> Result {
-    device.create(ShaderModule::new(info), allocator, out)
 }
 
 fn create_compute(
@@ -181,8 +131,6 @@ fn bind(buffer: &mut CommandBuffer, point: vk::PipelineBindPoint, pipeline: &Pip
 
 entry_points! {
     core(1, 0) {
-        PFN_vkCreateShaderModule => create_module,
-        PFN_vkDestroyShaderModule => destroy::<ShaderModule>,
         PFN_vkCreateComputePipelines => create_compute,
         PFN_vkCreateGraphicsPipelines => create_graphics,
         PFN_vkDestroyPipeline => destroy::<Pipeline>,

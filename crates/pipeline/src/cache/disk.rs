@@ -1,0 +1,132 @@
+//! The cache on disk: a file for each pipeline, in folders of bounded size.
+//!
+//! A file is written under another name and then renamed, so processes need no lock, and one that
+//! is killed leaves nothing half-written under a digest. The digest picks the folder, and the oldest
+//! files there make room for a new one, so no write looks at more than one folder. Any failure is a
+//! miss.
+
+use std::fs::{self, DirBuilder, File};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::{Path, PathBuf};
+
+use super::{Digest, Entry};
+
+const FOLDERS: u16 = 512;
+/// With [`FOLDERS`], 512 MiB in all. A larger entry is not kept.
+const FOLDER_BYTES: u64 = 1 << 20;
+/// What a file system gives even the smallest file.
+const BLOCK_BYTES: u64 = 4096;
+
+#[derive(Debug)]
+pub struct DiskCache {
+    root: PathBuf,
+}
+
+impl DiskCache {
+    /// `scoria` in the user's cache folder, as the XDG base directory specification finds it.
+    pub fn of_user() -> Option<DiskCache> {
+        let absolute =
+            |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
+        let home = absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")))?;
+        Some(DiskCache { root: home.join("scoria") })
+    }
+
+    pub fn get(&self, digest: Digest) -> Option<Entry> {
+        let mut bytes = Vec::with_capacity(2 * BLOCK_BYTES as usize);
+        File::open(self.path(digest)).ok()?.take(FOLDER_BYTES).read_to_end(&mut bytes).ok()?;
+        Entry::read(&mut &bytes[..]).filter(|entry| entry.digest() == digest)
+    }
+
+    pub fn insert(&self, entry: &Entry) {
+        let path = self.path(entry.digest());
+        if let Err(error) = write(&path, entry.bytes()) {
+            tracing::info!("cannot write {}: {error}", path.display());
+        }
+    }
+
+    fn path(&self, digest: Digest) -> PathBuf {
+        let folder = u16::from_be_bytes([digest.0[0], digest.0[1]]) % FOLDERS;
+        self.root.join(format!("{folder:03x}/{}", blake3::Hash::from(digest.0)))
+    }
+}
+
+fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let folder = path.parent().expect("an entry is in a folder");
+    let room = FOLDER_BYTES
+        .checked_sub(size_on_disk(bytes.len() as u64))
+        .ok_or(io::ErrorKind::FileTooLarge)?;
+    // Shaders can say much about what their user runs.
+    DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    trim(folder, room)?;
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    file.write_all(bytes)?;
+    file.persist(path)?;
+    Ok(())
+}
+
+fn size_on_disk(bytes: u64) -> u64 {
+    bytes.max(1).next_multiple_of(BLOCK_BYTES)
+}
+
+/// Keeps the newest files that fit in `room`. Another process may be doing the same.
+fn trim(folder: &Path, room: u64) -> io::Result<()> {
+    let mut files: Vec<_> = fs::read_dir(folder)?
+        .flatten()
+        .filter_map(|file| Some((file.metadata().ok()?, file)))
+        .collect();
+    files.sort_unstable_by_key(|(metadata, _)| {
+        std::cmp::Reverse((metadata.mtime(), metadata.mtime_nsec()))
+    });
+    let mut total = 0;
+    for (metadata, file) in files {
+        total += size_on_disk(metadata.len());
+        if total > room {
+            let _ = fs::remove_file(file.path());
+        }
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Pipeline, RegisterWrite};
+
+    /// Entries that share a folder.
+    fn entry(name: u8, registers: usize) -> Entry {
+        let registers = vec![RegisterWrite { address: u32::MAX, value: u32::MAX }; registers];
+        let mut digest = Digest([0; 32]);
+        digest.0[31] = name;
+        Entry::new(digest, &Pipeline { registers, ..Default::default() })
+    }
+
+    #[test]
+    fn a_full_folder_loses_old_files_and_keeps_the_new_one() {
+        let root = tempfile::tempdir().unwrap();
+        let cache = DiskCache { root: root.path().into() };
+        let entries: Vec<_> = (0..8).map(|name| entry(name, 30_000)).collect();
+        for entry in &entries {
+            cache.insert(entry);
+            assert_eq!(cache.get(entry.digest()).unwrap().bytes(), entry.bytes());
+        }
+        let kept = entries.iter().filter(|entry| cache.get(entry.digest()).is_some()).count();
+        assert_eq!(kept as u64, FOLDER_BYTES / size_on_disk(entries[0].bytes().len() as u64));
+
+        let too_large = entry(9, 200_000);
+        cache.insert(&too_large);
+        assert!(
+            cache.get(too_large.digest()).is_none() && cache.get(entries[7].digest()).is_some()
+        );
+    }
+
+    #[test]
+    fn an_entry_under_the_wrong_name_is_a_miss() {
+        let root = tempfile::tempdir().unwrap();
+        let (cache, [one, other]) =
+            (DiskCache { root: root.path().into() }, [entry(1, 1), entry(2, 2)]);
+        cache.insert(&one);
+        fs::rename(cache.path(one.digest()), cache.path(other.digest())).unwrap();
+        assert!(cache.get(other.digest()).is_none());
+    }
+}
