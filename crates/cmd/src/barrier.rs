@@ -56,7 +56,15 @@ impl Flush {
         );
         flush.set(Flush::INVALIDATE_SCALAR, reads(buffers));
         flush.set(Flush::INVALIDATE_VECTOR, reads(buffers | fetches));
-        flush.set(Flush::SYNC_PREFETCH, reads(Access::INDIRECT_COMMAND_READ | Access::INDEX_READ));
+        flush.set(
+            Flush::SYNC_PREFETCH,
+            reads(
+                Access::INDIRECT_COMMAND_READ
+                    | Access::INDEX_READ
+                    | Access::CONDITIONAL_RENDERING_READ_EXT
+                    | Access::TRANSFORM_FEEDBACK_COUNTER_READ_EXT,
+            ),
+        );
         flush.set(
             Flush::INVALIDATE_L2,
             dependency.src_stages.contains(Stages::HOST) && writes(Access::HOST_WRITE),

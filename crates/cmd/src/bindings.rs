@@ -47,7 +47,7 @@ impl Inputs {
             Set(_) | DynamicBuffers(_) => Inputs::SETS,
             PushConstants | PushConstant(_) => Inputs::PUSH_CONSTANTS,
             VertexBuffers => Inputs::VERTEX_BUFFERS,
-            SampleCount | GeometryCounter => Inputs::GRAPHICS_STATE,
+            SampleCount | StreamoutBuffers | GeometryCounter => Inputs::GRAPHICS_STATE,
         })
     }
 }
@@ -178,6 +178,9 @@ impl Recorder {
                 self.geometry_counter() as u32
             }
             UserData::GeometryCounter => 0,
+            UserData::StreamoutBuffers => {
+                self.upload(self.streamout.descriptors().as_flattened()) as u32
+            }
             UserData::SampleCount => self.state.samples,
             _ => unreachable!("{value:?} is written by the draw or dispatch"),
         }

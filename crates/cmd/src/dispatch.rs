@@ -102,6 +102,6 @@ impl Recorder {
 
     fn emit_compute<const N: usize>(&mut self, mut packet: [u32; N]) {
         packet[0] = Header(packet[0]).with_compute(true).0;
-        self.stream.emit(&packet);
+        self.emit_work(&packet);
     }
 }

@@ -10,6 +10,7 @@
 
 mod barrier;
 mod bindings;
+mod condition;
 mod dispatch;
 mod dma;
 mod flush;
@@ -27,8 +28,8 @@ pub use bindings::{BindPoint, VertexBuffer};
 pub use flush::Flush;
 pub use gpu::{Family, Gpu};
 pub use graphics::{
-    ColorTarget, DepthTarget, Draw, IndexBuffer, IndirectDraw, OutputFormats, RECT_LIST, Surface,
-    Targets,
+    ColorTarget, DepthTarget, Draw, IndexBuffer, IndirectDraw, OutputFormats, RECT_LIST,
+    STREAMOUT_BUFFERS, StreamoutCounters, Surface, Targets,
 };
 pub use heap::{Block, Heap};
 pub use program::Program;

@@ -65,6 +65,8 @@ pub struct Program {
     pub(crate) output_primitive: Option<OutputPrimitive>,
     /// Whether the geometry runs as a primitive shader, not in the legacy stages.
     pub(crate) is_ngg: bool,
+    /// For each stream, four bits: the transform feedback buffers that it writes.
+    pub(crate) streamout_buffers: u32,
     pub(crate) is_wave32: bool,
     pub(crate) workgroup_size: [u32; 3],
 }
@@ -89,7 +91,7 @@ impl Program {
 
         let stages = writes.iter().find(|write| write.address == VGT_SHADER_STAGES_EN::ADDRESS);
         let stages = VGT_SHADER_STAGES_EN(stages.map_or(0, |write| write.value));
-        if stages.hs_en() {
+        if stages.hs_en() || stages.vs_en() == VsStage::COPY_SHADER {
             gpu.need_tess_rings()?;
         }
         let user_data: Vec<_> = pipeline.shaders.iter().flat_map(user_data_runs).collect();
@@ -116,6 +118,9 @@ impl Program {
             sample_shading: pipeline.sample_shading,
             output_primitive: pipeline.output_primitive,
             is_ngg: stages.primgen_en(),
+            streamout_buffers: (pipeline.registers.iter())
+                .find(|write| write.address == VGT_STRMOUT_BUFFER_CONFIG::ADDRESS)
+                .map_or(0, |write| write.value),
             is_wave32: first.wave_size == 32,
             workgroup_size: first.workgroup_size,
         }))

@@ -31,6 +31,19 @@ bitflags::bitflags! {
     pub struct Counters: u8 {
         const OCCLUSION = 1;
         const STATISTICS = 1 << 1;
+/// Generated primitives, which are among the statistics but may be queried beside them.
+const PRIMITIVES = 1 << 2;
+        /// The same for the other streams, which the geometry engine counts.
+        const STREAM_1 = 1 << 3;
+        const STREAM_2 = 1 << 4;
+        const STREAM_3 = 1 << 5;
+    }
+}
+
+impl Counters {
+    /// What counts the generated primitives of a stream.
+    pub fn primitives_of(stream: u32) -> Counters {
+        Counters::from_bits_truncate(Counters::PRIMITIVES.bits() << stream)
     }
 }
 
@@ -46,7 +59,12 @@ impl Recorder {
         if counters.contains(Counters::OCCLUSION) {
             self.emitted.stale |= Stale::OCCLUSION;
         }
-        if counters.contains(Counters::STATISTICS) {
+        if (0..4).any(|stream| counters.contains(Counters::primitives_of(stream))) {
+            self.emitted.stale |= Stale::STREAMOUT;
+        }
+        let statistics = Counters::STATISTICS | Counters::PRIMITIVES;
+        if counters.intersects(statistics) {
+            let on = self.counters.intersects(statistics);
             self.bindings[BindPoint::Graphics as usize].dirty |= Inputs::GRAPHICS_STATE;
             match self.family {
                 Family::Graphics if on => self.stream.event(Event::PIPELINESTAT_START),
@@ -58,6 +76,17 @@ impl Recorder {
 
     pub fn sample_occlusion(&mut self, address: u64) {
         self.sample(Event::ZPASS_DONE, address);
+    }
+
+    /// Writes two counts with bit 63 set: the stream's primitives, and those that were captured.
+    pub fn sample_streamout(&mut self, stream: u32, address: u64) {
+        let events = [
+            Event::SAMPLE_STREAMOUTSTATS,
+            Event::SAMPLE_STREAMOUTSTATS1,
+            Event::SAMPLE_STREAMOUTSTATS2,
+            Event::SAMPLE_STREAMOUTSTATS3,
+        ];
+        self.sample(events[stream as usize], address);
     }
 
     /// Geometry shaders' primitives cost a wait, so they are sampled only if `selected` has them.

@@ -8,7 +8,8 @@ use scoria_runtime::rendering::Dependency;
 use scoria_winsys::Error;
 
 use crate::bindings::{Bindings, Inputs, PushConstants};
-use crate::graphics::{Emitted, Output};
+use crate::condition::Condition;
+use crate::graphics::{Emitted, Output, Streamout};
 use crate::stream::{Emit, Stream};
 use crate::{Counters, Family, Flush, Gpu, IndexBuffer, VertexBuffer};
 
@@ -25,6 +26,8 @@ pub struct Recorder {
     pub(crate) index_buffer: IndexBuffer,
     pub(crate) output: Output,
     pub(crate) counters: Counters,
+    pub(crate) streamout: Streamout,
+    pub(crate) condition: Condition,
     pub(crate) emitted: Emitted,
     /// What barriers have asked for since the last piece of work.
     pending: Flush,
@@ -40,6 +43,7 @@ pub struct Saved {
     push_constants: PushConstants,
     output: Output,
     counters: Counters,
+    condition: Condition,
 }
 
 impl Recorder {
@@ -57,6 +61,8 @@ impl Recorder {
             index_buffer: IndexBuffer::default(),
             output: Output::default(),
             counters: Counters::empty(),
+            streamout: Streamout::default(),
+            condition: Condition::default(),
             emitted: Emitted::default(),
             pending: Flush::empty(),
             unsettled: Flush::empty(),
@@ -76,6 +82,7 @@ impl Recorder {
         self.vertex_buffers = Default::default();
         self.output = Output::default();
         self.counters = Counters::empty();
+        (self.streamout, self.condition) = Default::default();
         self.pending = Flush::empty();
         self.forget_hardware_state();
     }
@@ -150,6 +157,9 @@ impl Recorder {
                 // A compute ring cannot call one buffer from another.
                 Family::Compute => {
                     for packet in pm4::packets(packets).flatten() {
+                        if let Some(pm4::CondExec { dwords, .. }) = packet.decode() {
+                            self.stream.keep_together(packet.dwords() + dwords as usize);
+                        }
                         let copy = self.stream.space(packet.dwords());
                         copy[0] = packet.header.0;
                         copy[1..].copy_from_slice(packet.body);
@@ -169,7 +179,9 @@ impl Recorder {
             push_constants: self.push_constants,
             output: self.output,
             counters: self.counters,
+            condition: self.condition,
         };
+        self.condition.address.take_if(|_| !self.condition.covers_driver);
         self.output.formats.view_mask = 0;
         self.run_counters(saved.counters, false);
         saved
@@ -180,6 +192,7 @@ impl Recorder {
         self.bindings = saved.bindings;
         self.bindings.iter_mut().for_each(|bindings| bindings.dirty = Inputs::all());
         (self.push_constants, self.push_constants_va) = (saved.push_constants, None);
+        self.condition = saved.condition;
         self.restore_output(saved.output);
         self.run_counters(saved.counters, true);
     }

@@ -122,6 +122,11 @@ impl Stream {
         self.free = 0..0;
     }
 
+    /// Makes sure that the next `dwords` of packets go in one chunk.
+    pub fn keep_together(&mut self, dwords: usize) {
+        self.make_room(dwords);
+    }
+
     /// Room for data, and its address.
     #[inline]
     pub fn upload(&mut self, dwords: usize) -> (u64, &mut [u32]) {

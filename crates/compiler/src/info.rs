@@ -203,7 +203,7 @@ pub struct PsEpilogInfo {
 }
 
 /// A stage of the hardware, in which one or two API stages run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub enum HwStage {
     /// A vertex shader merged with a tessellation control shader.
     Hull,
@@ -214,6 +214,8 @@ pub enum HwStage {
     LegacyGeometry,
     /// Takes that geometry shader's vertices from memory to the rasteriser.
     Copy,
+    /// A vertex or evaluation shader with transform feedback, which NGG cannot do.
+    LegacyVertex,
     Pixel,
     Compute,
 }

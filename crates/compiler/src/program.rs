@@ -56,7 +56,7 @@ pub fn compile(
 ) -> Result<Program, Error> {
     let stage = hardware_stage(parts, info)?;
     let wave_size = match stage {
-        HwStage::LegacyGeometry | HwStage::Copy => WaveSize::Wave64,
+        HwStage::LegacyGeometry | HwStage::LegacyVertex | HwStage::Copy => WaveSize::Wave64,
         _ => info.wave_size.unwrap_or_else(|| best_wave_size(parts[0].shader)),
     };
     let context = Context::new(stage, parts, info, options, wave_size);
@@ -112,7 +112,10 @@ fn hardware_stage(parts: &[Part<'_>], info: &ShaderInfo) -> Result<HwStage, Erro
         (Some(Stage::Compute), None, None) => Ok(HwStage::Compute),
         (Some(Stage::Fragment), None, None) => Ok(HwStage::Pixel),
         (Some(Stage::Vertex), Some(Stage::TessControl), None) => Ok(HwStage::Hull),
-        (Some(Stage::TessEval), Some(Stage::Geometry), None)
+        (Some(Stage::Vertex | Stage::TessEval), None, None) if stage::captures(parts[0].shader) => {
+            Ok(HwStage::LegacyVertex)
+        }
+        (Some(Stage::Vertex | Stage::TessEval), Some(Stage::Geometry), None)
             if stage::exceeds_ngg(parts[1].shader, info) =>
         {
             Ok(HwStage::LegacyGeometry)

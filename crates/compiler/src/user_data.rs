@@ -30,6 +30,8 @@ pub enum UserData {
     /// The address of a 64-bit count of the primitives that geometry shaders emit, which NGG keeps
     /// from the hardware's own statistics. With zero, nothing is counted.
     GeometryCounter,
+    /// The address of the descriptors of the transform feedback buffers.
+    StreamoutBuffers,
     /// Samples in a pixel.
     SampleCount,
     /// The address of a descriptor set.

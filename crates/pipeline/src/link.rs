@@ -51,6 +51,11 @@ pub(crate) fn link(
     for (distance, shader) in geometry.iter_mut().rev().enumerate() {
         let read_back = shader.body.insts().iter().filter(|inst| inst.op == Op::LoadOutput);
         read.extend(read_back.map(|inst| Io::from(inst.imm).place()));
+        if distance == 0 {
+            read.extend(shader.xfb_outputs.iter().map(|captured| captured.io.place()));
+        } else {
+            shader.xfb_outputs.clear();
+        }
         read.sort_unstable();
         retain_outputs(shader, |io| {
             let is_fixed_function = match io.slot {
@@ -68,7 +73,7 @@ pub(crate) fn link(
     }
     match (separate.half, geometry.last()) {
         (Half::Both, Some(last)) => pack_parameters(last, &fragment_inputs),
-        (_, last) => Ok(parameters_by_location(&fragment_inputs, last.map(|last| last.stage))),
+        (_, last) => Ok(parameters_by_location(&fragment_inputs, last)),
     }
 }
 
@@ -86,14 +91,18 @@ fn is_varying(slot: Slot) -> bool {
 
 /// For a half that does not know the other: each location is a parameter, with its components in
 /// their places. `producer` is the last stage of a geometry half.
-fn parameters_by_location(interface: &[Io], producer: Option<Stage>) -> Vec<ParameterInfo> {
+fn parameters_by_location(interface: &[Io], producer: Option<&Shader>) -> Vec<ParameterInfo> {
     let mut varyings: Vec<Io> =
         interface.iter().copied().filter(|io| is_varying(io.slot)).collect();
     varyings.sort_unstable_by_key(|io| (io.slot == Slot::PrimitiveId, io.place()));
     let name = |io: &Io| (io.slot, io.location, io.component / 4);
     let parameter = |group: &[Io]| {
         let source = match group[0].slot {
-            Slot::PrimitiveId if matches!(producer, None | Some(Stage::Vertex)) => {
+            Slot::PrimitiveId
+                if producer.is_none_or(|last| {
+                    last.stage == Stage::Vertex && last.xfb_outputs.is_empty()
+                }) =>
+            {
                 ParameterSource::Primitive
             }
             Slot::PrimitiveId | Slot::ViewportIndex => ParameterSource::Flat,
@@ -219,8 +228,11 @@ fn forward_values(producer: &Shader, consumer: &mut Shader) {
 fn pack_parameters(last: &Shader, inputs: &[Io]) -> Result<Vec<ParameterInfo>, Error> {
     let written = last.outputs();
     let source_of = |io: &Io| match (io.slot, last.stage) {
-        (Slot::PrimitiveId, Stage::Vertex) => Some(ParameterSource::Primitive),
-        (Slot::PrimitiveId, Stage::TessEval) => Some(ParameterSource::Flat),
+        // Transform feedback takes a shader out of NGG, and then each vertex has the id.
+        (Slot::PrimitiveId, Stage::Vertex) if last.xfb_outputs.is_empty() => {
+            Some(ParameterSource::Primitive)
+        }
+        (Slot::PrimitiveId, Stage::Vertex | Stage::TessEval) => Some(ParameterSource::Flat),
         _ if !written.iter().any(|output| output.place() == io.place()) => None,
         (Slot::PrimitiveId | Slot::ViewportIndex, _) => Some(ParameterSource::Flat),
         (Slot::Generic, _) if io.interpolation == Interpolation::Flat => {

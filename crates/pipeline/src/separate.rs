@@ -74,7 +74,7 @@ impl Interface {
 struct PrologKey {
     attributes: VsPrologKey,
     outputs: u128,
-    is_hull: bool,
+    stage: HwStage,
     wave_size: u32,
     robust: bool,
 }
@@ -126,15 +126,16 @@ impl Compiler {
         let options = info::compiler_options(self.card, Capture::default());
         if let Some(outputs) = first.interface.prolog_outputs {
             let (main, robust) = (&mut joined.shaders[0], first.interface.robust_attributes);
-            let (is_hull, wave_size) = (main.stage == HwStage::Hull, main.wave_size);
+            let stage =
+                if main.stage == HwStage::LegacyGeometry { HwStage::Ngg } else { main.stage };
+            let wave_size = main.wave_size;
             let locations = info::locations(PrologOutputs(outputs));
             let key =
-                PrologKey { attributes: vertex_input.clone(), outputs, is_hull, wave_size, robust };
+                PrologKey { attributes: vertex_input.clone(), outputs, stage, wave_size, robust };
             let prolog = find_or_compile(&self.parts.prologs, key, |key| {
                 tracing::debug!("compiling a prolog");
                 let (info, vertex_buffers) =
                     info::vs_prolog_info(&key.attributes, locations, robust);
-                let stage = if is_hull { HwStage::Hull } else { HwStage::Ngg };
                 let part = compile_prolog(
                     &info,
                     PrologOutputs(outputs),
@@ -171,6 +172,7 @@ fn add_part(registers: &mut Vec<RegisterWrite>, main: &Binary, part: &ShaderPart
     let address = match main.stage {
         HwStage::Pixel => regs::SPI_SHADER_PGM_RSRC1_PS::ADDRESS,
         HwStage::Hull => regs::SPI_SHADER_PGM_RSRC1_HS::ADDRESS,
+        HwStage::LegacyVertex => regs::SPI_SHADER_PGM_RSRC1_VS::ADDRESS,
         _ => regs::SPI_SHADER_PGM_RSRC1_GS::ADDRESS,
     };
     let blocks = part.binary.vgprs.saturating_sub(1) / (256 / main.wave_size);

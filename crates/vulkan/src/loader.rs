@@ -17,6 +17,7 @@ const MODULES: &[&[EntryGroup]] = &[
     crate::command::ENTRY_POINTS,
     crate::command::barrier::ENTRY_POINTS,
     crate::command::dynamic_state::ENTRY_POINTS,
+    crate::command::feedback::ENTRY_POINTS,
     crate::command::pool::ENTRY_POINTS,
     crate::command::state::ENTRY_POINTS,
     crate::command::work::ENTRY_POINTS,

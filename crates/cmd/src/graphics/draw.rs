@@ -3,14 +3,14 @@
 use ash::vk::{self, PrimitiveTopology as Topology};
 use scoria_hw::pm4::{
     BaseIndex, DrawIndex2, DrawIndexAuto, DrawIndexIndirectMulti, DrawIndirectMulti, IndexBase,
-    IndexBufferSize, MultiDrawControl, NumInstances, SetBase,
+    IndexBufferSize, LoadContextRegIndex, LoadOffset, MultiDrawControl, NumInstances, SetBase,
 };
 use scoria_hw::regs::*;
 use scoria_pipeline::OutputPrimitive;
 use scoria_runtime::graphics_state::GraphicsState;
 
 use crate::stream::Emit;
-use crate::{BindPoint, Program, Recorder};
+use crate::{BindPoint, Flush, Program, Recorder};
 
 /// A topology of the driver's own: three corners make one axis-aligned rectangle, unclipped.
 pub const RECT_LIST: Topology = Topology::from_raw(i32::MAX);
@@ -57,6 +57,8 @@ pub struct Draw {
 pub struct IndirectDraw {
     pub address: u64,
     pub count: u32,
+    /// The address of a dword that may lower the count.
+    pub count_address: Option<u64>,
     pub stride: u32,
     pub indexed: bool,
 }
@@ -116,11 +118,39 @@ impl Recorder {
     }
 
     pub fn draw(&mut self, draw: &Draw) {
+        self.draw_numbered(draw, 0);
+    }
+
+    /// Draws the vertices that transform feedback left after `skipped_bytes`, of as many bytes as
+    /// the dword at `counter` says. The draw's own count is not used.
+    pub fn draw_captured(&mut self, draw: &Draw, counter: u64, skipped_bytes: u32, stride: u32) {
+        if draw.instances == 0 {
+            return;
+        }
+        self.flush(Flush::SYNC_PREFETCH);
+        self.with_graphics_program(false, |recorder, program| {
+            recorder.emit_parameters(program, draw, 0);
+            let stream = &mut recorder.stream;
+            stream.set(VGT_STRMOUT_DRAW_OPAQUE_OFFSET(skipped_bytes));
+            stream.set(VGT_STRMOUT_DRAW_OPAQUE_VERTEX_STRIDE(stride));
+            let filled = Space::Context.offset(VGT_STRMOUT_DRAW_OPAQUE_BUFFER_FILLED_SIZE::ADDRESS);
+            stream.emit(
+                &LoadContextRegIndex { address: counter, offset: LoadOffset(filled), count: 1 }
+                    .encode(),
+            );
+            let initiator = initiator(false).with_use_opaque(true);
+            recorder.emit_for_each_view(program, &DrawIndexAuto { count: 0, initiator }.encode());
+        });
+    }
+
+    /// One of several draws of a command. Shaders see `id` as its index.
+    #[inline]
+    pub fn draw_numbered(&mut self, draw: &Draw, id: u32) {
         if draw.count == 0 || draw.instances == 0 {
             return;
         }
         self.with_graphics_program(draw.first_index.is_some(), |recorder, program| {
-            recorder.emit_parameters(program, draw);
+            recorder.emit_parameters(program, draw, id);
             let (count, initiator) = (draw.count, initiator(draw.first_index.is_some()));
             let Some(first) = draw.first_index else {
                 return recorder
@@ -159,7 +189,9 @@ impl Recorder {
                         start_instance_location: location(parameters.base_instance),
                         draw_index: MultiDrawControl::ZERO
                             .with_location(location(parameters.draw_id))
-                            .with_draw_index_enable(parameters.draw_id.is_some()),
+                            .with_draw_index_enable(parameters.draw_id.is_some())
+                            .with_count_indirect_enable(draw.count_address.is_some()),
+                        count_address: draw.count_address.unwrap_or(0),
                         count: draw.count,
                         stride: draw.stride,
                         initiator: initiator(draw.indexed),
@@ -216,16 +248,16 @@ impl Recorder {
     }
 
     #[inline]
-    fn emit_parameters(&mut self, program: &Program, draw: &Draw) {
+    fn emit_parameters(&mut self, program: &Program, draw: &Draw, id: u32) {
         if update(&mut self.emitted.instances, draw.instances) {
             self.stream.emit(&NumInstances { count: draw.instances }.encode());
         }
-        if update(&mut self.emitted.parameters, [draw.base_vertex, draw.base_instance]) {
+        if update(&mut self.emitted.parameters, [draw.base_vertex, draw.base_instance, id]) {
             let registers = &program.parameters;
             for (register, value) in [
                 (registers.base_vertex, draw.base_vertex),
                 (registers.base_instance, draw.base_instance),
-                (registers.draw_id, 0),
+                (registers.draw_id, id),
             ] {
                 if let Some(register) = register {
                     self.stream.registers(Space::Sh, register, 1)[0] = value;
@@ -241,7 +273,7 @@ impl Recorder {
             for &register in &program.parameters.view_index {
                 self.stream.registers(Space::Sh, register, 1)[0] = views.trailing_zeros();
             }
-            self.stream.emit(packet);
+            self.emit_work(packet);
             views &= views - 1;
         }
     }

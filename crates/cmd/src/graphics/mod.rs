@@ -5,6 +5,7 @@ mod depth_stencil;
 mod draw;
 mod multisample;
 mod raster;
+mod streamout;
 mod targets;
 
 use std::sync::Arc;
@@ -12,6 +13,8 @@ use std::sync::Arc;
 pub use draw::{Draw, IndexBuffer, IndirectDraw, RECT_LIST};
 use scoria_hw::regs::{Event, IndexType};
 use scoria_runtime::graphics_state::Items;
+pub(crate) use streamout::Streamout;
+pub use streamout::{STREAMOUT_BUFFERS, StreamoutCounters};
 pub(crate) use targets::Output;
 pub use targets::{ColorTarget, DepthTarget, OutputFormats, Surface, Targets};
 
@@ -28,6 +31,7 @@ bitflags::bitflags! {
         const EXPORTS = 1 << 2;
         const SAMPLE_SHADING = 1 << 3;
         const OUTPUT_PRIMITIVE = 1 << 4;
+        const STREAMOUT = 1 << 7;
     }
 }
 
@@ -42,8 +46,8 @@ impl Default for Stale {
 pub(crate) struct Emitted {
     pub stale: Stale,
     program: Option<Arc<Program>>,
-    /// The base vertex and the base instance; the draw id is then 0.
-    parameters: Option<[u32; 2]>,
+    /// The base vertex, the base instance and the draw id.
+    parameters: Option<[u32; 3]>,
     instances: Option<u32>,
     index_type: Option<IndexType>,
     restart: Option<bool>,
@@ -77,6 +81,7 @@ impl Recorder {
             self.stream.emit(&program.context_packets);
         }
         for (flag, changed) in [
+            (Stale::STREAMOUT, differs(&|old| !(old.is_ngg && program.is_ngg))),
             (Stale::EXPORTS, differs(&|old| old.exported_channels != program.exported_channels)),
             (Stale::SAMPLE_SHADING, differs(&|old| old.sample_shading != program.sample_shading)),
             (
@@ -103,7 +108,7 @@ impl Recorder {
         if changed(I::TOPOLOGY, Stale::OUTPUT_PRIMITIVE) {
             draw::emit_topology(stream, state, program);
         }
-        if dirty.intersects(viewports | I::DEPTH_CLAMP) {
+        if dirty.intersects(viewports | I::DEPTH_CLAMP | I::NEGATIVE_ONE_TO_ONE) {
             raster::emit_viewports(stream, state);
         }
         if dirty.intersects(viewports | I::SCISSORS) {
@@ -116,14 +121,25 @@ impl Recorder {
             raster::emit_guard_band(stream, state, draw::output_primitive(state, program));
         }
         let faces = I::CULL_MODE | I::FRONT_FACE | I::POLYGON_MODE | I::DEPTH_BIAS_ENABLE;
-        if dirty.intersects(faces | I::RASTERIZER_DISCARD | I::DEPTH_CLAMP | I::LINE_WIDTH) {
-            raster::emit_setup(stream, state);
+        let conventions = I::DEPTH_CLIP | I::NEGATIVE_ONE_TO_ONE | I::PROVOKING_LAST;
+        if changed(
+            faces | conventions | I::RASTERIZER_DISCARD | I::DEPTH_CLAMP | I::LINE_WIDTH,
+            Stale::STREAMOUT,
+        ) {
+            raster::emit_setup(stream, state, self.counters.contains(Counters::PRIMITIVES));
         }
         if changed(I::DEPTH_BIAS, Stale::FORMATS) {
             raster::emit_depth_bias(stream, state, formats);
         }
-        if changed(I::SAMPLES | I::MIN_SAMPLE_SHADING, Stale::SAMPLE_SHADING) {
-            multisample::emit_samples(stream, state, program.sample_shading);
+        if stale.contains(Stale::STREAMOUT) {
+            self.streamout.emit_enables(stream, program, self.counters);
+        }
+        let line_mode_changed = dirty.contains(I::LINE_MODE)
+            || state.line_mode != Default::default()
+                && changed(I::TOPOLOGY | I::POLYGON_MODE, Stale::OUTPUT_PRIMITIVE);
+        if line_mode_changed || changed(I::SAMPLES | I::MIN_SAMPLE_SHADING, Stale::SAMPLE_SHADING) {
+            let line_mode = raster::line_mode(state, draw::output_primitive(state, program));
+            multisample::emit_samples(stream, state, program.sample_shading, line_mode);
         }
         if dirty.intersects(I::SAMPLE_MASK | I::ALPHA_TO_COVERAGE) {
             multisample::emit_coverage(stream, state);

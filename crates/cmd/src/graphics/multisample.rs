@@ -1,5 +1,6 @@
 //! Sample counts, positions and masks.
 
+use ash::vk::LineRasterizationModeKHR as LineMode;
 use scoria_hw::regs::*;
 use scoria_runtime::graphics_state::GraphicsState;
 
@@ -28,8 +29,13 @@ pub(super) fn emit_samples(
     stream: &mut impl Emit,
     state: &GraphicsState,
     shader_needs_samples: bool,
+    line_mode: LineMode,
 ) {
-    let locations = locations(state.samples);
+    stream.set(
+        PA_SC_LINE_CNTL::ZERO.with_perpendicular_endcap_ena(line_mode == LineMode::RECTANGULAR),
+    );
+    // A Bresenham line covers whole pixels.
+    let locations = locations(if line_mode == LineMode::BRESENHAM { 1 } else { state.samples });
     let log_samples = locations.len().ilog2();
     let is_multisampled = log_samples > 0;
     let per_sample = is_multisampled && (shader_needs_samples || state.shades_samples());

@@ -28,7 +28,12 @@ pub(super) fn emit_viewports(stream: &mut impl Emit, state: &GraphicsState) {
     for (index, viewport) in viewports(state).iter().enumerate() {
         let [[x_scale, x_offset], [y_scale, y_offset]] = transform(viewport);
         let (near, far) = (viewport.min_depth, viewport.max_depth);
-        let values = [x_scale, x_offset, y_scale, y_offset, far - near, near];
+        let [z_scale, z_offset] = if state.negative_one_to_one {
+            [(far - near) / 2.0, (far + near) / 2.0]
+        } else {
+            [far - near, near]
+        };
+        let values = [x_scale, x_offset, y_scale, y_offset, z_scale, z_offset];
         stream.set_from::<PA_CL_VPORT_XSCALE>(index, &values.map(f32::to_bits));
         // The depth block always clamps. Without depth clamping, only to what it can store.
         let range = if state.depth_clamp { [near.min(far), near.max(far)] } else { [0.0, 1.0] };
@@ -82,13 +87,31 @@ pub(super) fn emit_guard_band(
     stream.set_from::<PA_CL_GB_VERT_CLIP_ADJ>(0, [y, x].as_flattened());
 }
 
-pub(super) fn emit_setup(stream: &mut impl Emit, state: &GraphicsState) {
+/// The mode applies only when what reaches the rasteriser is lines.
+pub(super) fn line_mode(
+    state: &GraphicsState,
+    primitive: OutputPrimitive,
+) -> vk::LineRasterizationModeKHR {
+    match (primitive, state.polygon_mode) {
+        (OutputPrimitive::Lines, _) | (OutputPrimitive::Triangles, vk::PolygonMode::LINE) => {
+            state.line_mode
+        }
+        _ => vk::LineRasterizationModeKHR::DEFAULT,
+    }
+}
+
+/// While the clipper `counts_primitives`, discarded ones must still reach it, so an empty scissor
+/// drops them instead.
+pub(super) fn emit_setup(stream: &mut impl Emit, state: &GraphicsState, counts_primitives: bool) {
+    let reach = if state.rasterizer_discard { 0 } else { MAX_PIXEL as u32 };
+    stream.set(PA_SC_GENERIC_SCISSOR_BR::ZERO.with_br_x(reach).with_br_y(reach));
+    let clips_depth = state.depth_clip.unwrap_or(!state.depth_clamp);
     let clip = PA_CL_CLIP_CNTL::ZERO
-        .with_dx_clip_space_def(true)
+        .with_dx_clip_space_def(!state.negative_one_to_one)
         .with_dx_linear_attr_clip_ena(true)
-        .with_dx_rasterization_kill(state.rasterizer_discard)
-        .with_zclip_near_disable(state.depth_clamp)
-        .with_zclip_far_disable(state.depth_clamp);
+        .with_dx_rasterization_kill(state.rasterizer_discard && !counts_primitives)
+        .with_zclip_near_disable(!clips_depth)
+        .with_zclip_far_disable(!clips_depth);
     let fill = match state.polygon_mode {
         vk::PolygonMode::POINT => PolyModeType::POINTS,
         vk::PolygonMode::LINE => PolyModeType::LINES,
@@ -99,6 +122,7 @@ pub(super) fn emit_setup(stream: &mut impl Emit, state: &GraphicsState) {
         .with_cull_front(state.cull_mode.contains(vk::CullModeFlags::FRONT))
         .with_cull_back(state.cull_mode.contains(vk::CullModeFlags::BACK))
         .with_face(state.front_face == vk::FrontFace::CLOCKWISE)
+        .with_provoking_vtx_last(state.provoking_last)
         .with_poly_mode(is_outline.into())
         .with_polymode_front_ptype(fill)
         .with_polymode_back_ptype(fill)
@@ -116,8 +140,13 @@ pub(super) fn emit_depth_bias(
     state: &GraphicsState,
     formats: &OutputFormats,
 ) {
-    let is_float = formats.depth == ZFormat::Z_32_FLOAT;
-    let precision_bits: i32 = if is_float { 23 } else { 16 };
+    use vk::DepthBiasRepresentationEXT as Unit;
+    let (is_float, precision_bits): (_, i32) = match (state.depth_bias.unit, formats.depth) {
+        (Unit::FLOAT, _) => (false, 0),
+        (Unit::LEAST_REPRESENTABLE_VALUE_FORCE_UNORM, ZFormat::Z_32_FLOAT) => (false, 24),
+        (_, ZFormat::Z_32_FLOAT) => (true, 23),
+        _ => (false, 16),
+    };
     let format = PA_SU_POLY_OFFSET_DB_FMT_CNTL::ZERO
         .with_poly_offset_neg_num_db_bits(-precision_bits as u32)
         .with_poly_offset_db_is_float_fmt(is_float);

@@ -23,6 +23,10 @@ const FIRST_USER: u32 = 0x200;
 /// In a merged stage, user data starts after eight system SGPRs.
 const MERGED_SYSTEM_SGPRS: u32 = 8;
 const MERGED_SCRATCH_OFFSET: u32 = 5;
+/// Lowering reads a vertex's inputs where NGG has them. In the VS stage they start at v0, and the
+/// off-chip offset follows the user data.
+pub(super) const FIRST_VERTEX_VGPR: u32 = 5;
+const NGG_OFFCHIP_SGPR: u32 = 4;
 /// When push constants need a pointer anyway, so many of their dwords still get registers.
 const PARTLY_INLINED_DWORDS: usize = 8;
 
@@ -36,6 +40,17 @@ pub(crate) enum Trailing {
     WorkgroupInfo,
     /// Tells where in LDS a pixel wave's parameters are. It is always there.
     PrimitiveMask,
+    /// Has the wave's stream, and how many of its vertices transform feedback has room for.
+    StreamoutConfig,
+    /// The number of the wave's first vertex, counted from the buffers' offsets.
+    StreamoutIndex,
+    /// The offset of each transform feedback buffer, in dwords.
+    Buffer0,
+    Buffer1,
+    Buffer2,
+    Buffer3,
+    /// The offset of the wave's patches in the off-chip ring.
+    OffchipOffset,
 }
 
 /// The VGPRs that a pixel shader can ask for, in the order of the bits of `SPI_PS_INPUT_ENA`.
@@ -101,12 +116,18 @@ impl Arguments {
             }
             (HwStage::Compute, _) => [ScratchLo, ScratchHi][..].into(),
             (HwStage::Pixel, _) => [ScratchLo, ScratchHi, ViewIndex, SampleCount][..].into(),
-            (HwStage::Copy, _) => [ScratchLo, ScratchHi, ViewIndex, GeometryRing][..].into(),
+            (HwStage::Copy, _) => {
+                [ScratchLo, ScratchHi, ViewIndex, GeometryRing, StreamoutBuffers][..].into()
+            }
             (_, Stage::Vertex) => {
                 [BaseVertex, BaseInstance, VertexBuffers, DrawId, ViewIndex][..].into()
             }
             _ => [ViewIndex, TessOffchipRing][..].into(),
         };
+        if stage == HwStage::LegacyVertex {
+            in_registers.insert_from_slice(0, &[ScratchLo, ScratchHi]);
+            in_registers.push(StreamoutBuffers);
+        }
         match parts.get(1).map(|second| second.shader.stage) {
             Some(Stage::TessControl) => in_registers.extend([TessFactorRing, TessOffchipRing]),
             Some(Stage::Geometry) => in_registers.extend([GeometryRing, GeometryCounter]),
@@ -170,6 +191,9 @@ impl Arguments {
             )
         };
         let reads: Vec<Value> = body.values().filter(is_argument).collect();
+        if self.stage == HwStage::LegacyVertex {
+            reads.iter().for_each(|&read| move_to_vs_stage(body, read, self.is_tessellated()));
+        }
         let (user, trailing, vgprs) = self.used(body, &reads);
         let is_attribute = |&&value: &&Value| {
             self.has_prolog && Intrinsic::of(&body[value]) == Some(Intrinsic::VectorArgument)
@@ -216,8 +240,13 @@ impl Arguments {
         }
     }
 
+    fn is_tessellated(&self) -> bool {
+        self.in_registers.contains(&UserData::TessOffchipRing)
+    }
+
     /// Masks of the user data, the trailing SGPRs and the VGPRs that a wave must be given.
     fn used(&self, body: &Body, reads: &[Value]) -> (u32, u32, u32) {
+        let instance_vgpr = vertex::instance_vgpr(self.stage) - vgpr_shift(self.stage);
         let (mut user, mut trailing, mut vgprs) = (0, 0, 0);
         for &value in reads {
             match (Intrinsic::of(&body[value]), provisional_number(&body[value])) {
@@ -225,8 +254,7 @@ impl Arguments {
                     vgprs |= 1 << (number / 2)
                 }
                 // Those after the hardware's own come from a prolog.
-                (Some(Intrinsic::VectorArgument), number)
-                    if number > vertex::instance_vgpr(self.stage) => {}
+                (Some(Intrinsic::VectorArgument), number) if number > instance_vgpr => {}
                 (Some(Intrinsic::VectorArgument), number) => vgprs |= 1 << number,
                 (_, number @ FIRST_USER..) => user |= 1 << (number - FIRST_USER),
                 (_, number @ FIRST_TRAILING..) => trailing |= 1 << (number - FIRST_TRAILING),
@@ -243,8 +271,14 @@ impl Arguments {
         }
         if self.has_prolog {
             // The base vertex, the base instance and the vertex buffers.
-            user |= 0b111;
-            vgprs |= 1 << vertex::instance_vgpr(self.stage);
+            let first = self.in_registers.iter().position(|&value| value == UserData::BaseVertex);
+            user |= 0b111 << first.unwrap_or(0);
+            vgprs |= 1 << instance_vgpr;
+        }
+        if self.stage == HwStage::LegacyVertex || self.stage == HwStage::Copy && trailing != 0 {
+            trailing |=
+                1 << Trailing::StreamoutConfig as u32 | 1 << Trailing::StreamoutIndex as u32;
+            trailing |= u32::from(self.is_tessellated()) << Trailing::OffchipOffset as u32;
         }
         if self.stage == HwStage::Pixel {
             trailing |= 1 << Trailing::PrimitiveMask as u32;
@@ -267,6 +301,7 @@ impl Arguments {
         match self.stage {
             HwStage::Pixel => pixel_vgprs(read),
             HwStage::Compute | HwStage::Copy => last + 1,
+            HwStage::LegacyVertex => 4,
             HwStage::Hull => last.max(3) + 1,
             HwStage::Ngg if self.in_registers.contains(&UserData::BaseVertex) => last.max(5) + 1,
             HwStage::Ngg | HwStage::LegacyGeometry => last.max(7) + 1,
@@ -283,7 +318,7 @@ impl Arguments {
                 regs::SPI_SHADER_USER_DATA_GS::ADDRESS,
                 Some(regs::SPI_SHADER_USER_DATA_ADDR_LO_GS::ADDRESS),
             ),
-            HwStage::Copy => (regs::SPI_SHADER_USER_DATA_VS::ADDRESS, None),
+            HwStage::LegacyVertex | HwStage::Copy => (regs::SPI_SHADER_USER_DATA_VS::ADDRESS, None),
             HwStage::Pixel => (regs::SPI_SHADER_USER_DATA_PS::ADDRESS, None),
             HwStage::Compute => (regs::COMPUTE_USER_DATA::ADDRESS, None),
         };
@@ -295,6 +330,24 @@ impl Arguments {
             self.in_registers.iter().enumerate().filter(|(index, _)| used >> index & 1 != 0);
         let packed = (first..).step_by(4).zip(values.map(|(_, &value)| value));
         scratch.chain(packed).map(|(register, value)| UserSgpr { register, value }).collect()
+    }
+}
+
+/// How much lower a stage's real VGPRs are than the numbers under which lowering reads them.
+pub(super) fn vgpr_shift(stage: HwStage) -> u32 {
+    if stage == HwStage::LegacyVertex { FIRST_VERTEX_VGPR } else { 0 }
+}
+
+/// Renumbers the read of an argument from NGG's layout to the VS stage's.
+fn move_to_vs_stage(body: &mut Body, read: Value, is_tessellated: bool) {
+    match (Intrinsic::of(&body[read]), provisional_number(&body[read])) {
+        (Some(Intrinsic::VectorArgument), number) => {
+            body.set_immediate(read, number - FIRST_VERTEX_VGPR)
+        }
+        (_, NGG_OFFCHIP_SGPR) if is_tessellated => {
+            body.set_immediate(read, FIRST_TRAILING + Trailing::OffchipOffset as u32)
+        }
+        _ => {}
     }
 }
 

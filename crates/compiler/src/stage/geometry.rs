@@ -22,10 +22,13 @@ const MAX_INVOCATIONS: u32 = 32;
 const INVOCATION_VGPR: u32 = 3;
 
 /// Whether a geometry shader needs the legacy stage. NGG runs one that emits too much for a
-/// workgroup by giving each invocation its own, but cannot do so behind the tessellator.
+/// workgroup by giving each invocation its own, but cannot do so behind the tessellator. Nor can it
+/// do transform feedback, or more than one stream.
 pub(crate) fn exceeds_ngg(shader: &Shader, info: &ShaderInfo) -> bool {
     let GeometryModes { invocations, max_vertices, .. } = shader.geometry;
-    info.tessellation.is_some() && invocations.saturating_mul(max_vertices) > MAX_OUTPUT_VERTICES
+    super::streamout::has_streams(shader)
+        || info.tessellation.is_some()
+            && invocations.saturating_mul(max_vertices) > MAX_OUTPUT_VERTICES
 }
 
 pub(super) fn amplification(modes: GeometryModes) -> Result<Amplification, Error> {
@@ -48,7 +51,12 @@ pub(super) fn corners(primitive: Primitive) -> u32 {
 
 /// The components of a vertex of the first stream, the only one that reaches the rasteriser.
 pub(super) fn rasterised_outputs(shader: &Shader) -> Vec<Place> {
-    places(shader.outputs().into_iter().filter(|io| io.stream == 0))
+    stream_outputs(shader, 0)
+}
+
+/// The components of a stream's vertices.
+pub(super) fn stream_outputs(shader: &Shader, stream: u8) -> Vec<Place> {
+    places(shader.outputs().into_iter().filter(|io| io.stream == stream))
 }
 
 /// The input vertices, at the start of LDS.
@@ -117,6 +125,7 @@ impl InputVertices {
 
 /// A vertex that an invocation emits.
 pub(super) struct Emitted<'a> {
+    pub stream: u8,
     pub outputs: &'a Outputs,
     /// How many the invocation emitted before it, in all and in this strip.
     pub index: Value,
@@ -147,7 +156,10 @@ pub(super) fn run(
             match (source.inst.op, source.inst.imm) {
                 (Op::LoadInput, _) => return inputs.load(b, modes, source),
                 (Op::EmitVertex, 0) => counts.emit(b, modes, &std::mem::take(&mut outputs), sink),
-                (Op::EmitVertex, _) => outputs = Outputs::default(),
+                (Op::EmitVertex, stream) => {
+                    counts.emit_point(b, modes, stream as u8, &std::mem::take(&mut outputs), sink)
+                }
+
                 (Op::EndPrimitive, 0) => {
                     let zero = b.u32(0);
                     b.set(counts.in_strip, zero);
@@ -167,16 +179,18 @@ struct Counts {
     vertices: Local,
     in_strip: Local,
     primitives: Local,
+    /// The vertices of each stream after the first.
+    later_streams: [Local; 3],
 }
 
 impl Counts {
     fn new(b: &mut Builder) -> Counts {
-        let [vertices, in_strip, primitives] = [(); 3].map(|()| {
+        let [vertices, in_strip, primitives, later_streams @ ..] = [(); 6].map(|()| {
             let (local, zero) = (b.local(Type::B32, 1), b.u32(0));
             b.set(local, zero);
             local
         });
-        Counts { vertices, in_strip, primitives }
+        Counts { vertices, in_strip, primitives, later_streams }
     }
 
     /// A vertex beyond the declared number is dropped, since its place is another invocation's.
@@ -186,7 +200,7 @@ impl Counts {
         let completes_primitive = b.uge_imm(in_strip, (corners(modes.output) - 1).into());
         let has_room = b.ult_imm(index, modes.max_vertices.into());
         b.if_then(has_room, |b| {
-            sink.vertex(b, Emitted { outputs, index, in_strip, completes_primitive })
+            sink.vertex(b, Emitted { stream: 0, outputs, index, in_strip, completes_primitive })
         });
         let counts = b.and(has_room, completes_primitive);
         let (one, completed) = (b.u32(1), b.bool_to_int(Type::B32, counts));
@@ -198,6 +212,31 @@ impl Counts {
             let new = b.iadd(old, step);
             b.set(local, new);
         }
+    }
+
+    /// The streams after the first hold only points.
+    fn emit_point(
+        &self,
+        b: &mut Builder,
+        modes: GeometryModes,
+        stream: u8,
+        outputs: &Outputs,
+        sink: &dyn Sink,
+    ) {
+        let emitted = self.later_streams[usize::from(stream) - 1];
+        let index = b.get(emitted);
+        let has_room = b.ult_imm(index, modes.max_vertices.into());
+        b.if_then(has_room, |b| {
+            sink.vertex(
+                b,
+                Emitted { stream, outputs, index, in_strip: index, completes_primitive: has_room },
+            );
+            for local in [emitted, self.primitives] {
+                let old = b.get(local);
+                let new = b.iadd_imm(old, 1);
+                b.set(local, new);
+            }
+        });
     }
 
     /// Adds the wave's primitives to [`UserData::GeometryCounter`].

@@ -1,4 +1,4 @@
-//! A geometry shader in the legacy stages, for the one case that NGG cannot run.
+//! A geometry shader in the legacy stages, for the cases that NGG cannot run.
 //!
 //! The shader writes its vertices to a ring in memory, and tells the geometry engine of each with a
 //! message. The engine assembles the strips, and runs a copy shader to export their vertices. In a
@@ -9,10 +9,11 @@ use scoria_hw::descriptor::{BoundsCheck, BufferDescriptor};
 use scoria_ir::{Access, Barrier, Builder, Scope, Shader, Type, Value};
 use scoria_isa::Message;
 
-use super::Context;
 use super::geometry::{self, Emitted, InputVertices, LDS_BUDGET, Sink, corners};
 use super::ngg::{self, Group};
 use super::outputs::{Outputs, export_vertex};
+use super::streamout::{self, STREAMS};
+use super::{Context, captures};
 use crate::abi::File;
 use crate::amd::{self, Address, Target, Transfer};
 use crate::{Error, Part, Place, UserData};
@@ -30,7 +31,8 @@ const STREAMING: Access = Access::COHERENT.union(Access::NON_TEMPORAL);
 
 pub(crate) struct Launch {
     pub group: Group,
-    pub vertex_dwords: u32,
+    /// For each stream.
+    pub vertex_dwords: [u32; STREAMS as usize],
 }
 
 pub(super) fn build(
@@ -40,16 +42,22 @@ pub(super) fn build(
     part: Part<'_>,
 ) -> Result<super::Launch, Error> {
     let modes = part.shader.geometry;
-    let (inputs, outputs) =
-        (InputVertices::of(part.shader), geometry::rasterised_outputs(part.shader));
+    let inputs = InputVertices::of(part.shader);
+    let outputs = [0, 1, 2, 3].map(|stream| geometry::stream_outputs(part.shader, stream));
     let amplification = geometry::amplification(modes)?;
-    let vertex_dwords = outputs.len().max(1) as u32;
+    let mut vertex_dwords = outputs.each_ref().map(|places| places.len() as u32);
+    vertex_dwords[0] = vertex_dwords[0].max(1);
     let array_bytes = 4 * amplification.vertices;
-    if vertex_dwords * array_bytes >= STRIDE_LIMIT {
+    if vertex_dwords.iter().sum::<u32>() * array_bytes >= STRIDE_LIMIT {
         return Err(Error::Invalid("a geometry shader emits over 16 KiB"));
     }
-    let descriptor = ring_descriptor(context, b, vertex_dwords * array_bytes);
-    let ring = Ring { outputs, array_bytes, descriptor, wave: ngg::wave_field(b, 16, 8) };
+    let mut start = 0;
+    let descriptors = vertex_dwords.map(|dwords| {
+        let descriptor = ring_descriptor(context, b, start, dwords * array_bytes);
+        start += dwords * array_bytes * context.wave_size.lanes();
+        descriptor
+    });
+    let ring = Ring { outputs, array_bytes, descriptors, wave: ngg::wave_field(b, 16, 8) };
     inputs.produce(context, b, first)?;
     geometry::run(context, b, part, &inputs, &ring);
     b.barrier(Barrier {
@@ -77,8 +85,8 @@ pub(super) fn build(
     Ok(super::Launch::LegacyGeometry(Launch { group, vertex_dwords }))
 }
 
-/// Each lane is a record of `stride` bytes.
-fn ring_descriptor(context: &Context<'_>, b: &mut Builder, stride: u32) -> Value {
+/// A stream's part of the ring is `start` bytes into the wave's. Each lane has `stride` bytes of it.
+fn ring_descriptor(context: &Context<'_>, b: &mut Builder, start: u32, stride: u32) -> Value {
     let descriptor = BufferDescriptor::raw(
         u64::from(context.options.address_high) << 32,
         context.wave_size.lanes(),
@@ -89,14 +97,15 @@ fn ring_descriptor(context: &Context<'_>, b: &mut Builder, stride: u32) -> Value
     .with_add_tid_enable(true)
     .with_oob_select(BoundsCheck::Disabled);
     let mut words = descriptor.0.map(|word| b.u32(word));
-    words[0] = context.arguments.user(b, UserData::GeometryRing);
+    let ring = context.arguments.user(b, UserData::GeometryRing);
+    words[0] = b.iadd_imm(ring, start.into());
     b.vector(&words)
 }
 
 struct Ring {
-    outputs: Vec<Place>,
+    outputs: [Vec<Place>; STREAMS as usize],
     array_bytes: u32,
-    descriptor: Value,
+    descriptors: [Value; STREAMS as usize],
     /// Names the wave in messages.
     wave: Value,
 }
@@ -105,17 +114,21 @@ impl Sink for Ring {
     fn vertex(&self, b: &mut Builder, vertex: Emitted<'_>) {
         let (element, scalar_offset) =
             (b.shl_imm(vertex.index, 2), amd::register(b, File::Sgpr, RING_OFFSET_SGPR));
-        for (index, &place) in (0..).zip(&self.outputs) {
+        let stream = vertex.stream;
+        for (index, &place) in (0..).zip(&self.outputs[usize::from(stream)]) {
             if let Some(value) = vertex.outputs.get(place).get() {
                 let array = b.u32(index * self.array_bytes);
                 let at = Address {
                     scalar_offset,
-                    ..Address::new(self.descriptor, b.iadd_no_wrap(element, array))
+                    ..Address::new(
+                        self.descriptors[usize::from(stream)],
+                        b.iadd_no_wrap(element, array),
+                    )
                 };
                 amd::store(b, Transfer::new(Target::Buffer, STREAMING), at, value);
             }
         }
-        amd::send_message(b, Message::Gs { emit: true, cut: false, stream: 0 }, self.wave);
+        amd::send_message(b, Message::Gs { emit: true, cut: false, stream }, self.wave);
     }
 
     fn end_strip(&self, b: &mut Builder) {
@@ -125,15 +138,38 @@ impl Sink for Ring {
 
 /// Builds the copy shader, whose v0 is the dword of the ring where its vertex starts.
 pub(super) fn build_copy(context: &Context<'_>, b: &mut Builder, shader: &Shader) -> super::Launch {
+    let (mut positions, has_streams) = (Default::default(), streamout::has_streams(shader));
+    for stream in 0..if has_streams { STREAMS } else { 1 } {
+        let mut copy = |b: &mut Builder| {
+            let outputs = load_vertex(context, b, shader, stream);
+            if captures(shader) {
+                streamout::capture(context, b, shader, stream, &outputs);
+            }
+            if stream == 0 {
+                positions = export_vertex(context, b, &outputs);
+            }
+        };
+        if has_streams {
+            let own = streamout::wave_stream(b);
+            let is_own = b.ieq_imm(own, stream.into());
+            b.if_then(is_own, copy);
+        } else {
+            copy(b);
+        }
+    }
+    super::Launch::Vertex(streamout::Launch::new(shader, positions))
+}
+
+fn load_vertex(context: &Context<'_>, b: &mut Builder, shader: &Shader, stream: u8) -> Outputs {
     let (ring, first_dword) =
         (context.arguments.pointer(b, UserData::GeometryRing), amd::register(b, File::Vgpr, 0));
     let start = b.shl_imm(first_dword, 2);
     let array_bytes = 4 * INTERLEAVED_LANES * shader.geometry.max_vertices;
     let mut outputs = Outputs::default();
-    for (index, place) in (0..).zip(geometry::rasterised_outputs(shader)) {
+    for (index, place) in (0..).zip(geometry::stream_outputs(shader, stream)) {
         let array = b.u32(index * array_bytes);
         let at = Address::new(ring, b.iadd_no_wrap(start, array));
         outputs.set(place, amd::load(b, Type::B32, Transfer::new(Target::Global, STREAMING), at));
     }
-    super::Launch::Copy(export_vertex(context, b, &outputs))
+    outputs
 }

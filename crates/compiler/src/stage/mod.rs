@@ -21,6 +21,7 @@ mod outputs;
 mod parts;
 mod pixel;
 mod registers;
+mod streamout;
 mod tessellation;
 mod vertex;
 mod vertex_format;
@@ -33,6 +34,7 @@ use arguments::Arguments;
 pub(crate) use geometry::exceeds_ngg;
 pub use parts::{EpilogInputs, PrologOutputs, ShaderPart, compile_epilog, compile_prolog};
 pub(crate) use registers::registers;
+pub(crate) use streamout::captures;
 pub use tessellation::TessellationInfo;
 
 /// The most LDS that a workgroup can have.
@@ -54,7 +56,7 @@ pub(crate) enum Launch {
     Hull { threads: u32, lds_bytes: u32 },
     Ngg(ngg::Launch),
     LegacyGeometry(legacy_geometry::Launch),
-    Copy(outputs::Positions),
+    Vertex(streamout::Launch),
     Pixel(pixel::Launch),
 }
 
@@ -65,7 +67,7 @@ impl Launch {
             Launch::Hull { threads, .. } => *threads,
             Launch::Ngg(launch) => launch.group.threads(),
             Launch::LegacyGeometry(launch) => launch.group.threads(),
-            Launch::Copy(_) | Launch::Pixel(_) => wave_size.lanes(),
+            Launch::Vertex(_) | Launch::Pixel(_) => wave_size.lanes(),
         }
     }
 
@@ -74,7 +76,7 @@ impl Launch {
             Launch::Compute { lds_bytes, .. } | Launch::Hull { lds_bytes, .. } => *lds_bytes,
             Launch::Ngg(launch) => launch.group.lds_bytes,
             Launch::LegacyGeometry(launch) => launch.group.lds_bytes,
-            Launch::Copy(_) | Launch::Pixel(_) => 0,
+            Launch::Vertex(_) | Launch::Pixel(_) => 0,
         }
     }
 
@@ -104,6 +106,7 @@ pub(crate) fn lower(context: &Context<'_>, parts: &[Part<'_>]) -> Result<(Shader
         (HwStage::LegacyGeometry, _) => {
             legacy_geometry::build(context, &mut b, parts[0], parts[1])?
         }
+        (HwStage::LegacyVertex, _) => streamout::build_vertex(context, &mut b, parts[0])?,
         (HwStage::Copy, _) => legacy_geometry::build_copy(context, &mut b, parts[0].shader),
         (HwStage::Ngg, &[first, geometry]) => {
             ngg_geometry::build(context, &mut b, first, geometry)?

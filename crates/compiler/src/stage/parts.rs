@@ -9,7 +9,7 @@ use scoria_ir::{Body, Builder, Io, Op, Shader, Slot, Stage, Type, Value};
 use scoria_isa::WaveSize;
 
 use super::outputs::Outputs;
-use super::{Context, color, ngg, registers, vertex};
+use super::{Context, arguments, color, ngg, registers, vertex};
 use crate::abi::{ArgumentLayout, File};
 use crate::{
     CompilerOptions, Error, HwStage, Part, Place, PsEpilogInfo, ShaderInfo, VsPrologInfo, amd,
@@ -131,7 +131,7 @@ pub fn compile_prolog(
     let b = &mut Builder::with_intrinsics(amd::INTRINSICS);
 
     let (vgprs, inputs): (Vec<u32>, Vec<Io>) = outputs.registers(stage).unzip();
-    let has_vertex = ngg::has_vertex(b);
+    let shift = arguments::vgpr_shift(stage);
     let fetch = |b: &mut Builder| {
         let fetched = vertex::fetch_attributes(&context, b, &inputs);
         inputs
@@ -139,17 +139,23 @@ pub fn compile_prolog(
             .map(|io| fetched.get(io.place()).get().unwrap_or_else(|| b.u32(0)))
             .collect::<Vec<Value>>()
     };
-    let values = b.if_else(has_vertex, fetch, |b| vec![b.undef(Type::B32); inputs.len()]);
+    let values = if stage.is_merged() {
+        let has_vertex = ngg::has_vertex(b);
+        b.if_else(has_vertex, fetch, |b| vec![b.undef(Type::B32); inputs.len()])
+    } else {
+        fetch(b).into()
+    };
     for (vgpr, value) in vgprs.into_iter().zip(values) {
-        amd::pass_on(b, File::Vgpr, vgpr, value);
+        amd::pass_on(b, File::Vgpr, vgpr - shift, value);
     }
     let mut layout = ArgumentLayout::new();
-    for (file, count) in
-        [(File::Sgpr, MERGED_SGPRS), (File::Vgpr, vertex::instance_vgpr(stage) + 1)]
-    {
+    for (file, count, shift) in [
+        (File::Sgpr, MERGED_SGPRS, 0),
+        (File::Vgpr, vertex::instance_vgpr(stage) + 1 - shift, shift),
+    ] {
         layout.skip(file, count);
         for number in 0..count {
-            let untouched = amd::register(b, file, number);
+            let untouched = amd::register(b, file, number + shift);
             amd::pass_on(b, file, number, untouched);
         }
     }
@@ -157,8 +163,10 @@ pub fn compile_prolog(
 
     let mut shader = finish(b, Stage::Vertex);
     context.arguments.assign(&mut shader.body);
-    let options =
-        backend::Options { enable_all_lanes: true, ..backend_options(options, wave_size) };
+    let options = backend::Options {
+        enable_all_lanes: stage.is_merged(),
+        ..backend_options(options, wave_size)
+    };
     Ok(ShaderPart {
         binary: backend::compile(&shader.body, &layout, &options)?,
         registers: Vec::new(),

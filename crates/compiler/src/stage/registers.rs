@@ -11,14 +11,19 @@ use scoria_isa::WaveSize;
 use super::arguments::{Assigned, PixelInput, Trailing};
 use super::color::Exports;
 use super::outputs::Positions;
-use super::{Context, Launch, TessellationInfo, legacy_geometry, ngg, pixel, uses_wgp_mode};
-use crate::ParameterSource;
+use super::{
+    Context, Launch, TessellationInfo, legacy_geometry, ngg, pixel, streamout, uses_wgp_mode,
+};
+
 use crate::backend::Binary;
+use crate::{HwStage, ParameterSource};
 
 /// The unit of the `LDS_SIZE` fields, in bytes.
 const LDS_GRANULE: u32 = 512;
 const ALL_COMPUTE_UNITS: u32 = 0xffff;
 const ANY_WAVES: u32 = 0x3f;
+/// As `VERT_GRP_SIZE`, leaves the grouping to the primitives.
+const UNGROUPED: u32 = 256;
 /// The `OFFSET` of a pixel input that no parameter feeds.
 const NO_PARAMETER: u32 = 0x20;
 
@@ -58,7 +63,7 @@ pub(crate) fn registers(
         Launch::Hull { .. } => stage.hull(),
         Launch::Ngg(launch) => stage.ngg(launch),
         Launch::LegacyGeometry(launch) => stage.legacy_geometry(launch),
-        Launch::Copy(positions) => stage.copy(*positions),
+        Launch::Vertex(launch) => stage.vertex(launch),
         Launch::Pixel(launch) => stage.pixel(launch),
     };
     (address, stage.writes)
@@ -187,8 +192,6 @@ impl Stage<'_> {
     }
 
     fn legacy_geometry(&mut self, launch: &legacy_geometry::Launch) -> u32 {
-        /// As `VERT_GRP_SIZE`, leaves the grouping to the primitives.
-        const UNGROUPED: u32 = 256;
         let control = self.geometry_engine(
             launch.group,
             VGT_SHADER_STAGES_EN::ZERO.with_vs_en(VsStage::COPY_SHADER),
@@ -210,13 +213,14 @@ impl Stage<'_> {
         );
         // Reusing tessellated vertices can hang this path on GFX10.3 (Mesa's `radv_cmd_buffer.c`).
         self.set(VGT_REUSE_OFF::ZERO.with_reuse_off(patches.is_some()));
-        // The first stream fills an invocation's part of the ring, and the others are empty.
-        let dwords = launch.vertex_dwords * vertices;
-        self.set(VGT_GSVS_RING_ITEMSIZE::ZERO.with_itemsize(dwords));
-        self.set_array([VGT_GSVS_RING_OFFSET::ZERO.with_offset(dwords); 3]);
+        // The streams follow one another in an invocation's part of the ring.
+        let before = |stream: usize| launch.vertex_dwords[..stream].iter().sum::<u32>() * vertices;
+        self.set(VGT_GSVS_RING_ITEMSIZE::ZERO.with_itemsize(before(4)));
         self.set_array(
-            [launch.vertex_dwords, 0, 0, 0]
-                .map(|size| VGT_GS_VERT_ITEMSIZE::ZERO.with_itemsize(size)),
+            [1, 2, 3].map(|stream| VGT_GSVS_RING_OFFSET::ZERO.with_offset(before(stream))),
+        );
+        self.set_array(
+            launch.vertex_dwords.map(|size| VGT_GS_VERT_ITEMSIZE::ZERO.with_itemsize(size)),
         );
         self.set(
             SPI_SHADER_PGM_RSRC3_GS::ZERO.with_cu_en(ALL_COMPUTE_UNITS).with_wave_limit(ANY_WAVES),
@@ -225,14 +229,58 @@ impl Stage<'_> {
         SPI_SHADER_PGM_LO_ES::ADDRESS
     }
 
-    fn copy(&mut self, positions: Positions) -> u32 {
+    /// With no geometry shader, the VS stage is all that there is after the tessellator.
+    fn vertices_alone(&mut self) {
+        const PRIMITIVES_IN_GROUP: u32 = 128;
+        let patches = self.context.info.tessellation.as_ref().map(|info| info.patches);
+        let reads = |vgpr: u32| self.arguments.vgprs >> vgpr & 1 != 0;
+        let has_id = reads(if patches.is_some() { 3 } else { 2 });
+        let stage = if patches.is_some() { VsStage::DS } else { VsStage::REAL };
+        self.set(VGT_SHADER_STAGES_EN::ZERO.with_vs_en(stage).with_max_primgrp_in_wave(2));
+        self.set(VGT_PRIMITIVEID_EN::ZERO.with_primitiveid_en(has_id));
+        self.set(VGT_GS_MODE::ZERO.with_mode(if has_id {
+            GsMode::SCENARIO_A
+        } else {
+            GsMode::OFF
+        }));
+        self.set(VGT_REUSE_OFF::ZERO);
+        self.set(
+            GE_CNTL::ZERO
+                .with_prim_grp_size(patches.unwrap_or(PRIMITIVES_IN_GROUP))
+                .with_vert_grp_size(UNGROUPED)
+                .with_break_wave_at_eoi(has_id && patches.is_some()),
+        );
+    }
+
+    /// The VS stage: a copy shader, or a shader with transform feedback.
+    fn vertex(&mut self, launch: &streamout::Launch) -> u32 {
         const MAX_LATE_WAVES: u32 = 63;
-        self.set(rsrc1!(SPI_SHADER_PGM_RSRC1_VS, self));
-        self.set(rsrc2!(SPI_SHADER_PGM_RSRC2_VS, self));
+        let has = |sgpr| self.arguments.has(sgpr);
+        let [base0, base1, base2, base3] = streamout::BUFFER_OFFSETS.map(has);
+        let is_tessellated = has(Trailing::OffchipOffset);
+        let rsrc2 = rsrc2!(SPI_SHADER_PGM_RSRC2_VS, self)
+            .with_so_en(has(Trailing::StreamoutConfig))
+            .with_so_base0_en(base0)
+            .with_so_base1_en(base1)
+            .with_so_base2_en(base2)
+            .with_so_base3_en(base3)
+            .with_oc_lds_en(is_tessellated);
+        let vgprs = self.last_vgpr(0).max(if is_tessellated { 2 } else { 0 });
+        self.set(rsrc1!(SPI_SHADER_PGM_RSRC1_VS, self).with_vgpr_comp_cnt(vgprs));
+        self.set(rsrc2);
+        if self.context.stage == HwStage::LegacyVertex {
+            self.vertices_alone();
+        }
+        if launch.buffers != 0 {
+            self.set(VGT_STRMOUT_BUFFER_CONFIG(launch.buffers));
+            self.set_array(
+                launch.strides.map(|bytes| VGT_STRMOUT_VTX_STRIDE::ZERO.with_stride(bytes / 4)),
+            );
+        }
         let (waves, units) = self.late_allocation();
         self.set(SPI_SHADER_PGM_RSRC3_VS::ZERO.with_cu_en(units).with_wave_limit(ANY_WAVES));
         self.set(SPI_SHADER_LATE_ALLOC_VS::ZERO.with_limit(waves.min(MAX_LATE_WAVES)));
-        self.vertex_exports(positions);
+        self.vertex_exports(launch.positions);
         SPI_SHADER_PGM_LO_VS::ADDRESS
     }
 

@@ -139,6 +139,9 @@ impl GraphicsState {
     }
 
     fn read_viewports(&mut self, info: &In<vk::PipelineViewportStateCreateInfo>, dynamic: Items) {
+        let clipping = info.find::<vk::PipelineViewportDepthClipControlCreateInfoEXT>();
+        self.negative_one_to_one =
+            clipping.is_some_and(|clipping| clipping.negative_one_to_one != 0);
         self.viewport_count = info.viewport_count;
         let count = info.viewport_count as usize;
         if !dynamic.contains(Items::VIEWPORTS) {
@@ -153,7 +156,15 @@ impl GraphicsState {
         }
     }
 
-    fn read_rasterization(&mut self, info: &vk::PipelineRasterizationStateCreateInfo) {
+    fn read_rasterization(&mut self, info: &In<vk::PipelineRasterizationStateCreateInfo>) {
+        let clip = info.find::<vk::PipelineRasterizationDepthClipStateCreateInfoEXT>();
+        self.depth_clip = clip.map(|clip| clip.depth_clip_enable != 0);
+        let provoking = info.find::<vk::PipelineRasterizationProvokingVertexStateCreateInfoEXT>();
+        self.provoking_last = provoking
+            .is_some_and(|it| it.provoking_vertex_mode == vk::ProvokingVertexModeEXT::LAST_VERTEX);
+        let lines = info.find::<vk::PipelineRasterizationLineStateCreateInfoKHR>();
+        self.line_mode = lines.map(|lines| lines.line_rasterization_mode).unwrap_or_default();
+        let bias = info.find::<vk::DepthBiasRepresentationInfoEXT>();
         self.rasterizer_discard = info.rasterizer_discard_enable != 0;
         self.depth_clamp = info.depth_clamp_enable != 0;
         self.polygon_mode = info.polygon_mode;
@@ -164,6 +175,7 @@ impl GraphicsState {
             constant: info.depth_bias_constant_factor,
             clamp: info.depth_bias_clamp,
             slope: info.depth_bias_slope_factor,
+            unit: bias.map(|bias| bias.depth_bias_representation).unwrap_or_default(),
         };
         self.line_width = info.line_width;
     }

@@ -35,6 +35,8 @@ pub struct DepthBias {
     pub constant: f32,
     pub clamp: f32,
     pub slope: f32,
+    /// What the constant counts.
+    pub unit: vk::DepthBiasRepresentationEXT,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -190,6 +192,10 @@ graphics_state! {
     33 BLEND, blend, set_blend: [Option<Blend>; MAX_COLOR_ATTACHMENTS];
     34 COLOR_WRITE_MASKS, color_write_masks, set_color_write_masks: [u8; MAX_COLOR_ATTACHMENTS];
     35 BLEND_CONSTANTS = BLEND_CONSTANTS, blend_constants, set_blend_constants: [f32; 4];
+    40 DEPTH_CLIP = DEPTH_CLIP_ENABLE_EXT, depth_clip, set_depth_clip: Option<bool>;
+    41 NEGATIVE_ONE_TO_ONE = DEPTH_CLIP_NEGATIVE_ONE_TO_ONE_EXT, negative_one_to_one, set_negative_one_to_one: bool;
+    42 PROVOKING_LAST = PROVOKING_VERTEX_MODE_EXT, provoking_last, set_provoking_last: bool;
+    43 LINE_MODE = LINE_RASTERIZATION_MODE_EXT, line_mode, set_line_mode: vk::LineRasterizationModeKHR;
 }
 
 impl GraphicsState {

@@ -2,6 +2,7 @@
 
 pub mod barrier;
 pub mod dynamic_state;
+pub mod feedback;
 pub mod pool;
 pub mod state;
 pub mod work;

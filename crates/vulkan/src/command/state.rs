@@ -25,8 +25,26 @@ fn set_line_width(buffer: &mut CommandBuffer, width: f32) {
 }
 
 fn set_depth_bias(buffer: &mut CommandBuffer, constant: f32, clamp: f32, slope: f32) {
-    buffer.recorder.state.set_depth_bias(DepthBias { constant, clamp, slope });
+    buffer.recorder.state.set_depth_bias(DepthBias {
+        constant,
+        clamp,
+        slope,
+        ..Default::default()
+    });
 }
+
+fn set_depth_bias2(buffer: &mut CommandBuffer, info: &In<vk::DepthBiasInfoEXT>) {
+    let unit = info.find::<vk::DepthBiasRepresentationInfoEXT>();
+    buffer.recorder.state.set_depth_bias(DepthBias {
+        constant: info.depth_bias_constant_factor,
+        clamp: info.depth_bias_clamp,
+        slope: info.depth_bias_slope_factor,
+        unit: unit.map(|unit| unit.depth_bias_representation).unwrap_or_default(),
+    });
+}
+
+/// No stippled mode is offered, so the pattern is never used.
+fn set_line_stipple(_: &mut CommandBuffer, _factor: u32, _pattern: Raw<u16>) {}
 
 fn set_blend_constants(buffer: &mut CommandBuffer, constants: &In<[f32; 4]>) {
     buffer.recorder.state.set_blend_constants(**constants);
@@ -132,6 +150,12 @@ fn bind_vertex_buffers2(
 }
 
 entry_points! {
+    extension("VK_EXT_depth_bias_control") {
+        PFN_vkCmdSetDepthBias2EXT => set_depth_bias2,
+    }
+    promoted(1, 4, "VK_KHR_line_rasterization") {
+        PFN_vkCmdSetLineStippleKHR => set_line_stipple,
+    }
     core(1, 0) {
         PFN_vkCmdBindIndexBuffer => bind_index_buffer,
         PFN_vkCmdBindVertexBuffers => bind_vertex_buffers,

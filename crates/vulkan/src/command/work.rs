@@ -1,7 +1,8 @@
 //! Draws and dispatches.
 
+use ash::vk;
 use scoria_cmd::{Draw, IndirectDraw};
-use scoria_runtime::entry_points;
+use scoria_runtime::{Raw, entry_points};
 
 use super::CommandBuffer;
 use crate::buffer::Buffer;
@@ -45,9 +46,90 @@ fn draw_indirect<const INDEXED: bool>(
     count: u32,
     stride: u32,
 ) {
+    if !buffer.complete_shaders() {
+        return;
+    }
     let address = arguments.va + offset;
-    if buffer.complete_shaders() {
-        buffer.recorder.draw_indirect(&IndirectDraw { address, count, stride, indexed: INDEXED });
+    buffer.recorder.draw_indirect(&IndirectDraw {
+        address,
+        count,
+        count_address: None,
+        stride,
+        indexed: INDEXED,
+    });
+}
+
+fn draw_indirect_count<const INDEXED: bool>(
+    buffer: &mut CommandBuffer,
+    arguments: &Buffer,
+    offset: u64,
+    counter: &Buffer,
+    counter_offset: u64,
+    count: u32,
+    stride: u32,
+) {
+    if !buffer.complete_shaders() {
+        return;
+    }
+    let (address, count_address) = (arguments.va + offset, Some(counter.va + counter_offset));
+    buffer.recorder.draw_indirect(&IndirectDraw {
+        address,
+        count,
+        count_address,
+        stride,
+        indexed: INDEXED,
+    });
+}
+
+fn draw_multi(
+    buffer: &mut CommandBuffer,
+    draws: u32,
+    Raw(first): Raw<*const vk::MultiDrawInfoEXT>,
+    instances: u32,
+    base_instance: u32,
+    stride: u32,
+) {
+    if !buffer.complete_shaders() {
+        return;
+    }
+    for id in 0..draws {
+        // SAFETY: VUID-vkCmdDrawMultiEXT-drawCount-04935.
+        let info = unsafe { first.byte_add(id as usize * stride as usize).read() };
+        let (count, base_vertex) = (info.vertex_count, info.first_vertex);
+        buffer.recorder.draw_numbered(
+            &Draw { count, instances, base_vertex, base_instance, first_index: None },
+            id,
+        );
+    }
+}
+
+fn draw_multi_indexed(
+    buffer: &mut CommandBuffer,
+    draws: u32,
+    Raw(first): Raw<*const vk::MultiDrawIndexedInfoEXT>,
+    instances: u32,
+    base_instance: u32,
+    stride: u32,
+    Raw(shared_offset): Raw<*const i32>,
+) {
+    if !buffer.complete_shaders() {
+        return;
+    }
+    for id in 0..draws {
+        // SAFETY: VUID-vkCmdDrawMultiIndexedEXT-drawCount-04940 and -pVertexOffset-parameter. An
+        // element's own offset is not read when there is a shared one.
+        let (count, first_index, offset) = unsafe {
+            let info = first.byte_add(id as usize * stride as usize);
+            (
+                (*info).index_count,
+                (*info).first_index,
+                shared_offset.as_ref().copied().unwrap_or_else(|| (*info).vertex_offset),
+            )
+        };
+        let (base_vertex, first_index) = (offset.cast_unsigned(), Some(first_index));
+        buffer
+            .recorder
+            .draw_numbered(&Draw { count, instances, base_vertex, base_instance, first_index }, id);
     }
 }
 
@@ -72,6 +154,14 @@ fn dispatch_indirect(buffer: &mut CommandBuffer, arguments: &Buffer, offset: u64
 }
 
 entry_points! {
+    promoted(1, 2, "VK_KHR_draw_indirect_count") {
+        PFN_vkCmdDrawIndexedIndirectCount => draw_indirect_count::<true>,
+        PFN_vkCmdDrawIndirectCount => draw_indirect_count::<false>,
+    }
+    extension("VK_EXT_multi_draw") {
+        PFN_vkCmdDrawMultiEXT => draw_multi,
+        PFN_vkCmdDrawMultiIndexedEXT => draw_multi_indexed,
+    }
     core(1, 0) {
         PFN_vkCmdDispatch => dispatch,
         PFN_vkCmdDispatchIndirect => dispatch_indirect,

@@ -147,9 +147,11 @@ fn clear_attachments(
     _: Count,
     rects: &[vk::ClearRect],
 ) {
+    commands.recorder.make_driver_work_conditional(true);
     for attachment in attachments {
         clear(commands, attachment, rects, commands.formats.view_mask);
     }
+    commands.recorder.make_driver_work_conditional(false);
 }
 
 /// Carries out the load operations that clear. The targets of `rendering` are already set.

@@ -28,36 +28,48 @@ pub const INSTANCE_EXTENSIONS: Extensions = extensions! {
 pub const DEVICE_EXTENSIONS: Extensions = extensions! {
     ext::_4444_formats,
     ext::color_write_enable,
+    ext::conditional_rendering,
+    ext::depth_bias_control,
+    ext::depth_clip_control,
+    ext::depth_clip_enable,
     ext::dynamic_rendering_unused_attachments,
     ext::extended_dynamic_state,
     ext::extended_dynamic_state2,
     ext::graphics_pipeline_library,
     ext::host_query_reset,
-    ext::memory_budget,
-    ext::pipeline_creation_cache_control,
-    ext::shader_module_identifier,
     ext::load_store_op_none,
+    ext::memory_budget,
+    ext::multi_draw,
+    ext::pipeline_creation_cache_control,
+    ext::primitive_topology_list_restart,
+    ext::primitives_generated_query,
     ext::private_data,
+    ext::provoking_vertex,
+    ext::shader_module_identifier,
+    ext::shader_viewport_index_layer,
+    ext::subgroup_size_control,
     ext::tooling_info,
-    khr::create_renderpass2,
-    khr::dynamic_rendering,
-    khr::imageless_framebuffer,
-    khr::load_store_op_none,
-    khr::separate_depth_stencil_layouts,
-    khr::synchronization2,
+    ext::transform_feedback,
     khr::_16bit_storage,
     khr::_8bit_storage,
     khr::bind_memory2,
     khr::calibrated_timestamps,
+    khr::create_renderpass2,
     khr::dedicated_allocation,
     khr::descriptor_update_template,
     khr::device_group,
+    khr::draw_indirect_count,
     khr::driver_properties,
+    khr::dynamic_rendering,
     khr::external_fence,
     khr::external_memory,
     khr::external_semaphore,
     khr::get_memory_requirements2,
     khr::global_priority,
+    khr::imageless_framebuffer,
+    khr::index_type_uint8,
+    khr::line_rasterization,
+    khr::load_store_op_none,
     khr::maintenance1,
     khr::maintenance2,
     khr::maintenance3,
@@ -67,16 +79,16 @@ pub const DEVICE_EXTENSIONS: Extensions = extensions! {
     khr::pipeline_library,
     khr::relaxed_block_layout,
     khr::sampler_ycbcr_conversion,
+    khr::separate_depth_stencil_layouts,
     khr::shader_float16_int8,
     khr::shader_maximal_reconvergence,
     khr::shader_quad_control,
     khr::shader_subgroup_extended_types,
     khr::shader_subgroup_rotate,
     khr::shader_subgroup_uniform_control_flow,
-    ext::shader_viewport_index_layer,
-    ext::subgroup_size_control,
     khr::storage_buffer_storage_class,
     khr::swapchain,
+    khr::synchronization2,
     khr::timeline_semaphore,
     khr::variable_pointers,
 };
@@ -158,6 +170,42 @@ pub const FEATURE_STRUCTS: &[FeatureStruct] = feature_structs! {
         extended_dynamic_state2_logic_op: true,
         extended_dynamic_state2_patch_control_points: false,
     }
+    PhysicalDeviceConditionalRenderingFeaturesEXT {
+        conditional_rendering: true,
+        inherited_conditional_rendering: false,
+    }
+    PhysicalDeviceDepthBiasControlFeaturesEXT {
+        depth_bias_control: true,
+        least_representable_value_force_unorm_representation: true,
+        float_representation: true,
+        depth_bias_exact: true,
+    }
+    PhysicalDeviceDepthClipControlFeaturesEXT { depth_clip_control: true }
+    PhysicalDeviceDepthClipEnableFeaturesEXT { depth_clip_enable: true }
+    PhysicalDeviceIndexTypeUint8FeaturesKHR { index_type_uint8: true }
+    PhysicalDeviceLineRasterizationFeaturesKHR {
+        rectangular_lines: true,
+        bresenham_lines: true,
+        smooth_lines: false,
+        stippled_rectangular_lines: false,
+        stippled_bresenham_lines: false,
+        stippled_smooth_lines: false,
+    }
+    PhysicalDeviceMultiDrawFeaturesEXT { multi_draw: true }
+    PhysicalDevicePrimitiveTopologyListRestartFeaturesEXT {
+        primitive_topology_list_restart: true,
+        primitive_topology_patch_list_restart: false,
+    }
+    PhysicalDevicePrimitivesGeneratedQueryFeaturesEXT {
+        primitives_generated_query: true,
+        primitives_generated_query_with_rasterizer_discard: true,
+        primitives_generated_query_with_non_zero_streams: true,
+    }
+    PhysicalDeviceProvokingVertexFeaturesEXT {
+        provoking_vertex_last: true,
+        transform_feedback_preserves_provoking_vertex: true,
+    }
+    PhysicalDeviceTransformFeedbackFeaturesEXT { transform_feedback: true, geometry_streams: true }
     PhysicalDeviceHostQueryResetFeatures { host_query_reset: true }
     PhysicalDeviceImagelessFramebufferFeatures { imageless_framebuffer: true }
     PhysicalDevicePrivateDataFeatures { private_data: true }

@@ -68,6 +68,7 @@ impl PhysicalDevice {
 
     pub(super) fn report_properties(&self, out: &mut Reply<vk::PhysicalDeviceProperties2>) {
         out.properties = self.properties();
+        report_geometry(out);
         if let Some(id) = out.find::<vk::PhysicalDeviceIDProperties>() {
             id.device_uuid = uuid(&format!("{:#x} {:?}", self.info.device_id, self.source.minor()));
             id.driver_uuid = uuid(concat!("scoria ", env!("CARGO_PKG_VERSION")));
@@ -149,6 +150,32 @@ impl PhysicalDevice {
             maintenance.max_per_set_descriptors = MAX_DESCRIPTORS;
             maintenance.max_memory_allocation_size = MAX_ALLOCATION_BYTES;
         }
+    }
+}
+
+/// The limits of the extensions that change how primitives are made and captured.
+fn report_geometry(out: &mut Reply<vk::PhysicalDeviceProperties2>) {
+    if let Some(feedback) = out.find::<vk::PhysicalDeviceTransformFeedbackPropertiesEXT>() {
+        feedback.max_transform_feedback_streams = 4;
+        feedback.max_transform_feedback_buffers = scoria_cmd::STREAMOUT_BUFFERS as u32;
+        feedback.max_transform_feedback_buffer_size = MAX_ALLOCATION_BYTES;
+        feedback.max_transform_feedback_stream_data_size = 512;
+        feedback.max_transform_feedback_buffer_data_size = 512;
+        feedback.max_transform_feedback_buffer_data_stride = 512;
+        feedback.transform_feedback_queries = vk::TRUE;
+        feedback.transform_feedback_streams_lines_triangles = vk::FALSE;
+        feedback.transform_feedback_rasterization_stream_select = vk::FALSE;
+        feedback.transform_feedback_draw = vk::TRUE;
+    }
+    if let Some(provoking) = out.find::<vk::PhysicalDeviceProvokingVertexPropertiesEXT>() {
+        provoking.provoking_vertex_mode_per_pipeline = vk::TRUE;
+        provoking.transform_feedback_preserves_triangle_fan_provoking_vertex = vk::TRUE;
+    }
+    if let Some(lines) = out.find::<vk::PhysicalDeviceLineRasterizationPropertiesKHR>() {
+        lines.line_sub_pixel_precision_bits = 4;
+    }
+    if let Some(draws) = out.find::<vk::PhysicalDeviceMultiDrawPropertiesEXT>() {
+        draws.max_multi_draw_count = 2048;
     }
 }
 

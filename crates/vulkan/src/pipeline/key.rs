@@ -76,6 +76,8 @@ pub fn graphics(
         sample_shading: state.shades_samples(),
         never_points: state.topology != vk::PrimitiveTopology::POINT_LIST
             && state.polygon_mode != vk::PolygonMode::POINT,
+        provoking_vertex_last: state.provoking_last
+            && info.stages().iter().any(|info| info.stage == vk::ShaderStageFlags::GEOMETRY),
         patch_control_points: state.patch_control_points as u8,
         lower_left_domain: state.domain_origin == vk::TessellationDomainOrigin::LOWER_LEFT,
         ..common_state(device, info.object(|info| &info.layout))

@@ -5,7 +5,7 @@ use scoria_cmd::{Counters, Flush, STATISTICS_BYTES};
 use scoria_runtime::entry_points;
 use scoria_runtime::upgrade::Upgrade;
 
-use super::{DATA, Kind, QueryPool, copy, occlusion_span};
+use super::{DATA, Kind, QueryPool, STREAMOUT_SPANS, copy, occlusion_span, statistic_span};
 use crate::command::CommandBuffer;
 
 fn reset(buffer: &mut CommandBuffer, pool: &QueryPool, first: u32, count: u32) {
@@ -15,27 +15,53 @@ fn reset(buffer: &mut CommandBuffer, pool: &QueryPool, first: u32, count: u32) {
     buffer.recorder.flush(Flush::WAIT_DMA);
 }
 
-fn begin(buffer: &mut CommandBuffer, pool: &QueryPool, query: u32, _: vk::QueryControlFlags) {
-    let recorder = &mut buffer.recorder;
-    if let Kind::Statistics { selected } = pool.kind {
-        recorder.run_counters(Counters::STATISTICS, true);
-        recorder.sample_statistics(selected, pool.va(query) + DATA);
-    } else {
-        recorder.run_counters(Counters::OCCLUSION, true);
-        recorder.sample_occlusion(pool.va(query) + occlusion_span(0)[0]);
+fn begin(buffer: &mut CommandBuffer, pool: &QueryPool, query: u32, flags: vk::QueryControlFlags) {
+    begin_indexed(buffer, pool, query, flags, 0);
+}
+
+fn begin_indexed(
+    buffer: &mut CommandBuffer,
+    pool: &QueryPool,
+    query: u32,
+    _: vk::QueryControlFlags,
+    stream: u32,
+) {
+    buffer.recorder.run_counters(counters(pool, stream), true);
+    sample(buffer, pool, query, stream, 0);
+}
+
+fn end_one(buffer: &mut CommandBuffer, pool: &QueryPool, query: u32, stream: u32) {
+    sample(buffer, pool, query, stream, 1);
+    buffer.recorder.run_counters(counters(pool, stream), false);
+    buffer.recorder.write_after(Stages::BOTTOM_OF_PIPE, pool.va(query), 1);
+}
+
+fn counters(pool: &QueryPool, stream: u32) -> Counters {
+    match pool.kind {
+        _ if pool.counts_primitives => Counters::primitives_of(stream),
+        Kind::Statistics { .. } => Counters::STATISTICS,
+        Kind::Occlusion { .. } => Counters::OCCLUSION,
+        Kind::Streamout | Kind::Timestamp => Counters::empty(),
     }
 }
 
-fn end_one(buffer: &mut CommandBuffer, pool: &QueryPool, query: u32) {
-    let recorder = &mut buffer.recorder;
-    if let Kind::Statistics { selected } = pool.kind {
-        recorder.sample_statistics(selected, pool.va(query) + DATA + STATISTICS_BYTES);
-        recorder.run_counters(Counters::STATISTICS, false);
-    } else {
-        recorder.sample_occlusion(pool.va(query) + occlusion_span(0)[1]);
-        recorder.run_counters(Counters::OCCLUSION, false);
+/// `end` is 0 at the beginning of the query and 1 at its end.
+fn sample(buffer: &mut CommandBuffer, pool: &QueryPool, query: u32, stream: u32, end: usize) {
+    let (recorder, record) = (&mut buffer.recorder, pool.va(query));
+    match pool.kind {
+        // The clipper never sees a later stream, whose own count takes the statistic's place.
+        Kind::Statistics { selected } if stream != 0 => {
+            recorder.sample_streamout(
+                stream,
+                record + statistic_span(selected.as_raw().ilog2().into())[end],
+            );
+        }
+        Kind::Statistics { selected } => {
+            recorder.sample_statistics(selected, record + DATA + end as u64 * STATISTICS_BYTES)
+        }
+        Kind::Streamout => recorder.sample_streamout(stream, record + STREAMOUT_SPANS[1][end]),
+        _ => recorder.sample_occlusion(record + occlusion_span(0)[end]),
     }
-    recorder.write_after(Stages::BOTTOM_OF_PIPE, pool.va(query), 1);
 }
 
 /// With multiview, a query takes one slot for each view. The first gets the total.
@@ -44,10 +70,14 @@ fn slots(buffer: &CommandBuffer, query: u32) -> std::ops::Range<u32> {
 }
 
 fn end(buffer: &mut CommandBuffer, pool: &QueryPool, query: u32) {
-    end_one(buffer, pool, query);
+    end_indexed(buffer, pool, query, 0);
+}
+
+fn end_indexed(buffer: &mut CommandBuffer, pool: &QueryPool, query: u32, stream: u32) {
+    end_one(buffer, pool, query, stream);
     for empty in slots(buffer, query).skip(1) {
         begin(buffer, pool, empty, vk::QueryControlFlags::empty());
-        end_one(buffer, pool, empty);
+        end_one(buffer, pool, empty, 0);
     }
 }
 
@@ -64,6 +94,10 @@ fn write_timestamp<S: Upgrade<Modern = Stages>>(
 }
 
 entry_points! {
+    extension("VK_EXT_transform_feedback") {
+        PFN_vkCmdBeginQueryIndexedEXT => begin_indexed,
+        PFN_vkCmdEndQueryIndexedEXT => end_indexed,
+    }
     core(1, 0) {
         PFN_vkCmdBeginQuery => begin,
         PFN_vkCmdCopyQueryPoolResults => copy::copy_results,

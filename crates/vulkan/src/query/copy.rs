@@ -9,7 +9,9 @@ use scoria_cmd::{BindPoint, Flush, Program};
 use scoria_ir::{Access, Builder, Memory, Shader, Space, Stage, Type, Value};
 use scoria_pipeline::{PipelineLayout, StateKey};
 
-use super::{DATA, Kind, QueryPool, Span, WRITTEN, occlusion_span, set_bits, statistic_span};
+use super::{
+    DATA, Kind, QueryPool, STREAMOUT_SPANS, Span, WRITTEN, occlusion_span, set_bits, statistic_span,
+};
 use crate::buffer::Buffer;
 use crate::command::CommandBuffer;
 use crate::device::Device;
@@ -80,10 +82,10 @@ fn shader(kind: Kind, flags: Flags) -> Shader {
         let is_written = b.uge(count, written);
         b.and(available, is_written)
     });
-    let count = if let Kind::Statistics { selected } = kind {
-        selected.as_raw().count_ones() as usize
-    } else {
-        1
+    let count = match kind {
+        Kind::Statistics { selected } => selected.as_raw().count_ones() as usize,
+        Kind::Streamout => STREAMOUT_SPANS.len(),
+        _ => 1,
     };
     // Reading the counters only after the test orders the loads.
     b.begin_if(available);
@@ -95,6 +97,7 @@ fn shader(kind: Kind, flags: Flags) -> Shader {
         Kind::Statistics { selected } => {
             set_bits(selected.as_raw()).map(|bit| change(b, statistic_span(bit))).collect()
         }
+        Kind::Streamout => STREAMOUT_SPANS.map(|span| change(b, span)).to_vec(),
         Kind::Timestamp => vec![read(b, DATA)],
     };
     results.into_iter().enumerate().for_each(|(slot, value)| write(b, slot, value));

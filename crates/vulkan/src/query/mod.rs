@@ -34,6 +34,8 @@ enum Kind {
     Statistics {
         selected: vk::QueryPipelineStatisticFlags,
     },
+    /// It has the counts of one stream at the beginning, then at the end.
+    Streamout,
     Timestamp,
 }
 
@@ -52,11 +54,15 @@ fn statistic_span(bit: u64) -> Span {
     [0, STATISTICS_BYTES].map(|end| DATA + end + 8 * u64::from(STATISTICS_ORDER[bit as usize]))
 }
 
+/// The primitives that were captured, then all of the stream's.
+const STREAMOUT_SPANS: [Span; 2] = [[DATA + 8, DATA + 24], [DATA, DATA + 16]];
+
 impl Kind {
     fn record_bytes(self) -> u64 {
         DATA + match self {
             Kind::Occlusion { backends } => OCCLUSION_PAIR_BYTES * u64::from(backends.ilog2() + 1),
             Kind::Statistics { .. } => 2 * STATISTICS_BYTES,
+            Kind::Streamout => 32,
             Kind::Timestamp => 8,
         }
     }
@@ -64,12 +70,19 @@ impl Kind {
     /// The counts that must have [`WRITTEN`] before a query is available.
     fn late_offsets(self) -> impl Iterator<Item = u64> {
         let backends = if let Kind::Occlusion { backends } = self { backends } else { 0 };
-        set_bits(backends).map(|backend| occlusion_span(backend)[1])
+        set_bits(backends).map(|backend| occlusion_span(backend)[1]).chain(
+            STREAMOUT_SPANS
+                .map(|span| span[1])
+                .into_iter()
+                .filter(move |_| self == Kind::Streamout),
+        )
     }
 }
 
 pub struct QueryPool {
     kind: Kind,
+    /// Its one statistic stands for the generated primitives of the stream that a query names.
+    counts_primitives: bool,
     memory: Block,
 }
 
@@ -110,6 +123,7 @@ impl QueryPool {
             Kind::Statistics { selected } => {
                 set_bits(selected.as_raw()).map(statistic_span).map(change).collect()
             }
+            Kind::Streamout => STREAMOUT_SPANS.into_iter().map(change).collect(),
             Kind::Timestamp => smallvec::smallvec![self.read(query, DATA)],
         }
     }
@@ -128,6 +142,11 @@ fn create(
         vk::QueryType::PIPELINE_STATISTICS => {
             Kind::Statistics { selected: info.pipeline_statistics }
         }
+        // Nothing is culled before the clipper, so it sees every primitive of the first stream.
+        vk::QueryType::PRIMITIVES_GENERATED_EXT => {
+            Kind::Statistics { selected: vk::QueryPipelineStatisticFlags::CLIPPING_INVOCATIONS }
+        }
+        vk::QueryType::TRANSFORM_FEEDBACK_STREAM_EXT => Kind::Streamout,
         _ => Kind::Timestamp,
     };
     let mut memory = device
@@ -135,7 +154,9 @@ fn create(
         .polled_heap
         .allocate(info.query_count as usize * kind.record_bytes() as usize)?;
     memory.dwords_mut().fill(0);
-    device.create(QueryPool { kind, memory }, allocator, out)
+    let counts_primitives = info.query_type == vk::QueryType::PRIMITIVES_GENERATED_EXT;
+
+    device.create(QueryPool { kind, counts_primitives, memory }, allocator, out)
 }
 
 #[expect(clippy::too_many_arguments, reason = "Vulkan's signature")]

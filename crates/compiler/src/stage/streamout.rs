@@ -1,0 +1,100 @@
+//! Transform feedback, which on GFX10.3 needs the legacy VS stage.
+//!
+//! The geometry engine gives each wave whole primitives, with no vertex shared, and tells it how
+//! many of its vertices fit in the buffers and where they go. The shader does the stores.
+
+use scoria_ir::{Access, Builder, Op, Shader, Slot, Stage, Type, Value};
+
+use super::arguments::{self, FIRST_VERTEX_VGPR, Trailing};
+use super::outputs::{Outputs, Positions, export_vertex};
+use super::{Context, ngg, tessellation};
+use crate::abi::File;
+use crate::amd::{self, Address, Target, Transfer};
+use crate::{Error, Part, UserData};
+
+pub(super) const STREAMS: u8 = 4;
+pub(super) const BUFFER_OFFSETS: [Trailing; 4] =
+    [Trailing::Buffer0, Trailing::Buffer1, Trailing::Buffer2, Trailing::Buffer3];
+/// Where the VS stage has the id of a vertex's primitive.
+pub(super) const PRIMITIVE_ID_VGPR: u32 = FIRST_VERTEX_VGPR + 2;
+
+/// What the VS stage's registers need to know.
+#[derive(Clone, Copy)]
+pub(crate) struct Launch {
+    pub positions: Positions,
+    /// For each stream, four bits: the buffers that it writes.
+    pub buffers: u32,
+    /// In bytes.
+    pub strides: [u32; 4],
+}
+
+impl Launch {
+    pub(super) fn new(shader: &Shader, positions: Positions) -> Launch {
+        let outputs = shader.xfb_outputs.iter();
+        let buffers = outputs.fold(0, |mask, out| mask | 1 << (4 * out.io.stream + out.buffer));
+        Launch { positions, buffers, strides: shader.xfb_strides }
+    }
+}
+
+pub(crate) fn captures(shader: &Shader) -> bool {
+    !shader.xfb_outputs.is_empty()
+}
+
+/// Whether the geometry engine must see a geometry shader's streams, to capture or to count them.
+pub(super) fn has_streams(shader: &Shader) -> bool {
+    captures(shader)
+        || shader.body.insts().iter().any(|inst| inst.op == Op::EmitVertex && inst.imm != 0)
+}
+
+/// Builds the VS stage around a vertex or tessellation evaluation shader.
+pub(super) fn build_vertex(
+    context: &Context<'_>,
+    b: &mut Builder,
+    part: Part<'_>,
+) -> Result<super::Launch, Error> {
+    let mut outputs = ngg::append_first_shader(context, b, part)?;
+    let id = match part.shader.stage {
+        Stage::TessEval => tessellation::evaluated_patch_id(b),
+        _ => amd::register(b, File::Vgpr, PRIMITIVE_ID_VGPR),
+    };
+    outputs.set((Slot::PrimitiveId, 0, 0), id);
+    capture(context, b, part.shader, 0, &outputs);
+    Ok(super::Launch::Vertex(Launch::new(part.shader, export_vertex(context, b, &outputs))))
+}
+
+/// The stream that a copy shader's wave belongs to.
+pub(super) fn wave_stream(b: &mut Builder) -> Value {
+    let config = arguments::trailing(b, Trailing::StreamoutConfig);
+    b.ubitfield_imm(config, 24, 2)
+}
+
+/// Stores the captured outputs of one stream's vertex.
+pub(super) fn capture(
+    context: &Context<'_>,
+    b: &mut Builder,
+    shader: &Shader,
+    stream: u8,
+    outputs: &Outputs,
+) {
+    let config = arguments::trailing(b, Trailing::StreamoutConfig);
+    let (lane, room) = (amd::lane_index(b), b.ubitfield_imm(config, 16, 7));
+    let fits = b.ult(lane, room);
+    b.if_then(fits, |b| {
+        let first = arguments::trailing(b, Trailing::StreamoutIndex);
+        let vertex = b.iadd(first, lane);
+        for output in shader.xfb_outputs.iter().filter(|output| output.io.stream == stream) {
+            let Some(value) = outputs.get(output.io.place()).get() else { continue };
+            let buffer = usize::from(output.buffer);
+            let table = context.arguments.pointer(b, UserData::StreamoutBuffers);
+            let slot = b.u32(16 * buffer as u32);
+            let descriptor = amd::load_constant(b, Type::vector(32, 4), table, slot);
+            let filled_dwords = arguments::trailing(b, BUFFER_OFFSETS[buffer]);
+            let filled = b.shl_imm(filled_dwords, 2);
+            let earlier = b.imul_imm(vertex, shader.xfb_strides[buffer].into());
+            let (record, within) = (b.iadd(filled, earlier), b.u32(output.offset));
+            let at = Address::new(descriptor, b.iadd_no_wrap(record, within));
+            let access = Access::COHERENT | Access::NON_TEMPORAL;
+            amd::store(b, Transfer::new(Target::Buffer, access), at, value);
+        }
+    });
+}

@@ -1,0 +1,79 @@
+//! Transform feedback and conditional rendering: commands that let one draw's results steer another.
+
+use ash::vk;
+use scoria_cmd::{Draw, StreamoutCounters, VertexBuffer};
+use scoria_runtime::{Count, In, entry_points};
+
+use super::CommandBuffer;
+use crate::buffer::Buffer;
+
+fn bind_buffers(
+    buffer: &mut CommandBuffer,
+    first: u32,
+    _: Count,
+    targets: &[In<vk::Buffer>],
+    offsets: &[u64],
+    sizes: &[u64],
+) {
+    for (index, (target, &offset)) in targets.iter().zip(offsets).enumerate() {
+        let target = target.get::<Buffer>();
+        let size = target.range(offset, sizes.get(index).copied().unwrap_or(vk::WHOLE_SIZE));
+        let range = VertexBuffer { va: target.va + offset, size };
+        buffer.recorder.bind_streamout_buffer(first as usize + index, range);
+    }
+}
+
+/// Either array may be null, and so may any handle.
+fn counters(first: u32, buffers: &[In<vk::Buffer>], offsets: &[u64]) -> StreamoutCounters {
+    std::array::from_fn(|binding| {
+        let index = binding.checked_sub(first as usize)?;
+        Some(buffers.get(index)?.try_get::<Buffer>()?.va + offsets.get(index).unwrap_or(&0))
+    })
+}
+
+fn begin(buffer: &mut CommandBuffer, first: u32, _: Count, kept: &[In<vk::Buffer>], at: &[u64]) {
+    buffer.recorder.begin_streamout(counters(first, kept, at));
+}
+
+fn end(buffer: &mut CommandBuffer, first: u32, _: Count, kept: &[In<vk::Buffer>], at: &[u64]) {
+    buffer.recorder.end_streamout(counters(first, kept, at));
+}
+
+fn draw_captured(
+    buffer: &mut CommandBuffer,
+    instances: u32,
+    base_instance: u32,
+    counter: &Buffer,
+    offset: u64,
+    skipped_bytes: u32,
+    stride: u32,
+) {
+    if !buffer.complete_shaders() {
+        return;
+    }
+    let draw = Draw { instances, base_instance, ..Draw::default() };
+    buffer.recorder.draw_captured(&draw, counter.va + offset, skipped_bytes, stride);
+}
+
+fn begin_condition(buffer: &mut CommandBuffer, info: &In<vk::ConditionalRenderingBeginInfoEXT>) {
+    let address = info.object::<Buffer>(|info| &info.buffer).va + info.offset;
+    let inverted = info.flags.contains(vk::ConditionalRenderingFlagsEXT::INVERTED);
+    buffer.recorder.begin_condition(address, inverted);
+}
+
+fn end_condition(buffer: &mut CommandBuffer) {
+    buffer.recorder.end_condition();
+}
+
+entry_points! {
+    extension("VK_EXT_transform_feedback") {
+        PFN_vkCmdBeginTransformFeedbackEXT => begin,
+        PFN_vkCmdBindTransformFeedbackBuffersEXT => bind_buffers,
+        PFN_vkCmdDrawIndirectByteCountEXT => draw_captured,
+        PFN_vkCmdEndTransformFeedbackEXT => end,
+    }
+    extension("VK_EXT_conditional_rendering") {
+        PFN_vkCmdBeginConditionalRenderingEXT => begin_condition,
+        PFN_vkCmdEndConditionalRenderingEXT => end_condition,
+    }
+}
