@@ -28,6 +28,7 @@ mod input;
 mod object;
 mod output;
 mod param;
+mod pipeline_info;
 pub mod private_data;
 pub mod render_pass;
 pub mod rendering;
@@ -44,6 +45,7 @@ pub use input::In;
 pub use object::{Object, Owned, Ref};
 pub use output::{Enumeration, Out, OutArray, OutBytes, Reply, write_all_or_none, write_blob};
 pub use param::{Capacity, Count, Raw};
+pub use pipeline_info::PipelineInfo;
 
 #[doc(hidden)]
 pub use ash::vk;

@@ -4,7 +4,7 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 
 use ash::vk;
-use scoria_cmd::Block;
+use scoria_cmd::{BindPoint, Block};
 use scoria_hw::descriptor::BufferDescriptor;
 use scoria_pipeline::{Binding, DescriptorKind, SetLayout};
 use scoria_runtime::{Count, DescriptorWrites, In, Object, Raw, entry_points};
@@ -14,7 +14,7 @@ use crate::buffer_view::BufferView;
 use crate::command::CommandBuffer;
 use crate::device::Device;
 use crate::image::ImageView;
-use crate::pipeline::bind_point;
+use crate::pipeline::{bind_point, bind_points};
 use crate::sampler::Sampler;
 
 const SAMPLER_DWORDS: usize = 4;
@@ -246,9 +246,24 @@ fn bind(
     _: Count,
     sets: &[In<vk::DescriptorSet>],
     _: Count,
+    offsets: &[u32],
+) {
+    bind_sets(buffer, bind_point(point), first, sets, offsets);
+}
+
+fn bind2(buffer: &mut CommandBuffer, info: &In<vk::BindDescriptorSetsInfoKHR>) {
+    for point in bind_points(info.stage_flags) {
+        bind_sets(buffer, point, info.first_set, info.sets(), info.dynamic_offsets());
+    }
+}
+
+fn bind_sets(
+    buffer: &mut CommandBuffer,
+    point: BindPoint,
+    first: u32,
+    sets: &[In<vk::DescriptorSet>],
     mut offsets: &[u32],
 ) {
-    let point = bind_point(point);
     for (index, set) in (first as usize..).zip(sets) {
         let Some(set) = set.try_get::<DescriptorSet>() else { continue };
         buffer.recorder.bind_set(point, index, set.va);
@@ -270,5 +285,8 @@ entry_points! {
     core(1, 0) {
         PFN_vkUpdateDescriptorSets => update,
         PFN_vkCmdBindDescriptorSets => bind,
+    }
+    promoted(1, 4, "VK_KHR_maintenance6") {
+        PFN_vkCmdBindDescriptorSets2KHR => bind2,
     }
 }

@@ -41,6 +41,7 @@ pub const DEVICE_EXTENSIONS: Extensions = extensions! {
     ext::memory_budget,
     ext::multi_draw,
     ext::pipeline_creation_cache_control,
+    ext::pipeline_creation_feedback,
     ext::primitive_topology_list_restart,
     ext::primitives_generated_query,
     ext::private_data,
@@ -61,6 +62,7 @@ pub const DEVICE_EXTENSIONS: Extensions = extensions! {
     khr::draw_indirect_count,
     khr::driver_properties,
     khr::dynamic_rendering,
+    khr::dynamic_rendering_local_read,
     khr::external_fence,
     khr::external_memory,
     khr::external_semaphore,
@@ -208,6 +210,10 @@ pub const FEATURE_STRUCTS: &[FeatureStruct] = feature_structs! {
     PhysicalDeviceTransformFeedbackFeaturesEXT { transform_feedback: true, geometry_streams: true }
     PhysicalDeviceHostQueryResetFeatures { host_query_reset: true }
     PhysicalDeviceImagelessFramebufferFeatures { imageless_framebuffer: true }
+    PhysicalDeviceDynamicRenderingLocalReadFeaturesKHR { dynamic_rendering_local_read: true }
+    PhysicalDeviceMaintenance4Features { maintenance4: false }
+    PhysicalDeviceMaintenance5FeaturesKHR { maintenance5: false }
+    PhysicalDeviceMaintenance6FeaturesKHR { maintenance6: false }
     PhysicalDevicePrivateDataFeatures { private_data: true }
     PhysicalDeviceSeparateDepthStencilLayoutsFeatures { separate_depth_stencil_layouts: true }
     PhysicalDeviceSynchronization2Features { synchronization2: true }

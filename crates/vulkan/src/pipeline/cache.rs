@@ -40,15 +40,6 @@ pub enum Origin {
 }
 
 impl Device {
-    pub(super) fn compile(
-        &self,
-        key: PipelineKey,
-        flags: Flags,
-        cache: Option<&PipelineCache>,
-    ) -> Result<Arc<Compiled>> {
-        Ok(self.find_or_compile(&key, flags, cache)?.0)
-    }
-
     pub(super) fn find_or_compile(
         &self,
         key: &PipelineKey,

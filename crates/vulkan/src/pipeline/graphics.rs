@@ -11,10 +11,8 @@ use scoria_runtime::In;
 use scoria_runtime::graphics_state::{GraphicsState, Items, TrackedState};
 use scoria_runtime::rendering::AttachmentFormats;
 
-use super::cache::PipelineCache;
 use super::shaders::{EPILOG_ITEMS, PROLOG_ITEMS, Shaders};
-use super::{Compiled, Pipeline, key};
-use crate::device::Device;
+use super::{Compiled, Pipeline, Request, key};
 use crate::error::Result;
 use crate::render_pass::RenderPass;
 
@@ -34,19 +32,11 @@ pub struct Library {
 /// The key is kept so that the half can be compiled again, together with the other.
 type CompiledHalf = (Arc<PipelineKey>, Arc<Compiled>);
 
-/// How one create info wants its shaders compiled.
-struct Request<'a> {
-    device: &'a Device,
-    flags: Flags,
-    cache: Option<&'a PipelineCache>,
-}
-
-pub fn create(
-    device: &Device,
+pub(super) fn create(
+    request: &Request,
     info: &In<vk::GraphicsPipelineCreateInfo>,
-    cache: Option<&PipelineCache>,
 ) -> Result<Pipeline> {
-    let request = Request { device, flags: info.flags, cache };
+    let device = request.device;
     let is_library = request.flags.contains(Flags::LIBRARY_KHR);
     let libraries =
         info.find::<vk::PipelineLibraryCreateInfoKHR>().map_or(&[][..], |list| list.libraries());
@@ -125,10 +115,6 @@ impl Library {
 }
 
 impl Request<'_> {
-    fn compile(&self, key: PipelineKey) -> Result<Arc<Compiled>> {
-        self.device.compile(key, self.flags, self.cache)
-    }
-
     /// Compiles the shaders of `key` that belong to a half.
     fn half(&self, key: &PipelineKey, half: Half, primitive_id: bool) -> Result<CompiledHalf> {
         let stages = key

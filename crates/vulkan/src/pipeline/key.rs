@@ -82,7 +82,8 @@ pub fn graphics(
         lower_left_domain: state.domain_origin == vk::TessellationDomainOrigin::LOWER_LEFT,
         ..common_state(device, info.object(|info| &info.layout))
     };
-    let view_is_device = info.flags.contains(vk::PipelineCreateFlags::VIEW_INDEX_FROM_DEVICE_INDEX);
+    let view_is_device =
+        info.create_flags().contains(vk::PipelineCreateFlags::VIEW_INDEX_FROM_DEVICE_INDEX);
     let stages =
         info.stages().iter().filter(runs).map(|info| StageKey { view_is_device, ..stage(info) });
     Ok(PipelineKey::new(stages.collect(), key))

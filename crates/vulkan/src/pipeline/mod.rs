@@ -7,20 +7,21 @@ mod key;
 pub mod module;
 pub mod shaders;
 
+use std::cell::Cell;
 use std::sync::Arc;
+use std::time::Instant;
 
 use ash::vk;
 use scoria_cmd::{BindPoint, Program};
-use scoria_pipeline::Capture;
+use scoria_pipeline::{Capture, PipelineKey};
 use scoria_runtime::graphics_state::{GraphicsState, Items};
+use scoria_runtime::{Allocator, Count, In, Object, OutArray, Owned, PipelineInfo, entry_points};
 
-use scoria_runtime::{Allocator, Count, In, Object, OutArray, Owned, entry_points};
-
-use self::cache::PipelineCache;
+use self::cache::{Origin, PipelineCache};
 use self::shaders::Shaders;
 use crate::command::CommandBuffer;
 use crate::device::{Device, destroy};
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 use crate::settings::DebugFlags;
 
@@ -46,6 +47,16 @@ impl Object for Pipeline {
 
 pub fn bind_point(point: vk::PipelineBindPoint) -> BindPoint {
     if point == vk::PipelineBindPoint::COMPUTE { BindPoint::Compute } else { BindPoint::Graphics }
+}
+
+/// The bind points that have any of `stages`.
+pub fn bind_points(stages: vk::ShaderStageFlags) -> impl Iterator<Item = BindPoint> {
+    [
+        (vk::ShaderStageFlags::ALL_GRAPHICS, BindPoint::Graphics),
+        (vk::ShaderStageFlags::COMPUTE, BindPoint::Compute),
+    ]
+    .into_iter()
+    .filter_map(move |(own, point)| stages.intersects(own).then_some(point))
 }
 
 impl Device {
@@ -74,22 +85,63 @@ impl Device {
         Ok(Program::new(&self.gpu, pipeline)?)
     }
 
-    /// Tries them all. One that fails gets the null handle, and the first failure is returned.
-    fn create_pipelines<I>(
+    /// One that fails gets the null handle. The first error is returned, or else whether any
+    /// pipeline was left out because it needed compiling.
+    fn create_pipelines<I: PipelineInfo>(
         &self,
-        infos: &[I],
+        cache: Option<&PipelineCache>,
+        infos: &[In<I>],
         allocator: Allocator,
         out: OutArray<vk::Pipeline>,
-        make: impl Fn(&I) -> Result<Pipeline>,
+        make: impl Fn(&Request, &In<I>) -> Result<Pipeline>,
     ) -> Result {
         out.fill(std::mem::MaybeUninit::new(vk::Pipeline::null()));
         let mut result = Ok(());
         for (info, out) in infos.iter().zip(out) {
-            let pipeline = make(info)
-                .and_then(|pipeline| Ok(Owned::new(pipeline, allocator.or(self.allocator))?));
-            result = result.and(pipeline.map(|pipeline| _ = out.write(pipeline.into_handle())));
+            let start = Instant::now();
+            let request = Request {
+                device: self,
+                flags: info.create_flags(),
+                cache,
+                all_cached: Cell::new(None),
+            };
+            match make(&request, info)
+                .and_then(|made| Ok(Owned::new(made, allocator.or(self.allocator))?))
+            {
+                Ok(pipeline) => {
+                    out.write(pipeline.into_handle());
+                    info.report_feedback(start.elapsed(), request.all_cached.get() == Some(true));
+                }
+                Err(error) => {
+                    if matches!(result, Ok(()) | Err(Error(vk::Result::PIPELINE_COMPILE_REQUIRED)))
+                    {
+                        result = Err(error);
+                    }
+                    if request.flags.contains(vk::PipelineCreateFlags::EARLY_RETURN_ON_FAILURE) {
+                        break;
+                    }
+                }
+            }
         }
         result
+    }
+}
+
+/// How one create info wants its shaders compiled.
+struct Request<'a> {
+    device: &'a Device,
+    flags: vk::PipelineCreateFlags,
+    cache: Option<&'a PipelineCache>,
+    /// Whether the application's cache has had all that was asked for, once anything has been.
+    all_cached: Cell<Option<bool>>,
+}
+
+impl Request<'_> {
+    fn compile(&self, key: PipelineKey) -> Result<Arc<Compiled>> {
+        let (compiled, origin) = self.device.find_or_compile(&key, self.flags, self.cache)?;
+        self.all_cached
+            .update(|so_far| Some(so_far != Some(false) && origin == Origin::ApplicationCache));
+        Ok(compiled)
     }
 }
 
@@ -101,8 +153,8 @@ fn create_compute(
     allocator: Allocator,
     out: OutArray<vk::Pipeline>,
 ) -> Result {
-    device.create_pipelines(infos, allocator, out, |info| {
-        let compiled = device.compile(key::compute(device, info), info.flags, cache)?;
+    device.create_pipelines(cache, infos, allocator, out, |request, info| {
+        let compiled = request.compile(key::compute(device, info))?;
         let program = compiled.program.clone();
         Ok(Pipeline { shaders: Shaders::new(vec![compiled]), program, library: None, state: None })
     })
@@ -116,7 +168,7 @@ fn create_graphics(
     allocator: Allocator,
     out: OutArray<vk::Pipeline>,
 ) -> Result {
-    device.create_pipelines(infos, allocator, out, |info| graphics::create(device, info, cache))
+    device.create_pipelines(cache, infos, allocator, out, graphics::create)
 }
 
 fn bind(buffer: &mut CommandBuffer, point: vk::PipelineBindPoint, pipeline: &Pipeline) {
