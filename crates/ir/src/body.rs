@@ -60,7 +60,15 @@ bitflags::bitflags! {
         const FLATTEN = 8;
         /// A hint not to.
         const DONT_FLATTEN = 16;
+        /// A float operation must flush denormals or round toward zero, as
+        /// [`Shader::float_controls`](crate::Shader::float_controls) says, so constants do not fold through it.
+        const UNUSUAL_MODE = 32;
     }
+}
+
+impl Flags {
+    /// Those that concern float arithmetic.
+    pub const FLOAT: Flags = Flags::EXACT.union(Flags::SPECIAL_VALUES).union(Flags::UNUSUAL_MODE);
 }
 
 /// One instruction. [`Body::args`] gives its operands.

@@ -74,8 +74,8 @@ named_enum! {
 }
 
 immediate! {
-    /// One component of an input or output. A 16-bit value fills a component, and a 64-bit value
-    /// has been split over two.
+    /// One component of an input or output. A narrow value has been widened to fill it, and a
+    /// 64-bit value has been split over two.
     pub struct Io {
         pub slot: Slot,
         pub location: u8,

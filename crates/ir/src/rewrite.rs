@@ -74,7 +74,7 @@ impl Builder {
             }
             args.clear();
             args.extend(old.args(value).iter().map(|&arg| copier.get(arg)));
-            self.float_flags = inst.flags() & (Flags::EXACT | Flags::SPECIAL_VALUES);
+            self.float_flags = inst.flags() & Flags::FLOAT;
             let lowered = if self.is_reachable() {
                 lower(self, Source { value, inst, args: &args })
             } else {

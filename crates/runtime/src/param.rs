@@ -189,6 +189,7 @@ const UNKNOWN: vk::Result = vk::Result::ERROR_UNKNOWN;
 returns! {
     [] (): () = |()| (), else ();
     [] bool: vk::Bool32 = |value| value.into(), else vk::FALSE;
+    [] u64: u64 = |value| value, else 0;
     [] vk::PFN_vkVoidFunction: vk::PFN_vkVoidFunction = |function| function, else None;
     [] vk::Result: vk::Result = |result| result, else UNKNOWN;
     [E: Into<vk::Result>] Result<(), E>: vk::Result =

@@ -52,7 +52,7 @@ fn component_rule(op: Op) -> Option<(Class, usize, Component)> {
         Op::LogicalOr => (Bool, 2, |b, x| b.or(x[0], x[1])),
         Op::LogicalNotEqual => (Bool, 2, |b, x| b.xor(x[0], x[1])),
         Op::LogicalEqual => (Bool, 2, |b, x| negated(b, Ir::Xor, x[0], x[1])),
-        Op::FNegate => (Float, 1, |b, x| b.fneg(x[0])),
+        Op::FNegate => (Float, 1, |b, x| change_sign(b, Ir::FNeg, x[0])),
         Op::FAdd => (Float, 2, |b, x| b.fadd(x[0], x[1])),
         Op::FSub => (Float, 2, |b, x| b.fsub(x[0], x[1])),
         Op::FMul => (Float, 2, |b, x| b.fmul(x[0], x[1])),
@@ -94,10 +94,37 @@ fn component_rule(op: Op) -> Option<(Class, usize, Component)> {
 
 /// Builds arithmetic that must stay exactly as written.
 pub fn strictly<T>(b: &mut Builder, build: impl FnOnce(&mut Builder) -> T) -> T {
-    let outer = std::mem::replace(&mut b.float_flags, Flags::EXACT | Flags::SPECIAL_VALUES);
+    let outer = b.float_flags;
+    b.float_flags |= Flags::EXACT | Flags::SPECIAL_VALUES;
     let result = build(b);
     b.float_flags = outer;
     result
+}
+
+/// The IR's sign changes touch one bit, whereas SPIR-V's are arithmetic, and flush denormals when asked to.
+pub fn change_sign(b: &mut Builder, op: Ir, x: Value) -> Value {
+    let changed = b.alu(op, &[x]);
+    if b.float_flags.contains(Flags::UNUSUAL_MODE) { b.fmul_imm(changed, 1.0) } else { changed }
+}
+
+/// Rounds to the nearest half-precision number in a shader whose own mode rounds toward zero.
+fn nearest_half(b: &mut Builder, x: Value) -> Value {
+    let ty = b.ty(x);
+    let below = b.convert(Ir::FToFRtz, Type::B16, x);
+    let above = b.iadd_imm(below, 1);
+    let [low, high] = [below, above].map(|half| {
+        let wide = b.convert(Ir::FToF, ty, half);
+        b.fabs(wide)
+    });
+    // Infinity stands for the power of two that would come next.
+    let next_power = b.float(ty, 65536.0);
+    let high = b.fmin(high, next_power);
+    let sum = b.fadd(low, high);
+    let (size, middle, last_bit) = (b.fabs(x), b.fmul_imm(sum, 0.5), b.and_imm(below, 1));
+    let (is_past, has_reached, is_odd) =
+        (b.flt(middle, size), b.fge(size, middle), b.ine_imm(last_bit, 0));
+    let rounds_up = b.select(is_odd, has_reached, is_past);
+    b.select(rounds_up, above, below)
 }
 
 fn negated(b: &mut Builder, op: Ir, x: Value, y: Value) -> Value {
@@ -338,18 +365,28 @@ impl Reader<'_> {
         let ((from, values), to) =
             (self.classed(inst.word(2)?, class)?, self.result_shape(inst)?.scalar);
         ensure(to.bits() >= least_bits, MISMATCH)?;
-        let toward_zero = match self.decorations.of(inst.word(1)?).rounding {
-            Some(mode) => mode == FPRoundingMode::RTZ,
-            None => {
-                self.shader.float_controls[width_index(to.bits())].round_toward_zero == Some(true)
-            }
-        };
+        let mode_truncates =
+            self.shader.float_controls[width_index(to.bits())].round_toward_zero == Some(true);
+        let rounding = self.decorations.of(inst.word(1)?).rounding;
+        let toward_zero = rounding.map_or(mode_truncates, |mode| mode == FPRoundingMode::RTZ);
         let op = match op {
             Ir::ZeroExtend | Ir::SignExtend if to.bits() < from.scalar.bits() => Ir::Truncate,
             Ir::FToF if toward_zero && to.bits() < from.scalar.bits() => Ir::FToFRtz,
             _ => op,
         };
-        self.set_float_flags(inst.word(1)?, from.scalar);
+        self.set_float_flags(
+            inst.word(1)?,
+            if matches!(class, Class::Float) { from.scalar } else { to },
+        );
+        if inst.op == Op::FConvert {
+            self.b.float_flags |= self.entry.float_flags(to);
+        }
+        if op == Ir::FToF && to == Type::B16 && from.scalar != to && mode_truncates {
+            return Ok(values
+                .into_iter()
+                .map(|value| strictly(&mut self.b, |b| nearest_half(b, value)))
+                .collect());
+        }
         Ok(values.into_iter().map(|value| self.b.convert(op, to, value)).collect())
     }
 }

@@ -7,7 +7,7 @@ use std::f64::consts::{FRAC_PI_2, LN_2, LOG2_E, PI};
 use scoria_ir::{Builder, Flags, Op, Stage, Type, Value, Values};
 use spirv::GlslStd450Op as Glsl;
 
-use crate::alu::{Class, Component, strictly};
+use crate::alu::{Class, Component, change_sign, strictly};
 use crate::error::{MISMATCH, Problem, Result, ensure};
 use crate::linear_algebra::{determinant, dot, inverse};
 use crate::pointer::Base;
@@ -25,7 +25,7 @@ fn component_rule(op: Glsl) -> Option<(Class, usize, Component)> {
         Glsl::Floor => (Float, 1, |b, x| b.ffloor(x[0])),
         Glsl::Ceil => (Float, 1, |b, x| b.fceil(x[0])),
         Glsl::Fract => (Float, 1, |b, x| b.ffract(x[0])),
-        Glsl::FAbs => (Float, 1, |b, x| b.fabs(x[0])),
+        Glsl::FAbs => (Float, 1, |b, x| change_sign(b, Op::FAbs, x[0])),
         Glsl::FSign => (Float, 1, |b, x| sign(b, x[0])),
         Glsl::Radians => (Float, 1, |b, x| b.fmul_imm(x[0], PI / 180.0)),
         Glsl::Degrees => (Float, 1, |b, x| b.fmul_imm(x[0], 180.0 / PI)),
@@ -84,6 +84,10 @@ fn component_rule(op: Glsl) -> Option<(Class, usize, Component)> {
     })
 }
 
+fn has_special_values(b: &Builder) -> bool {
+    b.float_flags.contains(Flags::SPECIAL_VALUES)
+}
+
 /// A float constant as wide as `x`.
 fn like(b: &mut Builder, x: Value, number: f64) -> Value {
     b.float(b.ty(x), number)
@@ -104,7 +108,9 @@ fn clamp(b: &mut Builder, [max, min]: [Op; 2], x: &[Value]) -> Value {
 fn sign(b: &mut Builder, x: Value) -> Value {
     let [zero, one, minus_one] = [0.0, 1.0, -1.0].map(|number| like(b, x, number));
     let (positive, negative) = (b.flt(zero, x), b.flt(x, zero));
-    let unless_negative = b.select(positive, one, x);
+    // NaN gives a zero too, where that matters.
+    let otherwise = if has_special_values(b) { with_sign_of(b, zero, x) } else { x };
+    let unless_negative = b.select(positive, one, otherwise);
     b.select(negative, minus_one, unless_negative)
 }
 
@@ -157,7 +163,14 @@ fn first_quadrant(b: &mut Builder, y: Value, x: Value) -> Value {
     let (small, large) = (b.fmin(y, x), b.fmax(y, x));
     let ratio = b.fdiv(small, large);
     // Saturating turns the NaN of 0/0 into 0.
-    let ratio = b.fsat(ratio);
+    let mut ratio = b.fsat(ratio);
+    if has_special_values(b) {
+        // Two infinities lie on the diagonal, and the minimum and maximum have dropped any NaN.
+        let [one, infinity] = [1.0, f64::INFINITY].map(|number| like(b, x, number));
+        let (is_diagonal, sum) = (b.feq(small, infinity), b.fadd(x, y));
+        let (of_numbers, is_nan) = (b.select(is_diagonal, one, ratio), b.fne(sum, sum));
+        ratio = b.select(is_nan, sum, of_numbers);
+    }
     let square = b.fmul(ratio, ratio);
     let series = polynomial(b, square, &ODD_TERMS);
     let angle = b.fmul(series, ratio);
@@ -237,8 +250,9 @@ fn tanh(b: &mut Builder, x: &[Value]) -> Value {
     let growth = exp(b, bounded, 2.0);
     let (less, more) = (b.fadd_imm(growth, -1.0), b.fadd_imm(growth, 1.0));
     let ratio = b.fdiv(less, more);
-    if b.float_flags.contains(Flags::SPECIAL_VALUES) {
-        let size = b.fabs(ratio);
+    if has_special_values(b) {
+        let (size, one) = (b.fabs(ratio), like(b, ratio, 1.0));
+        let size = b.select(beyond, one, size);
         return with_sign_of(b, size, x[0]);
     }
     ratio

@@ -363,6 +363,10 @@ impl Reader<'_> {
             }
             // No device has more than 32 samples.
             Slot::SampleMask if axis != 0 => return self.b.u32(0),
+            _ if matches!(row.ty, Type::B8 | Type::B16) => {
+                let wide = self.b.op(op, Type::B32, args, row.io);
+                return self.resize_row(row, row.ty, wide);
+            }
             _ if row.ty != Type::B64 => return self.b.op(op, row.ty, args, row.io),
             _ => {}
         }
@@ -370,6 +374,16 @@ impl Reader<'_> {
             self.b.op(op, Type::B32, args, Io { component: row.io.component + half, ..row.io })
         });
         self.b.pack(low, high)
+    }
+
+    /// Converts between a narrow row's own width and the 32 bits at which it passes between stages.
+    fn resize_row(&mut self, row: &Row, ty: Type, value: Value) -> Value {
+        self.b.float_flags = self.entry.float_flags(row.ty);
+        match row.io.kind {
+            NumberKind::Float => self.b.convert(Op::FToF, ty, value),
+            NumberKind::Signed => self.b.resize_signed(ty, value),
+            NumberKind::Unsigned => self.b.resize_unsigned(ty, value),
+        }
     }
 
     fn computed_built_in(&mut self, built_in: BuiltIn, row: &Row) -> Value {
@@ -427,10 +441,10 @@ impl Reader<'_> {
             return;
         }
         let flags = if row.invariant { Flags::EXACT } else { Flags::empty() };
-        let parts = if row.ty == Type::B64 {
-            self.b.regroup(&[value], Type::B32)
-        } else {
-            Values::from_elem(value, 1)
+        let parts = match row.ty {
+            Type::B8 | Type::B16 => Values::from_elem(self.resize_row(row, Type::B32, value), 1),
+            Type::B64 => self.b.regroup(&[value], Type::B32),
+            _ => Values::from_elem(value, 1),
         };
         for (component, part) in (row.io.component..).zip(parts) {
             let inst = Inst::new(Op::StoreOutput, Type::VOID, Io { component, ..row.io }.into());

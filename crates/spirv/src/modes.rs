@@ -79,6 +79,10 @@ impl<'a> Reader<'a> {
                 (self.entry.function, self.entry.interface) = (inst.word(1)?, interface);
             }
         } else if inst.word(0)? == self.entry.function {
+            // Specialization constants convert with the shader's rounding, so it must be known before them.
+            if inst.word(1)? == ExecutionMode::RoundingModeRTZ as u32 {
+                self.apply_mode(ExecutionMode::RoundingModeRTZ, inst)?;
+            }
             self.entry.modes.push(inst);
         }
         Ok(())
@@ -93,6 +97,11 @@ impl<'a> Reader<'a> {
                 mode.ok_or(Problem::Unsupported("execution mode", inst.word(1)?))?,
                 inst,
             )?;
+        }
+        for (flags, controls) in self.entry.float_flags.iter_mut().zip(self.shader.float_controls) {
+            let is_unusual = controls.preserve_denormals == Some(false)
+                || controls.round_toward_zero == Some(true);
+            flags.set(Flags::UNUSUAL_MODE, is_unusual);
         }
         if let (Stage::Compute, Some(size)) = (self.shader.stage, self.entry.workgroup_size) {
             self.shader.workgroup_size = size;

@@ -96,6 +96,11 @@ impl Reader<'_> {
         }
     }
 
+    /// Whether the layout of a space is the reader's choice, and not given by decorations.
+    fn lays_out(&self, space: Space) -> bool {
+        space == Space::Shared && !self.globals.shared_is_explicit
+    }
+
     pub fn define_pointer(&mut self, id: Id, pointer: Pointer) -> Result<()> {
         self.pointers.push(pointer);
         self.define(id, Item::Pointer(self.pointers.len() as u32 - 1))
@@ -120,7 +125,7 @@ impl Reader<'_> {
         if matches!(inst.op, Op::PtrAccessChain | Op::InBoundsPtrAccessChain) {
             let index = self.chain_index(inst.word(3)?)?;
             let stride = match pointer.base {
-                Base::Memory(Space::Shared, _) => self.types[pointer.ty].size,
+                Base::Memory(space, _) if self.lays_out(space) => self.types[pointer.ty].size,
                 Base::Memory(..) => pointer.stride,
                 _ => {
                     return Err(Problem::Invalid(
@@ -244,7 +249,7 @@ impl Reader<'_> {
             (Base::Interface { .. }, _) => self.advance(pointer, index, part.scalars, len),
             (Base::Memory(space, _), _) => {
                 let stride = match whole.kind {
-                    _ if space == Space::Shared => part.size,
+                    _ if self.lays_out(space) => part.size,
                     Kind::Array { .. } => self.decorations.of(whole.id).stride,
                     Kind::Matrix { .. } if pointer.row_major => part.scalar.bytes(),
                     Kind::Matrix { .. } => pointer.matrix_stride,
@@ -269,7 +274,7 @@ impl Reader<'_> {
                 0
             }
             Base::Interface { .. } => member.first_scalar,
-            Base::Memory(Space::Shared, _) => member.offset,
+            Base::Memory(space, _) if self.lays_out(space) => member.offset,
             Base::Memory(..) => {
                 let decorations = self.decorations.of_member(self.types[pointer.ty].id, index);
                 let mut inner = member.ty;
@@ -391,8 +396,8 @@ impl Reader<'_> {
         ensure(a.iter().all(|&value| self.b.ty(value) != Type::BOOL), MISMATCH)?;
         let result = if inst.op == Op::PtrDiff {
             let pointer = self.pointer(left)?;
-            let is_shared = matches!(pointer.base, Base::Memory(Space::Shared, _));
-            let stride = if is_shared { self.types[pointer.ty].size } else { pointer.stride };
+            let is_ours = matches!(pointer.base, Base::Memory(space, _) if self.lays_out(space));
+            let stride = if is_ours { self.types[pointer.ty].size } else { pointer.stride };
             let bytes = self.b.isub(a[a.len() - 1], b[b.len() - 1]);
             let stride = self.b.constant(self.b.ty(bytes), stride.into());
             let count = self.b.alu(scoria_ir::Op::IDiv, &[bytes, stride]);

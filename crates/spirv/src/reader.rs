@@ -169,8 +169,9 @@ impl<'a> Reader<'a> {
     /// Sets the freedom of the float arithmetic that computes `result`, whose operands have this type.
     pub fn set_float_flags(&mut self, result: Id, scalar: Type) {
         let decorations = self.decorations.of(result);
+        let default = self.entry.float_flags(scalar);
         let mut flags =
-            decorations.fast_math.map_or(self.entry.float_flags(scalar), fast_math_flags);
+            decorations.fast_math.map_or(default, fast_math_flags) | default & Flags::UNUSUAL_MODE;
         if decorations.no_contraction {
             flags |= Flags::EXACT;
         }

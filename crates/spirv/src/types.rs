@@ -70,6 +70,8 @@ pub struct TypeInfo {
     /// The layout in memory that has no explicit one.
     pub size: u32,
     pub align: u32,
+    /// The bytes that it spans by its `Offset` and stride decorations. A matrix has those only as a member.
+    pub explicit_size: u32,
     depth: u8,
 }
 
@@ -174,6 +176,7 @@ impl TypeInfo {
             leaves: 0,
             size: 0,
             align: 1,
+            explicit_size: 0,
             depth: 0,
         }
     }
@@ -190,13 +193,14 @@ impl TypeInfo {
             leaves: 1,
             size,
             align: size,
+            explicit_size: size,
             depth: 0,
         }
     }
 
     fn repeated(self, id: Id, kind: Kind, len: u32) -> TypeInfo {
         let (scalars, size) = (self.scalars.saturating_mul(len), self.size.saturating_mul(len));
-        TypeInfo { id, kind, scalars, size, depth: self.depth + 1, ..self }
+        TypeInfo { id, kind, scalars, size, explicit_size: size, depth: self.depth + 1, ..self }
     }
 
     fn pointer(id: Id, class: StorageClass, pointee: Id) -> TypeInfo {
@@ -206,6 +210,7 @@ impl TypeInfo {
             leaves: scalars,
             size: 8,
             align: 8,
+            explicit_size: 8,
             ..TypeInfo::opaque(id, Kind::Pointer { class, pointee })
         }
     }
@@ -278,8 +283,10 @@ impl Reader<'_> {
             }
             (Op::TypeArray | Op::TypeRuntimeArray, _) => {
                 let len = if inst.op == Op::TypeArray { self.constant(inst.word(2)?)? } else { 0 };
+                let explicit_size = self.decorations.of(id).stride.saturating_mul(len);
                 TypeInfo {
                     scalar: Type::VOID,
+                    explicit_size,
                     ..part.repeated(id, Kind::Array { element, len }, len)
                 }
             }
@@ -294,7 +301,7 @@ impl Reader<'_> {
         };
         let mut whole = TypeInfo::opaque(id, kind);
         let aligned = |size: u32, align| size.checked_next_multiple_of(align).unwrap_or(u32::MAX);
-        for &member in members {
+        for (index, &member) in (0..).zip(members) {
             let ty = self.ty(member)?;
             let part = self.types[ty];
             let offset = aligned(whole.size, part.align);
@@ -308,6 +315,17 @@ impl Reader<'_> {
             whole.leaves = whole.leaves.saturating_add(part.leaves);
             whole.size = offset.saturating_add(part.size);
             whole.align = whole.align.max(part.align);
+            let layout = self.decorations.of_member(id, index);
+            let span = match part.kind {
+                Kind::Matrix { len, .. } => layout.stride.saturating_mul(if layout.row_major {
+                    part.scalars / len
+                } else {
+                    len
+                }),
+                _ => part.explicit_size,
+            };
+            whole.explicit_size =
+                whole.explicit_size.max(layout.offset.unwrap_or(0).saturating_add(span));
             whole.depth = whole.depth.max(part.depth + 1);
         }
         Ok(TypeInfo { size: aligned(whole.size, whole.align), ..whole })

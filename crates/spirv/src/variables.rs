@@ -25,6 +25,8 @@ const MAX_POINTED_BUFFERS: usize = 64;
 
 #[derive(Default)]
 pub struct Globals {
+    /// The shared variables are blocks with their own layouts, which all start at offset 0.
+    pub shared_is_explicit: bool,
     /// The positions of the variables that have an initializer.
     initialized: Vec<usize>,
     /// The buffers that variable pointers may point into.
@@ -217,17 +219,15 @@ impl<'a> Reader<'a> {
             Problem::Invalid("only compute shaders have shared memory"),
         )?;
         let info = self.types[ty];
-        ensure(
-            !self.decorations.of(info.id).block,
-            Problem::Invalid("shared memory has no explicit layout"),
-        )?;
-        // Wide accesses to an array need its start aligned, whatever its elements are.
-        let offset = self.shader.shared_size.next_multiple_of(if info.size.is_multiple_of(16) {
-            16
+        self.globals.shared_is_explicit |= self.decorations.of(info.id).block;
+        let (offset, size) = if self.globals.shared_is_explicit {
+            (0, info.explicit_size)
         } else {
-            info.align
-        });
-        self.shader.shared_size = offset.saturating_add(info.size);
+            // Wide accesses to an array need its start aligned, whatever its elements are.
+            let align = if info.size.is_multiple_of(16) { 16 } else { info.align };
+            (self.shader.shared_size.next_multiple_of(align), info.size)
+        };
+        self.shader.shared_size = self.shader.shared_size.max(offset.saturating_add(size));
         let fits = self.shader.shared_size as usize <= MAX_SHARED_BYTES;
         ensure(fits, Problem::Limit("bytes of shared memory", MAX_SHARED_BYTES))?;
         Ok(Pointer { offset, ..Pointer::new(ty, Base::Memory(Space::Shared, 0)) })

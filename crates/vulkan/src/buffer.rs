@@ -81,6 +81,19 @@ fn get_requirements_of_info(
     report_requirements(Buffer { size, va: 0 }.requirements(device), out);
 }
 
+fn get_address(_: &Device, info: &In<vk::BufferDeviceAddressInfo>) -> u64 {
+    info.object::<Buffer>(|info| &info.buffer).va
+}
+
+/// Zero says that an address cannot be asked for again, since capture and replay are not offered.
+fn get_capture_address(_: &Device, _: &In<vk::BufferDeviceAddressInfo>) -> u64 {
+    0
+}
+
+fn get_memory_capture_address(_: &Device, _: &In<vk::DeviceMemoryOpaqueCaptureAddressInfo>) -> u64 {
+    0
+}
+
 entry_points! {
     promoted(1, 3, "VK_KHR_maintenance4") {
         PFN_vkGetDeviceBufferMemoryRequirements => get_requirements_of_info,
@@ -90,6 +103,11 @@ entry_points! {
         PFN_vkDestroyBuffer => destroy::<Buffer>,
         PFN_vkBindBufferMemory => bind,
         PFN_vkGetBufferMemoryRequirements => get_requirements,
+    }
+    promoted(1, 2, "VK_KHR_buffer_device_address") {
+        PFN_vkGetBufferDeviceAddress => get_address,
+        PFN_vkGetBufferOpaqueCaptureAddress => get_capture_address,
+        PFN_vkGetDeviceMemoryOpaqueCaptureAddress => get_memory_capture_address,
     }
     promoted(1, 1, "VK_KHR_bind_memory2") {
         PFN_vkBindBufferMemory2 => bind2,

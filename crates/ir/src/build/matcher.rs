@@ -158,6 +158,9 @@ impl Builder {
             ops |= op_bit(self[arg].op);
             constants += usize::from(self[arg].op == Op::Const);
         }
+        if inst.flags().contains(Flags::UNUSUAL_MODE) && !matches!(inst.op, Op::FNeg | Op::FAbs) {
+            return self.numbered(inst, args);
+        }
         if constants == args.len() {
             return self.fold(inst, operands);
         }
@@ -247,7 +250,7 @@ impl Builder {
         if !found.operands(op, patterns, args) || self.rule_depth == MAX_DEPTH {
             return None;
         }
-        let float_flags = found.any_flags & (Flags::EXACT | Flags::SPECIAL_VALUES);
+        let float_flags = found.any_flags & Flags::FLOAT;
         if (rule.is_loose && !float_flags.is_empty())
             || rule.condition.is_some_and(|holds| !holds(&found))
         {

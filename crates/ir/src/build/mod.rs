@@ -112,7 +112,8 @@ impl Builder {
     /// Builds a core operation.
     #[inline]
     pub fn op(&mut self, op: Op, ty: Type, args: &[Value], imm: impl Into<u64>) -> Value {
-        let flags = if op.reads_floats() { self.float_flags } else { Flags::empty() };
+        let is_float = op.reads_floats() || matches!(op, Op::IToF | Op::UToF);
+        let flags = if is_float { self.float_flags } else { Flags::empty() };
         self.emit(Inst::new(op, ty, imm.into()).with_flags(flags), args)
     }
 

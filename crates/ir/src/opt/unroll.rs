@@ -307,6 +307,7 @@ fn count_trips(
             known[index] = match (inst.op, operand(0), operand(1), operand(2)) {
                 (Op::LoopPhi, first, ..) if trips == 0 => first,
                 (Op::LoopPhi, ..) => read(&before, args[1]),
+                _ if inst.flags().contains(Flags::UNUSUAL_MODE) => None,
                 (_, Some(a), Some(b), Some(c)) => {
                     Some(evaluate(inst.op, inst.ty, body.ty(args[0]), [a, b, c]))
                 }

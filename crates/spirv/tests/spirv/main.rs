@@ -31,7 +31,11 @@ fn words(bytes: &[u8]) -> Vec<u32> {
 }
 
 fn glsl(stage: &str, source: &str) -> Vec<u32> {
-    let arguments = ["-V", "--target-env", "vulkan1.1", "-S", stage];
+    glsl_for("vulkan1.1", stage, source)
+}
+
+fn glsl_for(target: &str, stage: &str, source: &str) -> Vec<u32> {
+    let arguments = ["-V", "--target-env", target, "-S", stage];
     run_tool(Command::new("glslangValidator").args(arguments), &format!("#version 450\n{source}"))
 }
 

@@ -1,6 +1,8 @@
 //! The formulas behind GLSL.std.450, against the host's mathematics.
 
-use crate::{compute, run};
+use scoria_ir::{Op, Stage};
+
+use crate::{compute, glsl, run, translate};
 
 type Reference = fn(f64) -> f64;
 
@@ -60,4 +62,39 @@ fn packing_rounds_and_clamps() {
         run(&module, &[0, 0, 0, 0, 0.5f32.to_bits()])[..4],
         [0x817f_c040, 0x8080_ffff, 0xc200_3800, 79]
     );
+}
+
+#[test]
+fn constants_do_not_fold_when_the_shader_rounds_toward_zero() {
+    let sums = |mode: &str| {
+        let source = format!(
+            "#extension GL_EXT_spirv_intrinsics : require
+            {mode}
+            layout(binding = 0) buffer Data {{ float sum; }};
+            void main() {{ float x = 1; sum = x + 1e-7; }}"
+        );
+        let shader = translate(&glsl("comp", &source), Stage::Compute);
+        shader.body.insts().iter().filter(|inst| inst.op == Op::FAdd).count()
+    };
+    let toward_zero = "spirv_execution_mode(capabilities = [4468], 4463, 32);";
+    assert_eq!((sums(""), sums(toward_zero)), (0, 1));
+}
+
+#[test]
+fn infinities_and_nans_come_out_right_when_the_shader_asks() {
+    let module = compute(
+        "#extension GL_EXT_spirv_intrinsics : require
+        spirv_execution_mode(capabilities = [4466], 4461, 32);
+        void main() {
+            float infinity = uintBitsToFloat(data[4]), nan = infinity - infinity;
+            data[lane] = floatBitsToUint(vec4(atan(infinity, infinity), atan(nan), tanh(infinity), sign(nan))[lane]);
+        }",
+    );
+    let results: Vec<f32> =
+        run(&module, &[f32::INFINITY.to_bits(); 5]).into_iter().map(f32::from_bits).collect();
+    assert!(
+        (results[0] - std::f32::consts::FRAC_PI_4).abs() < 1e-5 && results[1].is_nan(),
+        "{results:?}"
+    );
+    assert_eq!(results[2..4], [1.0, 0.0]);
 }

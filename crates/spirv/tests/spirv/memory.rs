@@ -3,7 +3,7 @@
 use scoria_ir::Stage;
 use scoria_spirv::Options;
 
-use crate::{assembly, compute, run, run_with};
+use crate::{assembly, compute, glsl_for, run, run_with, translate};
 
 #[test]
 fn matrices_follow_their_layout() {
@@ -60,4 +60,19 @@ fn specialization_reaches_array_lengths_and_branches() {
     );
     let options = Options { specialization: &[(5, 1), (3, 10)], ..Options::main(Stage::Compute) };
     assert_eq!((run(&module, &[0])[0], run_with(&module, &options, &[0])[0]), (5, 42));
+}
+
+#[test]
+fn shared_blocks_alias_and_take_the_size_of_the_largest() {
+    let module = glsl_for(
+        "spirv1.4",
+        "comp",
+        "#extension GL_EXT_shared_memory_block : require
+        layout(local_size_x = 1) in;
+        layout(binding = 0) buffer Data { uint data[]; };
+        shared Words { uint words[3]; };
+        shared Offset { layout(offset = 8) uint third; mat2 matrix; };
+        void main() { words[2] = 7; data[0] = third; }",
+    );
+    assert_eq!((run(&module, &[0])[0], translate(&module, Stage::Compute).shared_size), (7, 32));
 }

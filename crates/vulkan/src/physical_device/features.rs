@@ -5,6 +5,8 @@
 use ash::{ext, khr, vk};
 use scoria_runtime::{Extensions, FeatureStruct, feature_structs};
 
+use super::relaxed_instruction::PhysicalDeviceShaderRelaxedExtendedInstructionFeaturesKHR;
+
 /// The last number is the revision of the headers that we are built from. `icd.json` repeats this.
 pub const API_VERSION: u32 = vk::make_api_version(0, 1, 1, vk::HEADER_VERSION);
 
@@ -56,6 +58,9 @@ pub const DEVICE_EXTENSIONS: Extensions = extensions! {
     khr::bind_memory2,
     khr::calibrated_timestamps,
     khr::create_renderpass2,
+    ext::scalar_block_layout,
+    ext::shader_demote_to_helper_invocation,
+    khr::buffer_device_address,
     khr::dedicated_allocation,
     khr::descriptor_update_template,
     khr::device_group,
@@ -82,6 +87,8 @@ pub const DEVICE_EXTENSIONS: Extensions = extensions! {
     khr::relaxed_block_layout,
     khr::sampler_ycbcr_conversion,
     khr::separate_depth_stencil_layouts,
+    khr::shader_atomic_int64,
+    khr::shader_expect_assume,
     khr::shader_float16_int8,
     khr::shader_maximal_reconvergence,
     khr::shader_quad_control,
@@ -92,7 +99,18 @@ pub const DEVICE_EXTENSIONS: Extensions = extensions! {
     khr::swapchain,
     khr::synchronization2,
     khr::timeline_semaphore,
+    khr::shader_float_controls,
+    khr::shader_float_controls2,
+    khr::shader_integer_dot_product,
+    khr::shader_non_semantic_info,
+    khr::shader_terminate_invocation,
+    khr::spirv_1_4,
+    khr::uniform_buffer_standard_layout,
     khr::variable_pointers,
+    super::relaxed_instruction,
+    khr::vulkan_memory_model,
+    khr::workgroup_memory_explicit_layout,
+    khr::zero_initialize_workgroup_memory,
 };
 
 /// The features of Vulkan 1.0.
@@ -154,7 +172,7 @@ pub const FEATURE_STRUCTS: &[FeatureStruct] = feature_structs! {
         storage_buffer16_bit_access: true,
         uniform_and_storage_buffer16_bit_access: true,
         storage_push_constant16: true,
-        storage_input_output16: false,
+        storage_input_output16: true,
     }
     PhysicalDevice4444FormatsFeaturesEXT { format_a4r4g4b4: true, format_a4b4g4r4: true }
     PhysicalDevice8BitStorageFeatures {
@@ -240,6 +258,41 @@ pub const FEATURE_STRUCTS: &[FeatureStruct] = feature_structs! {
     PhysicalDevicePipelineCreationCacheControlFeatures { pipeline_creation_cache_control: true }
     PhysicalDeviceShaderModuleIdentifierFeaturesEXT { shader_module_identifier: true }
     PhysicalDeviceTimelineSemaphoreFeatures { timeline_semaphore: true }
+    PhysicalDeviceBufferDeviceAddressFeatures {
+        buffer_device_address: true,
+        buffer_device_address_capture_replay: false,
+        buffer_device_address_multi_device: false,
+    }
+    PhysicalDeviceScalarBlockLayoutFeatures { scalar_block_layout: true }
+    PhysicalDeviceShaderAtomicInt64Features {
+        shader_buffer_int64_atomics: true,
+        shader_shared_int64_atomics: true,
+    }
+    PhysicalDeviceShaderDemoteToHelperInvocationFeatures {
+        shader_demote_to_helper_invocation: true,
+    }
+    PhysicalDeviceShaderExpectAssumeFeaturesKHR { shader_expect_assume: true }
+    PhysicalDeviceShaderFloatControls2FeaturesKHR { shader_float_controls2: true }
+    PhysicalDeviceShaderIntegerDotProductFeatures { shader_integer_dot_product: true }
+    PhysicalDeviceShaderRelaxedExtendedInstructionFeaturesKHR {
+        shader_relaxed_extended_instruction: true,
+    }
+    PhysicalDeviceShaderTerminateInvocationFeatures { shader_terminate_invocation: true }
+    PhysicalDeviceUniformBufferStandardLayoutFeatures { uniform_buffer_standard_layout: true }
+    PhysicalDeviceVulkanMemoryModelFeatures {
+        vulkan_memory_model: true,
+        vulkan_memory_model_device_scope: true,
+        vulkan_memory_model_availability_visibility_chains: false,
+    }
+    PhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR {
+        workgroup_memory_explicit_layout: true,
+        workgroup_memory_explicit_layout_scalar_block_layout: true,
+        workgroup_memory_explicit_layout8_bit_access: true,
+        workgroup_memory_explicit_layout16_bit_access: true,
+    }
+    PhysicalDeviceZeroInitializeWorkgroupMemoryFeatures {
+        shader_zero_initialize_workgroup_memory: true,
+    }
     PhysicalDeviceVariablePointersFeatures {
         variable_pointers_storage_buffer: true,
         variable_pointers: true,

@@ -1,10 +1,12 @@
 //! Physical devices, and the queries on them.
 
+mod arithmetic;
 pub mod budget;
 mod discovery;
 pub mod features;
 pub mod memory_types;
 pub mod properties;
+mod relaxed_instruction;
 pub mod versions;
 
 use std::ffi::CStr;

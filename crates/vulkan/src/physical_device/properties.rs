@@ -69,6 +69,7 @@ impl PhysicalDevice {
     pub(super) fn report_properties(&self, out: &mut Reply<vk::PhysicalDeviceProperties2>) {
         out.properties = self.properties();
         report_geometry(out);
+        super::arithmetic::report(out);
         if let Some(id) = out.find::<vk::PhysicalDeviceIDProperties>() {
             id.device_uuid = uuid(&format!("{:#x} {:?}", self.info.device_id, self.source.minor()));
             id.driver_uuid = uuid(concat!("scoria ", env!("CARGO_PKG_VERSION")));
