@@ -6,6 +6,7 @@ use scoria_hw::chip::Card;
 use scoria_hw::regs::SPI_TMPRING_SIZE;
 use scoria_winsys::{Buffer, BufferDesc, BufferFlags, Domain, Error, Winsys};
 
+use crate::border_colors::Table;
 use crate::{BindPoint, Heap};
 
 /// A queue family. Each has one queue, so a recorder knows which rings its shaders will use.
@@ -68,6 +69,7 @@ pub struct Gpu {
     /// For draws, for dispatches on the graphics queue, and for the compute queue.
     scratch: [[OnceLock<Buffer>; SCRATCH_CLASSES]; 3],
     geometry_counter: OnceLock<Buffer>,
+    border_colors: OnceLock<Arc<Table>>,
     pub(crate) tess_rings: OnceLock<TessRings>,
 }
 
@@ -90,6 +92,7 @@ impl Gpu {
             command_heap: Heap::new(&winsys, Domain::Gtt, BufferFlags::WRITE_COMBINED),
             scratch: Default::default(),
             geometry_counter: OnceLock::new(),
+            border_colors: OnceLock::new(),
             tess_rings: OnceLock::new(),
             winsys,
         })
@@ -98,6 +101,10 @@ impl Gpu {
     fn ring(&self, size: u64) -> Result<Buffer, Error> {
         let flags = BufferFlags::ADDRESS32;
         Buffer::new(&self.winsys, &BufferDesc { size, alignment: 1, domain: Domain::Vram, flags })
+    }
+
+    pub(crate) fn border_colors(&self) -> Result<&Arc<Table>, Error> {
+        get_or_try_init(&self.border_colors, || Table::new(&self.shader_heap).map(Arc::new))
     }
 
     /// Only differences of it are reported, so it may start at any value.

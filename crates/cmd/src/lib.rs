@@ -11,6 +11,7 @@
 mod barrier;
 mod bindings;
 mod condition;
+mod border_colors;
 mod dispatch;
 mod dma;
 mod flush;
@@ -25,6 +26,7 @@ mod recorder;
 mod stream;
 
 pub use bindings::{BindPoint, VertexBuffer};
+pub use border_colors::{CustomBorder, MAX_BORDER_COLORS};
 pub use flush::Flush;
 pub use gpu::{Family, Gpu};
 pub use graphics::{

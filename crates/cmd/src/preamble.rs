@@ -28,6 +28,15 @@ pub(crate) fn emit(stream: &mut Stream, gpu: &Gpu, family: Family, tess_rings: O
     (Flush::INVALIDATE_CODE | Flush::INVALIDATE_SHADER_READS | Flush::INVALIDATE_L2).emit(stream);
 }
 
+/// Draws and dispatches each have their own address for the table of border colours.
+pub(crate) fn emit_border_colors(stream: &mut Stream, family: Family, va: u64) {
+    let address = [(va >> 8) as u32, (va >> 40) as u8 as u32];
+    if family == Family::Graphics {
+        stream.set_from::<TA_BC_BASE_ADDR>(0, &address);
+    }
+    stream.set_from::<TA_CS_BC_BASE_ADDR>(0, &address);
+}
+
 fn compute(stream: &mut Stream, card: &Card) {
     let units = |engine| if engine < card.topology.shader_engines { u32::MAX } else { 0 };
     stream.set_from::<COMPUTE_STATIC_THREAD_MGMT_SE0>(0, &[units(0), units(1)]);
@@ -37,7 +46,6 @@ fn compute(stream: &mut Stream, card: &Card) {
     stream.set(COMPUTE_TMPRING_SIZE::ZERO);
     stream.set(COMPUTE_DISPATCH_TUNNEL::ZERO);
     stream.set(CP_COHER_START_DELAY::ZERO.with_start_delay_count(0x20));
-    stream.set_from::<TA_CS_BC_BASE_ADDR>(0, &[0; 2]);
 }
 
 fn shader_stages(stream: &mut Stream, card: &Card) {

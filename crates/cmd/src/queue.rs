@@ -65,6 +65,11 @@ impl Queue {
             slot => {
                 let mut stream = Stream::new(&self.gpu.command_heap, true);
                 preamble::emit(&mut stream, &self.gpu, self.family, tess_rings);
+                preamble::emit_border_colors(
+                    &mut stream,
+                    self.family,
+                    self.gpu.border_colors()?.va,
+                );
                 stream.finish()?;
                 slot.insert(stream)
             }

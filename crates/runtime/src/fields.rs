@@ -36,6 +36,12 @@ macro_rules! pointers {
 type Name = In<*const std::ffi::c_char>;
 
 arrays! {
+    CopyBufferInfo2 { regions: [BufferCopy2<'a>; region_count] = p_regions, }
+    CopyImageInfo2 { regions: [ImageCopy2<'a>; region_count] = p_regions, }
+    CopyBufferToImageInfo2 { regions: [BufferImageCopy2<'a>; region_count] = p_regions, }
+    CopyImageToBufferInfo2 { regions: [BufferImageCopy2<'a>; region_count] = p_regions, }
+    BlitImageInfo2 { regions: [ImageBlit2<'a>; region_count] = p_regions, }
+    ResolveImageInfo2 { regions: [ImageResolve2<'a>; region_count] = p_regions, }
     InstanceCreateInfo { extensions: [Name; enabled_extension_count] = pp_enabled_extension_names, }
     DeviceCreateInfo {
         queues: [In<DeviceQueueCreateInfo<'a>>; queue_create_info_count] = p_queue_create_infos,
@@ -156,6 +162,9 @@ pointers! {
     RenderingInfo { depth: RenderingAttachmentInfo = p_depth_attachment }
     RenderingInfo { stencil: RenderingAttachmentInfo = p_stencil_attachment }
     DeviceBufferMemoryRequirements { create_info: BufferCreateInfo = p_create_info }
+    DeviceImageMemoryRequirements { create_info: ImageCreateInfo = p_create_info }
+    DeviceImageSubresourceInfoKHR { create_info: ImageCreateInfo = p_create_info }
+    DeviceImageSubresourceInfoKHR { subresource: ImageSubresource2KHR = p_subresource }
     InstanceCreateInfo { application_info: ApplicationInfo = p_application_info }
     PipelineShaderStageCreateInfo { specialization: SpecializationInfo = p_specialization_info }
     GraphicsPipelineCreateInfo { dynamic_state: PipelineDynamicStateCreateInfo = p_dynamic_state }

@@ -37,8 +37,6 @@
 //! - Line stipple: `PA_SC_LINE_STIPPLE`, `PA_SC_LINE_STIPPLE_STATE`, `PA_SU_LINE_STIPPLE_CNTL`,
 //!   `PA_SU_LINE_STIPPLE_SCALE`, `PA_SU_LINE_STIPPLE_VALUE`.
 //! - User clip planes: `PA_CL_UCP_X`, `PA_CL_UCP_Y`, `PA_CL_UCP_Z`, `PA_CL_UCP_W`.
-//! - Tables of border colours: `TA_BC_BASE_ADDR`, `TA_BC_BASE_ADDR_HI`, `TA_CS_BC_BASE_ADDR`,
-//!   `TA_CS_BC_BASE_ADDR_HI`.
 //! - 16 samples: `PA_SC_CENTROID_PRIORITY_1`.
 //!
 //! # They serve profilers, whose own registers are faults

@@ -36,6 +36,7 @@ struct Source<'a> {
     shared_vgpr_cnt: u32,
     user_data: &'a [u32],
     scratch: SPI_TMPRING_SIZE,
+    border_colors: u64,
 }
 
 /// The mask of the first `count` lanes.
@@ -67,6 +68,7 @@ impl Stage {
             float_mode: rsrc1.float_mode() as u8,
             dx10_clamp: rsrc1.dx10_clamp(),
             ieee: rsrc1.ieee_mode(),
+            border_colors: source.border_colors,
         };
         Ok(Stage {
             launch,
@@ -95,6 +97,7 @@ impl Stage {
             shared_vgpr_cnt: registers.get::<COMPUTE_PGM_RSRC3>().shared_vgpr_cnt(),
             user_data: registers.array::<COMPUTE_USER_DATA>(),
             scratch: SPI_TMPRING_SIZE(registers.get::<COMPUTE_TMPRING_SIZE>().0),
+            border_colors: registers.address::<TA_CS_BC_BASE_ADDR, TA_CS_BC_BASE_ADDR_HI>(0),
         };
         Stage::new(worker, source)
     }
@@ -113,6 +116,7 @@ impl Stage {
             shared_vgpr_cnt: rsrc2.shared_vgpr_cnt(),
             user_data: registers.array::<SPI_SHADER_USER_DATA_HS>(),
             scratch: registers.get(),
+            border_colors: registers.address::<TA_BC_BASE_ADDR, TA_BC_BASE_ADDR_HI>(0),
         };
         Stage::new(worker, source)
     }
@@ -132,6 +136,7 @@ impl Stage {
             shared_vgpr_cnt: rsrc2.shared_vgpr_cnt(),
             user_data: registers.array::<SPI_SHADER_USER_DATA_GS>(),
             scratch: registers.get(),
+            border_colors: registers.address::<TA_BC_BASE_ADDR, TA_BC_BASE_ADDR_HI>(0),
         };
         Stage::new(worker, source)
     }
@@ -150,6 +155,7 @@ impl Stage {
             shared_vgpr_cnt: rsrc2.shared_vgpr_cnt(),
             user_data: registers.array::<SPI_SHADER_USER_DATA_VS>(),
             scratch: registers.get(),
+            border_colors: registers.address::<TA_BC_BASE_ADDR, TA_BC_BASE_ADDR_HI>(0),
         };
         Stage::new(worker, source)
     }
@@ -167,6 +173,7 @@ impl Stage {
             shared_vgpr_cnt: rsrc2.shared_vgpr_cnt(),
             user_data: registers.array::<SPI_SHADER_USER_DATA_PS>(),
             scratch: registers.get(),
+            border_colors: registers.address::<TA_BC_BASE_ADDR, TA_BC_BASE_ADDR_HI>(0),
         };
         Stage::new(worker, source)
     }

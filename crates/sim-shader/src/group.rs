@@ -40,6 +40,8 @@ pub struct Launch {
     pub float_mode: u8,
     pub dx10_clamp: bool,
     pub ieee: bool,
+    /// `TA_BC_BASE_ADDR` or `TA_CS_BC_BASE_ADDR`, in bytes.
+    pub border_colors: u64,
 }
 
 /// The waves of one workgroup. Keep one for each thread and reuse it: registers and LDS keep what
@@ -63,7 +65,7 @@ impl Group {
             Some(held) if Arc::ptr_eq(&held.program, &launch.program) => {
                 (held.kind, held.scratch) = (launch.kind, launch.scratch);
                 (held.vgprs, held.shared_vgprs) = (launch.vgprs, launch.shared_vgprs);
-                held.lds_bytes = launch.lds_bytes;
+                (held.lds_bytes, held.border_colors) = (launch.lds_bytes, launch.border_colors);
             }
             held => *held = Some(launch.clone()),
         }

@@ -104,6 +104,8 @@ pub struct Request<'a> {
     /// The address registers in order, each with a value for every lane of the wave.
     pub address: &'a [&'a [u32]],
     pub exec: u64,
+    /// The address of the table of border colours.
+    pub border_colors: u64,
 }
 
 /// Where one operand lies among the address registers.

@@ -109,7 +109,7 @@ impl TextureUnit {
                 (image.codec, select.channel().map_or([select; 4], |_| Select::IDENTITY))
             }
             Operation::GetLod => {
-                sample::query_lod(image, request, texels)?;
+                sample::query_lod(&mut fetcher, request, texels)?;
                 as_is(Format::F32_FLOAT)
             }
             Operation::ResInfo => {

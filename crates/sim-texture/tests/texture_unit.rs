@@ -2,14 +2,15 @@
 
 use scoria_hw::chip::Card;
 use scoria_hw::descriptor::{
-    BorderColor, CompareFunction, Filter, ImageDescriptor, ImageType, MipFilter, SamplerDescriptor,
-    Select, SwizzleMode, Wrap,
+    BorderColor, BorderSwizzle, CompareFunction, Filter, ImageDescriptor, ImageType, MipFilter,
+    SamplerDescriptor, Select, SwizzleMode, Wrap,
 };
 use scoria_hw::format::Format;
 use scoria_sim_mem::{Fault, FaultKind, Memory, Port};
 use scoria_sim_texture::{Dim, Instruction, Lanes, Lod, Operation, Request, Sampling, TextureUnit};
 
 const BASE: u64 = 0x10_0000;
+const BORDERS: u64 = BASE + 0xf_0000;
 const SIDE: u32 = 8;
 const LEVELS: u32 = 4;
 const PLAIN: Sampling = Sampling { lod: Lod::Zero, compare: false, offset: false, clamp: false };
@@ -85,6 +86,7 @@ impl Bench {
             sampler: &self.sampler.0,
             address: &address,
             exec: !0,
+            border_colors: BORDERS,
         };
         self.unit.execute(&mut self.port, &request, data)
     }
@@ -153,6 +155,16 @@ fn the_border_is_blended_in() {
     bench.sampler =
         LINEAR.with_clamp_x(Wrap::ClampToBorder).with_border_color_type(BorderColor::OpaqueWhite);
     assert_eq!(bench.sample(Lod::Zero, [1.0, 0.5, 0.0]), [4.0, 2.25, 0.5, 0.5]);
+}
+
+#[test]
+fn a_border_from_the_table_is_put_in_the_order_of_the_channels() {
+    let mut bench = array();
+    bench.port.store(BORDERS + 3 * 16, [0.25f32, 0.5, 0.75, 9.0]).unwrap();
+    bench.image = bench.image.with_bc_swizzle(BorderSwizzle::Wxyz);
+    let sampler = LINEAR.with_clamp_x(Wrap::ClampToBorder).with_border_color_ptr(3);
+    bench.sampler = sampler.with_border_color_type(BorderColor::Table);
+    assert_eq!(bench.sample(Lod::Zero, [2.0, 0.5, 0.0]), [9.0, 0.25, 0.5, 0.75]);
 }
 
 #[test]

@@ -1,8 +1,9 @@
 //! Samplers, and the Y'CbCr conversions that shaders carry out for them.
 
 use ash::vk;
+use scoria_cmd::CustomBorder;
 use scoria_hw::descriptor::{
-    BorderColor, CompareFunction, Filter, MipFilter, SamplerDescriptor, Wrap,
+    BorderColor, CompareFunction, Filter, MipFilter, Reduction, SamplerDescriptor, Wrap,
 };
 use scoria_pipeline::{ImmutableSampler, YcbcrConversion, YcbcrModel, YcbcrSource};
 use scoria_runtime::{Allocator, In, Object, Out, entry_points};
@@ -10,10 +11,12 @@ use scoria_runtime::{Allocator, In, Object, Out, entry_points};
 use crate::device::{Device, destroy};
 use crate::error::Result;
 use crate::format::{ImageFormat, swizzle};
+use crate::meta::clear::color_words;
 
 pub struct Sampler {
     pub descriptor: [u32; 4],
     ycbcr: Option<YcbcrConversion>,
+    _border: Option<CustomBorder>,
 }
 
 impl Object for Sampler {
@@ -83,6 +86,9 @@ pub fn sampler_descriptor(info: &vk::SamplerCreateInfo) -> SamplerDescriptor {
         .with_max_aniso_ratio(anisotropy_log2)
         .with_depth_compare_func(compare.unwrap_or(CompareFunction::Never))
         .with_force_unnormalized(info.unnormalized_coordinates != vk::FALSE)
+        .with_disable_cube_wrap(
+            info.flags.contains(vk::SamplerCreateFlags::NON_SEAMLESS_CUBE_MAP_EXT),
+        )
         .with_lod_range([info.min_lod, info.max_lod])
         .with_bias(info.mip_lod_bias)
         .with_border_color_type(border(info.border_color))
@@ -96,7 +102,28 @@ fn create(
 ) -> Result {
     let conversion = info.find::<vk::SamplerYcbcrConversionInfo>();
     let ycbcr = conversion.map(|info| info.object::<Conversion>(|info| &info.conversion).0);
-    device.create(Sampler { descriptor: sampler_descriptor(info).0, ycbcr }, allocator, out)
+    let reduction = info.find::<vk::SamplerReductionModeCreateInfo>();
+    let mut descriptor = sampler_descriptor(info).with_filter_mode(
+        match reduction.map(|info| info.reduction_mode) {
+            Some(vk::SamplerReductionMode::MIN) => Reduction::Min,
+            Some(vk::SamplerReductionMode::MAX) => Reduction::Max,
+            _ => Reduction::Blend,
+        },
+    );
+    let is_custom = matches!(
+        info.border_color,
+        vk::BorderColor::FLOAT_CUSTOM_EXT | vk::BorderColor::INT_CUSTOM_EXT
+    );
+    let custom = info.find::<vk::SamplerCustomBorderColorCreateInfoEXT>().filter(|_| is_custom);
+    let border = custom
+        .map(|info| CustomBorder::new(&device.gpu, color_words(&info.custom_border_color)))
+        .transpose()?;
+    if let Some(border) = &border {
+        descriptor = descriptor
+            .with_border_color_type(BorderColor::Table)
+            .with_border_color_ptr(border.index());
+    }
+    device.create(Sampler { descriptor: descriptor.0, ycbcr, _border: border }, allocator, out)
 }
 
 fn create_conversion(

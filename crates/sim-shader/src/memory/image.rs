@@ -86,6 +86,7 @@ impl Execution<'_> {
             sampler: &registers.scalars_at(instruction.src[3]),
             address: &address[..count],
             exec: registers.active.mask,
+            border_colors: self.launch.border_colors,
         };
         let ImageUnit { unit, data } = &mut *self.images;
         if let Operation::Atomic(op) = instruction.opcode.info().operation {

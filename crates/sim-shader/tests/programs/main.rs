@@ -53,6 +53,7 @@ impl Bench {
         let mut port = Memory::with_buffer(CODE, END - CODE).unwrap().port();
         port.write(CODE, &assemble(source, size)).unwrap();
         let launch = Launch {
+            border_colors: 0,
             program: cores.program(&mut port, CODE, size).unwrap(),
             kind: Kind::Compute,
             vgprs: 16,

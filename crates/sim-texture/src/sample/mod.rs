@@ -77,11 +77,13 @@ struct Setup<'a> {
 /// Lends `run` the setup, which is too large to move about.
 #[inline(always)]
 fn with_setup(
-    image: &Image,
+    fetcher: &mut Fetcher,
     request: &Request,
-    run: impl FnOnce(&Setup) -> Result<(), Fault>,
+    run: impl FnOnce(&mut Fetcher, &Setup) -> Result<(), Fault>,
 ) -> Result<(), Fault> {
-    let (sampler, operands) = (&Sampler::decode(image, request)?, request.instruction.operands());
+    let image = fetcher.image;
+    let (sampler, operands) =
+        (&Sampler::decode(image, fetcher.port, request)?, request.instruction.operands());
     let position = &Position::new(image, sampler, request, &operands);
     let (choice, probes) = match Choice::fixed(image, sampler) {
         Some(choice) => (choice, None),
@@ -93,7 +95,7 @@ fn with_setup(
             )
         }
     };
-    run(&Setup { sampler, position, choice, probes })
+    run(fetcher, &Setup { sampler, position, choice, probes })
 }
 
 impl Setup<'_> {
@@ -137,7 +139,7 @@ pub(crate) fn sample(
     result: &mut Texels,
 ) -> Result<(), Fault> {
     let image = fetcher.image;
-    with_setup(image, request, |setup| {
+    with_setup(fetcher, request, |fetcher, setup| {
         if !setup.picks_one_texel(image) {
             return filter(fetcher, setup, request.exec, corners, result);
         }
@@ -216,7 +218,7 @@ pub(crate) fn gather(
     if fetcher.image.axes() != 2 {
         return Err(Fault::illegal("a gather from an image that is not 2D"));
     }
-    with_setup(fetcher.image, request, |setup| {
+    with_setup(fetcher, request, |fetcher, setup| {
         let allowed = mask_of(|lane| setup.choice.level[lane] >= fetcher.image.min_lod.floor());
         *result = [[0; MAX_LANES]; 4];
         setup.for_each_level(
@@ -234,11 +236,13 @@ pub(crate) fn gather(
 
 /// The level that a sample would read, and the level of detail before any clamp.
 pub(crate) fn query_lod(
-    image: &Image,
+    fetcher: &mut Fetcher,
     request: &Request,
     result: &mut Texels,
 ) -> Result<(), Fault> {
-    let (sampler, operands) = (Sampler::decode(image, request)?, request.instruction.operands());
+    let image = fetcher.image;
+    let (sampler, operands) =
+        (Sampler::decode(image, fetcher.port, request)?, request.instruction.operands());
     let position = Position::new(image, &sampler, request, &operands);
     let Detail { lod, .. } = Detail::new(image, &sampler, request, &operands, &position);
     let zeros = [0.0; MAX_LANES];

@@ -4,7 +4,7 @@ use scoria_hw::descriptor::{
     BorderColor, BorderSwizzle, CompareFunction, Filter, MipFilter, Reduction, SamplerDescriptor,
     Wrap,
 };
-use scoria_sim_mem::Fault;
+use scoria_sim_mem::{Fault, Port};
 
 use crate::image::Image;
 use crate::instruction::{Operation, Request};
@@ -30,13 +30,10 @@ pub(super) struct Sampler {
 }
 
 impl Sampler {
-    pub fn decode(image: &Image, request: &Request) -> Result<Sampler, Fault> {
+    pub fn decode(image: &Image, port: &mut Port, request: &Request) -> Result<Sampler, Fault> {
         let words = SamplerDescriptor(*request.sampler);
-        let needs_table = words.border_color_type() == Some(BorderColor::Table);
-        if needs_table || words.force_degamma() || words.skip_degamma() || words.mc_coord_trunc() {
-            return Err(Fault::unmodelled(format!(
-                "a border table, gamma or video mode in {words:?}"
-            )));
+        if words.force_degamma() || words.skip_degamma() || words.mc_coord_trunc() {
+            return Err(Fault::unmodelled(format!("a gamma or video mode in {words:?}")));
         }
         if image.samples > 1 {
             return Err(Fault::illegal("a multisampled image is used with a sampler"));
@@ -44,6 +41,12 @@ impl Sampler {
         let mut sampler = Sampler::read(words, image).ok_or_else(|| {
             Fault::illegal(format!("a sampler holds a reserved value: {words:?}"))
         })?;
+        let uses_border = sampler.wraps.iter().any(|&wrap| wrap >= Wrap::ClampToHalfBorder);
+        if uses_border && words.border_color_type() == Some(BorderColor::Table) {
+            sampler.border =
+                port.load(request.border_colors + 16 * u64::from(words.border_color_ptr()))?;
+        }
+        sampler.border = in_channel_order(sampler.border, image.border_swizzle);
         sampler.is_normalized &= !request.instruction.unorm;
         let is_gather = matches!(request.instruction.operation, Operation::Gather(_));
         if is_gather || image.info.number.is_integer() {
@@ -75,7 +78,7 @@ impl Sampler {
             least_level: image.min_lod,
             compare: words.depth_compare_func()?,
             reduction: words.filter_mode()?,
-            border: border(words.border_color_type()?, image),
+            border: fixed_border(words.border_color_type()?, image.codec.one()),
         })
     }
 
@@ -87,14 +90,16 @@ impl Sampler {
     }
 }
 
-fn border(color: BorderColor, image: &Image) -> [u32; 4] {
-    let one = image.codec.one();
-    let [r, g, b, a] = match color {
+fn fixed_border(color: BorderColor, one: u32) -> [u32; 4] {
+    match color {
         BorderColor::OpaqueWhite => [one; 4],
         BorderColor::OpaqueBlack => [0, 0, 0, one],
         _ => [0; 4],
-    };
-    match image.border_swizzle {
+    }
+}
+
+fn in_channel_order([r, g, b, a]: [u32; 4], swizzle: BorderSwizzle) -> [u32; 4] {
+    match swizzle {
         BorderSwizzle::Xyzw => [r, g, b, a],
         BorderSwizzle::Xwyz => [r, a, g, b],
         BorderSwizzle::Wzyx => [a, b, g, r],

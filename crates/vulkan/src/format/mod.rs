@@ -73,6 +73,7 @@ const FAMILIES: &[Family] = &[
     family(Vk::R5G5B5A1_UNORM_PACK16, &[Unorm], [1, 5, 5, 5], "abgr"),
     family(Vk::B5G5R5A1_UNORM_PACK16, &[Unorm], [1, 5, 5, 5], "argb"),
     family(Vk::A1R5G5B5_UNORM_PACK16, &[Unorm], [5, 5, 5, 1], "bgra"),
+    family(Vk::A1B5G5R5_UNORM_PACK16_KHR, &[Unorm], [5, 5, 5, 1], "rgba"),
     family(Vk::R8_UNORM, BYTES, [8, 0, 0, 0], "r"),
     family(Vk::R8G8_UNORM, BYTES, [8, 8, 0, 0], "rg"),
     family(Vk::R8G8B8_UNORM, BYTES, [8, 8, 8, 0], "rgb"),
@@ -108,6 +109,7 @@ const RG16: Texel = texel(Format::F16_16_UNORM, "rg");
 
 /// The colour formats that are in no family.
 const OTHERS: &[(Vk, Texel)] = &[
+    (Vk::A8_UNORM_KHR, texel(Format::F8_UNORM, "a")),
     (Vk::E5B9G9R9_UFLOAT_PACK32, texel(Format::F5_9_9_9_FLOAT, "rgb")),
     (Vk::BC1_RGB_UNORM_BLOCK, texel(Format::BC1_UNORM, "rgb")),
     (Vk::BC1_RGB_SRGB_BLOCK, texel(Format::BC1_SRGB, "rgb")),
@@ -254,7 +256,7 @@ impl Texel {
             "gr" => BorderSwizzle::Yxwz,
             "bgr" | "bgra" => BorderSwizzle::Zyxw,
             "abgr" => BorderSwizzle::Wzyx,
-            "argb" => BorderSwizzle::Wxyz,
+            "a" | "argb" => BorderSwizzle::Wxyz,
             _ => BorderSwizzle::Xyzw,
         }
     }

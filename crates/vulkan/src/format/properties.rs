@@ -1,7 +1,7 @@
 //! What can be done with each format, and with images of it.
 
 use ash::vk::{
-    self, FormatFeatureFlags as Features, ImageCreateFlags as Flags, ImageUsageFlags as Usage,
+    self, FormatFeatureFlags2 as Features, ImageCreateFlags as Flags, ImageUsageFlags as Usage,
 };
 use scoria_hw::format::{Format, NumberType};
 use scoria_runtime::{Capacity, Enumeration, In, Out, Reply, entry_points};
@@ -9,6 +9,8 @@ use scoria_runtime::{Capacity, Enumeration, In, Out, Reply, entry_points};
 use super::{ImageFormat, Texel, vertex};
 use crate::physical_device::PhysicalDevice;
 use crate::physical_device::properties::{MAX_ALLOCATION_BYTES, MAX_IMAGE_EXTENT, MAX_LAYERS};
+
+type Properties = vk::FormatProperties3<'static>;
 
 fn when(condition: bool, features: Features) -> Features {
     if condition { features } else { Features::empty() }
@@ -21,45 +23,55 @@ fn readable(is_filterable: bool) -> Features {
         | when(is_filterable, Features::SAMPLED_IMAGE_FILTER_LINEAR)
 }
 
-fn color_properties(texel: Texel) -> vk::FormatProperties {
+fn storable(kind: Features) -> Features {
+    kind | Features::STORAGE_READ_WITHOUT_FORMAT | Features::STORAGE_WRITE_WITHOUT_FORMAT
+}
+
+fn color_properties(texel: Texel) -> Properties {
     let info = texel.format.info();
     // Only vertex fetch converts scaled formats, and no driver samples two signed bits of alpha.
     let is_signed = matches!(info.number, NumberType::Snorm | NumberType::Sint);
     if matches!(info.number, NumberType::Uscaled | NumberType::Sscaled)
         || is_signed && info.bits[3] == 2
     {
-        return vk::FormatProperties::default();
+        return Properties::default();
     }
     let is_integer = info.number.is_integer();
     let (is_compressed, is_swizzled) = (info.block() != [1, 1], info.bytes.is_power_of_two());
     let is_writable = texel.swap().is_some();
     let has_atomics = matches!(texel.format, Format::F32_UINT | Format::F32_SINT);
     let image = readable(!is_integer)
-        | when(is_swizzled, Features::BLIT_SRC)
+        | when(is_swizzled, Features::BLIT_SRC | Features::SAMPLED_IMAGE_FILTER_MINMAX)
         | when(is_writable, Features::COLOR_ATTACHMENT | Features::BLIT_DST)
         | when(
             is_writable && !is_integer && texel.format != Format::F5_9_9_9_FLOAT,
             Features::COLOR_ATTACHMENT_BLEND,
         )
-        | when(is_writable && info.number != NumberType::Srgb, Features::STORAGE_IMAGE)
+        | when(is_writable && info.number != NumberType::Srgb, storable(Features::STORAGE_IMAGE))
         | when(has_atomics, Features::STORAGE_IMAGE_ATOMIC);
     let buffer = Features::UNIFORM_TEXEL_BUFFER
-        | Features::STORAGE_TEXEL_BUFFER
+        | storable(Features::STORAGE_TEXEL_BUFFER)
         | when(has_atomics, Features::STORAGE_TEXEL_BUFFER_ATOMIC);
-    vk::FormatProperties {
+    Properties {
         linear_tiling_features: when(!is_compressed, image),
         optimal_tiling_features: when(is_swizzled, image),
         buffer_features: when(texel.format.fits_buffers(), buffer),
+        ..Properties::default()
     }
 }
 
-fn format_properties(format: vk::Format) -> vk::FormatProperties {
-    let none = vk::FormatProperties::default();
+fn format_properties(format: vk::Format) -> Properties {
+    let none = Properties::default();
     let mut properties = match ImageFormat::of(format) {
         None => none,
         Some(ImageFormat::Color(texel)) => color_properties(texel),
         Some(ImageFormat::DepthStencil { depth, .. }) => none.optimal_tiling_features(
             readable(depth.is_some())
+                | when(
+                    depth.is_some(),
+                    Features::SAMPLED_IMAGE_DEPTH_COMPARISON
+                        | Features::SAMPLED_IMAGE_FILTER_MINMAX,
+                )
                 | Features::DEPTH_STENCIL_ATTACHMENT
                 | Features::BLIT_SRC
                 | Features::BLIT_DST,
@@ -154,16 +166,54 @@ fn image_properties(
     })
 }
 
+/// The device's properties that concern sampling and resolving.
+pub fn report_limits(out: &mut Reply<vk::PhysicalDeviceProperties2>) {
+    if let Some(minmax) = out.find::<vk::PhysicalDeviceSamplerFilterMinmaxProperties>() {
+        minmax.filter_minmax_single_component_formats = vk::TRUE;
+        minmax.filter_minmax_image_component_mapping = vk::TRUE;
+    }
+    if let Some(border) = out.find::<vk::PhysicalDeviceCustomBorderColorPropertiesEXT>() {
+        border.max_custom_border_color_samplers = scoria_cmd::MAX_BORDER_COLORS;
+    }
+    if let Some(resolve) = out.find::<vk::PhysicalDeviceDepthStencilResolveProperties>() {
+        use vk::ResolveModeFlags as Mode;
+        resolve.supported_stencil_resolve_modes = Mode::SAMPLE_ZERO | Mode::MIN | Mode::MAX;
+        resolve.supported_depth_resolve_modes =
+            resolve.supported_stencil_resolve_modes | Mode::AVERAGE;
+        (resolve.independent_resolve_none, resolve.independent_resolve) = (vk::TRUE, vk::TRUE);
+    }
+    if let Some(texels) = out.find::<vk::PhysicalDeviceTexelBufferAlignmentProperties>() {
+        texels.storage_texel_buffer_offset_alignment_bytes = 4;
+        texels.uniform_texel_buffer_offset_alignment_bytes = 4;
+        texels.storage_texel_buffer_offset_single_texel_alignment = vk::TRUE;
+        texels.uniform_texel_buffer_offset_single_texel_alignment = vk::TRUE;
+    }
+}
+
 fn status(properties: Option<vk::ImageFormatProperties>) -> vk::Result {
     properties.map_or(vk::Result::ERROR_FORMAT_NOT_SUPPORTED, |_| vk::Result::SUCCESS)
 }
 
+/// The old flags are the low 31 bits of the new.
+fn narrow(properties: Properties) -> vk::FormatProperties {
+    let low = |wide: Features| vk::FormatFeatureFlags::from_raw(wide.as_raw() as u32 & !(1 << 31));
+    vk::FormatProperties {
+        linear_tiling_features: low(properties.linear_tiling_features),
+        optimal_tiling_features: low(properties.optimal_tiling_features),
+        buffer_features: low(properties.buffer_features),
+    }
+}
+
 fn get_format(_: &PhysicalDevice, format: vk::Format, out: Out<vk::FormatProperties>) {
-    out.write(format_properties(format));
+    out.write(narrow(format_properties(format)));
 }
 
 fn get_format2(_: &PhysicalDevice, format: vk::Format, reply: &mut Reply<vk::FormatProperties2>) {
-    reply.format_properties = format_properties(format);
+    let properties = format_properties(format);
+    reply.format_properties = narrow(properties);
+    if let Some(wide) = reply.find::<vk::FormatProperties3>() {
+        *wide = vk::FormatProperties3 { p_next: wide.p_next, ..properties };
+    }
 }
 
 fn get_image_format(
@@ -194,7 +244,9 @@ fn get_image_format2(
     reply: &mut Reply<vk::ImageFormatProperties2>,
 ) -> vk::Result {
     let external = info.find::<vk::PhysicalDeviceExternalImageFormatInfo>();
-    let properties = image_properties(info)
+    let stencil = info.find::<vk::ImageStencilUsageCreateInfo>();
+    let usage = info.usage | stencil.map_or(Usage::empty(), |stencil| stencil.stencil_usage);
+    let properties = image_properties(&info.usage(usage))
         .filter(|_| external.is_none_or(|external| external.handle_type.is_empty()));
     reply.image_format_properties = properties.unwrap_or_default();
     if let Some(external) = reply.find::<vk::ExternalImageFormatProperties>() {

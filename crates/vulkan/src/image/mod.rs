@@ -157,6 +157,26 @@ fn get_requirements2(
     );
 }
 
+/// An image that cannot be made needs more memory than there is.
+fn get_planned_requirements(
+    device: &Device,
+    info: &In<vk::DeviceImageMemoryRequirements>,
+    reply: &mut Reply<vk::MemoryRequirements2>,
+) {
+    let requirements = info.create_info().and_then(|create| {
+        let is_disjoint = create.flags.contains(vk::ImageCreateFlags::DISJOINT);
+        Some(
+            Image::new(create)
+                .ok()?
+                .requirements(device, if is_disjoint { info.plane_aspect } else { Aspect::NONE }),
+        )
+    });
+    report_requirements(
+        requirements.unwrap_or_else(|| device.physical.memory_requirements(u64::MAX, 1)),
+        reply,
+    );
+}
+
 /// No image is sparse.
 fn get_sparse_requirements(
     _: &Device,
@@ -167,9 +187,9 @@ fn get_sparse_requirements(
     let _ = out.fill([]);
 }
 
-fn get_sparse_requirements2(
+fn get_sparse_requirements2<Info>(
     _: &Device,
-    _: &In<vk::ImageSparseMemoryRequirementsInfo2>,
+    _: &In<Info>,
     _: Capacity,
     out: Enumeration<vk::SparseImageMemoryRequirements2>,
 ) {
@@ -182,17 +202,42 @@ fn get_subresource_layout(
     subresource: &In<vk::ImageSubresource>,
     out: Out<vk::SubresourceLayout>,
 ) {
+    out.write(subresource_layout(image, subresource));
+}
+
+fn get_subresource_layout2(
+    _: &Device,
+    image: &Image,
+    subresource: &In<vk::ImageSubresource2KHR>,
+    reply: &mut Reply<vk::SubresourceLayout2KHR>,
+) {
+    reply.subresource_layout = subresource_layout(image, &subresource.image_subresource);
+}
+
+fn get_planned_subresource_layout(
+    _: &Device,
+    info: &In<vk::DeviceImageSubresourceInfoKHR>,
+    reply: &mut Reply<vk::SubresourceLayout2KHR>,
+) {
+    let image = info.create_info().and_then(|info| Image::new(info).ok());
+    let layout = image
+        .zip(info.subresource())
+        .map(|(image, at)| subresource_layout(&image, &at.image_subresource));
+    reply.subresource_layout = layout.unwrap_or_default();
+}
+
+fn subresource_layout(image: &Image, subresource: &vk::ImageSubresource) -> vk::SubresourceLayout {
     let plane = &image.planes_of(subresource.aspect_mask)[0];
     let level = plane.layout.levels()[subresource.mip_level as usize];
     let slab_pitch = plane.layout.slab_pitch();
     let later_slices = plane.level_extent(subresource.mip_level)[2] - 1;
-    out.write(vk::SubresourceLayout {
+    vk::SubresourceLayout {
         offset: plane.offset + level.offset + u64::from(subresource.array_layer) * slab_pitch,
         size: level.size + u64::from(later_slices) * slab_pitch,
         row_pitch: level.row_pitch,
         array_pitch: slab_pitch,
         depth_pitch: slab_pitch,
-    });
+    }
 }
 
 fn bind(_: &Device, image: &mut Image, memory: &DeviceMemory, offset: u64) -> vk::Result {
@@ -202,6 +247,10 @@ fn bind(_: &Device, image: &mut Image, memory: &DeviceMemory, offset: u64) -> vk
 
 fn bind2(_: &Device, _: Count, infos: &[In<vk::BindImageMemoryInfo>]) -> vk::Result {
     for info in infos {
+        if let Some(status) = info.find::<vk::BindMemoryStatusKHR>() {
+            // SAFETY: valid usage makes this a place for a result. No bind fails.
+            unsafe { status.p_result.write(vk::Result::SUCCESS) };
+        }
         // SAFETY: the image of a `VkBindImageMemoryInfo` is externally synchronised.
         let image = unsafe { info.object::<Image>(|info| &info.image).as_mut() };
         let address = crate::present::address_of_bound_image(info).unwrap_or_else(|| {
@@ -229,9 +278,17 @@ entry_points! {
     }
     promoted(1, 1, "VK_KHR_get_memory_requirements2") {
         PFN_vkGetImageMemoryRequirements2 => get_requirements2,
-        PFN_vkGetImageSparseMemoryRequirements2 => get_sparse_requirements2,
+        PFN_vkGetImageSparseMemoryRequirements2 => get_sparse_requirements2::<vk::ImageSparseMemoryRequirementsInfo2>,
     }
     promoted(1, 1, "VK_KHR_bind_memory2") {
         PFN_vkBindImageMemory2 => bind2,
+    }
+    promoted(1, 3, "VK_KHR_maintenance4") {
+        PFN_vkGetDeviceImageMemoryRequirements => get_planned_requirements,
+        PFN_vkGetDeviceImageSparseMemoryRequirements => get_sparse_requirements2::<vk::DeviceImageMemoryRequirements>,
+    }
+    promoted(1, 4, "VK_KHR_maintenance5") {
+        PFN_vkGetImageSubresourceLayout2KHR => get_subresource_layout2,
+        PFN_vkGetDeviceImageSubresourceLayoutKHR => get_planned_subresource_layout,
     }
 }

@@ -20,7 +20,8 @@ pub struct ImageView {
     /// Has both planes of the image, whichever aspects the view names.
     pub depth_target: Option<DepthTarget>,
     /// The first plane that the view names, with the view's format.
-    pub plane: Plane,
+    plane: Plane,
+    image: Ref<Image>,
     pub level: u32,
     /// The slices, in a 2D view of a 3D image.
     pub layers: Range<u32>,
@@ -31,7 +32,7 @@ impl Object for ImageView {
 }
 
 impl ImageView {
-    fn new(image: &Image, info: &vk::ImageViewCreateInfo) -> ImageView {
+    fn new(image: Ref<Image>, info: &vk::ImageViewCreateInfo) -> ImageView {
         let (levels, layers) = image.resolve_range(&info.subresource_range);
         let mut planes = image.planes_of(info.subresource_range.aspect_mask).to_vec();
         if let ImageFormat::DepthStencil { .. } = image.format {
@@ -76,15 +77,31 @@ impl ImageView {
                 (plane.texel.swap().and_then(target), None)
             }
         };
+        let mut storage = descriptor(&plane);
+        if plane.is_volume() && info.view_type == vk::ImageViewType::TYPE_2D {
+            storage = storage
+                .with_array_pitch(1)
+                .with_base_array(layers.start)
+                .with_last_slice(layers.start);
+        }
         ImageView {
             format: info.format,
             sampled,
-            storage: descriptor(&plane).0,
+            image,
+            storage: storage.0,
             color_target,
             depth_target,
             plane,
             level,
             layers,
+        }
+    }
+
+    /// The plane that holds one aspect of an attachment, which the view itself need not name.
+    pub fn attachment_plane(&self, aspect: vk::ImageAspectFlags) -> &Plane {
+        match aspect {
+            vk::ImageAspectFlags::COLOR => &self.plane,
+            _ => &self.image.planes_of(aspect)[0],
         }
     }
 
@@ -101,7 +118,7 @@ fn create(
     out: Out<vk::ImageView>,
 ) -> Result {
     let image: Ref<Image> = info.object(|info| &info.image);
-    device.create(ImageView::new(&image, info), allocator, out)
+    device.create(ImageView::new(image, info), allocator, out)
 }
 
 entry_points! {

@@ -2,10 +2,10 @@
 
 use ash::vk;
 use scoria_cmd::Flush;
-use scoria_runtime::rendering::Rendering;
-use scoria_runtime::{Count, Ref, entry_points};
+use scoria_runtime::Ref;
+use scoria_runtime::rendering::{Attachment, Rendering};
 
-use super::transfer::{Destination, Place, Source, region_extent, transfer};
+use super::transfer::{Destination, Place, Source, layer_count, region_extent, transfer};
 use crate::command::CommandBuffer;
 use crate::image::{Image, ImageView, Plane};
 use crate::sampler::sampler_descriptor;
@@ -17,7 +17,11 @@ fn spans(
     [a, b]: [vk::Offset3D; 2],
 ) -> [[i32; 2]; 3] {
     let first = layers.base_array_layer as i32;
-    let z = if plane.is_volume() { [a.z, b.z] } else { [first, first + layers.layer_count as i32] };
+    let z = if plane.is_volume() {
+        [a.z, b.z]
+    } else {
+        [first, first + layer_count(plane, layers) as i32]
+    };
     [[a.x, b.x], [a.y, b.y], z]
 }
 
@@ -25,7 +29,7 @@ fn blit_plane(
     commands: &mut CommandBuffer,
     source: &Plane,
     destination: &Plane,
-    region: &vk::ImageBlit,
+    region: &vk::ImageBlit2,
     filter: vk::Filter,
 ) {
     let from = spans(source, &region.src_subresource, region.src_offsets);
@@ -60,74 +64,69 @@ fn blit_plane(
     transfer(commands, source, Destination::converted(destination), extent);
 }
 
-#[expect(clippy::too_many_arguments, reason = "the command's own parameters")]
-fn blit(
+pub(super) fn blit(
     commands: &mut CommandBuffer,
     source: &Image,
-    _: vk::ImageLayout,
     destination: &Image,
-    _: vk::ImageLayout,
-    _: Count,
-    regions: &[vk::ImageBlit],
+    region: &vk::ImageBlit2,
     filter: vk::Filter,
 ) {
-    for region in regions {
-        let aspects = region.src_subresource.aspect_mask;
-        for (source, destination) in
-            source.planes_of(aspects).iter().zip(destination.planes_of(aspects))
-        {
-            blit_plane(commands, source, destination, region, filter);
-        }
+    let aspects = region.src_subresource.aspect_mask;
+    for (source, destination) in
+        source.planes_of(aspects).iter().zip(destination.planes_of(aspects))
+    {
+        blit_plane(commands, source, destination, region, filter);
     }
 }
 
-fn resolve(
+pub(super) fn resolve(
     commands: &mut CommandBuffer,
     source: &Image,
-    _: vk::ImageLayout,
     destination: &Image,
-    _: vk::ImageLayout,
-    _: Count,
-    regions: &[vk::ImageResolve],
+    region: &vk::ImageResolve2,
 ) {
-    for region in regions {
-        let from = Place::new(&source.planes[0], &region.src_subresource, region.src_offset);
-        let to = Place::new(&destination.planes[0], &region.dst_subresource, region.dst_offset);
-        let extent = region_extent(region.extent, &region.src_subresource);
-        transfer(commands, Source::resolved(from), Destination::converted(to), extent);
-    }
+    let from = Place::new(&source.planes[0], &region.src_subresource, region.src_offset);
+    let to = Place::new(&destination.planes[0], &region.dst_subresource, region.dst_offset);
+    let extent = region_extent(from.plane, region.extent, &region.src_subresource);
+    let source = Source::resolved(from, vk::ResolveModeFlags::AVERAGE);
+    transfer(commands, source, Destination::converted(to), extent);
 }
 
-/// Resolves the colour attachments that ask for it, as rendering ends.
+/// Resolves the attachments that ask for it, as rendering ends.
 ///
 /// The application synchronises with this as with the colour block, so the waits for a dispatch
 /// are ours to add.
 pub fn resolve_attachments(commands: &mut CommandBuffer, rendering: &Rendering<Ref<ImageView>>) {
-    let attachments = rendering.colors.iter().flatten();
-    let mut pairs = attachments.filter_map(|color| Some((color.view, color.resolve?))).peekable();
-    let vk::Rect2D { offset, extent } = rendering.area;
-    if pairs.peek().is_none() {
+    use vk::ImageAspectFlags as Aspect;
+    let colors = rendering.colors.iter().map(|color| (Aspect::COLOR, color));
+    let all =
+        colors.chain([(Aspect::DEPTH, &rendering.depth), (Aspect::STENCIL, &rendering.stencil)]);
+    let mut resolves = all
+        .filter_map(|(aspect, attachment)| {
+            let Attachment { view, resolve, resolve_mode, .. } = (*attachment)?;
+            let mode =
+                if aspect == Aspect::COLOR { vk::ResolveModeFlags::AVERAGE } else { resolve_mode };
+            (!mode.is_empty()).then_some((aspect, view, resolve?, mode))
+        })
+        .peekable();
+    if resolves.peek().is_none() {
         return;
     }
-    commands.recorder.flush(Flush::WAIT_PIXELS | Flush::COLOR | Flush::INVALIDATE_VECTOR);
-    for (source, destination) in pairs {
+    let vk::Rect2D { offset, extent } = rendering.area;
+    commands
+        .recorder
+        .flush(Flush::WAIT_PIXELS | Flush::COLOR | Flush::DEPTH | Flush::INVALIDATE_VECTOR);
+    for (aspect, source, destination, mode) in resolves {
         for layers in
             super::attachments::layer_runs(rendering.formats.view_mask, 0..rendering.layers)
         {
             let [from, to] = [&*source, &*destination].map(|view| {
                 let origin = [offset.x as u32, offset.y as u32, view.layers.start + layers.start];
-                Place { plane: &view.plane, level: view.level, origin }
+                Place { plane: view.attachment_plane(aspect), level: view.level, origin }
             });
             let extent = [extent.width, extent.height, layers.len() as u32];
-            transfer(commands, Source::resolved(from), Destination::converted(to), extent);
+            transfer(commands, Source::resolved(from, mode), Destination::converted(to), extent);
         }
     }
     commands.recorder.flush(Flush::WAIT_COMPUTE);
-}
-
-entry_points! {
-    core(1, 0) {
-        PFN_vkCmdBlitImage => blit,
-        PFN_vkCmdResolveImage => resolve,
-    }
 }

@@ -30,24 +30,22 @@ fn write_bulk(
     bulk
 }
 
-fn copy(
+/// `source` and `destination` are the addresses of the buffers.
+pub(super) fn copy(
     commands: &mut CommandBuffer,
-    source: &Buffer,
-    destination: &Buffer,
-    _: Count,
-    regions: &[vk::BufferCopy],
+    source: u64,
+    destination: u64,
+    region: &vk::BufferCopy2,
 ) {
-    for region in regions {
-        let (from, to) = (source.va + region.src_offset, destination.va + region.dst_offset);
-        let done = match (from | to) % 4 {
-            0 => write_bulk(commands, to, region.size, |offset| {
-                Source::memory(Linear::row(from + offset, CHUNK))
-            }),
-            _ => 0,
-        };
-        if done < region.size {
-            commands.recorder.dma_copy(to + done, from + done, region.size - done);
-        }
+    let (from, to) = (source + region.src_offset, destination + region.dst_offset);
+    let done = match (from | to) % 4 {
+        0 => write_bulk(commands, to, region.size, |offset| {
+            Source::memory(Linear::row(from + offset, CHUNK))
+        }),
+        _ => 0,
+    };
+    if done < region.size {
+        commands.recorder.dma_copy(to + done, from + done, region.size - done);
     }
 }
 
@@ -65,7 +63,6 @@ fn update(commands: &mut CommandBuffer, buffer: &Buffer, offset: u64, _: Count<u
 
 entry_points! {
     core(1, 0) {
-        PFN_vkCmdCopyBuffer => copy,
         PFN_vkCmdFillBuffer => fill,
         PFN_vkCmdUpdateBuffer => update,
     }

@@ -8,7 +8,7 @@ use super::transfer::{Destination, Place, Source, transfer};
 use crate::command::CommandBuffer;
 use crate::image::{Image, Plane};
 
-pub(super) fn color_words(color: &vk::ClearColorValue) -> [u32; 4] {
+pub fn color_words(color: &vk::ClearColorValue) -> [u32; 4] {
     // SAFETY: every member of the union is four words of plain data.
     unsafe { color.uint32 }
 }

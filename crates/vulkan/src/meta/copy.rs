@@ -1,10 +1,8 @@
 //! Copies to, from and between images. They move whole elements, and convert nothing.
 
 use ash::vk;
-use scoria_runtime::{Count, entry_points};
 
 use super::transfer::{Destination, Linear, Place, Source, region_extent, transfer};
-use crate::buffer::Buffer;
 use crate::command::CommandBuffer;
 use crate::image::{Image, Plane};
 
@@ -56,10 +54,11 @@ fn copy(commands: &mut CommandBuffer, from: Side, to: Side, [width, height, slic
 fn buffer_image_sides<'a>(
     address: u64,
     image: &'a Image,
-    region: &vk::BufferImageCopy,
+    region: &vk::BufferImageCopy2,
 ) -> (Side<'a>, Side<'a>, [u32; 3]) {
     let plane = &image.planes_of(region.image_subresource.aspect_mask)[0];
-    let extent @ [width, height, _] = region_extent(region.image_extent, &region.image_subresource);
+    let extent @ [width, height, _] =
+        region_extent(plane, region.image_extent, &region.image_subresource);
     let padded = [region.buffer_row_length.max(width), region.buffer_image_height.max(height), 1];
     let [columns, rows, _] = in_elements(plane, padded).map(u64::from);
     let bytes = plane.texel.bytes();
@@ -79,65 +78,35 @@ pub fn copy_image_to_buffer(
     commands: &mut CommandBuffer,
     image: &Image,
     address: u64,
-    region: &vk::BufferImageCopy,
+    region: &vk::BufferImageCopy2,
 ) {
     let (buffer, image, extent) = buffer_image_sides(address, image, region);
     copy(commands, image, buffer, extent);
 }
 
-fn image_to_buffer(
+pub(super) fn copy_buffer_to_image(
     commands: &mut CommandBuffer,
+    address: u64,
     image: &Image,
-    _: vk::ImageLayout,
-    buffer: &Buffer,
-    _: Count,
-    regions: &[vk::BufferImageCopy],
+    region: &vk::BufferImageCopy2,
 ) {
-    for region in regions {
-        copy_image_to_buffer(commands, image, buffer.va, region);
-    }
+    let (buffer, image, extent) = buffer_image_sides(address, image, region);
+    copy(commands, buffer, image, extent);
 }
 
-fn buffer_to_image(
-    commands: &mut CommandBuffer,
-    buffer: &Buffer,
-    image: &Image,
-    _: vk::ImageLayout,
-    _: Count,
-    regions: &[vk::BufferImageCopy],
-) {
-    for region in regions {
-        let (buffer, image, extent) = buffer_image_sides(buffer.va, image, region);
-        copy(commands, buffer, image, extent);
-    }
-}
-
-fn copy_image(
+pub(super) fn copy_image(
     commands: &mut CommandBuffer,
     source: &Image,
-    _: vk::ImageLayout,
     destination: &Image,
-    _: vk::ImageLayout,
-    _: Count,
-    regions: &[vk::ImageCopy],
+    region: &vk::ImageCopy2,
 ) {
-    for region in regions {
-        let (from, to) = (&region.src_subresource, &region.dst_subresource);
-        for (source, destination) in
-            source.planes_of(from.aspect_mask).iter().zip(destination.planes_of(to.aspect_mask))
-        {
-            let extent = in_elements(source, region_extent(region.extent, from));
-            let source = Side::Image(Place::new(source, from, region.src_offset));
-            let destination = Side::Image(Place::new(destination, to, region.dst_offset));
-            copy(commands, source, destination, extent);
-        }
-    }
-}
-
-entry_points! {
-    core(1, 0) {
-        PFN_vkCmdCopyImage => copy_image,
-        PFN_vkCmdCopyBufferToImage => buffer_to_image,
-        PFN_vkCmdCopyImageToBuffer => image_to_buffer,
+    let (from, to) = (&region.src_subresource, &region.dst_subresource);
+    for (source, destination) in
+        source.planes_of(from.aspect_mask).iter().zip(destination.planes_of(to.aspect_mask))
+    {
+        let extent = in_elements(source, region_extent(source, region.extent, from));
+        let source = Side::Image(Place::new(source, from, region.src_offset));
+        let destination = Side::Image(Place::new(destination, to, region.dst_offset));
+        copy(commands, source, destination, extent);
     }
 }

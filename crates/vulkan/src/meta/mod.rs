@@ -5,9 +5,10 @@
 //! which keeps its place among the application's own. Shaders are built in the IR on first use.
 
 pub mod attachments;
-pub mod blit;
+mod blit;
 pub mod buffer;
 pub mod clear;
+pub mod commands;
 pub mod copy;
 mod transfer;
 mod transfer_shader;

@@ -4,7 +4,7 @@ use ash::vk;
 use scoria_cmd::BindPoint;
 use scoria_hw::descriptor::{ImageDescriptor, SamplerDescriptor};
 use scoria_hw::format::NumberType;
-use scoria_ir::Dimension;
+use scoria_ir::{Dimension, Op};
 
 use super::transfer_shader::{self as shader, PARAMETERS, Shape};
 use super::{Key, with_program};
@@ -120,13 +120,16 @@ impl Source {
         Source { image, ..Source::new(shader::Source::Image(place.shape()), place.parameters()) }
     }
 
-    /// The mean of each texel's samples; of integers, the first.
-    pub fn resolved(place: Place) -> Source {
+    /// One value for the samples of each texel. Integers have no mean, and give their first sample.
+    pub fn resolved(place: Place, mode: vk::ResolveModeFlags) -> Source {
         let (texel, shape) = (place.plane.texel, place.shape());
-        let key = if texel.number().is_integer() {
-            shader::Source::Image(shape)
-        } else {
-            shader::Source::Average(shape)
+        let key = match (mode, texel.number().is_integer()) {
+            (vk::ResolveModeFlags::AVERAGE, false) => shader::Source::Average(shape),
+            (vk::ResolveModeFlags::MIN, false) => shader::Source::Extreme(shape, Op::FMin),
+            (vk::ResolveModeFlags::MAX, false) => shader::Source::Extreme(shape, Op::FMax),
+            (vk::ResolveModeFlags::MIN, true) => shader::Source::Extreme(shape, Op::UMin),
+            (vk::ResolveModeFlags::MAX, true) => shader::Source::Extreme(shape, Op::UMax),
+            _ => shader::Source::Image(shape),
         };
         Source { image: place.descriptor(texel), ..Source::new(key, place.parameters()) }
     }
@@ -197,6 +200,15 @@ pub fn transfer(
 }
 
 /// The extent of a region, whose third part is its depth or its layers.
-pub fn region_extent(extent: vk::Extent3D, layers: &vk::ImageSubresourceLayers) -> [u32; 3] {
-    [extent.width, extent.height, extent.depth.max(layers.layer_count)]
+pub fn region_extent(
+    plane: &Plane,
+    extent: vk::Extent3D,
+    layers: &vk::ImageSubresourceLayers,
+) -> [u32; 3] {
+    [extent.width, extent.height, extent.depth.max(layer_count(plane, layers))]
+}
+
+/// With `VK_REMAINING_ARRAY_LAYERS` worked out.
+pub fn layer_count(plane: &Plane, layers: &vk::ImageSubresourceLayers) -> u32 {
+    layers.layer_count.min(plane.layout.description().layers - layers.base_array_layer)
 }

@@ -40,6 +40,8 @@ pub enum Source {
     Image(Shape),
     /// The mean of all samples. Parameters: the origin.
     Average(Shape),
+    /// The least or greatest first component of all samples. Parameters: the origin.
+    Extreme(Shape, Op),
     /// Through the sampler. Parameters: the first coordinates, then the steps between them.
     Filtered(Shape),
 }
@@ -128,6 +130,14 @@ impl Source {
                     texels = texels.chunks(2).map(|pair| midpoint(b, &pair[0], &pair[1])).collect();
                 }
                 texels.swap_remove(0)
+            }
+            Source::Extreme(shape, op) => {
+                let mut texel = fetch(b, shape, parameters, id, 0);
+                for sample in 1..shape.samples {
+                    let other = fetch(b, shape, parameters, id, sample)[0];
+                    texel[0] = b.alu(op, &[texel[0], other]);
+                }
+                texel
             }
             Source::Filtered(shape) => {
                 let position = [0, 1, 2].map(|axis| {

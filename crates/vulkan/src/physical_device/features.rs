@@ -61,7 +61,19 @@ pub const DEVICE_EXTENSIONS: Extensions = extensions! {
     ext::scalar_block_layout,
     ext::shader_demote_to_helper_invocation,
     khr::buffer_device_address,
+    ext::attachment_feedback_loop_layout,
+    ext::border_color_swizzle,
+    ext::custom_border_color,
+    ext::image_2d_view_of_3d,
+    ext::image_robustness,
+    ext::non_seamless_cube_map,
+    ext::sampler_filter_minmax,
+    ext::separate_stencil_usage,
+    ext::shader_stencil_export,
+    ext::texel_buffer_alignment,
+    khr::copy_commands2,
     khr::dedicated_allocation,
+    khr::depth_stencil_resolve,
     khr::descriptor_update_template,
     khr::device_group,
     khr::draw_indirect_count,
@@ -71,12 +83,14 @@ pub const DEVICE_EXTENSIONS: Extensions = extensions! {
     khr::external_fence,
     khr::external_memory,
     khr::external_semaphore,
+    khr::format_feature_flags2,
     khr::get_memory_requirements2,
     khr::global_priority,
     khr::imageless_framebuffer,
     khr::index_type_uint8,
     khr::line_rasterization,
     khr::load_store_op_none,
+    khr::image_format_list,
     khr::maintenance1,
     khr::maintenance2,
     khr::maintenance3,
@@ -85,6 +99,7 @@ pub const DEVICE_EXTENSIONS: Extensions = extensions! {
     khr::pipeline_executable_properties,
     khr::pipeline_library,
     khr::relaxed_block_layout,
+    khr::sampler_mirror_clamp_to_edge,
     khr::sampler_ycbcr_conversion,
     khr::separate_depth_stencil_layouts,
     khr::shader_atomic_int64,
@@ -236,11 +251,23 @@ pub const FEATURE_STRUCTS: &[FeatureStruct] = feature_structs! {
     PhysicalDeviceSeparateDepthStencilLayoutsFeatures { separate_depth_stencil_layouts: true }
     PhysicalDeviceSynchronization2Features { synchronization2: true }
     PhysicalDeviceGraphicsPipelineLibraryFeaturesEXT { graphics_pipeline_library: true }
+    PhysicalDeviceAttachmentFeedbackLoopLayoutFeaturesEXT { attachment_feedback_loop_layout: true }
+    PhysicalDeviceBorderColorSwizzleFeaturesEXT {
+        border_color_swizzle: true,
+        border_color_swizzle_from_image: true,
+    }
+    PhysicalDeviceCustomBorderColorFeaturesEXT {
+        custom_border_colors: true,
+        custom_border_color_without_format: true,
+    }
+    PhysicalDeviceImage2DViewOf3DFeaturesEXT { image2_d_view_of3_d: true, sampler2_d_view_of3_d: false }
+    PhysicalDeviceImageRobustnessFeatures { robust_image_access: true }
     PhysicalDeviceMultiviewFeatures {
         multiview: true,
         multiview_geometry_shader: true,
         multiview_tessellation_shader: true,
     }
+    PhysicalDeviceNonSeamlessCubeMapFeaturesEXT { non_seamless_cube_map: true }
     PhysicalDevicePipelineExecutablePropertiesFeaturesKHR { pipeline_executable_info: true }
     PhysicalDeviceProtectedMemoryFeatures { protected_memory: false }
     PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR { shader_maximal_reconvergence: true }
@@ -293,6 +320,7 @@ pub const FEATURE_STRUCTS: &[FeatureStruct] = feature_structs! {
     PhysicalDeviceZeroInitializeWorkgroupMemoryFeatures {
         shader_zero_initialize_workgroup_memory: true,
     }
+    PhysicalDeviceTexelBufferAlignmentFeaturesEXT { texel_buffer_alignment: true }
     PhysicalDeviceVariablePointersFeatures {
         variable_pointers_storage_buffer: true,
         variable_pointers: true,

@@ -117,6 +117,7 @@ impl PhysicalDevice {
         {
             identifiers.shader_module_identifier_algorithm_uuid = uuid("BLAKE3 of the SPIR-V");
         }
+        crate::format::properties::report_limits(out);
         if let Some(clipping) = out.find::<vk::PhysicalDevicePointClippingProperties>() {
             clipping.point_clipping_behavior = vk::PointClippingBehavior::ALL_CLIP_PLANES;
         }

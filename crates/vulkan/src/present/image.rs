@@ -43,7 +43,7 @@ impl PresentableImage {
             .aspect_mask(vk::ImageAspectFlags::COLOR)
             .layer_count(1);
         let region =
-            vk::BufferImageCopy::default().image_subresource(layer).image_extent(info.extent);
+            vk::BufferImageCopy2::default().image_subresource(layer).image_extent(info.extent);
         let record = |&family: &Family| {
             let mut commands = CommandBuffer::new(device, family, true);
             commands.reset(false);

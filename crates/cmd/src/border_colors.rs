@@ -1,0 +1,55 @@
+//! The table in which texture units look up custom border colours.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use scoria_winsys::Error;
+
+use crate::{Block, Gpu, Heap};
+
+/// As many as a sampler descriptor can name.
+pub const MAX_BORDER_COLORS: u32 = 4096;
+
+pub(crate) struct Table {
+    pub va: u64,
+    /// The entries, and a bit for each one that is taken.
+    entries: Mutex<(Block, [u64; MAX_BORDER_COLORS as usize / 64])>,
+}
+
+impl Table {
+    pub fn new(heap: &Arc<Heap>) -> Result<Table, Error> {
+        let block = heap.allocate(MAX_BORDER_COLORS as usize * size_of::<[u32; 4]>())?;
+        assert!(block.va().is_multiple_of(256), "the registers count in 256 bytes");
+        Ok(Table { va: block.va(), entries: Mutex::new((block, [0; _])) })
+    }
+}
+
+/// One entry of the table, until it is dropped.
+pub struct CustomBorder {
+    table: Arc<Table>,
+    index: usize,
+}
+
+impl CustomBorder {
+    /// The colour is red to alpha, as integers or as the bits of floats.
+    pub fn new(gpu: &Gpu, color: [u32; 4]) -> Result<CustomBorder, Error> {
+        let table = gpu.border_colors()?;
+        let (block, taken) = &mut *table.entries.lock();
+        let word =
+            taken.iter().position(|&word| word != u64::MAX).ok_or(Error::OutOfDeviceMemory)?;
+        let index = 64 * word + taken[word].trailing_ones() as usize;
+        taken[word] |= 1 << (index % 64);
+        block.dwords_mut()[4 * index..][..4].copy_from_slice(&color);
+        Ok(CustomBorder { table: table.clone(), index })
+    }
+
+    pub fn index(&self) -> u32 {
+        self.index as u32
+    }
+}
+
+impl Drop for CustomBorder {
+    fn drop(&mut self) {
+        self.table.entries.lock().1[self.index / 64] &= !(1 << (self.index % 64));
+    }
+}

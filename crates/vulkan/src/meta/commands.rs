@@ -1,0 +1,159 @@
+//! The entry points of copies, blits and resolves. Old regions are upgraded to their `2` forms.
+
+use ash::vk::{self, ImageLayout};
+use scoria_runtime::upgrade::Upgrade;
+use scoria_runtime::{Count, In, Ref, entry_points};
+
+use super::{blit, buffer, copy};
+use crate::buffer::Buffer;
+use crate::command::CommandBuffer;
+use crate::image::Image;
+
+fn copy_buffer(
+    commands: &mut CommandBuffer,
+    from: &Buffer,
+    to: &Buffer,
+    _: Count,
+    regions: &[vk::BufferCopy],
+) {
+    for region in regions {
+        buffer::copy(commands, from.va, to.va, &region.upgrade());
+    }
+}
+
+fn copy_buffer2(commands: &mut CommandBuffer, info: &In<vk::CopyBufferInfo2>) {
+    let from: Ref<Buffer> = info.object(|info| &info.src_buffer);
+    let to: Ref<Buffer> = info.object(|info| &info.dst_buffer);
+    for region in info.regions() {
+        buffer::copy(commands, from.va, to.va, region);
+    }
+}
+
+fn copy_image(
+    commands: &mut CommandBuffer,
+    from: &Image,
+    _: ImageLayout,
+    to: &Image,
+    _: ImageLayout,
+    _: Count,
+    regions: &[vk::ImageCopy],
+) {
+    for region in regions {
+        copy::copy_image(commands, from, to, &region.upgrade());
+    }
+}
+
+fn copy_image2(commands: &mut CommandBuffer, info: &In<vk::CopyImageInfo2>) {
+    let from: Ref<Image> = info.object(|info| &info.src_image);
+    let to: Ref<Image> = info.object(|info| &info.dst_image);
+    for region in info.regions() {
+        copy::copy_image(commands, &from, &to, region);
+    }
+}
+
+fn buffer_to_image(
+    commands: &mut CommandBuffer,
+    from: &Buffer,
+    to: &Image,
+    _: ImageLayout,
+    _: Count,
+    regions: &[vk::BufferImageCopy],
+) {
+    for region in regions {
+        copy::copy_buffer_to_image(commands, from.va, to, &region.upgrade());
+    }
+}
+
+fn buffer_to_image2(commands: &mut CommandBuffer, info: &In<vk::CopyBufferToImageInfo2>) {
+    let from: Ref<Buffer> = info.object(|info| &info.src_buffer);
+    let to: Ref<Image> = info.object(|info| &info.dst_image);
+    for region in info.regions() {
+        copy::copy_buffer_to_image(commands, from.va, &to, region);
+    }
+}
+
+fn image_to_buffer(
+    commands: &mut CommandBuffer,
+    from: &Image,
+    _: ImageLayout,
+    to: &Buffer,
+    _: Count,
+    regions: &[vk::BufferImageCopy],
+) {
+    for region in regions {
+        copy::copy_image_to_buffer(commands, from, to.va, &region.upgrade());
+    }
+}
+
+fn image_to_buffer2(commands: &mut CommandBuffer, info: &In<vk::CopyImageToBufferInfo2>) {
+    let from: Ref<Image> = info.object(|info| &info.src_image);
+    let to: Ref<Buffer> = info.object(|info| &info.dst_buffer);
+    for region in info.regions() {
+        copy::copy_image_to_buffer(commands, &from, to.va, region);
+    }
+}
+
+#[expect(clippy::too_many_arguments, reason = "the command's own parameters")]
+fn blit_image(
+    commands: &mut CommandBuffer,
+    from: &Image,
+    _: ImageLayout,
+    to: &Image,
+    _: ImageLayout,
+    _: Count,
+    regions: &[vk::ImageBlit],
+    filter: vk::Filter,
+) {
+    for region in regions {
+        blit::blit(commands, from, to, &region.upgrade(), filter);
+    }
+}
+
+fn blit_image2(commands: &mut CommandBuffer, info: &In<vk::BlitImageInfo2>) {
+    let from: Ref<Image> = info.object(|info| &info.src_image);
+    let to: Ref<Image> = info.object(|info| &info.dst_image);
+    for region in info.regions() {
+        blit::blit(commands, &from, &to, region, info.filter);
+    }
+}
+
+fn resolve_image(
+    commands: &mut CommandBuffer,
+    from: &Image,
+    _: ImageLayout,
+    to: &Image,
+    _: ImageLayout,
+    _: Count,
+    regions: &[vk::ImageResolve],
+) {
+    for region in regions {
+        blit::resolve(commands, from, to, &region.upgrade());
+    }
+}
+
+fn resolve_image2(commands: &mut CommandBuffer, info: &In<vk::ResolveImageInfo2>) {
+    let from: Ref<Image> = info.object(|info| &info.src_image);
+    let to: Ref<Image> = info.object(|info| &info.dst_image);
+    for region in info.regions() {
+        blit::resolve(commands, &from, &to, region);
+    }
+}
+
+entry_points! {
+    core(1, 0) {
+        PFN_vkCmdCopyBuffer => copy_buffer,
+        PFN_vkCmdCopyImage => copy_image,
+        PFN_vkCmdCopyBufferToImage => buffer_to_image,
+        PFN_vkCmdCopyImageToBuffer => image_to_buffer,
+        PFN_vkCmdBlitImage => blit_image,
+        PFN_vkCmdResolveImage => resolve_image,
+    }
+    promoted(1, 3, "VK_KHR_copy_commands2") {
+        PFN_vkCmdCopyBuffer2 => copy_buffer2,
+        PFN_vkCmdCopyImage2 => copy_image2,
+        PFN_vkCmdCopyBufferToImage2 => buffer_to_image2,
+        PFN_vkCmdCopyImageToBuffer2 => image_to_buffer2,
+        PFN_vkCmdBlitImage2 => blit_image2,
+        PFN_vkCmdResolveImage2 => resolve_image2,
+    }
+}
