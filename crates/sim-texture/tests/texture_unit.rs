@@ -3,7 +3,7 @@
 use scoria_hw::chip::Card;
 use scoria_hw::descriptor::{
     BorderColor, BorderSwizzle, CompareFunction, Filter, ImageDescriptor, ImageType, MipFilter,
-    SamplerDescriptor, Select, SwizzleMode, Wrap,
+    Reduction, SamplerDescriptor, Select, SwizzleMode, Wrap,
 };
 use scoria_hw::format::Format;
 use scoria_sim_mem::{Fault, FaultKind, Memory, Port};
@@ -233,4 +233,17 @@ fn narrow_operands_and_results_are_packed_in_pairs() {
     let result =
         bench.first_lane(Operation::Sample(Sampling { lod: Lod::Gradients, ..PLAIN }), &address);
     assert_eq!([result[0], result[1]].map(f32::to_bits), [[1.5, 0.5], [3.0, 1.0]].map(pair));
+}
+
+#[test]
+fn the_least_and_greatest_of_signed_integers_are_found() {
+    let mut bench = array();
+    bench.image = bench.image.with_format(Format::F16_SINT);
+    let x = std::array::from_fn(|lane| lane as u32);
+    let mut data = [x.map(|x| x.wrapping_sub(4)); 5];
+    bench.execute(Operation::Store { mip: false }, &[x, [0; 64], [0; 64]], &mut data).unwrap();
+    for (reduction, expected) in [(Reduction::Min, -1), (Reduction::Max, 0)] {
+        bench.sampler = LINEAR.with_filter_mode(reduction);
+        assert_eq!(bench.sample(Lod::Zero, [0.5, 0.0625, 0.0])[0].to_bits() as i32, expected);
+    }
 }

@@ -14,6 +14,7 @@ use footprint::Footprint;
 use lod::{Choice, Detail, Probes};
 use sampler::Sampler;
 use scoria_hw::descriptor::{MipFilter, Reduction};
+use scoria_hw::format::NumberType;
 use scoria_sim_mem::Fault;
 
 use crate::fetch::Fetcher;
@@ -99,7 +100,7 @@ fn with_setup(
 }
 
 impl Setup<'_> {
-    /// Whether each lane reads one texel, which then needs no arithmetic. True of integers.
+    /// Whether each lane reads one texel, which then needs no arithmetic.
     fn picks_one_texel(&self, image: &Image) -> bool {
         let blends_levels = self.sampler.mip_filter == MipFilter::Linear && image.levels.len() > 1;
         let blends_slices = self.sampler.z_filter == MipFilter::Linear;
@@ -164,10 +165,12 @@ fn filter(
     result: &mut Texels,
 ) -> Result<(), Fault> {
     let image = fetcher.image;
-    let reduction = setup.sampler.reduction;
+    let (reduction, number) = (setup.sampler.reduction, image.info.number);
     let start = match reduction {
         // The one value that leaves every sum as it is, even a negative zero.
         Reduction::Blend => -0.0,
+        Reduction::Min if number.is_integer() => f32::from_bits(u32::MAX ^ order_flip(number)),
+        Reduction::Max if number.is_integer() => f32::from_bits(order_flip(number)),
         Reduction::Min => f32::INFINITY,
         Reduction::Max => f32::NEG_INFINITY,
     };
@@ -186,7 +189,7 @@ fn filter(
                 });
             for slice in 0..footprint.extent[2] {
                 footprint.read(fetcher, slice, mask, corners)?;
-                accumulate(footprint, slice, &weights, reduction, corners, result);
+                accumulate(footprint, slice, &weights, reduction, number, corners, result);
             }
             Ok(())
         })
@@ -270,6 +273,7 @@ vectorised! {
         slice: usize,
         weights: &Lanes<f32>,
         reduction: Reduction,
+        number: NumberType,
         corners: &[Texels; 4],
         result: &mut Texels,
     ) {
@@ -289,6 +293,10 @@ vectorised! {
                 Reduction::Blend => {
                     combine(sums, weights, texels, |sum, weight, texel| sum + weight * texel)
                 }
+                _ if number.is_integer() => combine(sums, weights, texels, |kept, _, texel| {
+                    let [old, new] = [kept, texel].map(|value| value.to_bits() ^ order_flip(number));
+                    if (new < old) == (reduction == Reduction::Min) { texel } else { kept }
+                }),
                 Reduction::Min => {
                     combine(sums, weights, texels, |least, _, texel| least.min(texel))
                 }
@@ -296,6 +304,11 @@ vectorised! {
             }
         }
     }
+}
+
+/// What to flip in integers, so that they compare as unsigned ones.
+fn order_flip(number: NumberType) -> u32 {
+    u32::from(number == NumberType::Sint) << 31
 }
 
 #[inline(always)]

@@ -49,7 +49,7 @@ impl Sampler {
         sampler.border = in_channel_order(sampler.border, image.border_swizzle);
         sampler.is_normalized &= !request.instruction.unorm;
         let is_gather = matches!(request.instruction.operation, Operation::Gather(_));
-        if is_gather || image.info.number.is_integer() {
+        if is_gather || image.info.number.is_integer() && sampler.reduction == Reduction::Blend {
             sampler.stop_blending();
             sampler.linear = [is_gather; 2];
         }

@@ -20,7 +20,7 @@ pub struct ImageView {
     /// Has both planes of the image, whichever aspects the view names.
     pub depth_target: Option<DepthTarget>,
     /// The first plane that the view names, with the view's format.
-    plane: Plane,
+    pub plane: Plane,
     image: Ref<Image>,
     pub level: u32,
     /// The slices, in a 2D view of a 3D image.
