@@ -10,8 +10,8 @@
 
 mod barrier;
 mod bindings;
-mod condition;
 mod border_colors;
+mod condition;
 mod dispatch;
 mod dma;
 mod flush;

@@ -30,6 +30,8 @@ pub struct Subpass {
     colors: [Option<Use>; MAX_COLOR_ATTACHMENTS],
     depth: Option<Use>,
     stencil: Option<Use>,
+    /// For depth and for stencil: an attachment and views, as in [`Rendering::unresolved`].
+    unresolved: [Option<(usize, u32)>; 2],
 }
 
 pub struct RenderPass {
@@ -194,6 +196,20 @@ impl Subpass {
                 subpass.formats.stencil = format;
             }
         }
+        if let Some(i) = uses.depth_stencil_resolve {
+            let AttachmentInfo { format, load_op, stencil_load_op, .. } = attachments[i];
+            let fresh = views & !used_views[i];
+            subpass.unresolved = [
+                (vk::ImageAspectFlags::DEPTH, load_op, subpass.depth),
+                (vk::ImageAspectFlags::STENCIL, stencil_load_op, subpass.stencil),
+            ]
+            .map(|(aspect, load_op, source)| {
+                let clears = load_op == vk::AttachmentLoadOp::CLEAR
+                    && format_aspects(format).contains(aspect);
+                let is_resolved = source.is_some_and(|source| source.resolve.is_some());
+                (clears && fresh != 0 && !is_resolved).then_some((i, fresh & uses.view_mask))
+            });
+        }
         let all = [&uses.colors, &uses.resolves, &uses.inputs].into_iter().flatten();
         for &i in all.chain([&uses.depth_stencil, &uses.depth_stencil_resolve]).flatten() {
             used_views[i] |= views;
@@ -224,6 +240,9 @@ impl Subpass {
             colors: self.colors.map(attach),
             depth: attach(self.depth),
             stencil: attach(self.stencil),
+            unresolved: self.unresolved.map(|clear| {
+                clear.map(|(i, view_mask)| (views[i], Clear { value: clear_values[i], view_mask }))
+            }),
         }
     }
 }

@@ -89,6 +89,8 @@ pub struct Rendering<V> {
     pub colors: [Option<Attachment<V>>; MAX_COLOR_ATTACHMENTS],
     pub depth: Option<Attachment<V>>,
     pub stencil: Option<Attachment<V>>,
+    /// For depth and for stencil: a resolve attachment whose aspect is cleared, and not resolved to.
+    pub unresolved: [Option<(V, Clear)>; 2],
 }
 
 impl<V: Object<Handle = vk::ImageView>> Rendering<Ref<V>> {
@@ -133,6 +135,7 @@ impl<V: Object<Handle = vk::ImageView>> Rendering<Ref<V>> {
             colors,
             depth,
             stencil,
+            unresolved: [None; 2],
         }
     }
 }

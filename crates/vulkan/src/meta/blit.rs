@@ -1,10 +1,14 @@
 //! Blits and resolves: the transfers that filter texels and convert their format.
 
+use std::ops::Range;
+
 use ash::vk;
 use scoria_cmd::Flush;
 use scoria_runtime::Ref;
 use scoria_runtime::rendering::{Attachment, Rendering};
 
+use super::attachments::layer_runs;
+use super::clear::depth_stencil_words;
 use super::transfer::{Destination, Place, Source, layer_count, region_extent, transfer};
 use crate::command::CommandBuffer;
 use crate::image::{Image, ImageView, Plane};
@@ -92,6 +96,18 @@ pub(super) fn resolve(
     transfer(commands, source, Destination::converted(to), extent);
 }
 
+/// The corner and extent of the render area in some layers of an attachment.
+fn rendered_box(
+    vk::Rect2D { offset, extent }: vk::Rect2D,
+    view: &ImageView,
+    aspect: vk::ImageAspectFlags,
+    layers: Range<u32>,
+) -> (Place<'_>, [u32; 3]) {
+    let origin = [offset.x as u32, offset.y as u32, view.layers.start + layers.start];
+    let place = Place { plane: view.attachment_plane(aspect), level: view.level, origin };
+    (place, [extent.width, extent.height, layers.len() as u32])
+}
+
 /// Resolves the attachments that ask for it, as rendering ends.
 ///
 /// The application synchronises with this as with the colour block, so the waits for a dispatch
@@ -109,23 +125,29 @@ pub fn resolve_attachments(commands: &mut CommandBuffer, rendering: &Rendering<R
             (!mode.is_empty()).then_some((aspect, view, resolve?, mode))
         })
         .peekable();
-    if resolves.peek().is_none() {
+    if resolves.peek().is_none() && rendering.unresolved.iter().all(Option::is_none) {
         return;
     }
-    let vk::Rect2D { offset, extent } = rendering.area;
     commands
         .recorder
         .flush(Flush::WAIT_PIXELS | Flush::COLOR | Flush::DEPTH | Flush::INVALIDATE_VECTOR);
     for (aspect, source, destination, mode) in resolves {
-        for layers in
-            super::attachments::layer_runs(rendering.formats.view_mask, 0..rendering.layers)
-        {
-            let [from, to] = [&*source, &*destination].map(|view| {
-                let origin = [offset.x as u32, offset.y as u32, view.layers.start + layers.start];
-                Place { plane: view.attachment_plane(aspect), level: view.level, origin }
-            });
-            let extent = [extent.width, extent.height, layers.len() as u32];
+        for layers in layer_runs(rendering.formats.view_mask, 0..rendering.layers) {
+            let (from, extent) = rendered_box(rendering.area, &source, aspect, layers.clone());
+            let (to, _) = rendered_box(rendering.area, &destination, aspect, layers);
             transfer(commands, Source::resolved(from, mode), Destination::converted(to), extent);
+        }
+    }
+    for (aspect, unresolved) in
+        [Aspect::DEPTH, Aspect::STENCIL].into_iter().zip(rendering.unresolved)
+    {
+        let Some((view, clear)) = unresolved else { continue };
+        // SAFETY: the clear value of a depth or stencil attachment is a depth and a stencil.
+        let value = unsafe { clear.value.depth_stencil };
+        for layers in layer_runs(clear.view_mask, 0..rendering.layers) {
+            let (to, extent) = rendered_box(rendering.area, &view, aspect, layers);
+            let source = Source::constant(depth_stencil_words(&value, to.plane));
+            transfer(commands, source, Destination::converted(to), extent);
         }
     }
     commands.recorder.flush(Flush::WAIT_COMPUTE);

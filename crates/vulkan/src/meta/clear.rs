@@ -13,6 +13,11 @@ pub fn color_words(color: &vk::ClearColorValue) -> [u32; 4] {
     unsafe { color.uint32 }
 }
 
+pub(super) fn depth_stencil_words(value: &vk::ClearDepthStencilValue, plane: &Plane) -> [u32; 4] {
+    let is_stencil = plane.texel.number().is_integer();
+    [if is_stencil { value.stencil & 0xff } else { value.depth.to_bits() }; 4]
+}
+
 fn clear(
     commands: &mut CommandBuffer,
     image: &Image,
@@ -62,10 +67,7 @@ fn clear_depth_stencil(
     _: Count,
     ranges: &[vk::ImageSubresourceRange],
 ) {
-    clear(commands, image, ranges, |plane| match plane.texel.number().is_integer() {
-        true => [value.stencil & 0xff; 4],
-        false => [value.depth.to_bits(); 4],
-    });
+    clear(commands, image, ranges, |plane| depth_stencil_words(value, plane));
 }
 
 entry_points! {
