@@ -6,7 +6,9 @@ use anyhow::{Context, Result, ensure};
 use ash::{khr, vk};
 
 /// Extensions that some shader of the corpus needs, where the device has them.
-const WANTED: [&CStr; 9] = [
+const WANTED: [&CStr; 11] = [
+    khr::pipeline_library::NAME,
+    ash::ext::graphics_pipeline_library::NAME,
     khr::pipeline_executable_properties::NAME,
     khr::driver_properties::NAME,
     khr::_8bit_storage::NAME,
@@ -25,6 +27,7 @@ pub struct Device {
     /// Present when the driver gives statistics.
     pub executables: Option<khr::pipeline_executable_properties::Device>,
     pub push_constant_bytes: u32,
+    pub has_libraries: bool,
     _loader: ash::Entry,
 }
 
@@ -59,12 +62,17 @@ impl Device {
             let mut vulkan13 = vk::PhysicalDeviceVulkan13Features::default();
             let mut statistics =
                 vk::PhysicalDevicePipelineExecutablePropertiesFeaturesKHR::default();
+            let mut libraries = vk::PhysicalDeviceGraphicsPipelineLibraryFeaturesEXT::default();
+            let has_libraries = has(ash::ext::graphics_pipeline_library::NAME);
             let mut features = vk::PhysicalDeviceFeatures2::default();
             features = if properties.api_version >= vk::API_VERSION_1_3 {
                 features.push_next(&mut vulkan11).push_next(&mut vulkan12).push_next(&mut vulkan13)
             } else {
                 features.push_next(&mut multiview)
             };
+            if has_libraries {
+                features = features.push_next(&mut libraries);
+            }
             if has_statistics {
                 features = features.push_next(&mut statistics);
             }
@@ -82,6 +90,7 @@ impl Device {
                     .then(|| khr::pipeline_executable_properties::Device::new(&instance, &api)),
                 api,
                 push_constant_bytes: properties.limits.max_push_constants_size,
+                has_libraries,
                 _loader: loader,
             })
         }

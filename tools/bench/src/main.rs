@@ -16,6 +16,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::Parser;
 
+use pipeline::Measure;
 use report::Row;
 use worker::{Environment, Worker};
 
@@ -38,9 +39,12 @@ struct Arguments {
     /// The card that the shim shows
     #[arg(long, default_value = "navi21")]
     chip: String,
-    /// RADV_DEBUG, besides nocache
+    /// RADV_DEBUG, besides what turns its caches off
     #[arg(long, value_name = "LIST", default_value = "nonggc")]
     radv_debug: String,
+    /// What to time
+    #[arg(long, value_enum, ignore_case = true, default_value = "compile")]
+    measure: Measure,
     /// How often to compile each pipeline; the best time counts
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..))]
     runs: u32,
@@ -58,8 +62,14 @@ fn main() -> Result<()> {
     if arguments.worker {
         return worker::serve();
     }
-    let cases = corpus::list(&arguments.corpus, arguments.filter.as_deref())?;
-    let environment = Environment::new(&arguments.mesa, &arguments.chip, &arguments.radv_debug)?;
+    let mut cases = corpus::list(&arguments.corpus, arguments.filter.as_deref())?;
+    cases.retain(|case| arguments.measure != Measure::Link || case.modules.len() > 1);
+    let environment = Environment::new(
+        &arguments.mesa,
+        &arguments.chip,
+        &arguments.radv_debug,
+        arguments.measure,
+    )?;
     let mut subject = Worker::start(&arguments.subject, &environment)?;
     let mut peer = Worker::start(&arguments.peer, &environment)?;
 

@@ -4,13 +4,33 @@ use std::collections::BTreeMap;
 use std::ffi::CString;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
-use ash::vk;
+use anyhow::{Result, bail, ensure};
+use ash::vk::{self, GraphicsPipelineLibraryFlagsEXT as Parts};
 use nix::time::{ClockId, clock_gettime};
 use scoria_reflect::{Descriptor, Location, Scalar, Shader, merged_bindings};
+use serde::{Deserialize, Serialize};
 use spirv::{BuiltIn, ExecutionModel};
 
 use crate::device::Device;
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize)]
+pub enum Measure {
+    /// Creating the modules and the pipeline, with caches off
+    Compile,
+    /// Linking a graphics pipeline from its four libraries, with no optimisation
+    Link,
+    /// Creating the modules and the pipeline, with a pipeline cache that has it
+    Cached,
+}
+
+/// How a pipeline is to be created.
+#[derive(Clone, Copy, Default)]
+struct Creation {
+    flags: vk::PipelineCreateFlags,
+    cache: vk::PipelineCache,
+    /// For a library.
+    part: Parts,
+}
 
 /// Everything that a pipeline is created from, but for its shader modules.
 pub struct Recipe<'a> {
@@ -20,6 +40,7 @@ pub struct Recipe<'a> {
     layout: vk::PipelineLayout,
     /// Null for a compute pipeline.
     render_pass: vk::RenderPass,
+    cache: vk::PipelineCache,
 }
 
 /// A pipeline and its modules. The pipeline is never destroyed: an application would keep it, and
@@ -34,7 +55,10 @@ impl<'a> Recipe<'a> {
     pub fn new(device: &'a Device, mut shaders: Vec<Shader>) -> Result<Recipe<'a>> {
         shaders.sort_by_key(|shader| shader.model as u32);
         let (layout, render_pass) = Default::default();
-        let mut recipe = Recipe { device, shaders, set_layouts: Vec::new(), layout, render_pass };
+        // SAFETY: an empty cache needs no description.
+        let cache = unsafe { device.api.create_pipeline_cache(&Default::default(), None) }?;
+        let mut recipe =
+            Recipe { device, shaders, set_layouts: Vec::new(), layout, render_pass, cache };
         recipe.create_layout()?;
         if recipe.shader(ExecutionModel::Vertex).is_some() {
             recipe.create_render_pass()?;
@@ -42,18 +66,60 @@ impl<'a> Recipe<'a> {
         Ok(recipe)
     }
 
-    /// The process's CPU time, in all threads, to create the modules and the pipeline.
-    pub fn time(&self) -> Result<Duration> {
+    /// The process's CPU time, in all threads.
+    pub fn time(&self, measure: Measure) -> Result<Duration> {
         let now = || clock_gettime(ClockId::CLOCK_PROCESS_CPUTIME_ID).map(Duration::from);
+        let create = self.prepare(measure)?;
         let start = now()?;
-        let _built = self.build(vk::PipelineCreateFlags::empty())?;
+        let _built = create()?;
         Ok(now()? - start)
     }
 
+    /// Does what is not timed, and gives what is.
+    fn prepare(&self, measure: Measure) -> Result<impl FnOnce() -> Result<Built<'a>>> {
+        let mut request = Creation::default();
+        let mut libraries = Vec::new();
+        match measure {
+            Measure::Compile => {}
+            Measure::Cached => {
+                request.cache = self.cache;
+                self.build(request)?;
+            }
+            Measure::Link => {
+                ensure!(self.device.has_libraries, "the driver has no pipeline libraries");
+                for part in (0..4).map(|bit| Parts::from_raw(1 << bit)) {
+                    let flags = vk::PipelineCreateFlags::LIBRARY_KHR;
+                    libraries.push(self.build(Creation { flags, part, ..request })?.pipeline);
+                }
+            }
+        }
+        Ok(move || if libraries.is_empty() { self.build(request) } else { self.link(&libraries) })
+    }
+
+    fn link(&self, libraries: &[vk::Pipeline]) -> Result<Built<'a>> {
+        let mut libraries = vk::PipelineLibraryCreateInfoKHR::default().libraries(libraries);
+        let info =
+            vk::GraphicsPipelineCreateInfo::default().layout(self.layout).push_next(&mut libraries);
+        // SAFETY: the libraries are the four parts of one pipeline with this layout.
+        let created = unsafe {
+            self.device.api.create_graphics_pipelines(vk::PipelineCache::null(), &[info], None)
+        };
+        Ok(Built {
+            device: self.device,
+            modules: Vec::new(),
+            pipeline: created.map_err(|(_, error)| error)?[0],
+        })
+    }
+
     /// The whole-number statistics of each executable.
-    pub fn statistics(&self) -> Result<Vec<BTreeMap<String, u64>>> {
-        let Some(api) = &self.device.executables else { return Ok(Vec::new()) };
-        let built = self.build(vk::PipelineCreateFlags::CAPTURE_STATISTICS_KHR)?;
+    pub fn statistics(&self, measure: Measure) -> Result<Vec<BTreeMap<String, u64>>> {
+        // A linked pipeline's statistics would leave out whatever a driver keeps in separate parts.
+        let Some(api) = self.device.executables.as_ref().filter(|_| measure == Measure::Compile)
+        else {
+            return Ok(Vec::new());
+        };
+        let flags = vk::PipelineCreateFlags::CAPTURE_STATISTICS_KHR;
+        let built = self.build(Creation { flags, ..Creation::default() })?;
         // SAFETY: the pipeline is alive, was made to capture statistics, and has `count` executables.
         // A value is read as the member that its format names.
         unsafe {
@@ -156,7 +222,7 @@ impl<'a> Recipe<'a> {
         Ok(())
     }
 
-    fn build(&self, flags: vk::PipelineCreateFlags) -> Result<Built<'a>> {
+    fn build(&self, creation: Creation) -> Result<Built<'a>> {
         let api = &self.device.api;
         let mut built =
             Built { device: self.device, modules: Vec::new(), pipeline: vk::Pipeline::null() };
@@ -167,6 +233,14 @@ impl<'a> Recipe<'a> {
             .collect::<Result<Vec<_>, _>>()?;
         let mut stages = Vec::new();
         for (shader, name) in self.shaders.iter().zip(&names) {
+            let home = if shader.model == ExecutionModel::Fragment {
+                Parts::FRAGMENT_SHADER
+            } else {
+                Parts::PRE_RASTERIZATION_SHADERS
+            };
+            if !creation.part.is_empty() && creation.part != home {
+                continue;
+            }
             // SAFETY: the corpus holds valid SPIR-V.
             let module = unsafe {
                 api.create_shader_module(
@@ -183,15 +257,15 @@ impl<'a> Recipe<'a> {
             );
         }
         built.pipeline = match self.shader(ExecutionModel::Vertex) {
-            Some(vertex) => self.build_graphics(flags, &stages, &vertex.inputs)?,
-            None => self.build_compute(flags, stages[0])?,
+            Some(vertex) => self.build_graphics(creation, &stages, &vertex.inputs)?,
+            None => self.build_compute(creation, stages[0])?,
         };
         Ok(built)
     }
 
     fn build_compute(
         &self,
-        flags: vk::PipelineCreateFlags,
+        Creation { flags, cache, .. }: Creation,
         stage: vk::PipelineShaderStageCreateInfo,
     ) -> Result<vk::Pipeline> {
         let width = self.shaders[0].workgroup_width;
@@ -208,15 +282,13 @@ impl<'a> Recipe<'a> {
             .layout(self.layout)
             .stage(stage.specialization_info(&specialization));
         // SAFETY: the layout has every binding of the shader, and the structures outlive the call.
-        let created = unsafe {
-            self.device.api.create_compute_pipelines(vk::PipelineCache::null(), &[info], None)
-        };
+        let created = unsafe { self.device.api.create_compute_pipelines(cache, &[info], None) };
         Ok(created.map_err(|(_, error)| error)?[0])
     }
 
     fn build_graphics(
         &self,
-        flags: vk::PipelineCreateFlags,
+        Creation { flags, cache, part }: Creation,
         stages: &[vk::PipelineShaderStageCreateInfo],
         inputs: &[Location],
     ) -> Result<vk::Pipeline> {
@@ -259,7 +331,8 @@ impl<'a> Recipe<'a> {
         let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&targets);
         let dynamic = vk::PipelineDynamicStateCreateInfo::default()
             .dynamic_states(&[vk::DynamicState::VIEWPORT, vk::DynamicState::SCISSOR]);
-        let info = vk::GraphicsPipelineCreateInfo::default()
+        let mut library = vk::GraphicsPipelineLibraryCreateInfoEXT::default().flags(part);
+        let mut info = vk::GraphicsPipelineCreateInfo::default()
             .flags(flags)
             .stages(stages)
             .vertex_input_state(&vertex_input)
@@ -272,11 +345,12 @@ impl<'a> Recipe<'a> {
             .dynamic_state(&dynamic)
             .layout(self.layout)
             .render_pass(self.render_pass);
+        if !part.is_empty() {
+            info = info.push_next(&mut library);
+        }
         // SAFETY: the layout, the inputs and the render pass were made to fit the shaders, and the
         // structures outlive the call.
-        let created = unsafe {
-            self.device.api.create_graphics_pipelines(vk::PipelineCache::null(), &[info], None)
-        };
+        let created = unsafe { self.device.api.create_graphics_pipelines(cache, &[info], None) };
         Ok(created.map_err(|(_, error)| error)?[0])
     }
 }
@@ -286,6 +360,7 @@ impl Drop for Recipe<'_> {
         let api = &self.device.api;
         // SAFETY: each handle is null or ours alone, and nothing was submitted.
         unsafe {
+            api.destroy_pipeline_cache(self.cache, None);
             api.destroy_render_pass(self.render_pass, None);
             api.destroy_pipeline_layout(self.layout, None);
             self.set_layouts

@@ -150,9 +150,12 @@ fn print_summary(out: &mut impl Write, rows: &[Row]) -> Result<()> {
                 show(geometric)
             )
         };
-    line("CPU ms, total", 1, times.total(), times.geometric_ratio())?;
-    line("CPU ms, median", 2, times.percentile(50), None)?;
-    line("CPU ms, 99th percentile", 2, times.percentile(99), None)?;
+    line("CPU ms, total", 2, times.total(), times.geometric_ratio())?;
+    line("CPU ms, median", 4, times.percentile(50), None)?;
+    line("CPU ms, 99th percentile", 4, times.percentile(99), None)?;
+    if Series::new(rows, sum_of("Instructions")).total() == [0.0; 2] {
+        return Ok(());
+    }
     for name in ["Instructions", "Code size", "Spilled VGPRs"] {
         let series = Series::new(rows, sum_of(name));
         line(name, 0, series.total(), series.geometric_ratio())?;

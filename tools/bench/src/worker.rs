@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::corpus::Case;
 use crate::device::Device;
-use crate::pipeline::Recipe;
+use crate::pipeline::{Measure, Recipe};
 
 /// How long a driver may take over one pipeline before it counts as hung.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -37,6 +37,7 @@ pub type Outcome = Result<Measurement, String>;
 #[derive(Serialize, Deserialize)]
 struct Request {
     modules: Vec<PathBuf>,
+    measure: Measure,
     statistics: bool,
 }
 
@@ -57,28 +58,36 @@ fn answer(device: &Device, request: &Request) -> Result<Measurement> {
         request.modules.iter().map(|path| Shader::read(path, None)).collect::<Result<_>>()?;
     let recipe = Recipe::new(device, shaders)?;
     // Gathering statistics may slow a driver, so they come from a compile that is not timed.
-    let executables = if request.statistics { recipe.statistics()? } else { Vec::new() };
-    Ok(Measurement { milliseconds: recipe.time()?.as_secs_f64() * 1e3, executables })
+    let executables =
+        if request.statistics { recipe.statistics(request.measure)? } else { Vec::new() };
+    Ok(Measurement { milliseconds: recipe.time(request.measure)?.as_secs_f64() * 1e3, executables })
 }
 
-/// The variables that put a driver on the no-op shim with its caches off.
+/// What to measure, and the variables that put a driver on the no-op shim with no cache but the one
+/// that is measured.
 #[derive(Clone)]
-pub struct Environment(Vec<(&'static str, std::ffi::OsString)>);
+pub struct Environment {
+    measure: Measure,
+    variables: Vec<(&'static str, std::ffi::OsString)>,
+}
 
 impl Environment {
-    pub fn new(mesa: &Path, chip: &str, radv_debug: &str) -> Result<Environment> {
+    pub fn new(mesa: &Path, chip: &str, radv_debug: &str, measure: Measure) -> Result<Environment> {
         let shim = mesa.join("libamdgpu_noop_drm_shim.so");
         ensure!(shim.exists(), "{} is missing; `tools/oracles` unpacks it", shim.display());
-        Ok(Environment(vec![
+        let nocache = if measure == Measure::Cached { "" } else { "nocache" };
+        let variables = vec![
+            ("XDG_CACHE_HOME", "/dev/null".into()),
             ("LD_PRELOAD", std::path::absolute(shim)?.into()),
             ("LD_LIBRARY_PATH", std::path::absolute(mesa)?.into()),
             ("AMDGPU_GPU_ID", chip.into()),
             ("VK_LOADER_LAYERS_DISABLE", "~all~".into()),
             ("MESA_SHADER_CACHE_DISABLE", "true".into()),
-            ("RADV_DEBUG", format!("nocache,{radv_debug}").into()),
-            ("SCORIA_DEBUG", "nocache".into()),
+            ("RADV_DEBUG", format!("{nocache},{radv_debug}").into()),
+            ("SCORIA_DEBUG", nocache.into()),
             ("SCORIA_DEVICE", "amdgpu".into()),
-        ]))
+        ];
+        Ok(Environment { measure, variables })
     }
 }
 
@@ -98,7 +107,7 @@ impl Worker {
             .with_context(|| format!("no driver manifest at {}", manifest.display()))?;
         let mut child = Command::new(std::env::current_exe()?)
             .arg("--worker")
-            .envs(environment.0.iter().cloned())
+            .envs(environment.variables.iter().cloned())
             .envs([("VK_ICD_FILENAMES", &manifest), ("VK_DRIVER_FILES", &manifest)])
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
@@ -146,8 +155,11 @@ impl Worker {
     }
 
     fn ask(&mut self, case: &Case, statistics: bool) -> Result<Outcome> {
-        let request =
-            serde_json::to_string(&Request { modules: case.modules.clone(), statistics })?;
+        let request = serde_json::to_string(&Request {
+            modules: case.modules.clone(),
+            measure: self.environment.measure,
+            statistics,
+        })?;
         // A child that has died refuses the write, and is found out by the read.
         writeln!(self.child.stdin.as_ref().expect("the child's input is piped"), "{request}").ok();
         let failure = match self.lines.recv_timeout(PATIENCE) {
