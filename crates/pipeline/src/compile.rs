@@ -173,8 +173,9 @@ fn link_graphics(
         link::link(shaders, epilog, !(topology_decides && state.never_points), state.separate)?;
 
     let attributes = PrologOutputs::of(&shaders[0]);
+    let built_in = if info.has_prolog { 0 } else { info::locations(attributes) };
     (info.vs_prolog, pipeline.vertex_buffers) =
-        info::vs_prolog_info(&state.vs_prolog, info::locations(attributes), state.robust_buffers);
+        info::vs_prolog_info(&state.vs_prolog, built_in, state.robust_buffers);
     info.has_prolog &= attributes.0 != 0;
     let is_half = state.separate.half != Half::Both;
     pipeline.interface = Interface {
