@@ -97,6 +97,12 @@ const EXTENSIONS: &[&std::ffi::CStr] = &[
     ash::khr::pipeline_executable_properties::NAME,
     ash::khr::storage_buffer_storage_class::NAME,
     ash::khr::maintenance1::NAME,
+    ash::khr::maintenance3::NAME,
+    ash::khr::push_descriptor::NAME,
+    ash::ext::descriptor_indexing::NAME,
+    ash::ext::inline_uniform_block::NAME,
+    ash::ext::mutable_descriptor_type::NAME,
+    ash::ext::robustness2::NAME,
     ash::khr::shader_draw_parameters::NAME,
     ash::khr::driver_properties::NAME,
     ash::khr::pipeline_library::NAME,
@@ -115,6 +121,10 @@ fn create_device(
     let mut small_types = vk::PhysicalDeviceShaderFloat16Int8Features::default();
     let mut pointers = vk::PhysicalDeviceVariablePointersFeatures::default();
     let mut libraries = vk::PhysicalDeviceGraphicsPipelineLibraryFeaturesEXT::default();
+    let mut indexing = vk::PhysicalDeviceDescriptorIndexingFeatures::default();
+    let mut inline_blocks = vk::PhysicalDeviceInlineUniformBlockFeatures::default();
+    let mut mutable = vk::PhysicalDeviceMutableDescriptorTypeFeaturesEXT::default();
+    let mut robustness = vk::PhysicalDeviceRobustness2FeaturesEXT::default();
     let mut ycbcr = vk::PhysicalDeviceSamplerYcbcrConversionFeatures::default();
     let mut draw_parameters = vk::PhysicalDeviceShaderDrawParametersFeatures::default();
     let mut features = vk::PhysicalDeviceFeatures2::default()
@@ -125,6 +135,10 @@ fn create_device(
         .push_next(&mut small_types)
         .push_next(&mut pointers)
         .push_next(&mut libraries)
+        .push_next(&mut indexing)
+        .push_next(&mut inline_blocks)
+        .push_next(&mut mutable)
+        .push_next(&mut robustness)
         .push_next(&mut ycbcr)
         .push_next(&mut draw_parameters);
     // SAFETY: the device is asked only for what it has just reported.

@@ -11,6 +11,9 @@ pub const MAX_PUSH_CONSTANT_BYTES: u32 = 256;
 /// A set's memory starts on a multiple of this, and its size is one.
 pub const SET_ALIGNMENT: u32 = 32;
 
+/// The most that one set may take.
+pub const MAX_SET_BYTES: u32 = 1 << 31;
+
 pub const BUFFER_DESCRIPTOR_BYTES: u32 = 16;
 pub const IMAGE_DESCRIPTOR_BYTES: u32 = 32;
 pub const SAMPLER_DESCRIPTOR_BYTES: u32 = 16;
@@ -33,6 +36,8 @@ pub enum DescriptorKind {
     InputAttachment,
     /// The data itself lies in the set, and the binding's count is in bytes.
     InlineUniformBlock,
+    /// Any one image, buffer or sampler descriptor, as it was last written. A sampler lies at the end.
+    Mutable,
 }
 
 impl DescriptorKind {
@@ -135,6 +140,7 @@ pub struct SetLayout {
     bindings: Vec<Binding>,
     size: u32,
     dynamic_buffers: u32,
+    has_variable_count: bool,
 }
 
 impl SetLayout {
@@ -147,7 +153,7 @@ impl SetLayout {
             let BindingDesc { binding, kind, count, immutable_samplers } = desc;
             let offset = u32::next_multiple_of(end, BUFFER_DESCRIPTOR_BYTES);
             end = (count.checked_mul(stride).and_then(|bytes| bytes.checked_add(offset)))
-                .filter(|&end| end <= 1 << 31)
+                .filter(|&end| end <= MAX_SET_BYTES)
                 .ok_or(SetTooLarge)?;
             let dynamic_index = dynamic_buffers;
             if kind.is_dynamic() {
@@ -163,7 +169,14 @@ impl SetLayout {
                 dynamic_index,
             });
         }
-        Ok(SetLayout { bindings, size: end.next_multiple_of(SET_ALIGNMENT), dynamic_buffers })
+        let size = end.next_multiple_of(SET_ALIGNMENT);
+        Ok(SetLayout { bindings, size, dynamic_buffers, has_variable_count: false })
+    }
+
+    /// Lets each set choose how many elements its last binding has.
+    #[must_use]
+    pub fn with_variable_count(self) -> SetLayout {
+        SetLayout { has_variable_count: true, ..self }
     }
 
     /// Every binding, in the order of their numbers.
@@ -189,8 +202,11 @@ impl SetLayout {
         self.size
     }
 
-    /// The bytes that a set takes when its last binding has only `count` elements.
+    /// The bytes that a set takes when a binding of variable count has only `count` elements.
     pub fn size_with_variable_count(&self, count: u32) -> u32 {
+        if !self.has_variable_count {
+            return self.size;
+        }
         let end = |last: &Binding| last.offset + last.stride * count.min(last.count);
         self.bindings.last().map_or(0, end).next_multiple_of(SET_ALIGNMENT)
     }
@@ -210,7 +226,7 @@ fn element_bytes(desc: &BindingDesc) -> u32 {
             let planes = conversions.map(|conversion| conversion.planes).max().unwrap_or(1);
             u32::from(planes) * IMAGE_DESCRIPTOR_BYTES + SAMPLER_DESCRIPTOR_BYTES
         }
-        SampledImage | StorageImage | InputAttachment => IMAGE_DESCRIPTOR_BYTES,
+        SampledImage | StorageImage | InputAttachment | Mutable => IMAGE_DESCRIPTOR_BYTES,
         UniformTexelBuffer | StorageTexelBuffer | UniformBuffer | StorageBuffer => {
             BUFFER_DESCRIPTOR_BYTES
         }
@@ -254,7 +270,8 @@ mod tests {
         assert_eq!(layout.binding(7).unwrap().sampler_offset(), 32);
         assert_eq!(layout.binding(4).unwrap().dynamic_index, 2);
         assert_eq!((layout.size(), layout.dynamic_buffers()), (160, 3));
-        assert_eq!(layout.size_with_variable_count(1), 96);
+        assert_eq!(layout.size_with_variable_count(1), 160);
+        assert_eq!(layout.with_variable_count().size_with_variable_count(1), 96);
     }
 
     #[test]

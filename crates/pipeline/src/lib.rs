@@ -27,8 +27,9 @@ pub use key::{
 };
 pub use layout::{
     BUFFER_DESCRIPTOR_BYTES, Binding, BindingDesc, DescriptorKind, IMAGE_DESCRIPTOR_BYTES,
-    ImmutableSampler, MAX_PUSH_CONSTANT_BYTES, MAX_SETS, PipelineLayout, SAMPLER_DESCRIPTOR_BYTES,
-    SET_ALIGNMENT, SetLayout, SetTooLarge, YcbcrConversion, YcbcrModel, YcbcrSource,
+    ImmutableSampler, MAX_PUSH_CONSTANT_BYTES, MAX_SET_BYTES, MAX_SETS, PipelineLayout,
+    SAMPLER_DESCRIPTOR_BYTES, SET_ALIGNMENT, SetLayout, SetTooLarge, YcbcrConversion, YcbcrModel,
+    YcbcrSource,
 };
 pub use scoria_compiler::{HwStage, UserData, UserSgpr, VertexChannels, VertexFormat, VertexRate};
 pub use scoria_hw::regs::Write as RegisterWrite;

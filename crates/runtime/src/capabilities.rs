@@ -115,12 +115,24 @@ impl FeatureStruct {
         }
     }
 
+    /// The features of this structure that `info` asks for, and whether each is supported.
+    fn asked(&self, info: &In<vk::DeviceCreateInfo>) -> impl Iterator<Item = (&'static str, bool)> {
+        let base = info.find_raw(self.s_type);
+        self.fields.iter().filter_map(move |&(name, offset, supported)| {
+            // SAFETY: see `new`.
+            let value = unsafe { base?.byte_add(offset).cast::<vk::Bool32>().read() };
+            (value != 0).then_some((name, supported))
+        })
+    }
+
     /// Whether all that `info` asks for in this structure is supported.
     pub fn allows(&self, info: &In<vk::DeviceCreateInfo>) -> bool {
-        let Some(base) = info.find_raw(self.s_type) else { return true };
-        // SAFETY: see `new`.
-        let is_asked = |offset| unsafe { base.byte_add(offset).cast::<vk::Bool32>().read() } != 0;
-        self.fields.iter().all(|&(_, offset, supported)| supported || !is_asked(offset))
+        self.asked(info).all(|(_, supported)| supported)
+    }
+
+    /// Whether `info` asks, in this structure, for the feature of this name.
+    pub fn enables(&self, info: &In<vk::DeviceCreateInfo>, feature: &str) -> bool {
+        self.asked(info).any(|(name, _)| name == feature)
     }
 }
 

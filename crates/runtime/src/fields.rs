@@ -90,6 +90,21 @@ arrays! {
     DescriptorSetLayoutCreateInfo {
         bindings: [In<DescriptorSetLayoutBinding<'a>>; binding_count] = p_bindings,
     }
+    DescriptorSetLayoutBindingFlagsCreateInfo {
+        flags: [DescriptorBindingFlags; binding_count] = p_binding_flags,
+    }
+    MutableDescriptorTypeCreateInfoEXT {
+        lists: [In<MutableDescriptorTypeListEXT<'a>>; mutable_descriptor_type_list_count]
+            = p_mutable_descriptor_type_lists,
+    }
+    MutableDescriptorTypeListEXT { types: [DescriptorType; descriptor_type_count] = p_descriptor_types, }
+    DescriptorSetVariableDescriptorCountAllocateInfo {
+        counts: [u32; descriptor_set_count] = p_descriptor_counts,
+    }
+    WriteDescriptorSetInlineUniformBlock { data: [u8; data_size] = p_data, }
+    PushDescriptorSetInfoKHR {
+        writes: [In<WriteDescriptorSet<'a>>; descriptor_write_count] = p_descriptor_writes,
+    }
     DescriptorPoolCreateInfo { pool_sizes: [DescriptorPoolSize; pool_size_count] = p_pool_sizes, }
     DescriptorSetAllocateInfo {
         set_layouts: [In<DescriptorSetLayout>; descriptor_set_count] = p_set_layouts,
@@ -210,6 +225,8 @@ pub enum DescriptorWrites<'a> {
     Images(&'a [In<DescriptorImageInfo>]),
     Buffers(&'a [In<DescriptorBufferInfo>]),
     TexelBuffers(&'a [In<BufferView>]),
+    /// The contents of an inline uniform block.
+    Bytes(&'a [u8]),
 }
 
 impl DescriptorWrites<'_> {
@@ -236,18 +253,27 @@ impl DescriptorWrites<'_> {
         }
     }
 
-    /// One element, as an update template finds it.
+    /// One element, as an update template finds it; for an inline uniform block, four bytes.
     ///
     /// # Safety
     /// `element` points to a valid element of the type that `kind` selects.
     pub unsafe fn one(kind: DescriptorType, element: *const c_void) -> Self {
         // SAFETY: the caller's promise.
-        unsafe { Self::select(kind, [element; 3], 1) }
+        unsafe {
+            match kind {
+                DescriptorType::INLINE_UNIFORM_BLOCK => Self::Bytes(slice(element.cast(), 4)),
+                _ => Self::select(kind, [element; 3], 1),
+            }
+        }
     }
 }
 
 impl In<WriteDescriptorSet<'_>> {
     pub fn descriptors(&self) -> DescriptorWrites<'_> {
+        if self.descriptor_type == DescriptorType::INLINE_UNIFORM_BLOCK {
+            let block = self.find::<WriteDescriptorSetInlineUniformBlock>();
+            return DescriptorWrites::Bytes(block.map_or(&[], |block| block.data()));
+        }
         let arrays =
             [self.p_image_info.cast(), self.p_buffer_info.cast(), self.p_texel_buffer_view.cast()];
         // SAFETY: valid usage requires the array that goes with the descriptor type.

@@ -76,9 +76,14 @@ pub fn destroy<T: Object>(_: &Device, _: Option<Owned<T>>, _: Allocator) {}
 
 fn enabled_features(info: &In<vk::DeviceCreateInfo>) -> Result<vk::PhysicalDeviceFeatures> {
     let chained = info.find::<vk::PhysicalDeviceFeatures2>().map(|chained| &chained.features);
-    let asked = info.enabled_features().or(chained).copied().unwrap_or_default();
+    let mut asked = info.enabled_features().or(chained).copied().unwrap_or_default();
     let is_supported = core_features_allow(&features::core(), &asked)
         && versions::all_feature_structs().all(|features| features.allows(info));
+    // Any pipeline may then ask for robust vertex attributes, the one thing that this changes.
+    if versions::all_feature_structs().any(|features| features.enables(info, "pipeline_robustness"))
+    {
+        asked.robust_buffer_access = vk::TRUE;
+    }
     if is_supported { Ok(asked) } else { Err(vk::Result::ERROR_FEATURE_NOT_PRESENT.into()) }
 }
 

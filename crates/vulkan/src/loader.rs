@@ -23,6 +23,7 @@ const MODULES: &[&[EntryGroup]] = &[
     crate::command::work::ENTRY_POINTS,
     crate::descriptor::layout::ENTRY_POINTS,
     crate::descriptor::pool::ENTRY_POINTS,
+    crate::descriptor::push::ENTRY_POINTS,
     crate::descriptor::set::ENTRY_POINTS,
     crate::descriptor::template::ENTRY_POINTS,
     crate::device::ENTRY_POINTS,

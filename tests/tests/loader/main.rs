@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod compute;
+mod descriptors;
 mod discovery;
 mod draw;
 mod graphics_state;

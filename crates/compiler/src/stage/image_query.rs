@@ -32,16 +32,26 @@ pub(super) fn size(b: &mut Builder, descriptor: Value, image: Image, lod: Value)
             layers
         });
     }
+    let extent: Values = extent.into_iter().map(|size| unless_null(b, descriptor, size)).collect();
     b.vector(&extent)
 }
 
 pub(super) fn levels(b: &mut Builder, descriptor: Value) -> Value {
-    span(b, descriptor, ImageDescriptor::base_level, ImageDescriptor::last_level)
+    let levels = span(b, descriptor, ImageDescriptor::base_level, ImageDescriptor::last_level);
+    unless_null(b, descriptor, levels)
 }
 
 pub(super) fn samples(b: &mut Builder, descriptor: Value) -> Value {
     let (one, log2) = (b.u32(1), field(b, descriptor, ImageDescriptor::last_level));
-    b.shl(one, log2)
+    let samples = b.shl(one, log2);
+    unless_null(b, descriptor, samples)
+}
+
+/// Every query of a null descriptor gives zero. Any other has a type in its fourth dword.
+fn unless_null(b: &mut Builder, descriptor: Value, answer: Value) -> Value {
+    let (typed, zero) = (b.extract(descriptor, 3), b.u32(0));
+    let is_null = b.ieq_imm(typed, 0);
+    b.select(is_null, zero, answer)
 }
 
 type Getter = fn(&ImageDescriptor) -> u32;

@@ -14,6 +14,7 @@ use scoria_cmd::{Counters, Family, Recorder};
 use scoria_runtime::rendering::{AttachmentFormats, Rendering};
 use scoria_runtime::{Count, In, Object, Ref, entry_points};
 
+use crate::descriptor::push::PushedSets;
 use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::image::ImageView;
@@ -29,6 +30,7 @@ pub struct CommandBuffer {
     pub shaders: BoundShaders,
     /// From `vkCmdBeginRendering` to its end.
     pub rendering: Option<Rendering<Ref<ImageView>>>,
+    pub pushed: PushedSets,
     is_primary: bool,
     /// The first failure since recording began.
     error: Cell<Option<Error>>,
@@ -52,6 +54,7 @@ impl CommandBuffer {
             pass: None,
             shaders: BoundShaders::default(),
             rendering: None,
+            pushed: Default::default(),
             is_primary,
             error: Cell::new(None),
         }

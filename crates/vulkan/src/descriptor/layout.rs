@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use ash::vk;
-use scoria_pipeline::{BindingDesc, DescriptorKind, SetLayout, SetTooLarge};
+use scoria_pipeline::{BindingDesc, DescriptorKind, MAX_SET_BYTES, SetLayout, SetTooLarge};
 use scoria_runtime::{Allocator, In, Object, Out, Reply, entry_points};
 
+use super::limits::{MAX_DESCRIPTORS, MAX_INLINE_BLOCK_BYTES};
 use crate::device::{Device, destroy};
 use crate::error::Result;
 use crate::sampler::Sampler;
@@ -36,23 +37,69 @@ pub fn descriptor_kind(kind: vk::DescriptorType) -> DescriptorKind {
         vk::DescriptorType::UNIFORM_BUFFER_DYNAMIC => DescriptorKind::DynamicUniformBuffer,
         vk::DescriptorType::STORAGE_BUFFER_DYNAMIC => DescriptorKind::DynamicStorageBuffer,
         vk::DescriptorType::INPUT_ATTACHMENT => DescriptorKind::InputAttachment,
+        vk::DescriptorType::INLINE_UNIFORM_BLOCK => DescriptorKind::InlineUniformBlock,
+        vk::DescriptorType::MUTABLE_EXT => DescriptorKind::Mutable,
         _ => panic!("{kind:?} belongs to an extension that is not offered"),
     }
 }
 
-fn set_layout(
-    info: &In<vk::DescriptorSetLayoutCreateInfo>,
-) -> std::result::Result<SetLayout, SetTooLarge> {
-    let bindings = info.bindings().iter().filter(|binding| binding.descriptor_count > 0);
-    let describe = |binding: &In<vk::DescriptorSetLayoutBinding>| BindingDesc {
+fn describe(binding: &In<vk::DescriptorSetLayoutBinding>) -> BindingDesc {
+    BindingDesc {
         binding: binding.binding,
         kind: descriptor_kind(binding.descriptor_type),
         count: binding.descriptor_count,
         immutable_samplers: (binding.immutable_samplers().iter())
             .map(|sampler| sampler.get::<Sampler>().immutable())
             .collect(),
+    }
+}
+
+/// The binding whose count each set chooses.
+fn variable_binding<'a>(
+    info: &'a In<vk::DescriptorSetLayoutCreateInfo<'a>>,
+) -> Option<&'a In<vk::DescriptorSetLayoutBinding<'a>>> {
+    let flags = info.find::<vk::DescriptorSetLayoutBindingFlagsCreateInfo>()?.flags();
+    let variable = vk::DescriptorBindingFlags::VARIABLE_DESCRIPTOR_COUNT;
+    flags.iter().position(|flags| flags.contains(variable)).map(|index| &info.bindings()[index])
+}
+
+fn set_layout(
+    info: &In<vk::DescriptorSetLayoutCreateInfo>,
+) -> std::result::Result<SetLayout, SetTooLarge> {
+    let bindings = info.bindings().iter().filter(|binding| binding.descriptor_count > 0);
+    let layout = SetLayout::new(bindings.map(describe).collect())?;
+    let is_variable = variable_binding(info).is_some_and(|binding| binding.descriptor_count > 0);
+    Ok(if is_variable { layout.with_variable_count() } else { layout })
+}
+
+/// The most elements that the binding of variable count could have, after all the others.
+fn most_variable_elements(info: &In<vk::DescriptorSetLayoutCreateInfo>) -> Option<u32> {
+    let last = describe(variable_binding(info)?);
+    let limit = match last.kind {
+        DescriptorKind::InlineUniformBlock => MAX_INLINE_BLOCK_BYTES,
+        _ => MAX_DESCRIPTORS,
     };
-    SetLayout::new(bindings.map(describe).collect())
+    let others = info.bindings().iter().filter(|other| other.binding != last.binding).map(describe);
+    let last = BindingDesc { count: 0, ..last.clone() };
+    let layout = SetLayout::new(others.chain([last]).collect()).ok()?;
+    let last = layout.bindings().last()?;
+    Some((MAX_SET_BYTES - last.offset).checked_div(last.stride)?.min(limit))
+}
+
+/// Whether every type that a mutable binding may take fits one of its elements.
+fn mutable_types_fit(info: &In<vk::DescriptorSetLayoutCreateInfo>) -> bool {
+    use DescriptorKind::*;
+    let lists =
+        info.find::<vk::MutableDescriptorTypeCreateInfoEXT>().map_or(&[][..], |it| it.lists());
+    let is_mutable = |binding: &In<vk::DescriptorSetLayoutBinding>| {
+        binding.descriptor_type == vk::DescriptorType::MUTABLE_EXT
+    };
+    std::iter::zip(info.bindings(), lists)
+        .filter(|(binding, _)| is_mutable(binding))
+        .flat_map(|(_, list)| list.types().iter().copied().map(descriptor_kind))
+        .all(|kind| {
+            !kind.is_dynamic() && !matches!(kind, CombinedImageSampler | InlineUniformBlock)
+        })
 }
 
 fn create_set_layout(
@@ -70,7 +117,10 @@ fn get_support(
     info: &In<vk::DescriptorSetLayoutCreateInfo>,
     out: &mut Reply<vk::DescriptorSetLayoutSupport>,
 ) {
-    out.supported = set_layout(info).is_ok().into();
+    out.supported = (set_layout(info).is_ok() && mutable_types_fit(info)).into();
+    if let Some(variable) = out.find::<vk::DescriptorSetVariableDescriptorCountLayoutSupport>() {
+        variable.max_variable_descriptor_count = most_variable_elements(info).unwrap_or(0);
+    }
 }
 
 fn create_pipeline_layout(

@@ -2,6 +2,8 @@
 //! `scoria_pipeline` lays out; binding it puts its address in a user-data register.
 
 pub mod layout;
+pub mod limits;
 pub mod pool;
+pub mod push;
 pub mod set;
 pub mod template;

@@ -2,6 +2,7 @@
 
 use std::mem::MaybeUninit;
 use std::ops::Range;
+use std::ptr::NonNull;
 
 use ash::vk;
 use rustc_hash::FxHashMap;
@@ -76,7 +77,10 @@ fn pool_bytes(info: &In<vk::DescriptorPoolCreateInfo>) -> usize {
         let one = SetLayout::new(vec![BindingDesc::new(0, descriptor_kind(size.ty), 1)]);
         one.map_or(0, |one| one.bindings()[0].stride as usize) * size.descriptor_count as usize
     };
-    let descriptors: usize = info.pool_sizes().iter().map(bytes).sum();
+    // An inline block is padded to the size of a descriptor.
+    let inline = info.find::<vk::DescriptorPoolInlineUniformBlockCreateInfo>();
+    let blocks = inline.map_or(0, |inline| inline.max_inline_uniform_block_bindings as usize);
+    let descriptors = info.pool_sizes().iter().map(bytes).sum::<usize>() + blocks * 16;
     // A set's padding is smaller than any descriptor in it.
     descriptors + descriptors.min(info.max_sets as usize * SET_ALIGNMENT as usize / 2)
 }
@@ -110,18 +114,25 @@ fn allocate(
         let out = std::slice::from_raw_parts_mut(out.cast::<MaybeUninit<_>>(), layouts.len());
         (info.object::<DescriptorPool>(|info| &info.descriptor_pool).as_mut(), out)
     };
+    let variable = info.find::<vk::DescriptorSetVariableDescriptorCountAllocateInfo>();
+    let counts = variable.map_or(&[][..], |variable| variable.counts());
     let mut ranges = Vec::with_capacity(layouts.len());
     let sets = write_all_or_none(out, |index| {
         if pool.sets.len() + index >= pool.max_sets {
             return Err(vk::Result::ERROR_OUT_OF_POOL_MEMORY);
         }
         let layout = &layouts[index].get::<DescriptorSetLayout>().0;
-        ranges.push(pool.free.take(layout.size() as usize)?);
-        // SAFETY: the range is the set's alone, and the pool drops its sets before its memory.
-        Owned::new(
-            unsafe { DescriptorSet::new(layout, &pool.memory, ranges[index].start) },
-            pool.allocator,
-        )
+        let size = layout.size_with_variable_count(counts.get(index).copied().unwrap_or(0));
+        ranges.push(pool.free.take(size as usize)?);
+        let offset = ranges[index].start;
+        // SAFETY: the range is in the block and is the set's alone, and the pool drops its sets
+        // before its memory.
+        let set = unsafe {
+            let start = pool.memory.as_ptr().add(offset).cast();
+            let memory = NonNull::slice_from_raw_parts(start, size as usize / 4);
+            DescriptorSet::new(layout, memory, pool.memory.va() + offset as u64)
+        };
+        Owned::new(set, pool.allocator)
     });
     match sets {
         Ok(sets) => {

@@ -4,11 +4,12 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 
 use ash::vk;
-use scoria_cmd::{BindPoint, Block};
+use scoria_cmd::BindPoint;
 use scoria_hw::descriptor::BufferDescriptor;
 use scoria_pipeline::{Binding, DescriptorKind, SetLayout};
 use scoria_runtime::{Count, DescriptorWrites, In, Object, Raw, entry_points};
 
+use super::layout::descriptor_kind;
 use crate::buffer::Buffer;
 use crate::buffer_view::BufferView;
 use crate::command::CommandBuffer;
@@ -29,7 +30,9 @@ struct BufferRange {
 
 impl BufferRange {
     fn new(info: &In<vk::DescriptorBufferInfo>) -> Self {
-        let buffer = info.object::<Buffer>(|info| &info.buffer);
+        let Some(buffer) = info.optional::<Buffer>(|info| &info.buffer) else {
+            return Self::default();
+        };
         // The hardware checks bounds a dword at a time, and a range may end with a 16-bit value.
         let size = buffer.range(info.offset, info.range).next_multiple_of(4);
         Self { va: buffer.va + info.offset, size: size as u32 }
@@ -50,7 +53,7 @@ pub struct Place {
 
 pub struct DescriptorSet {
     layout: Arc<SetLayout>,
-    /// In the pool's block.
+    /// In the pool's block; for push descriptors, in the command buffer.
     memory: NonNull<[u32]>,
     va: u64,
     /// These become descriptors only when the set is bound with their offsets.
@@ -63,19 +66,21 @@ impl Object for DescriptorSet {
 
 impl DescriptorSet {
     /// # Safety
-    /// The layout's size, from `offset` in `block`, is for the set alone and outlives it.
-    pub unsafe fn new(layout: &Arc<SetLayout>, block: &Block, offset: usize) -> Self {
-        // SAFETY: the caller's promise.
-        let start = unsafe { block.as_ptr().add(offset) };
+    /// `memory`, which the GPU sees at `va`, is for the set alone and outlives it.
+    pub unsafe fn new(layout: &Arc<SetLayout>, memory: NonNull<[u32]>, va: u64) -> Self {
         let mut set = Self {
             layout: layout.clone(),
-            memory: NonNull::slice_from_raw_parts(start.cast(), layout.size() as usize / 4),
-            va: block.va() + offset as u64,
+            memory,
+            va,
             dynamic_buffers: vec![BufferRange::default(); layout.dynamic_buffers() as usize].into(),
         };
         for (position, binding) in layout.bindings().iter().enumerate() {
             for (element, sampler) in (0..).zip(&binding.immutable_samplers) {
-                set.write_sampler(Place { position, element }, sampler.descriptor);
+                let place = Place { position, element };
+                // A variable count may leave some out.
+                if set.dword_range(place).end <= memory.len() {
+                    set.write_sampler(place, sampler.descriptor);
+                }
             }
         }
         set
@@ -104,7 +109,7 @@ impl DescriptorSet {
     fn dword_range(&self, place: Place) -> std::ops::Range<usize> {
         let binding = self.binding(place);
         let start = (binding.offset + place.element * binding.stride) as usize / 4;
-        start..start + binding.stride as usize / 4
+        start..start + binding.stride.div_ceil(4) as usize
     }
 
     fn dwords(&self, place: Place) -> &[u32] {
@@ -132,17 +137,34 @@ impl DescriptorSet {
         binding.kind.is_dynamic().then_some((binding.dynamic_index + place.element) as usize)
     }
 
-    /// Writes from `place` on.
-    pub fn write(&mut self, place: Place, writes: DescriptorWrites) {
+    pub fn apply(&mut self, writes: &[In<vk::WriteDescriptorSet>]) {
+        for write in writes {
+            let place = self.place(write.dst_binding, write.dst_array_element);
+            self.write(place, descriptor_kind(write.descriptor_type), write.descriptors());
+        }
+    }
+
+    /// Writes from `place` on. `kind` differs from the binding's if that is mutable.
+    pub fn write(&mut self, place: Place, kind: DescriptorKind, writes: DescriptorWrites) {
         match writes {
-            DescriptorWrites::Images(images) => self.write_each(place, images, Self::write_image),
+            DescriptorWrites::Images(images) => {
+                self.write_each(place, kind, images, |set, place, info| {
+                    set.write_image(place, kind, info);
+                });
+            }
             DescriptorWrites::Buffers(buffers) => {
-                self.write_each(place, buffers, Self::write_buffer)
+                self.write_each(place, kind, buffers, Self::write_buffer);
             }
             DescriptorWrites::TexelBuffers(views) => {
-                self.write_each(place, views, |set, place, view| {
-                    set.write_dwords(place, &view.get::<BufferView>().descriptor);
-                })
+                self.write_each(place, kind, views, |set, place, view| {
+                    let view = view.try_get::<BufferView>();
+                    set.write_dwords(place, &view.map_or([0; 4], |view| view.descriptor));
+                });
+            }
+            DescriptorWrites::Bytes(bytes) => {
+                self.write_each(place, kind, bytes.as_chunks().0, |set, place, &dword| {
+                    set.write_dwords(place, &[u32::from_ne_bytes(dword)]);
+                });
             }
         }
     }
@@ -150,12 +172,13 @@ impl DescriptorSet {
     fn write_each<T>(
         &mut self,
         mut place: Place,
+        kind: DescriptorKind,
         items: &[T],
         write: impl Fn(&mut Self, Place, &T),
     ) {
         for item in items {
             write(self, place, item);
-            place = self.advance(place, 1);
+            place = self.advance(place, elements_per_item(kind));
         }
     }
 
@@ -168,25 +191,40 @@ impl DescriptorSet {
     }
 
     /// A handle that the descriptor's kind has no use for may be anything, and is not looked at.
-    fn write_image(&mut self, place: Place, info: &In<vk::DescriptorImageInfo>) {
-        let Binding { kind, ref immutable_samplers, .. } = *self.binding(place);
-        if has_sampler(kind) && immutable_samplers.is_empty() {
-            self.write_sampler(place, info.object::<Sampler>(|info| &info.sampler).descriptor);
+    fn write_image(
+        &mut self,
+        place: Place,
+        kind: DescriptorKind,
+        info: &In<vk::DescriptorImageInfo>,
+    ) {
+        if has_sampler(kind) && self.binding(place).immutable_samplers.is_empty() {
+            let sampler = info.optional::<Sampler>(|info| &info.sampler);
+            self.write_sampler(place, sampler.map_or([0; 4], |sampler| sampler.descriptor));
         }
-        let view = || info.object::<ImageView>(|info| &info.image_view);
-        match kind {
-            DescriptorKind::Sampler => {}
-            DescriptorKind::StorageImage => self.write_dwords(place, &view().storage),
-            _ => self.write_planes(place, view().sampled().as_flattened()),
+        if kind == DescriptorKind::Sampler {
+            return;
+        }
+        match info.optional::<ImageView>(|info| &info.image_view) {
+            // Through a descriptor of zeros, reads give zero and writes are dropped.
+            None => self.write_planes(place, &[0; LARGEST_DWORDS]),
+            Some(view) if kind == DescriptorKind::StorageImage => {
+                self.write_dwords(place, &view.storage)
+            }
+            Some(view) => self.write_planes(place, view.sampled().as_flattened()),
         }
     }
 
-    /// Writes as many image descriptors as come before the sampler, if there is one.
+    /// Writes as much as fits the element, before its sampler if it has one.
     fn write_planes(&mut self, place: Place, planes: &[u32]) {
         let sampler = if has_sampler(self.binding(place).kind) { SAMPLER_DWORDS } else { 0 };
         let room = self.dword_range(place).len() - sampler;
         self.write_dwords(place, &planes[..planes.len().min(room)]);
     }
+}
+
+/// An inline uniform block's elements are bytes, which are written a dword at a time.
+pub fn elements_per_item(kind: DescriptorKind) -> u32 {
+    if kind == DescriptorKind::InlineUniformBlock { 4 } else { 1 }
 }
 
 fn has_sampler(kind: DescriptorKind) -> bool {
@@ -198,27 +236,30 @@ fn copy(info: &In<vk::CopyDescriptorSet>) {
     let target = info.object::<DescriptorSet>(|info| &info.dst_set);
     let mut from = source.place(info.src_binding, info.src_array_element);
     let mut to = target.place(info.dst_binding, info.dst_array_element);
-    for _ in 0..info.descriptor_count {
+    let kinds = [target.binding(to).kind, source.binding(from).kind];
+    let kind = if kinds[0] == DescriptorKind::Mutable { kinds[1] } else { kinds[0] };
+    let step = elements_per_item(kind);
+    for _ in 0..info.descriptor_count / step {
         // The two may be one set, so each descriptor is read before the target is borrowed.
         let dynamic = source.dynamic_index(from).map(|index| source.dynamic_buffers[index]);
         let dwords = smallvec::SmallVec::<[u32; LARGEST_DWORDS]>::from_slice(source.dwords(from));
-        from = source.advance(from, 1);
+        from = source.advance(from, step);
         // SAFETY: the set that is copied to is externally synchronised.
         let target = unsafe { target.as_mut() };
         let binding = target.binding(to);
         if let Some((index, range)) = target.dynamic_index(to).zip(dynamic) {
             target.dynamic_buffers[index] = range;
         } else if let Some((planes, &sampler)) =
-            dwords.split_last_chunk().filter(|_| has_sampler(binding.kind))
+            dwords.split_last_chunk().filter(|_| has_sampler(kind))
         {
             if binding.immutable_samplers.is_empty() {
                 target.write_sampler(to, sampler);
             }
             target.write_planes(to, planes);
         } else {
-            target.write_dwords(to, &dwords);
+            target.write_planes(to, &dwords);
         }
-        to = target.advance(to, 1);
+        to = target.advance(to, step);
     }
 }
 
@@ -232,7 +273,7 @@ fn update(
     for write in writes {
         // SAFETY: the set that is written is externally synchronised.
         let set = unsafe { write.object::<DescriptorSet>(|write| &write.dst_set).as_mut() };
-        set.write(set.place(write.dst_binding, write.dst_array_element), write.descriptors());
+        set.apply(std::slice::from_ref(write));
     }
     copies.iter().filter(|info| info.descriptor_count > 0).for_each(copy);
 }

@@ -3,13 +3,41 @@
 use std::ffi::c_void;
 
 use ash::vk;
+use scoria_pipeline::DescriptorKind;
 use scoria_runtime::{Allocator, DescriptorWrites, In, Object, Out, Raw, entry_points};
 
-use super::set::DescriptorSet;
+use super::layout::descriptor_kind;
+use super::set::{DescriptorSet, elements_per_item};
 use crate::device::{Device, destroy};
 use crate::error::Result;
 
-pub struct UpdateTemplate(Vec<vk::DescriptorUpdateTemplateEntry>);
+pub struct UpdateTemplate {
+    entries: Vec<vk::DescriptorUpdateTemplateEntry>,
+    /// Means something only in a template of push descriptors.
+    pub bind_point: vk::PipelineBindPoint,
+}
+
+impl UpdateTemplate {
+    /// # Safety
+    /// `data` has valid elements at the places that the entries name.
+    pub unsafe fn apply(&self, set: &mut DescriptorSet, data: *const c_void) {
+        for entry in &self.entries {
+            let kind = descriptor_kind(entry.descriptor_type);
+            let step = elements_per_item(kind);
+            let stride = if kind == DescriptorKind::InlineUniformBlock { 4 } else { entry.stride };
+            let mut place = set.place(entry.dst_binding, entry.dst_array_element);
+            for index in 0..(entry.descriptor_count / step) as usize {
+                // SAFETY: the caller's promise.
+                let one = unsafe {
+                    let item = data.byte_add(entry.offset + index * stride);
+                    DescriptorWrites::one(entry.descriptor_type, item)
+                };
+                set.write(place, kind, one);
+                place = set.advance(place, step);
+            }
+        }
+    }
+}
 
 impl Object for UpdateTemplate {
     type Handle = vk::DescriptorUpdateTemplate;
@@ -22,7 +50,11 @@ fn create(
     out: Out<vk::DescriptorUpdateTemplate>,
 ) -> Result {
     let entries = info.entries().iter().filter(|entry| entry.descriptor_count > 0);
-    device.create(UpdateTemplate(entries.copied().collect()), allocator, out)
+    let template = UpdateTemplate {
+        entries: entries.copied().collect(),
+        bind_point: info.pipeline_bind_point,
+    };
+    device.create(template, allocator, out)
 }
 
 fn update(
@@ -31,20 +63,8 @@ fn update(
     template: &UpdateTemplate,
     Raw(data): Raw<*const c_void>,
 ) {
-    for entry in &template.0 {
-        let mut place = set.place(entry.dst_binding, entry.dst_array_element);
-        for index in 0..entry.descriptor_count as usize {
-            // SAFETY: VUID-vkUpdateDescriptorSetWithTemplate-pData-01685.
-            let one = unsafe {
-                DescriptorWrites::one(
-                    entry.descriptor_type,
-                    data.byte_add(entry.offset + index * entry.stride),
-                )
-            };
-            set.write(place, one);
-            place = set.advance(place, 1);
-        }
-    }
+    // SAFETY: VUID-vkUpdateDescriptorSetWithTemplate-pData-01685.
+    unsafe { template.apply(set, data) }
 }
 
 entry_points! {

@@ -29,49 +29,54 @@ pub const INSTANCE_EXTENSIONS: Extensions = extensions! {
 
 pub const DEVICE_EXTENSIONS: Extensions = extensions! {
     ext::_4444_formats,
+    ext::attachment_feedback_loop_layout,
+    ext::border_color_swizzle,
     ext::color_write_enable,
     ext::conditional_rendering,
+    ext::custom_border_color,
     ext::depth_bias_control,
     ext::depth_clip_control,
     ext::depth_clip_enable,
+    ext::descriptor_indexing,
     ext::dynamic_rendering_unused_attachments,
     ext::extended_dynamic_state,
     ext::extended_dynamic_state2,
     ext::graphics_pipeline_library,
     ext::host_query_reset,
+    ext::image_2d_view_of_3d,
+    ext::image_robustness,
+    ext::inline_uniform_block,
     ext::load_store_op_none,
     ext::memory_budget,
     ext::multi_draw,
+    ext::mutable_descriptor_type,
+    ext::non_seamless_cube_map,
     ext::pipeline_creation_cache_control,
     ext::pipeline_creation_feedback,
+    ext::pipeline_robustness,
     ext::primitive_topology_list_restart,
     ext::primitives_generated_query,
     ext::private_data,
     ext::provoking_vertex,
+    ext::robustness2,
+    ext::sampler_filter_minmax,
+    ext::scalar_block_layout,
+    ext::separate_stencil_usage,
+    ext::shader_demote_to_helper_invocation,
     ext::shader_module_identifier,
+    ext::shader_stencil_export,
     ext::shader_viewport_index_layer,
     ext::subgroup_size_control,
+    ext::texel_buffer_alignment,
     ext::tooling_info,
     ext::transform_feedback,
     khr::_16bit_storage,
     khr::_8bit_storage,
     khr::bind_memory2,
-    khr::calibrated_timestamps,
-    khr::create_renderpass2,
-    ext::scalar_block_layout,
-    ext::shader_demote_to_helper_invocation,
     khr::buffer_device_address,
-    ext::attachment_feedback_loop_layout,
-    ext::border_color_swizzle,
-    ext::custom_border_color,
-    ext::image_2d_view_of_3d,
-    ext::image_robustness,
-    ext::non_seamless_cube_map,
-    ext::sampler_filter_minmax,
-    ext::separate_stencil_usage,
-    ext::shader_stencil_export,
-    ext::texel_buffer_alignment,
+    khr::calibrated_timestamps,
     khr::copy_commands2,
+    khr::create_renderpass2,
     khr::dedicated_allocation,
     khr::depth_stencil_resolve,
     khr::descriptor_update_template,
@@ -86,11 +91,11 @@ pub const DEVICE_EXTENSIONS: Extensions = extensions! {
     khr::format_feature_flags2,
     khr::get_memory_requirements2,
     khr::global_priority,
+    khr::image_format_list,
     khr::imageless_framebuffer,
     khr::index_type_uint8,
     khr::line_rasterization,
     khr::load_store_op_none,
-    khr::image_format_list,
     khr::maintenance1,
     khr::maintenance2,
     khr::maintenance3,
@@ -98,6 +103,7 @@ pub const DEVICE_EXTENSIONS: Extensions = extensions! {
     khr::multiview,
     khr::pipeline_executable_properties,
     khr::pipeline_library,
+    khr::push_descriptor,
     khr::relaxed_block_layout,
     khr::sampler_mirror_clamp_to_edge,
     khr::sampler_ycbcr_conversion,
@@ -105,27 +111,27 @@ pub const DEVICE_EXTENSIONS: Extensions = extensions! {
     khr::shader_atomic_int64,
     khr::shader_expect_assume,
     khr::shader_float16_int8,
+    khr::shader_float_controls,
+    khr::shader_float_controls2,
+    khr::shader_integer_dot_product,
     khr::shader_maximal_reconvergence,
+    khr::shader_non_semantic_info,
     khr::shader_quad_control,
     khr::shader_subgroup_extended_types,
     khr::shader_subgroup_rotate,
     khr::shader_subgroup_uniform_control_flow,
+    khr::shader_terminate_invocation,
+    khr::spirv_1_4,
     khr::storage_buffer_storage_class,
     khr::swapchain,
     khr::synchronization2,
     khr::timeline_semaphore,
-    khr::shader_float_controls,
-    khr::shader_float_controls2,
-    khr::shader_integer_dot_product,
-    khr::shader_non_semantic_info,
-    khr::shader_terminate_invocation,
-    khr::spirv_1_4,
     khr::uniform_buffer_standard_layout,
     khr::variable_pointers,
-    super::relaxed_instruction,
     khr::vulkan_memory_model,
     khr::workgroup_memory_explicit_layout,
     khr::zero_initialize_workgroup_memory,
+    super::relaxed_instruction,
 };
 
 /// The features of Vulkan 1.0.
@@ -262,13 +268,45 @@ pub const FEATURE_STRUCTS: &[FeatureStruct] = feature_structs! {
     }
     PhysicalDeviceImage2DViewOf3DFeaturesEXT { image2_d_view_of3_d: true, sampler2_d_view_of3_d: false }
     PhysicalDeviceImageRobustnessFeatures { robust_image_access: true }
+    PhysicalDeviceDescriptorIndexingFeatures {
+        shader_input_attachment_array_dynamic_indexing: true,
+        shader_uniform_texel_buffer_array_dynamic_indexing: true,
+        shader_storage_texel_buffer_array_dynamic_indexing: true,
+        shader_uniform_buffer_array_non_uniform_indexing: true,
+        shader_sampled_image_array_non_uniform_indexing: true,
+        shader_storage_buffer_array_non_uniform_indexing: true,
+        shader_storage_image_array_non_uniform_indexing: true,
+        shader_input_attachment_array_non_uniform_indexing: true,
+        shader_uniform_texel_buffer_array_non_uniform_indexing: true,
+        shader_storage_texel_buffer_array_non_uniform_indexing: true,
+        descriptor_binding_uniform_buffer_update_after_bind: true,
+        descriptor_binding_sampled_image_update_after_bind: true,
+        descriptor_binding_storage_image_update_after_bind: true,
+        descriptor_binding_storage_buffer_update_after_bind: true,
+        descriptor_binding_uniform_texel_buffer_update_after_bind: true,
+        descriptor_binding_storage_texel_buffer_update_after_bind: true,
+        descriptor_binding_update_unused_while_pending: true,
+        descriptor_binding_partially_bound: true,
+        descriptor_binding_variable_descriptor_count: true,
+        runtime_descriptor_array: true,
+    }
+    PhysicalDeviceInlineUniformBlockFeatures {
+        inline_uniform_block: true,
+        descriptor_binding_inline_uniform_block_update_after_bind: true,
+    }
     PhysicalDeviceMultiviewFeatures {
         multiview: true,
         multiview_geometry_shader: true,
         multiview_tessellation_shader: true,
     }
     PhysicalDeviceNonSeamlessCubeMapFeaturesEXT { non_seamless_cube_map: true }
+    PhysicalDeviceMutableDescriptorTypeFeaturesEXT {
+        mutable_descriptor_type: true,
+    }
     PhysicalDevicePipelineExecutablePropertiesFeaturesKHR { pipeline_executable_info: true }
+    PhysicalDevicePipelineRobustnessFeaturesEXT {
+        pipeline_robustness: true,
+    }
     PhysicalDeviceProtectedMemoryFeatures { protected_memory: false }
     PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR { shader_maximal_reconvergence: true }
     PhysicalDeviceShaderQuadControlFeaturesKHR { shader_quad_control: true }
@@ -279,6 +317,11 @@ pub const FEATURE_STRUCTS: &[FeatureStruct] = feature_structs! {
     }
     PhysicalDeviceShaderSubgroupUniformControlFlowFeaturesKHR { shader_subgroup_uniform_control_flow: true }
     PhysicalDeviceSubgroupSizeControlFeatures { subgroup_size_control: true, compute_full_subgroups: true }
+    PhysicalDeviceRobustness2FeaturesEXT {
+        robust_buffer_access2: true,
+        robust_image_access2: true,
+        null_descriptor: true,
+    }
     PhysicalDeviceSamplerYcbcrConversionFeatures { sampler_ycbcr_conversion: true }
     PhysicalDeviceShaderDrawParametersFeatures { shader_draw_parameters: true }
     PhysicalDeviceShaderFloat16Int8Features { shader_float16: true, shader_int8: true }

@@ -8,13 +8,11 @@ use scoria_runtime::{Reply, c_string};
 
 use super::PhysicalDevice;
 use super::features::API_VERSION;
+use crate::descriptor::limits::{self as descriptors, MAX_DESCRIPTORS, MAX_DYNAMIC_BUFFERS};
 
 pub const VENDOR_ID: u32 = 0x1002;
 /// A buffer descriptor counts bytes in 32 bits.
 pub const MAX_ALLOCATION_BYTES: u64 = u32::MAX as u64 - 3;
-/// Descriptors are read from memory, so only a set's size limits them. This many of the largest
-/// (three planes and a sampler) stay under the 2 GiB that a set may take.
-pub const MAX_DESCRIPTORS: u32 = 1 << 23;
 pub const MAX_IMAGE_EXTENT: u32 = 16384;
 pub const MAX_LAYERS: u32 = 8192;
 
@@ -121,6 +119,7 @@ impl PhysicalDevice {
         if let Some(clipping) = out.find::<vk::PhysicalDevicePointClippingProperties>() {
             clipping.point_clipping_behavior = vk::PointClippingBehavior::ALL_CLIP_PLANES;
         }
+        descriptors::report(out);
         if let Some(multiview) = out.find::<vk::PhysicalDeviceMultiviewProperties>() {
             multiview.max_multiview_view_count = 8;
             multiview.max_multiview_instance_index = i32::MAX as u32;
@@ -212,9 +211,9 @@ fn limits(timestamp_khz: u32) -> vk::PhysicalDeviceLimits {
         max_per_stage_resources: MAX_DESCRIPTORS,
         max_descriptor_set_samplers: MAX_DESCRIPTORS,
         max_descriptor_set_uniform_buffers: MAX_DESCRIPTORS,
-        max_descriptor_set_uniform_buffers_dynamic: 16,
+        max_descriptor_set_uniform_buffers_dynamic: MAX_DYNAMIC_BUFFERS,
         max_descriptor_set_storage_buffers: MAX_DESCRIPTORS,
-        max_descriptor_set_storage_buffers_dynamic: 16,
+        max_descriptor_set_storage_buffers_dynamic: MAX_DYNAMIC_BUFFERS,
         max_descriptor_set_sampled_images: MAX_DESCRIPTORS,
         max_descriptor_set_storage_images: MAX_DESCRIPTORS,
         max_descriptor_set_input_attachments: MAX_DESCRIPTORS,

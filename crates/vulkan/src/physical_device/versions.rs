@@ -7,6 +7,7 @@ use scoria_runtime::{FeatureStruct, Reply, feature_structs};
 
 use super::PhysicalDevice;
 use super::features::{DEVICE_EXTENSIONS as EXTENSIONS, FEATURE_STRUCTS};
+use crate::descriptor::limits::{MAX_INLINE_BLOCK_BYTES, MAX_INLINE_BLOCKS};
 
 /// A feature is what an extension's structure says under the same name, unless it is given here.
 macro_rules! gathered {
@@ -242,6 +243,7 @@ impl PhysicalDevice {
                 max_buffer_size,
             }
         }
+        out.max_inline_uniform_total_size = MAX_INLINE_BLOCKS * MAX_INLINE_BLOCK_BYTES;
     }
 
     fn report_vulkan14(&self, out: &mut PhysicalDeviceVulkan14Properties) {
