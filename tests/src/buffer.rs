@@ -16,10 +16,12 @@ pub struct Buffer<'gpu> {
 }
 
 impl Gpu {
-    /// A coherent, mapped buffer that may be put to any Vulkan 1.0 use.
+    /// A coherent, mapped buffer that may be put to any Vulkan 1.0 use, hold a condition or be captured to.
     pub fn buffer<T: Pod>(&self, contents: &[T]) -> Buffer<'_> {
         let size = size_of_val(contents);
-        let every_use = vk::BufferUsageFlags::from_raw(0x1ff);
+        let every_use = vk::BufferUsageFlags::from_raw(0x1ff)
+            | vk::BufferUsageFlags::CONDITIONAL_RENDERING_EXT
+            | vk::BufferUsageFlags::TRANSFORM_FEEDBACK_BUFFER_EXT;
         let info = vk::BufferCreateInfo::default().size(size as u64).usage(every_use);
         let flags = vk::MemoryPropertyFlags::HOST_VISIBLE | vk::MemoryPropertyFlags::HOST_COHERENT;
         // SAFETY: the memory meets the new buffer's requirements, and is bound and mapped once.

@@ -92,6 +92,8 @@ impl Gpu {
 /// The extensions that tests use, where the driver has them.
 const EXTENSIONS: &[&std::ffi::CStr] = &[
     ash::khr::swapchain::NAME,
+    ash::ext::conditional_rendering::NAME,
+    ash::ext::transform_feedback::NAME,
     ash::khr::timeline_semaphore::NAME,
     ash::khr::shader_float16_int8::NAME,
     ash::khr::pipeline_executable_properties::NAME,
@@ -117,6 +119,8 @@ fn create_device(
     let mut executables = vk::PhysicalDevicePipelineExecutablePropertiesFeaturesKHR::default();
     let mut timeline = vk::PhysicalDeviceTimelineSemaphoreFeatures::default();
     let mut multiview = vk::PhysicalDeviceMultiviewFeatures::default();
+    let mut conditions = vk::PhysicalDeviceConditionalRenderingFeaturesEXT::default();
+    let mut feedback = vk::PhysicalDeviceTransformFeedbackFeaturesEXT::default();
     let mut storage16 = vk::PhysicalDevice16BitStorageFeatures::default();
     let mut small_types = vk::PhysicalDeviceShaderFloat16Int8Features::default();
     let mut pointers = vk::PhysicalDeviceVariablePointersFeatures::default();
@@ -131,6 +135,8 @@ fn create_device(
         .push_next(&mut executables)
         .push_next(&mut timeline)
         .push_next(&mut multiview)
+        .push_next(&mut conditions)
+        .push_next(&mut feedback)
         .push_next(&mut storage16)
         .push_next(&mut small_types)
         .push_next(&mut pointers)

@@ -5,6 +5,7 @@ mod compute;
 mod descriptors;
 mod discovery;
 mod draw;
+mod feedback;
 mod graphics_state;
 mod libraries;
 mod library;
