@@ -91,6 +91,7 @@ impl Gpu {
 
 /// The extensions that tests use, where the driver has them.
 const EXTENSIONS: &[&std::ffi::CStr] = &[
+    ash::ext::pipeline_creation_cache_control::NAME,
     ash::khr::swapchain::NAME,
     ash::ext::conditional_rendering::NAME,
     ash::ext::transform_feedback::NAME,
@@ -118,6 +119,7 @@ fn create_device(
 ) -> ash::Device {
     let mut executables = vk::PhysicalDevicePipelineExecutablePropertiesFeaturesKHR::default();
     let mut timeline = vk::PhysicalDeviceTimelineSemaphoreFeatures::default();
+    let mut cache_control = vk::PhysicalDevicePipelineCreationCacheControlFeatures::default();
     let mut multiview = vk::PhysicalDeviceMultiviewFeatures::default();
     let mut conditions = vk::PhysicalDeviceConditionalRenderingFeaturesEXT::default();
     let mut feedback = vk::PhysicalDeviceTransformFeedbackFeaturesEXT::default();
@@ -134,6 +136,7 @@ fn create_device(
     let mut features = vk::PhysicalDeviceFeatures2::default()
         .push_next(&mut executables)
         .push_next(&mut timeline)
+        .push_next(&mut cache_control)
         .push_next(&mut multiview)
         .push_next(&mut conditions)
         .push_next(&mut feedback)

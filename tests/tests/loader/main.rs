@@ -1,6 +1,7 @@
 //! Tests that go through the Vulkan loader, one module for each subject.
 
 mod arithmetic;
+mod caches;
 mod compute;
 mod descriptors;
 mod discovery;
