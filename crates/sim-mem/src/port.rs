@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use bytemuck::Pod;
 
+use crate::space::Retired;
 use crate::{
     Access, AddressSpace, Fault, Mapping, Pages, Permissions, Pool, Window, translated_bits,
 };
@@ -13,6 +14,7 @@ use crate::{
 #[derive(Clone, Debug)]
 pub struct Memory {
     space: Arc<AddressSpace>,
+    retired: Arc<Retired>,
     /// The pool offsets of the buffers that the job listed, sorted; `None` if that is not checked.
     listed: Option<Arc<[u64]>>,
 }
@@ -20,7 +22,7 @@ pub struct Memory {
 impl Memory {
     /// A view in which every mapped buffer counts as resident.
     pub fn new(space: Arc<AddressSpace>) -> Memory {
-        Memory { space, listed: None }
+        Memory { retired: space.watch(), space, listed: None }
     }
 
     /// A view that reports the use of a buffer that is neither `listed` nor always resident. On a
@@ -31,7 +33,7 @@ impl Memory {
     ) -> Memory {
         let mut offsets: Vec<u64> = listed.map(Pages::offset).collect();
         offsets.sort_unstable();
-        Memory { space, listed: Some(offsets.into()) }
+        Memory { retired: space.watch(), space, listed: Some(offsets.into()) }
     }
 
     /// An address space of its own with `size` zero bytes at `va`, to run a part of the GPU alone.
@@ -51,7 +53,7 @@ impl Memory {
     /// The mapping that holds `va`, from the page table. A [`Port`] caches this.
     pub fn window(&self, va: u64, access: Access) -> Result<Window, Fault> {
         let va = translated_bits(va);
-        let mapping = self.space.translate(va, access)?;
+        let mapping = self.space.translate(va, access, &self.retired)?;
         let is_listed = |listed: &Arc<[u64]>| listed.binary_search(&mapping.pages.offset()).is_ok();
         if !mapping.pages.always_resident && !self.listed.as_ref().is_none_or(is_listed) {
             let message = format!("{access} at {va:#x}: the submission does not list {mapping}");

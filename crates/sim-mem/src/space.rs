@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 
 use crate::{Fault, FaultKind, PAGE_SIZE, Pages, Pool, translated_bits};
 
@@ -110,9 +110,15 @@ impl Entry {
     }
 }
 
+/// The mappings that were removed while one job was queued or running. It still sees them, since
+/// Linux changes the page table only after the jobs submitted before (`amdgpu_vm_clear_freed`).
+#[derive(Debug, Default)]
+pub(crate) struct Retired(RwLock<Vec<Entry>>);
+
 #[derive(Debug, Default)]
 pub struct AddressSpace {
     by_start: RwLock<BTreeMap<u64, Entry>>,
+    jobs: Mutex<Vec<Weak<Retired>>>,
 }
 
 impl AddressSpace {
@@ -151,8 +157,25 @@ impl AddressSpace {
     pub fn unmap(&self, va: u64, pages: &Arc<Pages>) -> bool {
         let va = translated_bits(va);
         let mut table = self.by_start.write();
-        table.get(&va).is_some_and(|entry| Arc::ptr_eq(&entry.mapping.pages, pages))
-            && table.remove(&va).is_some()
+        let is_there = table.get(&va).is_some_and(|entry| Arc::ptr_eq(&entry.mapping.pages, pages));
+        is_there.then(|| table.remove(&va)).flatten().map(|entry| self.retire(&entry)).is_some()
+    }
+
+    /// Starts keeping what is removed from now on, for as long as the result lives.
+    pub(crate) fn watch(&self) -> Arc<Retired> {
+        let (retired, mut jobs) = (Arc::default(), self.jobs.lock());
+        // Sweeping only when the list is full keeps a long queue linear.
+        if jobs.len() == jobs.capacity() {
+            jobs.retain(|job| job.strong_count() > 0);
+        }
+        jobs.push(Arc::downgrade(&retired));
+        retired
+    }
+
+    fn retire(&self, entry: &Entry) {
+        for job in self.jobs.lock().iter().filter_map(Weak::upgrade) {
+            job.0.write().push(entry.clone());
+        }
     }
 
     /// Unmaps a range of translated addresses, cutting the mappings at its ends. With `only`, it
@@ -167,6 +190,7 @@ impl AddressSpace {
             .collect();
         for entry in doomed {
             table.remove(&entry.mapping.va);
+            self.retire(&entry.part(range.clone()));
             for rest in [entry.mapping.va..range.start, range.end..entry.mapping.end()] {
                 if !rest.is_empty() {
                     table.insert(rest.start, entry.part(rest));
@@ -176,10 +200,18 @@ impl AddressSpace {
     }
 
     /// Walks the table. A fault names the buffer that the address falls in, or the one before it.
-    pub(crate) fn translate(&self, va: u64, access: Access) -> Result<Mapping, Fault> {
+    pub(crate) fn translate(
+        &self,
+        va: u64,
+        access: Access,
+        retired: &Retired,
+    ) -> Result<Mapping, Fault> {
         let table = self.by_start.read();
-        let reason = match table.range(..=va).next_back().map(|(_, entry)| (entry, &entry.mapping))
-        {
+        let retired = retired.0.read();
+        let kept =
+            retired.iter().find(|entry| (entry.mapping.va..entry.mapping.end()).contains(&va));
+        let nearest = kept.or_else(|| table.range(..=va).next_back().map(|(_, entry)| entry));
+        let reason = match nearest.map(|entry| (entry, &entry.mapping)) {
             Some((_, m)) if va >= m.end() => format!("not mapped, {} bytes past {m}", va - m.end()),
             Some((entry, m)) if m.permissions.allow(access) => return Ok(entry.serving(va, access)),
             Some((_, m)) => format!("not permitted in {m}"),

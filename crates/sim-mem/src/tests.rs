@@ -95,3 +95,16 @@ fn memory_bound_inside_a_sparse_range_leaves_the_rest_unbacked() {
         assert_eq!(port.load::<u32>(va), Ok(kept));
     }
 }
+
+#[test]
+fn only_a_job_from_before_an_unmap_still_sees_the_buffer() {
+    let (space, pool) = (Arc::new(AddressSpace::default()), Pool::new().unwrap());
+    let pages = page_at(&space, &pool, VA, Permissions::ALL);
+    Window::over(pages.clone()).store(0, 7u32).unwrap();
+    let earlier = Memory::new(space.clone());
+    assert!(space.unmap(VA, &pages));
+    assert!(Memory::new(space.clone()).port().load::<u32>(VA).is_err());
+    page_at(&space, &pool, VA, Permissions::ALL);
+    assert_eq!(earlier.port().load::<u32>(VA), Ok(7));
+    assert_eq!(Memory::new(space).port().load::<u32>(VA), Ok(0));
+}
