@@ -36,7 +36,7 @@
 //! - **Types** are only a width (1, 8, 16, 32 or 64) and a count. Arithmetic is scalar. Memory and image
 //!   operations take and give vectors, which `Vector` builds and `Extract` takes apart.
 //! - **Discard** is `Demote` or `Terminate`, with a condition. Neither is control flow in the list.
-//! - **Inputs and outputs** are scalar, at most 32 bits wide, and name a constant [`Io`]; only the vertex
+//! - **Inputs and outputs** are scalar, 32 bits wide or boolean, and name a constant [`Io`]; only the vertex
 //!   index is an operand. Each output is stored once, at the top level, at the end. A geometry shader
 //!   stores its outputs directly before each `EmitVertex`. Only a tessellation control shader stores
 //!   them anywhere, and reads them back.
