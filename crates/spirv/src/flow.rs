@@ -18,7 +18,7 @@ use crate::types::TypeRef;
 use crate::words::{Id, Instruction};
 
 const MAX_NESTING: usize = 1 << 14;
-/// Only falling through to an earlier case reads a block again, so this many times means a cycle.
+/// Well-structured control flow enters a block once, so this many times means a cycle.
 const MAX_ENTRIES: u32 = 1024;
 
 /// Indices of frames.
@@ -40,11 +40,14 @@ struct Block {
     start: usize,
     /// The position of its `OpLoopMerge`.
     loop_merge: Option<usize>,
+    /// Where its own construct goes on: at its merge block if it has one, or else at its successors.
+    onward: Option<[Id; 2]>,
     role: Role,
     /// The inlined copy of its function in which it was last entered, and how often.
     entries: (u32, u32),
 }
 
+#[derive(Clone, Copy)]
 struct Case {
     label: Id,
     selected: Value,
@@ -171,13 +174,18 @@ impl<'a> Reader<'a> {
                 self.flow.blocks.push(Block {
                     start,
                     loop_merge: None,
+                    onward: None,
                     role: Role::Plain,
                     entries: (0, 0),
                 });
             }
-            Op::LoopMerge => {
-                self.flow.blocks.last_mut().ok_or(inst.unsupported())?.loop_merge =
-                    Some(self.position)
+            Op::LoopMerge | Op::SelectionMerge | Op::Branch | Op::BranchConditional => {
+                let block = self.flow.blocks.last_mut().ok_or(inst.unsupported())?;
+                if inst.op == Op::LoopMerge {
+                    block.loop_merge = Some(self.position);
+                }
+                let labels = if inst.op == Op::BranchConditional { [1, 2] } else { [0, 0] };
+                block.onward.get_or_insert([inst.word(labels[0])?, inst.word(labels[1])?]);
             }
             _ => {}
         }
@@ -434,8 +442,7 @@ impl<'a> Reader<'a> {
         Ok(Step::Goto(then))
     }
 
-    /// A switch becomes a row of ifs in the order of the blocks. A case that falls through to an earlier
-    /// block simply reads that block again.
+    /// A switch becomes a row of ifs, each before the one that it falls through to.
     fn switch(&mut self, inst: Instruction<'_>, selection: Option<[u32; 2]>) -> Result<Step> {
         let [merge, _] = selection.ok_or(Problem::Invalid("a switch has no merge"))?;
         let [selector, default] = inst.words()?;
@@ -478,8 +485,54 @@ impl<'a> Reader<'a> {
                 is_fallen_into: false,
             });
         }
+        let cases = self.in_falling_order(cases, frame)?;
         self.flow.top().construct = Construct::Switch { cases, next: 0 };
         self.next_case()
+    }
+
+    /// The case that another falls through to, found by stepping over the constructs inside it.
+    fn falls_to(&mut self, mut label: Id, frame: usize) -> Result<Option<usize>> {
+        loop {
+            self.spend(1)?;
+            let mut plain = None;
+            for successor in self.block(label)?.onward.into_iter().flatten() {
+                match self.block(successor)?.role {
+                    Role::Case(switch, case) if switch == frame => return Ok(Some(case)),
+                    Role::Plain => plain = Some(successor),
+                    _ => {}
+                }
+            }
+            let Some(next) = plain else { return Ok(None) };
+            label = next;
+        }
+    }
+
+    /// The order of the blocks does not tell: the default often comes first, whatever falls into it.
+    fn in_falling_order(&mut self, cases: Vec<Case>, frame: usize) -> Result<Vec<Case>> {
+        let mut falls = vec![None; cases.len()];
+        for (index, case) in cases.iter().enumerate() {
+            if self.block(case.label)?.role == Role::Case(frame, index) {
+                falls[index] = self.falls_to(case.label, frame)?;
+            }
+        }
+        let mut waiting = vec![0; cases.len()];
+        falls.iter().flatten().for_each(|&target| waiting[target] += 1);
+        let mut ready: Vec<usize> =
+            (0..cases.len()).rev().filter(|&case| waiting[case] == 0).collect();
+        let mut ordered = Vec::with_capacity(cases.len());
+        while let Some(index) = ready.pop() {
+            let role = &mut self.block(cases[index].label)?.role;
+            if *role == Role::Case(frame, index) {
+                *role = Role::Case(frame, ordered.len());
+            }
+            ordered.push(cases[index]);
+            if let Some(target) = falls[index] {
+                waiting[target] -= 1;
+                ready.extend((waiting[target] == 0).then_some(target));
+            }
+        }
+        ensure(ordered.len() == cases.len(), Problem::Invalid("cases fall through in a cycle"))?;
+        Ok(ordered)
     }
 
     fn next_case(&mut self) -> Result<Step> {

@@ -107,3 +107,19 @@ fn lanes_meet_again_after_a_continue() {
     );
     assert_eq!(run(&module, &[0, 0, 0, 0, 30]), [0, 0, 2, 2, 30]);
 }
+
+#[test]
+fn a_default_that_every_case_falls_into_dominates_the_merge() {
+    let blocks = "OpSelectionMerge %merge None
+        OpSwitch %lane %default 1 %case
+        %default = OpLabel
+        %x = OpPhi %uint %c2 %entry %c5 %case
+        %sum = OpIAdd %uint %x %lane
+        OpBranch %merge
+        %case = OpLabel
+        OpBranch %default
+        %merge = OpLabel
+        OpStore %out %sum
+        OpReturn";
+    assert_eq!(run(&assembly("", blocks), &[0; 4]), [2, 6, 4, 5]);
+}
