@@ -106,6 +106,8 @@ const EXTENSIONS: &[&std::ffi::CStr] = &[
     ash::ext::inline_uniform_block::NAME,
     ash::ext::mutable_descriptor_type::NAME,
     ash::ext::robustness2::NAME,
+    ash::ext::custom_border_color::NAME,
+    ash::ext::sampler_filter_minmax::NAME,
     ash::khr::shader_draw_parameters::NAME,
     ash::khr::driver_properties::NAME,
     ash::khr::pipeline_library::NAME,
@@ -131,6 +133,7 @@ fn create_device(
     let mut inline_blocks = vk::PhysicalDeviceInlineUniformBlockFeatures::default();
     let mut mutable = vk::PhysicalDeviceMutableDescriptorTypeFeaturesEXT::default();
     let mut robustness = vk::PhysicalDeviceRobustness2FeaturesEXT::default();
+    let mut borders = vk::PhysicalDeviceCustomBorderColorFeaturesEXT::default();
     let mut ycbcr = vk::PhysicalDeviceSamplerYcbcrConversionFeatures::default();
     let mut draw_parameters = vk::PhysicalDeviceShaderDrawParametersFeatures::default();
     let mut features = vk::PhysicalDeviceFeatures2::default()
@@ -148,6 +151,7 @@ fn create_device(
         .push_next(&mut inline_blocks)
         .push_next(&mut mutable)
         .push_next(&mut robustness)
+        .push_next(&mut borders)
         .push_next(&mut ycbcr)
         .push_next(&mut draw_parameters);
     // SAFETY: the device is asked only for what it has just reported.

@@ -277,4 +277,23 @@ mod tests {
     fn each_view_is_cleared_on_its_own_first_use() {
         assert_eq!(clears(&[0b011, 0b110, 0b101]), [Some(0b011), Some(0b100), None]);
     }
+
+    #[test]
+    fn the_aspect_that_is_not_resolved_is_still_cleared() {
+        let clear = vk::AttachmentLoadOp::CLEAR;
+        let attachment = || AttachmentInfo {
+            format: vk::Format::D32_SFLOAT_S8_UINT,
+            samples: vk::SampleCountFlags::TYPE_1,
+            load_op: clear,
+            stencil_load_op: clear,
+        };
+        let uses = References {
+            depth_stencil: Some(0),
+            depth_stencil_resolve: Some(1),
+            resolve_modes: [vk::ResolveModeFlags::MAX, vk::ResolveModeFlags::NONE],
+            ..Default::default()
+        };
+        let subpass = Subpass::new(&uses, &[attachment(), attachment()], &mut [0; 2]);
+        assert_eq!(subpass.unresolved, [None, Some((1, 0))]);
+    }
 }

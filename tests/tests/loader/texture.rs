@@ -52,6 +52,35 @@ fn levels_layers_offsets_and_borders_are_sampled() {
 }
 
 #[test]
+fn each_sampler_has_its_own_border_colour_and_reduction() {
+    on_both_drivers(|gpu| {
+        let image = gpu.image(&describe(Format::B8G8R8A8_UNORM, [1, 1]));
+        gpu.upload(&image, 0, &[[0u8, 255, 0, 255]]);
+        let cases = [
+            ([0.25, 0.5, 0.75, 0.0], vk::SamplerReductionMode::MAX, [0.25, 1.0, 0.75, 1.0]),
+            ([1.0, 0.25, 0.5, 0.75], vk::SamplerReductionMode::MIN, [0.0, 0.25, 0.0, 0.75]),
+        ];
+        let samplers = cases.map(|(float32, mode, _)| {
+            let mut border = vk::SamplerCustomBorderColorCreateInfoEXT::default()
+                .custom_border_color(vk::ClearColorValue { float32 })
+                .format(image.format);
+            let mut reduction = vk::SamplerReductionModeCreateInfo::default().reduction_mode(mode);
+            let info = linear()
+                .address_mode_u(vk::SamplerAddressMode::CLAMP_TO_BORDER)
+                .border_color(vk::BorderColor::FLOAT_CUSTOM_EXT);
+            gpu.sampler(&info.push_next(&mut border).push_next(&mut reduction))
+        });
+        for (sampler, (.., expected)) in samplers.into_iter().zip(cases) {
+            let binding = Binding::Texture(&image, sampler);
+            assert_eq!(
+                evaluate(gpu, binding, "sampler2D", "textureLod(it, vec2(1, 0.5), 0)"),
+                expected
+            );
+        }
+    });
+}
+
+#[test]
 fn a_cube_blends_the_faces_at_its_edges() {
     on_both_drivers(|gpu| {
         let info = describe(Format::R32_SFLOAT, [1, 1]).array_layers(6);
