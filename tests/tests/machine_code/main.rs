@@ -64,6 +64,7 @@ fn simulate(body: &Body, inputs: &Inputs, style: Style, debug: Debug) -> Result<
         scoria_sim_shader::Options { strict: true, instruction_limit: 1 << 24 },
     );
     let launch = Launch {
+        border_colors: 0,
         program: cores.program(&mut port, CODE, inputs.wave).map_err(|fault| fault.to_string())?,
         kind: if style == Style::Pixel { Kind::Pixel } else { Kind::Compute },
         vgprs: binary.vgprs,
