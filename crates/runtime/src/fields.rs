@@ -65,6 +65,11 @@ arrays! {
     }
     PipelineCacheCreateInfo { initial_data: [u8; initial_data_size] = p_initial_data, }
     ShaderModuleCreateInfo { code: [u8; code_size] = p_code, }
+    ShaderCreateInfoEXT {
+        code: [u8; code_size] = p_code,
+        set_layouts: [In<DescriptorSetLayout>; set_layout_count] = p_set_layouts,
+        push_constant_ranges: [PushConstantRange; push_constant_range_count] = p_push_constant_ranges,
+    }
     SpecializationInfo {
         map_entries: [SpecializationMapEntry; map_entry_count] = p_map_entries,
         data: [u8; data_size] = p_data,
@@ -79,6 +84,10 @@ arrays! {
             = p_vertex_binding_descriptions,
         attributes: [VertexInputAttributeDescription; vertex_attribute_description_count]
             = p_vertex_attribute_descriptions,
+    }
+    PipelineVertexInputDivisorStateCreateInfoKHR {
+        divisors: [VertexInputBindingDivisorDescriptionKHR; vertex_binding_divisor_count]
+            = p_vertex_binding_divisors,
     }
     PipelineColorBlendStateCreateInfo {
         attachments: [PipelineColorBlendAttachmentState; attachment_count] = p_attachments,
@@ -182,6 +191,7 @@ pointers! {
     DeviceImageSubresourceInfoKHR { subresource: ImageSubresource2KHR = p_subresource }
     InstanceCreateInfo { application_info: ApplicationInfo = p_application_info }
     PipelineShaderStageCreateInfo { specialization: SpecializationInfo = p_specialization_info }
+    ShaderCreateInfoEXT { specialization: SpecializationInfo = p_specialization_info }
     GraphicsPipelineCreateInfo { dynamic_state: PipelineDynamicStateCreateInfo = p_dynamic_state }
 }
 
@@ -286,6 +296,13 @@ impl In<WriteDescriptorSet<'_>> {
 impl In<PipelineShaderStageCreateInfo<'_>> {
     pub fn entry_point(&self) -> &CStr {
         self.field(|stage| &stage.p_name).to_c_str()
+    }
+}
+
+impl In<ShaderCreateInfoEXT<'_>> {
+    /// Only for SPIR-V: a binary has no name.
+    pub fn entry_point(&self) -> &CStr {
+        self.field(|info| &info.p_name).to_c_str()
     }
 }
 

@@ -154,7 +154,7 @@ plain! {
         vk::ImageUsageFlags, vk::IndexType, vk::MemoryMapFlags, vk::PipelineBindPoint,
         vk::PipelineStageFlags, vk::PipelineStageFlags2,  vk::QueryControlFlags, vk::QueryResultFlags, vk::SampleCountFlags,
         vk::ShaderStageFlags, vk::StencilFaceFlags, vk::SubpassContents;
-    elements: u32, u64, vk::BufferCopy, vk::BufferImageCopy, vk::ClearAttachment, vk::ClearRect,
+    elements: u32, u64, vk::ColorBlendEquationEXT, vk::ColorComponentFlags, vk::BufferCopy, vk::BufferImageCopy, vk::ClearAttachment, vk::ClearRect,
         vk::ImageBlit, vk::ImageCopy, vk::ImageResolve, vk::ImageSubresourceRange, vk::Rect2D,
         vk::Viewport
 }

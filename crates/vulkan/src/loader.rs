@@ -18,7 +18,9 @@ const MODULES: &[&[EntryGroup]] = &[
     crate::command::barrier::ENTRY_POINTS,
     crate::command::dynamic_state::ENTRY_POINTS,
     crate::command::feedback::ENTRY_POINTS,
+    crate::command::pipeline_state::ENTRY_POINTS,
     crate::command::pool::ENTRY_POINTS,
+    crate::pipeline::object::ENTRY_POINTS,
     crate::command::state::ENTRY_POINTS,
     crate::command::work::ENTRY_POINTS,
     crate::descriptor::layout::ENTRY_POINTS,
@@ -93,7 +95,12 @@ fn get_physical_device_proc_addr(
 }
 
 fn get_device_proc_addr(device: &Device, name: Option<&CStr>) -> vk::PFN_vkVoidFunction {
-    let entry = find(name, device.physical.api_version, &|name| device.extensions.contains(name))?;
+    let has_objects = device.extensions.contains("VK_EXT_shader_object");
+    let has_extension = |name: &str| {
+        device.extensions.contains(name)
+            || (has_objects && crate::pipeline::object::IMPLIED_EXTENSIONS.contains(&name))
+    };
+    let entry = find(name, device.physical.api_version, &has_extension)?;
     (entry.level == Level::Device).then_some(entry.function)
 }
 

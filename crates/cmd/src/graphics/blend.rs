@@ -84,7 +84,7 @@ pub(super) fn emit_blend(
     exported_channels: u32,
 ) {
     // The second source is exported in the place of the second target.
-    let is_dual_source = state.blend[0].is_some_and(|blend| blend.is_dual_source());
+    let is_dual_source = state.blend(0).is_some_and(|blend| blend.is_dual_source());
     let slots = if is_dual_source { 1 } else { MAX_COLOR_ATTACHMENTS };
     let mut controls = [0; MAX_COLOR_ATTACHMENTS];
     let mut written = 0;
@@ -94,7 +94,7 @@ pub(super) fn emit_blend(
         if state.color_writes_off >> slot & 1 == 0 {
             written |= u32::from(state.color_write_masks[slot]) << (4 * slot);
         }
-        controls[slot] = match (logic_op, state.blend[slot]) {
+        controls[slot] = match (logic_op, state.blend(slot)) {
             // A logic operation turns blending off, and passes these formats through.
             (Some(_), _) => {
                 CB_BLEND_CONTROL::ZERO

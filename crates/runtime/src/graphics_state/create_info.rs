@@ -92,13 +92,14 @@ impl GraphicsState {
                 part(info.p_viewport_state).inspect(|part| state.read_viewports(part, dynamic));
             }
             if parts.intersects(Parts::FRAGMENT_SHADER | Parts::FRAGMENT_OUTPUT_INTERFACE) {
-                part(info.p_multisample_state).inspect(|part| state.read_multisample(part));
+                part(info.p_multisample_state)
+                    .inspect(|part| state.read_multisample(part, dynamic));
             }
             if parts.contains(Parts::FRAGMENT_SHADER) && has_depth_stencil {
                 part(info.p_depth_stencil_state).inspect(|part| state.read_depth_stencil(part));
             }
             if has_output && has_color {
-                part(info.p_color_blend_state).inspect(|part| state.read_blend(part));
+                part(info.p_color_blend_state).inspect(|part| state.read_blend(part, dynamic));
             }
         }
         if let Some(locations) =
@@ -110,18 +111,23 @@ impl GraphicsState {
     }
 
     fn read_vertex_input(&mut self, info: &In<vk::PipelineVertexInputStateCreateInfo>) {
-        let mut per_instance = 0u32;
+        let mut divisors = [None; super::MAX_VERTEX_BINDINGS];
         for binding in info.bindings() {
             self.vertex_strides[binding.binding as usize] = binding.stride as u16;
-            per_instance |=
-                u32::from(binding.input_rate == vk::VertexInputRate::INSTANCE) << binding.binding;
+            divisors[binding.binding as usize] =
+                (binding.input_rate == vk::VertexInputRate::INSTANCE).then_some(1);
+        }
+        let given = info.find::<vk::PipelineVertexInputDivisorStateCreateInfoKHR>();
+        for given in given.map_or(&[][..], |list| list.divisors()) {
+            let divisor = &mut divisors[given.binding as usize];
+            *divisor = divisor.and(Some(given.divisor));
         }
         for attribute in info.attributes() {
             self.vertex_attributes[attribute.location as usize] = VertexAttribute {
                 format: attribute.format,
                 offset: attribute.offset as u16,
                 binding: attribute.binding as u8,
-                per_instance: per_instance >> attribute.binding & 1 != 0,
+                divisor: divisors[attribute.binding as usize],
             };
         }
     }
@@ -180,13 +186,19 @@ impl GraphicsState {
         self.line_width = info.line_width;
     }
 
-    fn read_multisample(&mut self, info: &In<vk::PipelineMultisampleStateCreateInfo>) {
+    fn read_multisample(
+        &mut self,
+        info: &In<vk::PipelineMultisampleStateCreateInfo>,
+        dynamic: Items,
+    ) {
         self.samples = info.rasterization_samples.as_raw();
         if info.sample_shading_enable != 0 {
             self.min_sample_shading = info.min_sample_shading;
         }
-        // SAFETY: the mask is null or has a word for every 32 samples.
-        if let Some(&mask) = unsafe { info.p_sample_mask.as_ref() } {
+        if !dynamic.contains(Items::SAMPLE_MASK)
+// SAFETY: the mask is null or has a word for every 32 samples.
+ && let Some(&mask) = unsafe { info.p_sample_mask.as_ref() }
+        {
             self.sample_mask = mask as u16;
         }
         self.alpha_to_coverage = info.alpha_to_coverage_enable != 0;
@@ -212,15 +224,19 @@ impl GraphicsState {
         self.stencil_reference = faces.map(|face| face.reference as u8);
     }
 
-    fn read_blend(&mut self, info: &In<vk::PipelineColorBlendStateCreateInfo>) {
+    fn read_blend(&mut self, info: &In<vk::PipelineColorBlendStateCreateInfo>, dynamic: Items) {
         (self.logic_op_enable, self.logic_op) = (info.logic_op_enable != 0, info.logic_op);
         if let Some(writes) = info.find::<vk::PipelineColorWriteCreateInfoEXT>() {
             self.color_writes_off = super::writes_off(writes.enables());
         }
         self.blend_constants = info.blend_constants;
+        if dynamic.contains(Items::BLEND | Items::COLOR_WRITE_MASKS) {
+            return;
+        }
         for (slot, attachment) in info.attachments().iter().enumerate() {
             self.color_write_masks[slot] = attachment.color_write_mask.as_raw() as u8 & 0xf;
-            self.blend[slot] = (attachment.blend_enable != 0).then_some(Blend {
+            self.blend_enables[slot] = attachment.blend_enable != 0;
+            self.blend_equations[slot] = Blend {
                 color: BlendEquation {
                     src: attachment.src_color_blend_factor,
                     dst: attachment.dst_color_blend_factor,
@@ -231,7 +247,7 @@ impl GraphicsState {
                     dst: attachment.dst_alpha_blend_factor,
                     op: attachment.alpha_blend_op,
                 },
-            });
+            };
         }
     }
 }

@@ -61,6 +61,24 @@ pub struct Blend {
     pub alpha: BlendEquation,
 }
 
+impl From<vk::ColorBlendEquationEXT> for Blend {
+    fn from(given: vk::ColorBlendEquationEXT) -> Blend {
+        let equation = |src, dst, op| BlendEquation { src, dst, op };
+        Blend {
+            color: equation(
+                given.src_color_blend_factor,
+                given.dst_color_blend_factor,
+                given.color_blend_op,
+            ),
+            alpha: equation(
+                given.src_alpha_blend_factor,
+                given.dst_alpha_blend_factor,
+                given.alpha_blend_op,
+            ),
+        }
+    }
+}
+
 impl Blend {
     pub fn factors(&self) -> [vk::BlendFactor; 4] {
         [self.color.src, self.color.dst, self.alpha.src, self.alpha.dst]
@@ -78,7 +96,8 @@ pub struct VertexAttribute {
     pub format: vk::Format,
     pub offset: u16,
     pub binding: u8,
-    pub per_instance: bool,
+    /// For an attribute that advances with instances, how many share an element; 0 is all of them.
+    pub divisor: Option<u32>,
 }
 
 /// The attributes, by location. An unused location has the format `UNDEFINED`.
@@ -124,6 +143,7 @@ macro_rules! graphics_state {
         impl From<vk::DynamicState> for Items {
             fn from(state: vk::DynamicState) -> Self {
                 match state {
+                    vk::DynamicState::VERTEX_INPUT_EXT => Self::VERTEX_ATTRIBUTES | Self::VERTEX_STRIDES,
                     vk::DynamicState::VIEWPORT_WITH_COUNT => Self::VIEWPORTS | Self::VIEWPORT_COUNT,
                     $($($(vk::DynamicState::$dynamic)|+ => Self::$flag,)?)*
                     _ => Self::empty(),
@@ -163,18 +183,18 @@ graphics_state! {
     7 VIEWPORTS = VIEWPORT, viewports, set_viewports: [Viewport; MAX_VIEWPORTS];
     8 SCISSORS = SCISSOR | SCISSOR_WITH_COUNT, scissors, set_scissors: [vk::Rect2D; MAX_VIEWPORTS];
     9 RASTERIZER_DISCARD = RASTERIZER_DISCARD_ENABLE, rasterizer_discard, set_rasterizer_discard: bool;
-    10 DEPTH_CLAMP, depth_clamp, set_depth_clamp: bool;
-    11 POLYGON_MODE, polygon_mode, set_polygon_mode: vk::PolygonMode;
+    10 DEPTH_CLAMP = DEPTH_CLAMP_ENABLE_EXT, depth_clamp, set_depth_clamp: bool;
+    11 POLYGON_MODE = POLYGON_MODE_EXT, polygon_mode, set_polygon_mode: vk::PolygonMode;
     12 CULL_MODE = CULL_MODE, cull_mode, set_cull_mode: vk::CullModeFlags;
     13 FRONT_FACE = FRONT_FACE, front_face, set_front_face: vk::FrontFace;
     14 DEPTH_BIAS_ENABLE = DEPTH_BIAS_ENABLE, depth_bias_enable, set_depth_bias_enable: bool;
     15 DEPTH_BIAS = DEPTH_BIAS, depth_bias, set_depth_bias: DepthBias;
     16 LINE_WIDTH = LINE_WIDTH, line_width, set_line_width: f32;
-    17 SAMPLES, samples, set_samples: u32;
+    17 SAMPLES = RASTERIZATION_SAMPLES_EXT, samples, set_samples: u32;
     18 MIN_SAMPLE_SHADING, min_sample_shading, set_min_sample_shading: f32;
-    19 SAMPLE_MASK, sample_mask, set_sample_mask: u16;
-    20 ALPHA_TO_COVERAGE, alpha_to_coverage, set_alpha_to_coverage: bool;
-    21 ALPHA_TO_ONE, alpha_to_one, set_alpha_to_one: bool;
+    19 SAMPLE_MASK = SAMPLE_MASK_EXT, sample_mask, set_sample_mask: u16;
+    20 ALPHA_TO_COVERAGE = ALPHA_TO_COVERAGE_ENABLE_EXT, alpha_to_coverage, set_alpha_to_coverage: bool;
+    21 ALPHA_TO_ONE = ALPHA_TO_ONE_ENABLE_EXT, alpha_to_one, set_alpha_to_one: bool;
     22 DEPTH_TEST = DEPTH_TEST_ENABLE, depth_test, set_depth_test: bool;
     23 DEPTH_WRITE = DEPTH_WRITE_ENABLE, depth_write, set_depth_write: bool;
     24 DEPTH_COMPARE = DEPTH_COMPARE_OP, depth_compare, set_depth_compare: vk::CompareOp;
@@ -186,11 +206,12 @@ graphics_state! {
     30 STENCIL_WRITE_MASK = STENCIL_WRITE_MASK, stencil_write_mask, set_stencil_write_mask: PerFace<u8>;
     31 STENCIL_REFERENCE = STENCIL_REFERENCE, stencil_reference, set_stencil_reference: PerFace<u8>;
     32 LOGIC_OP = LOGIC_OP_EXT, logic_op, set_logic_op: vk::LogicOp;
-    36 LOGIC_OP_ENABLE, logic_op_enable, set_logic_op_enable: bool;
+    36 LOGIC_OP_ENABLE = LOGIC_OP_ENABLE_EXT, logic_op_enable, set_logic_op_enable: bool;
     37 COLOR_WRITES_OFF = COLOR_WRITE_ENABLE_EXT, color_writes_off, set_color_writes_off: u8;
     38 COLOR_LOCATIONS, color_locations, set_color_locations: ColorLocations;
-    33 BLEND, blend, set_blend: [Option<Blend>; MAX_COLOR_ATTACHMENTS];
-    34 COLOR_WRITE_MASKS, color_write_masks, set_color_write_masks: [u8; MAX_COLOR_ATTACHMENTS];
+    33 BLEND_ENABLES = COLOR_BLEND_ENABLE_EXT, blend_enables, set_blend_enables: [bool; MAX_COLOR_ATTACHMENTS];
+    50 BLEND_EQUATIONS = COLOR_BLEND_EQUATION_EXT, blend_equations, set_blend_equations: [Blend; MAX_COLOR_ATTACHMENTS];
+    34 COLOR_WRITE_MASKS = COLOR_WRITE_MASK_EXT, color_write_masks, set_color_write_masks: [u8; MAX_COLOR_ATTACHMENTS];
     35 BLEND_CONSTANTS = BLEND_CONSTANTS, blend_constants, set_blend_constants: [f32; 4];
     40 DEPTH_CLIP = DEPTH_CLIP_ENABLE_EXT, depth_clip, set_depth_clip: Option<bool>;
     41 NEGATIVE_ONE_TO_ONE = DEPTH_CLIP_NEGATIVE_ONE_TO_ONE_EXT, negative_one_to_one, set_negative_one_to_one: bool;
@@ -198,7 +219,17 @@ graphics_state! {
     43 LINE_MODE = LINE_RASTERIZATION_MODE_EXT, line_mode, set_line_mode: vk::LineRasterizationModeKHR;
 }
 
+impl Items {
+    /// What [`GraphicsState::blend`] reads.
+    pub const BLEND: Items = Items::BLEND_ENABLES.union(Items::BLEND_EQUATIONS);
+}
+
 impl GraphicsState {
+    /// How an attachment is blended, if it is.
+    pub fn blend(&self, slot: usize) -> Option<Blend> {
+        self.blend_enables[slot].then_some(self.blend_equations[slot])
+    }
+
     /// Whether more than one fragment shader invocation must run in a pixel.
     pub fn shades_samples(&self) -> bool {
         self.min_sample_shading * self.samples as f32 > 1.0

@@ -16,6 +16,8 @@ macro_rules! setters {
     )*};
 }
 
+pub(super) use setters;
+
 setters! {
     set_cull_mode(Raw(mode) => mode: Raw<vk::CullModeFlags>),
     set_depth_bias_enable(on => on: bool),

@@ -3,6 +3,7 @@
 pub mod barrier;
 pub mod dynamic_state;
 pub mod feedback;
+pub mod pipeline_state;
 pub mod pool;
 pub mod state;
 pub mod work;
@@ -18,6 +19,7 @@ use crate::descriptor::push::PushedSets;
 use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::image::ImageView;
+use crate::pipeline::object::BoundObjects;
 use crate::pipeline::shaders::BoundShaders;
 use crate::render_pass::{PassInstance, RenderPass};
 
@@ -28,6 +30,7 @@ pub struct CommandBuffer {
     pub formats: AttachmentFormats,
     pub pass: Option<PassInstance>,
     pub shaders: BoundShaders,
+    pub objects: BoundObjects,
     /// From `vkCmdBeginRendering` to its end.
     pub rendering: Option<Rendering<Ref<ImageView>>>,
     pub pushed: PushedSets,
@@ -53,6 +56,7 @@ impl CommandBuffer {
             formats: Default::default(),
             pass: None,
             shaders: BoundShaders::default(),
+            objects: BoundObjects::default(),
             rendering: None,
             pushed: Default::default(),
             is_primary,
@@ -69,6 +73,7 @@ impl CommandBuffer {
     pub fn reset(&mut self, release: bool) {
         self.recorder.reset(release);
         self.bind_shaders(None);
+        self.objects = BoundObjects::default();
         (self.formats, self.pass, self.rendering) = Default::default();
         self.error.set(None);
     }

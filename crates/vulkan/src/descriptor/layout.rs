@@ -123,19 +123,25 @@ fn get_support(
     }
 }
 
+pub fn pipeline_layout(
+    sets: &[In<vk::DescriptorSetLayout>],
+    ranges: &[vk::PushConstantRange],
+) -> scoria_pipeline::PipelineLayout {
+    let sets = sets.iter().map(|set| Some(set.try_get::<DescriptorSetLayout>()?.0.clone()));
+    let ends = ranges.iter().map(|range| range.offset + range.size);
+    scoria_pipeline::PipelineLayout {
+        sets: sets.collect(),
+        push_constant_bytes: ends.max().unwrap_or(0),
+    }
+}
+
 fn create_pipeline_layout(
     device: &Device,
     info: &In<vk::PipelineLayoutCreateInfo>,
     allocator: Allocator,
     out: Out<vk::PipelineLayout>,
 ) -> Result {
-    let sets =
-        info.set_layouts().iter().map(|set| Some(set.try_get::<DescriptorSetLayout>()?.0.clone()));
-    let ends = info.push_constant_ranges().iter().map(|range| range.offset + range.size);
-    let layout = scoria_pipeline::PipelineLayout {
-        sets: sets.collect(),
-        push_constant_bytes: ends.max().unwrap_or(0),
-    };
+    let layout = pipeline_layout(info.set_layouts(), info.push_constant_ranges());
     device.create(PipelineLayout(layout), allocator, out)
 }
 

@@ -116,6 +116,22 @@ impl PhysicalDevice {
             identifiers.shader_module_identifier_algorithm_uuid = uuid("BLAKE3 of the SPIR-V");
         }
         crate::format::properties::report_limits(out);
+        if let Some(divisors) = out.find::<vk::PhysicalDeviceVertexAttributeDivisorPropertiesKHR>()
+        {
+            divisors.max_vertex_attrib_divisor = u32::MAX;
+            divisors.supports_non_zero_first_instance = vk::TRUE;
+        }
+        if let Some(divisors) = out.find::<vk::PhysicalDeviceVertexAttributeDivisorPropertiesEXT>()
+        {
+            divisors.max_vertex_attrib_divisor = u32::MAX;
+        }
+        if let Some(dynamic) = out.find::<vk::PhysicalDeviceExtendedDynamicState3PropertiesEXT>() {
+            dynamic.dynamic_primitive_topology_unrestricted = vk::FALSE;
+        }
+        if let Some(objects) = out.find::<vk::PhysicalDeviceShaderObjectPropertiesEXT>() {
+            (objects.shader_binary_uuid, objects.shader_binary_version) =
+                (self.pipeline_cache_uuid(), 1);
+        }
         if let Some(clipping) = out.find::<vk::PhysicalDevicePointClippingProperties>() {
             clipping.point_clipping_behavior = vk::PointClippingBehavior::ALL_CLIP_PLANES;
         }

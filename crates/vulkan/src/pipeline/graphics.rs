@@ -55,10 +55,10 @@ pub(super) fn create(
     all.state.set_items(&state, Items::all());
     all.dynamic = dynamic & Items::of_parts(parts);
     if is_whole {
-        return request.whole(key::graphics(device, info, &state, &all.formats)?, &all);
+        return request.whole(key::graphics(device, info, &state, dynamic, &all.formats)?, &all);
     }
     if parts.intersects(Parts::PRE_RASTERIZATION_SHADERS | Parts::FRAGMENT_SHADER) {
-        let key = key::graphics(device, info, &state, &all.formats)?;
+        let key = key::graphics(device, info, &state, dynamic, &all.formats)?;
         let half =
             |part, half| parts.contains(part).then(|| request.half(&key, half, false)).transpose();
         all.geometry = half(Parts::PRE_RASTERIZATION_SHADERS, Half::Geometry)?;

@@ -5,7 +5,7 @@ use scoria_pipeline::{
     ColorFlags, ColorTarget, PipelineKey, PsEpilogKey, Stage, StageKey, StateKey, VertexAttribute,
     VertexRate, VsPrologKey,
 };
-use scoria_runtime::graphics_state::{Blend, GraphicsState};
+use scoria_runtime::graphics_state::{Blend, GraphicsState, Items};
 use scoria_runtime::rendering::{AttachmentFormats, MAX_COLOR_ATTACHMENTS};
 use scoria_runtime::{In, Ref};
 
@@ -24,7 +24,7 @@ pub const STAGES: [(Stage, vk::ShaderStageFlags); 6] = [
     (Stage::Compute, vk::ShaderStageFlags::COMPUTE),
 ];
 
-fn specialization(info: &In<vk::SpecializationInfo>) -> Vec<(u32, u64)> {
+pub(super) fn specialization(info: &In<vk::SpecializationInfo>) -> Vec<(u32, u64)> {
     let constant = |entry: &vk::SpecializationMapEntry| {
         let bytes = info.data().get(entry.offset as usize..)?.get(..entry.size)?;
         let mut bits = [0; 8];
@@ -47,8 +47,12 @@ fn stage(info: &In<vk::PipelineShaderStageCreateInfo>) -> StageKey {
 }
 
 fn common_state(device: &Device, layout: Ref<PipelineLayout>) -> StateKey {
+    device_state(device, layout.0.clone())
+}
+
+pub(super) fn device_state(device: &Device, layout: scoria_pipeline::PipelineLayout) -> StateKey {
     let robust_buffers = device.features.robust_buffer_access != 0;
-    StateKey { layout: layout.0.clone(), robust_buffers, ..StateKey::default() }
+    StateKey { layout, robust_buffers, ..StateKey::default() }
 }
 
 pub fn compute(device: &Device, info: &In<vk::ComputePipelineCreateInfo>) -> PipelineKey {
@@ -64,6 +68,7 @@ pub fn graphics(
     device: &Device,
     info: &In<vk::GraphicsPipelineCreateInfo>,
     state: &GraphicsState,
+    dynamic: Items,
     formats: &AttachmentFormats,
 ) -> Result<PipelineKey> {
     let runs = |info: &&In<vk::PipelineShaderStageCreateInfo>| {
@@ -73,9 +78,11 @@ pub fn graphics(
         vs_prolog: vs_prolog(state)?,
         ps_epilog: ps_epilog(state, formats),
         multiview: formats.view_mask != 0,
-        sample_shading: state.shades_samples(),
+        sample_shading: state.shades_samples()
+            || (dynamic.contains(Items::SAMPLES) && state.min_sample_shading > 0.0),
         never_points: state.topology != vk::PrimitiveTopology::POINT_LIST
-            && state.polygon_mode != vk::PolygonMode::POINT,
+            && state.polygon_mode != vk::PolygonMode::POINT
+            && !dynamic.contains(Items::POLYGON_MODE),
         provoking_vertex_last: state.provoking_last
             && info.stages().iter().any(|info| info.stage == vk::ShaderStageFlags::GEOMETRY),
         patch_control_points: state.patch_control_points as u8,
@@ -103,11 +110,8 @@ pub(super) fn vs_prolog(state: &GraphicsState) -> Result<VsPrologKey> {
             binding: attribute.binding.into(),
             offset: attribute.offset.into(),
             format: format::vertex(attribute.format).ok_or_else(unsupported)?,
-            rate: if attribute.per_instance {
-                VertexRate::Instance { divisor: 1 }
-            } else {
-                VertexRate::Vertex
-            },
+            rate: (attribute.divisor)
+                .map_or(VertexRate::Vertex, |divisor| VertexRate::Instance { divisor }),
         })
     });
     attributes.collect::<Result<_>>().map(VsPrologKey::new)
@@ -130,12 +134,12 @@ pub(super) fn ps_epilog(state: &GraphicsState, formats: &AttachmentFormats) -> P
         Some(ColorTarget {
             format: format::color(formats.colors[slot])?,
             written: state.color_write_masks[slot] != 0,
-            blend: state.blend[slot].is_some(),
-            blend_reads_alpha: state.blend[slot].is_some_and(reads_source_alpha),
+            blend: state.blend(slot).is_some(),
+            blend_reads_alpha: state.blend(slot).is_some_and(reads_source_alpha),
         })
     });
     let flags = ColorFlags {
-        dual_source: state.blend[0].is_some_and(|blend| blend.is_dual_source()),
+        dual_source: state.blend(0).is_some_and(|blend| blend.is_dual_source()),
         alpha_to_coverage: state.alpha_to_coverage,
         alpha_to_one: state.alpha_to_one,
     };

@@ -5,6 +5,7 @@ pub mod executables;
 mod graphics;
 mod key;
 pub mod module;
+pub mod object;
 pub mod shaders;
 
 use std::cell::Cell;
@@ -177,6 +178,7 @@ fn bind(buffer: &mut CommandBuffer, point: vk::PipelineBindPoint, pipeline: &Pip
     }
     if let Some((state, items)) = &pipeline.state {
         buffer.recorder.state.set_items(state, *items);
+        buffer.objects = Default::default();
         buffer.bind_shaders(pipeline.program.is_none().then(|| pipeline.shaders.clone()));
     }
 }

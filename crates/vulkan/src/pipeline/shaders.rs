@@ -78,6 +78,9 @@ impl CommandBuffer {
     /// Binds the program for the current state. A draw goes ahead only if this says so.
     #[inline]
     pub fn complete_shaders(&mut self) -> bool {
+        if !self.combine_objects() {
+            return false;
+        }
         let bound = &mut self.shaders;
         let Some(shaders) = &bound.shaders else { return true };
         bound.state.dirty = Items::empty();
