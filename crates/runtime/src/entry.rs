@@ -140,9 +140,8 @@ impl Availability {
 
     /// The name of a command in core Vulkan, if it is promoted and was declared with a suffix.
     fn core_name(self, name: &str) -> &str {
-        let vendor =
-            self.version.and(self.extension).and_then(|extension| extension.split('_').nth(1));
-        vendor.and_then(|vendor| name.strip_suffix(vendor)).unwrap_or(name)
+        let bare = name.strip_suffix("KHR").or(name.strip_suffix("EXT"));
+        bare.filter(|_| self.version.is_some()).unwrap_or(name)
     }
 
     /// Whether a command exists under its core name plus `suffix`.

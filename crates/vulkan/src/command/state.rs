@@ -156,6 +156,9 @@ entry_points! {
     promoted(1, 4, "VK_KHR_line_rasterization") {
         PFN_vkCmdSetLineStippleKHR => set_line_stipple,
     }
+    promoted(1, 4, "VK_EXT_line_rasterization") {
+        PFN_vkCmdSetLineStippleKHR => set_line_stipple,
+    }
     core(1, 0) {
         PFN_vkCmdBindIndexBuffer => bind_index_buffer,
         PFN_vkCmdBindVertexBuffers => bind_vertex_buffers,

@@ -8,7 +8,7 @@ use scoria_runtime::{Extensions, FeatureStruct, feature_structs};
 use super::relaxed_instruction::PhysicalDeviceShaderRelaxedExtendedInstructionFeaturesKHR;
 
 /// The last number is the revision of the headers that we are built from. `icd.json` repeats this.
-pub const API_VERSION: u32 = vk::make_api_version(0, 1, 1, vk::HEADER_VERSION);
+pub const API_VERSION: u32 = vk::make_api_version(0, 1, 4, vk::HEADER_VERSION);
 
 macro_rules! extensions {
     ($($vendor:ident::$name:ident,)*) => {
@@ -44,6 +44,8 @@ pub const DEVICE_EXTENSIONS: Extensions = extensions! {
     ext::extended_dynamic_state3,
     ext::graphics_pipeline_library,
     ext::host_query_reset,
+    ext::index_type_uint8,
+    ext::line_rasterization,
     ext::image_2d_view_of_3d,
     ext::image_robustness,
     ext::inline_uniform_block,
@@ -103,6 +105,9 @@ pub const DEVICE_EXTENSIONS: Extensions = extensions! {
     khr::maintenance1,
     khr::maintenance2,
     khr::maintenance3,
+    khr::maintenance4,
+    khr::maintenance5,
+    khr::maintenance6,
     khr::map_memory2,
     khr::multiview,
     khr::pipeline_executable_properties,
@@ -255,9 +260,12 @@ pub const FEATURE_STRUCTS: &[FeatureStruct] = feature_structs! {
     PhysicalDeviceHostQueryResetFeatures { host_query_reset: true }
     PhysicalDeviceImagelessFramebufferFeatures { imageless_framebuffer: true }
     PhysicalDeviceDynamicRenderingLocalReadFeaturesKHR { dynamic_rendering_local_read: true }
-    PhysicalDeviceMaintenance4Features { maintenance4: false }
-    PhysicalDeviceMaintenance5FeaturesKHR { maintenance5: false }
-    PhysicalDeviceMaintenance6FeaturesKHR { maintenance6: false }
+    PhysicalDeviceHostImageCopyFeaturesEXT { host_image_copy: false }
+    PhysicalDevicePipelineProtectedAccessFeaturesEXT { pipeline_protected_access: false }
+    PhysicalDeviceTextureCompressionASTCHDRFeatures { texture_compression_astc_hdr: false }
+    PhysicalDeviceMaintenance4Features { maintenance4: true }
+    PhysicalDeviceMaintenance5FeaturesKHR { maintenance5: true }
+    PhysicalDeviceMaintenance6FeaturesKHR { maintenance6: true }
     PhysicalDevicePrivateDataFeatures { private_data: true }
     PhysicalDeviceSeparateDepthStencilLayoutsFeatures { separate_depth_stencil_layouts: true }
     PhysicalDeviceSynchronization2Features { synchronization2: true }
