@@ -1,4 +1,4 @@
-//! Formulas whose results depend on how the chip rounds and flushes.
+//! Results that depend on how the chip rounds and flushes, or on what its lanes share.
 
 use scoria_tests::{Binding, compute_shader, on_both_drivers};
 
@@ -14,5 +14,27 @@ fn atan2_keeps_its_precision_when_a_reciprocal_would_be_flushed() {
         gpu.run(|commands| commands.dispatch(&pipeline, [1, 1, 1]));
         let angle = numbers.read::<f32>()[0];
         assert!((angle / y.atan2(x) - 1.0).abs() < 2e-4, "{angle}");
+    });
+}
+
+#[test]
+fn one_element_of_an_array_in_scratch_differs_between_lanes() {
+    on_both_drivers(|gpu| {
+        let (input, output) = (gpu.buffer(&[50u32, 11, 12, 13]), gpu.buffer(&[0u32; 4]));
+        let shader = compute_shader(
+            "layout(local_size_x = 4) in;
+            layout(binding = 0) readonly buffer In { uint table[]; };
+            layout(binding = 1) buffer Out { uint words[]; };
+            void main() {
+                uint array[80];
+                array[0] = gl_LocalInvocationIndex;
+                array[table[0]] = 0;
+                words[gl_LocalInvocationIndex] = table[array[0]];
+            }",
+        );
+        let bindings = [Binding::Storage(&input), Binding::Storage(&output)];
+        let pipeline = gpu.compute_pipeline(&shader, &bindings);
+        gpu.run(|commands| commands.dispatch(&pipeline, [1, 1, 1]));
+        assert_eq!(output.read::<u32>(), [50, 11, 12, 13]);
     });
 }

@@ -8,7 +8,7 @@ use scoria_ir::{Body, Divergence, Op, Reduction, Value};
 
 use super::super::lists::Lists;
 use super::memory::suits_scalar_unit;
-use crate::amd::Intrinsic;
+use crate::amd::{Intrinsic, Target, Transfer};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Class {
@@ -123,6 +123,12 @@ impl Analysis<'_> {
             } else {
                 Class::Divergent
             };
+        }
+        // Each lane has its own scratch, so one address names a different word in each.
+        if Intrinsic::of(inst) == Some(Intrinsic::Load)
+            && Transfer::from(inst.imm).target == Target::Scratch
+        {
+            return Class::Divergent;
         }
         match self.body.info(inst).divergence {
             Divergence::Uniform => return Class::Scalar,
