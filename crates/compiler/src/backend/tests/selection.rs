@@ -193,3 +193,41 @@ fn a_part_leaves_its_values_in_pinned_registers_with_no_load_in_flight() {
     "#]],
     );
 }
+
+#[test]
+fn a_uniform_offset_gives_one_value_in_lds_but_one_for_each_lane_in_scratch() {
+    let chase = |target| {
+        move |b: &mut Builder, [s, t]: [Value; 2], _| {
+            let transfer = Transfer::new(target, Access::empty());
+            let offset = amd::load(b, Type::B32, transfer, Address::new(Value::NONE, s));
+            let address = b.op(Op::Pack, Type::B64, &[s, t], 0u64);
+            amd::load_constant(b, Type::B32, address, offset)
+        }
+    };
+    check(
+        chase(Target::Shared),
+        expect![[r#"
+        v_mov_b32_e32 v1, s0
+        ds_read_b32 v1, v1
+        s_waitcnt lgkmcnt(0)
+        v_readfirstlane_b32 s2, v1
+        s_load_dword s0, s[0:1], s2
+        s_waitcnt lgkmcnt(0)
+        v_mov_b32_e32 v1, s0
+        ds_write_b32 v0, v1
+        s_endpgm
+    "#]],
+    );
+    check(
+        chase(Target::Scratch),
+        expect![[r#"
+        s_mov_b64 s[2:3], s[0:1]
+        scratch_load_dword v1, off, s0
+        s_waitcnt vmcnt(0)
+        global_load_dword v1, v1, s[2:3]
+        s_waitcnt vmcnt(0)
+        ds_write_b32 v0, v1
+        s_endpgm
+    "#]],
+    );
+}
