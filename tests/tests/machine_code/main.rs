@@ -70,7 +70,6 @@ fn simulate(body: &Body, inputs: &Inputs, style: Style, debug: Debug) -> Result<
         vgprs: binary.vgprs,
         shared_vgprs: 0,
         lds_bytes: 8 << 10,
-        border_colors: 0,
         scratch: binary.scratch_bytes_per_wave > 0,
         float_mode: binary.float_mode,
         dx10_clamp: true,
