@@ -118,6 +118,7 @@ pub const DEVICE_EXTENSIONS: Extensions = extensions! {
     khr::sampler_ycbcr_conversion,
     khr::separate_depth_stencil_layouts,
     khr::shader_atomic_int64,
+    khr::shader_draw_parameters,
     khr::shader_expect_assume,
     khr::shader_float16_int8,
     khr::shader_float_controls,
