@@ -148,7 +148,10 @@ def choose_cases(arguments: argparse.Namespace) -> list[str]:
 
 
 def run(
-    runner: Path, arguments: argparse.Namespace, cases: list[str], expected: set[str]
+    runner: Path,
+    arguments: argparse.Namespace,
+    cases: list[str],
+    expected: dict[str, str],
 ) -> dict[str, str]:
     """Run the cases, and return deqp-runner's status for each."""
     output = arguments.output.resolve()
@@ -158,7 +161,7 @@ def run(
     case_list.write_text("".join(f"{case}\n" for case in cases))
     # Without a baseline, deqp-runner runs a whole group again to confirm each failure.
     baseline = output / "baseline.csv"
-    baseline.write_text("".join(f"{case},Fail\n" for case in sorted(expected)))
+    baseline.write_text("".join(f"{case},{how}\n" for case, how in expected.items()))
     deqp = arguments.deqp.resolve()
     command = [
         str(runner),
@@ -196,7 +199,7 @@ def print_table(results: dict[str, str]) -> None:
         print(f"| {group} | {counts[PASS]} | {counts[UNSUPPORTED]} | {counts[BAD]} |")
 
 
-def surprises(results: dict[str, str], expected: set[str]) -> list[str]:
+def surprises(results: dict[str, str], expected: dict[str, str]) -> list[str]:
     """Failures that are not expected, and expected ones that did not happen."""
     return [
         f"{case}: {status}"
@@ -213,7 +216,8 @@ def main() -> int:
         sys.exit("No case was selected.")
     runner = prepare()
     listed = ROOT / f"tests/conformance/{arguments.driver}-failures.txt"
-    expected = set(lines_of(listed) if listed.exists() else [])
+    rows = (line.split(",") for line in (lines_of(listed) if listed.exists() else []))
+    expected = {row[0]: row[1] for row in rows}
     started = time.monotonic()
     results = run(runner, arguments, cases, expected)
     print_table(results)
