@@ -92,6 +92,10 @@ impl Gpu {
 /// The extensions that tests use, where the driver has them.
 const EXTENSIONS: &[&std::ffi::CStr] = &[
     ash::ext::pipeline_creation_cache_control::NAME,
+    ash::ext::private_data::NAME,
+    ash::khr::create_renderpass2::NAME,
+    ash::khr::depth_stencil_resolve::NAME,
+    ash::khr::dynamic_rendering::NAME,
     ash::khr::swapchain::NAME,
     ash::ext::conditional_rendering::NAME,
     ash::ext::transform_feedback::NAME,
@@ -122,6 +126,8 @@ fn create_device(
     let mut executables = vk::PhysicalDevicePipelineExecutablePropertiesFeaturesKHR::default();
     let mut timeline = vk::PhysicalDeviceTimelineSemaphoreFeatures::default();
     let mut cache_control = vk::PhysicalDevicePipelineCreationCacheControlFeatures::default();
+    let mut rendering = vk::PhysicalDeviceDynamicRenderingFeatures::default();
+    let mut private_data = vk::PhysicalDevicePrivateDataFeatures::default();
     let mut multiview = vk::PhysicalDeviceMultiviewFeatures::default();
     let mut conditions = vk::PhysicalDeviceConditionalRenderingFeaturesEXT::default();
     let mut feedback = vk::PhysicalDeviceTransformFeedbackFeaturesEXT::default();
@@ -140,6 +146,8 @@ fn create_device(
         .push_next(&mut executables)
         .push_next(&mut timeline)
         .push_next(&mut cache_control)
+        .push_next(&mut rendering)
+        .push_next(&mut private_data)
         .push_next(&mut multiview)
         .push_next(&mut conditions)
         .push_next(&mut feedback)

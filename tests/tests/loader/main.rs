@@ -20,6 +20,7 @@ mod settings;
 mod stages;
 mod texture;
 mod transfer;
+mod versions;
 mod vertex_input;
 mod vkcube;
 mod ycbcr;
