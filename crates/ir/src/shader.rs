@@ -13,6 +13,8 @@ pub struct Shader {
     /// The buffers, images and samplers that the body names by index. Some may be unused.
     pub resources: Vec<Resource>,
     pub workgroup_size: [u32; 3],
+    /// A buffer access may be out of bounds, and those beside it must work all the same.
+    pub robust_buffers: bool,
     /// Bytes of [`Space::Shared`](crate::Space::Shared).
     pub shared_size: u32,
     /// Bytes of [`Space::Scratch`](crate::Space::Scratch) for each lane.

@@ -51,7 +51,8 @@ impl Compiler {
     }
 
     pub fn compile(&self, key: &PipelineKey, capture: Capture) -> Result<Pipeline, Error> {
-        let shaders = key.stages().iter().map(StageKey::translate).collect::<Result<_, _>>()?;
+        let translate = |stage: &StageKey| stage.translate(key.state().robust_buffers);
+        let shaders = key.stages().iter().map(translate).collect::<Result<_, _>>()?;
         self.build(shaders, key.stages(), key.state(), capture)
     }
 
@@ -116,15 +117,16 @@ impl Compiler {
 
 impl StageKey {
     /// The shader as optimised IR, before it meets the rest of its pipeline.
-    pub fn translate(&self) -> Result<Shader, Error> {
+    pub fn translate(&self, robust_buffers: bool) -> Result<Shader, Error> {
         let options = scoria_spirv::Options {
             stage: self.stage,
             entry_point: &self.entry_point,
             specialization: &self.specialization,
         };
-        let mut shader =
-            scoria_spirv::translate(self.module.words().ok_or(Error::NotCached)?, &options)
-                .map_err(|cause| Error::Spirv { stage: self.stage, cause })?;
+        let mut shader = scoria_spirv::read(self.module.words().ok_or(Error::NotCached)?, &options)
+            .map_err(|cause| Error::Spirv { stage: self.stage, cause })?;
+        shader.robust_buffers = robust_buffers;
+        scoria_ir::optimize(&mut shader);
         if self.view_is_device {
             scoria_ir::rewrite(&mut shader, |b, source| {
                 (source.inst.op == Op::LoadInput

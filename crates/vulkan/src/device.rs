@@ -79,7 +79,7 @@ fn enabled_features(info: &In<vk::DeviceCreateInfo>) -> Result<vk::PhysicalDevic
     let mut asked = info.enabled_features().or(chained).copied().unwrap_or_default();
     let is_supported = core_features_allow(&features::core(), &asked)
         && versions::all_feature_structs().all(|features| features.allows(info));
-    // Any pipeline may then ask for robust vertex attributes, the one thing that this changes.
+    // Any pipeline may then ask for robust access, so all of them get it.
     if versions::all_feature_structs().any(|features| features.enables(info, "pipeline_robustness"))
     {
         asked.robust_buffer_access = vk::TRUE;

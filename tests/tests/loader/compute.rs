@@ -165,3 +165,28 @@ fn statistics_and_disassembly_describe_the_code() {
         assert!(assembly.contains("v_sqrt_f32") && assembly.contains("s_endpgm"), "{assembly}");
     });
 }
+
+#[test]
+fn a_read_below_the_start_of_a_buffer_leaves_its_neighbour_alone() {
+    on_both_drivers(|gpu| {
+        let (input, out) = (gpu.buffer(&[5u32, 6, 7, 8]), gpu.buffer(&[0u32; 4]));
+        let shader = compute_shader(
+            "layout(binding = 0) readonly buffer In { uint values[]; };
+             layout(binding = 1) buffer Out { uvec4 results; };
+             layout(constant_id = 0) const int constant = 0;
+             layout(push_constant) uniform Push { int pushed; };
+             void main() {
+                 int index = pushed + int(gl_LocalInvocationIndex);
+                 results = uvec4(values[constant], values[constant + 1], values[index], values[index + 1]);
+             }",
+        );
+        let shader = Shader { constants: vec![u32::MAX], ..shader };
+        let pipeline =
+            gpu.compute_pipeline(&shader, &[Binding::Storage(&input), Binding::Storage(&out)]);
+        gpu.run(|commands| {
+            commands.push(&pipeline, &[-1i32]);
+            commands.dispatch(&pipeline, [1, 1, 1]);
+        });
+        assert_eq!(out.read::<u32>(), [0, 5, 0, 5]);
+    });
+}

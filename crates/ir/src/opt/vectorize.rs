@@ -50,7 +50,7 @@ pub fn vectorize_memory(shader: &mut Shader) -> bool {
     let old = &shader.body;
     let mut candidates = collect(old);
     candidates.sort_unstable();
-    let groups = group(&candidates);
+    let groups = group(&candidates, |key| wrap_block(shader, key));
     if groups.is_empty() {
         return false;
     }
@@ -153,11 +153,23 @@ fn collect(body: &Body) -> Vec<Candidate> {
     candidates
 }
 
-fn group(sorted: &[Candidate]) -> Vec<Group> {
+/// A buffer access that starts below zero is out of bounds as a whole, so none may be merged across
+/// zero. That can only lie between blocks of constants, whose size is two to the power of the result.
+fn wrap_block(shader: &Shader, key: Key) -> Option<u32> {
+    match Memory::from(key.memory).space {
+        Space::Buffer if key.base.is_none() => Some(32),
+        Space::Buffer if shader.robust_buffers => {
+            Some(known_zeros(&shader.body, key.base, 4).min(32))
+        }
+        _ => None,
+    }
+}
+
+fn group(sorted: &[Candidate], wrap_block: impl Fn(Key) -> Option<u32>) -> Vec<Group> {
     let mut groups = Vec::new();
     let mut index = 0;
     while let Some(lowest) = sorted.get(index) {
-        let key = lowest.key;
+        let (key, block) = (lowest.key, wrap_block(lowest.key));
         let is_uniform =
             key.base.is_none() && Memory::from(key.memory).access.contains(Access::READ_ONLY);
         let (max_bytes, max_gap) =
@@ -174,6 +186,7 @@ fn group(sorted: &[Candidate]) -> Vec<Group> {
             let (first, last) = (group.first.min(next.value), group.last.max(next.value));
             if next.start > group.end + max_gap
                 || next.end > limit
+                || block.is_some_and(|bits| (next.end - 1) >> bits != lowest.start >> bits)
                 || last.index() - first.index() > MAX_DISTANCE
             {
                 break;

@@ -137,6 +137,7 @@ properties! {
     once {
         "stage" stage,
         "workgroup_size" workgroup_size,
+        "robust_buffers" robust_buffers,
         "shared_size" shared_size,
         "scratch_size" scratch_size,
         "constant_data" constant_data,

@@ -136,7 +136,7 @@ fn translate(
         );
         key.specialization.push((id, width.into()));
     }
-    key.translate().with_context(|| path.display().to_string())
+    key.translate(false).with_context(|| path.display().to_string())
 }
 
 fn check_stages(stages: &[Stage]) -> Result<()> {
