@@ -15,28 +15,13 @@
 //! });
 //! ```
 //!
-//! Every object lives until the [`Gpu`] is dropped. The helpers cover the common case; for the
-//! rest, a test calls `gpu.device` itself and hands the clean-up to [`Gpu::defer`]. They are safe
-//! functions only in that a test's mistake ends its own process.
+//! [`Gpu`] and its helpers come from `tools/harness`.
 
-mod bindings;
-mod buffer;
-mod commands;
 mod driver;
-mod gpu;
-mod graphics;
-mod image;
 mod isolate;
-mod pipeline;
 mod shader;
 
-pub use bindings::Binding;
-pub use buffer::Buffer;
-pub use commands::Commands;
 pub use driver::{Driver, repository, run_to_end};
-pub use gpu::Gpu;
-pub use graphics::{GraphicsState, Pass};
-pub use image::Image;
 pub use isolate::{Setup, on, on_both_drivers};
-pub use pipeline::Pipeline;
-pub use shader::{Shader, assemble, compute_shader, fragment_shader, glsl, vertex_shader};
+pub use scoria_harness::*;
+pub use shader::{assemble, compute_shader, fragment_shader, glsl, vertex_shader};

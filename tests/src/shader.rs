@@ -4,15 +4,7 @@ use std::process::Command;
 
 use ash::vk;
 
-use crate::run_to_end;
-
-#[derive(Clone)]
-pub struct Shader {
-    pub stage: vk::ShaderStageFlags,
-    pub words: Vec<u32>,
-    /// 32-bit values for the specialization constants 0, 1 and so on.
-    pub constants: Vec<u32>,
-}
+use crate::{Shader, run_to_end};
 
 /// Compiles GLSL 4.50, given without its `#version` line, to SPIR-V 1.0, or to 1.3 if it uses subgroups.
 pub fn glsl(stage: vk::ShaderStageFlags, source: &str) -> Shader {

@@ -18,7 +18,8 @@ pub struct Gpu {
 }
 
 impl Gpu {
-    pub(crate) fn open() -> Gpu {
+    /// Opens the first device that the loader lists.
+    pub fn open() -> Gpu {
         let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_1);
         let instance_extensions = [
             ash::khr::get_physical_device_properties2::NAME,

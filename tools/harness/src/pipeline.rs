@@ -2,7 +2,15 @@
 
 use ash::vk;
 
-use crate::{Binding, Gpu, Shader};
+use crate::{Binding, Gpu};
+
+#[derive(Clone)]
+pub struct Shader {
+    pub stage: vk::ShaderStageFlags,
+    pub words: Vec<u32>,
+    /// 32-bit values for the specialization constants 0, 1 and so on.
+    pub constants: Vec<u32>,
+}
 
 #[derive(Clone, Copy)]
 pub struct Pipeline {
