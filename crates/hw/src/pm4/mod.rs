@@ -13,10 +13,12 @@
 //! Packets with a tail (register writes, `WRITE_DATA`, `NOP`) have a function for their first dwords.
 
 mod control;
+mod marker;
 mod packet;
 mod parse;
 
 pub use control::*;
+pub use marker::Marker;
 pub use packet::*;
 pub use parse::{Dump, Malformed, Packet, packets};
 

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::packet::write_body;
-use super::{Body, Header, Opcode, RegisterOffset};
+use super::{Body, Header, Marker, Opcode, RegisterOffset};
 use crate::regs::{Space, Write};
 
 /// One packet in a buffer.
@@ -73,6 +73,9 @@ impl fmt::Display for Packet<'_> {
         write!(f, "{:?}", self.header.opcode())?;
         if self.header.predicate() {
             f.write_str(" (predicated)")?;
+        }
+        if let Some(marker) = Marker::decode(self) {
+            return write!(f, " {marker:x?}");
         }
         if self.header.opcode() == Opcode::NOP {
             return write!(f, " ({} dwords)", self.dwords());
