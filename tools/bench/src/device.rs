@@ -28,6 +28,7 @@ pub struct Device {
     pub executables: Option<khr::pipeline_executable_properties::Device>,
     pub push_constant_bytes: u32,
     pub has_libraries: bool,
+    commands: vk::CommandBuffer,
     _loader: ash::Entry,
 }
 
@@ -84,7 +85,17 @@ impl Device {
                 .queue_create_infos(&queues)
                 .enabled_extension_names(&extensions);
             let api = instance.create_device(physical, &info.push_next(&mut features), None)?;
+            let resettable = vk::CommandPoolCreateFlags::RESET_COMMAND_BUFFER;
+            let pool = api.create_command_pool(
+                &vk::CommandPoolCreateInfo::default().flags(resettable),
+                None,
+            )?;
+            let secondary = vk::CommandBufferAllocateInfo::default()
+                .command_pool(pool)
+                .level(vk::CommandBufferLevel::SECONDARY)
+                .command_buffer_count(1);
             Ok(Device {
+                commands: api.allocate_command_buffers(&secondary)?[0],
                 name: properties.device_name_as_c_str()?.to_string_lossy().into_owned(),
                 executables: has_statistics
                     .then(|| khr::pipeline_executable_properties::Device::new(&instance, &api)),
@@ -94,6 +105,26 @@ impl Device {
                 _loader: loader,
             })
         }
+    }
+
+    /// Starts the device's one command buffer afresh, inside a render pass, with a viewport.
+    pub fn begin_in(&self, render_pass: vk::RenderPass) -> Result<vk::CommandBuffer> {
+        let inherited = vk::CommandBufferInheritanceInfo::default().render_pass(render_pass);
+        let begin = vk::CommandBufferBeginInfo::default()
+            .flags(vk::CommandBufferUsageFlags::RENDER_PASS_CONTINUE)
+            .inheritance_info(&inherited);
+        // SAFETY: the command buffer is never submitted, so it can be reset, and begun, at any time.
+        unsafe {
+            self.api.reset_command_buffer(self.commands, Default::default())?;
+            self.api.begin_command_buffer(self.commands, &begin)?;
+            self.api.cmd_set_viewport(
+                self.commands,
+                0,
+                &[vk::Viewport::default().width(1.0).height(1.0)],
+            );
+            self.api.cmd_set_scissor(self.commands, 0, &[vk::Rect2D::default()]);
+        }
+        Ok(self.commands)
     }
 }
 

@@ -1,4 +1,4 @@
-//! Compile time and code quality of two Vulkan drivers, side by side.
+//! Compile time, code quality and recording time of two Vulkan drivers, side by side.
 //!
 //! Each driver lives in a child process of its own, under Mesa's no-op DRM shim, so that a crash
 //! costs one pipeline. The two take turns on every pipeline, so that a change in the machine's load
@@ -7,6 +7,7 @@
 mod corpus;
 mod device;
 mod pipeline;
+mod recording;
 mod report;
 mod worker;
 
@@ -60,10 +61,17 @@ struct Arguments {
 fn main() -> Result<()> {
     let arguments = Arguments::parse();
     if arguments.worker {
-        return worker::serve();
+        return worker::serve(arguments.measure);
     }
-    let mut cases = corpus::list(&arguments.corpus, arguments.filter.as_deref())?;
-    cases.retain(|case| arguments.measure != Measure::Link || case.modules.len() > 1);
+    let mut cases = match arguments.measure {
+        Measure::Record => recording::COMMANDS
+            .map(|(name, ..)| corpus::Case { name: name.to_owned(), modules: Vec::new() })
+            .into(),
+        _ => corpus::list(&arguments.corpus, arguments.filter.as_deref())?,
+    };
+    if matches!(arguments.measure, Measure::Link | Measure::LinkAndDraw) {
+        cases.retain(|case| case.modules.len() > 1);
+    }
     let environment = Environment::new(
         &arguments.mesa,
         &arguments.chip,
@@ -93,11 +101,11 @@ fn main() -> Result<()> {
     if show_progress {
         eprint!("\r\x1b[K");
     }
-    report::print(
-        &mut std::io::stdout().lock(),
-        [subject.name(), peer.name()],
-        &rows,
-        arguments.each,
-    )?;
+    let out = &mut std::io::stdout().lock();
+    report::print_heading(out, [subject.name(), peer.name()], &rows)?;
+    match arguments.measure {
+        Measure::Record => report::print_commands(out, &rows)?,
+        _ => report::print_pipelines(out, &rows, arguments.each)?,
+    }
     Ok(())
 }

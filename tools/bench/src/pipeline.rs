@@ -19,8 +19,12 @@ pub enum Measure {
     Compile,
     /// Linking a graphics pipeline from its four libraries, with no optimisation
     Link,
+    /// That link, then binding the pipeline and recording its first draw
+    LinkAndDraw,
     /// Creating the modules and the pipeline, with a pipeline cache that has it
     Cached,
+    /// Recording commands; it needs no corpus
+    Record,
 }
 
 /// How a pipeline is to be created.
@@ -80,12 +84,12 @@ impl<'a> Recipe<'a> {
         let mut request = Creation::default();
         let mut libraries = Vec::new();
         match measure {
-            Measure::Compile => {}
+            Measure::Compile | Measure::Record => {}
             Measure::Cached => {
                 request.cache = self.cache;
                 self.build(request)?;
             }
-            Measure::Link => {
+            Measure::Link | Measure::LinkAndDraw => {
                 ensure!(self.device.has_libraries, "the driver has no pipeline libraries");
                 for part in (0..4).map(|bit| Parts::from_raw(1 << bit)) {
                     let flags = vk::PipelineCreateFlags::LIBRARY_KHR;
@@ -93,7 +97,25 @@ impl<'a> Recipe<'a> {
                 }
             }
         }
-        Ok(move || if libraries.is_empty() { self.build(request) } else { self.link(&libraries) })
+        let commands = (measure == Measure::LinkAndDraw)
+            .then(|| self.device.begin_in(self.render_pass))
+            .transpose()?;
+        Ok(move || {
+            let built =
+                if libraries.is_empty() { self.build(request) } else { self.link(&libraries) }?;
+            if let Some(commands) = commands {
+                // SAFETY: the command buffer continues the pipeline's render pass, and is never submitted.
+                unsafe {
+                    self.device.api.cmd_bind_pipeline(
+                        commands,
+                        vk::PipelineBindPoint::GRAPHICS,
+                        built.pipeline,
+                    );
+                    self.device.api.cmd_draw(commands, 3, 1, 0, 0);
+                }
+            }
+            Ok(built)
+        })
     }
 
     fn link(&self, libraries: &[vk::Pipeline]) -> Result<Built<'a>> {

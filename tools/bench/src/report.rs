@@ -73,12 +73,7 @@ fn show(ratio: Option<f64>) -> String {
         .map_or_else(|| "-".to_owned(), |ratio| format!("{ratio:.3}"))
 }
 
-pub fn print(
-    out: &mut impl Write,
-    [subject, peer]: [&str; 2],
-    rows: &[Row],
-    each: bool,
-) -> Result<()> {
+pub fn print_heading(out: &mut impl Write, [subject, peer]: [&str; 2], rows: &[Row]) -> Result<()> {
     writeln!(out, "subject: {subject}\npeer:    {peer}")?;
     for row in rows {
         for (side, outcome) in [("subject", &row.subject), ("peer", &row.peer)] {
@@ -87,6 +82,21 @@ pub fn print(
             }
         }
     }
+    Ok(())
+}
+
+pub fn print_commands(out: &mut impl Write, rows: &[Row]) -> Result<()> {
+    writeln!(out, "\n{:28}{:>10}{:>10}{:>8}", "CPU ns for each", "subject", "peer", "ratio")?;
+    let nanoseconds = |measurement: &Measurement| time(measurement) * 1e6;
+    let all = Series::new(rows, nanoseconds);
+    let each = rows.iter().map(|row| (&*row.name, Series::new([row], nanoseconds).total()));
+    for (name, [ours, theirs]) in each.chain([("total", all.total())]) {
+        writeln!(out, "{name:28}{ours:10.1}{theirs:10.1}{:>8}", show(Some(ours / theirs)))?;
+    }
+    writeln!(out, "{:48}{:>8}", "geometric mean", show(all.geometric_ratio()))
+}
+
+pub fn print_pipelines(out: &mut impl Write, rows: &[Row], each: bool) -> Result<()> {
     if each {
         print_groups(out, "pipeline", rows, |name| name)?;
     }

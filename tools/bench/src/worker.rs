@@ -10,12 +10,14 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
+use clap::ValueEnum;
 use scoria_reflect::Shader;
 use serde::{Deserialize, Serialize};
 
 use crate::corpus::Case;
 use crate::device::Device;
 use crate::pipeline::{Measure, Recipe};
+use crate::recording::Scene;
 
 /// How long a driver may take over one pipeline before it counts as hung.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -36,18 +38,30 @@ pub type Outcome = Result<Measurement, String>;
 
 #[derive(Serialize, Deserialize)]
 struct Request {
+    name: String,
     modules: Vec<PathBuf>,
     measure: Measure,
     statistics: bool,
 }
 
 /// The child's side.
-pub fn serve() -> Result<()> {
-    let device = Device::open()?;
-    println!("{PREFIX}{}", device.name);
+pub fn serve(measure: Measure) -> Result<()> {
+    if measure != Measure::Record {
+        let device = Device::open()?;
+        return answer_each(&device.name, |request| answer(&device, request));
+    }
+    let gpu = scoria_tests::Gpu::open_with(false);
+    let scene = Scene::new(&gpu)?;
+    answer_each(&gpu.properties.device_name_as_c_str()?.to_string_lossy(), |request| {
+        Ok(Measurement { milliseconds: scene.time(&request.name)? * 1e3, executables: Vec::new() })
+    })
+}
+
+fn answer_each(name: &str, answer: impl Fn(&Request) -> Result<Measurement>) -> Result<()> {
+    println!("{PREFIX}{name}");
     for line in std::io::stdin().lines() {
         let request: Request = serde_json::from_str(&line?)?;
-        let outcome: Outcome = answer(&device, &request).map_err(|error| format!("{error:#}"));
+        let outcome: Outcome = answer(&request).map_err(|error| format!("{error:#}"));
         println!("{PREFIX}{}", serde_json::to_string(&outcome)?);
     }
     Ok(())
@@ -81,6 +95,8 @@ impl Environment {
             ("LD_PRELOAD", std::path::absolute(shim)?.into()),
             ("LD_LIBRARY_PATH", std::path::absolute(mesa)?.into()),
             ("AMDGPU_GPU_ID", chip.into()),
+            // The recording scene's shaders are compiled by the glslang that lies beside Mesa.
+            ("PATH", std::path::absolute(mesa.join("../../bin"))?.into()),
             ("VK_LOADER_LAYERS_DISABLE", "~all~".into()),
             ("MESA_SHADER_CACHE_DISABLE", "true".into()),
             ("RADV_DEBUG", format!("{nocache},{radv_debug}").into()),
@@ -105,8 +121,9 @@ impl Worker {
         let manifest = manifest
             .canonicalize()
             .with_context(|| format!("no driver manifest at {}", manifest.display()))?;
+        let measure = environment.measure.to_possible_value().expect("no measure is hidden");
         let mut child = Command::new(std::env::current_exe()?)
-            .arg("--worker")
+            .args(["--worker", "--measure", measure.get_name()])
             .envs(environment.variables.iter().cloned())
             .envs([("VK_ICD_FILENAMES", &manifest), ("VK_DRIVER_FILES", &manifest)])
             .stdin(Stdio::piped())
@@ -156,6 +173,7 @@ impl Worker {
 
     fn ask(&mut self, case: &Case, statistics: bool) -> Result<Outcome> {
         let request = serde_json::to_string(&Request {
+            name: case.name.clone(),
             modules: case.modules.clone(),
             measure: self.environment.measure,
             statistics,

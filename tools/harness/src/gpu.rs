@@ -20,6 +20,11 @@ pub struct Gpu {
 impl Gpu {
     /// Opens the first device that the loader lists.
     pub fn open() -> Gpu {
+        Gpu::open_with(true)
+    }
+
+    /// The benchmark turns `robust` buffer access off, as most applications do.
+    pub fn open_with(robust: bool) -> Gpu {
         let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_1);
         let instance_extensions = [
             ash::khr::get_physical_device_properties2::NAME,
@@ -36,7 +41,7 @@ impl Gpu {
             let instance = entry.create_instance(&instance_info, None).unwrap();
             let physical_device = instance.enumerate_physical_devices().unwrap()[0];
             let properties = instance.get_physical_device_properties(physical_device);
-            let device = create_device(&entry, &instance, physical_device);
+            let device = create_device(&entry, &instance, physical_device, robust);
             let queue = device.get_device_queue(0, 0);
             Gpu {
                 entry,
@@ -123,6 +128,7 @@ fn create_device(
     entry: &ash::Entry,
     instance: &ash::Instance,
     physical_device: vk::PhysicalDevice,
+    robust: bool,
 ) -> ash::Device {
     let mut executables = vk::PhysicalDevicePipelineExecutablePropertiesFeaturesKHR::default();
     let mut timeline = vk::PhysicalDeviceTimelineSemaphoreFeatures::default();
@@ -159,14 +165,17 @@ fn create_device(
         .push_next(&mut indexing)
         .push_next(&mut inline_blocks)
         .push_next(&mut mutable)
-        .push_next(&mut robustness)
         .push_next(&mut borders)
         .push_next(&mut ycbcr)
         .push_next(&mut draw_parameters);
+    if robust {
+        features = features.push_next(&mut robustness);
+    }
     // SAFETY: the device is asked only for what it has just reported.
     unsafe {
         ash::khr::get_physical_device_properties2::Instance::new(entry, instance)
             .get_physical_device_features2(physical_device, &mut features);
+        features.features.robust_buffer_access &= u32::from(robust);
         let offered = instance.enumerate_device_extension_properties(physical_device).unwrap();
         let is_offered = |name: &&std::ffi::CStr| {
             offered.iter().any(|other| other.extension_name_as_c_str() == Ok(name))
