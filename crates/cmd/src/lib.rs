@@ -24,6 +24,7 @@ mod query;
 mod queue;
 mod recorder;
 mod stream;
+mod user_data;
 
 pub use bindings::{BindPoint, VertexBuffer};
 pub use border_colors::{CustomBorder, MAX_BORDER_COLORS};
@@ -34,7 +35,7 @@ pub use graphics::{
     STREAMOUT_BUFFERS, StreamoutCounters, Surface, Targets,
 };
 pub use heap::{Block, Heap};
-pub use program::Program;
+pub use program::{LoadedPart, Piece, Program};
 pub use query::{Counters, OCCLUSION_PAIR_BYTES, STATISTICS_BYTES, STATISTICS_ORDER};
 pub use queue::Queue;
 pub use recorder::{Recorder, Saved};

@@ -1,17 +1,20 @@
 //! A compiled pipeline made ready to bind: its code in GPU memory, and its registers as packets.
+//!
+//! Halves, prologs and epilogs are loaded once each. Joining them copies no code.
 
 use std::sync::Arc;
 
 use scoria_hw::pm4;
 use scoria_hw::regs::*;
 use scoria_pipeline::{
-    Binary, OutputPrimitive, Pipeline, RegisterWrite, UserData, VertexBufferSlot,
+    Binary, OutputPrimitive, Part, Pipeline, RegisterWrite, UserData, VertexBufferSlot,
+    joint_registers,
 };
 use scoria_winsys::Error;
 use smallvec::SmallVec;
 
-use crate::bindings::Inputs;
 use crate::stream::Emit;
+use crate::user_data::Plan;
 use crate::{Block, Gpu};
 
 /// The registers with compute-unit masks, which the firmware combines with the kernel's.
@@ -28,18 +31,8 @@ const CU_MASK_REGISTERS: [u32; 8] = [
 pub(crate) const CU_MASK_INDEX: u32 = 3;
 const CODE_ALIGN_DWORDS: usize = 64;
 
-/// User data in consecutive registers, which one packet writes.
-pub(crate) struct UserDataRun {
-    pub register: u32,
-    pub values: Vec<UserData>,
-    /// What [`UserData::SpillTable`] points to, if it is among the values.
-    pub spilled: Vec<UserData>,
-    /// The run is written again when one of these changes.
-    pub inputs: Inputs,
-}
-
 /// The registers that take what differs from one draw or dispatch to the next.
-#[derive(Default)]
+#[derive(Clone)]
 pub(crate) struct Parameters {
     pub base_vertex: Option<u32>,
     pub base_instance: Option<u32>,
@@ -50,15 +43,14 @@ pub(crate) struct Parameters {
 }
 
 pub struct Program {
-    _code: Block,
+    /// `None` in a joined program, whose pieces hold the code.
+    _code: Option<Block>,
     /// Writes to context registers, which are skipped if the last program made the same.
     pub(crate) context_packets: Vec<u32>,
     pub(crate) other_packets: Vec<u32>,
-    pub(crate) user_data: Vec<UserDataRun>,
-    /// What any of the user data depends on.
-    pub(crate) inputs: Inputs,
+    pub(crate) user_data: Plan,
     pub(crate) parameters: Parameters,
-    pub(crate) vertex_buffers: Vec<VertexBufferSlot>,
+    pub(crate) vertex_buffers: SmallVec<[VertexBufferSlot; 4]>,
     pub(crate) scratch_bytes_per_wave: u32,
     pub(crate) exported_channels: u32,
     pub(crate) sample_shading: bool,
@@ -69,6 +61,31 @@ pub struct Program {
     pub(crate) streamout_buffers: u32,
     pub(crate) is_wave32: bool,
     pub(crate) workgroup_size: [u32; 3],
+}
+
+/// A prolog or an epilog in GPU memory.
+pub struct LoadedPart {
+    code: Block,
+    part: Part,
+}
+
+impl LoadedPart {
+    pub fn new(gpu: &Gpu, part: Part) -> Result<LoadedPart, Error> {
+        let mut code = gpu.shader_heap.allocate(size_of_val(&*part.code))?;
+        code.dwords_mut()[..part.code.len()].copy_from_slice(&part.code);
+        Ok(LoadedPart { code, part })
+    }
+}
+
+/// What one key compiles to, and the same in GPU memory. It can be bound by itself only if its
+/// interface is complete.
+pub struct Piece {
+    pub pipeline: Pipeline,
+    pub program: Arc<Program>,
+}
+
+fn next_part_register(shader: &Binary) -> u32 {
+    shader.user_register(UserData::NextPart).expect("a shader that meets a part has the register")
 }
 
 impl Program {
@@ -82,26 +99,31 @@ impl Program {
             code.dwords_mut()[offset..][..shader.code.len()].copy_from_slice(&shader.code);
             let va = code.va() + 4 * offset as u64;
             let address = shader.address_register;
-            writes.push(RegisterWrite { address, value: (va >> 8) as u32 });
+            writes.push(match offset == 0 && pipeline.interface.prolog_outputs.is_some() {
+                true => RegisterWrite { address: next_part_register(shader), value: va as u32 },
+                false => RegisterWrite { address, value: (va >> 8) as u32 },
+            });
             writes.push(RegisterWrite { address: address + 4, value: (va >> 40) as u8 as u32 });
             offset += padded(shader);
         }
         writes.sort_unstable_by_key(|write| write.address);
-        let (context_packets, other_packets) = packets(&writes);
+        let (mut context_packets, mut other_packets) = Default::default();
+        add_packets(&writes, &mut context_packets, &mut other_packets);
 
         let stages = writes.iter().find(|write| write.address == VGT_SHADER_STAGES_EN::ADDRESS);
         let stages = VGT_SHADER_STAGES_EN(stages.map_or(0, |write| write.value));
         if stages.hs_en() || stages.vs_en() == VsStage::COPY_SHADER {
             gpu.need_tess_rings()?;
         }
-        let user_data: Vec<_> = pipeline.shaders.iter().flat_map(user_data_runs).collect();
+        let mut user_data = Plan::default();
+        pipeline.shaders.iter().for_each(|shader| user_data.add_shader(shader));
         let first = &pipeline.shaders[0];
         let scratch = pipeline.shaders.iter().map(|shader| shader.scratch_bytes_per_wave);
         Ok(Arc::new(Program {
-            _code: code,
+            _code: Some(code),
             context_packets,
             other_packets,
-            inputs: user_data.iter().map(|run| run.inputs).collect(),
+
             user_data,
             parameters: Parameters {
                 base_vertex: first.user_register(UserData::BaseVertex),
@@ -112,7 +134,7 @@ impl Program {
                     .collect(),
                 workgroup_count: first.user_register(UserData::WorkgroupCount(0)),
             },
-            vertex_buffers: pipeline.vertex_buffers.clone(),
+            vertex_buffers: pipeline.vertex_buffers[..].into(),
             scratch_bytes_per_wave: scratch.max().unwrap_or(0),
             exported_channels: pipeline.exported_channels,
             sample_shading: pipeline.sample_shading,
@@ -125,36 +147,78 @@ impl Program {
             workgroup_size: first.workgroup_size,
         }))
     }
+
+    /// Completes a pipeline, or a geometry half and a fragment half, with the parts that they ask
+    /// for. All of them must outlive the use of the result.
+    pub fn join(
+        first: &Piece,
+        fragment: Option<&Piece>,
+        prolog: Option<&LoadedPart>,
+        epilog: Option<&LoadedPart>,
+    ) -> Arc<Program> {
+        let last = fragment.unwrap_or(first);
+        let mut writes = joint_registers(
+            &first.pipeline,
+            fragment.map(|fragment| &fragment.pipeline),
+            prolog.map(|prolog| &prolog.part),
+            epilog.map(|epilog| &epilog.part),
+        );
+        if let Some(prolog) = prolog {
+            let address = first.pipeline.shaders[0].address_register;
+            writes.push(RegisterWrite { address, value: (prolog.code.va() >> 8) as u32 });
+        }
+        if let Some((epilog, shader)) = epilog.zip(last.pipeline.shaders.last()) {
+            let address = next_part_register(shader);
+            writes.push(RegisterWrite { address, value: epilog.code.va() as u32 });
+        }
+        let channels = writes.iter().find(|write| write.address == CB_SHADER_MASK::ADDRESS);
+
+        let (first, last) = (&*first.program, &*last.program);
+        let fragment = fragment.map(|fragment| &*fragment.program);
+        let both = |packets: fn(&Program) -> &[u32]| {
+            let (first, second) = (packets(first), fragment.map_or(&[][..], packets));
+            // No write takes more than a packet of three dwords.
+            let mut all = Vec::with_capacity(first.len() + second.len() + 3 * writes.len());
+            all.extend_from_slice(first);
+            all.extend_from_slice(second);
+            all
+        };
+        let mut joined = Program {
+            _code: None,
+            context_packets: both(|program| &program.context_packets),
+            other_packets: both(|program| &program.other_packets),
+            user_data: first.user_data.clone(),
+            parameters: first.parameters.clone(),
+            vertex_buffers: SmallVec::from_slice(
+                prolog.map_or(&first.vertex_buffers, |prolog| &prolog.part.vertex_buffers),
+            ),
+            scratch_bytes_per_wave: first.scratch_bytes_per_wave.max(last.scratch_bytes_per_wave),
+            exported_channels: channels.map_or(last.exported_channels, |write| write.value),
+            sample_shading: last.sample_shading,
+            ..*first
+        };
+        add_packets(&writes, &mut joined.context_packets, &mut joined.other_packets);
+        if let Some(fragment) = fragment {
+            joined.user_data.add_plan(&fragment.user_data);
+            joined.parameters.view_index.extend_from_slice(&fragment.parameters.view_index);
+        }
+        Arc::new(joined)
+    }
 }
 
-/// The packets for sorted register writes: those to context registers, then the others.
-fn packets(writes: &[RegisterWrite]) -> (Vec<u32>, Vec<u32>) {
-    let (mut context, mut other) = (Vec::new(), Vec::new());
+/// Adds the packets for some register writes. Neighbours in the list share one if they can.
+fn add_packets(writes: &[RegisterWrite], context: &mut Vec<u32>, other: &mut Vec<u32>) {
     let is_mask = |write: &RegisterWrite| CU_MASK_REGISTERS.contains(&write.address);
     for run in writes.chunk_by(|a, b| b.address == a.address + 4 && !is_mask(a) && !is_mask(b)) {
         let address = run[0].address;
         let space = Space::of(address).expect("the compiler names only real registers");
-        let packets = if space == Space::Context { &mut context } else { &mut other };
+        let packets = if space == Space::Context { &mut *context } else { &mut *other };
         packets.emit(&match is_mask(&run[0]) {
             true => pm4::set_registers_indexed(space, address, 1, CU_MASK_INDEX),
             false => pm4::set_registers(space, address, run.len()),
         });
         packets.extend(run.iter().map(|write| write.value));
     }
-    (context, other)
-}
-
-fn user_data_runs(shader: &Binary) -> Vec<UserDataRun> {
-    let bound: Vec<_> =
-        shader.user_data.iter().filter(|sgpr| Inputs::of(sgpr.value).is_some()).collect();
-    let runs = bound.chunk_by(|a, b| b.register == a.register + 4).map(|run| {
-        let values: Vec<_> = run.iter().map(|sgpr| sgpr.value).collect();
-        let has_table = values.contains(&UserData::SpillTable);
-        let spilled = if has_table { shader.spilled_user_data.clone() } else { Vec::new() };
-        let inputs = values.iter().chain(&spilled).filter_map(|&value| Inputs::of(value)).collect();
-        UserDataRun { register: run[0].register, values, spilled, inputs }
-    });
-    runs.collect()
 }
 
 #[cfg(test)]
@@ -169,8 +233,12 @@ mod tests {
             SPI_SHADER_PGM_HI_PS::ADDRESS,
             CB_SHADER_MASK::ADDRESS,
         ];
-        let (context, other) =
-            packets(&addresses.map(|address| RegisterWrite { address, value: 1 }));
+        let (mut context, mut other) = Default::default();
+        add_packets(
+            &addresses.map(|address| RegisterWrite { address, value: 1 }),
+            &mut context,
+            &mut other,
+        );
         assert_eq!(context, [0xc001_6900, 0x8f, 1]);
         assert_eq!(other, [0xc001_9b00, 0x3000_0007, 1, 0xc002_7600, 8, 1, 1]);
     }

@@ -3,14 +3,15 @@
 use std::sync::Arc;
 
 use scoria_hw::pm4::{self, IbControl, IndirectBuffer};
-use scoria_runtime::graphics_state::{GraphicsState, Items, MAX_VERTEX_BINDINGS, TrackedState};
+use scoria_runtime::graphics_state::{Items, MAX_VERTEX_BINDINGS, TrackedState};
 use scoria_runtime::rendering::Dependency;
 use scoria_winsys::Error;
 
-use crate::bindings::{Bindings, Inputs, PushConstants};
+use crate::bindings::{Bindings, Inputs};
 use crate::condition::Condition;
 use crate::graphics::{Emitted, Output, Streamout};
 use crate::stream::{Emit, Stream};
+use crate::user_data::Table;
 use crate::{Counters, Family, Flush, Gpu, IndexBuffer, VertexBuffer};
 
 pub struct Recorder {
@@ -19,8 +20,8 @@ pub struct Recorder {
     pub(crate) stream: Stream,
     pub state: TrackedState,
     pub(crate) bindings: [Bindings; 2],
-    pub(crate) push_constants: PushConstants,
-    /// Where they were uploaded, if they have not changed since.
+    pub(crate) user_data: Table,
+    /// Where the push constants were uploaded, if they have not changed since.
     pub(crate) push_constants_va: Option<u32>,
     pub(crate) vertex_buffers: [VertexBuffer; MAX_VERTEX_BINDINGS],
     pub(crate) index_buffer: IndexBuffer,
@@ -38,9 +39,9 @@ pub struct Recorder {
 /// The application's state, put aside while the driver draws or dispatches for itself.
 #[must_use]
 pub struct Saved {
-    state: GraphicsState,
+    state: TrackedState,
     bindings: [Bindings; 2],
-    push_constants: PushConstants,
+    user_data: Table,
     output: Output,
     counters: Counters,
     condition: Condition,
@@ -55,7 +56,7 @@ impl Recorder {
             stream: Stream::new(&gpu.command_heap, is_primary),
             state: TrackedState::default(),
             bindings: Default::default(),
-            push_constants: [0; _],
+            user_data: [0; _],
             push_constants_va: None,
             vertex_buffers: Default::default(),
             index_buffer: IndexBuffer::default(),
@@ -174,9 +175,9 @@ impl Recorder {
     /// aside, and stops its queries from counting. The targets stay bound, with multiview off.
     pub fn save(&mut self) -> Saved {
         let saved = Saved {
-            state: *self.state,
+            state: self.state.clone(),
             bindings: self.bindings.clone(),
-            push_constants: self.push_constants,
+            user_data: self.user_data,
             output: self.output,
             counters: self.counters,
             condition: self.condition,
@@ -189,9 +190,11 @@ impl Recorder {
 
     pub fn restore(&mut self, saved: Saved) {
         self.state.set_items(&saved.state, Items::all());
+        // The application's next draw chooses its prolog and epilog by what has changed since its last.
+        self.state.dirty |= saved.state.dirty;
         self.bindings = saved.bindings;
         self.bindings.iter_mut().for_each(|bindings| bindings.dirty = Inputs::all());
-        (self.push_constants, self.push_constants_va) = (saved.push_constants, None);
+        (self.user_data, self.push_constants_va) = (saved.user_data, None);
         self.condition = saved.condition;
         self.restore_output(saved.output);
         self.run_counters(saved.counters, true);

@@ -11,6 +11,9 @@ pub enum UserData {
     ScratchHi,
     /// The address of the dwords that found no register.
     SpillTable,
+    /// The address of the code that runs next: for a prolog the vertex shader, and for a fragment
+    /// shader the epilog.
+    NextPart,
     /// The first vertex, or an indexed draw's vertex offset.
     BaseVertex,
     BaseInstance,

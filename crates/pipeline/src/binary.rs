@@ -22,7 +22,7 @@ pub struct Pipeline {
     /// has a pixel shader.
     pub shaders: Vec<Binary>,
     /// Every register whose value follows from the shaders, in the order of their addresses, but
-    /// for program addresses and user data.
+    /// for program addresses, user data and those that the interface leaves open.
     #[serde(with = "crate::cache::register_writes")]
     pub registers: Vec<RegisterWrite>,
     /// The descriptors that [`UserData::VertexBuffers`] points to.
@@ -39,7 +39,7 @@ pub struct Pipeline {
 }
 
 impl Pipeline {
-    /// Sorts the registers. Stages and parts that write the same one each set their own fields.
+    /// Sorts the registers. Stages that write the same one each set their own fields.
     pub(crate) fn merge_registers(&mut self) {
         self.registers.sort_unstable_by_key(|write| write.address);
         self.registers.dedup_by(|later, kept| {

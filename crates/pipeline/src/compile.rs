@@ -8,7 +8,7 @@ use scoria_hw::chip::Card;
 
 use scoria_ir::{Body, Io, Op, Primitive, Shader, Slot, Stage};
 
-use crate::separate::{Parameter, Parts};
+use crate::separate::Parameter;
 use crate::{
     Binary, Half, Interface, OutputPrimitive, Pipeline, PipelineKey, StageKey, StateKey,
     Statistics, descriptors, info, link, ycbcr,
@@ -42,12 +42,11 @@ pub struct Capture {
 #[derive(Debug)]
 pub struct Compiler {
     pub(crate) card: Card,
-    pub(crate) parts: Parts,
 }
 
 impl Compiler {
     pub fn new(card: Card) -> Compiler {
-        Compiler { card, parts: Parts::default() }
+        Compiler { card }
     }
 
     pub fn compile(&self, key: &PipelineKey, capture: Capture) -> Result<Pipeline, Error> {
@@ -111,6 +110,7 @@ impl Compiler {
         }
 
         pipeline.merge_registers();
+        pipeline.open_registers();
         Ok(pipeline)
     }
 }
@@ -190,6 +190,7 @@ fn link_graphics(
         parameters: info.parameters.iter().filter(|_| is_half).map(Parameter::of).collect(),
         is_half,
         robust_attributes: info.has_prolog && state.robust_buffers,
+        open_registers: Vec::new(),
     };
 
     for (index, shader) in shaders.iter().enumerate() {

@@ -127,9 +127,7 @@ mod tests {
             format,
             rate: VertexRate::Vertex,
         };
-        VsPrologKey::new(
-            [(0, 0, 0, position), (1, 0, 12, color), (2, 5, 0, color)].map(attribute).to_vec(),
-        )
+        VsPrologKey::new([(0, 0, 0, position), (1, 0, 12, color), (2, 5, 0, color)].map(attribute))
     }
 
     #[test]

@@ -6,6 +6,7 @@
 use scoria_compiler::{IntegerClamp, MAX_COLOR_TARGETS, VertexFormat, VertexRate};
 use scoria_hw::format::{Format, NumberType};
 use scoria_hw::regs::ExportFormat;
+use smallvec::SmallVec;
 
 use crate::layout::PipelineLayout;
 use crate::{Module, Stage};
@@ -121,7 +122,7 @@ pub enum Half {
     Fragment,
 }
 
-/// What is left out of a graphics pipeline, for [`Compiler::join`](crate::Compiler::join) to add.
+/// What is left out of a graphics pipeline, to be compiled apart and joined on.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Separate {
     pub half: Half,
@@ -147,11 +148,12 @@ pub struct VertexAttribute {
 /// descriptors, and an attribute is fetched in a way that suits any alignment.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct VsPrologKey {
-    attributes: Vec<VertexAttribute>,
+    attributes: SmallVec<[VertexAttribute; 8]>,
 }
 
 impl VsPrologKey {
-    pub fn new(mut attributes: Vec<VertexAttribute>) -> VsPrologKey {
+    pub fn new(attributes: impl IntoIterator<Item = VertexAttribute>) -> VsPrologKey {
+        let mut attributes: SmallVec<[_; 8]> = attributes.into_iter().collect();
         attributes.sort_unstable_by_key(|attribute| attribute.location);
         VsPrologKey { attributes }
     }

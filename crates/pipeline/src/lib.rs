@@ -34,7 +34,7 @@ pub use layout::{
 pub use scoria_compiler::{HwStage, UserData, UserSgpr, VertexChannels, VertexFormat, VertexRate};
 pub use scoria_hw::regs::Write as RegisterWrite;
 pub use scoria_ir::Stage;
-pub use separate::Interface;
+pub use separate::{EpilogKey, Interface, Part, PrologKey, joint_registers};
 pub use statistics::{Statistic, Statistics};
 
 /// The upper half of the addresses of code, descriptors and uploads.

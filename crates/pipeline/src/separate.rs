@@ -1,20 +1,16 @@
 //! Pipelines from pieces that were compiled apart: two halves, a vertex prolog and a pixel epilog.
 //!
-//! Joining them compiles nothing but a prolog or epilog that has not been needed before. It places
-//! their code end to end, merges their registers, and routes each input of the fragment shader to the
-//! parameter that holds the same varying.
+//! Each piece has its own code and registers. The few registers that depend on more than one piece
+//! are left open, and [`joint_registers`] settles them: it gives each wave the VGPRs that its parts
+//! need, and routes each input of the fragment shader to the parameter that holds the same varying.
 
-use std::hash::Hash;
-use std::sync::Arc;
-
-use parking_lot::Mutex;
-use rustc_hash::FxHashMap;
 use scoria_compiler::{
     EpilogInputs, HwStage, ParameterInfo, ParameterSource, PrologOutputs, ShaderPart,
     compile_epilog, compile_prolog,
 };
 use scoria_hw::regs::{self, Register, SPI_PS_IN_CONTROL, SPI_PS_INPUT_CNTL};
 use scoria_ir::Slot;
+use smallvec::SmallVec;
 
 use crate::{
     Binary, Capture, Compiler, Error, Pipeline, PsEpilogKey, RegisterWrite, VertexBufferSlot,
@@ -23,6 +19,8 @@ use crate::{
 
 /// The `OFFSET` of a pixel input that no parameter feeds.
 const NO_PARAMETER: u32 = 0x20;
+const INPUTS: std::ops::Range<u32> =
+    SPI_PS_INPUT_CNTL::ADDRESS..SPI_PS_INPUT_CNTL::ADDRESS + 4 * 32;
 
 /// What a pipeline that is not complete needs of the pieces that it will be joined with.
 #[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -36,6 +34,9 @@ pub struct Interface {
     pub is_half: bool,
     /// The prolog must keep each attribute within bounds.
     pub robust_attributes: bool,
+    /// The registers that other pieces have a say in, by address.
+    #[serde(with = "crate::cache::register_writes")]
+    pub open_registers: Vec<RegisterWrite>,
 }
 
 /// Four components of one varying.
@@ -60,7 +61,7 @@ impl Parameter {
 impl Interface {
     /// Whether the pipeline can run as it is.
     pub fn is_complete(&self) -> bool {
-        *self == Interface::default()
+        !self.is_half && self.prolog_outputs.is_none() && self.epilog_inputs.is_none()
     }
 
     /// For a fragment half. The geometry half must have been compiled to supply it.
@@ -70,8 +71,8 @@ impl Interface {
 }
 
 /// All that changes a prolog's code.
-#[derive(Debug, PartialEq, Eq, Hash)]
-struct PrologKey {
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct PrologKey {
     attributes: VsPrologKey,
     outputs: u128,
     stage: HwStage,
@@ -79,123 +80,153 @@ struct PrologKey {
     robust: bool,
 }
 
-#[derive(Debug)]
-struct Prolog {
-    part: ShaderPart,
-    vertex_buffers: Vec<VertexBufferSlot>,
+/// All that changes an epilog's code.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct EpilogKey {
+    colors: PsEpilogKey,
+    written: u64,
+    discards: bool,
+    wave_size: u32,
 }
 
-/// The colour state, the shader's side of the interface, and the wave size.
-type EpilogKey = (PsEpilogKey, (u64, bool), u32);
-
-/// Every prolog and epilog that has been compiled. They are small and few, so none is dropped.
-#[derive(Debug, Default)]
-pub(crate) struct Parts {
-    prologs: Mutex<FxHashMap<PrologKey, Arc<Prolog>>>,
-    epilogs: Mutex<FxHashMap<EpilogKey, Arc<ShaderPart>>>,
+/// A compiled prolog or epilog.
+#[derive(Debug, PartialEq)]
+pub struct Part {
+    /// It must start on 256 bytes.
+    pub code: Vec<u32>,
+    /// For a prolog: the descriptors that it fetches through.
+    pub vertex_buffers: Vec<VertexBufferSlot>,
+    vgprs: u32,
+    registers: Vec<RegisterWrite>,
 }
 
-fn find_or_compile<K: Hash + Eq, V>(
-    cache: &Mutex<FxHashMap<K, Arc<V>>>,
-    key: K,
-    compile: impl FnOnce(&K) -> Result<V, Error>,
-) -> Result<Arc<V>, Error> {
-    if let Some(found) = cache.lock().get(&key) {
-        return Ok(found.clone());
+impl Part {
+    fn new(part: ShaderPart, vertex_buffers: Vec<VertexBufferSlot>) -> Part {
+        let ShaderPart { binary, registers } = part;
+        Part { code: binary.code, vertex_buffers, vgprs: binary.vgprs, registers }
     }
-    let compiled = Arc::new(compile(&key)?);
-    Ok(cache.lock().entry(key).or_insert(compiled).clone())
+}
+
+impl Pipeline {
+    /// The prolog that must go before this piece, if one must.
+    pub fn prolog_key(&self, attributes: &VsPrologKey) -> Option<PrologKey> {
+        let (outputs, main) = (self.interface.prolog_outputs?, &self.shaders[0]);
+        Some(PrologKey {
+            attributes: attributes.clone(),
+            outputs,
+            stage: if main.stage == HwStage::LegacyGeometry { HwStage::Ngg } else { main.stage },
+            wave_size: main.wave_size,
+            robust: self.interface.robust_attributes,
+        })
+    }
+
+    /// The epilog that must follow this piece, if one must.
+    pub fn epilog_key(&self, colors: &PsEpilogKey) -> Option<EpilogKey> {
+        let (written, discards) = self.interface.epilog_inputs?;
+        let wave_size = self.shaders.last()?.wave_size;
+        Some(EpilogKey { colors: *colors, written, discards, wave_size })
+    }
+
+    /// Moves the registers that this piece cannot settle alone into its interface.
+    pub(crate) fn open_registers(&mut self) {
+        const EXPORTS: [u32; 5] = [
+            regs::SPI_SHADER_PGM_RSRC1_PS::ADDRESS,
+            regs::SPI_SHADER_Z_FORMAT::ADDRESS,
+            regs::SPI_SHADER_COL_FORMAT::ADDRESS,
+            regs::CB_SHADER_MASK::ADDRESS,
+            regs::DB_SHADER_CONTROL::ADDRESS,
+        ];
+        let Interface { prolog_outputs, epilog_inputs, is_half, .. } = self.interface;
+        let is_open = |&mut RegisterWrite { address, .. }: &mut RegisterWrite| {
+            prolog_outputs.is_some() && address == resource_register(&self.shaders[0])
+                || epilog_inputs.is_some() && EXPORTS.contains(&address)
+                || is_half && (INPUTS.contains(&address) || address == SPI_PS_IN_CONTROL::ADDRESS)
+        };
+        self.interface.open_registers = self.registers.extract_if(.., is_open).collect();
+    }
 }
 
 impl Compiler {
-    /// Makes a complete pipeline from one that is whole, or from a geometry half and a fragment
-    /// half. Each key matters only if the shaders left that part out.
-    pub fn join(
-        &self,
-        pieces: &[&Pipeline],
-        vertex_input: &VsPrologKey,
-        colors: &PsEpilogKey,
-    ) -> Result<Pipeline, Error> {
-        let (first, last) = (pieces[0], pieces[pieces.len() - 1]);
-        let mut joined = Pipeline { interface: Interface::default(), ..first.clone() };
-        if let [geometry, fragment] = pieces {
-            joined.shaders.extend_from_slice(&fragment.shaders);
-            joined.sample_shading = fragment.sample_shading;
-            joined.registers.extend(route_inputs(&geometry.interface.parameters, fragment));
-        }
+    pub fn compile_prolog(&self, key: &PrologKey) -> Result<Part, Error> {
+        tracing::debug!("compiling a prolog");
+        let (outputs, wave_size) =
+            (PrologOutputs(key.outputs), info::wave_size(key.wave_size as u8));
+        let (info, vertex_buffers) =
+            info::vs_prolog_info(&key.attributes, info::locations(outputs), key.robust);
         let options = info::compiler_options(self.card, Capture::default());
-        if let Some(outputs) = first.interface.prolog_outputs {
-            let (main, robust) = (&mut joined.shaders[0], first.interface.robust_attributes);
-            let stage =
-                if main.stage == HwStage::LegacyGeometry { HwStage::Ngg } else { main.stage };
-            let wave_size = main.wave_size;
-            let locations = info::locations(PrologOutputs(outputs));
-            let key =
-                PrologKey { attributes: vertex_input.clone(), outputs, stage, wave_size, robust };
-            let prolog = find_or_compile(&self.parts.prologs, key, |key| {
-                tracing::debug!("compiling a prolog");
-                let (info, vertex_buffers) =
-                    info::vs_prolog_info(&key.attributes, locations, robust);
-                let part = compile_prolog(
-                    &info,
-                    PrologOutputs(outputs),
-                    stage,
-                    info::wave_size(wave_size as u8),
-                    &options,
-                )?;
-                Ok(Prolog { part, vertex_buffers })
-            })?;
-            main.code.splice(..0, prolog.part.binary.code.iter().copied());
-            add_part(&mut joined.registers, main, &prolog.part);
-            joined.vertex_buffers.clone_from(&prolog.vertex_buffers);
-        }
-        if let (Some((written, discards)), Some(main)) =
-            (last.interface.epilog_inputs, joined.shaders.last_mut())
-        {
-            let key = (*colors, (written, discards), main.wave_size);
-            let epilog = find_or_compile(&self.parts.epilogs, key, |&(_, _, wave_size)| {
-                tracing::debug!("compiling an epilog");
-                let (info, inputs) =
-                    (info::ps_epilog_info(colors), EpilogInputs { written, discards });
-                Ok(compile_epilog(&info, inputs, info::wave_size(wave_size as u8), &options)?)
-            })?;
-            main.code.extend_from_slice(&epilog.binary.code);
-            add_part(&mut joined.registers, main, &epilog);
-        }
-        joined.merge_registers();
-        Ok(joined)
+        Ok(Part::new(
+            compile_prolog(&info, outputs, key.stage, wave_size, &options)?,
+            vertex_buffers,
+        ))
+    }
+
+    pub fn compile_epilog(&self, key: &EpilogKey) -> Result<Part, Error> {
+        tracing::debug!("compiling an epilog");
+        let inputs = EpilogInputs { written: key.written, discards: key.discards };
+        let (info, wave_size) =
+            (info::ps_epilog_info(&key.colors), info::wave_size(key.wave_size as u8));
+        let options = info::compiler_options(self.card, Capture::default());
+        Ok(Part::new(compile_epilog(&info, inputs, wave_size, &options)?, Vec::new()))
     }
 }
 
-/// Adds a part's registers, and gives the wave as many VGPRs as the part needs.
-fn add_part(registers: &mut Vec<RegisterWrite>, main: &Binary, part: &ShaderPart) {
-    let address = match main.stage {
+/// The values of the open registers of a pipeline, or of a geometry half and a fragment half, once
+/// they are joined with each other and with the parts that they ask for.
+pub fn joint_registers(
+    first: &Pipeline,
+    fragment: Option<&Pipeline>,
+    prolog: Option<&Part>,
+    epilog: Option<&Part>,
+) -> SmallVec<[RegisterWrite; 32]> {
+    let mut registers = SmallVec::from_slice(&first.interface.open_registers);
+    if let Some(fragment) = fragment {
+        registers.extend(route_inputs(&first.interface.parameters, fragment));
+    }
+    let mains = [first.shaders.first(), fragment.unwrap_or(first).shaders.last()];
+    for (main, part) in mains.into_iter().zip([prolog, epilog]) {
+        if let Some((main, part)) = main.zip(part) {
+            add_part(&mut registers, main, part);
+        }
+    }
+    registers
+}
+
+/// The register with a stage's count of VGPRs.
+fn resource_register(shader: &Binary) -> u32 {
+    match shader.stage {
         HwStage::Pixel => regs::SPI_SHADER_PGM_RSRC1_PS::ADDRESS,
         HwStage::Hull => regs::SPI_SHADER_PGM_RSRC1_HS::ADDRESS,
         HwStage::LegacyVertex => regs::SPI_SHADER_PGM_RSRC1_VS::ADDRESS,
         _ => regs::SPI_SHADER_PGM_RSRC1_GS::ADDRESS,
-    };
-    let blocks = part.binary.vgprs.saturating_sub(1) / (256 / main.wave_size);
-    for write in registers.iter_mut().filter(|write| write.address == address) {
-        // The field is in the same place for every stage.
-        let old = regs::SPI_SHADER_PGM_RSRC1_PS(write.value);
-        write.value = old.with_vgprs(old.vgprs().max(blocks)).0;
     }
-    registers.extend_from_slice(&part.registers);
 }
 
-/// A fragment half's registers, with each input led to the parameter that has its varying. By
+/// Adds a part's fields to the open registers, and gives the wave as many VGPRs as the part needs.
+fn add_part(registers: &mut [RegisterWrite], main: &Binary, part: &Part) {
+    let blocks = part.vgprs.saturating_sub(1) / (256 / main.wave_size);
+    let resources = resource_register(main);
+    for write in registers {
+        if write.address == resources {
+            // The field is in the same place for every stage.
+            let old = regs::SPI_SHADER_PGM_RSRC1_PS(write.value);
+            write.value = old.with_vgprs(old.vgprs().max(blocks)).0;
+        } else if let Some(own) = part.registers.iter().find(|own| own.address == write.address) {
+            write.value |= own.value;
+        }
+    }
+}
+
+/// A fragment half's open registers, with each input led to the parameter that has its varying. By
 /// itself, the half takes its nth varying from parameter n, and its primitive id from the primitive.
 fn route_inputs<'a>(
     exported: &'a [Parameter],
     fragment: &'a Pipeline,
 ) -> impl Iterator<Item = RegisterWrite> + 'a {
-    let inputs = SPI_PS_INPUT_CNTL::ADDRESS..=SPI_PS_INPUT_CNTL::address(31);
     let vertices_have_id = fragment.interface.reads_primitive_id()
         && !exported.iter().any(|parameter| parameter.per_primitive);
-    fragment.registers.iter().map(move |&RegisterWrite { address, mut value }| {
+    fragment.interface.open_registers.iter().map(move |&RegisterWrite { address, mut value }| {
         let input = SPI_PS_INPUT_CNTL(value);
-        if inputs.contains(&address)
+        if INPUTS.contains(&address)
             && let Some(wanted) = fragment.interface.parameters.get(input.offset() as usize)
         {
             value = match exported.iter().position(|parameter| parameter.name == wanted.name) {

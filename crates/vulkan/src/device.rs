@@ -22,6 +22,7 @@ pub struct Device {
     pub physical: Ref<PhysicalDevice>,
     pub gpu: Arc<Gpu>,
     pub compiler: Compiler,
+    pub parts: crate::pipeline::parts::Parts,
     /// `None` under `SCORIA_DEBUG=nocache`, or if the user has no home.
     pub disk_cache: Option<DiskCache>,
     pub meta: Meta,
@@ -134,6 +135,7 @@ fn create(
         queues: physical.families().iter().map(|_| None).collect(),
         lost: AtomicBool::new(false),
         query_programs: CopyPrograms::default(),
+        parts: Default::default(),
         private_data_slots: 0.into(),
     };
     let mut device = Owned::new(device, allocator)?;

@@ -115,12 +115,14 @@ impl Arguments {
                     .into()
             }
             (HwStage::Compute, _) => [ScratchLo, ScratchHi][..].into(),
-            (HwStage::Pixel, _) => [ScratchLo, ScratchHi, ViewIndex, SampleCount][..].into(),
+            (HwStage::Pixel, _) => {
+                [ScratchLo, ScratchHi, NextPart, ViewIndex, SampleCount][..].into()
+            }
             (HwStage::Copy, _) => {
                 [ScratchLo, ScratchHi, ViewIndex, GeometryRing, StreamoutBuffers][..].into()
             }
             (_, Stage::Vertex) => {
-                [BaseVertex, BaseInstance, VertexBuffers, DrawId, ViewIndex][..].into()
+                [BaseVertex, BaseInstance, NextPart, VertexBuffers, DrawId, ViewIndex][..].into()
             }
             _ => [ViewIndex, TessOffchipRing][..].into(),
         };
@@ -270,9 +272,9 @@ impl Arguments {
                     << index;
         }
         if self.has_prolog {
-            // The base vertex, the base instance and the vertex buffers.
+            // The base vertex, the base instance, the next part and the vertex buffers.
             let first = self.in_registers.iter().position(|&value| value == UserData::BaseVertex);
-            user |= 0b111 << first.unwrap_or(0);
+            user |= 0b1111 << first.unwrap_or(0);
             vgprs |= 1 << instance_vgpr;
         }
         if self.stage == HwStage::LegacyVertex || self.stage == HwStage::Copy && trailing != 0 {

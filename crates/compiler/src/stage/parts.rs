@@ -1,8 +1,8 @@
 //! Vertex prologs and pixel epilogs, compiled apart from the shaders that they serve.
 //!
 //! They hold the same lowering that a shader has built in when its state is known. A part hands its
-//! values on in consecutive VGPRs, with no load in flight, and jumps to the end of its own binary.
-//! So parts are joined by placing one directly after the other, and nothing is patched.
+//! values on in consecutive VGPRs, with no load in flight, and jumps to the address in
+//! [`UserData::NextPart`]. So each part is in GPU memory once, whatever it is joined with.
 
 use scoria_hw::regs::Write;
 use scoria_ir::{Body, Builder, Io, Op, Shader, Slot, Stage, Type, Value};
@@ -12,8 +12,8 @@ use super::outputs::Outputs;
 use super::{Context, arguments, color, ngg, registers, vertex};
 use crate::abi::{ArgumentLayout, File};
 use crate::{
-    CompilerOptions, Error, HwStage, Part, Place, PsEpilogInfo, ShaderInfo, VsPrologInfo, amd,
-    backend,
+    CompilerOptions, Error, HwStage, Part, Place, PsEpilogInfo, ShaderInfo, UserData, VsPrologInfo,
+    amd, backend,
 };
 
 /// The SGPRs that a merged stage may start with: eight of the system's, and 32 of user data.
@@ -99,21 +99,19 @@ impl EpilogInputs {
     }
 
     /// Ends a fragment shader.
-    pub(super) fn hand_over(self, b: &mut Builder, outputs: &Outputs, shader: &Shader) {
+    pub(super) fn hand_over(self, context: &Context<'_>, b: &mut Builder, outputs: &Outputs) {
         for (vgpr, place) in self.registers() {
             if let Some(value) = outputs.get(place).get() {
                 amd::pass_on(b, File::Vgpr, vgpr, value);
             }
         }
-        jump_to_next(b, shader.constant_data.len());
+        jump_to_next(context, b);
     }
 }
 
-/// A binary ends with its constant data.
-fn jump_to_next(b: &mut Builder, constant_bytes: usize) {
-    let data = amd::constant_data(b);
-    let end = b.iadd_imm(data, constant_bytes.next_multiple_of(4) as u64);
-    amd::jump(b, end);
+fn jump_to_next(context: &Context<'_>, b: &mut Builder) {
+    let next = context.arguments.pointer(b, UserData::NextPart);
+    amd::jump(b, next);
 }
 
 /// Compiles the fetch of the attributes that a vertex shader in `stage` reads.
@@ -159,7 +157,7 @@ pub fn compile_prolog(
             amd::pass_on(b, file, number, untouched);
         }
     }
-    jump_to_next(b, 0);
+    jump_to_next(&context, b);
 
     let mut shader = finish(b, Stage::Vertex);
     context.arguments.assign(&mut shader.body);

@@ -61,7 +61,7 @@ pub(super) fn build(context: &Context<'_>, b: &mut Builder, part: Part<'_>) -> s
     });
     let modes = part.shader.fragment;
     let exports = if context.info.has_epilog {
-        EpilogInputs::of(part.shader).hand_over(b, &outputs, part.shader);
+        EpilogInputs::of(part.shader).hand_over(context, b, &outputs);
         Exports::default()
     } else {
         color::export(b, &context.info.ps_epilog, &outputs, modes.early_tests, discards)

@@ -123,12 +123,12 @@ impl GraphicsState {
             *divisor = divisor.and(Some(given.divisor));
         }
         for attribute in info.attributes() {
-            self.vertex_attributes[attribute.location as usize] = VertexAttribute {
-                format: attribute.format,
-                offset: attribute.offset as u16,
-                binding: attribute.binding as u8,
-                divisor: divisors[attribute.binding as usize],
-            };
+            self.vertex_attributes[attribute.location as usize] = VertexAttribute::new(
+                attribute.format,
+                attribute.offset,
+                attribute.binding,
+                divisors[attribute.binding as usize],
+            );
         }
     }
 

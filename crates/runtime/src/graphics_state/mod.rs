@@ -96,8 +96,23 @@ pub struct VertexAttribute {
     pub format: vk::Format,
     pub offset: u16,
     pub binding: u8,
+    pub per_instance: bool,
     /// For an attribute that advances with instances, how many share an element; 0 is all of them.
-    pub divisor: Option<u32>,
+    pub divisor: u32,
+}
+
+impl VertexAttribute {
+    /// A `divisor` of `None` makes it advance with vertices.
+    pub fn new(format: vk::Format, offset: u32, binding: u32, divisor: Option<u32>) -> Self {
+        let (per_instance, divisor) = (divisor.is_some(), divisor.unwrap_or(0));
+        VertexAttribute {
+            format,
+            offset: offset as u16,
+            binding: binding as u8,
+            per_instance,
+            divisor,
+        }
+    }
 }
 
 /// The attributes, by location. An unused location has the format `UNDEFINED`.
@@ -124,9 +139,30 @@ pub fn writes_off(enables: &[vk::Bool32]) -> u8 {
 /// A value for front faces, then one for back faces.
 pub type PerFace<T> = [T; 2];
 
+/// An element of the state's large arrays, which are much quicker to compare as bytes.
+///
+/// # Safety
+/// The type has no padding.
+unsafe trait Dense {}
+
+macro_rules! dense {
+    ($($type:ty = $bytes:expr),*) => {$(
+        const _: () = assert!(size_of::<$type>() == $bytes);
+        // SAFETY: its size is the sum of its fields' sizes.
+        unsafe impl Dense for $type {}
+    )*};
+}
+
+dense!(VertexAttribute = 4 + 2 + 1 + 1 + 4, Viewport = 6 * 4, vk::Rect2D = 4 * 4, Blend = 6 * 4);
+
+fn bytes<T: Dense>(items: &[T]) -> &[u8] {
+    // SAFETY: with no padding, every byte is initialised.
+    unsafe { std::slice::from_raw_parts(items.as_ptr().cast(), size_of_val(items)) }
+}
+
 /// Declares each item once: its field, type, dirty bit, setter and `VkDynamicState`.
 macro_rules! graphics_state {
-    ($($bit:literal $flag:ident $(= $($dynamic:ident)|+)?, $field:ident, $setter:ident: $type:ty;)*) => {
+    ($($bit:literal $flag:ident $(= $($dynamic:ident)|+)?, $field:ident, $setter:ident: $type:ty $(as $view:ident)?;)*) => {
         #[derive(Clone, Copy, Debug, Default, PartialEq)]
         pub struct GraphicsState {
             $(pub $field: $type,)*
@@ -155,7 +191,7 @@ macro_rules! graphics_state {
             $(
                 #[inline]
                 pub fn $setter(&mut self, value: $type) {
-                    if self.state.$field != value {
+                    if $($view)?(&self.state.$field) != $($view)?(&value) {
                         self.state.$field = value;
                         self.dirty |= Items::$flag;
                     }
@@ -164,8 +200,9 @@ macro_rules! graphics_state {
 
             /// Sets the given items to their values in `from`.
             pub fn set_items(&mut self, from: &GraphicsState, items: Items) {
-                $(if items.contains(Items::$flag) {
-                    self.$setter(from.$field);
+                $(if items.contains(Items::$flag) && $($view)?(&self.state.$field) != $($view)?(&from.$field) {
+                    self.state.$field = from.$field;
+                    self.dirty |= Items::$flag;
                 })*
             }
         }
@@ -173,15 +210,15 @@ macro_rules! graphics_state {
 }
 
 graphics_state! {
-    0 VERTEX_ATTRIBUTES, vertex_attributes, set_vertex_attributes: VertexAttributes;
+    0 VERTEX_ATTRIBUTES, vertex_attributes, set_vertex_attributes: VertexAttributes as bytes;
     1 VERTEX_STRIDES = VERTEX_INPUT_BINDING_STRIDE, vertex_strides, set_vertex_strides: [u16; MAX_VERTEX_BINDINGS];
     2 TOPOLOGY = PRIMITIVE_TOPOLOGY, topology, set_topology: vk::PrimitiveTopology;
     3 PRIMITIVE_RESTART = PRIMITIVE_RESTART_ENABLE, primitive_restart, set_primitive_restart: bool;
     4 PATCH_CONTROL_POINTS, patch_control_points, set_patch_control_points: u32;
     5 DOMAIN_ORIGIN, domain_origin, set_domain_origin: vk::TessellationDomainOrigin;
     6 VIEWPORT_COUNT, viewport_count, set_viewport_count: u32;
-    7 VIEWPORTS = VIEWPORT, viewports, set_viewports: [Viewport; MAX_VIEWPORTS];
-    8 SCISSORS = SCISSOR | SCISSOR_WITH_COUNT, scissors, set_scissors: [vk::Rect2D; MAX_VIEWPORTS];
+    7 VIEWPORTS = VIEWPORT, viewports, set_viewports: [Viewport; MAX_VIEWPORTS] as bytes;
+    8 SCISSORS = SCISSOR | SCISSOR_WITH_COUNT, scissors, set_scissors: [vk::Rect2D; MAX_VIEWPORTS] as bytes;
     9 RASTERIZER_DISCARD = RASTERIZER_DISCARD_ENABLE, rasterizer_discard, set_rasterizer_discard: bool;
     10 DEPTH_CLAMP = DEPTH_CLAMP_ENABLE_EXT, depth_clamp, set_depth_clamp: bool;
     11 POLYGON_MODE = POLYGON_MODE_EXT, polygon_mode, set_polygon_mode: vk::PolygonMode;
@@ -210,7 +247,7 @@ graphics_state! {
     37 COLOR_WRITES_OFF = COLOR_WRITE_ENABLE_EXT, color_writes_off, set_color_writes_off: u8;
     38 COLOR_LOCATIONS, color_locations, set_color_locations: ColorLocations;
     33 BLEND_ENABLES = COLOR_BLEND_ENABLE_EXT, blend_enables, set_blend_enables: [bool; MAX_COLOR_ATTACHMENTS];
-    50 BLEND_EQUATIONS = COLOR_BLEND_EQUATION_EXT, blend_equations, set_blend_equations: [Blend; MAX_COLOR_ATTACHMENTS];
+    50 BLEND_EQUATIONS = COLOR_BLEND_EQUATION_EXT, blend_equations, set_blend_equations: [Blend; MAX_COLOR_ATTACHMENTS] as bytes;
     34 COLOR_WRITE_MASKS = COLOR_WRITE_MASK_EXT, color_write_masks, set_color_write_masks: [u8; MAX_COLOR_ATTACHMENTS];
     35 BLEND_CONSTANTS = BLEND_CONSTANTS, blend_constants, set_blend_constants: [f32; 4];
     40 DEPTH_CLIP = DEPTH_CLIP_ENABLE_EXT, depth_clip, set_depth_clip: Option<bool>;

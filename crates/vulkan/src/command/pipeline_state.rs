@@ -23,12 +23,12 @@ fn set_vertex_input(
     }
     let mut by_location = VertexAttributes::default();
     for attribute in attributes {
-        by_location[attribute.location as usize] = VertexAttribute {
-            format: attribute.format,
-            offset: attribute.offset as u16,
-            binding: attribute.binding as u8,
-            divisor: divisors[attribute.binding as usize],
-        };
+        by_location[attribute.location as usize] = VertexAttribute::new(
+            attribute.format,
+            attribute.offset,
+            attribute.binding,
+            divisors[attribute.binding as usize],
+        );
     }
     state.set_vertex_strides(strides);
     state.set_vertex_attributes(by_location);

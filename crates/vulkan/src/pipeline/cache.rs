@@ -9,10 +9,10 @@ use std::sync::Arc;
 
 use ash::vk::{self, PipelineCreateFlags as Flags};
 use parking_lot::RwLock;
+use scoria_cmd::Piece;
 use scoria_pipeline::{Digest, Entry, Pipeline, PipelineKey};
 use scoria_runtime::{Allocator, Count, In, Object, Out, Raw, Reply, entry_points, write_blob};
 
-use super::Compiled;
 use crate::device::{Device, destroy};
 use crate::error::Result;
 use crate::physical_device::properties::VENDOR_ID;
@@ -22,7 +22,7 @@ use crate::settings::DebugFlags;
 enum Cached {
     /// From the application's data, and not asked for yet.
     Stored(Entry),
-    Loaded(Arc<Compiled>),
+    Loaded(Arc<Piece>),
 }
 
 pub struct PipelineCache(RwLock<BTreeMap<Digest, Cached>>);
@@ -45,7 +45,7 @@ impl Device {
         key: &PipelineKey,
         flags: Flags,
         cache: Option<&PipelineCache>,
-    ) -> Result<(Arc<Compiled>, Origin)> {
+    ) -> Result<(Arc<Piece>, Origin)> {
         let mut capture = self.capture();
         let keeps_text = flags.contains(Flags::CAPTURE_INTERNAL_REPRESENTATIONS_KHR);
         capture.ir |= keeps_text;
@@ -85,7 +85,7 @@ impl Device {
         &self,
         digest: Digest,
         cache: Option<&PipelineCache>,
-    ) -> Result<Option<(Arc<Compiled>, Origin)>> {
+    ) -> Result<Option<(Arc<Piece>, Origin)>> {
         let cached = cache.and_then(|cache| cache.0.read().get(&digest).cloned());
         let (entry, origin) = match cached {
             Some(Cached::Loaded(compiled)) => {
@@ -100,10 +100,8 @@ impl Device {
             .transpose()
     }
 
-    pub(super) fn load(&self, pipeline: Pipeline) -> Result<Arc<Compiled>> {
-        let program =
-            pipeline.interface.is_complete().then(|| self.load_program(&pipeline)).transpose()?;
-        Ok(Arc::new(Compiled { program, pipeline }))
+    pub(super) fn load(&self, pipeline: Pipeline) -> Result<Arc<Piece>> {
+        Ok(Arc::new(Piece { program: self.load_program(&pipeline)?, pipeline }))
     }
 }
 

@@ -1,18 +1,20 @@
 //! Graphics pipelines, whole or from libraries.
 //!
 //! A whole pipeline links its shaders, and has vertex fetch and colour export built in unless their
-//! state is dynamic. A library compiles its half with neither, so that linking only joins code.
+//! state is dynamic. A library compiles its half with neither, so that linking compiles nothing.
+//! The first draw joins the halves with their prolog and epilog.
 
 use std::sync::Arc;
 
 use ash::vk::{self, GraphicsPipelineLibraryFlagsEXT as Parts, PipelineCreateFlags as Flags};
+use scoria_cmd::Piece;
 use scoria_pipeline::{Half, PipelineKey, Separate, Stage, StateKey};
 use scoria_runtime::In;
 use scoria_runtime::graphics_state::{GraphicsState, Items, TrackedState};
 use scoria_runtime::rendering::AttachmentFormats;
 
 use super::shaders::{EPILOG_ITEMS, PROLOG_ITEMS, Shaders};
-use super::{Compiled, Pipeline, Request, key};
+use super::{Pipeline, Request, key};
 use crate::error::Result;
 use crate::render_pass::RenderPass;
 
@@ -30,13 +32,12 @@ pub struct Library {
 }
 
 /// The key is kept so that the half can be compiled again, together with the other.
-type CompiledHalf = (Arc<PipelineKey>, Arc<Compiled>);
+type CompiledHalf = (Arc<PipelineKey>, Arc<Piece>);
 
 pub(super) fn create(
     request: &Request,
     info: &In<vk::GraphicsPipelineCreateInfo>,
 ) -> Result<Pipeline> {
-    let device = request.device;
     let is_library = request.flags.contains(Flags::LIBRARY_KHR);
     let libraries =
         info.find::<vk::PipelineLibraryCreateInfoKHR>().map_or(&[][..], |list| list.libraries());
@@ -51,25 +52,28 @@ pub(super) fn create(
     if parts.intersects(!Parts::VERTEX_INPUT_INTERFACE) {
         all.formats = formats(info, parts);
     }
-    let (state, dynamic) = GraphicsState::from_create_info(info, &all.formats, parts);
-    all.state.set_items(&state, Items::all());
-    all.dynamic = dynamic & Items::of_parts(parts);
-    if is_whole {
-        return request.whole(key::graphics(device, info, &state, dynamic, &all.formats)?, &all);
-    }
-    if parts.intersects(Parts::PRE_RASTERIZATION_SHADERS | Parts::FRAGMENT_SHADER) {
-        let key = key::graphics(device, info, &state, dynamic, &all.formats)?;
-        let half =
-            |part, half| parts.contains(part).then(|| request.half(&key, half, false)).transpose();
-        all.geometry = half(Parts::PRE_RASTERIZATION_SHADERS, Half::Geometry)?;
-        all.fragment = half(Parts::FRAGMENT_SHADER, Half::Fragment)?;
+    if !parts.is_empty() {
+        let (state, dynamic) = GraphicsState::from_create_info(info, &all.formats, parts);
+        all.state.set_items(&state, Items::all());
+        all.dynamic = dynamic & Items::of_parts(parts);
+        if parts.intersects(Parts::PRE_RASTERIZATION_SHADERS | Parts::FRAGMENT_SHADER) {
+            let key = key::graphics(request.device, info, &state, dynamic, &all.formats)?;
+            if is_whole {
+                return request.whole(key, &all);
+            }
+            let half = |part, half| {
+                parts.contains(part).then(|| request.half(&key, half, false)).transpose()
+            };
+            all.geometry = half(Parts::PRE_RASTERIZATION_SHADERS, Half::Geometry)?;
+            all.fragment = half(Parts::FRAGMENT_SHADER, Half::Fragment)?;
+        }
     }
     for library in libraries {
         all.add(library.get::<Pipeline>().library.as_deref().expect("only libraries are linked"));
     }
     if is_library {
         let halves = [&all.geometry, &all.fragment].into_iter().flatten();
-        let pieces = halves.map(|(_, compiled)| compiled.clone()).collect();
+        let pieces = halves.map(|(_, compiled)| compiled.clone());
         return Ok(Pipeline {
             shaders: Shaders::new(pieces),
             program: None,
@@ -109,6 +113,12 @@ impl Library {
         self.fragment = self.fragment.take().or_else(|| other.fragment.clone());
     }
 
+    fn pipeline(&self, shaders: Arc<Shaders>) -> Pipeline {
+        let first = &shaders.pieces[0];
+        let program = first.pipeline.interface.is_complete().then(|| first.program.clone());
+        Pipeline { shaders, program, state: Some((*self.state, !self.dynamic)), library: None }
+    }
+
     fn discards_all(&self) -> bool {
         self.state.rasterizer_discard && !self.dynamic.contains(Items::RASTERIZER_DISCARD)
     }
@@ -134,10 +144,8 @@ impl Request<'_> {
             (all.dynamic.intersects(PROLOG_ITEMS), all.dynamic.intersects(EPILOG_ITEMS));
         let (stages, state) = key.into_parts();
         let separate = Separate { vs_prolog, ps_epilog, ..Separate::default() };
-        self.finish(
-            vec![self.compile(PipelineKey::new(stages, StateKey { separate, ..state }))?],
-            all,
-        )
+        let piece = self.compile(PipelineKey::new(stages, StateKey { separate, ..state }))?;
+        Ok(all.pipeline(Shaders::new([piece])))
     }
 
     fn link(&self, all: &Library) -> Result<Pipeline> {
@@ -154,18 +162,7 @@ impl Request<'_> {
             true => self.half(key, Half::Geometry, true)?.1,
             false => geometry.clone(),
         };
-        self.finish(vec![geometry, fragment], all)
-    }
-
-    /// Joins the pieces now, unless dynamic state must be waited for.
-    fn finish(&self, pieces: Vec<Arc<Compiled>>, all: &Library) -> Result<Pipeline> {
-        let (shaders, state) = (Shaders::new(pieces), *all.state);
-        let program = match &shaders.pieces[0].program {
-            Some(complete) => Some(complete.clone()),
-            None if all.dynamic.intersects(PROLOG_ITEMS | EPILOG_ITEMS) => None,
-            None => Some(shaders.program(self.device, &state, &all.formats)?),
-        };
-        Ok(Pipeline { shaders, program, state: Some((state, !all.dynamic)), library: None })
+        Ok(all.pipeline(Shaders::new([geometry, fragment])))
     }
 }
 

@@ -110,11 +110,13 @@ pub(super) fn vs_prolog(state: &GraphicsState) -> Result<VsPrologKey> {
             binding: attribute.binding.into(),
             offset: attribute.offset.into(),
             format: format::vertex(attribute.format).ok_or_else(unsupported)?,
-            rate: (attribute.divisor)
-                .map_or(VertexRate::Vertex, |divisor| VertexRate::Instance { divisor }),
+            rate: match attribute.per_instance {
+                true => VertexRate::Instance { divisor: attribute.divisor },
+                false => VertexRate::Vertex,
+            },
         })
     });
-    attributes.collect::<Result<_>>().map(VsPrologKey::new)
+    attributes.collect::<Result<smallvec::SmallVec<[_; 8]>>>().map(VsPrologKey::new)
 }
 
 fn reads_source_alpha(blend: Blend) -> bool {

@@ -6,6 +6,7 @@ mod graphics;
 mod key;
 pub mod module;
 pub mod object;
+pub mod parts;
 pub mod shaders;
 
 use std::cell::Cell;
@@ -13,7 +14,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use ash::vk;
-use scoria_cmd::{BindPoint, Program};
+use scoria_cmd::{BindPoint, Piece, Program};
 use scoria_pipeline::{Capture, PipelineKey};
 use scoria_runtime::graphics_state::{GraphicsState, Items};
 use scoria_runtime::{Allocator, Count, In, Object, OutArray, Owned, PipelineInfo, entry_points};
@@ -26,16 +27,9 @@ use crate::error::{Error, Result};
 
 use crate::settings::DebugFlags;
 
-/// What one key compiles to.
-pub struct Compiled {
-    pipeline: scoria_pipeline::Pipeline,
-    /// `None` if it is only a piece of a pipeline.
-    program: Option<Arc<Program>>,
-}
-
 pub struct Pipeline {
     shaders: Arc<Shaders>,
-    /// `None` in a library, and where dynamic state completes the shaders at each draw.
+    /// `None` in a library, and where a draw joins the shaders with their parts.
     program: Option<Arc<Program>>,
     library: Option<Box<graphics::Library>>,
     /// For a graphics pipeline: its state, and the items of it that are not dynamic.
@@ -138,7 +132,7 @@ struct Request<'a> {
 }
 
 impl Request<'_> {
-    fn compile(&self, key: PipelineKey) -> Result<Arc<Compiled>> {
+    fn compile(&self, key: PipelineKey) -> Result<Arc<Piece>> {
         let (compiled, origin) = self.device.find_or_compile(&key, self.flags, self.cache)?;
         self.all_cached
             .update(|so_far| Some(so_far != Some(false) && origin == Origin::ApplicationCache));
@@ -156,8 +150,8 @@ fn create_compute(
 ) -> Result {
     device.create_pipelines(cache, infos, allocator, out, |request, info| {
         let compiled = request.compile(key::compute(device, info))?;
-        let program = compiled.program.clone();
-        Ok(Pipeline { shaders: Shaders::new(vec![compiled]), program, library: None, state: None })
+        let program = Some(compiled.program.clone());
+        Ok(Pipeline { shaders: Shaders::new([compiled]), program, library: None, state: None })
     })
 }
 
@@ -178,7 +172,7 @@ fn bind(buffer: &mut CommandBuffer, point: vk::PipelineBindPoint, pipeline: &Pip
     }
     if let Some((state, items)) = &pipeline.state {
         buffer.recorder.state.set_items(state, *items);
-        buffer.objects = Default::default();
+        buffer.objects.unbind();
         buffer.bind_shaders(pipeline.program.is_none().then(|| pipeline.shaders.clone()));
     }
 }

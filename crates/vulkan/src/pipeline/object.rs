@@ -10,7 +10,7 @@ use std::sync::{Arc, Weak};
 
 use ash::vk;
 use parking_lot::Mutex;
-use scoria_cmd::BindPoint;
+use scoria_cmd::{BindPoint, Piece};
 use scoria_pipeline::{Half, PipelineKey, Separate, Stage, StageKey, StateKey};
 use scoria_runtime::graphics_state::GraphicsState;
 use scoria_runtime::{
@@ -18,7 +18,7 @@ use scoria_runtime::{
 };
 
 use super::shaders::Shaders;
-use super::{Compiled, key, module};
+use super::{key, module};
 use crate::command::CommandBuffer;
 use crate::descriptor::layout::pipeline_layout;
 use crate::device::{Device, destroy};
@@ -46,7 +46,7 @@ struct Code {
     stage: StageKey,
     state: StateKey,
     /// The shader by itself, if it can run so.
-    alone: Option<Arc<Compiled>>,
+    alone: Option<Arc<Piece>>,
     /// In a vertex shader: the combinations that it has been drawn in.
     combinations: Mutex<HashMap<Combination, Combined>>,
 }
@@ -63,7 +63,7 @@ struct Combination {
 struct Combined {
     /// Keeps the addresses from being used again.
     members: Vec<Weak<Code>>,
-    geometry: Arc<Compiled>,
+    geometry: Arc<Piece>,
     primitive_id: bool,
     shaders: Arc<Shaders>,
 }
@@ -76,7 +76,7 @@ pub struct BoundObjects {
     current: Option<Combination>,
 }
 
-fn compile(device: &Device, key: PipelineKey) -> Result<Arc<Compiled>> {
+fn compile(device: &Device, key: PipelineKey) -> Result<Arc<Piece>> {
     Ok(device.find_or_compile(&key, vk::PipelineCreateFlags::empty(), None)?.0)
 }
 
@@ -86,12 +86,24 @@ fn compile_half(
     state: StateKey,
     half: Half,
     primitive_id: bool,
-) -> Result<Arc<Compiled>> {
+) -> Result<Arc<Piece>> {
     let separate = Separate { half, vs_prolog: true, ps_epilog: true, primitive_id };
     compile(device, PipelineKey::new(stages, StateKey { separate, ..state }))
 }
 
 impl BoundObjects {
+    #[inline]
+    pub(super) fn can_draw(&self) -> bool {
+        self.stages[0].is_some()
+    }
+
+    #[inline]
+    pub fn unbind(&mut self) {
+        if self.stages.iter().any(Option::is_some) {
+            *self = BoundObjects::default();
+        }
+    }
+
     fn combination(&self, state: &GraphicsState) -> Combination {
         let [_, tessellates, _, has_geometry, _] = self.stages.each_ref().map(Option::is_some);
         Combination {
@@ -145,7 +157,7 @@ impl BoundObjects {
                 compile_half(device, stages, state, Half::Geometry, primitive_id)?
             }
         };
-        let shaders = Shaders::new(vec![geometry.clone(), fragment]);
+        let shaders = Shaders::new([geometry.clone(), fragment]);
         let members = self.stages.iter().flatten().map(Arc::downgrade).collect();
         known.retain(|_, combined| combined.members.iter().all(|member| member.strong_count() > 0));
         known
@@ -156,7 +168,6 @@ impl BoundObjects {
 
 impl CommandBuffer {
     /// Binds what the shader objects, if there are any, amount to. A draw goes ahead only if this says so.
-    #[inline]
     pub(super) fn combine_objects(&mut self) -> bool {
         let Some(vertex) = &self.objects.stages[0] else { return true };
         let wanted = self.objects.combination(&self.recorder.state);
@@ -298,10 +309,8 @@ fn bind(
                 buffer.recorder.state.set_min_sample_shading(0.0);
             }
             _ => {
-                if let Some(program) =
-                    code.as_ref().and_then(|code| code.alone.as_ref()?.program.as_ref())
-                {
-                    buffer.recorder.bind_program(BindPoint::Compute, program);
+                if let Some(piece) = code.as_ref().and_then(|code| code.alone.as_ref()) {
+                    buffer.recorder.bind_program(BindPoint::Compute, &piece.program);
                 }
             }
         }

@@ -1,15 +1,16 @@
 //! Graphics shaders that wait for some of their state, and are completed for each draw.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
-use parking_lot::Mutex;
-use scoria_cmd::{BindPoint, Program};
+use parking_lot::RwLock;
+use rustc_hash::FxHashMap;
+use scoria_cmd::{BindPoint, Piece, Program};
 use scoria_pipeline::{PsEpilogKey, VsPrologKey};
-use scoria_runtime::graphics_state::{GraphicsState, Items, TrackedState};
+use scoria_runtime::graphics_state::Items;
 use scoria_runtime::rendering::AttachmentFormats;
+use smallvec::SmallVec;
 
-use super::{Compiled, key};
+use super::key;
 use crate::command::CommandBuffer;
 use crate::device::Device;
 use crate::error::Result;
@@ -25,37 +26,36 @@ pub const EPILOG_ITEMS: Items = Items::BLEND
 
 /// A whole pipeline's shaders, or a geometry half and a fragment half.
 pub struct Shaders {
-    pub(super) pieces: Vec<Arc<Compiled>>,
+    pub(super) pieces: SmallVec<[Arc<Piece>; 2]>,
     /// What they have been joined into.
-    programs: Mutex<HashMap<(VsPrologKey, PsEpilogKey), Arc<Program>>>,
+    programs: RwLock<FxHashMap<PartKeys, Arc<Program>>>,
+}
+
+/// The state that parts are made from. Each half of it is empty for shaders that need no such part.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+struct PartKeys {
+    prolog: VsPrologKey,
+    epilog: PsEpilogKey,
 }
 
 impl Shaders {
-    pub fn new(pieces: Vec<Arc<Compiled>>) -> Arc<Shaders> {
-        Arc::new(Shaders { pieces, programs: Mutex::default() })
+    pub fn new(pieces: impl IntoIterator<Item = Arc<Piece>>) -> Arc<Shaders> {
+        Arc::new(Shaders { pieces: pieces.into_iter().collect(), programs: RwLock::default() })
     }
 
-    /// The program for some state, which is kept for as long as the shaders are.
-    pub(super) fn program(
-        &self,
-        device: &Device,
-        state: &GraphicsState,
-        formats: &AttachmentFormats,
-    ) -> Result<Arc<Program>> {
-        let [first, last] =
-            [0, self.pieces.len() - 1].map(|index| &self.pieces[index].pipeline.interface);
-        let key = (
-            first.prolog_outputs.map(|_| key::vs_prolog(state)).transpose()?.unwrap_or_default(),
-            last.epilog_inputs.map(|_| key::ps_epilog(state, formats)).unwrap_or_default(),
-        );
-        let mut programs = self.programs.lock();
-        if let Some(program) = programs.get(&key) {
-            return Ok(program.clone());
-        }
-        let pieces: Vec<_> = self.pieces.iter().map(|piece| &piece.pipeline).collect();
-        let joined = device.compiler.join(&pieces, &key.0, &key.1)?;
-        let program = Program::new(&device.gpu, &joined)?;
-        programs.insert(key, program.clone());
+    fn ends(&self) -> [&Piece; 2] {
+        [&self.pieces[0], &self.pieces[self.pieces.len() - 1]]
+    }
+
+    fn join(&self, device: &Device, keys: &PartKeys) -> Result<Arc<Program>> {
+        let [first, last] = self.ends();
+        let prolog =
+            first.pipeline.prolog_key(&keys.prolog).map(|key| device.prolog(key)).transpose()?;
+        let epilog =
+            last.pipeline.epilog_key(&keys.epilog).map(|key| device.epilog(key)).transpose()?;
+        let fragment = self.pieces.get(1).map(|piece| &**piece);
+        let program = Program::join(first, fragment, prolog.as_deref(), epilog.as_deref());
+        self.programs.write().insert(keys.clone(), program.clone());
         Ok(program)
     }
 }
@@ -64,38 +64,70 @@ impl Shaders {
 #[derive(Default)]
 pub struct BoundShaders {
     shaders: Option<Arc<Shaders>>,
-    state: TrackedState,
-    /// `None` until the first draw.
-    formats: Option<AttachmentFormats>,
+    keys: PartKeys,
+    /// The items that `keys` is true to, unless they are dirty.
+    known: Items,
+    formats: AttachmentFormats,
+    /// Whether the recorder has the program for these shaders and keys.
+    is_joined: bool,
 }
 
 impl CommandBuffer {
     /// `None` when a complete program is bound instead.
+    #[inline]
     pub fn bind_shaders(&mut self, shaders: Option<Arc<Shaders>>) {
-        (self.shaders.shaders, self.shaders.formats) = (shaders, None);
+        let bound = &mut self.shaders;
+        if shaders.is_none() {
+            // Draws will clear dirty bits unseen.
+            bound.known = Items::empty();
+        }
+        (bound.shaders, bound.is_joined) = (shaders, false);
     }
 
     /// Binds the program for the current state. A draw goes ahead only if this says so.
     #[inline]
     pub fn complete_shaders(&mut self) -> bool {
-        if !self.combine_objects() {
+        if self.objects.can_draw() && !self.combine_objects() {
             return false;
         }
-        let bound = &mut self.shaders;
-        let Some(shaders) = &bound.shaders else { return true };
-        bound.state.dirty = Items::empty();
-        bound.state.set_items(&self.recorder.state, PROLOG_ITEMS | EPILOG_ITEMS);
-        if bound.formats.replace(self.formats) == Some(self.formats) && bound.state.dirty.is_empty()
-        {
-            return true;
+        let bound = &self.shaders;
+        bound.shaders.is_none()
+            || bound.is_joined
+                && !self.recorder.state.dirty.intersects(PROLOG_ITEMS | EPILOG_ITEMS)
+                && bound.formats == self.formats
+            || self.join_shaders().map_err(|error| self.fail(error)).is_ok()
+    }
+
+    fn join_shaders(&mut self) -> Result {
+        let (bound, state) = (&mut self.shaders, &self.recorder.state);
+        let Some(shaders) = &bound.shaders else { return Ok(()) };
+        let mut known = std::mem::take(&mut bound.known) - state.dirty;
+        bound.is_joined = false;
+        let [first, last] = shaders.ends().map(|piece| &piece.pipeline.interface);
+        if first.prolog_outputs.is_none() {
+            bound.keys.prolog = VsPrologKey::default();
+            known -= PROLOG_ITEMS;
+        } else if !known.contains(PROLOG_ITEMS) {
+            bound.keys.prolog = key::vs_prolog(state)?;
+            known |= PROLOG_ITEMS;
         }
-        match shaders.program(&self.device, &self.recorder.state, &self.formats) {
-            Ok(program) => self.recorder.bind_program(BindPoint::Graphics, &program),
-            Err(error) => {
-                bound.formats = None;
-                self.fail(error);
-            }
+        if last.epilog_inputs.is_none() {
+            bound.keys.epilog = PsEpilogKey::default();
+            known -= EPILOG_ITEMS;
+        } else if !known.contains(EPILOG_ITEMS) || bound.formats != self.formats {
+            bound.keys.epilog = key::ps_epilog(state, &self.formats);
+            known |= EPILOG_ITEMS;
         }
-        self.shaders.formats.is_some()
+
+        let programs = shaders.programs.read();
+        if let Some(program) = programs.get(&bound.keys) {
+            self.recorder.bind_program(BindPoint::Graphics, program);
+        } else {
+            drop(programs);
+            let program = shaders.join(&self.device, &bound.keys)?;
+            self.recorder.bind_program(BindPoint::Graphics, &program);
+        }
+        (bound.known, bound.formats, bound.is_joined) = (known, self.formats, true);
+        Ok(())
     }
 }

@@ -76,7 +76,7 @@ fn attributes(inputs: &[Location]) -> VsPrologKey {
             rate: VertexRate::Vertex,
         }
     };
-    VsPrologKey::new(inputs.iter().map(attribute).collect())
+    VsPrologKey::new(inputs.iter().map(attribute))
 }
 
 fn targets(fragment: &scoria_reflect::Shader) -> PsEpilogKey {
