@@ -31,6 +31,14 @@ pub(crate) struct Bindings {
     scratch: Scratch,
 }
 
+impl Bindings {
+    /// Undoes a `take` of the program. Plain assignment would check for an old one to drop.
+    #[inline(always)]
+    pub fn put_back(&mut self, program: Arc<Program>) {
+        std::mem::forget(self.program.replace(program));
+    }
+}
+
 impl Recorder {
     #[inline]
     pub fn bind_program(&mut self, point: BindPoint, program: &Arc<Program>) {
@@ -77,7 +85,7 @@ impl Recorder {
     }
 
     /// Writes the registers of the bound program, and its user data, as far as they changed.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn emit_bindings(&mut self, point: BindPoint, program: &Program) {
         let dirty = std::mem::take(&mut self.bindings[point as usize].dirty);
         if dirty.intersects(program.user_data.inputs | Inputs::PROGRAM) {
@@ -85,6 +93,7 @@ impl Recorder {
         }
     }
 
+    #[inline(never)]
     fn emit_changed_bindings(&mut self, point: BindPoint, program: &Program, dirty: Inputs) {
         if dirty.contains(Inputs::PROGRAM) {
             self.stream.emit(&program.other_packets);
@@ -95,14 +104,19 @@ impl Recorder {
             self.user_data[usize::from(derived.slot)] = self.derive(point, program, derived);
         }
         for run in plan.runs.iter().filter(|run| run.inputs.intersects(dirty)) {
-            let (header, values) = self.stream.space(2 + run.slots().len()).split_at_mut(2);
-            header.copy_from_slice(&run.header);
-            for (value, &slot) in values.iter_mut().zip(run.slots()) {
-                *value = self.user_data[usize::from(slot)];
+            let [header, offset] = run.header;
+            match self.user_data[run.slots()] {
+                [value] => self.stream.emit(&[header, offset, value]),
+                ref values => {
+                    let (start, rest) = self.stream.space(2 + values.len()).split_at_mut(2);
+                    start.copy_from_slice(&run.header);
+                    rest.copy_from_slice(values);
+                }
             }
         }
     }
 
+    #[inline(never)]
     fn emit_scratch(&mut self, point: BindPoint, program: &Program) {
         if program.scratch_bytes_per_wave == 0 {
             return;
@@ -119,6 +133,7 @@ impl Recorder {
         }
     }
 
+    #[inline(never)]
     fn derive(&mut self, point: BindPoint, program: &Program, derived: &Derived) -> u32 {
         let bindings = &self.bindings[point as usize];
         let tess_rings = || self.gpu.tess_rings.get().expect("the program made the rings");

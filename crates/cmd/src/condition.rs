@@ -41,7 +41,7 @@ impl Recorder {
     }
 
     /// Writes a packet that starts work.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn emit_work(&mut self, packet: &[u32]) {
         if let Some(address) = self.condition.address {
             self.skip_unless(address, packet.len());
@@ -49,6 +49,7 @@ impl Recorder {
         self.stream.emit(packet);
     }
 
+    #[inline(never)]
     fn skip_unless(&mut self, address: u64, dwords: usize) {
         self.stream.keep_together(CondExec::DWORDS + dwords);
         self.stream.emit(&CondExec { address, cache_policy: 0, dwords: dwords as u32 }.encode());

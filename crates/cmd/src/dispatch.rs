@@ -97,7 +97,7 @@ impl Recorder {
         self.emit_pending_flush();
         launch(self, &program);
         self.unsettled |= Flush::WAIT_COMPUTE;
-        self.bindings[BindPoint::Compute as usize].program = Some(program);
+        self.bindings[BindPoint::Compute as usize].put_back(program);
     }
 
     fn emit_compute<const N: usize>(&mut self, mut packet: [u32; N]) {

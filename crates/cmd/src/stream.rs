@@ -4,6 +4,7 @@
 //! on in another chunk.
 
 use std::ops::Range;
+use std::ptr::NonNull;
 use std::sync::Arc;
 
 use scoria_hw::pm4::{self, EventControl, EventWrite, IbControl, IndirectBuffer};
@@ -23,32 +24,32 @@ pub(crate) trait Emit {
     /// Appends `dwords`, which hold whole packets and which the caller fills.
     fn space(&mut self, dwords: usize) -> &mut [u32];
 
-    #[inline]
+    #[inline(always)]
     fn emit(&mut self, packets: &[u32]) {
         self.space(packets.len()).copy_from_slice(packets);
     }
 
     /// Starts a write of consecutive registers, and returns the room for their values.
-    #[inline]
+    #[inline(always)]
     fn registers(&mut self, space: Space, address: u32, count: usize) -> &mut [u32] {
         let (header, values) = self.space(2 + count).split_at_mut(2);
         header.copy_from_slice(&pm4::set_registers(space, address, count));
         values
     }
 
-    #[inline]
+    #[inline(always)]
     fn set<R: Register>(&mut self, value: R) {
         self.set_at(0, value);
     }
 
     /// Writes one element of an array of registers.
-    #[inline]
+    #[inline(always)]
     fn set_at<R: Register>(&mut self, index: usize, value: R) {
         self.registers(R::SPACE, R::address(index), 1)[0] = value.into();
     }
 
     /// Writes `R` and the registers that follow it.
-    #[inline]
+    #[inline(always)]
     fn set_from<R: Register>(&mut self, index: usize, values: &[u32]) {
         self.registers(R::SPACE, R::address(index), values.len()).copy_from_slice(values);
     }
@@ -82,20 +83,28 @@ pub(crate) struct Stream {
     lengths: Vec<usize>,
     /// The unused dwords of the current chunk; empty if there is none.
     free: Range<usize>,
+    /// The start of the current chunk, which saves looking it up for each packet.
+    current: NonNull<u32>,
     /// The first failure. After one, whatever is written goes to `sink`.
     pub error: Option<Error>,
     sink: Vec<u32>,
 }
 
+// SAFETY: `current` points into one of the stream's own chunks.
+unsafe impl Send for Stream {}
+// SAFETY: it is used only through `&mut self`.
+unsafe impl Sync for Stream {}
+
 impl Emit for Stream {
-    #[inline]
+    #[inline(always)]
     fn space(&mut self, dwords: usize) -> &mut [u32] {
         if !self.make_room(dwords) {
             return self.sink(dwords);
         }
         let start = self.free.start;
         self.free.start += dwords;
-        &mut self.chunks[self.lengths.len()].dwords_mut()[start..start + dwords]
+        // SAFETY: there was room, so these dwords lie in the current chunk, which is ours alone.
+        unsafe { std::slice::from_raw_parts_mut(self.current.add(start).as_ptr(), dwords) }
     }
 }
 
@@ -105,7 +114,16 @@ impl Stream {
 
     pub fn new(heap: &Arc<Heap>, chained: bool) -> Stream {
         let (chunks, lengths, sink) = Default::default();
-        Stream { heap: heap.clone(), chained, chunks, lengths, free: 0..0, error: None, sink }
+        Stream {
+            heap: heap.clone(),
+            chained,
+            chunks,
+            lengths,
+            free: 0..0,
+            current: NonNull::dangling(),
+            error: None,
+            sink,
+        }
     }
 
     /// Empties the stream, and keeps its memory unless `release`.
@@ -128,7 +146,7 @@ impl Stream {
     }
 
     /// Room for data, and its address.
-    #[inline]
+    #[inline(always)]
     pub fn upload(&mut self, dwords: usize) -> (u64, &mut [u32]) {
         let padded = dwords.next_multiple_of(UPLOAD_ALIGN_DWORDS);
         if !self.make_room(padded) {
@@ -139,7 +157,7 @@ impl Stream {
         (chunk.va() + 4 * self.free.end as u64, &mut chunk.dwords_mut()[self.free.end..][..dwords])
     }
 
-    #[inline]
+    #[inline(always)]
     fn make_room(&mut self, dwords: usize) -> bool {
         self.free.start + dwords + TAIL_DWORDS <= self.free.end || self.next_chunk(dwords)
     }
@@ -167,7 +185,7 @@ impl Stream {
         if is_open {
             self.close(if self.chained { IndirectBuffer::DWORDS } else { 0 });
         }
-        self.free = 0..CHUNK_DWORDS;
+        (self.free, self.current) = (0..CHUNK_DWORDS, self.chunks[next].as_ptr().cast());
         true
     }
 

@@ -19,8 +19,6 @@ pub(crate) type Table = [u32; 1 << Slot::BITS];
 
 pub(crate) const PUSH_DWORDS: usize = MAX_PUSH_CONSTANT_BYTES as usize / 4;
 const FIRST_DERIVED: usize = PUSH_DWORDS + 4 * MAX_SETS;
-/// The most user SGPRs of a stage.
-const LONGEST_RUN: usize = 32;
 
 bitflags::bitflags! {
     /// The things that user data is made from.
@@ -70,18 +68,19 @@ fn locate(value: UserData, stage: HwStage) -> Option<(Slot, Inputs)> {
     Some((slot as Slot, inputs))
 }
 
-/// Consecutive registers whose values are made from the same inputs.
+/// Consecutive registers that take consecutive slots, which are made from the same inputs.
 #[derive(Clone, Copy)]
 pub(crate) struct Run {
     pub inputs: Inputs,
     pub header: [u32; 2],
     length: u8,
-    slots: [Slot; LONGEST_RUN],
+    first: Slot,
 }
 
 impl Run {
-    pub fn slots(&self) -> &[Slot] {
-        &self.slots[..self.length.into()]
+    #[inline]
+    pub fn slots(&self) -> std::ops::Range<usize> {
+        usize::from(self.first)..usize::from(self.first) + usize::from(self.length)
     }
 }
 
@@ -100,7 +99,7 @@ pub(crate) struct Plan {
     /// What any of the user data depends on.
     pub inputs: Inputs,
     pub derived: SmallVec<[Derived; 2]>,
-    pub runs: SmallVec<[Run; 4]>,
+    pub runs: SmallVec<[Run; 8]>,
 }
 
 impl Plan {
@@ -123,18 +122,17 @@ impl Plan {
             }
         }
 
-        let written: SmallVec<[_; LONGEST_RUN]> = (shader.user_data.iter())
+        let written: SmallVec<[_; 32]> = (shader.user_data.iter())
             .filter(|sgpr| is_needed(sgpr.value))
             .filter_map(|sgpr| {
                 place(sgpr.value).map(|(slot, inputs)| (sgpr.register, slot, inputs))
             })
             .collect();
-        for members in written.chunk_by(|a, b| b.0 == a.0 + 4 && a.2 == b.2) {
-            let (register, _, inputs) = members[0];
+        for members in written.chunk_by(|a, b| *b == (a.0 + 4, a.1 + 1, a.2)) {
+            let (register, first, inputs) = members[0];
             let header = pm4::set_registers(Space::Sh, register, members.len());
-            let slots =
-                std::array::from_fn(|index| members.get(index).map_or(0, |member| member.1));
-            self.runs.push(Run { inputs, header, length: members.len() as u8, slots });
+
+            self.runs.push(Run { inputs, header, length: members.len() as u8, first });
             self.inputs |= inputs;
         }
     }

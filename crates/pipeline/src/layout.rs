@@ -180,11 +180,13 @@ impl SetLayout {
     }
 
     /// Every binding, in the order of their numbers.
+    #[inline]
     pub fn bindings(&self) -> &[Binding] {
         &self.bindings
     }
 
     /// Where in [`bindings`](Self::bindings) the binding with this number is.
+    #[inline]
     pub fn position(&self, binding: u32) -> Option<usize> {
         // Most layouts number their bindings from zero with no gaps.
         if self.bindings.get(binding as usize).is_some_and(|guess| guess.binding == binding) {

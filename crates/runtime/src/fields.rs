@@ -279,6 +279,7 @@ impl DescriptorWrites<'_> {
 }
 
 impl In<WriteDescriptorSet<'_>> {
+    #[inline]
     pub fn descriptors(&self) -> DescriptorWrites<'_> {
         if self.descriptor_type == DescriptorType::INLINE_UNIFORM_BLOCK {
             let block = self.find::<WriteDescriptorSetInlineUniformBlock>();

@@ -4,6 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::OnceLock;
 
 use tracing::Dispatch;
+use tracing::dispatcher::DefaultGuard;
 
 static LOG: OnceLock<Dispatch> = OnceLock::new();
 
@@ -14,11 +15,24 @@ pub fn set_log(log: impl FnOnce() -> Dispatch) {
 }
 
 /// Runs `body`, and returns `None` if it panicked.
-#[inline]
+#[inline(always)]
 pub fn guarded<R>(body: impl FnOnce() -> R) -> Option<R> {
-    let _log = LOG.get().map(tracing::dispatcher::set_default);
-    catch_unwind(AssertUnwindSafe(body)).map_err(report).ok()
+    let log = LOG.get().map(enter);
+    let result = catch_unwind(AssertUnwindSafe(body)).map_err(report).ok();
+    if let Some(log) = log {
+        leave(log);
+    }
+    result
 }
+
+// Out of line, so that a command pays only a test for the log that it almost never has.
+#[cold]
+fn enter(log: &Dispatch) -> Box<DefaultGuard> {
+    Box::new(tracing::dispatcher::set_default(log))
+}
+
+#[cold]
+fn leave(_: Box<DefaultGuard>) {}
 
 #[cold]
 fn report(payload: Box<dyn std::any::Any + Send>) {

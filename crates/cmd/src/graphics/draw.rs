@@ -36,7 +36,7 @@ impl IndexBuffer {
     }
 
     fn indices(&self) -> u32 {
-        (self.size / self.format().1).try_into().unwrap_or(u32::MAX)
+        (self.size >> self.format().1.trailing_zeros()).try_into().unwrap_or(u32::MAX)
     }
 }
 
@@ -117,6 +117,7 @@ impl Recorder {
         self.index_buffer = buffer;
     }
 
+    #[inline]
     pub fn draw(&mut self, draw: &Draw) {
         self.draw_numbered(draw, 0);
     }
@@ -144,7 +145,6 @@ impl Recorder {
     }
 
     /// One of several draws of a command. Shaders see `id` as its index.
-    #[inline]
     pub fn draw_numbered(&mut self, draw: &Draw, id: u32) {
         if draw.count == 0 || draw.instances == 0 {
             return;
@@ -206,11 +206,11 @@ impl Recorder {
                 packet!(DrawIndirectMulti)
             };
             recorder.emit_for_each_view(program, &packet);
-            (recorder.emitted.parameters, recorder.emitted.instances) = (None, None);
+            (recorder.emitted.parameters, recorder.emitted.instances) = Default::default();
         });
     }
 
-    #[inline]
+    #[inline(always)]
     fn with_graphics_program(
         &mut self,
         indexed: bool,
@@ -223,11 +223,11 @@ impl Recorder {
         self.emit_index_state(indexed);
         self.emit_pending_flush();
         launch(self, &program);
-        self.unsettled |= self.output.formats.in_flight();
-        self.bindings[BindPoint::Graphics as usize].program = Some(program);
+        self.unsettled |= self.emitted.in_flight;
+        self.bindings[BindPoint::Graphics as usize].put_back(program);
     }
 
-    #[inline]
+    #[inline(always)]
     fn emit_index_state(&mut self, indexed: bool) {
         let restart = indexed && self.state.primitive_restart;
         if update(&mut self.emitted.restart, restart) {
@@ -247,27 +247,35 @@ impl Recorder {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn emit_parameters(&mut self, program: &Program, draw: &Draw, id: u32) {
         if update(&mut self.emitted.instances, draw.instances) {
             self.stream.emit(&NumInstances { count: draw.instances }.encode());
         }
-        if update(&mut self.emitted.parameters, [draw.base_vertex, draw.base_instance, id]) {
-            let registers = &program.parameters;
-            for (register, value) in [
-                (registers.base_vertex, draw.base_vertex),
-                (registers.base_instance, draw.base_instance),
-                (registers.draw_id, id),
-            ] {
-                if let Some(register) = register {
-                    self.stream.registers(Space::Sh, register, 1)[0] = value;
-                }
+        let (registers, emitted) = (&program.parameters, &mut self.emitted.parameters);
+        let mut write = |index: usize, register: Option<u32>, value| {
+            if let Some(register) = register
+                && update(&mut emitted[index], value)
+            {
+                self.stream.registers(Space::Sh, register, 1)[0] = value;
             }
+        };
+        write(0, registers.base_vertex, draw.base_vertex);
+        write(1, registers.base_instance, draw.base_instance);
+        write(2, registers.draw_id, id);
+    }
+
+    #[inline(always)]
+    fn emit_for_each_view(&mut self, program: &Program, packet: &[u32]) {
+        if self.output.formats.view_mask <= 1 && program.parameters.view_index.is_empty() {
+            self.emit_work(packet);
+        } else {
+            self.emit_for_several_views(program, packet);
         }
     }
 
-    #[inline]
-    fn emit_for_each_view(&mut self, program: &Program, packet: &[u32]) {
+    #[inline(never)]
+    fn emit_for_several_views(&mut self, program: &Program, packet: &[u32]) {
         let mut views = self.output.formats.view_mask.max(1);
         while views != 0 {
             for &register in &program.parameters.view_index {

@@ -20,7 +20,7 @@ pub use targets::{ColorTarget, DepthTarget, OutputFormats, Surface, Targets};
 
 use crate::bindings::Inputs;
 use crate::stream::Emit;
-use crate::{BindPoint, Counters, Program, Recorder};
+use crate::{BindPoint, Counters, Flush, Program, Recorder};
 
 bitflags::bitflags! {
     /// What registers depend on besides the items of the graphics state.
@@ -47,7 +47,9 @@ pub(crate) struct Emitted {
     pub stale: Stale,
     program: Option<Arc<Program>>,
     /// The base vertex, the base instance and the draw id.
-    parameters: Option<[u32; 3]>,
+    parameters: [Option<u32>; 3],
+    /// What a draw leaves to be waited for.
+    in_flight: Flush,
     instances: Option<u32>,
     index_type: Option<IndexType>,
     restart: Option<bool>,
@@ -55,7 +57,7 @@ pub(crate) struct Emitted {
 
 impl Recorder {
     /// Brings every register that a draw with `program` depends on up to date.
-    #[inline]
+    #[inline(always)]
     fn emit_graphics_state(&mut self, program: &Arc<Program>) {
         if self.bindings[BindPoint::Graphics as usize].dirty.contains(Inputs::PROGRAM) {
             self.emit_program(program);
@@ -93,7 +95,7 @@ impl Recorder {
                 self.emitted.stale |= flag;
             }
         }
-        self.emitted.parameters = None;
+        self.emitted.parameters = [None; 3];
     }
 
     /// Each group of registers, beside what it is made from.
@@ -105,6 +107,9 @@ impl Recorder {
         let (stream, state, formats) = (&mut self.stream, &*self.state, &self.output.formats);
         let viewports = I::VIEWPORTS | I::VIEWPORT_COUNT;
 
+        if stale.contains(Stale::FORMATS) {
+            self.emitted.in_flight = formats.in_flight();
+        }
         if changed(I::TOPOLOGY, Stale::OUTPUT_PRIMITIVE) {
             draw::emit_topology(stream, state, program);
         }

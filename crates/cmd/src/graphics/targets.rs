@@ -232,15 +232,15 @@ impl Recorder {
 
     #[inline]
     pub(crate) fn emit_targets(&mut self) {
-        if std::mem::take(&mut self.output.targets_dirty)
-            && let Some(targets) = &self.output.targets
-        {
-            targets.emit(&mut self.stream);
+        if self.output.targets_dirty {
+            self.output.targets_dirty = false;
+            self.output.targets.as_ref().inspect(|targets| targets.emit(&mut self.stream));
         }
     }
 }
 
 impl Targets {
+    #[inline(never)]
     fn emit(&self, stream: &mut impl Emit) {
         for (slot, target) in self.colors.iter().enumerate() {
             match target {

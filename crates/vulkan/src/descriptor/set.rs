@@ -79,7 +79,7 @@ impl DescriptorSet {
                 let place = Place { position, element };
                 // A variable count may leave some out.
                 if set.dword_range(place).end <= memory.len() {
-                    set.write_sampler(place, sampler.descriptor);
+                    set.element(place).write_sampler(sampler.descriptor);
                 }
             }
         }
@@ -91,6 +91,7 @@ impl DescriptorSet {
     }
 
     /// An element past the end of a binding is one of the bindings that follow.
+    #[inline]
     pub fn place(&self, binding: u32, element: u32) -> Place {
         let position = self.layout.position(binding).expect("the layout has the binding");
         self.advance(Place { position, element: 0 }, element)
@@ -117,18 +118,12 @@ impl DescriptorSet {
         unsafe { &self.memory.as_ref()[self.dword_range(place)] }
     }
 
-    fn dwords_mut(&mut self, place: Place) -> &mut [u32] {
+    #[inline(always)]
+    fn element(&mut self, place: Place) -> Element<'_> {
         let range = self.dword_range(place);
         // SAFETY: see `new`.
-        unsafe { &mut self.memory.as_mut()[range] }
-    }
-
-    fn write_dwords(&mut self, place: Place, dwords: &[u32]) {
-        self.dwords_mut(place)[..dwords.len()].copy_from_slice(dwords);
-    }
-
-    fn write_sampler(&mut self, place: Place, descriptor: [u32; SAMPLER_DWORDS]) {
-        *self.dwords_mut(place).last_chunk_mut().expect("a sampler comes last") = descriptor;
+        let dwords = unsafe { &mut self.memory.as_mut()[range] };
+        Element { binding: self.binding(place), dwords }
     }
 
     /// Where in `dynamic_buffers` the descriptor is, if it is one of them.
@@ -137,6 +132,7 @@ impl DescriptorSet {
         binding.kind.is_dynamic().then_some((binding.dynamic_index + place.element) as usize)
     }
 
+    #[inline]
     pub fn apply(&mut self, writes: &[In<vk::WriteDescriptorSet>]) {
         for write in writes {
             let place = self.place(write.dst_binding, write.dst_array_element);
@@ -145,11 +141,12 @@ impl DescriptorSet {
     }
 
     /// Writes from `place` on. `kind` differs from the binding's if that is mutable.
+    #[inline]
     pub fn write(&mut self, place: Place, kind: DescriptorKind, writes: DescriptorWrites) {
         match writes {
             DescriptorWrites::Images(images) => {
                 self.write_each(place, kind, images, |set, place, info| {
-                    set.write_image(place, kind, info);
+                    set.element(place).write_image(kind, info);
                 });
             }
             DescriptorWrites::Buffers(buffers) => {
@@ -158,17 +155,18 @@ impl DescriptorSet {
             DescriptorWrites::TexelBuffers(views) => {
                 self.write_each(place, kind, views, |set, place, view| {
                     let view = view.try_get::<BufferView>();
-                    set.write_dwords(place, &view.map_or([0; 4], |view| view.descriptor));
+                    set.element(place).write(&view.map_or([0; 4], |view| view.descriptor));
                 });
             }
             DescriptorWrites::Bytes(bytes) => {
                 self.write_each(place, kind, bytes.as_chunks().0, |set, place, &dword| {
-                    set.write_dwords(place, &[u32::from_ne_bytes(dword)]);
+                    set.element(place).write(&[u32::from_ne_bytes(dword)]);
                 });
             }
         }
     }
 
+    #[inline(always)]
     fn write_each<T>(
         &mut self,
         mut place: Place,
@@ -176,49 +174,65 @@ impl DescriptorSet {
         items: &[T],
         write: impl Fn(&mut Self, Place, &T),
     ) {
-        for item in items {
+        for (index, item) in items.iter().enumerate() {
+            if index > 0 {
+                place = self.advance(place, elements_per_item(kind));
+            }
             write(self, place, item);
-            place = self.advance(place, elements_per_item(kind));
         }
     }
 
+    #[inline(always)]
     fn write_buffer(&mut self, place: Place, info: &In<vk::DescriptorBufferInfo>) {
         let range = BufferRange::new(info);
         match self.dynamic_index(place) {
             Some(index) => self.dynamic_buffers[index] = range,
-            None => self.write_dwords(place, &range.descriptor(0)),
+            None => self.element(place).write(&range.descriptor(0)),
         }
+    }
+}
+
+/// The memory of one descriptor.
+struct Element<'a> {
+    binding: &'a Binding,
+    dwords: &'a mut [u32],
+}
+
+impl Element<'_> {
+    #[inline(always)]
+    fn write(&mut self, dwords: &[u32]) {
+        self.dwords[..dwords.len()].copy_from_slice(dwords);
+    }
+
+    fn write_sampler(&mut self, descriptor: [u32; SAMPLER_DWORDS]) {
+        *self.dwords.last_chunk_mut().expect("a sampler comes last") = descriptor;
     }
 
     /// A handle that the descriptor's kind has no use for may be anything, and is not looked at.
-    fn write_image(
-        &mut self,
-        place: Place,
-        kind: DescriptorKind,
-        info: &In<vk::DescriptorImageInfo>,
-    ) {
-        if has_sampler(kind) && self.binding(place).immutable_samplers.is_empty() {
+    #[inline(always)]
+    fn write_image(&mut self, kind: DescriptorKind, info: &In<vk::DescriptorImageInfo>) {
+        if has_sampler(kind) && self.binding.immutable_samplers.is_empty() {
             let sampler = info.optional::<Sampler>(|info| &info.sampler);
-            self.write_sampler(place, sampler.map_or([0; 4], |sampler| sampler.descriptor));
+            self.write_sampler(sampler.map_or([0; 4], |sampler| sampler.descriptor));
         }
         if kind == DescriptorKind::Sampler {
             return;
         }
         match info.optional::<ImageView>(|info| &info.image_view) {
             // Through a descriptor of zeros, reads give zero and writes are dropped.
-            None => self.write_planes(place, &[0; LARGEST_DWORDS]),
-            Some(view) if kind == DescriptorKind::StorageImage => {
-                self.write_dwords(place, &view.storage)
-            }
-            Some(view) => self.write_planes(place, view.sampled().as_flattened()),
+            None => self.write_planes(&[0; LARGEST_DWORDS]),
+            Some(view) if kind == DescriptorKind::StorageImage => self.write(&view.storage),
+            Some(view) => match view.sampled() {
+                [only] => self.write(only),
+                planes => self.write_planes(planes.as_flattened()),
+            },
         }
     }
 
-    /// Writes as much as fits the element, before its sampler if it has one.
-    fn write_planes(&mut self, place: Place, planes: &[u32]) {
-        let sampler = if has_sampler(self.binding(place).kind) { SAMPLER_DWORDS } else { 0 };
-        let room = self.dword_range(place).len() - sampler;
-        self.write_dwords(place, &planes[..planes.len().min(room)]);
+    /// Writes as much as fits, before the sampler if there is one.
+    fn write_planes(&mut self, planes: &[u32]) {
+        let sampler = if has_sampler(self.binding.kind) { SAMPLER_DWORDS } else { 0 };
+        self.write(&planes[..planes.len().min(self.dwords.len() - sampler)]);
     }
 }
 
@@ -253,11 +267,11 @@ fn copy(info: &In<vk::CopyDescriptorSet>) {
             dwords.split_last_chunk().filter(|_| has_sampler(kind))
         {
             if binding.immutable_samplers.is_empty() {
-                target.write_sampler(to, sampler);
+                target.element(to).write_sampler(sampler);
             }
-            target.write_planes(to, planes);
+            target.element(to).write_planes(planes);
         } else {
-            target.write_planes(to, &dwords);
+            target.element(to).write_planes(&dwords);
         }
         to = target.advance(to, step);
     }
@@ -298,6 +312,7 @@ fn bind2(buffer: &mut CommandBuffer, info: &In<vk::BindDescriptorSetsInfoKHR>) {
     }
 }
 
+#[inline(always)]
 fn bind_sets(
     buffer: &mut CommandBuffer,
     point: BindPoint,

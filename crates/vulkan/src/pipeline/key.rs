@@ -134,7 +134,9 @@ fn reads_source_alpha(blend: Blend) -> bool {
 pub(super) fn ps_epilog(state: &GraphicsState, formats: &AttachmentFormats) -> PsEpilogKey {
     let targets: [_; MAX_COLOR_ATTACHMENTS] = std::array::from_fn(|slot| {
         Some(ColorTarget {
-            format: format::color(formats.colors[slot])?,
+            format: Some(formats.colors[slot])
+                .filter(|&format| format != vk::Format::UNDEFINED)
+                .and_then(format::color)?,
             written: state.color_write_masks[slot] != 0,
             blend: state.blend(slot).is_some(),
             blend_reads_alpha: state.blend(slot).is_some_and(reads_source_alpha),
