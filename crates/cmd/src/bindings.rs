@@ -97,7 +97,9 @@ impl Recorder {
     fn emit_changed_bindings(&mut self, point: BindPoint, program: &Program, dirty: Inputs) {
         if dirty.contains(Inputs::PROGRAM) {
             self.stream.emit(&program.other_packets);
-            self.emit_scratch(point, program);
+            if program.scratch_bytes_per_wave > 0 {
+                self.emit_scratch(point, program);
+            }
         }
         let plan = &program.user_data;
         for derived in plan.derived.iter().filter(|derived| derived.inputs.intersects(dirty)) {
@@ -118,9 +120,6 @@ impl Recorder {
 
     #[inline(never)]
     fn emit_scratch(&mut self, point: BindPoint, program: &Program) {
-        if program.scratch_bytes_per_wave == 0 {
-            return;
-        }
         match self.gpu.scratch(self.family, point, program.scratch_bytes_per_wave) {
             Ok(scratch) => {
                 self.bindings[point as usize].scratch = scratch;

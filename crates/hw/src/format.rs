@@ -106,6 +106,17 @@ macro_rules! formats {
             /// Every format.
             pub const ALL: &[Format] = &[$($(Format::$name,)+)*];
 
+            /// The plain format with these channel widths, X first, and this number type.
+            pub fn plain(bits: [u8; 4], number: NumberType) -> Option<Format> {
+                use Packing::*;
+                $(if $packing == Plain && $bits == bits {
+                    $(if number == NumberType::$number {
+                        return Some(Format::$name);
+                    })+
+                })*
+                None
+            }
+
             pub const fn info(self) -> FormatInfo {
                 use Packing::*;
                 match self {
@@ -184,14 +195,6 @@ formats! {
 }
 
 impl Format {
-    /// The plain format with these channel widths, X first, and this number type.
-    pub fn plain(bits: [u8; 4], number: NumberType) -> Option<Format> {
-        Format::ALL.iter().copied().find(|format| {
-            let info = format.info();
-            info.packing == Packing::Plain && info.bits == bits && info.number == number
-        })
-    }
-
     /// The format of the texels that the colour block writes.
     pub fn of_color(color: ColorFormat, number: NumberType) -> Option<Format> {
         let matches = |format: &Format| {

@@ -242,6 +242,7 @@ pub enum DescriptorWrites<'a> {
 impl DescriptorWrites<'_> {
     /// # Safety
     /// Of the three arrays, the one that `kind` selects has `count` valid elements.
+    #[inline]
     unsafe fn select(
         kind: DescriptorType,
         [images, buffers, views]: [*const c_void; 3],

@@ -44,12 +44,14 @@ descriptor! {
 
 impl BufferDescriptor {
     /// `size` untyped bytes.
+    #[inline]
     pub const fn raw(address: u64, size: u32) -> Self {
         Self::typed(address, 0, size, Format::F32_FLOAT, Select::IDENTITY)
             .with_oob_select(BoundsCheck::Raw)
     }
 
     /// An array of `count` formatted elements, `stride` bytes apart.
+    #[inline]
     pub const fn typed(
         address: u64,
         stride: u32,
@@ -86,6 +88,7 @@ impl BufferDescriptor {
     }
 
     #[must_use]
+    #[inline]
     pub const fn with_selects(self, selects: [Select; 4]) -> Self {
         self.with_dst_sel(Select::pack(selects))
     }

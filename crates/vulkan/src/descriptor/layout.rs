@@ -24,6 +24,7 @@ impl Object for PipelineLayout {
     type Handle = vk::PipelineLayout;
 }
 
+#[inline]
 pub fn descriptor_kind(kind: vk::DescriptorType) -> DescriptorKind {
     match kind {
         vk::DescriptorType::SAMPLER => DescriptorKind::Sampler,

@@ -38,6 +38,7 @@ impl BufferRange {
         Self { va: buffer.va + info.offset, size: size as u32 }
     }
 
+    #[inline(always)]
     fn descriptor(self, offset: u32) -> [u32; 4] {
         BufferDescriptor::raw(self.va + u64::from(offset), self.size).0
     }
@@ -91,7 +92,7 @@ impl DescriptorSet {
     }
 
     /// An element past the end of a binding is one of the bindings that follow.
-    #[inline]
+    #[inline(always)]
     pub fn place(&self, binding: u32, element: u32) -> Place {
         let position = self.layout.position(binding).expect("the layout has the binding");
         self.advance(Place { position, element: 0 }, element)
@@ -132,7 +133,7 @@ impl DescriptorSet {
         binding.kind.is_dynamic().then_some((binding.dynamic_index + place.element) as usize)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn apply(&mut self, writes: &[In<vk::WriteDescriptorSet>]) {
         for write in writes {
             let place = self.place(write.dst_binding, write.dst_array_element);
@@ -141,7 +142,7 @@ impl DescriptorSet {
     }
 
     /// Writes from `place` on. `kind` differs from the binding's if that is mutable.
-    #[inline]
+    #[inline(always)]
     pub fn write(&mut self, place: Place, kind: DescriptorKind, writes: DescriptorWrites) {
         match writes {
             DescriptorWrites::Images(images) => {
