@@ -9,6 +9,7 @@ mod device;
 mod pipeline;
 mod recording;
 mod report;
+mod work;
 mod worker;
 
 use std::io::IsTerminal;
@@ -37,6 +38,12 @@ struct Arguments {
     /// The folder of Mesa's libraries, with its no-op DRM shim
     #[arg(long, value_name = "FOLDER", default_value = "target/oracles/usr/lib/x86_64-linux-gnu")]
     mesa: PathBuf,
+    /// The simulator, for --measure work
+    #[arg(long, value_name = "LIBRARY", default_value = "target/release/libscoria_shim.so")]
+    shim: PathBuf,
+    /// A shell command for --measure work; may be repeated
+    #[arg(long, value_name = "COMMAND", required_if_eq("measure", "work"))]
+    program: Vec<String>,
     /// The card that the shim shows
     #[arg(long, default_value = "navi21")]
     chip: String,
@@ -58,10 +65,29 @@ struct Arguments {
     worker: bool,
 }
 
+fn compare_work(arguments: &Arguments, environment: &Environment) -> Result<()> {
+    let manifests = [&arguments.subject, &arguments.peer];
+    let row = |program: &String| {
+        let [subject, peer] = manifests.map(|manifest| {
+            work::count(manifest, environment, program).map_err(|error| format!("{error:#}"))
+        });
+        Row { name: program.clone(), subject, peer }
+    };
+    let rows: Vec<_> = arguments.program.iter().map(row).collect();
+    let out = &mut std::io::stdout().lock();
+    let [subject, peer] = manifests.map(|manifest| manifest.to_string_lossy());
+    report::print_heading(out, [&subject, &peer], &rows)?;
+    Ok(report::print_work(out, &rows)?)
+}
+
 fn main() -> Result<()> {
     let arguments = Arguments::parse();
     if arguments.worker {
         return worker::serve(arguments.measure);
+    }
+    let environment = Environment::new(&arguments)?;
+    if arguments.measure == Measure::Work {
+        return compare_work(&arguments, &environment);
     }
     let mut cases = match arguments.measure {
         Measure::Record => recording::COMMANDS
@@ -72,12 +98,7 @@ fn main() -> Result<()> {
     if matches!(arguments.measure, Measure::Link | Measure::LinkAndDraw) {
         cases.retain(|case| case.modules.len() > 1);
     }
-    let environment = Environment::new(
-        &arguments.mesa,
-        &arguments.chip,
-        &arguments.radv_debug,
-        arguments.measure,
-    )?;
+
     let mut subject = Worker::start(&arguments.subject, &environment)?;
     let mut peer = Worker::start(&arguments.peer, &environment)?;
 

@@ -25,6 +25,8 @@ pub enum Measure {
     Cached,
     /// Recording commands; it needs no corpus
     Record,
+    /// Counting what the simulator does for each --program; it needs no corpus
+    Work,
 }
 
 /// How a pipeline is to be created.
@@ -84,7 +86,7 @@ impl<'a> Recipe<'a> {
         let mut request = Creation::default();
         let mut libraries = Vec::new();
         match measure {
-            Measure::Compile | Measure::Record => {}
+            Measure::Compile | Measure::Record | Measure::Work => {}
             Measure::Cached => {
                 request.cache = self.cache;
                 self.build(request)?;

@@ -86,14 +86,33 @@ pub fn print_heading(out: &mut impl Write, [subject, peer]: [&str; 2], rows: &[R
 }
 
 pub fn print_commands(out: &mut impl Write, rows: &[Row]) -> Result<()> {
-    writeln!(out, "\n{:28}{:>10}{:>10}{:>8}", "CPU ns for each", "subject", "peer", "ratio")?;
-    let nanoseconds = |measurement: &Measurement| time(measurement) * 1e6;
-    let all = Series::new(rows, nanoseconds);
-    let each = rows.iter().map(|row| (&*row.name, Series::new([row], nanoseconds).total()));
+    print_each(out, "CPU ns for each", 1, rows, |measurement| time(measurement) * 1e6)
+}
+
+pub fn print_work(out: &mut impl Write, rows: &[Row]) -> Result<()> {
+    (["instructions", "cache flushes", "pipeline stalls"].into_iter())
+        .try_for_each(|counter| print_each(out, counter, 0, rows, sum_of(counter)))
+}
+
+/// One measure, row by row and then over all rows.
+fn print_each(
+    out: &mut impl Write,
+    title: &str,
+    digits: usize,
+    rows: &[Row],
+    measure: impl Fn(&Measurement) -> f64,
+) -> Result<()> {
+    writeln!(out, "\n{:>12}{:>12}{:>8}  {title}", "subject", "peer", "ratio")?;
+    let all = Series::new(rows, &measure);
+    let each = rows.iter().map(|row| (&*row.name, Series::new([row], &measure).total()));
     for (name, [ours, theirs]) in each.chain([("total", all.total())]) {
-        writeln!(out, "{name:28}{ours:10.1}{theirs:10.1}{:>8}", show(Some(ours / theirs)))?;
+        writeln!(
+            out,
+            "{ours:12.digits$}{theirs:12.digits$}{:>8}  {name}",
+            show(Some(ours / theirs))
+        )?;
     }
-    writeln!(out, "{:48}{:>8}", "geometric mean", show(all.geometric_ratio()))
+    writeln!(out, "{:>32}  geometric mean", show(all.geometric_ratio()))
 }
 
 pub fn print_pipelines(out: &mut impl Write, rows: &[Row], each: bool) -> Result<()> {

@@ -3,6 +3,7 @@
 //! They speak JSON, a line at a time: the child names its driver, then answers each request.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -14,6 +15,7 @@ use clap::ValueEnum;
 use scoria_reflect::Shader;
 use serde::{Deserialize, Serialize};
 
+use crate::Arguments;
 use crate::corpus::Case;
 use crate::device::Device;
 use crate::pipeline::{Measure, Recipe};
@@ -77,33 +79,54 @@ fn answer(device: &Device, request: &Request) -> Result<Measurement> {
     Ok(Measurement { milliseconds: recipe.time(request.measure)?.as_secs_f64() * 1e3, executables })
 }
 
-/// What to measure, and the variables that put a driver on the no-op shim with no cache but the one
-/// that is measured.
+/// What to measure, and the variables that put a driver on a DRM shim with no cache but the one that
+/// is measured. The shim is the simulator for [`Measure::Work`], and otherwise Mesa's no-op one.
 #[derive(Clone)]
 pub struct Environment {
     measure: Measure,
-    variables: Vec<(&'static str, std::ffi::OsString)>,
+    variables: Vec<(&'static str, OsString)>,
 }
 
 impl Environment {
-    pub fn new(mesa: &Path, chip: &str, radv_debug: &str, measure: Measure) -> Result<Environment> {
-        let shim = mesa.join("libamdgpu_noop_drm_shim.so");
-        ensure!(shim.exists(), "{} is missing; `tools/oracles` unpacks it", shim.display());
-        let nocache = if measure == Measure::Cached { "" } else { "nocache" };
-        let variables = vec![
+    pub fn new(arguments: &Arguments) -> Result<Environment> {
+        let Arguments { mesa, chip, radv_debug, measure, .. } = arguments;
+        let (shim, remedy, uncompressed) = match measure {
+            Measure::Work => (
+                arguments.shim.clone(),
+                "`cargo build --release` builds",
+                "nodma,nodcc,nohiz,nofmask",
+            ),
+            _ => (mesa.join("libamdgpu_noop_drm_shim.so"), "`tools/oracles` unpacks", ""),
+        };
+        ensure!(shim.exists(), "{} is missing; {remedy} it", shim.display());
+        let nocache = if *measure == Measure::Cached { "" } else { "nocache" };
+        let mut variables = vec![
             ("XDG_CACHE_HOME", "/dev/null".into()),
             ("LD_PRELOAD", std::path::absolute(shim)?.into()),
             ("LD_LIBRARY_PATH", std::path::absolute(mesa)?.into()),
             ("AMDGPU_GPU_ID", chip.into()),
-            // The recording scene's shaders are compiled by the glslang that lies beside Mesa.
-            ("PATH", std::path::absolute(mesa.join("../../bin"))?.into()),
+            ("SCORIA_SIM", format!("{chip},stats").into()),
             ("VK_LOADER_LAYERS_DISABLE", "~all~".into()),
             ("MESA_SHADER_CACHE_DISABLE", "true".into()),
-            ("RADV_DEBUG", format!("{nocache},{radv_debug}").into()),
+            ("MESA_VK_WSI_DEBUG", "sw".into()),
+            ("RADV_DEBUG", format!("{nocache},{uncompressed},{radv_debug}").into()),
             ("SCORIA_DEBUG", nocache.into()),
             ("SCORIA_DEVICE", "amdgpu".into()),
         ];
-        Ok(Environment { measure, variables })
+        if *measure == Measure::Record {
+            // The scene's shaders are compiled by the glslang that lies beside Mesa.
+            variables.push(("PATH", std::path::absolute(mesa.join("../../bin"))?.into()));
+        }
+        Ok(Environment { measure: *measure, variables })
+    }
+
+    /// Makes the driver of `manifest` the only one that `command` sees.
+    pub fn apply<'a>(&self, command: &'a mut Command, manifest: &Path) -> Result<&'a mut Command> {
+        let manifest = manifest
+            .canonicalize()
+            .with_context(|| format!("no driver manifest at {}", manifest.display()))?;
+        let driver = [("VK_ICD_FILENAMES", &manifest), ("VK_DRIVER_FILES", &manifest)];
+        Ok(command.envs(self.variables.iter().cloned()).envs(driver))
     }
 }
 
@@ -118,14 +141,11 @@ pub struct Worker {
 
 impl Worker {
     pub fn start(manifest: &Path, environment: &Environment) -> Result<Worker> {
-        let manifest = manifest
-            .canonicalize()
-            .with_context(|| format!("no driver manifest at {}", manifest.display()))?;
         let measure = environment.measure.to_possible_value().expect("no measure is hidden");
-        let mut child = Command::new(std::env::current_exe()?)
+        let mut command = Command::new(std::env::current_exe()?);
+        let mut child = environment
+            .apply(&mut command, manifest)?
             .args(["--worker", "--measure", measure.get_name()])
-            .envs(environment.variables.iter().cloned())
-            .envs([("VK_ICD_FILENAMES", &manifest), ("VK_DRIVER_FILES", &manifest)])
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .spawn()?;
@@ -139,7 +159,7 @@ impl Worker {
             ours.try_for_each(|line| sender.send(line))
         });
         let mut worker = Worker {
-            manifest,
+            manifest: manifest.to_owned(),
             environment: environment.clone(),
             name: String::new(),
             child,
