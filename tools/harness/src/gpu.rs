@@ -122,6 +122,10 @@ const EXTENSIONS: &[&std::ffi::CStr] = &[
     ash::khr::driver_properties::NAME,
     ash::khr::pipeline_library::NAME,
     ash::ext::graphics_pipeline_library::NAME,
+    ash::ext::vertex_input_dynamic_state::NAME,
+    ash::ext::extended_dynamic_state3::NAME,
+    ash::ext::shader_object::NAME,
+    ash::ext::vertex_attribute_divisor::NAME,
 ];
 
 fn create_device(
@@ -142,6 +146,10 @@ fn create_device(
     let mut small_types = vk::PhysicalDeviceShaderFloat16Int8Features::default();
     let mut pointers = vk::PhysicalDeviceVariablePointersFeatures::default();
     let mut libraries = vk::PhysicalDeviceGraphicsPipelineLibraryFeaturesEXT::default();
+    let mut vertex_input = vk::PhysicalDeviceVertexInputDynamicStateFeaturesEXT::default();
+    let mut dynamic_state = vk::PhysicalDeviceExtendedDynamicState3FeaturesEXT::default();
+    let mut objects = vk::PhysicalDeviceShaderObjectFeaturesEXT::default();
+    let mut divisors = vk::PhysicalDeviceVertexAttributeDivisorFeaturesEXT::default();
     let mut indexing = vk::PhysicalDeviceDescriptorIndexingFeatures::default();
     let mut inline_blocks = vk::PhysicalDeviceInlineUniformBlockFeatures::default();
     let mut mutable = vk::PhysicalDeviceMutableDescriptorTypeFeaturesEXT::default();
@@ -162,6 +170,10 @@ fn create_device(
         .push_next(&mut small_types)
         .push_next(&mut pointers)
         .push_next(&mut libraries)
+        .push_next(&mut vertex_input)
+        .push_next(&mut dynamic_state)
+        .push_next(&mut objects)
+        .push_next(&mut divisors)
         .push_next(&mut indexing)
         .push_next(&mut inline_blocks)
         .push_next(&mut mutable)
