@@ -2,15 +2,21 @@
 
 use scoria_hw::chip::Card;
 use scoria_hw::format::{Format, NumberType};
-use scoria_ir::{Builder, Io, Shader, Slot, Stage, Type};
+use scoria_ir::{Builder, Io, Memory, Resource, ResourceKind, Shader, Slot, Stage, Type, Value};
 use scoria_pipeline::{
-    Capture, ColorFlags, ColorTarget, Compiler, Pipeline, PipelineKey, PsEpilogKey, StageKey,
-    StateKey, VertexAttribute, VertexFormat, VertexRate, VsPrologKey,
+    BindingDesc, Capture, ColorFlags, ColorTarget, Compiler, DescriptorKind, Digest, Pipeline,
+    PipelineKey, PipelineLayout, PsEpilogKey, SetLayout, StageKey, StateKey, VertexAttribute,
+    VertexFormat, VertexRate, VsPrologKey,
 };
+
+const BINDING: u32 = 5;
 
 /// An application's state, as a choice for each field.
 type Choices = [usize; CHOICES.len()];
-const CHOICES: [usize; 21] = [4, 3, 3, 2, 3, 2, 2, 7, 2, 2, 2, 7, 2, 2, 2, 2, 2, 2, 2, 2, 2];
+const CHOICES: [usize; 26] =
+    [4, 3, 3, 2, 3, 2, 2, 7, 2, 2, 2, 7, 3, 3, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2];
+/// The order of the attributes, and state for stages that these pipelines lack.
+const INERT: [usize; 4] = [6, 23, 24, 25];
 
 fn state(choices: Choices) -> StateKey {
     let [
@@ -26,6 +32,8 @@ fn state(choices: Choices) -> StateKey {
         blend,
         blend_alpha,
         second_format,
+        moved,
+        bindings_before,
         rest @ ..,
     ] = choices;
     let [
@@ -38,6 +46,9 @@ fn state(choices: Choices) -> StateKey {
         never_points,
         vs_prolog,
         ps_epilog,
+        has_patches,
+        lower_left_domain,
+        primitive_id,
     ] = rest.map(|choice| choice == 1);
     let bits = [8, 16, 32][bits];
     let number = [
@@ -88,7 +99,13 @@ fn state(choices: Choices) -> StateKey {
         ps_epilog: PsEpilogKey::new(
             &[Some(first), Some(ColorTarget::new(formats[second_format]))],
             ColorFlags { dual_source, alpha_to_coverage, alpha_to_one },
-        ),
+        )
+        .with_locations(std::array::from_fn(|target| {
+            [None, Some(0), Some(u8::MAX)][if target == 1 { moved } else { 0 }]
+        })),
+        layout: layout(bindings_before as u32),
+        patch_control_points: 3 * u8::from(has_patches),
+        lower_left_domain,
         robust_buffers,
         multiview,
         sample_shading,
@@ -96,7 +113,19 @@ fn state(choices: Choices) -> StateKey {
         ..StateKey::default()
     };
     (state.separate.vs_prolog, state.separate.ps_epilog) = (vs_prolog, ps_epilog);
+    state.separate.primitive_id = primitive_id;
     state
+}
+
+/// The buffer that the vertex shader writes, behind some that it does not.
+fn layout(before: u32) -> PipelineLayout {
+    let buffers = (0..before)
+        .chain([BINDING])
+        .map(|binding| BindingDesc::new(binding, DescriptorKind::StorageBuffer, 1));
+    PipelineLayout {
+        sets: [Some(SetLayout::new(buffers.collect()).unwrap().into())].into_iter().collect(),
+        ..Default::default()
+    }
 }
 
 fn key(choices: Choices) -> PipelineKey {
@@ -123,10 +152,14 @@ fn compile(choices: Choices) -> Pipeline {
     }
     let size = vertex.f32(1.0);
     vertex.output(Io::built_in(Slot::PointSize, 0), size);
-    let shaders = vec![
+    let zero = vertex.u32(0);
+    vertex.store(Memory::buffer(0), Value::NONE, zero, size);
+    let mut shaders = vec![
         Shader::new(Stage::Vertex, vertex.finish()),
         Shader::new(Stage::Fragment, fragment.finish()),
     ];
+    shaders[0].resources = vec![Resource::new(ResourceKind::StorageBuffer, 0, BINDING)];
+
     Compiler::new(Card::NAVI21).compile_ir(shaders, &state(choices), Capture::default()).unwrap()
 }
 
@@ -145,13 +178,13 @@ fn a_change_of_any_field_changes_the_code_only_if_it_changes_the_key() {
                 same_code || !same_key,
                 "field {field} of {before:?} changes the code but not the key"
             );
+            let digests = [before, after].map(|choices| Digest::of(Card::NAVI21, &key(choices)));
+            assert_eq!(digests[0] == digests[1], same_key, "field {field} of {before:?}");
             shared += usize::from(same_key);
             mattered[field] |= !same_code;
         }
     }
     assert!(shared > 100, "only {shared} changes kept their key");
-    assert!(
-        mattered.iter().filter(|&&mattered| mattered).count() >= CHOICES.len() - 3,
-        "{mattered:?}"
-    );
+    let inert: Vec<_> = (0..CHOICES.len()).filter(|&field| !mattered[field]).collect();
+    assert_eq!(inert, INERT);
 }
