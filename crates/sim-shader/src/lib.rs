@@ -51,6 +51,13 @@ fn each<T: Copy + Default>(mut value: impl FnMut(usize) -> T) -> Lanes<T> {
     lanes
 }
 
+/// Whether a mask has so few lanes that visiting each beats working on all. A loop over
+/// descriptors that differ between lanes runs this way.
+#[inline(always)]
+fn is_sparse(mask: u64) -> bool {
+    (0..4).fold(mask, |rest, _| rest & rest.wrapping_sub(1)) == 0
+}
+
 /// The numbers of the lanes in a mask, lowest first.
 #[inline(always)]
 fn lanes_of(mut mask: u64) -> impl Iterator<Item = usize> {

@@ -4,7 +4,7 @@ use bytemuck::{Pod, Zeroable};
 use scoria_isa::{Operand, WaveSize};
 
 use crate::alu::Mode;
-use crate::{Interpolants, Lanes, each};
+use crate::{Interpolants, Lanes, each, is_sparse, lanes_of};
 
 /// One vector register.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -180,6 +180,9 @@ impl Registers {
 for_each_host! {
     /// Copies the active lanes.
     pub(crate) fn merge(into: &mut Lanes, values: &Lanes, active: &Active) {
+        if is_sparse(active.mask) {
+            return lanes_of(active.mask).for_each(|lane| into[lane] = values[lane]);
+        }
         for ((old, new), mask) in into.iter_mut().zip(values).zip(&active.row.0) {
             *old ^= (*old ^ new) & mask;
         }

@@ -12,9 +12,9 @@ use scoria_sim_mem::Fault;
 use scoria_sim_texture::Codec;
 
 use super::{Places, deliver, each, for_each_dword};
-use crate::Lanes;
 use crate::execute::Execution;
 use crate::registers::{Registers, ballot};
+use crate::{Lanes, is_sparse, lanes_of};
 
 /// The lanes' positions in a buffer.
 struct Addressing {
@@ -56,7 +56,13 @@ for_each_host! {
             true => each(|lane| swizzled(indices[lane], offsets[lane].wrapping_add(skip), stride, shift)),
         };
         let room = records.saturating_sub(*scalar_offset);
-        let below = |values: &Lanes, more: u32, limit| ballot(|lane| values[lane].wrapping_add(more) < limit);
+        let below = |values: &Lanes, more: u32, limit| {
+            let is_below = |lane: usize| values[lane].wrapping_add(more) < limit;
+            match is_sparse(*lanes) {
+                true => lanes_of(*lanes).fold(0, |mask, lane| mask | u64::from(is_below(lane)) << lane),
+                false => ballot(is_below),
+            }
+        };
         let in_range = |more| lanes & match buffer.oob_select() {
             Some(BoundsCheck::StructuredWithOffset) => below(indices, 0, records) & below(offsets, more, stride),
             Some(BoundsCheck::Structured) => below(indices, 0, records),

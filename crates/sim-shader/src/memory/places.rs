@@ -7,7 +7,7 @@ use bytemuck::Pod;
 use scoria_sim_mem::{Access, Fault, Port};
 
 use crate::registers::spread;
-use crate::{Lanes, each, lanes_of};
+use crate::{Lanes, each, is_sparse, lanes_of};
 
 /// Where each lane's access starts.
 #[derive(Clone)]
@@ -43,7 +43,18 @@ for_each_host! {
 impl Places {
     #[inline]
     pub fn from_offsets(base: u64, offsets: &Lanes, lanes: u64) -> Places {
-        rebased(base, offsets, lanes)
+        if !is_sparse(lanes) {
+            return rebased(base, offsets, lanes);
+        }
+        let least = lanes_of(lanes).map(|lane| offsets[lane]).min().unwrap_or(0);
+        let base = base.wrapping_add(least.into());
+        let mut places =
+            Places { lanes, dword_step: None, base, offsets: [0; 64], reach: 0, scattered: None };
+        for lane in lanes_of(lanes) {
+            places.offsets[lane] = offsets[lane] - least;
+            places.reach = places.reach.max(offsets[lane] - least);
+        }
+        places
     }
 
     /// Addresses are `base` plus a 64-bit number, which is given as its two dwords.
@@ -97,6 +108,11 @@ impl Places {
         // alive. Any bytes make a valid `Pod`.
         let read =
             |offset: u32| unsafe { pointer.add(offset as usize).cast::<T>().read_unaligned() };
+        if is_sparse(self.lanes) {
+            *values = [0; 64];
+            lanes_of(self.lanes).for_each(|lane| values[lane] = read(self.offsets[lane]).into());
+            return Ok(());
+        }
         if self.reach == 0 {
             *values = [read(0).into(); 64];
         } else {

@@ -30,6 +30,18 @@ fn raw_buffers_are_checked_dword_by_dword() {
 }
 
 #[test]
+fn a_few_lanes_are_checked_as_many_are() {
+    let bench = with_buffer(
+        BufferDescriptor::raw(DATA, 40),
+        "v_lshlrev_b32 v1, 2, v0
+         s_mov_b64 exec, 0x1202
+         buffer_load_dwordx2 v[0:1], v1, s[4:7], 0 offen",
+    );
+    let at = |lane: usize| [bench.vgpr(0)[lane], bench.vgpr(1)[lane]];
+    assert_eq!([1, 2, 9, 12].map(at), [[101, 102], [2, 8], [109, 0], [0, 0]]);
+}
+
+#[test]
 fn formats_convert_and_select_channels() {
     let selects = [Select::Y, Select::X, Select::Zero, Select::One];
     let mut bench = with_buffer(
