@@ -33,6 +33,10 @@ counters! {
     dispatches,
     waves,
     instructions,
+    /// One for each cache that a packet flushes or invalidates.
+    cache_flushes,
+    /// Packets that hold the command processor until earlier work has ended.
+    pipeline_stalls,
     input_vertices,
     input_primitives,
     vertex_invocations,

@@ -1,7 +1,8 @@
 //! The simulator's command processor, geometry engine, rasteriser, and colour and depth blocks.
 //!
 //! A [`Ring`] runs a job's packets in order, and each draw or dispatch ends before the next packet
-//! starts. Memory is coherent, so waits for the pipeline and cache operations have nothing to do.
+//! starts. Memory is coherent, so waits for the pipeline and cache operations change no result:
+//! `strict` follows them on the side, and reports an access that they do not cover.
 
 mod compute;
 mod counters;
@@ -9,6 +10,7 @@ mod cp;
 mod engine;
 mod geometry;
 mod inert;
+mod names;
 mod pixel;
 mod raster;
 mod registers;
@@ -62,6 +64,7 @@ struct Shared {
     options: Options,
 
     stats: Mutex<Stats>,
+    names: Mutex<names::Names>,
     cores: Cores,
     pool: engine::Pool,
 }
@@ -77,6 +80,7 @@ impl Gpu {
             options,
 
             stats: Mutex::default(),
+            names: Mutex::default(),
             cores: Cores::new(
                 card,
                 scoria_sim_shader::Options { strict: options.strict, ..Default::default() },

@@ -70,6 +70,7 @@ impl Stage {
             ieee: rsrc1.ieee_mode(),
             border_colors: source.border_colors,
         };
+        launch.program.note_fetch(&mut worker.port, source.kind.unit());
         Ok(Stage {
             launch,
             lanes: size.lanes() as usize,

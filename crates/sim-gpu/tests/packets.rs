@@ -33,7 +33,7 @@ impl Bench {
     }
 
     fn submit(&self, dwords: u32) -> Result<(), Fault> {
-        let ibs = [Ib { va: MAIN, dwords, sync_memory: false }];
+        let ibs = [Ib { va: MAIN, dwords, sync_memory: true }];
         let gpu = Gpu::new(Card::NAVI21, Options { strict: true, stats: false });
         gpu.ring(self.kind).run(&Job {
             memory: self.memory.clone(),
@@ -104,14 +104,15 @@ fn conditions_and_predicates_skip_only_their_packets() {
 
 #[test]
 fn dma_fills_and_copies_and_a_prefetch_writes_nothing() {
+    const SYNC: DmaControl = DmaControl::ZERO.with_cp_sync(true);
     let dma = |control, source, index: u64, bytes| {
         let command = DmaCommand::ZERO.with_byte_count(bytes);
         DmaData { control, source, destination: DATA + 4 * index, command }.encode()
     };
     let bench = Bench::new(RingKind::Compute);
-    let fill = dma(DmaControl::ZERO.with_src_sel(DmaSource::DATA), 0x0102_0304, 0, 8);
+    let fill = dma(SYNC.with_src_sel(DmaSource::DATA), 0x0102_0304, 0, 8);
     let prefetch = dma(DmaControl::ZERO.with_dst_sel(DmaDestination::NOWHERE), DATA, 3, 4);
-    bench.run(&[&fill, &dma(DmaControl::ZERO, DATA, 2, 3), &prefetch]).unwrap();
+    bench.run(&[&fill, &dma(SYNC, DATA, 2, 3), &prefetch]).unwrap();
     assert_eq!(bench.data(), [0x0102_0304, 0x0102_0304, 0x02_0304, 0]);
 }
 

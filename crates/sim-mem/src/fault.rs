@@ -23,12 +23,20 @@ pub enum FaultKind {
 
 /// A job's end, with a report for a person. It is one pointer wide, to keep `Result`s small.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Fault(Box<(FaultKind, String)>);
+pub struct Fault(Box<Report>);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Report {
+    kind: FaultKind,
+    message: String,
+    addresses: Vec<u64>,
+}
 
 impl Fault {
     #[cold]
     pub fn new(kind: FaultKind, message: impl Into<String>) -> Fault {
-        Fault(Box::new((kind, message.into())))
+        let addresses = if let FaultKind::Page { va, .. } = kind { vec![va] } else { Vec::new() };
+        Fault(Box::new(Report { kind, message: message.into(), addresses }))
     }
 
     pub fn hang(message: impl Into<String>) -> Fault {
@@ -53,21 +61,40 @@ impl Fault {
     }
 
     pub fn kind(&self) -> FaultKind {
-        self.0.0
+        self.0.kind
     }
 
     /// Adds a line that says where it happened. Each layer adds its own, innermost first.
     #[cold]
     #[must_use]
-    pub fn within(mut self, place: impl fmt::Display) -> Fault {
-        self.0.1 += &format!("\n    in {place}");
+    pub fn within(self, place: impl fmt::Display) -> Fault {
+        self.with_line(format_args!("  in {place}"))
+    }
+
+    #[cold]
+    #[must_use]
+    pub fn with_line(mut self, line: impl fmt::Display) -> Fault {
+        self.0.message += &format!("\n  {line}");
         self
+    }
+
+    /// Marks an address in the report as one whose name a person would want to know.
+    #[must_use]
+    pub fn about(mut self, va: u64) -> Fault {
+        if !self.0.addresses.contains(&va) {
+            self.0.addresses.push(va);
+        }
+        self
+    }
+
+    pub fn addresses(&self) -> &[u64] {
+        &self.0.addresses
     }
 }
 
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (kind, message) = &*self.0;
+        let Report { kind, message, .. } = &*self.0;
         match kind {
             FaultKind::Page { .. } => write!(f, "page fault: {message}"),
             FaultKind::Hang => write!(f, "hang: {message}"),

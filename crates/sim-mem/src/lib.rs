@@ -1,4 +1,4 @@
-//! GPU memory as the chip sees it: page tables and faults.
+//! GPU memory as the chip sees it: page tables, faults and the hazards of its caches.
 //!
 //! The simulated kernel carves [`Pages`] from a [`Pool`] and maps them into an [`AddressSpace`].
 //! A job sees that space through a [`Memory`], which also knows the buffers that the job made
@@ -6,6 +6,7 @@
 //! and takes a [`Window`] from it to reach one mapping with nothing but a bounds check.
 
 mod fault;
+pub mod hazard;
 mod pool;
 mod port;
 mod space;

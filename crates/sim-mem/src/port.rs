@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use bytemuck::Pod;
 
+use crate::hazard::{Log, Source, Tracker};
 use crate::space::Retired;
 use crate::{
     Access, AddressSpace, Fault, Mapping, Pages, Permissions, Pool, Window, translated_bits,
@@ -47,7 +48,12 @@ impl Memory {
     }
 
     pub fn port(&self) -> Port {
-        Port { memory: self.clone(), windows: Vec::new(), next_victim: 0 }
+        Port { memory: self.clone(), windows: Vec::new(), next_victim: 0, log: None }
+    }
+
+    /// The mapping that holds `va`, for a report.
+    pub fn mapping(&self, va: u64) -> Option<Mapping> {
+        self.space.translate(translated_bits(va), Access::Read, &self.retired).ok()
     }
 
     /// The mapping that holds `va`, from the page table. A [`Port`] caches this.
@@ -57,7 +63,7 @@ impl Memory {
         let is_listed = |listed: &Arc<[u64]>| listed.binary_search(&mapping.pages.offset()).is_ok();
         if !mapping.pages.always_resident && !self.listed.as_ref().is_none_or(is_listed) {
             let message = format!("{access} at {va:#x}: the submission does not list {mapping}");
-            return Err(Fault::strict("not-resident", message));
+            return Err(Fault::strict("not-resident", message).about(va));
         }
         Ok(Window::new(mapping))
     }
@@ -70,6 +76,7 @@ pub struct Port {
     memory: Memory,
     windows: Vec<Window>,
     next_victim: usize,
+    log: Option<Box<Log>>,
 }
 
 impl Port {
@@ -156,6 +163,71 @@ impl Port {
     #[inline]
     pub fn atomic_u64(&mut self, va: u64) -> Result<&AtomicU64, Fault> {
         self.window(va, Access::Write)?.atomic_u64(va).ok_or_else(|| misaligned_atomic(va))
+    }
+}
+
+/// Hazards. An access is tracked only if it is also noted, since only its maker knows which bytes
+/// matter. On a port with no tracker, all of this does nothing.
+impl Port {
+    pub fn track(&mut self, tracker: &Tracker) {
+        self.log = Some(Box::new(Log::new(tracker.clone())));
+    }
+
+    #[inline]
+    pub fn is_tracked(&self) -> bool {
+        self.log.is_some()
+    }
+
+    /// Says who makes the accesses that are noted from now on. With `None`, they are ignored.
+    #[inline]
+    pub fn watch(&mut self, source: Option<Source>) {
+        if let Some(log) = &mut self.log {
+            log.watch(source);
+        }
+    }
+
+    #[inline]
+    pub fn is_watching(&self) -> bool {
+        self.log.as_ref().is_some_and(|log| log.is_watching())
+    }
+
+    #[inline]
+    pub fn note(&mut self, va: u64, length: usize) {
+        if let Some(log) = &mut self.log {
+            log.note(va, length as u64);
+        }
+    }
+
+    /// Notes from 1 to 64 bytes at each address.
+    #[inline]
+    pub fn note_each(&mut self, addresses: impl Iterator<Item = u64>, length: usize) {
+        if let Some(log) = self.log.as_mut().filter(|log| log.is_watching()) {
+            log.note_each(addresses, length as u64);
+        }
+    }
+
+    /// Notes a write that is about to happen. The bytes that it leaves as they are do not count:
+    /// whoever misses them reads the same.
+    pub fn note_changes(&mut self, mut va: u64, mut new: &[u8]) {
+        let mut line = [0; 64];
+        while !new.is_empty() && self.is_watching() {
+            let offset = va as usize % line.len();
+            let (part, rest) = new.split_at(new.len().min(line.len() - offset));
+            let old = &mut line[..part.len()];
+            // The write itself reports an address that is not mapped.
+            if let (Ok(()), Some(log)) = (self.read(va, old), &mut self.log) {
+                let pairs = old.iter().zip(part).rev();
+                let changed = pairs.fold(0, |mask, (old, new)| mask << 1 | u64::from(old != new));
+                log.note_line(va, changed << offset);
+            }
+            (va, new) = (va.wrapping_add(part.len() as u64), rest);
+        }
+    }
+
+    /// Hands the tracker the rest of an operation's accesses, and says whether there were any.
+    #[inline]
+    pub fn drain(&mut self) -> bool {
+        self.log.as_mut().is_some_and(|log| log.drain())
     }
 }
 

@@ -53,7 +53,11 @@ impl Cores {
                 let isa = match self.card.chip.generation() {
                     Generation::Gfx10_3 => Isa::Gfx10_3,
                 };
-                let program = Arc::new(Program::decode(isa, port, key.0, size)?);
+                let mut program = Program::decode(isa, port, key.0, size)?;
+                if self.options.strict {
+                    crate::liveness::find_unused_dwords(&mut program);
+                }
+                let program = Arc::new(program);
                 let mut programs = self.programs.write();
                 if programs.len() >= Self::CACHED_PROGRAMS {
                     programs.clear();
@@ -66,6 +70,19 @@ impl Cores {
             program.check_prefetch(port)?;
         }
         Ok(program)
+    }
+
+    /// Adds the instruction at `va` to a report, with its neighbours and its shader.
+    pub fn point_at(&self, va: u64, port: &mut Port, fault: Fault) -> Fault {
+        let programs = self.programs.read();
+        // Code that has since been freed may have stood at the same address.
+        let found = programs.values().find_map(|program| {
+            program.line_at(va).filter(|_| program.is_current(port)).map(|line| (program, line))
+        });
+        match found {
+            Some((program, line)) => program.blame(program.point_at(line, fault)),
+            None => fault.within(format_args!("the instruction at {va:#x}")).about(va),
+        }
     }
 
     pub fn gds(&self) -> &Gds {

@@ -45,7 +45,7 @@ impl Execution<'_> {
         loop {
             let part = wave.part.map(|index| self.parts[index].clone());
             let program = part.as_deref().unwrap_or(&self.launch.program);
-            let jump = self.run(program, wave, turn_end).map_err(|fault| fault.within(program))?;
+            let jump = self.run(program, wave, turn_end).map_err(|fault| program.blame(fault))?;
             let Some(va) = jump.map(translated_bits) else { return Ok(()) };
             let index = match self.parts.iter().position(|part| part.va() == va) {
                 Some(index) => index,
@@ -95,7 +95,7 @@ impl Execution<'_> {
                         true => self.sharing(line, wave, |this, wave| this.effect(line, wave)),
                         false => self.effect(line, wave),
                     };
-                    match flow.map_err(|fault| fault.within(program.describe(line)))? {
+                    match flow.map_err(|fault| program.point_at(line, fault))? {
                         Flow::Next => {}
                         Flow::Pause => break,
                         Flow::Jump(va) => return Ok(Some(va)),
@@ -115,7 +115,7 @@ impl Execution<'_> {
         let next = program.segments[wave.segment as usize].lines.start as usize;
         let line = &program.lines[next.min(program.lines.len() - 1)];
         let fault = Fault::hang(format!("one wave has run more than {limit} instructions"));
-        Err(fault.within(program.describe(line)))
+        Err(program.point_at(line, fault))
     }
 
     /// Runs a segment that names shared VGPRs, or some that were not declared at all.
@@ -132,7 +132,7 @@ impl Execution<'_> {
             let needed = Footprint::of(&line.instruction, program.wave_size()).vgprs_needed();
             if self.cores.options.strict && needed > declared {
                 let message = format!("v{} is used, but {declared} VGPRs are declared", needed - 1);
-                return Err(Fault::strict("vgpr-count", message).within(program.describe(line)));
+                return Err(program.point_at(line, Fault::strict("vgpr-count", message)));
             }
             let steps = &program.steps[first_step..line.steps_end as usize];
             self.sharing(line, wave, |_, wave| run_steps(steps, &mut wave.registers));
@@ -170,8 +170,11 @@ impl Execution<'_> {
     #[inline]
     fn effect(&mut self, line: &Line, wave: &mut Wave) -> Result<Flow, Fault> {
         let instruction = &line.instruction;
+        if self.port.is_tracked() {
+            self.watch(line, wave);
+        }
         match &instruction.fields {
-            Fields::Smem(fields) => self.scalar_memory(instruction, fields, &mut wave.registers)?,
+            Fields::Smem(fields) => self.scalar_memory(line, fields, &mut wave.registers)?,
             Fields::Buffer(fields) => self.buffer(instruction, fields, &mut wave.registers)?,
             Fields::Flat(fields) => self.flat(instruction, fields, wave)?,
             Fields::Ds(fields) => self.data_share(instruction, fields, &mut wave.registers)?,
@@ -306,13 +309,13 @@ fn check_waits(program: &Program, segment: &Segment, wave: &Wave) -> Result<(), 
         let footprint = Footprint::of(&line.instruction, program.wave_size());
         let own = if index + 1 == lines.len() { own } else { &[] };
         if let Some(conflict) = wave.outstanding.conflict(&footprint, own, lanes) {
-            let earlier = match program.lines.iter().find(|line| line.va == conflict.va) {
+            let earlier = match program.line_at(conflict.va) {
                 Some(line) => program.describe(line),
                 None => format!("the instruction at {:#x}", conflict.va),
             };
             let fault =
                 Fault::strict("missing-wait", format!("{} {earlier}", conflict.description));
-            return Err(fault.within(program.describe(line)));
+            return Err(program.point_at(line, fault));
         }
     }
     Ok(())

@@ -64,6 +64,11 @@ impl RegisterSet {
         members(self.vector)
     }
 
+    /// One bit for each scalar register.
+    pub fn scalars(&self) -> u128 {
+        u128::from(self.scalar[0]) | u128::from(self.scalar[1]) << 64
+    }
+
     pub fn contains_exec(&self) -> bool {
         self.scalar[1] >> (Operand::EXEC.code() - 64) != 0
     }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use scoria_isa::Message;
+use scoria_sim_mem::hazard::Unit;
 use scoria_sim_mem::{Fault, Port};
 
 use crate::execute::Execution;
@@ -22,6 +23,16 @@ pub enum Kind {
     LegacyVertex,
     Ngg,
     Pixel,
+}
+
+impl Kind {
+    pub fn unit(self) -> Unit {
+        match self {
+            Kind::Compute => Unit::Compute,
+            Kind::Pixel => Unit::Pixel,
+            _ => Unit::Geometry,
+        }
+    }
 }
 
 /// What the registers that launch a shader say about it.
@@ -124,7 +135,7 @@ impl Group {
             }
         }
         if cores.options.strict && launch.kind == Kind::Ngg {
-            check_allocation(waves).map_err(|fault| fault.within(&launch.program))?;
+            check_allocation(waves).map_err(|fault| launch.program.blame(fault))?;
         }
         Ok(waves.iter().map(|wave| wave.executed).sum())
     }

@@ -25,6 +25,7 @@ mod execute;
 mod export;
 mod footprint;
 mod group;
+mod liveness;
 mod memory;
 mod program;
 mod registers;

@@ -8,6 +8,7 @@ use std::fmt;
 use std::ops::Range;
 
 use scoria_isa::{DecodeError, Flags, Format, Instruction, Isa, Opcode, Operand, Type, WaveSize};
+use scoria_sim_mem::hazard::{Caches, Source, Unit, Verb};
 use scoria_sim_mem::{Access, Fault, Port};
 
 use crate::alu::{self, Step};
@@ -21,6 +22,8 @@ pub(crate) struct Line {
     pub instruction: Instruction,
     /// Where its steps end; they begin where those of the line before end.
     pub steps_end: u32,
+    /// Of a scalar load, one bit for each dword that the program may go on to read.
+    pub used_dwords: u16,
 }
 
 /// What follows the steps of a segment.
@@ -141,7 +144,8 @@ impl Program {
         if writes_exec && is_alu {
             self.steps.push(alu::follow_exec());
         }
-        self.lines.push(Line { va, instruction, steps_end: self.steps.len() as u32 });
+        let steps_end = self.steps.len() as u32;
+        self.lines.push(Line { va, instruction, steps_end, used_dwords: u16::MAX });
         (segment.steps.end, segment.lines.end) = (self.steps.len() as u32, self.lines.len() as u32);
         segment.footprint.add(&footprint);
         segment.ending = match () {
@@ -168,7 +172,33 @@ impl Program {
         let end = self.code.0 + self.code.1.len() as u64;
         port.window(end + 3 * 64 - 1, Access::Execute).map(drop).map_err(|_| {
             let message = format!("fewer than 192 bytes are mapped after the code's end, {end:#x}");
-            Fault::strict("prefetch", message).within(self)
+            self.blame(Fault::strict("prefetch", message))
+        })
+    }
+
+    /// Tells the hazard tracker that `unit` fetches this code.
+    pub fn note_fetch(&self, port: &mut Port, unit: Unit) {
+        port.watch(Some(Source { caches: Caches::GLI, ..Source::new(unit, Verb::Read) }));
+        port.note(self.code.0, self.code.1.len());
+    }
+
+    pub(crate) fn line_at(&self, va: u64) -> Option<&Line> {
+        self.lines.binary_search_by_key(&va, |line| line.va).ok().map(|index| &self.lines[index])
+    }
+
+    /// Adds the shader to a report.
+    pub(crate) fn blame(&self, fault: Fault) -> Fault {
+        fault.within(self).about(self.va)
+    }
+
+    /// Adds an instruction to a report, among its neighbours.
+    #[cold]
+    pub(crate) fn point_at(&self, line: &Line, fault: Fault) -> Fault {
+        let index = self.lines.partition_point(|earlier| earlier.va < line.va);
+        let neighbours = &self.lines[index.saturating_sub(3)..self.lines.len().min(index + 3)];
+        neighbours.iter().fold(fault.within(self.describe(line)), |fault, each| {
+            let mark = if each.va == line.va { '>' } else { ' ' };
+            fault.with_line(format_args!("    {mark}{}", self.list(each)))
         })
     }
 
@@ -184,11 +214,12 @@ impl Program {
 
     /// The program as assembly, with byte offsets.
     pub fn listing(&self) -> String {
-        let line = |line: &Line| {
-            let offset = line.va.wrapping_sub(self.va);
-            format!("{offset:6x}  {}\n", line.instruction.display(self.wave_size))
-        };
-        self.lines.iter().map(line).collect()
+        self.lines.iter().map(|line| self.list(line) + "\n").collect()
+    }
+
+    fn list(&self, line: &Line) -> String {
+        let offset = line.va.wrapping_sub(self.va);
+        format!("{offset:6x}  {}", line.instruction.display(self.wave_size))
     }
 }
 

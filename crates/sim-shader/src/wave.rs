@@ -1,6 +1,7 @@
 //! One wave: its registers, where it is in its program, and what it has put out.
 
 use scoria_isa::Message;
+use scoria_sim_mem::hazard::Caches;
 
 use crate::alu::Mode;
 use crate::registers::Registers;
@@ -44,6 +45,8 @@ pub struct Wave {
     pub(crate) executed: u64,
     pub(crate) flat_scratch: [u32; 2],
     pub(crate) outstanding: Outstanding,
+    /// The caches that the wave has invalidated for itself.
+    pub(crate) invalidated: Caches,
     pub(crate) exports: Exports,
     pub(crate) messages: Vec<Sent>,
 }
@@ -58,6 +61,7 @@ impl Wave {
             executed: 0,
             flat_scratch: [0; 2],
             outstanding: Outstanding::default(),
+            invalidated: Caches::empty(),
             exports: Exports::default(),
             messages: Vec::new(),
         }
@@ -67,6 +71,7 @@ impl Wave {
         (self.state, self.part, self.segment) = (State::Running, None, launch.program.entry);
         (self.executed, self.flat_scratch) = (0, [0; 2]);
         self.outstanding.clear();
+        self.invalidated = Caches::empty();
         self.exports.clear();
         self.messages.clear();
         self.registers.mode = Mode::at_launch(launch.float_mode, launch.dx10_clamp, launch.ieee);

@@ -89,6 +89,10 @@ pub(crate) fn store(
         let addresses = addresses(image, columns, rows);
         lanes_in(mask).try_for_each(|lane| {
             let address = addresses[lane];
+            if port.is_watching() {
+                let element = words.each_ref().map(|word| word[lane]);
+                port.note_changes(address, &bytemuck::bytes_of(&element)[..bytes]);
+            }
             match bytes {
                 1 => port.store(address, words[0][lane] as u8),
                 2 => port.store(address, words[0][lane] as u16),

@@ -126,6 +126,7 @@ fn read<T: Pod>(
     mut keep: impl FnMut(usize, T),
 ) -> Result<(), Fault> {
     let Some(first) = lanes_in(mask).next() else { return Ok(()) };
+    port.note_each(lanes_in(mask).map(|lane| addresses[lane]), size_of::<T>());
     let window = port.window(addresses[first], Access::Read)?;
     let mut try_lane =
         |lane: usize| window.load(addresses[lane]).map(|element| keep(lane, element));

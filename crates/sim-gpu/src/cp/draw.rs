@@ -3,6 +3,7 @@
 use scoria_hw::pm4::{self, BaseIndex, Opcode, Packet, StreamoutOffset};
 use scoria_hw::regs::*;
 use scoria_sim_mem::Fault;
+use scoria_sim_mem::hazard::Unit;
 
 use super::{Processor, body};
 use crate::geometry::{self, Draw, IndexBuffer, Pipeline};
@@ -108,7 +109,7 @@ impl Processor<'_> {
     ) -> Result<(), Fault> {
         let mut draws = packet.count;
         if packet.draw_index.count_indirect_enable() {
-            draws = draws.min(self.port.load(packet.count_address)?);
+            draws = draws.min(self.prefetch(packet.count_address)?);
         }
         for index in 0..draws {
             self.check_cancel()?;
@@ -117,11 +118,11 @@ impl Processor<'_> {
             let address = self.draws.indirect_base.wrapping_add(offset);
             let (count, instances, base_vertex, first_instance, buffer) = if is_indexed {
                 let [count, instances, first_index, base_vertex, first_instance] =
-                    self.port.load(address)?;
+                    self.prefetch(address)?;
                 let buffer = self.skip_indices(self.draws.indices, first_index)?;
                 (count, instances, base_vertex, first_instance, Some(buffer))
             } else {
-                let [count, instances, first_vertex, first_instance] = self.port.load(address)?;
+                let [count, instances, first_vertex, first_instance] = self.prefetch(address)?;
                 (count, instances, first_vertex, first_instance, None)
             };
             self.set_user_data(packet.base_vertex_location, base_vertex)?;
@@ -160,6 +161,7 @@ impl Processor<'_> {
         if count == 0 {
             return Ok(());
         }
+        self.begin_work(true)?;
         let ring = &mut *self.ring;
         if ring.registers.take_context_changed() {
             self.draws.pipeline = None;
@@ -174,6 +176,10 @@ impl Processor<'_> {
         let instances = ring.registers.get::<VGT_NUM_INSTANCES>().0.max(1);
         let draw = Draw { count, instances, index_buffer };
         geometry::draw(&mut self.engine, &ring.registers, pipeline, &ring.streamout, &draw)?;
+        if let Some(IndexBuffer { address, length }) = index_buffer {
+            let size = geometry::index_size(&ring.registers)? as usize;
+            self.note_read(Unit::Prefetcher, address, count.min(length) as usize * size);
+        }
         self.collect_counts();
         Ok(())
     }
@@ -181,15 +187,19 @@ impl Processor<'_> {
     fn update_streamout(&mut self, packet: pm4::StrmoutBufferUpdate) -> Result<(), Fault> {
         let pm4::StrmoutBufferUpdate { control, destination, source } = packet;
         let unit = if control.in_bytes() { 4 } else { 1 };
-        let offset = &mut self.ring.streamout.get_mut().offsets[control.buffer() as usize];
+        let buffer = control.buffer() as usize;
+        let offset = self.ring.streamout.get_mut().offsets[buffer];
         if control.store_filled_size() {
-            self.port.store(destination, *offset * unit)?;
+            self.store(Unit::MicroEngine, destination, offset * unit)?;
         }
-        match control.offset_source() {
-            StreamoutOffset::FROM_PACKET => *offset = source as u32,
-            StreamoutOffset::FROM_MEM => *offset = self.port.load::<u32>(source)? / unit,
-            _ => {}
-        }
+        self.ring.streamout.get_mut().offsets[buffer] = match control.offset_source() {
+            StreamoutOffset::FROM_PACKET => source as u32,
+            StreamoutOffset::FROM_MEM => {
+                self.note_read(Unit::MicroEngine, source, 4);
+                self.port.load::<u32>(source)? / unit
+            }
+            _ => offset,
+        };
         Ok(())
     }
 
@@ -202,16 +212,17 @@ impl Processor<'_> {
             (_, RingKind::Graphics) => {
                 let pm4::DispatchIndirect { data_offset, initiator } = body(packet)?;
                 (
-                    self.port.load(self.draws.indirect_base.wrapping_add(data_offset.into()))?,
+                    self.prefetch(self.draws.indirect_base.wrapping_add(data_offset.into()))?,
                     initiator,
                 )
             }
             (_, RingKind::Compute) => {
                 let pm4::DispatchIndirectAt { address, initiator } = body(packet)?;
-                (self.port.load(address)?, initiator)
+                (self.prefetch(address)?, initiator)
             }
         };
         self.stats.dispatches += 1;
+        self.begin_work(false)?;
         compute::dispatch(&mut self.engine, &self.ring.registers, size, initiator)?;
         self.collect_counts();
         Ok(())

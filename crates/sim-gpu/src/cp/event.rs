@@ -3,6 +3,7 @@
 use scoria_hw::pm4::{self, EventControl, Packet, ReleaseData};
 use scoria_hw::regs::{COMPUTE_PIPELINESTAT_ENABLE, CP_STRMOUT_CNTL, DB_COUNT_CONTROL, Event};
 use scoria_sim_mem::Fault;
+use scoria_sim_mem::hazard::Unit;
 
 use super::memory::Place;
 use super::{Processor, body, wrong_length};
@@ -41,7 +42,7 @@ impl Processor<'_> {
 
     fn write_streamout_counts(&mut self, address: u64, stream: usize) -> Result<(), Fault> {
         let counts = self.ring.streamout.get_mut().counts[stream];
-        self.port.store(address, [counts.needed | WRITTEN, counts.written | WRITTEN])
+        self.store(Unit::Counter, address, [counts.needed | WRITTEN, counts.written | WRITTEN])
     }
 
     pub(super) fn event_write(&mut self, packet: &Packet) -> Result<(), Fault> {
@@ -50,10 +51,18 @@ impl Processor<'_> {
         match control.event_type() {
             Event::ZPASS_DONE => self.write_passed_samples(address()?)?,
             Event::SAMPLE_PIPELINESTAT if self.ring.kind == RingKind::Compute => {
-                self.port.store(address()?, self.ring.queries.statistics.compute_invocations)?;
+                self.store(
+                    Unit::Counter,
+                    address()?,
+                    self.ring.queries.statistics.compute_invocations,
+                )?;
             }
             Event::SAMPLE_PIPELINESTAT => {
-                self.port.store(address()?, self.ring.queries.statistics.pipeline_statistics())?;
+                self.store(
+                    Unit::Counter,
+                    address()?,
+                    self.ring.queries.statistics.pipeline_statistics(),
+                )?;
             }
             Event::SAMPLE_STREAMOUTSTATS => self.write_streamout_counts(address()?, 0)?,
             Event::SAMPLE_STREAMOUTSTATS1 => self.write_streamout_counts(address()?, 1)?,
@@ -64,8 +73,7 @@ impl Processor<'_> {
             }
             Event::PIPELINESTAT_START => self.ring.queries.statistics_enabled = true,
             Event::PIPELINESTAT_STOP => self.ring.queries.statistics_enabled = false,
-            // Earlier work has ended, and memory is coherent.
-            Event::CS_PARTIAL_FLUSH
+            event @ (Event::CS_PARTIAL_FLUSH
             | Event::VS_PARTIAL_FLUSH
             | Event::PS_PARTIAL_FLUSH
             | Event::VGT_FLUSH
@@ -74,7 +82,7 @@ impl Processor<'_> {
             | Event::DB_CACHE_FLUSH_AND_INV
             | Event::FLUSH_AND_INV_CB_META
             | Event::FLUSH_AND_INV_DB_META
-            | Event::FLUSH_AND_INV_CB_PIXEL_DATA => {}
+            | Event::FLUSH_AND_INV_CB_PIXEL_DATA) => self.synchronising_event(event),
             // These change only timing.
             Event::SQ_NON_EVENT | Event::BREAK_BATCH | Event::FLUSH_DFSM => {}
             other => return Err(Fault::unmodelled(format!("event {other:?}"))),
@@ -89,7 +97,7 @@ impl Processor<'_> {
         let working = u64::from(mask.count_ones());
         for (rank, backend) in (0..).zip((0..32u64).filter(|backend| mask >> backend & 1 != 0)) {
             let share = (self.ring.queries.passed_samples + rank) / working;
-            self.port.store(address + 16 * backend, share | WRITTEN)?;
+            self.store(Unit::Counter, address + 16 * backend, share | WRITTEN)?;
         }
         Ok(())
     }
@@ -100,17 +108,26 @@ impl Processor<'_> {
             let message = format!("{:?} is not an end-of-pipe event", event.event_type());
             return Err(Fault::illegal(message));
         }
-        let to = Place::Memory(address);
-        match select.data_sel() {
+        // The write itself reports an address that is not mapped.
+        let old = self.port.load(address).unwrap_or(0);
+        self.write_released(select.data_sel(), Place::Memory(address), data)?;
+        self.end_operation()?;
+        self.release(event, address, [old, data as u32])
+    }
+
+    fn write_released(&mut self, kind: ReleaseData, to: Place, data: u64) -> Result<(), Fault> {
+        match kind {
             ReleaseData::DISCARD => Ok(()),
-            ReleaseData::VALUE_32 => self.write(to, &(data as u32).to_le_bytes()),
-            ReleaseData::VALUE_64 => self.write(to, &data.to_le_bytes()),
-            ReleaseData::TIMESTAMP => self.write(to, &self.gpu.cores.timestamp().to_le_bytes()),
+            ReleaseData::VALUE_32 => self.write(Unit::Release, to, &(data as u32).to_le_bytes()),
+            ReleaseData::VALUE_64 => self.write(Unit::Release, to, &data.to_le_bytes()),
+            ReleaseData::TIMESTAMP => {
+                self.write(Unit::Release, to, &self.gpu.cores.timestamp().to_le_bytes())
+            }
             ReleaseData::GDS => {
                 let (first, count) = (data as u16, (data >> 16) as u16);
                 let mut bytes = vec![0; 4 * usize::from(count)];
-                self.read(Place::Gds(4 * u32::from(first)), &mut bytes)?;
-                self.write(to, &bytes)
+                self.read(Unit::Release, Place::Gds(4 * u32::from(first)), &mut bytes)?;
+                self.write(Unit::Release, to, &bytes)
             }
             other => Err(Fault::unmodelled(format!("releasing {other:?}"))),
         }

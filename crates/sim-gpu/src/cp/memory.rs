@@ -8,6 +8,7 @@ use scoria_hw::pm4::{
     WriteDataControl,
 };
 use scoria_sim_mem::Fault;
+use scoria_sim_mem::hazard::Unit;
 
 use super::{Processor, wrong_length};
 use crate::RingKind;
@@ -50,7 +51,15 @@ impl Place {
 }
 
 impl Processor<'_> {
-    pub(super) fn read(&mut self, place: Place, bytes: &mut [u8]) -> Result<(), Fault> {
+    pub(super) fn read(&mut self, unit: Unit, place: Place, bytes: &mut [u8]) -> Result<(), Fault> {
+        if let Place::Memory(va) = place {
+            self.note_read(unit, va, bytes.len());
+        }
+        self.peek(place, bytes)
+    }
+
+    /// A read that expects to race with a writer.
+    fn peek(&mut self, place: Place, bytes: &mut [u8]) -> Result<(), Fault> {
         match place {
             Place::Memory(va) => self.port.read(va, bytes),
             Place::Gds(first) => {
@@ -68,11 +77,23 @@ impl Processor<'_> {
         }
     }
 
-    pub(super) fn write(&mut self, place: Place, bytes: &[u8]) -> Result<(), Fault> {
+    pub(super) fn store(
+        &mut self,
+        unit: Unit,
+        va: u64,
+        value: impl bytemuck::Pod,
+    ) -> Result<(), Fault> {
+        self.write(unit, Place::Memory(va), bytemuck::bytes_of(&value))
+    }
+
+    pub(super) fn write(&mut self, unit: Unit, place: Place, bytes: &[u8]) -> Result<(), Fault> {
         // The host may be polling this place to learn that earlier writes are there.
         fence(Ordering::Release);
         match place {
-            Place::Memory(va) => self.port.write(va, bytes),
+            Place::Memory(va) => {
+                self.note_write(unit, va, bytes);
+                self.port.write(va, bytes)
+            }
             Place::Gds(first) => {
                 for (offset, dword) in (first..).step_by(4).zip(bytes.as_chunks().0) {
                     self.gpu.cores.gds().write(offset, u32::from_le_bytes(*dword))?;
@@ -93,29 +114,50 @@ impl Processor<'_> {
         };
         let control = WriteDataControl(control);
         let place = Place::destination(control.dst_sel(), u64::from(low) | u64::from(high) << 32)?;
+        let unit = self.unit_of(control.engine_sel());
         if control.wr_one_addr() {
-            data.iter().try_for_each(|dword| self.write(place, &dword.to_le_bytes()))
+            data.iter().try_for_each(|dword| self.write(unit, place, &dword.to_le_bytes()))
         } else {
-            self.write(place, bytemuck::cast_slice(data))
+            self.write(unit, place, bytemuck::cast_slice(data))
         }
     }
 
     pub(super) fn copy_data(&mut self, packet: pm4::CopyData) -> Result<(), Fault> {
         let pm4::CopyData { control, source, destination } = packet;
         let length = if control.count_sel() { 8 } else { 4 };
-        let mut bytes = source.to_le_bytes();
+        let (unit, mut bytes) = (self.unit_of(control.engine_sel()), source.to_le_bytes());
+        let copied = &mut bytes[..length];
         match control.src_sel() {
             CopySource::IMMEDIATE => {}
-            CopySource::TIMESTAMP => bytes = self.gpu.cores.timestamp().to_le_bytes(),
-            CopySource::REGISTER => self.read(Place::register(source), &mut bytes[..length])?,
-            CopySource::GDS => self.read(Place::Gds(source as u32), &mut bytes[..length])?,
-            CopySource::MEM | CopySource::TC_L2 => self.port.read(source, &mut bytes[..length])?,
+            CopySource::TIMESTAMP => {
+                copied.copy_from_slice(&self.gpu.cores.timestamp().to_le_bytes()[..length])
+            }
+            CopySource::REGISTER => self.read(unit, Place::register(source), copied)?,
+            CopySource::GDS => self.read(unit, Place::Gds(source as u32), copied)?,
+            CopySource::MEM | CopySource::TC_L2 => {
+                self.read(unit, Place::Memory(source), copied)?
+            }
             other => return Err(Fault::unmodelled(format!("a copy from {other:?}"))),
         }
-        self.write(Place::destination(control.dst_sel(), destination)?, &bytes[..length])
+        self.write(unit, Place::destination(control.dst_sel(), destination)?, copied)
     }
 
     pub(super) fn dma_data(&mut self, packet: pm4::DmaData) -> Result<(), Fault> {
+        if packet.command.raw_wait() {
+            self.with_progress(|progress| progress.wait(&[Unit::Dma]));
+        }
+        self.transfer(packet)?;
+        if packet.control.cp_sync() {
+            self.end_operation()?;
+            self.wait_for(&[Unit::Dma]);
+            if packet.control.engine_sel() == pm4::Engine::PFP {
+                self.sync_prefetcher();
+            }
+        }
+        Ok(())
+    }
+
+    fn transfer(&mut self, packet: pm4::DmaData) -> Result<(), Fault> {
         let pm4::DmaData { control, source, destination, command } = packet;
         let to = match control.dst_sel() {
             // A prefetch into a cache.
@@ -138,9 +180,9 @@ impl Processor<'_> {
         for done in (0..length).step_by(DMA_CHUNK) {
             let chunk = &mut chunk[..DMA_CHUNK.min(length - done)];
             if let Some(from) = from {
-                self.read(from.plus(done), chunk)?;
+                self.read(Unit::Dma, from.plus(done), chunk)?;
             }
-            self.write(to.plus(done), chunk)?;
+            self.write(Unit::Dma, to.plus(done), chunk)?;
         }
         Ok(())
     }
@@ -182,22 +224,30 @@ impl Processor<'_> {
         }
         let place =
             if control.mem_space() { Place::Memory(address) } else { Place::register(address) };
+        let compare: fn(&u32, &u32) -> bool = match control.function() {
+            WaitFunction::ALWAYS => |_, _| true,
+            WaitFunction::LESS => u32::lt,
+            WaitFunction::LEQUAL => u32::le,
+            WaitFunction::EQUAL => u32::eq,
+            WaitFunction::NOTEQUAL => u32::ne,
+            WaitFunction::GEQUAL => u32::ge,
+            WaitFunction::GREATER => u32::gt,
+            other => return Err(Fault::illegal(format!("wait function {other:?}"))),
+        };
+        let is_awaited = |value: u32| compare(&(value & mask), &reference);
         self.poll(address, |this| {
             let mut bytes = [0; 4];
-            this.read(place, &mut bytes)?;
+            this.peek(place, &mut bytes)?;
             fence(Ordering::Acquire);
-            let value = u32::from_le_bytes(bytes) & mask;
-            Ok(match control.function() {
-                WaitFunction::ALWAYS => true,
-                WaitFunction::LESS => value < reference,
-                WaitFunction::LEQUAL => value <= reference,
-                WaitFunction::EQUAL => value == reference,
-                WaitFunction::NOTEQUAL => value != reference,
-                WaitFunction::GEQUAL => value >= reference,
-                WaitFunction::GREATER => value > reference,
-                other => return Err(Fault::illegal(format!("wait function {other:?}"))),
-            })
-        })
+            Ok(is_awaited(u32::from_le_bytes(bytes)))
+        })?;
+        if control.mem_space() {
+            self.end_wait(address, is_awaited);
+            if control.engine_sel() == pm4::Engine::PFP {
+                self.sync_prefetcher();
+            }
+        }
+        Ok(())
     }
 
     /// Repeats `is_done` for as long as Linux lets a job of this ring run.
@@ -215,7 +265,8 @@ impl Processor<'_> {
             self.check_cancel()?;
             let waited = since.get_or_insert_with(Instant::now).elapsed();
             if waited > limit {
-                return Err(Fault::hang(format!("waited {limit:?} for a value at {address:#x}")));
+                let message = format!("waited {limit:?} for a value at {address:#x}");
+                return Err(Fault::hang(message).about(address));
             }
             std::thread::sleep((waited / 8).min(Duration::from_millis(1)));
         }

@@ -2,13 +2,15 @@
 
 mod draw;
 mod event;
+mod hazards;
 mod memory;
+mod sync;
 
 use std::sync::atomic::Ordering;
 
 use parking_lot::Mutex;
 use scoria_hw::chip::Card;
-use scoria_hw::pm4::{self, Body, LoadOffset, Opcode, Packet, PredicateOp};
+use scoria_hw::pm4::{self, Body, LoadOffset, Marker, Opcode, Packet, PredicateOp};
 use scoria_hw::regs::Space;
 use scoria_sim_mem::{Fault, Port};
 use scoria_sim_shader::Group;
@@ -20,6 +22,7 @@ use crate::registers::Registers;
 use crate::{Job, RingKind, Shared, Stats};
 use draw::DrawState;
 use event::Queries;
+use hazards::{Hazards, Origin};
 
 /// No command buffer has this many links; a chain that does is a loop.
 const MAX_CHAIN_LINKS: u32 = 1 << 22;
@@ -61,12 +64,18 @@ pub fn run(
         predicate: true,
         draws: DrawState::default(),
         engine: Engine::new(gpu, groups, job),
+        origin: Origin { opcode: Opcode::NOP, address: 0, command: None },
+        hazards: None,
     };
+    if gpu.options.strict {
+        processor.track_hazards();
+    }
     let result = job.ibs.iter().try_for_each(|ib| processor.run_chain(ib.va, ib.dwords, false));
     if gpu.options.stats {
         *gpu.stats.lock() += processor.stats;
     }
-    result
+    let result = result.and_then(|()| processor.check_end_of_job());
+    result.map_err(|fault| gpu.names.lock().explain(fault))
 }
 
 /// The command processor while it runs one job.
@@ -80,12 +89,17 @@ struct Processor<'a> {
     predicate: bool,
     draws: DrawState,
     engine: Engine<'a>,
+    /// The packet that is running.
+    origin: Origin,
+    /// `None` unless `strict` is on.
+    hazards: Option<Hazards>,
 }
 
 /// Where to go after a packet.
 enum Flow {
     Next,
     Skip { dwords: usize },
+    Call { va: u64, dwords: u32 },
     Chain { va: u64, dwords: u32 },
 }
 
@@ -134,11 +148,14 @@ impl Processor<'_> {
             if packet.header.predicate() && !self.predicate {
                 continue;
             }
-            let flow = self.execute(&packet, called).map_err(|fault| {
-                fault.within(format_args!("packet {:?} at {address:#x}", packet.header.opcode()))
-            })?;
-            match flow {
+            (self.origin.opcode, self.origin.address) = (packet.header.opcode(), address);
+            let flow = self.execute(&packet, called);
+            let flow = flow.and_then(|flow| self.end_operation().map(|()| flow));
+            match flow.map_err(|fault| self.origin.add_to(fault))? {
                 Flow::Next => {}
+                Flow::Call { va, dwords } => self.run_chain(va, dwords, true).map_err(|fault| {
+                    fault.within(format_args!("the buffer that is called at {address:#x}"))
+                })?,
                 Flow::Skip { dwords } => position += dwords,
                 Flow::Chain { va, dwords } => return Ok(Some((va, dwords))),
             }
@@ -152,11 +169,11 @@ impl Processor<'_> {
             return Ok(Flow::Next);
         }
         match packet.header.opcode() {
-            Opcode::NOP => {}
+            Opcode::NOP => self.read_marker(packet),
             Opcode::INDIRECT_BUFFER => return self.indirect_buffer(body(packet)?, called),
             Opcode::COND_EXEC => {
                 let pm4::CondExec { address, dwords, .. } = body(packet)?;
-                if self.port.load::<u32>(address)? == 0 {
+                if self.prefetch::<u32>(address)? == 0 {
                     return Ok(Flow::Skip { dwords: dwords as usize });
                 }
             }
@@ -172,8 +189,7 @@ impl Processor<'_> {
             Opcode::WAIT_REG_MEM => self.wait(body(packet)?)?,
             Opcode::EVENT_WRITE => self.event_write(packet)?,
             Opcode::RELEASE_MEM => self.release_mem(body(packet)?)?,
-            // Memory is coherent, so there is no cache to act on.
-            Opcode::ACQUIRE_MEM => _ = body::<pm4::AcquireMem>(packet)?,
+            Opcode::ACQUIRE_MEM => self.acquire_mem(body(packet)?)?,
             _ if self.ring.kind == RingKind::Graphics => self.execute_graphics(packet)?,
             _ => return Err(Fault::illegal("a compute ring does not have this packet")),
         }
@@ -200,8 +216,10 @@ impl Processor<'_> {
                 self.load_registers(Space::Context, address, offset, count)?;
             }
             Opcode::SET_PREDICATION => self.set_predication(body(packet)?)?,
-            // One engine does the work of both, so neither runs ahead.
-            Opcode::PFP_SYNC_ME => {}
+            Opcode::PFP_SYNC_ME => {
+                self.stats.pipeline_stalls += 1;
+                self.sync_prefetcher();
+            }
             _ => self.execute_draw(packet)?,
         }
         Ok(())
@@ -215,8 +233,25 @@ impl Processor<'_> {
         if called {
             return Err(Fault::illegal("a called buffer calls another"));
         }
-        self.run_chain(va, dwords, true)?;
-        Ok(Flow::Next)
+        Ok(Flow::Call { va, dwords })
+    }
+
+    fn read_marker(&mut self, packet: &Packet) {
+        match Marker::decode(packet) {
+            Some(Marker::Command(text)) => {
+                self.origin.command = (!text.is_empty()).then(|| text.into());
+            }
+            Some(Marker::Name { address, size, text }) => {
+                self.gpu.names.lock().set(address, size, text);
+            }
+            None => {}
+        }
+    }
+
+    /// Reads what a packet needs before it can be passed on, which the prefetch parser does.
+    fn prefetch<T: bytemuck::Pod>(&mut self, va: u64) -> Result<T, Fault> {
+        self.note_read(self.unit_of(pm4::Engine::PFP), va, size_of::<T>());
+        self.port.load(va)
     }
 
     fn set_registers(&mut self, space: Space, first: u32, values: &[u32]) -> Result<(), Fault> {
@@ -237,9 +272,9 @@ impl Processor<'_> {
     ) -> Result<(), Fault> {
         for index in 0..count {
             let [offset, value] = if first.offset_and_data() {
-                self.port.load(address + 8 * u64::from(index))?
+                self.prefetch(address + 8 * u64::from(index))?
             } else {
-                [first.offset() + index, self.port.load(address + 4 * u64::from(index))?]
+                [first.offset() + index, self.prefetch(address + 4 * u64::from(index))?]
             };
             self.set_registers(space, offset & 0xffff, &[value])?;
         }
@@ -253,8 +288,8 @@ impl Processor<'_> {
                 self.predicate = true;
                 return Ok(());
             }
-            PredicateOp::BOOL32 => self.port.load::<u32>(address)? != 0,
-            PredicateOp::BOOL64 => self.port.load::<u64>(address)? != 0,
+            PredicateOp::BOOL32 => self.prefetch::<u32>(address)? != 0,
+            PredicateOp::BOOL64 => self.prefetch::<u64>(address)? != 0,
             op => return Err(Fault::unmodelled(format!("predication on {op:?}"))),
         };
         self.predicate = visible == control.draw_visible();

@@ -9,7 +9,7 @@ use scoria_sim_shader::{ExportTarget, Exports};
 use super::Quad;
 use super::blend::Blend;
 use super::export::{self, Colors};
-use super::surface::SurfaceCache;
+use super::surface::{Surface, SurfaceCache};
 use super::target::{Elements, Run, Target};
 use crate::raster::Coverage;
 use crate::registers::Registers;
@@ -118,6 +118,13 @@ impl ColorBlock {
 
     pub fn is_resolve(&self) -> bool {
         self.resolve.is_some()
+    }
+
+    /// The surfaces in use, and whether each is written.
+    pub fn surfaces(&self) -> impl Iterator<Item = (&Surface, bool)> {
+        let written = self.outputs.iter().map(|output| (&output.target, true));
+        let resolved = self.resolve.iter().flatten().zip([false, true]);
+        written.chain(resolved).map(|(target, is_written)| (&target.surface, is_written))
     }
 
     /// The most samples that a target has.

@@ -97,6 +97,20 @@ impl DepthBlock {
         depth.or(self.stencil.as_ref().map(|stencil| stencil.surface.samples))
     }
 
+    /// The surfaces that are `written` wherever a sample passes, or else those that tests read.
+    pub fn surfaces(&self, written: bool) -> impl Iterator<Item = &Surface> {
+        let depth = self.depth.as_ref().filter(|depth| match written {
+            true => depth.writes,
+            false => depth.compare != CompareFrag::ALWAYS || depth.bounds.is_some(),
+        });
+        let uses = |face: &StencilFace| match written {
+            true => face.on_pass != StencilOp::KEEP && face.values.stencilwritemask() != 0,
+            false => face.compare != CompareFrag::ALWAYS,
+        };
+        let stencil = self.stencil.as_ref().filter(|stencil| stencil.faces.iter().all(uses));
+        depth.map(|depth| &depth.surface).into_iter().chain(stencil.map(|stencil| &stencil.surface))
+    }
+
     /// Tests a strip of quads, the first at (`left`, `y`), and leaves the samples that pass.
     #[inline(always)]
     pub fn test_strip(

@@ -3,6 +3,7 @@
 //! Threads share a draw by tiles of the screen. Within a tile shapes are taken in order, so each
 //! pixel sees them in the order of the draw.
 
+mod accesses;
 mod blend;
 mod color;
 mod depth;

@@ -54,6 +54,7 @@ impl SurfaceCache {
             base,
             addresser,
             slices: binding.slices,
+            element_bytes: binding.description.element_bytes as usize,
             samples: binding.description.samples as usize,
         })
     }
@@ -84,6 +85,7 @@ pub struct Surface {
     steps: [u64; 4],
     slices: [u32; 2],
     pub samples: usize,
+    pub element_bytes: usize,
 }
 
 impl Surface {
@@ -101,8 +103,13 @@ impl Surface {
     }
 
     #[inline(always)]
-    fn address(&self, quad: u64, lane: usize) -> u64 {
+    pub fn address(&self, quad: u64, lane: usize) -> u64 {
         self.base + (quad ^ self.flips[lane]) + self.steps[lane]
+    }
+
+    /// Whether each row of a quad is two elements side by side, in either order.
+    pub fn has_pairs(&self) -> bool {
+        self.flips[1] + self.steps[1] == self.element_bytes as u64
     }
 
     /// The window, if each row of a quad is two elements side by side, as in most layouts.

@@ -4,11 +4,12 @@ use std::array::from_fn;
 
 use scoria_hw::regs::*;
 use scoria_sim_mem::Fault;
+use scoria_sim_mem::hazard::Verb;
 use scoria_sim_shader::{ExportTarget, Exports};
 
 use super::color::Scratch;
 use super::depth::Overrides;
-use super::{Attribute, Backend, Quad, Scene, export};
+use super::{Attribute, Backend, Quad, Scene, accesses, export};
 use crate::engine::Worker;
 use crate::raster::{Coverage, Rect, STRIP_QUADS, Shape};
 use crate::stage::Stage;
@@ -59,6 +60,9 @@ impl<'a, 'job> Packer<'a, 'job> {
             Some(stage) => shade(self, stage)?,
             None => self.backend.color.resolve(&mut self.quads, &mut self.scratch)?,
         }
+        if self.worker.port.is_tracked() && !self.quads.is_empty() {
+            self.backend.note_color(&mut self.worker.port, &self.quads);
+        }
         self.quads.clear();
         Ok(())
     }
@@ -71,6 +75,12 @@ impl<'a, 'job> Packer<'a, 'job> {
         rasterised[..strip.len()].copy_from_slice(strip);
         if backend.tests_early {
             backend.depth.test_strip(first.shape, [first.x, first.y], strip, &backend.scanner)?;
+            let port = &mut self.worker.port;
+            if port.is_tracked() {
+                let tested = &rasterised[..strip.len()];
+                backend.note_depth(port, Verb::Read, accesses::strip(&first, tested));
+                backend.note_depth(port, Verb::Write, accesses::strip(&first, strip));
+            }
             self.worker.stats.passed_samples +=
                 strip.iter().map(|c| u64::from(c.0.count_ones())).sum::<u64>();
         }
@@ -147,6 +157,14 @@ impl<'a, 'job> Packer<'a, 'job> {
         }
         if !backend.tests_early {
             let exported = DepthExport::new(backend, exports);
+            let is_tracked = self.worker.port.is_tracked();
+            if is_tracked {
+                backend.note_depth(
+                    &mut self.worker.port,
+                    Verb::Read,
+                    accesses::covered(&self.quads),
+                );
+            }
             for (index, quad) in self.quads.iter_mut().enumerate() {
                 quad.coverage = backend.depth.test(
                     quad.shape,
@@ -156,6 +174,13 @@ impl<'a, 'job> Packer<'a, 'job> {
                     &exported.overrides(index),
                 )?;
                 self.worker.stats.passed_samples += u64::from(quad.coverage.0.count_ones());
+            }
+            if is_tracked {
+                backend.note_depth(
+                    &mut self.worker.port,
+                    Verb::Write,
+                    accesses::covered(&self.quads),
+                );
             }
         }
         backend.color.write(&self.quads, exports, &mut self.scratch)

@@ -79,6 +79,7 @@ pub(super) fn in_memory(
     let first = instruction.src[1];
     let second = if op.compares() { first.offset(1 + u32::from(is_wide)) } else { first };
     let mut old = [0; 64];
+    places.note(port, if is_wide { 8 } else { 4 });
     for lane in lanes_of(places.lanes) {
         let [data, expected] = [first, second].map(|each| operand(registers, each, is_wide, lane));
         let (va, new) = (places.address(lane), |old| apply(op, is_wide, old, data, expected));

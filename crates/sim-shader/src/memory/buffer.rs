@@ -129,6 +129,10 @@ impl Execution<'_> {
         }
         self.check_cache_policy(instruction, fields.cache)?;
         let addressing = addressing(instruction, fields, registers);
+        if addressing.buffer.swizzle_enable() {
+            // Such a buffer is scratch memory or a ring, whose space the chip hands out itself.
+            self.port.watch(None);
+        }
         let conversion =
             |components| Conversion::new(instruction, fields, &addressing.buffer, components);
         match operation {
@@ -165,6 +169,7 @@ impl Execution<'_> {
         let (mut words, mut channels) = ([[0; 64]; 4], [[0; 64]; 4]);
         let element = |skip| places(addressing, skip, [0; 2]);
         for_each_dword(codec.bytes().div_ceil(4), element, |word, places, skip| {
+            places.note_dword(self.port, word, skip, codec.bytes());
             places.load(self.port, skip, codec.bytes(), &mut words[word])
         })?;
         codec.decode_words(

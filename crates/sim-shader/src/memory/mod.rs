@@ -7,6 +7,7 @@ mod image;
 mod places;
 mod scalar;
 mod shared;
+mod source;
 
 use std::borrow::Cow;
 
@@ -80,6 +81,7 @@ impl Execution<'_> {
             Operation::Load(access) => {
                 let ((count, bytes), mut values) = (extent(access), [0; 64]);
                 for_each_dword(count, places, |index, places, skip| {
+                    places.note_dword(self.port, index, skip, count * bytes);
                     places.load(self.port, skip, bytes, &mut values)?;
                     deliver(registers, instruction, access, index, &values);
                     Ok(())

@@ -6,7 +6,7 @@
 use bytemuck::Pod;
 use scoria_sim_mem::{Access, Fault, Port};
 
-use crate::registers::spread;
+use crate::registers::{ballot, spread};
 use crate::{Lanes, each, is_sparse, lanes_of};
 
 /// Where each lane's access starts.
@@ -33,6 +33,12 @@ for_each_host! {
         let reach = offsets.iter().fold(0, |reach, &offset| reach.max(offset));
         let base = base.wrapping_add(least.into());
         Places { lanes, dword_step: None, base, offsets, reach, scattered: None }
+    }
+
+    /// The lanes whose low `bytes` differ.
+    fn differing(old: &Lanes, new: &Lanes, bytes: usize) -> u64 {
+        let compared = u32::MAX >> (32 - 8 * bytes.min(4));
+        ballot(|lane| (old[lane] ^ new[lane]) & compared != 0)
     }
 
     fn keep_lanes(values: &mut Lanes, lanes: u64) {
@@ -150,6 +156,36 @@ impl Places {
         Ok(())
     }
 
+    /// Tells the hazard tracker of an access to `length` bytes at each place.
+    #[inline]
+    pub fn note(&self, port: &mut Port, length: usize) {
+        match self.reach {
+            _ if !port.is_watching() || self.lanes == 0 => {}
+            0 if self.scattered.is_none() => port.note(self.base, length),
+            _ => port.note_each(lanes_of(self.lanes).map(|lane| self.address(lane)), length),
+        }
+    }
+
+    /// The same for one step of [`for_each_dword`] in a load of `length` bytes.
+    #[inline]
+    pub fn note_dword(&self, port: &mut Port, index: usize, skip: u32, length: usize) {
+        match (index, self.dword_step) {
+            (0, Some(4)) => self.note(port, length),
+            _ if skip == 0 => self.note(port, length.min(4)),
+            _ => {}
+        }
+    }
+
+    /// A store that leaves memory as it is cannot be missed, so only the other lanes count.
+    fn note_changes(&self, port: &mut Port, skip: u32, bytes: usize, values: &Lanes) {
+        let mut old = [0; 64];
+        if self.load(port, skip, bytes, &mut old).is_ok() {
+            let changed = lanes_of(self.lanes & differing(&old, values, bytes));
+            let addresses = changed.map(|lane| self.address(lane).wrapping_add(skip.into()));
+            port.note_each(addresses, bytes.min(4));
+        }
+    }
+
     /// Loads 1, 2 or 4 bytes from `skip` bytes after each place, and extends them by zeros.
     pub fn load(
         &self,
@@ -172,6 +208,9 @@ impl Places {
         bytes: usize,
         values: &Lanes,
     ) -> Result<(), Fault> {
+        if port.is_watching() {
+            self.note_changes(port, skip, bytes, values);
+        }
         match bytes {
             1 => self.store_as(port, skip, |lane| values[lane] as u8),
             2 => self.store_as(port, skip, |lane| values[lane] as u16),

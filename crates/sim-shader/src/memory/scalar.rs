@@ -3,19 +3,22 @@
 use std::sync::atomic::{Ordering, fence};
 
 use scoria_hw::descriptor::BufferDescriptor;
-use scoria_isa::{Access, Instruction, Opcode, Operand, Operation, Smem, Type};
+use scoria_isa::{Access, Opcode, Operand, Operation, Smem, Type};
 use scoria_sim_mem::Fault;
 
 use crate::execute::Execution;
+use crate::lanes_of;
+use crate::program::Line;
 use crate::registers::{Registers, scalar};
 
 impl Execution<'_> {
     pub(crate) fn scalar_memory(
         &mut self,
-        instruction: &Instruction,
+        line: &Line,
         fields: &Smem,
         registers: &mut Registers,
     ) -> Result<(), Fault> {
+        let instruction = &line.instruction;
         let info = instruction.opcode.info();
         let first = match instruction.dst[0] {
             Operand::NULL => scalar::SINK,
@@ -41,7 +44,10 @@ impl Execution<'_> {
         };
         let result = &mut registers.scalars[first.into()..][..count.into()];
         let (inside, outside) = result.split_at_mut(available.min(count.into()));
-        self.port.read(base.wrapping_add_signed(offset) & !3, bytemuck::cast_slice_mut(inside))?;
+        let va = base.wrapping_add_signed(offset) & !3;
+        let used = lanes_of(u64::from(line.used_dwords) & ((1 << inside.len()) - 1));
+        self.port.note_each(used.map(|dword| va.wrapping_add(4 * dword as u64)), 4);
+        self.port.read(va, bytemuck::cast_slice_mut(inside))?;
         outside.fill(0);
         registers.active.set(registers.lane_mask(scalar::EXEC));
         Ok(())

@@ -31,7 +31,12 @@ fn vector_loads_return_in_order() {
         wait(source, "vmcnt(1)", "vmcnt(2)"),
         "strict [missing-wait]: v1 read before a wait on vmcnt covers \
          `global_load_ubyte v1, v0, s[0:1]` at 0x10000 (byte 0x0)\n    \
-         in `v_mov_b32_e32 v3, v1` at 0x1001c (byte 0x1c)\n    \
+         in `v_mov_b32_e32 v3, v1` at 0x1001c (byte 0x1c)\n            \
+         8  global_load_ubyte v2, v0, s[0:1]\n           \
+         10  global_store_byte v0, v0, s[0:1]\n           \
+         18  s_waitcnt vmcnt(2)\n      \
+         >    1c  v_mov_b32_e32 v3, v1\n           \
+         20  s_endpgm\n    \
          in the wave64 shader at 0x10000"
     );
     wait(source, "v3, v1", "v2, 0");

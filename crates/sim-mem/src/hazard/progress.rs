@@ -1,0 +1,142 @@
+//! What a command processor knows to be over, and from that which accesses are safe.
+
+use super::{Caches, Record, Source, Unit, Verb};
+
+/// For each unit, the last operation of some set.
+type Marks = [u32; Unit::Prefetcher as usize + 1];
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Progress {
+    /// The last operation that has been issued in full.
+    pub(super) issued: u32,
+    /// Those that the micro engine knows to have ended, with their writes in GL2.
+    ended: Marks,
+    /// The same, as far as the prefetch parser knows.
+    prefetcher: Marks,
+    /// Those that had ended when each cache was last invalidated.
+    invalidated: [Marks; Caches::COUNT],
+}
+
+/// What should have come between two accesses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Missing {
+    /// For the colour and depth blocks, that includes flushing their caches.
+    Wait(Unit),
+    PrefetcherSync,
+    Invalidate(Caches),
+}
+
+impl Record {
+    /// What must be waited for. Reads leave nothing to flush, so they end with their pixels.
+    fn awaited(&self) -> Unit {
+        match self.source {
+            Source { unit: Unit::Color | Unit::Depth, verb: Verb::Read, .. } => Unit::Pixel,
+            source => source.unit,
+        }
+    }
+
+    fn is_among(&self, marks: &Marks) -> bool {
+        self.operation <= marks[self.awaited() as usize]
+    }
+}
+
+/// Whether a race between two accesses is one that their users expect and deal with.
+fn may_race(earlier: &Source, later: &Source) -> bool {
+    use Unit::*;
+    match (earlier.unit, later.unit) {
+        // Results of queries are read while they arrive. Only a reset must keep its distance.
+        (Counter | Release, Compute | Dma) => later.verb == Verb::Read,
+        (Counter | Release, _) => true,
+        (_, Counter | Release) => earlier.verb == Verb::Read,
+        // Each of these has one cache for all its accesses, and keeps them in order.
+        (Color, Color) | (Depth, Depth) => true,
+        _ => earlier.is_coherent && later.is_coherent,
+    }
+}
+
+/// Whether the pipeline itself keeps the second access behind the first.
+fn is_in_order(earlier: &Source, later: &Source) -> bool {
+    use Unit::*;
+    match (earlier.unit, later.unit) {
+        (Prefetcher, _) => true,
+        (MicroEngine, _) => later.unit != Prefetcher,
+        (Dma, Dma) => later.verb != Verb::Read,
+        (Compute | Geometry | Pixel, Release) => true,
+        // Primitives are rasterised in order, and a pixel's exports reach the blocks in order.
+        (Geometry, Pixel | Color | Depth) => true,
+        (Pixel | Depth, Color) | (Pixel, Depth) => earlier.verb == Verb::Read,
+        _ => false,
+    }
+}
+
+impl Progress {
+    pub fn issued(&self) -> u32 {
+        self.issued
+    }
+
+    /// All that was issued to `units` has ended.
+    pub fn wait(&mut self, units: &[Unit]) {
+        units.iter().for_each(|&unit| self.wait_up_to(unit, self.issued));
+    }
+
+    pub fn wait_up_to(&mut self, unit: Unit, operation: u32) {
+        self.ended[unit as usize] = self.ended[unit as usize].max(operation);
+    }
+
+    pub fn has_ended(&self, unit: Unit, operation: u32) -> bool {
+        operation <= self.ended[unit as usize]
+    }
+
+    pub fn invalidate(&mut self, caches: Caches) {
+        caches.iter().for_each(|cache| self.invalidated[cache.index()] = self.ended);
+    }
+
+    /// The prefetch parser has waited for the micro engine.
+    pub fn sync_prefetcher(&mut self) {
+        self.prefetcher = self.ended;
+    }
+
+    /// Adds what another view of the same job knows.
+    pub fn merge(&mut self, other: &Progress) {
+        let merge = |ours: &mut [u32], theirs: &[u32]| {
+            ours.iter_mut().zip(theirs).for_each(|(ours, &theirs)| *ours = theirs.max(*ours));
+        };
+        self.issued = self.issued.max(other.issued);
+        merge(&mut self.ended, &other.ended);
+        merge(self.invalidated.as_flattened_mut(), other.invalidated.as_flattened());
+    }
+
+    /// Whether `cache` has been invalidated since an access ended.
+    pub(super) fn is_purged(&self, access: &Record, cache: Caches) -> bool {
+        access.is_among(&self.invalidated[cache.index()])
+    }
+
+    /// What `later` lacks to follow `earlier` at one address, where at least one of them writes.
+    /// `load` is the read that brought the line into the caches of `later`, if one did.
+    pub(super) fn missing(
+        &self,
+        earlier: &Record,
+        later: &Source,
+        load: Option<&Record>,
+    ) -> Option<Missing> {
+        if may_race(&earlier.source, later) {
+            return None;
+        }
+        if !is_in_order(&earlier.source, later) {
+            if !earlier.is_among(&self.ended) {
+                return Some(Missing::Wait(earlier.awaited()));
+            }
+            if later.unit == Unit::Prefetcher && !earlier.is_among(&self.prefetcher) {
+                return Some(Missing::PrefetcherSync);
+            }
+        }
+        let load = load.filter(|load| load.operation <= earlier.operation)?;
+        let is_stale = |&cache: &Caches| {
+            load.source.caches.contains(cache)
+                && !self.is_purged(load, cache)
+                && !self.is_purged(earlier, cache)
+        };
+        let stale: Caches = later.caches.iter().filter(is_stale).collect();
+        (!stale.is_empty()).then_some(Missing::Invalidate(stale))
+    }
+}

@@ -1,0 +1,45 @@
+//! How a memory instruction goes through the caches, as the hazard tracker needs to know it.
+
+use scoria_isa::{Cache, Fields, Format, Opcode, Operation};
+use scoria_sim_mem::hazard::{Caches, Source, Verb};
+
+use crate::Wave;
+use crate::execute::Execution;
+use crate::program::Line;
+
+impl Execution<'_> {
+    /// Tells the port who makes the accesses of the instruction that is about to run.
+    pub(crate) fn watch(&mut self, line: &Line, wave: &mut Wave) {
+        let opcode = line.instruction.opcode;
+        let (innermost, Cache { glc, dlc, .. }) = match line.instruction.fields {
+            // Each wave has scratch memory of its own.
+            Fields::Flat(_) if opcode.format() == Format::Scratch => return self.port.watch(None),
+            Fields::Smem(fields) => (Caches::GLK, fields.cache),
+            Fields::Buffer(fields) => (Caches::GLV, fields.cache),
+            Fields::Flat(fields) => (Caches::GLV, fields.cache),
+            Fields::Image(fields) => (Caches::GLV, fields.cache),
+            _ => return,
+        };
+        wave.invalidated |= match opcode {
+            Opcode::SDcacheInv => Caches::GLK,
+            Opcode::BufferGl0Inv => Caches::GLV,
+            Opcode::SGl1Inv | Opcode::BufferGl1Inv => Caches::GL1,
+            _ => Caches::empty(),
+        };
+        let verb = match opcode.info().operation {
+            Operation::Store(_) => Verb::Write,
+            Operation::Atomic(_) => Verb::Atomic,
+            _ => Verb::Read,
+        };
+        let mut caches = Caches::empty();
+        caches.set(innermost, verb == Verb::Read && !glc);
+        caches.set(Caches::GL1, verb == Verb::Read && !dlc);
+        self.port.watch(Some(Source {
+            unit: self.launch.kind.unit(),
+            verb,
+            caches: caches - wave.invalidated,
+            is_coherent: glc || verb == Verb::Atomic,
+            instruction: Some(line.va),
+        }));
+    }
+}
