@@ -1,6 +1,6 @@
 //! What a Vulkan memory dependency asks of the hardware.
 //!
-//! Transfers may be dispatches, draws or DMA, so a barrier that names them asks for all three. The
+//! Transfers may be dispatches or DMA, so a barrier that names them asks for both. The
 //! recorder then drops each wait for which nothing is in flight.
 
 use ash::vk::{AccessFlags2 as Access, PipelineStageFlags2 as Stages};
@@ -8,70 +8,77 @@ use scoria_runtime::rendering::Dependency;
 
 use crate::Flush;
 
+/// What the prefetch parser reads.
+const PREFETCHED: Access = Access::from_raw(
+    Access::INDIRECT_COMMAND_READ.as_raw()
+        | Access::INDEX_READ.as_raw()
+        | Access::CONDITIONAL_RENDERING_READ_EXT.as_raw()
+        | Access::TRANSFORM_FEEDBACK_COUNTER_READ_EXT.as_raw(),
+);
+
+fn transfers() -> Stages {
+    Stages::ALL_TRANSFER | Stages::COPY | Stages::BLIT | Stages::RESOLVE | Stages::CLEAR
+}
+
+/// What `MEMORY_READ` may stand for in `stages`, as far as the caches can tell it apart.
+fn reads_in(stages: Stages) -> Access {
+    let stages = stages & !(Stages::BOTTOM_OF_PIPE | Stages::HOST);
+    match stages {
+        Stages::NONE => Access::NONE,
+        _ if transfers().contains(stages) => Access::TRANSFER_READ,
+        _ if (transfers() | Stages::COMPUTE_SHADER).contains(stages) => Access::SHADER_READ,
+        _ => Access::SHADER_READ | Access::DEPTH_STENCIL_ATTACHMENT_READ | PREFETCHED,
+    }
+}
+
 impl Flush {
     /// Waits for work in `stages`, where they are the first scope of a dependency.
     pub(crate) fn for_source_stages(stages: Stages) -> Flush {
-        let transfers =
-            Stages::ALL_TRANSFER | Stages::COPY | Stages::BLIT | Stages::RESOLVE | Stages::CLEAR;
-        let everything = transfers | Stages::ALL_COMMANDS | Stages::BOTTOM_OF_PIPE;
+        let everything = Stages::ALL_COMMANDS | Stages::BOTTOM_OF_PIPE;
         let pixels = Stages::EARLY_FRAGMENT_TESTS
             | Stages::FRAGMENT_SHADER
             | Stages::LATE_FRAGMENT_TESTS
             | Stages::COLOR_ATTACHMENT_OUTPUT
             | Stages::ALL_GRAPHICS;
-        let no_draws = Stages::TOP_OF_PIPE | Stages::HOST | Stages::COMPUTE_SHADER;
+        let no_draws = transfers() | Stages::TOP_OF_PIPE | Stages::HOST | Stages::COMPUTE_SHADER;
         let mut flush = Flush::empty();
-        flush.set(Flush::WAIT_DMA, stages.intersects(everything));
-        flush.set(Flush::WAIT_COMPUTE, stages.intersects(everything | Stages::COMPUTE_SHADER));
+        flush.set(Flush::WAIT_DMA, stages.intersects(everything | transfers()));
+        let dispatches = everything | transfers() | Stages::COMPUTE_SHADER;
+        flush.set(Flush::WAIT_COMPUTE, stages.intersects(dispatches));
         flush.set(Flush::WAIT_PIXELS, stages.intersects(everything | pixels));
         flush.set(Flush::WAIT_GEOMETRY, !no_draws.contains(stages));
         flush
     }
 
     pub(crate) fn for_dependency(dependency: &Dependency) -> Flush {
-        let writes = |access| dependency.src_access.intersects(access | Access::MEMORY_WRITE);
-        let reads = |access| dependency.dst_access.intersects(access | Access::MEMORY_READ);
-        let overwrites = |access| dependency.dst_access.intersects(access | Access::MEMORY_WRITE);
-        // A block's cache holds what it wrote, and copies of what others may have written since.
-        let touches = |read, write: Access| {
-            let write = write | Access::TRANSFER_WRITE;
-            writes(write) || overwrites(write) || reads(read)
-        };
-        let buffers = Access::UNIFORM_READ
-            | Access::SHADER_READ
-            | Access::SHADER_STORAGE_READ
-            | Access::TRANSFER_READ;
+        let Dependency { src_stages, src_access, dst_stages, mut dst_access } = *dependency;
+        if dst_access.contains(Access::MEMORY_READ) {
+            dst_access |= reads_in(dst_stages);
+        }
+        let writes = |access| src_access.intersects(access | Access::MEMORY_WRITE);
+        let reads = |access| dst_access.intersects(access);
+        let depth = Access::DEPTH_STENCIL_ATTACHMENT_READ | Access::DEPTH_STENCIL_ATTACHMENT_WRITE;
+        let buffers = Access::UNIFORM_READ | Access::SHADER_READ | Access::SHADER_STORAGE_READ;
         let fetches = Access::VERTEX_ATTRIBUTE_READ
             | Access::SHADER_SAMPLED_READ
-            | Access::INPUT_ATTACHMENT_READ;
+            | Access::INPUT_ATTACHMENT_READ
+            | Access::TRANSFER_READ;
 
-        let mut flush = Flush::for_source_stages(dependency.src_stages);
-        flush.set(
-            Flush::COLOR,
-            touches(Access::COLOR_ATTACHMENT_READ, Access::COLOR_ATTACHMENT_WRITE),
-        );
-        flush.set(
-            Flush::DEPTH,
-            touches(Access::DEPTH_STENCIL_ATTACHMENT_READ, Access::DEPTH_STENCIL_ATTACHMENT_WRITE),
-        );
+        let mut flush = Flush::for_source_stages(src_stages);
+        // Whoever writes a colour target next has needed such a flush, so no stale copy is left in
+        // the colour block. The depth block can also have only read.
+        flush.set(Flush::COLOR, writes(Access::COLOR_ATTACHMENT_WRITE));
+        flush.set(Flush::DEPTH, writes(Access::DEPTH_STENCIL_ATTACHMENT_WRITE) || reads(depth));
         flush.set(Flush::INVALIDATE_SCALAR, reads(buffers));
         flush.set(Flush::INVALIDATE_VECTOR, reads(buffers | fetches));
-        flush.set(
-            Flush::SYNC_PREFETCH,
-            reads(
-                Access::INDIRECT_COMMAND_READ
-                    | Access::INDEX_READ
-                    | Access::CONDITIONAL_RENDERING_READ_EXT
-                    | Access::TRANSFORM_FEEDBACK_COUNTER_READ_EXT,
-            ),
-        );
+        flush.set(Flush::SYNC_PREFETCH, reads(PREFETCHED));
         flush.set(
             Flush::INVALIDATE_L2,
-            dependency.src_stages.contains(Stages::HOST) && writes(Access::HOST_WRITE),
+            src_stages.contains(Stages::HOST) && writes(Access::HOST_WRITE),
         );
         flush.set(
             Flush::WRITE_BACK_L2,
-            dependency.dst_stages.contains(Stages::HOST) && reads(Access::HOST_READ),
+            dst_stages.contains(Stages::HOST) && reads(Access::HOST_READ | Access::MEMORY_READ),
         );
         flush
     }

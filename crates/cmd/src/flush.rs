@@ -23,7 +23,7 @@ bitflags::bitflags! {
         /// Waits for pixel shaders, and so for all before them.
         const WAIT_PIXELS = 1 << 2;
         const WAIT_DMA = 1 << 3;
-        /// Waits for draws to end, then writes back and invalidates the colour block's cache.
+        /// Waits for all draws, dispatches and events, then writes back and invalidates the colour block's cache.
         const COLOR = 1 << 4;
         /// The same for the depth block.
         const DEPTH = 1 << 5;
@@ -35,6 +35,8 @@ bitflags::bitflags! {
         const WRITE_BACK_L2 = 1 << 10;
         /// Holds the prefetch parser, which reads indices and indirect arguments ahead of time.
         const SYNC_PREFETCH = 1 << 11;
+        /// Waits for the writes of queries and events, and so for all draws and dispatches.
+        const WAIT_EVENTS = 1 << 12;
     }
 }
 
@@ -43,19 +45,26 @@ impl Flush {
         Flush::INVALIDATE_VECTOR.union(Flush::INVALIDATE_SCALAR);
     pub(crate) const RENDER_TARGETS: Flush = Flush::COLOR.union(Flush::DEPTH);
     pub(crate) const WAIT_DRAWS: Flush = Flush::WAIT_GEOMETRY.union(Flush::WAIT_PIXELS);
+    /// Those that take an event to the end of the pipe.
+    const END_OF_PIPE: Flush = Flush::RENDER_TARGETS.union(Flush::WAIT_EVENTS);
     /// Those that do nothing unless work of their kind has started since they were last done.
     pub(crate) const SETTLING: Flush = Flush::WAIT_DRAWS
         .union(Flush::WAIT_COMPUTE)
         .union(Flush::WAIT_DMA)
-        .union(Flush::RENDER_TARGETS);
+        .union(Flush::END_OF_PIPE);
     /// Those that a compute ring has no hardware for.
     pub(crate) const GRAPHICS_ONLY: Flush =
         Flush::WAIT_DRAWS.union(Flush::RENDER_TARGETS).union(Flush::SYNC_PREFETCH);
 
     /// With the waits that come for free.
     pub(crate) fn with_implied(self) -> Flush {
-        let waits_for_draws = self.intersects(Flush::RENDER_TARGETS | Flush::WAIT_PIXELS);
-        if waits_for_draws { self | Flush::WAIT_DRAWS } else { self }
+        match self {
+            _ if self.intersects(Flush::END_OF_PIPE) => {
+                self | Flush::WAIT_DRAWS | Flush::WAIT_COMPUTE | Flush::WAIT_EVENTS
+            }
+            _ if self.contains(Flush::WAIT_PIXELS) => self | Flush::WAIT_DRAWS,
+            _ => self,
+        }
     }
 
     fn cache_operations(self) -> GcrControl {
@@ -82,37 +91,35 @@ impl Flush {
                 .with_cp_sync(true);
             stream.emit(&DmaData { control, ..Default::default() }.encode());
         }
-        if self.contains(Flush::WAIT_COMPUTE) {
-            stream.event(Event::CS_PARTIAL_FLUSH);
-        }
-        if self.intersects(Flush::RENDER_TARGETS) {
-            self.emit_render_targets(stream);
-        } else if self.contains(Flush::WAIT_PIXELS) {
-            stream.event(Event::PS_PARTIAL_FLUSH);
-        } else if self.contains(Flush::WAIT_GEOMETRY) {
-            stream.event(Event::VS_PARTIAL_FLUSH);
+        if self.intersects(Flush::END_OF_PIPE) {
+            self.emit_end_of_pipe(stream);
+        } else {
+            if self.contains(Flush::WAIT_COMPUTE) {
+                stream.event(Event::CS_PARTIAL_FLUSH);
+            }
+            if self.contains(Flush::WAIT_PIXELS) {
+                stream.event(Event::PS_PARTIAL_FLUSH);
+            } else if self.contains(Flush::WAIT_GEOMETRY) {
+                stream.event(Event::VS_PARTIAL_FLUSH);
+            }
         }
         let operations = self.cache_operations();
         if operations != GcrControl::ZERO {
+            // The prefetch parser waits for this packet too.
             stream.emit(&AcquireMem::all_memory(operations).encode());
-        }
-        if self.contains(Flush::SYNC_PREFETCH) {
+        } else if self.contains(Flush::SYNC_PREFETCH) {
             stream.emit(&PfpSyncMe::default().encode());
         }
     }
 
-    /// These caches are flushed only by an event that reaches the end of the pipe.
-    fn emit_render_targets(self, stream: &mut Stream) {
-        if self.contains(Flush::COLOR) {
-            stream.event(Event::FLUSH_AND_INV_CB_META);
-        }
-        if self.contains(Flush::DEPTH) {
-            stream.event(Event::FLUSH_AND_INV_DB_META);
-        }
+    /// Each of these events also waits for compute shaders, and the `_META` events that other
+    /// drivers send first serve only images with metadata (radeonsi's `si_barrier.c`).
+    fn emit_end_of_pipe(self, stream: &mut Stream) {
         let event = match self & Flush::RENDER_TARGETS {
             Flush::COLOR => Event::FLUSH_AND_INV_CB_DATA_TS,
             Flush::DEPTH => Event::FLUSH_AND_INV_DB_DATA_TS,
-            _ => Event::CACHE_FLUSH_AND_INV_TS_EVENT,
+            Flush::RENDER_TARGETS => Event::CACHE_FLUSH_AND_INV_TS_EVENT,
+            _ => Event::BOTTOM_OF_PIPE_TS,
         };
         // The GPU clears the word itself, since the stream may have run before.
         let (done, _) = stream.upload(1);

@@ -31,8 +31,8 @@ bitflags::bitflags! {
     pub struct Counters: u8 {
         const OCCLUSION = 1;
         const STATISTICS = 1 << 1;
-/// Generated primitives, which are among the statistics but may be queried beside them.
-const PRIMITIVES = 1 << 2;
+        /// Generated primitives, which are among the statistics but may be queried beside them.
+        const PRIMITIVES = 1 << 2;
         /// The same for the other streams, which the geometry engine counts.
         const STREAM_1 = 1 << 3;
         const STREAM_2 = 1 << 4;
@@ -113,6 +113,7 @@ impl Recorder {
     fn sample(&mut self, event: Event, address: u64) {
         self.emit_pending_flush();
         self.stream.emit(&EventWriteTo { event: EventControl::new(event), address }.encode());
+        self.unsettled |= Flush::WAIT_EVENTS;
     }
 
     /// Writes the 64-bit clock once earlier work has passed `stages`.
@@ -157,6 +158,9 @@ impl Recorder {
         let waits = Flush::for_source_stages(stages);
         self.flush(waits & Flush::WAIT_DMA);
         self.emit_pending_flush();
+        if !waits.is_empty() {
+            self.unsettled |= Flush::WAIT_EVENTS;
+        }
         !waits.is_empty()
     }
 
@@ -164,13 +168,5 @@ impl Recorder {
     pub fn wait_for(&mut self, address: u64, value: u32) {
         self.emit_pending_flush();
         wait_until(&mut self.stream, address, WaitFunction::GEQUAL, value);
-    }
-
-    /// Holds all later work until the writes of earlier queries and events have landed.
-    pub fn wait_for_end_of_pipe(&mut self) {
-        let (done, _) = self.stream.upload(1);
-        self.write_after(Stages::NONE, done, 0);
-        self.write_after(Stages::BOTTOM_OF_PIPE, done, 1);
-        self.wait_for(done, 1);
     }
 }

@@ -9,8 +9,9 @@ use super::{DATA, Kind, QueryPool, STREAMOUT_SPANS, copy, occlusion_span, statis
 use crate::command::CommandBuffer;
 
 fn reset(buffer: &mut CommandBuffer, pool: &QueryPool, first: u32, count: u32) {
-    // Commands on one query are ordered with no barrier, and those before may still be writing.
-    buffer.recorder.wait_for_end_of_pipe();
+    // Commands on one query are ordered with no barrier, and those before may still be writing
+    // its record or copying it.
+    buffer.recorder.flush(Flush::WAIT_EVENTS | Flush::WAIT_COMPUTE);
     buffer.recorder.dma_fill(pool.va(first), pool.va(first + count) - pool.va(first), 0);
     buffer.recorder.flush(Flush::WAIT_DMA);
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use ash::vk::{self, QueryResultFlags as Flags};
 use parking_lot::Mutex;
-use scoria_cmd::{BindPoint, Flush, Program};
+use scoria_cmd::{BindPoint, Program};
 use scoria_ir::{Access, Builder, Memory, Shader, Space, Stage, Type, Value};
 use scoria_pipeline::{PipelineLayout, StateKey};
 
@@ -142,7 +142,6 @@ pub fn copy_results(
     let arguments: Arguments = [pool.va(first), target.va + offset, stride];
     recorder.bind_program(BindPoint::Compute, &program);
     recorder.push_constants(0, bytemuck::bytes_of(&arguments));
-    recorder.flush(Flush::INVALIDATE_SHADER_READS);
     recorder.dispatch_threads([count, 1, 1]);
     recorder.restore(saved);
 }
