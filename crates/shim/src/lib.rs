@@ -2,8 +2,9 @@
 //!
 //! The library stands in front of the libc functions through which libdrm and our own winsys find
 //! and drive a card. [`tree`] says which files exist, [`paths`] and [`listing`] answer for them, and
-//! [`node`] connects a file descriptor to a simulated kernel. Real render nodes are hidden, so a
-//! program under the shim cannot reach a real GPU. Every other call goes on to libc untouched.
+//! [`node`] connects a file descriptor to a simulated kernel; [`mapping`] serves shared buffers.
+//! Real render nodes are hidden, so a program under the shim cannot reach a real GPU. Every other
+//! call goes on to libc untouched.
 //!
 //! Our own code calls libc too, and so comes back through these functions: none holds a lock while
 //! it does anything but look something up.
@@ -12,6 +13,7 @@
 mod interpose;
 
 mod listing;
+mod mapping;
 mod node;
 mod paths;
 mod status;

@@ -1,7 +1,7 @@
 //! Open render nodes.
 //!
 //! The descriptor that a program gets is a real one, on the file that holds the simulated card's
-//! memory. So `mmap`, `dup` and `fcntl` need no help, and any duplicate is known by its inode. It
+//! memory. So `dup` and `fcntl` need no help, and any duplicate is known by its inode. It
 //! carries a `flock`, which Linux releases with the last duplicate: that is when the node closes.
 
 use std::ffi::{c_int, c_ulong};
@@ -13,13 +13,14 @@ use std::sync::Arc;
 use nix::fcntl::{FcntlArg, FdFlag, fcntl};
 use parking_lot::RwLock;
 use scoria_sim_kernel::File;
+use scoria_uapi::sync_file::DmaBufSync;
 use scoria_uapi::{Errno, Kernel, sync_file};
 
 use crate::interpose::Answer;
 use crate::tree;
 
 pub(crate) struct Node {
-    kernel: File,
+    pub kernel: File,
     /// Another description of the same file, from which we try the program's lock.
     probe: fs::File,
     identity: (u64, u64),
@@ -33,6 +34,12 @@ interpose! {
     [ioctl] (fd: c_int, request: c_ulong, argument: *mut u8) -> c_int {
         match request as u32 {
             sync_file::IOC_MERGE => merge_sync_files(fd, argument.cast::<sync_file::MergeData>().as_mut()?),
+            sync_file::DMA_BUF_EXPORT => {
+                Some(any()?.kernel.export_implicit(fd, argument.cast::<DmaBufSync>().as_mut()?)?.map(|()| 0))
+            }
+            sync_file::DMA_BUF_IMPORT => {
+                Some(any()?.kernel.import_implicit(fd, argument.cast::<DmaBufSync>().as_ref()?)?.map(|()| 0))
+            }
             request if (request >> 8) as u8 == b'd' => Some(find(fd)?.kernel.ioctl(request, argument).map(|()| 0)),
             _ => None,
         }
@@ -59,8 +66,14 @@ pub(crate) fn open(flags: c_int) -> Result<RawFd, Errno> {
         fcntl(&theirs, FcntlArg::F_SETFD(FdFlag::empty()))?;
     }
     let identity = identity(theirs.as_raw_fd()).ok_or(Errno::EIO)?;
-    NODES.write().push(Arc::new(Node { kernel, probe, identity, owner: std::process::id() }));
+    let node = Arc::new(Node { kernel, probe, identity, owner: std::process::id() });
+    NODES.write().push(node);
     Ok(theirs.into_raw_fd())
+}
+
+/// A node to carry out an ioctl on a sync file or a dma-buf, which belongs to none.
+pub(crate) fn any() -> Option<Arc<Node>> {
+    NODES.read().first().cloned()
 }
 
 pub(crate) fn find(fd: RawFd) -> Option<Arc<Node>> {
@@ -83,7 +96,6 @@ fn identity(fd: RawFd) -> Option<(u64, u64)> {
 }
 
 fn merge_sync_files(fd: RawFd, request: &mut sync_file::MergeData) -> Answer<c_int> {
-    let nodes = NODES.read().clone();
-    let merged = nodes.iter().find_map(|node| node.kernel.merge_sync_files(fd, request.fd2))?;
+    let merged = any()?.kernel.merge_sync_files(fd, request.fd2)?;
     Some(merged.map(|fence| request.fence = fence).map(|()| 0))
 }

@@ -40,6 +40,12 @@ impl Context {
         self.guilty.load(Ordering::Acquire)
     }
 
+    /// Blocks while the ring's queue is full.
+    pub fn wait_for_room(&self, device: &Device, ring: RingId) {
+        let oldest = self.queues.lock().get(&ring).map(Queue::oldest_allowed);
+        device.doorbell.wait_for(&oldest.unwrap_or_default(), None);
+    }
+
     /// Returns the job's sequence number and fence.
     pub fn push(
         &self,
@@ -99,9 +105,11 @@ impl File {
                 amdgpu::CTX_QUERY2_FLAGS_RESET | amdgpu::CTX_QUERY2_FLAGS_GUILTY
             }
             amdgpu::CTX_OP_QUERY_STATE2 => 0,
-            operation => {
+            // The first form of the query, and the power states.
+            operation @ (3 | 5 | 6) => {
                 return Err(crate::unmodelled(format_args!("context operation {operation}")));
             }
+            _ => return Err(Errno::EINVAL),
         };
         *request = amdgpu::Ctx::default();
         request.set_reply(reply);
@@ -110,12 +118,15 @@ impl File {
 
     pub(crate) fn wait_for_job(&self, request: &mut amdgpu::WaitCs, _: User) -> Result<(), Errno> {
         let ring = RingId::new(request.ip_type, request.ip_instance, request.ring)?;
-        let fence = self.context(request.ctx_id)?.fence(ring, request.handle)?;
-        let finished = self
-            .device
-            .doorbell
-            .wait(deadline_at(request.timeout), || fence.is_signalled().then_some(()));
-        request.set_reply(finished.is_none().into());
+        let context = self.context(request.ctx_id)?;
+        let fence = context.fence(ring, request.handle)?;
+        let finished = self.device.doorbell.wait_for(&fence, deadline_at(request.timeout));
+        // Linux answers with the error of the job, or of the last one that it started.
+        if context.is_guilty() {
+            return Err(Errno::ECANCELED);
+        }
+        *request = amdgpu::WaitCs::default();
+        request.set_reply((!finished).into());
         Ok(())
     }
 }

@@ -5,7 +5,8 @@ use std::sync::atomic::Ordering;
 
 use bytemuck::Pod;
 use scoria_sim_gpu::Ib;
-use scoria_sim_mem::{Memory, PAGE_SIZE, Pages, Window};
+use scoria_sim_mem::{Memory, PAGE_SIZE, Window};
+use scoria_uapi::sync_file::DMA_BUF_SYNC_WRITE;
 use scoria_uapi::{Errno, Union, amdgpu};
 
 use crate::context::RingId;
@@ -21,7 +22,7 @@ struct Submission {
     ring: Option<RingId>,
     ibs: Vec<Ib>,
     preemptible: bool,
-    buffers: Option<Vec<Arc<Pages>>>,
+    buffers: Option<Vec<u32>>,
     dependencies: Fence,
     signals: Option<Vec<(Arc<SyncObject>, u64)>>,
     user_fence: Option<(Window, u64)>,
@@ -41,7 +42,8 @@ impl Submission {
         if is_graphics && ib.flags & amdgpu::IB_FLAG_PREEMPT != 0 {
             require(!std::mem::replace(&mut self.preemptible, true))?;
         }
-        let sync_memory = ib.flags & amdgpu::IB_FLAG_EMIT_MEM_SYNC != 0;
+        // `amdgpu_ib_schedule` looks for the flag only on the first.
+        let sync_memory = self.ibs.is_empty() && ib.flags & amdgpu::IB_FLAG_EMIT_MEM_SYNC != 0;
         self.ibs.push(Ib { va: ib.va_start, dwords: ib.ib_bytes / 4, sync_memory });
         Ok(())
     }
@@ -64,20 +66,40 @@ impl File {
             self.add_chunk(&mut submission, chunk.chunk_id, bytemuck::cast_slice(&data), user)?;
         }
 
-        let Submission { ring, ibs, buffers, dependencies, signals, user_fence, .. } = submission;
+        let Submission { ring, ibs, buffers, mut dependencies, signals, user_fence, .. } =
+            submission;
+        let (ring, handles) = (ring.ok_or(Errno::EINVAL)?, buffers.unwrap_or_default());
+        context.wait_for_room(&self.device, ring);
+
+        let mut buffers = self.buffers.lock();
+        let listed = handles.iter().map(|&handle| buffers.get(handle));
+        let listed = listed.collect::<Result<Vec<_>, Errno>>()?;
+        for buffer in listed.iter().filter(|it| !it.has(amdgpu::GEM_CREATE_EXPLICIT_SYNC)) {
+            if let Some(board) = &buffer.board {
+                dependencies.merge(&board.work_of_others()?);
+            }
+        }
         let memory = match self.options.strict {
             true => Memory::checking_residency(
                 self.space.clone(),
-                buffers.iter().flatten().map(|pages| &**pages),
+                listed.iter().map(|buffer| &*buffer.pages),
             ),
             false => Memory::new(self.space.clone()),
         };
         let job = Job { memory, ibs, dependencies, user_fence };
-        let (sequence, fence) = context.push(&self.device, ring.ok_or(Errno::EINVAL)?, job)?;
-        for (object, point) in signals.into_iter().flatten() {
-            object.install(point, fence.clone());
+        let (sequence, fence) = context.push(&self.device, ring, job)?;
+        for handle in handles {
+            let buffer = buffers.get_mut(handle)?;
+            buffer.last_use.merge(&fence);
+            if let Some(board) = &buffer.board {
+                // Linux counts every job as a writer of all that it lists.
+                board.add_work(DMA_BUF_SYNC_WRITE, fence.clone(), &self.device.relay)?;
+            }
         }
-        self.device.doorbell.ring();
+        drop(buffers);
+        for (object, point) in signals.into_iter().flatten() {
+            self.install(&object, point, fence.clone())?;
+        }
         self.has_run_jobs.store(true, Ordering::Relaxed);
         request.set_reply(sequence);
         Ok(())
@@ -102,9 +124,7 @@ impl File {
             amdgpu::CHUNK_ID_IB => submission.add_ib(first(data)?)?,
             amdgpu::CHUNK_ID_FENCE => submission.user_fence = Some(self.user_fence(first(data)?)?),
             amdgpu::CHUNK_ID_BO_HANDLES => {
-                require(
-                    submission.buffers.replace(self.listed_buffers(first(data)?, user)?).is_none(),
-                )?;
+                require(submission.buffers.replace(listed_handles(first(data)?, user)?).is_none())?;
             }
             // Waiting for a job to end also waits for it to be scheduled.
             amdgpu::CHUNK_ID_DEPENDENCIES | amdgpu::CHUNK_ID_SCHEDULED_DEPENDENCIES => {
@@ -137,23 +157,19 @@ impl File {
     }
 
     fn user_fence(&self, fence: amdgpu::CsChunkFence) -> Result<(Window, u64), Errno> {
-        let pages = self.buffers.lock().pages(fence.handle).map_err(|_| Errno::EINVAL)?.clone();
+        let pages = self.buffers.lock().get(fence.handle).map_err(|_| Errno::EINVAL)?.pages.clone();
         let offset = u64::from(fence.offset);
         require(pages.size() == PAGE_SIZE && offset <= PAGE_SIZE - 8)?;
         Ok((Window::over(pages), offset))
     }
+}
 
-    fn listed_buffers(&self, list: amdgpu::BoList, user: User) -> Result<Vec<Arc<Pages>>, Errno> {
-        // An entry starts with its handle, whatever size the caller's header gives it.
-        require(list.bo_info_size >= 4 || list.bo_number == 0)?;
-        let entries = user.read::<u8>(
-            list.bo_info_ptr,
-            list.bo_number.checked_mul(list.bo_info_size).ok_or(Errno::ENOMEM)?,
-        )?;
-        let buffers = self.buffers.lock();
-        let pages = |entry| buffers.pages(first(entry)?).cloned();
-        entries.chunks(list.bo_info_size.max(4) as usize).map(pages).collect()
-    }
+fn listed_handles(list: amdgpu::BoList, user: User) -> Result<Vec<u32>, Errno> {
+    // An entry starts with its handle, whatever size the caller's header gives it.
+    require(list.bo_info_size >= 4 || list.bo_number == 0)?;
+    let size = list.bo_number.checked_mul(list.bo_info_size).ok_or(Errno::ENOMEM)?;
+    let entries = user.read::<u8>(list.bo_info_ptr, size)?;
+    entries.chunks(list.bo_info_size.max(4) as usize).map(first).collect()
 }
 
 fn elements<T: Pod>(data: &[u8]) -> impl Iterator<Item = T> {

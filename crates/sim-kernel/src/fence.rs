@@ -1,7 +1,7 @@
 //! Fences, and waiting for them.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use nix::time::{ClockId, clock_gettime};
@@ -10,29 +10,51 @@ use parking_lot::{Condvar, Mutex};
 /// The sequence number of the last job that a queue finished.
 pub(crate) type Progress = Arc<AtomicU64>;
 
+/// Work of another node, perhaps in another process. It rings no doorbell of ours, so it is polled.
+pub(crate) trait Foreign: Send + Sync {
+    fn is_finished(&self) -> bool;
+}
+
 /// A set of jobs. A queue finishes its jobs in order, so the last job of each queue stands for the
 /// rest. The default fence is empty, and so signalled.
 #[derive(Clone, Default)]
-pub(crate) struct Fence(Vec<(Progress, u64)>);
+pub(crate) struct Fence {
+    jobs: Vec<(Progress, u64)>,
+    foreign: Vec<Arc<dyn Foreign>>,
+}
 
 impl Fence {
     pub fn of_job(queue: &Progress, sequence: u64) -> Fence {
-        Fence(vec![(queue.clone(), sequence)])
+        Fence { jobs: vec![(queue.clone(), sequence)], foreign: Vec::new() }
+    }
+
+    pub fn of_foreign(work: impl Iterator<Item = impl Foreign + 'static>) -> Fence {
+        Fence { jobs: Vec::new(), foreign: work.map(|work| Arc::new(work) as _).collect() }
     }
 
     pub fn is_signalled(&self) -> bool {
-        self.0.iter().all(is_finished)
+        self.jobs.iter().all(is_finished) && self.foreign.iter().all(|work| work.is_finished())
+    }
+
+    pub fn is_foreign(&self) -> bool {
+        !self.foreign.is_empty()
     }
 
     /// Also waits for the jobs of `other`.
     pub fn merge(&mut self, other: &Fence) {
-        for (queue, sequence) in &other.0 {
-            match self.0.iter_mut().find(|(ours, _)| Arc::ptr_eq(ours, queue)) {
+        for (queue, sequence) in &other.jobs {
+            match self.jobs.iter_mut().find(|(ours, _)| Arc::ptr_eq(ours, queue)) {
                 Some((_, ours)) => *ours = (*ours).max(*sequence),
-                None => self.0.push((queue.clone(), *sequence)),
+                None => self.jobs.push((queue.clone(), *sequence)),
             }
         }
-        self.0.retain(|job| !is_finished(job));
+        for work in &other.foreign {
+            if !self.foreign.iter().any(|ours| Arc::ptr_eq(ours, work)) {
+                self.foreign.push(work.clone());
+            }
+        }
+        self.jobs.retain(|job| !is_finished(job));
+        self.foreign.retain(|work| !work.is_finished());
     }
 }
 
@@ -40,18 +62,34 @@ fn is_finished((queue, sequence): &(Progress, u64)) -> bool {
     queue.load(Ordering::Acquire) >= *sequence
 }
 
+/// How long a waiter sleeps between looks at foreign work.
+pub(crate) const POLL_INTERVAL: Duration = Duration::from_millis(1);
+
 /// Rung whenever a fence is installed or signalled, so that every waiter looks again.
 #[derive(Default)]
 pub(crate) struct Doorbell {
     lock: Mutex<()>,
     rung: Condvar,
+    polls: AtomicBool,
 }
 
 impl Doorbell {
     pub fn ring(&self) {
-        // Taking the lock keeps the ring from falling between a waiter's check and its sleep.
-        drop(self.lock.lock());
+        self.ring_after(|| ());
+    }
+
+    /// No waiter sees a part of `change` without the rest.
+    pub fn ring_after(&self, change: impl FnOnce()) {
+        // The lock also keeps the ring from falling between a waiter's check and its sleep.
+        let guard = self.lock.lock();
+        change();
+        drop(guard);
         self.rung.notify_all();
+    }
+
+    /// From now on, what a waiter waits for may be foreign.
+    pub fn start_polling(&self) {
+        self.ring_after(|| self.polls.store(true, Ordering::Relaxed));
     }
 
     /// Waits until `check` gives a value, or the deadline passes.
@@ -62,13 +100,24 @@ impl Doorbell {
     ) -> Option<T> {
         let mut guard = self.lock.lock();
         loop {
-            match (check(), deadline) {
-                (Some(value), _) => return Some(value),
-                (None, None) => self.rung.wait(&mut guard),
-                (None, Some(deadline)) if Instant::now() >= deadline => return None,
-                (None, Some(deadline)) => drop(self.rung.wait_until(&mut guard, deadline)),
+            if let Some(value) = check() {
+                return Some(value);
+            }
+            let now = Instant::now();
+            if deadline.is_some_and(|deadline| now >= deadline) {
+                return None;
+            }
+            let next_look = self.polls.load(Ordering::Relaxed).then(|| now + POLL_INTERVAL);
+            match deadline.into_iter().chain(next_look).min() {
+                Some(until) => drop(self.rung.wait_until(&mut guard, until)),
+                None => self.rung.wait(&mut guard),
             }
         }
+    }
+
+    /// Says whether `fence` signalled before the deadline.
+    pub fn wait_for(&self, fence: &Fence, deadline: Option<Instant>) -> bool {
+        self.wait(deadline, || fence.is_signalled().then_some(())).is_some()
     }
 }
 

@@ -3,28 +3,29 @@
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use bytemuck::Pod;
+use memmap2::{MmapOptions, MmapRaw};
 use parking_lot::Mutex;
 use scoria_sim_gpu::Gpu;
 use scoria_sim_mem::{AddressSpace, Pool};
 use scoria_uapi::{Errno, Ioctl, Kernel, amdgpu, drm};
 
 use crate::context::Context;
-use crate::export::Exports;
 use crate::fence::Doorbell;
 use crate::gem::Buffers;
 use crate::handles::Handles;
+use crate::share::Relay;
 use crate::syncobj::SyncObject;
 use crate::user::User;
-use crate::{Options, report, unmodelled};
+use crate::{Failure, Options, report, unmodelled};
 
 /// What ioctls share with the threads that run jobs.
 pub(crate) struct Device {
     pub gpu: Gpu,
     pub doorbell: Doorbell,
-    pub exports: Exports,
+    pub relay: Relay,
     /// Set when the node is closed, to stop jobs that are still running.
     pub closing: AtomicBool,
 }
@@ -39,6 +40,7 @@ pub struct File {
     pub(crate) buffers: Mutex<Buffers>,
     pub(crate) sync_objects: Mutex<Handles<Arc<SyncObject>>>,
     pub(crate) has_run_jobs: AtomicBool,
+    ioctls: AtomicU64,
 }
 
 impl File {
@@ -48,7 +50,7 @@ impl File {
         let device = Device {
             gpu: Gpu::new(options.record.card, gpu_options),
             doorbell: Doorbell::default(),
-            exports: Exports::default(),
+            relay: Relay::default(),
             closing: AtomicBool::new(false),
         };
         Ok(File {
@@ -60,13 +62,26 @@ impl File {
             buffers: Mutex::default(),
             sync_objects: Mutex::default(),
             has_run_jobs: AtomicBool::new(false),
+            ioctls: AtomicU64::new(0),
         })
+    }
+
+    /// Counts an ioctl, and fails it if the options say so.
+    fn inject_failure(&self) -> Result<(), Errno> {
+        let number = self.ioctls.fetch_add(1, Ordering::Relaxed) + 1;
+        match self.options.failure {
+            Some(Failure::NoMemory(at)) if number == at => Err(Errno::ENOMEM),
+            Some(Failure::Unplug(from)) if number >= from => Err(Errno::ENODEV),
+            _ if self.options.interrupt && number % 2 == 1 => Err(Errno::EINTR),
+            _ => Ok(()),
+        }
     }
 }
 
 impl Drop for File {
     fn drop(&mut self) {
         self.device.closing.store(true, Ordering::Relaxed);
+        self.device.doorbell.ring();
         // This waits for the rings' threads.
         *self.contexts.get_mut() = Handles::default();
         if self.options.stats && self.has_run_jobs.load(Ordering::Relaxed) {
@@ -91,7 +106,8 @@ struct Call<'a> {
 
 impl Call<'_> {
     /// Runs `handler` if this is `ioctl`. As in DRM, only the number selects it: an argument from
-    /// an older or newer header is extended with zeros or cut to fit.
+    /// an older or newer header is extended with zeros or cut to fit, and is copied only in the
+    /// directions that the request names.
     fn handle<T: Pod>(
         &self,
         ioctl: Ioctl<T>,
@@ -100,20 +116,30 @@ impl Call<'_> {
         (self.request as u8 == ioctl.number).then(|| {
             let size = size_of::<T>().min(self.request as usize >> 16 & 0x3fff);
             let mut argument = T::zeroed();
-            self.user
-                .read_into(self.argument, &mut bytemuck::bytes_of_mut(&mut argument)[..size])?;
+            let (is_sent, is_received) = (self.request >> 30 & 1 != 0, self.request >> 31 != 0);
+            let sent = &mut bytemuck::bytes_of_mut(&mut argument)[..if is_sent { size } else { 0 }];
+            self.user.read_into(self.argument, sent)?;
             handler(self.file, &mut argument, self.user)?;
-            let room = if ioctl.replies { size as u64 } else { 0 };
+            let room = if ioctl.replies && is_received { size as u64 } else { 0 };
             self.user.write(self.argument, room, bytemuck::bytes_of(&argument))
         })
     }
 }
 
 impl Kernel for File {
+    fn map(&self, offset: u64, size: usize) -> io::Result<MmapRaw> {
+        let mut options = MmapOptions::new();
+        match self.redirect_mapping(offset).transpose()? {
+            Some((file, offset)) => options.len(size).offset(offset).map_raw(&file),
+            None => options.len(size).offset(offset).map_raw(&self.as_fd()),
+        }
+    }
+
     unsafe fn ioctl(&self, request: u32, argument: *mut u8) -> Result<(), Errno> {
         if (request >> 8) as u8 != b'd' {
             return Err(Errno::ENOTTY);
         }
+        self.inject_failure()?;
         // SAFETY: our caller vouches for the argument and the addresses inside it.
         let user = unsafe { User::new() };
         let call = Call { file: self, request, argument: argument as u64, user };
@@ -125,6 +151,10 @@ impl Kernel for File {
             .or_else(|| call.handle(amdgpu::GEM_MMAP, File::buffer_mmap_offset))
             .or_else(|| call.handle(amdgpu::GEM_VA, File::change_mapping))
             .or_else(|| call.handle(amdgpu::GEM_METADATA, File::buffer_metadata))
+            .or_else(|| call.handle(amdgpu::GEM_OP, File::operate_on_buffer))
+            .or_else(|| call.handle(amdgpu::GEM_WAIT_IDLE, File::wait_for_buffer))
+            .or_else(|| call.handle(drm::PRIME_HANDLE_TO_FD, File::export_buffer))
+            .or_else(|| call.handle(drm::PRIME_FD_TO_HANDLE, File::import_buffer))
             .or_else(|| call.handle(drm::GEM_CLOSE, File::close_buffer))
             .or_else(|| call.handle(drm::VERSION, File::version))
             .or_else(|| call.handle(drm::GET_CAP, File::capability))

@@ -1,18 +1,23 @@
 //! Buffer objects: their heaps, their CPU offsets and their GPU mappings.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use scoria_sim_mem::{Mapping, PAGE_SIZE, Pages, Permissions, translated_bits};
-use scoria_uapi::amdgpu::{self, GemCreate, GemMetadata, GemMmap, GemVa};
+use scoria_sim_mem::{Mapping, PAGE_SIZE, Pages, Permissions, Window, translated_bits};
+use scoria_uapi::amdgpu::{self, GemCreate, GemMetadata, GemMmap, GemOp, GemVa, GemWaitIdle};
 use scoria_uapi::{Errno, Union, drm};
 
+use crate::fence::{Fence, deadline_at};
 use crate::handles::Handles;
 use crate::record::{HIGH_HALF_START, LOW_HALF_END, RESERVED_ADDRESSES};
+use crate::share::Board;
 use crate::user::User;
-use crate::{File, require};
+use crate::{File, require, unmodelled};
 
 const GDS_SIZE: u64 = 64 << 10;
+/// Garbage costs time and memory, so only this much of a buffer gets it.
+const GARBAGE_SIZE: u64 = 4 << 20;
 const ON_CHIP_DOMAINS: u64 =
     amdgpu::GEM_DOMAIN_GDS | amdgpu::GEM_DOMAIN_GWS | amdgpu::GEM_DOMAIN_OA;
 const DOMAINS: u64 =
@@ -33,34 +38,93 @@ const MAPPING_FLAGS: u32 = amdgpu::VM_DELAY_UPDATE
 const SPARSE_FLAGS: u32 = amdgpu::VM_DELAY_UPDATE | amdgpu::VM_PAGE_PRT;
 
 #[derive(Clone, Copy)]
-enum Heap {
+pub(crate) enum Heap {
     VisibleVram,
     HiddenVram,
     Gtt,
     /// GDS, GWS or OA. Shaders reach these by instructions of their own, but Linux lets them be
     /// mapped like any buffer, and RADV does so.
     OnChip,
+    /// Counted by the node that made it.
+    Imported,
 }
 
-struct Buffer {
-    pages: Arc<Pages>,
+pub(crate) struct Buffer {
+    pub pages: Arc<Pages>,
     heap: Heap,
-    mappable: bool,
+    /// As `GEM_OP` reports it.
+    pub created: GemCreate,
     /// Every range in which it may still be mapped for the GPU.
     ranges: Vec<Range<u64>>,
-    metadata: Option<Box<GemMetadata>>,
+    /// Until it is shared; then the board has it.
+    pub metadata: Option<Box<GemMetadata>>,
+    /// The jobs of this node that listed it.
+    pub last_use: Fence,
+    pub board: Option<Arc<Board>>,
+}
+
+impl Buffer {
+    pub fn new(pages: Arc<Pages>, heap: Heap, created: GemCreate) -> Buffer {
+        let (ranges, metadata, last_use, board) = Default::default();
+        Buffer { pages, heap, created, ranges, metadata, last_use, board }
+    }
+
+    pub fn has(&self, flag: u64) -> bool {
+        self.created.domain_flags & flag != 0
+    }
 }
 
 #[derive(Default)]
 pub(crate) struct Buffers {
     handles: Handles<Buffer>,
     /// Bytes in use, by [`Heap`].
-    used: [u64; 4],
+    used: [u64; 5],
+    /// The handles of shared buffers, by their offset in the pool and by their board's identity.
+    shared_at: BTreeMap<u64, u32>,
+    shared_as: BTreeMap<u64, u32>,
 }
 
 impl Buffers {
-    pub fn pages(&self, handle: u32) -> Result<&Arc<Pages>, Errno> {
-        self.handles.get(handle).map(|buffer| &buffer.pages).ok_or(Errno::ENOENT)
+    pub fn get(&self, handle: u32) -> Result<&Buffer, Errno> {
+        self.handles.get(handle).ok_or(Errno::ENOENT)
+    }
+
+    pub fn get_mut(&mut self, handle: u32) -> Result<&mut Buffer, Errno> {
+        self.handles.get_mut(handle).ok_or(Errno::ENOENT)
+    }
+
+    pub fn insert(&mut self, buffer: Buffer) -> u32 {
+        self.used[buffer.heap as usize] += buffer.pages.size();
+        self.handles.insert(buffer)
+    }
+
+    fn remove(&mut self, handle: u32) -> Option<Buffer> {
+        let buffer = self.handles.remove(handle)?;
+        self.used[buffer.heap as usize] -= buffer.pages.size();
+        if let Some(board) = &buffer.board {
+            self.shared_at.remove(&buffer.pages.offset());
+            self.shared_as.remove(&board.identity);
+        }
+        Some(buffer)
+    }
+
+    pub fn attach(&mut self, handle: u32, board: Arc<Board>) {
+        let buffer = self.handles.get_mut(handle).expect("the caller has just seen it");
+        self.shared_at.insert(buffer.pages.offset(), handle);
+        self.shared_as.insert(board.identity, handle);
+        buffer.board = Some(board);
+    }
+
+    /// A node has one handle for a dma-buf, however often it is imported.
+    pub fn handle_of(&self, board: &Board) -> Option<u32> {
+        self.shared_as.get(&board.identity).copied()
+    }
+
+    /// The shared buffer that holds an offset of the pool, and how far into it that is.
+    pub fn board_at(&self, offset: u64) -> Option<(Arc<Board>, u64)> {
+        let (start, &handle) = self.shared_at.range(..=offset).next_back()?;
+        let board = self.handles.get(handle)?.board.clone()?;
+        (offset - start < board.size).then_some((board, offset - start))
     }
 
     fn vram_used(&self) -> u64 {
@@ -104,15 +168,17 @@ impl File {
         };
         let heap = heap.ok_or(Errno::ENOMEM)?;
         let pages = self.pool.allocate(size, always_resident).map_err(|_| Errno::ENOMEM)?;
-        buffers.used[heap as usize] += size;
-        let mappable = !is_on_chip && request.domain_flags & amdgpu::GEM_CREATE_NO_CPU_ACCESS == 0;
-        let handle = buffers.handles.insert(Buffer {
-            pages,
-            heap,
-            mappable,
-            ranges: Vec::new(),
-            metadata: None,
-        });
+        // System memory always comes cleared, but VRAM only on request until amdgpu 3.59.
+        let is_dirty = matches!(heap, Heap::VisibleVram | Heap::HiddenVram)
+            && request.domain_flags & amdgpu::GEM_CREATE_VRAM_CLEARED == 0;
+        if is_dirty && self.options.strict {
+            fill_with_garbage(&pages);
+        }
+        // Linux takes the need for CPU access as a hint for the first placement, and forgets it.
+        let domain_flags = request.domain_flags & !amdgpu::GEM_CREATE_CPU_ACCESS_REQUIRED
+            | if is_on_chip { amdgpu::GEM_CREATE_NO_CPU_ACCESS } else { 0 };
+        let created = GemCreate { bo_size: size, domain_flags, ..*request };
+        let handle = buffers.insert(Buffer::new(pages, heap, created));
         *request = GemCreate::default();
         request.set_reply(handle);
         Ok(())
@@ -135,8 +201,7 @@ impl File {
     /// Linux keeps a closed buffer's contents while a CPU mapping of it remains; ours turn to zeros.
     pub(crate) fn close_buffer(&self, request: &mut drm::GemClose, _: User) -> Result<(), Errno> {
         let mut buffers = self.buffers.lock();
-        let buffer = buffers.handles.remove(request.handle).ok_or(Errno::EINVAL)?;
-        buffers.used[buffer.heap as usize] -= buffer.pages.size();
+        let buffer = buffers.remove(request.handle).ok_or(Errno::EINVAL)?;
         for range in buffer.ranges {
             self.space.clear(range, Some(&buffer.pages));
         }
@@ -145,26 +210,63 @@ impl File {
 
     pub(crate) fn buffer_mmap_offset(&self, request: &mut GemMmap, _: User) -> Result<(), Errno> {
         let buffers = self.buffers.lock();
-        let buffer = buffers.handles.get(request.handle).ok_or(Errno::ENOENT)?;
-        request.set_reply(buffer.mappable.then(|| buffer.pages.offset()).ok_or(Errno::EPERM)?);
+        let buffer = buffers.get(request.handle)?;
+        if buffer.has(amdgpu::GEM_CREATE_NO_CPU_ACCESS) {
+            return Err(Errno::EPERM);
+        }
+        request.set_reply(buffer.pages.offset());
         Ok(())
     }
 
     pub(crate) fn buffer_metadata(&self, request: &mut GemMetadata, _: User) -> Result<(), Errno> {
         let mut buffers = self.buffers.lock();
-        let buffer = buffers.handles.get_mut(request.handle).ok_or(Errno::ENOENT)?;
+        let buffer = buffers.get_mut(request.handle)?;
         match request.op {
-            amdgpu::GEM_METADATA_OP_SET_METADATA
-                if request.data_size_bytes as usize <= size_of_val(&request.data) =>
-            {
-                buffer.metadata = Some(Box::new(*request));
+            amdgpu::GEM_METADATA_OP_SET_METADATA => {
+                require(request.data_size_bytes as usize <= size_of_val(&request.data))?;
+                match &buffer.board {
+                    Some(board) => board.edit(|notes| {
+                        notes.header.metadata = *request;
+                        Ok(())
+                    })?,
+                    None => buffer.metadata = Some(Box::new(*request)),
+                }
             }
             amdgpu::GEM_METADATA_OP_GET_METADATA => {
-                let stored = buffer.metadata.as_deref().copied().unwrap_or_default();
+                let stored = match &buffer.board {
+                    Some(board) => board.read()?.header.metadata,
+                    None => buffer.metadata.as_deref().copied().unwrap_or_default(),
+                };
                 *request = GemMetadata { handle: request.handle, op: request.op, ..stored };
             }
-            _ => return Err(Errno::EINVAL),
+            // Linux does nothing, and succeeds.
+            _ => {}
         }
+        Ok(())
+    }
+
+    pub(crate) fn operate_on_buffer(&self, request: &mut GemOp, user: User) -> Result<(), Errno> {
+        let created = self.buffers.lock().get(request.handle)?.created;
+        match request.op {
+            amdgpu::GEM_OP_GET_GEM_CREATE_INFO => {
+                user.write(request.value, u64::MAX, bytemuck::bytes_of(&created))
+            }
+            operation => Err(unmodelled(format_args!("buffer operation {operation}"))),
+        }
+    }
+
+    pub(crate) fn wait_for_buffer(&self, request: &mut GemWaitIdle, _: User) -> Result<(), Errno> {
+        let (mut work, board) = {
+            let buffers = self.buffers.lock();
+            let buffer = buffers.get(request.handle)?;
+            (buffer.last_use.clone(), buffer.board.clone())
+        };
+        if let Some(board) = board {
+            work.merge(&board.work_of_others()?);
+        }
+        let is_idle = self.device.doorbell.wait_for(&work, deadline_at(request.timeout));
+        *request = GemWaitIdle::default();
+        request.set_reply((!is_idle).into());
         Ok(())
     }
 
@@ -177,17 +279,21 @@ impl File {
         require(va.saturating_add(request.map_size) <= (1 << 48) - RESERVED_ADDRESSES)?;
         let is_sparse = request.flags & amdgpu::VM_PAGE_PRT != 0;
         require(request.flags & !if is_sparse { SPARSE_FLAGS } else { MAPPING_FLAGS } == 0)?;
-        require((va | request.offset_in_bo | request.map_size).is_multiple_of(PAGE_SIZE))?;
+        // Unmapping goes by the address alone.
+        let is_whole = (va | request.offset_in_bo | request.map_size).is_multiple_of(PAGE_SIZE);
+        require(request.operation == amdgpu::VA_OP_UNMAP || is_whole && request.map_size != 0)?;
         let range = va..va + request.map_size;
 
         let mut buffers = self.buffers.lock();
         let buffer = match is_sparse || request.operation == amdgpu::VA_OP_CLEAR {
             true => None,
-            false => Some(buffers.handles.get_mut(request.handle).ok_or(Errno::ENOENT)?),
+            false => Some(buffers.get_mut(request.handle)?),
         };
         match (request.operation, buffer) {
             (amdgpu::VA_OP_MAP, buffer) => self.map(request, range, buffer),
             (amdgpu::VA_OP_REPLACE, buffer) => {
+                let end = request.offset_in_bo.saturating_add(request.map_size);
+                require(buffer.as_ref().is_none_or(|buffer| end <= buffer.pages.size()))?;
                 self.space.clear(range.clone(), None);
                 self.map(request, range, buffer)
             }
@@ -227,5 +333,14 @@ impl File {
             .map_err(|_| Errno::EINVAL)?;
         buffer.ranges.push(range);
         Ok(())
+    }
+}
+
+/// As a float each word is huge, and as an address or a count it is far out of range.
+fn fill_with_garbage(pages: &Arc<Pages>) {
+    let page = [0xdead_beef_u32; PAGE_SIZE as usize / 4];
+    let window = Window::over(pages.clone());
+    for at in (0..pages.size().min(GARBAGE_SIZE)).step_by(PAGE_SIZE as usize) {
+        window.write(at, bytemuck::bytes_of(&page)).expect("a buffer has whole pages");
     }
 }

@@ -36,8 +36,8 @@ impl File {
 
     pub(crate) fn capability(&self, request: &mut drm::GetCap, _: User) -> Result<(), Errno> {
         request.value = match request.capability {
-            drm::CAP_SYNCOBJ | drm::CAP_SYNCOBJ_TIMELINE => 1,
-            drm::CAP_PRIME => 0,
+            drm::CAP_SYNCOBJ | drm::CAP_SYNCOBJ_TIMELINE | drm::CAP_ADDFB2_MODIFIERS => 1,
+            drm::CAP_PRIME => drm::PRIME_CAP_IMPORT | drm::PRIME_CAP_EXPORT,
             // The others belong to display hardware, and this is what a card without it answers.
             _ => return Err(Errno::EOPNOTSUPP),
         };

@@ -10,7 +10,6 @@
 
 mod context;
 mod cs;
-mod export;
 mod fence;
 mod file;
 mod gem;
@@ -19,12 +18,14 @@ mod info;
 mod options;
 mod queue;
 mod record;
+mod share;
 mod syncobj;
 mod user;
 
 pub use file::File;
-pub use options::{Options, UnknownWord};
+pub use options::{Failure, Options, UnknownWord};
 pub use record::Record;
+pub use share::dma_buf_size;
 
 /// Writes one report to standard error, in one piece. A closed standard error is not our concern.
 pub fn report(message: impl std::fmt::Display) {

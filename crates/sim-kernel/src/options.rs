@@ -11,11 +11,33 @@ pub struct Options {
     pub strict: bool,
     /// Print the work done, when the device is closed.
     pub stats: bool,
+    /// Interrupt every other ioctl, as a signal would.
+    pub interrupt: bool,
+    pub failure: Option<Failure>,
+}
+
+/// A failure to inject, at an ioctl that is counted from 1 on each open node.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Failure {
+    /// That one finds no memory.
+    NoMemory(u64),
+    /// From that one on, the card is gone.
+    Unplug(u64),
+}
+
+impl Failure {
+    fn parse(word: &str) -> Option<Failure> {
+        match word.split_once('=')? {
+            ("fail", number) => number.parse().ok().map(Failure::NoMemory),
+            ("unplug", number) => number.parse().ok().map(Failure::Unplug),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error(
-    "SCORIA_SIM: unknown word \"{0}\"; it takes navi21, vangogh, strict and stats, with commas between"
+    "SCORIA_SIM: unknown word \"{0}\"; it takes navi21, vangogh, strict, stats, interrupt, fail=N and unplug=N, with commas between"
 )]
 pub struct UnknownWord(String);
 
@@ -29,7 +51,14 @@ impl FromStr for Options {
     type Err = UnknownWord;
 
     fn from_str(list: &str) -> Result<Options, UnknownWord> {
-        let mut options = Options { record: &Record::NAVI21, strict: false, stats: false };
+        let mut options = Options {
+            record: &Record::NAVI21,
+            strict: false,
+            stats: false,
+            interrupt: false,
+            failure: None,
+        };
+        let list = list.split('=').map(str::trim).collect::<Vec<_>>().join("=");
         for word in
             list.split(|c: char| c == ',' || c.is_whitespace()).filter(|word| !word.is_empty())
         {
@@ -38,7 +67,12 @@ impl FromStr for Options {
                 "vangogh" => options.record = &Record::VANGOGH,
                 "strict" => options.strict = true,
                 "stats" => options.stats = true,
-                _ => return Err(UnknownWord(word.to_owned())),
+                "interrupt" => options.interrupt = true,
+                other => {
+                    let failure =
+                        Failure::parse(other).ok_or_else(|| UnknownWord(word.to_owned()))?;
+                    options.failure = Some(failure);
+                }
             }
         }
         Ok(options)
@@ -53,7 +87,8 @@ mod tests {
 
     #[test]
     fn letter_case_and_spaces_do_not_matter() {
-        let options: Options = " VanGogh , STRICT,\r\n".parse().unwrap();
+        let options: Options = " VanGogh , STRICT, Fail = 7,\r\n".parse().unwrap();
+        assert_eq!(options.failure, Some(Failure::NoMemory(7)));
         assert_eq!(
             (options.record.card.chip, options.strict, options.stats),
             (Chip::VanGogh, true, false)

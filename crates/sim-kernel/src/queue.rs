@@ -15,6 +15,9 @@ use crate::fence::{Fence, Progress};
 use crate::file::Device;
 use crate::{report, require};
 
+/// `amdgpu_sched_jobs`: with this many unfinished on a ring, a submission blocks.
+const JOBS_IN_FLIGHT: u64 = 32;
+
 pub(crate) struct Job {
     pub memory: Memory,
     pub ibs: Vec<Ib>,
@@ -61,6 +64,11 @@ impl Queue {
         self.submitted
     }
 
+    /// The job that must end before another is taken.
+    pub fn oldest_allowed(&self) -> Fence {
+        Fence::of_job(&self.finished, (self.submitted + 1).saturating_sub(JOBS_IN_FLIGHT))
+    }
+
     pub fn fence(&self, sequence: u64) -> Result<Fence, Errno> {
         require(sequence <= self.submitted || sequence == u64::MAX)?;
         Ok(Fence::of_job(&self.finished, sequence.min(self.submitted)))
@@ -88,9 +96,10 @@ impl Worker {
     /// Whatever becomes of a job, its fence signals, so that every wait ends.
     fn serve(&mut self, sequence: u64, job: Job) {
         // A dependency is a job that has been submitted, and each of those ends.
-        self.device.doorbell.wait(None, || job.dependencies.is_signalled().then_some(()));
-        let skipped =
-            self.guilty.load(Ordering::Acquire) || self.device.closing.load(Ordering::Relaxed);
+        let is_closing = || self.device.closing.load(Ordering::Relaxed);
+        let is_ready = || (job.dependencies.is_signalled() || is_closing()).then_some(());
+        self.device.doorbell.wait(None, is_ready);
+        let skipped = self.guilty.load(Ordering::Acquire) || is_closing();
         if !skipped && !self.run(&job) {
             self.guilty.store(true, Ordering::Release);
         }
@@ -99,9 +108,10 @@ impl Worker {
         {
             word.store(sequence, Ordering::Release);
         }
-        self.finished.store(sequence, Ordering::Release);
-        self.device.exports.refresh();
-        self.device.doorbell.ring();
+        self.device.doorbell.ring_after(|| {
+            self.finished.store(sequence, Ordering::Release);
+            self.device.relay.refresh();
+        });
     }
 
     /// Says whether the job ran to its end.

@@ -9,6 +9,7 @@ use scoria_uapi::Errno;
 use scoria_uapi::drm::{self, SyncobjArray, SyncobjTimelineArray, SyncobjTimelineWait};
 
 use crate::fence::{Fence, deadline_at};
+use crate::share::{Board, Kind, Relay};
 use crate::user::User;
 use crate::{File, require};
 
@@ -26,16 +27,56 @@ struct Timeline {
     /// In rising order, each fence including those before it. A binary object has only point 0.
     points: VecDeque<(u64, Fence)>,
     promises: Vec<(u64, Weak<OnceLock<Fence>>)>,
+    /// Once the object is shared its points are here instead, each with only its own fence.
+    board: Option<Arc<Board>>,
 }
 
 impl Timeline {
     /// Point 0 means the latest fence.
-    fn find(&self, point: u64) -> Option<&Fence> {
+    fn find(&self, point: u64) -> Option<Fence> {
+        if let Some(board) = &self.board {
+            let posted = board.read().ok()?.fences;
+            let last = match point {
+                0 => posted.len().checked_sub(1),
+                _ => posted.iter().position(|other| other.value >= point),
+            };
+            return Some(board.fence(&posted[..=last?]));
+        }
         let entry = match point {
             0 => self.points.back(),
             _ => self.points.get(self.points.partition_point(|&(other, _)| other < point)),
         };
-        entry.map(|(_, fence)| fence)
+        entry.map(|(_, fence)| fence.clone())
+    }
+
+    /// Takes the earlier fences out if `replaces`, and adds a point if there is one.
+    fn change(
+        &mut self,
+        replaces: bool,
+        added: Option<(u64, Fence)>,
+        relay: &Relay,
+    ) -> Result<(), Errno> {
+        match &self.board {
+            Some(board) => board.edit(|notes| {
+                let signalled = notes.fences.iter().take_while(|it| !board.is_pending(it)).count();
+                let spent = if replaces { notes.fences.len() } else { signalled.saturating_sub(1) };
+                notes.fences.drain(..spent);
+                let last = notes.fences.last().map_or(0, |posted| posted.value);
+                added.map_or(Ok(()), |(at, fence)| board.post(notes, at.max(last), fence, relay))
+            })?,
+            None => {
+                if replaces {
+                    self.points.clear();
+                }
+                added.into_iter().for_each(|(point, fence)| self.push(point, fence));
+            }
+        }
+        for (point, promise) in std::mem::take(&mut self.promises) {
+            if let Some(promise) = promise.upgrade() {
+                self.keep(point, &promise);
+            }
+        }
+        Ok(())
     }
 
     fn push(&mut self, point: u64, mut fence: Fence) {
@@ -45,41 +86,101 @@ impl Timeline {
         while self.points.get(1).is_some_and(|(_, fence)| fence.is_signalled()) {
             self.points.pop_front();
         }
-        for (point, promise) in std::mem::take(&mut self.promises) {
-            if let Some(promise) = promise.upgrade() {
-                self.keep(point, &promise);
+    }
+
+    /// The last point that has signalled or, with `or_submitted`, the last of all.
+    fn last_point(&self, or_submitted: bool) -> Result<u64, Errno> {
+        let last = match &self.board {
+            Some(board) => {
+                let posted = board.read()?.fences.into_iter();
+                let counted = posted.take_while(|it| or_submitted || !board.is_pending(it));
+                counted.last().map(|posted| posted.value)
             }
-        }
+            None => {
+                let counted =
+                    self.points.iter().take_while(|it| or_submitted || it.1.is_signalled());
+                counted.last().map(|&(point, _)| point)
+            }
+        };
+        Ok(last.unwrap_or(0))
     }
 
     /// Keeps a promise now, or remembers it.
     fn keep(&mut self, point: u64, promise: &Promise) {
         match self.find(point) {
-            Some(fence) => drop(promise.set(fence.clone())),
+            Some(fence) => drop(promise.set(fence)),
             None => self.promises.push((point, Arc::downgrade(promise))),
         }
     }
 }
 
 impl SyncObject {
-    /// Adds a point, or with point 0 replaces the object's contents. The caller rings the doorbell.
-    pub fn install(&self, point: u64, fence: Fence) {
-        let mut timeline = self.0.lock();
-        if point == 0 {
-            timeline.points.clear();
-        }
-        timeline.push(point, fence);
+    pub fn on(board: Arc<Board>) -> SyncObject {
+        SyncObject(Mutex::new(Timeline { board: Some(board), ..Default::default() }))
     }
 
-    fn promise(&self, point: u64) -> Promise {
-        let (mut timeline, promise) = (self.0.lock(), Promise::default());
+    /// Moves the object to a board, unless it is on one.
+    pub fn share(&self, relay: &Relay) -> Result<Arc<Board>, Errno> {
+        let mut timeline = self.0.lock();
+        if let Some(board) = &timeline.board {
+            return Ok(board.clone());
+        }
+        let board = Board::new(Kind::SyncObject, 0)?;
+        let mut points = timeline.points.iter().cloned();
+        board
+            .edit(|notes| points.try_for_each(|(at, fence)| board.post(notes, at, fence, relay)))?;
+        timeline.points.clear();
+        Ok(timeline.board.insert(board).clone())
+    }
+}
+
+/// A wait for the fence of a point, which may not have one yet.
+struct Awaited {
+    object: Arc<SyncObject>,
+    point: u64,
+    promise: Promise,
+}
+
+impl Awaited {
+    fn new(object: Arc<SyncObject>, point: u64) -> Awaited {
+        let (mut timeline, promise) = (object.0.lock(), Promise::default());
         timeline.promises.retain(|(_, waiter)| waiter.strong_count() > 0);
         timeline.keep(point, &promise);
-        promise
+        drop(timeline);
+        Awaited { object, point, promise }
+    }
+
+    /// Another node that adds the point cannot keep our promise, so we look as well.
+    fn fence(&self) -> Option<&Fence> {
+        self.promise.get().or_else(|| {
+            let fence = self.object.0.lock().find(self.point)?;
+            Some(self.promise.get_or_init(|| fence))
+        })
     }
 }
 
 impl File {
+    /// Adds a point, or with point 0 replaces the object's contents.
+    pub(crate) fn install(
+        &self,
+        object: &SyncObject,
+        point: u64,
+        fence: Fence,
+    ) -> Result<(), Errno> {
+        self.change(object, point == 0, Some((point, fence)))
+    }
+
+    fn change(
+        &self,
+        object: &SyncObject,
+        replaces: bool,
+        added: Option<(u64, Fence)>,
+    ) -> Result<(), Errno> {
+        object.0.lock().change(replaces, added, &self.device.relay)?;
+        self.device.doorbell.ring();
+        Ok(())
+    }
+
     pub(crate) fn sync_object(&self, handle: u32) -> Result<Arc<SyncObject>, Errno> {
         self.sync_objects.lock().get(handle).cloned().ok_or(Errno::ENOENT)
     }
@@ -97,12 +198,12 @@ impl File {
     /// The fence at a point, which must have been submitted unless `flags` say to wait for that.
     pub(crate) fn find_fence(&self, handle: u32, point: u64, flags: u32) -> Result<Fence, Errno> {
         require(flags & !drm::SYNCOBJ_WAIT_FLAGS_WAIT_FOR_SUBMIT == 0)?;
-        let promise = self.sync_object(handle)?.promise(point);
+        let awaited = Awaited::new(self.sync_object(handle)?, point);
         if flags == 0 {
-            return promise.get().cloned().ok_or(Errno::EINVAL);
+            return awaited.fence().cloned().ok_or(Errno::EINVAL);
         }
         let deadline = Instant::now() + WAIT_FOR_SUBMIT_LIMIT;
-        self.device.doorbell.wait(Some(deadline), || promise.get().cloned()).ok_or(Errno::ETIME)
+        self.device.doorbell.wait(Some(deadline), || awaited.fence().cloned()).ok_or(Errno::ETIME)
     }
 
     pub(crate) fn create_sync_object(
@@ -113,7 +214,7 @@ impl File {
         require(request.flags & !drm::SYNCOBJ_CREATE_SIGNALED == 0)?;
         let object = SyncObject::default();
         if request.flags != 0 {
-            object.install(0, Fence::default());
+            object.0.lock().push(0, Fence::default());
         }
         request.handle = self.sync_objects.lock().insert(Arc::new(object));
         Ok(())
@@ -134,7 +235,7 @@ impl File {
     ) -> Result<(), Errno> {
         require(request.pad == 0)?;
         for object in self.listed_sync_objects(request.handles, request.count_handles, user)? {
-            object.0.lock().points.clear();
+            self.change(&object, true, None)?;
         }
         Ok(())
     }
@@ -146,9 +247,8 @@ impl File {
     ) -> Result<(), Errno> {
         require(request.pad == 0)?;
         for object in self.listed_sync_objects(request.handles, request.count_handles, user)? {
-            object.install(0, Fence::default());
+            self.install(&object, 0, Fence::default())?;
         }
-        self.device.doorbell.ring();
         Ok(())
     }
 
@@ -163,9 +263,8 @@ impl File {
         for (object, point) in
             objects.iter().zip(read_points(request.points, request.count_handles, user)?)
         {
-            object.0.lock().push(point, Fence::default());
+            self.change(object, false, Some((point, Fence::default())))?;
         }
-        self.device.doorbell.ring();
         Ok(())
     }
 
@@ -175,16 +274,9 @@ impl File {
         user: User,
     ) -> Result<(), Errno> {
         require(request.flags & !drm::SYNCOBJ_QUERY_FLAGS_LAST_SUBMITTED == 0)?;
-        let last_point = |object: &Arc<SyncObject>| {
-            let timeline = object.0.lock();
-            let counted = timeline
-                .points
-                .iter()
-                .take_while(|(_, fence)| request.flags != 0 || fence.is_signalled());
-            counted.last().map_or(0, |&(point, _)| point)
-        };
+        let last_point = |object: &Arc<SyncObject>| object.0.lock().last_point(request.flags != 0);
         let objects = self.listed_sync_objects(request.handles, request.count_handles, user)?;
-        let points: Vec<u64> = objects.iter().map(last_point).collect();
+        let points: Vec<u64> = objects.iter().map(last_point).collect::<Result<_, _>>()?;
         user.write(request.points, u64::MAX, bytemuck::cast_slice(&points))
     }
 
@@ -195,12 +287,8 @@ impl File {
     ) -> Result<(), Errno> {
         require(request.pad == 0)?;
         let destination = self.sync_object(request.dst_handle)?;
-        destination.install(
-            request.dst_point,
-            self.find_fence(request.src_handle, request.src_point, request.flags)?,
-        );
-        self.device.doorbell.ring();
-        Ok(())
+        let fence = self.find_fence(request.src_handle, request.src_point, request.flags)?;
+        self.install(&destination, request.dst_point, fence)
     }
 
     pub(crate) fn wait_for_sync_objects(
@@ -237,20 +325,16 @@ impl File {
         }
         let objects = self.listed_sync_objects(request.handles, request.count_handles, user)?;
         let points = read_points(request.points, request.count_handles, user)?;
-        let promises: Vec<Promise> =
-            objects.iter().zip(points).map(|(object, point)| object.promise(point)).collect();
-        require(
-            flags & UNSUBMITTED != 0 || promises.iter().all(|promise| promise.get().is_some()),
-        )?;
+        let awaited: Vec<Awaited> =
+            objects.into_iter().zip(points).map(|(object, at)| Awaited::new(object, at)).collect();
+        require(flags & UNSUBMITTED != 0 || awaited.iter().all(|it| it.fence().is_some()))?;
 
-        let is_done = |promise: &Promise| {
-            promise.get().is_some_and(|fence| flags & AVAILABLE != 0 || fence.is_signalled())
+        let is_done = |awaited: &Awaited| {
+            awaited.fence().is_some_and(|fence| flags & AVAILABLE != 0 || fence.is_signalled())
         };
         let first_done = || {
-            promises
-                .iter()
-                .position(is_done)
-                .filter(|_| flags & ALL == 0 || promises.iter().all(is_done))
+            let first = awaited.iter().position(is_done);
+            first.filter(|_| flags & ALL == 0 || awaited.iter().all(is_done))
         };
         let deadline = deadline_at(request.timeout_nsec.max(0) as u64);
         request.first_signaled =

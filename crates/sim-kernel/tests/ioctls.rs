@@ -1,7 +1,7 @@
 //! The simulated kernel, driven by raw ioctls: what it accepts, what it refuses, and job order.
 
 use bytemuck::Pod;
-use memmap2::{MmapOptions, MmapRaw};
+use memmap2::MmapRaw;
 use scoria_sim_kernel::File;
 use scoria_uapi::{Errno, Ioctl, Kernel, Union, amdgpu, drm};
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
@@ -53,6 +53,26 @@ fn map(kernel: &dyn Kernel, handle: u32, va_address: u64, map_size: u64) -> Resu
     call(kernel, amdgpu::GEM_VA, request).map(drop)
 }
 
+fn map_for_cpu(kernel: &dyn Kernel, handle: u32) -> MmapRaw {
+    let offset = call(kernel, amdgpu::GEM_MMAP, amdgpu::GemMmap { handle, _pad: 0 }).unwrap();
+    kernel.map(offset.reply(), 4096).unwrap()
+}
+
+fn first_word(page: &MmapRaw) -> *mut u32 {
+    page.as_mut_ptr().cast()
+}
+
+fn export(kernel: &dyn Kernel, handle: u32) -> Result<OwnedFd, Errno> {
+    let request = drm::Prime { handle, flags: drm::CLOEXEC | drm::RDWR, fd: -1 };
+    // SAFETY: the ioctl has just made this descriptor for us.
+    call(kernel, drm::PRIME_HANDLE_TO_FD, request).map(|it| unsafe { OwnedFd::from_raw_fd(it.fd) })
+}
+
+fn import(kernel: &dyn Kernel, fd: &OwnedFd) -> u32 {
+    let request = drm::Prime { handle: 0, flags: 0, fd: fd.as_raw_fd() };
+    call(kernel, drm::PRIME_FD_TO_HANDLE, request).unwrap().handle
+}
+
 fn chunk<T: Pod>(chunk_id: u32, data: &[T]) -> amdgpu::CsChunk {
     amdgpu::CsChunk {
         chunk_id,
@@ -68,14 +88,7 @@ impl Node {
         let context = call(&*kernel, amdgpu::CTX, allocate).unwrap().reply() as u32;
         let buffer = create(&*kernel, 4096, amdgpu::GEM_DOMAIN_GTT, 0).unwrap();
         map(&*kernel, buffer, VA, 4096).unwrap();
-        let offset = call(&*kernel, amdgpu::GEM_MMAP, amdgpu::GemMmap { handle: buffer, _pad: 0 })
-            .unwrap()
-            .reply();
-        let page = MmapOptions::new()
-            .offset(offset)
-            .len(4096)
-            .map_raw(kernel.as_fd().as_raw_fd())
-            .unwrap();
+        let page = map_for_cpu(&*kernel, buffer);
         let node = Node { kernel, context, buffer, page };
 
         let address = |dword: usize| [VA as u32 + 4 * dword as u32, (VA >> 32) as u32];
@@ -258,4 +271,82 @@ fn a_share_of_gds_can_be_given_an_address_but_not_mapped_by_the_cpu() {
     assert_eq!(map(&*node.kernel, handle, VA + 4096, 4096), Ok(()));
     let mmap = call(&*node.kernel, amdgpu::GEM_MMAP, amdgpu::GemMmap { handle, _pad: 0 });
     assert_eq!(mmap.err(), Some(Errno::EPERM));
+}
+
+#[test]
+fn a_job_waits_for_another_nodes_work_on_a_dma_buf_unless_that_is_explicit() {
+    for (flags, is_ordered) in [(0, true), (amdgpu::GEM_CREATE_EXPLICIT_SYNC, false)] {
+        let (writer, reader) = (Node::new(""), Node::new(""));
+        let ours = create(&*writer.kernel, 4096, amdgpu::GEM_DOMAIN_GTT, flags).unwrap();
+        let fd = export(&*writer.kernel, ours).unwrap();
+        let theirs = import(&*reader.kernel, &fd);
+        assert_eq!(import(&*reader.kernel, &fd), theirs);
+
+        let (written, read) = (writer.sync_object(), reader.sync_object());
+        writer.submit(&[ours], written, 0).unwrap();
+        reader.set(GATE, 1);
+        reader.submit(&[theirs], read, 0).unwrap();
+        if is_ordered {
+            std::thread::sleep(std::time::Duration::from_millis(20));
+            assert_eq!(reader.wait(read, 0, 0), Err(Errno::ETIME));
+            // As when its process dies.
+            drop(writer);
+        }
+        reader.wait(read, 0, i64::MAX).unwrap();
+    }
+}
+
+#[test]
+fn an_export_keeps_earlier_mappings_and_outlives_its_node() {
+    let (owner, other) = (Node::new(""), Node::new(""));
+    let private = amdgpu::GEM_CREATE_VM_ALWAYS_VALID;
+    let private = create(&*owner.kernel, 4096, amdgpu::GEM_DOMAIN_GTT, private).unwrap();
+    assert_eq!(export(&*owner.kernel, private).err(), Some(Errno::EPERM));
+
+    let fd = export(&*owner.kernel, owner.buffer).unwrap();
+    let view = map_for_cpu(&*other.kernel, import(&*other.kernel, &fd));
+    let fence = owner.sync_object();
+    owner.set(GATE, 1);
+    owner.submit(&[owner.buffer], fence, 0).unwrap();
+    owner.wait(fence, 0, i64::MAX).unwrap();
+    drop(owner);
+    // SAFETY: the word lies within the page.
+    assert_eq!(unsafe { first_word(&view).add(RESULT).read() }, 42);
+}
+
+#[test]
+fn only_vram_that_was_not_asked_to_be_cleared_is_garbage_under_strict() {
+    let node = Node::new("strict");
+    for (domain, flags, is_zero) in [
+        (amdgpu::GEM_DOMAIN_VRAM, 0, false),
+        (amdgpu::GEM_DOMAIN_VRAM, amdgpu::GEM_CREATE_VRAM_CLEARED, true),
+        (amdgpu::GEM_DOMAIN_GTT, 0, true),
+    ] {
+        let page = map_for_cpu(&*node.kernel, create(&*node.kernel, 4096, domain, flags).unwrap());
+        // SAFETY: the page is mapped.
+        assert_eq!(unsafe { first_word(&page).read() } == 0, is_zero);
+    }
+}
+
+#[test]
+fn a_submission_blocks_while_32_jobs_are_unfinished() {
+    let node = Node::new("");
+    let timeline = node.sync_object();
+    (1..=32).for_each(|point| node.submit(&[], timeline, point).unwrap());
+    std::thread::scope(|scope| {
+        let blocked = scope.spawn(|| node.submit(&[], timeline, 33));
+        std::thread::sleep(std::time::Duration::from_millis(20));
+        assert!(!blocked.is_finished());
+        node.set(GATE, 1);
+    });
+}
+
+#[test]
+fn a_replacement_that_is_refused_leaves_the_old_mapping() {
+    let node = Node::new("");
+    let (handle, operation) = (node.buffer, amdgpu::VA_OP_REPLACE);
+    let too_long =
+        amdgpu::GemVa { handle, operation, va_address: VA, map_size: 8192, ..Default::default() };
+    assert_eq!(call(&*node.kernel, amdgpu::GEM_VA, too_long).err(), Some(Errno::EINVAL));
+    assert_eq!(map(&*node.kernel, handle, VA, 4096), Err(Errno::EINVAL), "it is still there");
 }

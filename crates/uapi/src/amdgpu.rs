@@ -13,8 +13,10 @@ ioctls! {
     CS = 0x44, Cs, true;
     INFO = 0x45, Info, false;
     GEM_METADATA = 0x46, GemMetadata, true;
+    GEM_WAIT_IDLE = 0x47, GemWaitIdle, true;
     GEM_VA = 0x48, GemVa, false;
     WAIT_CS = 0x49, WaitCs, true;
+    GEM_OP = 0x50, GemOp, true;
 }
 
 constants! {
@@ -39,6 +41,7 @@ constants! {
     u32 {
         GEM_METADATA_OP_SET_METADATA = 1,
         GEM_METADATA_OP_GET_METADATA = 2,
+        GEM_OP_GET_GEM_CREATE_INFO = 0,
     }
     u32 {
         VA_OP_MAP = 1,
@@ -61,6 +64,7 @@ constants! {
     }
     u64 {
         CTX_QUERY2_FLAGS_RESET = 1,
+        CTX_QUERY2_FLAGS_VRAMLOST = 1 << 1,
         CTX_QUERY2_FLAGS_GUILTY = 1 << 2,
     }
     i32 {
@@ -130,6 +134,16 @@ structs! {
     GemMmap = "struct drm_amdgpu_gem_mmap_in" {
         handle: u32,
         _pad: u32,
+    }
+    GemWaitIdle = "struct drm_amdgpu_gem_wait_idle_in" {
+        handle: u32,
+        flags: u32,
+        timeout: u64,
+    }
+    GemOp = "struct drm_amdgpu_gem_op" {
+        handle: u32,
+        op: u32,
+        value: u64,
     }
     GemVa = "struct drm_amdgpu_gem_va" {
         handle: u32,
@@ -325,6 +339,11 @@ impl Union for GemCreate {
 
 impl Union for GemMmap {
     /// The offset to pass to `mmap`.
+    type Reply = u64;
+}
+
+impl Union for GemWaitIdle {
+    /// Non-zero if the buffer is still in use.
     type Reply = u64;
 }
 

@@ -8,6 +8,8 @@ ioctls! {
     VERSION = 0x00, Version, true;
     GEM_CLOSE = 0x09, GemClose, false;
     GET_CAP = 0x0c, GetCap, true;
+    PRIME_HANDLE_TO_FD = 0x2d, Prime, true;
+    PRIME_FD_TO_HANDLE = 0x2e, Prime, true;
     SYNCOBJ_CREATE = 0xbf, SyncobjCreate, true;
     SYNCOBJ_DESTROY = 0xc0, SyncobjDestroy, true;
     SYNCOBJ_WAIT = 0xc3, SyncobjWait, true;
@@ -25,10 +27,15 @@ constants! {
     "DRM_";
     u64 {
         CAP_PRIME = 0x5,
+        PRIME_CAP_IMPORT = 1,
+        PRIME_CAP_EXPORT = 2,
+        CAP_ADDFB2_MODIFIERS = 0x10,
         CAP_SYNCOBJ = 0x13,
         CAP_SYNCOBJ_TIMELINE = 0x14,
     }
     u32 {
+        CLOEXEC = nix::libc::O_CLOEXEC as u32,
+        RDWR = nix::libc::O_RDWR as u32,
         SYNCOBJ_CREATE_SIGNALED = 1,
         SYNCOBJ_WAIT_FLAGS_WAIT_ALL = 1,
         SYNCOBJ_WAIT_FLAGS_WAIT_FOR_SUBMIT = 1 << 1,
@@ -60,6 +67,11 @@ structs! {
     GetCap = "struct drm_get_cap" {
         capability: u64,
         value: u64,
+    }
+    Prime = "struct drm_prime_handle" {
+        handle: u32,
+        flags: u32,
+        fd: i32,
     }
     SyncobjCreate = "struct drm_syncobj_create" {
         handle: u32,

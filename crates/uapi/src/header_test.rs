@@ -7,7 +7,8 @@ use crate::{amdgpu, drm, sync_file};
 /// Returns the compiler's complaints about the facts that do not hold.
 fn check(facts: &[(String, u64)]) -> Result<(), String> {
     let mut source = String::from(
-        "#include <stddef.h>\n#include <amdgpu_drm.h>\n#include <linux/sync_file.h>\n",
+        "#include <stddef.h>\n#include <fcntl.h>\n#include <amdgpu_drm.h>\n\
+         #include <linux/dma-buf.h>\n#include <linux/sync_file.h>\n",
     );
     for (expression, value) in facts {
         source += &format!(
@@ -31,7 +32,13 @@ fn check(facts: &[(String, u64)]) -> Result<(), String> {
 fn sizes_offsets_constants_and_requests_match_the_c_headers() {
     let core = [drm::layouts(), drm::values(), drm::requests()];
     let driver = [amdgpu::layouts(), amdgpu::values(), amdgpu::requests()];
-    let sync = [sync_file::layouts(), vec![("SYNC_IOC_MERGE".into(), sync_file::IOC_MERGE.into())]];
+    let requests = [
+        ("SYNC_IOC_MERGE", sync_file::IOC_MERGE),
+        ("DMA_BUF_IOCTL_EXPORT_SYNC_FILE", sync_file::DMA_BUF_EXPORT),
+        ("DMA_BUF_IOCTL_IMPORT_SYNC_FILE", sync_file::DMA_BUF_IMPORT),
+    ];
+    let requests = requests.map(|(name, request)| (name.into(), request.into())).into();
+    let sync = [sync_file::layouts(), sync_file::values(), requests];
     if let Err(complaints) = check(&[core.concat(), driver.concat(), sync.concat()].concat()) {
         panic!("{complaints}\n(tools/oracles unpacks the headers)");
     }

@@ -1,17 +1,23 @@
 //! The seam: an open render node, whoever implements it.
 
 use std::fs::File;
+use std::io;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 
 use bytemuck::Pod;
+use memmap2::{MmapOptions, MmapRaw};
 use nix::errno::Errno;
 use nix::libc;
 
 use crate::Ioctl;
 
-/// An open amdgpu render node. Buffers are mapped with `mmap` on its file descriptor, at the
-/// offset that `GEM_MMAP` returns.
+/// An open amdgpu render node.
 pub trait Kernel: AsFd + Send + Sync {
+    /// Maps a buffer, at the offset that `GEM_MMAP` returned.
+    fn map(&self, offset: u64, size: usize) -> io::Result<MmapRaw> {
+        MmapOptions::new().offset(offset).len(size).map_raw(self.as_fd().as_raw_fd())
+    }
+
     /// # Safety
     ///
     /// `argument` must be valid for the size and direction that `request` encodes, and every
