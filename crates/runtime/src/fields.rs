@@ -173,6 +173,15 @@ arrays! {
     RenderPassMultiviewCreateInfo { view_masks: [u32; subpass_count] = p_view_masks, }
     DeviceGroupRenderPassBeginInfo { areas: [Rect2D; device_render_area_count] = p_device_render_areas, }
     RenderPassBeginInfo { clear_values: [ClearValue; clear_value_count] = p_clear_values, }
+    ImageDrmFormatModifierListCreateInfoEXT {
+        modifiers: [u64; drm_format_modifier_count] = p_drm_format_modifiers,
+    }
+    ImageDrmFormatModifierExplicitCreateInfoEXT {
+        planes: [SubresourceLayout; drm_format_modifier_plane_count] = p_plane_layouts,
+    }
+    PresentIdKHR { ids: [u64; swapchain_count] = p_present_ids, }
+    PresentRegionsKHR { regions: [In<PresentRegionKHR<'a>>; swapchain_count] = p_regions, }
+    PresentRegionKHR { rectangles: [RectLayerKHR; rectangle_count] = p_rectangles, }
     PresentInfoKHR {
         wait_semaphores: [In<Semaphore>; wait_semaphore_count] = p_wait_semaphores,
         swapchains: [In<SwapchainKHR>; swapchain_count] = p_swapchains,

@@ -101,7 +101,19 @@ pub struct Enumeration<'a, T> {
     pub(crate) room: Option<&'a mut [MaybeUninit<T>]>,
 }
 
-impl<T> Enumeration<'_, T> {
+impl<'a, T> Enumeration<'a, T> {
+    /// For a count and an array that are fields of a structure.
+    ///
+    /// # Safety
+    /// `array` is null, or has room for `count` elements that are ours for `'a`.
+    pub unsafe fn new(count: &'a mut u32, array: *mut T) -> Self {
+        // SAFETY: the caller's promise; only a whole number is ever written to the count.
+        unsafe {
+            let room = (!array.is_null()).then(|| crate::param::places(array, *count as usize));
+            Enumeration { room, count: &mut *std::ptr::from_mut(count).cast() }
+        }
+    }
+
     /// Returns `SUCCESS`, or `INCOMPLETE` if some items did not fit.
     pub fn fill(self, items: impl IntoIterator<Item = T>) -> vk::Result {
         self.each(items, |place, item| {

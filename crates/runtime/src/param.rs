@@ -98,7 +98,7 @@ params! {
 
 /// # Safety
 /// `count` is zero, or `pointer` has room for `count` elements that are ours for `'a`.
-unsafe fn places<'a, T>(pointer: *mut T, count: usize) -> &'a mut [MaybeUninit<T>] {
+pub(crate) unsafe fn places<'a, T>(pointer: *mut T, count: usize) -> &'a mut [MaybeUninit<T>] {
     if count == 0 {
         return &mut [];
     }

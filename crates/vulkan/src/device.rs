@@ -18,6 +18,8 @@ use crate::query::CopyPrograms;
 use crate::queue::Queue;
 use crate::settings::DebugFlags;
 
+const LOSS_CHECK_NANOS: u64 = 1_000_000_000;
+
 pub struct Device {
     pub physical: Ref<PhysicalDevice>,
     pub gpu: Arc<Gpu>,
@@ -65,10 +67,21 @@ impl Device {
 
     /// Returns false if the deadline passed.
     pub fn wait(&self, points: &[SyncPoint], until: WaitFor, deadline: Deadline) -> Result<bool> {
-        // Work that a lost device refused will never signal.
-        let deadline = if self.lost.load(Ordering::Relaxed) { Deadline::NOW } else { deadline };
-        let signalled = self.gpu.winsys.wait(points, until, deadline)?;
-        self.check_alive().map(|()| signalled)
+        // Work that a lost device refused will never signal, and it may be lost while we sleep.
+        loop {
+            let patience = if self.lost.load(Ordering::Relaxed) { 0 } else { LOSS_CHECK_NANOS };
+            let next_check = deadline.min(Deadline::after_nanos(patience));
+            let signalled = self.gpu.winsys.wait(points, until, next_check)?;
+            self.check_alive()?;
+            if signalled || next_check == deadline {
+                return Ok(signalled);
+            }
+        }
+    }
+
+    /// Waits until the kernel has the job that signals `point`. A queue may be holding it back.
+    pub fn wait_for_submission(&self, point: SyncPoint) -> Result {
+        self.wait(&[point], WaitFor::AllSubmitted, Deadline::NEVER).map(drop)
     }
 }
 

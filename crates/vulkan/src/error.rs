@@ -26,6 +26,8 @@ impl From<scoria_winsys::Error> for Error {
             // Only `vkMapMemory` may report a failed mapping; elsewhere it is our address space.
             OutOfHostMemory | MapFailed => vk::Result::ERROR_OUT_OF_HOST_MEMORY,
             OutOfDeviceMemory => vk::Result::ERROR_OUT_OF_DEVICE_MEMORY,
+            InvalidHandle => vk::Result::ERROR_INVALID_EXTERNAL_HANDLE,
+            TooManyFiles => vk::Result::ERROR_TOO_MANY_OBJECTS,
             DeviceLost => vk::Result::ERROR_DEVICE_LOST,
         })
     }

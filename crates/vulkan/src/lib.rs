@@ -21,6 +21,7 @@ mod descriptor;
 mod device;
 mod error;
 mod event;
+mod external;
 mod format;
 mod image;
 mod instance;

@@ -1,13 +1,15 @@
 //! Device memory. Each allocation is one kernel buffer.
 
 use std::ffi::c_void;
+use std::os::fd::{IntoRawFd, RawFd};
 
 use ash::vk;
-use scoria_runtime::{Allocator, Count, In, Object, Out, Reply, entry_points};
-use scoria_winsys::BufferDesc;
+use scoria_runtime::{Allocator, Count, In, Object, Out, Raw, Reply, entry_points};
+use scoria_winsys::{Buffer, BufferDesc, BufferFlags, placement_of};
 
 use crate::device::{Device, destroy};
 use crate::error::Result;
+use crate::external::{borrow_fd, import_fd};
 use crate::physical_device::budget::Charge;
 use crate::physical_device::memory_types::placement;
 use crate::physical_device::properties::MAX_ALLOCATION_BYTES;
@@ -16,7 +18,7 @@ use crate::physical_device::properties::MAX_ALLOCATION_BYTES;
 const ALIGNMENT: u64 = 64 << 10;
 
 pub struct DeviceMemory {
-    pub buffer: scoria_winsys::Buffer,
+    pub buffer: Buffer,
     /// For the application's own allocations.
     _charge: Option<Charge>,
 }
@@ -26,10 +28,16 @@ impl Object for DeviceMemory {
 }
 
 impl DeviceMemory {
-    pub fn new(device: &Device, size: u64, properties: vk::MemoryPropertyFlags) -> Result<Self> {
+    /// `sharing` adds to the flags that follow from `properties`.
+    pub fn new(
+        device: &Device,
+        size: u64,
+        properties: vk::MemoryPropertyFlags,
+        sharing: BufferFlags,
+    ) -> Result<Self> {
         let (domain, flags) = placement(properties);
-        let desc = BufferDesc { size, alignment: ALIGNMENT, domain, flags };
-        Ok(Self { buffer: scoria_winsys::Buffer::new(&device.gpu.winsys, &desc)?, _charge: None })
+        let desc = BufferDesc { size, alignment: ALIGNMENT, domain, flags: flags | sharing };
+        Ok(Self { buffer: Buffer::new(&device.gpu.winsys, &desc)?, _charge: None })
     }
 
     pub fn va(&self) -> u64 {
@@ -55,13 +63,52 @@ fn allocate(
     allocator: Allocator,
     out: Out<vk::DeviceMemory>,
 ) -> Result {
+    let import = info.find::<vk::ImportMemoryFdInfoKHR>();
+    if let Some(import) = import.filter(|import| !import.handle_type.is_empty()) {
+        return import_fd(import.fd, |fd| {
+            let buffer = Buffer::import(&device.gpu.winsys, fd, ALIGNMENT)?;
+            if buffer.size() < info.allocation_size {
+                tracing::warn!("a dma-buf of {} bytes is too small to import", buffer.size());
+                return Err(vk::Result::ERROR_INVALID_EXTERNAL_HANDLE.into());
+            }
+            device.create(DeviceMemory { buffer, _charge: None }, allocator, out)
+        });
+    }
     if info.allocation_size > MAX_ALLOCATION_BYTES {
         return Err(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY.into());
     }
-    let memory_type = device.physical.memory.memory_types[info.memory_type_index as usize];
-    let memory = DeviceMemory::new(device, info.allocation_size, memory_type.property_flags)?;
-    let charge = device.physical.budget.charge(memory_type.heap_index, memory.buffer.size());
+    let sharing = match info.find::<vk::ExportMemoryAllocateInfo>() {
+        // Whatever the memory held before is not for the other process to see.
+        Some(export) if !export.handle_types.is_empty() => {
+            BufferFlags::SHAREABLE | BufferFlags::ZEROED
+        }
+        _ => BufferFlags::empty(),
+    };
+    let kind = device.physical.memory.memory_types[info.memory_type_index as usize];
+    let memory = DeviceMemory::new(device, info.allocation_size, kind.property_flags, sharing)?;
+    let charge = device.physical.budget.charge(kind.heap_index, memory.buffer.size());
     device.create(DeviceMemory { _charge: Some(charge), ..memory }, allocator, out)
+}
+
+fn export(_: &Device, info: &In<vk::MemoryGetFdInfoKHR>, out: Out<RawFd>) -> Result {
+    out.write(info.object::<DeviceMemory>(|info| &info.memory).buffer.export()?.into_raw_fd());
+    Ok(())
+}
+
+/// A dma-buf fits the type that it was made as, and the one that promises the CPU nothing.
+fn get_fd_properties(
+    device: &Device,
+    _: Raw<vk::ExternalMemoryHandleTypeFlags>,
+    fd: RawFd,
+    out: &mut Reply<vk::MemoryFdPropertiesKHR>,
+) -> Result {
+    let made_as = borrow_fd(fd, |fd| Ok(placement_of(&device.gpu.winsys, fd)?))?;
+    let types = device.physical.memory.memory_types_as_slice().iter();
+    let fits = types
+        .map(|kind| placement(kind.property_flags))
+        .map(|placement| placement == made_as || !placement.1.contains(BufferFlags::CPU_ACCESS));
+    out.memory_type_bits = fits.enumerate().map(|(index, fits)| u32::from(fits) << index).sum();
+    Ok(())
 }
 
 fn map(
@@ -107,6 +154,10 @@ entry_points! {
         PFN_vkFlushMappedMemoryRanges => synchronise_ranges,
         PFN_vkInvalidateMappedMemoryRanges => synchronise_ranges,
         PFN_vkGetDeviceMemoryCommitment => get_commitment,
+    }
+    extension("VK_KHR_external_memory_fd") {
+        PFN_vkGetMemoryFdKHR => export,
+        PFN_vkGetMemoryFdPropertiesKHR => get_fd_properties,
     }
     extension("VK_KHR_map_memory2") {
         PFN_vkMapMemory2KHR => map2,

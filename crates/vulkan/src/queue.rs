@@ -1,19 +1,44 @@
 //! Queues.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use ash::vk;
 use parking_lot::Mutex;
 use scoria_cmd::{Family, Recorder};
 use scoria_runtime::{Count, In, Object, Ref, entry_points};
-use scoria_winsys::{Context, Deadline, SyncPoint, WaitFor};
+use scoria_winsys::{Context, Deadline, SyncObject, SyncPoint, WaitFor};
 
 use crate::command::CommandBuffer;
 use crate::device::Device;
 use crate::error::Result;
-use crate::semaphore::{Counter, Semaphore};
+use crate::semaphore::Semaphore;
 use crate::settings::DebugFlags;
 use crate::sync::Fence;
+
+/// A timeline whose points are handed out in order.
+struct Counter {
+    sync: SyncObject,
+    last: AtomicU64,
+}
+
+impl Counter {
+    fn new(device: &Device) -> Result<Counter> {
+        Ok(Counter { sync: SyncObject::new(&device.gpu.winsys, false)?, last: AtomicU64::new(0) })
+    }
+
+    /// The next point, which is used up only if `signal` succeeds. One caller at a time.
+    fn advance(&self, signal: impl FnOnce(SyncPoint) -> Result) -> Result<SyncPoint> {
+        let point = self.sync.point(self.last.load(Ordering::Relaxed) + 1);
+        signal(point)?;
+        self.last.store(point.value, Ordering::Relaxed);
+        Ok(point)
+    }
+
+    fn last(&self) -> Option<SyncPoint> {
+        Some(self.sync.point(self.last.load(Ordering::Relaxed))).filter(|point| point.value != 0)
+    }
+}
 
 pub struct Queue {
     pub device: Ref<Device>,
@@ -21,6 +46,8 @@ pub struct Queue {
     ring: Mutex<scoria_cmd::Queue>,
     /// Counts the submissions.
     idle: Counter,
+    /// Keeps the fences that waits have taken out of shared semaphores.
+    taken: Counter,
 }
 
 impl Object for Queue {
@@ -33,6 +60,7 @@ impl Queue {
         Ok(Queue {
             ring: Mutex::new(scoria_cmd::Queue::new(&device.gpu, context, family, dump)),
             idle: Counter::new(&device)?,
+            taken: Counter::new(&device)?,
             device,
             family,
         })
@@ -46,11 +74,23 @@ impl Queue {
         signals: impl IntoIterator<Item = SyncPoint>,
     ) -> Result {
         let mut ring = self.ring.lock();
-        let signals: Vec<_> = signals.into_iter().chain([self.idle.next()]).collect();
-        ring.submit(waits, recorders, &signals).or_else(|error| {
-            self.idle.take_back();
-            self.device.check_alive().and(Err(error.into()))
-        })
+        let submitted = self.idle.advance(|idle| {
+            let signals: Vec<_> = signals.into_iter().chain([idle]).collect();
+            Ok(ring.submit(waits, recorders, &signals)?)
+        });
+        submitted.map(drop).or_else(|error| self.device.check_alive().and(Err(error)))
+    }
+
+    /// Begins a wait on each semaphore, and returns the points that a job must wait for.
+    pub fn wait_points(
+        &self,
+        semaphores: impl Iterator<Item = (Ref<Semaphore>, u64)>,
+    ) -> Result<Vec<SyncPoint>> {
+        let winsys = &self.device.gpu.winsys;
+        let keep =
+            |from: &SyncObject| self.taken.advance(|to| Ok(winsys.transfer(from.binary(), to)?));
+        let points = semaphores.map(|(it, value)| it.wait_point(&self.device, value, keep));
+        points.filter_map(Result::transpose).collect()
     }
 
     pub fn wait_idle(&self) -> Result {
@@ -58,14 +98,8 @@ impl Queue {
     }
 }
 
-/// The points to wait for. `values` has one for each semaphore if any of them is a timeline.
-pub fn wait_points(semaphores: &[In<vk::Semaphore>], values: &[u64]) -> Vec<SyncPoint> {
-    with_values(semaphores, values)
-        .filter_map(|(semaphore, value)| semaphore.wait_point(value))
-        .collect()
-}
-
-fn with_values(
+/// `values` has one for each semaphore if any of them is a timeline.
+pub fn with_values(
     semaphores: &[In<vk::Semaphore>],
     values: &[u64],
 ) -> impl Iterator<Item = (Ref<Semaphore>, u64)> {
@@ -78,14 +112,14 @@ fn submit(
     batches: &[In<vk::SubmitInfo>],
     fence: Option<&Fence>,
 ) -> Result {
-    let fence = fence.map(|fence| fence.sync.binary());
+    let fence = fence.map(Fence::point);
     if batches.is_empty() && fence.is_some() {
         return queue.submit(&[], std::iter::empty(), fence);
     }
     for (index, batch) in batches.iter().enumerate() {
         let values = batch.find::<vk::TimelineSemaphoreSubmitInfo>();
-        let waits =
-            wait_points(batch.wait_semaphores(), values.map_or(&[], |values| values.waits()));
+        let waits = with_values(batch.wait_semaphores(), values.map_or(&[], |it| it.waits()));
+        let waits = queue.wait_points(waits)?;
         let buffers: Vec<Ref<CommandBuffer>> =
             batch.command_buffers().iter().map(In::get).collect();
         let fence = fence.filter(|_| index == batches.len() - 1);
@@ -104,18 +138,14 @@ fn submit2(
     batches: &[In<vk::SubmitInfo2>],
     fence: Option<&Fence>,
 ) -> Result {
-    let fence = fence.map(|fence| fence.sync.binary());
+    let fence = fence.map(Fence::point);
     if batches.is_empty() && fence.is_some() {
         return queue.submit(&[], std::iter::empty(), fence);
     }
     let semaphore =
         |info: &In<vk::SemaphoreSubmitInfo>| info.object::<Semaphore>(|info| &info.semaphore);
     for (index, batch) in batches.iter().enumerate() {
-        let waits: Vec<_> = batch
-            .waits()
-            .iter()
-            .filter_map(|wait| semaphore(wait).wait_point(wait.value))
-            .collect();
+        let waits = queue.wait_points(batch.waits().iter().map(|it| (semaphore(it), it.value)))?;
         let buffers: Vec<Ref<CommandBuffer>> = batch
             .command_buffers()
             .iter()

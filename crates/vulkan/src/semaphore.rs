@@ -1,72 +1,83 @@
-//! Semaphores. Both kinds are timeline sync objects.
+//! Semaphores.
 //!
-//! A binary semaphore numbers its signals, and a wait is for the last one submitted. So a wait can
-//! never be satisfied by an earlier signal, even while the right one is still held back in a queue.
+//! A private binary semaphore is a timeline too: it numbers its signals, and a wait is for the last
+//! one submitted. So a wait can never be satisfied by an earlier signal, even while the right one
+//! is still held back in a queue. Another process cannot see that count, so a shared one is a
+//! binary sync object, and each wait takes the fence out of it.
 
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::os::fd::{IntoRawFd, RawFd};
 
-use ash::vk;
+use ash::vk::{self, ExternalSemaphoreHandleTypeFlags as HandleType};
+use parking_lot::Mutex;
 use scoria_runtime::{Allocator, In, Object, Out, entry_points};
 use scoria_winsys::{Deadline, SyncObject, SyncPoint, WaitFor};
 
 use crate::device::{Device, destroy};
 use crate::error::Result;
-use crate::queue::wait_points;
+use crate::sync::Payload;
 
-/// A timeline whose points are handed out in order.
-pub struct Counter {
-    sync: SyncObject,
-    last: AtomicU64,
+pub struct Semaphore(Mutex<State>);
+
+struct State {
+    payload: Payload,
+    /// Of the permanent payload. A temporary one is always shared.
+    kind: Kind,
 }
 
-impl Counter {
-    pub fn new(device: &Device) -> Result<Counter> {
-        Ok(Counter { sync: SyncObject::new(&device.gpu.winsys, false)?, last: AtomicU64::new(0) })
-    }
-
-    pub fn next(&self) -> SyncPoint {
-        self.sync.point(self.last.fetch_add(1, Ordering::Relaxed) + 1)
-    }
-
-    /// Undoes [`next`](Self::next), for a point that nothing will signal.
-    pub fn take_back(&self) {
-        self.last.fetch_sub(1, Ordering::Relaxed);
-    }
-
-    pub fn last(&self) -> Option<SyncPoint> {
-        self.reached(self.last.load(Ordering::Relaxed))
-    }
-
-    /// Every timeline has reached 0 from the start, and to the kernel that point means another thing.
-    fn reached(&self, value: u64) -> Option<SyncPoint> {
-        (value != 0).then(|| self.sync.point(value))
-    }
-}
-
-pub struct Semaphore {
-    counter: Counter,
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
     /// The application chooses the points.
-    is_timeline: bool,
+    Timeline,
+    Private {
+        signals: u64,
+    },
+    Shared,
 }
 
 impl Object for Semaphore {
     type Handle = vk::Semaphore;
 }
 
+impl State {
+    fn current_kind(&self) -> Kind {
+        if self.payload.temporary.is_some() { Kind::Shared } else { self.kind }
+    }
+
+    /// Every timeline has reached 0 from the start, and to the kernel that point means another thing.
+    fn reached(&self, value: u64) -> Option<SyncPoint> {
+        (value != 0).then(|| self.payload.permanent.point(value))
+    }
+}
+
 impl Semaphore {
-    /// `None` if there is nothing to wait for. A binary semaphore ignores `value`.
-    pub fn wait_point(&self, value: u64) -> Option<SyncPoint> {
-        if self.is_timeline { self.counter.reached(value) } else { self.counter.last() }
+    /// Call it once for each wait, which `None` says is met already. A binary semaphore ignores
+    /// `value`. A shared one hands its fence to `keep`, which returns where it has put it.
+    pub fn wait_point(
+        &self,
+        device: &Device,
+        value: u64,
+        keep: impl FnOnce(&SyncObject) -> Result<SyncPoint>,
+    ) -> Result<Option<SyncPoint>> {
+        let mut state = self.0.lock();
+        match state.current_kind() {
+            Kind::Timeline => Ok(state.reached(value)),
+            Kind::Private { signals } => Ok(state.reached(signals)),
+            Kind::Shared => state.payload.consume(device, keep).map(Some),
+        }
     }
 
     /// Call it once for each signal. A binary semaphore ignores `value`.
     pub fn signal_point(&self, value: u64) -> SyncPoint {
-        if self.is_timeline { self.counter.sync.point(value) } else { self.counter.next() }
-    }
-
-    /// Signals from the host.
-    pub fn signal(&self, value: u64) -> Result {
-        Ok(self.counter.sync.signal(self.signal_point(value).value)?)
+        let mut state = self.0.lock();
+        let point = match state.current_kind() {
+            Kind::Timeline => value,
+            Kind::Private { signals } => {
+                state.kind = Kind::Private { signals: signals + 1 };
+                signals + 1
+            }
+            Kind::Shared => 0,
+        };
+        state.payload.current().point(point)
     }
 }
 
@@ -79,20 +90,45 @@ fn create(
     let timeline = info
         .find::<vk::SemaphoreTypeCreateInfo>()
         .filter(|kind| kind.semaphore_type == vk::SemaphoreType::TIMELINE);
-    let semaphore = Semaphore { counter: Counter::new(device)?, is_timeline: timeline.is_some() };
+    let export = info.find::<vk::ExportSemaphoreCreateInfo>();
+    let kind = match timeline {
+        Some(_) => Kind::Timeline,
+        None if export.is_some_and(|export| !export.handle_types.is_empty()) => Kind::Shared,
+        None => Kind::Private { signals: 0 },
+    };
+    let payload = Payload::new(device, false)?;
     if let Some(timeline) = timeline.filter(|timeline| timeline.initial_value != 0) {
-        semaphore.signal(timeline.initial_value)?;
+        payload.permanent.signal(timeline.initial_value)?;
     }
-    device.create(semaphore, allocator, out)
+    device.create(Semaphore(State { payload, kind }.into()), allocator, out)
+}
+
+fn import(device: &Device, info: &In<vk::ImportSemaphoreFdInfoKHR>) -> Result {
+    let is_temporary = info.flags.contains(vk::SemaphoreImportFlags::TEMPORARY);
+    let semaphore = info.object::<Semaphore>(|info| &info.semaphore);
+    let mut state = semaphore.0.lock();
+    state.payload.import(device, info.fd, info.handle_type == HandleType::SYNC_FD, is_temporary)?;
+    if !is_temporary && state.kind != Kind::Timeline {
+        state.kind = Kind::Shared;
+    }
+    Ok(())
+}
+
+fn export(device: &Device, info: &In<vk::SemaphoreGetFdInfoKHR>, out: Out<RawFd>) -> Result {
+    let semaphore = info.object::<Semaphore>(|info| &info.semaphore);
+    let fd = semaphore.0.lock().payload.export(device, info.handle_type == HandleType::SYNC_FD)?;
+    out.write(fd.into_raw_fd());
+    Ok(())
 }
 
 fn get_value(device: &Device, semaphore: &Semaphore, out: Out<u64>) -> Result {
-    out.write(semaphore.counter.sync.value()?);
+    out.write(semaphore.0.lock().payload.permanent.value()?);
     device.check_alive()
 }
 
 fn signal(_: &Device, info: &In<vk::SemaphoreSignalInfo>) -> Result {
-    info.object::<Semaphore>(|info| &info.semaphore).signal(info.value)
+    let semaphore = info.object::<Semaphore>(|info| &info.semaphore);
+    Ok(semaphore.0.lock().payload.permanent.signal(info.value)?)
 }
 
 fn wait(device: &Device, info: &In<vk::SemaphoreWaitInfo>, timeout: u64) -> Result<vk::Result> {
@@ -102,7 +138,8 @@ fn wait(device: &Device, info: &In<vk::SemaphoreWaitInfo>, timeout: u64) -> Resu
     let points = if is_met_from_the_start {
         Vec::new()
     } else {
-        wait_points(info.semaphores(), info.values())
+        let awaited = info.semaphores().iter().map(In::get::<Semaphore>).zip(info.values());
+        awaited.filter_map(|(semaphore, &value)| semaphore.0.lock().reached(value)).collect()
     };
     let signalled = device.wait(&points, until, Deadline::after_nanos(timeout))?;
     Ok(if signalled { vk::Result::SUCCESS } else { vk::Result::TIMEOUT })
@@ -112,6 +149,10 @@ entry_points! {
     core(1, 0) {
         PFN_vkCreateSemaphore => create,
         PFN_vkDestroySemaphore => destroy::<Semaphore>,
+    }
+    extension("VK_KHR_external_semaphore_fd") {
+        PFN_vkImportSemaphoreFdKHR => import,
+        PFN_vkGetSemaphoreFdKHR => export,
     }
     promoted(1, 2, "VK_KHR_timeline_semaphore") {
         PFN_vkGetSemaphoreCounterValue => get_value,

@@ -1,18 +1,90 @@
-//! Fences. Each is a binary DRM sync object.
+//! Fences, and the payload that they have in common with semaphores: a DRM sync object, which an
+//! import can replace for good or until it is next reset.
 
-use ash::vk;
+use std::os::fd::{IntoRawFd, OwnedFd, RawFd};
+
+use ash::vk::{self, ExternalFenceHandleTypeFlags as HandleType};
+use parking_lot::Mutex;
 use scoria_runtime::{Allocator, Count, In, Object, Out, entry_points};
-use scoria_winsys::{Deadline, SyncObject, WaitFor};
+use scoria_winsys::{Deadline, SyncObject, SyncPoint, WaitFor};
 
 use crate::device::{Device, destroy};
 use crate::error::Result;
+use crate::external::import_fd;
 
-pub struct Fence {
-    pub sync: SyncObject,
+pub struct Payload {
+    pub permanent: SyncObject,
+    pub temporary: Option<SyncObject>,
 }
+
+impl Payload {
+    pub fn new(device: &Device, signalled: bool) -> Result<Payload> {
+        Ok(Payload { permanent: SyncObject::new(&device.gpu.winsys, signalled)?, temporary: None })
+    }
+
+    pub fn current(&self) -> &SyncObject {
+        self.temporary.as_ref().unwrap_or(&self.permanent)
+    }
+
+    pub fn import(
+        &mut self,
+        device: &Device,
+        fd: RawFd,
+        is_sync_file: bool,
+        is_temporary: bool,
+    ) -> Result {
+        let winsys = &device.gpu.winsys;
+        let object = match (is_sync_file, fd) {
+            // This stands for a sync file that has signalled.
+            (true, -1) => SyncObject::new(winsys, true)?,
+            (true, _) => import_fd(fd, |fd| Ok(SyncObject::from_sync_file(winsys, fd)?))?,
+            (false, _) => import_fd(fd, |fd| Ok(SyncObject::import(winsys, fd)?))?,
+        };
+        match is_temporary {
+            true => self.temporary = Some(object),
+            false => (self.permanent, self.temporary) = (object, None),
+        }
+        Ok(())
+    }
+
+    /// Exporting a sync file takes the signal along with it.
+    pub fn export(&mut self, device: &Device, is_sync_file: bool) -> Result<OwnedFd> {
+        match is_sync_file {
+            true => self.consume(device, |object| Ok(object.export_sync_file()?)),
+            false => Ok(self.current().export()?),
+        }
+    }
+
+    /// Has `take` copy the pending signal of a binary payload, and then takes that out.
+    pub fn consume<T>(
+        &mut self,
+        device: &Device,
+        take: impl FnOnce(&SyncObject) -> Result<T>,
+    ) -> Result<T> {
+        device.wait_for_submission(self.current().binary())?;
+        let taken = take(self.current())?;
+        self.current().reset()?;
+        self.temporary = None;
+        Ok(taken)
+    }
+}
+
+pub struct Fence(Mutex<Payload>);
 
 impl Object for Fence {
     type Handle = vk::Fence;
+}
+
+impl Fence {
+    pub fn point(&self) -> SyncPoint {
+        self.0.lock().current().binary()
+    }
+
+    fn reset(&self) -> Result {
+        let mut payload = self.0.lock();
+        payload.temporary = None;
+        Ok(payload.permanent.reset()?)
+    }
 }
 
 fn create_fence(
@@ -22,15 +94,15 @@ fn create_fence(
     out: Out<vk::Fence>,
 ) -> Result {
     let signalled = info.flags.contains(vk::FenceCreateFlags::SIGNALED);
-    device.create(Fence { sync: SyncObject::new(&device.gpu.winsys, signalled)? }, allocator, out)
+    device.create(Fence(Payload::new(device, signalled)?.into()), allocator, out)
 }
 
 fn reset_fences(_: &Device, _: Count, fences: &[In<vk::Fence>]) -> Result {
-    Ok(fences.iter().try_for_each(|fence| fence.get::<Fence>().sync.reset())?)
+    fences.iter().try_for_each(|fence| fence.get::<Fence>().reset())
 }
 
 fn get_fence_status(device: &Device, fence: &Fence) -> Result<vk::Result> {
-    let signalled = device.wait(&[fence.sync.binary()], WaitFor::All, Deadline::NOW)?;
+    let signalled = device.wait(&[fence.point()], WaitFor::All, Deadline::NOW)?;
     Ok(if signalled { vk::Result::SUCCESS } else { vk::Result::NOT_READY })
 }
 
@@ -41,10 +113,23 @@ fn wait_for_fences(
     all: bool,
     timeout: u64,
 ) -> Result<vk::Result> {
-    let points: Vec<_> = fences.iter().map(|fence| fence.get::<Fence>().sync.binary()).collect();
+    let points: Vec<_> = fences.iter().map(|fence| fence.get::<Fence>().point()).collect();
     let until = if all { WaitFor::All } else { WaitFor::Any };
     let signalled = device.wait(&points, until, Deadline::after_nanos(timeout))?;
     Ok(if signalled { vk::Result::SUCCESS } else { vk::Result::TIMEOUT })
+}
+
+fn import(device: &Device, info: &In<vk::ImportFenceFdInfoKHR>) -> Result {
+    let is_temporary = info.flags.contains(vk::FenceImportFlags::TEMPORARY);
+    let fence = info.object::<Fence>(|info| &info.fence);
+    fence.0.lock().import(device, info.fd, info.handle_type == HandleType::SYNC_FD, is_temporary)
+}
+
+fn export(device: &Device, info: &In<vk::FenceGetFdInfoKHR>, out: Out<RawFd>) -> Result {
+    let fence = info.object::<Fence>(|info| &info.fence);
+    let fd = fence.0.lock().export(device, info.handle_type == HandleType::SYNC_FD)?;
+    out.write(fd.into_raw_fd());
+    Ok(())
 }
 
 entry_points! {
@@ -54,5 +139,9 @@ entry_points! {
         PFN_vkGetFenceStatus => get_fence_status,
         PFN_vkResetFences => reset_fences,
         PFN_vkWaitForFences => wait_for_fences,
+    }
+    extension("VK_KHR_external_fence_fd") {
+        PFN_vkImportFenceFdKHR => import,
+        PFN_vkGetFenceFdKHR => export,
     }
 }

@@ -1,13 +1,13 @@
 //! Buffers: memory, its GPU address and its CPU mapping.
 
-use std::os::fd::AsRawFd;
+use std::os::fd::{BorrowedFd, OwnedFd};
 use std::ptr::NonNull;
 use std::sync::{Arc, OnceLock};
 
-use memmap2::{MmapOptions, MmapRaw};
-use scoria_uapi::{Errno, Union, amdgpu, drm};
+use memmap2::MmapRaw;
+use scoria_uapi::{Errno, Union, amdgpu};
 
-use crate::{Error, Winsys};
+use crate::{Error, Winsys, share};
 
 const PAGE_SIZE: u64 = 4096;
 
@@ -35,6 +35,11 @@ bitflags::bitflags! {
         const ZEROED = 1 << 4;
         /// The GPU does not cache it, so that it and the CPU can poll each other's writes.
         const GPU_UNCACHED = 1 << 5;
+        /// It can be exported.
+        const SHAREABLE = 1 << 6;
+        /// With `SHAREABLE`: a job that lists it first waits for what other processes have queued
+        /// on it. This is how window systems fence their buffers.
+        const IMPLICIT_SYNC = 1 << 7;
     }
 }
 
@@ -51,6 +56,7 @@ pub struct BufferDesc {
 impl BufferDesc {
     fn gem_request(&self) -> amdgpu::GemCreate {
         let when = |flag, bits| if self.flags.contains(flag) { bits } else { 0 };
+        let unless = |flag, bits| if self.flags.contains(flag) { 0 } else { bits };
         let cpu_access = match self.flags.contains(BufferFlags::CPU_ACCESS) {
             true => amdgpu::GEM_CREATE_CPU_ACCESS_REQUIRED,
             false => amdgpu::GEM_CREATE_NO_CPU_ACCESS,
@@ -63,8 +69,8 @@ impl BufferDesc {
                 Domain::Vram => amdgpu::GEM_DOMAIN_VRAM | amdgpu::GEM_DOMAIN_GTT,
                 Domain::Gtt => amdgpu::GEM_DOMAIN_GTT,
             },
-            domain_flags: amdgpu::GEM_CREATE_VM_ALWAYS_VALID
-                | amdgpu::GEM_CREATE_EXPLICIT_SYNC
+            domain_flags: unless(BufferFlags::SHAREABLE, amdgpu::GEM_CREATE_VM_ALWAYS_VALID)
+                | unless(BufferFlags::IMPLICIT_SYNC, amdgpu::GEM_CREATE_EXPLICIT_SYNC)
                 | cpu_access
                 | when(BufferFlags::WRITE_COMBINED, amdgpu::GEM_CREATE_CPU_GTT_USWC)
                 | when(BufferFlags::ZEROED, amdgpu::GEM_CREATE_VRAM_CLEARED),
@@ -77,8 +83,9 @@ impl BufferDesc {
 #[derive(Debug)]
 pub struct Buffer {
     winsys: Arc<Winsys>,
-    /// Zero until the kernel has created the buffer.
     handle: u32,
+    is_shared: bool,
+    /// Zero until it is in the page table.
     va: u64,
     size: u64,
     mapping: OnceLock<MmapRaw>,
@@ -89,42 +96,72 @@ impl Buffer {
         let size =
             desc.size.max(1).checked_next_multiple_of(PAGE_SIZE).ok_or(Error::OutOfDeviceMemory)?;
         let alignment = desc.alignment.max(PAGE_SIZE);
-        // The page table can describe an aligned run of pages in one entry.
-        let fragment = (1 << size.ilog2()).min(winsys.info().fragment_size);
-        let in_window = desc.flags.contains(BufferFlags::ADDRESS32);
-        let va = winsys.addresses.lock().take(size, alignment.max(fragment), in_window);
-        let va = va.ok_or(Error::OutOfDeviceMemory)?;
-
-        let mut buffer =
-            Buffer { winsys: winsys.clone(), handle: 0, va, size, mapping: OnceLock::new() };
-        buffer.create(&BufferDesc { size, alignment, ..*desc }).map_err(|errno| {
+        let request = BufferDesc { size, alignment, ..*desc }.gem_request();
+        // SAFETY: the argument holds no address.
+        let created = unsafe { winsys.kernel.call(amdgpu::GEM_CREATE, request) };
+        let handle = created.map_err(|errno| {
             tracing::warn!("cannot create a buffer of {size} bytes in {:?}: {errno}", desc.domain);
             Error::OutOfDeviceMemory
         })?;
-        Ok(buffer)
+        let (handle, is_shared) = (handle.reply(), desc.flags.contains(BufferFlags::SHAREABLE));
+        if is_shared {
+            winsys.shared.write().add_user(handle);
+        }
+        let (winsys, mapping) = (winsys.clone(), OnceLock::new());
+        Buffer { winsys, handle, is_shared, va: 0, size, mapping }.placed(alignment, desc.flags)
     }
 
-    fn create(&mut self, desc: &BufferDesc) -> Result<(), Errno> {
-        let kernel = &self.winsys.kernel;
-        // SAFETY: the argument holds no address.
-        self.handle = unsafe { kernel.call(amdgpu::GEM_CREATE, desc.gem_request()) }?.reply();
-        let writable = if desc.flags.contains(BufferFlags::GPU_READ_ONLY) {
-            0
-        } else {
-            amdgpu::VM_PAGE_WRITEABLE
-        };
-        let caching =
-            if desc.flags.contains(BufferFlags::GPU_UNCACHED) { amdgpu::VM_MTYPE_UC } else { 0 };
-        let request = amdgpu::GemVa {
-            handle: self.handle,
-            operation: amdgpu::VA_OP_MAP,
-            flags: amdgpu::VM_PAGE_READABLE | amdgpu::VM_PAGE_EXECUTABLE | writable | caching,
-            va_address: self.va,
-            map_size: self.size,
-            ..Default::default()
-        };
+    /// The whole of a dma-buf, which stays the caller's to close.
+    pub fn import(winsys: &Arc<Winsys>, fd: BorrowedFd, alignment: u64) -> Result<Buffer, Error> {
+        let (handle, created) = share::import(winsys, fd)?;
+        let (winsys, size, mapping) = (winsys.clone(), created.bo_size, OnceLock::new());
+        Buffer { winsys, handle, is_shared: true, va: 0, size, mapping }
+            .placed(alignment.max(PAGE_SIZE), BufferFlags::empty())
+    }
+
+    /// Gives the buffer its GPU address.
+    fn placed(mut self, alignment: u64, flags: BufferFlags) -> Result<Buffer, Error> {
+        // The page table can describe an aligned run of pages in one entry.
+        let fragment = (1 << self.size.ilog2()).min(self.winsys.info().fragment_size);
+        let in_window = flags.contains(BufferFlags::ADDRESS32);
+        let va = self.winsys.addresses.lock().take(self.size, alignment.max(fragment), in_window);
+        let va = va.ok_or_else(|| {
+            tracing::warn!("no range of {} bytes is left among the GPU's addresses", self.size);
+            Error::OutOfDeviceMemory
+        })?;
+        let mut access = amdgpu::VM_PAGE_READABLE | amdgpu::VM_PAGE_EXECUTABLE;
+        if !flags.contains(BufferFlags::GPU_READ_ONLY) {
+            access |= amdgpu::VM_PAGE_WRITEABLE;
+        }
+        if flags.contains(BufferFlags::GPU_UNCACHED) {
+            access |= amdgpu::VM_MTYPE_UC;
+        }
+        if let Err(errno) = self.change_page_table(amdgpu::VA_OP_MAP, va, access) {
+            tracing::warn!("cannot map a buffer of {} bytes for the GPU: {errno}", self.size);
+            self.winsys.addresses.lock().give_back(va, self.size);
+            return Err(Error::OutOfDeviceMemory);
+        }
+        self.va = va;
+        Ok(self)
+    }
+
+    fn change_page_table(&self, operation: u32, va_address: u64, flags: u32) -> Result<(), Errno> {
+        let (handle, map_size) = (self.handle, self.size);
+        let request =
+            amdgpu::GemVa { handle, operation, flags, va_address, map_size, ..Default::default() };
         // SAFETY: the argument holds no CPU address.
-        unsafe { kernel.call(amdgpu::GEM_VA, request) }.map(drop)
+        unsafe { self.winsys.kernel.call(amdgpu::GEM_VA, request) }.map(drop)
+    }
+
+    /// A new dma-buf descriptor. Needs [`BufferFlags::SHAREABLE`], or an imported buffer.
+    pub fn export(&self) -> Result<OwnedFd, Error> {
+        share::export(&self.winsys, self.handle)
+    }
+
+    /// Whether the jobs that reach the kernel from now on may use this shared buffer. While they
+    /// may, whoever else uses it with implicit synchronisation waits for each of them.
+    pub fn set_listed(&self, is_listed: bool) {
+        self.winsys.shared.write().set_listed(self.handle, is_listed);
     }
 
     pub fn va(&self) -> u64 {
@@ -158,25 +195,27 @@ impl Buffer {
             kernel.call(amdgpu::GEM_MMAP, amdgpu::GemMmap { handle: self.handle, _pad: 0 })
         }?
         .reply();
-        MmapOptions::new()
-            .offset(offset)
-            .len(self.size as usize)
-            .map_raw(kernel.as_fd().as_raw_fd())
+        kernel.map(offset, self.size as usize)
     }
 }
 
 impl Drop for Buffer {
     fn drop(&mut self) {
         self.mapping.take();
-        if self.handle != 0 {
-            // Closing the last handle also removes the buffer from the page table.
-            let request = drm::GemClose { handle: self.handle, pad: 0 };
-            // SAFETY: the argument holds no address.
-            if let Err(errno) = unsafe { self.winsys.kernel.call(drm::GEM_CLOSE, request) } {
-                // The addresses are still mapped, so they must not be handed out again.
-                return tracing::error!("GEM_CLOSE failed: {errno}");
-            }
+        // Closing a handle also takes its buffer out of the page table, but this one may stay open.
+        let unmapped = match self.is_shared && self.va != 0 {
+            true => self.change_page_table(amdgpu::VA_OP_UNMAP, self.va, 0),
+            false => Ok(()),
+        };
+        let closed = match self.is_shared {
+            true => share::release(&self.winsys, self.handle),
+            false => share::close(&self.winsys, self.handle),
+        };
+        match unmapped.and(closed) {
+            // The addresses may still be mapped, so they must not be handed out again.
+            Err(errno) => tracing::error!("cannot free a buffer: {errno}"),
+            Ok(()) if self.va != 0 => self.winsys.addresses.lock().give_back(self.va, self.size),
+            Ok(()) => {}
         }
-        self.winsys.addresses.lock().give_back(self.va, self.size);
     }
 }

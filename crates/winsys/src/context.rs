@@ -1,7 +1,7 @@
 //! Kernel contexts, through which jobs are submitted and resets are learnt of.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
 use bytemuck::Pod;
 use scoria_uapi::{Errno, Union, amdgpu, drm};
@@ -15,6 +15,27 @@ pub enum Ring {
     /// The index is below [`crate::DeviceInfo::compute_rings`].
     Compute(u32),
 }
+
+impl Ring {
+    /// The kernel's block and index.
+    fn id(self) -> (u32, u32) {
+        match self {
+            Ring::Graphics => (amdgpu::HW_IP_GFX, 0),
+            Ring::Compute(index) => (amdgpu::HW_IP_COMPUTE, index),
+        }
+    }
+
+    fn bit(self) -> u32 {
+        match self {
+            Ring::Graphics => 1,
+            Ring::Compute(index) => 2 << index,
+        }
+    }
+}
+
+/// `amdgpu_ctx_num_entities`: a context has these, whatever the card has.
+const RINGS: [Ring; 5] =
+    [Ring::Graphics, Ring::Compute(0), Ring::Compute(1), Ring::Compute(2), Ring::Compute(3)];
 
 /// How a context's jobs rank against those of other processes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -49,7 +70,9 @@ impl Submission<'_> {
 pub struct Context {
     pub(crate) winsys: Arc<Winsys>,
     id: u32,
-    /// A job that was accepted could not be given to the kernel.
+    /// The rings that have been given a job.
+    used_rings: AtomicU32,
+    /// The kernel refused a job, so what that would have signalled never will.
     lost: AtomicBool,
 }
 
@@ -61,15 +84,14 @@ impl Context {
         };
         let id = operate(winsys, amdgpu::CTX_OP_ALLOC_CTX, 0, priority)
             .map_err(Error::from_ioctl("CTX_OP_ALLOC_CTX"))?;
-        Ok(Context { winsys: winsys.clone(), id: id as u32, lost: AtomicBool::new(false) })
+        let (used_rings, lost) = Default::default();
+        Ok(Context { winsys: winsys.clone(), id: id as u32, used_rings, lost })
     }
 
-    /// Queues a job whose waits have all been submitted, and returns at once.
+    /// Queues a job whose waits have all been submitted, and returns at once unless the kernel
+    /// already has 32 of ours for that ring.
     pub(crate) fn submit(&self, submission: &Submission<'_>) -> Result<(), Error> {
-        let (ip_type, ring) = match submission.ring {
-            Ring::Graphics => (amdgpu::HW_IP_GFX, 0),
-            Ring::Compute(index) => (amdgpu::HW_IP_COMPUTE, index),
-        };
+        let (ip_type, ring) = submission.ring.id();
         let ib_chunk = |ib: &Ib| amdgpu::CsChunkIb {
             va_start: ib.va,
             ib_bytes: ib.dwords * 4,
@@ -80,10 +102,19 @@ impl Context {
         let ibs: Vec<_> = submission.ibs.iter().map(ib_chunk).collect();
         let waits = sync_chunk(submission.waits, drm::SYNCOBJ_WAIT_FLAGS_WAIT_FOR_SUBMIT);
         let signals = sync_chunk(submission.signals, 0);
+        let shared = self.winsys.shared.read();
+        let buffers = shared.list();
+        let list = (!buffers.is_empty()).then_some(amdgpu::BoList {
+            bo_number: buffers.len() as u32,
+            bo_info_size: size_of::<amdgpu::BoListEntry>() as u32,
+            bo_info_ptr: buffers.as_ptr() as u64,
+            ..Default::default()
+        });
 
         let mut chunks: Vec<_> = ibs.chunks(1).map(|ib| chunk(amdgpu::CHUNK_ID_IB, ib)).collect();
         chunks.push(chunk(amdgpu::CHUNK_ID_SYNCOBJ_TIMELINE_WAIT, &waits));
         chunks.push(chunk(amdgpu::CHUNK_ID_SYNCOBJ_TIMELINE_SIGNAL, &signals));
+        chunks.push(chunk(amdgpu::CHUNK_ID_BO_HANDLES, list.as_slice()));
         chunks.retain(|chunk| chunk.length_dw > 0);
         let pointers: Vec<u64> =
             chunks.iter().map(|chunk| std::ptr::from_ref(chunk) as u64).collect();
@@ -95,20 +126,47 @@ impl Context {
         };
         // SAFETY: each address is that of a vector above, with its length, and they are only read.
         match unsafe { self.winsys.kernel.call(amdgpu::CS, request) } {
-            Ok(_) => Ok(()),
-            // The buffers that must be resident do not fit.
-            Err(Errno::ENOMEM) => Err(Error::OutOfDeviceMemory),
-            Err(errno) => Err(Error::from_ioctl("CS")(errno)),
+            Ok(_) => {
+                self.used_rings.fetch_or(submission.ring.bit(), Ordering::Relaxed);
+                Ok(())
+            }
+            Err(Errno::ENOMEM) => {
+                tracing::warn!("the buffers that a job needs do not fit in memory together");
+                Err(Error::OutOfDeviceMemory)
+            }
+            Err(errno) => {
+                self.mark_lost();
+                Err(Error::from_ioctl("CS")(errno))
+            }
         }
     }
 
-    /// Fails with [`Error::DeviceLost`] if the GPU has been reset since the context was made.
+    /// Fails with [`Error::DeviceLost`] if a job was cut short, or the GPU has been reset since the
+    /// context was made.
     pub fn check(&self) -> Result<(), Error> {
         let flags = operate(&self.winsys, amdgpu::CTX_OP_QUERY_STATE2, self.id, 0)
             .map_err(Error::from_ioctl("CTX_OP_QUERY_STATE2"))?;
-        let is_lost =
-            flags & amdgpu::CTX_QUERY2_FLAGS_RESET != 0 || self.lost.load(Ordering::Acquire);
-        if is_lost { Err(Error::DeviceLost) } else { Ok(()) }
+        let fatal = amdgpu::CTX_QUERY2_FLAGS_RESET
+            | amdgpu::CTX_QUERY2_FLAGS_VRAMLOST
+            | amdgpu::CTX_QUERY2_FLAGS_GUILTY;
+        if flags & fatal != 0 || self.lost.load(Ordering::Acquire) {
+            return Err(Error::DeviceLost);
+        }
+        let used = self.used_rings.load(Ordering::Relaxed);
+        let mut rings = RINGS.into_iter().filter(|ring| used & ring.bit() != 0);
+        rings.try_for_each(|ring| self.check_last_job(ring))
+    }
+
+    /// Linux first tries to end a hang by killing the job's waves (`amdgpu_ring_soft_recovery`).
+    /// That is no reset, and shows only as the error of the job's fence.
+    fn check_last_job(&self, ring: Ring) -> Result<(), Error> {
+        let ((ip_type, ring), ctx_id) = (ring.id(), self.id);
+        let request =
+            amdgpu::WaitCs { handle: u64::MAX, timeout: 0, ip_type, ip_instance: 0, ring, ctx_id };
+        // SAFETY: the argument holds no address.
+        unsafe { self.winsys.kernel.call(amdgpu::WAIT_CS, request) }
+            .map(drop)
+            .map_err(Error::from_ioctl("WAIT_CS"))
     }
 
     pub(crate) fn mark_lost(&self) {

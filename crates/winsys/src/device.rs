@@ -3,15 +3,18 @@
 use std::fmt;
 use std::sync::Arc;
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock};
 use scoria_uapi::{Kernel, amdgpu};
 
+use crate::share::SharedBuffers;
 use crate::va::Addresses;
 use crate::{DeviceInfo, Error, OpenError, info};
 
 pub struct Winsys {
     pub(crate) kernel: Box<dyn Kernel>,
     pub(crate) addresses: Mutex<Addresses>,
+    /// Read-locked throughout a submission, so that no handle in its list is closed meanwhile.
+    pub(crate) shared: RwLock<SharedBuffers>,
     info: DeviceInfo,
 }
 
@@ -19,7 +22,7 @@ impl Winsys {
     pub fn new(kernel: Box<dyn Kernel>) -> Result<Arc<Winsys>, OpenError> {
         let info = DeviceInfo::query(&*kernel)?;
         let addresses = Mutex::new(Addresses::new(info.addresses.clone()));
-        Ok(Arc::new(Winsys { kernel, addresses, info }))
+        Ok(Arc::new(Winsys { kernel, addresses, shared: RwLock::default(), info }))
     }
 
     pub fn info(&self) -> &DeviceInfo {

@@ -14,6 +14,10 @@ pub enum Error {
     OutOfDeviceMemory,
     #[error("the buffer cannot be mapped")]
     MapFailed,
+    #[error("the descriptor is not of the kind that was asked for")]
+    InvalidHandle,
+    #[error("the process has no descriptor left")]
+    TooManyFiles,
     /// The GPU was reset, or the kernel refused work that it had no reason to.
     #[error("the device is lost")]
     DeviceLost,
@@ -24,8 +28,18 @@ impl Error {
     pub(crate) fn from_ioctl(name: &'static str) -> impl Fn(Errno) -> Error {
         move |errno| {
             tracing::error!("{name} failed: {errno}");
-            if errno == Errno::ENOMEM { Error::OutOfHostMemory } else { Error::DeviceLost }
+            match errno {
+                Errno::ENOMEM => Error::OutOfHostMemory,
+                Errno::EMFILE | Errno::ENFILE => Error::TooManyFiles,
+                _ => Error::DeviceLost,
+            }
         }
+    }
+
+    /// For an ioctl that takes a descriptor from the application.
+    pub(crate) fn from_import(errno: Errno) -> Error {
+        tracing::warn!("cannot import a descriptor: {errno}");
+        if errno == Errno::ENOMEM { Error::OutOfHostMemory } else { Error::InvalidHandle }
     }
 }
 

@@ -3,6 +3,7 @@
 //! A binary object holds the fence of one job, or none. A timeline holds a fence for each point.
 //! The kernel treats point 0 as "the object's own fence", so one set of calls serves both.
 
+use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
 use std::sync::Arc;
 
 use nix::time::{ClockId, clock_gettime};
@@ -83,6 +84,46 @@ impl SyncObject {
         SyncPoint { handle: self.handle, value }
     }
 
+    /// Another handle on the object that `fd` was exported from. `fd` stays the caller's to close.
+    pub fn import(winsys: &Arc<Winsys>, fd: BorrowedFd) -> Result<SyncObject, Error> {
+        let request = drm::SyncobjHandle { fd: fd.as_raw_fd(), ..Default::default() };
+        // SAFETY: the argument holds no address.
+        let reply = unsafe { winsys.kernel.call(drm::SYNCOBJ_FD_TO_HANDLE, request) };
+        Ok(SyncObject { winsys: winsys.clone(), handle: reply.map_err(Error::from_import)?.handle })
+    }
+
+    /// A binary object with the fence of a sync file, which stays the caller's to close.
+    pub fn from_sync_file(winsys: &Arc<Winsys>, fd: BorrowedFd) -> Result<SyncObject, Error> {
+        let object = SyncObject::new(winsys, false)?;
+        let flags = drm::SYNCOBJ_FD_TO_HANDLE_FLAGS_IMPORT_SYNC_FILE;
+        let request =
+            drm::SyncobjHandle { handle: object.handle, flags, fd: fd.as_raw_fd(), pad: 0 };
+        // SAFETY: the argument holds no address.
+        unsafe { winsys.kernel.call(drm::SYNCOBJ_FD_TO_HANDLE, request) }
+            .map_err(Error::from_import)?;
+        Ok(object)
+    }
+
+    /// A descriptor of the object itself.
+    pub fn export(&self) -> Result<OwnedFd, Error> {
+        self.export_as(0)
+    }
+
+    /// A descriptor of the fence that a binary object holds now.
+    pub fn export_sync_file(&self) -> Result<OwnedFd, Error> {
+        self.export_as(drm::SYNCOBJ_HANDLE_TO_FD_FLAGS_EXPORT_SYNC_FILE)
+    }
+
+    fn export_as(&self, flags: u32) -> Result<OwnedFd, Error> {
+        let request = drm::SyncobjHandle { handle: self.handle, flags, fd: -1, pad: 0 };
+        // SAFETY: the argument holds no address, and the kernel opens the descriptor for us.
+        unsafe {
+            let reply = self.winsys.kernel.call(drm::SYNCOBJ_HANDLE_TO_FD, request);
+            reply.map(|reply| OwnedFd::from_raw_fd(reply.fd))
+        }
+        .map_err(Error::from_ioctl("SYNCOBJ_HANDLE_TO_FD"))
+    }
+
     /// Takes the fence out of a binary object.
     pub fn reset(&self) -> Result<(), Error> {
         let request = drm::SyncobjArray {
@@ -129,6 +170,21 @@ impl Drop for SyncObject {
 }
 
 impl Winsys {
+    /// Has `to` signal when `from` does, which must have been submitted.
+    pub fn transfer(&self, from: SyncPoint, to: SyncPoint) -> Result<(), Error> {
+        let request = drm::SyncobjTransfer {
+            src_handle: from.handle,
+            src_point: from.value,
+            dst_handle: to.handle,
+            dst_point: to.value,
+            ..Default::default()
+        };
+        // SAFETY: the argument holds no address.
+        unsafe { self.kernel.call(drm::SYNCOBJ_TRANSFER, request) }
+            .map(drop)
+            .map_err(Error::from_ioctl("SYNCOBJ_TRANSFER"))
+    }
+
     /// Waits, also for points that no job has been submitted for yet, and returns false if the
     /// deadline passed. A job that faulted signals too: ask [`crate::Context::check`] afterwards.
     pub fn wait(

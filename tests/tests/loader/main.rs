@@ -17,6 +17,7 @@ mod random;
 mod rasterizer;
 mod recording;
 mod settings;
+mod sharing;
 mod stages;
 mod texture;
 mod transfer;

@@ -3,10 +3,12 @@
 use ash::vk::{
     self, FormatFeatureFlags2 as Features, ImageCreateFlags as Flags, ImageUsageFlags as Usage,
 };
+use scoria_hw::chip::Card;
 use scoria_hw::format::{Format, NumberType};
 use scoria_runtime::{Capacity, Enumeration, In, Out, Reply, entry_points};
 
 use super::{ImageFormat, Texel, vertex};
+use crate::image::modifier::modifiers;
 use crate::physical_device::PhysicalDevice;
 use crate::physical_device::properties::{MAX_ALLOCATION_BYTES, MAX_IMAGE_EXTENT, MAX_LAYERS};
 
@@ -93,6 +95,9 @@ fn tiling_features(format: vk::Format, tiling: vk::ImageTiling) -> Features {
     match tiling {
         vk::ImageTiling::LINEAR => format_properties(format).linear_tiling_features,
         vk::ImageTiling::OPTIMAL => format_properties(format).optimal_tiling_features,
+        vk::ImageTiling::DRM_FORMAT_MODIFIER_EXT => {
+            format_properties(format).optimal_tiling_features
+        }
         _ => Features::empty(),
     }
 }
@@ -152,15 +157,21 @@ fn image_properties(
         }
         _ => return None,
     };
-    let is_planar = matches!(format, ImageFormat::Planar(_));
+    let has_modifier = info.tiling == vk::ImageTiling::DRM_FORMAT_MODIFIER_EXT;
+    if has_modifier
+        && (info.ty != vk::ImageType::TYPE_2D || info.flags.contains(Flags::CUBE_COMPATIBLE))
+    {
+        return None;
+    }
+    let is_single = has_modifier || matches!(format, ImageFormat::Planar(_));
     let has_samples = info.ty == vk::ImageType::TYPE_2D
         && info.tiling == vk::ImageTiling::OPTIMAL
         && !info.flags.contains(Flags::CUBE_COMPATIBLE)
         && allows(features, Usage::INPUT_ATTACHMENT);
     Some(vk::ImageFormatProperties {
         max_extent: vk::Extent3D { width, height, depth },
-        max_mip_levels: if is_planar { 1 } else { width.ilog2() + 1 },
-        max_array_layers: if is_planar { 1 } else { layers },
+        max_mip_levels: if is_single { 1 } else { width.ilog2() + 1 },
+        max_array_layers: if is_single { 1 } else { layers },
         sample_counts: vk::SampleCountFlags::from_raw(if has_samples { 1 | 2 | 4 | 8 } else { 1 }),
         max_resource_size: MAX_ALLOCATION_BYTES,
     })
@@ -208,7 +219,45 @@ fn get_format(_: &PhysicalDevice, format: vk::Format, out: Out<vk::FormatPropert
     out.write(narrow(format_properties(format)));
 }
 
-fn get_format2(_: &PhysicalDevice, format: vk::Format, reply: &mut Reply<vk::FormatProperties2>) {
+fn plane_count(format: vk::Format) -> u32 {
+    match ImageFormat::of(format) {
+        Some(ImageFormat::Planar(planar)) => planar.planes.len() as u32,
+        _ => 1,
+    }
+}
+
+fn report_modifiers(card: Card, format: vk::Format, reply: &mut Reply<vk::FormatProperties2>) {
+    let (properties, planes) = (format_properties(format), plane_count(format));
+    let features = properties.optimal_tiling_features;
+    let offered = || modifiers(card, format).into_iter().filter(|_| !features.is_empty());
+    if let Some(list) = reply.find::<vk::DrmFormatModifierPropertiesListEXT>() {
+        let count = &mut list.drm_format_modifier_count;
+        // SAFETY: valid usage makes the array null, or as long as the count.
+        let out = unsafe { Enumeration::new(count, list.p_drm_format_modifier_properties) };
+        let _ = out.fill(offered().map(|modifier| vk::DrmFormatModifierPropertiesEXT {
+            drm_format_modifier: modifier.code,
+            drm_format_modifier_plane_count: planes,
+            drm_format_modifier_tiling_features: narrow(properties).optimal_tiling_features,
+        }));
+    }
+    if let Some(list) = reply.find::<vk::DrmFormatModifierPropertiesList2EXT>() {
+        let count = &mut list.drm_format_modifier_count;
+        // SAFETY: as above.
+        let out = unsafe { Enumeration::new(count, list.p_drm_format_modifier_properties) };
+        let _ = out.fill(offered().map(|modifier| vk::DrmFormatModifierProperties2EXT {
+            drm_format_modifier: modifier.code,
+            drm_format_modifier_plane_count: planes,
+            drm_format_modifier_tiling_features: features,
+        }));
+    }
+}
+
+fn get_format2(
+    device: &PhysicalDevice,
+    format: vk::Format,
+    reply: &mut Reply<vk::FormatProperties2>,
+) {
+    report_modifiers(device.info.card, format, reply);
     let properties = format_properties(format);
     reply.format_properties = narrow(properties);
     if let Some(wide) = reply.find::<vk::FormatProperties3>() {
@@ -239,24 +288,33 @@ fn get_image_format(
 }
 
 fn get_image_format2(
-    _: &PhysicalDevice,
+    device: &PhysicalDevice,
     info: &In<vk::PhysicalDeviceImageFormatInfo2>,
     reply: &mut Reply<vk::ImageFormatProperties2>,
 ) -> vk::Result {
-    let external = info.find::<vk::PhysicalDeviceExternalImageFormatInfo>();
     let stencil = info.find::<vk::ImageStencilUsageCreateInfo>();
     let usage = info.usage | stencil.map_or(Usage::empty(), |stencil| stencil.stencil_usage);
+    let has_modifier = info.tiling == vk::ImageTiling::DRM_FORMAT_MODIFIER_EXT;
+    let is_known = |asked: &In<vk::PhysicalDeviceImageDrmFormatModifierInfoEXT>| {
+        let offered = modifiers(device.info.card, info.format);
+        offered.iter().any(|modifier| modifier.code == asked.drm_format_modifier)
+    };
+    let external = info.find::<vk::PhysicalDeviceExternalImageFormatInfo>();
+    let sharing = match external.filter(|external| !external.handle_type.is_empty()) {
+        Some(external) => {
+            let has_public_layout = info.tiling != vk::ImageTiling::OPTIMAL;
+            crate::external::memory_properties(external.handle_type, has_public_layout)
+        }
+        None => Some(Default::default()),
+    };
     let properties = image_properties(&info.usage(usage))
-        .filter(|_| external.is_none_or(|external| external.handle_type.is_empty()));
+        .filter(|_| sharing.is_some() && (!has_modifier || info.find().is_some_and(is_known)));
     reply.image_format_properties = properties.unwrap_or_default();
     if let Some(external) = reply.find::<vk::ExternalImageFormatProperties>() {
-        external.external_memory_properties = Default::default();
+        external.external_memory_properties = sharing.unwrap_or_default();
     }
     if let Some(ycbcr) = reply.find::<vk::SamplerYcbcrConversionImageFormatProperties>() {
-        ycbcr.combined_image_sampler_descriptor_count = match ImageFormat::of(info.format) {
-            Some(ImageFormat::Planar(planar)) => planar.planes.len() as u32,
-            _ => 1,
-        };
+        ycbcr.combined_image_sampler_descriptor_count = plane_count(info.format);
     }
     status(properties)
 }

@@ -2,12 +2,14 @@
 //!
 //! No image has metadata, so its bytes are the same in every `VkImageLayout`.
 
+pub mod modifier;
 mod plane;
 pub mod view;
 
 use std::ops::Range;
 
 use ash::vk::{self, ImageAspectFlags as Aspect};
+use modifier::Modifier;
 pub use plane::Plane;
 use scoria_runtime::{
     Allocator, Capacity, Count, Enumeration, In, Object, Out, Ref, Reply, entry_points,
@@ -21,10 +23,14 @@ use crate::format::{ImageFormat, Texel};
 use crate::memory::{DeviceMemory, report_requirements};
 use crate::physical_device::properties::MAX_ALLOCATION_BYTES;
 
+const BAD_PLACE: vk::Result = vk::Result::ERROR_INVALID_DRM_FORMAT_MODIFIER_PLANE_LAYOUT_EXT;
+
 pub struct Image {
     pub format: ImageFormat,
     /// Depth comes before stencil.
     pub planes: Vec<Plane>,
+    /// Its DRM format modifier, if it has that tiling.
+    pub modifier: Option<u64>,
 }
 
 impl Object for Image {
@@ -32,7 +38,21 @@ impl Object for Image {
 }
 
 impl Image {
-    pub fn new(info: &vk::ImageCreateInfo) -> Result<Image> {
+    pub fn new(device: &Device, info: &In<vk::ImageCreateInfo>) -> Result<Image> {
+        if info.tiling != vk::ImageTiling::DRM_FORMAT_MODIFIER_EXT {
+            return Image::with_layout(info, None, &[]);
+        }
+        let (modifier, places) =
+            modifier::choose(device.physical.info.card, info).ok_or(BAD_PLACE)?;
+        Image::with_layout(info, Some(modifier), places)
+    }
+
+    /// `places` has the offset and row pitch of each plane, or is empty to leave them to us.
+    pub fn with_layout(
+        info: &vk::ImageCreateInfo,
+        modifier: Option<Modifier>,
+        places: &[vk::SubresourceLayout],
+    ) -> Result<Image> {
         let format = ImageFormat::of(info.format).ok_or(vk::Result::ERROR_FORMAT_NOT_SUPPORTED)?;
         let (texels, subsampling) = match format {
             ImageFormat::Color(texel) => (vec![texel], [1, 1]),
@@ -51,10 +71,13 @@ impl Image {
             let [x, y] = if planes.is_empty() { [1, 1] } else { subsampling };
             let vk::Extent3D { width, height, depth } = info.extent;
             let extent = [width.div_ceil(x), height.div_ceil(y), depth];
-            let layout = lay_out(info, texel, extent, usage)
+            let mut layout = lay_out(info, texel, extent, usage, modifier)
                 .ok_or(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY)?;
-            let offset = end.next_multiple_of(layout.alignment());
-            if offset + layout.size() > MAX_ALLOCATION_BYTES {
+            let mut offset = end.next_multiple_of(layout.alignment());
+            if let Some(place) = places.get(planes.len()) {
+                (layout, offset) = (fit_to(&layout, place).ok_or(BAD_PLACE)?, place.offset);
+            }
+            if offset.saturating_add(layout.size()) > MAX_ALLOCATION_BYTES {
                 return Err(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY.into());
             }
             if !info.flags.contains(vk::ImageCreateFlags::DISJOINT) {
@@ -62,7 +85,7 @@ impl Image {
             }
             planes.push(Plane { layout, texel, extent, offset, address: 0 });
         }
-        Ok(Image { format, planes })
+        Ok(Image { format, planes, modifier: modifier.map(|modifier| modifier.code) })
     }
 
     pub fn bind(&mut self, address: u64) {
@@ -73,9 +96,9 @@ impl Image {
     fn plane_range(&self, aspects: Aspect) -> Range<usize> {
         let count = self.planes.len();
         match aspects {
-            Aspect::DEPTH | Aspect::PLANE_0 => 0..1,
-            Aspect::PLANE_1 => 1..2,
-            Aspect::STENCIL | Aspect::PLANE_2 => count - 1..count,
+            Aspect::DEPTH | Aspect::PLANE_0 | Aspect::MEMORY_PLANE_0_EXT => 0..1,
+            Aspect::PLANE_1 | Aspect::MEMORY_PLANE_1_EXT => 1..2,
+            Aspect::STENCIL | Aspect::PLANE_2 | Aspect::MEMORY_PLANE_2_EXT => count - 1..count,
             _ => 0..count,
         }
     }
@@ -109,10 +132,11 @@ fn lay_out(
     texel: Texel,
     extent: [u32; 3],
     usage: Usage,
+    modifier: Option<Modifier>,
 ) -> Option<Layout> {
     let [block_width, block_height] = texel.format.info().block();
     let mut description = Description {
-        mode: SwizzleMode::Linear,
+        mode: modifier.map_or(SwizzleMode::Linear, |modifier| modifier.mode),
         dimension: match info.image_type {
             vk::ImageType::TYPE_1D => Dimension::D1,
             vk::ImageType::TYPE_3D => Dimension::D3,
@@ -131,13 +155,29 @@ fn lay_out(
     Layout::new(&description).ok()
 }
 
+/// The layout with the row pitch of `place`, if the hardware can have a plane there.
+fn fit_to(layout: &Layout, place: &vk::SubresourceLayout) -> Option<Layout> {
+    let description = *layout.description();
+    let pitch = u32::try_from(place.row_pitch / u64::from(description.element_bytes)).ok()?;
+    let pitch = (place.row_pitch != row_pitch(layout, 0)).then_some(pitch);
+    Layout::new(&Description { pitch, ..description }).ok().filter(|layout| {
+        row_pitch(layout, 0) == place.row_pitch && place.offset.is_multiple_of(layout.alignment())
+    })
+}
+
+/// The bytes in a padded row of elements, which is how DRM measures swizzled images too.
+fn row_pitch(layout: &Layout, level: u32) -> u64 {
+    let [_, rows, slices] = layout.block_extent();
+    layout.levels()[level as usize].row_pitch / u64::from(rows * slices)
+}
+
 fn create(
     device: &Device,
     info: &In<vk::ImageCreateInfo>,
     allocator: Allocator,
     out: Out<vk::Image>,
 ) -> Result {
-    device.create(Image::new(info)?, allocator, out)
+    device.create(Image::new(device, info)?, allocator, out)
 }
 
 fn get_requirements(device: &Device, image: &Image, out: Out<vk::MemoryRequirements>) {
@@ -166,7 +206,7 @@ fn get_planned_requirements(
     let requirements = info.create_info().and_then(|create| {
         let is_disjoint = create.flags.contains(vk::ImageCreateFlags::DISJOINT);
         Some(
-            Image::new(create)
+            Image::new(device, create)
                 .ok()?
                 .requirements(device, if is_disjoint { info.plane_aspect } else { Aspect::NONE }),
         )
@@ -215,18 +255,21 @@ fn get_subresource_layout2(
 }
 
 fn get_planned_subresource_layout(
-    _: &Device,
+    device: &Device,
     info: &In<vk::DeviceImageSubresourceInfoKHR>,
     reply: &mut Reply<vk::SubresourceLayout2KHR>,
 ) {
-    let image = info.create_info().and_then(|info| Image::new(info).ok());
+    let image = info.create_info().and_then(|info| Image::new(device, info).ok());
     let layout = image
         .zip(info.subresource())
         .map(|(image, at)| subresource_layout(&image, &at.image_subresource));
     reply.subresource_layout = layout.unwrap_or_default();
 }
 
-fn subresource_layout(image: &Image, subresource: &vk::ImageSubresource) -> vk::SubresourceLayout {
+pub fn subresource_layout(
+    image: &Image,
+    subresource: &vk::ImageSubresource,
+) -> vk::SubresourceLayout {
     let plane = &image.planes_of(subresource.aspect_mask)[0];
     let level = plane.layout.levels()[subresource.mip_level as usize];
     let slab_pitch = plane.layout.slab_pitch();
@@ -234,7 +277,7 @@ fn subresource_layout(image: &Image, subresource: &vk::ImageSubresource) -> vk::
     vk::SubresourceLayout {
         offset: plane.offset + level.offset + u64::from(subresource.array_layer) * slab_pitch,
         size: level.size + u64::from(later_slices) * slab_pitch,
-        row_pitch: level.row_pitch,
+        row_pitch: row_pitch(&plane.layout, subresource.mip_level),
         array_pitch: slab_pitch,
         depth_pitch: slab_pitch,
     }
@@ -259,7 +302,7 @@ fn bind2(_: &Device, _: Count, infos: &[In<vk::BindImageMemoryInfo>]) -> vk::Res
         match info.find::<vk::BindImagePlaneMemoryInfo>() {
             Some(plane) => {
                 let index = image.plane_range(plane.plane_aspect).start;
-                image.planes[index].address = address;
+                image.planes[index].address = address + image.planes[index].offset;
             }
             None => image.bind(address),
         }

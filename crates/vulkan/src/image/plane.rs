@@ -56,6 +56,7 @@ impl Plane {
             _ if image.samples > 1 => {
                 (ImageType::D2MsaaArray, image.samples.ilog2(), image.samples.ilog2())
             }
+            _ if image.pitch.is_some() => (ImageType::D2, 0, 0),
             Dimension::D1 => (ImageType::D1Array, levels.end - 1, image.levels - 1),
             Dimension::D2 => (ImageType::D2Array, levels.end - 1, image.levels - 1),
             Dimension::D3 => (ImageType::D3, levels.end - 1, image.levels - 1),
@@ -70,7 +71,8 @@ impl Plane {
             .with_last_x(self.extent[0] - 1)
             .with_last_y(self.extent[1] - 1)
             .with_base_array(slices.start)
-            .with_last_slice(slices.end - 1)
+            // An image that is no array has room here for a pitch of its own.
+            .with_last_slice(image.pitch.unwrap_or(slices.end) - 1)
             .with_base_level(levels.start)
             .with_last_level(last_level)
             .with_max_mip(max_mip)

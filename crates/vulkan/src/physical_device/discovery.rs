@@ -23,8 +23,12 @@ impl Source {
 
     /// The render node's minor number, or `None` for the simulator.
     pub fn minor(&self) -> Option<u32> {
+        self.node().map(|node| node.minor)
+    }
+
+    pub fn node(&self) -> Option<&RenderNode> {
         match self {
-            Source::Node(node) => Some(node.minor),
+            Source::Node(node) => Some(node),
             #[cfg(feature = "simulator")]
             Source::Simulator(_) => None,
         }

@@ -14,7 +14,7 @@ use std::ffi::CStr;
 use ash::vk;
 pub use discovery::{Source, discover};
 use scoria_cmd::Family;
-use scoria_runtime::{Allocator, Capacity, Enumeration, In, Object, Out, Reply, entry_points};
+use scoria_runtime::{Allocator, Capacity, Enumeration, Object, Out, Reply, entry_points};
 use scoria_winsys::{DeviceInfo, Priority};
 
 use crate::settings::DebugFlags;
@@ -155,32 +155,6 @@ fn enumerate_layers(
     out.fill([])
 }
 
-/// No handle type can be imported or exported, and the two that follow say the same.
-fn get_external_buffer(
-    _: &PhysicalDevice,
-    info: &In<vk::PhysicalDeviceExternalBufferInfo>,
-    out: &mut Reply<vk::ExternalBufferProperties>,
-) {
-    out.external_memory_properties =
-        vk::ExternalMemoryProperties::default().compatible_handle_types(info.handle_type);
-}
-
-fn get_external_fence(
-    _: &PhysicalDevice,
-    _: &In<vk::PhysicalDeviceExternalFenceInfo>,
-    out: &mut Reply<vk::ExternalFenceProperties>,
-) {
-    **out = vk::ExternalFenceProperties { p_next: out.p_next, ..Default::default() };
-}
-
-fn get_external_semaphore(
-    _: &PhysicalDevice,
-    _: &In<vk::PhysicalDeviceExternalSemaphoreInfo>,
-    out: &mut Reply<vk::ExternalSemaphoreProperties>,
-) {
-    **out = vk::ExternalSemaphoreProperties { p_next: out.p_next, ..Default::default() };
-}
-
 /// Layers add themselves to this list.
 fn get_tools(
     _: &PhysicalDevice,
@@ -207,14 +181,5 @@ entry_points! {
         PFN_vkGetPhysicalDeviceMemoryProperties2 => get_memory_properties2,
         PFN_vkGetPhysicalDeviceProperties2 => PhysicalDevice::report_all_properties,
         PFN_vkGetPhysicalDeviceQueueFamilyProperties2 => get_families2,
-    }
-    promoted(1, 1, "VK_KHR_external_memory_capabilities") {
-        PFN_vkGetPhysicalDeviceExternalBufferProperties => get_external_buffer,
-    }
-    promoted(1, 1, "VK_KHR_external_fence_capabilities") {
-        PFN_vkGetPhysicalDeviceExternalFenceProperties => get_external_fence,
-    }
-    promoted(1, 1, "VK_KHR_external_semaphore_capabilities") {
-        PFN_vkGetPhysicalDeviceExternalSemaphoreProperties => get_external_semaphore,
     }
 }

@@ -5,6 +5,8 @@ use scoria_pipeline::{MAX_PUSH_CONSTANT_BYTES, MAX_SETS};
 use scoria_runtime::graphics_state::{MAX_VERTEX_ATTRIBUTES, MAX_VERTEX_BINDINGS, MAX_VIEWPORTS};
 use scoria_runtime::rendering::MAX_COLOR_ATTACHMENTS;
 use scoria_runtime::{Reply, c_string};
+use scoria_uapi::drm::DEVICE_MAJOR;
+use scoria_winsys::RenderNode;
 
 use super::PhysicalDevice;
 use super::features::API_VERSION;
@@ -64,9 +66,28 @@ impl PhysicalDevice {
             .expect("a digest is longer than a UUID")
     }
 
+    /// A device with no node, or whose sysfs is hidden, is at PCI address zero.
+    fn report_place(&self, out: &mut Reply<vk::PhysicalDeviceProperties2>) {
+        let node = self.source.node();
+        if let Some(pci) = out.find::<vk::PhysicalDevicePCIBusInfoPropertiesEXT>() {
+            let address = node.and_then(RenderNode::pci_address).unwrap_or_default();
+            (pci.pci_domain, pci.pci_bus) = (address.domain, address.bus);
+            (pci.pci_device, pci.pci_function) = (address.device, address.function);
+        }
+        if let Some(drm) = out.find::<vk::PhysicalDeviceDrmPropertiesEXT>() {
+            let numbers = |minor: Option<u32>| {
+                minor.map_or((vk::FALSE, 0, 0), |it| (vk::TRUE, DEVICE_MAJOR.into(), it.into()))
+            };
+            (drm.has_render, drm.render_major, drm.render_minor) = numbers(self.source.minor());
+            (drm.has_primary, drm.primary_major, drm.primary_minor) =
+                numbers(node.and_then(RenderNode::primary_minor));
+        }
+    }
+
     pub(super) fn report_properties(&self, out: &mut Reply<vk::PhysicalDeviceProperties2>) {
         out.properties = self.properties();
         report_geometry(out);
+        self.report_place(out);
         super::arithmetic::report(out);
         if let Some(id) = out.find::<vk::PhysicalDeviceIDProperties>() {
             id.device_uuid = uuid(&format!("{:#x} {:?}", self.info.device_id, self.source.minor()));

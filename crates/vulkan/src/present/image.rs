@@ -3,7 +3,7 @@
 use ash::vk::{self, MemoryPropertyFlags as Memory};
 use scoria_cmd::{Family, Recorder};
 use scoria_runtime::{Allocator, Owned, Ref};
-use scoria_winsys::{Deadline, SyncObject, SyncPoint, WaitFor};
+use scoria_winsys::{BufferFlags, Deadline, SyncObject, SyncPoint, WaitFor};
 use scoria_wsi::SwapchainImage;
 
 use crate::command::CommandBuffer;
@@ -32,12 +32,16 @@ impl PresentableImage {
         copy_size: u64,
         allocator: Allocator,
     ) -> Result<Self> {
-        let mut image = Image::new(info)?;
+        let mut image = Image::with_layout(info, None, &[])?;
         let size = image.requirements(&device, vk::ImageAspectFlags::NONE).size;
-        let memory = DeviceMemory::new(&device, size, Memory::DEVICE_LOCAL)?;
+        let memory = DeviceMemory::new(&device, size, Memory::DEVICE_LOCAL, BufferFlags::empty())?;
         image.bind(memory.va());
-        let copy =
-            DeviceMemory::new(&device, copy_size, Memory::HOST_VISIBLE | Memory::HOST_CACHED)?;
+        let copy = DeviceMemory::new(
+            &device,
+            copy_size,
+            Memory::HOST_VISIBLE | Memory::HOST_CACHED,
+            BufferFlags::empty(),
+        )?;
 
         let layer = vk::ImageSubresourceLayers::default()
             .aspect_mask(vk::ImageAspectFlags::COLOR)
@@ -52,7 +56,7 @@ impl PresentableImage {
         };
         Ok(PresentableImage {
             copiers: device.physical.families().iter().map(record).collect::<Result<_>>()?,
-            copied: SyncObject::new(&device.gpu.winsys, false)?,
+            copied: SyncObject::new(&device.gpu.winsys, true)?,
             image: Owned::new(image, allocator)?,
             copy_size: copy_size as usize,
             device,

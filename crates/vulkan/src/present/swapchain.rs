@@ -7,7 +7,7 @@ use scoria_wsi::Surface;
 use super::image::PresentableImage;
 use crate::device::{Device, destroy};
 use crate::error::Result;
-use crate::queue::{Queue, wait_points};
+use crate::queue::{Queue, with_values};
 use crate::semaphore::Semaphore;
 use crate::sync::Fence;
 
@@ -53,8 +53,10 @@ fn acquire(
     let Some((index, status)) = swapchain.acquire() else {
         return Ok(if timeout == 0 { vk::Result::NOT_READY } else { vk::Result::TIMEOUT });
     };
-    semaphore.map_or(Ok(()), |semaphore| semaphore.signal(0))?;
-    fence.map_or(Ok(()), |fence| fence.sync.signal(0))?;
+    let idle = swapchain.images()[index as usize].copier(scoria_cmd::Family::Graphics).1;
+    for point in semaphore.map(|it| it.signal_point(0)).into_iter().chain(fence.map(Fence::point)) {
+        device.gpu.winsys.transfer(idle, point)?;
+    }
     out.write(index);
     Ok(status)
 }
@@ -77,7 +79,7 @@ fn present(queue: &Queue, info: &In<vk::PresentInfoKHR>) -> Result<vk::Result> {
     let (copiers, copied): (Vec<_>, Vec<_>) = presents()
         .map(|(swapchain, &index)| swapchain.images()[index as usize].copier(queue.family))
         .unzip();
-    let waits = wait_points(info.wait_semaphores(), &[]);
+    let waits = queue.wait_points(with_values(info.wait_semaphores(), &[]))?;
     queue.submit(&waits, copiers.into_iter(), copied)?;
 
     let show = |(swapchain, &index): (&Ref<Swapchain>, _)| {
