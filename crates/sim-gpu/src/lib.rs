@@ -15,7 +15,9 @@ mod pixel;
 mod raster;
 mod registers;
 mod stage;
+mod usage;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
@@ -117,6 +119,17 @@ pub struct Ring {
 }
 
 impl Ring {
+    /// Starts to note what jobs use of the hardware.
+    pub fn record_usage(&mut self) {
+        self.state.record_usage();
+    }
+
+    /// The opcodes, packets and register fields that have come into use since the last call.
+    pub fn take_usage(&mut self) -> BTreeSet<String> {
+        let programs = self.gpu.cores.programs();
+        self.state.usage.as_mut().map(|usage| usage.take(&programs)).unwrap_or_default()
+    }
+
     /// Runs `job` to its end, on this thread and the card's pool.
     pub fn run(&mut self, job: &Job) -> Result<(), Fault> {
         self.groups.resize_with(1 + self.gpu.pool.size, Group::default);

@@ -13,6 +13,7 @@ use scoria_uapi::{Errno, amdgpu};
 use crate::context::RingId;
 use crate::fence::{Fence, Progress};
 use crate::file::Device;
+use crate::usage::UsageFile;
 use crate::{report, require};
 
 /// `amdgpu_sched_jobs`: with this many unfinished on a ring, a submission blocks.
@@ -45,8 +46,13 @@ impl Queue {
         };
         let finished = Progress::default();
         let (sender, jobs) = mpsc::channel();
+        let (mut ring, usage) = (device.gpu.ring(kind), UsageFile::from_env()?);
+        if usage.is_some() {
+            ring.record_usage();
+        }
         let mut worker = Worker {
-            ring: device.gpu.ring(kind),
+            ring,
+            usage,
             device: device.clone(),
             guilty: guilty.clone(),
             finished: finished.clone(),
@@ -87,6 +93,7 @@ impl Drop for Queue {
 
 struct Worker {
     ring: Ring,
+    usage: Option<UsageFile>,
     device: Arc<Device>,
     guilty: Arc<AtomicBool>,
     finished: Progress,
@@ -123,7 +130,10 @@ impl Worker {
         };
         // After a panic the context is guilty, so the ring's state is never used again.
         match catch_unwind(AssertUnwindSafe(|| self.ring.run(&work))) {
-            Ok(Ok(())) => return true,
+            Ok(Ok(())) => {
+                self.usage.iter_mut().for_each(|file| file.append(self.ring.take_usage()));
+                return true;
+            }
             Ok(Err(fault)) if fault.kind() == FaultKind::Cancelled => {}
             Ok(Err(fault)) => report(format_args!("{fault}\n    the device is lost")),
             Err(_) => report("the simulator itself failed; the device is lost"),

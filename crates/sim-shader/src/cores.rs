@@ -85,6 +85,11 @@ impl Cores {
         }
     }
 
+    /// The programs that are decoded at present.
+    pub fn programs(&self) -> Vec<Arc<Program>> {
+        self.programs.read().values().cloned().collect()
+    }
+
     pub fn gds(&self) -> &Gds {
         &self.gds
     }

@@ -19,6 +19,7 @@ use crate::engine::Engine;
 use crate::geometry::Streamout;
 use crate::pixel::SurfaceCache;
 use crate::registers::Registers;
+use crate::usage::Usage;
 use crate::{Job, RingKind, Shared, Stats};
 use draw::DrawState;
 use event::Queries;
@@ -34,6 +35,7 @@ pub struct RingState {
     queries: Queries,
     streamout: Mutex<Streamout>,
     surfaces: SurfaceCache,
+    pub usage: Option<Usage>,
 }
 
 impl RingState {
@@ -44,7 +46,12 @@ impl RingState {
             queries: Queries::default(),
             streamout: Mutex::default(),
             surfaces: SurfaceCache::new(card),
+            usage: None,
         }
+    }
+
+    pub fn record_usage(&mut self) {
+        self.usage = Some(Usage::new(self.kind));
     }
 }
 
@@ -151,7 +158,11 @@ impl Processor<'_> {
             (self.origin.opcode, self.origin.address) = (packet.header.opcode(), address);
             let flow = self.execute(&packet, called);
             let flow = flow.and_then(|flow| self.end_operation().map(|()| flow));
-            match flow.map_err(|fault| self.origin.add_to(fault))? {
+            let flow = flow.map_err(|fault| self.origin.add_to(fault))?;
+            if let Some(usage) = &mut self.ring.usage {
+                usage.packet(&packet, &self.ring.registers);
+            }
+            match flow {
                 Flow::Next => {}
                 Flow::Call { va, dwords } => self.run_chain(va, dwords, true).map_err(|fault| {
                     fault.within(format_args!("the buffer that is called at {address:#x}"))
