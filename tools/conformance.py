@@ -104,7 +104,7 @@ def driver_environment(driver: str, chip: str) -> dict[str, str]:
         "SCORIA_SIM": f"{chip},strict",
         "MESA_SHADER_CACHE_DISABLE": "true",
         "MESA_VK_WSI_DEBUG": "sw",
-        "RADV_DEBUG": "nodma,nodcc,nohiz,nofmask,nonggc",
+        "RADV_DEBUG": "nodma",
     }
 
 

@@ -69,7 +69,7 @@ impl Driver {
             Driver::Radv => command
                 .env("LD_PRELOAD", shim())
                 .env("MESA_VK_WSI_DEBUG", "sw")
-                .env("RADV_DEBUG", "nodma,nodcc,nohiz,nofmask,nonggc"),
+                .env("RADV_DEBUG", "nodma"),
             Driver::Lavapipe => &mut command,
         };
         command

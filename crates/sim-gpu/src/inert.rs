@@ -13,7 +13,7 @@
 //!   `SPI_SHADER_LATE_ALLOC_VS`.
 //! - Sharing geometry among engines, and on-chip queues: `GE_CNTL`, `GE_PC_ALLOC`,
 //!   `VGT_TESS_DISTRIBUTION`, `VGT_VERTEX_REUSE_BLOCK_CNTL`, `VGT_OUT_DEALLOC_CNTL`, `VGT_GS_PER_VS`,
-//!   `VGT_GS_PER_ES`, `VGT_ES_PER_GS`, `PA_CL_NGG_CNTL`, `PA_SC_NGG_MODE_CNTL`.
+//!   `VGT_GS_PER_ES`, `VGT_ES_PER_GS`, `PA_SC_NGG_MODE_CNTL`.
 //! - Binning and the order of tiles: `PA_SC_BINNER_CNTL_0`, `PA_SC_BINNER_CNTL_1`,
 //!   `PA_SC_TILE_STEERING_OVERRIDE`, `PA_SC_SHADER_CONTROL`, `DB_DFSM_CONTROL`.
 //! - Caches: `CB_RMI_GL2_CACHE_CONTROL`, `DB_RMI_L2_CACHE_CONTROL`, `CP_COHER_START_DELAY`.
@@ -26,18 +26,21 @@
 //!   inputs are all flat. A rate from a draw or a vertex is a fault.
 //! - `PA_SU_HARDWARE_SCREEN_OFFSET` centres the chip's range of coordinates; ours is wide enough.
 //!
+//! # They tune compression, and here a tile is only ever cleared or plain
+//!
+//! - DCC: `CB_DCC_CONTROL`, `CB_COLOR_DCC_CONTROL`.
+//! - HTILE: `DB_HTILE_SURFACE`, `DB_RENDER_OVERRIDE2`, `DB_SRESULTS_COMPARE_STATE0`,
+//!   `DB_SRESULTS_COMPARE_STATE1`, `DB_PRELOAD_CONTROL`.
+//!
 //! # They belong to a feature that is a fault when it is switched on
 //!
-//! - Colour metadata: `CB_DCC_CONTROL`, `CB_COLOR_DCC_CONTROL`, `CB_COLOR_DCC_BASE`,
-//!   `CB_COLOR_DCC_BASE_EXT`, `CB_COLOR_CMASK`, `CB_COLOR_CMASK_BASE_EXT`, `CB_COLOR_FMASK`,
-//!   `CB_COLOR_FMASK_BASE_EXT`, `CB_COLOR_CLEAR_WORD0`, `CB_COLOR_CLEAR_WORD1`.
-//! - HTILE: `DB_HTILE_DATA_BASE`, `DB_HTILE_DATA_BASE_HI`, `DB_HTILE_SURFACE`, `DB_DEPTH_CLEAR`,
-//!   `DB_STENCIL_CLEAR`, `DB_RENDER_OVERRIDE2`, `DB_SRESULTS_COMPARE_STATE0`,
-//!   `DB_SRESULTS_COMPARE_STATE1`, `DB_PRELOAD_CONTROL`.
-//! - Line stipple: `PA_SC_LINE_STIPPLE`, `PA_SC_LINE_STIPPLE_STATE`, `PA_SU_LINE_STIPPLE_CNTL`,
-//!   `PA_SU_LINE_STIPPLE_SCALE`, `PA_SU_LINE_STIPPLE_VALUE`.
-//! - User clip planes: `PA_CL_UCP_X`, `PA_CL_UCP_Y`, `PA_CL_UCP_Z`, `PA_CL_UCP_W`.
-//! - 16 samples: `PA_SC_CENTROID_PRIORITY_1`.
+//! 16 samples: `PA_SC_CENTROID_PRIORITY_1`.
+//!
+//! # Drivers only ever clear them
+//!
+//! The stipple's counter, which here starts again with each draw, and the stipple coordinate for
+//! shaders: `PA_SC_LINE_STIPPLE_STATE`, `PA_SU_LINE_STIPPLE_CNTL`, `PA_SU_LINE_STIPPLE_SCALE`,
+//! `PA_SU_LINE_STIPPLE_VALUE`.
 //!
 //! # They serve profilers, whose own registers are faults
 //!

@@ -86,6 +86,13 @@ impl Port {
         &self.memory
     }
 
+    /// Runs `work` while no other thread is in this function for the same address space.
+    pub fn exclusively<T>(&mut self, work: impl FnOnce(&mut Port) -> T) -> T {
+        let space = self.memory.space.clone();
+        let _alone = space.exclusive.lock();
+        work(self)
+    }
+
     /// The mapping that holds `va`. Clone it to keep it across other accesses.
     #[inline]
     pub fn window(&mut self, va: u64, access: Access) -> Result<&Window, Fault> {

@@ -119,6 +119,8 @@ pub(crate) struct Retired(RwLock<Vec<Entry>>);
 pub struct AddressSpace {
     by_start: RwLock<BTreeMap<u64, Entry>>,
     jobs: Mutex<Vec<Weak<Retired>>>,
+    /// Held by [`crate::Port::exclusively`].
+    pub(crate) exclusive: Mutex<()>,
 }
 
 impl AddressSpace {

@@ -3,7 +3,7 @@
 use scoria_sim_mem::{Fault, Port};
 
 use crate::codec::stored_components;
-use crate::fetch::{Columns, Fetcher, Rows, addresses, columns, rows};
+use crate::fetch::{Columns, Fetcher, Rows, addresses, columns, for_each_compressed, rows};
 use crate::image::Image;
 use crate::instruction::Request;
 use crate::lanes::{Lanes, MAX_LANES, Texels, each, lanes_in, mask_of};
@@ -86,6 +86,7 @@ pub(crate) fn store(
         image.codec.encode_word(texels, index, word);
     }
     for_each_level(image, request, |columns, rows, mask| {
+        expand(image, port, columns, rows, mask)?;
         let addresses = addresses(image, columns, rows);
         lanes_in(mask).try_for_each(|lane| {
             let address = addresses[lane];
@@ -106,14 +107,32 @@ pub(crate) fn store(
     })
 }
 
+/// Makes plain the tiles that are about to be written, which other threads may be writing too.
+fn expand(
+    image: &Image,
+    port: &mut Port,
+    columns: &Columns,
+    rows: &Rows,
+    mask: u64,
+) -> Result<(), Fault> {
+    for_each_compressed(image, columns, rows, mask, |_, compressed, at| {
+        if compressed.cleared(port, at)?.is_none() {
+            return Ok(());
+        }
+        port.exclusively(|port| compressed.expand(port, at))
+    })
+}
+
 /// Gives the lanes that are inside the image.
 pub(crate) fn atomic_addresses(
     image: &Image,
+    port: &mut Port,
     request: &Request,
     found: &mut Lanes<u64>,
 ) -> Result<u64, Fault> {
     let mut inside = 0;
     for_each_level(image, request, |columns, rows, mask| {
+        expand(image, port, columns, rows, mask)?;
         let addresses = addresses(image, columns, rows);
         lanes_in(mask).for_each(|lane| found[lane] = addresses[lane]);
         inside |= mask;

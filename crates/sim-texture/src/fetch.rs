@@ -1,11 +1,12 @@
 //! From texel coordinates to addresses, and from those to decoded texels.
 
 use bytemuck::Pod;
-use scoria_hw::format::Packing;
+use scoria_hw::format::{Format, Packing};
 use scoria_sim_mem::{Access, Fault, Port};
 use scoria_surface::Row;
 
 use crate::codec::BlockCache;
+use crate::compression::{Compressed, Position};
 use crate::image::{Image, Level};
 use crate::lanes::{Lanes, MAX_LANES, Texels, each, lanes_in};
 
@@ -20,6 +21,8 @@ pub(crate) struct Rows<'a> {
     y: &'a Lanes,
     starts: Lanes<u64>,
     flips: Lanes,
+    /// The level's metadata, with each lane's z and sample.
+    compressed: Option<(&'a Compressed, &'a Lanes, Option<&'a Lanes>)>,
 }
 
 // Neighbouring texels share columns and rows, so the two are worked out apart.
@@ -31,10 +34,10 @@ vectorised! {
 
     pub(crate) fn rows<'a>(
         image: &Image,
-        level: &Level,
+        level: &'a Level,
         y: &'a Lanes,
-        z: &Lanes,
-        samples: Option<&Lanes>,
+        z: &'a Lanes,
+        samples: Option<&'a Lanes>,
     ) -> Rows<'a> {
         let (shift, first) = (image.info.block()[1].trailing_zeros(), image.first_slice);
         let addresser = &level.addresser;
@@ -47,7 +50,7 @@ vectorised! {
             None if level.extent[2] == 1 => each(|lane| addresser.row(y_of(lane), first, 0).flip),
             None => each(|lane| addresser.row(y_of(lane), z_of(lane), 0).flip),
         };
-        Rows { y, starts, flips }
+        Rows { y, starts, flips, compressed: level.compressed.as_ref().map(|c| (c, z, samples)) }
     }
 
     pub(crate) fn addresses(image: &Image, columns: &Columns, rows: &Rows) -> Lanes<u64> {
@@ -56,6 +59,23 @@ vectorised! {
             image.address.wrapping_add(row.offset(columns.offsets[lane]))
         })
     }
+}
+
+/// Calls `visit` with the metadata and the position of each lane, if the level has metadata.
+#[inline]
+pub(crate) fn for_each_compressed(
+    image: &Image,
+    columns: &Columns,
+    rows: &Rows,
+    mask: u64,
+    mut visit: impl FnMut(usize, &Compressed, Position) -> Result<(), Fault>,
+) -> Result<(), Fault> {
+    let Some((compressed, z, samples)) = rows.compressed else { return Ok(()) };
+    lanes_in(mask).try_for_each(|lane| {
+        let slice = z[lane].wrapping_add(image.first_slice);
+        let sample = samples.map_or(0, |samples| samples[lane]);
+        visit(lane, compressed, [columns.x[lane], rows.y[lane], slice, sample])
+    })
 }
 
 /// Reads the texels of one image.
@@ -77,20 +97,38 @@ impl Fetcher<'_> {
         texels: &mut Texels,
     ) -> Result<(), Fault> {
         let Fetcher { image, port, words, .. } = self;
+        let mut stored = mask;
+        for_each_compressed(image, columns, rows, mask, |lane, compressed, at| {
+            if let Some(element) = compressed.cleared(port, at)? {
+                scatter::<4>(words)(lane, bytemuck::cast(element));
+                stored &= !(1 << lane);
+            }
+            Ok(())
+        })?;
         let addresses = &addresses(image, columns, rows);
         match image.info.bytes {
-            1 => read(port, mask, addresses, |lane, value: u8| words[0][lane] = value.into()),
-            2 => read(port, mask, addresses, |lane, value: u16| words[0][lane] = value.into()),
-            4 => read(port, mask, addresses, scatter::<1>(words)),
-            8 => read(port, mask, addresses, scatter::<2>(words)),
-            12 => read(port, mask, addresses, scatter::<3>(words)),
-            _ => read(port, mask, addresses, scatter::<4>(words)),
+            1 => read(port, stored, addresses, |lane, value: u8| words[0][lane] = value.into()),
+            2 => read(port, stored, addresses, |lane, value: u16| words[0][lane] = value.into()),
+            4 => read(port, stored, addresses, scatter::<1>(words)),
+            8 => read(port, stored, addresses, scatter::<2>(words)),
+            12 => read(port, stored, addresses, scatter::<3>(words)),
+            _ => read(port, stored, addresses, scatter::<4>(words)),
         }?;
         match image.info.packing {
             Packing::Block(_) => self.decode_blocks(columns.x, rows.y, mask, texels),
             Packing::Subsampled { y_first } => {
                 words[0] = each(|lane| subsampled_texel(words[0][lane], columns.x[lane], y_first));
                 image.codec.decode_wave(words, texels);
+            }
+            Packing::Fmask => {
+                let (samples, bits) = match image.format {
+                    Format::FMASK8_S2_F2 => (2, 1),
+                    Format::FMASK8_S4_F4 => (4, 2),
+                    Format::FMASK32_S8_F8 => (8, 4),
+                    _ => return Err(Fault::unmodelled("fewer fragments than samples")),
+                };
+                texels[0] = each(|lane| fragment_nibbles(words[0][lane], samples, bits));
+                texels[1..].as_flattened_mut().fill(0);
             }
             _ => image.codec.decode_wave(words, texels),
         }
@@ -105,6 +143,12 @@ impl Fetcher<'_> {
             texels.iter_mut().zip(texel).for_each(|(channel, value)| channel[lane] = value);
         }
     }
+}
+
+/// FMASK packs each sample's fragment in as few `bits` as it can. Shaders get a nibble for each.
+fn fragment_nibbles(element: u32, samples: u32, bits: u32) -> u32 {
+    let fragment = |sample| element >> (bits * sample) & ((1 << bits) - 1);
+    (0..samples).fold(0, |nibbles, sample| nibbles | fragment(sample) << (4 * sample))
 }
 
 /// The X, Y and Z bytes of one of the two texels in an element.

@@ -3,11 +3,12 @@
 use std::ops::RangeInclusive;
 
 use scoria_hw::descriptor::{BorderSwizzle, ImageDescriptor, ImageType, Select, SwizzleMode};
-use scoria_hw::format::{Format, FormatInfo};
+use scoria_hw::format::{Format, FormatInfo, Packing};
 use scoria_sim_mem::Fault;
 use scoria_surface::{Addresser, Description, Dimension, Layout};
 
 use crate::codec::Codec;
+use crate::compression::{Compressed, Keys};
 
 /// One level that the view includes.
 #[derive(Debug)]
@@ -15,6 +16,7 @@ pub(crate) struct Level {
     /// In texels. The third is the view's slices or layers.
     pub extent: [u32; 3],
     pub addresser: Addresser,
+    pub compressed: Option<Compressed>,
 }
 
 #[derive(Debug)]
@@ -48,8 +50,8 @@ impl Image {
         if !words.resource_level() {
             return Err(illegal(&"an image descriptor lacks RESOURCE_LEVEL"));
         }
-        if words.compression_en() || words.corner_samples() {
-            return Err(Fault::unmodelled(format!("compression or corner sampling in {words:x?}")));
+        if words.corner_samples() {
+            return Err(Fault::unmodelled(format!("corner sampling in {words:x?}")));
         }
 
         let description = describe(&words, kind, format.info(), mode);
@@ -58,6 +60,12 @@ impl Image {
         let addressers = layout
             .addressers(gb_addr_config, pipe_xor)
             .map_err(|error| Fault::unmodelled(error.to_string()))?;
+        let compressed = if words.compression_en() {
+            let bases = [words.address(), words.metadata_address()];
+            Compressed::levels(&layout, bases, keys(&words, format, mode), gb_addr_config)?
+        } else {
+            Vec::new()
+        };
         let view = match description.samples {
             1 => words.base_level()..=words.last_level(),
             _ => 0..=0,
@@ -68,7 +76,8 @@ impl Image {
             let shrink = |last: u32| ((last + 1) >> level).max(1);
             let depth =
                 if is_volume { shrink(*slices.end()) } else { slices.clone().count() as u32 };
-            Level { extent: [shrink(words.last_x()), shrink(words.last_y()), depth], addresser }
+            let extent = [shrink(words.last_x()), shrink(words.last_y()), depth];
+            Level { extent, addresser, compressed: compressed.get(level as usize).cloned() }
         };
         let levels: Vec<_> =
             (0..).zip(addressers).filter(|(level, _)| view.contains(level)).map(level).collect();
@@ -97,6 +106,23 @@ impl Image {
             Dimension::D1 => 1,
             Dimension::D2 => 2,
             Dimension::D3 => 3,
+        }
+    }
+}
+
+/// A descriptor does not say which metadata it points at; the format and the mode do. The only
+/// cleared depths that a texture unit can tell are 0 and 1, and the only stencil value is 0.
+fn keys(words: &ImageDescriptor, format: Format, mode: SwizzleMode) -> Keys {
+    let info = format.info();
+    match (info.packing, mode, info.bytes) {
+        (Packing::Fmask, ..) => Keys::Cmask,
+        (_, SwizzleMode::Z64KX, 1) => Keys::Stencil(0),
+        (_, SwizzleMode::Z64KX, 2) => Keys::Depth([0, 0xffff]),
+        (Packing::DepthStencil, SwizzleMode::Z64KX, _) => Keys::Depth([0, 0xff_ffff]),
+        (_, SwizzleMode::Z64KX, _) => Keys::Depth([0, 1f32.to_bits()]),
+        _ => {
+            let codec = Codec::of_channels(format);
+            Keys::dcc(&codec, words.alpha_is_on_msb(), words.meta_pipe_aligned(), None)
         }
     }
 }

@@ -18,6 +18,7 @@ macro_rules! vectorised {
 
 mod access;
 mod codec;
+pub mod compression;
 mod fetch;
 mod image;
 mod instruction;

@@ -128,12 +128,13 @@ impl TextureUnit {
     /// Finds the texels of an atomic, and gives the active lanes that are inside the image.
     pub fn texel_addresses(
         &mut self,
+        port: &mut Port,
         request: &Request,
         addresses: &mut Lanes<u64>,
     ) -> Result<u64, Fault> {
         check_operands(request)?;
         match self.images.get(request.image)? {
-            Some(image) => access::atomic_addresses(image, request, addresses),
+            Some(image) => access::atomic_addresses(image, port, request, addresses),
             None => Ok(0),
         }
     }

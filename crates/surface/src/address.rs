@@ -19,6 +19,13 @@ struct Tables {
     samples: [u16; MAX_SAMPLES],
 }
 
+impl Tables {
+    fn of(Equation(flips): &Equation) -> Arc<Tables> {
+        let axes = [X, Y, Z].map(|axis| tabulate(&flips[axis]));
+        Arc::new(Tables { axes, samples: tabulate(&flips[SAMPLE]) })
+    }
+}
+
 fn tabulate<const N: usize>(flips: &[u16; COORDINATE_BITS]) -> [u16; N] {
     let mut table = [0; N];
     for (bit, flip) in flips.iter().enumerate().take(N.ilog2() as usize) {
@@ -62,10 +69,9 @@ impl Row {
 impl Layout {
     /// An addresser for each level, on a chip with this `GB_ADDR_CONFIG`.
     pub fn addressers(&self, gb_addr_config: u32, pipe_xor: u32) -> Result<Vec<Addresser>, Error> {
-        let Equation(flips) = Equation::of(&self.block, gb_addr_config)
+        let equation = Equation::of(&self.block, gb_addr_config)
             .ok_or(Error::UnknownEquation(self.description().mode, gb_addr_config))?;
-        let axes = [X, Y, Z].map(|axis| tabulate(&flips[axis]));
-        let tables = Arc::new(Tables { axes, samples: tabulate(&flips[SAMPLE]) });
+        let tables = Tables::of(&equation);
         let column_pitch = match self.block.order {
             Order::Linear => self.description().element_bytes,
             _ => 1 << self.block.size_log2,
@@ -98,6 +104,29 @@ impl Layout {
 }
 
 impl Addresser {
+    /// The addresser of a grid of flat blocks, before [`Addresser::at_level`] gives it a place.
+    pub(crate) fn of_grid(
+        equation: &Equation,
+        [width_log2, height_log2]: [u32; 2],
+        block_size: u32,
+        slab_pitch: u64,
+        flip: u32,
+    ) -> Addresser {
+        Addresser {
+            tables: Tables::of(equation),
+            extent_log2: [width_log2, height_log2, 0],
+            column_pitch: block_size,
+            row_pitch: 0,
+            slab_pitch,
+            level_offset: 0,
+            flip,
+        }
+    }
+
+    pub(crate) fn at_level(&self, level_offset: u64, row_pitch: u64) -> Addresser {
+        Addresser { level_offset, row_pitch, ..self.clone() }
+    }
+
     /// Bytes from the image's address to an element.
     #[inline(always)]
     pub fn offset(&self, x: u32, y: u32, slice: u32, sample: u32) -> u64 {

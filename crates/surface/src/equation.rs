@@ -3,6 +3,8 @@
 //! The Standard and Display orders follow the rules below. The orders that the colour and depth
 //! blocks prefer are tuned to each arrangement of pipes, and come from `pipe_equations.txt`.
 
+use std::fmt;
+
 use crate::block::{Block, MICRO_LOG2, Order, Spread, Z};
 
 /// No equation looks at a higher coordinate bit than this many.
@@ -15,9 +17,9 @@ pub(crate) struct Equation(pub [[u16; COORDINATE_BITS]; 4]);
 
 /// One bit of one coordinate.
 #[derive(Clone, Copy)]
-struct Term {
-    axis: usize,
-    bit: usize,
+pub(crate) struct Term {
+    pub axis: usize,
+    pub bit: usize,
 }
 
 impl Term {
@@ -31,14 +33,27 @@ impl Term {
 
 /// The fields of `GB_ADDR_CONFIG` that matter here.
 #[derive(Clone, Copy)]
-struct Pipes {
-    pipes_log2: u32,
+pub(crate) struct Pipes {
+    pub pipes_log2: u32,
     packers_log2: u32,
+}
+
+impl Pipes {
+    pub fn of(gb_addr_config: u32) -> Pipes {
+        Pipes { pipes_log2: gb_addr_config & 7, packers_log2: gb_addr_config >> 8 & 7 }
+    }
+}
+
+/// As the tables of equations name it.
+impl fmt::Display for Pipes {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}/{}", 1 << self.pipes_log2, 1 << self.packers_log2)
+    }
 }
 
 impl Equation {
     pub fn of(block: &Block, gb_addr_config: u32) -> Option<Equation> {
-        let pipes = Pipes { pipes_log2: gb_addr_config & 7, packers_log2: gb_addr_config >> 8 & 7 };
+        let pipes = Pipes::of(gb_addr_config);
         match block.order {
             Order::Linear => Some(Equation::default()),
             Order::Depth => Equation::measured(block, pipes, 'Z'),
@@ -48,21 +63,24 @@ impl Equation {
         }
     }
 
-    fn add(&mut self, address_bit: u32, term: Term) {
+    pub fn add(&mut self, address_bit: u32, term: Term) {
         self.0[term.axis][term.bit] ^= 1 << address_bit;
     }
 
     fn measured(block: &Block, pipes: Pipes, order: char) -> Option<Equation> {
-        let [pipes, packers, bytes, samples] =
-            [pipes.pipes_log2, pipes.packers_log2, block.element_log2, block.samples_log2]
-                .map(|log2| 1 << log2);
-        let key = format!("{pipes}/{packers} {order} {bytes} {samples}: ");
+        let [bytes, samples] = [block.element_log2, block.samples_log2].map(|log2| 1 << log2);
+        let key = format!("{pipes} {order} {bytes} {samples}: ");
         let row = include_str!("pipe_equations.txt").lines().find_map(|l| l.strip_prefix(&key))?;
+        Some(Equation::parse(block.element_log2, row.split(' ')))
+    }
+
+    /// Reads the terms of each address bit from `first_bit` up, such as `x4^y4`.
+    pub fn parse<'a>(first_bit: u32, bits: impl Iterator<Item = &'a str>) -> Equation {
         let mut equation = Equation::default();
-        for (address_bit, terms) in (block.element_log2..).zip(row.split(' ')) {
+        for (address_bit, terms) in (first_bit..).zip(bits) {
             terms.split('^').for_each(|term| equation.add(address_bit, Term::parse(term)));
         }
-        Some(equation)
+        equation
     }
 
     fn regular(block: &Block, pipes: Pipes) -> Option<Equation> {

@@ -149,7 +149,7 @@ fn check_mode(description: &Description, block: &Block) -> Result<(), Error> {
 }
 
 /// The width and height that a level has room for. Unlike its true size, these round up.
-fn room(description: &Description, level: u32) -> [u32; 2] {
+pub(crate) fn room(description: &Description, level: u32) -> [u32; 2] {
     [X, Y].map(|axis| description.extent[axis].div_ceil(1 << level))
 }
 

@@ -15,10 +15,12 @@ mod block;
 mod choice;
 mod equation;
 mod layout;
+mod metadata;
 
 pub use address::{Addresser, Row};
 pub use choice::{Usage, choose_mode};
 pub use layout::{Description, Dimension, Layout, Level, MAX_LEVELS};
+pub use metadata::{Metadata, MetadataKind};
 pub use scoria_hw::descriptor::SwizzleMode;
 
 /// Why an image has no layout.

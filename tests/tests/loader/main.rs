@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod caches;
+mod compression;
 mod compute;
 mod descriptors;
 mod discovery;

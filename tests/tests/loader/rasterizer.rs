@@ -1,5 +1,5 @@
 //! The fixed-function pipeline, from primitive assembly to the depth and colour blocks. RADV also
-//! runs with NGG off and with NGG culling on, so that each of the chip's geometry paths is taken.
+//! runs with NGG off, so that each of the chip's geometry paths is taken.
 
 use ash::vk;
 use scoria_tests::{
@@ -10,8 +10,8 @@ const SIZE: u32 = 8;
 
 fn on_every_path(body: impl FnOnce(&Gpu)) {
     let setups = [
-        Setup(Driver::Radv, &[("RADV_DEBUG", "nodma,nodcc,nohiz,nofmask")]),
-        Setup(Driver::Radv, &[("RADV_DEBUG", "nodma,nodcc,nohiz,nofmask,nongg")]),
+        Setup(Driver::Radv, &[]),
+        Setup(Driver::Radv, &[("RADV_DEBUG", "nodma,nongg")]),
         Setup(Driver::Scoria, &[]),
     ];
     on(&setups, body);

@@ -20,7 +20,7 @@ use scoria_sim_mem::{Fault, Port};
 
 use crate::engine::{Engine, Worker};
 use crate::pixel::{Backend, Scene, SurfaceCache};
-use crate::raster::Kind;
+use crate::raster::{Kind, StippleCounter};
 use crate::registers::Registers;
 use crate::stage::Stage;
 use indices::Indices;
@@ -78,6 +78,8 @@ struct Flow<'a, 'job> {
     path: Path<'a>,
     pixel_stage: Option<Stage>,
     builder: Builder,
+    /// `None` unless lines are stippled.
+    stipple: Option<StippleCounter>,
     has_geometry_shader: bool,
     is_tessellated: bool,
 }
@@ -164,12 +166,14 @@ impl<'a, 'job> Flow<'a, 'job> {
         };
         let runs_shader =
             pipeline.raster.as_ref().is_some_and(|(_, backend)| backend.runs_shader());
+        let is_stippled = registers.get::<PA_SC_MODE_CNTL_0>().line_stipple_enable();
         Ok(Flow {
             pixel_stage: runs_shader.then(|| Stage::pixel(worker, registers)).transpose()?,
             engine,
             pipeline,
             path,
             builder,
+            stipple: is_stippled.then(StippleCounter::default),
             has_geometry_shader: stages.gs_en(),
             is_tessellated: stages.hs_en(),
         })
@@ -197,7 +201,7 @@ impl<'a, 'job> Flow<'a, 'job> {
                     *vertex = [indices.at(run.start + position), 0, 0, instance];
                 }
                 self.push(&vertices[..length], id)?;
-                id += 1;
+                id += u32::from(topology.is_last_with_its_id(index, count));
             }
         }
         Ok(())
@@ -233,7 +237,10 @@ impl<'a, 'job> Flow<'a, 'job> {
             })
         })?;
         let Some((_, backend)) = &self.pipeline.raster else { return Ok(()) };
-        let scenes: Vec<Scene> = scenes.into_iter().map(Mutex::into_inner).collect();
+        let mut scenes: Vec<Scene> = scenes.into_iter().map(Mutex::into_inner).collect();
+        if let Some(counter) = &mut self.stipple {
+            scenes.iter_mut().for_each(|scene| counter.count(&mut scene.shapes));
+        }
         backend.draw(self.engine, self.pixel_stage.as_ref(), &scenes)
     }
 }

@@ -25,11 +25,15 @@ impl Topology {
         let (vertices, step, kind) = match primitive {
             PrimitiveType::POINTLIST => (1, 1, Kind::Point),
             PrimitiveType::LINELIST => (2, 2, Kind::Line),
-            PrimitiveType::LINESTRIP => (2, 1, Kind::Line),
+            PrimitiveType::LINESTRIP | PrimitiveType::LINELOOP => (2, 1, Kind::Line),
             PrimitiveType::LINELIST_ADJ => (4, 4, Kind::Line),
             PrimitiveType::LINESTRIP_ADJ => (4, 1, Kind::Line),
             PrimitiveType::TRILIST => (3, 3, Kind::Triangle),
-            PrimitiveType::TRISTRIP | PrimitiveType::TRIFAN => (3, 1, Kind::Triangle),
+            PrimitiveType::TRISTRIP | PrimitiveType::TRIFAN | PrimitiveType::POLYGON => {
+                (3, 1, Kind::Triangle)
+            }
+            PrimitiveType::QUADLIST => (3, 4, Kind::Triangle),
+            PrimitiveType::QUADSTRIP => (3, 2, Kind::Triangle),
             PrimitiveType::TRILIST_ADJ => (6, 6, Kind::Triangle),
             PrimitiveType::TRISTRIP_ADJ => (6, 2, Kind::Triangle),
             PrimitiveType::RECTLIST => (3, 3, Kind::Rectangle),
@@ -38,21 +42,47 @@ impl Topology {
         Ok(Topology { primitive, provoking_last, vertices, step, kind })
     }
 
-    /// How many whole primitives a run of `length` vertices holds.
+    /// How many whole primitives a run of `length` vertices holds. A quad is two.
     pub fn count(&self, length: u32) -> u32 {
-        length.checked_sub(self.vertices as u32).map_or(0, |rest| rest / self.step + 1)
+        let of_size = |size| length.checked_sub(size).map_or(0, |rest| rest / self.step + 1);
+        match self.primitive {
+            PrimitiveType::QUADLIST | PrimitiveType::QUADSTRIP => of_size(4).saturating_mul(2),
+            PrimitiveType::LINELOOP if length > 1 => length,
+            _ => of_size(self.vertices as u32),
+        }
+    }
+
+    /// Whether the next primitive has another id. The triangles of a quad or a polygon share one.
+    pub fn is_last_with_its_id(&self, index: u32, count: u32) -> bool {
+        match self.primitive {
+            PrimitiveType::QUADLIST | PrimitiveType::QUADSTRIP => index % 2 == 1,
+            PrimitiveType::POLYGON => index + 1 == count,
+            _ => true,
+        }
     }
 
     /// The positions in the run of primitive `index`, of `count`.
     pub fn primitive(&self, index: u32, count: u32) -> [u32; MAX_VERTICES] {
-        let first = index * self.step;
+        let first = index.wrapping_mul(self.step);
         let is_odd = index % 2 == 1;
         let triangle = |[a, b, c]: [u32; 3]| [a, b, c, 0, 0, 0];
+        let half = |halves: [[u32; 3]; 2]| {
+            triangle(halves[usize::from(is_odd)].map(|corner| index / 2 * self.step + corner))
+        };
         match (self.primitive, self.provoking_last) {
+            (PrimitiveType::QUADLIST, false) => half([[0, 1, 2], [0, 2, 3]]),
+            (PrimitiveType::QUADLIST, true) => half([[0, 1, 3], [1, 2, 3]]),
+            (PrimitiveType::QUADSTRIP, false) => half([[0, 1, 3], [0, 3, 2]]),
+            (PrimitiveType::QUADSTRIP, true) => half([[0, 1, 3], [2, 0, 3]]),
+            (PrimitiveType::LINELOOP, _) => triangle([first, (first + 1) % count, 0]),
             (PrimitiveType::TRISTRIP, false) if is_odd => triangle([first, first + 2, first + 1]),
             (PrimitiveType::TRISTRIP, true) if is_odd => triangle([first + 1, first, first + 2]),
-            (PrimitiveType::TRIFAN, false) => triangle([first + 1, first + 2, 0]),
-            (PrimitiveType::TRIFAN, true) => triangle([0, first + 1, first + 2]),
+            (PrimitiveType::TRIFAN, false) | (PrimitiveType::POLYGON, true) => {
+                triangle([first + 1, first + 2, 0])
+            }
+            (PrimitiveType::TRIFAN, true) | (PrimitiveType::POLYGON, false) => {
+                triangle([0, first + 1, first + 2])
+            }
             (PrimitiveType::TRISTRIP_ADJ, provoking_last) => {
                 let before = if index == 0 { 1 } else { first - 2 };
                 let after = first + if index + 1 == count { 5 } else { 6 };
@@ -98,6 +128,17 @@ mod tests {
             primitives(PrimitiveType::TRISTRIP_ADJ, false, 9),
             [[0, 1, 2, 6, 4, 3], [2, 5, 6, 7, 4, 0]]
         );
+    }
+
+    #[test]
+    fn both_halves_of_a_quad_have_its_provoking_vertex() {
+        assert_eq!(primitives(PrimitiveType::QUADLIST, true, 7), [[0, 1, 3], [1, 2, 3]]);
+        assert_eq!(primitives(PrimitiveType::QUADSTRIP, false, 6)[2..], [[2, 3, 5], [2, 5, 4]]);
+    }
+
+    #[test]
+    fn a_loop_closes() {
+        assert_eq!(primitives(PrimitiveType::LINELOOP, false, 3), [[0, 1], [1, 2], [2, 0]]);
     }
 
     #[test]

@@ -9,6 +9,7 @@ use scoria_sim_shader::{ExportTarget, Exports};
 use super::Quad;
 use super::blend::Blend;
 use super::export::{self, Colors};
+use super::metadata::Expander;
 use super::surface::{Surface, SurfaceCache};
 use super::target::{Elements, Run, Target};
 use crate::raster::Coverage;
@@ -40,6 +41,8 @@ pub struct ColorBlock {
     formats: SPI_SHADER_COL_FORMAT,
     /// The source and destination of a resolve, which takes the place of all else.
     resolve: Option<[Target; 2]>,
+    /// The target of a pass that only expands metadata.
+    expanded: Option<Target>,
 }
 
 struct Output {
@@ -61,7 +64,8 @@ impl ColorBlock {
         cache: &mut SurfaceCache,
         port: &mut Port,
     ) -> Result<ColorBlock, Fault> {
-        let mut block = ColorBlock { outputs: Vec::new(), formats: registers.get(), resolve: None };
+        let formats = registers.get();
+        let mut block = ColorBlock { outputs: Vec::new(), formats, resolve: None, expanded: None };
         let control = registers.get::<CB_COLOR_CONTROL>();
         crate::refuse(&[
             (control.degamma_enable(), "DEGAMMA_ENABLE"),
@@ -75,6 +79,9 @@ impl ColorBlock {
                     .zip(Target::new(registers, 1, cache, port)?);
                 block.resolve =
                     Some(targets.ok_or_else(|| Fault::illegal("a resolve lacks a target"))?.into());
+            }
+            CbMode::ELIMINATE_FAST_CLEAR | CbMode::FMASK_DECOMPRESS | CbMode::DCC_DECOMPRESS => {
+                block.expanded = Target::new(registers, 0, cache, port)?;
             }
             mode => return Err(Fault::unmodelled(format!("colour mode {mode:?}"))),
         }
@@ -129,9 +136,17 @@ impl ColorBlock {
 
     /// The most samples that a target has.
     pub fn samples(&self) -> Option<usize> {
-        let targets =
-            self.outputs.iter().map(|output| &output.target).chain(self.resolve.iter().flatten());
-        targets.map(|target| target.surface.samples).max()
+        self.targets().map(|target| target.surface.samples).max()
+    }
+
+    fn targets(&self) -> impl Iterator<Item = &Target> {
+        let outputs = self.outputs.iter().map(|output| &output.target);
+        outputs.chain(self.resolve.iter().flatten()).chain(&self.expanded)
+    }
+
+    /// The metadata of the targets that have some.
+    pub fn expanders(&self) -> impl Iterator<Item = &Expander> {
+        self.targets().filter_map(|target| target.expander.as_ref())
     }
 
     /// Writes the covered samples of a wave's quads, in order.

@@ -4,8 +4,10 @@ use std::array::from_fn;
 
 use scoria_hw::regs::*;
 use scoria_sim_mem::{Fault, Port};
+use scoria_sim_texture::compression::Keys;
 use scoria_surface::{Description, Dimension};
 
+use super::metadata::Expander;
 use super::surface::{Binding, Surface, SurfaceCache, swizzle_mode};
 use crate::raster::{CENTRES, Coverage, Scanner, Shape};
 use crate::registers::Registers;
@@ -20,6 +22,8 @@ pub struct Overrides {
 pub struct DepthBlock {
     depth: Option<Depth>,
     stencil: Option<Stencil>,
+    /// The planes under HTILE that are tested or decompressed.
+    pub expanders: Vec<Expander>,
 }
 
 struct Depth {
@@ -78,14 +82,14 @@ impl DepthBlock {
             && control.stencil_enable();
         let render = registers.get::<DB_RENDER_CONTROL>();
         crate::refuse(&[
-            ((has_depth || has_stencil) && info.tile_surface_enable(), "HTILE"),
-            (has_depth && render.depth_clear_enable(), "a fast depth clear"),
-            (has_stencil && render.stencil_clear_enable(), "a fast stencil clear"),
             (render.depth_copy() || render.stencil_copy(), "copying depth to a colour target"),
             (control.enable_color_writes_on_depth_fail(), "colour writes on depth failure"),
             (control.disable_color_writes_on_depth_pass(), "no colour writes on depth pass"),
         ])?;
+        // `DEPTH_CLEAR_ENABLE` and `STENCIL_CLEAR_ENABLE` let the chip mark whole tiles as cleared.
+        // Drivers draw the same value that they clear to, so here it is written as by any draw.
         Ok(DepthBlock {
+            expanders: expanders(registers, [has_depth, has_stencil], cache)?,
             depth: has_depth.then(|| Depth::new(registers, cache, port)).transpose()?,
             stencil: has_stencil.then(|| Stencil::new(registers, cache, port)).transpose()?,
         })
@@ -200,6 +204,51 @@ fn scale(format: ZFormat) -> Option<f32> {
     }
 }
 
+/// A plane whose compression is off is expanded wherever a draw covers it, tested or not.
+fn expanders(
+    registers: &Registers,
+    [tests_depth, tests_stencil]: [bool; 2],
+    cache: &mut SurfaceCache,
+) -> Result<Vec<Expander>, Fault> {
+    let (depth, stencil) = (registers.get::<DB_Z_INFO>(), registers.get::<DB_STENCIL_INFO>());
+    let (render, mut planes) = (registers.get::<DB_RENDER_CONTROL>(), Vec::new());
+    if !depth.tile_surface_enable() {
+        return Ok(planes);
+    }
+    if depth.format() != ZFormat::Z_INVALID && (tests_depth || render.depth_compress_disable()) {
+        let value = registers.get::<DB_DEPTH_CLEAR>().to_f32();
+        let element = scale(depth.format()).map_or(value.to_bits(), |scale| {
+            (value.clamp(0.0, 1.0) * scale).round_ties_even() as u32
+        });
+        let keys = Keys::Depth([element; 2]);
+        planes.push(Expander::of_plane(registers, &depth_binding(registers)?, keys, cache)?);
+    }
+    let has_stencil =
+        stencil.format() == StencilFormat::STENCIL_8 && !stencil.tile_stencil_disable();
+    if has_stencil && (tests_stencil || render.stencil_compress_disable()) {
+        let keys = Keys::Stencil(registers.get::<DB_STENCIL_CLEAR>().clear() as u8);
+        planes.push(Expander::of_plane(registers, &stencil_binding(registers)?, keys, cache)?);
+    }
+    Ok(planes)
+}
+
+fn depth_binding(registers: &Registers) -> Result<Binding, Fault> {
+    let info = registers.get::<DB_Z_INFO>();
+    let bases = [
+        registers.address::<DB_Z_READ_BASE, DB_Z_READ_BASE_HI>(0),
+        registers.address::<DB_Z_WRITE_BASE, DB_Z_WRITE_BASE_HI>(0),
+    ];
+    binding(registers, info.sw_mode(), if info.format() == ZFormat::Z_16 { 2 } else { 4 }, bases)
+}
+
+fn stencil_binding(registers: &Registers) -> Result<Binding, Fault> {
+    let bases = [
+        registers.address::<DB_STENCIL_READ_BASE, DB_STENCIL_READ_BASE_HI>(0),
+        registers.address::<DB_STENCIL_WRITE_BASE, DB_STENCIL_WRITE_BASE_HI>(0),
+    ];
+    binding(registers, registers.get::<DB_STENCIL_INFO>().sw_mode(), 1, bases)
+}
+
 /// The two planes share their size, view and sample count.
 fn binding(
     registers: &Registers,
@@ -238,18 +287,13 @@ impl Depth {
         port: &mut Port,
     ) -> Result<Depth, Fault> {
         let (control, info) = (registers.get::<DB_DEPTH_CONTROL>(), registers.get::<DB_Z_INFO>());
-        let bases = [
-            registers.address::<DB_Z_READ_BASE, DB_Z_READ_BASE_HI>(0),
-            registers.address::<DB_Z_WRITE_BASE, DB_Z_WRITE_BASE_HI>(0),
-        ];
-        let bytes = if info.format() == ZFormat::Z_16 { 2 } else { 4 };
         let is_clamped = !registers.get::<DB_RENDER_OVERRIDE>().disable_viewport_clamp();
         let bounds = [
             registers.get::<DB_DEPTH_BOUNDS_MIN>().to_f32(),
             registers.get::<DB_DEPTH_BOUNDS_MAX>().to_f32(),
         ];
         let mut depth = Depth {
-            surface: cache.open(binding(registers, info.sw_mode(), bytes, bases)?, port)?,
+            surface: cache.open(depth_binding(registers)?, port)?,
             format: info.format(),
             compare: if control.z_enable() { control.zfunc() } else { CompareFrag::ALWAYS },
             writes: control.z_enable()
@@ -378,12 +422,7 @@ impl Stencil {
         if registers.get::<DB_DEPTH_VIEW>().stencil_read_only() {
             faces.iter_mut().for_each(|face| face.values = face.values.with_stencilwritemask(0));
         }
-        let bases = [
-            registers.address::<DB_STENCIL_READ_BASE, DB_STENCIL_READ_BASE_HI>(0),
-            registers.address::<DB_STENCIL_WRITE_BASE, DB_STENCIL_WRITE_BASE_HI>(0),
-        ];
-        let binding = binding(registers, registers.get::<DB_STENCIL_INFO>().sw_mode(), 1, bases)?;
-        Ok(Stencil { surface: cache.open(binding, port)?, faces })
+        Ok(Stencil { surface: cache.open(stencil_binding(registers)?, port)?, faces })
     }
 
     /// Returns the lanes that pass the stencil test.

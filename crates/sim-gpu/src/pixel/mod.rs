@@ -9,6 +9,7 @@ mod color;
 mod depth;
 mod export;
 mod inputs;
+mod metadata;
 mod surface;
 mod target;
 mod wave;
@@ -25,7 +26,7 @@ use depth::DepthBlock;
 use inputs::Inputs;
 pub use surface::SurfaceCache;
 
-/// A tile is this many rows high, and as wide as the screen.
+/// A tile is this many rows high, and as wide as the screen. No tile of metadata is higher.
 const TILE_ROWS: u32 = 16;
 
 /// One input of a pixel shader: its four channels at a primitive's first vertex, and how far they
@@ -66,6 +67,7 @@ pub struct Backend {
     scanner: Scanner,
     depth: DepthBlock,
     color: ColorBlock,
+    has_metadata: bool,
     /// `None` when a pixel shader could have no effect, so that none is launched.
     inputs: Option<Inputs>,
     attributes: usize,
@@ -90,7 +92,6 @@ impl Backend {
         crate::refuse(&[
             (control.primitive_ordered_pixel_shader(), "ordered pixel shading"),
             (control.stencil_op_val_export_enable(), "exporting the stencil operand"),
-            (registers.get::<PA_SC_MODE_CNTL_0>().line_stipple_enable(), "line stipple"),
         ])?;
         let depth = DepthBlock::new(registers, cache, port)?;
         let color = ColorBlock::new(registers, cache, port)?;
@@ -120,6 +121,7 @@ impl Backend {
             } else {
                 Vec::new()
             },
+            has_metadata: !depth.expanders.is_empty() || color.expanders().next().is_some(),
             scanner,
             depth,
             color,

@@ -3,6 +3,7 @@
 use bytemuck::Pod;
 use scoria_hw::chip::Card;
 use scoria_sim_mem::{Access, Fault, Memory, Port, Window};
+use scoria_sim_texture::compression::{Compressed, Keys, Stored};
 use scoria_surface::{Addresser, Description, Layout, Row, SwizzleMode};
 
 use crate::set_bits;
@@ -18,17 +19,50 @@ pub struct Binding {
     pub slices: [u32; 2],
 }
 
+impl Binding {
+    fn layout(&self) -> Result<Layout, Fault> {
+        Layout::new(&self.description).map_err(|error| Fault::illegal(format!("a target: {error}")))
+    }
+}
+
 /// The addressers of the surfaces last bound, which take a while to build.
 pub struct SurfaceCache {
     gb_addr_config: u32,
     recent: Vec<(Binding, u64, Addresser)>,
+    /// With the address and the meaning of their keys.
+    recent_compressed: Vec<((Binding, u64, Keys), Option<Compressed>)>,
 }
 
 impl SurfaceCache {
     const CAPACITY: usize = 24;
 
     pub fn new(card: Card) -> SurfaceCache {
-        SurfaceCache { gb_addr_config: card.topology.gb_addr_config, recent: Vec::new() }
+        let gb_addr_config = card.topology.gb_addr_config;
+        SurfaceCache { gb_addr_config, recent: Vec::new(), recent_compressed: Vec::new() }
+    }
+
+    /// `None` if the level is one of those in the mip tail that have no keys.
+    pub fn compressed(
+        &mut self,
+        binding: &Binding,
+        key_base: u64,
+        keys: Keys,
+    ) -> Result<Option<Compressed>, Fault> {
+        let wanted = (*binding, key_base, keys);
+        if let Some((_, found)) = self.recent_compressed.iter().find(|(key, _)| *key == wanted) {
+            return Ok(found.clone());
+        }
+        let (layout, bases) = (binding.layout()?, [binding.base, key_base]);
+        let levels = Compressed::levels(&layout, bases, keys, self.gb_addr_config)?;
+        let level = levels.into_iter().nth(binding.level as usize);
+        self.recent_compressed.truncate(Self::CAPACITY - 1);
+        self.recent_compressed.insert(0, (wanted, level.clone()));
+        Ok(level)
+    }
+
+    /// The first level of a surface.
+    pub fn stored(&self, binding: &Binding) -> Result<Stored, Fault> {
+        Ok(Stored::levels(&binding.layout()?, binding.base, self.gb_addr_config)?.remove(0))
     }
 
     pub fn open(&mut self, binding: Binding, port: &mut Port) -> Result<Surface, Fault> {

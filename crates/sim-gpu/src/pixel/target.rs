@@ -13,6 +13,7 @@ use scoria_surface::{Description, Dimension, Row};
 
 use super::Quad;
 use super::export::Colors;
+use super::metadata::Expander;
 use super::surface::{Binding, Surface, SurfaceCache, swizzle_mode};
 use crate::registers::Registers;
 
@@ -82,6 +83,7 @@ impl Run<'_> {
 
 pub struct Target {
     pub surface: Surface,
+    pub expander: Option<Expander>,
     pub codec: Codec,
     channel_bits: [u8; 4],
     /// The component that each channel stores.
@@ -104,9 +106,6 @@ impl Target {
         }
         let attrib = registers.at::<CB_COLOR_ATTRIB>(index);
         crate::refuse(&[
-            (info.dcc_enable(), "DCC"),
-            (info.fast_clear(), "CMASK"),
-            (info.compression(), "FMASK"),
             (info.endian() != 0, "swapping a colour's bytes"),
             (attrib.num_samples() != attrib.num_fragments(), "fewer fragments than samples"),
         ])?;
@@ -117,8 +116,10 @@ impl Target {
         else {
             return Err(Fault::unmodelled(format!("the colour format of CB_COLOR_INFO {info:?}")));
         };
+        let binding = binding(registers, index, codec.bytes() as u32)?;
         Ok(Some(Target {
-            surface: cache.open(binding(registers, index, codec.bytes() as u32)?, port)?,
+            surface: cache.open(binding, port)?,
+            expander: Expander::of_target(registers, index, &binding, &codec, cache)?,
             codec,
             channel_bits: format.info().bits,
             components: ComponentSwap::ALL[info.comp_swap() as usize].sources(codec.channels()),

@@ -73,6 +73,15 @@ impl<'a, 'job> Packer<'a, 'job> {
         let backend = self.backend;
         let mut rasterised = [Coverage(0); STRIP_QUADS];
         rasterised[..strip.len()].copy_from_slice(strip);
+        if let Some(all) = backend.scanner.over_rasterised {
+            strip.iter_mut().for_each(|quad| *quad = all & Coverage::of_lanes(quad.lanes()));
+        }
+        if backend.has_metadata {
+            let (port, layer) = (&mut self.worker.port, first.shape.face.layer);
+            for expander in backend.depth.expanders.iter().chain(backend.color.expanders()) {
+                expander.expand(port, [first.x, first.y], layer, strip)?;
+            }
+        }
         if backend.tests_early {
             backend.depth.test_strip(first.shape, [first.x, first.y], strip, &backend.scanner)?;
             let port = &mut self.worker.port;

@@ -4,7 +4,6 @@
 //! original primitive. X and Y are clipped only at the guard band; scissors do the rest.
 
 use scoria_hw::regs::*;
-use scoria_sim_mem::Fault;
 use smallvec::SmallVec;
 
 use super::Vertex;
@@ -30,15 +29,6 @@ pub struct ClipVertex {
 pub type Polygon = SmallVec<[ClipVertex; 8]>;
 
 impl ClipVertex {
-    /// Vertex `index` of its primitive.
-    pub fn new(vertex: &Vertex, index: usize) -> ClipVertex {
-        ClipVertex {
-            position: vertex.position.map(f64::from),
-            distances: vertex.distances,
-            weights: [1, 2].map(|of| f64::from(u8::from(index == of))),
-        }
-    }
-
     fn towards(&self, other: &ClipVertex, t: f64) -> ClipVertex {
         use std::array::from_fn;
         let mix = |a: f64, b: f64| a + (b - a) * t;
@@ -60,23 +50,32 @@ pub struct Clipper {
     discard_band: [f64; 2],
     /// The near plane is at z = `near` × w.
     near: f64,
+    /// The planes in registers that are on, each with the distance whose place it takes.
+    user_planes: Vec<(usize, [f32; 4])>,
 }
 
 impl Clipper {
-    pub fn new(registers: &Registers) -> Result<Clipper, Fault> {
+    pub fn new(registers: &Registers) -> Clipper {
         let control = registers.get::<PA_CL_CLIP_CNTL>();
-        if control.0 & 0x3f != 0 {
-            return Err(Fault::unmodelled("user clip planes in PA_CL_CLIP_CNTL"));
-        }
+        let user_enables = control.0 & 0x3f;
+        let user_plane = |index| {
+            let plane = [
+                registers.at::<PA_CL_UCP_X>(index).to_f32(),
+                registers.at::<PA_CL_UCP_Y>(index).to_f32(),
+                registers.at::<PA_CL_UCP_Z>(index).to_f32(),
+                registers.at::<PA_CL_UCP_W>(index).to_f32(),
+            ];
+            (index, plane)
+        };
         let [clip_distances, cull_distances, ..] =
             registers.get::<PA_CL_VS_OUT_CNTL>().0.to_le_bytes().map(u32::from);
         let clip_planes = 0xf
             | u32::from(!control.zclip_near_disable()) << NEAR
             | u32::from(!control.zclip_far_disable()) << FAR
             | 1 << EYE
-            | clip_distances << FIRST_DISTANCE;
+            | (clip_distances | user_enables) << FIRST_DISTANCE;
         let enabled = if control.clip_disable() { 0 } else { u32::MAX };
-        Ok(Clipper {
+        Clipper {
             clip_planes: clip_planes & enabled,
             cull_planes: (clip_planes | cull_distances << FIRST_DISTANCE) & enabled,
             guard_band: [
@@ -88,7 +87,22 @@ impl Clipper {
                 registers.get::<PA_CL_GB_VERT_DISC_ADJ>().to_f32().into(),
             ],
             near: if control.dx_clip_space_def() { 0.0 } else { -1.0 },
-        })
+            user_planes: crate::set_bits(user_enables.into()).map(user_plane).collect(),
+        }
+    }
+
+    /// Vertex `index` of its primitive.
+    #[inline]
+    pub fn vertex(&self, vertex: &Vertex, index: usize) -> ClipVertex {
+        let mut distances = vertex.distances;
+        for (slot, plane) in &self.user_planes {
+            distances[*slot] = plane.iter().zip(vertex.position).map(|(a, b)| a * b).sum();
+        }
+        ClipVertex {
+            position: vertex.position.map(f64::from),
+            distances,
+            weights: [1, 2].map(|of| f64::from(u8::from(index == of))),
+        }
     }
 
     /// Negative outside the plane.

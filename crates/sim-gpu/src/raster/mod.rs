@@ -4,10 +4,12 @@ mod clip;
 mod scan;
 mod setup;
 mod shape;
+mod stipple;
 
 pub use scan::{CENTRES, Coverage, MAX_SAMPLES, Offsets, STRIP_QUADS, Scanner};
 pub use setup::Setup;
 pub use shape::{Rect, Shape};
+pub use stipple::StippleCounter;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {

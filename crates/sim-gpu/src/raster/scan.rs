@@ -74,6 +74,9 @@ pub struct Scanner {
     points: [Point; 4 * MAX_SAMPLES],
     /// Every sample that there is.
     pub full: Coverage,
+    /// For smooth lines, whose shader turns coverage into alpha: the samples of the targets, all of
+    /// which are drawn in a pixel that is covered at all.
+    pub over_rasterised: Option<Coverage>,
     /// The samples that `PA_SC_AA_MASK` lets through.
     enabled: Coverage,
     clip_rule: u32,
@@ -86,10 +89,7 @@ impl Scanner {
         let configured = 1 << registers.get::<PA_SC_AA_CONFIG>().msaa_num_samples();
         let is_multisampled = configured > 1 && registers.get::<PA_SC_MODE_CNTL_0>().msaa_enable();
         let samples = if configured > 1 { configured } else { target_samples };
-        crate::refuse(&[
-            (samples > MAX_SAMPLES, "16 samples"),
-            (registers.get::<DB_EQAA>().overrasterization_amount() != 0, "over-rasterisation"),
-        ])?;
+        crate::refuse(&[(samples > MAX_SAMPLES, "16 samples")])?;
         let locations = [
             registers.array::<PA_SC_AA_SAMPLE_LOCS_PIXEL_X0Y0>(),
             registers.array::<PA_SC_AA_SAMPLE_LOCS_PIXEL_X1Y0>(),
@@ -116,10 +116,13 @@ impl Scanner {
         let masks =
             [top.aa_mask_x0y0(), top.aa_mask_x1y0(), bottom.aa_mask_x0y1(), bottom.aa_mask_x1y1()];
         let enabled = (0..4).fold(0, |bits, lane| bits | Coverage::of_pixel(lane, masks[lane]).0);
-        let full = Coverage(u32::MAX >> (32 - 4 * samples));
+        let all_of = |samples: usize| Coverage(u32::MAX >> (32 - 4 * samples));
+        let full = all_of(samples);
+        let over_rasterises = registers.get::<DB_EQAA>().overrasterization_amount() != 0;
         Ok(Scanner {
             samples,
-            offsets,
+            offsets: if over_rasterises { [CENTRES; _] } else { offsets },
+            over_rasterised: over_rasterises.then(|| all_of(target_samples.min(samples))),
             points,
             full,
             enabled: full & Coverage(enabled),
@@ -162,6 +165,11 @@ impl Scanner {
                     strip[(column - first) as usize] = self.enabled
                         & self.covered(shape, values)
                         & self.unclipped(area, 2 * column, y);
+                }
+                if let Some(stroke) = &shape.stroke {
+                    for (column, coverage) in (first..end).zip(&mut strip) {
+                        *coverage = *coverage & stroke.kept(2 * column, y, self);
+                    }
                 }
                 emit(2 * first, y, &mut strip[..(end - first) as usize])?;
             }

@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 
 use super::clip::{ClipVertex, Clipper};
 use super::shape::{Edge, Face, Plane, Point, Rect, SUBPIXELS, Shape, cross};
+use super::stipple::Stroke;
 use super::{Kind, Vertex};
 use crate::registers::Registers;
 
@@ -41,6 +42,8 @@ pub struct Setup {
     point_radius_limits: [f32; 2],
     line_radius: i64,
     perpendicular_ends: bool,
+    edge_rules: PA_SC_EDGERULE,
+    stipple: Option<PA_SC_LINE_STIPPLE>,
     bias: DepthBias,
 }
 
@@ -58,6 +61,8 @@ struct Primitive<'a> {
     /// The w of the original vertices.
     w: [f64; 3],
     face: Face,
+    /// The stipple of the next shape.
+    stroke: Option<Box<Stroke>>,
     shapes: &'a mut Vec<Shape>,
 }
 
@@ -74,7 +79,7 @@ impl Setup {
         let size = registers.get::<PA_SU_POINT_SIZE>();
         let limits = registers.get::<PA_SU_POINT_MINMAX>();
         Ok(Setup {
-            clipper: Clipper::new(registers)?,
+            clipper: Clipper::new(registers),
             mode: registers.get(),
             transform: registers.get(),
             outputs,
@@ -83,6 +88,11 @@ impl Setup {
             point_radius_limits: [limits.min_size(), limits.max_size()].map(|f| radius(f) as f32),
             line_radius: radius(registers.get::<PA_SU_LINE_CNTL>().width()),
             perpendicular_ends: registers.get::<PA_SC_LINE_CNTL>().perpendicular_endcap_ena(),
+            stipple: registers
+                .get::<PA_SC_MODE_CNTL_0>()
+                .line_stipple_enable()
+                .then(|| registers.get()),
+            edge_rules: registers.get(),
             bias: DepthBias::new(registers),
         })
     }
@@ -100,7 +110,8 @@ impl Setup {
         attributes: u32,
         shapes: &mut Vec<Shape>,
     ) -> usize {
-        let corners: [_; 3] = std::array::from_fn(|index| ClipVertex::new(vertices[index], index));
+        let corners: [_; 3] =
+            std::array::from_fn(|index| self.clipper.vertex(vertices[index], index));
         if kind != Kind::Rectangle && self.clipper.rejects(&corners[..kind.vertices()]) {
             return 0;
         }
@@ -112,6 +123,7 @@ impl Setup {
             viewport: &self.viewports[viewport],
             w: corners.each_ref().map(|corner| corner.position[3]),
             face: Face { is_back: false, viewport: viewport as u8, layer, attributes },
+            stroke: None,
             shapes,
         };
         match kind {
@@ -126,6 +138,7 @@ impl Setup {
 
 fn check_modelled(registers: &Registers) -> Result<(), Fault> {
     let vertex = registers.get::<PA_SU_VTX_CNTL>();
+    let has_edge_flags = registers.get::<PA_CL_NGG_CNTL>().index_buf_edge_flag_ena();
     let conservative = registers.get::<PA_SC_CONSERVATIVE_RASTERIZATION_CNTL>();
     crate::refuse(&[
         (!vertex.pix_center(), "pixel centres at whole coordinates"),
@@ -136,7 +149,7 @@ fn check_modelled(registers: &Registers) -> Result<(), Fault> {
         ),
         (registers.get::<PA_CL_NANINF_CNTL>().0 != 0, "other handling of infinities and NaN"),
         (registers.get::<PA_SC_WINDOW_OFFSET>().0 != 0, "a window offset"),
-        (registers.get::<PA_SC_EDGERULE>().0 & 0xfff != 0xaaa, "an edge rule other than top-left"),
+        (has_edge_flags && registers.get::<PA_SU_SC_MODE_CNTL>().poly_mode() != 0, "edge flags"),
         (conservative.over_rast_enable(), "conservative rasterisation"),
         (conservative.under_rast_enable(), "conservative rasterisation"),
         (registers.get::<PA_SU_SC_MODE_CNTL>().persp_corr_dis(), "PERSP_CORR_DIS"),
@@ -249,16 +262,19 @@ impl Primitive<'_> {
     }
 
     /// Adds the shape with this convex outline, whose planes pass through `basis`.
-    fn shape(&mut self, outline: &[Point], basis: &[Projected; 3], bias: f64) {
-        let bounds = Rect::around(outline).intersect(self.viewport.scissor);
+    fn shape(&mut self, outline: &[Point], rule: u32, basis: &[Projected; 3], bias: f64) {
+        let (mut bounds, stroke) = (Rect::around(outline), self.stroke.take());
+        bounds = bounds.intersect(self.viewport.scissor);
         let area = cross(outline[0], outline[1], outline[2]);
         if area == 0 || bounds.area() == 0 {
-            return;
+            // A stippled line moves the pattern on even where it is not seen.
+            let Some(_) = stroke else { return };
+            bounds = Rect::default();
         }
         let mut edges = [Edge::default(); 4];
         for (index, edge) in edges.iter_mut().enumerate().take(outline.len()) {
             let (from, to) = (outline[index], outline[(index + 1) % outline.len()]);
-            *edge = if area > 0 { Edge::new(from, to) } else { Edge::new(to, from) };
+            *edge = if area > 0 { Edge::new(from, to, rule) } else { Edge::new(to, from, rule) };
         }
         let basis = basis.each_ref();
         let fit = Plane::fitter(basis.map(|corner| corner.at));
@@ -270,6 +286,7 @@ impl Primitive<'_> {
             perspective: [0, 1].map(|i| fit(basis.map(|c| c.weights[i] * c.inverse_w))),
             linear: [0, 1].map(|i| fit(basis.map(|corner| corner.linear[i]))),
             face: self.face,
+            stroke,
         });
     }
 
@@ -304,7 +321,12 @@ impl Primitive<'_> {
             }
             _ => {
                 for piece in fan().filter(|piece| area(piece).signum() == winding) {
-                    self.shape(&piece.map(|corner| corner.at), &piece, bias);
+                    self.shape(
+                        &piece.map(|corner| corner.at),
+                        self.setup.edge_rules.er_tri(),
+                        &piece,
+                        bias,
+                    );
                 }
             }
         }
@@ -318,7 +340,8 @@ impl Primitive<'_> {
         let [left, top] = [0, 1].map(|axis| a[axis].min(b[axis]).min(c[axis]));
         let [right, bottom] = [0, 1].map(|axis| a[axis].max(b[axis]).max(c[axis]));
         if cross(a, b, c) != 0 {
-            self.shape(&[[left, top], [right, top], [right, bottom], [left, bottom]], &basis, 0.0);
+            let outline = [[left, top], [right, top], [right, bottom], [left, bottom]];
+            self.shape(&outline, self.setup.edge_rules.er_rect(), &basis, 0.0);
         }
     }
 
@@ -348,7 +371,12 @@ impl Primitive<'_> {
         let other = side.map(|part| -part);
         let outline = [from.moved(side), to.moved(side), to.moved(other), from.moved(other)];
         let basis = [from, to, from.moved(across)];
-        self.shape(&outline.map(|corner| corner.at), &basis, self.bias(bias, &basis));
+        let stroke =
+            |pattern| Stroke::new(pattern, [from.at, to.at], self.setup.perpendicular_ends);
+        self.stroke = self.setup.stipple.map(stroke).map(Box::new);
+        // The fields for lines are not published; a line is a quadrilateral with a triangle's rule.
+        let rule = self.setup.edge_rules.er_tri();
+        self.shape(&outline.map(|corner| corner.at), rule, &basis, self.bias(bias, &basis));
     }
 
     /// In a sprite, I and J run from 0 to 1 across and down.
@@ -367,6 +395,7 @@ impl Primitive<'_> {
         };
         let corners = [[0, 0], [1, 0], [1, 1], [0, 1]].map(corner);
         let basis = [corners[0], corners[1], corners[3]];
-        self.shape(&corners.map(|corner| corner.at), &basis, self.bias(bias, &basis));
+        let rule = self.setup.edge_rules.er_point();
+        self.shape(&corners.map(|corner| corner.at), rule, &basis, self.bias(bias, &basis));
     }
 }

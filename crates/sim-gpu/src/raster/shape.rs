@@ -1,5 +1,7 @@
 //! A primitive in screen space: a convex outline, and planes that interpolate across it.
 
+use super::stipple::Stroke;
+
 /// Positions are snapped to 1/256 of a pixel.
 pub const SUBPIXELS: i64 = 256;
 
@@ -59,11 +61,13 @@ pub struct Edge {
 }
 
 impl Edge {
-    /// An edge of a clockwise outline. Only a top or a left edge owns the points that are on it.
-    pub fn new(from: Point, to: Point) -> Edge {
+    /// An edge of a clockwise outline. From its highest bit, `rule` says whether a left, a right, a
+    /// top and a bottom edge owns the points that are on it. That order is inferred from the values
+    /// that radeonsi gives `PA_SC_EDGERULE` for each of OpenGL's conventions.
+    pub fn new(from: Point, to: Point, rule: u32) -> Edge {
         let (dx, dy) = (from[1] - to[1], to[0] - from[0]);
-        let is_top_left = dx > 0 || dx == 0 && dy > 0;
-        Edge { dx, dy, constant: -(dx * from[0] + dy * from[1]) - i64::from(!is_top_left) }
+        let side = if dx != 0 { 2 + u32::from(dx > 0) } else { u32::from(dy > 0) };
+        Edge { dx, dy, constant: -(dx * from[0] + dy * from[1]) - i64::from(!rule >> side & 1) }
     }
 
     #[inline]
@@ -114,7 +118,7 @@ pub struct Face {
     pub attributes: u32,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Shape {
     pub edges: [Edge; 4],
     /// Within the scissors.
@@ -125,4 +129,5 @@ pub struct Shape {
     pub perspective: [Plane; 2],
     pub linear: [Plane; 2],
     pub face: Face,
+    pub stroke: Option<Box<Stroke>>,
 }

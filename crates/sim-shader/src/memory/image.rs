@@ -91,7 +91,7 @@ impl Execution<'_> {
         let ImageUnit { unit, data } = &mut *self.images;
         if let Operation::Atomic(op) = instruction.opcode.info().operation {
             let mut addresses = [0; 64];
-            let lanes = unit.texel_addresses(&request, &mut addresses)?;
+            let lanes = unit.texel_addresses(self.port, &request, &mut addresses)?;
             let is_wide = fields.dmask.count_ones() == if op.compares() { 4 } else { 2 };
             let halves = [0, 32].map(|shift| each(|lane| (addresses[lane] >> shift) as u32));
             let places = Places::from_addresses(0, halves.each_ref(), lanes);

@@ -1,0 +1,78 @@
+//! Line stipple: a pattern of 16 bits that runs along a strip of lines.
+//!
+//! AMD does not publish how the chip counts. This follows the Vulkan specification.
+
+use scoria_hw::regs::*;
+
+use super::scan::{CENTRES, Coverage, Scanner};
+use super::shape::{Plane, Point, SUBPIXELS, Shape};
+
+/// The value of `AUTO_RESET_CNTL` that starts the pattern again with each line.
+const RESET_EACH_LINE: u32 = 1;
+
+/// The stipple of one line.
+#[derive(Clone, Debug)]
+pub struct Stroke {
+    pattern: PA_SC_LINE_STIPPLE,
+    ends: [Point; 2],
+    /// The distance in pixels from where the pattern starts.
+    distance: Plane,
+    length: f64,
+    /// Whether the pattern cuts between samples, or only between pixels.
+    is_exact: bool,
+}
+
+impl Stroke {
+    /// Distance is measured along a line with perpendicular ends. Other lines count their pixels.
+    pub fn new(pattern: PA_SC_LINE_STIPPLE, ends: [Point; 2], is_exact: bool) -> Stroke {
+        let [mut from, mut to] = ends.map(|end| end.map(|at| at as f64 / SUBPIXELS as f64));
+        let span = [to[0] - from[0], to[1] - from[1]];
+        let [dx, dy] = if is_exact {
+            span.map(|part| part / span[0].hypot(span[1]))
+        } else {
+            [from, to] = [from, to].map(|end| end.map(|at| (at - 0.5).ceil()));
+            let is_x_major = span[0].abs() >= span[1].abs();
+            if is_x_major { [span[0].signum(), 0.0] } else { [0.0, span[1].signum()] }
+        };
+        let at_origin = -(dx * from[0] + dy * from[1]);
+        let length = at_origin + dx * to[0] + dy * to[1];
+        Stroke { pattern, ends, distance: Plane { at_origin, dx, dy }, length, is_exact }
+    }
+
+    /// The samples of the quad at (`x`, `y`) that the pattern keeps.
+    pub fn kept(&self, x: u32, y: u32, scanner: &Scanner) -> Coverage {
+        let mut kept = 0;
+        for sample in 0..scanner.samples {
+            let offsets = if self.is_exact { &scanner.offsets[sample] } else { &CENTRES };
+            for (lane, distance) in self.distance.in_quad(x, y, offsets).into_iter().enumerate() {
+                let step = distance as u32 / (self.pattern.repeat_count() + 1) % 16;
+                let bit = if self.pattern.pattern_bit_order() { 15 - step } else { step };
+                kept |= (self.pattern.line_pattern() >> bit & 1) << (4 * sample + lane);
+            }
+        }
+        Coverage(kept)
+    }
+}
+
+/// Carries the pattern from line to line within a draw.
+#[derive(Default)]
+pub struct StippleCounter {
+    end: Option<Point>,
+    distance: f64,
+}
+
+impl StippleCounter {
+    /// Takes shapes in the order of the draw. A line goes on with a strip if it starts where the
+    /// last one ended, since a shader's primitive export does not say.
+    pub fn count(&mut self, shapes: &mut [Shape]) {
+        for stroke in shapes.iter_mut().filter_map(|shape| shape.stroke.as_mut()) {
+            let continues = self.end.replace(stroke.ends[1]) == Some(stroke.ends[0]);
+            if !continues || stroke.pattern.auto_reset_cntl() == RESET_EACH_LINE {
+                self.distance = 0.0;
+            }
+            stroke.distance.at_origin += self.distance;
+            let period = f64::from(16 * (stroke.pattern.repeat_count() + 1));
+            self.distance = (self.distance + stroke.length) % period;
+        }
+    }
+}

@@ -1,0 +1,283 @@
+//! Surfaces with metadata, as the texture units and the colour and depth blocks all see them.
+//!
+//! AMD does not publish its compressed encodings, but software writes the keys that mean "this tile
+//! is cleared", and those are known from Mesa's `radv_meta_clear.c`. So a tile here is either
+//! *cleared*, with a key that gives its value and stale elements, or plain. Before an element of a
+//! cleared tile is written the tile is *expanded*: it is filled, and its key is made plain.
+
+use std::sync::atomic::{Ordering, fence};
+
+use scoria_hw::format::NumberType;
+use scoria_sim_mem::{Access, Fault, Port};
+use scoria_surface::{Addresser, Layout, MetadataKind};
+
+use crate::Codec;
+
+/// An element's x, y, slice and sample.
+pub type Position = [u32; 4];
+
+/// The DCC key of a tile whose value is in its first element.
+const DCC_SINGLE: u32 = 0x10;
+/// The DCC key of a tile whose value is in the colour block's registers.
+pub const DCC_REGISTER: u32 = 0x20;
+const DCC_PLAIN: u32 = 0xff;
+/// The fields of an HTILE key that are zero when depth, and when stencil, is cleared.
+const HTILE_ZMASK: u32 = 0xf;
+const HTILE_SMEM: u32 = 0x300;
+/// The field of a CMASK key that is zero when every sample is fragment 0.
+pub const CMASK_FRAGMENTS: u32 = 0x3;
+
+/// What the keys of a surface mean.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Keys {
+    Dcc {
+        pipe_aligned: bool,
+        /// The elements that the keys 0x00, 0x40, 0x80 and 0xc0 stand for.
+        constants: [u128; 4],
+        /// Texture units have no such register, and see stale elements instead.
+        register: Option<u128>,
+    },
+    /// The cleared value, by the top bit of the tile's depth range.
+    Depth([u32; 2]),
+    Stencil(u8),
+    /// The surface is an FMASK.
+    Cmask,
+}
+
+impl Keys {
+    /// The DCC keys of a format. Alpha is its last channel or its first, unless it has three.
+    pub fn dcc(
+        codec: &Codec,
+        alpha_is_last: bool,
+        pipe_aligned: bool,
+        register: Option<u128>,
+    ) -> Keys {
+        let one = match codec.number() {
+            NumberType::Uint => u32::MAX,
+            NumberType::Sint => i32::MAX as u32,
+            _ => codec.one(),
+        };
+        let alpha = if alpha_is_last { codec.channels() - 1 } else { 0 };
+        let constants = [[0, 0], [0, one], [one, 0], [one, one]].map(|[color, opacity]| {
+            let is_alpha = |channel| channel == alpha && codec.channels() != 3;
+            codec
+                .encode([0, 1, 2, 3].map(|channel| if is_alpha(channel) { opacity } else { color }))
+        });
+        Keys::Dcc { pipe_aligned, constants, register }
+    }
+
+    fn kind(&self) -> MetadataKind {
+        match *self {
+            Keys::Dcc { pipe_aligned, .. } => MetadataKind::Dcc { pipe_aligned },
+            Keys::Depth(_) | Keys::Stencil(_) => MetadataKind::Htile,
+            Keys::Cmask => MetadataKind::Cmask,
+        }
+    }
+}
+
+/// The elements of one level, as they are stored.
+#[derive(Clone, Debug)]
+pub struct Stored {
+    address: u64,
+    addresser: Addresser,
+    element_bytes: usize,
+}
+
+impl Stored {
+    /// Each level of an image whose `base` holds its pipe XOR.
+    pub fn levels(layout: &Layout, base: u64, gb_addr_config: u32) -> Result<Vec<Stored>, Fault> {
+        let (address, pipe_xor) = layout.split_base(base);
+        let element_bytes = layout.description().element_bytes as usize;
+        let addressers = layout.addressers(gb_addr_config, pipe_xor).map_err(unmodelled)?;
+        let level = |addresser| Stored { address, addresser, element_bytes };
+        Ok(addressers.into_iter().map(level).collect())
+    }
+
+    fn address(&self, [x, y, slice, sample]: Position) -> u64 {
+        self.address.wrapping_add(self.addresser.offset(x, y, slice, sample))
+    }
+
+    pub fn read(&self, port: &mut Port, at: Position) -> Result<u128, Fault> {
+        let (address, mut bytes) = (self.address(at), [0; 16]);
+        let element = &mut bytes[..self.element_bytes];
+        port.window(address, Access::Read)?.read(address, element).expect("it is aligned");
+        Ok(u128::from_le_bytes(bytes))
+    }
+
+    /// Gives one sample of a tile one value. The tile is whole quads, within one swizzle block.
+    pub fn fill(
+        &self,
+        port: &mut Port,
+        [left, top, slice, sample]: Position,
+        [width, height]: [u32; 2],
+        element: u128,
+    ) -> Result<(), Fault> {
+        for y in top..top + height {
+            let row = self.addresser.row(y, slice, sample);
+            for x in left..left + width {
+                let address = self.address.wrapping_add(row.offset(self.addresser.column(x)));
+                store(port, address, self.element_bytes, element)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Stores the low `bytes` of `value`, at an address that is aligned to them.
+#[inline(always)]
+fn store(port: &mut Port, address: u64, bytes: usize, value: u128) -> Result<(), Fault> {
+    let window = port.window(address, Access::Write)?;
+    let stored = match bytes {
+        1 => window.store(address, value as u8),
+        2 => window.store(address, value as u16),
+        4 => window.store(address, value as u32),
+        8 => window.store(address, value as u64),
+        _ => window.store(address, value),
+    };
+    stored.expect("an aligned value is within one page");
+    Ok(())
+}
+
+fn unmodelled(error: scoria_surface::Error) -> Fault {
+    Fault::unmodelled(error.to_string())
+}
+
+/// One level of a surface, with its keys.
+#[derive(Clone, Debug)]
+pub struct Compressed {
+    pub stored: Stored,
+    keys: Keys,
+    key_address: u64,
+    key_addresser: Addresser,
+    tile_log2: [u32; 2],
+    /// How many samples have keys of their own, and how many samples one key stands for.
+    fragments: u32,
+    samples_per_key: u32,
+}
+
+impl Compressed {
+    /// The levels that have keys, from the first.
+    pub fn levels(
+        layout: &Layout,
+        [base, key_base]: [u64; 2],
+        keys: Keys,
+        gb_addr_config: u32,
+    ) -> Result<Vec<Compressed>, Fault> {
+        let (_, pipe_xor) = layout.split_base(base);
+        let metadata =
+            layout.metadata(keys.kind(), gb_addr_config, pipe_xor).map_err(unmodelled)?;
+        let is_dcc = matches!(keys, Keys::Dcc { .. });
+        let levels = Stored::levels(layout, base, gb_addr_config)?.into_iter().zip(metadata.levels);
+        let levels = levels.map(|(stored, key_addresser)| Compressed {
+            stored,
+            keys,
+            // Drivers repeat the pipe XOR in the low bits.
+            key_address: key_base & !(metadata.alignment - 1),
+            key_addresser,
+            tile_log2: metadata.tile_log2,
+            fragments: metadata.fragments,
+            samples_per_key: if is_dcc { 1 } else { layout.description().samples },
+        });
+        Ok(levels.collect())
+    }
+
+    /// The width and height of a tile.
+    pub fn tile(&self) -> [u32; 2] {
+        self.tile_log2.map(|log2| 1 << log2)
+    }
+
+    /// How many of a pixel's samples have keys of their own.
+    pub fn fragments(&self) -> u32 {
+        self.fragments
+    }
+
+    /// The address of the bytes that hold an element's key, and the key's first bit in them.
+    #[inline]
+    fn locate_key(&self, [x, y, slice, sample]: Position) -> (u64, u32) {
+        let [x, y] = [x >> self.tile_log2[0], y >> self.tile_log2[1]];
+        let index = self.key_addresser.offset(x, y, slice, sample % self.fragments);
+        let bit = index * u64::from(self.keys.kind().key_bits());
+        (self.key_address.wrapping_add(bit / 8), bit as u32 % 8)
+    }
+
+    #[inline]
+    pub fn key(&self, port: &mut Port, at: Position) -> Result<u32, Fault> {
+        let (address, shift) = self.locate_key(at);
+        let window = port.window(address, Access::Read)?;
+        let key = match self.keys.kind() {
+            MetadataKind::Htile => window.load(address),
+            MetadataKind::Dcc { .. } => window.load(address).map(|byte: u8| byte.into()),
+            MetadataKind::Cmask => window.load(address).map(|b: u8| u32::from(b >> shift & 0xf)),
+        };
+        // What is read next must be no older than the key.
+        fence(Ordering::Acquire);
+        Ok(key.expect("a key is aligned"))
+    }
+
+    /// The two CMASK keys in a byte are of neighbours in x, so one thread draws both.
+    pub fn set_key(&self, port: &mut Port, at: Position, key: u32) -> Result<(), Fault> {
+        let (address, shift) = self.locate_key(at);
+        fence(Ordering::Release);
+        let (bytes, value) = match self.keys.kind() {
+            MetadataKind::Htile => (4, key),
+            MetadataKind::Dcc { .. } => (1, key),
+            MetadataKind::Cmask => {
+                let [x, y, slice, sample] = at;
+                let neighbour = self.key(port, [x ^ self.tile()[0], y, slice, sample])?;
+                (1, key << shift | neighbour << (4 - shift))
+            }
+        };
+        store(port, address, bytes, value.into())
+    }
+
+    fn first_of_tile(&self, [x, y, slice, sample]: Position) -> Position {
+        let [width, height] = self.tile();
+        [x & !(width - 1), y & !(height - 1), slice, sample & !(self.samples_per_key - 1)]
+    }
+
+    /// The value of an element, if its tile is cleared. If not, the stored one is right from now on.
+    #[inline]
+    pub fn cleared(&self, port: &mut Port, at: Position) -> Result<Option<u128>, Fault> {
+        if at[3] >= self.fragments * self.samples_per_key {
+            return Ok(None);
+        }
+        let key = self.key(port, at)?;
+        Ok(match &self.keys {
+            Keys::Dcc { .. } if key == DCC_SINGLE => {
+                let first = self.stored.read(port, self.first_of_tile(at))?;
+                // Another thread may have expanded the tile and written that element meanwhile.
+                fence(Ordering::Acquire);
+                (self.key(port, at)? == key).then_some(first)
+            }
+            Keys::Dcc { register, .. } if key == DCC_REGISTER => *register,
+            Keys::Dcc { constants, .. } => (key & 0x3f == 0).then(|| constants[key as usize >> 6]),
+            Keys::Depth(values) => {
+                (key & HTILE_ZMASK == 0).then(|| values[key as usize >> 31].into())
+            }
+            Keys::Stencil(value) => (key & HTILE_SMEM == 0).then_some((*value).into()),
+            Keys::Cmask => (key & CMASK_FRAGMENTS == 0).then_some(0),
+        })
+    }
+
+    /// Makes the tile that holds an element plain. No two threads may do so for one tile at once.
+    #[inline]
+    pub fn expand(&self, port: &mut Port, at: Position) -> Result<(), Fault> {
+        self.cleared(port, at)?.map_or(Ok(()), |element| self.fill(port, at, element))
+    }
+
+    #[inline(never)]
+    fn fill(&self, port: &mut Port, at: Position, element: u128) -> Result<(), Fault> {
+        let [x, y, slice, first] = self.first_of_tile(at);
+        for sample in first..first + self.samples_per_key {
+            self.stored.fill(port, [x, y, slice, sample], self.tile(), element)?;
+        }
+        let plain = match self.keys {
+            Keys::Dcc { .. } => DCC_PLAIN,
+            Keys::Depth(_) => HTILE_ZMASK,
+            Keys::Stencil(_) => HTILE_SMEM,
+            Keys::Cmask => CMASK_FRAGMENTS,
+        };
+        let key = self.key(port, at)?;
+        self.set_key(port, at, key | plain)
+    }
+}
