@@ -113,6 +113,10 @@ impl Recorder {
         va
     }
 
+    pub fn mark(&mut self, marker: pm4::Marker<'_>) {
+        self.stream.emit(&marker.encode());
+    }
+
     pub fn barrier(&mut self, dependency: &Dependency) {
         self.flush(Flush::for_dependency(dependency));
     }

@@ -21,9 +21,14 @@ macro_rules! entry_points {
     ($($kind:ident $condition:tt { $($signature:ident => $function:expr,)* })*) => {
         pub const ENTRY_POINTS: &[$crate::EntryGroup] = &[$($crate::EntryGroup {
             availability: $crate::Availability::$kind $condition,
-            entries: &[$(
-                $crate::Entry::new(stringify!($signature), $function, None::<$crate::vk::$signature>),
-            )*],
+            entries: &[$({
+                #[derive(Clone, Copy)]
+                struct Name;
+                impl $crate::Named for Name {
+                    const SIGNATURE: &'static str = stringify!($signature);
+                }
+                $crate::Entry::new(Name, $function, None::<$crate::vk::$signature>)
+            },)*],
         },)*];
     };
 }
@@ -35,6 +40,17 @@ pub trait Handler<Params>: Copy {
     const C_FUNCTION: Self::Signature;
     /// The type of the handle that the command is dispatched on.
     const DISPATCH: vk::ObjectType;
+}
+
+/// A command's name as a type, since a C function can carry no value.
+pub trait Named {
+    /// The name, after `PFN_`.
+    const SIGNATURE: &'static str;
+}
+
+/// A [`Handler`] in a second form, which first calls [`Object::announce`](crate::Object::announce).
+pub trait Announcing<Name, Params>: Handler<Params> {
+    const ANNOUNCING: Self::Signature;
 }
 
 macro_rules! handlers {
@@ -77,6 +93,35 @@ macro_rules! handlers {
                 c_function::<Fun, Ret, $first, $($type),*>
             };
         }
+        impl<Name: Named, Fun, Ret, $first, $($type),*> Announcing<Name, ($first, $($type),*)> for Fun
+        where
+            Fun: Fn($first, $($type),*) -> Ret + Copy,
+            Ret: Return,
+            $first: Param,
+            $($type: Param,)*
+        {
+            const ANNOUNCING: Self::Signature = {
+                unsafe extern "system" fn announcing<Name: Named, Fun, Ret, $first, $($type),*>(
+                    $first_value: $first::Raw,
+                    $($value: $type::Raw),*
+                ) -> Ret::Raw
+                where
+                    Fun: Fn($first, $($type),*) -> Ret + Copy,
+                    Ret: Return,
+                    $first: Param,
+                    $($type: Param,)*
+                {
+                    // Hidden from the optimiser, which would otherwise copy the whole command here.
+                    let plain = std::hint::black_box(<Fun as Handler<($first, $($type),*)>>::C_FUNCTION);
+                    // SAFETY: the application promises valid usage of the parameters.
+                    unsafe {
+                        $first::announce($first_value, &Name::SIGNATURE["PFN_".len()..]);
+                        plain($first_value, $($value),*)
+                    }
+                }
+                announcing::<Name, Fun, Ret, $first, $($type),*>
+            };
+        }
         handlers!($($type $value)*);
     };
 }
@@ -99,22 +144,29 @@ pub struct Entry {
     /// The name of the command, after `PFN_`.
     signature_name: &'static str,
     pub function: VoidFunction,
+    /// The same command, but it first tells its name to the object that it is dispatched on.
+    pub announcing: VoidFunction,
     pub level: Level,
 }
 
 impl Entry {
     /// The last argument has the type that Vulkan's headers give the command, so a function with
     /// other parameters does not compile.
-    pub const fn new<F: Handler<P>, P>(name: &'static str, _: F, _: Option<F::Signature>) -> Self {
+    pub const fn new<N: Named + Copy, F: Announcing<N, P>, P>(
+        _: N,
+        _: F,
+        _: Option<F::Signature>,
+    ) -> Self {
         let level = match F::DISPATCH {
             vk::ObjectType::UNKNOWN => Level::Global,
             vk::ObjectType::INSTANCE => Level::Instance,
             vk::ObjectType::PHYSICAL_DEVICE => Level::PhysicalDevice,
             _ => Level::Device,
         };
-        // SAFETY: both are function pointers, and callers cast this one back before they call it.
-        let function = unsafe { std::mem::transmute_copy(&F::C_FUNCTION) };
-        Self { signature_name: name, function, level }
+        // SAFETY: all are function pointers, and callers cast these back before they call them.
+        let [function, announcing] =
+            unsafe { std::mem::transmute_copy(&[F::C_FUNCTION, F::ANNOUNCING]) };
+        Self { signature_name: N::SIGNATURE, function, announcing, level }
     }
 }
 

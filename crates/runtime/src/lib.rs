@@ -39,7 +39,7 @@ pub use allocator::Allocator;
 pub use capabilities::{
     EnabledExtensions, Extensions, FeatureStruct, c_string, core_features_allow,
 };
-pub use entry::{Availability, Entry, EntryGroup, Handler, Level, find_entry};
+pub use entry::{Announcing, Availability, Entry, EntryGroup, Handler, Level, Named, find_entry};
 pub use fields::DescriptorWrites;
 pub use input::In;
 pub use object::{Object, Owned, Ref};

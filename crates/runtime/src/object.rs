@@ -15,6 +15,10 @@ pub trait Object: Sized + 'static {
 
     /// Called when a command that was dispatched on this object has panicked.
     fn poison(&self) {}
+
+    /// Called before a command that is dispatched on this object, by its
+    /// [announcing](crate::Entry::announcing) form.
+    fn announce(_this: Ref<Self>, _command: &str) {}
 }
 
 /// What the loader expects in the first word of a new dispatchable object (`ICD_LOADER_MAGIC`).

@@ -33,6 +33,12 @@ pub trait Param {
     /// # Safety
     /// As for `from_raw`.
     unsafe fn poison(_raw: Self::Raw) {}
+
+    /// Tells the object which of its commands is about to run.
+    ///
+    /// # Safety
+    /// As for `from_raw`.
+    unsafe fn announce(_raw: Self::Raw, _command: &str) {}
 }
 
 /// Implements [`Param`] by one expression, which rests on the safety contract of `from_raw`.
@@ -123,6 +129,13 @@ macro_rules! handle_params {
                 // SAFETY: as above; an object that the command owned is gone, so it is left alone.
                 if !std::mem::needs_drop::<Self>() && let Some(object) = unsafe { Ref::<T>::from_handle(handle) } {
                     object.poison();
+                }
+            }
+
+            unsafe fn announce(handle: T::Handle, command: &str) {
+                // SAFETY: as above.
+                if let Some(object) = unsafe { Ref::<T>::from_handle(handle) } {
+                    crate::guard::guarded(|| T::announce(object, command));
                 }
             }
         }

@@ -57,12 +57,12 @@ fn get_requirements2(
     report_requirements(info.object::<Buffer>(|info| &info.buffer).requirements(device), out);
 }
 
-fn bind(_: &Device, buffer: &mut Buffer, memory: &DeviceMemory, offset: u64) -> vk::Result {
+pub fn bind(_: &Device, buffer: &mut Buffer, memory: &DeviceMemory, offset: u64) -> vk::Result {
     buffer.va = memory.va() + offset;
     vk::Result::SUCCESS
 }
 
-fn bind2(_: &Device, _: Count, infos: &[In<vk::BindBufferMemoryInfo>]) -> vk::Result {
+pub fn bind2(_: &Device, _: Count, infos: &[In<vk::BindBufferMemoryInfo>]) -> vk::Result {
     for info in infos {
         // SAFETY: the buffer is externally synchronised while it is bound.
         let buffer = unsafe { info.object::<Buffer>(|info| &info.buffer).as_mut() };

@@ -36,6 +36,8 @@ pub struct Device {
     context: Arc<Context>,
     lost: AtomicBool,
     pub query_programs: CopyPrograms,
+    /// Empty but under `SCORIA_DEBUG=markers`.
+    pub names: parking_lot::Mutex<crate::debug::Names>,
     /// How many have been created.
     pub private_data_slots: std::sync::atomic::AtomicU64,
 }
@@ -149,6 +151,7 @@ fn create(
         lost: AtomicBool::new(false),
         query_programs: CopyPrograms::default(),
         parts: Default::default(),
+        names: Default::default(),
         private_data_slots: 0.into(),
     };
     let mut device = Owned::new(device, allocator)?;

@@ -18,7 +18,8 @@ pub struct Instance {
     /// The version that the application asked for.
     pub api_version: u32,
     pub extensions: EnabledExtensions,
-    debug: DebugFlags,
+    pub debug: DebugFlags,
+    pub messengers: crate::debug::Messengers,
     /// Found on first use, since opening a render node wakes its card.
     physical_devices: OnceLock<Vec<Owned<PhysicalDevice>>>,
 }
@@ -31,8 +32,7 @@ impl Instance {
     fn physical_devices(&self) -> Result<impl Iterator<Item = vk::PhysicalDevice>> {
         if self.physical_devices.get().is_none() {
             let found = discover().into_iter().map(|(source, info)| {
-                let device =
-                    PhysicalDevice::new(source, info, self.allocator, self.api_version, self.debug);
+                let device = PhysicalDevice::new(source, info, self);
                 Owned::new(device, self.allocator)
             });
             let found = found.collect::<std::result::Result<_, _>>()?;
@@ -54,6 +54,7 @@ fn create(
         api_version: requested.max(vk::API_VERSION_1_0),
         extensions: INSTANCE_EXTENSIONS.enable(info.extensions())?,
         debug: DebugFlags::from_env(),
+        messengers: Default::default(),
         physical_devices: OnceLock::new(),
     };
     out.write(Owned::new(instance, allocator)?.into_handle());

@@ -17,6 +17,7 @@ mod buffer;
 mod buffer_view;
 mod clock;
 mod command;
+mod debug;
 mod descriptor;
 mod device;
 mod error;

@@ -3,11 +3,12 @@
 use std::ffi::{CStr, c_char};
 
 use ash::vk;
-use scoria_runtime::{Entry, EntryGroup, Handler, Level, Reply, entry_points, find_entry};
+use scoria_runtime::{EntryGroup, Handler, Level, Reply, entry_points, find_entry};
 
 use crate::device::Device;
 use crate::instance::Instance;
 use crate::physical_device::features::{API_VERSION, DEVICE_EXTENSIONS};
+use crate::settings::DebugFlags;
 
 const MODULES: &[&[EntryGroup]] = &[
     ENTRY_POINTS,
@@ -23,6 +24,7 @@ const MODULES: &[&[EntryGroup]] = &[
     crate::pipeline::object::ENTRY_POINTS,
     crate::command::state::ENTRY_POINTS,
     crate::command::work::ENTRY_POINTS,
+    crate::debug::ENTRY_POINTS,
     crate::descriptor::layout::ENTRY_POINTS,
     crate::descriptor::pool::ENTRY_POINTS,
     crate::descriptor::push::ENTRY_POINTS,
@@ -62,48 +64,61 @@ const MODULES: &[&[EntryGroup]] = &[
 /// for Windows, and 7 only lets a driver export less.
 const INTERFACE_VERSION: u32 = 5;
 
+/// A command's level, and the function that the application gets for it.
 fn find(
     name: Option<&CStr>,
     version: u32,
     has_extension: &dyn Fn(&str) -> bool,
-) -> Option<&'static Entry> {
-    find_entry(MODULES, name?.to_str().ok()?, version, has_extension)
+    debug: DebugFlags,
+) -> Option<(Level, unsafe extern "system" fn())> {
+    let name = name?.to_str().ok()?;
+    let entry = find_entry(MODULES, name, version, has_extension)?;
+    if !debug.contains(DebugFlags::MARKERS) {
+        return Some((entry.level, entry.function));
+    }
+    let layered = find_entry(&[crate::debug::layer::ENTRY_POINTS], name, version, has_extension);
+    Some((entry.level, layered.unwrap_or(entry).announcing))
 }
 
 /// A command that the instance provides, or that one of its devices may.
-fn find_for_instance(instance: &Instance, name: Option<&CStr>) -> Option<&'static Entry> {
+fn find_for_instance(
+    instance: &Instance,
+    name: Option<&CStr>,
+) -> Option<(Level, unsafe extern "system" fn())> {
     let has_extension =
         |name: &str| instance.extensions.contains(name) || DEVICE_EXTENSIONS.offers(name);
-    find(name, instance.api_version, &has_extension).or_else(|| {
-        find(name, API_VERSION, &has_extension).filter(|entry| entry.level == Level::Device)
-    })
+    let find = |version| find(name, version, &has_extension, instance.debug);
+    find(instance.api_version)
+        .or_else(|| find(API_VERSION).filter(|(level, _)| *level == Level::Device))
 }
 
 fn get_instance_proc_addr(
     instance: Option<&Instance>,
     name: Option<&CStr>,
 ) -> vk::PFN_vkVoidFunction {
-    let global = find(name, u32::MAX, &|_| false)
-        .filter(|entry| entry.level == Level::Global || name == Some(c"vkGetInstanceProcAddr"));
-    global.or_else(|| find_for_instance(instance?, name)).map(|entry| entry.function)
+    let global = find(name, u32::MAX, &|_| false, DebugFlags::empty())
+        .filter(|(level, _)| *level == Level::Global || name == Some(c"vkGetInstanceProcAddr"));
+    global.or_else(|| find_for_instance(instance?, name)).map(|(_, function)| function)
 }
 
 fn get_physical_device_proc_addr(
     instance: &Instance,
     name: Option<&CStr>,
 ) -> vk::PFN_vkVoidFunction {
-    let entry = find_for_instance(instance, name)?;
-    (entry.level == Level::PhysicalDevice).then_some(entry.function)
+    let (level, function) = find_for_instance(instance, name)?;
+    (level == Level::PhysicalDevice).then_some(function)
 }
 
 fn get_device_proc_addr(device: &Device, name: Option<&CStr>) -> vk::PFN_vkVoidFunction {
+    let physical = &device.physical;
     let has_objects = device.extensions.contains("VK_EXT_shader_object");
     let has_extension = |name: &str| {
         device.extensions.contains(name)
             || (has_objects && crate::pipeline::object::IMPLIED_EXTENSIONS.contains(&name))
+            || (physical.has_debug_utils && name == "VK_EXT_debug_utils")
     };
-    let entry = find(name, device.physical.api_version, &has_extension)?;
-    (entry.level == Level::Device).then_some(entry.function)
+    let (level, function) = find(name, physical.api_version, &has_extension, physical.debug)?;
+    (level == Level::Device).then_some(function)
 }
 
 fn negotiate_interface_version(version: &mut Reply<u32>) -> vk::Result {

@@ -106,7 +106,7 @@ pub fn with_values(
     semaphores.iter().map(In::get).zip(values.iter().copied().chain(std::iter::repeat(0)))
 }
 
-fn submit(
+pub fn submit(
     queue: &Queue,
     _: Count,
     batches: &[In<vk::SubmitInfo>],
@@ -132,7 +132,7 @@ fn submit(
     Ok(())
 }
 
-fn submit2(
+pub fn submit2(
     queue: &Queue,
     _: Count,
     batches: &[In<vk::SubmitInfo2>],

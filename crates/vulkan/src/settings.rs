@@ -18,7 +18,7 @@ pub enum DeviceChoice {
 bitflags::bitflags! {
     /// `SCORIA_DEBUG`.
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-    pub struct DebugFlags: u8 {
+    pub struct DebugFlags: u16 {
         const NOCACHE = 1;
         const IR = 1 << 1;
         const ASM = 1 << 2;
@@ -27,6 +27,8 @@ bitflags::bitflags! {
         /// Compute shaders run in this wave size, whatever the reported subgroup size is.
         const WAVE32 = 1 << 5;
         const WAVE64 = 1 << 6;
+        /// See [`crate::debug`].
+        const MARKERS = 1 << 7;
     }
 }
 

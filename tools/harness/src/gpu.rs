@@ -27,6 +27,7 @@ impl Gpu {
     pub fn open_with(robust: bool) -> Gpu {
         let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_1);
         let instance_extensions = [
+            ash::ext::debug_utils::NAME,
             ash::khr::get_physical_device_properties2::NAME,
             ash::khr::surface::NAME,
             ash::khr::xcb_surface::NAME,

@@ -34,6 +34,8 @@ pub struct CommandBuffer {
     /// From `vkCmdBeginRendering` to its end.
     pub rendering: Option<Rendering<Ref<ImageView>>>,
     pub pushed: PushedSets,
+    /// Only under `SCORIA_DEBUG=markers`.
+    pub trail: Option<Box<crate::debug::Trail>>,
     is_primary: bool,
     /// The first failure since recording began.
     error: Cell<Option<Error>>,
@@ -44,6 +46,11 @@ impl Object for CommandBuffer {
 
     fn poison(&self) {
         self.fail(vk::Result::ERROR_UNKNOWN);
+    }
+
+    fn announce(this: Ref<Self>, command: &str) {
+        // SAFETY: a command buffer is externally synchronised in each of its commands.
+        unsafe { this.as_mut() }.mark(command);
     }
 }
 
@@ -59,6 +66,7 @@ impl CommandBuffer {
             objects: BoundObjects::default(),
             rendering: None,
             pushed: Default::default(),
+            trail: None,
             is_primary,
             error: Cell::new(None),
         }

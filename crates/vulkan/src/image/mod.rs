@@ -283,12 +283,12 @@ pub fn subresource_layout(
     }
 }
 
-fn bind(_: &Device, image: &mut Image, memory: &DeviceMemory, offset: u64) -> vk::Result {
+pub fn bind(_: &Device, image: &mut Image, memory: &DeviceMemory, offset: u64) -> vk::Result {
     image.bind(memory.va() + offset);
     vk::Result::SUCCESS
 }
 
-fn bind2(_: &Device, _: Count, infos: &[In<vk::BindImageMemoryInfo>]) -> vk::Result {
+pub fn bind2(_: &Device, _: Count, infos: &[In<vk::BindImageMemoryInfo>]) -> vk::Result {
     for info in infos {
         if let Some(status) = info.find::<vk::BindMemoryStatusKHR>() {
             // SAFETY: valid usage makes this a place for a result. No bind fails.

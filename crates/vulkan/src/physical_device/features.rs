@@ -17,6 +17,7 @@ macro_rules! extensions {
 }
 
 pub const INSTANCE_EXTENSIONS: Extensions = extensions! {
+    ext::debug_utils,
     khr::device_group_creation,
     khr::external_fence_capabilities,
     khr::external_memory_capabilities,

@@ -17,6 +17,7 @@ use scoria_cmd::Family;
 use scoria_runtime::{Allocator, Capacity, Enumeration, Object, Out, Reply, entry_points};
 use scoria_winsys::{DeviceInfo, Priority};
 
+use crate::instance::Instance;
 use crate::settings::DebugFlags;
 
 /// The kernel grants higher ones only to privileged processes.
@@ -34,6 +35,8 @@ pub struct PhysicalDevice {
     /// The lower of our version and the application's.
     pub api_version: u32,
     pub debug: DebugFlags,
+    /// It is an instance extension, but has commands of a device.
+    pub has_debug_utils: bool,
     pub budget: budget::Budget,
 }
 
@@ -42,21 +45,16 @@ impl Object for PhysicalDevice {
 }
 
 impl PhysicalDevice {
-    pub fn new(
-        source: Source,
-        info: DeviceInfo,
-        allocator: Allocator,
-        api_version: u32,
-        debug: DebugFlags,
-    ) -> Self {
+    pub fn new(source: Source, info: DeviceInfo, instance: &Instance) -> Self {
         let memory = memory_types::memory_properties(&info.heaps);
         Self {
             source,
             info,
             memory,
-            allocator,
-            api_version: api_version.min(features::API_VERSION),
-            debug,
+            allocator: instance.allocator,
+            api_version: instance.api_version.min(features::API_VERSION),
+            debug: instance.debug,
+            has_debug_utils: instance.extensions.contains("VK_EXT_debug_utils"),
             budget: Default::default(),
         }
     }

@@ -166,7 +166,7 @@ fn create_graphics(
     device.create_pipelines(cache, infos, allocator, out, graphics::create)
 }
 
-fn bind(buffer: &mut CommandBuffer, point: vk::PipelineBindPoint, pipeline: &Pipeline) {
+pub fn bind(buffer: &mut CommandBuffer, point: vk::PipelineBindPoint, pipeline: &Pipeline) {
     if let Some(program) = &pipeline.program {
         buffer.recorder.bind_program(bind_point(point), program);
     }

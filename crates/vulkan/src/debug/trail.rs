@@ -1,0 +1,51 @@
+//! Where a recording has got to, in the application's terms.
+
+use std::fmt::Write;
+
+/// The names are kept in quotes.
+#[derive(Default)]
+pub struct Trail {
+    /// The command buffer's, which outlasts a recording.
+    pub name: Option<String>,
+    /// The open regions, outermost first.
+    pub regions: Vec<String>,
+    /// The last single label.
+    pub label: Option<String>,
+    pub graphics_pipeline: Option<String>,
+    pub compute_pipeline: Option<String>,
+    commands: u64,
+}
+
+/// Keeps a marker short, however deep the regions are.
+const LISTED_REGIONS: usize = 8;
+
+impl Trail {
+    /// Counts `command`, and describes it unless it only sets state.
+    pub fn step(&mut self, command: &str) -> Option<String> {
+        match command {
+            "vkBeginCommandBuffer" => *self = Trail { name: self.name.take(), ..Trail::default() },
+            "vkCmdBindShadersEXT" => (self.graphics_pipeline, self.compute_pipeline) = (None, None),
+            _ => {}
+        }
+        let action = command.strip_prefix("vkCmd").filter(|_| !command.contains("DebugUtils"))?;
+        self.commands += 1;
+        let sets_state = ["Bind", "Push", "Set"].iter().any(|verb| action.starts_with(verb));
+        (!sets_state || action.starts_with("SetEvent")).then(|| self.describe(command))
+    }
+
+    fn describe(&self, command: &str) -> String {
+        let buffer = self.name.as_deref().unwrap_or("its command buffer");
+        let mut text = format!("{command}, command {} of {buffer}", self.commands);
+        let pipeline =
+            [("vkCmdDraw", &self.graphics_pipeline), ("vkCmdDispatch", &self.compute_pipeline)]
+                .into_iter()
+                .find_map(|(kind, name)| name.clone().filter(|_| command.starts_with(kind)));
+        let regions = &self.regions[self.regions.len().saturating_sub(LISTED_REGIONS)..];
+        let regions = (!regions.is_empty()).then(|| regions.join(" > "));
+        let parts = [("with pipeline", &pipeline), ("under", &regions), ("after", &self.label)];
+        for (word, name) in parts.iter().filter_map(|(word, name)| Some((word, name.as_ref()?))) {
+            let _ = write!(text, ", {word} {name}");
+        }
+        text
+    }
+}
