@@ -19,7 +19,7 @@ use crate::handles::Handles;
 use crate::share::Relay;
 use crate::syncobj::SyncObject;
 use crate::user::User;
-use crate::{Failure, Options, report, unmodelled};
+use crate::{Failure, Options, inform, unmodelled};
 
 /// What ioctls share with the threads that run jobs.
 pub(crate) struct Device {
@@ -85,7 +85,7 @@ impl Drop for File {
         // This waits for the rings' threads.
         *self.contexts.get_mut() = Handles::default();
         if self.options.stats && self.has_run_jobs.load(Ordering::Relaxed) {
-            report(format_args!("work done:\n{}", self.device.gpu.stats()));
+            inform(format_args!("work done:\n{}", self.device.gpu.stats()));
         }
     }
 }

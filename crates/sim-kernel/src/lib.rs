@@ -23,15 +23,28 @@ mod syncobj;
 mod usage;
 mod user;
 
+use std::io::Write;
+
 pub use file::File;
 pub use options::{Failure, Options, UnknownWord};
 pub use record::Record;
 pub use share::dma_buf_size;
 
-/// Writes one report to standard error, in one piece. A closed standard error is not our concern.
+/// Says that something went wrong: on standard error, and at the end of the file that
+/// `SCORIA_SIM_LOG` names, from which `scoria run` learns of it whatever the program does next.
 pub fn report(message: impl std::fmt::Display) {
-    use std::io::Write;
-    let _ = std::io::stderr().write_all(format!("scoria-sim: {message}\n").as_bytes());
+    let text = inform(message);
+    if let Some(path) = std::env::var_os("SCORIA_SIM_LOG") {
+        let log = std::fs::File::options().create(true).append(true).open(path);
+        let _ = log.and_then(|mut log| log.write_all(text.as_bytes()));
+    }
+}
+
+/// Writes to standard error, in one piece. A closed standard error is not our concern.
+fn inform(message: impl std::fmt::Display) -> String {
+    let text = format!("scoria-sim: {message}\n");
+    let _ = std::io::stderr().write_all(text.as_bytes());
+    text
 }
 
 /// Refuses something that Linux would accept.

@@ -21,6 +21,7 @@ mod settings;
 mod sharing;
 mod stages;
 mod texture;
+mod tool;
 mod transfer;
 mod versions;
 mod vertex_input;

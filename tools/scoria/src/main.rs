@@ -1,34 +1,68 @@
 //! The Scoria command-line tool. Each subcommand is a module.
 
-#![forbid(unsafe_code)]
-
 mod compile;
+mod files;
+mod info;
+mod run;
+mod selftest;
 
 use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{Parser, Subcommand, ValueEnum};
 
-/// Tools of Scoria, a Vulkan driver for AMD RDNA GPUs.
+/// Tools of Scoria, a Vulkan driver for AMD RDNA GPUs with a simulator of one
 #[derive(Parser)]
-#[command(name = "scoria", version)]
+#[command(name = "scoria", version, after_help = EXAMPLES)]
 struct Arguments {
     #[command(subcommand)]
     command: Command,
 }
 
+const EXAMPLES: &str = "\
+Examples:
+  scoria run -- vkcube                Draw the cube on the simulated card
+  scoria run --strict -- ./my-tests   Also report missing barriers, and fail if there is one
+  scoria info                         Say which device the driver would use, and why
+  scoria selftest                     Try the driver on your Radeon, step by step
+  scoria compile shader.comp.spv      Print a shader's machine code
+
+`scoria help COMMAND` says more.";
+
 #[derive(Subcommand)]
 enum Command {
+    Run(run::Arguments),
+    /// Say which device the driver would use, and why
+    ///
+    /// It submits no work, and fails if there would be no device.
+    #[command(after_help = info::EXAMPLES)]
+    Info,
+    Selftest(selftest::Arguments),
     Compile(compile::Arguments),
 }
 
+/// The cards that are simulated.
+#[derive(Clone, Copy, ValueEnum)]
+enum Chip {
+    /// Radeon RX 6800
+    Navi21,
+    /// Steam Deck
+    Vangogh,
+}
+
 fn main() -> ExitCode {
+    let command = Arguments::parse().command;
+    // Low statuses are the program's own.
+    let failure = if matches!(command, Command::Run(_)) { run::FAILURE } else { 1 };
     let mut out = std::io::stdout().lock();
-    let result = match Arguments::parse().command {
-        Command::Compile(arguments) => compile::run(&arguments, &mut out),
+    let result = match command {
+        Command::Run(arguments) => run::run(&arguments),
+        Command::Info => info::run(&mut out).map(|()| 0),
+        Command::Selftest(arguments) => selftest::run(&arguments).map(|()| 0),
+        Command::Compile(arguments) => compile::run(&arguments, &mut out).map(|()| 0),
     };
-    match result.and_then(|()| Ok(out.flush()?)) {
-        Ok(()) => ExitCode::SUCCESS,
+    match result.and_then(|status| Ok(out.flush().map(|()| status)?)) {
+        Ok(status) => status.into(),
         // The reader, such as `head`, has seen enough.
         Err(error)
             if error
@@ -39,7 +73,7 @@ fn main() -> ExitCode {
         }
         Err(error) => {
             eprintln!("error: {error:#}");
-            ExitCode::FAILURE
+            failure.into()
         }
     }
 }

@@ -12,12 +12,15 @@ use scoria_ir::Shader;
 use scoria_pipeline::{Binary, Capture, Compiler, Stage, StageKey};
 use spirv::ExecutionModel;
 
+use crate::Chip;
+
 /// Compile SPIR-V shaders, and print their assembly, IR or statistics
 ///
 /// Several shaders are linked into one pipeline. What an application would supply is made up from
 /// what they declare: descriptor sets, 32-bit vertex attributes, 8-bit colour targets (32-bit for
 /// integers), and a vertex or fragment shader that keeps every varying in use.
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Arguments {
     /// A compute shader, or some of the shaders of a graphics pipeline
     #[arg(required = true, value_name = "SHADER.spv")]
@@ -63,11 +66,11 @@ enum Emit {
     Registers,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum Chip {
-    Navi21,
-    Vangogh,
-}
+const EXAMPLES: &str = "\
+Examples:
+  scoria compile shader.comp.spv
+  scoria compile --emit stats a.vert.spv a.frag.spv
+  scoria compile --emit ir,asm --spec 0=128 matmul.spv";
 
 pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
     let read = |path: &PathBuf| scoria_reflect::Shader::read(path, arguments.entry.as_deref());

@@ -1,0 +1,96 @@
+//! `scoria run`.
+
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
+
+use ash::vk;
+use scoria_tests::{Gpu, compute_shader};
+
+use super::{clean, expect, scoria};
+
+#[test]
+fn the_driver_and_the_chip_are_the_ones_asked_for() {
+    let summary = |options: &[&str], phrases| {
+        expect(scoria(&["run"]).args(options).args(["vulkaninfo", "--summary"]), 0, phrases)
+    };
+    summary(&[], &["Scoria NAVI21", "DISCRETE_GPU"]);
+    summary(&["--chip", "VanGogh", "--strict", "--"], &["Scoria VANGOGH"]);
+    summary(&["--driver=RADV"], &["RADV NAVI21"]);
+}
+
+#[test]
+fn a_process_that_loses_the_shim_has_no_driver() {
+    let mut command = scoria(&["run", "env", "-u", "LD_PRELOAD", "vulkaninfo", "--summary"]);
+    expect(&mut command, 1, &["ERROR_INCOMPATIBLE_DRIVER"]);
+}
+
+#[test]
+fn the_programs_status_and_the_users_settings_pass_through() {
+    expect(&mut scoria(&["run", "sh", "-c", "exit 7"]), 7, &[]);
+    expect(&mut scoria(&["run", "sh", "-c", "kill -USR1 $$"]), 138, &["SIGUSR1"]);
+    let mut command = scoria(&["run", "--strict", "printenv", "SCORIA_SIM"]);
+    expect(command.env("SCORIA_SIM", "stats"), 0, &["stats,strict\n"]);
+}
+
+#[test]
+fn a_request_to_end_reaches_the_program() {
+    let script = "trap 'exit 9' TERM; sleep 1; echo ready; for _ in $(seq 600); do sleep 0.1; done";
+    let mut tool = scoria(&["run", "sh", "-c", script]).stdout(Stdio::piped()).spawn().unwrap();
+    BufReader::new(tool.stdout.as_mut().unwrap()).read_line(&mut String::new()).unwrap();
+    expect(clean("sh").args(["-c", &format!("kill {}", tool.id())]), 0, &[]);
+    assert_eq!(tool.wait().unwrap().code(), Some(9));
+}
+
+#[test]
+fn mistakes_are_named() {
+    expect(&mut scoria(&["run", "no-such-program"]), 127, &["\"no-such-program\""]);
+    expect(&mut scoria(&["run", "vkcube --c 1"]), 127, &["outside the quotes"]);
+    expect(&mut scoria(&["run", "/"]), 126, &["Permission denied"]);
+    expect(&mut scoria(&["run", "--chip", "navi31", "true"]), 2, &["navi21, vangogh"]);
+    let mut command = scoria(&["run", "sh", "-c", "vulkaninfo || true"]);
+    expect(command.env("SCORIA_SIM", "strct"), 125, &["unknown word \"strct\""]);
+}
+
+/// Dispatches from a buffer that is gone, and takes no notice of the lost device.
+fn fault(gpu: &Gpu) {
+    let (device, debug) =
+        (&gpu.device, ash::ext::debug_utils::Device::new(&gpu.instance, &gpu.device));
+    let pipeline = gpu.compute_pipeline(&compute_shader("void main() {}"), &[]);
+    let info =
+        vk::BufferCreateInfo::default().size(64).usage(vk::BufferUsageFlags::INDIRECT_BUFFER);
+    let named = |name| vk::DebugUtilsObjectNameInfoEXT::default().object_name(name);
+    let label = |name| vk::DebugUtilsLabelEXT::default().label_name(name);
+    // SAFETY: only the simulated card follows the stale address.
+    unsafe {
+        let buffer = device.create_buffer(&info, None).unwrap();
+        debug.set_debug_utils_object_name(&named(c"counts").object_handle(buffer)).unwrap();
+        debug.set_debug_utils_object_name(&named(c"blur").object_handle(pipeline.handle)).unwrap();
+        let allocation = vk::MemoryAllocateInfo::default().allocation_size(1 << 20);
+        let memory = device.allocate_memory(&allocation, None).unwrap();
+        device.bind_buffer_memory(buffer, memory, 256).unwrap();
+        let _ = gpu.try_run(|commands| {
+            let handle = commands.handle;
+            debug.set_debug_utils_object_name(&named(c"post\n").object_handle(handle)).unwrap();
+            for region in [c"frame", c"shadows"] {
+                debug.cmd_begin_debug_utils_label(handle, &label(region));
+            }
+            debug.cmd_end_debug_utils_label(handle);
+            debug.cmd_begin_debug_utils_label(handle, &label(c"bloom"));
+            commands.bind(&pipeline);
+            device.cmd_dispatch_indirect(handle, buffer, 16);
+            device.destroy_buffer(buffer, None);
+            device.free_memory(memory, None);
+        });
+    }
+}
+
+#[test]
+fn a_report_fails_the_run_and_names_the_command_and_the_buffer() {
+    if std::env::var_os("SCORIA_SIM_LOG").is_some() {
+        return fault(&Gpu::open());
+    }
+    let mut command = scoria(&["run", "--"]);
+    command.arg(std::env::current_exe().unwrap());
+    let phrases = ["1 passed", "page fault"];
+    expect(command.args(["--exact", std::thread::current().name().unwrap()]), 125, &phrases);
+}

@@ -1,0 +1,185 @@
+//! `scoria run`: a program on the simulated card.
+
+mod signals;
+
+use std::ffi::{OsStr, OsString};
+use std::io::ErrorKind;
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use clap::ValueEnum;
+
+use crate::Chip;
+use crate::files::{self, Manifest};
+
+/// The exit statuses that are ours. `env` and `timeout` use the same.
+pub const FAILURE: u8 = 125;
+const CANNOT_RUN: u8 = 126;
+const NOT_FOUND: u8 = 127;
+
+/// The shim serves this variable's text as the file [`SHIM_MANIFEST_PATH`]. So a process that has
+/// lost the shim finds no driver, rather than a driver that finds a real card.
+const SHIM_MANIFEST: &str = "SCORIA_SHIM_MANIFEST";
+const SHIM_MANIFEST_PATH: &str = "/dev/dri/icd.json";
+
+const RADV_DEBUG: &str = "nodma,nodcc,nohiz,nofmask,nonggc";
+
+/// Run a Vulkan program on the simulated card
+///
+/// The card looks like a real one, and real ones are hidden. A hang or a page fault is reported on
+/// standard error, with the Vulkan command and the names from VK_EXT_debug_utils.
+///
+/// The exit status is the program's, but 125 if it succeeded although the simulator reported.
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Arguments {
+    /// Also report what a Radeon may punish, such as a missing barrier
+    #[arg(long)]
+    strict: bool,
+    /// The card to simulate [default: navi21]
+    #[arg(long, value_enum, ignore_case = true)]
+    chip: Option<Chip>,
+    /// The Vulkan driver
+    #[arg(long, value_enum, ignore_case = true, default_value = "scoria")]
+    driver: Driver,
+    /// The program and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
+    command: Vec<OsString>,
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  scoria run -- vkcube --c 100
+  scoria run --strict --chip vangogh -- ctest
+  scoria run --driver radv -- vulkaninfo --summary";
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Driver {
+    /// Ours
+    Scoria,
+    /// Mesa's, unmodified
+    Radv,
+}
+
+/// Whether this process is itself under `scoria run`.
+pub fn is_inside() -> bool {
+    std::env::var_os(SHIM_MANIFEST).is_some()
+}
+
+/// Returns the status to exit with.
+pub fn run(arguments: &Arguments) -> Result<u8> {
+    let folder = (tempfile::Builder::new().prefix("scoria-run-").tempdir())
+        .context("cannot make a temporary folder")?;
+    let log = std::path::absolute(folder.path().join("reports"))?;
+    let program = &arguments.command[0];
+    let mut command = Command::new(program);
+    command.args(&arguments.command[1..]).env("SCORIA_SIM_LOG", &log);
+    choose_card(&mut command, arguments, folder.path())?;
+    choose_driver(&mut command, arguments.driver)?;
+
+    let mut child = match command.spawn() {
+        Ok(child) => child,
+        Err(error) => return Ok(explain_no_start(program, &error)),
+    };
+    let status = signals::wait_passing_on(&mut child)?;
+    let code = status
+        .code()
+        .or(status.signal().map(|signal| 128 + signal))
+        .map_or(FAILURE, |code| code as u8);
+    if status.signal().is_some_and(|signal| ![libc::SIGINT, libc::SIGPIPE].contains(&signal)) {
+        eprintln!("scoria: {} ended with {status}", program.display());
+    }
+    // The simulator makes the file with its first report.
+    let Ok(reports) = std::fs::read(&log) else { return Ok(code) };
+    let reports = String::from_utf8_lossy(&reports);
+    let first = reports.lines().next().unwrap_or_default();
+    eprintln!(
+        "scoria: the run failed, because the simulator reported. The first report began:\n    {first}"
+    );
+    Ok(if code == 0 { FAILURE } else { code })
+}
+
+fn choose_card(command: &mut Command, arguments: &Arguments, folder: &Path) -> Result<()> {
+    // The shim goes last, since sanitizers insist on being first.
+    append(command, "LD_PRELOAD", ":", preloadable(files::shim()?, folder)?);
+    let chip = arguments.chip.and_then(|chip| chip.to_possible_value());
+    let chip = chip.as_ref().map(|chip| chip.get_name());
+    let words: Vec<_> = chip.into_iter().chain(arguments.strict.then_some("strict")).collect();
+    append(command, "SCORIA_SIM", ",", words.join(","));
+    Ok(())
+}
+
+fn choose_driver(command: &mut Command, driver: Driver) -> Result<()> {
+    let manifest = match driver {
+        Driver::Scoria => {
+            command.env("SCORIA_DEVICE", "amdgpu");
+            append(command, "SCORIA_DEBUG", ",", "markers");
+            Manifest::of_scoria()?
+        }
+        Driver::Radv => {
+            let manifest = Manifest::of_radv()?;
+            append(command, "RADV_DEBUG", ",", RADV_DEBUG);
+            // A window system could not read the simulated card's buffers.
+            append(command, "MESA_VK_WSI_DEBUG", ",", "sw");
+            let unpacked_libraries = manifest.path.with_file_name("libraries");
+            if unpacked_libraries.exists() {
+                append(command, "LD_LIBRARY_PATH", ":", unpacked_libraries);
+            }
+            manifest
+        }
+    };
+    command
+        .env(SHIM_MANIFEST, manifest.movable_text()?)
+        .env("VK_DRIVER_FILES", SHIM_MANIFEST_PATH)
+        .env("VK_ICD_FILENAMES", SHIM_MANIFEST_PATH)
+        .env_remove("VK_LOADER_DRIVERS_SELECT")
+        .env_remove("VK_LOADER_DRIVERS_DISABLE");
+    Ok(())
+}
+
+/// Adds to a list in the environment, and keeps what the user has put there.
+pub fn append(command: &mut Command, name: &str, separator: &str, item: impl AsRef<OsStr>) {
+    let mut list = std::env::var_os(name).unwrap_or_default();
+    if !list.is_empty() && !item.as_ref().is_empty() {
+        list.push(separator);
+    }
+    list.push(item);
+    command.env(name, list);
+}
+
+/// `LD_PRELOAD` splits at spaces and colons and has no quoting, so such a path needs a link.
+fn preloadable(library: PathBuf, folder: &Path) -> Result<PathBuf> {
+    let is_plain = |path: &Path| !path.to_string_lossy().contains([' ', ':']);
+    if is_plain(&library) {
+        return Ok(library);
+    }
+    let link = std::path::absolute(folder.join("libscoria_shim.so"))?;
+    ensure!(
+        is_plain(&link),
+        "LD_PRELOAD takes no path with a space or a colon, and both {} and TMPDIR have one",
+        library.display()
+    );
+    std::os::unix::fs::symlink(library, &link)?;
+    Ok(link)
+}
+
+fn explain_no_start(program: &OsStr, error: &std::io::Error) -> u8 {
+    let (name, is_missing) = (program.to_string_lossy(), error.kind() == ErrorKind::NotFound);
+    let hint = match () {
+        () if !is_missing => String::new(),
+        () if Path::new(program).is_file() && !name.contains('/') => {
+            format!("; for the one in this folder, write ./{name}")
+        }
+        () if Path::new(program).is_file() => {
+            "; the file is there, so its interpreter is missing (does its #! line end in CR LF?)"
+                .into()
+        }
+        () if name.contains('=') => "; set variables before `scoria run`".into(),
+        () if name.contains(' ') => "; give its arguments outside the quotes".into(),
+        () => String::new(),
+    };
+    eprintln!("error: cannot run {program:?}: {error}{hint}");
+    if is_missing { NOT_FOUND } else { CANNOT_RUN }
+}
