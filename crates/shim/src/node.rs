@@ -30,6 +30,18 @@ pub(crate) struct Node {
 
 static NODES: RwLock<Vec<Arc<Node>>> = RwLock::new(Vec::new());
 
+/// Many programs exit with their device still open.
+#[used]
+#[unsafe(link_section = ".fini_array")]
+static AT_EXIT: extern "C" fn() = {
+    extern "C" fn print_stats() {
+        let nodes = NODES.try_read().map(|nodes| nodes.clone()).unwrap_or_default();
+        let own = nodes.iter().filter(|node| node.owner == std::process::id());
+        own.for_each(|node| node.kernel.print_stats());
+    }
+    print_stats
+};
+
 interpose! {
     [ioctl] (fd: c_int, request: c_ulong, argument: *mut u8) -> c_int {
         match request as u32 {

@@ -3,6 +3,7 @@
 use std::ffi::{c_char, c_int, c_uint};
 
 use libc::mode_t;
+use scoria_uapi::Errno;
 use scoria_uapi::drm::DEVICE_MAJOR;
 
 use crate::interpose::Answer;
@@ -18,6 +19,19 @@ interpose! {
     [fstat, fstat64] (fd: c_int, status: *mut libc::stat) -> c_int { fill(status, node::find(fd).map(|_| Ok(NODE_MODE))) }
     [fstatat, fstatat64] (directory: c_int, path: *const c_char, status: *mut libc::stat, flags: c_int) -> c_int {
         fill(status, mode_at(directory, path, flags))
+    }
+    // What was built for a glibc before 2.33, as conda's libdrm is, calls these instead.
+    [__xstat, __xstat64] (version: c_int, path: *const c_char, status: *mut libc::stat) -> c_int {
+        Some(Errno::result(libc::stat(path, status)))
+    }
+    [__lxstat, __lxstat64] (version: c_int, path: *const c_char, status: *mut libc::stat) -> c_int {
+        Some(Errno::result(libc::lstat(path, status)))
+    }
+    [__fxstat, __fxstat64] (version: c_int, fd: c_int, status: *mut libc::stat) -> c_int {
+        Some(Errno::result(libc::fstat(fd, status)))
+    }
+    [__fxstatat, __fxstatat64] (version: c_int, directory: c_int, path: *const c_char, status: *mut libc::stat, flags: c_int) -> c_int {
+        Some(Errno::result(libc::fstatat(directory, path, status, flags)))
     }
     [statx] (directory: c_int, path: *const c_char, flags: c_int, mask: c_uint, status: *mut libc::statx) -> c_int {
         Some(mode_at(directory, path, flags)?.map(|mode| {

@@ -84,7 +84,14 @@ impl Drop for File {
         self.device.doorbell.ring();
         // This waits for the rings' threads.
         *self.contexts.get_mut() = Handles::default();
-        if self.options.stats && self.has_run_jobs.load(Ordering::Relaxed) {
+        self.print_stats();
+    }
+}
+
+impl File {
+    /// Prints the work done, once, if `SCORIA_SIM` asks for it.
+    pub fn print_stats(&self) {
+        if self.options.stats && self.has_run_jobs.swap(false, Ordering::Relaxed) {
             inform(format_args!("work done:\n{}", self.device.gpu.stats()));
         }
     }

@@ -33,6 +33,13 @@ fn the_programs_status_and_the_users_settings_pass_through() {
 }
 
 #[test]
+fn a_program_built_for_an_old_glibc_sees_the_card() {
+    let script = "import ctypes
+print(ctypes.CDLL(None)['__xstat64'](1, b'/dev/dri/renderD128', (ctypes.c_char * 256)()), 'is the result')";
+    expect(&mut scoria(&["run", "python3", "-c", script]), 0, &["0 is the result"]);
+}
+
+#[test]
 fn a_request_to_end_reaches_the_program() {
     let script = "trap 'exit 9' TERM; sleep 1; echo ready; for _ in $(seq 600); do sleep 0.1; done";
     let mut tool = scoria(&["run", "sh", "-c", script]).stdout(Stdio::piped()).spawn().unwrap();
