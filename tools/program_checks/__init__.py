@@ -1,0 +1,1 @@
+"""Real programs on the simulator, each checked against the CPU or lavapipe."""

@@ -1,0 +1,71 @@
+"""Run real programs on the simulator, and check their results against the CPU or lavapipe.
+
+Each is installed under target/programs when it is first needed.
+
+Examples:
+  tools/programs wgpu zink
+  tools/programs all --driver radv
+"""
+
+import argparse
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+
+from . import chromium, ffmpeg, llama, webgpu, windows, zink
+from .running import PROGRAMS, ROOT, Failure, Session
+
+# Each returns what it measured, or raises Failure.
+CHECKS: dict[str, Callable[[Session], str]] = {
+    "wgpu": webgpu.check,
+    "zink": zink.check_every_scene,
+    "zink-quick": zink.check_few_scenes,
+    "llama": llama.check,
+    "ffmpeg": ffmpeg.check,
+    "vkd3d": windows.check_vkd3d,
+    "replay": windows.check_replay,
+    "wayland": windows.check_wayland,
+    "chromium": chromium.check,
+}
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="tools/programs",
+        description=__doc__,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    add = parser.add_argument
+    add("names", nargs="+", type=str.lower, choices=[*CHECKS, "all"])
+    add("--driver", type=str.lower, choices=["scoria", "radv"], default="scoria")
+    add("--chip", type=str.lower, choices=["navi21", "vangogh"], default="navi21")
+    add("--no-build", action="store_true", help="use target/ as it is")
+    return parser.parse_args()
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    if not arguments.no_build:
+        subprocess.run([ROOT / "tools/oracles"], check=True)
+        build = ["cargo", "build", "--release", "--locked", "--target-dir=target"]
+        subprocess.run(build, cwd=ROOT, check=True)
+    everything = [name for name in CHECKS if name != "zink-quick"]
+    failures = 0
+    for name in everything if "all" in arguments.names else arguments.names:
+        folder = PROGRAMS / "results" / name
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+        started = time.monotonic()
+        try:
+            result = CHECKS[name](Session(arguments.driver, arguments.chip, folder))
+            verdict = f"passed in {time.monotonic() - started:.0f} s: {result}"
+        except Failure as failure:
+            failures += 1
+            verdict = f"FAILED: {failure}\n    Its commands and files are in {folder}"
+        print(f"{name}: {verdict}", flush=True)
+    return 1 if failures else 0
+
+
+sys.exit(main())

@@ -1,0 +1,113 @@
+"""Running a program on the driver under test, or on lavapipe."""
+
+import os
+import shlex
+import subprocess
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+PROGRAMS = ROOT / "target/programs"
+ORACLES = ROOT / "target/oracles"
+# Seconds. It only turns a hang into a failure.
+TIME_LIMIT = 1200
+
+Command = Sequence[str | Path]
+Variables = Mapping[str, str]
+
+
+class Failure(Exception):
+    pass
+
+
+def require(condition: object, complaint: str) -> None:
+    if not condition:
+        raise Failure(complaint)
+
+
+@contextmanager
+def running(process: subprocess.Popen[bytes]) -> Iterator[subprocess.Popen[bytes]]:
+    """Ends the process with the block."""
+    try:
+        yield process
+    finally:
+        process.terminate()
+        try:
+            process.wait(20)
+        except subprocess.TimeoutExpired:
+            process.kill()
+
+
+@dataclass(frozen=True)
+class Session:
+    """A driver, and the folder that its programs run in."""
+
+    driver: str
+    chip: str
+    folder: Path
+
+    @property
+    def reference(self) -> "Session":
+        return replace(self, driver="lavapipe")
+
+    @property
+    def log(self) -> Path:
+        """What the latest program has printed."""
+        return self.folder / f"{self.driver}.log"
+
+    def output(self) -> str:
+        return self.log.read_text(errors="replace")
+
+    def require_device(self, text: str) -> None:
+        """Many programs fall back to the CPU in silence."""
+        name = "llvmpipe" if self.driver == "lavapipe" else f"{self.driver} {self.chip}"
+        require(name in text.lower(), f"it did not run on {name}:\n{text[-2000:]}")
+
+    @contextmanager
+    def start(
+        self, command: Command, variables: Variables
+    ) -> Iterator[subprocess.Popen[bytes]]:
+        """Fails at the end of the block if the simulator has reported."""
+        variables = {"VK_LOADER_LAYERS_DISABLE": "~implicit~", **variables}
+        if self.driver == "lavapipe":
+            manifest = str(ORACLES / "lavapipe.json")
+            folders = [variables.get("LD_LIBRARY_PATH"), str(ORACLES / "libraries")]
+            variables |= {
+                "VK_DRIVER_FILES": manifest,
+                "VK_ICD_FILENAMES": manifest,
+                "LD_LIBRARY_PATH": ":".join(filter(None, folders)),
+            }
+        else:
+            options = ["--strict", "--driver", self.driver, "--chip", self.chip]
+            command = [ROOT / "target/release/scoria", "run", *options, "--", *command]
+        words = [*(f"{k}={v}" for k, v in variables.items()), *map(str, command)]
+        with (self.folder / "commands").open("a") as commands:
+            print(shlex.join(["env", *words]), file=commands)
+        inherited = {k: v for k, v in os.environ.items() if "DISPLAY" not in k}
+        inherited["XDG_CACHE_HOME"] = str(ROOT / "target/test-cache")
+        with self.log.open("w") as log:
+            process = subprocess.Popen(
+                command,
+                env=inherited | variables,
+                cwd=self.folder,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+            )
+        with running(process):
+            yield process
+        _, reported, report = self.output().partition("scoria-sim: ")
+        require(not reported or report.startswith("work done"), report[:2000])
+
+    def run(self, command: Command, variables: Variables | None = None) -> str:
+        """Returns what the program printed."""
+        with self.start(command, variables or {}) as process:
+            try:
+                status = process.wait(TIME_LIMIT)
+            except subprocess.TimeoutExpired:
+                raise Failure(f"{command[0]} hung on {self.driver}") from None
+        output = self.output()
+        require(status == 0, f"status {status} on {self.driver}:\n{output[-2000:]}")
+        return output

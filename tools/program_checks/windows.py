@@ -1,0 +1,145 @@
+"""Programs that draw in a window: what the screen shows, against the same on lavapipe."""
+
+import os
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from PIL import Image, ImageGrab
+
+from .installing import from_debian
+from .pictures import compare, is_drawn, x_server
+from .running import TIME_LIMIT, Command, Failure, Session, Variables, require, running
+
+# Preloaded, these make an animation hold still, so that two drivers show the same frame.
+STOP_THE_CLOCK = "int gettimeofday(long *t, void *z) { t[0] = 1; t[1] = 0; return 0; }"
+NEVER_CLEAN_UP = """int creat(const char *, unsigned), pause(void);
+int vkDeviceWaitIdle(void *device) { creat("drawn", 0600); for (;;) pause(); }"""
+
+
+def preload(session: Session, source: str) -> dict[str, str]:
+    compiler = ["cc", "-xc", "-", "-shared", "-fPIC", "-o", "still.so"]
+    subprocess.run(compiler, input=source.encode(), cwd=session.folder, check=True)
+    return {"LD_PRELOAD": "./still.so"}
+
+
+def watch(
+    session: Session,
+    command: Command,
+    variables: Variables,
+    look: Callable[[], Image.Image | None],
+) -> Image.Image:
+    """Runs a program until it shows a picture that stays."""
+    deadline, last = time.monotonic() + TIME_LIMIT, None
+    with session.start(command, variables) as process:
+        while process.poll() is None and time.monotonic() < deadline:
+            time.sleep(1)
+            picture = look()
+            if picture and is_drawn(picture) and picture == last:
+                name = f"{Path(command[0]).name}-{session.driver}.png"
+                picture.save(session.folder / name)
+                return picture
+            last = picture
+    raise Failure(f"no picture on {session.driver}:\n{session.output()[-2000:]}")
+
+
+def check_vkd3d(session: Session) -> str:
+    root = from_debian("vkd3d", "vkd3d-demos")
+    variables = preload(session, STOP_THE_CLOCK)
+    variables["LD_LIBRARY_PATH"] = str(root / "libraries")
+
+    def picture(each: Session, demo: str) -> Image.Image:
+        with x_server(640, 480) as display:
+            return watch(
+                each,
+                [root / f"usr/bin/vkd3d-{demo}"],
+                variables | {"DISPLAY": display},
+                lambda: ImageGrab.grab(xdisplay=display),
+            )
+
+    results = (
+        compare(demo, picture(session, demo), picture(session.reference, demo))
+        for demo in ("triangle", "gears")
+    )
+    return f"pixels differing: {', '.join(results)}"
+
+
+def check_replay(session: Session) -> str:
+    """Captures vkcube on each driver, and replays both captures on the driver under test."""
+    root = from_debian("gfxreconstruct", "gfxreconstruct")
+    with x_server(600, 600) as display:
+        common = {"DISPLAY": display, "LD_LIBRARY_PATH": str(root / "libraries")}
+        layer = {
+            "VK_LAYER_PATH": str(root / "usr/share/vulkan/explicit_layer.d"),
+            "VK_INSTANCE_LAYERS": "VK_LAYER_LUNARG_gfxreconstruct",
+            "GFXRECON_CAPTURE_FILE_TIMESTAMP": "false",
+        }
+
+        def replay(each: Session, capture: str) -> Image.Image:
+            name = f"{capture}-on-{each.driver}"
+            options = f"-m rebind --screenshots 5 --screenshot-prefix {name}".split()
+            program = root / "usr/bin/gfxrecon-replay"
+            each.run([program, *options, f"{capture}.gfxr"], common)
+            return Image.open(each.folder / f"{name}_frame_5.bmp")
+
+        for each in (session, session.reference):
+            file = {"GFXRECON_CAPTURE_FILE": f"{each.driver}.gfxr"}
+            cube = ["vkcube", "--c", "5", "--use_staging"]
+            each.require_device(each.run(cube, common | layer | file))
+        reference = replay(session.reference, "lavapipe")
+        results = [
+            compare(f"captured on {capture}", replay(session, capture), reference)
+            for capture in (session.driver, "lavapipe")
+        ]
+    return f"pixels differing: {', '.join(results)}"
+
+
+@contextmanager
+def weston(root: Path, log: Path) -> Iterator[dict[str, str]]:
+    """Yields the variables that lead a client to it."""
+    libraries = root / "libraries"
+    modules = (f"{path.name}={path}" for path in libraries.glob("*weston*/*.so"))
+    options = "--backend=headless-backend.so --shell=kiosk-shell.so --use-pixman"
+    options += " --width=500 --height=500 --socket=scoria --no-config --debug"
+    with tempfile.TemporaryDirectory() as sockets, log.open("w") as output:
+        variables = {
+            "XDG_RUNTIME_DIR": sockets,
+            "LD_LIBRARY_PATH": f"{libraries}:{libraries / 'weston'}",
+        }
+        server = subprocess.Popen(
+            [root / "usr/bin/weston", *options.split()],
+            env=variables | {"WESTON_MODULE_MAP": ";".join(modules)},
+            stdout=output,
+            stderr=output,
+        )
+        with running(server):
+            while not Path(sockets, "scoria").exists():
+                require(server.poll() is None, "Weston did not start")
+                time.sleep(0.1)
+            yield variables | {"WAYLAND_DISPLAY": "scoria"}
+
+
+def check_wayland(session: Session) -> str:
+    root = from_debian("weston", "weston")
+    still = preload(session, NEVER_CLEAN_UP)
+    drawn = session.folder / "drawn"
+
+    def picture(each: Session) -> Image.Image:
+        def look() -> Image.Image | None:
+            if not drawn.exists():
+                return None
+            with tempfile.TemporaryDirectory() as folder:
+                camera = root / "usr/bin/weston-screenshooter"
+                subprocess.run([camera], env=variables, cwd=folder, check=True)
+                return Image.open(Path(folder, os.listdir(folder)[0])).convert("RGB")
+
+        drawn.unlink(missing_ok=True)
+        with weston(root, each.folder / "weston.log") as variables:
+            shown = watch(each, ["vkcube-wayland", "--c", "5"], variables | still, look)
+        each.require_device(each.output())
+        return shown
+
+    return compare("pixels differing", picture(session), picture(session.reference))

@@ -1,0 +1,51 @@
+"""OpenGL through Zink: glmark2 must validate each scene that it validates on lavapipe."""
+
+import re
+
+from .installing import from_debian
+from .pictures import x_server
+from .running import Session, require
+
+MESA = ["mesa-libgallium", "libglx-mesa0", "libgbm1"]
+FEW_SCENES = ["texture:texture-filter=mipmap", "shading:shading=phong", "buffer"]
+
+
+def validate(session: Session, scenes: list[str]) -> dict[str, str]:
+    mesa = [f"{package}=25.0.7-*" for package in MESA]
+    libdrm = ["libdrm2", "libdrm-amdgpu1"]
+    root = from_debian("zink", *mesa, *libdrm, "glmark2-x11", "glmark2-data")
+    command = [str(root / "usr/bin/glmark2"), "--validate"]
+    command += ["--data-path", str(root / "usr/share/glmark2")]
+    command += [f"--benchmark={scene}" for scene in scenes]
+    variables = {
+        "LD_LIBRARY_PATH": str(root / "libraries"),
+        "__GLX_VENDOR_LIBRARY_NAME": "mesa",
+        "MESA_LOADER_DRIVER_OVERRIDE": "zink",
+        # Xvfb has no DRI3.
+        "LIBGL_KOPPER_DRI2": "1",
+    }
+    if session.driver == "lavapipe":
+        # Zink takes a device of type CPU only when it is told to.
+        variables |= {"LIBGL_ALWAYS_SOFTWARE": "1", "GALLIUM_DRIVER": "zink"}
+    with x_server(800, 600) as display:
+        output = session.run(command, variables | {"DISPLAY": display})
+    session.require_device("".join(re.findall(r"GL_RENDERER: +zink.*", output)))
+    require(re.search(r"GL_VERSION: +4\.6", output), "it does not report OpenGL 4.6")
+    return dict(re.findall(r"^(\[.*): Validation: (\w+)", output, re.MULTILINE))
+
+
+def check(session: Session, scenes: list[str]) -> str:
+    ours, reference = validate(session, scenes), validate(session.reference, scenes)
+    wanted = [scene for scene, verdict in reference.items() if verdict == "Success"]
+    require(wanted, "lavapipe validated no scene")
+    failed = [scene for scene in wanted if ours.get(scene) != "Success"]
+    require(not failed, f"these scenes are wrong: {failed}")
+    return f"OpenGL 4.6; all {len(wanted)} of {len(reference)} scenes that lavapipe validates"
+
+
+def check_every_scene(session: Session) -> str:
+    return check(session, [])
+
+
+def check_few_scenes(session: Session) -> str:
+    return check(session, FEW_SCENES)
