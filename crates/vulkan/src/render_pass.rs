@@ -69,6 +69,7 @@ impl CommandBuffer {
             },
             stencil: formats.stencil != vk::Format::UNDEFINED,
             view_mask: formats.view_mask,
+            resolves: false,
         });
     }
 
@@ -78,6 +79,7 @@ impl CommandBuffer {
             depth: rendering.depth.or(rendering.stencil).and_then(|depth| depth.view.depth_target),
             area: rendering.area,
             view_mask: rendering.formats.view_mask,
+            resolves: false,
         });
         // A depth target has both planes of its image, but only those that are attached are tested.
         self.inherit_rendering(rendering.formats);

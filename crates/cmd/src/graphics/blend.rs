@@ -106,11 +106,16 @@ pub(super) fn emit_blend(
         };
     }
     written &= exported_channels;
+    let mode = match written {
+        0 => CbMode::DISABLE,
+        _ if formats.resolves => CbMode::RESOLVE,
+        _ => CbMode::NORMAL,
+    };
     stream.set_from::<CB_BLEND_CONTROL>(0, &controls);
     stream.set(CB_TARGET_MASK(written));
     stream.set(
         CB_COLOR_CONTROL::ZERO
-            .with_mode(if written == 0 { CbMode::DISABLE } else { CbMode::NORMAL })
+            .with_mode(mode)
             .with_rop3(logic_op.map_or(Rop3::COPY, |op| LOGIC_OPS[op.as_raw() as usize]))
             .with_disable_dual_quad(true),
     );

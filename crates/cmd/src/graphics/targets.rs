@@ -87,6 +87,16 @@ impl ColorTarget {
         })
     }
 
+    /// Whether the colour block can resolve this target into `other`. The conditions are those of
+    /// Mesa's `radv_pick_resolve_method_images`.
+    pub fn resolves_into(&self, other: &ColorTarget) -> bool {
+        self.info == other.info
+            && self.attrib3.color_sw_mode() == other.attrib3.color_sw_mode()
+            && [self, other].iter().all(|target| target.attrib3.mip0_depth() == 0)
+            && !self.format.info().number.is_integer()
+            && !matches!(self.format, Format::F16_16_UNORM | Format::F16_16_SNORM)
+    }
+
     fn emit(&self, stream: &mut impl Emit, slot: usize) {
         let [low, high] = self.base;
         // With no CMASK or FMASK, their addresses still must be mapped, so they are the image's.
@@ -168,6 +178,8 @@ pub struct Targets {
     /// No pixel outside it is touched.
     pub area: vk::Rect2D,
     pub view_mask: u32,
+    /// A draw averages the samples of the first colour target into the second, and shades nothing.
+    pub resolves: bool,
 }
 
 /// What the rest of the state depends on in the targets. A secondary stream knows no more.
@@ -177,6 +189,7 @@ pub struct OutputFormats {
     pub depth: ZFormat,
     pub stencil: bool,
     pub view_mask: u32,
+    pub resolves: bool,
 }
 
 impl OutputFormats {
@@ -207,6 +220,7 @@ impl Recorder {
                 .depth
                 .is_some_and(|target| target.stencil_info.format() == StencilFormat::STENCIL_8),
             view_mask: targets.view_mask,
+            resolves: targets.resolves,
         });
         self.output.targets_dirty |= self.output.targets.replace(*targets) != Some(*targets);
     }

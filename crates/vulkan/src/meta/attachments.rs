@@ -1,9 +1,10 @@
-//! Clears of the current attachments, by drawing a rectangle with one instance for each layer.
+//! What is done to attachments by drawing a rectangle: clears, with one instance for each layer, and
+//! the resolves that the colour block can do.
 
 use std::ops::Range;
 
 use ash::vk;
-use scoria_cmd::{Draw, RECT_LIST};
+use scoria_cmd::{Draw, RECT_LIST, Recorder, Targets};
 use scoria_hw::format::NumberType;
 use scoria_ir::{Builder, Io, NumberKind, Shader, Slot, Stage};
 use scoria_pipeline::{ColorFlags, ColorTarget, PipelineLayout, PsEpilogKey, StateKey};
@@ -85,13 +86,7 @@ fn prepare(
     commands: &CommandBuffer,
     attachment: &vk::ClearAttachment,
 ) -> Option<(Key, [u32; 4], GraphicsState)> {
-    let mut state = GraphicsState {
-        topology: RECT_LIST,
-        viewport_count: 1,
-        samples: commands.formats.samples.max(1),
-        sample_mask: u16::MAX,
-        ..GraphicsState::default()
-    };
+    let mut state = rectangle_state(commands.formats.samples.max(1));
     if attachment.aspect_mask.contains(vk::ImageAspectFlags::COLOR) {
         let location = attachment.color_attachment as usize;
         let key = Key::color(location, *commands.formats.colors.get(location)?)?;
@@ -122,21 +117,60 @@ fn clear(
     with_program(commands, super::Key::ClearAttachment(key), |recorder| {
         recorder.push_constants(0, bytemuck::bytes_of(&constants));
         for &vk::ClearRect { rect, base_array_layer, layer_count } in rects {
-            state.scissors[0] = rect;
-            state.viewports[0] = Viewport {
-                x: rect.offset.x as f32,
-                y: rect.offset.y as f32,
-                width: rect.extent.width as f32,
-                height: rect.extent.height as f32,
-                min_depth: 0.0,
-                max_depth: 1.0,
-            };
-            recorder.state.set_items(&state, Items::all());
-            for layers in layer_runs(view_mask, base_array_layer..base_array_layer + layer_count) {
-                let (base_instance, instances) = (layers.start, layers.len() as u32);
-                recorder.draw(&Draw { count: 3, instances, base_instance, ..Draw::default() });
-            }
+            let layers = layer_runs(view_mask, base_array_layer..base_array_layer + layer_count);
+            draw_rectangle(recorder, &mut state, rect, layers);
         }
+    });
+}
+
+fn rectangle_state(samples: u32) -> GraphicsState {
+    let (topology, sample_mask) = (RECT_LIST, u16::MAX);
+    GraphicsState { topology, viewport_count: 1, samples, sample_mask, ..GraphicsState::default() }
+}
+
+fn draw_rectangle(
+    recorder: &mut Recorder,
+    state: &mut GraphicsState,
+    rect: vk::Rect2D,
+    layer_runs: impl Iterator<Item = Range<u32>>,
+) {
+    state.scissors[0] = rect;
+    state.viewports[0] = Viewport {
+        x: rect.offset.x as f32,
+        y: rect.offset.y as f32,
+        width: rect.extent.width as f32,
+        height: rect.extent.height as f32,
+        min_depth: 0.0,
+        max_depth: 1.0,
+    };
+    recorder.state.set_items(state, Items::all());
+    for layers in layer_runs {
+        let (base_instance, instances) = (layers.start, layers.len() as u32);
+        recorder.draw(&Draw { count: 3, instances, base_instance, ..Draw::default() });
+    }
+}
+
+pub(super) fn can_resolve(source: &ImageView, destination: &ImageView) -> bool {
+    let targets = source.color_target.zip(destination.color_target);
+    targets.is_some_and(|(source, destination)| source.resolves_into(&destination))
+}
+
+/// For views that [`can_resolve`]. The colour block's cache must be flushed before and after.
+pub(super) fn resolve(
+    commands: &mut CommandBuffer,
+    source: &ImageView,
+    destination: &ImageView,
+    area: vk::Rect2D,
+) {
+    // No shader runs, but the colour block wants one that exports all four channels.
+    let key = Key::color(0, vk::Format::R8G8B8A8_UNORM).expect("a colour format");
+    let mut targets = Targets { area, resolves: true, ..Targets::default() };
+    (targets.colors[0], targets.colors[1]) = (source.color_target, destination.color_target);
+    let mut state = rectangle_state(1);
+    state.color_write_masks[0] = 0xf;
+    with_program(commands, super::Key::ClearAttachment(key), |recorder| {
+        recorder.set_targets(&targets);
+        draw_rectangle(recorder, &mut state, area, layer_runs(0, 0..1));
     });
 }
 

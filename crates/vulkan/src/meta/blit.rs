@@ -6,8 +6,9 @@ use ash::vk;
 use scoria_cmd::Flush;
 use scoria_runtime::Ref;
 use scoria_runtime::rendering::{Attachment, Rendering};
+use smallvec::SmallVec;
 
-use super::attachments::layer_runs;
+use super::attachments::{self, layer_runs};
 use super::clear::depth_stencil_words;
 use super::transfer::{Destination, Place, Source, layer_count, region_extent, transfer};
 use crate::command::CommandBuffer;
@@ -117,21 +118,28 @@ pub fn resolve_attachments(commands: &mut CommandBuffer, rendering: &Rendering<R
     let colors = rendering.colors.iter().map(|color| (Aspect::COLOR, color));
     let all =
         colors.chain([(Aspect::DEPTH, &rendering.depth), (Aspect::STENCIL, &rendering.stencil)]);
-    let mut resolves = all
-        .filter_map(|(aspect, attachment)| {
-            let Attachment { view, resolve, resolve_mode, .. } = (*attachment)?;
-            let mode =
-                if aspect == Aspect::COLOR { vk::ResolveModeFlags::AVERAGE } else { resolve_mode };
-            (!mode.is_empty()).then_some((aspect, view, resolve?, mode))
-        })
-        .peekable();
-    if resolves.peek().is_none() && rendering.unresolved.iter().all(Option::is_none) {
+    let resolves = all.filter_map(|(aspect, attachment)| {
+        let Attachment { view, resolve, resolve_mode, .. } = (*attachment)?;
+        let mode =
+            if aspect == Aspect::COLOR { vk::ResolveModeFlags::AVERAGE } else { resolve_mode };
+        (!mode.is_empty()).then_some((aspect, view, resolve?, mode))
+    });
+    let (drawn, dispatched): (SmallVec<[_; 2]>, SmallVec<[_; 2]>) = resolves
+        .partition(|(_, source, destination, _)| attachments::can_resolve(source, destination));
+    if !drawn.is_empty() {
+        commands.recorder.flush(Flush::COLOR);
+        for (_, source, destination, _) in drawn {
+            attachments::resolve(commands, &source, &destination, rendering.area);
+        }
+        commands.recorder.flush(Flush::COLOR);
+    }
+    if dispatched.is_empty() && rendering.unresolved.iter().all(Option::is_none) {
         return;
     }
     commands
         .recorder
         .flush(Flush::WAIT_PIXELS | Flush::COLOR | Flush::DEPTH | Flush::INVALIDATE_VECTOR);
-    for (aspect, source, destination, mode) in resolves {
+    for (aspect, source, destination, mode) in dispatched {
         for layers in layer_runs(rendering.formats.view_mask, 0..rendering.layers) {
             let (from, extent) = rendered_box(rendering.area, &source, aspect, layers.clone());
             let (to, _) = rendered_box(rendering.area, &destination, aspect, layers);

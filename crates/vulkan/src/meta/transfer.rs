@@ -6,7 +6,7 @@ use scoria_hw::descriptor::{ImageDescriptor, SamplerDescriptor};
 use scoria_hw::format::NumberType;
 use scoria_ir::{Dimension, Op};
 
-use super::transfer_shader::{self as shader, PARAMETERS, Shape};
+use super::transfer_shader::{self as shader, Grid, PARAMETERS, Shape};
 use super::{Key, with_program};
 use crate::command::CommandBuffer;
 use crate::format::Texel;
@@ -30,7 +30,9 @@ impl Linear {
     }
 
     fn parameters(&self) -> Parameters {
-        bytemuck::cast([self.address, self.row_pitch, self.slice_pitch])
+        // A pitch that does not fit is one that no second row or slice uses.
+        let [low, high] = bytemuck::cast(self.address);
+        [low, high, self.row_pitch as u32, self.slice_pitch as u32, 0, 0]
     }
 }
 
@@ -188,14 +190,15 @@ pub fn transfer(
     destination: Destination,
     extent: [u32; 3],
 ) {
-    let key = shader::Key { source: source.key, destination: destination.key };
+    let grid = Grid::of(extent, destination.key.samples());
+    let key = shader::Key { source: source.key, destination: destination.key, grid };
     with_program(commands, Key::Transfer(key), |recorder| {
         let set = recorder
             .upload(&[&source.image.0[..], &destination.image.0, &source.sampler.0].concat());
         recorder.bind_set(BindPoint::Compute, 0, set);
         recorder
             .push_constants(0, bytemuck::bytes_of(&[source.parameters, destination.parameters]));
-        recorder.dispatch_threads(extent);
+        recorder.dispatch_threads([extent[0], extent[1] / grid.rows, extent[2]]);
     });
 }
 

@@ -1,5 +1,5 @@
-//! The shader of a transfer: each invocation reads one texel from a source and writes it to a
-//! destination.
+//! The shader of a transfer: each invocation reads a texel, or a short column of them, from a source
+//! and writes it to a destination.
 //!
 //! The push constants are [`PARAMETERS`] words about the source, then as many about the destination.
 
@@ -34,7 +34,7 @@ pub struct Shape {
 pub enum Source {
     /// Parameters: the four components.
     Constant,
-    /// Parameters: the address, the row pitch and the slice pitch, 64 bits each.
+    /// Parameters: the 64-bit address, the row pitch and the slice pitch.
     Memory { bytes: u32 },
     /// The sample that is written, or the first. Parameters: the origin.
     Image(Shape),
@@ -58,25 +58,64 @@ pub enum Destination {
 pub struct Key {
     pub source: Source,
     pub destination: Destination,
+    pub grid: Grid,
+}
+
+/// What a shader may assume of the box that it moves. The work of finding a texel is most of a
+/// transfer, so it pays to leave out an axis, and to share the work between neighbours.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Grid {
+    /// How many axes have more than one texel, counting from x.
+    axes: u8,
+    /// The rows of one invocation, of which the height is a multiple.
+    pub rows: u32,
+}
+
+impl Grid {
+    pub fn of(extent: [u32; 3], samples: u32) -> Grid {
+        const ROWS: u32 = 4;
+        let axes = extent.iter().rposition(|&texels| texels > 1).unwrap_or(0) as u8 + 1;
+        let has_columns = samples == 1 && extent[1].is_multiple_of(ROWS) && extent[1] >= 8 * ROWS;
+        Grid { axes, rows: if has_columns { ROWS } else { 1 } }
+    }
+}
+
+impl Destination {
+    pub fn samples(self) -> u32 {
+        match self {
+            Destination::Image { shape, .. } => shape.samples,
+            Destination::Memory { .. } => 1,
+        }
+    }
 }
 
 type Position = [Value; 3];
+
+/// One sample of one of an invocation's texels.
+#[derive(Clone, Copy)]
+struct At {
+    corner: Position,
+    row: u32,
+    sample: u32,
+}
 
 impl Key {
     pub fn shaders(&self) -> (Vec<Shader>, StateKey) {
         let workgroup_size = self.workgroup_size();
         let mut b = Builder::new();
-        let id = [0, 1, 2].map(|axis| b.global_invocation_id(workgroup_size, axis));
+        let [x, y, z] = [0, 1, 2].map(|axis| match axis < self.grid.axes {
+            true => b.global_invocation_id(workgroup_size, axis),
+            false => b.u32(0),
+        });
+        let corner = [x, b.imul_imm(y, self.grid.rows.into()), z];
         let parameters = b.push_constants(0, 2 * PARAMETERS as u32);
         let (from, to) = parameters.split_at(PARAMETERS);
-        let samples = match self.destination {
-            Destination::Image { shape, .. } => shape.samples,
-            Destination::Memory { .. } => 1,
-        };
-        let texels: Vec<_> =
-            (0..samples).map(|sample| self.source.read(&mut b, from, id, sample)).collect();
-        for (sample, texel) in (0..).zip(texels) {
-            self.destination.write(&mut b, to, id, sample, texel);
+        let texels = (0..self.grid.rows).flat_map(|row| {
+            (0..self.destination.samples()).map(move |sample| At { corner, row, sample })
+        });
+        let read: Vec<_> = texels.map(|at| (at, self.source.read(&mut b, from, at))).collect();
+        for (at, texel) in read {
+            self.destination.write(&mut b, to, at, texel);
         }
 
         let resources = (0..)
@@ -99,7 +138,7 @@ impl Key {
     fn workgroup_size(&self) -> [u32; 3] {
         match (self.source, self.destination) {
             (_, Destination::Image { shape, .. }) | (Source::Image(shape), _)
-                if shape.dimension != Dimension::D1 =>
+                if shape.dimension != Dimension::D1 && self.grid.axes > 1 =>
             {
                 [8, 8, 1]
             }
@@ -109,21 +148,21 @@ impl Key {
 }
 
 impl Source {
-    fn read(self, b: &mut Builder, parameters: &[Value], id: Position, sample: u32) -> Values {
+    fn read(self, b: &mut Builder, parameters: &[Value], at: At) -> Values {
         match self {
             Source::Constant => parameters[..4].iter().copied().collect(),
             Source::Memory { bytes } => {
-                let address = address(b, parameters, id, bytes);
+                let address = address(b, parameters, at, bytes);
                 let element = b.load(element_type(bytes), memory(bytes), Value::NONE, address);
                 b.components(element)
                     .into_iter()
                     .map(|part| b.resize_unsigned(Type::B32, part))
                     .collect()
             }
-            Source::Image(shape) => fetch(b, shape, parameters, id, sample),
+            Source::Image(shape) => fetch(b, shape, parameters, at),
             Source::Average(shape) => {
                 let mut texels: Vec<_> = (0..shape.samples)
-                    .map(|sample| fetch(b, shape, parameters, id, sample))
+                    .map(|sample| fetch(b, shape, parameters, At { sample, ..at }))
                     .collect();
                 // Halving each pair keeps equal samples exact, and large ones finite.
                 while texels.len() > 1 {
@@ -132,16 +171,18 @@ impl Source {
                 texels.swap_remove(0)
             }
             Source::Extreme(shape, op) => {
-                let mut texel = fetch(b, shape, parameters, id, 0);
+                let mut texel = fetch(b, shape, parameters, At { sample: 0, ..at });
                 for sample in 1..shape.samples {
-                    let other = fetch(b, shape, parameters, id, sample)[0];
+                    let other = fetch(b, shape, parameters, At { sample, ..at })[0];
                     texel[0] = b.alu(op, &[texel[0], other]);
                 }
                 texel
             }
             Source::Filtered(shape) => {
                 let position = [0, 1, 2].map(|axis| {
-                    let steps = b.convert(Op::UToF, Type::B32, id[axis]);
+                    let steps =
+                        b.iadd_imm(at.corner[axis], if axis == 1 { at.row.into() } else { 0 });
+                    let steps = b.convert(Op::UToF, Type::B32, steps);
                     b.ffma(steps, parameters[3 + axis], parameters[axis])
                 });
                 let operands = ImageOperands { lod: b.f32(0.0), ..shape.operands(b, position, 0) };
@@ -154,21 +195,14 @@ impl Source {
 }
 
 impl Destination {
-    fn write(
-        self,
-        b: &mut Builder,
-        parameters: &[Value],
-        id: Position,
-        sample: u32,
-        mut texel: Values,
-    ) {
+    fn write(self, b: &mut Builder, parameters: &[Value], at: At, mut texel: Values) {
         match self {
             Destination::Memory { bytes } => {
                 let ty = element_type(bytes);
                 let parts = texel[..ty.components() as usize].iter();
                 let parts: Values =
                     parts.map(|&part| b.resize_unsigned(ty.element(), part)).collect();
-                let (address, element) = (address(b, parameters, id, bytes), b.vector(&parts));
+                let (address, element) = (address(b, parameters, at, bytes), b.vector(&parts));
                 b.store(memory(bytes), Value::NONE, address, element);
             }
             Destination::Image { shape, srgb } => {
@@ -177,9 +211,11 @@ impl Destination {
                         .iter_mut()
                         .for_each(|component| *component = encode_srgb(b, *component));
                 }
-                let position = offset(b, parameters, id);
-                let operands =
-                    ImageOperands { data: b.vector(&texel), ..shape.operands(b, position, sample) };
+                let position = offset(b, parameters, at);
+                let operands = ImageOperands {
+                    data: b.vector(&texel),
+                    ..shape.operands(b, position, at.sample)
+                };
                 b.image(Op::ImageStore, Type::VOID, shape.image(DESTINATION), operands);
             }
         }
@@ -206,13 +242,14 @@ impl Shape {
     }
 }
 
-fn offset(b: &mut Builder, origin: &[Value], id: Position) -> Position {
-    [0, 1, 2].map(|axis| b.iadd(origin[axis], id[axis]))
+fn offset(b: &mut Builder, origin: &[Value], at: At) -> Position {
+    let [x, y, z] = [0, 1, 2].map(|axis| b.iadd(origin[axis], at.corner[axis]));
+    [x, b.iadd_imm(y, at.row.into()), z]
 }
 
-fn fetch(b: &mut Builder, shape: Shape, origin: &[Value], id: Position, sample: u32) -> Values {
-    let position = offset(b, origin, id);
-    let operands = shape.operands(b, position, sample);
+fn fetch(b: &mut Builder, shape: Shape, origin: &[Value], at: At) -> Values {
+    let position = offset(b, origin, at);
+    let operands = shape.operands(b, position, at.sample);
     let texel = b.image(Op::ImageFetch, Type::vector(32, 4), shape.image(SOURCE), operands);
     b.components(texel)
 }
@@ -234,14 +271,16 @@ fn memory(bytes: u32) -> Memory {
     Memory { align: bytes.min(4) as u8, ..Memory::new(Space::Global) }
 }
 
-fn address(b: &mut Builder, parameters: &[Value], [x, y, z]: Position, bytes: u32) -> Value {
-    let [start, row_pitch, slice_pitch] =
-        [0, 2, 4].map(|at| b.pack(parameters[at], parameters[at + 1]));
-    let column = b.imul_imm(x, bytes.into());
-    let [column, y, z] = [column, y, z].map(|value| b.resize_unsigned(Type::B64, value));
-    [b.imul(z, slice_pitch), b.imul(y, row_pitch), column]
-        .into_iter()
-        .fold(start, |sum, part| b.iadd(sum, part))
+/// No buffer or image reaches 4 GiB, so an offset into one has 32 bits.
+fn address(b: &mut Builder, parameters: &[Value], at: At, bytes: u32) -> Value {
+    let ([x, y, z], row_pitch) = (at.corner, parameters[2]);
+    let parts = [b.imul(y, row_pitch), b.imul(z, parameters[3]), b.imul_imm(x, bytes.into())];
+    let steps = std::iter::repeat_n(row_pitch, at.row as usize);
+    let offset =
+        parts[1..].iter().copied().chain(steps).fold(parts[0], |sum, part| b.iadd(sum, part));
+    let (start, offset) =
+        (b.pack(parameters[0], parameters[1]), b.resize_unsigned(Type::B64, offset));
+    b.iadd(start, offset)
 }
 
 fn encode_srgb(b: &mut Builder, linear: Value) -> Value {
