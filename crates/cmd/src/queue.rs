@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use scoria_hw::pm4::Dump;
+use scoria_hw::pm4::{Dump, NOP_PAD};
 use scoria_winsys::{Context, Error, Ib, Ring, Submission, SyncPoint};
 
-use crate::stream::Stream;
+use crate::stream::{Emit, Stream};
 use crate::{Family, Gpu, Recorder, preamble};
 
 pub struct Queue {
@@ -14,6 +14,8 @@ pub struct Queue {
     kernel: scoria_winsys::Queue,
     /// Without and with the tessellation rings, each made when it is first needed.
     preambles: [Option<Stream>; 2],
+    /// What a job with no commands runs.
+    nothing: Option<Stream>,
     /// Whether to print what is submitted to standard error.
     dump: bool,
 }
@@ -25,6 +27,7 @@ impl Queue {
             family,
             kernel: scoria_winsys::Queue::new(context),
             preambles: [None, None],
+            nothing: None,
             dump,
         }
     }
@@ -36,14 +39,14 @@ impl Queue {
         recorders: impl Iterator<Item = &'a Recorder>,
         signals: &[SyncPoint],
     ) -> Result<(), Error> {
-        let preamble = self.preamble()?;
         let ibs: Vec<Ib> =
             recorders.filter_map(|recorder| first_ib(&recorder.stream, self.dump)).collect();
         let ring = match self.family {
             Family::Graphics => Ring::Graphics,
             Family::Compute => Ring::Compute(0),
         };
-        // A job with no commands is the preamble alone, which keeps its signals in order.
+        // With no commands there is still a job, which keeps the signals in order.
+        let preamble = if ibs.is_empty() { self.nothing() } else { self.preamble() }?;
         let per_job = Submission::MAX_IBS - 1;
         let jobs = ibs.len().div_ceil(per_job).max(1);
         for job in 0..jobs {
@@ -56,6 +59,19 @@ impl Queue {
             })?;
         }
         Ok(())
+    }
+
+    fn nothing(&mut self) -> Result<Ib, Error> {
+        let stream = match &mut self.nothing {
+            Some(stream) => stream,
+            slot => {
+                let mut stream = Stream::new(&self.gpu.command_heap, true);
+                stream.emit(&[NOP_PAD]);
+                stream.finish()?;
+                slot.insert(stream)
+            }
+        };
+        Ok(first_ib(stream, self.dump).expect("the stream has a packet"))
     }
 
     fn preamble(&mut self) -> Result<Ib, Error> {
