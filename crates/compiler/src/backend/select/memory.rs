@@ -90,34 +90,6 @@ impl Selector<'_> {
         Ok(())
     }
 
-    /// Runs `access` with the descriptors in SGPRs: once, or once for each that some lane has.
-    pub(super) fn with_descriptors(
-        &mut self,
-        descriptors: [Value; 2],
-        promise: Access,
-        access: impl FnOnce(&mut Self, [Operand; 2]) -> Dwords,
-    ) -> Dwords {
-        let dwords = || descriptors.iter().flat_map(|&descriptor| self.dwords(descriptor)).copied();
-        let differ = promise.contains(Access::NON_UNIFORM)
-            && descriptors.iter().any(|&descriptor| self.is_divergent(descriptor))
-            && dwords().any(Operand::is_vgpr);
-        if !differ {
-            let tuples = descriptors.map(|value| {
-                value.get().map_or(Operand::UNDEFINED, |value| self.scalar_tuple(value))
-            });
-            return access(self, tuples);
-        }
-        let (all, first_length): (Dwords, _) =
-            (dwords().collect(), self.dwords(descriptors[0]).len());
-        self.waterfall(&all, |this, scalars| {
-            let parts = <[_; 2]>::from(scalars.split_at(first_length));
-            let tuples = parts.map(|part| {
-                if part.is_empty() { Operand::UNDEFINED } else { this.tuple(File::Sgpr, part) }
-            });
-            access(this, tuples)
-        })
-    }
-
     /// Splits an offset into a variable and a constant that leaves room under `limit`.
     fn split_offset(
         &mut self,

@@ -11,6 +11,7 @@
 mod boolean;
 mod control;
 mod convert;
+mod descriptors;
 mod divergence;
 mod divide;
 mod emit;

@@ -231,3 +231,34 @@ fn a_uniform_offset_gives_one_value_in_lds_but_one_for_each_lane_in_scratch() {
     "#]],
     );
 }
+
+#[test]
+fn a_waterfall_compares_the_index_of_a_descriptor() {
+    let build = |b: &mut Builder, [s, t]: [Value; 2], [x, y]: [Value; 2]| {
+        let (table, offset) = (b.pack(s, t), b.imul_imm(y, 16));
+        let descriptor = amd::load_constant(b, Type::vector(32, 4), table, offset);
+        let transfer = Transfer::new(Target::Buffer, Access::NON_UNIFORM);
+        amd::load(b, Type::B32, transfer, Address::new(descriptor, x))
+    };
+    check(
+        build,
+        expect![[r#"
+        s_mov_b64 s[2:3], exec
+        s_waitcnt vmcnt(0)
+        v_readfirstlane_b32 s4, v1
+        v_cmp_eq_u32_e32 vcc, s4, v1
+        s_and_saveexec_b64 s[6:7], vcc
+        s_cbranch_execz 6
+        s_lshl_b32 s4, s4, 4
+        s_load_dwordx4 s[8:11], s[0:1], s4
+        s_waitcnt lgkmcnt(0)
+        buffer_load_dword v1, v0, s[8:11], 0 offen
+        s_andn2_b64 exec, s[6:7], vcc
+        s_cbranch_execnz 65523
+        s_mov_b64 exec, s[2:3]
+        s_waitcnt vmcnt(0)
+        ds_write_b32 v0, v1
+        s_endpgm
+    "#]],
+    );
+}
