@@ -1,13 +1,14 @@
-//! The reference interpreter for compute shaders: what the IR means, written to be read.
+//! The reference interpreter for compute and fragment shaders: what the IR means, written to be read.
 //!
 //! All the lanes of a workgroup run in step, each instruction for every active lane in turn. That is one
 //! valid schedule, and under it a barrier has nothing to wait for. Undefined values are 0. Outside a buffer,
 //! loads give 0 and stores do nothing. It runs bodies both before and after optimisation.
+//! The quads of a fragment shader run as one workgroup, and know only where they are.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::eval::evaluate;
-use crate::{AtomicOp, Io, Memory, Op, Reduction, Shader, Slot, Space, Type, Value};
+use crate::{AtomicOp, Io, Memory, Op, Reduction, Shader, Slot, Space, Stage, Type, Value};
 
 /// One dispatch, and the memory that it works on.
 #[derive(Clone, Debug)]
@@ -17,18 +18,24 @@ pub struct Dispatch {
     pub push_constants: Vec<u8>,
     /// By set, binding and array element.
     pub buffers: BTreeMap<(u32, u32, u32), Vec<u8>>,
+    /// The pixels that a fragment shader covers. Helper lanes fill their quads.
+    pub pixels: BTreeSet<[u32; 2]>,
+    /// What the pixels that were not discarded have written.
+    pub outputs: BTreeMap<([u32; 2], Io), u32>,
     /// How many instructions a workgroup may run.
     pub step_limit: u64,
 }
 
 impl Default for Dispatch {
     fn default() -> Dispatch {
-        let (push_constants, buffers) = Default::default();
+        let (push_constants, buffers, pixels, outputs) = Default::default();
         Dispatch {
             workgroups: [1; 3],
             subgroup_size: 64,
             push_constants,
             buffers,
+            pixels,
+            outputs,
             step_limit: 1 << 24,
         }
     }
@@ -48,7 +55,11 @@ type Result<T> = std::result::Result<T, InterpretError>;
 
 pub fn interpret(shader: &Shader, dispatch: &mut Dispatch) -> Result<()> {
     let [width, height, depth] = dispatch.workgroups;
-    let lanes = shader.workgroup_size.iter().product::<u32>() as usize;
+    let fragments = fill_quads(&dispatch.pixels);
+    let lanes = match shader.stage {
+        Stage::Fragment => fragments.len(),
+        _ => shader.workgroup_size.iter().product::<u32>() as usize,
+    };
     let mut rows = vec![0];
     for inst in shader.body.insts() {
         rows.push(rows[rows.len() - 1] + inst.ty.components().max(1) as usize);
@@ -70,10 +81,24 @@ pub fn interpret(shader: &Shader, dispatch: &mut Dispatch) -> Result<()> {
             shared: vec![0; shader.shared_size as usize],
             scratch: vec![vec![0; shader.scratch_size as usize]; lanes],
             constants: shader.constant_data.clone(),
+            fragments: fragments.clone(),
         };
         workgroup.run()?;
     }
     Ok(())
+}
+
+#[derive(Clone, Copy)]
+struct Fragment {
+    pixel: [u32; 2],
+    is_helper: bool,
+}
+
+fn fill_quads(covered: &BTreeSet<[u32; 2]>) -> Vec<Fragment> {
+    let corners: BTreeSet<_> = covered.iter().map(|pixel| pixel.map(|axis| axis & !1)).collect();
+    let pixels =
+        corners.into_iter().flat_map(|[x, y]| [[x, y], [x + 1, y], [x, y + 1], [x + 1, y + 1]]);
+    pixels.map(|pixel| Fragment { pixel, is_helper: !covered.contains(&pixel) }).collect()
 }
 
 struct Workgroup<'a> {
@@ -88,6 +113,7 @@ struct Workgroup<'a> {
     shared: Vec<u8>,
     scratch: Vec<Vec<u8>>,
     constants: Vec<u8>,
+    fragments: Vec<Fragment>,
 }
 
 impl Workgroup<'_> {
@@ -165,6 +191,7 @@ impl Workgroup<'_> {
                     self.take_path(inst.link(), 1, &active);
                     position = inst.link().index() + 1;
                 }
+                Op::Terminate => active.retain(|&lane| self.get(body.args(value)[0], lane) == 0),
                 op if op.is_phi() || op.is_placeless() || op == Op::Barrier => {}
                 _ => active.iter().try_for_each(|&lane| self.execute(value, lane, &active))?,
             }
@@ -195,6 +222,21 @@ impl Workgroup<'_> {
                     .for_each(|place| *place = operands[1]);
                 return Ok(());
             }
+            Op::Demote => {
+                self.fragments[lane].is_helper |= operands[0] != 0;
+                return Ok(());
+            }
+            Op::IsHelper => self.is_helper(lane).into(),
+            Op::StoreOutput if self.shader.stage == Stage::Fragment => {
+                if !self.is_helper(lane) {
+                    let place = (self.fragments[lane].pixel, inst.imm.into());
+                    self.dispatch.outputs.insert(place, operands[1] as u32);
+                }
+                return Ok(());
+            }
+            Op::DdxCoarse | Op::DdyCoarse | Op::DdxFine | Op::DdyFine => {
+                self.derivative(inst.op, args[0], lane)
+            }
             Op::Load | Op::Store | Op::Atomic | Op::BufferSize => {
                 return self.access_memory(value, lane);
             }
@@ -202,6 +244,17 @@ impl Workgroup<'_> {
         };
         *self.component(value, 0, lane) = result;
         Ok(())
+    }
+
+    fn is_helper(&self, lane: usize) -> bool {
+        self.fragments.get(lane).is_some_and(|fragment| fragment.is_helper)
+    }
+
+    fn derivative(&self, op: Op, operand: Value, lane: usize) -> u64 {
+        let step = if matches!(op, Op::DdxCoarse | Op::DdxFine) { 1 } else { 2 };
+        let from = lane & !if matches!(op, Op::DdxFine | Op::DdyFine) { step } else { 3 };
+        let [from, to] = [from, from + step].map(|lane| Type::B32.float(self.get(operand, lane)));
+        Type::B32.float_bits(to - from)
     }
 
     fn built_in(&self, io: Io, lane: u32) -> Result<u32> {
@@ -212,6 +265,9 @@ impl Workgroup<'_> {
                     [io.component as usize]
             }
             Slot::LocalInvocationIndex => lane,
+            Slot::FragCoord if io.component < 2 => {
+                (self.fragments[lane as usize].pixel[io.component as usize] as f32 + 0.5).to_bits()
+            }
             Slot::WorkgroupId => self.id[io.component as usize],
             Slot::NumWorkgroups => self.dispatch.workgroups[io.component as usize],
             Slot::SubgroupId => lane / size,
@@ -251,6 +307,7 @@ impl Workgroup<'_> {
         }
         let ty = if inst.op == Op::Store { body.ty(args[2]) } else { inst.ty };
         let size = ty.element().bytes() as usize;
+        let may_write = memory.space == Space::Scratch || !self.is_helper(lane);
         for component in 0..ty.components() {
             let stored = (inst.op == Op::Store).then(|| *self.component(args[2], component, lane));
             let start = offset as usize + component as usize * size;
@@ -260,7 +317,9 @@ impl Workgroup<'_> {
             let new = stored
                 .or((inst.op == Op::Atomic)
                     .then(|| atomic(memory.atomic, ty, old, operand, expected)));
-            place.copy_from_slice(&new.unwrap_or(old).to_le_bytes()[..place.len()]);
+            place.copy_from_slice(
+                &new.filter(|_| may_write).unwrap_or(old).to_le_bytes()[..place.len()],
+            );
             if stored.is_none() {
                 *self.component(value, component, lane) = old;
             }

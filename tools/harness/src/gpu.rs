@@ -114,6 +114,8 @@ const EXTENSIONS: &[&std::ffi::CStr] = &[
     ash::ext::transform_feedback::NAME,
     ash::khr::timeline_semaphore::NAME,
     ash::khr::shader_float16_int8::NAME,
+    ash::khr::shader_subgroup_extended_types::NAME,
+    ash::ext::shader_demote_to_helper_invocation::NAME,
     ash::khr::pipeline_executable_properties::NAME,
     ash::khr::storage_buffer_storage_class::NAME,
     ash::khr::maintenance1::NAME,
@@ -151,6 +153,8 @@ fn create_device(
     let mut feedback = vk::PhysicalDeviceTransformFeedbackFeaturesEXT::default();
     let mut storage16 = vk::PhysicalDevice16BitStorageFeatures::default();
     let mut small_types = vk::PhysicalDeviceShaderFloat16Int8Features::default();
+    let mut subgroup_types = vk::PhysicalDeviceShaderSubgroupExtendedTypesFeatures::default();
+    let mut demote = vk::PhysicalDeviceShaderDemoteToHelperInvocationFeatures::default();
     let mut pointers = vk::PhysicalDeviceVariablePointersFeatures::default();
     let mut libraries = vk::PhysicalDeviceGraphicsPipelineLibraryFeaturesEXT::default();
     let mut vertex_input = vk::PhysicalDeviceVertexInputDynamicStateFeaturesEXT::default();
@@ -175,6 +179,8 @@ fn create_device(
         .push_next(&mut feedback)
         .push_next(&mut storage16)
         .push_next(&mut small_types)
+        .push_next(&mut subgroup_types)
+        .push_next(&mut demote)
         .push_next(&mut pointers)
         .push_next(&mut libraries)
         .push_next(&mut vertex_input)

@@ -1,11 +1,12 @@
-//! Writes random GLSL expressions, each of type `uint` or `bool` and defined for all operands.
+//! Writes random GLSL expressions, each defined for all operands.
 //!
-//! Other types appear inside an expression. Floats hold small integers and halves, on which every operation
-//! used is exact, so the result is the same however a compiler fuses or reorders them.
+//! The floats in this file's forms hold small integers and halves, on which every operation used is exact,
+//! so the result is the same however a compiler fuses or reorders them. `typed` has those that round.
 
 use super::program::INPUT_WORDS;
+use super::typed::{KINDS, Kind};
 
-/// In a form, each `@` stands for another integer expression, and `#` for a constant.
+/// In a form, each `@` stands for another integer expression, `?` for a condition and `#` for a constant.
 const INTEGER_FORMS: &[&str] = &[
     "(@ + @)",
     "(@ + #)",
@@ -91,6 +92,23 @@ const QUAD_FORMS: &[&str] = &[
     "subgroupClusteredAdd(@, 4u)",
     "subgroupShuffleXor(@, 1u)",
     "subgroupShuffle(@, gl_SubgroupInvocationID ^ (@ & 3u))",
+    "fold(subgroupClusteredAdd(pack64(u32vec2(@, @)), 2u))",
+    "uint(subgroupQuadSwapVertical(uint8_t(@)))",
+];
+
+/// These need every lane active, and depend on how many there are.
+const SHUFFLE_FORMS: &[&str] = &[
+    "subgroupShuffle(@, @ % subgroupAdd(1u))",
+    "fold(subgroupShuffle(pack64(u32vec2(@, @)), subgroupAdd(1u) - 1u - gl_SubgroupInvocationID))",
+];
+
+/// These need every lane of a pixel's quad, helpers included.
+const DERIVATIVE_FORMS: &[&str] = &[
+    "uint(dFdxFine(float(@ & 1023u)) + 1024.0)",
+    "uint(abs(dFdyFine(float(@ & 1023u) * 0.5)) * 2.0)",
+    "uint(fwidthFine(float(@ & 255u)))",
+    "subgroupQuadSwapHorizontal(@)",
+    "subgroupQuadBroadcast(@, 3u)",
 ];
 
 const COMPARISONS: &[&str] = &[
@@ -107,17 +125,35 @@ pub struct Scope {
     pub random: fastrand::Rng,
     pub variables: Vec<String>,
     pub arrays: Vec<(String, u32)>,
+    /// Variables and array elements of other types, as forms.
+    pub typed: Vec<(String, &'static Kind)>,
     /// Loop counters, which are read but never assigned.
     pub counters: Vec<String>,
     pub has_pair: bool,
     pub whole_subgroups: bool,
-    other_types: bool,
+    pub other_types: bool,
+    pub is_fragment: bool,
 }
 
 impl Scope {
-    pub fn new(random: fastrand::Rng, other_types: bool, whole_subgroups: bool) -> Scope {
-        let (variables, arrays, counters) = Default::default();
-        Scope { random, variables, arrays, counters, has_pair: false, whole_subgroups, other_types }
+    pub fn new(
+        random: fastrand::Rng,
+        other_types: bool,
+        whole_subgroups: bool,
+        is_fragment: bool,
+    ) -> Scope {
+        let (variables, arrays, typed, counters) = Default::default();
+        Scope {
+            random,
+            variables,
+            arrays,
+            typed,
+            counters,
+            has_pair: false,
+            whole_subgroups,
+            other_types,
+            is_fragment,
+        }
     }
 
     pub fn constant(&mut self) -> String {
@@ -145,7 +181,7 @@ impl Scope {
         match self.random.u32(..12) {
             0 => self.constant(),
             1 => "lane".into(),
-            2 => ["gl_WorkGroupID.x", "global"][self.random.usize(..2)].into(),
+            2 => ["group", "global"][self.random.usize(..2)].into(),
             3 => format!("inputs[{}]", self.random.usize(..8)),
             4..=6 if !self.counters.is_empty() => {
                 self.counters[self.random.usize(..self.counters.len())].clone()
@@ -159,6 +195,7 @@ impl Scope {
         let fill = |character| match character {
             '@' => self.integer(depth),
             '#' => self.constant(),
+            '?' => self.condition(0),
             _ => character.to_string(),
         };
         form.chars().map(fill).collect()
@@ -177,6 +214,10 @@ impl Scope {
                 self.integer(inner)
             ),
             7 if self.whole_subgroups => self.fill(WHOLE_SUBGROUP_FORMS, inner),
+            11 | 12 if !self.typed.is_empty() => {
+                let kind = self.typed[self.random.usize(..self.typed.len())].1;
+                kind.digest.replace('$', &self.of_kind(kind, inner))
+            }
             8..=10 if self.other_types => self.fill(OTHER_TYPE_FORMS, inner.min(1)),
             _ => self.fill(INTEGER_FORMS, inner),
         }
@@ -187,12 +228,50 @@ impl Scope {
         match self.random.u32(..8) {
             0 if depth > 0 => format!("({} && {})", self.condition(inner), self.condition(inner)),
             1 if depth > 0 => format!("({} || !{})", self.condition(inner), self.condition(inner)),
-            2 => format!("(inputs[{}] % 3u != gl_WorkGroupID.x)", self.random.usize(..8)),
+            2 => format!("(inputs[{}] % 3u != group)", self.random.usize(..8)),
+            3 if self.is_fragment && self.random.bool() => "helperInvocationEXT()".into(),
             _ => self.fill(COMPARISONS, inner),
         }
     }
 
-    pub fn within_quads(&mut self) -> String {
-        self.fill(QUAD_FORMS, 0)
+    /// An expression that reads other lanes, for where they are all active.
+    pub fn across_lanes(&mut self) -> String {
+        let forms = if self.is_fragment {
+            DERIVATIVE_FORMS
+        } else if self.whole_subgroups && self.random.bool() {
+            SHUFFLE_FORMS
+        } else {
+            QUAD_FORMS
+        };
+        self.fill(forms, 0)
+    }
+
+    pub fn kind(&mut self) -> &'static Kind {
+        &KINDS[self.random.usize(..KINDS.len())]
+    }
+
+    /// A variable or an array element of another type.
+    pub fn typed_place(&mut self) -> (String, &'static Kind) {
+        let (form, kind) = self.typed[self.random.usize(..self.typed.len())].clone();
+        (self.fill(&[&form], 0), kind)
+    }
+
+    pub fn of_kind(&mut self, kind: &Kind, depth: u32) -> String {
+        let places = self.typed.iter().filter(|(_, other)| other.name == kind.name);
+        let place = self.random.choice(places.collect::<Vec<_>>()).map(|(form, _)| form.clone());
+        let forms = match (depth, self.random.u32(..4), &place) {
+            (0, 1.., Some(place)) => &[place.as_str()],
+            (0, ..) => &[kind.make],
+            (_, 0, _) if self.whole_subgroups => kind.wave_forms,
+            _ => kind.forms,
+        };
+        let form =
+            forms[self.random.usize(..forms.len())].replace("T(", &format!("{}(", kind.name));
+        let fill = |character| match character {
+            '$' => self.of_kind(kind, depth - 1),
+            _ => character.to_string(),
+        };
+        let filled: String = form.chars().map(fill).collect();
+        self.fill(&[&filled], 0)
     }
 }

@@ -5,15 +5,19 @@
 
 mod expression;
 mod program;
+mod typed;
 
 use std::path::Path;
 use std::process::Command;
 
-use scoria_ir::{Dispatch, Stage, interpret, optimize, validate};
+use ash::vk;
+use scoria_ir::{Dispatch, Io, NumberKind, Stage, interpret, optimize, validate};
 use scoria_spirv::Options;
-use scoria_tests::{Binding, Driver, Gpu, Setup, Shader, compute_shader, on, run_to_end};
+use scoria_tests::{
+    Binding, Driver, Gpu, Image, Setup, Shader, glsl, on, run_to_end, vertex_shader,
+};
 
-use program::{INPUT_WORDS, Program, WORKGROUPS};
+use program::{INPUT_WORDS, Program, SIDE, WORKGROUPS};
 
 const QUICK_SEEDS: &str = "0..16";
 /// Tells a driver's process where the compiled programs and their results are.
@@ -32,6 +36,24 @@ fn inputs(seed: u64) -> Vec<u32> {
     (0..INPUT_WORDS).map(|_| random.u32(..) >> [0, 0, 16, 29][random.usize(..4)]).collect()
 }
 
+/// A triangle whose long edge cuts through quads, so that there are helper lanes from the start.
+const TRIANGLE: &str = "void main() {
+    gl_Position = vec4(vec2(gl_VertexIndex & 1, gl_VertexIndex >> 1) * (23.0 / 12.0) - 1, 0, 1);
+}";
+
+fn pixels() -> impl Iterator<Item = [u32; 2]> {
+    (0..SIDE * SIDE).map(|index| [index % SIDE, index / SIDE])
+}
+
+fn stages(program: &Program) -> (Stage, vk::ShaderStageFlags) {
+    if program.is_fragment {
+        (Stage::Fragment, vk::ShaderStageFlags::FRAGMENT)
+    } else {
+        (Stage::Compute, vk::ShaderStageFlags::COMPUTE)
+    }
+}
+
+/// The output buffer, and then a fragment shader's target.
 fn interpreted(
     shader: &scoria_ir::Shader,
     program: &Program,
@@ -43,13 +65,18 @@ fn interpreted(
         ((0, 1, 0), vec![0; 4 * program.output_words]),
     ];
     let mut dispatch = Dispatch {
-        workgroups: [WORKGROUPS, 1, 1],
+        workgroups: [if program.is_fragment { 1 } else { WORKGROUPS }, 1, 1],
         subgroup_size,
+        pixels: pixels().filter(|[x, y]| program.is_fragment && x + y < SIDE - 1).collect(),
         buffers: buffers.into(),
         ..Dispatch::default()
     };
     interpret(shader, &mut dispatch).unwrap_or_else(|error| panic!("seed {seed}: {error}"));
-    bytemuck::pod_collect_to_vec(&dispatch.buffers[&(0, 1, 0)])
+    let mut words: Vec<u32> = bytemuck::pod_collect_to_vec(&dispatch.buffers[&(0, 1, 0)]);
+    let color = Io { kind: NumberKind::Unsigned, ..Io::generic(0, 0) };
+    let written = |pixel| dispatch.outputs.get(&(pixel, color)).copied().unwrap_or(0);
+    words.extend(pixels().filter(|_| program.is_fragment).map(written));
+    words
 }
 
 /// Compiles a program, checks the optimiser on it, and saves its words and what it must compute.
@@ -58,8 +85,9 @@ fn prepare(seed: u64, directory: &Path) {
     let save = |extension: &str, bytes: &[u8]| {
         std::fs::write(directory.join(format!("{seed}.{extension}")), bytes).unwrap()
     };
-    save("comp", program.source.as_bytes());
-    save("spv", bytemuck::cast_slice(&compute_shader(&program.source).words));
+    let (stage, stage_flag) = stages(&program);
+    save(if program.is_fragment { "frag" } else { "comp" }, program.source.as_bytes());
+    save("spv", bytemuck::cast_slice(&glsl(stage_flag, &program.source).words));
     let module = directory.join(format!("{seed}.spv"));
     // glslang writes variables and calls; after these passes there are phis, and switches around early returns.
     if seed % 3 == 2 {
@@ -72,7 +100,7 @@ fn prepare(seed: u64, directory: &Path) {
         run_to_end(Command::new("spirv-opt").args(passes).arg(&module).arg("-o").arg(&module))
             .unwrap();
     }
-    let read = scoria_spirv::read(&words(&module), &Options::main(Stage::Compute));
+    let read = scoria_spirv::read(&words(&module), &Options::main(stage));
     let plain = read.unwrap_or_else(|error| panic!("seed {seed}: {error}"));
     let mut optimized = plain.clone();
     optimize(&mut optimized);
@@ -93,28 +121,45 @@ fn words(path: &Path) -> Vec<u32> {
     bytemuck::pod_collect_to_vec(&std::fs::read(path).unwrap())
 }
 
+/// What [`interpreted`] gives, from a driver.
+fn executed(gpu: &Gpu, shader: &Shader, program: &Program, seed: u64) -> Vec<u32> {
+    let (input, output) =
+        (gpu.buffer(&inputs(seed)), gpu.buffer(&vec![0u32; program.output_words]));
+    let bindings = [Binding::Storage(&input), Binding::Storage(&output)];
+    if !program.is_fragment {
+        let pipeline = gpu.compute_pipeline(shader, &bindings);
+        gpu.run(|commands| commands.dispatch(&pipeline, [WORKGROUPS, 1, 1]));
+        return output.read();
+    }
+    let usage = vk::ImageUsageFlags::COLOR_ATTACHMENT;
+    let target = gpu.image(&Image::describe(vk::Format::R32_UINT, [SIDE, SIDE], usage));
+    let pass = gpu.pass(&[&target], None);
+    let pipeline = gpu.graphics_pipeline(
+        &pass,
+        &[&vertex_shader(TRIANGLE), shader],
+        &bindings,
+        &Default::default(),
+    );
+    gpu.run(|commands| commands.in_pass(&pass, || commands.draw(&pipeline, 3)));
+    [output.read(), gpu.download(&target, 0)].concat()
+}
+
 fn run_batch(gpu: &Gpu) {
     let variable = |name| std::env::var(name).unwrap();
     let (directory, wave_size) = (variable(PREPARED), std::env::var(WAVE_SIZE).ok());
     let mut wrong = Vec::new();
     for seed in seeds(&variable("SCORIA_TEST_SEEDS")) {
-        if wave_size.is_none() && Program::generate(seed).depends_on_wave_size {
+        let program = Program::generate(seed);
+        if wave_size.is_none() && program.depends_on_wave_size {
             continue;
         }
         println!("seed {seed}");
         let file =
             |extension: &str| words(&Path::new(&directory).join(format!("{seed}.{extension}")));
         let expected = file(wave_size.as_deref().unwrap_or("64"));
-        let shader = Shader {
-            stage: ash::vk::ShaderStageFlags::COMPUTE,
-            words: file("spv"),
-            constants: Vec::new(),
-        };
-        let (input, output) = (gpu.buffer(&inputs(seed)), gpu.buffer(&vec![0u32; expected.len()]));
-        let pipeline =
-            gpu.compute_pipeline(&shader, &[Binding::Storage(&input), Binding::Storage(&output)]);
-        gpu.run(|commands| commands.dispatch(&pipeline, [WORKGROUPS, 1, 1]));
-        let actual = output.read::<u32>();
+        let shader =
+            Shader { stage: stages(&program).1, words: file("spv"), constants: Vec::new() };
+        let actual = executed(gpu, &shader, &program, seed);
         if let Some(word) = (0..expected.len()).find(|&word| actual[word] != expected[word]) {
             wrong.push(format!(
                 "seed {seed}: word {word} is {:#x}, not {:#x}",

@@ -1,11 +1,15 @@
-//! Writes the statements and functions of a random GLSL compute program.
+//! Writes the statements and functions of a random GLSL compute or fragment shader.
 //!
 //! Every program is defined whatever the schedule: loops are bounded, indices are in range, a lane reads
 //! other lanes' shared words only between barriers, and atomics commute and their results are dropped.
+//! Derivatives are taken only where whole quads are active, and so before any lane terminates.
 
 use super::expression::Scope;
+use super::typed::FUNCTIONS;
 
 pub const WORKGROUPS: u32 = 2;
+/// The width and the height of a fragment shader's target.
+pub const SIDE: u32 = 12;
 pub const INPUT_WORDS: usize = 256;
 /// The words that each lane may store to along the way.
 const LANE_WORDS: usize = 4;
@@ -18,6 +22,7 @@ const MAX_REPEATS: u32 = 40;
 
 pub struct Program {
     pub source: String,
+    pub is_fragment: bool,
     pub output_words: usize,
     /// It uses whole-subgroup operations, so lavapipe's narrower subgroups give other results.
     pub depends_on_wave_size: bool,
@@ -44,11 +49,12 @@ struct Writer {
 impl Program {
     pub fn generate(seed: u64) -> Program {
         let mut random = fastrand::Rng::with_seed(seed);
-        let lanes = [64, 40, 96][random.usize(..3)];
+        let is_fragment = seed % 7 % 3 == 1;
+        let lanes = if is_fragment { SIDE * SIDE } else { [64, 40, 96][random.usize(..3)] };
         // One program in eight keeps more values live than there are registers.
         let variables = if seed % 8 == 7 { 300 } else { random.usize(3..14) };
-        let depends_on_wave_size = seed % 5 == 4;
-        let scope = Scope::new(random, seed % 2 == 1, depends_on_wave_size);
+        let depends_on_wave_size = seed % 5 == 4 && !is_fragment;
+        let scope = Scope::new(random, seed % 2 == 1, depends_on_wave_size, is_fragment);
         let mut writer =
             Writer { scope, text: String::new(), functions: 0, counters: 0, statements_left: 0 };
         writer.declarations(lanes, variables);
@@ -58,7 +64,7 @@ impl Program {
         writer.main(lanes, variables);
         let output_words = COUNTERS
             + (WORKGROUPS * lanes) as usize * (LANE_WORDS + variables.min(RESULT_WORDS) + 1);
-        Program { source: writer.text, output_words, depends_on_wave_size }
+        Program { source: writer.text, is_fragment, output_words, depends_on_wave_size }
     }
 }
 
@@ -71,6 +77,25 @@ impl Writer {
     fn declarations(&mut self, lanes: u32, variables: usize) {
         let table: Vec<String> = (0..8).map(|_| self.scope.constant()).collect();
         let (table, stride) = (table.join(", "), LANE_WORDS + variables.min(RESULT_WORDS) + 1);
+        let stage = if self.scope.is_fragment {
+            format!(
+                "#extension GL_EXT_demote_to_helper_invocation : require
+                 layout(location = 0) out uint color;
+                 #define lane (uint(gl_FragCoord.y) * {SIDE}u + uint(gl_FragCoord.x))
+                 #define quad (uint(gl_FragCoord.y) / 2u * 5u + uint(gl_FragCoord.x) / 2u)
+                 #define group (inputs[9] & 1u)
+                 #define own outputs[lane]"
+            )
+        } else {
+            format!(
+                "layout(local_size_x = {lanes}) in;
+                 shared uint exchange[{lanes}];
+                 shared uint total;
+                 #define lane gl_LocalInvocationIndex
+                 #define group gl_WorkGroupID.x
+                 #define own outputs[gl_GlobalInvocationID.x]"
+            )
+        };
         self.line(&format!(
             "#extension GL_EXT_shader_explicit_arithmetic_types : require
 #extension GL_KHR_shader_subgroup_arithmetic : require
@@ -79,16 +104,17 @@ impl Writer {
 #extension GL_KHR_shader_subgroup_quad : require
 #extension GL_KHR_shader_subgroup_shuffle : require
 #extension GL_KHR_shader_subgroup_vote : require
-layout(local_size_x = {lanes}) in;
+#extension GL_EXT_shader_subgroup_extended_types_int8 : require
+             #extension GL_EXT_shader_subgroup_extended_types_int16 : require
+             #extension GL_EXT_shader_subgroup_extended_types_int64 : require
+             #extension GL_EXT_shader_subgroup_extended_types_float16 : require
+             {stage}
 layout(binding = 0) readonly buffer Input {{ uint inputs[]; }};
 layout(binding = 1) buffer Output {{ uint counters[{COUNTERS}]; uint outputs[][{stride}]; }};
-#define lane gl_LocalInvocationIndex
-#define own outputs[gl_GlobalInvocationID.x]
 struct Pair {{ uint first; uvec3 rest[2]; }};
 const uint table[8] = uint[]({table});
-shared uint exchange[{lanes}];
-shared uint total;
-uint global;"
+uint global;
+             {FUNCTIONS}"
         ));
     }
 
@@ -96,6 +122,7 @@ uint global;"
     fn locals(&mut self, variables: usize) {
         self.scope.variables.clear();
         self.scope.arrays.clear();
+        self.scope.typed.clear();
         for index in 0..variables {
             let (step, start) =
                 (self.scope.random.u32(..3), self.scope.random.usize(..INPUT_WORDS));
@@ -111,10 +138,30 @@ uint global;"
             self.line(&format!("uint a{index}[{len}]; for (uint i = 0u; i < {len}u; i++) a{index}[i] = {first} + i;"));
             self.scope.arrays.push((format!("a{index}"), len));
         }
+        if self.scope.other_types {
+            self.typed_locals(variables.div_ceil(4).min(40));
+        }
         let [first, second] = [0, 1].map(|_| self.scope.integer(1));
         self.line(&format!(
             "Pair pair = Pair({first}, uvec3[](uvec3({second}), uvec3(1u, lane, 3u)));"
         ));
+    }
+
+    fn typed_locals(&mut self, variables: usize) {
+        for index in 0..variables {
+            let kind = self.scope.kind();
+            let (name, first) = (kind.name, self.scope.of_kind(kind, 0));
+            let place = if index == 1 {
+                let (len, other) =
+                    ([3, 21][self.scope.random.usize(..2)], self.scope.of_kind(kind, 0));
+                self.line(&format!("{name} t1[{len}]; for (uint i = 0u; i < {len}u; i++) t1[i] = i % 2u == 0u ? {first} : {other};"));
+                format!("t1[@ % {len}u]")
+            } else {
+                self.line(&format!("{name} t{index} = {first};"));
+                format!("t{index}")
+            };
+            self.scope.typed.push((place, kind));
+        }
     }
 
     fn function(&mut self) {
@@ -137,7 +184,12 @@ uint global;"
     }
 
     fn main(&mut self, lanes: u32, variables: usize) {
-        self.line("void main() {\nglobal = lane;\nexchange[lane] = 0u;\nif (lane == 0u) total = 0u;\nbarrier();");
+        self.line("void main() {\nglobal = lane;");
+        self.line(if self.scope.is_fragment {
+            "color = 1u;"
+        } else {
+            "exchange[lane] = 0u;\nif (lane == 0u) total = 0u;\nbarrier();"
+        });
         self.scope.has_pair = false;
         self.locals(variables);
         self.scope.has_pair = true;
@@ -146,19 +198,35 @@ uint global;"
             self.statements_left = 9;
             self.block(place);
             let (target, other) = (self.scope.variable(), self.scope.integer(1));
-            self.line(&format!(
-                "barrier();\n{target} += exchange[{other} % {lanes}u] ^ total;\nbarrier();"
-            ));
-            let (target, crossed) = (self.scope.variable(), self.scope.within_quads());
+            if self.scope.is_fragment {
+                let (crossed, step) = (self.scope.across_lanes(), self.scope.random.u32(1..4));
+                self.line(&format!(
+                    "for (uint i = 0u; i < quad * {step}u % 3u; i++) {{ {target} += {crossed};"
+                ));
+                self.block(Place { depth: 4, repeats: 2, ..place });
+                self.line("}");
+            } else {
+                self.line(&format!(
+                    "barrier();\n{target} += exchange[{other} % {lanes}u] ^ total;\nbarrier();"
+                ));
+            }
+            let (target, crossed) = (self.scope.variable(), self.scope.across_lanes());
             self.line(&format!("{target} ^= {crossed};"));
         }
-        // No barrier follows, so lanes may now return.
+        // No barrier or derivative follows, so lanes may now return.
         self.statements_left = 5;
         self.line("own[0] += global + pair.first;");
         self.block(Place { returns: Some(false), ..place });
         let results = variables.min(RESULT_WORDS);
         for index in (results..variables).rev() {
             self.line(&format!("v{0} = v{0} * 31u + v{index};", index % results));
+        }
+        for (place, kind) in self.scope.typed.clone() {
+            let digest = kind.digest.replace('$', &place.replace('@', "v1"));
+            self.line(&format!("v0 = v0 * 31u + {digest};"));
+        }
+        if self.scope.is_fragment {
+            self.line("color = v0 | 2u;");
         }
         for index in 0..results {
             self.line(&format!("own[{}] = v{index};", LANE_WORDS + index));
@@ -202,7 +270,12 @@ uint global;"
 
     fn assignment(&mut self) -> String {
         let (value, index) = (self.scope.integer(2), self.scope.integer(1));
-        match self.scope.random.u32(..14) {
+        match self.scope.random.u32(..18) {
+            1 | 2 if self.scope.is_fragment => format!("if ({value} % 3u == 0u) demote;"),
+            14.. if !self.scope.typed.is_empty() => {
+                let (place, kind) = self.scope.typed_place();
+                format!("{place} = {};", self.scope.of_kind(kind, 2))
+            }
             0 => format!("own[{index} % {LANE_WORDS}u] ^= {value};"),
             1 => format!("exchange[lane] += {value};"),
             2 => format!("atomicAdd(total, {value});"),
@@ -221,6 +294,7 @@ uint global;"
             (0 | 1, _) if place.in_loop || place.in_switch => format!("{assignment} break;"),
             (2, _) if place.in_loop => format!("{assignment} continue;"),
             (_, Some(true)) => format!("return {};", self.scope.integer(1)),
+            (0 | 1, Some(false)) if self.scope.is_fragment => format!("{assignment} discard;"),
             (3, Some(false)) => format!("own[1] += {}; return;", self.scope.integer(1)),
             _ => assignment,
         }
