@@ -6,13 +6,14 @@ mod interface;
 mod math;
 mod memory;
 mod scale;
+mod tools;
 
 use std::process::Command;
 
 use scoria_ir::{Dispatch, Shader, Stage, interpret, optimize, validate};
 use scoria_spirv::Options;
 
-fn run_tool(tool: &mut Command, source: &str) -> Vec<u32> {
+fn run_tool(tool: &mut Command, source: impl AsRef<[u8]>) -> Vec<u32> {
     let directory = tempfile::tempdir().unwrap();
     let (input, output) = (directory.path().join("source"), directory.path().join("module"));
     std::fs::write(&input, source).unwrap();
@@ -36,7 +37,7 @@ fn glsl(stage: &str, source: &str) -> Vec<u32> {
 
 fn glsl_for(target: &str, stage: &str, source: &str) -> Vec<u32> {
     let arguments = ["-V", "--target-env", target, "-S", stage];
-    run_tool(Command::new("glslangValidator").args(arguments), &format!("#version 450\n{source}"))
+    run_tool(Command::new("glslangValidator").args(arguments), format!("#version 450\n{source}"))
 }
 
 /// A compute shader of four lanes with `uint data[]` at binding 0, and `lane`.
