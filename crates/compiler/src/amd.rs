@@ -336,7 +336,8 @@ pub fn atomic(
     b.intrinsic(Intrinsic::Atomic, b.ty(data), &args, transfer)
 }
 
-/// Gives one component for each bit of the mask, four for a gather, and none for a store.
+/// Gives one component for each bit of the mask, four for a gather, and none for a store. The
+/// components of a float texel may be 16 bits wide.
 pub fn image(b: &mut Builder, ty: Type, op: ImageOp<'_>) -> Value {
     let has_level = op.opcode.has(Flags::LOD | Flags::LOD_ZERO | Flags::DERIVATIVES);
     let row = match op.opcode.info().operation {

@@ -75,6 +75,8 @@ pub fn compile(
         pixel_inputs: launch.pixel_inputs(),
         whole_quads: parts[0].shader.fragment.whole_quads,
         enable_all_lanes: stage.is_merged(),
+        full_waves: parts[0].shader.whole_workgroups
+            && launch.workgroup_size(wave_size).is_multiple_of(wave_size.lanes()),
         scratch_bytes: lowered.scratch_size,
         scratch_arguments: Some(arguments.scratch),
         constant_data: &lowered.constant_data,

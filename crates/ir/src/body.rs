@@ -246,6 +246,40 @@ impl Body {
         counts
     }
 
+    /// How many of a value's low bits are zero, from the few instructions that compute it.
+    pub fn known_zeros(&self, value: Value) -> u32 {
+        self.zeros_within(value, 4)
+    }
+
+    fn zeros_within(&self, value: Value, depth: u32) -> u32 {
+        let args = self.args(value);
+        let operand =
+            |index: usize| if depth == 0 { 0 } else { self.zeros_within(args[index], depth - 1) };
+        match self[value].op {
+            Op::Const => self[value].imm.trailing_zeros(),
+            Op::Shl => {
+                operand(0)
+                    + self.as_const(args[1]).map_or(0, |count| count as u32 % self.ty(value).bits())
+            }
+            Op::IMul => operand(0) + operand(1),
+            Op::And => operand(0).max(operand(1)),
+            Op::IAdd | Op::ISub | Op::Or => operand(0).min(operand(1)),
+            _ => 0,
+        }
+    }
+
+    /// Whether one boolean is the negation of the other.
+    pub fn are_opposite(&self, a: Value, b: Value) -> bool {
+        let negates = |a: Value, b: Value| match (self[a].op, self[b].op) {
+            (Op::Not, _) => self.args(a)[0] == b,
+            (Op::IEq, Op::INe) | (Op::ILt, Op::IGe) | (Op::ULt, Op::UGe) | (Op::FEq, Op::FNe) => {
+                self.args(a) == self.args(b)
+            }
+            _ => false,
+        };
+        negates(a, b) || negates(b, a)
+    }
+
     /// Changes an immediate in place, for renamings that leave nothing new to fold.
     pub fn set_immediate(&mut self, value: Value, imm: impl Into<u64>) {
         self.insts[value.index()].imm = imm.into();

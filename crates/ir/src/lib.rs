@@ -41,7 +41,7 @@
 //!   stores its outputs directly before each `EmitVertex`. Only a tessellation control shader stores
 //!   them anywhere, and reads them back.
 //! - **Memory** is `Load`, `Store` and `Atomic` at an explicit byte offset in a [`Space`]: never booleans, and
-//!   at most 16 bytes, or 64 from constant memory at a constant offset. Buffers and images are named by an index into [`Shader::resources`] in the immediate,
+//!   at most 16 bytes, or 64 from constant memory. Buffers and images are named by an index into [`Shader::resources`] in the immediate,
 //!   with the array element as an operand; there are no handle values.
 //! - **Locals are gone.** They became SSA values, [`Space::Constant`] tables or [`Space::Scratch`].
 //!

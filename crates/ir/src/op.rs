@@ -267,7 +267,8 @@ ops! {
     EndPrimitive "end_primitive" Fixed(0), Write;
     /// `(condition)`: the lane goes on as a helper.
     Demote "demote" Fixed(1), Write;
-    /// `(condition)`: the lane runs nothing more, and has left every loop.
+    /// `(condition)`: the lane runs nothing more, and has left every loop. With an immediate of 1 it
+/// may instead go on as a helper.
     Terminate "terminate" Fixed(1), Write;
     /// Whether the lane is a helper now.
     IsHelper "is_helper" Fixed(0), Read.divergent();

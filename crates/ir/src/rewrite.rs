@@ -38,7 +38,8 @@ impl Builder {
         Builder::with_capacity(old.intrinsics, old.value_count() + old.value_count() / 4)
     }
 
-    /// Copies a whole body to where the builder stands, which may be inside an if or a loop.
+    /// Copies a whole body to where the builder stands, which may be inside an if or a loop. An `if`
+    /// whose first arm is empty is turned round.
     ///
     /// `lower` sees every reachable instruction but constants, markers and phis. It returns `None` to keep
     /// one, or builds a replacement, control flow included, and returns its value ([`Value::NONE`] if it has
@@ -66,7 +67,7 @@ impl Builder {
         for value in old.values() {
             let mut inst = old[value];
             if inst.op >= Op::If || inst.op.is_placeless() {
-                copier.copy(self, value);
+                copier.copy_turning_ifs(self, value);
                 continue;
             }
             if matches!(inst.op, Op::LoadLocal | Op::StoreLocal) {
@@ -90,11 +91,13 @@ impl Builder {
 pub(crate) struct Copier<'a> {
     old: &'a Body,
     map: Vec<Value>,
+    /// Whether the `if` that ended last had its arms swapped.
+    was_turned: bool,
 }
 
 impl<'a> Copier<'a> {
     pub fn new(old: &'a Body) -> Copier<'a> {
-        Copier { old, map: vec![Value::NONE; old.value_count()] }
+        Copier { old, map: vec![Value::NONE; old.value_count()], was_turned: false }
     }
 
     /// A copier, and a builder for the new body that has the same locals.
@@ -130,6 +133,32 @@ impl<'a> Copier<'a> {
             _ => b.emit(inst, &self.all(args)),
         };
         self.set(value, new);
+    }
+
+    fn copy_turning_ifs(&mut self, b: &mut Builder, value: Value) {
+        let (old, inst, args) = (self.old, self.old[value], self.old.args(value));
+        let is_turned = |header: Value| {
+            let mut following = old.insts()[header.index() + 1..].iter();
+            following.find(|inst| !inst.op.is_placeless()).is_some_and(|inst| inst.op == Op::Else)
+        };
+        match inst.op {
+            Op::If if is_turned(value) => {
+                let opposite = b.not(self.get(args[0]));
+                b.begin_if_with(opposite, inst.flags());
+            }
+            Op::Else if is_turned(old[inst.link()].link()) => {}
+            Op::EndIf => {
+                self.was_turned = is_turned(inst.link());
+                if self.was_turned {
+                    b.begin_else();
+                }
+                b.end_if();
+            }
+            Op::Phi if self.was_turned => {
+                self.set(value, b.phi(self.get(args[1]), self.get(args[0])))
+            }
+            _ => self.copy(b, value),
+        }
     }
 
     fn all(&self, args: &[Value]) -> SmallVec<[Value; 16]> {

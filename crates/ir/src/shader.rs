@@ -13,6 +13,8 @@ pub struct Shader {
     /// The buffers, images and samplers that the body names by index. Some may be unused.
     pub resources: Vec<Resource>,
     pub workgroup_size: [u32; 3],
+    /// No dispatch cuts a workgroup short.
+    pub whole_workgroups: bool,
     /// A buffer access may be out of bounds, and those beside it must work all the same.
     pub robust_buffers: bool,
     /// Bytes of [`Space::Shared`](crate::Space::Shared).

@@ -378,6 +378,9 @@ impl Reader<'_> {
             inst.word(1)?,
             if matches!(class, Class::Float) { from.scalar } else { to },
         );
+        if rounding.is_some() {
+            self.b.float_flags |= Flags::EXACT;
+        }
         if inst.op == Op::FConvert {
             self.b.float_flags |= self.entry.float_flags(to);
         }

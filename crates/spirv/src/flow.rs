@@ -47,10 +47,12 @@ struct Block {
     entries: (u32, u32),
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 struct Case {
     label: Id,
-    selected: Value,
+    /// Its own values of the selector; for the default, those of all the other cases.
+    literals: SmallVec<[u64; 2]>,
+    is_default: bool,
     /// Set by a case that falls through into this one.
     entered: Local,
     is_fallen_into: bool,
@@ -80,6 +82,7 @@ enum Construct {
     Continue,
     /// `next` is the case after the open one.
     Switch {
+        selector: Value,
         cases: Vec<Case>,
         next: usize,
     },
@@ -244,7 +247,7 @@ impl<'a> Reader<'a> {
                 Op::Kill | Op::TerminateInvocation => {
                     self.require_stage(Stage::Fragment)?;
                     let always = self.b.bool(true);
-                    self.b.op(scoria_ir::Op::Terminate, Type::VOID, &[always], 0u64);
+                    self.b.op(scoria_ir::Op::Terminate, Type::VOID, &[always], inst.op == Op::Kill);
                     return Ok(Step::End);
                 }
                 Op::Unreachable => return Ok(Step::End),
@@ -450,7 +453,7 @@ impl<'a> Reader<'a> {
         let literal_words = self.b.ty(selector).bits().div_ceil(32) as usize;
         self.spend(inst.word_count())?;
         let mut targets = Vec::new();
-        let mut is_default = self.b.bool(true);
+
         for case in inst
             .from(2)
             .chunks_exact(literal_words + 1)
@@ -460,33 +463,36 @@ impl<'a> Reader<'a> {
                 .iter()
                 .rev()
                 .fold(0, |bits, &word| bits << 32 | u64::from(word));
-            let (selected, passed_over) =
-                (self.b.ieq_imm(selector, literal), self.b.ine_imm(selector, literal));
-            is_default = self.b.and(is_default, passed_over);
-            targets.push((self.block(case[literal_words])?.start, case[literal_words], selected));
+
+            targets.push((self.block(case[literal_words])?.start, case[literal_words], literal));
         }
-        targets.push((self.block(default)?.start, default, is_default));
+        let mut others: SmallVec<_> = targets.iter().map(|target| target.2).collect();
+        targets.push((self.block(default)?.start, default, 0));
         targets.sort_by_key(|&(start, ..)| start);
         let frame = self.flow.frames.len();
         self.push_frame(Construct::Continue, merge)?;
         let mut cases = Vec::new();
         for same_block in targets.chunk_by(|a, b| a.1 == b.1) {
-            let (_, label, first) = same_block[0];
+            let (label, is_default) = (same_block[0].1, same_block[0].1 == default);
             self.store_phi_operands(label)?;
-            let selected =
-                same_block[1..].iter().fold(first, |any, &(.., selected)| self.b.or(any, selected));
+            let literals = if is_default {
+                std::mem::take(&mut others)
+            } else {
+                same_block.iter().map(|target| target.2).collect()
+            };
             if self.block(label)?.role == Role::Plain {
                 self.block(label)?.role = Role::Case(frame, cases.len());
             }
             cases.push(Case {
                 label,
-                selected,
+                literals,
+                is_default,
                 entered: self.cleared_flag(),
                 is_fallen_into: false,
             });
         }
         let cases = self.in_falling_order(cases, frame)?;
-        self.flow.top().construct = Construct::Switch { cases, next: 0 };
+        self.flow.top().construct = Construct::Switch { selector, cases, next: 0 };
         self.next_case()
     }
 
@@ -525,7 +531,7 @@ impl<'a> Reader<'a> {
             if *role == Role::Case(frame, index) {
                 *role = Role::Case(frame, ordered.len());
             }
-            ordered.push(cases[index]);
+            ordered.push(cases[index].clone());
             if let Some(target) = falls[index] {
                 waiting[target] -= 1;
                 ready.extend((waiting[target] == 0).then_some(target));
@@ -537,17 +543,27 @@ impl<'a> Reader<'a> {
 
     fn next_case(&mut self) -> Result<Step> {
         let frame = self.flow.frames.len() - 1;
-        let Construct::Switch { cases, next } = &mut self.flow.top().construct else {
+        let Construct::Switch { selector, cases, next } = &mut self.flow.top().construct else {
             return Err(MISMATCH);
         };
-        let index = *next;
+        let (selector, index) = (*selector, *next);
         *next += 1;
-        let Some(&Case { label, mut selected, entered, is_fallen_into }) = cases.get(index) else {
+        let Some(Case { label, literals, is_default, entered, is_fallen_into }) =
+            cases.get(index).cloned()
+        else {
             let switch = self.pop_frame()?;
             return Ok(self.resume(switch.arrives, &switch.leaves_by, Step::Goto(switch.stop)));
         };
         if self.block(label)?.role == Role::Case(frame, index) {
             self.block(label)?.role = Role::Plain;
+        }
+        let mut selected = self.b.bool(false);
+        for literal in literals {
+            let matches = self.b.ieq_imm(selector, literal);
+            selected = self.b.or(selected, matches);
+        }
+        if is_default {
+            selected = self.b.not(selected);
         }
         if is_fallen_into {
             let fell = self.b.get(entered);

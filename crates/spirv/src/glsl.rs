@@ -107,9 +107,16 @@ fn clamp(b: &mut Builder, [max, min]: [Op; 2], x: &[Value]) -> Value {
 
 fn sign(b: &mut Builder, x: Value) -> Value {
     let [zero, one, minus_one] = [0.0, 1.0, -1.0].map(|number| like(b, x, number));
+    if !has_special_values(b) {
+        // Even the least double is past 1 after this.
+        let exponent = b.u32(1100);
+        let huge = b.fldexp(x, exponent);
+        let at_least = b.fmax(huge, minus_one);
+        return b.fmin(at_least, one);
+    }
+    // NaN gives a zero too.
     let (positive, negative) = (b.flt(zero, x), b.flt(x, zero));
-    // NaN gives a zero too, where that matters.
-    let otherwise = if has_special_values(b) { with_sign_of(b, zero, x) } else { x };
+    let otherwise = with_sign_of(b, zero, x);
     let unless_negative = b.select(positive, one, otherwise);
     b.select(negative, minus_one, unless_negative)
 }

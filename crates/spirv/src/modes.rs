@@ -103,6 +103,7 @@ impl<'a> Reader<'a> {
                 || controls.round_toward_zero == Some(true);
             flags.set(Flags::UNUSUAL_MODE, is_unusual);
         }
+        self.shader.whole_workgroups = self.shader.stage == Stage::Compute;
         if let (Stage::Compute, Some(size)) = (self.shader.stage, self.entry.workgroup_size) {
             self.shader.workgroup_size = size;
         }

@@ -208,3 +208,17 @@ fn indexed_instanced_quads_share_their_edges_exactly() {
         );
     });
 }
+
+#[test]
+fn a_discarded_pixel_still_serves_the_derivatives_of_its_quad() {
+    on_both_drivers(|gpu| {
+        let source = "layout(location = 0) in vec2 uv;
+                      layout(location = 0) out float slope;
+                      void main() {
+                          if (int(gl_FragCoord.x) % 2 == 0) discard;
+                          slope = round(dFdx(uv.x * 48));
+                      }";
+        let pixels: Vec<f32> = shade(gpu, vk::Format::R32_SFLOAT, &[], source);
+        assert_eq!(pixels, picture(|x, _| (x % 2 * 3) as f32));
+    });
+}

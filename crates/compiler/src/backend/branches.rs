@@ -2,10 +2,12 @@
 //!
 //! Selection gives every `if` two arms and a merge, in case copies need them. One backward sweep
 //! drops writes of EXEC that nothing sees, sends edges past empty blocks, and removes branches that
-//! cost more than what they skip. Blocks that then simply follow one another are joined. Only the
+//! cost more than what they skip. Blocks that then simply follow one another are joined, and a
+//! comparison that only narrows EXEC becomes a `v_cmpx`. Only the
 //! linear graph survives this pass.
 
-use scoria_isa::{Flags as IsaFlags, Format, Message, Opcode::*};
+use scoria_isa::Opcode::{self, *};
+use scoria_isa::{Flags as IsaFlags, Format, Message, Operation};
 
 use super::mir::{Block, BlockId, Condition, Exit, Inst, Marks, Operand, Program, Reg};
 use crate::abi::File;
@@ -36,6 +38,7 @@ pub fn tidy_branches(program: &mut Program) {
         }
     }
     join_blocks(program);
+    program.rebuild(|program, _, insts| compare_into_exec(program, insts));
 }
 
 fn shortcut(program: &Program, block: usize, exit: Exit, destinations: &[BlockId]) -> Exit {
@@ -209,9 +212,47 @@ fn absorb_empty_arm(program: &mut Program, next: &Inst) -> bool {
     }
     program.insts.pop();
     if first.has(Marks::LAST) {
+        let condition = if second.reg == condition.reg { second } else { condition };
         program.emit(program.by_wave(others), &[exec], &[exec, condition]);
     } else {
         program.emit(program.by_wave(save_others), &[saved], &[condition]);
     }
     true
+}
+
+fn compare_into_exec(program: &mut Program, mut insts: &[Inst]) {
+    while let Some((first, rest)) = insts.split_first() {
+        insts = rest;
+        let Some(opcode) = rest.first().and_then(|next| narrowing_comparison(program, first, next))
+        else {
+            program.insts.push(*first);
+            continue;
+        };
+        let sources = [0, 1].map(|slot| program.sources(first)[slot]);
+        program.emit(opcode, &[], &sources);
+        insts = &rest[1..];
+    }
+}
+
+/// The `v_cmpx` that does the work of `compare` and `next`. Nothing reads the SCC of a write to EXEC.
+fn narrowing_comparison(program: &Program, compare: &Inst, next: &Inst) -> Option<Opcode> {
+    let Operation::Compare(condition) = compare.operation() else { return None };
+    let exec = program.exec();
+    if compare.format() != Some(Format::Vopc)
+        || !compare.flags.is_empty()
+        || program.results(next) != [exec]
+    {
+        return None;
+    }
+    // A comparison gives zeros in inactive lanes, so a plain move narrows EXEC too.
+    let (mask, is_inverted) = match (next.opcode()?, program.sources(next)) {
+        (SMovB32 | SMovB64, &[mask]) => (mask, false),
+        (SAndB32 | SAndB64, &[lanes, mask]) if lanes == exec => (mask, false),
+        (SAndn2B32 | SAndn2B64, &[lanes, mask]) if lanes == exec => (mask, true),
+        _ => return None,
+    };
+    let ty = compare.opcode()?.info().src[0];
+    let is_sole_use = mask.has(Marks::LAST) && mask.plain() == program.results(compare)[0].plain();
+    let condition = if is_inverted { condition.inverted(ty) } else { condition };
+    Opcode::comparison(Format::Vopc, true, ty, condition).filter(|_| is_sole_use)
 }

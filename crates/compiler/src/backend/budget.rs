@@ -5,6 +5,7 @@ use super::lower::{Frame, SCAN_VGPRS, ScratchRegisters};
 use super::mir::{Kind, Program, Reg};
 use super::occupancy::Occupancy;
 use super::regalloc::ALIGNMENT_ROOM;
+use super::spans::Exiles;
 use super::spill::spill;
 use super::{Error, Options};
 use crate::abi::{ArgumentLayout, File};
@@ -54,13 +55,17 @@ impl<'a> Budget<'a> {
 
     /// Spills until the program fits. SGPRs go first, since their slots take VGPRs.
     pub fn fit(&mut self, program: &mut Program) -> Result<Liveness, Error> {
-        let mut liveness = Liveness::analyse(program);
+        let room = if self.options.debug.spill_all {
+            Demand { sgprs: 4, vgprs: 4 }
+        } else {
+            self.capacity(1)
+        };
+        let mut liveness = Liveness::analyse(program, Exiles::choose(program, room));
         for file in File::ALL {
-            let mut limit = Demand { sgprs: u32::MAX, vgprs: u32::MAX };
-            limit[file] = if self.options.debug.spill_all { 0 } else { self.capacity(1)[file] };
-            if liveness.demand.exceeds(limit) {
-                self.slots[file] = spill(program, &liveness, limit)[file];
-                liveness = Liveness::analyse(program);
+            let limit = if self.options.debug.spill_all { 0 } else { self.capacity(1)[file] };
+            if liveness.demand[file] > limit || liveness.exiles.dwords[file] > 0 {
+                self.slots[file] = spill(program, &liveness, file, limit);
+                liveness = Liveness::analyse(program, liveness.exiles);
             }
         }
         if liveness.demand.exceeds(self.capacity(1)) {

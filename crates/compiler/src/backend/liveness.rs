@@ -10,6 +10,7 @@ use std::ops::{Add, Index, IndexMut, Sub};
 
 use super::lists::Lists;
 use super::mir::{BlockId, Flags, Inst, Marks, Op, Program, Temp};
+use super::spans::Exiles;
 use crate::abi::File;
 
 /// A number of registers in each file.
@@ -81,18 +82,20 @@ pub struct Liveness {
     predecessors: [Lists<BlockId>; 2],
     /// The most registers that any instruction needs.
     pub demand: Demand,
+    /// These count as live only within the blocks that name them.
+    pub exiles: Exiles,
 }
 
 impl Liveness {
     /// Analyses `program` and sets [`Marks::LAST`] in it.
-    pub fn analyse(program: &mut Program) -> Liveness {
+    pub fn analyse(program: &mut Program, exiles: Exiles) -> Liveness {
         let predecessors = File::ALL.map(|file| program.predecessors(file));
         let mut defined_in = vec![BlockId::MAX; program.temp_count];
         let mut distant_uses = Vec::new();
         for block in 0..program.blocks.len() {
             for inst in program.block_insts(block) {
                 for temp in program.used(inst) {
-                    if defined_in[temp.index()] != block as BlockId {
+                    if defined_in[temp.index()] != block as BlockId && !exiles.contains(temp) {
                         distant_uses.push((temp, block as BlockId));
                     }
                 }
@@ -116,7 +119,7 @@ impl Liveness {
         }
         let live_in = Lists::group(program.blocks.len(), &pairs);
         let mut liveness =
-            Liveness { live_in, defined_in, predecessors, demand: Demand::default() };
+            Liveness { live_in, defined_in, predecessors, demand: Demand::default(), exiles };
         liveness.mark_last_uses(program);
         liveness
     }
@@ -161,7 +164,7 @@ impl Liveness {
                 for result in &mut program.operands[results] {
                     let Some(temp) = result.temp() else { continue };
                     let is_read = live_in_block[temp.index()] == block;
-                    result.marks.set(Marks::LAST, !is_read);
+                    result.marks.set(Marks::LAST, !is_read && !self.exiles.contains(temp));
                     if is_read {
                         live.remove(temp);
                     }

@@ -8,15 +8,18 @@ mod budget;
 mod clauses;
 mod dead_code;
 mod encode;
+mod lds_pairs;
 mod lists;
 mod liveness;
 mod lower;
 mod mir;
 mod occupancy;
 mod options;
+mod packed;
 mod regalloc;
 mod schedule;
 mod select;
+mod spans;
 mod spill;
 #[cfg(test)]
 mod tests;
@@ -48,6 +51,8 @@ pub fn compile(
     };
     run.pass("selection", validate_ssa, |_| ());
     run.pass("dead code", validate_ssa, dead_code::remove_dead_code);
+    run.pass("packing", validate_ssa, packed::pack_half_floats);
+    run.pass("LDS pairs", validate_ssa, lds_pairs::pair_lds_accesses);
     let has_scans = run.program.insts.iter().any(|inst| inst.op == Op::Scan);
     let mut budget = Budget::new(options, &occupancy, has_scans);
     let mut liveness = run.pass("spilling", validate_ssa, |program| budget.fit(program))?;

@@ -23,6 +23,8 @@ pub struct Options<'a> {
     pub whole_quads: bool,
     /// The hardware does not set EXEC for a merged or NGG stage, so the shader starts by filling it.
     pub enable_all_lanes: bool,
+    /// The hardware starts every wave with all its lanes on.
+    pub full_waves: bool,
     /// The scratch that the IR itself addresses, for each lane. Spills go after it.
     pub scratch_bytes: u32,
     /// Without these, a shader that needs scratch is [`Error::NeedsScratch`].
@@ -46,6 +48,7 @@ impl Options<'_> {
             pixel_inputs: None,
             whole_quads: false,
             enable_all_lanes: false,
+            full_waves: false,
             scratch_bytes: 0,
             scratch_arguments: None,
             constant_data: &[],

@@ -196,9 +196,11 @@ impl Scheduler {
             }
             floor -= 1;
         }
-        // The address goes above the whole clause that the load joins.
-        let in_clause =
-            |slot: &&Slot| is_peer(slot) || matches!(slot.inst.op, Op::Split | Op::Collect);
+        // The address goes above the whole clause that the load joins. Loads of lower rank may feed it.
+        let in_clause = |slot: &&Slot| {
+            (is_peer(slot) && slot.rank == load.rank)
+                || matches!(slot.inst.op, Op::Split | Op::Collect)
+        };
         let clause = self.slots[..floor].iter().rev().take(window).take_while(in_clause).count();
         for (risen, &link) in chain.iter().rev().enumerate() {
             self.raise(program, link, floor - clause + risen);

@@ -7,26 +7,24 @@
 //!
 //! Two sweeps run the same eviction rule, Belady's: the temporary whose next use is farthest goes.
 //! The first only finds out which temporaries are spilled; the second rewrites. Slots are then
-//! packed by a linear scan. Each eviction looks at every register once.
+//! packed by a linear scan. Each eviction looks at every register once. One run deals with one file.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::lists::Lists;
-use super::liveness::{Demand, Liveness};
+use super::liveness::Liveness;
 use super::mir::{Flags, Inst, Marks, Op, Operand, Program, Temp};
+use super::spans::{Span, find_spans, loop_ends};
 use crate::abi::File;
 
-/// Room for moving one phi's value from slot to slot, at either end of a block.
-const FEED_ROOM: Demand = Demand { sgprs: 2, vgprs: 1 };
-
-/// Gives the size of each file's slot area, in dwords.
-pub fn spill(program: &mut Program, liveness: &Liveness, limit: Demand) -> Demand {
-    let mut spiller = Spiller::new(program, limit);
+/// Gives the size of the slot area, in dwords. The exiles of `liveness` are among what is spilled.
+pub fn spill(program: &mut Program, liveness: &Liveness, file: File, limit: u32) -> u32 {
+    let mut spiller = Spiller::new(program, liveness, file, limit);
     for block in 0..program.blocks.len() {
         spiller.choose(program, liveness, block);
     }
-    let slots = spiller.assign_slots(program, liveness);
+    let slots = spiller.assign_slots(program);
     program.rebuild(|program, block, insts| spiller.rewrite(program, liveness, block, insts));
     slots
 }
@@ -36,6 +34,8 @@ struct State {
     spilled: bool,
     /// The name under which the temporary is in a register now.
     name: Option<Temp>,
+    /// While it has a name, its index in [`Spiller::resident`].
+    residence: u32,
     slot: u32,
     /// The slot that a spilled phi's feeds store to.
     feed_slot: u32,
@@ -44,7 +44,7 @@ struct State {
 }
 
 /// Slots with the positions at which they come free, the earliest on top.
-type SlotHeap = BinaryHeap<Reverse<(usize, u32)>>;
+type SlotHeap = BinaryHeap<Reverse<(u32, u32)>>;
 
 struct Spiller {
     states: Vec<State>,
@@ -52,23 +52,26 @@ struct Spiller {
     uses: Lists<u32>,
     /// For each block, the position at which its innermost loop ends.
     loop_ends: Vec<u32>,
-    resident: Vec<Temp>,
-    pressure: Demand,
-    limit: Demand,
+    /// What is in registers, each with its next use as last looked up.
+    resident: Vec<(Temp, u32)>,
+    file: File,
+    pressure: u32,
+    limit: u32,
     block: usize,
     position: u32,
 }
 
 impl Spiller {
-    fn new(program: &Program, limit: Demand) -> Spiller {
+    fn new(program: &Program, liveness: &Liveness, file: File, limit: u32) -> Spiller {
         let mut uses = Vec::new();
         let mut states = vec![State::default(); program.temp_count];
         // For each phi that has been met, where the phis of its block start.
         let mut phi_groups = vec![None; program.temp_count];
         let mut group = 0;
         for (position, inst) in program.insts.iter().enumerate() {
-            for temp in program.used(inst) {
+            for temp in program.used(inst).filter(|temp| temp.file() == file) {
                 uses.push((temp.index() as u32, position as u32));
+                states[temp.index()].spilled = liveness.exiles.contains(temp);
                 let group_of = |temp: Temp| phi_groups[temp.index()];
                 let fed = program.results(inst).first().filter(|_| inst.op == Op::Feed);
                 let fed_group = fed.and_then(|phi| phi.temp()).and_then(group_of);
@@ -81,48 +84,57 @@ impl Spiller {
                 group = position;
             }
         }
-        let mut open_loops = Vec::new();
-        let mut loop_ends = vec![0; program.blocks.len()];
-        for (index, block) in program.blocks.iter().enumerate().rev() {
-            open_loops.resize(block.loop_depth as usize + 1, block.insts.end as u32);
-            loop_ends[index] = open_loops[block.loop_depth as usize];
-        }
         Spiller {
             states,
             uses: Lists::group(program.temp_count, &uses),
-            loop_ends,
+            loop_ends: loop_ends(program),
             resident: Vec::new(),
-            pressure: Demand::default(),
+            file,
+            pressure: 0,
             limit,
             block: 0,
             position: 0,
         }
     }
 
+    /// The temporary, if it is in the file at hand.
+    fn own(&self, operand: &Operand) -> Option<Temp> {
+        operand.temp().filter(|temp| temp.file() == self.file)
+    }
+
+    /// Room for moving one phi's value from slot to slot, at either end of a block.
+    fn feed_room(&self) -> u32 {
+        if self.file == File::Sgpr { 2 } else { 1 }
+    }
+
     fn enter(&mut self, program: &Program, liveness: &Liveness, block: usize) {
-        while let Some(&temp) = self.resident.last() {
+        while let Some(&(temp, _)) = self.resident.last() {
             self.release(temp);
         }
         self.block = block;
         self.position = program.blocks[block].insts.start as u32;
         for &temp in liveness.live_in(block) {
-            if !self.states[temp.index()].spilled {
+            if temp.file() == self.file && !self.states[temp.index()].spilled {
                 self.admit(temp, temp);
             }
         }
     }
 
     fn admit(&mut self, temp: Temp, name: Temp) {
-        self.states[temp.index()].name = Some(name);
-        self.resident.push(temp);
-        self.pressure.insert(temp);
+        let state = &mut self.states[temp.index()];
+        (state.name, state.residence) = (Some(name), self.resident.len() as u32);
+        self.resident.push((temp, 0));
+        self.pressure += temp.dwords();
     }
 
     fn release(&mut self, temp: Temp) {
         if self.states[temp.index()].name.take().is_some() {
-            let at = self.resident.iter().rposition(|&other| other == temp);
-            self.resident.swap_remove(at.expect("a temporary with a name is resident"));
-            self.pressure.remove(temp);
+            let at = self.states[temp.index()].residence;
+            self.resident.swap_remove(at as usize);
+            if let Some(&(moved, _)) = self.resident.get(at as usize) {
+                self.states[moved.index()].residence = at;
+            }
+            self.pressure -= temp.dwords();
         }
     }
 
@@ -134,44 +146,46 @@ impl Spiller {
     }
 
     /// Evicts until `extra` more registers fit, or only what `pinned` names is left.
-    fn make_room(&mut self, extra: Demand, pinned: &[Operand], may_spill_more: bool) {
-        for file in File::ALL {
-            while self.pressure[file] + extra[file] > self.limit[file] {
-                let candidates = self.resident.iter().copied().filter(|&temp| {
-                    temp.file() == file
-                        && (may_spill_more || self.states[temp.index()].spilled)
-                        && pinned.iter().all(|operand| operand.temp() != Some(temp))
-                });
-                let Some(victim) = candidates.max_by_key(|&temp| self.next_use(temp)) else {
-                    break;
-                };
-                self.states[victim.index()].spilled = true;
-                self.release(victim);
+    fn make_room(&mut self, extra: u32, pinned: &[Operand], may_spill_more: bool) {
+        while self.pressure + extra > self.limit {
+            let (mut victim, mut farthest) = (None, 0);
+            for index in 0..self.resident.len() {
+                let (temp, mut next) = self.resident[index];
+                if next <= self.position {
+                    next = self.next_use(temp);
+                    self.resident[index].1 = next;
+                }
+                if (next > farthest || victim.is_none())
+                    && (may_spill_more || self.states[temp.index()].spilled)
+                    && pinned.iter().all(|operand| operand.temp() != Some(temp))
+                {
+                    (victim, farthest) = (Some(temp), next);
+                }
             }
+            let Some(victim) = victim else { return };
+            self.states[victim.index()].spilled = true;
+            self.release(victim);
         }
     }
 
     /// Makes room for the sources of `inst` that are not in registers, and for its results.
     fn make_room_for(&mut self, program: &Program, inst: &Inst, may_spill_more: bool) {
         let sources = program.sources(inst);
-        let mut needed = Demand::default();
-        let mut dying = Demand::default();
-        let mut written = Demand::default();
+        let (mut needed, mut dying) = (0, 0);
         for source in sources {
-            let Some(temp) = source.temp() else { continue };
+            let Some(temp) = self.own(source) else { continue };
             if self.states[temp.index()].name.is_none() {
-                needed.insert(temp);
+                needed += temp.dwords();
             }
             if source.has(Marks::LAST) {
-                dying.insert(temp);
+                dying += temp.dwords();
             }
         }
-        program.defined(inst).for_each(|temp| written.insert(temp));
+        let results = program.defined(inst).filter(|temp| temp.file() == self.file);
+        let mut written: u32 = results.map(Temp::dwords).sum();
         if !inst.has(Flags::EARLY_CLOBBER) && !sources.iter().any(|source| source.has(Marks::TIED))
         {
-            for file in File::ALL {
-                written[file] = written[file].saturating_sub(dying[file]);
-            }
+            written = written.saturating_sub(dying);
         }
         self.make_room(needed + written, sources, may_spill_more);
     }
@@ -182,69 +196,42 @@ impl Spiller {
             source.temp().into_iter().for_each(|temp| self.release(temp));
         }
         for result in program.results(inst).iter().filter(|result| !result.has(Marks::LAST)) {
-            result.temp().into_iter().for_each(|temp| self.admit(temp, temp));
+            self.own(result).into_iter().for_each(|temp| self.admit(temp, temp));
         }
     }
 
     /// The first sweep. A phi that stays in a register brings the room for its own feeds.
     fn choose(&mut self, program: &Program, liveness: &Liveness, block: usize) {
         self.enter(program, liveness, block);
-        self.make_room(Demand::default(), &[], true);
+        self.make_room(0, &[], true);
         for inst in program.block_insts(block) {
             if inst.op == Op::Feed {
-                return self.make_room(FEED_ROOM, &[], true);
+                return self.make_room(self.feed_room(), &[], true);
             }
             self.make_room_for(program, inst, true);
             for temp in program.used(inst) {
-                if self.states[temp.index()].name.is_none() {
+                if temp.file() == self.file && self.states[temp.index()].name.is_none() {
                     self.admit(temp, temp);
                 }
             }
             self.retire(program, inst);
             if inst.op == Op::Phi {
-                self.make_room(FEED_ROOM, &[], true);
+                self.make_room(self.feed_room(), &[], true);
             }
             self.position += 1;
         }
     }
 
     /// Gives each spilled temporary a slot for the span of positions over which it is live.
-    fn assign_slots(&mut self, program: &Program, liveness: &Liveness) -> Demand {
-        let mut spans: Vec<Option<(usize, usize, Temp)>> = vec![None; program.temp_count];
-        let mut cover = |temp: Temp, position: usize| {
-            let span = spans[temp.index()].get_or_insert((position, position, temp));
-            *span = (span.0.min(position), span.1.max(position), temp);
-        };
-        for (index, block) in program.blocks.iter().enumerate() {
-            liveness.live_in(index).iter().for_each(|&temp| cover(temp, block.insts.start));
-            liveness.for_each_live_out(program, index, |temp| cover(temp, block.insts.end));
-            let insts = program.block_insts(index);
-            let first_feed = block.insts.start + insts.partition_point(|inst| inst.op != Op::Feed);
-            for (inst, position) in insts.iter().zip(block.insts.clone()) {
-                for temp in program.operands[inst.operands()].iter().filter_map(|o| o.temp()) {
-                    // Feeds happen all at once, and so do phis.
-                    let (from, to) = match inst.op {
-                        Op::Feed => (first_feed, block.insts.end),
-                        Op::Phi => (block.insts.start, position),
-                        _ => (position, position),
-                    };
-                    cover(temp, from);
-                    cover(temp, to);
-                }
-            }
-        }
-        let mut spans: Vec<_> = spans
-            .into_iter()
-            .flatten()
-            .filter(|span| self.states[span.2.index()].spilled)
-            .collect();
+    fn assign_slots(&mut self, program: &Program) -> u32 {
+        let mut spans: Vec<Span> =
+            find_spans(program).filter(|span| self.states[span.temp.index()].spilled).collect();
         spans.sort_unstable();
-
-        let mut slots = Demand::default();
-        // By file and width.
-        let mut taken: [[SlotHeap; 32]; 2] = Default::default();
-        for (start, end, temp) in spans {
-            let heap = &mut taken[temp.file() as usize][temp.dwords() as usize];
+        let mut slots = 0;
+        // By width.
+        let mut taken: [SlotHeap; 32] = Default::default();
+        for Span { start, end, temp, .. } in spans {
+            let heap = &mut taken[temp.dwords() as usize];
             let mut take = || {
                 let slot = match heap.peek() {
                     Some(&Reverse((free_after, slot))) if free_after < start => {
@@ -252,8 +239,8 @@ impl Spiller {
                         slot
                     }
                     _ => {
-                        slots.insert(temp);
-                        slots[temp.file()] - temp.dwords()
+                        slots += temp.dwords();
+                        slots - temp.dwords()
                     }
                 };
                 heap.push(Reverse((end, slot)));
@@ -297,7 +284,7 @@ impl Spiller {
             self.make_room_for(program, inst, false);
             for index in inst.sources() {
                 let source = program.operands[index];
-                let Some(temp) = source.temp() else { continue };
+                let Some(temp) = self.own(&source) else { continue };
                 self.reload(program, temp);
                 dying.extend(source.has(Marks::LAST).then_some(temp));
             }
@@ -306,7 +293,7 @@ impl Spiller {
             program.insts.push(*inst);
             for index in inst.results() {
                 let result = program.operands[index];
-                let Some(temp) = result.temp().filter(|_| !result.has(Marks::LAST)) else {
+                let Some(temp) = self.own(&result).filter(|_| !result.has(Marks::LAST)) else {
                     continue;
                 };
                 self.admit(temp, temp);
@@ -330,7 +317,7 @@ impl Spiller {
             let (phi, state) = self.phi_state(program, inst);
             if !state.spilled {
                 program.insts.push(*inst);
-                if !program.results(inst)[0].has(Marks::LAST) {
+                if phi.file() == self.file && !program.results(inst)[0].has(Marks::LAST) {
                     self.admit(phi, phi);
                 }
             }
@@ -352,7 +339,7 @@ impl Spiller {
         for feed in &to_slots {
             let (phi, state) = self.phi_state(program, feed);
             let source = program.sources(feed)[0];
-            self.make_room(FEED_ROOM, &[source], false);
+            self.make_room(self.feed_room(), &[source], false);
             let value = match source.temp() {
                 Some(temp) => self.reload(program, temp),
                 None => {
@@ -364,7 +351,7 @@ impl Spiller {
             program.push(Op::Spill, &[], &[value.into()]).imm = state.feed_slot;
         }
         for feed in &to_registers {
-            if let Some(temp) = program.sources(feed)[0].temp() {
+            if let Some(temp) = self.own(&program.sources(feed)[0]) {
                 self.reload(program, temp);
             }
             self.rename_sources(program, feed);

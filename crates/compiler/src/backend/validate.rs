@@ -144,7 +144,7 @@ fn check_machine(program: &Program, inst: &Inst, opcode: Opcode) -> Result<(), S
                 "DPP reads only VGPRs",
             )?;
             require(
-                results[0].is_sgpr() == opcode.has_scalar_result(),
+                results.first().is_none_or(|result| result.is_sgpr() == opcode.has_scalar_result()),
                 "the result is in the wrong file",
             )?;
             require(

@@ -1,13 +1,17 @@
 //! Compute shaders. The local invocation id arrives in v0 to v2.
 
-use scoria_ir::{Builder, Io, Op, Slot, Value};
+use scoria_ir::{Body, Builder, Io, Op, Slot, Source, Type, Value, Values};
+use scoria_isa::WaveSize;
 
 use super::arguments::{Trailing, trailing};
-use super::{Context, Launch, scaled};
+use super::memory::{load_lds, store_lds};
+use super::{Context, Launch, MAX_LDS_BYTES, scaled};
 
 use crate::{Error, Part, UserData, amd};
 
 const MAX_INVOCATIONS: u32 = 1024;
+/// The LDS through which the lanes of a wave64 exchange a dword each.
+const EXCHANGE_BYTES: u32 = 64 * 4;
 
 pub(super) fn build(
     context: &Context<'_>,
@@ -20,7 +24,15 @@ pub(super) fn build(
         return Err(Error::Invalid("a workgroup must have 1 to 1,024 invocations"));
     }
     let waves = invocations.div_ceil(context.wave_size.lanes());
+    let (body, exchange) = (&part.shader.body, part.shader.shared_size.next_multiple_of(4));
+    let exchanges =
+        context.wave_size == WaveSize::Wave64 && exchange + waves * EXCHANGE_BYTES <= MAX_LDS_BYTES;
+    let mut lds_bytes = part.shader.shared_size;
     context.append(b, part, |b, source| {
+        if exchanges && may_cross_halves(body, source.value) {
+            lds_bytes = exchange + waves * EXCHANGE_BYTES;
+            return Some(shuffle_through_lds(b, source, waves, exchange));
+        }
         let io = (source.inst.op == Op::LoadInput).then(|| Io::from(source.inst.imm))?;
         let axis = usize::from(io.component).min(2);
         Some(match io.slot {
@@ -36,17 +48,48 @@ pub(super) fn build(
             ),
             Slot::NumWorkgroups => context.arguments.user(b, UserData::WorkgroupCount(axis as u8)),
             Slot::NumSubgroups => b.u32(waves),
-            Slot::SubgroupId if waves == 1 => b.u32(0),
-            Slot::SubgroupId => {
-                let info = trailing(b, Trailing::WorkgroupInfo);
-                b.ubitfield_imm(info, 20, 5)
-            }
+            Slot::SubgroupId => wave_index(b, waves),
             _ => return None,
         })
     });
-    Ok(Launch::Compute { size, lds_bytes: part.shader.shared_size })
+    Ok(Launch::Compute { size, lds_bytes })
 }
 
 fn local_id(b: &mut Builder, size: [u32; 3], axis: usize) -> Value {
     if size[axis] == 1 { b.u32(0) } else { amd::bounded_vgpr(b, axis as u8, size[axis] - 1) }
+}
+
+fn wave_index(b: &mut Builder, waves: u32) -> Value {
+    if waves == 1 {
+        return b.u32(0);
+    }
+    let info = trailing(b, Trailing::WorkgroupInfo);
+    b.ubitfield_imm(info, 20, 5)
+}
+
+/// Whether this is a shuffle in which lanes may each read their own choice from the other half of a wave64.
+fn may_cross_halves(body: &Body, value: Value) -> bool {
+    let lane = || body.as_const(body.args(value)[1]);
+    match body[value].op {
+        Op::Shuffle => lane().is_none(),
+        Op::ShuffleXor => lane().is_none_or(|mask| mask >= 32),
+        _ => false,
+    }
+}
+
+/// The permute unit reaches only 32 lanes, but LDS reaches all, and serves a wave's accesses in order.
+fn shuffle_through_lds(b: &mut Builder, source: Source<'_>, waves: u32, start: u32) -> Value {
+    let (ty, own) = (source.inst.ty, amd::lane_index(b));
+    let other =
+        if source.inst.op == Op::Shuffle { source.args[1] } else { b.xor(own, source.args[1]) };
+    let wave = wave_index(b, waves);
+    let base = b.imul_imm(wave, EXCHANGE_BYTES.into());
+    let [own, other] = [own, b.and_imm(other, 63)].map(|lane| scaled(b, lane, 4, base));
+    let dwords = b.regroup(&source.args[..1], Type::B32);
+    let exchange = |dword| {
+        store_lds(b, own, start, dword);
+        load_lds(b, other, start)
+    };
+    let dwords: Values = dwords.into_iter().map(exchange).collect();
+    b.regroup(&dwords, ty)[0]
 }

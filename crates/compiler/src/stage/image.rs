@@ -2,8 +2,8 @@
 
 use scoria_hw::descriptor::SamplerDescriptor;
 use scoria_ir::{
-    Access, AtomicOp, Builder, Dimension, Image, ImageOperands, Op, Source, Stage, Type, Value,
-    Values,
+    Access, AtomicOp, Builder, Dimension, FloatControls, Image, ImageOperands, Inst, NumberKind,
+    Op, Shader, Source, Stage, Type, Value, Values,
 };
 use scoria_isa::{Dim, Opcode};
 use smallvec::SmallVec;
@@ -65,12 +65,37 @@ struct Request {
     ty: Type,
 }
 
+/// The reads of float texels that a shader only ever converts to half floats, with no wish for how they
+/// round. The texture unit can give those itself. The result is empty if there are none.
+pub(super) fn read_as_halves(shader: &Shader) -> Vec<bool> {
+    let body = &shader.body;
+    let narrows =
+        |inst: &Inst| inst.op == Op::FToF && inst.ty == Type::B16 && inst.flags().is_empty();
+    if shader.float_controls[0] != FloatControls::default() || !body.insts().iter().any(narrows) {
+        return Vec::new();
+    }
+    let mut only_narrowed = vec![true; body.value_count()];
+    for value in body.values().rev() {
+        let inst = &body[value];
+        if !(narrows(inst) || (inst.op == Op::Extract && only_narrowed[value.index()])) {
+            body.args(value).iter().for_each(|arg| only_narrowed[arg.index()] = false);
+        }
+        let image = Image::from(inst.imm);
+        only_narrowed[value.index()] &= (Op::ImageSample..=Op::ImageLoad).contains(&inst.op)
+            && inst.ty.bits() == 32
+            && image.kind == NumberKind::Float
+            && image.dimension != Dimension::Buffer;
+    }
+    only_narrowed
+}
+
 /// Replaces any image operation.
 pub(super) fn lower(
     context: &Context<'_>,
     b: &mut Builder,
     part: Part<'_>,
     source: Source<'_>,
+    as_halves: bool,
 ) -> Value {
     let (op, ty) = (source.inst.op, source.inst.ty);
     let (mut image, mut operands) =
@@ -90,8 +115,14 @@ pub(super) fn lower(
         operands.data = b.vector(&texel);
     }
     let is_narrow = ty != Type::VOID && ty.bits() < 32;
-    let wide = if is_narrow { Type::vector(32, ty.components()) } else { ty };
-    let request = Request { op, image, operands, descriptor, ty: wide };
+    let given = if as_halves {
+        Type::vector(16, ty.components())
+    } else if is_narrow {
+        Type::vector(32, ty.components())
+    } else {
+        ty
+    };
+    let request = Request { op, image, operands, descriptor, ty: given };
     let result = match op {
         _ if image.dimension == Dimension::Buffer => request.texel_buffer(b),
         Op::ImageSize => image_query::size(b, descriptor, image, operands.lod),
@@ -107,13 +138,19 @@ pub(super) fn lower(
         }
         _ => request.access(b),
     };
-    if !is_narrow {
+    if given == ty {
         return result;
     }
     let texel: Values = b
         .components(result)
         .into_iter()
-        .map(|part| narrow(b, part, ty.element(), image.kind))
+        .map(|part| {
+            if as_halves {
+                widen(b, part, image.kind)
+            } else {
+                narrow(b, part, ty.element(), image.kind)
+            }
+        })
         .collect();
     b.vector(&texel)
 }

@@ -152,12 +152,16 @@ impl<'a> Context<'a> {
         part: Part<'_>,
         mut lower_io: impl FnMut(&mut Builder, Source<'_>) -> Option<Value>,
     ) {
+        let halves = image::read_as_halves(part.shader);
         b.append(&part.shader.body, |b, source| match source.inst.op {
             op if op.is_alu() => None,
             Op::Load | Op::Store | Op::Atomic | Op::BufferSize => {
                 Some(memory::lower(self, b, part, source))
             }
-            op if op.is_image() => Some(image::lower(self, b, part, source)),
+            op if op.is_image() => {
+                let as_halves = halves.get(source.value.index()) == Some(&true);
+                Some(image::lower(self, b, part, source, as_halves))
+            }
             Op::LoadInput => {
                 self.common_built_in(b, source.inst.imm.into()).or_else(|| lower_io(b, source))
             }

@@ -131,7 +131,15 @@ impl Builder {
                 *arg = self.undef(self.ty(from_then));
             }
         }
-        self.body.push(Inst::new(Op::Phi, self.ty(from_then), 0), &args)
+        let args = self.given(self.args(self.control.joined_at)[0], args);
+        if self[args[0]].op == Op::Const && args[0] == args[1] {
+            return args[0];
+        }
+        // The components of a vector are often the same, and so are their phis.
+        let recent = self.values().rev().take_while(|&value| self[value].op != Op::EndIf).take(8);
+        let mut phis = recent.filter(|&value| self[value].op == Op::Phi);
+        let same = phis.find(|&phi| self.args(phi) == args);
+        same.unwrap_or_else(|| self.body.push(Inst::new(Op::Phi, self.ty(from_then), 0), &args))
     }
 
     /// The value that a phi would have, if it needs no phi.

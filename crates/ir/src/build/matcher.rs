@@ -101,6 +101,10 @@ impl Found<'_> {
         self.body.ty(self.bound[0])
     }
 
+    pub fn x_known_zeros(&self) -> u32 {
+        self.body.known_zeros(self.bound[0])
+    }
+
     pub fn j(&self) -> u64 {
         self.body[self.bound[3]].imm
     }
@@ -185,6 +189,19 @@ impl Builder {
         self.numbered(inst, args)
     }
 
+    /// Two values, where the first matters only if `condition` holds and the second only if it does not.
+    pub(super) fn given(&mut self, condition: Value, arms: [Value; 2]) -> [Value; 2] {
+        [(arms[0], true), (arms[1], false)].map(|(arm, holds)| {
+            if arm == condition {
+                self.bool(holds)
+            } else if self.are_opposite(arm, condition) {
+                self.bool(!holds)
+            } else {
+                arm
+            }
+        })
+    }
+
     fn fold(&mut self, inst: Inst, operands: [Value; 3]) -> Value {
         let bits = evaluate(
             inst.op,
@@ -210,8 +227,17 @@ impl Builder {
                 (true, ..) => Some(operands[2 - condition.imm as usize]),
                 (_, Op::Undef, _) => Some(operands[2]),
                 (_, _, Op::Undef) => Some(operands[1]),
+                _ if inst.ty == Type::BOOL => {
+                    let [condition, if_true, if_false] = operands;
+                    let known = self.given(condition, [if_true, if_false]);
+                    (known != [if_true, if_false])
+                        .then(|| self.select(condition, known[0], known[1]))
+                }
                 _ => None,
             };
+        }
+        if matches!(inst.op, Op::And | Op::Or) && self.are_opposite(operands[0], operands[1]) {
+            return Some(self.constant(inst.ty, if inst.op == Op::Or { u64::MAX } else { 0 }));
         }
         // An operation that cannot give every value, such as a zero extension, must not become undefined.
         if ops == op_bit(Op::Undef)

@@ -47,6 +47,20 @@ fn mask_keeps_all_shifted_down(found: &Found<'_>) -> bool {
     (ty.mask() >> (found.j() % u64::from(ty.bits()))) & !found.k() == 0
 }
 
+/// Shifting up by `j` and down by `k` leaves a field of a 32-bit value.
+fn shifts_cut_a_field(found: &Found<'_>) -> bool {
+    found.ty.bits() == 32 && 0 < found.j() && found.j() <= found.k() && found.k() < 32
+}
+
+/// Masking with `k` rounds down to a power of two, as the index of a word does to a byte address.
+fn k_rounds_down(found: &Found<'_>) -> bool {
+    (!found.k() & found.ty.mask()).wrapping_add(1).is_power_of_two()
+}
+
+fn mask_clears_only_zeros(found: &Found<'_>) -> bool {
+    k_rounds_down(found) && found.k().trailing_zeros() <= found.x_known_zeros()
+}
+
 fn x_is_narrower(found: &Found<'_>) -> bool {
     found.x_type().bits() < found.ty.bits()
 }
@@ -122,7 +136,9 @@ pub(super) const RULES: &[Rule] = rules! {
     (And x x) => x;
     (And x 0) => 0;
     (And x ONES) => x;
-    (And x (Not x)) => 0;
+    (And x k) => x, only_if mask_clears_only_zeros;
+    (And (IAdd x j) k) => (IAdd (And x k) j), only_if |found| k_rounds_down(found) && found.j() & !found.k() == 0;
+    (And (Or x y) x) => x;
     (And (And x j) k) => (And x (And j k));
     (And (And x y) y) => (And x y);
     (And (Not x) (Not y)) => (Not (Or x y));
@@ -132,7 +148,7 @@ pub(super) const RULES: &[Rule] = rules! {
     (Or x x) => x;
     (Or x 0) => x;
     (Or x ONES) => ONES;
-    (Or x (Not x)) => ONES;
+    (Or (And x y) x) => x;
     (Or (Or x j) k) => (Or x (Or j k));
     (Or (Or x y) y) => (Or x y);
     (Or (And (Not y) x) y) => (Or x y);
@@ -162,9 +178,11 @@ pub(super) const RULES: &[Rule] = rules! {
     (UShr 0 x) => 0;
     (UShr (UShr x j) k) => (UShr x (IAdd j k)), only_if shifts_add_up;
     (UShr (Shl x k) k) => (And x (UShr ONES k));
+    (UShr (Shl x j) k) => (UBitfield x (ISub k j) (ISub 32 k)), only_if shifts_cut_a_field;
     (UShr x (And y 31)) => (UShr x y), only_if |found| found.ty.bits() <= 32;
     (IShr x 0) => x;
     (IShr (IShr x j) k) => (IShr x (IAdd j k)), only_if shifts_add_up;
+    (IShr (Shl x j) k) => (IBitfield x (ISub k j) (ISub 32 k)), only_if shifts_cut_a_field;
     (IShr x (And y 31)) => (IShr x y), only_if |found| found.ty.bits() <= 32;
     (UBitfield x 0 k) => (And x (UBitfield ONES 0 k));
 
@@ -260,8 +278,14 @@ pub(super) const RULES: &[Rule] = rules! {
     (Select x y 0) => (And x y), only_if is_boolean;
     (Select x 0 y) => (And (Not x) y), only_if is_boolean;
     (Select x y ONES) => (Or (Not x) y), only_if is_boolean;
-    (Select x x y) => (Or x y);
-    (Select x y x) => (And x y);
+    (Select x (Select w y z) z) => (Select (And x w) y z);
+    (Select x (Select w z y) z) => (Select (And x (Not w)) y z);
+    (Select x y (Select w y z)) => (Select (Or x w) y z);
+    (Select x y (Select w z y)) => (Select (And (Not x) w) z y);
+    (Select (IGe x y) x y) => (IMax x y);
+    (Select (IGe x y) y x) => (IMin x y);
+    (Select (UGe x y) x y) => (UMax x y);
+    (Select (UGe x y) y x) => (UMin x y);
     (Select (ILt x y) x y) => (IMin x y);
     (Select (ILt x y) y x) => (IMax x y);
     (Select (ULt x y) x y) => (UMin x y);

@@ -3,13 +3,16 @@
 mod arrays;
 mod dead_code;
 mod flatten;
+mod hoist;
 mod invariance;
 mod promote;
+mod speculation;
 mod unroll;
 mod vectorize;
 
 pub use dead_code::remove_dead_code;
 pub use flatten::flatten_ifs;
+pub use hoist::hoist_loads;
 pub use unroll::unroll_loops;
 pub use vectorize::vectorize_memory;
 
@@ -19,14 +22,17 @@ use promote::{DynamicArrays, promote};
 /// A pass returns whether it changed anything.
 type Pass = fn(&mut Shader) -> bool;
 
-/// Conditions are flattened before unrolling, which lets a loop test such as `i < 4 && more` be counted.
-const PASSES: [(&str, Pass); 6] = [
+/// Conditions are flattened before unrolling, which lets a loop test such as `i < 4 && more` be counted,
+/// and after it, when array accesses have become arithmetic.
+const PASSES: [(&str, Pass); 8] = [
     ("promote", |shader| promote(shader, DynamicArrays::Keep)),
     ("flatten", flatten_ifs),
     ("unroll", unroll_loops),
     ("lower arrays", |shader| {
         !shader.body.locals.is_empty() && promote(shader, DynamicArrays::Lower)
     }),
+    ("hoist", hoist_loads),
+    ("flatten again", flatten_ifs),
     ("vectorize", vectorize_memory),
     ("invariance", invariance::spread_invariance),
 ];

@@ -6,11 +6,13 @@
 //! its twin, which removes it.
 
 use crate::rewrite::Copier;
-use crate::{Access, Body, Builder, Effect, Memory, Op, Shader, Space, Type, Value, Values};
+use crate::{
+    Access, Body, Builder, Effect, Memory, Op, ResourceKind, Shader, Space, Type, Value, Values,
+};
 
 /// The most that a lane loads or stores at once.
 const MAX_BYTES: u32 = 16;
-/// The same for constant memory at a constant offset, which all lanes share.
+/// The same for constant memory, where all lanes tend to ask for the same bytes.
 const MAX_UNIFORM_BYTES: u32 = 64;
 /// How many instructions a load may move up, since it holds registers on the way.
 const MAX_DISTANCE: usize = 160;
@@ -50,7 +52,7 @@ pub fn vectorize_memory(shader: &mut Shader) -> bool {
     let old = &shader.body;
     let mut candidates = collect(old);
     candidates.sort_unstable();
-    let groups = group(&candidates, |key| wrap_block(shader, key));
+    let groups = group(shader, &candidates);
     if groups.is_empty() {
         return false;
     }
@@ -158,22 +160,30 @@ fn collect(body: &Body) -> Vec<Candidate> {
 fn wrap_block(shader: &Shader, key: Key) -> Option<u32> {
     match Memory::from(key.memory).space {
         Space::Buffer if key.base.is_none() => Some(32),
-        Space::Buffer if shader.robust_buffers => {
-            Some(known_zeros(&shader.body, key.base, 4).min(32))
-        }
+        Space::Buffer if shader.robust_buffers => Some(shader.body.known_zeros(key.base).min(32)),
         _ => None,
     }
 }
 
-fn group(sorted: &[Candidate], wrap_block: impl Fn(Key) -> Option<u32>) -> Vec<Group> {
+/// The most bytes that a merged access moves, and the longest gap that it bridges.
+fn reach(shader: &Shader, key: Key) -> (u32, i64) {
+    let Memory { space, resource, access, .. } = key.memory.into();
+    let is_uniform_buffer =
+        || shader.resources[usize::from(resource)].kind == ResourceKind::UniformBuffer;
+    match space {
+        _ if !access.contains(Access::READ_ONLY) => (MAX_BYTES, 0),
+        _ if key.base.is_none() => (MAX_UNIFORM_BYTES, 12),
+        Space::Buffer if is_uniform_buffer() => (MAX_UNIFORM_BYTES, 0),
+        _ => (MAX_BYTES, 0),
+    }
+}
+
+fn group(shader: &Shader, sorted: &[Candidate]) -> Vec<Group> {
     let mut groups = Vec::new();
     let mut index = 0;
     while let Some(lowest) = sorted.get(index) {
-        let (key, block) = (lowest.key, wrap_block(lowest.key));
-        let is_uniform =
-            key.base.is_none() && Memory::from(key.memory).access.contains(Access::READ_ONLY);
-        let (max_bytes, max_gap) =
-            if is_uniform { (MAX_UNIFORM_BYTES, 12) } else { (MAX_BYTES, 0) };
+        let (key, block) = (lowest.key, wrap_block(shader, lowest.key));
+        let (max_bytes, max_gap) = reach(shader, key);
         let limit =
             lowest.start + i64::from(max_bytes.min(Type::MAX_COMPONENTS * key.component_bytes));
         let mut group = Group {
@@ -211,24 +221,6 @@ fn group(sorted: &[Candidate], wrap_block: impl Fn(Key) -> Option<u32>) -> Vec<G
     groups
 }
 
-/// How many of a value's low bits are zero, from the few instructions that compute it.
-fn known_zeros(body: &Body, value: Value, depth: u32) -> u32 {
-    let args = body.args(value);
-    let operand =
-        |index: usize| if depth == 0 { 0 } else { known_zeros(body, args[index], depth - 1) };
-    match body[value].op {
-        Op::Const => body[value].imm.trailing_zeros(),
-        Op::Shl => {
-            operand(0)
-                + body.as_const(args[1]).map_or(0, |count| count as u32 % body.ty(value).bits())
-        }
-        Op::IMul => operand(0) + operand(1),
-        Op::And => operand(0).max(operand(1)),
-        Op::IAdd | Op::ISub | Op::Or => operand(0).min(operand(1)),
-        _ => 0,
-    }
-}
-
 fn merge(old: &Body, b: &mut Builder, copier: &mut Copier<'_>, members: &[Candidate], end: i64) {
     let Candidate { key, start, value: lowest, .. } = members[0];
     let place = |offset: i64| (offset - start) as usize / key.component_bytes as usize;
@@ -246,7 +238,7 @@ fn merge(old: &Body, b: &mut Builder, copier: &mut Copier<'_>, members: &[Candid
         copier.get(key.element)
     };
     let mut memory = Memory::from(old[lowest].imm);
-    memory.align = memory.align.max(1 << known_zeros(b, offset, 4).min(4));
+    memory.align = memory.align.max(1 << b.known_zeros(offset).min(4));
     if key.is_store {
         let mut in_order: Vec<_> = members.iter().collect();
         in_order.sort_unstable_by_key(|member| member.value);

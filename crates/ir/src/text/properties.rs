@@ -137,6 +137,7 @@ properties! {
     once {
         "stage" stage,
         "workgroup_size" workgroup_size,
+        "whole_workgroups" whole_workgroups,
         "robust_buffers" robust_buffers,
         "shared_size" shared_size,
         "scratch_size" scratch_size,

@@ -1,7 +1,7 @@
 //! Promotion, if-conversion, unrolling and dead code: a case that each changes, and one that it must not.
 
 use expect_test::expect;
-use scoria_ir::opt::{flatten_ifs, unroll_loops};
+use scoria_ir::opt::{flatten_ifs, hoist_loads, unroll_loops};
 use scoria_ir::{optimize, remove_dead_code};
 
 use crate::{after, assert_unchanged, shader};
@@ -195,4 +195,43 @@ fn what_feeds_an_invariant_output_becomes_exact() {
         store_output _, %3
     "#]]
     .assert_eq(&after(optimize, text));
+}
+
+#[test]
+fn a_constant_is_loaded_early_only_from_a_buffer_that_is_known_to_be_valid() {
+    let guarded = "loop
+          %done = elect.b1
+          if %done
+            break
+          else
+          end_if
+          %c = any.b1 %done
+          if %c
+            %x = load.b32 _, 8 align=4 access=1
+          else
+          end_if
+          %y = phi.b32 %x, 0
+          store_output _, %y
+        end_loop";
+    assert_unchanged(hoist_loads, guarded);
+    assert_unchanged(flatten_ifs, guarded);
+
+    let after_a_read =
+        format!("%first = load.b32 _, 0 align=4 access=1\nstore_output _, %first\n{guarded}");
+    expect![[r#"
+        %1 = load.b32 _, 0 align=4 access=1
+        store_output _, %1
+        %2 = load.b32 _, 8 align=4 access=1
+        loop
+          %3 = elect.b1
+          if %3
+            break
+          else
+          end_if
+          %4 = any.b1 %3
+          %5 = select.b32 %4, %2, 0
+          store_output _, %5
+        end_loop
+    "#]]
+    .assert_eq(&after(|shader| hoist_loads(shader) & flatten_ifs(shader), &after_a_read));
 }

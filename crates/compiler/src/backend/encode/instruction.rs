@@ -6,7 +6,8 @@ use scoria_isa::{
 };
 
 use super::super::mir::{
-    BufferControl, Dpp, Flags, ImageControl, Inst, Kind, Marks, Operand, Program, Sdwa, unpack,
+    BufferControl, Dpp, Flags, ImageControl, Inst, Kind, Marks, Operand, Packed, Program, Sdwa,
+    unpack,
 };
 use super::super::select::inline_constant;
 use crate::amd::{Attribute, ExportFields};
@@ -75,7 +76,7 @@ pub fn translate(program: &Program, inst: &Inst) -> Instruction {
 }
 
 fn image(
-    ImageControl { dim, dmask }: ImageControl,
+    ImageControl { dim, dmask, d16 }: ImageControl,
     sources: &[Operand],
     cache: Cache,
 ) -> isa::Image {
@@ -90,6 +91,7 @@ fn image(
         dmask,
         dim: Dim::ALL[usize::from(dim)],
         unorm,
+        d16,
         cache,
         nsa,
         ..isa::Image::default()
@@ -97,6 +99,18 @@ fn image(
 }
 
 fn packed(opcode: Opcode, inst: &Inst, sources: &[Operand]) -> isa::Vop3p {
+    if opcode.info().dst[0] == isa::Type::PackedF16 {
+        let Packed { high, negated } = unpack(inst.imm);
+        let absent = 0b111 >> sources.len() << sources.len();
+        let [opsel, neg_lo] = [Marks::HIGH, Marks::NEGATE].map(|marks| marked(sources, marks));
+        return isa::Vop3p {
+            opsel,
+            opsel_hi: high | absent,
+            neg_lo,
+            neg_hi: negated,
+            clamp: inst.has(Flags::CLAMP),
+        };
+    }
     if !matches!(opcode, Opcode::VFmaMixF32 | Opcode::VFmaMixloF16) {
         return isa::Vop3p::default();
     }

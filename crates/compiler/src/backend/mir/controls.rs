@@ -16,7 +16,13 @@ immediate! {
 }
 
 immediate! {
-    pub struct ImageControl { pub dim: u8, pub dmask: u8 }
+    pub struct ImageControl { pub dim: u8, pub dmask: u8, pub d16: bool }
+}
+
+immediate! {
+    /// How the upper half of a packed result reads its sources, with a bit for each. Their marks speak
+    /// for the lower half.
+    pub struct Packed { pub high: u8, pub negated: u8 }
 }
 
 immediate! {

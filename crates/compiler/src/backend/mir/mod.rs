@@ -25,7 +25,8 @@ mod print;
 use std::ops::Range;
 
 pub use controls::{
-    BufferControl, Dpp, Fence, ImageControl, LanePattern, Scan, ScanKind, Sdwa, pack, unpack,
+    BufferControl, Dpp, Fence, ImageControl, LanePattern, Packed, Scan, ScanKind, Sdwa, pack,
+    unpack,
 };
 pub use operand::{Kind, Marks, Operand, Reg, Temp};
 use scoria_isa::Opcode;

@@ -18,6 +18,8 @@ pub struct Hint {
     /// In a leader, how many of the group are yet to be defined.
     pub to_come: u32,
     pub membership: Option<Membership>,
+    /// In a tuple that ends in a `split`, a part and its offset. The tuple would like to be around its home.
+    pub first_part: Option<(Temp, u32)>,
 }
 
 fn find_leader(hints: &mut [Hint], mut member: usize) -> usize {
@@ -31,9 +33,27 @@ fn find_leader(hints: &mut [Hint], mut member: usize) -> usize {
 /// One backward sweep, so that a temporary's wishes are known before those of its sources.
 pub fn find_hints(program: &Program) -> Vec<Hint> {
     let mut hints: Vec<Hint> = (0..program.temp_count as u32)
-        .map(|leader| Hint { leader, reg: Reg::UNASSIGNED, to_come: 1, membership: None })
+        .map(|leader| Hint {
+            leader,
+            reg: Reg::UNASSIGNED,
+            to_come: 1,
+            membership: None,
+            first_part: None,
+        })
         .collect();
     for inst in program.insts.iter().rev() {
+        if inst.op == Op::Split
+            && let Some(tuple) = program.sources(inst)[0].temp()
+        {
+            let mut offset = 0;
+            hints[tuple.index()].first_part = program.results(inst).iter().find_map(|part| {
+                offset += part.dwords();
+                let temp = part
+                    .temp()
+                    .filter(|temp| hints[temp.index()].leader as usize != temp.index())?;
+                Some((temp, offset - part.dwords()))
+            });
+        }
         let Some(result) = program.results(inst).first().and_then(|result| result.temp()) else {
             continue;
         };

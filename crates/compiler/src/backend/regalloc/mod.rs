@@ -166,6 +166,7 @@ impl Allocator {
     fn enter(&mut self, program: &mut Program, liveness: &Liveness, block: usize, phis: &[Inst]) {
         self.planned = RegSet::default();
         let live_in = liveness.live_in(block);
+        // From here on, those that are live but have yet to be placed are the only ones with no place.
         live_in.iter().for_each(|temp| self.places[temp.index()] = Reg::UNASSIGNED);
         // The first predecessor wins, since the edge that skips a branch has no room for copies.
         for file in File::ALL {
@@ -177,7 +178,6 @@ impl Allocator {
                     if temp.file() == file
                         && self.places[temp.index()] == Reg::UNASSIGNED
                         && self.fits(temp, reg)
-                        && live_in.binary_search(&temp).is_ok()
                     {
                         self.occupy(temp, reg);
                     }
@@ -348,6 +348,13 @@ impl Allocator {
         let shared = self.home(temp);
         if self.fits(temp, shared) {
             return Some(shared);
+        }
+        if let Some((part, offset)) = hint.first_part
+            && let Some(start) = self.home(part).0.checked_sub(offset as u16)
+            && self.home(part) != Reg::UNASSIGNED
+            && self.fits(temp, Reg(start))
+        {
+            return Some(Reg(start));
         }
         let first = base(temp.file());
         let unplanned = self.free.without(&self.planned).without(&self.homes);

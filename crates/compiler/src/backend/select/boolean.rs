@@ -107,6 +107,15 @@ impl Selector<'_> {
             let opcodes = if (condition == Condition::Eq) != invert { XOR_NOT } else { XOR };
             return self.mask_op(opcodes, &[self.get(args[0]), self.get(args[1])]);
         }
+        if let (IrOp::IEq | IrOp::INe, 32, Some(0)) = (op, bits, self.body.as_const(args[1]))
+            && let Some(&[word, mask]) = self.sole_use(args[0], IrOp::And)
+            && let Some(bit) = self.body.as_const(mask).filter(|mask| mask.is_power_of_two())
+            && self.get(word).is_sgpr()
+        {
+            let opcode = if (op == IrOp::INe) != invert { SBitcmp1B32 } else { SBitcmp0B32 };
+            self.salu(opcode, &[self.get(word), bit.ilog2().into()]);
+            return self.mask_from_scc(false);
+        }
         let signed = matches!(op, IrOp::ILt | IrOp::IGe);
         let in_vgprs = args.iter().any(|&arg| self.get(arg).is_vgpr());
         let ty = match (bits, signed) {
@@ -140,31 +149,39 @@ impl Selector<'_> {
     }
 
     fn inverts_freely(&self, value: Value) -> bool {
-        is_comparison(self.body[value].op) && self.usage.uses[value.index()].count == 1
+        let op = self.body[value].op;
+        (is_comparison(op) || matches!(op, IrOp::And | IrOp::Or | IrOp::Xor))
+            && self.usage.uses[value.index()].count == 1
     }
 
     pub(super) fn logic(&mut self, value: Value, args: &[Value]) {
-        let op = self.body[value].op;
-        let mask = match op {
-            IrOp::Not if self.inverts_freely(args[0]) => self.comparison(args[0], true),
-            IrOp::Not => self.mask_op(NOT, &[self.get(args[0])]),
-            _ => {
-                let (a, b) = (self.condition(args[0]), self.condition(args[1]));
-                let (a, b) = if a.1 { (b, a) } else { (a, b) };
-                let opcodes = match (op, a.1, b.1) {
-                    (IrOp::And, false, false) => AND,
-                    (IrOp::And, false, true) => AND_NOT,
-                    (IrOp::And, ..) => [SNorB32, SNorB64],
-                    (IrOp::Or, false, false) => OR,
-                    (IrOp::Or, false, true) => OR_NOT,
-                    (IrOp::Or, ..) => [SNandB32, SNandB64],
-                    (_, false, true) => XOR_NOT,
-                    _ => XOR,
-                };
-                self.mask_op(opcodes, &[a.0, b.0])
-            }
+        let mask = match self.body[value].op {
+            IrOp::Not if !self.inverts_freely(args[0]) => self.mask_op(NOT, &[self.get(args[0])]),
+            IrOp::Not if is_comparison(self.body[args[0]].op) => self.comparison(args[0], true),
+            IrOp::Not => self.connective(args[0], true),
+            _ => self.connective(value, false),
         };
         self.set(value, mask);
+    }
+
+    /// An `And`, `Or` or `Xor` of booleans, or its opposite.
+    fn connective(&mut self, value: Value, invert: bool) -> Operand {
+        let (op, args) = (self.body[value].op, self.body.args(value));
+        let [a, b] = [args[0], args[1]].map(|arg| self.condition(arg));
+        if op == IrOp::Xor {
+            return self.mask_op(if a.1 ^ b.1 ^ invert { XOR_NOT } else { XOR }, &[a.0, b.0]);
+        }
+        let [a, b] = [a, b].map(|(mask, inverted)| (mask, inverted != invert));
+        let (a, b) = if a.1 { (b, a) } else { (a, b) };
+        let opcodes = match ((op == IrOp::And) != invert, a.1, b.1) {
+            (true, false, false) => AND,
+            (true, false, true) => AND_NOT,
+            (true, ..) => [SNorB32, SNorB64],
+            (false, false, false) => OR,
+            (false, false, true) => OR_NOT,
+            (false, ..) => [SNandB32, SNandB64],
+        };
+        self.mask_op(opcodes, &[a.0, b.0])
     }
 
     /// A dword that is `yes` in the lanes of `mask` and `no` in the others.

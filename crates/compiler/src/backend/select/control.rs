@@ -10,6 +10,8 @@
 //! exec = saved
 //! ```
 //!
+//! Where EXEC is known to equal a constant, or what an earlier `if` saved, it is not saved again.
+//!
 //! A lane that breaks or terminates just drops out of EXEC. An `if` that may have lost lanes joins
 //! what is left of its arms instead of restoring `saved`, and a loop ends when it has none, so there
 //! is no mask of finished lanes. No code runs with an empty EXEC, where a uniform address or trip count
@@ -41,6 +43,8 @@ struct Losses {
 struct OpenIf {
     /// For a divergent `if`: the condition, whether it is inverted, and EXEC before it.
     lanes: Option<(Operand, bool, Operand)>,
+    /// [`Flow::lanes`] before the `if`.
+    known_lanes: Option<Operand>,
     otherwise: Label,
     merge: Label,
     /// Once the first arm is done: whether lanes reach its end, and if it lost some, which are left.
@@ -53,11 +57,14 @@ struct OpenLoop {
     exit: Label,
     /// EXEC before a divergent loop.
     entered: Option<Operand>,
+    known_lanes: Option<Operand>,
     breaks: usize,
 }
 
 #[derive(Default)]
 pub(super) struct Flow {
+    /// A mask that equals EXEC now.
+    pub lanes: Option<Operand>,
     labels: Vec<Option<BlockId>>,
     ifs: Vec<OpenIf>,
     loops: Vec<OpenLoop>,
@@ -192,7 +199,7 @@ impl Selector<'_> {
                 let divergent = self.is_divergent(marker);
                 let phis = self.create_phis(marker, false);
                 self.create_phis(link, divergent);
-                let entered = divergent.then(|| self.mask_op(MOVE, &[self.program.exec()]));
+                let entered = divergent.then(|| self.saved_lanes());
                 self.feed_phis(marker, 0);
                 self.begin_loop(entered, &phis);
             }
@@ -224,7 +231,7 @@ impl Selector<'_> {
             }
         }
         if divergent {
-            self.begin_divergent_if(mask, inverted)
+            self.begin_divergent_if(mask, inverted, arm_breaks(self.body, self.body[marker].link()))
         } else {
             self.begin_uniform_if(mask, inverted)
         }
@@ -380,11 +387,28 @@ impl Selector<'_> {
         }
     }
 
+    /// EXEC as it is now, for restoring it later.
+    fn saved_lanes(&mut self) -> Operand {
+        self.flow.lanes.unwrap_or_else(|| self.mask_op(MOVE, &[self.program.exec()]))
+    }
+
+    fn restore_lanes(&mut self, saved: Operand) {
+        self.set_mask(Reg::EXEC, saved);
+        self.flow.lanes = Some(saved);
+    }
+
     fn push_if(&mut self, lanes: Option<(Operand, bool, Operand)>, skip: Condition) {
         let [then, otherwise, merge] = [(); 3].map(|()| self.flow.label());
         let exit = Exit::Branch { condition: skip, taken: otherwise, otherwise: then };
         self.close(exit, [Some(then), Some(otherwise)]);
-        self.flow.ifs.push(OpenIf { lanes, otherwise, merge, then_ends: false, then_kept: None });
+        self.flow.ifs.push(OpenIf {
+            lanes,
+            known_lanes: self.flow.lanes,
+            otherwise,
+            merge,
+            then_ends: false,
+            then_kept: None,
+        });
         self.flow.losses.push(Losses::default());
         if lanes.is_some() {
             self.flow.regions.push((otherwise, self.flow.losses.len()));
@@ -397,17 +421,31 @@ impl Selector<'_> {
         self.push_if(None, if inverted { Condition::SccSet } else { Condition::SccClear });
     }
 
-    pub(super) fn begin_divergent_if(&mut self, mask: Operand, inverted: bool) {
+    pub(super) fn begin_divergent_if(&mut self, mask: Operand, inverted: bool, may_break: bool) {
         let opcodes = if inverted {
             [SAndn1SaveexecB32, SAndn1SaveexecB64]
         } else {
             [SAndSaveexecB32, SAndSaveexecB64]
         };
-        let saved = if self.options.enable_all_lanes && !self.flow.in_region() {
-            self.update_mask(Reg::EXEC, if inverted { [SNotB32, SNotB64] } else { MOVE }, &[mask]);
-            Operand::ONES
-        } else {
-            self.salu(self.program.by_wave(opcodes), &[mask])
+        let saved = match self.flow.lanes.take() {
+            Some(Operand::ONES) => {
+                self.update_mask(
+                    Reg::EXEC,
+                    if inverted { [SNotB32, SNotB64] } else { MOVE },
+                    &[mask],
+                );
+                Operand::ONES
+            }
+            // For a break, the branch pass makes the general form just as short.
+            Some(known) if !may_break => {
+                self.update_mask(
+                    Reg::EXEC,
+                    if inverted { AND_NOT } else { AND },
+                    &[self.program.exec(), mask],
+                );
+                known
+            }
+            _ => self.salu(self.program.by_wave(opcodes), &[mask]),
         };
         self.push_if(Some((mask, inverted, saved)), Condition::NoLanes);
     }
@@ -420,6 +458,7 @@ impl Selector<'_> {
             self.close(Exit::Jump(next), [Some(open.merge), None]);
         }
         self.open(open.otherwise);
+        self.flow.lanes = open.known_lanes;
         if let Some((mask, inverted, saved)) = open.lanes {
             let exec = self.program.exec();
             if self.flow.losses.last() == Some(&Losses::default()) {
@@ -442,6 +481,7 @@ impl Selector<'_> {
         if else_ends {
             self.jump(open.merge);
         }
+        self.flow.lanes = open.known_lanes.filter(|_| losses == Losses::default());
         let Some((mask, inverted, saved)) = open.lanes else {
             if open.then_ends || else_ends {
                 self.open_with_phis(open.merge, phis);
@@ -451,7 +491,7 @@ impl Selector<'_> {
         self.flow.regions.pop();
         self.open_with_phis(open.merge, phis);
         if losses == Losses::default() {
-            return self.set_mask(Reg::EXEC, saved);
+            return self.restore_lanes(saved);
         }
         let from_then = if inverted { AND_NOT } else { AND };
         match (open.then_ends, open.then_kept, else_ends) {
@@ -485,7 +525,9 @@ impl Selector<'_> {
     pub(super) fn begin_loop(&mut self, entered: Option<Operand>, phis: &[Operand]) {
         let (header, exit) = (self.flow.label(), self.flow.label());
         self.jump(header);
-        self.flow.loops.push(OpenLoop { header, exit, entered, breaks: 0 });
+        let known_lanes = self.flow.lanes.take().filter(|_| !self.usage.discards_in_loop);
+        self.flow.lanes = known_lanes.filter(|_| entered.is_none());
+        self.flow.loops.push(OpenLoop { header, exit, entered, known_lanes, breaks: 0 });
         self.flow.losses.push(Losses::default());
         if entered.is_some() {
             self.flow.regions.push((exit, self.flow.losses.len()));
@@ -512,13 +554,14 @@ impl Selector<'_> {
             self.jump(open.header);
         }
         self.open_with_phis(open.exit, phis);
+        self.flow.lanes = open.known_lanes;
         let Some(entered) = open.entered else { return };
         self.flow.regions.pop();
         if terminated {
             self.update_mask(Reg::EXEC, AND, &[entered, self.program.mask(Reg::RUNNING)]);
             self.skip_region_if_empty();
         } else {
-            self.set_mask(Reg::EXEC, entered);
+            self.restore_lanes(entered);
         }
     }
 
@@ -528,7 +571,7 @@ impl Selector<'_> {
         mask: Operand,
         body: impl FnOnce(&mut Self) -> Dwords,
     ) -> Dwords {
-        self.begin_divergent_if(mask, false);
+        self.begin_divergent_if(mask, false, false);
         let results = body(self);
         let phis = self.feed_new_phis(&results);
         self.begin_else();
@@ -551,7 +594,7 @@ impl Selector<'_> {
         dwords: &[Operand],
         body: impl FnOnce(&mut Self, &[Operand]) -> Dwords,
     ) -> Dwords {
-        let entered = self.mask_op(MOVE, &[self.program.exec()]);
+        let entered = self.saved_lanes();
         self.begin_loop(Some(entered), &[]);
         let first: Dwords = dwords.iter().map(|&dword| self.in_sgpr(dword)).collect();
         let mut matching = Operand::ONES;
@@ -560,7 +603,7 @@ impl Selector<'_> {
             matching =
                 if matching.is_register() { self.mask_op(AND, &[matching, equal]) } else { equal };
         }
-        self.begin_divergent_if(matching, false);
+        self.begin_divergent_if(matching, false, true);
         let results = body(self, &first);
         let phis = self.feed_new_phis(&results);
         self.break_loop();

@@ -3,7 +3,7 @@
 //! A constant divisor becomes a multiplication (Granlund and Montgomery, "Division by Invariant
 //! Integers using Multiplication"). Any other starts from a float reciprocal that errs low, refines
 //! it by Newton's method in fixed point, and is then at most two short (Rodeheffer, "Software Integer
-//! Division"). Signed operations divide magnitudes.
+//! Division"). Signed operations divide magnitudes, unless the divisor is a positive constant.
 
 use scoria_ir::{Op as IrOp, Value};
 use scoria_isa::Opcode::*;
@@ -40,6 +40,12 @@ impl Selector<'_> {
         }
         let signed = !matches!(op, IrOp::UDiv | IrOp::UMod);
         let (x, y) = (self.extended(args[0], signed), self.extended(args[1], signed));
+        if let Some(divisor @ 2..=0x7fff_ffff) =
+            y.as_constant().filter(|_| signed && self.width(x) == 32)
+        {
+            let result = self.signed_by_constant(op, args, x, divisor);
+            return self.set(value, result);
+        }
         let [divisor, reciprocal] = self.remembered((Value::NONE, args[1], signed), |this| {
             let divisor = if signed { this.magnitude(y) } else { y };
             [divisor, if y.is_register() { this.reciprocal(divisor) } else { Operand::ZERO }]
@@ -67,6 +73,51 @@ impl Selector<'_> {
             }
         }
         self.set(value, result);
+    }
+
+    fn signed_by_constant(
+        &mut self,
+        op: IrOp,
+        args: &[Value],
+        x: Operand,
+        divisor: u32,
+    ) -> Operand {
+        let [quotient, remainder] = self.remembered((args[0], args[1], true), |this| {
+            let quotient = this.signed_quotient(x, divisor);
+            let product = this.multiply(quotient, divisor.into());
+            [quotient, this.subtract(x, product)]
+        });
+        match op {
+            IrOp::IDiv => quotient,
+            IrOp::IRem => remainder,
+            _ => {
+                let is_negative = self.sign(remainder);
+                let correction = self.and(is_negative, divisor.into());
+                self.add(remainder, correction)
+            }
+        }
+    }
+
+    fn signed_quotient(&mut self, x: Operand, divisor: u32) -> Operand {
+        if divisor.is_power_of_two() {
+            // A shift rounds down, so a negative dividend first gains one less than the divisor.
+            let shift = divisor.ilog2();
+            let sign = if shift == 1 { x } else { self.sign(x) };
+            let bias = self.shift_right(sign, (32 - shift).into(), false);
+            let sum = self.add(x, bias);
+            return self.shift_right(sum, shift.into(), true);
+        }
+        let factor = |shift: u32| (1u64 << (32 + shift)).div_ceil(divisor.into());
+        let is_close =
+            |&shift: &u32| factor(shift) * u64::from(divisor) - (1 << (32 + shift)) <= 2 << shift;
+        let shift = (0..divisor.ilog2()).find(is_close).unwrap_or(divisor.ilog2());
+        let mut high = self.either([SMulHiI32, VMulHiI32], &[x, (factor(shift) as u32).into()]);
+        if factor(shift) >> 31 != 0 {
+            high = self.add(high, x);
+        }
+        let below = self.shift_right(high, shift.into(), true);
+        let is_negative = self.shift_right(x, 31.into(), false);
+        self.add(below, is_negative)
     }
 
     /// Shares work between divisions by one divisor, and between a quotient and its remainder.

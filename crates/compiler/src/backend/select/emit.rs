@@ -40,6 +40,9 @@ impl Selector<'_> {
         for temp in results.iter().filter_map(|result| result.temp()) {
             self.facts[temp.index()].definition = self.program.insts.len() as u32;
         }
+        if results.first().is_some_and(|result| result.reg == Reg::EXEC) {
+            self.flow.lanes = None;
+        }
         let inst = self.program.push(op, results, sources);
         if inst.writes_scc() {
             self.scc = None;

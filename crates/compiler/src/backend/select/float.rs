@@ -5,7 +5,7 @@ use scoria_isa::Opcode::{self, *};
 use scoria_isa::{Condition, Type};
 
 use super::super::Error;
-use super::super::mir::{Dpp, Flags, Marks, Operand, pack};
+use super::super::mir::{Dpp, Flags, Inst, Marks, Operand, pack};
 use super::{Dwords, Selector};
 use crate::abi::File;
 
@@ -120,8 +120,12 @@ impl Selector<'_> {
             }
             (IrOp::FLdexp, 16) => {
                 // Only 16 bits of the exponent are read, and no half has a range of 2⁶⁴.
-                let exponent =
-                    self.valu(VMed3I32, &[self.get(args[1]), (-64i32 as u32).into(), 64.into()]);
+                let exponent = match self.body.as_const(args[1]) {
+                    Some(bits) => ((bits as i32).clamp(-64, 64) as u32).into(),
+                    None => {
+                        self.valu(VMed3I32, &[self.get(args[1]), (-64i32 as u32).into(), 64.into()])
+                    }
+                };
                 self.valu(opcode, &[a, exponent])
             }
             (IrOp::FLdexp, _) => self.valu(opcode, &[a, self.get(args[1])]),
@@ -184,7 +188,17 @@ impl Selector<'_> {
             _ => ([0, 1, 0, 1], [2, 3, 2, 3]),
         };
         let source = self.in_vgpr(self.get(source));
-        let origin = self.move_lanes(source, Dpp::quad(from));
+        // The two coarse derivatives of a value start from the same lane.
+        let block_start = self.program.blocks.last().map_or(0, |block| block.insts.start);
+        let mut recent = self.program.insts[block_start..].iter().rev().take(16);
+        let is_origin = |inst: &&Inst| {
+            inst.opcode() == Some(VMovB32)
+                && inst.has(Flags::DPP)
+                && inst.imm == pack(Dpp::quad(from))
+                && self.program.sources(inst) == [source]
+        };
+        let known = recent.find(is_origin).map(|inst| self.program.results(inst)[0]);
+        let origin = known.unwrap_or_else(|| self.move_lanes(source, Dpp::quad(from)));
         let result = self.temp(File::Vgpr, 1);
         self.emit(VSubF32, &[result], &[source, origin]).set(Flags::DPP, pack(Dpp::quad(to)));
         self.set(value, result);

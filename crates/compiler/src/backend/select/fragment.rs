@@ -66,10 +66,14 @@ impl Selector<'_> {
         self.set(value, mask);
     }
 
-    pub(super) fn discard(&mut self, op: IrOp, condition: Value) {
+    pub(super) fn discard(&mut self, value: Value, condition: Value) {
         let exec = self.program.exec();
         let has_helpers = self.helpers.needed_until.is_some();
-        let terminates = op == IrOp::Terminate || !has_helpers;
+        // Derivatives after GLSL's `discard` are undefined, but programs count on them, as RADV lets them.
+        let lingers = self.body[value].imm != 0
+            && value > self.usage.last_barred_to_helpers
+            && Some(value) < self.helpers.needed_until;
+        let terminates = (self.body[value].op == IrOp::Terminate && !lingers) || !has_helpers;
         let (mask, inverted) = self.condition(condition);
         let remove = |this: &mut Self, reg: Reg| {
             let lanes = this.mask_op(if inverted { AND_NOT } else { AND }, &[exec, mask]);

@@ -50,8 +50,9 @@ impl Selector<'_> {
         let dword_count = inst.ty.components() as usize * self.component_dwords(value);
         let mut used =
             u32::from(self.usage.uses[value.index()].components) & ((1 << dword_count) - 1);
+        let d16 = self.bits(value) == 16;
         let mut data = Operand::UNDEFINED;
-        let result_dwords = match operation {
+        let result_parts = match operation {
             Operation::Store(_) | Operation::Atomic(_) => {
                 data = self.atomic_data(args[2], args[3]);
                 dmask = (1 << data.dwords()) - 1;
@@ -79,12 +80,16 @@ impl Selector<'_> {
 
         let mut sources = Dwords::from_slice(&[address[0], data, image, sampler]);
         sources.extend_from_slice(&address[1..]);
-        let result = (result_dwords > 0).then(|| self.temp(File::Vgpr, result_dwords));
+        let element = if d16 { 2 } else { 4 };
+        let result =
+            (result_parts > 0).then(|| self.temp(File::Vgpr, (result_parts * element).div_ceil(4)));
         self.emit(opcode, result.as_slice(), &sources)
-            .set(flags, pack(ImageControl { dim, dmask }));
+            .set(flags, pack(ImageControl { dim, dmask, d16 }));
 
         let Some(result) = result else { return Dwords::new() };
-        let mut loaded = self.split(result).into_iter();
+        let mut loaded = Dwords::new();
+        self.unpack(result, result_parts * element, element, &mut loaded);
+        let mut loaded = loaded.into_iter();
         let is_loaded = |dword: usize| used >> dword & 1 != 0 || inst.ty.bits() == 64;
         (0..dword_count)
             .map(|dword| is_loaded(dword).then(|| loaded.next()).flatten().unwrap_or(Operand::ZERO))

@@ -273,6 +273,9 @@ impl Selector<'_> {
         let op = self.body[value].op;
         let (&[x, y], 32) = (args, self.bits(value)) else { return None };
         let is_vector = self.get(x).is_vgpr() || self.get(y).is_vgpr();
+        // Saving a vector instruction comes before saving a scalar one.
+        let (x, y) =
+            if op.commutes() && !self.get(x).is_vgpr() && is_vector { (y, x) } else { (x, y) };
         for (inner, other) in [(x, y), (y, x)].into_iter().take(if op.commutes() { 2 } else { 1 }) {
             let inner_op = self.body[inner].op;
             let Some(inner_args) = self.sole_use(inner, inner_op).filter(|_| inner_op.is_alu())
@@ -289,10 +292,7 @@ impl Selector<'_> {
                 [a] if inner_op == IrOp::Not && op == IrOp::And && self.get(a).is_vgpr() => {
                     Some(self.valu(VBfiB32, &[self.get(a), Operand::ZERO, c]))
                 }
-                // A scalar operation is better left to the scalar unit.
-                [a, b]
-                    if self.get(inner).is_vgpr() == is_vector && !self.has_three_sources(inner) =>
-                {
+                [a, b] if !self.has_three_sources(inner) => {
                     self.fuse_integers(op, inner, [self.get(a), self.get(b), c])
                 }
                 _ => None,
@@ -324,7 +324,7 @@ impl Selector<'_> {
                     [SLshl1AddU32, SLshl2AddU32, SLshl3AddU32, SLshl4AddU32][count as usize - 1];
                 return Some(self.salu(opcode, &[a, c]));
             }
-            _ if !self.get(inner).is_vgpr() => return None,
+            _ if !self.get(inner).is_vgpr() && !c.is_vgpr() => return None,
             (IrOp::IAdd, IrOp::IMul, Some(factor), _) if factor.is_power_of_two() => {
                 (VLshlAddU32, [a, factor.ilog2().into(), c])
             }

@@ -178,7 +178,12 @@ impl Selector<'_> {
                 }
             }
             Target::Buffer | Target::Formatted | Target::Typed => {
-                (variable, place.offset) = self.split_offset(args[2], constant, 1 << 12, false);
+                // An offset in a VGPR and the instruction's own wrap as one sum, and ACO relies on it.
+                let wraps = transfer.target == Target::Buffer
+                    && index.is_none()
+                    && !place.is_swizzled
+                    && self.get(args[2]).is_vgpr();
+                (variable, place.offset) = self.split_offset(args[2], constant, 1 << 12, wraps);
                 self.buffer_address(&mut place, index, variable, self.get(args[3]));
             }
         }
@@ -276,7 +281,13 @@ impl Selector<'_> {
     }
 
     /// Appends the components, or their dwords, that the low `bytes` of a loaded tuple hold.
-    fn unpack(&mut self, loaded: Operand, bytes: u32, element: u32, components: &mut Dwords) {
+    pub(super) fn unpack(
+        &mut self,
+        loaded: Operand,
+        bytes: u32,
+        element: u32,
+        components: &mut Dwords,
+    ) {
         let dwords = self.split(loaded);
         for at in (0..bytes).step_by(element.min(4) as usize) {
             components.push(self.shift_right(dwords[at as usize / 4], (at % 4 * 8).into(), false));

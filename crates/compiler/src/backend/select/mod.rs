@@ -126,6 +126,8 @@ impl<'a> Selector<'a> {
         if self.options.enable_all_lanes {
             self.set_mask(Reg::EXEC, Operand::ONES);
         }
+        self.flow.lanes =
+            (self.options.enable_all_lanes || self.options.full_waves).then_some(Operand::ONES);
         self.start_helpers();
         let arguments = std::mem::take(&mut self.usage.arguments);
         let mut results = Dwords::new();
@@ -173,7 +175,7 @@ impl<'a> Selector<'a> {
             op if (ZeroExtend..=Pack).contains(&op) => self.conversion(value, args),
             DdxCoarse | DdyCoarse | DdxFine | DdyFine => self.derivative(value, args[0]),
             op if (Elect..=ExclusiveScan).contains(&op) => self.subgroup(value, args),
-            Demote | Terminate => self.discard(inst.op, args[0]),
+            Demote | Terminate => self.discard(value, args[0]),
             IsHelper => self.is_helper(value),
             Barrier => self.barrier(inst.imm.into()),
             Intrinsic => self.intrinsic(value, args)?,

@@ -2,7 +2,7 @@
 
 use scoria_ir::{Body, Effect, Flags, Op, Value};
 
-use crate::amd::Intrinsic;
+use crate::amd::{Intrinsic, Target, Transfer};
 
 #[derive(Clone, Copy, Default)]
 pub struct Uses {
@@ -20,6 +20,8 @@ pub struct Usage {
     /// The last instruction that needs whole quads to be active, if any does.
     pub last_quad_op: Option<Value>,
     pub discards_in_loop: bool,
+    /// The last instruction, while there are helpers, that a terminated lane must not run as one.
+    pub last_barred_to_helpers: Value,
     /// Something besides an export would behave differently if helper lanes were active.
     pub sees_helpers: bool,
 }
@@ -31,7 +33,8 @@ pub fn find_usage(body: &Body, whole_quads: bool) -> Usage {
     let mut needs_quads = whole_quads;
     let mut discards_in_loop = false;
     let mut sees_helpers = false;
-    let mut loop_depth = 0;
+    let (mut loop_depth, mut if_depth) = (0, 0);
+    let mut last_barred = None;
     for value in body.values().rev() {
         let inst = &body[value];
         let mut components = u16::MAX;
@@ -41,6 +44,8 @@ pub fn find_usage(body: &Body, whole_quads: bool) -> Usage {
             Op::FAdd => beyond_addition = inst.flags().contains(Flags::EXACT),
             Op::FNeg => beyond_addition = uses[value.index()].beyond_addition,
             op if op.is_alu() => {}
+            Op::EndIf => if_depth += 1,
+            Op::If => if_depth -= 1,
             Op::EndLoop => loop_depth += 1,
             Op::Loop => loop_depth -= 1,
             Op::Demote | Op::Terminate => {
@@ -69,6 +74,11 @@ pub fn find_usage(body: &Body, whole_quads: bool) -> Usage {
                 }
             }
         }
+        if last_lane_op.is_none() && loop_depth + if_depth == 0 {
+            last_barred = None;
+        } else if last_barred.is_none() && may_be_guarded(body, value) {
+            last_barred = Some(value);
+        }
         for arg in body.args(value) {
             let uses = &mut uses[arg.index()];
             uses.count = uses.count.saturating_add(1);
@@ -81,6 +91,21 @@ pub fn find_usage(body: &Body, whole_quads: bool) -> Usage {
         arguments,
         last_quad_op: last_lane_op.filter(|_| needs_quads),
         discards_in_loop,
+        last_barred_to_helpers: last_barred.unwrap_or_default(),
         sees_helpers,
+    }
+}
+
+/// Whether a discard before this may be what keeps a lane from hanging, faulting or changing its result.
+fn may_be_guarded(body: &Body, value: Value) -> bool {
+    let inst = &body[value];
+    match (inst.op, Intrinsic::of(inst)) {
+        (Op::QuadBroadcast | Op::QuadSwap, _) => false,
+        (Op::EndLoop, _) | (_, Some(Intrinsic::AssumeUniform)) => true,
+        (_, Some(Intrinsic::Fetch | Intrinsic::Load)) => {
+            Transfer::from(inst.imm).target == Target::Global
+                && body.as_const(body.args(value)[2]).is_none()
+        }
+        _ => body.info(inst).effect == Effect::Lanes,
     }
 }

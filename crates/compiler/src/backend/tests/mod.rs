@@ -2,6 +2,7 @@
 
 mod allocation;
 mod late_passes;
+mod pairing;
 mod selection;
 mod validation;
 

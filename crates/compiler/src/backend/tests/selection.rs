@@ -103,19 +103,18 @@ fn a_divergent_loop_keeps_its_uniform_counter_in_an_sgpr() {
     check(
         build,
         expect![[r#"
-        s_mov_b64 s[0:1], exec
-        v_mov_b32_e32 v2, v0
-        s_mov_b32 s2, 0
-        v_cmp_ge_u32_e32 vcc, s2, v1
-        s_andn2_b64 exec, exec, vcc
-        s_cbranch_execz 3
-        v_add_nc_u32_e32 v2, s2, v2
-        s_add_u32 s2, s2, 1
-        s_branch 65530
-        s_mov_b64 exec, s[0:1]
-        ds_write_b32 v0, v2
-        s_endpgm
-    "#]],
+            s_mov_b64 s[0:1], exec
+            v_mov_b32_e32 v2, v0
+            s_mov_b32 s2, 0
+            v_cmpx_lt_u32_e32 s2, v1
+            s_cbranch_execz 3
+            v_add_nc_u32_e32 v2, s2, v2
+            s_add_u32 s2, s2, 1
+            s_branch 65531
+            s_mov_b64 exec, s[0:1]
+            ds_write_b32 v0, v2
+            s_endpgm
+        "#]],
     );
 }
 
@@ -221,14 +220,13 @@ fn a_uniform_offset_gives_one_value_in_lds_but_one_for_each_lane_in_scratch() {
     check(
         chase(Target::Scratch),
         expect![[r#"
-        s_mov_b64 s[2:3], s[0:1]
-        scratch_load_dword v1, off, s0
-        s_waitcnt vmcnt(0)
-        global_load_dword v1, v1, s[2:3]
-        s_waitcnt vmcnt(0)
-        ds_write_b32 v0, v1
-        s_endpgm
-    "#]],
+            scratch_load_dword v1, off, s0
+            s_waitcnt vmcnt(0)
+            global_load_dword v1, v1, s[0:1]
+            s_waitcnt vmcnt(0)
+            ds_write_b32 v0, v1
+            s_endpgm
+        "#]],
     );
 }
 

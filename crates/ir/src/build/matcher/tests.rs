@@ -74,6 +74,10 @@ impl Trial<'_> {
                 // Inputs stop at 32 bits, but an uninitialised local can have any type.
                 let local = self.b.local(ty, 1);
                 self.bound[name] = self.b.get(local);
+                // Some rules ask what is known of the low bits.
+                if ty != Type::BOOL && !self.ordinary && self.random.u32(..8) == 0 {
+                    self.bound[name] = self.b.shl_imm(self.bound[name], 2);
+                }
                 self.bound[name]
             }
             Pattern::Constant(name) => {
