@@ -1,0 +1,97 @@
+//! How the compiler's time and memory grow with the size of a shader, from SPIR-V to machine code.
+
+mod heap;
+mod module;
+mod shapes;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use clap::Parser;
+use nix::time::{ClockId, clock_gettime};
+use scoria_hw::chip::Card;
+use scoria_pipeline::{
+    BindingDesc, Capture, Compiler, DescriptorKind, SetLayout, Stage, StageKey, StateKey,
+};
+
+use module::Module;
+use shapes::{SHAPES, Shape};
+
+/// Compiles shaders of several shapes at two sizes, one ten times the other.
+#[derive(Parser)]
+#[command(version)]
+struct Arguments {
+    /// The smaller size: how many statements, ifs, levels, loops, values, elements or calls
+    #[arg(long, default_value_t = 300, value_parser = clap::value_parser!(u32).range(2..=100_000))]
+    size: u32,
+    /// How often to compile each shader; the best time counts
+    #[arg(long, default_value_t = 10, value_parser = clap::value_parser!(u32).range(1..))]
+    runs: u32,
+    /// Only the shapes whose name contains this
+    filter: Option<String>,
+}
+
+struct Cost {
+    time: Duration,
+    heap_bytes: usize,
+}
+
+fn thread_time() -> Result<Duration> {
+    Ok(clock_gettime(ClockId::CLOCK_THREAD_CPUTIME_ID)?.into())
+}
+
+fn measure(shape: Shape, size: u32, runs: u32) -> Result<Cost> {
+    let mut module = Module::new();
+    shape(&mut module, size);
+    let key = StageKey::new(Stage::Compute, module.finish().as_slice().into(), "main");
+    let set = SetLayout::new(vec![BindingDesc::new(0, DescriptorKind::StorageBuffer, 1)])?;
+    let mut state = StateKey::default();
+    state.layout.sets = vec![Some(Arc::new(set))];
+    let compiler = Compiler::new(Card::NAVI21);
+
+    let mut best = Cost { time: Duration::MAX, heap_bytes: 0 };
+    for _ in 0..runs {
+        let start = thread_time()?;
+        let (compiled, heap_bytes) = heap::peak_of(|| {
+            compiler.compile_ir(vec![key.translate(false)?], &state, Capture::default())
+        });
+        best = Cost { time: best.time.min(thread_time()? - start), heap_bytes };
+        compiled?;
+    }
+    Ok(best)
+}
+
+fn main() -> Result<()> {
+    let Arguments { size, runs, filter } = Arguments::parse();
+    let filter = filter.unwrap_or_default().trim().to_lowercase();
+    let chosen: Vec<_> = SHAPES.iter().filter(|(name, _)| name.contains(&filter)).collect();
+    anyhow::ensure!(!chosen.is_empty(), "no shape has `{filter}` in its name");
+    let sizes = [size, 10 * size];
+    let [small, large] = sizes;
+    println!("{:22}{:>27}{:>27}", "", "CPU ms", "peak heap, KiB");
+    println!("{:22}{}", "size", format!("{small:10}{large:10}  ratio").repeat(2));
+    for &(name, shape) in chosen {
+        let [small, large] = sizes
+            .map(|size| measure(shape, size, runs).with_context(|| format!("{name}, size {size}")));
+        let costs = [small?, large?];
+        let [small, large] = costs.each_ref().map(|cost| cost.time.as_secs_f64() * 1e3);
+        print!("{name:22}{small:10.2}{large:10.2}{:7.1}", large / small);
+        let [small, large] = costs.map(|cost| cost.heap_bytes as f64 / 1024.0);
+        println!("{small:10.0}{large:10.0}{:7.1}", large / small);
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The size is past the point at which nested ifs have more masks than there are registers.
+    #[test]
+    fn every_shape_compiles_on_a_small_stack() {
+        let compile =
+            || SHAPES.iter().for_each(|&(name, shape)| _ = measure(shape, 100, 1).expect(name));
+        std::thread::Builder::new().stack_size(256 << 10).spawn(compile).unwrap().join().unwrap();
+    }
+}
