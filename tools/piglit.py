@@ -23,7 +23,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 TARGET = ROOT / "target"
-PACKAGES = ["piglit", "libegl-mesa0=25.0.7-*", "mesa-libgallium=25.0.7-*"]
+MESA = ["libegl-mesa0", "mesa-libgallium", "libgbm1"]
+PACKAGES = ["piglit", *(f"{package}=25.0.7-*" for package in MESA)]
 TEST_TIME_LIMIT = 120
 
 
@@ -127,7 +128,9 @@ def main() -> int:
                 counts[status] += 1
                 if status not in ("pass", "skip"):
                     print(f"{status}: {test.relative_to(piglit)}", flush=True)
-                    print(*(f"    {line}\n" for line in output.splitlines()[:8]), sep="")
+                    print(
+                        *(f"    {line}\n" for line in output.splitlines()[:8]), sep=""
+                    )
     ran = counts.total() - counts["skip"]
     print(
         f"{counts['pass']} of {ran} passed, and {counts['skip']} more were skipped,"
