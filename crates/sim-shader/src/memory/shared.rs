@@ -10,7 +10,7 @@ use crate::execute::Execution;
 use crate::registers::{Registers, scalar};
 use crate::{Lanes, lanes_of};
 
-/// The bytes that a workgroup may reach, and the first address at which it went past them.
+/// The bytes that a workgroup may reach, and the first address at which it read past them.
 struct Share<'a> {
     bytes: &'a mut [u8],
     overrun: Option<u32>,
@@ -35,9 +35,11 @@ impl Share<'_> {
         u64::from_le_bytes(value)
     }
 
+    /// A store past the end is dropped, and does harm only if it is read back. RADV relies on that
+    /// when a geometry shader object reads none of the outputs of the stage before it.
     #[inline(always)]
     fn write<const N: usize>(&mut self, address: u32, value: u64) {
-        if let Some(place) = self.at::<N>(address) {
+        if let Some(place) = self.bytes.get_mut(address as usize..address as usize + N) {
             place.copy_from_slice(&value.to_le_bytes()[..N]);
         }
     }
@@ -236,7 +238,7 @@ impl Execution<'_> {
             if let Some(address) = share.overrun.filter(|_| self.cores.options.strict) {
                 let declared = self.lds.len();
                 let message =
-                    format!("LDS byte {address} is used, but {declared} bytes are declared");
+                    format!("LDS byte {address} is read, but {declared} bytes are declared");
                 return Err(Fault::strict("lds-size", message));
             }
         }

@@ -90,7 +90,7 @@ fn exports_read_their_registers_and_exec_late() {
 #[test]
 fn registers_and_lds_stay_within_what_is_declared() {
     mutate(Kind::Compute, "ds_read_b64 v[14:15], v0", ("14:15", "15:16"), "vgpr-count");
-    mutate(Kind::Compute, "ds_write_b32 v0, v0 offset:957", ("957", "958"), "lds-size");
+    mutate(Kind::Compute, "ds_read_b32 v1, v0 offset:957", ("957", "958"), "lds-size");
 }
 
 #[test]
