@@ -40,6 +40,14 @@ pub struct Scene {
     pub attributes: Vec<Attribute>,
 }
 
+/// A shape, and one of the tiles that its bounds reach into.
+#[derive(Clone, Copy)]
+struct Visit<'a> {
+    tile: u32,
+    shape: &'a Shape,
+    attributes: &'a [Attribute],
+}
+
 /// Four pixels of one shape, which take four lanes of a wave.
 #[derive(Clone, Copy)]
 struct Quad<'a> {
@@ -142,21 +150,45 @@ impl Backend {
         stage: Option<&Stage>,
         scenes: &[Scene],
     ) -> Result<(), Fault> {
-        let bounds = || scenes.iter().flat_map(|scene| &scene.shapes).map(|shape| shape.bounds);
-        let Some(top) = bounds().map(|bounds| bounds.top).min() else { return Ok(()) };
-        let bottom = bounds().map(|bounds| bounds.bottom).max().unwrap_or(top);
-        let first = top / TILE_ROWS;
-        let tiles = bottom.div_ceil(TILE_ROWS) - first;
+        let visits = self.visits(scenes);
+        let tiles: Vec<_> = visits.chunk_by(|a, b| a.tile == b.tile).collect();
+        if tiles.is_empty() {
+            return Ok(());
+        }
         let max_workers = stage.map_or(usize::MAX, |stage| stage.max_groups(1));
-        engine.spread(tiles.into(), max_workers, &|worker, tasks| {
+        engine.spread(tiles.len() as u64, max_workers, &|worker, tasks| {
             let mut packer = wave::Packer::new(self, stage, worker);
-            for task in tasks {
-                let top = (first + task as u32) * TILE_ROWS;
+            for Visit { tile, shape, attributes } in tasks.flat_map(|task| tiles[task as usize]) {
+                let top = tile * TILE_ROWS;
                 let tile = Rect { left: 0, top, right: u32::MAX, bottom: top + TILE_ROWS };
-                scenes.iter().try_for_each(|scene| packer.draw(scene, tile))?;
+                packer.draw(shape, attributes, shape.bounds.intersect(tile))?;
             }
             packer.flush()
         })
+    }
+
+    /// Sorts shapes by tile, in linear time, and keeps the order of the draw within each.
+    fn visits<'a>(&self, scenes: &'a [Scene]) -> Vec<Visit<'a>> {
+        let (mut unsorted, mut ends) = (Vec::new(), Vec::new());
+        for scene in scenes {
+            for shape in &scene.shapes {
+                let first = shape.face.attributes as usize;
+                let attributes = &scene.attributes[first..][..self.attributes];
+                let end = shape.bounds.bottom.div_ceil(TILE_ROWS);
+                ends.resize(ends.len().max(end as usize), 0);
+                for tile in shape.bounds.top / TILE_ROWS..end {
+                    ends[tile as usize] += 1;
+                    unsorted.push(Visit { tile, shape, attributes });
+                }
+            }
+        }
+        (1..ends.len()).for_each(|tile| ends[tile] += ends[tile - 1]);
+        let mut sorted = unsorted.clone();
+        for visit in unsorted.into_iter().rev() {
+            ends[visit.tile as usize] -= 1;
+            sorted[ends[visit.tile as usize]] = visit;
+        }
+        sorted
     }
 }
 

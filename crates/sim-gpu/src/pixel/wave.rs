@@ -9,7 +9,7 @@ use scoria_sim_shader::{ExportTarget, Exports};
 
 use super::color::Scratch;
 use super::depth::Overrides;
-use super::{Attribute, Backend, Quad, Scene, accesses, export};
+use super::{Attribute, Backend, Quad, accesses, export};
 use crate::engine::Worker;
 use crate::raster::{Coverage, Rect, STRIP_QUADS, Shape};
 use crate::stage::Stage;
@@ -41,17 +41,14 @@ impl<'a, 'job> Packer<'a, 'job> {
         }
     }
 
-    /// Draws what lies in `tile` of a scene. Some quads may be left waiting for [`Packer::flush`].
-    pub fn draw(&mut self, scene: &'a Scene, tile: Rect) -> Result<(), Fault> {
-        for shape in &scene.shapes {
-            let area = shape.bounds.intersect(tile);
-            if area.area() != 0 {
-                let attributes =
-                    &scene.attributes[shape.face.attributes as usize..][..self.backend.attributes];
-                scan(self, shape, attributes, area)?;
-            }
-        }
-        Ok(())
+    /// Draws what lies in `area` of a shape. Some quads may be left waiting for [`Packer::flush`].
+    pub fn draw(
+        &mut self,
+        shape: &'a Shape,
+        attributes: &'a [Attribute],
+        area: Rect,
+    ) -> Result<(), Fault> {
+        scan(self, shape, attributes, area)
     }
 
     pub fn flush(&mut self) -> Result<(), Fault> {
@@ -85,7 +82,7 @@ impl<'a, 'job> Packer<'a, 'job> {
         if backend.tests_early {
             backend.depth.test_strip(first.shape, [first.x, first.y], strip, &backend.scanner)?;
             let port = &mut self.worker.port;
-            if port.is_tracked() {
+            if port.is_tracked() && backend.depth.samples().is_some() {
                 let tested = &rasterised[..strip.len()];
                 backend.note_depth(port, Verb::Read, accesses::strip(&first, tested));
                 backend.note_depth(port, Verb::Write, accesses::strip(&first, strip));

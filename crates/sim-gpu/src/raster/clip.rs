@@ -122,9 +122,11 @@ impl Clipper {
     }
 
     fn outcode(&self, vertex: &ClipVertex, band: [f64; 2]) -> u32 {
-        (0..FIRST_DISTANCE + 8).fold(0, |code, plane| {
-            code | u32::from(self.distance(vertex, plane, band) < 0.0) << plane
-        })
+        let outside =
+            |code, plane| code | u32::from(self.distance(vertex, plane, band) < 0.0) << plane;
+        let code = (0..FIRST_DISTANCE).fold(0, outside);
+        let has_distances = self.cull_planes >> FIRST_DISTANCE != 0;
+        if has_distances { (FIRST_DISTANCE..FIRST_DISTANCE + 8).fold(code, outside) } else { code }
     }
 
     /// Whether a primitive lies wholly outside some plane, or has a position that is not a number.

@@ -148,7 +148,10 @@ impl Scanner {
         let mut strip = [Coverage(0); STRIP_QUADS];
         for y in (area.top & !1..area.bottom).step_by(2) {
             let values = shape.edges.map(|edge| edge.at([0, i64::from(y) * SUBPIXELS]));
-            let touched = quads_inside(shape, values, rise, area.left / 2..area.right.div_ceil(2));
+            let mut touched = area.left / 2..area.right.div_ceil(2);
+            if touched.len() > 1 {
+                touched = quads_inside(shape, values, rise, touched);
+            }
             let is_inner_row = y >= area.top && y + 1 < area.bottom && self.clip_rule == 0xffff;
             let whole = if is_inner_row && touched.len() > 2 {
                 quads_inside(shape, values, fall, area.left.div_ceil(2)..area.right / 2)

@@ -110,8 +110,10 @@ impl Setup {
         attributes: u32,
         shapes: &mut Vec<Shape>,
     ) -> usize {
-        let corners: [_; 3] =
-            std::array::from_fn(|index| self.clipper.vertex(vertices[index], index));
+        let mut corners = [self.clipper.vertex(vertices[0], 0); 3];
+        for index in 1..kind.vertices() {
+            corners[index] = self.clipper.vertex(vertices[index], index);
+        }
         if kind != Kind::Rectangle && self.clipper.rejects(&corners[..kind.vertices()]) {
             return 0;
         }
@@ -240,6 +242,7 @@ impl Projected {
 }
 
 impl Primitive<'_> {
+    #[inline]
     fn project(&self, vertex: &ClipVertex) -> Projected {
         let transform = self.setup.transform;
         let w = vertex.position[3];
@@ -262,8 +265,14 @@ impl Primitive<'_> {
     }
 
     /// Adds the shape with this convex outline, whose planes pass through `basis`.
-    fn shape(&mut self, outline: &[Point], rule: u32, basis: &[Projected; 3], bias: f64) {
-        let (mut bounds, stroke) = (Rect::around(outline), self.stroke.take());
+    fn shape<const N: usize>(
+        &mut self,
+        outline: &[Point; N],
+        rule: u32,
+        basis: &[Projected; 3],
+        bias: f64,
+    ) {
+        let (mut bounds, stroke) = (Rect::around(outline, rule), self.stroke.take());
         bounds = bounds.intersect(self.viewport.scissor);
         let area = cross(outline[0], outline[1], outline[2]);
         if area == 0 || bounds.area() == 0 {

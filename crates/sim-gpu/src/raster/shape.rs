@@ -42,12 +42,14 @@ impl Rect {
         (self.left..self.right).contains(&x) && (self.top..self.bottom).contains(&y)
     }
 
-    /// The pixels that an outline can touch.
-    pub fn around(outline: &[Point]) -> Rect {
-        let pixel =
-            |at: Option<i64>, extra: i64| (at.unwrap_or(0).div_euclid(SUBPIXELS) + extra).max(0);
-        let low = |axis: usize| pixel(outline.iter().map(|point| point[axis]).min(), 0) as u32;
-        let high = |axis: usize| pixel(outline.iter().map(|point| point[axis]).max(), 1) as u32;
+    /// The pixels that an outline can touch, under the `rule` of [`Edge::new`].
+    #[inline(always)]
+    pub fn around(outline: &[Point], rule: u32) -> Rect {
+        let pixel = |at: i64| at.div_euclid(SUBPIXELS).max(0) as u32;
+        let along = |axis: usize| outline.iter().map(move |point| point[axis]);
+        let low = |axis| pixel(along(axis).fold(i64::MAX, i64::min));
+        let owns_far_sides = i64::from(rule & 0b0101 != 0);
+        let high = |axis| pixel(along(axis).fold(0, i64::max) + owns_far_sides + SUBPIXELS - 1);
         Rect { left: low(0), top: low(1), right: high(0), bottom: high(1) }
     }
 }
@@ -64,6 +66,7 @@ impl Edge {
     /// An edge of a clockwise outline. From its highest bit, `rule` says whether a left, a right, a
     /// top and a bottom edge owns the points that are on it. That order is inferred from the values
     /// that radeonsi gives `PA_SC_EDGERULE` for each of OpenGL's conventions.
+    #[inline]
     pub fn new(from: Point, to: Point, rule: u32) -> Edge {
         let (dx, dy) = (from[1] - to[1], to[0] - from[0]);
         let side = if dx != 0 { 2 + u32::from(dx > 0) } else { u32::from(dy > 0) };
