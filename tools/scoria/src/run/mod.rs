@@ -24,7 +24,7 @@ const NOT_FOUND: u8 = 127;
 const SHIM_MANIFEST: &str = "SCORIA_SHIM_MANIFEST";
 const SHIM_MANIFEST_PATH: &str = "/dev/dri/icd.json";
 
-const RADV_DEBUG: &str = "nodma,nodcc,nohiz,nofmask,nonggc";
+const RADV_DEBUG: &str = "nodma";
 
 /// Run a Vulkan program on the simulated card
 ///
