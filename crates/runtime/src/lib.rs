@@ -22,6 +22,7 @@ mod allocator;
 mod capabilities;
 mod entry;
 mod fields;
+mod float_mode;
 pub mod graphics_state;
 pub mod guard;
 mod input;
@@ -41,6 +42,7 @@ pub use capabilities::{
 };
 pub use entry::{Announcing, Availability, Entry, EntryGroup, Handler, Level, Named, find_entry};
 pub use fields::DescriptorWrites;
+pub use float_mode::DefaultFloatMode;
 pub use input::In;
 pub use object::{Object, Owned, Ref};
 pub use output::{Enumeration, Out, OutArray, OutBytes, Reply, write_all_or_none, write_blob};

@@ -58,6 +58,7 @@ impl Queue {
             finished: finished.clone(),
         };
         let thread = thread::Builder::new().name(name).spawn(move || {
+            use_default_float_mode();
             (1..).zip(jobs).for_each(|(sequence, job)| worker.serve(sequence, job));
         })?;
         Ok(Queue { worker: Some((sender, thread)), submitted: 0, finished })
@@ -89,6 +90,17 @@ impl Drop for Queue {
             let _ = thread.join();
         }
     }
+}
+
+/// A thread inherits the rounding mode of the one that starts it, which here is the program's. The
+/// shader cores' threads start from this one.
+fn use_default_float_mode() {
+    #[link(name = "m")]
+    unsafe extern "C" {
+        fn fesetenv(environment: isize) -> std::ffi::c_int;
+    }
+    // SAFETY: the pointer -1 is `FE_DFL_ENV`, which is the mode that Rust code assumes.
+    unsafe { fesetenv(-1) };
 }
 
 struct Worker {

@@ -46,6 +46,7 @@ impl Device {
         flags: Flags,
         cache: Option<&PipelineCache>,
     ) -> Result<(Arc<Piece>, Origin)> {
+        let _mode = scoria_runtime::DefaultFloatMode::enter();
         let mut capture = self.capture();
         let keeps_text = flags.contains(Flags::CAPTURE_INTERNAL_REPRESENTATIONS_KHR);
         capture.ir |= keeps_text;
