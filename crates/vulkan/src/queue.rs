@@ -93,6 +93,11 @@ impl Queue {
         points.filter_map(Result::transpose).collect()
     }
 
+    /// Waits until the queue holds no job back from the kernel.
+    pub fn wait_until_submitted(&self) -> Result {
+        self.idle.last().map_or(Ok(()), |last| self.device.wait_for_submission(last))
+    }
+
     pub fn wait_idle(&self) -> Result {
         self.device.wait(self.idle.last().as_slice(), WaitFor::All, Deadline::NEVER).map(drop)
     }

@@ -1,13 +1,18 @@
 //! Surfaces and swapchains.
 //!
-//! A frame reaches an X11 window through the CPU: the driver copies the image to host memory, and
-//! we send that with `PutImage`. It needs no extension of the server, so it works on Xvfb and over
-//! a network. All that this crate asks of the driver is [`SwapchainImage`].
+//! A [`Swapchain`] knows who holds each image and when a frame may go out. A presenter, one for
+//! each window system, sends it. If the server takes dma-bufs, it gets the very image that was
+//! drawn to. If not, the driver copies the image to host memory, and we copy it on from there.
+//! All that this crate asks of the driver is [`Images`].
 
+mod images;
+mod presenter;
 mod surface;
 mod swapchain;
+mod wayland;
 mod x11;
 
+pub use images::{DmaBuf, HostCopy, Images};
 pub use surface::{FORMATS, PRESENT_MODES, Surface};
-pub use swapchain::{Swapchain, SwapchainImage};
+pub use swapchain::Swapchain;
 pub use x11::Display;

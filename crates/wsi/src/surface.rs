@@ -1,25 +1,35 @@
 //! Surfaces, and what they can do.
 
-use ash::vk;
+use std::ffi::c_void;
+use std::sync::Arc;
+
+use ash::prelude::VkResult;
+use ash::vk::{self, CompositeAlphaFlagsKHR as Alpha, ImageUsageFlags as Usage};
 use scoria_runtime::Object;
 
-use crate::Display;
-use crate::x11::Window;
+use crate::presenter::{Config, Headless, Presenter};
+use crate::{Display, Images, wayland, x11};
 
 pub const FORMATS: [vk::SurfaceFormatKHR; 2] =
     [srgb(vk::Format::B8G8R8A8_SRGB), srgb(vk::Format::B8G8R8A8_UNORM)];
 
-/// `PutImage` knows nothing of the vertical blank, so in both modes a frame shows once it is drawn,
-/// and none is skipped.
-pub const PRESENT_MODES: [vk::PresentModeKHR; 2] =
-    [vk::PresentModeKHR::IMMEDIATE, vk::PresentModeKHR::FIFO];
+pub const PRESENT_MODES: [vk::PresentModeKHR; 3] =
+    [vk::PresentModeKHR::IMMEDIATE, vk::PresentModeKHR::MAILBOX, vk::PresentModeKHR::FIFO];
 
 const fn srgb(format: vk::Format) -> vk::SurfaceFormatKHR {
     vk::SurfaceFormatKHR { format, color_space: vk::ColorSpaceKHR::SRGB_NONLINEAR }
 }
 
-pub struct Surface {
-    pub(crate) window: Window,
+const fn square(side: u32) -> vk::Extent2D {
+    vk::Extent2D { width: side, height: side }
+}
+
+pub struct Surface(Kind);
+
+enum Kind {
+    X11(Arc<x11::Window>),
+    Wayland(wayland::Window),
+    Headless,
 }
 
 impl Object for Surface {
@@ -28,34 +38,79 @@ impl Object for Surface {
 
 impl Surface {
     pub fn x11(display: Display, window: u32) -> Surface {
-        Surface { window: Window { display, id: window } }
+        Surface(Kind::X11(Arc::new(x11::Window::new(display, window))))
     }
 
-    pub fn is_supported(&self) -> Result<bool, vk::Result> {
-        self.window.is_presentable()
+    /// # Safety
+    ///
+    /// These are a `wl_display` and a `wl_surface` on it, and they outlive every swapchain.
+    pub unsafe fn wayland(display: *mut c_void, surface: *mut c_void) -> Surface {
+        // SAFETY: by our contract.
+        Surface(Kind::Wayland(unsafe { wayland::Window::new(display, surface) }))
     }
 
-    pub fn capabilities(&self) -> Result<vk::SurfaceCapabilitiesKHR, vk::Result> {
-        use vk::{CompositeAlphaFlagsKHR as Alpha, ImageUsageFlags as Usage};
-        let geometry = self.window.geometry()?;
-        let alpha = if geometry.depth == 32 { Alpha::PRE_MULTIPLIED } else { Alpha::OPAQUE };
+    pub fn headless() -> Surface {
+        Surface(Kind::Headless)
+    }
+
+    pub fn is_supported(&self) -> VkResult<bool> {
+        match &self.0 {
+            Kind::X11(window) => window.is_presentable(),
+            _ => Ok(true),
+        }
+    }
+
+    /// `largest` is the greatest width or height of the driver's images.
+    pub fn capabilities(&self, largest: u32) -> VkResult<vk::SurfaceCapabilitiesKHR> {
+        let ([current_extent, min_image_extent, max_image_extent], alpha) = match &self.0 {
+            // X11 does not scale, so only the window's own size will do.
+            Kind::X11(window) => {
+                let geometry = window.geometry()?;
+                let alpha =
+                    if geometry.depth == 32 { Alpha::PRE_MULTIPLIED } else { Alpha::OPAQUE };
+                ([geometry.extent; 3], alpha | Alpha::INHERIT)
+            }
+            // All ones say that the window takes the size of its images.
+            _ => ([u32::MAX, 1, largest].map(square), Alpha::OPAQUE | Alpha::PRE_MULTIPLIED),
+        };
         Ok(vk::SurfaceCapabilitiesKHR {
             min_image_count: 2,
             max_image_count: 0,
-            // X11 does not scale, so only the window's own size will do.
-            current_extent: geometry.extent,
-            min_image_extent: geometry.extent,
-            max_image_extent: geometry.extent,
+            current_extent,
+            min_image_extent,
+            max_image_extent,
             max_image_array_layers: 1,
             supported_transforms: vk::SurfaceTransformFlagsKHR::IDENTITY,
             current_transform: vk::SurfaceTransformFlagsKHR::IDENTITY,
-            supported_composite_alpha: alpha | Alpha::INHERIT,
+            supported_composite_alpha: alpha,
             supported_usage_flags: Usage::TRANSFER_SRC
                 | Usage::TRANSFER_DST
                 | Usage::SAMPLED
                 | Usage::STORAGE
                 | Usage::COLOR_ATTACHMENT
                 | Usage::INPUT_ATTACHMENT,
+        })
+    }
+
+    /// Vulkan has a Wayland surface committed during `vkQueuePresentKHR`, so that the application
+    /// can tie other changes to a frame.
+    pub(crate) fn allows_thread(&self) -> bool {
+        matches!(self.0, Kind::X11(_))
+    }
+
+    /// Also adds the images.
+    pub(crate) fn presenter(
+        &self,
+        config: Config,
+        images: &mut dyn Images,
+    ) -> VkResult<Box<dyn Presenter>> {
+        Ok(match &self.0 {
+            Kind::X11(window) => Box::new(x11::Presenter::new(window, config, images)?),
+            Kind::Wayland(window) => Box::new(wayland::Presenter::new(window, config, images)?),
+            Kind::Headless => {
+                (0..config.image_count).try_for_each(|_| images.add_unseen())?;
+                Box::new(Headless)
+            }
         })
     }
 }

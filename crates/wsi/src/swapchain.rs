@@ -1,89 +1,260 @@
-//! Swapchains: who holds which image, and getting one onto the window.
+//! Swapchains: who holds which image, and when a frame goes out.
+//!
+//! In FIFO a frame is sent only once the one before has been shown, which is all that pacing takes.
+//! Where a thread does the sending, mailbox is the same but for a queue of one, whose frame a newer
+//! one replaces. A Wayland compositor does that itself.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
 
-use ash::vk;
-use scoria_runtime::{Object, Ref};
+use ash::prelude::VkResult;
+use ash::vk::{self, PresentModeKHR as Mode};
+use parking_lot::{Condvar, Mutex, MutexGuard};
+use scoria_runtime::guard::guarded;
 
-use crate::Surface;
-use crate::x11::BYTES_PER_PIXEL;
+use crate::presenter::{Config, Event, Frame, Presenter};
+use crate::{Images, Surface};
 
-/// A driver's image, with a copy of it that the CPU can read.
-pub trait SwapchainImage: 'static {
-    /// Waits for the copy that the driver queued when the image was presented, and returns its
-    /// pixels, packed tightly.
-    fn finished_pixels(&self) -> Result<&[u8], vk::Result>;
+/// After this long a frame counts as shown. A hidden window's never is, and its program must go on.
+const PATIENCE: Duration = Duration::from_secs(1);
+/// The same, once the swapchain is on its way out.
+const LAST_PATIENCE: Duration = Duration::from_millis(100);
+/// The longest that one poll keeps the presenter from others.
+const POLL_SLICE: Duration = Duration::from_millis(2);
+
+pub struct Swapchain {
+    shared: Arc<Shared>,
+    thread: Option<JoinHandle<()>>,
 }
 
-pub struct Swapchain<I> {
-    /// Vulkan has a swapchain destroyed before its surface.
-    surface: Ref<Surface>,
-    context: u32,
-    depth: u8,
-    extent: vk::Extent2D,
-    images: Vec<I>,
-    /// The images that the application does not hold, the longest unused first.
+struct Shared {
+    mode: Mode,
+    state: Mutex<State>,
+    changed: Condvar,
+    /// With room for its events. Locked before `state`.
+    presenter: Mutex<(Box<dyn Presenter>, Vec<Event>)>,
+}
+
+#[derive(Default)]
+struct State {
+    /// The images that nobody holds, the longest unused first.
     free: VecDeque<u32>,
-    /// As of the last present: `SUCCESS`, or `SUBOPTIMAL_KHR` if the window has another size.
-    status: vk::Result,
+    /// Presented, and waiting for the thread.
+    queued: VecDeque<Frame>,
+    /// Sent or being sent, and not yet shown.
+    sent: VecDeque<Sent>,
+    frames: u64,
+    shown_id: u64,
+    is_resized: bool,
+    error: Option<vk::Result>,
+    /// How many threads wait in [`Swapchain::wait_for`].
+    waiters: u32,
+    is_retired: bool,
+    is_closing: bool,
 }
 
-impl<I: SwapchainImage> Object for Swapchain<I> {
-    type Handle = vk::SwapchainKHR;
+struct Sent {
+    number: u64,
+    id: u64,
+    /// `None` while it is being sent.
+    time: Option<Instant>,
 }
 
-impl<I: SwapchainImage> Swapchain<I> {
-    /// `make_image` gets the description of an image, and the size in bytes of its copy.
-    pub fn new<E: From<vk::Result>>(
-        surface: Ref<Surface>,
+impl State {
+    /// A resized window is only suboptimal, so that an application can always go on drawing.
+    fn status(&self) -> VkResult<vk::Result> {
+        let fit = if self.is_resized { vk::Result::SUBOPTIMAL_KHR } else { vk::Result::SUCCESS };
+        self.check().map(|()| fit)
+    }
+
+    fn check(&self) -> VkResult<()> {
+        self.error.map_or(Ok(()), Err)
+    }
+
+    fn is_idle(&self) -> bool {
+        self.queued.is_empty() && self.sent.is_empty()
+    }
+
+    fn mark_shown(&mut self, is_shown: impl Fn(&Sent) -> bool) {
+        while let Some(frame) = self.sent.pop_front_if(|frame| is_shown(frame)) {
+            self.shown_id = self.shown_id.max(frame.id);
+        }
+    }
+
+    fn apply(&mut self, event: Event) {
+        match event {
+            Event::Released(image) => self.free.push_back(image),
+            Event::Shown(number) => self.mark_shown(|frame| frame.number <= number),
+            Event::Fits(fits) => self.is_resized = !fits,
+        }
+    }
+}
+
+impl Swapchain {
+    pub fn new(
+        surface: &Surface,
         info: &vk::SwapchainCreateInfoKHR<'_>,
-        mut make_image: impl FnMut(&vk::ImageCreateInfo<'_>, u64) -> Result<I, E>,
-    ) -> Result<Self, E> {
-        let extent = info.image_extent;
-        let description = vk::ImageCreateInfo::default()
-            .image_type(vk::ImageType::TYPE_2D)
-            .format(info.image_format)
-            .extent(extent.into())
-            .mip_levels(1)
-            .array_layers(1)
-            .samples(vk::SampleCountFlags::TYPE_1)
-            .usage(info.image_usage);
-        let copy_size = u64::from(extent.width) * u64::from(extent.height) * BYTES_PER_PIXEL as u64;
-        let images = (0..info.min_image_count)
-            .map(|_| make_image(&description, copy_size))
-            .collect::<Result<_, E>>()?;
-        let depth = surface.window.geometry()?.depth;
-        let context = surface.window.create_context()?;
-        let free = (0..info.min_image_count).collect();
-        Ok(Swapchain { surface, context, depth, extent, images, free, status: vk::Result::SUCCESS })
+        images: &mut dyn Images,
+    ) -> VkResult<Swapchain> {
+        let mode = info.present_mode;
+        // One on the screen, one on its way there, one in the mailbox and one to draw to.
+        let image_count = info.min_image_count.max(if mode == Mode::MAILBOX { 4 } else { 3 });
+        let is_opaque = info.composite_alpha == vk::CompositeAlphaFlagsKHR::OPAQUE;
+        let config = Config { extent: info.image_extent, mode, is_opaque, image_count };
+        let shared = Arc::new(Shared {
+            mode,
+            presenter: Mutex::new((surface.presenter(config, images)?, Vec::new())),
+            state: Mutex::new(State { free: (0..image_count).collect(), ..Default::default() }),
+            changed: Condvar::new(),
+        });
+        let start = |shared: Arc<Shared>| {
+            thread::Builder::new().name("scoria-present".into()).spawn(move || {
+                if guarded(|| shared.send_queued()).is_none() {
+                    shared.state.lock().error = Some(vk::Result::ERROR_SURFACE_LOST_KHR);
+                    shared.changed.notify_all();
+                }
+            })
+        };
+        let thread = surface.allows_thread().then(|| start(shared.clone())).transpose();
+        Ok(Swapchain { shared, thread: thread.map_err(|_| vk::Result::ERROR_OUT_OF_HOST_MEMORY)? })
     }
 
-    pub fn images(&self) -> &[I] {
-        &self.images
+    /// The next image and the swapchain's status, or `None` if `timeout` passed.
+    pub fn acquire(&self, timeout: Duration) -> VkResult<Option<(u32, vk::Result)>> {
+        self.wait_for(timeout, |state| Some((state.free.pop_front()?, state.status().ok()?)))
     }
 
-    /// The next image, with the swapchain's status. It is idle, since presenting waits for it.
-    /// `None` if the application holds them all, which no wait would change.
-    pub fn acquire(&mut self) -> Option<(u32, vk::Result)> {
-        Some((self.free.pop_front()?, self.status))
+    /// Takes an image back, to show it. `id` is 0 if the application gave none.
+    pub fn present(
+        &self,
+        image: u32,
+        id: u64,
+        damage: &[vk::RectLayerKHR],
+    ) -> VkResult<vk::Result> {
+        if self.thread.is_none() && self.shared.mode == Mode::FIFO {
+            self.wait_for(Duration::MAX, |state| state.sent.is_empty().then_some(()))?;
+        }
+        let mut state = self.shared.state.lock();
+        state.check()?;
+        state.frames += 1;
+        let mut frame = Frame { image, number: state.frames, id, damage: damage.to_vec() };
+        if self.thread.is_none() {
+            self.shared.send(&mut state, &frame);
+            return state.status();
+        }
+        if let Some(replaced) = state.queued.pop_back_if(|_| self.shared.mode == Mode::MAILBOX) {
+            (frame.id, frame.damage) = (id.max(replaced.id), Vec::new());
+            state.free.push_back(replaced.image);
+        }
+        state.queued.push_back(frame);
+        self.shared.changed.notify_all();
+        state.status()
     }
 
-    /// Shows an image and takes it back. A resized window is only suboptimal, so that an
-    /// application can always go on drawing.
-    pub fn present(&mut self, index: u32) -> Result<vk::Result, vk::Result> {
-        self.free.push_back(index);
-        let (window, pixels) =
-            (&self.surface.window, self.images[index as usize].finished_pixels()?);
-        window.put(self.context, self.depth, self.extent.width as u16, pixels)?;
-        // The round trip also keeps us from running ahead of the server.
-        let fits = window.geometry()?.extent == self.extent;
-        self.status = if fits { vk::Result::SUCCESS } else { vk::Result::SUBOPTIMAL_KHR };
-        Ok(self.status)
+    /// Waits until the frame with this id, or a later one, has been shown. `None` if `timeout` passed.
+    pub fn wait_for_id(&self, id: u64, timeout: Duration) -> VkResult<Option<vk::Result>> {
+        let outcome = |state: &mut State| match state.shown_id >= id {
+            true => Some(state.status()),
+            false if state.is_retired && state.is_idle() => {
+                Some(Err(vk::Result::ERROR_OUT_OF_DATE_KHR))
+            }
+            false => None,
+        };
+        self.wait_for(timeout, outcome)?.transpose()
+    }
+
+    /// Lets the queued frames out, so that none of them follows a frame of the next swapchain.
+    pub fn retire(&self) {
+        self.shared.state.lock().is_retired = true;
+        if self.thread.is_some() {
+            // A lost surface has nothing left to send.
+            let _ = self.wait_for(Duration::MAX, |state| state.is_idle().then_some(()));
+        }
+    }
+
+    fn wait_for<T>(
+        &self,
+        timeout: Duration,
+        mut check: impl FnMut(&mut State) -> Option<T>,
+    ) -> VkResult<Option<T>> {
+        let (shared, start) = (&*self.shared, Instant::now());
+        let mut state = shared.state.lock();
+        let mut is_last_look = false;
+        loop {
+            state.check()?;
+            let found = check(&mut state);
+            if found.is_some() || is_last_look {
+                return Ok(found);
+            }
+            let left = timeout.saturating_sub(start.elapsed());
+            is_last_look = left.is_zero();
+            if self.thread.is_some() && !is_last_look {
+                state.waiters += 1;
+                shared.changed.notify_all();
+                shared.changed.wait_for(&mut state, left.min(PATIENCE));
+                state.waiters -= 1;
+            } else if self.thread.is_none() || state.is_idle() {
+                shared.poll(&mut state, left.min(POLL_SLICE));
+            }
+        }
     }
 }
 
-impl<I> Drop for Swapchain<I> {
+impl Drop for Swapchain {
     fn drop(&mut self) {
-        self.surface.window.free_context(self.context);
+        self.retire();
+        self.shared.state.lock().is_closing = true;
+        self.shared.changed.notify_all();
+        // The thread catches its panics.
+        let _ = self.thread.take().map(JoinHandle::join);
+    }
+}
+
+impl Shared {
+    /// The thread's work.
+    fn send_queued(&self) {
+        let mut state = self.state.lock();
+        while state.error.is_none() && !state.is_closing {
+            let is_ready = self.mode == Mode::IMMEDIATE || state.sent.is_empty();
+            if let Some(frame) = state.queued.pop_front_if(|_| is_ready) {
+                self.send(&mut state, &frame);
+            } else if !state.sent.is_empty() || state.waiters > 0 {
+                self.poll(&mut state, POLL_SLICE);
+            } else {
+                self.changed.wait(&mut state);
+            }
+        }
+    }
+
+    fn send(&self, state: &mut MutexGuard<State>, frame: &Frame) {
+        state.sent.push_back(Sent { number: frame.number, id: frame.id, time: None });
+        self.call(state, |presenter, events| presenter.show(frame, events));
+        if let Some(sent) = state.sent.back_mut() {
+            sent.time.get_or_insert_with(Instant::now);
+        }
+    }
+
+    fn poll(&self, state: &mut MutexGuard<State>, timeout: Duration) {
+        self.call(state, |presenter, events| presenter.poll(timeout, events));
+    }
+
+    /// Runs the presenter with the state unlocked, and then takes in what it has learnt.
+    fn call(
+        &self,
+        state: &mut MutexGuard<State>,
+        body: impl FnOnce(&mut dyn Presenter, &mut Vec<Event>) -> VkResult<()>,
+    ) {
+        MutexGuard::unlocked(state, || {
+            let (presenter, events) = &mut *self.presenter.lock();
+            let result = body(&mut **presenter, events);
+            let mut state = self.state.lock();
+            events.drain(..).for_each(|event| state.apply(event));
+            state.error = state.error.or(result.err());
+            let patience = if state.is_retired { LAST_PATIENCE } else { PATIENCE };
+            state.mark_shown(|frame| frame.time.is_some_and(|time| time.elapsed() > patience));
+        });
+        self.changed.notify_all();
     }
 }

@@ -25,12 +25,20 @@ impl Gpu {
 
     /// The benchmark turns `robust` buffer access off, as most applications do.
     pub fn open_with(robust: bool) -> Gpu {
+        // SAFETY: the loader is trusted.
+        Gpu::open_on(unsafe { ash::Entry::load() }.expect("the Vulkan loader is installed"), robust)
+    }
+
+    /// The same on a driver, or a loader, that has been found another way.
+    pub fn open_on(entry: ash::Entry, robust: bool) -> Gpu {
         let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_1);
         let instance_extensions = [
             ash::ext::debug_utils::NAME,
             ash::khr::get_physical_device_properties2::NAME,
             ash::khr::surface::NAME,
+            ash::khr::wayland_surface::NAME,
             ash::khr::xcb_surface::NAME,
+            ash::ext::headless_surface::NAME,
         ]
         .map(std::ffi::CStr::as_ptr);
         let instance_info = vk::InstanceCreateInfo::default()
@@ -38,7 +46,6 @@ impl Gpu {
             .enabled_extension_names(&instance_extensions);
         // SAFETY: the loader is trusted, and each call gets handles that the one before returned.
         unsafe {
-            let entry = ash::Entry::load().expect("the Vulkan loader is installed");
             let instance = entry.create_instance(&instance_info, None).unwrap();
             let physical_device = instance.enumerate_physical_devices().unwrap()[0];
             let properties = instance.get_physical_device_properties(physical_device);
@@ -104,6 +111,9 @@ const EXTENSIONS: &[&std::ffi::CStr] = &[
     ash::khr::depth_stencil_resolve::NAME,
     ash::khr::dynamic_rendering::NAME,
     ash::khr::swapchain::NAME,
+    ash::khr::incremental_present::NAME,
+    ash::khr::present_id::NAME,
+    ash::khr::present_wait::NAME,
     ash::khr::external_fence_fd::NAME,
     ash::khr::external_memory_fd::NAME,
     ash::khr::external_semaphore_fd::NAME,
@@ -168,6 +178,8 @@ fn create_device(
     let mut borders = vk::PhysicalDeviceCustomBorderColorFeaturesEXT::default();
     let mut ycbcr = vk::PhysicalDeviceSamplerYcbcrConversionFeatures::default();
     let mut draw_parameters = vk::PhysicalDeviceShaderDrawParametersFeatures::default();
+    let mut present_id = vk::PhysicalDevicePresentIdFeaturesKHR::default();
+    let mut present_wait = vk::PhysicalDevicePresentWaitFeaturesKHR::default();
     let mut features = vk::PhysicalDeviceFeatures2::default()
         .push_next(&mut executables)
         .push_next(&mut timeline)
@@ -191,6 +203,8 @@ fn create_device(
         .push_next(&mut inline_blocks)
         .push_next(&mut mutable)
         .push_next(&mut borders)
+        .push_next(&mut present_id)
+        .push_next(&mut present_wait)
         .push_next(&mut ycbcr)
         .push_next(&mut draw_parameters);
     if robust {

@@ -116,6 +116,19 @@ pub struct Picture {
 }
 
 impl Picture {
+    /// Reads a file with 8-bit colour, as it would look on black.
+    pub fn load_png(path: &Path) -> Result<Picture> {
+        let mut reader = png::Decoder::new(BufReader::new(File::open(path)?)).read_info()?;
+        let mut bytes = vec![0; reader.output_buffer_size().context("the picture is too large")?];
+        let frame = reader.next_frame(&mut bytes)?;
+        let pixels = bytes.chunks(frame.color_type.samples()).map(|pixel| {
+            let alpha = u16::from(pixel.get(3).copied().unwrap_or(255));
+            [0, 1, 2].map(|channel| (u16::from(pixel[channel]) * alpha / 255) as u8)
+        });
+        let size = [frame.width.try_into()?, frame.height.try_into()?];
+        Ok(Picture { size, pixels: pixels.collect() })
+    }
+
     pub fn save_png(&self, path: &Path) -> Result<()> {
         let file =
             File::create(path).with_context(|| format!("cannot write {}", path.display()))?;

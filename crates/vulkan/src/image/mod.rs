@@ -29,8 +29,8 @@ pub struct Image {
     pub format: ImageFormat,
     /// Depth comes before stencil.
     pub planes: Vec<Plane>,
-    /// Its DRM format modifier, if it has that tiling.
-    pub modifier: Option<u64>,
+    /// Its DRM format modifier, if it has that tiling or is shared with a window's server.
+    pub modifier: Option<Modifier>,
 }
 
 impl Object for Image {
@@ -40,7 +40,7 @@ impl Object for Image {
 impl Image {
     pub fn new(device: &Device, info: &In<vk::ImageCreateInfo>) -> Result<Image> {
         if info.tiling != vk::ImageTiling::DRM_FORMAT_MODIFIER_EXT {
-            return Image::with_layout(info, None, &[]);
+            return Image::with_layout(info, crate::present::modifier_of_aliased_image(info), &[]);
         }
         let (modifier, places) =
             modifier::choose(device.physical.info.card, info).ok_or(BAD_PLACE)?;
@@ -85,7 +85,7 @@ impl Image {
             }
             planes.push(Plane { layout, texel, extent, offset, address: 0 });
         }
-        Ok(Image { format, planes, modifier: modifier.map(|modifier| modifier.code) })
+        Ok(Image { format, planes, modifier })
     }
 
     pub fn bind(&mut self, address: u64) {
@@ -149,7 +149,7 @@ fn lay_out(
         samples: info.samples.as_raw(),
         pitch: None,
     };
-    if info.tiling == vk::ImageTiling::OPTIMAL {
+    if info.tiling == vk::ImageTiling::OPTIMAL && modifier.is_none() {
         description.mode = choose_mode(&description, usage);
     }
     Layout::new(&description).ok()

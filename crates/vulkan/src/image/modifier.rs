@@ -73,7 +73,7 @@ fn get_properties(
     image: &Image,
     out: &mut Reply<vk::ImageDrmFormatModifierPropertiesEXT>,
 ) -> vk::Result {
-    out.drm_format_modifier = image.modifier.unwrap_or_default();
+    out.drm_format_modifier = image.modifier.map_or(0, |modifier| modifier.code);
     vk::Result::SUCCESS
 }
 

@@ -18,12 +18,15 @@ macro_rules! extensions {
 
 pub const INSTANCE_EXTENSIONS: Extensions = extensions! {
     ext::debug_utils,
+    ext::headless_surface,
     khr::device_group_creation,
     khr::external_fence_capabilities,
     khr::external_memory_capabilities,
     khr::external_semaphore_capabilities,
     khr::get_physical_device_properties2,
+    khr::get_surface_capabilities2,
     khr::surface,
+    khr::wayland_surface,
     khr::xcb_surface,
     khr::xlib_surface,
 };
@@ -108,6 +111,7 @@ pub const DEVICE_EXTENSIONS: Extensions = extensions! {
     khr::global_priority,
     khr::image_format_list,
     khr::imageless_framebuffer,
+    khr::incremental_present,
     khr::index_type_uint8,
     khr::line_rasterization,
     khr::load_store_op_none,
@@ -121,6 +125,8 @@ pub const DEVICE_EXTENSIONS: Extensions = extensions! {
     khr::multiview,
     khr::pipeline_executable_properties,
     khr::pipeline_library,
+    khr::present_id,
+    khr::present_wait,
     khr::push_descriptor,
     khr::relaxed_block_layout,
     khr::sampler_mirror_clamp_to_edge,
@@ -143,6 +149,7 @@ pub const DEVICE_EXTENSIONS: Extensions = extensions! {
     khr::spirv_1_4,
     khr::storage_buffer_storage_class,
     khr::swapchain,
+    khr::swapchain_mutable_format,
     khr::synchronization2,
     khr::timeline_semaphore,
     khr::uniform_buffer_standard_layout,
@@ -222,6 +229,8 @@ pub const FEATURE_STRUCTS: &[FeatureStruct] = feature_structs! {
         storage_push_constant8: true,
     }
     PhysicalDeviceGlobalPriorityQueryFeaturesKHR { global_priority_query: true }
+    PhysicalDevicePresentIdFeaturesKHR { present_id: true }
+    PhysicalDevicePresentWaitFeaturesKHR { present_wait: true }
     PhysicalDeviceColorWriteEnableFeaturesEXT { color_write_enable: true }
     PhysicalDeviceDynamicRenderingFeatures { dynamic_rendering: true }
     PhysicalDeviceDynamicRenderingUnusedAttachmentsFeaturesEXT { dynamic_rendering_unused_attachments: true }

@@ -1,86 +1,155 @@
-//! A swapchain's image: tiled like any other, with the commands that copy it out for the CPU.
+//! A swapchain's images: shared with the server as they are, or copied out for the CPU.
 
+use std::sync::Arc;
+
+use ash::prelude::VkResult;
 use ash::vk::{self, MemoryPropertyFlags as Memory};
 use scoria_cmd::{Family, Recorder};
 use scoria_runtime::{Allocator, Owned, Ref};
-use scoria_winsys::{BufferFlags, Deadline, SyncObject, SyncPoint, WaitFor};
-use scoria_wsi::SwapchainImage;
+use scoria_winsys::{BufferFlags, Deadline, SyncObject, WaitFor, Winsys};
+use scoria_wsi::{DmaBuf, HostCopy, Images};
 
 use crate::command::CommandBuffer;
 use crate::device::Device;
-use crate::error::Result;
-use crate::image::Image;
+use crate::error::{Error, Result};
+use crate::image::modifier::{Modifier, modifiers};
+use crate::image::{Image, subresource_layout};
 use crate::memory::DeviceMemory;
 use crate::meta;
 
 pub struct PresentableImage {
-    device: Ref<Device>,
     pub image: Owned<Image>,
     pub memory: DeviceMemory,
-    copy: DeviceMemory,
-    copy_size: usize,
-    /// One for each queue family, recorded once. The kernel flushes the caches when a job ends, so
-    /// they need no barrier after them.
+    /// Has the fence of the job that last presented the image.
+    pub presented: Arc<SyncObject>,
+    /// For a copied image, one for each queue family, recorded once. The kernel flushes the caches
+    /// when a job ends, so they need no barrier after them.
     copiers: Vec<CommandBuffer>,
-    copied: SyncObject,
 }
 
 impl PresentableImage {
+    pub fn copier(&self, family: Family) -> Option<&Recorder> {
+        self.copiers.iter().map(|commands| &commands.recorder).find(|it| it.family() == family)
+    }
+
+    /// Jobs list a shared image only while the application holds it. Else each would wait for the
+    /// server to finish with the image on the screen, and the server for each of them.
+    pub fn set_acquired(&self, is_acquired: bool) {
+        if self.image.modifier.is_some() {
+            self.memory.buffer.set_listed(is_acquired);
+        }
+    }
+}
+
+pub struct SwapchainImages {
+    device: Ref<Device>,
+    allocator: Allocator,
+    description: vk::ImageCreateInfo<'static>,
+    pub list: Vec<PresentableImage>,
+}
+
+impl SwapchainImages {
+    /// No layout depends on the formats of an image's views, so any image may have any of them.
     pub fn new(
         device: Ref<Device>,
-        info: &vk::ImageCreateInfo,
-        copy_size: u64,
+        info: &vk::SwapchainCreateInfoKHR,
         allocator: Allocator,
-    ) -> Result<Self> {
-        let mut image = Image::with_layout(info, None, &[])?;
-        let size = image.requirements(&device, vk::ImageAspectFlags::NONE).size;
-        let memory = DeviceMemory::new(&device, size, Memory::DEVICE_LOCAL, BufferFlags::empty())?;
+    ) -> Self {
+        let description = vk::ImageCreateInfo::default()
+            .image_type(vk::ImageType::TYPE_2D)
+            .format(info.image_format)
+            .extent(info.image_extent.into())
+            .mip_levels(1)
+            .array_layers(1)
+            .samples(vk::SampleCountFlags::TYPE_1)
+            .usage(info.image_usage);
+        SwapchainImages { device, allocator, description, list: Vec::new() }
+    }
+
+    fn offered_modifiers(&self) -> Vec<Modifier> {
+        modifiers(self.device.physical.info.card, self.description.format)
+    }
+
+    fn add(&mut self, modifier: Option<Modifier>) -> Result<&mut PresentableImage> {
+        let mut image = Image::with_layout(&self.description, modifier, &[])?;
+        let size = image.requirements(&self.device, vk::ImageAspectFlags::NONE).size;
+        let sharing = match modifier {
+            Some(_) => BufferFlags::SHAREABLE | BufferFlags::IMPLICIT_SYNC | BufferFlags::ZEROED,
+            None => BufferFlags::empty(),
+        };
+        let memory = DeviceMemory::new(&self.device, size, Memory::DEVICE_LOCAL, sharing)?;
         image.bind(memory.va());
-        let copy = DeviceMemory::new(
-            &device,
-            copy_size,
-            Memory::HOST_VISIBLE | Memory::HOST_CACHED,
-            BufferFlags::empty(),
-        )?;
+        let image = PresentableImage {
+            image: Owned::new(image, self.allocator)?,
+            memory,
+            presented: Arc::new(SyncObject::new(&self.device.gpu.winsys, true)?),
+            copiers: Vec::new(),
+        };
+        image.set_acquired(false);
+        Ok(self.list.push_mut(image))
+    }
+}
+
+impl Images for SwapchainImages {
+    fn modifiers(&self) -> Vec<u64> {
+        self.offered_modifiers().iter().map(|modifier| modifier.code).collect()
+    }
+
+    fn add_unseen(&mut self) -> VkResult<()> {
+        Ok(self.add(None).map(drop)?)
+    }
+
+    fn add_copied(&mut self) -> VkResult<Box<dyn HostCopy>> {
+        let (device, extent) = (self.device, self.description.extent);
+        let added = self.add(None)?;
+        let row_bytes = extent.width * added.image.planes[0].texel.bytes();
+        let size = u64::from(row_bytes) * u64::from(extent.height);
+        let readable = Memory::HOST_VISIBLE | Memory::HOST_CACHED;
+        let memory = DeviceMemory::new(&device, size, readable, BufferFlags::empty())?;
 
         let layer = vk::ImageSubresourceLayers::default()
             .aspect_mask(vk::ImageAspectFlags::COLOR)
             .layer_count(1);
-        let region =
-            vk::BufferImageCopy2::default().image_subresource(layer).image_extent(info.extent);
-        let record = |&family: &Family| {
+        let region = vk::BufferImageCopy2::default().image_subresource(layer).image_extent(extent);
+        for &family in device.physical.families() {
             let mut commands = CommandBuffer::new(device, family, true);
             commands.reset(false);
-            meta::copy::copy_image_to_buffer(&mut commands, &image, copy.va(), &region);
-            commands.end().map(|()| commands)
-        };
-        Ok(PresentableImage {
-            copiers: device.physical.families().iter().map(record).collect::<Result<_>>()?,
-            copied: SyncObject::new(&device.gpu.winsys, true)?,
-            image: Owned::new(image, allocator)?,
-            copy_size: copy_size as usize,
-            device,
-            memory,
-            copy,
-        })
+            meta::copy::copy_image_to_buffer(&mut commands, &added.image, memory.va(), &region);
+            commands.end()?;
+            added.copiers.push(commands);
+        }
+        let (winsys, made) = (device.gpu.winsys.clone(), added.presented.clone());
+        Ok(Box::new(CopiedPixels { winsys, made, memory, size: size as usize }))
     }
 
-    /// The commands that make the copy, and the point to signal after them.
-    pub fn copier(&self, family: Family) -> (&Recorder, SyncPoint) {
-        let mut recorders = self.copiers.iter().map(|commands| &commands.recorder);
-        (
-            recorders.find(|recorder| recorder.family() == family).expect("each family has one"),
-            self.copied.binary(),
-        )
+    fn add_shared(&mut self, code: u64) -> VkResult<DmaBuf> {
+        let modifier = self.offered_modifiers().into_iter().find(|modifier| modifier.code == code);
+        let added = self.add(Some(modifier.expect("it is one of ours")))?;
+        let color = vk::ImageSubresource::default().aspect_mask(vk::ImageAspectFlags::COLOR);
+        let layout = subresource_layout(&added.image, &color);
+        let fd = added.memory.buffer.export().map_err(Error::from)?;
+        Ok(DmaBuf { fd, size: layout.size as u32, row_pitch: layout.row_pitch as u32 })
+    }
+
+    fn clear(&mut self) {
+        self.list.clear();
     }
 }
 
-impl SwapchainImage for PresentableImage {
-    fn finished_pixels(&self) -> std::result::Result<&[u8], vk::Result> {
-        self.device.wait(&[self.copied.binary()], WaitFor::All, Deadline::NEVER)?;
-        let start = self.copy.buffer.map().map_err(crate::error::Error::from)?;
+struct CopiedPixels {
+    winsys: Arc<Winsys>,
+    made: Arc<SyncObject>,
+    memory: DeviceMemory,
+    size: usize,
+}
+
+impl HostCopy for CopiedPixels {
+    fn finished_pixels(&self) -> VkResult<&[u8]> {
+        // The job is with the kernel, which signals it whatever becomes of it.
+        let made = self.winsys.wait(&[self.made.binary()], WaitFor::All, Deadline::NEVER);
+        let start = made.and_then(|_| self.memory.buffer.map()).map_err(Error::from)?;
         // SAFETY: the mapping is this long and lives as long as `self`. The GPU writes to it again
-        // only after the next present, which needs the swapchain that the slice borrows from.
-        Ok(unsafe { std::slice::from_raw_parts(start.as_ptr(), self.copy_size) })
+        // only when the image is next presented, and it is not released until this has been read.
+        Ok(unsafe { std::slice::from_raw_parts(start.as_ptr(), self.size) })
     }
 }

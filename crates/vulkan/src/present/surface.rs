@@ -1,24 +1,42 @@
-//! Surfaces. Every device and queue family can present, since a frame goes through host memory.
+//! Surfaces. Every device and queue family can present, since a frame can go through host memory.
 
 use ash::vk;
-use scoria_runtime::{Allocator, Capacity, Enumeration, In, Out, Owned, Raw, entry_points};
+use scoria_runtime::{Allocator, Capacity, Enumeration, In, Out, Owned, Raw, Reply, entry_points};
 use scoria_wsi::{Display, FORMATS, PRESENT_MODES, Surface};
 
 use crate::error::Result;
 use crate::instance::Instance;
 use crate::physical_device::PhysicalDevice;
+use crate::physical_device::properties::MAX_IMAGE_EXTENT;
 
 fn create(
     instance: &Instance,
-    display: Display,
-    window: u32,
+    surface: Surface,
     allocator: Allocator,
     out: Out<vk::SurfaceKHR>,
 ) -> Result {
-    out.write(
-        Owned::new(Surface::x11(display, window), allocator.or(instance.allocator))?.into_handle(),
-    );
+    out.write(Owned::new(surface, allocator.or(instance.allocator))?.into_handle());
     Ok(())
+}
+
+fn create_headless(
+    instance: &Instance,
+    _: &In<vk::HeadlessSurfaceCreateInfoEXT>,
+    allocator: Allocator,
+    out: Out<vk::SurfaceKHR>,
+) -> Result {
+    create(instance, Surface::headless(), allocator, out)
+}
+
+fn create_wayland(
+    instance: &Instance,
+    info: &In<vk::WaylandSurfaceCreateInfoKHR>,
+    allocator: Allocator,
+    out: Out<vk::SurfaceKHR>,
+) -> Result {
+    // SAFETY: VUID-VkWaylandSurfaceCreateInfoKHR-display-01304 and -surface-01305, for as long as
+    // the surface is used.
+    create(instance, unsafe { Surface::wayland(info.display, info.surface) }, allocator, out)
 }
 
 fn create_xcb(
@@ -28,7 +46,8 @@ fn create_xcb(
     out: Out<vk::SurfaceKHR>,
 ) -> Result {
     // SAFETY: VUID-VkXcbSurfaceCreateInfoKHR-connection-01310, for as long as the surface is used.
-    create(instance, unsafe { Display::from_xcb(info.connection) }?, info.window, allocator, out)
+    let display = unsafe { Display::from_xcb(info.connection) }?;
+    create(instance, Surface::x11(display, info.window), allocator, out)
 }
 
 fn create_xlib(
@@ -38,7 +57,8 @@ fn create_xlib(
     out: Out<vk::SurfaceKHR>,
 ) -> Result {
     // SAFETY: VUID-VkXlibSurfaceCreateInfoKHR-dpy-01313, for as long as the surface is used.
-    create(instance, unsafe { Display::from_xlib(info.dpy) }?, info.window as u32, allocator, out)
+    let display = unsafe { Display::from_xlib(info.dpy) }?;
+    create(instance, Surface::x11(display, info.window as u32), allocator, out)
 }
 
 fn destroy(_: &Instance, _: Option<Owned<Surface>>, _: Allocator) {}
@@ -63,6 +83,11 @@ fn supports_xlib(
     unsafe { Display::from_xlib(display.0) }.is_ok_and(|display| display.can_present_to(visual))
 }
 
+/// Every compositor takes shared memory.
+fn supports_wayland(_: &PhysicalDevice, _family: u32, _: Raw<*mut vk::wl_display>) -> bool {
+    true
+}
+
 fn get_support(
     _: &PhysicalDevice,
     _family: u32,
@@ -78,7 +103,7 @@ fn get_capabilities(
     surface: &Surface,
     out: Out<vk::SurfaceCapabilitiesKHR>,
 ) -> Result {
-    out.write(surface.capabilities()?);
+    out.write(surface.capabilities(MAX_IMAGE_EXTENT)?);
     Ok(())
 }
 
@@ -89,6 +114,29 @@ fn get_formats(
     out: Enumeration<vk::SurfaceFormatKHR>,
 ) -> vk::Result {
     out.fill(FORMATS)
+}
+
+fn get_capabilities2(
+    _: &PhysicalDevice,
+    info: &In<vk::PhysicalDeviceSurfaceInfo2KHR>,
+    out: &mut Reply<vk::SurfaceCapabilities2KHR>,
+) -> Result {
+    let surface = info.object::<Surface>(|info| &info.surface);
+    out.surface_capabilities = surface.capabilities(MAX_IMAGE_EXTENT)?;
+    // The loader lists its extension if any driver has it, and then asks every driver.
+    if let Some(protection) = out.find::<vk::SurfaceProtectedCapabilitiesKHR>() {
+        protection.supports_protected = vk::FALSE;
+    }
+    Ok(())
+}
+
+fn get_formats2(
+    _: &PhysicalDevice,
+    _: &In<vk::PhysicalDeviceSurfaceInfo2KHR>,
+    _: Capacity,
+    out: Enumeration<vk::SurfaceFormat2KHR>,
+) -> vk::Result {
+    out.fill_with(FORMATS, |out, format| out.surface_format = format)
 }
 
 fn get_present_modes(
@@ -107,7 +155,7 @@ fn get_rectangles(
     _: Capacity,
     out: Enumeration<vk::Rect2D>,
 ) -> vk::Result {
-    out.fill(surface.capabilities().map(|capabilities| capabilities.current_extent.into()))
+    out.fill(surface.capabilities(MAX_IMAGE_EXTENT).map(|it| it.current_extent.into()))
 }
 
 entry_points! {
@@ -118,6 +166,17 @@ entry_points! {
         PFN_vkGetPhysicalDeviceSurfaceFormatsKHR => get_formats,
         PFN_vkGetPhysicalDeviceSurfacePresentModesKHR => get_present_modes,
         PFN_vkGetPhysicalDevicePresentRectanglesKHR => get_rectangles,
+    }
+    extension("VK_KHR_get_surface_capabilities2") {
+        PFN_vkGetPhysicalDeviceSurfaceCapabilities2KHR => get_capabilities2,
+        PFN_vkGetPhysicalDeviceSurfaceFormats2KHR => get_formats2,
+    }
+    extension("VK_EXT_headless_surface") {
+        PFN_vkCreateHeadlessSurfaceEXT => create_headless,
+    }
+    extension("VK_KHR_wayland_surface") {
+        PFN_vkCreateWaylandSurfaceKHR => create_wayland,
+        PFN_vkGetPhysicalDeviceWaylandPresentationSupportKHR => supports_wayland,
     }
     extension("VK_KHR_xcb_surface") {
         PFN_vkCreateXcbSurfaceKHR => create_xcb,

@@ -1,23 +1,40 @@
 //! Swapchains.
 
+use std::time::Duration;
+
 use ash::vk;
-use scoria_runtime::{Allocator, Capacity, Enumeration, In, Out, Ref, Reply, entry_points};
+use scoria_runtime::{Allocator, Capacity, Enumeration, In, Object, Out, Ref, Reply, entry_points};
 use scoria_wsi::Surface;
 
-use super::image::PresentableImage;
+use super::image::{PresentableImage, SwapchainImages};
 use crate::device::{Device, destroy};
 use crate::error::Result;
+use crate::image::modifier::Modifier;
 use crate::queue::{Queue, with_values};
 use crate::semaphore::Semaphore;
 use crate::sync::Fence;
 
-type Swapchain = scoria_wsi::Swapchain<PresentableImage>;
+struct Swapchain {
+    /// Dropped first, since it sends its last frames then.
+    chain: scoria_wsi::Swapchain,
+    images: Vec<PresentableImage>,
+}
+
+impl Object for Swapchain {
+    type Handle = vk::SwapchainKHR;
+}
+
+/// The layout of an image that is to be bound to a swapchain's memory, if that has a modifier.
+pub fn modifier_of_aliased_image(info: &In<vk::ImageCreateInfo>) -> Option<Modifier> {
+    let alias = info.find::<vk::ImageSwapchainCreateInfoKHR>()?;
+    alias.optional::<Swapchain>(|alias| &alias.swapchain)?.images[0].image.modifier
+}
 
 /// Where an image lies that is bound to a swapchain's memory, if `info` asks for that.
 pub fn address_of_bound_image(info: &In<vk::BindImageMemoryInfo>) -> Option<u64> {
     let binding = info.find::<vk::BindImageMemorySwapchainInfoKHR>()?;
     let swapchain = binding.optional::<Swapchain>(|binding| &binding.swapchain)?;
-    Some(swapchain.images()[binding.image_index as usize].memory.va())
+    Some(swapchain.images[binding.image_index as usize].memory.va())
 }
 
 fn create(
@@ -26,10 +43,10 @@ fn create(
     allocator: Allocator,
     out: Out<vk::SwapchainKHR>,
 ) -> Result {
-    let swapchain = Swapchain::new(info.object(|info| &info.surface), info, |image, copy_size| {
-        PresentableImage::new(device, image, copy_size, allocator.or(device.allocator))
-    })?;
-    device.create(swapchain, allocator, out)
+    info.optional::<Swapchain>(|info| &info.old_swapchain).inspect(|old| old.chain.retire());
+    let mut images = SwapchainImages::new(device, info, allocator.or(device.allocator));
+    let chain = scoria_wsi::Swapchain::new(&info.object(|info| &info.surface), info, &mut images)?;
+    device.create(Swapchain { chain, images: images.list }, allocator, out)
 }
 
 fn get_images(
@@ -38,24 +55,26 @@ fn get_images(
     _: Capacity,
     out: Enumeration<vk::Image>,
 ) -> vk::Result {
-    out.fill(swapchain.images().iter().map(|image| image.image.handle()))
+    out.fill(swapchain.images.iter().map(|image| image.image.handle()))
 }
 
 fn acquire(
     device: &Device,
-    swapchain: &mut Swapchain,
+    swapchain: &Swapchain,
     timeout: u64,
     semaphore: Option<&Semaphore>,
     fence: Option<&Fence>,
     out: Out<u32>,
 ) -> Result<vk::Result> {
     device.check_alive()?;
-    let Some((index, status)) = swapchain.acquire() else {
+    let Some((index, status)) = swapchain.chain.acquire(Duration::from_nanos(timeout))? else {
         return Ok(if timeout == 0 { vk::Result::NOT_READY } else { vk::Result::TIMEOUT });
     };
-    let idle = swapchain.images()[index as usize].copier(scoria_cmd::Family::Graphics).1;
+    let image = &swapchain.images[index as usize];
+    image.set_acquired(true);
+    // A frame that was never shown may not even be finished.
     for point in semaphore.map(|it| it.signal_point(0)).into_iter().chain(fence.map(Fence::point)) {
-        device.gpu.winsys.transfer(idle, point)?;
+        device.gpu.winsys.transfer(image.presented.binary(), point)?;
     }
     out.write(index);
     Ok(status)
@@ -66,27 +85,41 @@ fn acquire2(
     info: &In<vk::AcquireNextImageInfoKHR>,
     out: Out<u32>,
 ) -> Result<vk::Result> {
-    // SAFETY: the swapchain of a `VkAcquireNextImageInfoKHR` is externally synchronised.
-    let swapchain = unsafe { info.object::<Swapchain>(|info| &info.swapchain).as_mut() };
+    let swapchain = info.object::<Swapchain>(|info| &info.swapchain);
     let (semaphore, fence) =
         (info.optional(|info| &info.semaphore), info.optional(|info| &info.fence));
-    acquire(device, swapchain, info.timeout, semaphore.as_deref(), fence.as_deref(), out)
+    acquire(device, &swapchain, info.timeout, semaphore.as_deref(), fence.as_deref(), out)
+}
+
+/// Gives the kernel one job that follows the waits. It copies the images that need that, and
+/// leaves its fence on those that are shared.
+fn finish_images(
+    queue: &Queue,
+    waits: &[In<vk::Semaphore>],
+    images: &[&PresentableImage],
+) -> Result {
+    let waits = queue.wait_points(with_values(waits, &[]))?;
+    let copiers = images.iter().filter_map(|image| image.copier(queue.family));
+    queue.submit(&waits, copiers, images.iter().map(|image| image.presented.binary()))?;
+    queue.wait_until_submitted()?;
+    images.iter().for_each(|image| image.set_acquired(false));
+    Ok(())
 }
 
 fn present(queue: &Queue, info: &In<vk::PresentInfoKHR>) -> Result<vk::Result> {
     let swapchains: Vec<Ref<Swapchain>> = info.swapchains().iter().map(In::get).collect();
     let presents = || swapchains.iter().zip(info.image_indices());
-    let (copiers, copied): (Vec<_>, Vec<_>) = presents()
-        .map(|(swapchain, &index)| swapchain.images()[index as usize].copier(queue.family))
-        .unzip();
-    let waits = queue.wait_points(with_values(info.wait_semaphores(), &[]))?;
-    queue.submit(&waits, copiers.into_iter(), copied)?;
+    let images: Vec<_> = presents().map(|(it, &index)| &it.images[index as usize]).collect();
+    finish_images(queue, info.wait_semaphores(), &images)?;
 
-    let show = |(swapchain, &index): (&Ref<Swapchain>, _)| {
-        // SAFETY: the swapchains of a `VkPresentInfoKHR` are externally synchronised.
-        unsafe { swapchain.as_mut() }.present(index).unwrap_or_else(|error| error)
+    let ids = info.find::<vk::PresentIdKHR>().map_or(&[][..], |ids| ids.ids());
+    let regions = info.find::<vk::PresentRegionsKHR>().map_or(&[][..], |it| it.regions());
+    let show = |(at, (swapchain, &index)): (usize, (&Ref<Swapchain>, _))| {
+        let damage = regions.get(at).map_or(&[][..], |region| region.rectangles());
+        let id = ids.get(at).copied().unwrap_or(0);
+        swapchain.chain.present(index, id, damage).unwrap_or_else(|error| error)
     };
-    let results: Vec<vk::Result> = presents().map(show).collect();
+    let results: Vec<vk::Result> = presents().enumerate().map(show).collect();
     if !info.p_results.is_null() {
         // SAFETY: valid usage gives it room for a result for each swapchain.
         unsafe { info.p_results.copy_from_nonoverlapping(results.as_ptr(), results.len()) };
@@ -100,6 +133,18 @@ fn present(queue: &Queue, info: &In<vk::PresentInfoKHR>) -> Result<vk::Result> {
         )
     };
     Ok(results.into_iter().max_by_key(gravity).unwrap_or_default())
+}
+
+fn wait_for_present(
+    device: &Device,
+    swapchain: &Swapchain,
+    id: u64,
+    timeout: u64,
+) -> Result<vk::Result> {
+    device.check_alive()?;
+    let status = swapchain.chain.wait_for_id(id, Duration::from_nanos(timeout))?;
+    // Programs that were written before this command could say "suboptimal" take that as a failure.
+    Ok(status.map_or(vk::Result::TIMEOUT, |_| vk::Result::SUCCESS))
 }
 
 /// A group has one device, which presents its own images.
@@ -131,5 +176,8 @@ entry_points! {
         PFN_vkQueuePresentKHR => present,
         PFN_vkGetDeviceGroupPresentCapabilitiesKHR => get_group_capabilities,
         PFN_vkGetDeviceGroupSurfacePresentModesKHR => get_group_modes,
+    }
+    extension("VK_KHR_present_wait") {
+        PFN_vkWaitForPresentKHR => wait_for_present,
     }
 }

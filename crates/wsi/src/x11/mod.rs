@@ -1,19 +1,39 @@
 //! X11 windows, on the application's own connection.
 //!
-//! Every request either has its reply read or its error dropped, so nothing of ours reaches the
-//! application's event queue.
+//! Every request either has its reply read or its error dropped, and Present's events have a queue
+//! of their own, so nothing of ours reaches the application's event queue.
+
+mod events;
+mod painter;
+mod presenter;
 
 use std::ffi::c_void;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use ash::vk;
+pub(crate) use presenter::Presenter;
+use rustix::net::{AddressFamily, getsockname};
 use x11rb::connection::{Connection, RequestConnection};
-use x11rb::errors::{ConnectionError, ReplyOrIdError};
-use x11rb::protocol::xproto::{
-    ConnectionExt, CreateGCAux, Gcontext, ImageFormat, ImageOrder, VisualClass, Visualid,
-};
+use x11rb::cookie::VoidCookie;
+use x11rb::errors::ConnectionError;
+use x11rb::protocol::xproto::{ConnectionExt, ImageOrder, VisualClass, Visualid};
 use x11rb::xcb_ffi::XCBConnection;
 
-pub(crate) const BYTES_PER_PIXEL: usize = 4;
+use crate::presenter::lost;
+
+type Sent<'a> = Result<VoidCookie<'a, XCBConnection>, ConnectionError>;
+
+/// Waits for the server's verdict on a request.
+fn check(request: Sent) -> Result<(), vk::Result> {
+    request.map_err(lost)?.check().map_err(lost)
+}
+
+/// For a request whose failure means that there is nothing left to do.
+fn ignore(request: Sent) {
+    if let Ok(request) = request {
+        request.ignore_error();
+    }
+}
 
 /// A connection to an X server, borrowed from the application.
 pub struct Display(XCBConnection);
@@ -64,17 +84,21 @@ impl Display {
                         == [0xff_0000, 0xff00, 0xff]
             })
     }
-}
 
-/// Whatever goes wrong with a window, Vulkan has one word for it.
-fn lost(error: impl std::fmt::Display) -> vk::Result {
-    tracing::warn!("the X11 surface is lost: {error}");
-    vk::Result::ERROR_SURFACE_LOST_KHR
+    fn has(&self, extension: &'static str) -> bool {
+        self.0.extension_information(extension).is_ok_and(|found| found.is_some())
+    }
+
+    /// On any other kind of socket, sending a descriptor would break the connection.
+    fn carries_descriptors(&self) -> bool {
+        getsockname(&self.0).is_ok_and(|name| name.address_family() == AddressFamily::UNIX)
+    }
 }
 
 pub(crate) struct Window {
-    pub display: Display,
-    pub id: u32,
+    display: Display,
+    id: u32,
+    serials: AtomicU32,
 }
 
 pub(crate) struct Geometry {
@@ -84,6 +108,19 @@ pub(crate) struct Geometry {
 }
 
 impl Window {
+    pub fn new(display: Display, id: u32) -> Window {
+        Window { display, id, serials: AtomicU32::new(1) }
+    }
+
+    fn connection(&self) -> &XCBConnection {
+        &self.display.0
+    }
+
+    /// Each swapchain of a window hears of the others' frames too, so they share one count.
+    fn next_serial(&self) -> u32 {
+        self.serials.fetch_add(1, Ordering::Relaxed)
+    }
+
     pub fn is_presentable(&self) -> Result<bool, vk::Result> {
         let attributes =
             self.display.0.get_window_attributes(self.id).map_err(lost)?.reply().map_err(lost)?;
@@ -96,59 +133,5 @@ impl Window {
             extent: vk::Extent2D { width: reply.width.into(), height: reply.height.into() },
             depth: reply.depth,
         })
-    }
-
-    pub fn create_context(&self) -> Result<Gcontext, vk::Result> {
-        let create = || -> Result<_, ReplyOrIdError> {
-            let context = self.display.0.generate_id()?;
-            self.display
-                .0
-                .create_gc(context, self.id, &CreateGCAux::new().graphics_exposures(0))?
-                .check()?;
-            Ok(context)
-        };
-        create().map_err(lost)
-    }
-
-    pub fn free_context(&self, context: Gcontext) {
-        // With the connection broken there is nothing left to free.
-        if let Ok(request) = self.display.0.free_gc(context) {
-            request.ignore_error();
-        }
-    }
-
-    /// Draws rows of `width` pixels from the top left, in as many requests as the server needs.
-    pub fn put(
-        &self,
-        context: Gcontext,
-        depth: u8,
-        width: u16,
-        pixels: &[u8],
-    ) -> Result<(), vk::Result> {
-        const REQUEST_HEADER: usize = 28;
-        let connection = &self.display.0;
-        let row_bytes = usize::from(width) * BYTES_PER_PIXEL;
-        let rows_per_request =
-            (connection.maximum_request_bytes().saturating_sub(REQUEST_HEADER) / row_bytes).max(1);
-        let send = |(index, rows): (usize, &[u8])| -> Result<(), ConnectionError> {
-            let (top, height) =
-                ((index * rows_per_request) as i16, (rows.len() / row_bytes) as u16);
-            connection
-                .put_image(
-                    ImageFormat::Z_PIXMAP,
-                    self.id,
-                    context,
-                    width,
-                    height,
-                    0,
-                    top,
-                    0,
-                    depth,
-                    rows,
-                )?
-                .ignore_error();
-            Ok(())
-        };
-        pixels.chunks(rows_per_request * row_bytes).enumerate().try_for_each(send).map_err(lost)
     }
 }

@@ -1,0 +1,191 @@
+//! Swapchains: on real servers, which get a copy of each frame, and on peers that take dma-bufs.
+
+mod dri3;
+mod peer;
+mod wayland;
+mod xvfb;
+
+use std::ffi::c_void;
+
+use ash::prelude::VkResult;
+use ash::{ext, khr, vk};
+use scoria_tests::{Driver, Gpu, Image, Setup, on};
+
+/// RADV presents in ways of its own, so what it reports, and when, is another matter.
+fn on_scoria(body: impl FnOnce(&Gpu)) {
+    on(&[Setup(Driver::Scoria, &[])], body);
+}
+
+fn xcb_surface(gpu: &Gpu, connection: *mut c_void, window: u32) -> vk::SurfaceKHR {
+    let info = vk::XcbSurfaceCreateInfoKHR::default().connection(connection).window(window);
+    let api = khr::xcb_surface::Instance::new(&gpu.entry, &gpu.instance);
+    // SAFETY: no test closes its connection.
+    own_surface(gpu, unsafe { api.create_xcb_surface(&info, None) })
+}
+
+fn own_surface(gpu: &Gpu, created: VkResult<vk::SurfaceKHR>) -> vk::SurfaceKHR {
+    let (surface, api) = (created.unwrap(), khr::surface::Instance::new(&gpu.entry, &gpu.instance));
+    // SAFETY: its swapchains have been dropped by then.
+    gpu.defer(move |_| unsafe { api.destroy_surface(surface, None) });
+    surface
+}
+
+struct Swapchain<'a> {
+    gpu: &'a Gpu,
+    api: khr::swapchain::Device,
+    handle: vk::SwapchainKHR,
+    extent: vk::Extent2D,
+    /// The id of the last frame.
+    frames: u64,
+}
+
+impl<'a> Swapchain<'a> {
+    fn new(
+        gpu: &'a Gpu,
+        surface: vk::SurfaceKHR,
+        [width, height]: [u16; 2],
+        mode: vk::PresentModeKHR,
+        old: Option<&Swapchain>,
+    ) -> Swapchain<'a> {
+        let extent = vk::Extent2D { width: width.into(), height: height.into() };
+        let info = vk::SwapchainCreateInfoKHR::default()
+            .surface(surface)
+            .min_image_count(3)
+            .image_format(vk::Format::B8G8R8A8_UNORM)
+            .image_extent(extent)
+            .image_array_layers(1)
+            .image_usage(vk::ImageUsageFlags::TRANSFER_DST)
+            .pre_transform(vk::SurfaceTransformFlagsKHR::IDENTITY)
+            .composite_alpha(vk::CompositeAlphaFlagsKHR::OPAQUE)
+            .present_mode(mode)
+            .old_swapchain(old.map(|old| old.handle).unwrap_or_default());
+        let api = khr::swapchain::Device::new(&gpu.instance, &gpu.device);
+        // SAFETY: every surface supports this.
+        let handle = unsafe { api.create_swapchain(&info, None) }.unwrap();
+        Swapchain { gpu, api, handle, extent, frames: 0 }
+    }
+
+    fn acquire(&self, timeout: u64) -> VkResult<(u32, vk::Semaphore)> {
+        let device = &self.gpu.device;
+        // SAFETY: the semaphore is new.
+        unsafe {
+            let ready = device.create_semaphore(&Default::default(), None);
+            let ready = self.gpu.own(ready, ash::Device::destroy_semaphore);
+            let acquired =
+                self.api.acquire_next_image(self.handle, timeout, ready, vk::Fence::null());
+            Ok((acquired?.0, ready))
+        }
+    }
+
+    /// Acquires an image, and submits the work that gives it `pixels` once `gate` is set. The
+    /// semaphore and the fence signal after that.
+    fn draw(
+        &self,
+        pixels: &[u32],
+        gate: Option<vk::Event>,
+    ) -> VkResult<(u32, vk::Semaphore, vk::Fence)> {
+        use vk::ImageLayout as Layout;
+        let (gpu, (index, semaphore)) = (self.gpu, self.acquire(u64::MAX)?);
+        let range = vk::ImageSubresourceRange::default()
+            .aspect_mask(vk::ImageAspectFlags::COLOR)
+            .level_count(1)
+            .layer_count(1);
+        let (source, fence) = (gpu.buffer(pixels).handle, gpu.fence());
+        // SAFETY: the image is used only between its acquisition and its presentation.
+        unsafe {
+            let handle = self.api.get_swapchain_images(self.handle)?[index as usize];
+            let image = Image { handle, range, extent: self.extent.into(), ..Default::default() };
+            let work = [gpu.record(0, |it| {
+                gate.into_iter().for_each(|gate| wait_for_host(gpu, it.handle, gate));
+                it.transition(&image, Layout::UNDEFINED, Layout::GENERAL);
+                let whole = [image.level_copy(0)];
+                gpu.device.cmd_copy_buffer_to_image(
+                    it.handle,
+                    source,
+                    handle,
+                    Layout::GENERAL,
+                    &whole,
+                );
+                it.transition(&image, Layout::GENERAL, Layout::PRESENT_SRC_KHR);
+            })];
+            let semaphores = [semaphore];
+            let batch = vk::SubmitInfo::default()
+                .wait_semaphores(&semaphores)
+                .wait_dst_stage_mask(&[vk::PipelineStageFlags::ALL_COMMANDS])
+                .command_buffers(&work)
+                .signal_semaphores(&semaphores);
+            gpu.device.queue_submit(gpu.queue, &[batch], fence)?;
+        }
+        Ok((index, semaphore, fence))
+    }
+
+    /// Presents from a queue family, with the top left pixel as the damage.
+    fn present(&mut self, family: u32, index: u32, drawn: vk::Semaphore) -> VkResult<bool> {
+        self.frames += 1;
+        let (swapchains, indices, waits, ids) = ([self.handle], [index], [drawn], [self.frames]);
+        let corner = [vk::RectLayerKHR::default().extent(vk::Extent2D { width: 1, height: 1 })];
+        let regions = [vk::PresentRegionKHR::default().rectangles(&corner)];
+        let mut regions = vk::PresentRegionsKHR::default().regions(&regions);
+        let mut ids = vk::PresentIdKHR::default().present_ids(&ids);
+        let info = vk::PresentInfoKHR::default()
+            .swapchains(&swapchains)
+            .image_indices(&indices)
+            .wait_semaphores(&waits)
+            .push_next(&mut ids)
+            .push_next(&mut regions);
+        // SAFETY: the image has been acquired, and the semaphore's signal submitted.
+        unsafe { self.api.queue_present(self.gpu.device.get_device_queue(family, 0), &info) }
+    }
+
+    /// Presents one colour, and says whether the swapchain is suboptimal.
+    fn show(&mut self, family: u32, [red, green, blue]: [u8; 3]) -> VkResult<bool> {
+        let pixel = u32::from_le_bytes([blue, green, red, 255]);
+        let pixels = vec![pixel; (self.extent.width * self.extent.height) as usize];
+        let (index, drawn, _) = self.draw(&pixels, None)?;
+        self.present(family, index, drawn)
+    }
+
+    fn wait_until_shown(&self, id: u64, timeout: u64) -> VkResult<()> {
+        let api = khr::present_wait::Device::new(&self.gpu.instance, &self.gpu.device);
+        // SAFETY: the feature is enabled.
+        unsafe { api.wait_for_present(self.handle, id, timeout) }
+    }
+
+    fn finish(&self) -> VkResult<()> {
+        self.wait_until_shown(self.frames, u64::MAX)
+    }
+}
+
+impl Drop for Swapchain<'_> {
+    fn drop(&mut self) {
+        // SAFETY: its images are idle.
+        unsafe {
+            self.gpu.device.device_wait_idle().unwrap();
+            self.api.destroy_swapchain(self.handle, None);
+        }
+    }
+}
+
+fn wait_for_host(gpu: &Gpu, commands: vk::CommandBuffer, event: vk::Event) {
+    let (host, all) = (vk::PipelineStageFlags::HOST, vk::PipelineStageFlags::ALL_COMMANDS);
+    // SAFETY: the buffer is recording, and each test sets the event in the end.
+    unsafe { gpu.device.cmd_wait_events(commands, &[event], host, all, &[], &[], &[]) };
+}
+
+#[test]
+fn a_headless_swapchain_gives_each_image_once_and_takes_it_back() {
+    on_scoria(|gpu| {
+        let api = ext::headless_surface::Instance::new(&gpu.entry, &gpu.instance);
+        // SAFETY: the description has nothing to get wrong.
+        let surface =
+            own_surface(gpu, unsafe { api.create_headless_surface(&Default::default(), None) });
+        let mut swapchain = Swapchain::new(gpu, surface, [8, 8], vk::PresentModeKHR::FIFO, None);
+        (0..5).for_each(|_| assert_eq!(swapchain.show(0, [0; 3]), Ok(false)));
+        assert_eq!(swapchain.wait_until_shown(5, 0), Ok(()));
+        assert_eq!(swapchain.wait_until_shown(6, 1000), Err(vk::Result::TIMEOUT));
+
+        assert_eq!([0; 3].map(|_| swapchain.acquire(0).unwrap().0), [2, 0, 1]);
+        assert_eq!(swapchain.acquire(0), Err(vk::Result::NOT_READY));
+        assert_eq!(swapchain.acquire(1000), Err(vk::Result::TIMEOUT));
+    });
+}

@@ -1,0 +1,85 @@
+//! Windows on a real X server, which are paced, resized and destroyed under their swapchains.
+
+use std::time::{Duration, Instant};
+
+use ash::vk::{self, PresentModeKHR as Mode};
+use scoria_screenshot::Screen;
+use scoria_tests::Gpu;
+use x11rb::connection::Connection;
+use x11rb::protocol::xproto::{ConfigureWindowAux, ConnectionExt, Rectangle, WindowClass};
+use x11rb::xcb_ffi::XCBConnection;
+
+use super::{Swapchain, on_scoria, xcb_surface};
+
+const SIZE: [u16; 2] = [100, 60];
+
+fn start_screen() -> (Screen, &'static XCBConnection) {
+    let screen = Screen::start(Rectangle { x: 0, y: 0, width: SIZE[0], height: SIZE[1] }).unwrap();
+    let display = std::ffi::CString::new(screen.display()).unwrap();
+    (screen, Box::leak(Box::new(XCBConnection::connect(Some(&display)).unwrap().0)))
+}
+
+fn open_window(gpu: &Gpu, connection: &XCBConnection) -> (u32, vk::SurfaceKHR) {
+    let (window, root) = (connection.generate_id().unwrap(), connection.setup().roots[0].root);
+    let ([width, height], class, values) = (SIZE, WindowClass::INPUT_OUTPUT, Default::default());
+    connection.create_window(0, window, root, 0, 0, width, height, 0, class, 0, &values).unwrap();
+    connection.map_window(window).unwrap();
+    (window, xcb_surface(gpu, connection.get_raw_xcb_connection(), window))
+}
+
+#[test]
+fn frames_show_until_the_window_is_gone_and_nothing_of_ours_reaches_the_application() {
+    on_scoria(|gpu| {
+        let (screen, connection) = start_screen();
+        for mode in [Mode::FIFO, Mode::MAILBOX, Mode::IMMEDIATE] {
+            let (window, surface) = open_window(gpu, connection);
+            let mut old = Swapchain::new(gpu, surface, SIZE, mode, None);
+            (0..6).for_each(|frame| {
+                assert_eq!(old.show(frame % 2, [10, 20, 25 + frame as u8]), Ok(false))
+            });
+            old.finish().unwrap();
+            assert!(screen.picture().unwrap().pixels.iter().all(|pixel| *pixel == [10, 20, 30]));
+
+            // However often the size changes, a frame is never refused.
+            for width in [70, 60, 50] {
+                connection
+                    .configure_window(window, &ConfigureWindowAux::new().width(width))
+                    .unwrap();
+                old.show(0, [40, 50, 60]).and_then(|_| old.finish()).unwrap();
+            }
+            assert_eq!(screen.picture().unwrap().pixels[49], [40, 50, 60]);
+            assert_eq!(old.show(0, [0; 3]), Ok(true));
+
+            let mut new = Swapchain::new(gpu, surface, [50, SIZE[1]], mode, Some(&old));
+            let never = old.wait_until_shown(u64::MAX, u64::MAX);
+            assert_eq!(never, Err(vk::Result::ERROR_OUT_OF_DATE_KHR));
+            drop(old);
+            new.show(0, [1, 2, 3]).and_then(|_| new.finish()).unwrap();
+            assert_eq!(screen.picture().unwrap().pixels[49], [1, 2, 3]);
+            assert_eq!(new.show(0, [0; 3]), Ok(false));
+
+            connection.destroy_window(window).unwrap();
+            let shown = new.show(0, [0; 3]).and_then(|_| new.finish());
+            assert_eq!(shown, Err(vk::Result::ERROR_SURFACE_LOST_KHR));
+            assert_eq!(new.acquire(u64::MAX), Err(vk::Result::ERROR_SURFACE_LOST_KHR));
+            drop(new);
+            connection.get_input_focus().unwrap().reply().unwrap();
+            assert!(connection.poll_for_event().unwrap().is_none());
+        }
+    });
+}
+
+/// Xvfb refreshes at 60 Hz. A slow machine can only add time, so this bound cannot fail by chance.
+#[test]
+fn fifo_shows_at_most_one_frame_for_each_refresh() {
+    on_scoria(|gpu| {
+        let (_screen, connection) = start_screen();
+        let mut swapchain =
+            Swapchain::new(gpu, open_window(gpu, connection).1, SIZE, Mode::FIFO, None);
+        swapchain.show(0, [0; 3]).and_then(|_| swapchain.finish()).unwrap();
+        let start = Instant::now();
+        (0..30).for_each(|_| assert_eq!(swapchain.show(0, [0; 3]), Ok(false)));
+        swapchain.finish().unwrap();
+        assert!(start.elapsed() > Duration::from_millis(28 * 16));
+    });
+}
