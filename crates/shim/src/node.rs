@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use nix::fcntl::{FcntlArg, FdFlag, fcntl};
 use parking_lot::RwLock;
-use scoria_sim_kernel::File;
+use scoria_sim_kernel::{File, Options};
 use scoria_uapi::sync_file::DmaBufSync;
 use scoria_uapi::{Errno, Kernel, sync_file};
 
@@ -69,7 +69,8 @@ interpose! {
 
 pub(crate) fn open(flags: c_int) -> Result<RawFd, Errno> {
     let errno = |error: std::io::Error| error.raw_os_error().map_or(Errno::EIO, Errno::from_raw);
-    let kernel = File::open(tree::options()?).map_err(errno)?;
+    // Read again, so that each device of a program can have options of its own.
+    let kernel = File::open(Options::from_env().or_else(|_| tree::options())?).map_err(errno)?;
     let path = format!("/proc/self/fd/{}", kernel.as_fd().as_raw_fd());
     let reopen = || fs::File::options().read(true).write(true).open(&path).map_err(errno);
     let (theirs, probe) = (reopen()?, reopen()?);
