@@ -29,6 +29,8 @@ const CU_MASK_REGISTERS: [u32; 8] = [
     SPI_SHADER_PGM_RSRC4_HS::ADDRESS,
 ];
 pub(crate) const CU_MASK_INDEX: u32 = 3;
+/// RADV and radeonsi always let the firmware see `VGT_LS_HS_CONFIG`, by this index.
+const LS_HS_CONFIG_INDEX: u32 = 2;
 const CODE_ALIGN_DWORDS: usize = 64;
 
 /// The registers that take what differs from one draw or dispatch to the next.
@@ -208,14 +210,18 @@ impl Program {
 
 /// Adds the packets for some register writes. Neighbours in the list share one if they can.
 fn add_packets(writes: &[RegisterWrite], context: &mut Vec<u32>, other: &mut Vec<u32>) {
-    let is_mask = |write: &RegisterWrite| CU_MASK_REGISTERS.contains(&write.address);
-    for run in writes.chunk_by(|a, b| b.address == a.address + 4 && !is_mask(a) && !is_mask(b)) {
+    let index_of = |write: &RegisterWrite| match write.address {
+        VGT_LS_HS_CONFIG::ADDRESS => Some(LS_HS_CONFIG_INDEX),
+        address => CU_MASK_REGISTERS.contains(&address).then_some(CU_MASK_INDEX),
+    };
+    let is_plain = |write: &RegisterWrite| index_of(write).is_none();
+    for run in writes.chunk_by(|a, b| b.address == a.address + 4 && is_plain(a) && is_plain(b)) {
         let address = run[0].address;
         let space = Space::of(address).expect("the compiler names only real registers");
         let packets = if space == Space::Context { &mut *context } else { &mut *other };
-        packets.emit(&match is_mask(&run[0]) {
-            true => pm4::set_registers_indexed(space, address, 1, CU_MASK_INDEX),
-            false => pm4::set_registers(space, address, run.len()),
+        packets.emit(&match index_of(&run[0]) {
+            Some(index) => pm4::set_registers_indexed(space, address, 1, index),
+            None => pm4::set_registers(space, address, run.len()),
         });
         packets.extend(run.iter().map(|write| write.value));
     }

@@ -244,6 +244,15 @@ impl Stage<'_> {
             GsMode::OFF
         }));
         self.set(VGT_REUSE_OFF::ZERO);
+        if patches.is_some() {
+            // The tessellator needs these even with no GS stage (Mesa's `radv_shader.c`).
+            self.set(
+                VGT_GS_ONCHIP_CNTL::ZERO
+                    .with_es_verts_per_subgrp(250)
+                    .with_gs_prims_per_subgrp(126)
+                    .with_gs_inst_prims_in_subgrp(126),
+            );
+        }
         self.set(
             GE_CNTL::ZERO
                 .with_prim_grp_size(patches.unwrap_or(PRIMITIVES_IN_GROUP))
