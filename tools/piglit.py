@@ -68,6 +68,8 @@ def prepare(arguments: argparse.Namespace) -> dict[str, str]:
     vendor = folder / "usr/share/glvnd/egl_vendor.d/50_mesa.json"
     return os.environ | {
         "LD_LIBRARY_PATH": os.pathsep.join(map(str, search)),
+        # shader_runner calls spirv-as.
+        "PATH": f"{TARGET / 'oracles/bin'}{os.pathsep}{os.environ.get('PATH', '')}",
         "LD_PRELOAD": str(shim.resolve(strict=True)),
         "__EGL_VENDOR_LIBRARY_FILENAMES": str(vendor),
         "PIGLIT_PLATFORM": "surfaceless_egl",

@@ -30,8 +30,9 @@ pub use streamout::Streamout;
 use subgroup::{Builder, InputVertex, Subgroup};
 use topology::{MAX_VERTICES, Topology};
 
-/// How many subgroups are shaded, and then rasterised, together.
-const BATCH: usize = 32;
+/// How many subgroups for each thread are shaded, and then rasterised, together. Many more, and
+/// their shapes would no longer fit in the host's cache.
+const BATCH_PER_WORKER: usize = 4;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct IndexBuffer {
@@ -209,7 +210,8 @@ impl<'a, 'job> Flow<'a, 'job> {
 
     fn push(&mut self, vertices: &[InputVertex], id: u32) -> Result<(), Fault> {
         self.builder.push(vertices, id);
-        if self.builder.closed.len() >= BATCH { self.run_closed() } else { Ok(()) }
+        let batch = BATCH_PER_WORKER * self.engine.workers.len();
+        if self.builder.closed.len() >= batch { self.run_closed() } else { Ok(()) }
     }
 
     /// Draws all that has been pushed.

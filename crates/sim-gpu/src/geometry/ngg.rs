@@ -139,6 +139,7 @@ impl Ngg {
         let threads = Threads { group: worker.group, lanes: self.merged.stage.lanes };
         let vertices = output.vertices(&threads, vertex_count)?;
         threads.require(ExportTarget::Primitive, primitive_count)?;
+        scene.shapes.reserve(primitive_count);
         for thread in 0..primitive_count {
             let [packed, ..] = threads.export(ExportTarget::Primitive, thread);
             if packed & NULL_PRIMITIVE != 0 {
