@@ -41,7 +41,7 @@ impl Selector<'_> {
         let ImageFields { opcode, dim, mut dmask, access } = inst.imm.into();
         let opcode = Opcode::all()[usize::from(opcode)];
         let operation = opcode.info().operation;
-        let mut flags = cache_policy(access, args[2].is_none());
+        let mut flags = cache_policy(access, opcode);
         flags.set(
             Flags::REORDER,
             matches!(Intrinsic::of(inst), Some(Intrinsic::ImageSample | Intrinsic::ImageFetch)),

@@ -1,7 +1,7 @@
 //! Loads, stores and atomics: the choice of unit, the split into legal sizes, and addressing modes.
 
 use scoria_ir::{Access, AtomicOp, Body, Flags as IrFlags, Op as IrOp, Value};
-use scoria_isa::Opcode;
+use scoria_isa::{Opcode, Operation};
 
 use super::super::Error;
 use super::super::mir::{BufferControl, Flags, Marks, Operand, pack};
@@ -19,13 +19,15 @@ pub fn suits_scalar_unit(body: &Body, load: Value) -> bool {
         && !transfer.access.intersects(Access::COHERENT | Access::VOLATILE)
 }
 
-pub(super) fn cache_policy(access: Access, is_load: bool) -> Flags {
-    let mut flags = Flags::empty();
-    // Writes go through to L2 anyway, and DLC on one can hang the chip.
-    flags.set(
-        Flags::GLC | Flags::DLC,
-        is_load && access.intersects(Access::COHERENT | Access::VOLATILE),
-    );
+pub(super) fn cache_policy(access: Access, opcode: Opcode) -> Flags {
+    let mut flags = match opcode.info().operation {
+        _ if !access.intersects(Access::COHERENT | Access::VOLATILE) => Flags::empty(),
+        Operation::Atomic(_) => Flags::empty(),
+        // Without GLC a store has the scope of its compute unit (Mesa's `ac_get_hw_cache_flags`),
+        // and DLC on one can hang the chip.
+        Operation::Store(_) => Flags::GLC,
+        _ => Flags::GLC | Flags::DLC,
+    };
     flags.set(Flags::SLC, access.contains(Access::NON_TEMPORAL));
     flags.set(Flags::VOLATILE, access.contains(Access::VOLATILE));
     flags.set(Flags::REORDER, access.contains(Access::READ_ONLY));
@@ -248,7 +250,7 @@ impl Selector<'_> {
             _ => self.emit(opcode, results, &[vector, data[0], base, scalar_offset]),
         };
         inst.imm = pack(BufferControl { offset: offset as u16, format: transfer.format });
-        inst.flags = place.flags | cache_policy(transfer.access, data[0].is_undefined());
+        inst.flags = place.flags | cache_policy(transfer.access, opcode);
     }
 
     /// The size of the next access, `at` bytes into a transfer of which `left` remain.
