@@ -73,6 +73,10 @@ impl Chip {
             restart_toggle_needs_delay: true,
             ngg_to_legacy_needs_flush: matches!(self, Chip::Navi21),
             render_targets_incoherent_in_l2: matches!(self, Chip::Navi22),
+            loads_need_no_write_compression: matches!(
+                self,
+                Chip::Navi23 | Chip::VanGogh | Chip::Rembrandt
+            ),
         }
     }
 }
@@ -89,6 +93,8 @@ pub struct Bugs {
     /// When the L2 channels are not a power of two in number, the colour and depth blocks and the
     /// shaders keep one address in different channels, so L2 is flushed between their accesses.
     pub render_targets_incoherent_in_l2: bool,
+    /// An image with DCC is misread through a descriptor that has `WRITE_COMPRESS_ENABLE`.
+    pub loads_need_no_write_compression: bool,
 }
 
 /// What is left of a die after harvesting, and how it spreads memory over its pipes.

@@ -5,6 +5,7 @@ use std::array::from_fn;
 use scoria_hw::regs::*;
 use scoria_sim_mem::Fault;
 
+use crate::Options;
 use crate::engine::{Engine, Worker};
 use crate::registers::Registers;
 use crate::stage::{Stage, first_lanes};
@@ -87,9 +88,12 @@ pub fn dispatch(
     };
     let per_task = (THREADS_PER_TASK / threads).min(groups / 64).max(1);
     let max_workers = dispatch.stage.max_groups(dispatch.full_waves());
+    let Options { strict, seed, .. } = engine.first().gpu.options;
+    let shuffled = shuffle(if strict { seed } else { 0 }, groups);
     engine.spread(groups.div_ceil(per_task), max_workers, &|worker, tasks| {
         let mut partial = Layout::new([0; 3]);
         for index in tasks.flat_map(|task| task * per_task..groups.min((task + 1) * per_task)) {
+            let index = shuffled(index);
             let row = index / extent[0];
             let offset = [index % extent[0], row % extent[1], row / extent[1]];
             let id = from_fn(|axis| dispatch.start[axis] + offset[axis] as u32);
@@ -99,6 +103,25 @@ pub fn dispatch(
         }
         Ok(())
     })
+}
+
+/// A permutation of `0..count`. Seed 0 keeps the order in which silicon starts workgroups, on which
+/// real programs rely for progress.
+fn shuffle(seed: u64, count: u64) -> impl Fn(u64) -> u64 {
+    let mut random = fastrand::Rng::with_seed(seed);
+    let (first, mut step) = (random.u64(..count), random.u64(..count));
+    while seed != 0 && common_divisor(step, count) != 1 {
+        step += 1;
+    }
+    move |index| match seed {
+        0 => index,
+        _ => (u128::from(index) * u128::from(step) + u128::from(first)).rem_euclid(count.into())
+            as u64,
+    }
+}
+
+fn common_divisor(a: u64, b: u64) -> u64 {
+    if b == 0 { a } else { common_divisor(b, a % b) }
 }
 
 impl Dispatch {
@@ -152,4 +175,19 @@ impl Dispatch {
 /// The `TG_SIZE` SGPR: the wave count, the wave's ordered id and its index, and a first-wave flag.
 fn group_info(wave: u32, waves: u32) -> u32 {
     waves | wave << 6 | wave << 20 | u32::from(wave == 0) << 31
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_seed_shuffles_workgroups_and_loses_none() {
+        for count in [1, 2, 60, 97] {
+            let mut order: Vec<_> = (0..count).map(shuffle(7, count)).collect();
+            assert!(count <= 2 || !order.is_sorted());
+            order.sort_unstable();
+            assert!(order.into_iter().eq((0..count).map(shuffle(0, count))));
+        }
+    }
 }

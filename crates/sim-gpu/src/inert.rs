@@ -4,6 +4,8 @@
 //!
 //! # They choose where and when work runs, never its result
 //!
+//! `strict` checks those of their values that hang a Radeon.
+//!
 //! - Compute units and occupancy: `COMPUTE_RESOURCE_LIMITS`, `COMPUTE_STATIC_THREAD_MGMT_SE0`,
 //!   `COMPUTE_STATIC_THREAD_MGMT_SE1`, `COMPUTE_STATIC_THREAD_MGMT_SE2`,
 //!   `COMPUTE_STATIC_THREAD_MGMT_SE3`, `COMPUTE_DISPATCH_TUNNEL`, `SPI_SHADER_PGM_RSRC3_PS`,

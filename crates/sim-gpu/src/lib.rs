@@ -14,6 +14,7 @@ mod names;
 mod pixel;
 mod raster;
 mod registers;
+mod rules;
 mod stage;
 mod usage;
 
@@ -32,6 +33,9 @@ pub use counters::Stats;
 pub struct Options {
     /// Report what silicon punishes, even where the simulator could carry on.
     pub strict: bool,
+    /// Under `strict`, decides garbage and the order of waves. Unless it is 0, workgroups are
+    /// shuffled too.
+    pub seed: u64,
     /// Keep totals for [`Gpu::stats`].
     pub stats: bool,
 }
@@ -132,7 +136,9 @@ impl Ring {
 
     /// Runs `job` to its end, on this thread and the card's pool.
     pub fn run(&mut self, job: &Job) -> Result<(), Fault> {
-        self.groups.resize_with(1 + self.gpu.pool.size, Group::default);
+        let Options { strict, seed, .. } = self.gpu.options;
+        let group = || if strict { Group::with_seed(seed) } else { Group::default() };
+        self.groups.resize_with(1 + self.gpu.pool.size, group);
         cp::run(&self.gpu, &mut self.state, &mut self.groups, job)
     }
 }

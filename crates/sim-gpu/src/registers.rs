@@ -1,5 +1,6 @@
 //! The values of one ring's registers.
 
+use fastrand::Rng;
 use scoria_hw::regs::{self, Register, Space};
 use scoria_sim_mem::Fault;
 
@@ -29,9 +30,13 @@ impl Registers {
         Registers { values: Box::new([0; _]), known, context_changed: true }
     }
 
-    /// Another process may run between two jobs, so none inherits anything.
-    pub fn forget(&mut self) {
-        self.values.fill(0);
+    /// Another process may run between two jobs, so none inherits anything. With a seed, the
+    /// registers hold garbage instead of zeros.
+    pub fn forget(&mut self, seed: Option<u64>) {
+        match seed {
+            Some(seed) => Rng::with_seed(seed).fill(bytemuck::cast_slice_mut(&mut self.values[..])),
+            None => self.values.fill(0),
+        }
         self.context_changed = true;
     }
 

@@ -46,7 +46,11 @@ pub struct File {
 impl File {
     /// Starts no thread: those come with the first job.
     pub fn open(options: Options) -> io::Result<File> {
-        let gpu_options = scoria_sim_gpu::Options { strict: options.strict, stats: options.stats };
+        let gpu_options = scoria_sim_gpu::Options {
+            strict: options.strict,
+            seed: options.seed,
+            stats: options.stats,
+        };
         let device = Device {
             gpu: Gpu::new(options.record.card, gpu_options),
             doorbell: Doorbell::default(),

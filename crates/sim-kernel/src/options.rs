@@ -9,6 +9,8 @@ pub struct Options {
     pub record: &'static Record,
     /// Report what silicon punishes, even where the simulator could go on.
     pub strict: bool,
+    /// Varies what `strict` leaves to chance.
+    pub seed: u64,
     /// Print the work done, when the device is closed.
     pub stats: bool,
     /// Interrupt every other ioctl, as a signal would.
@@ -37,7 +39,7 @@ impl Failure {
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error(
-    "SCORIA_SIM: unknown word \"{0}\"; it takes navi21, vangogh, strict, stats, interrupt, fail=N and unplug=N, with commas between"
+    "SCORIA_SIM: unknown word \"{0}\"; it takes navi21, vangogh, strict, seed=N, stats, interrupt, fail=N and unplug=N, with commas between"
 )]
 pub struct UnknownWord(String);
 
@@ -54,6 +56,7 @@ impl FromStr for Options {
         let mut options = Options {
             record: &Record::NAVI21,
             strict: false,
+            seed: 0,
             stats: false,
             interrupt: false,
             failure: None,
@@ -68,6 +71,9 @@ impl FromStr for Options {
                 "strict" => options.strict = true,
                 "stats" => options.stats = true,
                 "interrupt" => options.interrupt = true,
+                other if let Some(Ok(seed)) = other.strip_prefix("seed=").map(str::parse) => {
+                    options.seed = seed;
+                }
                 other => {
                     let failure =
                         Failure::parse(other).ok_or_else(|| UnknownWord(word.to_owned()))?;
@@ -93,6 +99,12 @@ mod tests {
             (options.record.card.chip, options.strict, options.stats),
             (Chip::VanGogh, true, false)
         );
+    }
+
+    #[test]
+    fn a_seed_is_a_number() {
+        assert_eq!("strict,Seed=12".parse::<Options>().unwrap().seed, 12);
+        assert_eq!("seed=x".parse::<Options>().unwrap_err(), UnknownWord("seed=x".into()));
     }
 
     #[test]

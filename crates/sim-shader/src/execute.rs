@@ -3,7 +3,9 @@
 use std::sync::Arc;
 use std::sync::atomic::{Ordering, fence};
 
-use scoria_isa::{Fields, HardwareRegister, Instruction, Message, Opcode, Operand, WaitCounts};
+use scoria_isa::{
+    ExportTarget, Fields, HardwareRegister, Instruction, Message, Opcode, Operand, WaitCounts,
+};
 use scoria_sim_mem::{Fault, Port, translated_bits};
 
 use crate::alu::{Mode, Step};
@@ -11,6 +13,7 @@ use crate::footprint::Footprint;
 use crate::memory::ImageUnit;
 use crate::program::{Ending, Line, Segment, branch_target};
 use crate::registers::{Registers, scalar};
+use crate::unwaited::Unwaited;
 use crate::waits::Issue;
 use crate::wave::State;
 use crate::{Cores, Launch, Program, Sent, Wave};
@@ -26,6 +29,8 @@ pub(crate) struct Execution<'a> {
     /// The declared part.
     pub lds: &'a mut [u8],
     pub images: &'a mut ImageUnit,
+    /// `None` unless `strict` is on and there are several waves.
+    pub unwaited: Option<&'a mut Unwaited>,
     /// The programs that waves have jumped to.
     pub parts: Vec<Arc<Program>>,
 }
@@ -170,18 +175,21 @@ impl Execution<'_> {
     #[inline]
     fn effect(&mut self, line: &Line, wave: &mut Wave) -> Result<Flow, Fault> {
         let instruction = &line.instruction;
-        if self.port.is_tracked() {
+        if self.cores.options.strict {
             self.watch(line, wave);
         }
         match &instruction.fields {
             Fields::Smem(fields) => self.scalar_memory(line, fields, &mut wave.registers)?,
             Fields::Buffer(fields) => self.buffer(instruction, fields, &mut wave.registers)?,
             Fields::Flat(fields) => self.flat(instruction, fields, wave)?,
-            Fields::Ds(fields) => self.data_share(instruction, fields, &mut wave.registers)?,
+            Fields::Ds(fields) => self.data_share(line, fields, wave)?,
             Fields::Image(fields) => self.image(instruction, fields, &mut wave.registers)?,
             Fields::Export(fields) => {
                 if self.cores.options.strict {
                     wave.exports.check_next(self.launch.kind, *fields)?;
+                    if fields.done && matches!(fields.target, ExportTarget::Position(_)) {
+                        wave.store_behind_position = wave.outstanding.store;
+                    }
                 }
                 wave.exports.record(&wave.registers, instruction, *fields);
             }
@@ -200,15 +208,21 @@ impl Execution<'_> {
             SWaitcntVmcnt => wave.outstanding.wait(WaitCounts { vm: count, ..none }),
             SWaitcntExpcnt => wave.outstanding.wait(WaitCounts { exp: count.min(7), ..none }),
             SWaitcntLgkmcnt => wave.outstanding.wait(WaitCounts { lgkm: count, ..none }),
-            SWaitcntVscnt => fence(Ordering::Release),
+            SWaitcntVscnt => {
+                wave.outstanding.store.take_if(|_| count < 63);
+                fence(Ordering::Release);
+            }
             SEndpgm | SEndpgmOrderedPsDone => {
                 wave.state = State::Ended;
                 if self.cores.options.strict {
                     wave.exports.check_complete(self.launch.kind)?;
+                    check_stores_before_pixels(wave)?;
                 }
                 return Ok(Flow::Pause);
             }
             SBarrier => {
+                // RADV leaves the stores of a merged stage's first half in flight.
+                wave.outstanding.store = None;
                 wave.state = State::AtBarrier;
                 return Ok(Flow::Pause);
             }
@@ -294,6 +308,18 @@ fn hardware_register(instruction: &Instruction, wave: &mut Wave) -> Result<(), F
         wave.registers.mode = Mode::new(mode);
     }
     Ok(())
+}
+
+/// With no parameters to wait for, pixel waves start at the last position export (ACO's
+/// `README-ISA.md`).
+fn check_stores_before_pixels(wave: &Wave) -> Result<(), Fault> {
+    match wave.store_behind_position.filter(|_| !wave.exports.has_parameters()) {
+        Some(va) => Err(Fault::strict(
+            "missing-wait",
+            format!("pixel waves can start before a wait on vscnt covers the store at {va:#x}"),
+        )),
+        None => Ok(()),
+    }
 }
 
 /// Finds the instruction of a segment that uses a register too early, if one really does.

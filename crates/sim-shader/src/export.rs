@@ -54,6 +54,10 @@ impl Exports {
         self.written == 0
     }
 
+    pub(crate) fn has_parameters(&self) -> bool {
+        self.written >> ExportTarget::Parameter(0).code() != 0
+    }
+
     pub(crate) fn clear(&mut self) {
         (self.written, self.valid_mask, self.progress) = (0, None, Progress::NotBegun);
     }

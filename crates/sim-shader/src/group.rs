@@ -7,8 +7,10 @@ use scoria_isa::Message;
 use scoria_sim_mem::hazard::Unit;
 use scoria_sim_mem::{Fault, Port};
 
+use crate::chance::Chance;
 use crate::execute::Execution;
 use crate::memory::ImageUnit;
+use crate::unwaited::Unwaited;
 use crate::wave::State;
 use crate::{Cores, Program, Wave};
 
@@ -64,13 +66,24 @@ pub struct Group {
     wave_count: usize,
     lds: Vec<u8>,
     images: Option<ImageUnit>,
+    chance: Option<Chance>,
+    /// The waves, in the order of their next turns.
+    order: Vec<usize>,
+    unwaited: Unwaited,
 }
 
 impl Group {
     const LDS_BYTES: usize = 64 << 10;
 
+    /// A group whose registers and LDS start as garbage, whose waves take turns in a shuffled
+    /// order, and whose approximate instructions are as rough as they may be.
+    pub fn with_seed(seed: u64) -> Group {
+        Group { chance: Some(Chance::new(seed)), ..Group::default() }
+    }
+
     /// Readies `wave_count` waves at the program's start, with every lane active.
     pub fn begin(&mut self, launch: &Launch, wave_count: usize) {
+        let mut is_new = false;
         match &mut self.launch {
             // Threads would fight over the reference count if each wave touched it.
             Some(held) if Arc::ptr_eq(&held.program, &launch.program) => {
@@ -78,14 +91,17 @@ impl Group {
                 (held.vgprs, held.shared_vgprs) = (launch.vgprs, launch.shared_vgprs);
                 (held.lds_bytes, held.border_colors) = (launch.lds_bytes, launch.border_colors);
             }
-            held => *held = Some(launch.clone()),
+            held => (*held, is_new) = (Some(launch.clone()), true),
         }
         self.lds.resize(Self::LDS_BYTES, 0);
         if self.waves.len() < wave_count {
-            self.waves.resize_with(wave_count, Wave::new);
+            self.waves.extend((self.waves.len()..wave_count).map(Wave::new));
         }
         self.wave_count = wave_count;
         self.waves[..wave_count].iter_mut().for_each(|wave| wave.begin(launch));
+        if let Some(chance) = &mut self.chance {
+            chance.begin(launch, is_new, &mut self.waves[..wave_count], &mut self.lds);
+        }
     }
 
     pub fn wave(&self, index: usize) -> &Wave {
@@ -117,19 +133,31 @@ impl Group {
             Fault::illegal(format!("{} bytes of LDS for one workgroup", launch.lds_bytes))
         })?;
         let images = self.images.get_or_insert_with(|| ImageUnit::new(&cores.card));
-        let mut execution = Execution { cores, launch, port, lds, images, parts: Vec::new() };
+        let unwaited = (cores.options.strict && waves.len() > 1).then(|| self.unwaited.restart());
+        let mut execution =
+            Execution { cores, launch, port, lds, images, unwaited, parts: Vec::new() };
+        self.order.clear();
+        self.order.extend(0..waves.len());
         loop {
             if cancel.load(Ordering::Relaxed) {
                 return Err(Fault::cancelled());
             }
-            for wave in waves.iter_mut().filter(|wave| wave.state == State::Running) {
-                execution.take_turn(wave)?;
+            if let Some(chance) = &mut self.chance {
+                chance.shuffle(&mut self.order);
+            }
+            for &index in &self.order {
+                if waves[index].state == State::Running {
+                    execution.take_turn(&mut waves[index])?;
+                }
             }
             if waves.iter().all(|wave| wave.state == State::Ended) {
                 break;
             }
             // A wave that has ended no longer counts towards a barrier.
             if waves.iter().all(|wave| wave.state != State::Running) {
+                if let Some(unwaited) = &mut execution.unwaited {
+                    unwaited.pass_barrier(waves);
+                }
                 let waiting = waves.iter_mut().filter(|wave| wave.state == State::AtBarrier);
                 waiting.for_each(|wave| wave.state = State::Running);
             }

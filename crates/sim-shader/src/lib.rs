@@ -20,6 +20,7 @@ macro_rules! for_each_host {
 }
 
 mod alu;
+mod chance;
 mod cores;
 mod execute;
 mod export;
@@ -29,6 +30,7 @@ mod liveness;
 mod memory;
 mod program;
 mod registers;
+mod unwaited;
 mod waits;
 mod wave;
 

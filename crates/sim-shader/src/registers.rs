@@ -89,6 +89,8 @@ pub(crate) struct Registers {
     pub active: Active,
     pub scalars: [u32; 256],
     pub mode: Mode,
+    /// Approximate instructions err as far as they may.
+    pub is_rough: bool,
     pub wave_size: WaveSize,
     pub interpolants: Interpolants,
 }
@@ -100,6 +102,7 @@ impl Registers {
             active: Active { row: Row::zeroed(), mask: 0 },
             scalars: [0; 256],
             mode: Mode::new(0),
+            is_rough: false,
             wave_size: WaveSize::Wave64,
             interpolants: Interpolants::default(),
         });

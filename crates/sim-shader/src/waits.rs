@@ -104,6 +104,10 @@ pub(crate) struct Conflict {
 pub(crate) struct Outstanding {
     pending: Vec<Pending>,
     issued: [u32; QUEUES],
+    /// The last LDS operation that is known to have ended.
+    ended_lds: u32,
+    /// The address of a store to memory, if no wait on `vscnt` has followed it.
+    pub store: Option<u64>,
     /// What the pending operations have yet to write.
     unreadable: RegisterSet,
     /// That, and what they have yet to read.
@@ -113,6 +117,7 @@ pub(crate) struct Outstanding {
 impl Outstanding {
     pub fn clear(&mut self) {
         self.pending.clear();
+        (self.ended_lds, self.store) = (self.last_lds(), None);
         (self.unreadable, self.unwritable) = Default::default();
     }
 
@@ -135,7 +140,20 @@ impl Outstanding {
         }
     }
 
+    /// The number of the last LDS operation.
+    pub fn last_lds(&self) -> u32 {
+        self.issued[Queue::Lds as usize]
+    }
+
+    pub fn is_in_lds_queue(&self, ticket: u32) -> bool {
+        ticket.wrapping_sub(self.ended_lds) as i32 > 0
+    }
+
     pub fn wait(&mut self, counts: WaitCounts) {
+        let ended = self.last_lds().wrapping_sub(counts.lgkm.into());
+        if self.is_in_lds_queue(ended) {
+            self.ended_lds = ended;
+        }
         let (mut unreadable, mut unwritable) = <(RegisterSet, RegisterSet)>::default();
         self.pending.retain(|Pending { issue, ticket, .. }| {
             let later = self.issued[issue.queue as usize].wrapping_sub(*ticket);

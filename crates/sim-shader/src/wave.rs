@@ -36,6 +36,8 @@ pub(crate) enum State {
 }
 
 pub struct Wave {
+    /// Its place in the workgroup.
+    pub(crate) index: usize,
     pub(crate) registers: Box<Registers>,
     pub(crate) state: State,
     /// After an `s_setpc_b64`, which of the execution's further programs the wave is in.
@@ -47,13 +49,16 @@ pub struct Wave {
     pub(crate) outstanding: Outstanding,
     /// The caches that the wave has invalidated for itself.
     pub(crate) invalidated: Caches,
+    /// The address of a store that was still in flight at the last position export.
+    pub(crate) store_behind_position: Option<u64>,
     pub(crate) exports: Exports,
     pub(crate) messages: Vec<Sent>,
 }
 
 impl Wave {
-    pub(crate) fn new() -> Wave {
+    pub(crate) fn new(index: usize) -> Wave {
         Wave {
+            index,
             registers: Registers::new(),
             state: State::Ended,
             part: None,
@@ -62,6 +67,7 @@ impl Wave {
             flat_scratch: [0; 2],
             outstanding: Outstanding::default(),
             invalidated: Caches::empty(),
+            store_behind_position: None,
             exports: Exports::default(),
             messages: Vec::new(),
         }
@@ -72,6 +78,7 @@ impl Wave {
         (self.executed, self.flat_scratch) = (0, [0; 2]);
         self.outstanding.clear();
         self.invalidated = Caches::empty();
+        self.store_behind_position = None;
         self.exports.clear();
         self.messages.clear();
         self.registers.mode = Mode::at_launch(launch.float_mode, launch.dx10_clamp, launch.ieee);

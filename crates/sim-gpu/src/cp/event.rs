@@ -48,6 +48,9 @@ impl Processor<'_> {
     pub(super) fn event_write(&mut self, packet: &Packet) -> Result<(), Fault> {
         let control = EventControl(*packet.body.first().ok_or_else(|| wrong_length(packet))?);
         let address = || body(packet).map(|pm4::EventWriteTo { address, .. }| address);
+        if let Some(rules) = self.rules() {
+            rules.event(control.event_type());
+        }
         match control.event_type() {
             Event::ZPASS_DONE => self.write_passed_samples(address()?)?,
             Event::SAMPLE_PIPELINESTAT if self.ring.kind == RingKind::Compute => {

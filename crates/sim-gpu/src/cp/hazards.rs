@@ -11,6 +11,7 @@ use scoria_sim_mem::hazard::{Caches, Hazard, Missing, Source, Tracker, Unit, Ver
 use super::Processor;
 use super::sync::Pipe;
 use crate::RingKind;
+use crate::rules::Rules;
 
 /// A packet, as a report names it.
 #[derive(Clone)]
@@ -33,6 +34,7 @@ impl Origin {
 pub struct Hazards {
     pub tracker: Tracker,
     pub pipe: Pipe,
+    pub rules: Rules,
     /// GL2 has been invalidated since the job began. The chip sees to the caches in front of it at
     /// the start of each job (radeonsi's `si_begin_new_gfx_cs`).
     pub sees_host_writes: bool,
@@ -47,6 +49,11 @@ impl Processor<'_> {
         self.port.track(&hazards.tracker);
         self.engine.workers.iter_mut().for_each(|worker| worker.port.track(&hazards.tracker));
         self.hazards = Some(hazards);
+    }
+
+    /// `None` unless `strict` is on.
+    pub(super) fn rules(&mut self) -> Option<&mut Rules> {
+        self.hazards.as_mut().map(|hazards| &mut hazards.rules)
     }
 
     /// A compute ring has one engine only.
@@ -78,6 +85,11 @@ impl Processor<'_> {
         }
         if is_draw {
             let registers = &self.ring.registers;
+            hazards.rules.draw(
+                registers,
+                self.gpu.card.chip.bugs(),
+                &hazards.tracker.progress(),
+            )?;
             let written = registers.get::<CB_TARGET_MASK>().0;
             let color = (0..8).filter(|target| written >> (4 * target) & 0xf != 0).any(|target| {
                 let info = registers.at::<CB_COLOR_INFO>(target);

@@ -61,7 +61,7 @@ pub fn run(
     groups: &mut [Group],
     job: &Job,
 ) -> Result<(), Fault> {
-    ring.registers.forget();
+    ring.registers.forget(gpu.options.strict.then_some(gpu.options.seed));
     let mut processor = Processor {
         gpu,
         ring,
@@ -124,8 +124,12 @@ impl Processor<'_> {
         let mut buffer = Vec::new();
         for _ in 0..MAX_CHAIN_LINKS {
             self.check_cancel()?;
-            if self.gpu.options.strict && !(dwords as usize).is_multiple_of(pm4::IB_ALIGN_DWORDS) {
-                let message = format!("the buffer at {va:#x} has {dwords} dwords");
+            let alignment = pm4::IB_ALIGN_DWORDS as u64;
+            if self.gpu.options.strict && !((va / 4) | u64::from(dwords)).is_multiple_of(alignment)
+            {
+                let message = format!(
+                    "the buffer at {va:#x}, of {dwords} dwords, does not start and end on {alignment} dwords"
+                );
                 return Err(Fault::strict("ib-padding", message));
             }
             buffer.resize(dwords as usize, 0u32);
@@ -168,6 +172,11 @@ impl Processor<'_> {
                     fault.within(format_args!("the buffer that is called at {address:#x}"))
                 })?,
                 Flow::Skip { dwords } => position += dwords,
+                Flow::Chain { .. } if self.gpu.options.strict && position != buffer.len() => {
+                    let fault =
+                        Fault::strict("ib-padding", "a chain is not its buffer's last packet");
+                    return Err(self.origin.add_to(fault));
+                }
                 Flow::Chain { va, dwords } => return Ok(Some((va, dwords))),
             }
         }
@@ -176,6 +185,13 @@ impl Processor<'_> {
 
     fn execute(&mut self, packet: &Packet, called: bool) -> Result<Flow, Fault> {
         if let Some((space, first, values)) = packet.register_run() {
+            if let Some(hazards) = &mut self.hazards {
+                for (offset, &value) in (first.offset()..).zip(values) {
+                    let address = space.address(offset);
+                    let changes = self.ring.registers.read(address)? != value;
+                    hazards.rules.write(address, first.index(), changes)?;
+                }
+            }
             self.set_registers(space, first.offset(), values)?;
             return Ok(Flow::Next);
         }
@@ -209,11 +225,19 @@ impl Processor<'_> {
 
     fn execute_graphics(&mut self, packet: &Packet) -> Result<(), Fault> {
         match packet.header.opcode() {
-            Opcode::CLEAR_STATE => self.ring.registers.clear_state(),
+            Opcode::CLEAR_STATE => {
+                self.ring.registers.clear_state();
+                if let Some(rules) = self.rules() {
+                    rules.has_clear_state = true;
+                }
+            }
             Opcode::CONTEXT_CONTROL => {
                 let pm4::ContextControl { load, shadow } = body(packet)?;
                 if load.with_update(false).0 | shadow.with_update(false).0 != 0 {
                     return Err(Fault::unmodelled("register shadowing"));
+                }
+                if let Some(rules) = self.rules() {
+                    rules.has_context_control = true;
                 }
             }
             Opcode::CONTEXT_REG_RMW => {

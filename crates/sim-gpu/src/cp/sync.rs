@@ -197,3 +197,30 @@ impl Processor<'_> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use scoria_sim_mem::hazard::Tracker;
+
+    use super::*;
+
+    /// Whether `events` flush a draw to the colour block, and to the depth block.
+    fn flushed(has_metadata: bool, events: &[Event]) -> [bool; 2] {
+        let (tracker, mut pipe) = (Tracker::default(), Pipe::default());
+        pipe.use_metadata(&tracker.progress(), [has_metadata; 2]);
+        tracker.end_operation();
+        events.iter().for_each(|&event| pipe.send(&tracker.progress(), event));
+        [Unit::Color, Unit::Depth].map(|unit| pipe.at_end.has_ended(unit, 1))
+    }
+
+    #[test]
+    fn each_block_needs_its_own_event_and_one_more_for_its_metadata() {
+        let (color, metadata) = (Event::FLUSH_AND_INV_CB_DATA_TS, Event::FLUSH_AND_INV_CB_META);
+        assert_eq!(flushed(false, &[Event::BOTTOM_OF_PIPE_TS]), [false, false]);
+        assert_eq!(flushed(false, &[Event::FLUSH_AND_INV_DB_DATA_TS]), [false, true]);
+        assert_eq!(flushed(false, &[color]), [true, false]);
+        assert_eq!(flushed(true, &[color]), [false, false]);
+        assert_eq!(flushed(true, &[metadata, color]), [true, false]);
+        assert_eq!(flushed(true, &[Event::CACHE_FLUSH_AND_INV_TS_EVENT]), [true, true]);
+    }
+}

@@ -98,7 +98,10 @@ pub fn draw(
         (stages.gs_fast_launch() != 0, "fast launch, for mesh shaders"),
         (stages.ngg_wave_id_en(), "ordered wave ids"),
         (registers.get::<GE_STEREO_CNTL>().en_stereo(), "stereo rendering"),
-        (registers.get::<GE_VRS_RATE>().0 != 0, "a coarse shading rate"),
+        (
+            pipeline.raster.is_some() && registers.get::<GE_VRS_RATE>().0 != 0,
+            "a coarse shading rate",
+        ),
         (registers.get::<VGT_PRIMITIVEID_RESET>().0 != 0, "primitive ids that do not start at 0"),
         (registers.get::<VGT_VTX_CNT_EN>().vtx_cnt_en(), "vertex counting"),
         (registers.get::<GE_USER_VGPR_EN>().0 != 0, "user VGPRs"),

@@ -130,7 +130,9 @@ impl Progress {
                 return Some(Missing::PrefetcherSync);
             }
         }
-        let load = load.filter(|load| load.operation <= earlier.operation)?;
+        // Vector stores pass through GLV and GL1, and leave no old copy of their own loads there.
+        let first_harmless = earlier.operation + u32::from(!later.caches.contains(Caches::GLV));
+        let load = load.filter(|load| load.operation < first_harmless)?;
         let is_stale = |&cache: &Caches| {
             load.source.caches.contains(cache)
                 && !self.is_purged(load, cache)

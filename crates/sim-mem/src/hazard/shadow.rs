@@ -116,7 +116,17 @@ impl Shadow {
         let own = if later.verb == Verb::Read {
             &mut page.reads
         } else {
-            page.reads.as_ref().inspect(|reads| check(&reads[index]));
+            if let Some(reads) = &page.reads {
+                check(&reads[index]);
+                // A shader that changes a line in place leaves no old copy: RADV clears HTILE so,
+                // again and again, with no invalidation between.
+                let is_shader = later.instruction.is_some();
+                let is_own = |word: &u32| is_shader && word >> BYTE_BITS > *earlier_records;
+                if let Some(loads) = page.loads.as_mut().filter(|_| reads[index].iter().any(is_own))
+                {
+                    loads[index][Caches::GLV.index()] = 0;
+                }
+            }
             &mut page.writes
         };
         let words = &mut own.get_or_insert_with(bytemuck::zeroed_box)[index];

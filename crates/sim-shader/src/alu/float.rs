@@ -234,48 +234,58 @@ const fn taylor<const N: usize>(first: usize, stride: usize) -> [f64; N] {
 }
 
 #[inline(always)]
-pub(super) fn exp2(value: f32) -> f32 {
+pub(super) fn exp2(value: f32) -> f64 {
     // Adding this leaves the nearest integer in the low bits.
     const ROUNDER: f64 = (3u64 << 51) as f64;
     let x = f64::from(value.clamp(-200.0, 200.0));
     let rounded = x + ROUNDER;
     let fraction = x - (rounded - ROUNDER);
     let scale = f64::from_bits(rounded.to_bits().wrapping_add(1023) << 52);
-    (polynomial(fraction * LN_2, const { taylor::<9>(0, 1) }) * scale) as f32
+    polynomial(fraction * LN_2, const { taylor::<9>(0, 1) }) * scale
 }
 
 /// The argument is zero or normal.
 #[inline(always)]
-pub(super) fn log2(value: f32) -> f32 {
+pub(super) fn log2(value: f32) -> f64 {
     const ROOT_HALF: u32 = 0x3f35_04f3;
     let exponent = value.to_bits().wrapping_sub(ROOT_HALF) as i32 >> 23;
     let near_one = f64::from(f32::from_bits(value.to_bits().wrapping_sub((exponent << 23) as u32)));
     let s = (near_one - 1.0) / (near_one + 1.0);
     let series = polynomial(s * s, [1.0, 1.0 / 3.0, 1.0 / 5.0, 1.0 / 7.0, 1.0 / 9.0, 1.0 / 11.0]);
-    let finite = (f64::from(exponent) + s * series * (2.0 / LN_2)) as f32;
-    let positive = if value == f32::INFINITY { value } else { finite };
-    let other = if value == 0.0 { f32::NEG_INFINITY } else { f32::NAN };
+    let finite = f64::from(exponent) + s * series * (2.0 / LN_2);
+    let positive = if value == f32::INFINITY { f64::INFINITY } else { finite };
+    let other = if value == 0.0 { f64::NEG_INFINITY } else { f64::NAN };
     if value > 0.0 { positive } else { other }
 }
 
 /// The sine of at most a quarter turn.
 #[inline(always)]
-fn small_sine(turns: f64) -> f32 {
+fn small_sine(turns: f64) -> f64 {
     let angle = turns * TAU;
-    (angle * polynomial(-angle * angle, const { taylor::<7>(1, 2) })) as f32
+    angle * polynomial(-angle * angle, const { taylor::<7>(1, 2) })
 }
 
 /// Angles are in turns.
 #[inline(always)]
-pub(super) fn sine(turns: f32) -> f32 {
+pub(super) fn sine(turns: f32) -> f64 {
     let near = turns - turns.round_ties_even();
     let folded = if near.abs() > 0.25 { 0.5f32.copysign(near) - near } else { near };
-    if turns == 0.0 { turns } else { small_sine(folded.into()) }
+    if turns == 0.0 { turns.into() } else { small_sine(folded.into()) }
 }
 
 #[inline(always)]
-pub(super) fn cosine(turns: f32) -> f32 {
+pub(super) fn cosine(turns: f32) -> f64 {
     small_sine(0.25 - f64::from((turns - turns.round_ties_even()).abs()))
+}
+
+/// Rounds the result of an approximate instruction, which the RDNA 2 manual allows to be off by one
+/// unit in the last place. The error is under half a unit before rounding, so that a result which
+/// a float holds exactly stays exact. `argument` picks its sign.
+#[inline(always)]
+pub(super) fn round_roughly(exact: f64, argument: f32) -> f32 {
+    const ERROR: f64 = 0.9 / (1 << 25) as f64;
+    let is_up = argument.to_bits().wrapping_mul(0x9e37_79b9) >= SIGN;
+    (exact * if is_up { 1.0 + ERROR } else { 1.0 - ERROR }) as f32
 }
 
 /// For a direction: the cube face, the coordinates on it, and twice the major axis.
@@ -327,8 +337,22 @@ mod tests {
     }
 
     #[test]
+    fn rough_rounding_errs_by_less_than_a_unit_and_keeps_what_is_exact() {
+        let mut misses = 0;
+        for x in floats().filter(|x| (1e-30..1e30).contains(x)) {
+            let exact = 1.0 / f64::from(x);
+            let rough = round_roughly(exact, x);
+            assert!(f64::from(rough.next_down()) < exact && exact < f64::from(rough.next_up()));
+            assert_eq!(round_roughly(x.into(), x), x);
+            misses += u32::from(rough != exact as f32);
+        }
+        assert!(misses > 10_000);
+    }
+
+    #[test]
     fn transcendentals_are_within_one_ulp() {
-        let check = |name, x: f32, ours: f32, exact: f64| {
+        let check = |name, x: f32, ours: f64, exact: f64| {
+            let ours = round_roughly(ours, x);
             let is_close = ours.to_bits().abs_diff((exact as f32).to_bits()) <= 1
                 || (f64::from(ours) - exact).abs() < 1e-14 && name == "turns";
             assert!(is_close || ours.is_nan() && exact.is_nan(), "{name} {x:e}: {ours:e}");

@@ -156,10 +156,21 @@ macro_rules! floats {
     };
 }
 
-/// A kernel of the transcendental unit, which always flushes denormals.
-macro_rules! flushing {
-    (|$sources:pat_param| $result:expr) => {
-        |registers, step| registers.map_floats(step, [LEAST_NORMAL; 2], |$sources| $result)
+/// A kernel of the transcendental unit, which flushes denormals unless it `follows_mode`. The
+/// `nearest` float to the `exact` result may have a faster form.
+macro_rules! approximate {
+    ($follows_mode:literal, |$a:ident| $exact:expr) => {
+        approximate!($follows_mode, |$a| $exact, $exact as f32)
+    };
+    ($follows_mode:literal, |$a:ident| $exact:expr, $nearest:expr) => {
+        |registers, step| {
+            let thresholds = if $follows_mode { registers.thresholds() } else { [LEAST_NORMAL; 2] };
+            if registers.is_rough {
+                registers.map_floats(step, thresholds, |[$a]| float::round_roughly($exact, $a))
+            } else {
+                registers.map_floats(step, thresholds, |[$a]| $nearest)
+            }
+        }
     };
 }
 
@@ -434,13 +445,13 @@ for_each_host! {
             VRndneF32 => floats!(|[a]| a.round_ties_even()),
             VFractF32 => floats!(|[a]| float::fract(a, 1f32.next_down())),
             VFractF16 => floats!(|[a]| float::fract(a, float::widen(0x3bff))),
-            VRcpF32 => flushing!(|[a]| 1.0 / a),
-            VSqrtF32 => flushing!(|[a]| a.sqrt()),
-            VRsqF32 => flushing!(|[a]| (1.0 / f64::from(a).sqrt()) as f32),
-            VExpF32 => flushing!(|[a]| float::exp2(a)),
-            VLogF32 => flushing!(|[a]| float::log2(a)),
-            VSinF32 => floats!(|[a]| float::sine(a)),
-            VCosF32 => floats!(|[a]| float::cosine(a)),
+            VRcpF32 => approximate!(false, |a| 1.0 / f64::from(a), 1.0 / a),
+            VSqrtF32 => approximate!(false, |a| f64::from(a).sqrt(), a.sqrt()),
+            VRsqF32 => approximate!(false, |a| 1.0 / f64::from(a).sqrt()),
+            VExpF32 => approximate!(false, |a| float::exp2(a)),
+            VLogF32 => approximate!(false, |a| float::log2(a)),
+            VSinF32 => approximate!(true, |a| float::sine(a)),
+            VCosF32 => approximate!(true, |a| float::cosine(a)),
             VCubeidF32 => floats!(|[x, y, z]| float::cube([x, y, z])[0]),
             VCubescF32 => floats!(|[x, y, z]| float::cube([x, y, z])[1]),
             VCubetcF32 => floats!(|[x, y, z]| float::cube([x, y, z])[2]),

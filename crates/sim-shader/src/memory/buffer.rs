@@ -92,6 +92,8 @@ struct Conversion {
     selects: [Select; 4],
     /// Those that the instruction moves.
     components: usize,
+    /// The size of a channel, or of the element if its channels are packed, up to a dword.
+    alignment: u64,
 }
 
 impl Conversion {
@@ -105,13 +107,25 @@ impl Conversion {
             isa::Format::Mtbuf => (Format::from_raw(fields.format.into()), Some(Select::IDENTITY)),
             _ => (buffer.format().or(Some(Format::F32_32_32_32_FLOAT)), buffer.selects()),
         };
-        match (format.and_then(Codec::new), selects) {
-            (Some(codec), Some(selects)) => {
-                Ok(Conversion { codec, selects, components: components.into() })
+        match (format.map(Format::info), format.and_then(Codec::new), selects) {
+            (Some(info), Some(codec), Some(selects)) => {
+                let is_packed = info.bits.iter().any(|bits| bits % 8 != 0);
+                let unit = if is_packed { info.bytes } else { u32::from(info.bits[0] / 8) };
+                let alignment = unit.clamp(1, 4).into();
+                Ok(Conversion { codec, selects, components: components.into(), alignment })
             }
             _ => Err(Fault::illegal("a buffer access has a reserved format or channel selection")),
         }
     }
+}
+
+/// An unaligned typed load can fault and hang (Mesa's `ac_shader_util.c`). RADV's vertex prologs
+/// rely on whole channels being enough.
+fn check_alignment(places: &Places, alignment: u64) -> Result<(), Fault> {
+    let mut addresses = lanes_of(places.lanes).map(|lane| places.address(lane));
+    let Some(va) = addresses.find(|va| va & (alignment - 1) != 0) else { return Ok(()) };
+    let message = format!("a typed load at {va:#x}, which is not a multiple of {alignment}");
+    Err(Fault::strict("fetch-alignment", message).about(va))
 }
 
 impl Execution<'_> {
@@ -165,10 +179,14 @@ impl Execution<'_> {
         conversion: &Conversion,
         registers: &mut Registers,
     ) -> Result<(), Fault> {
-        let Conversion { codec, selects, components } = conversion;
+        let Conversion { codec, selects, components, alignment } = conversion;
+        let is_checked = self.cores.options.strict;
         let (mut words, mut channels) = ([[0; 64]; 4], [[0; 64]; 4]);
         let element = |skip| places(addressing, skip, [0; 2]);
         for_each_dword(codec.bytes().div_ceil(4), element, |word, places, skip| {
+            if is_checked && word == 0 {
+                check_alignment(places, *alignment)?;
+            }
             places.note_dword(self.port, word, skip, codec.bytes());
             places.load(self.port, skip, codec.bytes(), &mut words[word])
         })?;
@@ -211,7 +229,7 @@ impl Execution<'_> {
         conversion: &Conversion,
         registers: &Registers,
     ) -> Result<(), Fault> {
-        let Conversion { codec, selects, components } = conversion;
+        let Conversion { codec, selects, components, .. } = conversion;
         let (opcode, data) = (instruction.opcode, instruction.src[1]);
         let widened: Vec<_> =
             (0..if opcode.has(Flags::D16 | Flags::D16_HI) { *components } else { 0 })

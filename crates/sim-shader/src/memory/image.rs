@@ -1,6 +1,7 @@
 //! Image instructions, which are handed to the texture unit.
 
 use scoria_hw::chip::Card;
+use scoria_hw::descriptor::ImageDescriptor;
 use scoria_isa::{Flags, Image, Instruction, Opcode, Operation};
 use scoria_sim_mem::Fault;
 use scoria_sim_texture::{self as texture, Lod, Request, Sampling, TextureUnit};
@@ -60,6 +61,16 @@ pub(crate) fn texture_instruction(opcode: Opcode, fields: &Image) -> texture::In
 }
 
 impl Execution<'_> {
+    fn check_readable(&self, image: ImageDescriptor) -> Result<(), Fault> {
+        let has_bug = self.cores.card.chip.bugs().loads_need_no_write_compression;
+        if has_bug && image.compression_en() && image.write_compress_enable() {
+            let message =
+                "this chip misreads an image through a descriptor with WRITE_COMPRESS_ENABLE";
+            return Err(Fault::strict("dcc-load", message));
+        }
+        Ok(())
+    }
+
     pub(crate) fn image(
         &mut self,
         instruction: &Instruction,
@@ -74,6 +85,9 @@ impl Execution<'_> {
             (registers.wave_size, registers.scalars_at::<8>(instruction.src[2]));
         if fields.r128 {
             image[4..].fill(0);
+        }
+        if self.cores.options.strict && instruction.src[1].is_none() {
+            self.check_readable(ImageDescriptor(image))?;
         }
         let (mut address, mut count) = ([&[][..]; 13], 0);
         for (slot, index) in address.iter_mut().zip(instruction.image_address(fields)) {

@@ -7,8 +7,10 @@ use scoria_sim_mem::Fault;
 
 use super::{atomic, deliver, each, extent, stored};
 use crate::execute::Execution;
+use crate::program::Line;
 use crate::registers::{Registers, scalar};
-use crate::{Lanes, lanes_of};
+use crate::unwaited::{Touch, Unwaited};
+use crate::{Lanes, Wave, lanes_of};
 
 /// The bytes that a workgroup may reach, and the first address at which it read past them.
 struct Share<'a> {
@@ -173,6 +175,28 @@ fn elements(access: Access, offset: u16) -> impl Iterator<Item = u32> {
     offsets.into_iter().flatten()
 }
 
+/// Tells `unwaited` of an access to LDS that is about to happen.
+fn follow(unwaited: &mut Unwaited, line: &Line, offset: u16, wave: &Wave) -> Result<(), Fault> {
+    let (instruction, registers) = (&line.instruction, &wave.registers);
+    let (access, is_read) = match instruction.opcode.info().operation {
+        _ if instruction.src[0].is_none() => return Ok(()),
+        Operation::Load(access) if unwaited.has_late_writes() => (access, true),
+        Operation::Store(access) => (access, false),
+        Operation::Atomic(_) => (Access::Dwords(1), false),
+        _ => return Ok(()),
+    };
+    let (lanes, addresses) = (registers.active.mask, *registers.vgpr(instruction.src[0], 0));
+    let (count, bytes) = extent(access);
+    for offset in elements(access, offset) {
+        let touch = Touch { lanes, addresses, offset, bytes: (count * bytes) as u32 };
+        match is_read {
+            true => unwaited.check_read(wave, &touch)?,
+            false => unwaited.write(wave, line.va, touch),
+        }
+    }
+    Ok(())
+}
+
 /// The lane that `lane` reads in a `ds_swizzle_b32`, among its 32.
 fn swizzled(pattern: u16, lane: usize) -> usize {
     let pattern = usize::from(pattern);
@@ -214,11 +238,16 @@ fn permute(instruction: &Instruction, offset: u16, registers: &mut Registers) {
 impl Execution<'_> {
     pub(crate) fn data_share(
         &mut self,
-        instruction: &Instruction,
+        line: &Line,
         fields: &Ds,
-        registers: &mut Registers,
+        wave: &mut Wave,
     ) -> Result<(), Fault> {
         use Opcode::*;
+        let instruction = &line.instruction;
+        if let Some(unwaited) = self.unwaited.as_mut().filter(|_| !fields.gds) {
+            follow(unwaited, line, fields.offset, wave)?;
+        }
+        let registers = &mut wave.registers;
         if matches!(instruction.opcode, DsSwizzleB32 | DsPermuteB32 | DsBpermuteB32) {
             permute(instruction, fields.offset, registers);
         } else if fields.gds {

@@ -11,7 +11,7 @@ impl Execution<'_> {
     /// Tells the port who makes the accesses of the instruction that is about to run.
     pub(crate) fn watch(&mut self, line: &Line, wave: &mut Wave) {
         let opcode = line.instruction.opcode;
-        let (innermost, Cache { glc, dlc, .. }) = match line.instruction.fields {
+        let (innermost, Cache { glc, dlc, slc }) = match line.instruction.fields {
             // Each wave has scratch memory of its own.
             Fields::Flat(_) if opcode.format() == Format::Scratch => return self.port.watch(None),
             Fields::Smem(fields) => (Caches::GLK, fields.cache),
@@ -31,6 +31,10 @@ impl Execution<'_> {
             Operation::Atomic(_) => Verb::Atomic,
             _ => Verb::Read,
         };
+        // Stream output and rings are written with these bits, and no pixel shader reads them.
+        if verb == Verb::Write && !glc && !slc && wave.registers.active.mask != 0 {
+            wave.outstanding.store = Some(line.va);
+        }
         let mut caches = Caches::empty();
         caches.set(innermost, verb == Verb::Read && !glc);
         caches.set(Caches::GL1, verb == Verb::Read && !dlc);

@@ -10,7 +10,7 @@ fn mutate(kind: Kind, source: &str, (from, to): (&str, &str), rule: &'static str
     let run = |source: &str| {
         let mut bench = Bench::wave64(&source.replace(';', "\n"));
         bench.launch.kind = kind;
-        bench.begin(1);
+        bench.begin(if source.contains("s_barrier") { 2 } else { 1 });
         bench.try_run()
     };
     run(source).unwrap_or_else(|fault| panic!("{source}: {fault}"));
@@ -78,6 +78,54 @@ fn a_barrier_is_not_a_wait() {
 }
 
 #[test]
+fn a_write_to_lds_ends_before_the_barrier_that_hands_it_over() {
+    let source = "v_lshl_add_u32 v1, s2, 6, v0; ds_write_b8 v1, v0; s_waitcnt lgkmcnt(0); s_barrier
+                  v_xor_b32 v1, 64, v1; ds_read_u8 v2, v1";
+    wait(source, "s_waitcnt lgkmcnt(0)", "");
+    // Each wave may read its own bytes with no wait.
+    wait(&source.replace("s_waitcnt lgkmcnt(0)", "").replace("64", "1"), "v1, 1,", "v1, 64,");
+}
+
+#[test]
+fn with_no_parameters_stores_end_before_the_position_export() {
+    let (store, position) = ("global_store_byte v0, v0, s[0:1]", "exp pos0 v0, v0, v0, v0 done");
+    for needed in ["s_waitcnt_vscnt null, 0", "exp param0 v0, v0, v0, v0"] {
+        let source = format!("{store}; {needed}; {position}");
+        mutate(Kind::LegacyVertex, &source, (needed, ""), "missing-wait");
+    }
+}
+
+#[test]
+fn typed_loads_are_aligned_to_their_channels() {
+    let source = "s_mov_b64 s[8:9], s[0:1]; s_mov_b32 s10, 64; s_mov_b32 s11, 0x31016fac
+                  tbuffer_load_format_xy v[1:2], off, s[8:11], 0 format:[BUF_FMT_16_16_UINT] offset:2";
+    mutate(Kind::Compute, source, ("offset:2", "offset:3"), "fetch-alignment");
+}
+
+#[test]
+fn a_seed_leaves_garbage_shuffles_waves_and_roughens_approximations() {
+    let source = "v_mov_b32 v1, 0x400
+                  v_mov_b32 v2, 1
+                  global_atomic_add v3, v1, v2, s[0:1] glc
+                  v_cvt_f32_u32 v4, v0
+                  v_rcp_f32 v4, v4";
+    let run = |group| {
+        let mut bench = Bench { group, ..Bench::wave64(source) };
+        bench.begin(16);
+        let bench = bench.run();
+        let tickets: Vec<_> = (0..16).map(|wave| bench.group.wave(wave).vgpr(3)[0]).collect();
+        let is_clean =
+            [bench.sgpr(50) == 0, bench.vgpr(15) == [0; 64], bench.group.lds()[..8] == [0; 8]];
+        (tickets, is_clean, bench.vgpr(4) == lanes(|lane| (1.0 / lane as f32).to_bits()))
+    };
+    let (plain, seeded) = (run(Group::default()), run(Group::with_seed(1)));
+    assert_eq!((plain.0.is_sorted(), plain.1, plain.2), (true, [true; 3], true));
+    assert_eq!((seeded.0.is_sorted(), seeded.1, seeded.2), (false, [false; 3], false));
+    assert_eq!(seeded, run(Group::with_seed(1)));
+    assert_ne!(seeded, run(Group::with_seed(2)));
+}
+
+#[test]
 fn exports_read_their_registers_and_exec_late() {
     for change in ["v_mov_b32 v1, 0", "s_mov_b64 exec, 0"] {
         let source = format!(
@@ -114,6 +162,21 @@ fn ngg_asks_for_space_before_it_exports() {
     mutate(Kind::Ngg, &source, (&early, &late), "alloc-request");
     mutate(Kind::Ngg, &source, ("off done", "off"), "export-done");
     mutate(Kind::Ngg, &source, ("v0 done", "v0"), "export-done");
+}
+
+#[test]
+fn vangogh_loads_no_image_whose_writes_compress() {
+    use scoria_hw::descriptor::ImageDescriptor;
+    let run = |card, compresses_writes| {
+        let mut bench = Bench::wave64("image_load v1, v0, s[8:15] dmask:1 dim:SQ_RSRC_IMG_1D");
+        bench.cores = Cores::new(card, Options { strict: true, ..Options::default() });
+        let image = ImageDescriptor([0; 8]).with_compression_en(true);
+        let image = image.with_write_compress_enable(compresses_writes);
+        bench.group.wave_mut(0).sgprs_mut()[8..16].copy_from_slice(&image.0);
+        bench.try_run().map(drop).map_err(|fault| fault.kind())
+    };
+    assert_eq!([run(Card::NAVI21, true), run(Card::VANGOGH, false)], [Ok(()), Ok(())]);
+    assert_eq!(run(Card::VANGOGH, true), Err(FaultKind::Strict("dcc-load")));
 }
 
 #[test]

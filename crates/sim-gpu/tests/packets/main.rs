@@ -1,5 +1,7 @@
 //! The command processor, fed packets directly: what it does, and what it refuses.
 
+mod hazards;
+
 use std::sync::atomic::AtomicBool;
 
 use scoria_hw::chip::Card;
@@ -12,16 +14,21 @@ const MAIN: u64 = 0x10_0000;
 const SECOND: u64 = MAIN + 0x1000;
 const THIRD: u64 = MAIN + 0x2000;
 const DATA: u64 = MAIN + 0x3000;
+const PREAMBLE: u64 = MAIN - 0x2000;
 
 struct Bench {
     memory: Memory,
     kind: RingKind,
     cancel: AtomicBool,
+    sync_memory: bool,
+    /// Spares a test from setting the registers that it does not care about.
+    zeroes_registers: bool,
 }
 
 impl Bench {
     fn new(kind: RingKind) -> Bench {
-        Bench { memory: Memory::with_buffer(MAIN, 0x4000).unwrap(), kind, cancel: false.into() }
+        let memory = Memory::with_buffer(PREAMBLE, DATA + 0x1000 - PREAMBLE).unwrap();
+        Bench { memory, kind, cancel: false.into(), sync_memory: true, zeroes_registers: true }
     }
 
     /// Stores packets as a padded buffer, and returns its length.
@@ -33,8 +40,18 @@ impl Bench {
     }
 
     fn submit(&self, dwords: u32) -> Result<(), Fault> {
-        let ibs = [Ib { va: MAIN, dwords, sync_memory: true }];
-        let gpu = Gpu::new(Card::NAVI21, Options { strict: true, stats: false });
+        let is_garbage =
+            |&address: &u32| self.zeroes_registers && Space::of(address) == Some(Space::Sh);
+        let zero = |address| [&set_registers(Space::Sh, address, 1)[..], &[0]].concat();
+        let addresses = all().flat_map(|register| register.addresses());
+        let zeros: Vec<_> = addresses.filter(is_garbage).flat_map(zero).collect();
+        let preamble = self.put(PREAMBLE, &[&zeros, &[NOP_PAD]]);
+        let ibs = [(PREAMBLE, preamble), (MAIN, dwords)].map(|(va, dwords)| Ib {
+            va,
+            dwords,
+            sync_memory: self.sync_memory,
+        });
+        let gpu = Gpu::new(Card::NAVI21, Options { strict: true, ..Options::default() });
         gpu.ring(self.kind).run(&Job {
             memory: self.memory.clone(),
             ibs: &ibs,
@@ -63,12 +80,14 @@ fn call(address: u64, dwords: u32, chain: bool) -> [u32; 4] {
 }
 
 #[test]
-fn a_call_returns_and_a_chain_does_not() {
+fn a_call_returns_and_a_chain_ends_its_buffer() {
     let bench = Bench::new(RingKind::Graphics);
     let third = bench.put(THIRD, &[&write(0, 1)]);
-    let second = bench.put(SECOND, &[&call(THIRD, third, true), &write(1, 2)]);
+    let second = bench.put(SECOND, &[&[NOP_PAD; 4], &call(THIRD, third, true)]);
     bench.run(&[&call(SECOND, second, false), &write(2, 3)]).unwrap();
     assert_eq!(bench.data(), [1, 0, 3]);
+    let early = bench.run(&[&call(THIRD, third, true), &write(1, 2)]);
+    assert_eq!(early, Err(FaultKind::Strict("ib-padding")));
 }
 
 #[test]
@@ -80,7 +99,10 @@ fn a_called_buffer_cannot_call() {
 
 #[test]
 fn a_chain_that_loops_is_a_hang() {
-    assert_eq!(Bench::new(RingKind::Graphics).run(&[&call(MAIN, 8, true)]), Err(FaultKind::Hang));
+    assert_eq!(
+        Bench::new(RingKind::Graphics).run(&[&[NOP_PAD; 4], &call(MAIN, 8, true)]),
+        Err(FaultKind::Hang)
+    );
 }
 
 #[test]
@@ -88,6 +110,9 @@ fn a_buffer_that_is_not_padded_is_reported() {
     let bench = Bench::new(RingKind::Graphics);
     bench.put(MAIN, &[&write(0, 1)]);
     assert_eq!(bench.submit(5).unwrap_err().kind(), FaultKind::Strict("ib-padding"));
+    bench.put(SECOND, &[&[NOP_PAD; 16]]);
+    assert_eq!(bench.run(&[&call(SECOND + 32, 8, false)]), Ok(()));
+    assert_eq!(bench.run(&[&call(SECOND + 16, 8, false)]), Err(FaultKind::Strict("ib-padding")));
 }
 
 #[test]
@@ -181,7 +206,17 @@ fn with_one_point_shader(
     // s_mov_b32 m0, 0x1001; s_sendmsg sendmsg(MSG_GS_ALLOC_REQ)
     bench.put(SECOND, &[&[0xbefc_03ff, 0x1001, 0xbf90_0009], exports, &[END_PROGRAM]]);
     let state = [
+        ContextControl::default().encode().to_vec(),
         ClearState::default().encode().to_vec(),
+        set(VGT_GS_ONCHIP_CNTL::ZERO.with_es_verts_per_subgrp(29).with_gs_prims_per_subgrp(1)),
+        [
+            GE_STEREO_CNTL::ADDRESS,
+            GE_VRS_RATE::ADDRESS,
+            GE_USER_VGPR_EN::ADDRESS,
+            VGT_NUM_INSTANCES::ADDRESS,
+        ]
+        .map(|address| [&set_registers(Space::Uconfig, address, 1)[..], &[0]].concat())
+        .concat(),
         set(SPI_SHADER_PGM_LO_ES(SECOND as u32 >> 8)),
         set(SPI_SHADER_PGM_RSRC1_GS::ZERO.with_vgprs(2)),
         set(VGT_SHADER_STAGES_EN::ZERO.with_primgen_en(true).with_primgen_passthru_en(true)),
@@ -213,6 +248,21 @@ fn an_ngg_group_must_export_what_it_asks_for_and_stay_within_its_limit() {
         run(&POINT_EXPORTS, &set(GE_MAX_OUTPUT_PER_SUBGROUP(0))),
         Err(FaultKind::Strict("ngg-allocation"))
     );
+}
+
+#[test]
+fn the_rules_about_state_see_packets_and_draws() {
+    let bench = Bench::new(RingKind::Graphics);
+    let draw = DrawIndexAuto { count: 1, initiator: AUTO_INDEX }.encode();
+    let restart = |on| set(GE_MULTI_PRIM_IB_RESET_EN::ZERO.with_reset_en(on));
+    let run = |between: &[u32]| {
+        let packets: [&[u32]; _] = [&restart(false), &draw, between, &restart(true), &draw];
+        with_one_point_shader(&bench, &POINT_EXPORTS, &packets)
+    };
+    assert_eq!(run(&EventWrite { event: EventControl::new(Event::SQ_NON_EVENT) }.encode()), Ok(()));
+    assert_eq!(run(&set(DB_DEPTH_CLEAR(0))), Ok(()));
+    assert_eq!(run(&[]), Err(FaultKind::Strict("primitive-restart")));
+    assert_eq!(bench.run(&[&draw]), Err(FaultKind::Strict("clear-state")));
 }
 
 #[test]
