@@ -16,10 +16,11 @@ pub struct Buffer<'gpu> {
 }
 
 impl Gpu {
-    /// A coherent, mapped buffer that may be put to any Vulkan 1.0 use, hold a condition or be captured to.
+    /// A coherent, mapped buffer that may be put to any Vulkan 1.0 use, be pointed to, hold a condition or be captured to.
     pub fn buffer<T: Pod>(&self, contents: &[T]) -> Buffer<'_> {
         let size = size_of_val(contents);
         let every_use = vk::BufferUsageFlags::from_raw(0x1ff)
+            | vk::BufferUsageFlags::SHADER_DEVICE_ADDRESS
             | vk::BufferUsageFlags::CONDITIONAL_RENDERING_EXT
             | vk::BufferUsageFlags::TRANSFORM_FEEDBACK_BUFFER_EXT;
         let info = vk::BufferCreateInfo::default().size(size as u64).usage(every_use);
@@ -38,6 +39,13 @@ impl Gpu {
         };
         buffer.write(contents);
         buffer
+    }
+
+    pub fn address_of(&self, buffer: &Buffer<'_>) -> vk::DeviceAddress {
+        let info = vk::BufferDeviceAddressInfo::default().buffer(buffer.handle);
+        let device = ash::khr::buffer_device_address::Device::new(&self.instance, &self.device);
+        // SAFETY: every buffer is made with the usage and the memory for this.
+        unsafe { device.get_buffer_device_address(&info) }
     }
 }
 

@@ -95,7 +95,10 @@ impl Gpu {
             let index = (0..memory.memory_type_count)
                 .find(suits)
                 .expect("Vulkan requires such a memory type");
+            let mut addressable = vk::MemoryAllocateFlagsInfo::default()
+                .flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
             let info = vk::MemoryAllocateInfo::default()
+                .push_next(&mut addressable)
                 .allocation_size(needs.size)
                 .memory_type_index(index);
             self.own(self.device.allocate_memory(&info, None), ash::Device::free_memory)
@@ -107,6 +110,7 @@ impl Gpu {
 const EXTENSIONS: &[&std::ffi::CStr] = &[
     ash::ext::pipeline_creation_cache_control::NAME,
     ash::ext::private_data::NAME,
+    ash::khr::buffer_device_address::NAME,
     ash::khr::create_renderpass2::NAME,
     ash::khr::depth_stencil_resolve::NAME,
     ash::khr::dynamic_rendering::NAME,
@@ -180,7 +184,9 @@ fn create_device(
     let mut draw_parameters = vk::PhysicalDeviceShaderDrawParametersFeatures::default();
     let mut present_id = vk::PhysicalDevicePresentIdFeaturesKHR::default();
     let mut present_wait = vk::PhysicalDevicePresentWaitFeaturesKHR::default();
+    let mut addresses = vk::PhysicalDeviceBufferDeviceAddressFeatures::default();
     let mut features = vk::PhysicalDeviceFeatures2::default()
+        .push_next(&mut addresses)
         .push_next(&mut executables)
         .push_next(&mut timeline)
         .push_next(&mut cache_control)

@@ -34,6 +34,8 @@ pub struct GraphicsState<'a> {
     pub parts: vk::GraphicsPipelineLibraryFlagsEXT,
     /// If any, the pipeline is linked from these, and the rest of the state is not used.
     pub libraries: &'a [vk::Pipeline],
+    /// If given, the pipeline is for dynamic rendering, to attachments like those of the pass.
+    pub rendering: Option<vk::PipelineRenderingCreateInfo<'a>>,
 }
 
 impl Default for GraphicsState<'_> {
@@ -53,6 +55,7 @@ impl Default for GraphicsState<'_> {
             flags: vk::PipelineCreateFlags::empty(),
             parts: Default::default(),
             libraries: &[],
+            rendering: None,
         }
     }
 }
@@ -142,6 +145,7 @@ impl Gpu {
             let mut parts = vk::GraphicsPipelineLibraryCreateInfoEXT::default().flags(state.parts);
             let mut libraries =
                 vk::PipelineLibraryCreateInfoKHR::default().libraries(state.libraries);
+            let mut rendering = state.rendering;
             let mut info = vk::GraphicsPipelineCreateInfo::default()
                 .flags(state.flags)
                 .stages(stages)
@@ -156,6 +160,9 @@ impl Gpu {
                 .dynamic_state(&dynamic)
                 .layout(layout)
                 .render_pass(pass.handle);
+            if let Some(rendering) = &mut rendering {
+                info = info.render_pass(vk::RenderPass::null()).push_next(rendering);
+            }
             if !state.parts.is_empty() {
                 info = info
                     .flags(state.flags | vk::PipelineCreateFlags::LIBRARY_KHR)

@@ -1,0 +1,57 @@
+//! A missing `vkCmdPipelineBarrier` is reported, whichever driver is on the simulator.
+
+use std::io::{Read, Seek};
+
+use ash::vk;
+use nix::unistd::{dup, dup2_stderr};
+use scoria_tests::{Gpu, on_both_drivers};
+
+use crate::steps::{Bench, Maker, User};
+
+/// Runs a command buffer, which may lose the device, and gives what went to standard error.
+fn reports(gpu: &Gpu, commands: vk::CommandBuffer) -> String {
+    let (mut log, original) = (tempfile::tempfile().unwrap(), dup(std::io::stderr()).unwrap());
+    dup2_stderr(&log).unwrap();
+    // SAFETY: the command buffer is complete, and not pending.
+    unsafe {
+        let buffers = [commands];
+        let batch = vk::SubmitInfo::default().command_buffers(&buffers);
+        _ = gpu.device.queue_submit(gpu.queue, &[batch], vk::Fence::null());
+        _ = gpu.device.queue_wait_idle(gpu.queue);
+    }
+    dup2_stderr(original).unwrap();
+    let mut text = String::new();
+    log.rewind().and_then(|()| log.read_to_string(&mut text)).unwrap();
+    text
+}
+
+const CASES: [(Maker, User); 11] = [
+    (Maker::Dispatch, User::Dispatch),
+    (Maker::DeviceAddress, User::DeviceAddress),
+    (Maker::Dispatch, User::Uniforms),
+    (Maker::Dispatch, User::Copy),
+    (Maker::Dispatch, User::IndirectDispatch),
+    (Maker::SmallCopy, User::Vertices),
+    (Maker::SmallCopy, User::Indices),
+    (Maker::LargeCopy, User::IndirectDraw),
+    (Maker::ImageStore, User::ComputeSample),
+    (Maker::ColorTarget, User::ComputeSample),
+    (Maker::DepthTarget, User::ComputeSample),
+];
+
+#[test]
+fn a_dropped_barrier_is_reported_with_both_accesses() {
+    on_both_drivers(|_| {
+        for (maker, user) in CASES {
+            // A report loses the device.
+            let gpu = Gpu::open();
+            let bench = Bench::new(&gpu);
+            assert_eq!(reports(&gpu, bench.record((maker, user), true)), "", "{maker:?}, {user:?}");
+            let report = reports(&gpu, bench.record((maker, user), false));
+            for part in ["strict [missing-barrier]", "the earlier write, by", "the later read, by"]
+            {
+                assert!(report.contains(part), "{maker:?}, {user:?}: no `{part}` in\n{report}");
+            }
+        }
+    });
+}

@@ -1,0 +1,138 @@
+//! Takes a copy of a submission, with its memory, and runs it again on a simulator of its own.
+//!
+//! This program defines `ioctl`, so it sees the driver's calls before the shim does. Neither of
+//! them has anything to do with it.
+
+use std::ffi::{c_int, c_ulong};
+use std::fs::File;
+use std::mem::ManuallyDrop;
+use std::os::fd::FromRawFd;
+use std::os::unix::fs::FileExt;
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex};
+
+use scoria_hw::chip::Card;
+use scoria_sim_gpu::{Gpu, Ib, Job, Options, RingKind};
+use scoria_sim_mem::{AddressSpace, Fault, Mapping, Memory, PAGE_SIZE, Permissions, Pool};
+use scoria_uapi::amdgpu;
+
+/// Larger buffers are rings, whose contents do not last from one job to the next.
+const MAX_COPIED_BYTES: u64 = 8 << 20;
+
+#[derive(Default)]
+pub struct Capture {
+    pub ibs: Vec<Ib>,
+    ranges: Vec<(u64, u64)>,
+    /// The pages that are not all zeros, by address.
+    pages: Vec<(u64, Vec<u8>)>,
+}
+
+static MAPPINGS: Mutex<Vec<amdgpu::GemVa>> = Mutex::new(Vec::new());
+/// `Some` while a submission is awaited.
+static WANTED: Mutex<Option<Capture>> = Mutex::new(None);
+
+/// # Safety
+/// As for the C function.
+unsafe fn next_ioctl(fd: c_int, request: c_ulong, argument: *mut u8) -> c_int {
+    type Ioctl = unsafe extern "C" fn(c_int, c_ulong, *mut u8) -> c_int;
+    // SAFETY: the C library has this symbol, with this signature.
+    unsafe {
+        let next = libc::dlsym(libc::RTLD_NEXT, c"ioctl".as_ptr());
+        std::mem::transmute::<*mut libc::c_void, Ioctl>(next)(fd, request, argument)
+    }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn ioctl(fd: c_int, request: c_ulong, argument: *mut u8) -> c_int {
+    // SAFETY: the caller passes the argument that its request names, with valid pointers inside.
+    unsafe {
+        if request as u32 == amdgpu::GEM_VA.request() {
+            let (change, mut mappings) =
+                (*argument.cast::<amdgpu::GemVa>(), MAPPINGS.lock().unwrap());
+            mappings.retain(|mapping| mapping.va_address != change.va_address);
+            mappings.extend((change.operation == amdgpu::VA_OP_MAP).then_some(change));
+        } else if request as u32 == amdgpu::CS.request()
+            && let Some(capture) = &mut *WANTED.lock().unwrap()
+        {
+            capture.take_ibs(&*argument.cast());
+            MAPPINGS.lock().unwrap().iter().for_each(|mapping| capture.take_memory(fd, mapping));
+        }
+        next_ioctl(fd, request, argument)
+    }
+}
+
+impl Capture {
+    /// The one job that `submit` submits.
+    pub fn of(submit: impl FnOnce()) -> Capture {
+        *WANTED.lock().unwrap() = Some(Capture::default());
+        submit();
+        let capture = WANTED.lock().unwrap().take().unwrap();
+        assert!(!capture.ibs.is_empty(), "no submission came through `ioctl`");
+        capture
+    }
+
+    /// # Safety
+    /// The request is one that the kernel would accept.
+    unsafe fn take_ibs(&mut self, request: &amdgpu::Cs) {
+        for index in 0..request.num_chunks as usize {
+            // SAFETY: `chunks` is an array of pointers to chunks, and an IB chunk's data is an IB.
+            unsafe {
+                let chunk = **(request.chunks as *const *const amdgpu::CsChunk).add(index);
+                if chunk.chunk_id == amdgpu::CHUNK_ID_IB {
+                    let ib = *(chunk.chunk_data as *const amdgpu::CsChunkIb);
+                    self.ibs.push(Ib {
+                        va: ib.va_start,
+                        dwords: ib.ib_bytes / 4,
+                        sync_memory: false,
+                    });
+                }
+            }
+        }
+    }
+
+    /// The shim's node is a file that holds each buffer at its `mmap` offset.
+    fn take_memory(&mut self, fd: c_int, mapping: &amdgpu::GemVa) {
+        self.ranges.push((mapping.va_address, mapping.map_size));
+        let mut request = [u64::from(mapping.handle)];
+        // SAFETY: the argument is a handle, and becomes an offset.
+        let result = unsafe {
+            next_ioctl(fd, amdgpu::GEM_MMAP.request().into(), request.as_mut_ptr().cast())
+        };
+        if result != 0 || mapping.map_size > MAX_COPIED_BYTES {
+            return;
+        }
+        let mut bytes = vec![0; mapping.map_size as usize];
+        // SAFETY: the descriptor stays open for the call that we are in, and is not closed here.
+        let node = ManuallyDrop::new(unsafe { File::from_raw_fd(fd) });
+        node.read_exact_at(&mut bytes, request[0] + mapping.offset_in_bo).unwrap();
+        let pages = bytes
+            .chunks(PAGE_SIZE as usize)
+            .zip((mapping.va_address..).step_by(PAGE_SIZE as usize));
+        let used = pages.filter(|(page, _)| *page != [0; PAGE_SIZE as usize]);
+        self.pages.extend(used.map(|(page, va)| (va, page.to_vec())));
+    }
+
+    /// A fresh copy of the memory.
+    pub fn memory(&self) -> Memory {
+        let (pool, space) = (Pool::new().unwrap(), AddressSpace::default());
+        for &(va, size) in &self.ranges {
+            let pages = pool.allocate(size, true).unwrap();
+            space
+                .map(Mapping { va, size, pages, offset: 0, permissions: Permissions::ALL })
+                .unwrap();
+        }
+        let memory = Memory::new(Arc::new(space));
+        let mut port = memory.port();
+        self.pages.iter().for_each(|(va, page)| port.write(*va, page).unwrap());
+        memory
+    }
+
+    pub fn run(&self, memory: Memory) -> Result<(), Fault> {
+        let gpu = Gpu::new(Card::NAVI21, Options { strict: true, ..Options::default() });
+        gpu.ring(RingKind::Graphics).run(&Job {
+            memory,
+            ibs: &self.ibs,
+            cancel: &AtomicBool::new(false),
+        })
+    }
+}
