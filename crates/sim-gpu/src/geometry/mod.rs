@@ -94,14 +94,14 @@ pub fn draw(
 ) -> Result<(), Fault> {
     let stages = registers.get::<VGT_SHADER_STAGES_EN>();
     let primitive = registers.get::<VGT_PRIMITIVE_TYPE>().prim_type();
+    // radeonsi never sets the rate, and RADV does not when nothing is rasterised.
+    let takes_rate =
+        pipeline.raster.is_some() && registers.get::<VGT_DRAW_PAYLOAD_CNTL>().en_vrs_rate();
     crate::refuse(&[
         (stages.gs_fast_launch() != 0, "fast launch, for mesh shaders"),
         (stages.ngg_wave_id_en(), "ordered wave ids"),
         (registers.get::<GE_STEREO_CNTL>().en_stereo(), "stereo rendering"),
-        (
-            pipeline.raster.is_some() && registers.get::<GE_VRS_RATE>().0 != 0,
-            "a coarse shading rate",
-        ),
+        (takes_rate && registers.get::<GE_VRS_RATE>().0 != 0, "a coarse shading rate"),
         (registers.get::<VGT_PRIMITIVEID_RESET>().0 != 0, "primitive ids that do not start at 0"),
         (registers.get::<VGT_VTX_CNT_EN>().vtx_cnt_en(), "vertex counting"),
         (registers.get::<GE_USER_VGPR_EN>().0 != 0, "user VGPRs"),
