@@ -61,10 +61,15 @@ impl Device {
     /// Fails if a job has hung or faulted. The kernel signals such a job's fences all the same.
     pub fn check_alive(&self) -> Result {
         if self.lost.load(Ordering::Relaxed) || self.context.check().is_err() {
-            self.lost.store(true, Ordering::Relaxed);
-            return Err(vk::Result::ERROR_DEVICE_LOST.into());
+            return self.lose();
         }
         Ok(())
+    }
+
+    /// Always fails, as every wait does from now on.
+    pub fn lose(&self) -> Result {
+        self.lost.store(true, Ordering::Relaxed);
+        Err(vk::Result::ERROR_DEVICE_LOST.into())
     }
 
     /// Returns false if the deadline passed.

@@ -81,6 +81,14 @@ impl Queue {
         submitted.map(drop).or_else(|error| self.device.check_alive().and(Err(error)))
     }
 
+    /// Runs a command's submissions. One that fails must leave no trace, so that it can be tried
+    /// again. If it has already submitted a job or taken a semaphore's signal, the device is lost.
+    pub fn all_or_nothing(&self, submit: impl FnOnce() -> Result) -> Result {
+        let progress = || [self.idle.last(), self.taken.last()];
+        let before = progress();
+        submit().or_else(|error| if progress() == before { Err(error) } else { self.device.lose() })
+    }
+
     /// Begins a wait on each semaphore, and returns the points that a job must wait for.
     pub fn wait_points(
         &self,
@@ -121,7 +129,7 @@ pub fn submit(
     if batches.is_empty() && fence.is_some() {
         return queue.submit(&[], std::iter::empty(), fence);
     }
-    for (index, batch) in batches.iter().enumerate() {
+    let submit_batch = |(index, batch): (usize, &In<vk::SubmitInfo>)| {
         let values = batch.find::<vk::TimelineSemaphoreSubmitInfo>();
         let waits = with_values(batch.wait_semaphores(), values.map_or(&[], |it| it.waits()));
         let waits = queue.wait_points(waits)?;
@@ -132,9 +140,9 @@ pub fn submit(
             with_values(batch.signal_semaphores(), values.map_or(&[], |values| values.signals()))
                 .map(|(semaphore, value)| semaphore.signal_point(value))
                 .chain(fence);
-        queue.submit(&waits, buffers.iter().map(|buffer| &buffer.recorder), signals)?;
-    }
-    Ok(())
+        queue.submit(&waits, buffers.iter().map(|buffer| &buffer.recorder), signals)
+    };
+    queue.all_or_nothing(|| batches.iter().enumerate().try_for_each(submit_batch))
 }
 
 pub fn submit2(
@@ -149,7 +157,7 @@ pub fn submit2(
     }
     let semaphore =
         |info: &In<vk::SemaphoreSubmitInfo>| info.object::<Semaphore>(|info| &info.semaphore);
-    for (index, batch) in batches.iter().enumerate() {
+    let submit_batch = |(index, batch): (usize, &In<vk::SubmitInfo2>)| {
         let waits = queue.wait_points(batch.waits().iter().map(|it| (semaphore(it), it.value)))?;
         let buffers: Vec<Ref<CommandBuffer>> = batch
             .command_buffers()
@@ -159,13 +167,9 @@ pub fn submit2(
         let signals =
             batch.signals().iter().map(|signal| semaphore(signal).signal_point(signal.value));
         let fence = fence.filter(|_| index == batches.len() - 1);
-        queue.submit(
-            &waits,
-            buffers.iter().map(|buffer| &buffer.recorder),
-            signals.chain(fence),
-        )?;
-    }
-    Ok(())
+        queue.submit(&waits, buffers.iter().map(|buffer| &buffer.recorder), signals.chain(fence))
+    };
+    queue.all_or_nothing(|| batches.iter().enumerate().try_for_each(submit_batch))
 }
 
 /// No queue family has the sparse-binding bit, so no valid call reaches this.

@@ -181,24 +181,27 @@ impl Swapchain {
     ) -> VkResult<Option<T>> {
         let (shared, start) = (&*self.shared, Instant::now());
         let mut state = shared.state.lock();
-        let mut is_last_look = false;
-        loop {
-            state.check()?;
-            let found = check(&mut state);
-            if found.is_some() || is_last_look {
-                return Ok(found);
+        let (mut is_last_look, mut is_counted) = (false, false);
+        let outcome = loop {
+            match state.check().map(|()| check(&mut state)) {
+                Ok(None) if !is_last_look => {}
+                outcome => break outcome,
             }
             let left = timeout.saturating_sub(start.elapsed());
             is_last_look = left.is_zero();
             if self.thread.is_some() && !is_last_look {
-                state.waiters += 1;
-                shared.changed.notify_all();
+                // Only once, or two waiters would keep waking each other.
+                if !std::mem::replace(&mut is_counted, true) {
+                    state.waiters += 1;
+                    shared.changed.notify_all();
+                }
                 shared.changed.wait_for(&mut state, left.min(PATIENCE));
-                state.waiters -= 1;
             } else if self.thread.is_none() || state.is_idle() {
                 shared.poll(&mut state, left.min(POLL_SLICE));
             }
-        }
+        };
+        state.waiters -= u32::from(is_counted);
+        outcome
     }
 }
 

@@ -283,3 +283,25 @@ fn a_device_or_a_swapchain_that_runs_out_of_host_memory_leaves_nothing_behind() 
         khr::surface::Instance::new(&gpu.entry, &gpu.instance).destroy_surface(surface, None);
     });
 }
+
+/// Its first batch may have run, so the program could not safely try it again.
+#[test]
+fn a_submission_that_fails_half_way_loses_the_device() {
+    on(SCORIA, |_| {
+        let outcome = |failing: u32| {
+            // SAFETY: no other thread reads the environment now, and the batches are empty.
+            catch_unwind(|| unsafe {
+                std::env::set_var("SCORIA_SIM", format!("fail={failing}"));
+                let gpu = Gpu::open();
+                gpu.run(|_| {});
+                gpu.device.queue_submit(gpu.queue, &[Default::default(); 2], vk::Fence::null())
+            })
+        };
+        let mut errors = Vec::new();
+        capture_errors(|| {
+            let reached = (10..200).filter_map(|failing| outcome(failing).ok());
+            errors.extend(reached.take_while(Result::is_err));
+        });
+        assert_eq!(errors, [Err(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY), LOST]);
+    });
+}

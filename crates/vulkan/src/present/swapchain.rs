@@ -110,7 +110,7 @@ fn present(queue: &Queue, info: &In<vk::PresentInfoKHR>) -> Result<vk::Result> {
     let swapchains: Vec<Ref<Swapchain>> = info.swapchains().iter().map(In::get).collect();
     let presents = || swapchains.iter().zip(info.image_indices());
     let images: Vec<_> = presents().map(|(it, &index)| &it.images[index as usize]).collect();
-    finish_images(queue, info.wait_semaphores(), &images)?;
+    queue.all_or_nothing(|| finish_images(queue, info.wait_semaphores(), &images))?;
 
     let ids = info.find::<vk::PresentIdKHR>().map_or(&[][..], |ids| ids.ids());
     let regions = info.find::<vk::PresentRegionsKHR>().map_or(&[][..], |it| it.regions());

@@ -6,9 +6,13 @@ use std::io::Write;
 use std::os::fd::IntoRawFd;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, mpsc};
+use std::time::{Duration, Instant};
+
+use ash::vk;
+use scoria_tests::Gpu;
 
 use super::peer::{Buffer, Offer, Peer, Reader, SIZE, TILED, Writer, connect};
-use super::{on_scoria, xcb_surface};
+use super::{Swapchain, on_scoria, xcb_surface};
 
 const WINDOW: u32 = 7;
 const PRESENT: u32 = 130;
@@ -47,7 +51,9 @@ fn serve(mut input: Reader, out: Output, offer: Offer, frames: mpsc::Sender<Buff
     input.words(3)?;
     // Ids are made from these bits, a request may have 4,096 words, and there is no screen.
     out.writer.send(&[1 | 11 << 16, 8 << 16, 0, 1 << 21, (1 << 21) - 1, 0, 4096 << 16, 0, 0, 0]);
-    let mut pixmaps = HashMap::new();
+    let file = Arc::new(tempfile::tempfile().unwrap());
+    let window = Buffer { id: WINDOW, file, row_pitch: 0, is_tiled: false };
+    let mut pixmaps = HashMap::from([(WINDOW, window)]);
     let size = u32::from(SIZE[0]) | u32::from(SIZE[1]) << 16;
     loop {
         let head = input.words(1)?[0];
@@ -60,6 +66,7 @@ fn serve(mut input: Reader, out: Output, offer: Offer, frames: mpsc::Sender<Buff
             // QueryExtension, GetGeometry and GetInputFocus.
             (98, _) => {
                 match &bytemuck::cast_slice::<_, u8>(&body[1..])[..body[0] as u16 as usize] {
+                    _ if offer == Offer::Nothing => out.reply(0, &[]),
                     b"Present" => out.reply(0, &[1 | PRESENT << 8]),
                     b"DRI3" => out.reply(0, &[1 | DRI3 << 8]),
                     _ => out.reply(0, &[]),
@@ -67,8 +74,14 @@ fn serve(mut input: Reader, out: Output, offer: Offer, frames: mpsc::Sender<Buff
             }
             (14, _) => out.reply(24, &[0, 0, size]),
             (43, _) => out.reply(0, &[]),
-            // CreatePixmap, and PutImage with rows that come in order.
+            // CreatePixmap, and PutImage with rows that come in order. On the window, the top row
+            // stands for a frame.
             (53, _) => add(body[0], tempfile::tempfile().unwrap(), u32::from(SIZE[0]) * 4, false),
+            (72, _) if body[0] == WINDOW => {
+                if body[3] == 0 {
+                    frames.send(pixmaps[&WINDOW].clone()).ok()?;
+                }
+            }
             (72, _) => {
                 (&*pixmaps[&body[0]].file).write_all(bytemuck::cast_slice(&body[5..])).unwrap()
             }
@@ -100,26 +113,43 @@ fn serve(mut input: Reader, out: Output, offer: Offer, frames: mpsc::Sender<Buff
     }
 }
 
+fn start(gpu: &Gpu, offer: Offer) -> (Peer, vk::SurfaceKHR) {
+    let ((input, writer, client), (sender, frames)) = (connect(), mpsc::channel());
+    let out = Output { writer, sequence: Arc::default(), event_id: Arc::default() };
+    let theirs = out.clone();
+    std::thread::spawn(move || serve(input, theirs, offer, sender));
+    // SAFETY: this is the function's signature, and the library is never unloaded.
+    let connection = unsafe {
+        type Connect = unsafe extern "C" fn(c_int, *mut c_void) -> *mut c_void;
+        let xcb = Box::leak(Box::new(libloading::Library::new("libxcb.so.1").unwrap()));
+        let connect = xcb.get::<Connect>(b"xcb_connect_to_fd\0").unwrap();
+        connect(client.into_raw_fd(), std::ptr::null_mut())
+    };
+    // IdleNotify.
+    let release = Box::new(move |buffer: &Buffer| out.event(2, &[0, buffer.id, 0]));
+    (Peer { frames, release }, xcb_surface(gpu, connection, WINDOW))
+}
+
 #[test]
 fn frames_go_out_as_fenced_dma_bufs_or_else_as_copies() {
     on_scoria(|gpu| {
         for offer in [Offer::Tiled, Offer::Implicit, Offer::Refusal] {
-            let ((input, writer, client), (sender, frames)) = (connect(), mpsc::channel());
-            let out = Output { writer, sequence: Arc::default(), event_id: Arc::default() };
-            let theirs = out.clone();
-            std::thread::spawn(move || serve(input, theirs, offer, sender));
-            // SAFETY: this is the function's signature, and the library is never unloaded.
-            let connection = unsafe {
-                type Connect = unsafe extern "C" fn(c_int, *mut c_void) -> *mut c_void;
-                let xcb = Box::leak(Box::new(libloading::Library::new("libxcb.so.1").unwrap()));
-                xcb.get::<Connect>(b"xcb_connect_to_fd\0").unwrap()(
-                    client.into_raw_fd(),
-                    std::ptr::null_mut(),
-                )
-            };
-            // IdleNotify.
-            let release = Box::new(move |buffer: &Buffer| out.event(2, &[0, buffer.id, 0]));
-            Peer { frames, release }.check(gpu, xcb_surface(gpu, connection, WINDOW), offer);
+            let (peer, surface) = start(gpu, offer);
+            peer.check(gpu, surface, offer);
         }
+    });
+}
+
+#[test]
+fn with_no_extension_fifo_is_paced_by_the_clock() {
+    on_scoria(|gpu| {
+        let (peer, surface) = start(gpu, Offer::Nothing);
+        let mut swapchain = Swapchain::new(gpu, surface, SIZE, vk::PresentModeKHR::FIFO, None);
+        swapchain.show(0, [0; 3]).and_then(|_| swapchain.finish()).unwrap();
+        let start = Instant::now();
+        (0..10).for_each(|_| assert_eq!(swapchain.show(0, [0; 3]), Ok(false)));
+        swapchain.finish().unwrap();
+        assert!(start.elapsed() > Duration::from_millis(8 * 16));
+        assert_eq!(peer.frames.try_iter().count(), 11);
     });
 }

@@ -34,6 +34,8 @@ pub enum Offer {
     Implicit,
     /// It offers [`TILED`], and then refuses each buffer.
     Refusal,
+    /// It has no extension at all.
+    Nothing,
 }
 
 pub struct Reader {
