@@ -135,11 +135,16 @@ impl Builder {
         if self[args[0]].op == Op::Const && args[0] == args[1] {
             return args[0];
         }
-        // The components of a vector are often the same, and so are their phis.
-        let recent = self.values().rev().take_while(|&value| self[value].op != Op::EndIf).take(8);
-        let mut phis = recent.filter(|&value| self[value].op == Op::Phi);
-        let same = phis.find(|&phi| self.args(phi) == args);
-        same.unwrap_or_else(|| self.body.push(Inst::new(Op::Phi, self.ty(from_then), 0), &args))
+        self.push_phi(Op::Phi, &args)
+    }
+
+    /// The components of a vector are often the same, and so are their phis.
+    fn push_phi(&mut self, op: Op, args: &[Value]) -> Value {
+        let recent = self.values().rev().take(8);
+        let mut row =
+            recent.take_while(|&value| self[value].op == op || self[value].op.is_placeless());
+        let same = row.find(|&phi| self.args(phi) == args);
+        same.unwrap_or_else(|| self.body.push(Inst::new(op, self.ty(args[0]), 0), args))
     }
 
     /// The value that a phi would have, if it needs no phi.
@@ -228,7 +233,7 @@ impl Builder {
         }
         let taken = at_breaks.iter().zip(&self.control.joined).filter(|&(_, &taken)| taken);
         let args: Values = taken.map(|(&value, _)| value).collect();
-        self.body.push(Inst::new(Op::ExitPhi, self.ty(args[0]), 0), &args)
+        self.push_phi(Op::ExitPhi, &args)
     }
 
     /// An if with an empty else arm.

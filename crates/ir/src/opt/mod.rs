@@ -1,6 +1,7 @@
 //! The optimisations that the builder cannot do as it goes, and their fixed order.
 
 mod arrays;
+mod counters;
 mod dead_code;
 mod flatten;
 mod hoist;
@@ -10,6 +11,7 @@ mod speculation;
 mod unroll;
 mod vectorize;
 
+pub use counters::drop_unreachable_counts;
 pub use dead_code::remove_dead_code;
 pub use flatten::flatten_ifs;
 pub use hoist::hoist_loads;
@@ -24,8 +26,9 @@ type Pass = fn(&mut Shader) -> bool;
 
 /// Conditions are flattened before unrolling, which lets a loop test such as `i < 4 && more` be counted,
 /// and after it, when array accesses have become arithmetic.
-const PASSES: [(&str, Pass); 8] = [
+const PASSES: [(&str, Pass); 9] = [
     ("promote", |shader| promote(shader, DynamicArrays::Keep)),
+    ("counters", drop_unreachable_counts),
     ("flatten", flatten_ifs),
     ("unroll", unroll_loops),
     ("lower arrays", |shader| {

@@ -31,6 +31,8 @@ struct Loop {
     tests: SmallVec<[(Value, u64); 2]>,
     /// With inner loops unrolled.
     size: u32,
+    /// How much of that is arithmetic on counters alone, which folds away in the copies.
+    counting: u32,
     indexes_locals: bool,
 }
 
@@ -195,6 +197,7 @@ fn survey(body: &Body) -> Option<rustc_hash::FxHashMap<Value, Loop>> {
     let mut any = false;
     // The open loops, and the open constructs with the arm of each.
     let (mut open, mut constructs) = (Vec::<Loop>::new(), Vec::<(Value, u64)>::new());
+    let mut is_counted = vec![false; body.value_count()];
     for value in body.values() {
         let inst = &body[value];
         match inst.op {
@@ -208,6 +211,11 @@ fn survey(body: &Body) -> Option<rustc_hash::FxHashMap<Value, Loop>> {
             _ => {}
         }
         let Some(innermost) = open.last_mut() else { continue };
+        let is_known = |&arg: &Value| body[arg].op == Op::Const || is_counted[arg.index()];
+        is_counted[value.index()] = match inst.op {
+            Op::LoopPhi => is_known(&body.args(value)[0]),
+            op => op.is_alu() && body.args(value).iter().all(is_known),
+        };
         match inst.op {
             Op::Break => {
                 innermost.breaks.push(value);
@@ -230,15 +238,20 @@ fn survey(body: &Body) -> Option<rustc_hash::FxHashMap<Value, Loop>> {
                 let plan = plan(body, inst.link(), &ended, |outer| body.as_const(outer));
                 any |= plan.is_some();
                 if let Some(outer) = open.last_mut() {
-                    outer.size = outer.size.saturating_add(
-                        ended.size.saturating_mul(plan.map_or(1, |plan| plan.trips.max(1))),
-                    );
+                    let unrolled = |plan: Plan| {
+                        (ended.size - ended.counting).saturating_mul(plan.trips.max(1))
+                    };
+                    outer.size = outer.size.saturating_add(plan.map_or(ended.size, unrolled));
                     outer.indexes_locals |= ended.indexes_locals;
                 }
                 loops.insert(inst.link(), ended);
             }
             Op::Const | Op::Undef | Op::Extract | Op::Vector | Op::FNeg | Op::FAbs => {}
-            op => innermost.size = innermost.size.saturating_add((op < Op::If).into()),
+            op if op < Op::If => {
+                innermost.size = innermost.size.saturating_add(1);
+                innermost.counting += u32::from(is_counted[value.index()]);
+            }
+            _ => {}
         }
     }
     any.then_some(loops)

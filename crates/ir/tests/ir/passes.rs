@@ -1,7 +1,7 @@
 //! Promotion, if-conversion, unrolling and dead code: a case that each changes, and one that it must not.
 
 use expect_test::expect;
-use scoria_ir::opt::{flatten_ifs, hoist_loads, unroll_loops};
+use scoria_ir::opt::{drop_unreachable_counts, flatten_ifs, hoist_loads, unroll_loops};
 use scoria_ir::{optimize, remove_dead_code};
 
 use crate::{after, assert_unchanged, shader};
@@ -234,4 +234,38 @@ fn a_constant_is_loaded_early_only_from_a_buffer_that_is_known_to_be_valid() {
         end_loop
     "#]]
     .assert_eq(&after(|shader| hoist_loads(shader) & flatten_ifs(shader), &after_a_read));
+}
+
+#[test]
+fn a_counter_of_two_words_ends_a_loop_only_if_it_can_run_out() {
+    let counting_from = |high: u32| {
+        format!(
+            "loop
+              %high = loop_phi.b32 {high}, %next_high
+              %low = loop_phi.b32 7, %next_low
+              %none_high = ieq.b1 %high, 0
+              %none_low = ieq.b1 %low, 0
+              %none = and.b1 %none_high, %none_low
+              if %none
+                break
+              else
+              end_if
+              %borrow = select.b32 %none_low, 1, 0
+              %next_high = isub.b32 %high, %borrow
+              %next_low = iadd.b32 %low, 0xffffffff
+              store_output _, 1
+            end_loop"
+        )
+    };
+    assert_unchanged(drop_unreachable_counts, &counting_from(0));
+    assert_unchanged(
+        drop_unreachable_counts,
+        &counting_from(u32::MAX).replace("%low, 0xffffffff", "%low, 0"),
+    );
+    expect![[r#"
+        loop
+          store_output _, 1
+        end_loop
+    "#]]
+    .assert_eq(&after(drop_unreachable_counts, &counting_from(u32::MAX)));
 }

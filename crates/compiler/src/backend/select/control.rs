@@ -199,6 +199,9 @@ impl Selector<'_> {
                 let divergent = self.is_divergent(marker);
                 let phis = self.create_phis(marker, false);
                 self.create_phis(link, divergent);
+                if divergent {
+                    self.body.phis(link).for_each(|phi| self.prepare_breaks(phi));
+                }
                 let entered = divergent.then(|| self.saved_lanes());
                 self.feed_phis(marker, 0);
                 self.begin_loop(entered, &phis);
@@ -260,6 +263,24 @@ impl Selector<'_> {
                 self.flow.prepared.insert((phi, arm, half), copy);
             }
         }
+    }
+
+    /// Puts the constant that most breaks give to `phi` in its register before the loop, so that those
+    /// breaks have nothing to do but drop their lanes.
+    fn prepare_breaks(&mut self, phi: Value) {
+        let sources = self.body.args(phi);
+        let mut constants: SmallVec<[Value; 8]> =
+            sources.iter().copied().filter(|&source| self.body[source].op == IrOp::Const).collect();
+        constants.sort_unstable();
+        let commonest = constants.chunk_by(Value::eq).max_by_key(|run| run.len());
+        let Some(&[constant, ..]) =
+            commonest.filter(|_| self.bits(phi) < 64 && self.get(phi).is_vgpr())
+        else {
+            return;
+        };
+        let copy = self.copy(File::Vgpr, 1, (self.body[constant].imm as u32).into());
+        let edges = (0..sources.len()).filter(|&edge| sources[edge] == constant);
+        self.flow.prepared.extend(edges.map(|edge| ((phi, edge, 0), copy)));
     }
 
     /// After a divergent `if`, masks are merged bit by bit, and a value that only one arm gives is

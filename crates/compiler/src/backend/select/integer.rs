@@ -209,6 +209,9 @@ impl Selector<'_> {
             IAbs => self.magnitude(a),
             IMin => self.either([SMinI32, VMinI32], &[a, b]),
             IMax => self.either([SMaxI32, VMaxI32], &[a, b]),
+            UMin if b.as_constant().is_some_and(|limit| limit.trailing_ones() >= self.width(a)) => {
+                a
+            }
             UMin => self.either(MIN_UNSIGNED, &[a, b]),
             UMax => self.either([SMaxU32, VMaxU32], &[a, b]),
             UAddSat | IAddSat | USubSat => self.saturating(op, bits, a, b),
