@@ -108,3 +108,26 @@ fn constant_data_follows_the_code() {
     });
     assert_eq!([0, 1, 2, 3].map(|lane| lanes[lane][0]), [3, 4, 5, 6]);
 }
+
+#[test]
+fn a_loop_too_long_for_a_branch_runs_and_finds_its_constants() {
+    const STEPS: u32 = 7000;
+    let factor = |step: u32| 2 * step + 1001;
+    let (lanes, _) = run(|b, lane| {
+        let (zero, turns) = (b.u32(0), b.and_imm(lane, 3));
+        let mixed = b.for_range(zero, turns, &[lane], |b, _, state| {
+            [(0..STEPS).fold(state[0], |word, step| {
+                let product = b.imul_imm(word, factor(step).into());
+                b.xor_imm(product, factor(step).into())
+            })]
+        });
+        let data = amd::constant_data(b);
+        let first = amd::load_constant(b, Type::B32, data, zero);
+        b.iadd(mixed[0], first)
+    });
+    for (lane, bytes) in (0u32..).zip(lanes) {
+        let steps = (0..lane & 3).flat_map(|_| 0..STEPS).map(factor);
+        let mixed = steps.fold(lane, |word, factor| word.wrapping_mul(factor) ^ factor);
+        assert_eq!(bytes[..4], mixed.wrapping_add(0x0403_0201).to_le_bytes());
+    }
+}

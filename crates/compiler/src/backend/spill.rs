@@ -52,8 +52,12 @@ struct Spiller {
     uses: Lists<u32>,
     /// For each block, the position at which its innermost loop ends.
     loop_ends: Vec<u32>,
-    /// What is in registers, each with its next use as last looked up.
-    resident: Vec<(Temp, u32)>,
+    resident: Vec<Temp>,
+    /// For each resident, one past its next use, or 0 if it must stay. They are apart so that finding the
+    /// farthest is a loop over plain numbers.
+    distances: Vec<u32>,
+    /// The temporaries whose distances are out of date.
+    stale: Vec<Temp>,
     file: File,
     pressure: u32,
     limit: u32,
@@ -89,6 +93,8 @@ impl Spiller {
             uses: Lists::group(program.temp_count, &uses),
             loop_ends: loop_ends(program),
             resident: Vec::new(),
+            distances: Vec::new(),
+            stale: Vec::new(),
             file,
             pressure: 0,
             limit,
@@ -108,9 +114,10 @@ impl Spiller {
     }
 
     fn enter(&mut self, program: &Program, liveness: &Liveness, block: usize) {
-        while let Some(&(temp, _)) = self.resident.last() {
-            self.release(temp);
-        }
+        self.resident.drain(..).for_each(|temp| self.states[temp.index()].name = None);
+        self.distances.clear();
+        self.stale.clear();
+        self.pressure = 0;
         self.block = block;
         self.position = program.blocks[block].insts.start as u32;
         for &temp in liveness.live_in(block) {
@@ -123,7 +130,9 @@ impl Spiller {
     fn admit(&mut self, temp: Temp, name: Temp) {
         let state = &mut self.states[temp.index()];
         (state.name, state.residence) = (Some(name), self.resident.len() as u32);
-        self.resident.push((temp, 0));
+        self.resident.push(temp);
+        self.distances.push(0);
+        self.stale.push(temp);
         self.pressure += temp.dwords();
     }
 
@@ -131,7 +140,8 @@ impl Spiller {
         if self.states[temp.index()].name.take().is_some() {
             let at = self.states[temp.index()].residence;
             self.resident.swap_remove(at as usize);
-            if let Some(&(moved, _)) = self.resident.get(at as usize) {
+            self.distances.swap_remove(at as usize);
+            if let Some(moved) = self.resident.get(at as usize) {
                 self.states[moved.index()].residence = at;
             }
             self.pressure -= temp.dwords();
@@ -147,24 +157,29 @@ impl Spiller {
 
     /// Evicts until `extra` more registers fit, or only what `pinned` names is left.
     fn make_room(&mut self, extra: u32, pinned: &[Operand], may_spill_more: bool) {
-        while self.pressure + extra > self.limit {
-            let (mut victim, mut farthest) = (None, 0);
-            for index in 0..self.resident.len() {
-                let (temp, mut next) = self.resident[index];
-                if next <= self.position {
-                    next = self.next_use(temp);
-                    self.resident[index].1 = next;
-                }
-                if (next > farthest || victim.is_none())
-                    && (may_spill_more || self.states[temp.index()].spilled)
-                    && pinned.iter().all(|operand| operand.temp() != Some(temp))
-                {
-                    (victim, farthest) = (Some(temp), next);
-                }
+        let pinned = || pinned.iter().filter_map(|operand| operand.temp());
+        if self.pressure + extra > self.limit {
+            while let Some(temp) = self.stale.pop() {
+                let may_go = may_spill_more || self.states[temp.index()].spilled;
+                self.set_distance(temp, if may_go { self.next_use(temp) + 1 } else { 0 });
             }
-            let Some(victim) = victim else { return };
+            pinned().for_each(|temp| self.set_distance(temp, 0));
+        }
+        self.stale.extend(pinned());
+        while self.pressure + extra > self.limit {
+            let farthest = self.distances.iter().copied().fold(1, u32::max);
+            let Some(at) = self.distances.iter().position(|&distance| distance == farthest) else {
+                return;
+            };
+            let victim = self.resident[at];
             self.states[victim.index()].spilled = true;
             self.release(victim);
+        }
+    }
+
+    fn set_distance(&mut self, temp: Temp, distance: u32) {
+        if let State { name: Some(_), residence, .. } = self.states[temp.index()] {
+            self.distances[residence as usize] = distance;
         }
     }
 
