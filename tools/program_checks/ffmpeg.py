@@ -8,14 +8,14 @@ from .running import Session
 
 # The format that frames are uploaded in, and a filter graph from that to the same format.
 FILTERS = {
-    "scale": ("nv12", "scale_vulkan=w=96:h=48"),
-    "gblur": ("yuv420p", "gblur_vulkan=sigma=2"),
+    "scale": ("rgba", "scale_vulkan=w=64:h=48"),
+    "interlace": ("nv12", "interlace_vulkan"),
     "avgblur": ("rgba", "avgblur_vulkan"),
-    "transpose": ("yuv420p10", "transpose_vulkan,hflip_vulkan"),
+    "transpose": ("yuv420p10", "transpose_vulkan"),
     "bwdif": ("yuv420p", "bwdif_vulkan"),
     "blend": (
         "rgba",
-        "split[a][b];[b]vflip_vulkan[c];[a][c]blend_vulkan=all_mode=multiply",
+        "split[a][b];[b]transpose_vulkan[c];[a][c]blend_vulkan=all_mode=multiply",
     ),
     "overlay": (
         "rgba",
@@ -32,6 +32,12 @@ FILTERS = {
         "libplacebo=color_trc=bt709:color_primaries=bt709:colorspace=bt709:dithering=none",
     ),
 }
+DEVICE_OPTIONS = {
+    # Libplacebo draws garbage into lavapipe's images of several planes.
+    "lavapipe": ",disable_multiplane=1",
+    # The simulated kernel makes no buffer from user memory.
+    "radv": ",avoid_host_import=1",
+}
 
 
 def frame(session: Session, name: str) -> Image.Image:
@@ -39,9 +45,8 @@ def frame(session: Session, name: str) -> Image.Image:
     format, graph = FILTERS[name]
     graph = f"format={format},hwupload,{graph},hwdownload,format={format}"
     path = session.folder / f"{name}-{session.driver}.png"
-    # Libplacebo draws garbage into lavapipe's images of several planes.
-    device = "vulkan:0" + ",disable_multiplane=1" * (session.driver == "lavapipe")
-    options = f"-v verbose -init_hw_device {device} -f lavfi -i testsrc2=128x64:d=0.12"
+    device = "vulkan:0" + DEVICE_OPTIONS.get(session.driver, "")
+    options = f"-v verbose -init_hw_device {device} -f lavfi -i testsrc2=96x96:d=0.12"
     command = [str(ffmpeg), *options.split(), "-vf", graph, "-pix_fmt", "rgb24"]
     session.require_device(session.run([*command, "-update", "1", path]))
     return Image.open(path)

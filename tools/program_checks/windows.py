@@ -98,22 +98,19 @@ def check_replay(session: Session) -> str:
 
 
 @contextmanager
-def weston(root: Path, log: Path) -> Iterator[dict[str, str]]:
+def weston(folder: Path) -> Iterator[dict[str, str]]:
     """Yields the variables that lead a client to it."""
-    libraries = root / "libraries"
-    modules = (f"{path.name}={path}" for path in libraries.glob("*weston*/*.so"))
-    options = "--backend=headless-backend.so --shell=kiosk-shell.so --use-pixman"
-    options += " --width=500 --height=500 --socket=scoria --no-config --debug"
-    with tempfile.TemporaryDirectory() as sockets, log.open("w") as output:
-        variables = {
-            "XDG_RUNTIME_DIR": sockets,
-            "LD_LIBRARY_PATH": f"{libraries}:{libraries / 'weston'}",
-        }
+    # With no panel, the window fills the screen.
+    config = folder / "weston.ini"
+    config.write_text("[shell]\npanel-position=none\nstartup-animation=none\n")
+    options = "--backend=headless-backend.so --use-pixman --width=500 --height=500"
+    command = ["weston", *options.split(), "--socket=scoria", "--debug"]
+    with tempfile.TemporaryDirectory() as sockets:
+        variables = {"XDG_RUNTIME_DIR": sockets}
         server = subprocess.Popen(
-            [root / "usr/bin/weston", *options.split()],
-            env=variables | {"WESTON_MODULE_MAP": ";".join(modules)},
-            stdout=output,
-            stderr=output,
+            [*command, f"--config={config}", f"--log={folder / 'weston.log'}"],
+            env=os.environ | variables,
+            stderr=subprocess.DEVNULL,
         )
         with running(server):
             while not Path(sockets, "scoria").exists():
@@ -123,7 +120,6 @@ def weston(root: Path, log: Path) -> Iterator[dict[str, str]]:
 
 
 def check_wayland(session: Session) -> str:
-    root = from_debian("weston", "weston")
     still = preload(session, NEVER_CLEAN_UP)
     drawn = session.folder / "drawn"
 
@@ -132,12 +128,16 @@ def check_wayland(session: Session) -> str:
             if not drawn.exists():
                 return None
             with tempfile.TemporaryDirectory() as folder:
-                camera = root / "usr/bin/weston-screenshooter"
-                subprocess.run([camera], env=variables, cwd=folder, check=True)
-                return Image.open(Path(folder, os.listdir(folder)[0])).convert("RGB")
+                environment = os.environ | variables
+                subprocess.check_call(
+                    "weston-screenshooter", env=environment, cwd=folder
+                )
+                shot = Image.open(Path(folder, os.listdir(folder)[0])).convert("RGBA")
+            # The screenshot keeps the window's alpha, and its colours were divided by that.
+            return Image.alpha_composite(Image.new("RGBA", shot.size, "black"), shot)
 
         drawn.unlink(missing_ok=True)
-        with weston(root, each.folder / "weston.log") as variables:
+        with weston(each.folder) as variables:
             shown = watch(each, ["vkcube-wayland", "--c", "5"], variables | still, look)
         each.require_device(each.output())
         return shown

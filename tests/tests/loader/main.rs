@@ -4,6 +4,7 @@ mod arithmetic;
 mod caches;
 mod compression;
 mod compute;
+mod debug_utils;
 mod descriptors;
 mod discovery;
 mod draw;

@@ -96,8 +96,14 @@ fn a_report_fails_the_run_and_names_the_command_and_the_buffer() {
     if std::env::var_os("SCORIA_SIM_LOG").is_some() {
         return fault(&Gpu::open());
     }
-    let mut command = scoria(&["run", "--"]);
-    command.arg(std::env::current_exe().unwrap());
-    let phrases = ["1 passed", "page fault"];
-    expect(command.args(["--exact", std::thread::current().name().unwrap()]), 125, &phrases);
+    let run = |before: &[&str], phrases: &[&str]| {
+        let mut command = scoria(&["run", "--"]);
+        command.args(before).arg(std::env::current_exe().unwrap());
+        expect(command.args(["--exact", std::thread::current().name().unwrap()]), 125, phrases)
+    };
+    let command = r#"vkCmdDispatchIndirect, command 3 of "post\n", with pipeline "blur""#;
+    let (regions, buffer) = (r#"under "frame" > "bloom""#, r#"the destroyed VkBuffer "counts""#);
+    run(&[], &["1 passed", "page fault", command, regions, buffer]);
+    let unmarked = run(&["env", "SCORIA_DEBUG="], &["1 passed", "page fault"]);
+    assert!(!unmarked.contains("vkCmd") && !unmarked.contains("counts"), "{unmarked}");
 }

@@ -27,7 +27,16 @@ fn both_drivers_climb_the_whole_ladder() {
 
 #[test]
 fn a_card_that_does_nothing_fails_the_first_rung() {
-    let mut command = Driver::ScoriaOnNoop("navi21").command(tool_path());
+    // Each indirect buffer, which is a chunk of kind 1, becomes the job's first: the preamble.
+    let only_preambles = "
+        struct { int context, list, count, flags; struct { int kind, size; void *data; } **chunks; }
+            *job = argument;
+        void *preamble = 0;
+        for (int i = 0; i < job->count; i++)
+            if (job->chunks[i]->kind == 1)
+                job->chunks[i]->data = preamble = preamble ? preamble : job->chunks[i]->data";
+    let folder = tempfile::tempdir().unwrap();
+    let mut command = with_broken_kernel(folder.path(), only_preambles);
     let text = report(&mut command, &[], 1, "FAILED: a wrong result");
     holds(&text, &["IB at 0x", "dword 0: expected 0x9e3779b1, actual 0x00000000", "64 of 64"]);
     assert!(!text.contains("Rung 2"), "{text}");
@@ -47,7 +56,7 @@ fn with_broken_kernel(folder: &Path, action: &str) -> Command {
         #include <signal.h>
         #include <unistd.h>
         int ioctl(int fd, unsigned long request, void *argument) {{
-            if ((request & 0xffff) == 0x6444) {action};
+            if ((request & 0xffff) == 0x6444) {{ {action}; }}
             return ((int (*)(int, unsigned long, void *))dlsym(RTLD_NEXT, \"ioctl\"))(fd, request, argument);
         }}"
     );

@@ -104,6 +104,7 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
 fn choose_card(command: &mut Command, arguments: &Arguments, folder: &Path) -> Result<()> {
     // The shim goes last, since sanitizers insist on being first.
     append(command, "LD_PRELOAD", ":", preloadable(files::shim()?, folder)?);
+    command.env("SCORIA_DEVICE", "amdgpu");
     let chip = arguments.chip.and_then(|chip| chip.to_possible_value());
     let chip = chip.as_ref().map(|chip| chip.get_name());
     let words: Vec<_> = chip.into_iter().chain(arguments.strict.then_some("strict")).collect();
@@ -114,15 +115,14 @@ fn choose_card(command: &mut Command, arguments: &Arguments, folder: &Path) -> R
 fn choose_driver(command: &mut Command, driver: Driver) -> Result<()> {
     let manifest = match driver {
         Driver::Scoria => {
-            command.env("SCORIA_DEVICE", "amdgpu");
             append(command, "SCORIA_DEBUG", ",", "markers");
             Manifest::of_scoria()?
         }
         Driver::Radv => {
             let manifest = Manifest::of_radv()?;
             append(command, "RADV_DEBUG", ",", RADV_DEBUG);
-            // A window system could not read the simulated card's buffers.
-            append(command, "MESA_VK_WSI_DEBUG", ",", "sw");
+            // A window system cannot read the simulated card's buffers, nor the card its memory.
+            append(command, "MESA_VK_WSI_DEBUG", ",", "sw,noshm");
             let unpacked_libraries = manifest.path.with_file_name("libraries");
             if unpacked_libraries.exists() {
                 append(command, "LD_LIBRARY_PATH", ":", unpacked_libraries);
