@@ -157,11 +157,18 @@ fn check_ngg(registers: &Registers) -> Result<(), Fault> {
 
 fn check_legacy(registers: &Registers) -> Result<(), Fault> {
     let stages = registers.get::<VGT_SHADER_STAGES_EN>();
-    check(&[(
-        stages.hs_en() && stages.gs_en() && !registers.get::<VGT_REUSE_OFF>().reuse_off(),
-        "vertex-reuse",
-        "legacy tessellation with a geometry shader needs VGT_REUSE_OFF",
-    )])
+    check(&[
+        (
+            stages.hs_en() && stages.gs_en() && !registers.get::<VGT_REUSE_OFF>().reuse_off(),
+            "legacy-tessellation",
+            "legacy tessellation with a geometry shader needs VGT_REUSE_OFF",
+        ),
+        (
+            stages.hs_en() && registers.get::<VGT_GS_ONCHIP_CNTL>().0 == 0,
+            "legacy-tessellation",
+            "legacy tessellation needs VGT_GS_ONCHIP_CNTL, even with no geometry shader",
+        ),
+    ])
 }
 
 /// Waves that start before their exports have room must leave a compute unit to pixel waves.
@@ -262,7 +269,13 @@ mod tests {
     #[test]
     fn legacy_tessellation_with_a_geometry_shader_reuses_no_vertices() {
         let job = Job::new().with(VGT_SHADER_STAGES_EN::ZERO.with_hs_en(true).with_gs_en(true));
-        job.with(VGT_REUSE_OFF(1)).draw().with(VGT_REUSE_OFF(0)).breaks("vertex-reuse");
+        job.with(VGT_REUSE_OFF(1)).draw().with(VGT_REUSE_OFF(0)).breaks("legacy-tessellation");
+    }
+
+    #[test]
+    fn legacy_tessellation_sizes_its_subgroups() {
+        let job = Job::new().with(VGT_SHADER_STAGES_EN::ZERO.with_hs_en(true)).draw();
+        job.with(VGT_GS_ONCHIP_CNTL::ZERO).breaks("legacy-tessellation");
     }
 
     #[test]
