@@ -146,9 +146,9 @@ impl Context {
     pub fn check(&self) -> Result<(), Error> {
         let flags = operate(&self.winsys, amdgpu::CTX_OP_QUERY_STATE2, self.id, 0)
             .map_err(Error::from_ioctl("CTX_OP_QUERY_STATE2"))?;
-        let fatal = amdgpu::CTX_QUERY2_FLAGS_RESET
-            | amdgpu::CTX_QUERY2_FLAGS_VRAMLOST
-            | amdgpu::CTX_QUERY2_FLAGS_GUILTY;
+        // A guilty context is found out by its fences. That flag is no use here, since Mesa's no-op
+        // shim leaves the request in place of a reply, and the operation's number is that bit.
+        let fatal = amdgpu::CTX_QUERY2_FLAGS_RESET | amdgpu::CTX_QUERY2_FLAGS_VRAMLOST;
         if flags & fatal != 0 || self.lost.load(Ordering::Acquire) {
             return Err(Error::DeviceLost);
         }
