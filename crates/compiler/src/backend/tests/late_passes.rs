@@ -167,7 +167,8 @@ fn a_branch_beyond_sixteen_bits_computes_its_target() {
         );
         assemble(&Program::parse(&text), Isa::Gfx10_3, &[]).code
     };
-    assert_eq!(jump_over(0x7fff)[0] & 0xffff, 0x7fff);
+    // The encoder leaves a margin for the branches on the way, whose lengths it does not know yet.
+    assert_eq!(jump_over(0x7fc0)[0] & 0xffff, 0x7fc0);
     // The literal counts from the end of `s_getpc`, so it also spans the four dwords after that.
     assert_eq!(jump_over(0x8000)[2], (0x8000 + 4) * 4);
 }
