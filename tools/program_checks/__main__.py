@@ -1,10 +1,12 @@
 """Run real programs on the simulator, and check their results against the CPU or lavapipe.
 
-Each is installed under target/programs when it is first needed.
+Each is installed under target/programs when it is first needed. `speed` is no check, and is not
+among `all`: it times vkcube and glmark2 on the simulator and on lavapipe.
 
 Examples:
   tools/programs wgpu zink
   tools/programs all --driver radv
+  tools/programs speed --scene vkcube --scene terrain --runs 3
 """
 
 import argparse
@@ -14,7 +16,7 @@ import sys
 import time
 from collections.abc import Callable
 
-from . import chromium, ffmpeg, llama, webgpu, windows, zink
+from . import chromium, ffmpeg, llama, speed, webgpu, windows, zink
 from .running import PROGRAMS, ROOT, Failure, Session
 
 # Each returns what it measured, or raises Failure.
@@ -31,6 +33,12 @@ CHECKS: dict[str, Callable[[Session], str]] = {
 }
 
 
+def count(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError("it must be at least 1")
+    return int(text)
+
+
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="tools/programs",
@@ -38,10 +46,21 @@ def parse_arguments() -> argparse.Namespace:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument
-    add("names", nargs="+", type=str.lower, choices=[*CHECKS, "all"])
+    add("names", nargs="+", type=str.lower, choices=[*CHECKS, "all", "speed"])
     add("--driver", type=str.lower, choices=["scoria", "radv"], default="scoria")
     add("--chip", type=str.lower, choices=["navi21", "vangogh"], default="navi21")
     add("--no-build", action="store_true", help="use target/ as it is")
+    add = parser.add_argument_group("for speed").add_argument
+    add(
+        "--scene",
+        action="append",
+        default=[],
+        type=str.lower,
+        help="time only what has this in its name",
+    )
+    frames = f"{speed.CUBE_FRAMES} of vkcube, {speed.SCENE_FRAMES} of a scene"
+    add("--frames", type=count, help=f"how many to time (default: {frames})")
+    add("--runs", type=count, default=1, help="take the median of this many")
     return parser.parse_args()
 
 
@@ -52,14 +71,22 @@ def main() -> int:
         build = ["cargo", "build", "--release", "--locked", "--target-dir=target"]
         subprocess.run(build, cwd=ROOT, check=True)
     everything = [name for name in CHECKS if name != "zink-quick"]
+    names = (
+        n for word in arguments.names for n in (everything if word == "all" else [word])
+    )
+    jobs = CHECKS | {
+        "speed": lambda session: speed.measure(
+            session, arguments.scene, arguments.frames, arguments.runs
+        )
+    }
     failures = 0
-    for name in everything if "all" in arguments.names else arguments.names:
+    for name in dict.fromkeys(names):
         folder = PROGRAMS / "results" / name
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(parents=True)
         started = time.monotonic()
         try:
-            result = CHECKS[name](Session(arguments.driver, arguments.chip, folder))
+            result = jobs[name](Session(arguments.driver, arguments.chip, folder))
             verdict = f"passed in {time.monotonic() - started:.0f} s: {result}"
         except Failure as failure:
             failures += 1

@@ -47,6 +47,7 @@ class Session:
     driver: str
     chip: str
     folder: Path
+    strict: bool = True
 
     @property
     def reference(self) -> "Session":
@@ -65,6 +66,12 @@ class Session:
         name = "llvmpipe" if self.driver == "lavapipe" else f"{self.driver} {self.chip}"
         require(name in text.lower(), f"it did not run on {name}:\n{text[-2000:]}")
 
+    def preload(self, source: str) -> dict[str, str]:
+        """Compiles C, and returns the variable that puts it in a program."""
+        compiler = ["cc", "-xc", "-", "-shared", "-fPIC", "-o", "preload.so"]
+        subprocess.run(compiler, input=source.encode(), cwd=self.folder, check=True)
+        return {"LD_PRELOAD": "./preload.so"}
+
     @contextmanager
     def start(
         self, command: Command, variables: Variables
@@ -80,7 +87,8 @@ class Session:
                 "LD_LIBRARY_PATH": ":".join(filter(None, folders)),
             }
         else:
-            options = ["--strict", "--driver", self.driver, "--chip", self.chip]
+            options = ["--strict"] if self.strict else []
+            options += ["--driver", self.driver, "--chip", self.chip]
             command = [ROOT / "target/release/scoria", "run", *options, "--", *command]
         words = [*(f"{k}={v}" for k, v in variables.items()), *map(str, command)]
         with (self.folder / "commands").open("a") as commands:

@@ -20,12 +20,6 @@ NEVER_CLEAN_UP = """int creat(const char *, unsigned), pause(void);
 int vkDeviceWaitIdle(void *device) { creat("drawn", 0600); for (;;) pause(); }"""
 
 
-def preload(session: Session, source: str) -> dict[str, str]:
-    compiler = ["cc", "-xc", "-", "-shared", "-fPIC", "-o", "still.so"]
-    subprocess.run(compiler, input=source.encode(), cwd=session.folder, check=True)
-    return {"LD_PRELOAD": "./still.so"}
-
-
 def watch(
     session: Session,
     command: Command,
@@ -48,7 +42,7 @@ def watch(
 
 def check_vkd3d(session: Session) -> str:
     root = from_debian("vkd3d", "vkd3d-demos")
-    variables = preload(session, STOP_THE_CLOCK)
+    variables = session.preload(STOP_THE_CLOCK)
     variables["LD_LIBRARY_PATH"] = str(root / "libraries")
 
     def picture(each: Session, demo: str) -> Image.Image:
@@ -120,7 +114,7 @@ def weston(folder: Path) -> Iterator[dict[str, str]]:
 
 
 def check_wayland(session: Session) -> str:
-    still = preload(session, NEVER_CLEAN_UP)
+    still = session.preload(NEVER_CLEAN_UP)
     drawn = session.folder / "drawn"
 
     def picture(each: Session) -> Image.Image:

@@ -4,20 +4,21 @@ import re
 
 from .installing import from_debian
 from .pictures import x_server
-from .running import Session, require
+from .running import Session, Variables, require
 
 MESA = ["mesa-libgallium", "libglx-mesa0", "libgbm1"]
 FEW_SCENES = ["texture:texture-filter=mipmap", "shading:shading=phong", "buffer"]
 
 
-def validate(session: Session, scenes: list[str]) -> dict[str, str]:
+def glmark2(session: Session, options: list[str], variables: Variables) -> str:
+    """Returns what it printed."""
     mesa = [f"{package}=25.0.7-*" for package in MESA]
     libdrm = ["libdrm2", "libdrm-amdgpu1"]
     root = from_debian("zink", *mesa, *libdrm, "glmark2-x11", "glmark2-data")
-    command = [str(root / "usr/bin/glmark2"), "--validate"]
+    command = [str(root / "usr/bin/glmark2"), *options]
     command += ["--data-path", str(root / "usr/share/glmark2")]
-    command += [f"--benchmark={scene}" for scene in scenes]
     variables = {
+        **variables,
         "LD_LIBRARY_PATH": str(root / "libraries"),
         "__GLX_VENDOR_LIBRARY_NAME": "mesa",
         "MESA_LOADER_DRIVER_OVERRIDE": "zink",
@@ -27,9 +28,15 @@ def validate(session: Session, scenes: list[str]) -> dict[str, str]:
     if session.driver == "lavapipe":
         # Zink takes a device of type CPU only when it is told to.
         variables |= {"LIBGL_ALWAYS_SOFTWARE": "1", "GALLIUM_DRIVER": "zink"}
-    with x_server(800, 600) as display:
-        output = session.run(command, variables | {"DISPLAY": display})
+    output = session.run(command, variables)
     session.require_device("".join(re.findall(r"GL_RENDERER: +zink.*", output)))
+    return output
+
+
+def validate(session: Session, scenes: list[str]) -> dict[str, str]:
+    options = ["--validate", *(f"--benchmark={scene}" for scene in scenes)]
+    with x_server(800, 600) as display:
+        output = glmark2(session, options, {"DISPLAY": display})
     require(re.search(r"GL_VERSION: +4\.6", output), "it does not report OpenGL 4.6")
     return dict(re.findall(r"^(\[.*): Validation: (\w+)", output, re.MULTILINE))
 
