@@ -1,11 +1,15 @@
 // Preloaded in glmark2, which animates by the clock: a slower driver would draw other frames.
-// The program's own clock moves by STEP_NS a frame, and its libraries keep the real one. Each frame
-// starts with a line that gives the real time and the process's CPU time.
+// The program's own clock spreads FRAMES frames over a scene, and its libraries keep the real one.
+// Before and after each frame, a line gives the real time and the process's CPU time.
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <link.h>
 #include <stdio.h>
 #include <time.h>
+#include <unistd.h>
+
+// glmark2 ends a scene after ten seconds.
+#define STEP_NS (10000000000 / (FRAMES + 1))
 
 static long now_ns = 1000000000;
 
@@ -37,7 +41,13 @@ void srand(unsigned seed) {}
 
 // glmark2 asks once before each frame whether a key was pressed.
 int XPending(void *display) {
+    static int drawn;
     now_ns += STEP_NS;
     fprintf(stderr, "\nframe %f %f\n", seconds(CLOCK_MONOTONIC), seconds(CLOCK_PROCESS_CPUTIME_ID));
+    if (drawn++ == FRAMES) {
+        // Left to itself, glmark2 may destroy its window while Zink still presents to it.
+        fputs("That was the last frame\n", stderr);
+        _exit(0);
+    }
     return 0;
 }

@@ -15,11 +15,9 @@ from .pictures import x_server
 from .running import Session, require
 
 CUBE = "vkcube"
-CUBE_FRAMES, SCENE_FRAMES = 500, 20
+CUBE_FRAMES, SCENE_FRAMES = 500, 10
 # These frames are not timed: they compile the shaders and fill the queue.
 FIRST_FRAMES = 3
-# glmark2 shows a scene for this long. Our frames are spread over the whole of it.
-SCENE_NS = 10**10
 
 BUFFER = "buffer:update-fraction=0.5:update-dispersion=0.9:columns=200:update-method="
 LOOP = "loop:vertex-steps=5:fragment-steps=5:fragment-"
@@ -78,10 +76,7 @@ def time_cube(display: str, frames: int, session: Session) -> Times:
 def time_scene(variables: dict[str, str], scene: str, session: Session) -> Times:
     output = zink.glmark2(session, [f"--benchmark={scene}"], variables)
     marks = re.findall(r"^frame (\S+) (\S+)$", output, re.MULTILINE)
-    require(
-        scene.endswith(f"={len(marks)}") and "FPS:" in output,
-        f"{session.driver} drew {len(marks)} frames of {scene}:\n{output[-2000:]}",
-    )
+    require("last frame" in output, f"{scene} ended early:\n{output[-2000:]}")
     start, end = (Times(*map(float, marks[frame])) for frame in (FIRST_FRAMES, -1))
     return between(start, end)
 
@@ -107,21 +102,19 @@ def measure(session: Session, words: list[str], frames: int | None, runs: int) -
         require(known, f"{word!r} is neither in {CUBE!r} nor in the name of a scene")
     chosen = [n for n in (CUBE, *SCENES) if not words or any(w in n for w in words)]
     session = replace(session, strict=False)
-    # A frame's time ends where the next one starts, so one more is drawn.
-    drawn = FIRST_FRAMES + (frames or SCENE_FRAMES) + 1
+    drawn = FIRST_FRAMES + (frames or SCENE_FRAMES)
     source = Path(__file__).with_name("frame_clock.c").read_text()
-    clock = session.preload(f"#define STEP_NS {SCENE_NS // (drawn + 1)}\n{source}")
+    clock = session.preload(f"#define FRAMES {drawn}\n{source}")
 
     drivers = f"{session.driver:>9}  lavapipe  ratio"
     print(f"{'elapsed seconds':^26}   {'CPU seconds':^26}\n{drivers}   {drivers}")
     results = {}
     with x_server(800, 600) as display:
         for name in chosen:
-            scene = f"{name}:nframes={drawn}"
             timer: Callable[[Session], Times] = (
                 partial(time_cube, display, frames or CUBE_FRAMES)
                 if name == CUBE
-                else partial(time_scene, clock | {"DISPLAY": display}, scene)
+                else partial(time_scene, clock | {"DISPLAY": display}, name)
             )
             # Fills lavapipe's disk cache, or its slow compiler would flatter the simulator.
             timer(session.reference)
