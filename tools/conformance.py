@@ -19,12 +19,15 @@ import time
 from collections import Counter, defaultdict
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
-TARGET = ROOT / "target"
+from checkout import CHIPS, ORACLES, ROOT, SHIM, TARGET
+from checkout import build, count, preloading, read_lines, run_main, word
+
 RUNNER_VERSION = "0.24.0"
 # Seconds without a result before a case counts as timed out.
 CASE_TIME_LIMIT = 120
 PASS, UNSUPPORTED, BAD = "Pass", "NotSupported", "Fail, crash or time-out"
+# What a run replaces in its output folder.
+LOGS, CASES, BASELINE = "logs", "cases.txt", "baseline.csv"
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -40,7 +43,7 @@ def parse_arguments() -> argparse.Namespace:
         metavar="GLOB",
         help="keep only such cases; may be repeated",
     )
-    add("--sample", type=int, metavar="N", help="keep N of them at random")
+    add("--sample", type=count, metavar="N", help="keep N of them at random")
     add(
         "--seed",
         type=int,
@@ -49,30 +52,31 @@ def parse_arguments() -> argparse.Namespace:
     )
     add(
         "--driver",
-        type=str.lower,
+        type=word,
         choices=["scoria", "radv", "lavapipe"],
         default="scoria",
     )
-    add("--chip", type=str.lower, choices=["navi21", "vangogh"], default="navi21")
-    add("--jobs", type=int, default=os.cpu_count(), help="default: one for each core")
+    add("--chip", type=word, choices=CHIPS, default="navi21")
+    add("--jobs", type=count, default=os.cpu_count(), help="default: one for each core")
     add("--output", type=Path, default=TARGET / "conformance", help="where the logs go")
     arguments = parser.parse_args()
     if not (arguments.list or arguments.match or arguments.sample):
         parser.error(
             "the suite has millions of cases: give --list, --match or --sample"
         )
-    if arguments.sample is not None and arguments.sample < 1:
-        parser.error("--sample must be at least 1")
     if not (arguments.deqp.is_file() and os.access(arguments.deqp, os.X_OK)):
         parser.error(f"{arguments.deqp} is not a program")
+    output = arguments.output
+    if not (output / BASELINE).exists() and any(
+        (output / name).exists() for name in (LOGS, CASES)
+    ):
+        parser.error(f"{output} has its own {LOGS} or {CASES}: give another --output")
     return arguments
 
 
 def prepare() -> Path:
     """Build the driver and the shim, and return the path of deqp-runner."""
-    subprocess.run([ROOT / "tools/oracles"], check=True)
-    build = ["cargo", "build", "--release", "--locked", "--target-dir", str(TARGET)]
-    subprocess.run(build, cwd=ROOT, check=True)
+    build()
     home = TARGET / "deqp-runner"
     if not (home / "bin/deqp-runner").exists():
         install = [
@@ -90,15 +94,12 @@ def prepare() -> Path:
 
 def driver_environment(driver: str, chip: str) -> dict[str, str]:
     """The variables under which deqp-vk sees that driver alone, and no real GPU."""
-    manifest = (
-        ROOT / "icd.json" if driver == "scoria" else TARGET / f"oracles/{driver}.json"
-    )
+    manifest = ROOT / "icd.json" if driver == "scoria" else ORACLES / f"{driver}.json"
     return {
         "VK_ICD_FILENAMES": str(manifest),
         "VK_DRIVER_FILES": str(manifest),
         "VK_LOADER_LAYERS_DISABLE": "~implicit~",
-        "LD_LIBRARY_PATH": str(TARGET / "oracles/libraries"),
-        "LD_PRELOAD": str(TARGET / "release/libscoria_shim.so"),
+        **preloading(SHIM, ORACLES / "libraries"),
         "XDG_CACHE_HOME": str(TARGET / "test-cache"),
         "SCORIA_DEVICE": "amdgpu",
         "SCORIA_SIM": f"{chip},strict",
@@ -118,27 +119,49 @@ def whole_suite(deqp: Path) -> list[str]:
         command, cwd=deqp.parent, stdout=subprocess.PIPE, text=True
     ) as process:
         assert process.stdout
-        return [
+        cases = [
             line[6:].strip()
             for line in process.stdout
             if line.startswith("TEST: dEQP-VK.")
         ]
+    if process.returncode or not cases:
+        sys.exit(f"{deqp} did not list its cases; its status was {process.returncode}")
+    return cases
 
 
 def lines_of(path: Path) -> list[str]:
     """The lines of a file that are neither blank nor comments."""
-    lines = map(str.strip, path.read_text(encoding="utf-8-sig").splitlines())
-    return [line for line in lines if line and not line.startswith("#")]
+    return [line for line in read_lines(path) if line and not line.startswith("#")]
+
+
+def listed_cases(path: Path) -> list[str]:
+    """A name to a line, alone or as deqp-vk lists it."""
+    cases = []
+    for line in lines_of(path):
+        if found := re.fullmatch(
+            r"(?:TEST: *)?dEQP-VK(\.[^\s*]+)", line, re.IGNORECASE
+        ):
+            cases.append(f"dEQP-VK{found[1]}")
+        elif not line.startswith("GROUP:"):
+            hint = "; give patterns with --match" if "*" in line else ""
+            sys.exit(f"{path}: {line!r} is not the name of a case{hint}")
+    return list(dict.fromkeys(cases))
 
 
 def choose_cases(arguments: argparse.Namespace) -> list[str]:
     if arguments.list:
-        cases = list(dict.fromkeys(lines_of(arguments.list)))
+        cases = listed_cases(arguments.list)
     else:
         cases = whole_suite(arguments.deqp.resolve())
     if arguments.match:
         patterns = (fnmatch.translate(glob.strip()) for glob in arguments.match)
         cases = list(filter(re.compile("|".join(patterns), re.IGNORECASE).match, cases))
+    if not cases:
+        sys.exit(
+            "No case was selected. A --match must fit the whole name."
+            if arguments.match
+            else "The list is empty."
+        )
     if arguments.sample and arguments.sample < len(cases):
         print(
             f"Drawing {arguments.sample} of {len(cases)} cases with --seed {arguments.seed}"
@@ -155,12 +178,12 @@ def run(
 ) -> dict[str, str]:
     """Run the cases, and return deqp-runner's status for each."""
     output = arguments.output.resolve()
-    logs, case_list = output / "logs", output / "cases.txt"
+    logs, case_list = output / LOGS, output / CASES
     shutil.rmtree(logs, ignore_errors=True)
     logs.mkdir(parents=True)
     case_list.write_text("".join(f"{case}\n" for case in cases))
     # Without a baseline, deqp-runner runs a whole group again to confirm each failure.
-    baseline = output / "baseline.csv"
+    baseline = output / BASELINE
     baseline.write_text("".join(f"{case},{how}\n" for case, how in expected.items()))
     deqp = arguments.deqp.resolve()
     command = [
@@ -200,20 +223,18 @@ def print_table(results: dict[str, str]) -> None:
 
 
 def surprises(results: dict[str, str], expected: dict[str, str]) -> list[str]:
-    """Failures that are not expected, and expected ones that did not happen."""
+    """Failures that are not expected, and expected ones that did not happen in that way."""
     return [
         f"{case}: {status}"
-        + (", but a failure is expected" if case in expected else "")
+        + (f", but {expected[case]} is expected" if case in expected else "")
         for case, status in sorted(results.items())
-        if (column_of(status) == BAD) != (case in expected)
+        if (status != "ExpectedFail" if case in expected else column_of(status) == BAD)
     ]
 
 
 def main() -> int:
     arguments = parse_arguments()
     cases = choose_cases(arguments)
-    if not cases:
-        sys.exit("No case was selected.")
     runner = prepare()
     listed = ROOT / f"tests/conformance/{arguments.driver}-failures.txt"
     rows = (line.split(",") for line in (lines_of(listed) if listed.exists() else []))
@@ -230,7 +251,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    try:
-        sys.exit(main())
-    except (OSError, UnicodeError, subprocess.CalledProcessError) as error:
-        sys.exit(f"conformance.py: {error}")
+    run_main(main)

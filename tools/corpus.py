@@ -19,6 +19,8 @@ import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
+from checkout import TARGET, run_main
+
 # A type is its opcode followed by its operands, with types in place of their ids.
 Type = tuple[object, ...]
 Varyings = dict[int, tuple[Type, list[int] | None]]
@@ -294,20 +296,22 @@ def fetch(out: Path) -> None:
     )
 
 
-def main() -> None:
+def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "folder",
         nargs="?",
         type=Path,
-        default=Path("target/corpus"),
-        help="default: %(default)s",
+        default=TARGET / "corpus",
+        help="default: target/corpus",
     )
     folder = parser.parse_args().folder
     if missing := [tool for tool in TOOLS if not shutil.which(tool)]:
         sys.exit(f"not on PATH: {', '.join(missing)}")
+    folder.mkdir(parents=True, exist_ok=True)
     fetch(folder)
+    return 0
 
 
 if __name__ == "__main__":
-    main()
+    run_main(main)

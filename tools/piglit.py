@@ -21,8 +21,9 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
-TARGET = ROOT / "target"
+from checkout import CHIPS, ORACLES, ROOT, SHIM, TARGET
+from checkout import build, count, preloading, run_main, word
+
 MESA = ["libegl-mesa0", "mesa-libgallium", "libgbm1"]
 PACKAGES = ["piglit", *(f"{package}=25.0.7-*" for package in MESA)]
 TEST_TIME_LIMIT = 120
@@ -33,11 +34,11 @@ def parse_arguments() -> argparse.Namespace:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     add = parser.add_argument
-    add("--match", metavar="GLOB", default="*", help="keep only such paths")
-    add("--sample", type=int, metavar="N", help="run N of them at random")
+    add("--match", type=word, metavar="GLOB", default="*", help="keep only such paths")
+    add("--sample", type=count, metavar="N", help="run N of them at random")
     add("--seed", type=int, default=random.randrange(1 << 30), help="default: fresh")
-    add("--chip", type=str.lower, choices=["navi21", "vangogh"], default="navi21")
-    add("--jobs", type=int, default=os.cpu_count(), help="default: one for each core")
+    add("--chip", type=word, choices=CHIPS, default="navi21")
+    add("--jobs", type=count, default=os.cpu_count(), help="default: one for each core")
     add(
         "--unpacked",
         type=Path,
@@ -48,8 +49,6 @@ def parse_arguments() -> argparse.Namespace:
     arguments = parser.parse_args()
     if arguments.match == "*" and arguments.sample is None:
         parser.error("there are over 30,000 tests: give --match or --sample")
-    if arguments.jobs < 1 or (arguments.sample is not None and arguments.sample < 1):
-        parser.error("--sample and --jobs must be at least 1")
     return arguments
 
 
@@ -60,21 +59,17 @@ def prepare(arguments: argparse.Namespace) -> dict[str, str]:
     if not libraries.exists():
         subprocess.run([ROOT / "tools/unpack", folder, *PACKAGES], check=True)
     if not arguments.shim:
-        subprocess.run([ROOT / "tools/oracles"], check=True)
-        build = ["cargo", "build", "--release", "--locked", "--target-dir", str(TARGET)]
-        subprocess.run(build, cwd=ROOT, check=True)
-    shim = arguments.shim or TARGET / "release/libscoria_shim.so"
-    search = [libraries, libraries / "piglit/lib", TARGET / "oracles/libraries"]
+        build()
+    search = [libraries, libraries / "piglit/lib", ORACLES / "libraries"]
     vendor = folder / "usr/share/glvnd/egl_vendor.d/50_mesa.json"
     return os.environ | {
-        "LD_LIBRARY_PATH": os.pathsep.join(map(str, search)),
+        **preloading(arguments.shim or SHIM, *search),
         # shader_runner calls spirv-as.
-        "PATH": f"{TARGET / 'oracles/bin'}{os.pathsep}{os.environ.get('PATH', '')}",
-        "LD_PRELOAD": str(shim.resolve(strict=True)),
+        "PATH": f"{ORACLES / 'bin'}{os.pathsep}{os.environ.get('PATH', '')}",
         "__EGL_VENDOR_LIBRARY_FILENAMES": str(vendor),
         "PIGLIT_PLATFORM": "surfaceless_egl",
         "MESA_SHADER_CACHE_DISABLE": "true",
-        "SCORIA_SIM": f"{arguments.chip},strict",
+        "SCORIA_SIM": f"{arguments.chip},strict,stats",
     }
 
 
@@ -100,11 +95,14 @@ def run(piglit: Path, test: Path, environment: dict[str, str]) -> tuple[str, str
     except subprocess.TimeoutExpired:
         return "timeout", ""
     output = process.stdout
-    if "scoria-sim:" in output:
+    if re.search("scoria-sim: (?!work done)", output):
         return "report", output
     result = re.search(r'PIGLIT: \{"result": "(\w+)"', output)
     if not result or process.returncode < 0:
         return "crash", output
+    # Where Mesa finds no card, it draws with the CPU in silence.
+    if result[1] == "pass" and "scoria-sim: work done" not in output:
+        return "not on the simulator", output
     return result[1], output
 
 
@@ -112,11 +110,12 @@ def main() -> int:
     arguments = parse_arguments()
     environment = prepare(arguments)
     piglit = arguments.unpacked.resolve() / "libraries/piglit"
-    glob = arguments.match.strip().lower()
     tests = sorted(piglit.rglob("*.shader_test"))
-    tests = [test for test in tests if fnmatch.fnmatch(str(test).lower(), glob)]
+    tests = [
+        test for test in tests if fnmatch.fnmatch(str(test).lower(), arguments.match)
+    ]
     if not tests:
-        sys.exit("No test was selected.")
+        sys.exit(f"No test's whole path fits {arguments.match!r}; try '*NAME*'.")
     if arguments.sample:
         print(f"Drawing from {len(tests)} tests with --seed {arguments.seed}")
         random.Random(arguments.seed).shuffle(tests)
@@ -142,7 +141,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    try:
-        sys.exit(main())
-    except (OSError, subprocess.CalledProcessError) as error:
-        sys.exit(f"piglit.py: {error}")
+    run_main(main)

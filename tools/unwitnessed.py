@@ -15,14 +15,15 @@ import argparse
 import sys
 from pathlib import Path
 
-CITED = Path(__file__).resolve().parent.parent / "tests/conformance/unwitnessed.txt"
-KINDS = ("opcode", "operand", "packet", "write", "field")
+from checkout import ROOT, read_lines, run_main
+
+CITED = ROOT / "tests/conformance/unwitnessed.txt"
+KINDS = ("opcode ", "operand ", "packet ", "write ", "field ")
 
 
 def read_record(path: Path) -> set[str]:
-    lines = path.read_text(encoding="utf-8-sig").splitlines()
-    entries = {" ".join(words) for words in map(str.split, lines) if words}
-    if not entries or any(entry.split()[0] not in KINDS for entry in entries):
+    entries = {" ".join(words) for words in map(str.split, read_lines(path)) if words}
+    if not entries or not all(entry.startswith(KINDS) for entry in entries):
         sys.exit(f"{path} is not a record made under SCORIA_SIM_USAGE")
     return entries
 
@@ -30,7 +31,7 @@ def read_record(path: Path) -> set[str]:
 def read_cited(path: Path) -> set[str]:
     """The entries that stand under a comment, in a paragraph with it."""
     cited, has_citation = set(), False
-    for line in map(str.strip, path.read_text(encoding="utf-8-sig").splitlines()):
+    for line in read_lines(path):
         if not line or line.startswith("#"):
             has_citation = bool(line)
         elif has_citation:
@@ -75,7 +76,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    try:
-        sys.exit(main())
-    except (OSError, UnicodeError) as error:
-        sys.exit(f"unwitnessed.py: {error}")
+    run_main(main)

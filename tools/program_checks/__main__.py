@@ -11,13 +11,13 @@ Examples:
 
 import argparse
 import shutil
-import subprocess
-import sys
 import time
 from collections.abc import Callable
 
+from checkout import CHIPS, build, count, run_main, word
+
 from . import chromium, ffmpeg, llama, speed, webgpu, windows, zink
-from .running import PROGRAMS, ROOT, Failure, Session
+from .running import PROGRAMS, Failure, Session
 
 # Each returns what it measured, or raises Failure.
 CHECKS: dict[str, Callable[[Session], str]] = {
@@ -33,12 +33,6 @@ CHECKS: dict[str, Callable[[Session], str]] = {
 }
 
 
-def count(text: str) -> int:
-    if int(text) < 1:
-        raise argparse.ArgumentTypeError("it must be at least 1")
-    return int(text)
-
-
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="tools/programs",
@@ -46,16 +40,16 @@ def parse_arguments() -> argparse.Namespace:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument
-    add("names", nargs="+", type=str.lower, choices=[*CHECKS, "all", "speed"])
-    add("--driver", type=str.lower, choices=["scoria", "radv"], default="scoria")
-    add("--chip", type=str.lower, choices=["navi21", "vangogh"], default="navi21")
+    add("names", nargs="+", type=word, choices=[*CHECKS, "all", "speed"])
+    add("--driver", type=word, choices=["scoria", "radv"], default="scoria")
+    add("--chip", type=word, choices=CHIPS, default="navi21")
     add("--no-build", action="store_true", help="use target/ as it is")
     add = parser.add_argument_group("for speed").add_argument
     add(
         "--scene",
         action="append",
         default=[],
-        type=str.lower,
+        type=word,
         help="time only what has this in its name",
     )
     frames = f"{speed.CUBE_FRAMES} of vkcube, {speed.SCENE_FRAMES} of a scene"
@@ -67,12 +61,12 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> int:
     arguments = parse_arguments()
     if not arguments.no_build:
-        subprocess.run([ROOT / "tools/oracles"], check=True)
-        build = ["cargo", "build", "--release", "--locked", "--target-dir=target"]
-        subprocess.run(build, cwd=ROOT, check=True)
+        build()
     everything = [name for name in CHECKS if name != "zink-quick"]
     names = (
-        n for word in arguments.names for n in (everything if word == "all" else [word])
+        n
+        for given in arguments.names
+        for n in (everything if given == "all" else [given])
     )
     jobs = CHECKS | {
         "speed": lambda session: speed.measure(
@@ -95,4 +89,4 @@ def main() -> int:
     return 1 if failures else 0
 
 
-sys.exit(main())
+run_main(main)

@@ -5,7 +5,9 @@ import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
-from .running import PROGRAMS, ROOT, Command, require
+from checkout import ROOT
+
+from .running import PROGRAMS, Command, require
 
 
 def install(folder: Path, command: Command, packages: Sequence[str]) -> Path:

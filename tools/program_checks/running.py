@@ -1,6 +1,7 @@
 """Running a program on the driver under test, or on lavapipe."""
 
 import os
+import re
 import shlex
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
@@ -8,9 +9,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
-PROGRAMS = ROOT / "target/programs"
-ORACLES = ROOT / "target/oracles"
+from checkout import ORACLES, TARGET
+
+PROGRAMS = TARGET / "programs"
 # Seconds. It only turns a hang into a failure.
 TIME_LIMIT = 1200
 
@@ -89,12 +90,12 @@ class Session:
         else:
             options = ["--strict"] if self.strict else []
             options += ["--driver", self.driver, "--chip", self.chip]
-            command = [ROOT / "target/release/scoria", "run", *options, "--", *command]
+            command = [TARGET / "release/scoria", "run", *options, "--", *command]
         words = [*(f"{k}={v}" for k, v in variables.items()), *map(str, command)]
         with (self.folder / "commands").open("a") as commands:
             print(shlex.join(["env", *words]), file=commands)
         inherited = {k: v for k, v in os.environ.items() if "DISPLAY" not in k}
-        inherited["XDG_CACHE_HOME"] = str(ROOT / "target/test-cache")
+        inherited["XDG_CACHE_HOME"] = str(TARGET / "test-cache")
         with self.log.open("w") as log:
             process = subprocess.Popen(
                 command,
@@ -106,8 +107,8 @@ class Session:
             )
         with running(process):
             yield process
-        _, reported, report = self.output().partition("scoria-sim: ")
-        require(not reported or report.startswith("work done"), report[:2000])
+        if report := re.search("scoria-sim: (?!work done).*", self.output(), re.DOTALL):
+            raise Failure(report[0][:2000])
 
     def run(self, command: Command, variables: Variables | None = None) -> str:
         """Returns what the program printed."""

@@ -1,0 +1,126 @@
+"""The scripts in tools/, as far as they go without the CTS or piglit."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+TOOLS = Path(__file__).resolve().parent.parent
+sys.path.insert(0, str(TOOLS))
+
+import checkout  # noqa: E402
+import conformance  # noqa: E402
+
+
+class Script(unittest.TestCase):
+    def setUp(self):
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory(" and more")))
+
+    def file(self, name, text, encoding="utf-8"):
+        (self.folder / name).write_bytes(text.encode(encoding))
+        return self.folder / name
+
+    def expect(self, command, status, *phrases):
+        command = [TOOLS / command[0], *command[1:]]
+        ended = subprocess.run(command, capture_output=True, text=True)
+        output = ended.stdout + ended.stderr
+        self.assertEqual(ended.returncode, status, output)
+        self.assertNotIn("Traceback", output)
+        for phrase in phrases:
+            self.assertIn(phrase, output)
+
+
+class Unwitnessed(Script):
+    def command(self, scoria, *witnesses, cited=""):
+        records = [
+            self.file(str(n), text) for n, text in enumerate((scoria, *witnesses))
+        ]
+        return ["unwitnessed.py", *records, "--cited", self.file("cited", cited)]
+
+    def test_what_no_witness_did_needs_a_citation(self):
+        records = ["opcode a\nopcode b\nopcode c", "opcode a", "opcode b"]
+        self.expect(self.command(*records), 1, "citation:\n  opcode c\n1 differences")
+        self.expect(self.command(*records, cited="# ACO\nopcode c"), 0, "0 without")
+
+    def test_a_citation_covers_only_its_paragraph(self):
+        cited = "# ACO\nopcode b\nopcode z\n\nopcode c"
+        command = self.command("opcode b\nopcode c", "opcode a", cited=cited)
+        self.expect(command, 1, "runs:\n  opcode z\n", "citation:\n  opcode c\n2 diff")
+
+    def test_a_register_that_only_radv_writes_is_a_difference(self):
+        radv = "write A SET\nwrite A LOAD\nwrite B SET"
+        command = self.command("write A SET", radv, "write C SET")
+        self.expect(command, 1, "citation:\n  unset B\n1 differences")
+
+    def test_spaces_line_ends_and_a_byte_order_mark_do_not_matter(self):
+        saved = "\ufeffopcode  a \r\n\r\n\topcode b\r\n"
+        cited = "\ufeff# ACO\r\n opcode\tb\r\n"
+        self.expect(self.command(saved, "opcode a", cited=cited), 0, "1 differences")
+
+    def test_a_wrong_file_is_named(self):
+        for text, encoding in [
+            ("", "utf-8"),
+            ("write", "utf-8"),
+            ("opcode a", "utf-16"),
+        ]:
+            wrong = self.file("wrong", text, encoding)
+            self.expect(["unwitnessed.py", wrong, wrong], 1, f"{wrong} is not")
+        self.expect(["unwitnessed.py", "absent.txt", "absent.txt"], 1, "absent.txt")
+
+    def test_a_closed_pipe_is_no_error_message(self):
+        name, *arguments = self.command("opcode a", "opcode a")
+        reader, writer = os.pipe()
+        os.close(reader)
+        self.addCleanup(os.close, writer)
+        command = [TOOLS / name, *arguments]
+        ended = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE)
+        self.assertEqual((ended.returncode, ended.stderr), (141, b""))
+
+
+class Conformance(Script):
+    def test_a_list_is_read_as_it_was_saved(self):
+        text = "\ufeff# mine\r\n dEQP-VK.a.b \r\nGROUP: dEQP-VK.c\r\nTEST: dEQP-VK.c.d\r\n\r\ndeqp-vk.a.b"
+        cases = conformance.listed_cases(self.file("list", text))
+        self.assertEqual(cases, ["dEQP-VK.a.b", "dEQP-VK.c.d"])
+
+    def test_mistakes_are_named_before_anything_is_built(self):
+        command = ["conformance.py", "/bin/false"]
+        patterns = self.file("list", "dEQP-VK.api.*")
+        self.expect([*command, "--list", patterns], 1, "give patterns with --match")
+        self.expect([*command, "--sample=1"], 1, "did not list its cases")
+        self.expect([*command, "--sample=1", "--jobs=0"], 2, "at least 1")
+
+    def test_the_users_own_files_are_not_replaced(self):
+        command = [
+            "conformance.py",
+            "/bin/false",
+            "--sample=1",
+            "--output",
+            self.folder,
+        ]
+        (self.folder / "logs").mkdir()
+        self.expect(command, 2, "give another --output")
+
+    def test_an_expected_failure_must_happen_in_the_expected_way(self):
+        results = {"a": "Warn", "b": "Flake", "c": "ExpectedFail", "d": "Crash"}
+        results["e"] = "UnexpectedImprovement(Pass)"
+        found = conformance.surprises(results, dict.fromkeys("cde", "Fail"))
+        self.assertEqual([line[0] for line in found], ["b", "d", "e"])
+
+
+class Preloading(Script):
+    def test_a_library_is_loaded_from_a_folder_with_spaces(self):
+        library = self.folder / "libshim.so"
+        compiler = ["cc", "-shared", "-xc", os.devnull, "-o", library]
+        subprocess.run(compiler, check=True)
+        command, variables = (
+            ["/bin/cat", "/proc/self/maps"],
+            checkout.preloading(library),
+        )
+        self.assertIn(bytes(library), subprocess.check_output(command, env=variables))
+
+    def test_a_library_that_would_not_be_loaded_is_refused(self):
+        for library in (self.folder / "absent.so", self.file("a:b.so", "")):
+            self.assertRaises(SystemExit, checkout.preloading, library)
