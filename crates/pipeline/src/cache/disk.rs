@@ -24,12 +24,16 @@ pub struct DiskCache {
 }
 
 impl DiskCache {
+    pub fn at(root: PathBuf) -> DiskCache {
+        DiskCache { root }
+    }
+
     /// `scoria` in the user's cache folder, as the XDG base directory specification finds it.
     pub fn of_user() -> Option<DiskCache> {
         let absolute =
             |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
         let home = absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")))?;
-        Some(DiskCache { root: home.join("scoria") })
+        Some(DiskCache::at(home.join("scoria")))
     }
 
     pub fn get(&self, digest: Digest) -> Option<Entry> {

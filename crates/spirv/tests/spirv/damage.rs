@@ -1,4 +1,4 @@
-//! What is refused, and why. `crates/pipeline/tests/damage.rs` tries modules that are damaged at random.
+//! What is refused, and why. `tests/fuzz` tries modules that are damaged at random.
 
 use scoria_ir::Stage;
 use scoria_spirv::{Options, Problem};
