@@ -28,6 +28,14 @@ pub(crate) struct Node {
     owner: u32,
 }
 
+impl Node {
+    fn end_if_unused(self: Arc<Node>) {
+        if self.owner == std::process::id() && self.probe.try_lock().is_ok() {
+            NODES.write().retain(|other| !Arc::ptr_eq(other, &self));
+        }
+    }
+}
+
 static NODES: RwLock<Vec<Arc<Node>>> = RwLock::new(Vec::new());
 
 /// Many programs exit with their device still open.
@@ -60,15 +68,16 @@ interpose! {
     [close] (fd: c_int) -> c_int {
         let node = find(fd)?;
         let result = Errno::result(call_libc!(close(fd: c_int) -> c_int));
-        if node.owner == std::process::id() && node.probe.try_lock().is_ok() {
-            NODES.write().retain(|other| !Arc::ptr_eq(other, &node));
-        }
+        node.end_if_unused();
         Some(result)
     }
 }
 
 pub(crate) fn open(flags: c_int) -> Result<RawFd, Errno> {
     let errno = |error: std::io::Error| error.raw_os_error().map_or(Errno::EIO, Errno::from_raw);
+    // We do not see the last duplicate go if it is a mapping or a child's, or if `dup2` replaces it.
+    let earlier = NODES.read().clone();
+    earlier.into_iter().for_each(Node::end_if_unused);
     // Read again, so that each device of a program can have options of its own.
     let kernel = File::open(Options::from_env().or_else(|_| tree::options())?).map_err(errno)?;
     let path = format!("/proc/self/fd/{}", kernel.as_fd().as_raw_fd());

@@ -22,7 +22,8 @@ interpose! {
         Some(open_path(path, libc::O_CLOEXEC)?.map(|fd| libc::fdopen(fd, mode)))
     }
 
-    [access] (path: *const c_char, mode: c_int) -> c_int { Some(look_up(path)?.map(|_| 0)) }
+    [access, eaccess, euidaccess] (path: *const c_char, mode: c_int) -> c_int { Some(look_up(path)?.map(|_| 0)) }
+    [faccessat] (directory: c_int, path: *const c_char, mode: c_int, flags: c_int) -> c_int { Some(look_up(path)?.map(|_| 0)) }
 
     [readlink] (path: *const c_char, buffer: *mut c_char, room: usize) -> isize { read_link(path, buffer, room) }
     [__readlink_chk] (path: *const c_char, buffer: *mut c_char, room: usize, size: usize) -> isize {
