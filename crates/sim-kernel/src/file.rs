@@ -19,7 +19,7 @@ use crate::handles::Handles;
 use crate::share::Relay;
 use crate::syncobj::SyncObject;
 use crate::user::User;
-use crate::{Failure, Options, inform, unmodelled};
+use crate::{Options, inform, unmodelled};
 
 /// What ioctls share with the threads that run jobs.
 pub(crate) struct Device {
@@ -70,13 +70,20 @@ impl File {
         })
     }
 
+    /// Prints the work done, once, if `SCORIA_SIM` asks for it.
+    pub fn print_stats(&self) {
+        if self.options.stats && self.has_run_jobs.swap(false, Ordering::Relaxed) {
+            inform(format_args!("work done:\n{}", self.device.gpu.stats()));
+        }
+    }
+
     /// Counts an ioctl, and fails it if the options say so.
     fn inject_failure(&self) -> Result<(), Errno> {
         let number = self.ioctls.fetch_add(1, Ordering::Relaxed) + 1;
-        match self.options.failure {
-            Some(Failure::NoMemory(at)) if number == at => Err(Errno::ENOMEM),
-            Some(Failure::Unplug(from)) if number >= from => Err(Errno::ENODEV),
-            _ if self.options.interrupt && number % 2 == 1 => Err(Errno::EINTR),
+        match self.options {
+            Options { unplug: Some(from), .. } if number >= from.get() => Err(Errno::ENODEV),
+            Options { fail: Some(at), .. } if number == at.get() => Err(Errno::ENOMEM),
+            Options { interrupt: true, .. } if number % 2 == 1 => Err(Errno::EINTR),
             _ => Ok(()),
         }
     }
@@ -89,15 +96,6 @@ impl Drop for File {
         // This waits for the rings' threads.
         *self.contexts.get_mut() = Handles::default();
         self.print_stats();
-    }
-}
-
-impl File {
-    /// Prints the work done, once, if `SCORIA_SIM` asks for it.
-    pub fn print_stats(&self) {
-        if self.options.stats && self.has_run_jobs.swap(false, Ordering::Relaxed) {
-            inform(format_args!("work done:\n{}", self.device.gpu.stats()));
-        }
     }
 }
 

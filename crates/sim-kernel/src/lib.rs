@@ -26,7 +26,7 @@ mod user;
 use std::io::Write;
 
 pub use file::File;
-pub use options::{Failure, Options, UnknownWord};
+pub use options::{Options, UnknownWord};
 pub use record::Record;
 pub use share::dma_buf_size;
 

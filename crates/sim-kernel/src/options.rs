@@ -1,5 +1,6 @@
 //! `SCORIA_SIM`: which card to simulate, and how.
 
+use std::num::NonZeroU64;
 use std::str::FromStr;
 
 use crate::Record;
@@ -15,31 +16,15 @@ pub struct Options {
     pub stats: bool,
     /// Interrupt every other ioctl, as a signal would.
     pub interrupt: bool,
-    pub failure: Option<Failure>,
-}
-
-/// A failure to inject, at an ioctl that is counted from 1 on each open node.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Failure {
-    /// That one finds no memory.
-    NoMemory(u64),
-    /// From that one on, the card is gone.
-    Unplug(u64),
-}
-
-impl Failure {
-    fn parse(word: &str) -> Option<Failure> {
-        match word.split_once('=')? {
-            ("fail", number) => number.parse().ok().map(Failure::NoMemory),
-            ("unplug", number) => number.parse().ok().map(Failure::Unplug),
-            _ => None,
-        }
-    }
+    /// The ioctl that finds no memory. They are counted from 1 on each open node.
+    pub fail: Option<NonZeroU64>,
+    /// The ioctl from which on the card is gone.
+    pub unplug: Option<NonZeroU64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error(
-    "SCORIA_SIM: unknown word \"{0}\"; it takes navi21, vangogh, strict, seed=N, stats, interrupt, fail=N and unplug=N, with commas between"
+    "SCORIA_SIM: unknown word \"{0}\"; it takes navi21, vangogh, strict, seed=N, stats, interrupt, fail=N and unplug=N (from 1), with commas between"
 )]
 pub struct UnknownWord(String);
 
@@ -59,26 +44,26 @@ impl FromStr for Options {
             seed: 0,
             stats: false,
             interrupt: false,
-            failure: None,
+            fail: None,
+            unplug: None,
         };
         let list = list.split('=').map(str::trim).collect::<Vec<_>>().join("=");
         for word in
             list.split(|c: char| c == ',' || c.is_whitespace()).filter(|word| !word.is_empty())
         {
-            match word.to_ascii_lowercase().as_str() {
-                "navi21" => options.record = &Record::NAVI21,
-                "vangogh" => options.record = &Record::VANGOGH,
-                "strict" => options.strict = true,
-                "stats" => options.stats = true,
-                "interrupt" => options.interrupt = true,
-                other if let Some(Ok(seed)) = other.strip_prefix("seed=").map(str::parse) => {
-                    options.seed = seed;
-                }
-                other => {
-                    let failure =
-                        Failure::parse(other).ok_or_else(|| UnknownWord(word.to_owned()))?;
-                    options.failure = Some(failure);
-                }
+            let (lower, unknown) = (word.to_ascii_lowercase(), || UnknownWord(word.to_owned()));
+            let ordinal = |digits: &str| digits.parse().map(Some).map_err(|_| unknown());
+            let (name, number) = lower.split_once('=').unzip();
+            match (name.unwrap_or(&lower), number) {
+                ("navi21", None) => options.record = &Record::NAVI21,
+                ("vangogh", None) => options.record = &Record::VANGOGH,
+                ("strict", None) => options.strict = true,
+                ("stats", None) => options.stats = true,
+                ("interrupt", None) => options.interrupt = true,
+                ("seed", Some(digits)) => options.seed = digits.parse().map_err(|_| unknown())?,
+                ("fail", Some(digits)) => options.fail = ordinal(digits)?,
+                ("unplug", Some(digits)) => options.unplug = ordinal(digits)?,
+                _ => return Err(unknown()),
             }
         }
         Ok(options)
@@ -93,8 +78,8 @@ mod tests {
 
     #[test]
     fn letter_case_and_spaces_do_not_matter() {
-        let options: Options = " VanGogh , STRICT, Fail = 7,\r\n".parse().unwrap();
-        assert_eq!(options.failure, Some(Failure::NoMemory(7)));
+        let options: Options = " VanGogh , STRICT, Fail = 7, unplug=9,\r\n".parse().unwrap();
+        assert_eq!([options.fail, options.unplug], [7, 9].map(NonZeroU64::new));
         assert_eq!(
             (options.record.card.chip, options.strict, options.stats),
             (Chip::VanGogh, true, false)
@@ -110,5 +95,6 @@ mod tests {
     #[test]
     fn an_unknown_word_is_named() {
         assert_eq!("strict,Navi31".parse::<Options>().unwrap_err(), UnknownWord("Navi31".into()));
+        assert_eq!("fail=0".parse::<Options>().unwrap_err(), UnknownWord("fail=0".into()));
     }
 }

@@ -1,10 +1,12 @@
 //! The simulated kernel, driven by raw ioctls: what it accepts, what it refuses, and job order.
 
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
+use std::time::{Duration, Instant};
+
 use bytemuck::Pod;
 use memmap2::MmapRaw;
 use scoria_sim_kernel::File;
 use scoria_uapi::{Errno, Ioctl, Kernel, Union, amdgpu, drm};
-use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 
 const VA: u64 = 0xffff_8001_0000_0000;
 const READ_WRITE: u32 =
@@ -205,7 +207,10 @@ fn closing_the_node_ends_a_job_that_would_wait_for_ever() {
     let fence = node.sync_object();
     node.submit(&[node.buffer], fence, 0).unwrap();
     assert_eq!(node.wait(fence, 0, 0), Err(Errno::ETIME));
+    let started = Instant::now();
     drop(node);
+    // After ten seconds the wait would end by itself, as a hang.
+    assert!(started.elapsed() < Duration::from_secs(8));
 }
 
 #[test]
@@ -287,7 +292,7 @@ fn a_job_waits_for_another_nodes_work_on_a_dma_buf_unless_that_is_explicit() {
         reader.set(GATE, 1);
         reader.submit(&[theirs], read, 0).unwrap();
         if is_ordered {
-            std::thread::sleep(std::time::Duration::from_millis(20));
+            std::thread::sleep(Duration::from_millis(20));
             assert_eq!(reader.wait(read, 0, 0), Err(Errno::ETIME));
             // As when its process dies.
             drop(writer);
@@ -335,7 +340,7 @@ fn a_submission_blocks_while_32_jobs_are_unfinished() {
     (1..=32).for_each(|point| node.submit(&[], timeline, point).unwrap());
     std::thread::scope(|scope| {
         let blocked = scope.spawn(|| node.submit(&[], timeline, 33));
-        std::thread::sleep(std::time::Duration::from_millis(20));
+        std::thread::sleep(Duration::from_millis(20));
         assert!(!blocked.is_finished());
         node.set(GATE, 1);
     });
