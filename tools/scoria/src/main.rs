@@ -50,6 +50,11 @@ enum Chip {
     Vangogh,
 }
 
+/// Unlike `eprintln!`, this leaves the exit status alone when standard error is closed or full.
+fn complain(line: std::fmt::Arguments) {
+    let _ = writeln!(std::io::stderr(), "{line}");
+}
+
 fn main() -> ExitCode {
     let command = Arguments::parse().command;
     // Low statuses are the program's own.
@@ -72,7 +77,7 @@ fn main() -> ExitCode {
             ExitCode::SUCCESS
         }
         Err(error) => {
-            eprintln!("error: {error:#}");
+            complain(format_args!("error: {error:#}"));
             failure.into()
         }
     }

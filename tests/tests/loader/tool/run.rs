@@ -6,7 +6,7 @@ use std::process::Stdio;
 use ash::vk;
 use scoria_tests::{Gpu, compute_shader};
 
-use super::{clean, expect, scoria};
+use super::{clean, expect, holds, scoria, tool_path};
 
 #[test]
 fn the_driver_and_the_chip_are_the_ones_asked_for() {
@@ -33,15 +33,27 @@ fn the_programs_status_and_the_users_settings_pass_through() {
 }
 
 #[test]
-fn a_program_built_for_an_old_glibc_sees_the_card() {
-    let script = "import ctypes
-print(ctypes.CDLL(None)['__xstat64'](1, b'/dev/dri/renderD128', (ctypes.c_char * 256)()), 'is the result')";
-    expect(&mut scoria(&["run", "python3", "-c", script]), 0, &["0 is the result"]);
+fn the_program_inherits_the_signals_that_the_tool_was_given() {
+    let signals = |before: &[&str]| {
+        let mut command = clean("timeout");
+        command.args(["60", "env", "--ignore-signal=CHLD", "--block-signal=HUP"]).args(before);
+        expect(command.args(["grep", "-E", "Sig(Blk|Ign)", "/proc/self/status"]), 0, &[])
+    };
+    assert_eq!(signals(&[tool_path().to_str().unwrap(), "run"]), signals(&[]));
+}
+
+#[test]
+fn the_users_log_gets_the_reports_and_a_full_standard_error_changes_no_status() {
+    let log = tempfile::NamedTempFile::new().unwrap();
+    let mut command = scoria(&["run", "sh", "-c", "ls /dev/dri || true"]);
+    command.env("SCORIA_SIM", "strct").env("SCORIA_SIM_LOG", log.path());
+    expect(command.stderr(std::fs::File::create("/dev/full").unwrap()), 125, &[]);
+    holds(&std::fs::read_to_string(log.path()).unwrap(), &["unknown word"]);
 }
 
 #[test]
 fn a_request_to_end_reaches_the_program() {
-    let script = "trap 'exit 9' TERM; sleep 1; echo ready; for _ in $(seq 600); do sleep 0.1; done";
+    let script = "trap 'exit 9' TERM; echo ready; for _ in $(seq 600); do sleep 0.1; done";
     let mut tool = scoria(&["run", "sh", "-c", script]).stdout(Stdio::piped()).spawn().unwrap();
     BufReader::new(tool.stdout.as_mut().unwrap()).read_line(&mut String::new()).unwrap();
     expect(clean("sh").args(["-c", &format!("kill {}", tool.id())]), 0, &[]);

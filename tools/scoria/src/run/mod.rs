@@ -3,7 +3,7 @@
 mod signals;
 
 use std::ffi::{OsStr, OsString};
-use std::io::ErrorKind;
+use std::io::{ErrorKind, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -11,8 +11,8 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 
-use crate::Chip;
 use crate::files::{self, Manifest};
+use crate::{Chip, complain};
 
 /// The exit statuses that are ours. `env` and `timeout` use the same.
 pub const FAILURE: u8 = 125;
@@ -24,6 +24,8 @@ const NOT_FOUND: u8 = 127;
 const SHIM_MANIFEST: &str = "SCORIA_SHIM_MANIFEST";
 const SHIM_MANIFEST_PATH: &str = "/dev/dri/icd.json";
 
+/// The program's reports go to a file of ours, and from there to the user's.
+const LOG: &str = "SCORIA_SIM_LOG";
 const RADV_DEBUG: &str = "nodma";
 
 /// Run a Vulkan program on the simulated card
@@ -75,29 +77,34 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
     let log = std::path::absolute(folder.path().join("reports"))?;
     let program = &arguments.command[0];
     let mut command = Command::new(program);
-    command.args(&arguments.command[1..]).env("SCORIA_SIM_LOG", &log);
+    command.args(&arguments.command[1..]).env(LOG, &log);
     choose_card(&mut command, arguments, folder.path())?;
     choose_driver(&mut command, arguments.driver)?;
 
-    let mut child = match command.spawn() {
-        Ok(child) => child,
+    let held = signals::Held::before_starting(&mut command);
+    let status = match command.spawn() {
+        Ok(mut child) => held.wait_passing_on(&mut child)?,
         Err(error) => return Ok(explain_no_start(program, &error)),
     };
-    let status = signals::wait_passing_on(&mut child)?;
     let code = status
         .code()
         .or(status.signal().map(|signal| 128 + signal))
         .map_or(FAILURE, |code| code as u8);
     if status.signal().is_some_and(|signal| ![libc::SIGINT, libc::SIGPIPE].contains(&signal)) {
-        eprintln!("scoria: {} ended with {status}", program.display());
+        complain(format_args!("scoria: {} ended with {status}", program.display()));
     }
     // The simulator makes the file with its first report.
     let Ok(reports) = std::fs::read(&log) else { return Ok(code) };
+    if let Some(path) = std::env::var_os(LOG).filter(|path| !path.is_empty()) {
+        let theirs = std::fs::File::options().create(true).append(true).open(&path);
+        (theirs.and_then(|mut theirs| theirs.write_all(&reports)))
+            .with_context(|| format!("cannot add the simulator's reports to {}", path.display()))?;
+    }
     let reports = String::from_utf8_lossy(&reports);
     let first = reports.lines().next().unwrap_or_default();
-    eprintln!(
+    complain(format_args!(
         "scoria: the run failed, because the simulator reported. The first report began:\n    {first}"
-    );
+    ));
     Ok(if code == 0 { FAILURE } else { code })
 }
 
@@ -180,6 +187,6 @@ fn explain_no_start(program: &OsStr, error: &std::io::Error) -> u8 {
         () if name.contains(' ') => "; give its arguments outside the quotes".into(),
         () => String::new(),
     };
-    eprintln!("error: cannot run {program:?}: {error}{hint}");
+    complain(format_args!("error: cannot run {program:?}: {error}{hint}"));
     if is_missing { NOT_FOUND } else { CANNOT_RUN }
 }

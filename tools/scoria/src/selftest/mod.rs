@@ -56,7 +56,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         File::create(&arguments.report).with_context(|| format!("cannot write {path}"))?;
     ensure!(report.metadata()?.is_file(), "the report must be a plain file, and {path} is not");
     describe_machine(&mut report)?;
-    if let Err(failure) = supervise(tool(&manifest)?.arg("info"), &report, limit)? {
+    if let Err(failure) = supervise(tool(&manifest)?.arg("info"), &report, limit, "there is none")?
+    {
         writeln!(report, "\nLooking for a device FAILED: {failure}")?;
         bail!(
             "found no Radeon that Scoria can use; {path} says why. To climb the ladder on the \
@@ -81,7 +82,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         let mut command = tool(&manifest)?;
         command.args(["selftest", "--rung", &index.to_string()]);
         crate::run::append(&mut command, "SCORIA_DEBUG", ",", "nocache,validate,asm,pm4");
-        if let Err(failure) = supervise(command.env("SCORIA_LOG", "warn"), &report, limit)? {
+        command.env("SCORIA_LOG", "warn");
+        if let Err(failure) = supervise(&mut command, &report, limit, "a wrong result")? {
             writeln!(report, "\n{title}: FAILED: {failure}")?;
             report.sync_data()?;
             say(format_args!("FAILED: {failure}\n"));
@@ -122,15 +124,21 @@ fn tool(manifest: &Manifest) -> Result<Command> {
     Ok(command)
 }
 
-/// Runs `command` with its output in the report. The inner error is the way in which it failed.
-fn supervise(command: &mut Command, report: &File, limit: Duration) -> Result<Result<(), String>> {
+/// Runs `command` with its output in the report. The inner error is the way in which it failed,
+/// and is `plain_failure` if the command itself said that it had.
+fn supervise(
+    command: &mut Command,
+    report: &File,
+    limit: Duration,
+    plain_failure: &str,
+) -> Result<Result<(), String>> {
     report.sync_data()?;
     command.stdin(Stdio::null()).stdout(report.try_clone()?).stderr(report.try_clone()?);
     let (mut child, started) = (command.spawn()?, Instant::now());
     while started.elapsed() < limit {
         match child.try_wait()? {
             Some(status) if status.success() => return Ok(Ok(())),
-            Some(status) if status.code() == Some(1) => return Ok(Err("a wrong result".into())),
+            Some(status) if status.code() == Some(1) => return Ok(Err(plain_failure.into())),
             Some(status) if status.code().is_some() => return Ok(Err("a call failed".into())),
             Some(status) => return Ok(Err(format!("it crashed, with {status}"))),
             None => std::thread::sleep(Duration::from_millis(10)),
