@@ -12,7 +12,7 @@ pub struct Case {
     pub modules: Vec<PathBuf>,
 }
 
-pub fn list(folder: &Path, filter: Option<&str>) -> Result<Vec<Case>> {
+pub fn list(folder: &Path) -> Result<Vec<Case>> {
     let hint =
         || format!("no corpus in {0}; fetch it with `tools/corpus.py {0}`", folder.display());
     let mut cases = BTreeMap::<String, Vec<PathBuf>>::new();
@@ -34,8 +34,5 @@ pub fn list(folder: &Path, filter: Option<&str>) -> Result<Vec<Case>> {
         }
     }
     ensure!(!cases.is_empty(), hint());
-    let filter = filter.unwrap_or_default();
-    cases.retain(|name, _| name.contains(filter));
-    ensure!(!cases.is_empty(), "no pipeline's name contains `{filter}`");
     Ok(cases.into_iter().map(|(name, modules)| Case { name, modules }).collect())
 }

@@ -6,6 +6,7 @@
 
 mod corpus;
 mod device;
+mod measure;
 mod pipeline;
 mod recording;
 mod report;
@@ -15,10 +16,10 @@ mod worker;
 use std::io::IsTerminal;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Parser;
 
-use pipeline::Measure;
+use measure::Measure;
 use report::Row;
 use worker::{Environment, Worker};
 
@@ -36,7 +37,7 @@ struct Arguments {
     #[arg(long, value_name = "FOLDER", default_value = "target/corpus")]
     corpus: PathBuf,
     /// The folder of Mesa's libraries, with its no-op DRM shim
-    #[arg(long, value_name = "FOLDER", default_value = "target/oracles/usr/lib/x86_64-linux-gnu")]
+    #[arg(long, value_name = "FOLDER", default_value = "target/oracles/libraries")]
     mesa: PathBuf,
     /// The simulator, for --measure work
     #[arg(long, value_name = "LIBRARY", default_value = "target/release/libscoria_shim.so")]
@@ -45,7 +46,7 @@ struct Arguments {
     #[arg(long, value_name = "COMMAND", required_if_eq("measure", "work"))]
     program: Vec<String>,
     /// The card that the shim shows
-    #[arg(long, default_value = "navi21")]
+    #[arg(long, default_value = "navi21", value_parser = lower_case)]
     chip: String,
     /// RADV_DEBUG, besides what turns its caches off
     #[arg(long, value_name = "LIST", default_value = "nonggc")]
@@ -59,10 +60,22 @@ struct Arguments {
     /// Also print a line for each pipeline
     #[arg(long)]
     each: bool,
-    /// Only the pipelines whose name, such as dxvk/0012, contains this
+    /// Only the pipelines or commands whose name, such as dxvk/0012, contains this
+    #[arg(value_parser = lower_case)]
     filter: Option<String>,
     #[arg(long, hide = true)]
     worker: bool,
+}
+
+fn lower_case(text: &str) -> Result<String> {
+    Ok(text.trim().to_lowercase())
+}
+
+/// A table of nothing is no result.
+fn require_comparison(rows: &[Row]) -> Result<()> {
+    let is_compared = |row: &Row| row.subject.is_ok() && row.peer.is_ok();
+    ensure!(rows.iter().any(is_compared), "nothing ran on both drivers");
+    Ok(())
 }
 
 fn compare_work(arguments: &Arguments, environment: &Environment) -> Result<()> {
@@ -77,6 +90,7 @@ fn compare_work(arguments: &Arguments, environment: &Environment) -> Result<()> 
     let out = &mut std::io::stdout().lock();
     let [subject, peer] = manifests.map(|manifest| manifest.to_string_lossy());
     report::print_heading(out, [&subject, &peer], &rows)?;
+    require_comparison(&rows)?;
     Ok(report::print_work(out, &rows)?)
 }
 
@@ -93,11 +107,14 @@ fn main() -> Result<()> {
         Measure::Record => recording::COMMANDS
             .map(|(name, ..)| corpus::Case { name: name.to_owned(), modules: Vec::new() })
             .into(),
-        _ => corpus::list(&arguments.corpus, arguments.filter.as_deref())?,
+        _ => corpus::list(&arguments.corpus)?,
     };
     if matches!(arguments.measure, Measure::Link | Measure::LinkAndDraw) {
         cases.retain(|case| case.modules.len() > 1);
     }
+    let filter = arguments.filter.as_deref().unwrap_or_default();
+    cases.retain(|case| case.name.to_lowercase().contains(filter));
+    ensure!(!cases.is_empty(), "nothing that this measure takes has `{filter}` in its name");
 
     let mut subject = Worker::start(&arguments.subject, &environment)?;
     let mut peer = Worker::start(&arguments.peer, &environment)?;
@@ -124,6 +141,7 @@ fn main() -> Result<()> {
     }
     let out = &mut std::io::stdout().lock();
     report::print_heading(out, [subject.name(), peer.name()], &rows)?;
+    require_comparison(&rows)?;
     match arguments.measure {
         Measure::Record => report::print_commands(out, &rows)?,
         _ => report::print_pipelines(out, &rows, arguments.each)?,

@@ -1,60 +1,40 @@
 //! Makes up a pipeline around some shaders, and creates it.
 
-use std::collections::BTreeMap;
 use std::ffi::CString;
-use std::time::Duration;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 use ash::vk::{self, GraphicsPipelineLibraryFlagsEXT as Parts};
-use nix::time::{ClockId, clock_gettime};
 use scoria_reflect::{Descriptor, Location, Scalar, Shader, merged_bindings};
-use serde::{Deserialize, Serialize};
 use spirv::{BuiltIn, ExecutionModel};
 
 use crate::device::Device;
 
-#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize)]
-pub enum Measure {
-    /// Creating the modules and the pipeline, with caches off
-    Compile,
-    /// Linking a graphics pipeline from its four libraries, with no optimisation
-    Link,
-    /// That link, then binding the pipeline and recording its first draw
-    LinkAndDraw,
-    /// Creating the modules and the pipeline, with a pipeline cache that has it
-    Cached,
-    /// Recording commands; it needs no corpus
-    Record,
-    /// Counting what the simulator does for each --program; it needs no corpus
-    Work,
-}
-
 /// How a pipeline is to be created.
 #[derive(Clone, Copy, Default)]
-struct Creation {
-    flags: vk::PipelineCreateFlags,
-    cache: vk::PipelineCache,
+pub struct Creation {
+    pub flags: vk::PipelineCreateFlags,
+    pub cache: vk::PipelineCache,
     /// For a library.
-    part: Parts,
+    pub part: Parts,
 }
 
 /// Everything that a pipeline is created from, but for its shader modules.
 pub struct Recipe<'a> {
-    device: &'a Device,
+    pub device: &'a Device,
     shaders: Vec<Shader>,
     set_layouts: Vec<vk::DescriptorSetLayout>,
     layout: vk::PipelineLayout,
     /// Null for a compute pipeline.
-    render_pass: vk::RenderPass,
-    cache: vk::PipelineCache,
+    pub render_pass: vk::RenderPass,
+    pub cache: vk::PipelineCache,
 }
 
 /// A pipeline and its modules. The pipeline is never destroyed: an application would keep it, and
 /// a driver that lost its last one would pay for new code memory at every compile.
-struct Built<'a> {
+pub struct Built<'a> {
     device: &'a Device,
     modules: Vec<vk::ShaderModule>,
-    pipeline: vk::Pipeline,
+    pub pipeline: vk::Pipeline,
 }
 
 impl<'a> Recipe<'a> {
@@ -72,55 +52,7 @@ impl<'a> Recipe<'a> {
         Ok(recipe)
     }
 
-    /// The process's CPU time, in all threads.
-    pub fn time(&self, measure: Measure) -> Result<Duration> {
-        let now = || clock_gettime(ClockId::CLOCK_PROCESS_CPUTIME_ID).map(Duration::from);
-        let create = self.prepare(measure)?;
-        let start = now()?;
-        let _built = create()?;
-        Ok(now()? - start)
-    }
-
-    /// Does what is not timed, and gives what is.
-    fn prepare(&self, measure: Measure) -> Result<impl FnOnce() -> Result<Built<'a>>> {
-        let mut request = Creation::default();
-        let mut libraries = Vec::new();
-        match measure {
-            Measure::Compile | Measure::Record | Measure::Work => {}
-            Measure::Cached => {
-                request.cache = self.cache;
-                self.build(request)?;
-            }
-            Measure::Link | Measure::LinkAndDraw => {
-                ensure!(self.device.has_libraries, "the driver has no pipeline libraries");
-                for part in (0..4).map(|bit| Parts::from_raw(1 << bit)) {
-                    let flags = vk::PipelineCreateFlags::LIBRARY_KHR;
-                    libraries.push(self.build(Creation { flags, part, ..request })?.pipeline);
-                }
-            }
-        }
-        let commands = (measure == Measure::LinkAndDraw)
-            .then(|| self.device.begin_in(self.render_pass))
-            .transpose()?;
-        Ok(move || {
-            let built =
-                if libraries.is_empty() { self.build(request) } else { self.link(&libraries) }?;
-            if let Some(commands) = commands {
-                // SAFETY: the command buffer continues the pipeline's render pass, and is never submitted.
-                unsafe {
-                    self.device.api.cmd_bind_pipeline(
-                        commands,
-                        vk::PipelineBindPoint::GRAPHICS,
-                        built.pipeline,
-                    );
-                    self.device.api.cmd_draw(commands, 3, 1, 0, 0);
-                }
-            }
-            Ok(built)
-        })
-    }
-
-    fn link(&self, libraries: &[vk::Pipeline]) -> Result<Built<'a>> {
+    pub fn link(&self, libraries: &[vk::Pipeline]) -> Result<Built<'a>> {
         let mut libraries = vk::PipelineLibraryCreateInfoKHR::default().libraries(libraries);
         let info =
             vk::GraphicsPipelineCreateInfo::default().layout(self.layout).push_next(&mut libraries);
@@ -133,42 +65,6 @@ impl<'a> Recipe<'a> {
             modules: Vec::new(),
             pipeline: created.map_err(|(_, error)| error)?[0],
         })
-    }
-
-    /// The whole-number statistics of each executable.
-    pub fn statistics(&self, measure: Measure) -> Result<Vec<BTreeMap<String, u64>>> {
-        // A linked pipeline's statistics would leave out whatever a driver keeps in separate parts.
-        let Some(api) = self.device.executables.as_ref().filter(|_| measure == Measure::Compile)
-        else {
-            return Ok(Vec::new());
-        };
-        let flags = vk::PipelineCreateFlags::CAPTURE_STATISTICS_KHR;
-        let built = self.build(Creation { flags, ..Creation::default() })?;
-        // SAFETY: the pipeline is alive, was made to capture statistics, and has `count` executables.
-        // A value is read as the member that its format names.
-        unsafe {
-            let count = api
-                .get_pipeline_executable_properties(
-                    &vk::PipelineInfoKHR::default().pipeline(built.pipeline),
-                )?
-                .len();
-            let executable = |index| {
-                let info = vk::PipelineExecutableInfoKHR::default()
-                    .pipeline(built.pipeline)
-                    .executable_index(index);
-                let mut values = BTreeMap::new();
-                for statistic in api.get_pipeline_executable_statistics(&info)? {
-                    if statistic.format == vk::PipelineExecutableStatisticFormatKHR::UINT64 {
-                        values.insert(
-                            statistic.name_as_c_str()?.to_string_lossy().into_owned(),
-                            statistic.value.u64,
-                        );
-                    }
-                }
-                Ok(values)
-            };
-            (0..count as u32).map(executable).collect()
-        }
     }
 
     fn shader(&self, model: ExecutionModel) -> Option<&Shader> {
@@ -246,7 +142,7 @@ impl<'a> Recipe<'a> {
         Ok(())
     }
 
-    fn build(&self, creation: Creation) -> Result<Built<'a>> {
+    pub fn build(&self, creation: Creation) -> Result<Built<'a>> {
         let api = &self.device.api;
         let mut built =
             Built { device: self.device, modules: Vec::new(), pipeline: vk::Pipeline::null() };

@@ -5,11 +5,12 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use ash::vk::{self, GraphicsPipelineLibraryFlagsEXT as Parts};
-use nix::time::{ClockId, clock_gettime};
 use scoria_tests::{
     Binding, Buffer, Gpu, GraphicsState, Image, Pass, Pipeline, compute_shader, fragment_shader,
     vertex_shader,
 };
+
+use crate::measure::cpu_time;
 
 /// How many times a command is recorded between two readings of the clock.
 const REPEATS: u32 = 5000;
@@ -160,7 +161,6 @@ impl<'a> Scene<'a> {
     }
 
     fn time_batch(&self, in_pass: bool, record: Record) -> Result<Duration> {
-        let now = || clock_gettime(ClockId::CLOCK_PROCESS_CPUTIME_ID).map(Duration::from);
         let (api, commands, buffer) = (&self.gpu.device, self.commands, self.buffers[0].handle);
         let begin = vk::RenderPassBeginInfo::default()
             .render_pass(self.pass.handle)
@@ -183,9 +183,9 @@ impl<'a> Scene<'a> {
                 api.cmd_begin_render_pass(commands, &begin, vk::SubpassContents::INLINE);
                 Self::push_and_draw(self, commands, 0);
             }
-            let start = now()?;
+            let start = cpu_time()?;
             (0..REPEATS).for_each(|index| record(self, commands, index));
-            let time = now()? - start;
+            let time = cpu_time()? - start;
             if in_pass {
                 api.cmd_end_render_pass(commands);
             }

@@ -167,9 +167,6 @@ fn print_summary(out: &mut impl Write, rows: &[Row]) -> Result<()> {
     let title = format!("compiled, of {}", rows.len());
     writeln!(out, "{title:28}{:10}{:10}", compiled(|row| &row.subject), compiled(|row| &row.peer))?;
     let times = Series::new(rows, time);
-    if times.0.is_empty() {
-        return Ok(());
-    }
     let mut line =
         |title: &str, digits: usize, [ours, theirs]: [f64; 2], geometric: Option<f64>| {
             writeln!(

@@ -18,7 +18,8 @@ use serde::{Deserialize, Serialize};
 use crate::Arguments;
 use crate::corpus::Case;
 use crate::device::Device;
-use crate::pipeline::{Measure, Recipe};
+use crate::measure::Measure;
+use crate::pipeline::Recipe;
 use crate::recording::Scene;
 
 /// How long a driver may take over one pipeline before it counts as hung.
@@ -70,9 +71,8 @@ fn answer_each(name: &str, answer: impl Fn(&Request) -> Result<Measurement>) -> 
 }
 
 fn answer(device: &Device, request: &Request) -> Result<Measurement> {
-    let shaders =
-        request.modules.iter().map(|path| Shader::read(path, None)).collect::<Result<_>>()?;
-    let recipe = Recipe::new(device, shaders)?;
+    let shaders = request.modules.iter().map(|path| Shader::read(path, &[]));
+    let recipe = Recipe::new(device, shaders.collect::<Result<Vec<_>>>()?.concat())?;
     // Gathering statistics may slow a driver, so they come from a compile that is not timed.
     let executables =
         if request.statistics { recipe.statistics(request.measure)? } else { Vec::new() };
@@ -102,8 +102,6 @@ impl Environment {
         let nocache = if *measure == Measure::Cached { "" } else { "nocache" };
         let mut variables = vec![
             ("XDG_CACHE_HOME", "/dev/null".into()),
-            ("LD_PRELOAD", std::path::absolute(shim)?.into()),
-            ("LD_LIBRARY_PATH", std::path::absolute(mesa)?.into()),
             ("AMDGPU_GPU_ID", chip.into()),
             ("SCORIA_SIM", format!("{chip},stats").into()),
             ("VK_LOADER_LAYERS_DISABLE", "~all~".into()),
@@ -113,6 +111,7 @@ impl Environment {
             ("SCORIA_DEBUG", nocache.into()),
             ("SCORIA_DEVICE", "amdgpu".into()),
         ];
+        variables.extend(scoria_tests::preloading(&shim, mesa));
         if *measure == Measure::Record {
             // The scene's shaders are compiled by the glslang that lies beside Mesa.
             variables.push(("PATH", std::path::absolute(mesa.join("../../bin"))?.into()));

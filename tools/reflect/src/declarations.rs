@@ -1,11 +1,11 @@
 //! The part of a module before its first function, reduced to what reflection reads.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, ensure};
 use spirv::{BuiltIn, Decoration, Dim, ExecutionMode, ExecutionModel, Op, StorageClass};
 
-use crate::Scalar;
+use crate::{ConstantType, Scalar};
 
 const HEADER_WORDS: usize = 5;
 
@@ -14,6 +14,7 @@ pub(crate) enum Type {
     /// A scalar is a vector of one.
     Vector {
         scalar: Scalar,
+        bits: u32,
         components: u32,
     },
     /// A matrix is an array of its columns.
@@ -48,6 +49,7 @@ pub(crate) struct Declarations {
     pub types: HashMap<u32, Type>,
     /// The low words of scalar constants; for a specialization constant, of its default.
     pub constants: HashMap<u32, u32>,
+    pub specializable: Vec<(u32, ConstantType)>,
     pub variables: Vec<Variable>,
     pub built_ins: Vec<(u32, BuiltIn)>,
     /// The constants that size the workgroup, if constants do.
@@ -104,8 +106,21 @@ impl Declarations {
             (Op::Decorate, &[id, kind, ref value @ ..]) => {
                 self.decorations.insert((id, kind), value.first().copied().unwrap_or(0));
             }
-            (Op::Constant | Op::SpecConstant, &[_, id, value, ..]) => {
+            (Op::Constant, &[_, id, value, ..]) => {
                 self.constants.insert(id, value);
+            }
+            (Op::SpecConstant, &[ty, id, value, ..]) => {
+                self.constants.insert(id, value);
+                if let Some(&Type::Vector { scalar, bits, .. }) = self.types.get(&ty) {
+                    let ty = match scalar {
+                        Scalar::Float => ConstantType::Float(bits),
+                        Scalar::Sint | Scalar::Uint => ConstantType::Integer(bits),
+                    };
+                    self.specializable.push((id, ty));
+                }
+            }
+            (Op::SpecConstantTrue | Op::SpecConstantFalse, &[_, id]) => {
+                self.specializable.push((id, ConstantType::Bool));
             }
             (Op::SpecConstantComposite, &[_, id, x, y, z])
                 if self.built_ins.contains(&(id, BuiltIn::WorkgroupSize)) =>
@@ -132,15 +147,17 @@ impl Declarations {
     }
 
     fn read_type(&self, op: Op, operands: &[u32]) -> Option<Type> {
-        let scalar = |scalar| Some(Type::Vector { scalar, components: 1 });
+        let scalar = |scalar, bits| Some(Type::Vector { scalar, bits, components: 1 });
         let array =
             |element, length| self.types.get(&element).map(|_| Type::Array { element, length });
         match (op, operands) {
-            (Op::TypeFloat, _) => scalar(Scalar::Float),
-            (Op::TypeInt, [_, 0]) => scalar(Scalar::Uint),
-            (Op::TypeInt, _) => scalar(Scalar::Sint),
+            (Op::TypeFloat, &[bits, ..]) => scalar(Scalar::Float, bits),
+            (Op::TypeInt, &[bits, 0]) => scalar(Scalar::Uint, bits),
+            (Op::TypeInt, &[bits, _]) => scalar(Scalar::Sint, bits),
             (Op::TypeVector, &[element, components]) => match *self.types.get(&element)? {
-                Type::Vector { scalar, .. } => Some(Type::Vector { scalar, components }),
+                Type::Vector { scalar, bits, .. } => {
+                    Some(Type::Vector { scalar, bits, components })
+                }
                 _ => None,
             },
             (Op::TypeMatrix, &[column, columns]) => array(column, Some(columns)),
@@ -170,17 +187,22 @@ impl Declarations {
         self.decorations.get(&(id, kind as u32)).copied()
     }
 
-    pub fn entry_point(&self, wanted: Option<&str>) -> Result<&EntryPoint> {
-        let names = || {
-            self.entry_points.iter().map(|entry| entry.name.as_str()).collect::<Vec<_>>().join(", ")
-        };
-        match (wanted, self.entry_points.as_slice()) {
-            (_, []) => bail!("the module has no entry point"),
-            (None, [only]) => Ok(only),
-            (None, _) => bail!("the module has several entry points; choose one of: {}", names()),
-            (Some(name), all) => (all.iter().find(|entry| entry.name == name)).with_context(|| {
-                format!("no entry point is named `{name}`; the module has: {}", names())
-            }),
-        }
+    /// Those with a wanted name. With none wanted, all must have one name, which stages may share.
+    pub fn entry_points(&self, wanted: &[String]) -> Result<Vec<&EntryPoint>> {
+        let names: BTreeSet<_> = self.entry_points.iter().map(|entry| &*entry.name).collect();
+        let list = Vec::from_iter(names.iter().copied()).join(", ");
+        ensure!(!names.is_empty(), "the module has no entry point");
+        ensure!(
+            names.len() == 1 || !wanted.is_empty(),
+            "the module has several entry points; choose from: {list}"
+        );
+        let is_wanted = |entry: &&EntryPoint| wanted.is_empty() || wanted.contains(&entry.name);
+        let found: Vec<_> = self.entry_points.iter().filter(is_wanted).collect();
+        ensure!(
+            !found.is_empty(),
+            "no entry point is named `{}`; the module has: {list}",
+            wanted.join("` or `")
+        );
+        Ok(found)
     }
 }

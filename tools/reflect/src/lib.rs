@@ -7,12 +7,14 @@
 
 mod declarations;
 
+use std::collections::BTreeMap;
+use std::fmt;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use spirv::{BuiltIn, Decoration, Dim, ExecutionModel, StorageClass};
 
-use declarations::{Declarations, Type};
+use declarations::{Declarations, EntryPoint, Type};
 
 /// Descriptors given to an array whose length the shader leaves open.
 const UNSIZED_ARRAY_LENGTH: u32 = 1024;
@@ -20,6 +22,8 @@ const UNSIZED_ARRAY_LENGTH: u32 = 1024;
 const DEFAULT_WORKGROUP_WIDTH: u32 = 64;
 /// No device has more locations than this in one interface.
 const MAX_LOCATIONS: u32 = 64;
+/// From SPIR-V 1.4 on, an entry point lists the resources that it uses.
+const LISTS_RESOURCES: u32 = 0x1_0400;
 
 /// What a binding holds, as far as a shader can tell.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,12 +54,32 @@ pub enum Scalar {
     Uint,
 }
 
-/// One location of a shader's inputs or outputs.
+/// Of a specialization constant. The numbers are widths in bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ConstantType {
+    Bool,
+    Integer(u32),
+    Float(u32),
+}
+
+impl fmt::Display for ConstantType {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            ConstantType::Bool => f.write_str("true or false"),
+            ConstantType::Integer(bits) => write!(f, "an integer of {bits} bits"),
+            ConstantType::Float(bits) => write!(f, "a float of {bits} bits"),
+        }
+    }
+}
+
+/// One vector of a shader's inputs or outputs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Location {
     pub location: u32,
     pub scalar: Scalar,
     pub components: u32,
+    /// Three or four components of 64 bits also take the next location.
+    pub is_64_bit: bool,
 }
 
 /// One entry point of a module.
@@ -71,26 +95,30 @@ pub struct Shader {
     /// An output is the second source for blending.
     pub dual_source: bool,
     pub built_ins: Vec<BuiltIn>,
+    /// The specialization constants, by their ids.
+    pub constants: BTreeMap<u32, ConstantType>,
     /// A specialization constant and its value, when the workgroup is sized by one and would
     /// otherwise hold a single invocation, as no program would have it.
     pub workgroup_width: Option<(u32, u32)>,
 }
 
 impl Shader {
-    /// Reads a file. `entry_point` may be left out when the module has only one.
-    pub fn read(path: &Path, entry_point: Option<&str>) -> Result<Shader> {
+    /// Reads the entry points with these names. None need be given if the module has only one.
+    pub fn read(path: &Path, names: &[String]) -> Result<Vec<Shader>> {
         let bytes =
             std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-        words(&bytes)
-            .and_then(|words| Shader::reflect(words, entry_point))
-            .with_context(|| path.display().to_string())
+        let reflect = |words: Vec<u32>| -> Result<_> {
+            let module = Declarations::parse(&words)?;
+            let entries = module.entry_points(names)?.into_iter();
+            entries.map(|entry| Shader::reflect(&words, &module, entry)).collect()
+        };
+        words(&bytes).and_then(reflect).with_context(|| path.display().to_string())
     }
 
-    fn reflect(words: Vec<u32>, wanted: Option<&str>) -> Result<Shader> {
-        let module = Declarations::parse(&words)?;
-        let entry = module.entry_point(wanted)?;
+    fn reflect(words: &[u32], module: &Declarations, entry: &EntryPoint) -> Result<Shader> {
+        let with_id = |&(id, ty)| Some((module.decoration(id, Decoration::SpecId)?, ty));
         let mut shader = Shader {
-            words: Vec::new(),
+            words: words.to_vec(),
             model: entry.model,
             entry_point: entry.name.clone(),
             bindings: Vec::new(),
@@ -98,20 +126,22 @@ impl Shader {
             outputs: Vec::new(),
             dual_source: false,
             built_ins: module.built_ins.iter().map(|&(_, built_in)| built_in).collect(),
-            workgroup_width: workgroup_width(&module),
+            constants: module.specializable.iter().filter_map(with_id).collect(),
+            workgroup_width: workgroup_width(module),
         };
         for variable in &module.variables {
             let decoration = |kind| module.decoration(variable.id, kind);
-            if let Some(binding) = decoration(Decoration::Binding) {
-                let set = decoration(Decoration::DescriptorSet).unwrap_or(0);
-                let (descriptor, count) = descriptor(&module, variable.pointee, variable.storage)
-                    .with_context(|| {
-                    format!("set {set}, binding {binding} has a type that no descriptor holds")
-                })?;
-                shader.bindings.push(Binding { set, binding, descriptor, count });
-            } else if let Some(first) =
-                decoration(Decoration::Location).filter(|_| entry.interface.contains(&variable.id))
+            let is_listed = entry.interface.contains(&variable.id);
+            if let Some(binding) = decoration(Decoration::Binding)
+                && (is_listed || words[1] < LISTS_RESOURCES)
             {
+                let set = decoration(Decoration::DescriptorSet).unwrap_or(0);
+                let (descriptor, count) = descriptor(module, variable.pointee, variable.storage)
+                    .with_context(|| {
+                        format!("set {set}, binding {binding} has a type that no descriptor holds")
+                    })?;
+                shader.bindings.push(Binding { set, binding, descriptor, count });
+            } else if let Some(first) = decoration(Decoration::Location).filter(|_| is_listed) {
                 if decoration(Decoration::Index) == Some(1) {
                     shader.dual_source = true;
                     continue;
@@ -122,12 +152,12 @@ impl Shader {
                     &mut shader.outputs
                 };
                 let component = decoration(Decoration::Component).unwrap_or(0);
-                add_locations(list, &module, variable.pointee, first, component);
+                add_locations(list, module, variable.pointee, first, component);
             }
         }
         shader.inputs.sort_by_key(|input| input.location);
         shader.outputs.sort_by_key(|output| output.location);
-        Ok(Shader { words, ..shader })
+        Ok(shader)
     }
 
     pub fn uses(&self, built_in: BuiltIn) -> bool {
@@ -218,12 +248,14 @@ fn add_locations(
     while let Some(&Type::Array { element, length }) = module.types.get(&id) {
         (id, count) = (element, count.saturating_mul(length.unwrap_or(1)));
     }
-    let Some(&Type::Vector { scalar, components }) = module.types.get(&id) else { return };
-    let components = component.saturating_add(components).clamp(1, 4);
-    for location in first..first.saturating_add(count).min(MAX_LOCATIONS) {
+    let Some(&Type::Vector { scalar, bits, components }) = module.types.get(&id) else { return };
+    let is_64_bit = bits == 64;
+    let components = (component >> u32::from(is_64_bit)).saturating_add(components).clamp(1, 4);
+    let step = if is_64_bit && components > 2 { 2 } else { 1 };
+    for location in (first..MAX_LOCATIONS).step_by(step).take(count as usize) {
         match list.iter_mut().find(|known| known.location == location) {
             Some(known) => known.components = known.components.max(components),
-            None => list.push(Location { location, scalar, components }),
+            None => list.push(Location { location, scalar, components, is_64_bit }),
         }
     }
 }

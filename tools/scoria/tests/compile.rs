@@ -18,6 +18,17 @@ const COMPUTE: &str = "#version 450
 layout(constant_id = 5) const uint VALUE = 1;
 layout(binding = 0) buffer Data { uint data[]; };
 void main() { data[gl_GlobalInvocationID.x] = VALUE; }";
+const THREE_ENTRY_POINTS: &str = r#"OpCapability Shader
+OpMemoryModel Logical GLSL450
+OpEntryPoint Vertex %main "draw"
+OpEntryPoint Fragment %main "draw"
+OpEntryPoint GLCompute %main "work"
+%void = OpTypeVoid
+%signature = OpTypeFunction %void
+%main = OpFunction %void None %signature
+%start = OpLabel
+OpReturn
+OpFunctionEnd"#;
 
 fn spirv(folder: &Path, name: &str, source: &str) -> PathBuf {
     let (text, binary) = (folder.join(name), folder.join(format!("{name}.spv")));
@@ -76,12 +87,49 @@ fn it_prints_what_is_asked_for() {
 }
 
 #[test]
+fn a_module_may_hold_a_whole_pipeline() {
+    let folder = tempdir().unwrap();
+    let (text, module) = (folder.path().join("stages.txt"), folder.path().join("stages.spv"));
+    std::fs::write(&text, THREE_ENTRY_POINTS).unwrap();
+    assert!(Command::new("spirv-as").arg(text).arg("-o").arg(&module).status().unwrap().success());
+    let code = compile(&["--entry", " draw"], &[&module]).unwrap();
+    assert!(code.contains("; Vertex in") && code.contains("; Fragment in"), "{code}");
+    assert!(compile(&[], &[&module]).unwrap_err().contains("choose from: draw, work"));
+}
+
+#[test]
+fn an_attribute_of_doubles_is_fetched_whole() {
+    let folder = tempdir().unwrap();
+    let source = "#version 450
+        layout(location = 0) in dvec4 position; void main() { gl_Position = vec4(position); }";
+    let code = compile(&[], &[&spirv(folder.path(), "a.vert", source)]).unwrap();
+    assert_eq!(code.matches("v_cvt_f32_f64").count(), 4, "{code}");
+    assert!(code.contains("offset:16"), "{code}");
+}
+
+#[test]
 fn mistakes_are_named() {
     let folder = tempdir().unwrap();
     let shader = spirv(folder.path(), "a.comp", COMPUTE);
     let (cut, bytes) = (folder.path().join("cut.spv"), std::fs::read(&shader).unwrap());
     std::fs::write(&cut, &bytes[..30 * 4 + 2]).unwrap();
-    let cases: [(&[&str], &[&Path], &str); 5] = [
+    let graphics = |name, from, to| {
+        let source = if name == "a.vert" { VERTEX } else { FRAGMENT };
+        spirv(folder.path(), name, &source.replace(from, to))
+    };
+    let far = graphics("far.frag", "0) out", "8) out");
+    let sampling = graphics("a.frag", "3", "0");
+    let uniform = graphics(
+        "a.vert",
+        "location = 0) in vec4 position",
+        "binding = 0) uniform U { vec4 position; }",
+    );
+    let cases: &[(&[&str], &[&Path], &str)] = &[
+        (&["--spec", "4=1"], &[&shader], "no shader has a specialization constant with the id 4"),
+        (&["--spec", "5=0.5"], &[&shader], "constant 5 is an integer of 32 bits"),
+        (&["--entry", "main,other"], &[&shader], "no entry point is named `other`"),
+        (&[], &[&far], "only 8 colour targets"),
+        (&[], &[&uniform, &sampling], "binding 0 is a UniformBuffer in one shader"),
         (&[], &[&folder.path().join("a.comp")], "glslangValidator"),
         (&[], &[&folder.path().join("absent.spv")], "cannot read"),
         (&[], &[&cut], "cut short"),

@@ -1,9 +1,10 @@
 //! `scoria compile`: SPIR-V to IR, assembly or statistics, with no GPU and no application.
 
+mod constants;
 mod surroundings;
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::ValueEnum;
@@ -12,12 +13,13 @@ use scoria_ir::Shader;
 use scoria_pipeline::{Binary, Capture, Compiler, Stage, StageKey};
 use spirv::ExecutionModel;
 
-use crate::Chip;
+use self::constants::Setting;
+use crate::{Chip, complain};
 
 /// Compile SPIR-V shaders, and print their assembly, IR or statistics
 ///
 /// Several shaders are linked into one pipeline. What an application would supply is made up from
-/// what they declare: descriptor sets, 32-bit vertex attributes, 8-bit colour targets (32-bit for
+/// what they declare: descriptor sets, vertex attributes of full width, 8-bit colour targets (32-bit for
 /// integers), and a vertex or fragment shader that keeps every varying in use.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -35,12 +37,12 @@ pub struct Arguments {
         default_value = "asm"
     )]
     emit: Vec<Emit>,
-    /// The entry point, for modules that have several
-    #[arg(long, value_name = "NAME")]
-    entry: Option<String>,
+    /// The entry points to take, from modules that have several
+    #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = trimmed)]
+    entry: Vec<String>,
     /// Set a specialization constant: 7=64, 7=-1, 7=0x40, 7=0.5 or 7=true
-    #[arg(short, long = "spec", value_name = "ID=VALUE", value_parser = parse_constant)]
-    specialization: Vec<(u32, u64)>,
+    #[arg(short, long = "spec", value_name = "ID=VALUE")]
+    specialization: Vec<Setting>,
     /// The card to compile for
     #[arg(long, value_enum, ignore_case = true, default_value = "navi21")]
     chip: Chip,
@@ -70,15 +72,27 @@ const EXAMPLES: &str = "\
 Examples:
   scoria compile shader.comp.spv
   scoria compile --emit stats a.vert.spv a.frag.spv
-  scoria compile --emit ir,asm --spec 0=128 matmul.spv";
+  scoria compile --emit ir,asm --spec 0=128 matmul.spv
+  scoria compile --entry vertexMain,fragmentMain shaders.spv";
+
+fn trimmed(text: &str) -> Result<String> {
+    Ok(text.trim().to_owned())
+}
 
 pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
-    let read = |path: &PathBuf| scoria_reflect::Shader::read(path, arguments.entry.as_deref());
-    let declared = arguments.shaders.iter().map(read).collect::<Result<Vec<_>>>()?;
-    let translate =
-        |(path, shader): (&PathBuf, _)| translate(path, shader, &arguments.specialization);
-    let mut shaders =
-        arguments.shaders.iter().zip(&declared).map(translate).collect::<Result<Vec<_>>>()?;
+    let (mut declared, mut shaders) = (Vec::new(), Vec::new());
+    for path in &arguments.shaders {
+        for shader in scoria_reflect::Shader::read(path, &arguments.entry)? {
+            let translated = translate(&shader, &arguments.specialization);
+            shaders.push(translated.with_context(|| path.display().to_string())?);
+            declared.push(shader);
+        }
+    }
+    for name in &arguments.entry {
+        let is_found = declared.iter().any(|shader| shader.entry_point == *name);
+        ensure!(is_found, "no entry point is named `{name}`");
+    }
+    constants::check_used(&arguments.specialization, &declared)?;
     shaders.sort_by_key(|shader| shader.stage);
     let given: Vec<Stage> = shaders.iter().map(|shader| shader.stage).collect();
     check_stages(&given)?;
@@ -115,11 +129,7 @@ pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
     Ok(())
 }
 
-fn translate(
-    path: &Path,
-    shader: &scoria_reflect::Shader,
-    constants: &[(u32, u64)],
-) -> Result<Shader> {
+fn translate(shader: &scoria_reflect::Shader, settings: &[Setting]) -> Result<Shader> {
     let stage = match shader.model {
         ExecutionModel::Vertex => Stage::Vertex,
         ExecutionModel::TessellationControl => Stage::TessControl,
@@ -127,19 +137,19 @@ fn translate(
         ExecutionModel::Geometry => Stage::Geometry,
         ExecutionModel::Fragment => Stage::Fragment,
         ExecutionModel::GLCompute => Stage::Compute,
-        other => bail!("{}: {other:?} shaders are not supported", path.display()),
+        other => bail!("{other:?} shaders are not supported"),
     };
     let mut key = StageKey::new(stage, shader.words.as_slice().into(), &shader.entry_point);
-    key.specialization = constants.to_vec();
-    if let Some((id, width)) =
-        shader.workgroup_width.filter(|(id, _)| constants.iter().all(|(set, _)| set != id))
+    let mut constants = constants::specialize(settings, shader)?;
+    if let Some((id, width)) = shader.workgroup_width.filter(|(id, _)| !constants.contains_key(id))
     {
-        eprintln!(
+        complain(format_args!(
             "note: constant {id} sizes the workgroup, and is taken to be {width}; set it with --spec {id}=N"
-        );
-        key.specialization.push((id, width.into()));
+        ));
+        constants.insert(id, width.into());
     }
-    key.translate(false).with_context(|| path.display().to_string())
+    key.specialization = constants.into_iter().collect();
+    Ok(key.translate(false)?)
 }
 
 fn check_stages(stages: &[Stage]) -> Result<()> {
@@ -174,34 +184,4 @@ fn print_binary(out: &mut impl Write, binary: &Binary, statistics: bool) -> Resu
         writeln!(out, "; {}: {}", statistic.name, statistic.value)?;
     }
     Ok(writeln!(out)?)
-}
-
-/// A number with a point or an exponent is a 32-bit float.
-fn parse_constant(text: &str) -> Result<(u32, u64)> {
-    let (id, value) = text.split_once('=').context("expected ID=VALUE, such as 0=64")?;
-    let id = id
-        .trim()
-        .parse()
-        .with_context(|| format!("`{id}` is not a constant's id, which is a number"))?;
-    let value = value.trim().to_ascii_lowercase();
-    let bits = (value.parse::<bool>().map(u64::from).ok())
-        .or_else(|| u64::from_str_radix(value.strip_prefix("0x")?, 16).ok())
-        .or_else(|| value.parse::<i128>().ok().map(|number| number as u64))
-        .or_else(|| value.parse::<f32>().ok().map(|number| number.to_bits().into()));
-    Ok((id, bits.with_context(|| format!("`{value}` is not an integer, a float, true or false"))?))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::parse_constant;
-
-    #[test]
-    fn constants_are_read_as_they_are_typed() {
-        let bits = |text| parse_constant(text).ok().map(|(_, bits)| bits as u32);
-        assert_eq!(
-            ["1=64", " 1 = 0X40 ", "1=True", "1=-1", "1=0.5"].map(bits),
-            [64, 64, 1, u32::MAX, 0x3f00_0000].map(Some)
-        );
-        assert_eq!(["1", "x=1", "1=many"].map(bits), [None; 3]);
-    }
 }

@@ -10,11 +10,24 @@ use scoria_pipeline::{
     PipelineLayout, PsEpilogKey, SetLayout, StateKey, VertexAttribute, VertexFormat, VertexRate,
     VsPrologKey,
 };
-use scoria_reflect::{Descriptor, Location, Scalar, merged_bindings};
+use scoria_reflect::{Binding, Descriptor, Location, Scalar, merged_bindings};
 use spirv::{BuiltIn, ExecutionModel};
+
+const MAX_ATTRIBUTES: u32 = 32;
+const MAX_TARGETS: usize = 8;
 
 pub fn state(shaders: &[scoria_reflect::Shader], patch_control_points: u8) -> Result<StateKey> {
     let of_model = |model| shaders.iter().find(|shader| shader.model == model);
+    for shader in shaders {
+        let (used, what, limit) = match shader.model {
+            ExecutionModel::Vertex => (&shader.inputs, "vertex attributes", MAX_ATTRIBUTES),
+            ExecutionModel::Fragment => (&shader.outputs, "colour targets", MAX_TARGETS as u32),
+            _ => continue,
+        };
+        let last = used.last().map_or(0, |last| last.location);
+        ensure!(last < limit, "a shader uses location {last}, but there are only {limit} {what}");
+    }
+    check_bindings_agree(shaders)?;
     Ok(StateKey {
         layout: layout(shaders)?,
         vs_prolog: of_model(ExecutionModel::Vertex)
@@ -25,6 +38,29 @@ pub fn state(shaders: &[scoria_reflect::Shader], patch_control_points: u8) -> Re
         patch_control_points,
         ..StateKey::default()
     })
+}
+
+/// One shader may declare a binding in several ways, but two shaders must have one in common.
+fn check_bindings_agree(shaders: &[scoria_reflect::Shader]) -> Result<()> {
+    use Descriptor::{CombinedImageSampler, SampledImage, Sampler};
+    let is_combinable = |kind| matches!(kind, Sampler | SampledImage | CombinedImageSampler);
+    let agree = |a, b| a == b || is_combinable(a) && is_combinable(b);
+    for Binding { set, binding, .. } in merged_bindings(shaders) {
+        let kinds_in = |shader: &scoria_reflect::Shader| {
+            let here = shader.bindings.iter().filter(|it| (it.set, it.binding) == (set, binding));
+            here.map(|it| it.descriptor).collect::<Vec<_>>()
+        };
+        let kinds: Vec<_> = shaders.iter().map(kinds_in).filter(|it| !it.is_empty()).collect();
+        for [first, second] in kinds.array_windows() {
+            ensure!(
+                first.iter().any(|&a| second.iter().any(|&b| agree(a, b))),
+                "set {set}, binding {binding} is a {:?} in one shader and a {:?} in another",
+                first[0],
+                second[0]
+            );
+        }
+    }
+    Ok(())
 }
 
 fn layout(shaders: &[scoria_reflect::Shader]) -> Result<PipelineLayout> {
@@ -66,7 +102,8 @@ fn attributes(inputs: &[Location]) -> VsPrologKey {
             Scalar::Sint => NumberType::Sint,
             Scalar::Uint => NumberType::Uint,
         };
-        let (format, offset) = (VertexFormat::array(input.components as u8, 32, number), end);
+        let bits = if input.is_64_bit { 64 } else { 32 };
+        let (format, offset) = (VertexFormat::array(input.components as u8, bits, number), end);
         end += format.bytes();
         VertexAttribute {
             location: input.location,
@@ -88,7 +125,7 @@ fn targets(fragment: &scoria_reflect::Shader) -> PsEpilogKey {
             Scalar::Uint => Format::F32_32_32_32_UINT,
         }))
     };
-    let targets: [_; 8] = std::array::from_fn(|location| target(location as u32));
+    let targets: [_; MAX_TARGETS] = std::array::from_fn(|location| target(location as u32));
     PsEpilogKey::new(
         &targets,
         ColorFlags { dual_source: fragment.dual_source, ..ColorFlags::default() },
