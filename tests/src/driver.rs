@@ -1,5 +1,6 @@
 //! The drivers under test, and the environment that selects each.
 
+use std::ffi::{OsStr, OsString};
 use std::io::{Read, Seek};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -38,9 +39,22 @@ fn ours(variable: &str, path: &str) -> PathBuf {
     std::env::var_os(variable).map_or_else(|| provided(path), PathBuf::from)
 }
 
+/// The variables that preload `library`, and find other libraries in `folder`.
+///
+/// A library that is not found is only warned of, and the program then gets the real GPU.
+/// `LD_PRELOAD` splits at spaces, so it gets the name and `LD_LIBRARY_PATH` the folder.
+pub fn preloading(library: &Path, folder: &Path) -> [(&'static str, OsString); 2] {
+    let [library, folder] = [library, folder].map(|path| std::path::absolute(path).unwrap());
+    assert!(library.is_file(), "{} is missing", library.display());
+    let folders = std::env::join_paths([library.parent().unwrap(), &folder]);
+    let folders = folders.expect("no folder's name has a colon");
+    [("LD_PRELOAD", library.file_name().unwrap().into()), ("LD_LIBRARY_PATH", folders)]
+}
+
 impl Driver {
     /// A command whose only Vulkan driver is this one. None of them can reach a real GPU.
-    pub fn command(self, program: impl AsRef<std::ffi::OsStr>) -> Command {
+    pub fn command(self, program: impl AsRef<OsStr>) -> Command {
+        let libraries = provided("target/oracles/libraries");
         let shim = || ours("SCORIA_TEST_SHIM", "target/release/libscoria_shim.so");
         let mut command = Command::new(program);
         let manifest = match self {
@@ -52,7 +66,7 @@ impl Driver {
             .env("VK_ICD_FILENAMES", &manifest)
             .env("VK_DRIVER_FILES", &manifest)
             .env("VK_LOADER_LAYERS_DISABLE", "~implicit~")
-            .env("LD_LIBRARY_PATH", provided("target/oracles/libraries"))
+            .env("LD_LIBRARY_PATH", &libraries)
             .env("MESA_SHADER_CACHE_DISABLE", "true")
             .env("XDG_CACHE_HOME", repository().join("target/test-cache"))
             .env("SCORIA_SIM", "strict")
@@ -61,13 +75,13 @@ impl Driver {
             .env_remove("WAYLAND_DISPLAY")
             .env_remove("DISPLAY");
         match self {
-            Driver::Scoria => command.env("LD_PRELOAD", shim()),
+            Driver::Scoria => command.envs(preloading(&shim(), &libraries)),
             Driver::ScoriaBuiltIn => command.env("SCORIA_DEVICE", "sim"),
             Driver::ScoriaOnNoop(card) => command
-                .env("LD_PRELOAD", provided("target/oracles/libraries/libamdgpu_noop_drm_shim.so"))
+                .envs(preloading(&libraries.join("libamdgpu_noop_drm_shim.so"), &libraries))
                 .env("AMDGPU_GPU_ID", card),
             Driver::Radv => command
-                .env("LD_PRELOAD", shim())
+                .envs(preloading(&shim(), &libraries))
                 .env("MESA_VK_WSI_DEBUG", "sw")
                 .env("RADV_DEBUG", "nodma"),
             Driver::Lavapipe => &mut command,
@@ -98,6 +112,7 @@ pub fn run_to_end(command: &mut Command) -> Result<String, String> {
     if status.success() && !output.contains("scoria-sim:") {
         Ok(output.into())
     } else {
-        Err(format!("{output}\n({status})"))
+        let hung = if started.elapsed() > TIME_LIMIT { "it hung; " } else { "" };
+        Err(format!("{output}\n({hung}{status})"))
     }
 }

@@ -12,14 +12,25 @@ thread_local! {
     static ALLOCATIONS: Cell<u32> = const { Cell::new(0) };
 }
 
-unsafe extern "C" {
-    safe fn __libc_malloc(size: usize) -> *mut c_void;
+/// Stands in front of each function, and counts its calls.
+macro_rules! counted {
+    ($($name:ident = $real:ident($($argument:ident: $type:ty),*);)*) => {$(
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $name($($argument: $type),*) -> *mut c_void {
+            unsafe extern "C" {
+                fn $real($($argument: $type),*) -> *mut c_void;
+            }
+            ALLOCATIONS.set(ALLOCATIONS.get().wrapping_add(1));
+            // SAFETY: it is the same function, under its other name.
+            unsafe { $real($($argument),*) }
+        }
+    )*};
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn malloc(size: usize) -> *mut c_void {
-    ALLOCATIONS.set(ALLOCATIONS.get().wrapping_add(1));
-    __libc_malloc(size)
+counted! {
+    malloc = __libc_malloc(size: usize);
+    calloc = __libc_calloc(count: usize, size: usize);
+    realloc = __libc_realloc(block: *mut c_void, size: usize);
 }
 
 fn allocations_in(work: impl FnOnce()) -> u32 {

@@ -42,13 +42,8 @@ fn blending_and_copies_see_each_kind_of_cleared_colour() {
     on_both_chips(|gpu| {
         let usage = vk::ImageUsageFlags::COLOR_ATTACHMENT;
         let target = gpu.image(&Image::describe(vk::Format::R8G8B8A8_UNORM, LARGE, usage));
-        let mut state = GraphicsState::default();
-        state.blend = state
-            .blend
-            .blend_enable(true)
-            .src_color_blend_factor(vk::BlendFactor::ONE)
-            .dst_color_blend_factor(vk::BlendFactor::ONE)
-            .dst_alpha_blend_factor(vk::BlendFactor::ONE);
+        let mut state = GraphicsState::default().adding();
+        state.blend.dst_alpha_blend_factor = vk::BlendFactor::ONE;
         // Two have a key of their own, and the last is kept in the first texel of each tile.
         for color @ [red, green, blue, alpha] in
             [[0, 0, 0, 255], [255, 255, 255, 0], [9, 8, 7, 6u8]]

@@ -107,17 +107,12 @@ fn only_nearer_triangles_pass_the_depth_test_and_blend() {
         let usage = vk::ImageUsageFlags::DEPTH_STENCIL_ATTACHMENT;
         let depth = gpu.image(&Image::describe(vk::Format::D32_SFLOAT, [SIZE, SIZE], usage));
         let pass = gpu.pass(&[&color], Some(&depth));
-        let mut state = GraphicsState::default();
+        let mut state = GraphicsState::default().adding();
         state.depth_stencil = state
             .depth_stencil
             .depth_test_enable(true)
             .depth_write_enable(true)
             .depth_compare_op(vk::CompareOp::LESS);
-        state.blend = state
-            .blend
-            .blend_enable(true)
-            .src_color_blend_factor(vk::BlendFactor::ONE)
-            .dst_color_blend_factor(vk::BlendFactor::ONE);
         let fragment = fragment_shader(
             "layout(push_constant) uniform Push { float depth, red; };
              layout(location = 0) out vec4 color;
@@ -155,7 +150,7 @@ fn indexed_instanced_quads_share_their_edges_exactly() {
             format,
             offset: 0,
         };
-        let mut state = GraphicsState {
+        let state = GraphicsState {
             vertex_bindings: &[
                 binding(0, vk::VertexInputRate::VERTEX),
                 binding(1, vk::VertexInputRate::INSTANCE),
@@ -164,13 +159,8 @@ fn indexed_instanced_quads_share_their_edges_exactly() {
                 attribute(0, vk::Format::R16G16_SINT),
                 attribute(1, vk::Format::R8G8B8A8_UINT),
             ],
-            ..Default::default()
+            ..GraphicsState::default().adding()
         };
-        state.blend = state
-            .blend
-            .blend_enable(true)
-            .src_color_blend_factor(vk::BlendFactor::ONE)
-            .dst_color_blend_factor(vk::BlendFactor::ONE);
         let vertex = vertex_shader(
             "layout(location = 0) in ivec2 corner;
              layout(location = 1) in uvec4 instance;

@@ -38,11 +38,8 @@ fn a_clear_inside_a_pass_leaves_the_pipeline_scissor_and_push_constants_bound() 
     on_both_drivers(|gpu| {
         let target = row(gpu);
         let pass = gpu.pass(&[&target], None);
-        let mut state =
-            GraphicsState { dynamic: &[vk::DynamicState::SCISSOR], ..Default::default() };
-        state.blend = (state.blend.blend_enable(true))
-            .src_color_blend_factor(vk::BlendFactor::ONE)
-            .dst_color_blend_factor(vk::BlendFactor::ONE);
+        let state =
+            GraphicsState { dynamic: &[vk::DynamicState::SCISSOR], ..Default::default() }.adding();
         let pipeline = painter(gpu, &pass, &state);
         let clear = vk::ClearAttachment {
             aspect_mask: vk::ImageAspectFlags::COLOR,

@@ -5,7 +5,7 @@ use ash::ext::shader_object;
 use ash::vk::{self, DynamicState, Format, GraphicsPipelineLibraryFlagsEXT as Parts};
 use scoria_tests::{
     Buffer, Commands, Driver, Gpu, GraphicsState, Image, Pass, Pipeline, Setup, Shader,
-    fragment_shader, on, on_both_drivers, vertex_shader,
+    capture_errors, fragment_shader, on, on_both_drivers, vertex_shader,
 };
 
 const LAYOUTS: usize = 100;
@@ -30,18 +30,6 @@ const TARGET_FORMATS: [Format; 5] = [
     Format::R32_SFLOAT,
     Format::A2B10G10R10_UNORM_PACK32,
 ];
-
-/// Gives what the driver logged while `body` ran.
-fn log_of(body: impl FnOnce()) -> String {
-    let (file, original) =
-        (tempfile::NamedTempFile::new().unwrap(), nix::unistd::dup(std::io::stderr()).unwrap());
-    nix::unistd::dup2_stderr(&file).unwrap();
-    let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(body));
-    nix::unistd::dup2_stderr(original).unwrap();
-    let log = std::fs::read_to_string(file.path()).unwrap();
-    assert!(outcome.is_ok(), "{log}");
-    log
-}
 
 /// One pair of shaders. Each colour state gives a picture, in which each vertex layout draws a pixel.
 struct Scene<'a> {
@@ -192,7 +180,6 @@ impl<'a> Scene<'a> {
         let (api, owned) = (self.api.clone(), objects.clone());
         self.gpu.defer(move |_| {
             // SAFETY: clean-ups run once the device is idle.
-
             owned.into_iter().for_each(|object| unsafe { api.destroy_shader(object, None) })
         });
         objects
@@ -244,7 +231,7 @@ impl<'a> Scene<'a> {
 
 /// How many main shaders, prologs and epilogs `body` compiles.
 fn compiled_by(body: impl FnOnce()) -> [usize; 3] {
-    let log = log_of(body);
+    let log = capture_errors(body);
     ["compiling [", "a prolog", "an epilog"].map(|what| log.matches(what).count())
 }
 
@@ -258,7 +245,7 @@ fn a_hundred_vertex_layouts_and_twenty_colour_states_share_one_pair_of_shaders()
             pipeline
         };
         let mut expected = Vec::new();
-        log_of(|| {
+        capture_errors(|| {
             expected.extend((0..COLOR_STATES).map(|color| {
                 scene.picture(color, |commands, index| {
                     bound(commands, scene.whole([index, color], &[]))
@@ -306,7 +293,7 @@ fn a_hundred_vertex_layouts_and_twenty_colour_states_share_one_pair_of_shaders()
             DynamicState::ALPHA_TO_ONE_ENABLE_EXT,
         ];
         let mut pipelines = Vec::new();
-        log_of(|| pipelines.extend((0..5).map(|color| scene.whole([0, color], &dynamic))));
+        capture_errors(|| pipelines.extend((0..5).map(|color| scene.whole([0, color], &dynamic))));
         let with_dynamic_state = |color: usize| {
             scene.picture(color, |commands, index| {
                 if index == 0 {

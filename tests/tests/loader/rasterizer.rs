@@ -6,9 +6,9 @@ use scoria_tests::{
     Driver, Gpu, GraphicsState, Image, Setup, Shader, fragment_shader, glsl, on, vertex_shader,
 };
 
-const SIZE: u32 = 8;
+pub const SIZE: u32 = 8;
 
-fn on_every_path(body: impl FnOnce(&Gpu)) {
+pub fn on_every_path(body: impl FnOnce(&Gpu)) {
     let setups = [
         Setup(Driver::Radv, &[]),
         Setup(Driver::Radv, &[("RADV_DEBUG", "nodma,nongg")]),
@@ -17,12 +17,12 @@ fn on_every_path(body: impl FnOnce(&Gpu)) {
     on(&setups, body);
 }
 
-fn picture<T>(pixel: impl Fn(u32, u32) -> T) -> Vec<T> {
+pub fn picture<T>(pixel: impl Fn(u32, u32) -> T) -> Vec<T> {
     (0..SIZE * SIZE).map(|index| pixel(index % SIZE, index / SIZE)).collect()
 }
 
 /// A vertex shader whose vertices are at `corners`, in pixels. `more` can set other outputs.
-fn at_pixels(corners: &[[f32; 2]], more: &str) -> Shader {
+pub fn at_pixels(corners: &[[f32; 2]], more: &str) -> Shader {
     let corners: Vec<_> = corners.iter().map(|[x, y]| format!("vec2({x}, {y})")).collect();
     vertex_shader(&format!(
         "layout(location = 0) flat out int vertex;
@@ -36,23 +36,17 @@ fn at_pixels(corners: &[[f32; 2]], more: &str) -> Shader {
     ))
 }
 
-fn shading(value: &str) -> Shader {
+pub fn shading(value: &str) -> Shader {
     fragment_shader(&format!(
         "layout(location = 0) flat in int vertex;
-         layout(location = 0) out float color;
-         void main() {{ color = {value}; }}"
+         layout(location = 0) out vec4 color;
+         void main() {{ color = vec4(1); color.r = {value}; }}"
     ))
 }
 
-/// Adds up what is drawn, so that a pixel that is drawn twice shows.
-fn adding(topology: vk::PrimitiveTopology) -> GraphicsState<'static> {
-    let mut state = GraphicsState::default();
+pub fn adding(topology: vk::PrimitiveTopology) -> GraphicsState<'static> {
+    let mut state = GraphicsState::default().adding();
     state.input_assembly.topology = topology;
-    state.blend = state
-        .blend
-        .blend_enable(true)
-        .src_color_blend_factor(vk::BlendFactor::ONE)
-        .dst_color_blend_factor(vk::BlendFactor::ONE);
     state
 }
 
@@ -60,7 +54,7 @@ fn float_target() -> vk::ImageCreateInfo<'static> {
     Image::describe(vk::Format::R32_SFLOAT, [SIZE, SIZE], vk::ImageUsageFlags::COLOR_ATTACHMENT)
 }
 
-fn draw(gpu: &Gpu, shaders: &[&Shader], state: &GraphicsState, vertices: u32) -> Vec<f32> {
+pub fn draw(gpu: &Gpu, shaders: &[&Shader], state: &GraphicsState, vertices: u32) -> Vec<f32> {
     let target = gpu.image(&float_target());
     let pass = gpu.pass(&[&target], None);
     let pipeline = gpu.graphics_pipeline(&pass, shaders, &[], state);

@@ -1,28 +1,19 @@
 //! A missing `vkCmdPipelineBarrier` is reported, whichever driver is on the simulator.
 
-use std::io::{Read, Seek};
-
 use ash::vk;
-use nix::unistd::{dup, dup2_stderr};
-use scoria_tests::{Gpu, on_both_drivers};
+use scoria_tests::{Gpu, capture_errors, on_both_drivers};
 
 use crate::steps::{Bench, Maker, User};
 
 /// Runs a command buffer, which may lose the device, and gives what went to standard error.
 fn reports(gpu: &Gpu, commands: vk::CommandBuffer) -> String {
-    let (mut log, original) = (tempfile::tempfile().unwrap(), dup(std::io::stderr()).unwrap());
-    dup2_stderr(&log).unwrap();
+    let buffers = [commands];
+    let batch = vk::SubmitInfo::default().command_buffers(&buffers);
     // SAFETY: the command buffer is complete, and not pending.
-    unsafe {
-        let buffers = [commands];
-        let batch = vk::SubmitInfo::default().command_buffers(&buffers);
-        _ = gpu.device.queue_submit(gpu.queue, &[batch], vk::Fence::null());
+    capture_errors(|| unsafe {
+        gpu.device.queue_submit(gpu.queue, &[batch], vk::Fence::null()).unwrap();
         _ = gpu.device.queue_wait_idle(gpu.queue);
-    }
-    dup2_stderr(original).unwrap();
-    let mut text = String::new();
-    log.rewind().and_then(|()| log.read_to_string(&mut text)).unwrap();
-    text
+    })
 }
 
 const CASES: [(Maker, User); 11] = [

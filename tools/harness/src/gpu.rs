@@ -149,6 +149,7 @@ const EXTENSIONS: &[&std::ffi::CStr] = &[
     ash::ext::extended_dynamic_state3::NAME,
     ash::ext::shader_object::NAME,
     ash::ext::vertex_attribute_divisor::NAME,
+    ash::khr::line_rasterization::NAME,
 ];
 
 fn create_device(
@@ -185,6 +186,7 @@ fn create_device(
     let mut present_id = vk::PhysicalDevicePresentIdFeaturesKHR::default();
     let mut present_wait = vk::PhysicalDevicePresentWaitFeaturesKHR::default();
     let mut addresses = vk::PhysicalDeviceBufferDeviceAddressFeatures::default();
+    let mut lines = vk::PhysicalDeviceLineRasterizationFeaturesKHR::default();
     let mut features = vk::PhysicalDeviceFeatures2::default()
         .push_next(&mut addresses)
         .push_next(&mut executables)
@@ -212,6 +214,7 @@ fn create_device(
         .push_next(&mut present_id)
         .push_next(&mut present_wait)
         .push_next(&mut ycbcr)
+        .push_next(&mut lines)
         .push_next(&mut draw_parameters);
     if robust {
         features = features.push_next(&mut robustness);

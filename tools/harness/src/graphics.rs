@@ -60,6 +60,16 @@ impl Default for GraphicsState<'_> {
     }
 }
 
+impl GraphicsState<'_> {
+    /// Adds up the colours that are drawn, so that a pixel that is drawn twice shows.
+    pub fn adding(mut self) -> Self {
+        self.blend = (self.blend.blend_enable(true))
+            .src_color_blend_factor(vk::BlendFactor::ONE)
+            .dst_color_blend_factor(vk::BlendFactor::ONE);
+        self
+    }
+}
+
 impl Gpu {
     pub fn pass(&self, colors: &[&Image], depth: Option<&Image>) -> Pass {
         let images: Vec<&Image> = colors.iter().copied().chain(depth).collect();
