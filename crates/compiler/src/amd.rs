@@ -36,8 +36,6 @@ intrinsics! {
     FirstLanes "first_lanes" Fixed(1), Pure.divergent();
     /// Where the constant data that follows the code is.
     ConstantData "constant_data" Fixed(0), Pure;
-    /// The immediate is 0 for the shader clock and 1 for the device's.
-    Clock "clock" Fixed(0), Write;
 
     /// `(i, j, primitive mask)`.
     Interpolate "interpolate" Fixed(3), Pure.divergent().fields(Attribute::FIELDS);
@@ -92,9 +90,8 @@ named_enum! {
         Typed,
         /// The base is a 64-bit address, and the offset is unsigned.
         Global,
-        /// LDS. There is no base, here and in the next two.
+        /// LDS. There is no base, here and in the next.
         Shared,
-        Gds,
         Scratch,
     }
 }
@@ -245,11 +242,6 @@ pub fn assume_uniform(b: &mut Builder, value: Value) -> Value {
 /// The 64-bit address of [`Options::constant_data`](crate::backend::Options::constant_data).
 pub fn constant_data(b: &mut Builder) -> Value {
     b.intrinsic(Intrinsic::ConstantData, Type::B64, &[], 0u64)
-}
-
-/// A 64-bit time, from the device's constant clock or else from the shader core's.
-pub fn clock(b: &mut Builder, device: bool) -> Value {
-    b.intrinsic(Intrinsic::Clock, Type::B64, &[], device)
 }
 
 /// Interpolates one 32-bit channel of a pixel shader's input.

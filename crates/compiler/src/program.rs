@@ -42,6 +42,8 @@ pub enum Error {
     #[error("{0}")]
     Invalid(&'static str),
     #[error(transparent)]
+    TooLarge(#[from] scoria_ir::TooLarge),
+    #[error(transparent)]
     Backend(#[from] backend::Error),
 }
 

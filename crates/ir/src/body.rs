@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::Index;
 
-use crate::{Access, Effect, Memory, Op, OpInfo, Type};
+use crate::{Access, Effect, Image, Memory, Op, OpInfo, Space, Type};
 
 /// An instruction and its result: an index into a [`Body`].
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -60,15 +60,15 @@ bitflags::bitflags! {
         const FLATTEN = 8;
         /// A hint not to.
         const DONT_FLATTEN = 16;
-        /// A float operation must flush denormals or round toward zero, as
-        /// [`Shader::float_controls`](crate::Shader::float_controls) says, so constants do not fold through it.
-        const UNUSUAL_MODE = 32;
+        /// A float operation must run on the chip, even with constant operands: it has to round or flush as
+        /// [`Shader::float_controls`](crate::Shader::float_controls) says, or to match another shader.
+        const UNFOLDED = 32;
     }
 }
 
 impl Flags {
     /// Those that concern float arithmetic.
-    pub const FLOAT: Flags = Flags::EXACT.union(Flags::SPECIAL_VALUES).union(Flags::UNUSUAL_MODE);
+    pub const FLOAT: Flags = Flags::EXACT.union(Flags::SPECIAL_VALUES).union(Flags::UNFOLDED);
 }
 
 /// One instruction. [`Body::args`] gives its operands.
@@ -110,6 +110,24 @@ impl Inst {
     #[inline]
     pub fn intrinsic(&self) -> Option<u8> {
         (self.op == Op::Intrinsic).then_some(self.detail)
+    }
+
+    /// The buffer, the image and the sampler that it names, as indices into
+    /// [`Shader::resources`](crate::Shader::resources).
+    #[inline]
+    pub fn resources(&self) -> impl Iterator<Item = u16> + use<> {
+        let named = match self.op {
+            Op::Load | Op::Store | Op::Atomic | Op::BufferSize => {
+                let memory = Memory::from(self.imm);
+                [(memory.space == Space::Buffer).then_some(memory.resource), None]
+            }
+            op if op.is_image() => {
+                let image = Image::from(self.imm);
+                [Some(image.resource), op.has_sampler().then_some(image.sampler)]
+            }
+            _ => [None; 2],
+        };
+        named.into_iter().flatten()
     }
 
     /// The marker that a control-flow marker refers to.
@@ -233,17 +251,6 @@ impl Body {
         following
             .filter(|&value| !self[value].op.is_placeless())
             .take_while(|&value| self[value].op.is_phi())
-    }
-
-    /// How many operands name each value.
-    pub fn use_counts(&self) -> Vec<u32> {
-        let mut counts = vec![0; self.value_count()];
-        for value in self.values() {
-            for arg in self.args(value) {
-                counts[arg.index()] += 1;
-            }
-        }
-        counts
     }
 
     /// How many of a value's low bits are zero, from the few instructions that compute it.

@@ -59,6 +59,15 @@ named_enum! {
     }
 }
 
+impl Slot {
+    /// Whether any stage writes it.
+    pub fn may_be_output(self) -> bool {
+        use Slot::*;
+        (Generic..=PrimitiveId).contains(&self)
+            || matches!(self, TessLevelOuter | TessLevelInner | SampleMask | FragDepth | StencilRef)
+    }
+}
+
 named_enum! {
     /// How the bits of an input, output or texel are meant.
     pub enum NumberKind { Float, Unsigned, Signed }

@@ -74,7 +74,7 @@ pub use memory::{
     Space,
 };
 pub use op::{Divergence, Effect, Op, OpInfo, Signature};
-pub use opt::{optimize, remove_dead_code};
+pub use opt::{MAX_INSTRUCTIONS, TooLarge, optimize, remove_dead_code};
 pub use rewrite::{Source, rewrite};
 pub use shader::{
     DepthLayout, FloatControls, FragmentModes, GeometryModes, Primitive, Resource, ResourceKind,

@@ -268,7 +268,7 @@ ops! {
     /// `(condition)`: the lane goes on as a helper.
     Demote "demote" Fixed(1), Write;
     /// `(condition)`: the lane runs nothing more, and has left every loop. With an immediate of 1 it
-/// may instead go on as a helper.
+    /// may instead go on as a helper.
     Terminate "terminate" Fixed(1), Write;
     /// Whether the lane is a helper now.
     IsHelper "is_helper" Fixed(0), Read.divergent();
@@ -346,6 +346,11 @@ impl Op {
     #[inline]
     pub fn is_image(self) -> bool {
         (Op::ImageSample..=Op::ImageLod).contains(&self)
+    }
+
+    #[inline]
+    pub fn has_sampler(self) -> bool {
+        matches!(self, Op::ImageSample | Op::ImageSampleLod | Op::ImageGather | Op::ImageLod)
     }
 
     #[inline]

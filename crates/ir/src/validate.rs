@@ -238,7 +238,7 @@ fn has_allowed_width(op: Op, result: u32, source: u32) -> bool {
 fn has_own_types(body: &Body, inst: &Inst, types: &[Type]) -> bool {
     let ty = inst.ty;
     let is_optional_index = |ty: Type| ty == Type::VOID || ty == Type::B32;
-    let is_component = |ty: Type| ty.is_scalar() && ty.bits() <= 32;
+    let is_component = |ty: Type| ty == Type::B32 || ty == Type::BOOL;
     let local = body.locals.get(inst.imm as usize).map(|local| local.ty);
     match (inst.op, types) {
         (Op::Intrinsic, _) => true,

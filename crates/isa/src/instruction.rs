@@ -56,11 +56,6 @@ impl Instruction {
     }
 
     #[inline]
-    pub fn with_literal(self, literal: u32) -> Instruction {
-        Instruction { literal, ..self }
-    }
-
-    #[inline]
     pub fn has_literal(&self) -> bool {
         self.src.contains(&Operand::LITERAL)
     }

@@ -26,6 +26,8 @@ pub enum Error {
     #[error("a shader is given only by its identifier, and is in no cache")]
     NotCached,
     #[error(transparent)]
+    TooLarge(#[from] scoria_ir::TooLarge),
+    #[error(transparent)]
     Compiler(#[from] scoria_compiler::Error),
 }
 
@@ -126,7 +128,7 @@ impl StageKey {
         let mut shader = scoria_spirv::read(self.module.words().ok_or(Error::NotCached)?, &options)
             .map_err(|cause| Error::Spirv { stage: self.stage, cause })?;
         shader.robust_buffers = robust_buffers;
-        scoria_ir::optimize(&mut shader);
+        scoria_ir::optimize(&mut shader)?;
         if self.view_is_device {
             scoria_ir::rewrite(&mut shader, |b, source| {
                 (source.inst.op == Op::LoadInput

@@ -1,8 +1,10 @@
 //! Lowers Vulkan's binding model: each set and binding becomes a table, an offset and a stride,
 //! which is all that the compiler knows of descriptors.
 
+use std::cell::LazyCell;
+
 use scoria_compiler::{ResourceInfo, UserData};
-use scoria_ir::{Image, Memory, Op, Resource, Shader, Space};
+use scoria_ir::{Resource, Shader};
 
 use crate::layout::{BUFFER_DESCRIPTOR_BYTES, SAMPLER_DESCRIPTOR_BYTES};
 use crate::{Binding, DescriptorKind, Error, MAX_SETS, PipelineLayout};
@@ -19,12 +21,13 @@ const UNUSED: ResourceInfo = ResourceInfo {
 
 /// Where each of a shader's resources is.
 pub(crate) fn locate(shader: &Shader, layout: &PipelineLayout) -> Result<Vec<ResourceInfo>, Error> {
+    let used = LazyCell::new(|| used_resources(shader));
     let locate_one = |(index, &Resource { set, binding, .. }): (usize, &Resource)| match layout
         .binding(set, binding)
         .filter(|_| (set as usize) < MAX_SETS)
     {
         Some(binding) => Ok(resource_info(set as u8, binding)),
-        None if is_used(shader, index as u16) => Err(Error::MissingBinding { set, binding }),
+        None if used[index] => Err(Error::MissingBinding { set, binding }),
         None => Ok(UNUSED),
     };
     shader.resources.iter().enumerate().map(locate_one).collect()
@@ -54,17 +57,10 @@ fn resource_info(set: u8, binding: &Binding) -> ResourceInfo {
     }
 }
 
-fn is_used(shader: &Shader, resource: u16) -> bool {
-    shader.body.insts().iter().any(|inst| match inst.op {
-        Op::Load | Op::Store | Op::Atomic | Op::BufferSize => {
-            let memory = Memory::from(inst.imm);
-            memory.space == Space::Buffer && memory.resource == resource
-        }
-        Op::ImageSample | Op::ImageSampleLod | Op::ImageGather | Op::ImageLod
-            if Image::from(inst.imm).sampler == resource =>
-        {
-            true
-        }
-        op => op.is_image() && Image::from(inst.imm).resource == resource,
-    })
+fn used_resources(shader: &Shader) -> Vec<bool> {
+    let mut used = vec![false; shader.resources.len()];
+    for inst in shader.body.insts() {
+        inst.resources().for_each(|resource| used[usize::from(resource)] = true);
+    }
+    used
 }

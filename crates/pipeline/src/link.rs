@@ -27,7 +27,7 @@ pub(crate) fn link(
 ) -> Result<Vec<ParameterInfo>, Error> {
     for next in 1..shaders.len() {
         let (earlier, later) = shaders.split_at_mut(next);
-        forward_values(&earlier[next - 1], &mut later[0]);
+        forward_values(&earlier[next - 1], &mut later[0])?;
     }
     let (geometry, fragment) =
         shaders.split_at_mut(shaders.len() - usize::from(separate.half != Half::Geometry));
@@ -177,7 +177,7 @@ fn draw_constants(body: &Body) -> Vec<bool> {
     is_constant
 }
 
-fn forward_values(producer: &Shader, consumer: &mut Shader) {
+fn forward_values(producer: &Shader, consumer: &mut Shader) -> Result<(), Error> {
     let values = single_values(producer);
     // In the other stages, one SSA value may be stored for several vertices and differ between them.
     let merges = matches!(producer.stage, Stage::Vertex | Stage::TessEval);
@@ -220,8 +220,9 @@ fn forward_values(producer: &Shader, consumer: &mut Shader) {
     }
     if has_new_constants {
         // They may leave other inputs unread, and make outputs constant in turn.
-        optimize(consumer);
+        optimize(consumer)?;
     }
+    Ok(())
 }
 
 /// Packs what the fragment shader reads and `last` writes, four components to a parameter.
@@ -322,7 +323,7 @@ mod tests {
         }
         let vertex = Shader::new(Stage::Vertex, b.finish());
         let mut fragment = sum_of(&[Io::generic(0, 0), Io::generic(1, 0)]);
-        forward_values(&vertex, &mut fragment);
+        forward_values(&vertex, &mut fragment).unwrap();
         let modes: Vec<_> = fragment.inputs().iter().map(|io| io.interpolation).collect();
         assert_eq!(modes, [Interpolation::Flat, Interpolation::Smooth]);
     }

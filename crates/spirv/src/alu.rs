@@ -104,7 +104,7 @@ pub fn strictly<T>(b: &mut Builder, build: impl FnOnce(&mut Builder) -> T) -> T 
 /// The IR's sign changes touch one bit, whereas SPIR-V's are arithmetic, and flush denormals when asked to.
 pub fn change_sign(b: &mut Builder, op: Ir, x: Value) -> Value {
     let changed = b.alu(op, &[x]);
-    if b.float_flags.contains(Flags::UNUSUAL_MODE) { b.fmul_imm(changed, 1.0) } else { changed }
+    if b.float_flags.contains(Flags::UNFOLDED) { b.fmul_imm(changed, 1.0) } else { changed }
 }
 
 /// Rounds to the nearest half-precision number in a shader whose own mode rounds toward zero.
@@ -338,7 +338,7 @@ impl Reader<'_> {
             matches!(self.types[result].scalars, 1..=4) && matches!(parts.len(), 1..=4),
             MISMATCH,
         )?;
-        let (from, to) = (self.b.ty(parts[0]), self.types.scalar_types(result)[0]);
+        let (from, to) = (self.b.ty(parts[0]), self.scalar_types(result)?[0]);
         ensure(
             from != Type::BOOL
                 && to != Type::BOOL

@@ -31,9 +31,11 @@ impl<'a> Reader<'a> {
             | Line | NoLine => Ok(()),
             Capability | Extension | MemoryModel | ModuleProcessed | DecorationGroup => Ok(()),
             DecorateId | DecorateString | MemberDecorateString => Ok(()),
-            Decorate | MemberDecorate | GroupDecorate | GroupMemberDecorate => {
+            Decorate | MemberDecorate => {
+                self.spend(1)?;
                 self.decorations.declare(inst)
             }
+            GroupDecorate | GroupMemberDecorate => self.apply_group(inst),
             EntryPoint | ExecutionMode | ExecutionModeId => self.declare_entry(inst),
             ExtInstImport => match inst.string(1)?.0.as_slice() {
                 b"GLSL.std.450" => self.define(inst.word(0)?, Item::Glsl),
@@ -51,7 +53,10 @@ impl<'a> Reader<'a> {
             }
             TypeVoid | TypeBool | TypeInt | TypeFloat | TypeVector | TypeMatrix | TypeImage
             | TypeSampler | TypeSampledImage | TypeArray | TypeRuntimeArray | TypeStruct
-            | TypePointer | TypeForwardPointer | TypeFunction => self.declare_type(inst),
+            | TypePointer | TypeForwardPointer | TypeFunction => {
+                self.spend(inst.word_count())?;
+                self.declare_type(inst)
+            }
             Variable => self.declare_global(inst),
             _ => self.declare_constant(inst),
         }
@@ -59,27 +64,28 @@ impl<'a> Reader<'a> {
 
     pub fn declare_constant(&mut self, inst: Instruction<'a>) -> Result<()> {
         use Op::*;
+        self.spend(1)?;
         match inst.op {
             ConstantTrue | ConstantFalse | SpecConstantTrue | SpecConstantFalse => {
                 let default = matches!(inst.op, ConstantTrue | SpecConstantTrue);
-                let value = self.b.bool(self.specialized(inst)?.map_or(default, |bits| bits != 0));
+                let is_true = self.specialized(inst)?.map_or(default, |bits| bits != 0);
+                let value = self.b.bool(is_true);
                 self.set_result(inst, &[value])?;
             }
             Constant | SpecConstant => {
                 let default = u64::from(inst.word(2)?) | u64::from(inst.word(3).unwrap_or(0)) << 32;
-                let value = self.b.constant(
-                    self.result_shape(inst)?.scalar,
-                    self.specialized(inst)?.unwrap_or(default),
-                );
+                let bits = self.specialized(inst)?.unwrap_or(default);
+                let value = self.b.constant(self.result_shape(inst)?.scalar, bits);
                 self.set_result(inst, &[value])?;
             }
             ConstantComposite | SpecConstantComposite => self.construct(inst)?,
             ConstantNull | Undef => {
                 let ty = self.ty(inst.word(0)?)?;
                 self.spend(self.types[ty].scalars as usize)?;
+                let types = self.scalar_types(ty)?;
                 let fill =
                     |ty| if inst.op == Undef { self.b.undef(ty) } else { self.b.constant(ty, 0) };
-                let scalars: Values = self.types.scalar_types(ty).into_iter().map(fill).collect();
+                let scalars: Values = types.into_iter().map(fill).collect();
                 self.set_result(inst, &scalars)?;
             }
             SpecConstantOp => self.fold_specialized(inst)?,
@@ -95,8 +101,9 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn specialized(&self, inst: Instruction<'_>) -> Result<Option<u64>> {
+    fn specialized(&mut self, inst: Instruction<'_>) -> Result<Option<u64>> {
         let Some(spec_id) = self.decorations.of(inst.word(1)?).spec_id else { return Ok(None) };
+        self.spend(self.options.specialization.len() / 64)?;
         Ok(self
             .options
             .specialization

@@ -5,6 +5,7 @@ use scoria_ir::{Access, Interpolation, Sampling};
 use spirv::{BuiltIn, Decoration, FPRoundingMode, Op};
 
 use crate::error::{Problem, Result};
+use crate::reader::Reader;
 use crate::words::{Id, Instruction};
 
 #[derive(Clone, Copy, Default)]
@@ -100,13 +101,10 @@ pub struct DecorationTable<'a> {
     places: Vec<u32>,
     member_places: FxHashMap<(Id, u32), u32>,
     sets: Vec<Decorations>,
-    /// Every `OpDecorate`, for replaying those of a group.
+    /// The `OpDecorate`s that are not in `groups` yet. Few modules have groups, so they wait here.
     seen: Vec<(Id, &'a [u32])>,
     groups: FxHashMap<Id, Vec<&'a [u32]>>,
 }
-
-/// More distinct decorations than exist.
-const MAX_GROUP_SIZE: usize = 256;
 
 impl<'a> DecorationTable<'a> {
     pub fn new(bound: usize) -> DecorationTable<'a> {
@@ -131,26 +129,20 @@ impl<'a> DecorationTable<'a> {
     pub fn declare(&mut self, inst: Instruction<'a>) -> Result<()> {
         let id = inst.word(0)?;
         match inst.op {
-            Op::Decorate if inst.word(1)? == Decoration::RelaxedPrecision as u32 => Ok(()),
-            Op::Decorate => {
+            Op::MemberDecorate => self.add(id, Some(inst.word(1)?), inst.from(2)),
+            _ if inst.word(1)? == Decoration::RelaxedPrecision as u32 => Ok(()),
+            _ => {
                 self.seen.push((id, inst.from(1)));
                 self.add(id, None, inst.from(1))
             }
-            Op::MemberDecorate => self.add(id, Some(inst.word(1)?), inst.from(2)),
-            _ => {
-                for (target, words) in self.seen.drain(..) {
-                    self.groups.entry(target).or_default().push(words);
-                }
-                let group = self.groups.get(&id).cloned().unwrap_or_default();
-                let words_per_target = if inst.op == Op::GroupDecorate { 1 } else { 2 };
-                for target in inst.from(1).chunks_exact(words_per_target) {
-                    for words in group.iter().take(MAX_GROUP_SIZE) {
-                        self.add(target[0], target.get(1).copied(), words)?;
-                    }
-                }
-                Ok(())
-            }
         }
+    }
+
+    fn group(&mut self, id: Id) -> Vec<&'a [u32]> {
+        for (target, words) in self.seen.drain(..) {
+            self.groups.entry(target).or_default().push(words);
+        }
+        self.groups.get(&id).cloned().unwrap_or_default()
     }
 
     fn add(&mut self, id: Id, member: Option<u32>, words: &[u32]) -> Result<()> {
@@ -165,5 +157,19 @@ impl<'a> DecorationTable<'a> {
             self.sets.push(Decorations::default());
         }
         self.sets[*place as usize].add(words)
+    }
+}
+
+impl Reader<'_> {
+    pub fn apply_group(&mut self, inst: Instruction<'_>) -> Result<()> {
+        let group = self.decorations.group(inst.word(0)?);
+        self.spend(group.len() * inst.word_count())?;
+        let words_per_target = if inst.op == Op::GroupDecorate { 1 } else { 2 };
+        for target in inst.from(1).chunks_exact(words_per_target) {
+            for words in &group {
+                self.decorations.add(target[0], target.get(1).copied(), words)?;
+            }
+        }
+        Ok(())
     }
 }

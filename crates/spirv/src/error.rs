@@ -25,6 +25,8 @@ pub enum Problem {
     Unsupported(&'static str, u32),
     #[error("the module is past the limit of {1} {0}")]
     Limit(&'static str, usize),
+    #[error(transparent)]
+    TooLarge(#[from] scoria_ir::TooLarge),
 }
 
 pub(crate) type Result<T> = std::result::Result<T, Problem>;

@@ -123,11 +123,11 @@ impl Reader<'_> {
         let offset = self.interface.rows.len();
         let fits = offset + self.types[single].scalars as usize <= MAX_ROWS;
         ensure(fits, Problem::Limit("input and output components", MAX_ROWS))?;
+        self.spend(self.types[single].parts as usize)?;
         let mut cursor = Cursor::default();
         // With each part goes whether transform feedback captures it.
         let mut work = vec![(single, decorations, false)];
         while let Some((ty, decorations, captured)) = work.pop() {
-            self.spend(1)?;
             cursor.location = decorations.location.unwrap_or(cursor.location);
             cursor.xfb_offset = decorations.offset.unwrap_or(cursor.xfb_offset);
             let captured = captured || decorations.offset.is_some();
@@ -209,7 +209,7 @@ impl Reader<'_> {
                 MISMATCH,
             )?;
             ensure(
-                slot.is_some() || !is_output,
+                !is_output || slot.is_some_and(Slot::may_be_output),
                 Problem::Invalid("that built-in is not an output"),
             )?;
             (io.slot, computed) = (slot.unwrap_or_default(), slot.is_none().then_some(built_in));
@@ -303,6 +303,7 @@ impl Reader<'_> {
         let first = pointer.offset as usize + component as usize;
         let rows = self.interface.rows.get(first..).unwrap_or_default().iter().copied();
         let reachable = (0..=pointer.reach).zip(rows).step_by(pointer.granule.max(1) as usize);
+        let scanned = reachable.size_hint().0;
         let found: Vec<_> = reachable.filter(|(_, row)| row.ty == ty).collect();
         let (_, row) = found.first().ok_or(MISMATCH)?;
         if row.is_output != (self.shader.stage == Stage::Fragment) {
@@ -312,7 +313,7 @@ impl Reader<'_> {
                 _ => {}
             }
         }
-        self.spend(found.len())?;
+        self.spend(scanned)?;
         Ok(found)
     }
 

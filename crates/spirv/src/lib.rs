@@ -51,7 +51,7 @@ impl Options<'_> {
 /// Reads one entry point and optimises it.
 pub fn translate(words: &[u32], options: &Options<'_>) -> Result<Shader, Error> {
     let mut shader = read(words, options)?;
-    scoria_ir::optimize(&mut shader);
+    scoria_ir::optimize(&mut shader).map_err(|error| Error { word: 0, problem: error.into() })?;
     Ok(shader)
 }
 

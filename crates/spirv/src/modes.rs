@@ -101,7 +101,7 @@ impl<'a> Reader<'a> {
         for (flags, controls) in self.entry.float_flags.iter_mut().zip(self.shader.float_controls) {
             let is_unusual = controls.preserve_denormals == Some(false)
                 || controls.round_toward_zero == Some(true);
-            flags.set(Flags::UNUSUAL_MODE, is_unusual);
+            flags.set(Flags::UNFOLDED, is_unusual);
         }
         self.shader.whole_workgroups = self.shader.stage == Stage::Compute;
         if let (Stage::Compute, Some(size)) = (self.shader.stage, self.entry.workgroup_size) {

@@ -277,12 +277,7 @@ impl Reader<'_> {
             Base::Memory(space, _) if self.lays_out(space) => member.offset,
             Base::Memory(..) => {
                 let decorations = self.decorations.of_member(self.types[pointer.ty].id, index);
-                let mut inner = member.ty;
-                while let Kind::Array { element, .. } = self.types[inner].kind {
-                    inner = element;
-                }
-                pointer.row_major =
-                    decorations.row_major && matches!(self.types[inner].kind, Kind::Matrix { .. });
+                pointer.row_major = decorations.row_major && self.types[member.ty].holds_matrices;
                 pointer.matrix_stride = decorations.stride;
                 pointer.access |= decorations.access;
                 decorations.offset.ok_or(Problem::Invalid("a member of a buffer has no offset"))?

@@ -16,7 +16,7 @@ use crate::variables::Globals;
 use crate::words::{self, Id, Instruction};
 
 /// The limit on instructions read and scalars made, once calls are inlined and aggregates split.
-const MAX_WORK: usize = 1 << 22;
+const MAX_WORK: usize = 1 << 20;
 
 /// What an id stands for. Those with a number index a table of their own, or the module's words.
 #[derive(Clone, Copy, Default)]
@@ -99,7 +99,7 @@ impl<'a> Reader<'a> {
         self.start_globals()?;
         self.walk_entry_point()?;
         self.finish_outputs();
-        Ok(())
+        self.spend(self.globals.choices(&self.b))
     }
 
     pub fn finish(self) -> Shader {
@@ -171,7 +171,7 @@ impl<'a> Reader<'a> {
         let decorations = self.decorations.of(result);
         let default = self.entry.float_flags(scalar);
         let mut flags =
-            decorations.fast_math.map_or(default, fast_math_flags) | default & Flags::UNUSUAL_MODE;
+            decorations.fast_math.map_or(default, fast_math_flags) | default & Flags::UNFOLDED;
         if decorations.no_contraction {
             flags |= Flags::EXACT;
         }
@@ -204,7 +204,8 @@ impl<'a> Reader<'a> {
         ensure(scalars.len() == info.scalars as usize, MISMATCH)?;
         let types_match = match info.scalar {
             Type::VOID => {
-                scalars.iter().map(|&value| self.b.ty(value)).eq(self.types.scalar_types(ty))
+                let types = self.scalar_types(ty)?;
+                scalars.iter().map(|&value| self.b.ty(value)).eq(types)
             }
             scalar => scalars.iter().all(|&value| self.b.ty(value) == scalar),
         };

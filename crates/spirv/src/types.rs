@@ -2,6 +2,7 @@
 //! variable, and into bytes in shared memory.
 
 use scoria_ir::{Dimension, NumberKind, Type};
+use smallvec::SmallVec;
 use spirv::{Dim, Op, StorageClass};
 
 use crate::error::{MISMATCH, Problem, Result, ensure};
@@ -63,8 +64,10 @@ pub struct TypeInfo {
     /// The type of every scalar in a scalar, vector or matrix; otherwise void.
     pub scalar: Type,
     pub number: NumberKind,
-    /// The length of a value as a flat list. This and the next two saturate.
+    /// The length of a value as a flat list. This and the next three saturate.
     pub scalars: u32,
+    /// The members and elements at every level, empty ones included: what a walk over a value visits.
+    pub parts: u32,
     /// The arrays that a local variable needs: one for each scalar that no array index tells apart.
     pub leaves: u32,
     /// The layout in memory that has no explicit one.
@@ -72,6 +75,8 @@ pub struct TypeInfo {
     pub align: u32,
     /// The bytes that it spans by its `Offset` and stride decorations. A matrix has those only as a member.
     pub explicit_size: u32,
+    /// It is a matrix, or arrays of them.
+    pub holds_matrices: bool,
     depth: u8,
 }
 
@@ -140,10 +145,9 @@ impl Types {
         }
     }
 
-    /// The type of each scalar of a value, in order.
-    pub fn scalar_types(&self, ty: TypeRef) -> smallvec::SmallVec<[Type; 16]> {
-        let mut types = smallvec::SmallVec::new();
-        let mut work = smallvec::SmallVec::<[TypeRef; 8]>::from_elem(ty, 1);
+    fn scalar_types(&self, ty: TypeRef) -> SmallVec<[Type; 16]> {
+        let mut types = SmallVec::new();
+        let mut work = SmallVec::<[TypeRef; 8]>::from_elem(ty, 1);
         while let Some(ty) = work.pop() {
             let info = &self[ty];
             match info.kind {
@@ -173,10 +177,12 @@ impl TypeInfo {
             scalar: Type::VOID,
             number,
             scalars: 0,
+            parts: 0,
             leaves: 0,
             size: 0,
             align: 1,
             explicit_size: 0,
+            holds_matrices: false,
             depth: 0,
         }
     }
@@ -184,9 +190,8 @@ impl TypeInfo {
     fn scalar(id: Id, bits: u32, number: NumberKind) -> TypeInfo {
         let size = if bits == 1 { 4 } else { bits / 8 };
         let scalar = Type::scalar(bits);
+        let opaque = TypeInfo::opaque(id, Kind::Scalar);
         TypeInfo {
-            id,
-            kind: Kind::Scalar,
             scalar,
             number,
             scalars: 1,
@@ -194,13 +199,26 @@ impl TypeInfo {
             size,
             align: size,
             explicit_size: size,
-            depth: 0,
+            ..opaque
         }
     }
 
     fn repeated(self, id: Id, kind: Kind, len: u32) -> TypeInfo {
         let (scalars, size) = (self.scalars.saturating_mul(len), self.size.saturating_mul(len));
-        TypeInfo { id, kind, scalars, size, explicit_size: size, depth: self.depth + 1, ..self }
+        let parts = self.parts.saturating_add(1).saturating_mul(len.max(1));
+        let holds_matrices = self.holds_matrices || matches!(kind, Kind::Matrix { .. });
+        let depth = self.depth + 1;
+        TypeInfo {
+            id,
+            kind,
+            scalars,
+            parts,
+            size,
+            explicit_size: size,
+            holds_matrices,
+            depth,
+            ..self
+        }
     }
 
     fn pointer(id: Id, class: StorageClass, pointee: Id) -> TypeInfo {
@@ -217,6 +235,12 @@ impl TypeInfo {
 }
 
 impl Reader<'_> {
+    /// The type of each scalar of a value, in order.
+    pub fn scalar_types(&mut self, ty: TypeRef) -> Result<SmallVec<[Type; 16]>> {
+        self.spend(self.types[ty].parts as usize / 4)?;
+        Ok(self.types.scalar_types(ty))
+    }
+
     pub fn declare_type(&mut self, inst: Instruction<'_>) -> Result<()> {
         let id = inst.word(0)?;
         let info = match inst.op {
@@ -312,6 +336,7 @@ impl Reader<'_> {
                 offset,
             });
             whole.scalars = whole.scalars.saturating_add(part.scalars);
+            whole.parts = whole.parts.saturating_add(part.parts).saturating_add(1);
             whole.leaves = whole.leaves.saturating_add(part.leaves);
             whole.size = offset.saturating_add(part.size);
             whole.align = whole.align.max(part.align);

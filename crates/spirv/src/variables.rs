@@ -4,8 +4,8 @@
 //! point reaches.
 
 use scoria_ir::{
-    Access, Barrier, Builder, Dimension, Memory, Op, Resource, ResourceKind, Shader, Slot, Source,
-    Space, Stage, Type, Value, rewrite,
+    Access, Barrier, Body, Builder, Dimension, Inst, Memory, Op, Resource, ResourceKind, Shader,
+    Slot, Source, Space, Stage, Type, Value, rewrite,
 };
 use smallvec::SmallVec;
 use spirv::StorageClass;
@@ -22,6 +22,8 @@ pub const ANY_BUFFER: u16 = u16::MAX;
 const MAX_SHARED_BYTES: usize = 1 << 20;
 /// Each access through a variable pointer tests this many at most.
 const MAX_POINTED_BUFFERS: usize = 64;
+/// A test, three markers, the access, and a store for each component that it gives.
+const CHOICE_INSTRUCTIONS: usize = 13;
 
 #[derive(Default)]
 pub struct Globals {
@@ -33,7 +35,20 @@ pub struct Globals {
     pointed_buffers: Vec<u16>,
 }
 
+fn is_unresolved(inst: &Inst) -> bool {
+    (Op::Load..=Op::BufferSize).contains(&inst.op) && Memory::from(inst.imm).resource == ANY_BUFFER
+}
+
 impl Globals {
+    /// About how many instructions [`Self::resolve_variable_pointers`] will build.
+    pub fn choices(&self, body: &Body) -> usize {
+        if self.pointed_buffers.is_empty() {
+            return 0;
+        }
+        let accesses = body.insts().iter().filter(|inst| is_unresolved(inst)).count();
+        accesses * self.pointed_buffers.len() * CHOICE_INSTRUCTIONS
+    }
+
     pub fn note_pointed_buffer(&mut self, resource: u16) -> Result<()> {
         if !self.pointed_buffers.contains(&resource) {
             self.pointed_buffers.push(resource);
@@ -45,10 +60,6 @@ impl Globals {
     /// Turns each access through a variable pointer into a choice among the buffers that it may reach,
     /// which are only known once the whole shader has been read.
     pub fn resolve_variable_pointers(&self, shader: &mut Shader) {
-        let is_unresolved = |inst: &scoria_ir::Inst| {
-            (Op::Load..=Op::BufferSize).contains(&inst.op)
-                && Memory::from(inst.imm).resource == ANY_BUFFER
-        };
         if shader.body.insts().iter().any(is_unresolved) {
             let resources = shader.resources.clone();
             rewrite(shader, |b, source| {
@@ -184,7 +195,7 @@ impl<'a> Reader<'a> {
 
     /// Declares a local array for each leaf of the type.
     pub fn local_variable(&mut self, ty: TypeRef) -> Result<Pointer> {
-        self.spend(self.types[ty].scalars.max(self.types[ty].leaves) as usize)?;
+        self.spend(self.types[ty].scalars.max(self.types[ty].parts) as usize)?;
         let first = self.b.locals.len() as u32;
         let mut work = SmallVec::<[(TypeRef, u32); 8]>::from_elem((ty, 1), 1);
         while let Some((ty, copies)) = work.pop() {

@@ -10,10 +10,12 @@ pub type Id = u32;
 pub const HEADER_WORDS: usize = 5;
 /// The specification's universal limit.
 const MAX_IDS: usize = 4_194_303;
+const MAX_WORDS: usize = 1 << 22;
 
 /// Checks the header and gives the bound on ids.
 pub fn id_bound(words: &[u32]) -> Result<usize> {
     ensure(words.len() >= HEADER_WORDS && words[0] == spirv::MAGIC_NUMBER, Problem::NotSpirv)?;
+    ensure(words.len() <= MAX_WORDS, Problem::Limit("words", MAX_WORDS))?;
     ensure(words[3] as usize <= MAX_IDS, Problem::Limit("ids", MAX_IDS))?;
     Ok(words[3] as usize)
 }

@@ -14,8 +14,9 @@ use scoria_hw::format::{Format, NumberType};
 use scoria_ir::{ResourceKind, Shader};
 use scoria_pipeline::{
     BindingDesc, Capture, ColorFlags, ColorTarget, Compiler, DescriptorKind, Half,
-    MAX_PUSH_CONSTANT_BYTES, MAX_SETS, Pipeline, PipelineLayout, PsEpilogKey, Separate, SetLayout,
-    Stage, StageKey, StateKey, VertexAttribute, VertexFormat, VertexRate, VsPrologKey,
+    MAX_PUSH_CONSTANT_BYTES, MAX_SETS, Pipeline, PipelineKey, PipelineLayout, PsEpilogKey,
+    Separate, SetLayout, Stage, StageKey, StateKey, VertexAttribute, VertexFormat, VertexRate,
+    VsPrologKey,
 };
 
 use crate::{Target, bytes, damage, samples, words};
@@ -73,15 +74,24 @@ fn damage(input: &mut Vec<u8>, random: &mut Rng) {
     *input = bytes(&words);
 }
 
-fn layout(shaders: &[Shader], dynamic_buffers: bool) -> Option<PipelineLayout> {
+/// The kinds of storage and of uniform buffers. Two of these do not match the shaders.
+fn buffer_kinds(choice: u32) -> [DescriptorKind; 2] {
+    use DescriptorKind::*;
+    match choice % 4 {
+        0 => [StorageBuffer, UniformBuffer],
+        1 => [DynamicStorageBuffer, DynamicUniformBuffer],
+        2 => [InlineUniformBlock; 2],
+        _ => [Sampler; 2],
+    }
+}
+
+fn layout(shaders: &[Shader], [storage, uniform]: [DescriptorKind; 2]) -> Option<PipelineLayout> {
     use DescriptorKind::*;
     let mut sets = vec![BTreeMap::new(); MAX_SETS];
     for resource in shaders.iter().flat_map(|shader| &shader.resources) {
         let kind = match resource.kind {
-            ResourceKind::StorageBuffer if dynamic_buffers => DynamicStorageBuffer,
-            ResourceKind::UniformBuffer if dynamic_buffers => DynamicUniformBuffer,
-            ResourceKind::StorageBuffer => StorageBuffer,
-            ResourceKind::UniformBuffer => UniformBuffer,
+            ResourceKind::StorageBuffer => storage,
+            ResourceKind::UniformBuffer => uniform,
             ResourceKind::Sampler => Sampler,
             ResourceKind::CombinedImageSampler => CombinedImageSampler,
             _ => Mutable,
@@ -114,7 +124,7 @@ fn state(shaders: &[Shader], choices: u32) -> Option<StateKey> {
     let flags =
         ColorFlags { dual_source: chosen(2), alpha_to_coverage: chosen(3), alpha_to_one: false };
     Some(StateKey {
-        layout: layout(shaders, chosen(4))?,
+        layout: layout(shaders, buffer_kinds(choices >> 12))?,
         robust_buffers: chosen(0),
         separate: Separate {
             half,
@@ -135,13 +145,37 @@ fn state(shaders: &[Shader], choices: u32) -> Option<StateKey> {
 pub fn compile(input: &[u8]) -> Result<Pipeline> {
     let words = words(input);
     let choices = words.get(RESERVED_WORD).copied().unwrap_or(0);
-    let translate = |module: &[u32]| {
+    let stage = |module: &[u32]| {
         let entry = scoria_spirv::entry_points(module)?.pop().context("no entry point")?;
-        Ok(StageKey::new(entry.stage, module.into(), &entry.name).translate(choices & 1 != 0)?)
+        let subgroup_size = (choices >> 4 & 1 != 0).then_some(32);
+        Ok(StageKey { subgroup_size, ..StageKey::new(entry.stage, module.into(), &entry.name) })
     };
     let modules = words.chunk_by(|_, &next| next != MAGIC).take(MAX_STAGES);
-    let shaders: Vec<_> = modules.map(translate).collect::<Result<_>>()?;
+    let stages: Vec<_> = modules.map(stage).collect::<Result<_>>()?;
+    let shaders: Vec<_> =
+        stages.iter().map(|stage| stage.translate(false)).collect::<Result<_, _>>()?;
     let state = state(&shaders, choices).context("no layout has that set")?;
-    let capture = Capture { validate: true, ..Capture::default() };
-    Ok(Compiler::new(Card::NAVI21).compile_ir(shaders, &state, capture)?)
+    let (attributes, colors) = (state.vs_prolog.clone(), state.ps_epilog);
+    let (compiler, capture) =
+        (Compiler::new(Card::NAVI21), Capture { validate: true, ..Capture::default() });
+    let pipeline = compiler.compile(&PipelineKey::new(stages, state), capture)?;
+    pipeline.prolog_key(&attributes).map(|key| compiler.compile_prolog(&key)).transpose()?;
+    pipeline.epilog_key(&colors).map(|key| compiler.compile_epilog(&key)).transpose()?;
+    Ok(pipeline)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_sample_compiles_with_buffers_bound_as_any_kind() {
+        for choice in 1..4 {
+            for sample in samples::MODULES.iter().step_by(2) {
+                let mut words = words(sample);
+                words[RESERVED_WORD] = choice << 12;
+                compile(&bytes(&words)).unwrap();
+            }
+        }
+    }
 }

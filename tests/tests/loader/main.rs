@@ -11,6 +11,7 @@ mod draw;
 mod failures;
 mod feedback;
 mod graphics_state;
+mod invariance;
 mod libraries;
 mod library;
 mod lines;

@@ -1,7 +1,7 @@
 //! The back end on the simulator's shader cores, with no driver in between.
 //!
 //! Seeded random bodies are compiled, run under `strict`, and compared with a lane-by-lane evaluation
-//! of the same IR. `SCORIA_SEEDS=FIRST..END` picks other seeds than the quick default.
+//! of the same IR. `SCORIA_TEST_SEEDS=FIRST..END` picks other seeds than the quick default.
 
 mod generate;
 mod memory;
@@ -89,8 +89,8 @@ fn simulate(body: &Body, inputs: &Inputs, style: Style, debug: Debug) -> Result<
 }
 
 fn check(style: Style, quick_seeds: u64, debug: Debug) {
-    let seeds = std::env::var("SCORIA_SEEDS").unwrap_or(format!("0..{quick_seeds}"));
-    let (first, end) = seeds.split_once("..").expect("SCORIA_SEEDS is FIRST..END");
+    let seeds = std::env::var("SCORIA_TEST_SEEDS").unwrap_or(format!("0..{quick_seeds}"));
+    let (first, end) = seeds.split_once("..").expect("SCORIA_TEST_SEEDS is FIRST..END");
     let mut failures = Vec::new();
     for seed in first.parse().unwrap()..end.parse().unwrap() {
         for wave in [WaveSize::Wave32, WaveSize::Wave64] {

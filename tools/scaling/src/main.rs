@@ -1,5 +1,6 @@
 //! How the compiler's time and memory grow with the size of a shader, from SPIR-V to machine code.
 
+mod bombs;
 mod heap;
 mod module;
 mod shapes;
@@ -12,9 +13,10 @@ use clap::Parser;
 use nix::time::{ClockId, clock_gettime};
 use scoria_hw::chip::Card;
 use scoria_pipeline::{
-    BindingDesc, Capture, Compiler, DescriptorKind, SetLayout, Stage, StageKey, StateKey,
+    BindingDesc, Capture, Compiler, DescriptorKind, Error, SetLayout, Stage, StageKey, StateKey,
 };
 
+use bombs::BOMBS;
 use module::Module;
 use shapes::{SHAPES, Shape};
 
@@ -28,10 +30,14 @@ struct Arguments {
     /// How often to compile each shader; the best time counts
     #[arg(long, default_value_t = 10, value_parser = clap::value_parser!(u32).range(1..))]
     runs: u32,
+    /// Instead, grow each shape and each bomb until it is refused, and give the worst cost on the way
+    #[arg(long, conflicts_with_all = ["size", "runs"])]
+    limits: bool,
     /// Only the shapes whose name contains this
     filter: Option<String>,
 }
 
+#[derive(Clone, Copy, Default)]
 struct Cost {
     time: Duration,
     heap_bytes: usize,
@@ -41,7 +47,8 @@ fn thread_time() -> Result<Duration> {
     Ok(clock_gettime(ClockId::CLOCK_THREAD_CPUTIME_ID)?.into())
 }
 
-fn measure(shape: Shape, size: u32, runs: u32) -> Result<Cost> {
+/// The best of some runs, and why the shader was refused, if it was.
+fn measure(shape: Shape, size: u32, runs: u32) -> Result<(Cost, Option<Error>)> {
     let mut module = Module::new();
     shape(&mut module, size);
     let key = StageKey::new(Stage::Compute, module.finish().as_slice().into(), "main");
@@ -51,29 +58,70 @@ fn measure(shape: Shape, size: u32, runs: u32) -> Result<Cost> {
     let compiler = Compiler::new(Card::NAVI21);
 
     let mut best = Cost { time: Duration::MAX, heap_bytes: 0 };
+    let mut refusal = None;
     for _ in 0..runs {
         let start = thread_time()?;
         let (compiled, heap_bytes) = heap::peak_of(|| {
             compiler.compile_ir(vec![key.translate(false)?], &state, Capture::default())
         });
         best = Cost { time: best.time.min(thread_time()? - start), heap_bytes };
-        compiled?;
+        refusal = compiled.err();
     }
-    Ok(best)
+    Ok((best, refusal))
+}
+
+fn cost(shape: Shape, size: u32, runs: u32) -> Result<Cost> {
+    let (cost, refusal) = measure(shape, size, runs)?;
+    refusal.map_or(Ok(cost), |error| Err(error.into()))
+}
+
+/// Doubles the size until the shader is refused, closes in on the limit, and tries well past it too.
+fn print_limit(name: &str, shape: Shape) -> Result<()> {
+    let (mut worst, mut reason) = ([Cost::default(); 2], None);
+    let mut is_accepted = |size| -> Result<bool> {
+        let (cost, refusal) = measure(shape, size, 1)?;
+        let (is_accepted, worst) = (refusal.is_none(), &mut worst[usize::from(refusal.is_some())]);
+        worst.time = worst.time.max(cost.time);
+        worst.heap_bytes = worst.heap_bytes.max(cost.heap_bytes);
+        reason = refusal.filter(|_| reason.is_none()).or(reason.take());
+        Ok(is_accepted)
+    };
+    let (mut accepted, mut refused) = (0, 2);
+    while is_accepted(refused)? {
+        (accepted, refused) = (refused, 2 * refused);
+    }
+    is_accepted(2 * refused)?;
+    is_accepted(4 * refused)?;
+    for _ in 0..3 {
+        let middle = accepted.midpoint(refused);
+        *(if is_accepted(middle)? { &mut accepted } else { &mut refused }) = middle;
+    }
+    print!("{name:22}{accepted:8}");
+    for Cost { time, heap_bytes } in worst {
+        print!("{:8}{:6}", time.as_millis(), heap_bytes >> 20);
+    }
+    println!("  {}", reason.context("a size was refused")?);
+    Ok(())
 }
 
 fn main() -> Result<()> {
-    let Arguments { size, runs, filter } = Arguments::parse();
+    let Arguments { size, runs, limits, filter } = Arguments::parse();
     let filter = filter.unwrap_or_default().trim().to_lowercase();
-    let chosen: Vec<_> = SHAPES.iter().filter(|(name, _)| name.contains(&filter)).collect();
+    let shapes = SHAPES.iter().chain(BOMBS.iter().filter(|_| limits));
+    let chosen: Vec<_> = shapes.filter(|(name, _)| name.contains(&filter)).collect();
     anyhow::ensure!(!chosen.is_empty(), "no shape has `{filter}` in its name");
+    if limits {
+        println!("{:30}{:>14}{:>14}", "", "accepted", "refused");
+        println!("{:22}{:>8}{}", "", "size", "  CPU ms   MiB".repeat(2));
+        return chosen.iter().try_for_each(|&&(name, shape)| print_limit(name, shape));
+    }
     let sizes = [size, 10 * size];
     let [small, large] = sizes;
     println!("{:22}{:>27}{:>27}", "", "CPU ms", "peak heap, KiB");
     println!("{:22}{}", "size", format!("{small:10}{large:10}  ratio").repeat(2));
     for &(name, shape) in chosen {
         let [small, large] = sizes
-            .map(|size| measure(shape, size, runs).with_context(|| format!("{name}, size {size}")));
+            .map(|size| cost(shape, size, runs).with_context(|| format!("{name}, size {size}")));
         let costs = [small?, large?];
         let [small, large] = costs.each_ref().map(|cost| cost.time.as_secs_f64() * 1e3);
         print!("{name:22}{small:10.2}{large:10.2}{:7.1}", large / small);
@@ -91,7 +139,7 @@ mod tests {
     #[test]
     fn every_shape_compiles_on_a_small_stack() {
         let compile =
-            || SHAPES.iter().for_each(|&(name, shape)| _ = measure(shape, 100, 1).expect(name));
+            || SHAPES.iter().for_each(|&(name, shape)| _ = cost(shape, 100, 1).expect(name));
         std::thread::Builder::new().stack_size(256 << 10).spawn(compile).unwrap().join().unwrap();
     }
 }

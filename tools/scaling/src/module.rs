@@ -1,15 +1,15 @@
-//! Writes a compute shader in SPIR-V as glslang would, with variables and no phis. Every value is a
-//! 32-bit integer, and there is one buffer of them.
+//! Writes a compute shader in SPIR-V as glslang would, with variables and no phis. Values are
+//! 32-bit integers unless a shape declares another type, and there is one buffer of them.
 
 use spirv::{BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, MemoryModel};
-use spirv::{Op, StorageClass};
+use spirv::{LoopControl, Op, StorageClass};
 
 pub type Id = u32;
 
 const MAIN: Id = 1;
 const VOID: Id = 2;
 const BOOL: Id = 3;
-const UINT: Id = 4;
+pub const UINT: Id = 4;
 const PROCEDURE: Id = 5;
 const FUNCTION: Id = 6;
 const WORDS: Id = 7;
@@ -115,7 +115,7 @@ impl Module {
         put(&mut self.body, op, operands);
     }
 
-    fn typed(&mut self, op: Op, ty: Id, operands: &[Id]) -> Id {
+    pub fn typed(&mut self, op: Op, ty: Id, operands: &[Id]) -> Id {
         let id = self.id();
         self.statement(op, &[&[ty, id], operands].concat());
         id
@@ -130,10 +130,25 @@ impl Module {
         self.op(op, &[value, constant])
     }
 
-    pub fn constant(&mut self, bits: u32) -> Id {
+    pub fn annotate(&mut self, op: Op, operands: &[u32]) {
+        put(&mut self.declarations, op, operands);
+    }
+
+    /// A declaration that has a result but no result type, such as a type.
+    pub fn declare(&mut self, op: Op, operands: &[u32]) -> Id {
         let id = self.id();
-        put(&mut self.declarations, Op::Constant, &[UINT, id, bits]);
+        self.annotate(op, &[&[id], operands].concat());
         id
+    }
+
+    pub fn declare_value(&mut self, op: Op, ty: Id, operands: &[u32]) -> Id {
+        let id = self.id();
+        self.annotate(op, &[&[ty, id], operands].concat());
+        id
+    }
+
+    pub fn constant(&mut self, bits: u32) -> Id {
+        self.declare_value(Op::Constant, UINT, &[bits])
     }
 
     pub fn load(&mut self, pointer: Id) -> Id {
@@ -156,11 +171,15 @@ impl Module {
         variable
     }
 
-    pub fn array(&mut self, len: u32) -> Id {
-        let (len, ty, pointer) = (self.constant(len), self.id(), self.id());
-        put(&mut self.declarations, Op::TypeArray, &[ty, UINT, len]);
-        put(&mut self.declarations, Op::TypePointer, &[pointer, StorageClass::Function as u32, ty]);
+    pub fn variable_of(&mut self, ty: Id) -> Id {
+        let pointer = self.declare(Op::TypePointer, &[StorageClass::Function as u32, ty]);
         self.local(pointer)
+    }
+
+    pub fn array(&mut self, len: u32) -> Id {
+        let len = self.constant(len);
+        let ty = self.declare(Op::TypeArray, &[UINT, len]);
+        self.variable_of(ty)
     }
 
     pub fn element(&mut self, array: Id, index: Id) -> Id {
@@ -203,16 +222,20 @@ impl Module {
     }
 
     /// A loop that counts the variable `counter` up to `end`.
-    pub fn begin_loop(&mut self, counter: Id, end: Id) -> Open {
+    pub fn begin_loop(&mut self, counter: Id, end: Id, control: LoopControl) -> Open {
         let [header, test, next, merge] = [(); 4].map(|()| self.id());
         self.go_on(header, header);
-        self.statement(Op::LoopMerge, &[merge, next, 0]);
+        self.statement(Op::LoopMerge, &[merge, next, control.bits()]);
         self.go_on(test, test);
         let now = self.load(counter);
         self.branch_if_less([now, end], None, merge);
         let following = self.with_constant(Op::IAdd, now, 1);
         self.store(counter, following);
         Open { header, next, merge }
+    }
+
+    pub fn break_unless_less(&mut self, open: &Open, a: Id, b: Id) {
+        self.branch_if_less([a, b], None, open.merge);
     }
 
     pub fn end_loop(&mut self, open: Open) {

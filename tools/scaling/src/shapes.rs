@@ -2,7 +2,7 @@
 //!
 //! Conditions and counts come from the buffer and differ between lanes, so nothing folds away.
 
-use spirv::Op;
+use spirv::{LoopControl, Op};
 
 use crate::module::{Id, Module, Open};
 
@@ -21,23 +21,23 @@ pub const SHAPES: &[(&str, Shape)] = &[
     ("early returns", early_returns),
 ];
 
-fn read(m: &mut Module, row: u32) -> Id {
+pub fn read(m: &mut Module, row: u32) -> Id {
     let word = m.word(row);
     m.load(word)
 }
 
-fn write(m: &mut Module, row: u32, value: Id) {
+pub fn write(m: &mut Module, row: u32, value: Id) {
     let word = m.word(row);
     m.store(word, value);
 }
 
-fn new_variable(m: &mut Module, row: u32) -> Id {
+pub fn new_variable(m: &mut Module, row: u32) -> Id {
     let first = read(m, row);
     m.variable(first)
 }
 
 /// `variable = variable * odd ^ other`, which is also the result.
-fn mix(m: &mut Module, variable: Id, other: Id, step: u32) -> Id {
+pub fn mix(m: &mut Module, variable: Id, other: Id, step: u32) -> Id {
     let old = m.load(variable);
     let product = m.with_constant(Op::IMul, old, 2 * step + 7);
     let new = m.op(Op::BitwiseXor, &[product, other]);
@@ -46,22 +46,22 @@ fn mix(m: &mut Module, variable: Id, other: Id, step: u32) -> Id {
 }
 
 /// Mixes a row of the buffer into the variable, and writes that to the next row.
-fn step(m: &mut Module, state: Id, row: u32) -> Id {
+pub fn step(m: &mut Module, state: Id, row: u32) -> Id {
     let input = read(m, row);
     let new = mix(m, state, input, row);
     write(m, row + 1, new);
     new
 }
 
-fn begin_if(m: &mut Module, value: Id, row: u32) -> Open {
+pub fn begin_if(m: &mut Module, value: Id, row: u32) -> Open {
     let limit = read(m, row);
     m.if_less(value, limit)
 }
 
-fn begin_loop(m: &mut Module, row: u32) -> Open {
+pub fn begin_loop(m: &mut Module, row: u32) -> Open {
     let (start, end) = (m.constant(0), read(m, row));
     let counter = m.variable(start);
-    m.begin_loop(counter, end)
+    m.begin_loop(counter, end, LoopControl::NONE)
 }
 
 fn straight_code(m: &mut Module, size: u32) {
@@ -117,7 +117,7 @@ fn many_loops(m: &mut Module, size: u32) {
 }
 
 /// `size` variables are live throughout `middle`.
-fn with_live_values(m: &mut Module, size: u32, middle: impl FnOnce(&mut Module, &[Id])) {
+pub fn with_live_values(m: &mut Module, size: u32, middle: impl FnOnce(&mut Module, &[Id])) {
     let variables: Vec<Id> = (0..size).map(|row| new_variable(m, row)).collect();
     middle(m, &variables);
     for (row, variable) in (0..).zip(variables) {
@@ -166,7 +166,7 @@ fn local_array(m: &mut Module, size: u32) {
     step(m, state, 0);
 }
 
-fn call_main(m: &mut Module, function: Id) {
+pub fn call_main(m: &mut Module, function: Id) {
     let argument = read(m, 0);
     let result = m.op(Op::FunctionCall, &[function, argument]);
     write(m, 0, result);

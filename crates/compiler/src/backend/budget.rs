@@ -60,12 +60,13 @@ impl<'a> Budget<'a> {
         } else {
             self.capacity(1)
         };
-        let mut liveness = Liveness::analyse(program, Exiles::choose(program, room));
+        let mut liveness = Liveness::analyse(program, Exiles::choose(program, room))?;
         for file in File::ALL {
             let limit = if self.options.debug.spill_all { 0 } else { self.capacity(1)[file] };
             if liveness.demand[file] > limit || liveness.exiles.dwords[file] > 0 {
                 self.slots[file] = spill(program, &liveness, file, limit);
-                liveness = Liveness::analyse(program, liveness.exiles);
+                program.check_size()?;
+                liveness = Liveness::analyse(program, liveness.exiles)?;
             }
         }
         if liveness.demand.exceeds(self.capacity(1)) {

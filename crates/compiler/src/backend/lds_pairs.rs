@@ -96,7 +96,7 @@ fn choose(program: &Program, insts: &[Inst]) -> Vec<Fate> {
 fn pairing(program: &Program, first: &Inst, second: &Inst) -> Option<Pairing> {
     let &(_, size, opcodes) = FORMS.iter().find(|form| first.opcode() == Some(form.0))?;
     let is_alike = first.op == second.op
-        && !(first.flags | second.flags).intersects(Flags::GDS | Flags::VOLATILE)
+        && !(first.flags | second.flags).contains(Flags::VOLATILE)
         && program.sources(first)[0] == program.sources(second)[0];
     let offsets = [first.imm, second.imm];
     if !is_alike || offsets[0] == offsets[1] {

@@ -8,10 +8,14 @@
 
 use std::ops::{Add, Index, IndexMut, Sub};
 
+use super::Error;
 use super::lists::Lists;
 use super::mir::{BlockId, Flags, Inst, Marks, Op, Program, Temp};
 use super::spans::Exiles;
 use crate::abi::File;
+
+/// The most that the live-in sets hold together. Spilling and allocation walk them several times.
+const MAX_LIVE_IN: usize = 1 << 22;
 
 /// A number of registers in each file.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -88,7 +92,7 @@ pub struct Liveness {
 
 impl Liveness {
     /// Analyses `program` and sets [`Marks::LAST`] in it.
-    pub fn analyse(program: &mut Program, exiles: Exiles) -> Liveness {
+    pub fn analyse(program: &mut Program, exiles: Exiles) -> Result<Liveness, Error> {
         let predecessors = File::ALL.map(|file| program.predecessors(file));
         let mut defined_in = vec![BlockId::MAX; program.temp_count];
         let mut distant_uses = Vec::new();
@@ -116,12 +120,15 @@ impl Liveness {
                     pending.extend(predecessors[temp.file() as usize].get(block as usize));
                 }
             }
+            if pairs.len() > MAX_LIVE_IN {
+                return Err(Error::Limit("live values, summed over its blocks", MAX_LIVE_IN));
+            }
         }
         let live_in = Lists::group(program.blocks.len(), &pairs);
         let mut liveness =
             Liveness { live_in, defined_in, predecessors, demand: Demand::default(), exiles };
         liveness.mark_last_uses(program);
-        liveness
+        Ok(liveness)
     }
 
     pub fn live_in(&self, block: usize) -> &[Temp] {

@@ -121,4 +121,6 @@ pub enum Error {
     NeedsScratch,
     #[error("the shader is too large: {0}")]
     TooLarge(&'static str),
+    #[error("the shader is past the limit of {1} {0}")]
+    Limit(&'static str, usize),
 }

@@ -16,7 +16,7 @@ enum Queue {
     VectorLoad,
     VectorStore,
     Lds,
-    /// Scalar memory and GDS, which share a counter with LDS but complete in any order.
+    /// Scalar memory, which shares a counter with LDS but completes in any order.
     Unordered,
     Export,
 }
@@ -131,7 +131,6 @@ fn emit_wait(program: &mut Program, Wait([loads, stores, lds, unordered, exports
 fn queue_of(inst: &Inst) -> Option<Queue> {
     Some(match inst.format()? {
         Format::Smem => Queue::Unordered,
-        Format::Ds if inst.has(Flags::GDS) => Queue::Unordered,
         Format::Ds => Queue::Lds,
         Format::Exp => Queue::Export,
         format if !format.is_vector_memory() || inst.operation() == Operation::Other => {

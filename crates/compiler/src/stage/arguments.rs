@@ -7,7 +7,7 @@
 //! survived. Only what must be known beforehand is planned: which values get a register at all.
 
 use scoria_hw::regs::{self, Register};
-use scoria_ir::{Body, Builder, Image, Inst, Io, Memory, Op, Slot, Space, Stage, Type, Value};
+use scoria_ir::{Body, Builder, Inst, Io, Memory, Op, Slot, Space, Stage, Type, Value};
 use smallvec::SmallVec;
 
 use super::vertex;
@@ -397,32 +397,16 @@ impl Demand {
         let body = &part.shader.body;
         for value in body.values() {
             let inst = &body[value];
+            inst.resources().for_each(|resource| self.add_table(part, resource));
             match inst.op {
-                Op::Load | Op::Store | Op::Atomic | Op::BufferSize => {
-                    match Memory::from(inst.imm) {
-                        Memory { space: Space::Buffer, resource, .. } => {
-                            self.add_table(part, resource)
-                        }
-                        Memory { space: Space::PushConstant, .. } => {
-                            match push_dwords(inst.ty, body.as_const(body.args(value)[1])) {
-                                Some(dwords) => {
-                                    dwords.for_each(|dword| self.push_dwords |= 1 << dword)
-                                }
-                                None => self.push_pointer = true,
-                            }
-                        }
-                        _ => {}
+                Op::Load if Memory::from(inst.imm).space == Space::PushConstant => {
+                    match push_dwords(inst.ty, body.as_const(body.args(value)[1])) {
+                        Some(dwords) => dwords.for_each(|dword| self.push_dwords |= 1 << dword),
+                        None => self.push_pointer = true,
                     }
                 }
                 Op::LoadInput => {
                     self.workgroup_count |= Io::from(inst.imm).slot == Slot::NumWorkgroups
-                }
-                op if op.is_image() => {
-                    let image = Image::from(inst.imm);
-                    self.add_table(part, image.resource);
-                    if super::image::has_sampler(op) {
-                        self.add_table(part, image.sampler);
-                    }
                 }
                 _ => {}
             }

@@ -8,7 +8,7 @@ use scoria_ir::{
 
 use super::memory::{load_lds, store_lds};
 use super::ngg::{self, Amplification};
-use super::outputs::{Outputs, is_per_vertex, narrow};
+use super::outputs::{Outputs, is_per_vertex};
 use super::{Context, places, scaled};
 use crate::abi::File;
 use crate::amd::{self, Address, Target, Transfer};
@@ -118,8 +118,7 @@ impl InputVertices {
             thread = b.select(is_meant, candidate, thread);
         }
         let record = self.address(b, thread);
-        let value = load_lds(b, record, 4 * index as u32);
-        Some(narrow(b, value, source.inst.ty, io.kind))
+        Some(load_lds(b, record, 4 * index as u32))
     }
 }
 
@@ -166,7 +165,7 @@ pub(super) fn run(
                     sink.end_strip(b);
                 }
                 (Op::EndPrimitive, _) => {}
-                _ => return outputs.gather(b, source),
+                _ => return outputs.gather(source),
             }
             Some(Value::NONE)
         });

@@ -10,7 +10,6 @@ use smallvec::SmallVec;
 
 use super::arguments::{PixelInput, pixel_input};
 use super::memory::{NUM_RECORDS, descriptor};
-use super::outputs::{narrow, widen};
 use super::{Context, cube, image_query, pixel};
 use crate::Part;
 use crate::amd::{self, Address, ImageOp, Target, Transfer};
@@ -49,10 +48,6 @@ const GATHER_OPCODES: [Opcode; 4] = {
     use Opcode::*;
     [ImageGather4Lz, ImageGather4CLz, ImageGather4LzO, ImageGather4CLzO]
 };
-
-pub(super) fn has_sampler(op: Op) -> bool {
-    matches!(op, Op::ImageSample | Op::ImageSampleLod | Op::ImageGather | Op::ImageLod)
-}
 
 /// One image operation of the IR.
 struct Request {
@@ -128,7 +123,7 @@ pub(super) fn lower(
         Op::ImageSize => image_query::size(b, descriptor, image, operands.lod),
         Op::ImageLevels => image_query::levels(b, descriptor),
         Op::ImageSamples => image_query::samples(b, descriptor),
-        _ if has_sampler(op) => {
+        _ if op.has_sampler() => {
             let sampler = request.sampler(context, b, part);
             if op == Op::ImageLod {
                 request.query_lod(b, sampler)
@@ -153,6 +148,21 @@ pub(super) fn lower(
         })
         .collect();
     b.vector(&texel)
+}
+
+/// Values cross to and from images as dwords.
+fn widen(b: &mut Builder, value: Value, kind: NumberKind) -> Value {
+    let op = match kind {
+        NumberKind::Float => Op::FToF,
+        NumberKind::Unsigned => Op::ZeroExtend,
+        NumberKind::Signed => Op::SignExtend,
+    };
+    if b.ty(value).bits() < 32 { b.convert(op, Type::B32, value) } else { value }
+}
+
+/// Undoes [`widen`].
+fn narrow(b: &mut Builder, value: Value, ty: Type, kind: NumberKind) -> Value {
+    b.convert(if kind == NumberKind::Float { Op::FToF } else { Op::Truncate }, ty, value)
 }
 
 impl Request {
@@ -204,7 +214,7 @@ impl Request {
             (Dimension::D1, false, _) => Dim::D1,
             (Dimension::D1, true, _) => Dim::D1Array,
             (Dimension::D3, ..) => Dim::D3,
-            (Dimension::Cube, ..) if has_sampler(self.op) => Dim::Cube,
+            (Dimension::Cube, ..) if self.op.has_sampler() => Dim::Cube,
             (Dimension::D2, false, false) => Dim::D2,
             (Dimension::D2, false, true) => Dim::D2Msaa,
             (_, _, false) => Dim::D2Array,

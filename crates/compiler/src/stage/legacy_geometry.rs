@@ -6,10 +6,11 @@
 //! dwords of 16 lanes are interleaved.
 
 use scoria_hw::descriptor::{BoundsCheck, BufferDescriptor};
-use scoria_ir::{Access, Barrier, Builder, Scope, Shader, Type, Value};
+use scoria_ir::{Access, Builder, Shader, Type, Value};
 use scoria_isa::Message;
 
 use super::geometry::{self, Emitted, InputVertices, LDS_BUDGET, Sink, corners};
+use super::memory::release_stores;
 use super::ngg::{self, Group};
 use super::outputs::{Outputs, export_vertex};
 use super::streamout::{self, STREAMS};
@@ -60,13 +61,7 @@ pub(super) fn build(
     let ring = Ring { outputs, array_bytes, descriptors, wave: ngg::wave_field(b, 16, 8) };
     inputs.produce(context, b, first)?;
     geometry::run(context, b, part, &inputs, &ring);
-    b.barrier(Barrier {
-        memory: Scope::Device,
-        release: true,
-        buffers: true,
-        images: true,
-        ..Barrier::default()
-    });
+    release_stores(b);
     amd::send_message(b, Message::GsDone, ring.wave);
 
     let corners = corners(modes.input);

@@ -1,6 +1,6 @@
 //! Descriptors, buffers, push constants and the other address spaces.
 
-use scoria_ir::{Access, Builder, Memory, Op, Source, Space, Type, Value, Values};
+use scoria_ir::{Access, Barrier, Builder, Memory, Op, Scope, Source, Space, Type, Value, Values};
 
 use super::Context;
 use super::arguments::push_dwords;
@@ -24,6 +24,10 @@ pub(super) fn lower(
         Space::Buffer => {
             let resource = &part.resources[usize::from(memory.resource)];
             if resource.inline {
+                // Only a storage buffer has a length to ask for, but a module may not match its layout.
+                if source.inst.op == Op::BufferSize {
+                    return b.u32(0);
+                }
                 let (table, start) =
                     (context.arguments.pointer(b, resource.table), b.u32(resource.offset));
                 (Target::Global, Address::new(table, b.iadd_no_wrap(offset, start)))
@@ -121,4 +125,10 @@ pub(super) fn load_lds(b: &mut Builder, base: Value, offset: u32) -> Value {
 pub(super) fn store_lds(b: &mut Builder, base: Value, offset: u32, value: Value) {
     let at = Address::new(Value::NONE, b.iadd_imm(base, offset.into()));
     amd::store(b, Transfer::new(Target::Shared, Access::empty()), at, value);
+}
+
+/// Waits until the rest of the device can see what has been stored.
+pub(super) fn release_stores(b: &mut Builder) {
+    let memory = Scope::Device;
+    b.barrier(Barrier { memory, release: true, buffers: true, images: true, ..Barrier::default() });
 }

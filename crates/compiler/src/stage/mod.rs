@@ -39,6 +39,8 @@ pub use tessellation::TessellationInfo;
 
 /// The most LDS that a workgroup can have.
 const MAX_LDS_BYTES: u32 = 64 * 1024;
+/// The most instructions of a hardware stage, dead ones included.
+const MAX_LOWERED: usize = 2 * scoria_ir::MAX_INSTRUCTIONS;
 
 /// What the lowering of one hardware stage reads throughout.
 pub(crate) struct Context<'a> {
@@ -113,6 +115,9 @@ pub(crate) fn lower(context: &Context<'_>, parts: &[Part<'_>]) -> Result<(Shader
         }
         (HwStage::Ngg, _) => ngg::build(context, &mut b, parts[0])?,
     };
+    if b.value_count() > MAX_LOWERED {
+        return Err(scoria_ir::TooLarge.into());
+    }
     if launch.lds_bytes() > MAX_LDS_BYTES {
         return Err(Error::Invalid("a workgroup needs more than 64 KiB of shared memory"));
     }
@@ -126,7 +131,7 @@ pub(crate) fn lower(context: &Context<'_>, parts: &[Part<'_>]) -> Result<(Shader
     if lowered.body.locals.is_empty() {
         scoria_ir::remove_dead_code(&mut lowered);
     } else {
-        scoria_ir::optimize(&mut lowered);
+        scoria_ir::optimize(&mut lowered)?;
     }
     Ok((lowered, launch))
 }
@@ -155,6 +160,8 @@ impl<'a> Context<'a> {
         let halves = image::read_as_halves(part.shader);
         b.append(&part.shader.body, |b, source| match source.inst.op {
             op if op.is_alu() => None,
+            // `lower` is going to refuse the shader.
+            _ if b.value_count() > MAX_LOWERED => Some(b.undef(source.inst.ty)),
             Op::Load | Op::Store | Op::Atomic | Op::BufferSize => {
                 Some(memory::lower(self, b, part, source))
             }

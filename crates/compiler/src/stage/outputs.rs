@@ -1,25 +1,25 @@
 //! A shader's outputs, gathered as it is copied, and the exports that send a vertex to the rasteriser.
 
-use scoria_ir::{Barrier, Builder, Io, NumberKind, Op, Scope, Slot, Source, Type, Value};
+use scoria_ir::{Builder, Io, Op, Slot, Source, Value};
 use scoria_isa::{Export, ExportTarget};
 use smallvec::SmallVec;
 
 use super::Context;
+use super::memory::release_stores;
 use crate::{ParameterSource, Place, UserData, amd};
 
 /// The hardware has so many clip and cull distances together.
 const MAX_DISTANCES: usize = 8;
 
-/// The latest value of each output, widened to 32 bits.
+/// The latest value of each output.
 #[derive(Default)]
 pub(super) struct Outputs(Vec<(Place, Value)>);
 
 impl Outputs {
     /// Takes a `StoreOutput`, and leaves anything else alone.
-    pub fn gather(&mut self, b: &mut Builder, source: Source<'_>) -> Option<Value> {
+    pub fn gather(&mut self, source: Source<'_>) -> Option<Value> {
         let io = (source.inst.op == Op::StoreOutput).then(|| Io::from(source.inst.imm))?;
-        let value = widen(b, source.args[1], io.kind);
-        self.set(io.place(), value);
+        self.set(io.place(), source.args[1]);
         Some(Value::NONE)
     }
 
@@ -46,21 +46,6 @@ pub(super) fn is_per_vertex(slot: Slot) -> bool {
         slot,
         Slot::Generic | Slot::Position | Slot::PointSize | Slot::ClipDistance | Slot::CullDistance
     )
-}
-
-/// Values cross between stages, and to and from images, as dwords.
-pub(super) fn widen(b: &mut Builder, value: Value, kind: NumberKind) -> Value {
-    let op = match kind {
-        NumberKind::Float => Op::FToF,
-        NumberKind::Unsigned => Op::ZeroExtend,
-        NumberKind::Signed => Op::SignExtend,
-    };
-    if b.ty(value).bits() < 32 { b.convert(op, Type::B32, value) } else { value }
-}
-
-/// Undoes [`widen`].
-pub(super) fn narrow(b: &mut Builder, value: Value, ty: Type, kind: NumberKind) -> Value {
-    b.convert(if kind == NumberKind::Float { Op::FToF } else { Op::Truncate }, ty, value)
 }
 
 /// An export of the values that are present.
@@ -95,13 +80,7 @@ pub(super) fn export_vertex(
         .filter(|parameter| parameter.source != ParameterSource::Primitive);
     if parameters.clone().next().is_none() && writes_memory(context) {
         // With no parameters to wait for, pixel waves start at the last position export.
-        b.barrier(Barrier {
-            memory: Scope::Device,
-            release: true,
-            buffers: true,
-            images: true,
-            ..Barrier::default()
-        });
+        release_stores(b);
     }
     for (index, &vector) in vectors.iter().enumerate() {
         let done = index + 1 == vectors.len();

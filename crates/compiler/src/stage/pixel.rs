@@ -5,7 +5,7 @@ use scoria_isa::Parameter;
 
 use super::arguments::{PixelInput, Trailing, pixel_input, trailing};
 use super::color::{self, Exports};
-use super::outputs::{Outputs, narrow, writes_memory};
+use super::outputs::{Outputs, writes_memory};
 use super::{Context, EpilogInputs};
 use crate::{ParameterSource, Part, UserData, amd};
 
@@ -57,7 +57,7 @@ pub(super) fn build(context: &Context<'_>, b: &mut Builder, part: Part<'_>) -> s
         Op::LoadInput | Op::InterpolateAtOffset | Op::InterpolateAtSample => {
             inputs.lower(b, source)
         }
-        _ => outputs.gather(b, source),
+        _ => outputs.gather(source),
     });
     let modes = part.shader.fragment;
     let exports = if context.info.has_epilog {
@@ -114,10 +114,7 @@ impl Inputs<'_> {
             }
             Slot::SampleMask => pixel_input(b, PixelInput::Coverage, 0),
             Slot::Layer => layer(b),
-            _ => {
-                let value = self.varying(b, io, source).unwrap_or_else(|| b.u32(0));
-                narrow(b, value, source.inst.ty, io.kind)
-            }
+            _ => self.varying(b, io, source).unwrap_or_else(|| b.u32(0)),
         })
     }
 

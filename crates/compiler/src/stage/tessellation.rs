@@ -20,7 +20,7 @@ use scoria_ir::{
 };
 
 use super::memory::{load_lds, store_lds};
-use super::outputs::{Outputs, is_per_vertex, narrow, widen};
+use super::outputs::{Outputs, is_per_vertex};
 use super::{Context, Launch, ngg, places, scaled, vertex};
 use crate::abi::File;
 use crate::amd::{self, Address, Target, Transfer};
@@ -257,7 +257,7 @@ struct Hull<'a> {
 impl Hull<'_> {
     fn lower(&self, b: &mut Builder, source: Source<'_>) -> Option<Value> {
         let (info, io) = (self.info, Io::from(source.inst.imm));
-        let value = match (source.inst.op, io.slot) {
+        Some(match (source.inst.op, io.slot) {
             (Op::LoadInput, Slot::InvocationId) => self.invocation,
             (Op::LoadInput, Slot::PrimitiveId) => amd::register(b, File::Vgpr, 0),
             (Op::LoadInput, Slot::PatchVertices) => b.u32(info.input_vertices),
@@ -270,8 +270,7 @@ impl Hull<'_> {
                 load_lds(b, element, info.kept_array(io.place())?)
             }
             (Op::StoreOutput, _) => {
-                let value = widen(b, source.args[1], io.kind);
-                self.store(b, io.place(), source.args[0], value);
+                self.store(b, io.place(), source.args[0], source.args[1]);
                 return Some(Value::NONE);
             }
             (Op::Barrier, _) => {
@@ -289,8 +288,7 @@ impl Hull<'_> {
                 return Some(Value::NONE);
             }
             _ => return None,
-        };
-        Some(narrow(b, value, source.inst.ty, io.kind))
+        })
     }
 
     fn store(&self, b: &mut Builder, place: Place, vertex: Value, value: Value) {
@@ -333,7 +331,7 @@ pub(super) fn append_evaluation(
     let mut outputs = Outputs::default();
     context.append(b, part, |b, source| {
         if source.inst.op != Op::LoadInput {
-            return outputs.gather(b, source);
+            return outputs.gather(source);
         }
         let io = Io::from(source.inst.imm);
         Some(match (io.slot, io.component) {
@@ -351,8 +349,7 @@ pub(super) fn append_evaluation(
             _ => {
                 let patch = amd::register(b, File::Vgpr, 7);
                 let at = info.sent_address(context, b, 4, io.place(), [patch, source.args[0]])?;
-                let value = amd::load(b, Type::B32, ring_transfer(), at);
-                narrow(b, value, source.inst.ty, io.kind)
+                amd::load(b, Type::B32, ring_transfer(), at)
             }
         })
     });

@@ -4,7 +4,7 @@
 
 use scoria_ir::{Builder, Io, Op, Slot, Type, Value};
 
-use super::outputs::{Outputs, narrow};
+use super::outputs::Outputs;
 use super::{Context, PrologOutputs, vertex_format};
 use crate::abi::File;
 use crate::amd::{self, Address};
@@ -19,14 +19,11 @@ pub(super) fn append(context: &Context<'_>, b: &mut Builder, part: Part<'_>) -> 
     let mut outputs = Outputs::default();
     context.append(b, part, |b, source| {
         if source.inst.op != Op::LoadInput {
-            return outputs.gather(b, source);
+            return outputs.gather(source);
         }
         let io = Io::from(source.inst.imm);
         Some(match io.slot {
-            Slot::Generic => {
-                let value = attributes.get(io.place()).get().unwrap_or_else(|| b.u32(0));
-                narrow(b, value, source.inst.ty, io.kind)
-            }
+            Slot::Generic => attributes.get(io.place()).get().unwrap_or_else(|| b.u32(0)),
             Slot::VertexIndex => element(context, b, VertexRate::Vertex),
             Slot::InstanceIndex => element(context, b, VertexRate::Instance { divisor: 1 }),
             Slot::BaseVertex => context.arguments.user(b, UserData::BaseVertex),

@@ -49,9 +49,8 @@ impl Builder {
         ine INe, ilt ILt, ige IGe, ult ULt, uge UGe, fadd FAdd, fmul FMul, fmin FMin, fmax FMax, fldexp FLdexp,
         feq FEq, fne FNe, flt FLt, fge FGe, pack Pack);
     methods!((a, b, c): ffma FFma, select Select, ubitfield UBitfield, ibitfield IBitfield);
-    with_immediate!(iadd_imm IAdd, imul_imm IMul, udiv_imm UDiv, umod_imm UMod, umin_imm UMin, and_imm And, or_imm Or,
-        xor_imm Xor, shl_imm Shl, ushr_imm UShr, ishr_imm IShr, ieq_imm IEq, ine_imm INe, ilt_imm ILt, ige_imm IGe,
-        ult_imm ULt, uge_imm UGe);
+    with_immediate!(iadd_imm IAdd, imul_imm IMul, udiv_imm UDiv, umin_imm UMin, and_imm And, xor_imm Xor,
+        shl_imm Shl, ushr_imm UShr, ieq_imm IEq, ine_imm INe, ult_imm ULt, uge_imm UGe);
 
     /// Adds parts of an offset, whose sum does not wrap.
     pub fn iadd_no_wrap(&mut self, a: Value, b: Value) -> Value {

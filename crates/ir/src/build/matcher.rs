@@ -162,7 +162,7 @@ impl Builder {
             ops |= op_bit(self[arg].op);
             constants += usize::from(self[arg].op == Op::Const);
         }
-        if inst.flags().contains(Flags::UNUSUAL_MODE) && !matches!(inst.op, Op::FNeg | Op::FAbs) {
+        if inst.flags().contains(Flags::UNFOLDED) && !matches!(inst.op, Op::FNeg | Op::FAbs) {
             return self.numbered(inst, args);
         }
         if constants == args.len() {

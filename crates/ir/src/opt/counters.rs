@@ -14,7 +14,7 @@ const UNREACHABLE_DISTANCE: u32 = 1 << 24;
 /// Returns whether anything changed.
 pub fn drop_unreachable_counts(shader: &mut Shader) -> bool {
     let body = &shader.body;
-    let mut budget = 2 * body.value_count();
+    let mut budget = 8 * body.value_count();
     let never_holds = |&test: &Value| {
         let (Op::And, &[a, b]) = (body[test].op, body.args(test)) else { return false };
         let Some((a, b)) = equality(body, a).zip(equality(body, b)) else { return false };
@@ -58,6 +58,8 @@ fn is_far_from(body: &Body, counter: [Value; 2], end: u32, budget: &mut usize) -
             _ if !seen.insert(pair) => true,
             (_, Some(bits)) => *start.get_or_insert(bits as u32) == bits as u32,
             (op, _) if op.is_phi() => {
+                let span = high.index().abs_diff(low.index());
+                *budget = budget.checked_sub(span + body.args(high).len())?;
                 pending.extend(
                     body.args(high).iter().zip(body.args(low)).map(|(&high, &low)| [high, low]),
                 );

@@ -3,12 +3,21 @@
 //! Liveness spreads from the side effects to operands and to enclosing constructs, so a cycle of phis
 //! that feeds nothing dies too. A loop with no effect is taken to end. Each instruction is visited
 //! once to mark it and once to move it down.
+//!
+//! Finding the neighbour of a marker means stepping over constants, so no long run of them is left there.
 
-use crate::{Body, Effect, Op, Shader, Value};
+use crate::{Body, Effect, Inst, Op, Shader, Value};
+
+/// Runs of constants are shorter than twice this, but for the one that starts the body.
+const LONG_RUN: usize = 64;
 
 pub fn remove_dead_code(shader: &mut Shader) {
-    let live = find_live(&shader.body);
-    compact(&mut shader.body, &live);
+    let body = &mut shader.body;
+    compact(body, &find_live(body));
+    let is_constants = |run: &[Inst]| run.iter().all(|inst| inst.op.is_placeless());
+    if body.insts.chunks_exact(LONG_RUN).map(is_constants).skip_while(|&is| is).any(|is| is) {
+        gather_constants(body);
+    }
 }
 
 fn find_live(body: &Body) -> Vec<bool> {
@@ -66,13 +75,28 @@ fn compact(body: &mut Body, live: &[bool]) {
         return;
     }
     for value in body.values().filter(|value| live[value.index()]) {
-        for arg in body.args_mut(value) {
-            *arg = map[arg.index()];
-        }
-        if body[value].op >= Op::If {
-            body.set_link(value, map[body[value].link().index()]);
-        }
+        rename(body, value, &map);
         body.insts[map[value.index()].index()] = body[value];
     }
     body.insts.truncate(count);
+}
+
+/// Moves every constant to the start.
+fn gather_constants(body: &mut Body) {
+    let mut order: Vec<Value> = (0..body.value_count()).map(Value::new).collect();
+    order.sort_by_key(|&value| !body[value].op.is_placeless());
+    let mut map = vec![Value::NONE; order.len()];
+    order.iter().enumerate().for_each(|(new, old)| map[old.index()] = Value::new(new));
+    body.values().for_each(|value| rename(body, value, &map));
+    body.insts = order.iter().map(|&value| body[value]).collect();
+}
+
+#[inline]
+fn rename(body: &mut Body, value: Value, map: &[Value]) {
+    for arg in body.args_mut(value) {
+        *arg = map[arg.index()];
+    }
+    if body[value].op >= Op::If {
+        body.set_link(value, map[body[value].link().index()]);
+    }
 }

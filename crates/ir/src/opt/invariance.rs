@@ -1,7 +1,8 @@
 //! Keeps an invariant output the same in every shader that computes it the same way.
 //!
-//! The builder's rules look only at an expression's shape, so they cannot make two such shaders differ.
-//! What a back end fuses depends on the other uses of a value, so all that feeds the output becomes exact.
+//! So far only the builder has simplified, and it looks at nothing but an expression's shape. What the
+//! later passes flatten and unroll, and what a back end fuses, depends on the rest of the shader. So all
+//! that feeds the output becomes exact before they run.
 
 use crate::{Flags, Op, Shader, Value};
 
@@ -16,14 +17,19 @@ pub fn spread_invariance(shader: &mut Shader) -> bool {
         return false;
     }
     // Which path was taken decides what a phi gives, and what was stored decides what a load gives.
-    work.extend(body.values().filter(|&value| matches!(body[value].op, Op::If | Op::Store)));
+    let decides = |&value: &Value| matches!(body[value].op, Op::If | Op::Store | Op::StoreLocal);
+    work.extend(body.values().filter(decides));
     let mut seen = vec![false; body.value_count()];
     while let Some(value) = work.pop() {
         if !std::mem::replace(&mut seen[value.index()], true) {
             work.extend_from_slice(body.args(value));
             if body[value].op.reads_floats() {
-                body.insts[value.index()] =
-                    body[value].with_flags(body[value].flags() | Flags::EXACT);
+                let mut flags = body[value].flags() | Flags::EXACT;
+                // The chip only approximates these, so the result would show whether a loop was unrolled.
+                if (Op::FRcp..=Op::FCos).contains(&body[value].op) {
+                    flags |= Flags::UNFOLDED;
+                }
+                body.insts[value.index()] = body[value].with_flags(flags);
             }
         }
     }

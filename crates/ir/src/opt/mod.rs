@@ -21,34 +21,46 @@ pub use vectorize::vectorize_memory;
 use crate::{Shader, validate};
 use promote::{DynamicArrays, promote};
 
+/// The most instructions that a shader may have after any pass. This bounds the time of all that follows.
+pub const MAX_INSTRUCTIONS: usize = 1 << 18;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the shader is past the limit of {MAX_INSTRUCTIONS} IR instructions")]
+pub struct TooLarge;
+
 /// A pass returns whether it changed anything.
-type Pass = fn(&mut Shader) -> bool;
+type Pass = fn(&mut Shader) -> Result<bool, TooLarge>;
 
 /// Conditions are flattened before unrolling, which lets a loop test such as `i < 4 && more` be counted,
 /// and after it, when array accesses have become arithmetic.
 const PASSES: [(&str, Pass); 9] = [
     ("promote", |shader| promote(shader, DynamicArrays::Keep)),
-    ("counters", drop_unreachable_counts),
-    ("flatten", flatten_ifs),
-    ("unroll", unroll_loops),
+    ("invariance", |shader| Ok(invariance::spread_invariance(shader))),
+    ("counters", |shader| Ok(drop_unreachable_counts(shader))),
+    ("flatten", |shader| Ok(flatten_ifs(shader))),
+    ("unroll", |shader| Ok(unroll_loops(shader))),
     ("lower arrays", |shader| {
-        !shader.body.locals.is_empty() && promote(shader, DynamicArrays::Lower)
+        Ok(!shader.body.locals.is_empty() && promote(shader, DynamicArrays::Lower)?)
     }),
-    ("hoist", hoist_loads),
-    ("flatten again", flatten_ifs),
-    ("vectorize", vectorize_memory),
-    ("invariance", invariance::spread_invariance),
+    ("hoist", |shader| Ok(hoist_loads(shader))),
+    ("flatten again", |shader| Ok(flatten_ifs(shader))),
+    ("vectorize", |shader| Ok(vectorize_memory(shader))),
 ];
 
 /// Brings a shader from a front end or a builder into the shape that the crate's documentation describes.
-pub fn optimize(shader: &mut Shader) {
+/// After an error the shader is of no use.
+pub fn optimize(shader: &mut Shader) -> Result<(), TooLarge> {
     for (name, pass) in PASSES {
-        if !pass(shader) {
+        if !pass(shader)? {
             continue;
         }
         remove_dead_code(shader);
+        if shader.body.value_count() > MAX_INSTRUCTIONS {
+            return Err(TooLarge);
+        }
         if cfg!(debug_assertions) {
             validate(shader).unwrap_or_else(|error| panic!("after {name}: {error}"));
         }
     }
+    Ok(())
 }

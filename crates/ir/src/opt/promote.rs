@@ -4,13 +4,21 @@
 //! ended. The sweep keeps the current value of each slot, with a log to undo an arm's writes, and joins
 //! them where constructs end (Brandis and Mössenböck, "Single-pass generation of static single-assignment
 //! form for structured languages"). A survey beforehand bounds where each slot is live, so the cost is
-//! the size of the body plus the phis that may be needed.
+//! the size of the body plus the phis that may be needed. Those can be quadratic, so they are counted.
 
 use rustc_hash::FxHashMap;
 
 use super::arrays::{Arrays, Home};
+use super::{MAX_INSTRUCTIONS, TooLarge};
 use crate::rewrite::Copier;
 use crate::{Body, Builder, Op, Shader, Type, Value, Values};
+
+/// The most instructions built and slots joined. Some of them will be dead.
+const MAX_WORK: usize = 4 * MAX_INSTRUCTIONS;
+
+fn within_limit(work: usize) -> Result<(), TooLarge> {
+    if work <= MAX_WORK { Ok(()) } else { Err(TooLarge) }
+}
 
 /// What to do with an array that is indexed by a value that is not constant.
 #[derive(Clone, Copy, PartialEq)]
@@ -21,11 +29,11 @@ pub enum DynamicArrays {
 }
 
 /// Always rebuilds the body, and so returns true.
-pub fn promote(shader: &mut Shader, dynamic: DynamicArrays) -> bool {
+pub fn promote(shader: &mut Shader, dynamic: DynamicArrays) -> Result<bool, TooLarge> {
     let old = std::mem::take(&mut shader.body);
     let mut b = Builder::replacing(&old);
     let arrays = Arrays::place(&old, dynamic, shader, &mut b);
-    let survey = Survey::of(&old, &arrays);
+    let survey = Survey::of(&old, &arrays)?;
     let slots = survey.slots.len();
     let mut sweep = Sweep {
         old: &old,
@@ -40,10 +48,14 @@ pub fn promote(shader: &mut Shader, dynamic: DynamicArrays) -> bool {
         joins: Vec::new(),
         open: Vec::new(),
         loops: Vec::new(),
+        joined: 0,
     };
-    old.values().for_each(|value| sweep.visit(value));
+    for value in old.values() {
+        sweep.visit(value);
+        within_limit(sweep.b.value_count() + sweep.joined)?;
+    }
     shader.body = sweep.b.finish();
-    true
+    Ok(true)
 }
 
 #[derive(Clone, Copy)]
@@ -67,7 +79,7 @@ struct Survey {
 }
 
 impl Survey {
-    fn of(body: &Body, arrays: &Arrays) -> Survey {
+    fn of(body: &Body, arrays: &Arrays) -> Result<Survey, TooLarge> {
         let unseen = |ty| Slot {
             ty,
             birth: Value::NONE,
@@ -122,15 +134,17 @@ impl Survey {
             }
         }
         let mut survey = Survey { slots, escapes, loop_slots: FxHashMap::default() };
+        let mut work = 0;
         for value in body.values().filter(|value| places[value.index()].1.is_some()) {
             let stored = if body[value].op == Op::StoreLocal {
                 arrays.slots(body, value).0
             } else {
                 survey.escaped(body, value)
             };
-            stored.for_each(|slot| survey.note_store_in_loops(body, slot, value, &places));
+            stored.for_each(|slot| work += survey.note_store_in_loops(body, slot, value, &places));
+            within_limit(work)?;
         }
-        survey
+        Ok(survey)
     }
 
     fn escaped(&self, body: &Body, value: Value) -> std::ops::Range<usize> {
@@ -138,24 +152,26 @@ impl Survey {
         first..if first == 0 { 0 } else { first + body.ty(value).components() as usize }
     }
 
+    /// Gives how many loops it looked at.
     fn note_store_in_loops(
         &mut self,
         body: &Body,
         index: usize,
         store: Value,
         places: &[(Value, Value)],
-    ) {
+    ) -> usize {
         let slot = &mut self.slots[index];
         let earlier = std::mem::replace(&mut slot.last_store, store);
-        let mut header = places[store.index()].1;
+        let (mut header, mut levels) = (places[store.index()].1, 0);
         while header > earlier {
             if slot.is_carried_by(header) || slot.live_until > body[header].link() {
                 self.loop_slots.entry(header).or_default().push(index as u32);
             } else if slot.birth > header {
                 break;
             }
-            header = places[header.index()].1;
+            (header, levels) = (places[header.index()].1, levels + 1);
         }
+        levels
     }
 }
 
@@ -219,6 +235,8 @@ struct Sweep<'a> {
     joins: Vec<(u32, Value, Value)>,
     open: Vec<Open>,
     loops: Vec<OpenLoop>,
+    /// How often a slot has left a scope.
+    joined: usize,
 }
 
 impl Sweep<'_> {
@@ -317,6 +335,7 @@ impl Sweep<'_> {
             let last = std::mem::replace(&mut self.current[slot as usize], before);
             changed(self, slot as usize, last);
         }
+        self.joined += self.log.len() - open.first_log;
         self.log.truncate(open.first_log);
         open
     }
@@ -387,6 +406,7 @@ impl Sweep<'_> {
             Op::Break => {
                 let mut open = self.loops.pop().expect("a break is in a loop");
                 open.at_breaks.extend(open.leaving.iter().map(|&slot| self.read(slot as usize)));
+                self.joined += open.leaving.len();
                 self.loops.push(open);
                 self.copier.copy(&mut self.b, marker);
             }

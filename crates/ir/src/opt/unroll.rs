@@ -7,6 +7,7 @@
 
 use smallvec::SmallVec;
 
+use super::MAX_INSTRUCTIONS;
 use crate::eval::evaluate;
 use crate::rewrite::Copier;
 use crate::{Body, Builder, Flags, Op, Shader, Value, Values};
@@ -21,6 +22,8 @@ const HINTED: Limits = (1024, 30_000);
 const MAX_SLICE: usize = 32;
 /// Unrolling stops once it has added this much, or eight times the size of the body if that is more.
 const MAX_GROWTH: usize = 60_000;
+/// The most instructions that are run to count iterations, in the survey and again in the copy.
+const MAX_STEPS: usize = 1 << 20;
 
 /// What the decision needs to know of a loop.
 #[derive(Default)]
@@ -58,7 +61,9 @@ pub fn unroll_loops(shader: &mut Shader) -> bool {
     let budget = old.value_count() + MAX_GROWTH.max(8 * old.value_count());
     let mut active: Vec<Active> = Vec::new();
     let mut next = Value::new(1);
-    let mut copied = 0;
+    let (mut copied, mut steps) = (0, MAX_STEPS);
+    // What the copies that are planned leave of the limit on size, were nothing in them to fold.
+    let mut room = MAX_INSTRUCTIONS.saturating_sub(old.value_count());
     while next.index() < old.value_count() {
         let (value, inst) = (next, old[next]);
         next = Value::new(value.index() + 1);
@@ -66,11 +71,15 @@ pub fn unroll_loops(shader: &mut Shader) -> bool {
         match (inst.op, active.last_mut()) {
             (Op::Loop, _) => {
                 let is_affordable = b.is_reachable() && copied < budget;
+                let outer = |outer| b.as_const(copier.get(outer));
+                let growth = |plan: &Plan| {
+                    (inst.link().index() - value.index()) * plan.trips.max(1) as usize
+                };
                 let plan = is_affordable
-                    .then(|| {
-                        plan(old, value, &loops[&value], |outer| b.as_const(copier.get(outer)))
-                    })
-                    .flatten();
+                    .then(|| plan(old, value, &loops[&value], outer, &mut steps))
+                    .flatten()
+                    .filter(|plan| growth(plan) <= room);
+                room -= plan.as_ref().map_or(0, growth);
                 match plan {
                     Some(Plan { may_leave_early: false, .. }) => {}
                     _ => copier.copy(&mut b, value),
@@ -194,7 +203,7 @@ fn finish(
 /// Describes every loop, or gives none if no loop can be unrolled.
 fn survey(body: &Body) -> Option<rustc_hash::FxHashMap<Value, Loop>> {
     let mut loops = rustc_hash::FxHashMap::default();
-    let mut any = false;
+    let (mut any, mut steps) = (false, MAX_STEPS);
     // The open loops, and the open constructs with the arm of each.
     let (mut open, mut constructs) = (Vec::<Loop>::new(), Vec::<(Value, u64)>::new());
     let mut is_counted = vec![false; body.value_count()];
@@ -235,7 +244,8 @@ fn survey(body: &Body) -> Option<rustc_hash::FxHashMap<Value, Loop>> {
             }
             Op::EndLoop => {
                 let ended = open.pop().expect("markers nest");
-                let plan = plan(body, inst.link(), &ended, |outer| body.as_const(outer));
+                let plan =
+                    plan(body, inst.link(), &ended, |outer| body.as_const(outer), &mut steps);
                 any |= plan.is_some();
                 if let Some(outer) = open.last_mut() {
                     let unrolled = |plan: Plan| {
@@ -262,6 +272,7 @@ fn plan(
     header: Value,
     facts: &Loop,
     outer: impl Fn(Value) -> Option<u64>,
+    steps: &mut usize,
 ) -> Option<Plan> {
     let (max_trips, max_size) = match body[header].flags() {
         Flags::FLATTEN => HINTED,
@@ -275,7 +286,7 @@ fn plan(
         .tests
         .iter()
         .take(4)
-        .filter_map(|&test| count_trips(body, header, test, max_trips, &outer));
+        .filter_map(|&test| count_trips(body, header, test, max_trips, &outer, steps));
     let plan = plans.min_by_key(|plan| plan.trips)?;
     let may_leave_early = plan.may_leave_early || facts.breaks.len() > 1;
     (plan.trips > 0 || !may_leave_early).then_some(Plan { may_leave_early, ..plan })
@@ -288,6 +299,7 @@ fn count_trips(
     (condition, leaves_on): (Value, u64),
     max_trips: u32,
     outer: &impl Fn(Value) -> Option<u64>,
+    steps: &mut usize,
 ) -> Option<Plan> {
     if condition.is_none() {
         return Some(Plan { trips: 0, may_leave_early: false });
@@ -313,6 +325,7 @@ fn count_trips(
     let mut known = [None; MAX_SLICE];
     let mut may_leave_early = false;
     for trips in 0..=max_trips {
+        *steps = steps.checked_sub(slice.len())?;
         let before = known;
         for (index, &value) in slice.iter().enumerate() {
             let (inst, args) = (&body[value], body.args(value));
@@ -320,7 +333,7 @@ fn count_trips(
             known[index] = match (inst.op, operand(0), operand(1), operand(2)) {
                 (Op::LoopPhi, first, ..) if trips == 0 => first,
                 (Op::LoopPhi, ..) => read(&before, args[1]),
-                _ if inst.flags().contains(Flags::UNUSUAL_MODE) => None,
+                _ if inst.flags().contains(Flags::UNFOLDED) => None,
                 (_, Some(a), Some(b), Some(c)) => {
                     Some(evaluate(inst.op, inst.ty, body.ty(args[0]), [a, b, c]))
                 }

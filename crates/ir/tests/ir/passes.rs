@@ -64,7 +64,7 @@ fn indexed_array(len: u32, element: impl Fn(u32) -> String) -> scoria_ir::Shader
     let mut shader = shader(&format!(
         "local b32 {len}\n%i = load_input.b32 _\n{stores}%x = load_local.b32 %i\nstore_output _, %x"
     ));
-    optimize(&mut shader);
+    optimize(&mut shader).unwrap();
     shader
 }
 

@@ -114,7 +114,7 @@ fn run_with(module: &[u32], options: &Options<'_>, data: &[u32]) -> Vec<u32> {
         words(&dispatch.buffers[&(0, 0, 0)])
     };
     let plain = run(&shader);
-    optimize(&mut shader);
+    optimize(&mut shader).unwrap();
     validate(&shader).unwrap();
     assert_eq!(run(&shader), plain, "{shader}");
     plain

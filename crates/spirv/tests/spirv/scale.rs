@@ -1,6 +1,8 @@
-//! Depth costs no stack.
+//! Depth costs no stack, and what would expand without bound is refused.
+//! `scoria-scaling --limits` measures how long that takes.
 
 use scoria_ir::Stage;
+use scoria_spirv::{Options, Problem};
 
 use crate::{assembly, translate};
 
@@ -53,4 +55,54 @@ fn a_long_chain_of_calls() {
         &format!("%call = OpFunctionCall %void %f{DEPTH}\nOpReturn"),
     ));
     assert_eq!(size, 4, "one store and its operands");
+}
+
+fn limit_met(module: &[u32]) -> &'static str {
+    match scoria_spirv::read(module, &Options::main(Stage::Compute)).map(drop).unwrap_err().problem
+    {
+        Problem::Limit(what, _) => what,
+        other => panic!("{other}"),
+    }
+}
+
+#[test]
+fn a_module_may_not_be_too_long() {
+    let mut module = assembly("", "OpReturn");
+    module.resize(1 << 22 | 1, 1 << 16 | spirv::Op::Nop as u32);
+    assert_eq!(limit_met(&module), "words");
+}
+
+#[test]
+fn work_that_builds_few_instructions_counts_too() {
+    let sparse_array = format!(
+        "%empty = OpTypeStruct
+        %sparse = OpTypeStruct %uint {}
+        %length = OpConstant %uint 5000
+        %array = OpTypeArray %sparse %length
+        %zeros = OpConstantNull %array",
+        "%empty ".repeat(5000)
+    );
+    let decorations = format!(
+        "{} %group = OpDecorationGroup OpGroupDecorate %group {}",
+        "OpDecorate %group Restrict ".repeat(2000),
+        "%data ".repeat(2000)
+    );
+    for declarations in [sparse_array, decorations] {
+        assert_eq!(limit_met(&assembly(&declarations, "OpReturn")), "operations after inlining");
+    }
+}
+
+#[test]
+fn an_access_through_a_variable_pointer_counts_for_each_buffer() {
+    let each = |count, line: fn(u32) -> String| (0..count).map(line).collect::<String>();
+    let buffers = each(60, |n| format!("%buffer{n} = OpVariable %block_pointer StorageBuffer\n"));
+    let choices = each(60, |n| {
+        format!(
+            "%word{n} = OpAccessChain %word_pointer %buffer{n} %c0 %c0
+            %choice{n} = OpSelect %word_pointer %test %word{n} %out\n"
+        )
+    });
+    let stores = "OpStore %choice0 %lane\n".repeat(2000);
+    let blocks = format!("%test = OpULessThan %bool %lane %c2 {choices} {stores} OpReturn");
+    assert_eq!(limit_met(&assembly(&buffers, &blocks)), "operations after inlining");
 }

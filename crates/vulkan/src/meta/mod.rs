@@ -54,7 +54,7 @@ fn program(device: &Device, key: Key) -> Result<Arc<Program>> {
         return Ok(program.clone());
     }
     let (mut shaders, state) = key.shaders();
-    shaders.iter_mut().for_each(scoria_ir::optimize);
+    shaders.iter_mut().try_for_each(scoria_ir::optimize).expect("our own shaders are small");
     let program =
         device.load_program(&device.compiler.compile_ir(shaders, &state, device.capture())?)?;
     programs.insert(key, program.clone());

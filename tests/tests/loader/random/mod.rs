@@ -103,7 +103,7 @@ fn prepare(seed: u64, directory: &Path) {
     let read = scoria_spirv::read(&words(&module), &Options::main(stage));
     let plain = read.unwrap_or_else(|error| panic!("seed {seed}: {error}"));
     let mut optimized = plain.clone();
-    optimize(&mut optimized);
+    optimize(&mut optimized).unwrap();
     validate(&optimized).unwrap();
     let mut expected = interpreted(&plain, &program, seed, 64);
     assert!(

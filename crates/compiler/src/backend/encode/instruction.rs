@@ -57,7 +57,7 @@ pub fn translate(program: &Program, inst: &Inst) -> Instruction {
         Format::Vop3p => Fields::Vop3p(packed(opcode, inst, sources)),
         Format::Sopk | Format::Sopp => Fields::Immediate(inst.imm as u16),
         Format::Smem => Fields::Smem(isa::Smem { offset: inst.imm as i32, cache }),
-        Format::Ds => Fields::Ds(isa::Ds { offset, gds: inst.has(Flags::GDS) }),
+        Format::Ds => Fields::Ds(isa::Ds { offset, gds: false }),
         Format::Mubuf | Format::Mtbuf => {
             let (offen, idxen) = (inst.has(Flags::OFFEN), inst.has(Flags::IDXEN));
             Fields::Buffer(isa::Buffer { offset, offen, idxen, tfe: false, format, cache })

@@ -78,7 +78,7 @@ immediate! {
     pub struct Fence {
         pub vector_loads: bool,
         pub vector_stores: bool,
-        /// LDS and GDS.
+        /// LDS.
         pub shared: bool,
         /// Every register that an operation in flight will write or read.
         pub registers: bool,

@@ -31,8 +31,15 @@ pub use controls::{
 pub use operand::{Kind, Marks, Operand, Reg, Temp};
 use scoria_isa::Opcode;
 
+use super::Error;
 use super::lists::Lists;
 use crate::abi::File;
+
+/// These bound the time of the later passes. Dead instructions and spills count.
+const MAX_INSTRUCTIONS: usize = 1 << 18;
+const MAX_BLOCKS: usize = 1 << 15;
+// An instruction has at most 32 results and 32 reloads.
+const _: () = assert!(64 * MAX_INSTRUCTIONS < Temp::LIMIT);
 
 /// What an instruction does. All but [`Op::Machine`] are gone before encoding.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -75,7 +82,6 @@ bitflags::bitflags! {
         const IDXEN = 1 << 5;
         /// A buffer address has an offset.
         const OFFEN = 1 << 6;
-        const GDS = 1 << 7;
         /// The results may not share a register with any source.
         const EARLY_CLOBBER = 1 << 8;
         /// A load of memory that nothing writes while the shader runs.
@@ -217,6 +223,17 @@ pub struct Program {
 }
 
 impl Program {
+    #[inline]
+    pub fn check_size(&self) -> Result<(), Error> {
+        if self.insts.len() > MAX_INSTRUCTIONS {
+            return Err(Error::Limit("machine instructions", MAX_INSTRUCTIONS));
+        }
+        if self.blocks.len() > MAX_BLOCKS {
+            return Err(Error::Limit("basic blocks", MAX_BLOCKS));
+        }
+        Ok(())
+    }
+
     pub fn temp(&mut self, file: File, dwords: u32) -> Temp {
         self.temp_count += 1;
         Temp::new(self.temp_count - 1, file, dwords)

@@ -144,9 +144,7 @@ impl Analysis<'_> {
         }
         match (inst.op, Intrinsic::of(inst)) {
             (_, Some(Intrinsic::Fetch)) if suits_scalar_unit(self.body, value) => Class::Scalar,
-            (_, Some(Intrinsic::ScalarArgument | Intrinsic::ConstantData | Intrinsic::Clock)) => {
-                Class::Scalar
-            }
+            (_, Some(Intrinsic::ScalarArgument | Intrinsic::ConstantData)) => Class::Scalar,
             (Op::FNeg | Op::FAbs, _) => operands,
             (Op::Intrinsic | Op::IToF | Op::UToF | Op::UDot4x8 | Op::IDot4x8, _) => Class::Uniform,
             (op, _) if op.reads_floats() => Class::Uniform,

@@ -37,7 +37,8 @@ impl Selector<'_> {
             self.bits(value) == 32
                 && !self.has_flags(value, IrFlags::EXACT | IrFlags::SPECIAL_VALUES)
                 && self.options.float_controls[1].preserve_denormals != Some(true)
-                && self.usage.uses[value.index()].beyond_addition
+                // An addition that fuses with this product must find its factor unscaled.
+                && self.usage.seen_by(value, value).1
         };
         let (modifier, needs) = match self.body[value].op {
             IrOp::FSat => (Flags::CLAMP, IsaFlags::CLAMP),
@@ -93,41 +94,56 @@ impl Selector<'_> {
         )
     }
 
-    fn product(&self, term: Value) -> Option<Product> {
+    fn product(&self, term: Value, user: Value) -> Option<Product> {
         let (value, marks) = self.strip_modifiers(term);
         let fuses = self.body[value].op == IrOp::FMul
             && !self.is_exact(value)
-            && !self.usage.uses[value.index()].beyond_addition;
+            && !self.usage.seen_by(user, value).1;
         fuses.then_some(Product { value, negated: marks.contains(Marks::NEGATE) })
     }
 
-    /// The terms of a sum that has only products, and that nothing else reads.
-    fn sum_of_products(&self, mut sum: Value) -> Option<SmallVec<[Product; MAX_TERMS]>> {
+    /// Whether, as far as fusing goes, nothing but `user` reads `value`.
+    fn is_only_for(&self, value: Value, user: Value) -> bool {
+        self.usage.seen_by(user, value).0 == 1
+    }
+
+    /// The terms of a sum that has only products, and that is only for `user`.
+    fn sum_of_products(
+        &self,
+        mut sum: Value,
+        user: Value,
+    ) -> Option<SmallVec<[Product; MAX_TERMS]>> {
         let mut terms = SmallVec::new();
-        while let Some(&[x, y]) = self.sole_use(sum, IrOp::FAdd).filter(|_| !self.is_exact(sum)) {
-            let (term, rest) =
-                self.product(y).map(|term| (term, x)).or_else(|| Some((self.product(x)?, y)))?;
+        while let (IrOp::FAdd, &[x, y]) = (self.body[sum].op, self.body.args(sum))
+            && self.is_only_for(sum, user)
+            && !self.is_exact(sum)
+        {
+            let (term, rest) = self
+                .product(y, user)
+                .map(|term| (term, x))
+                .or_else(|| Some((self.product(x, user)?, y)))?;
             if terms.len() == MAX_TERMS - 1 {
                 return None;
             }
             terms.push(term);
             sum = rest;
         }
-        terms.push(self.product(sum)?);
+        terms.push(self.product(sum, user)?);
         Some(terms)
     }
 
     /// A sum in which each product takes one instruction, and the other term none.
-    fn fused_sum(&mut self, bits: u32, x: Value, y: Value) -> Option<Operand> {
+    fn fused_sum(&mut self, value: Value, x: Value, y: Value) -> Option<Operand> {
         let orders = [(x, y), (y, x)].into_iter();
         // Of two products the later one fuses, so that the factors of the earlier one can die.
-        let rank = |term: Product| (self.usage.uses[term.value.index()].count == 1, term.value);
-        let single = orders.clone().filter_map(|(term, other)| Some((self.product(term)?, other)));
+        let rank = |term: Product| (self.is_only_for(term.value, value), term.value);
+        let single =
+            orders.clone().filter_map(|(term, other)| Some((self.product(term, value)?, other)));
         let (terms, other) = match single.max_by_key(|candidate| rank(candidate.0)) {
             Some((term, other)) => (SmallVec::from_slice(&[term]), other),
             None => orders
                 .into_iter()
-                .find_map(|(sum, other)| Some((self.sum_of_products(sum)?, other)))?,
+                .find_map(|(sum, other)| Some((self.sum_of_products(sum, value)?, other)))?,
         };
         let mut sum = self.mixed_source(other);
         for term in terms.into_iter().rev() {
@@ -137,7 +153,7 @@ impl Selector<'_> {
                 let variable = usize::from(!factors[0].is_register());
                 factors[variable] = factors[variable].negated();
             }
-            sum = self.multiply_add(bits, [factors[0], factors[1], sum])?;
+            sum = self.multiply_add(self.bits(value), [factors[0], factors[1], sum])?;
         }
         Some(sum)
     }
@@ -151,7 +167,7 @@ impl Selector<'_> {
             }
             (IrOp::FAdd | IrOp::FMul, &[x, y]) => {
                 let may_fuse = op == IrOp::FAdd && !self.is_exact(value);
-                let fused = may_fuse.then(|| self.fused_sum(bits, x, y)).flatten();
+                let fused = may_fuse.then(|| self.fused_sum(value, x, y)).flatten();
                 fused.or_else(|| self.mixed_operation(value, x, y))
             }
             (IrOp::FMin | IrOp::FMax, &[x, y]) if bits < 64 => {
@@ -186,7 +202,7 @@ impl Selector<'_> {
         single: Value,
     ) -> Option<Operand> {
         let is_free = matches!(self.body[single].op, IrOp::FAdd | IrOp::FMul | IrOp::FFma)
-            && self.usage.uses[single.index()].count == 1
+            && self.is_only_for(single, conversion)
             && !self.is_exact(conversion)
             && !self.is_exact(single);
         let inst = &self.program.insts[self.definition(self.get(single)).filter(|_| is_free)?];

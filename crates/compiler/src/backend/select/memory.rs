@@ -156,10 +156,9 @@ impl Selector<'_> {
         };
         let variable;
         match transfer.target {
-            Target::Shared | Target::Gds => {
+            Target::Shared => {
                 (variable, place.offset) = self.split_offset(args[2], constant, 1 << 16, true);
                 place.vector = self.in_vgpr(variable);
-                place.flags.set(Flags::GDS, transfer.target == Target::Gds);
             }
             Target::Scratch => {
                 (variable, place.offset) = self.split_offset(args[2], constant, 1 << 11, false);
@@ -238,12 +237,6 @@ impl Selector<'_> {
         let results = result.as_slice();
         let inst = match transfer.target {
             Target::Shared => self.emit(opcode, results, &[vector, data[0], data[1]]),
-            // M0 holds the size of the GDS window, and its base of zero.
-            Target::Gds => self.emit(
-                opcode,
-                results,
-                &[vector, data[0], data[1], Operand::constant(0x100).with(Marks::M0)],
-            ),
             Target::Global | Target::Scratch => {
                 self.emit(opcode, results, &[vector, data[0], base])
             }
@@ -260,7 +253,7 @@ impl Selector<'_> {
             Target::Formatted | Target::Typed => left,
             _ if left < 4 || (align < 4 && element < 4) => left.min(align.max(element)).min(2),
             _ if place.is_swizzled => 4,
-            Target::Shared | Target::Gds if align < 16 => {
+            Target::Shared if align < 16 => {
                 if align == 8 && left >= 8 {
                     8
                 } else {
@@ -404,7 +397,7 @@ impl Selector<'_> {
         let width = self.component_dwords(data);
         let mut sources = [Operand::UNDEFINED; 2];
         let mut result_dwords = width as u32;
-        if matches!(target, Target::Shared | Target::Gds) {
+        if target == Target::Shared {
             for (source, value) in
                 sources.iter_mut().zip([expected, data].into_iter().filter_map(Value::get))
             {

@@ -53,9 +53,7 @@ pub fn load(target: Target, bytes: u32) -> Opcode {
             ScratchLoadDwordx3,
             ScratchLoadDwordx4,
         ],
-        Target::Shared | Target::Gds => {
-            [DsReadU8, DsReadU16, DsReadB32, DsReadB64, DsReadB96, DsReadB128]
-        }
+        Target::Shared => [DsReadU8, DsReadU16, DsReadB32, DsReadB64, DsReadB96, DsReadB128],
     };
     by_size(opcodes, bytes)
 }
@@ -103,9 +101,7 @@ pub fn store(target: Target, bytes: u32) -> Opcode {
             ScratchStoreDwordx3,
             ScratchStoreDwordx4,
         ],
-        Target::Shared | Target::Gds => {
-            [DsWriteB8, DsWriteB16, DsWriteB32, DsWriteB64, DsWriteB96, DsWriteB128]
-        }
+        Target::Shared => [DsWriteB8, DsWriteB16, DsWriteB32, DsWriteB64, DsWriteB96, DsWriteB128],
     };
     by_size(opcodes, bytes)
 }
@@ -145,7 +141,7 @@ pub fn atomic(target: Target, op: AtomicOp, dwords: u32, returns: bool) -> Optio
         AtomicOp::FMax => Isa::MaxFloat,
     });
     let format = match target {
-        Target::Shared | Target::Gds => Format::Ds,
+        Target::Shared => Format::Ds,
         Target::Global => Format::Global,
         Target::Scratch => return None,
         _ => Format::Mubuf,

@@ -20,6 +20,8 @@ mod float_fusion;
 mod fragment;
 mod image;
 mod integer;
+mod lane_loops;
+mod markers;
 mod memory;
 pub mod memory_opcodes;
 mod parts;
@@ -34,7 +36,7 @@ use scoria_ir::{self as ir, Body, Value};
 use scoria_isa::Opcode;
 use smallvec::SmallVec;
 
-use super::mir::{Op, Operand, Program, Reg, Temp};
+use super::mir::{Op, Operand, Program, Reg};
 use super::{Error, Options};
 use crate::abi::File;
 use crate::amd::{Intrinsic, Register};
@@ -66,6 +68,7 @@ pub fn select(body: &Body, options: &Options<'_>) -> Result<Program, Error> {
         vector_copies: SmallVec::new(),
         divisions: Vec::new(),
         flow: control::Flow::default(),
+        prepared_feeds: FxHashMap::default(),
         helpers: fragment::Helpers::default(),
         exports: Vec::new(),
         passed_on: Vec::new(),
@@ -75,9 +78,7 @@ pub fn select(body: &Body, options: &Options<'_>) -> Result<Program, Error> {
         selector.drop_helpers_before(value);
         selector.flush_exports_before(value);
         selector.instruction(value)?;
-        if selector.program.temp_count > Temp::LIMIT / 4 {
-            return Err(Error::TooLarge("it has too many values"));
-        }
+        selector.program.check_size()?;
     }
     selector.finish();
     Ok(selector.program)
@@ -112,6 +113,8 @@ struct Selector<'a> {
     vector_copies: SmallVec<[(Operand, Operand); 8]>,
     divisions: Vec<divide::Known>,
     flow: control::Flow,
+    /// Feeds that were computed ahead, by phi, edge and dword.
+    prepared_feeds: FxHashMap<(Value, usize, usize), Operand>,
     helpers: fragment::Helpers,
     /// Exports that are held back until something has to come after them.
     exports: Vec<(u32, [Operand; 4])>,
@@ -192,7 +195,6 @@ impl<'a> Selector<'a> {
             AssumeUniform => self.map_dwords(value, args[0], Self::in_sgpr),
             FirstLanes => self.first_lanes(value, args[0]),
             ConstantData => self.constant_data(value),
-            Clock => self.clock(value, inst.imm != 0),
             Interpolate | LoadAttribute => self.interpolate(value, args),
             Export => self.export(inst.imm.into(), args),
             SendMessage => self.send_message(inst.imm as u32, args[0]),

@@ -1,6 +1,6 @@
 //! Operations across the lanes of a wave.
 
-use scoria_ir::{self as ir, Op as IrOp, ReduceOp, Reduction, Value};
+use scoria_ir::{Op as IrOp, ReduceOp, Reduction, Value};
 use scoria_isa::Opcode::{self, *};
 use scoria_isa::{Condition, Type};
 
@@ -13,37 +13,20 @@ use crate::abi::File;
 /// The `ds_swizzle_b32` pattern that keeps all five bits of the lane index; the xor mask goes at bit 10.
 const SWIZZLE_KEEP_LANE: u32 = 0x1f;
 
-fn identity(op: ReduceOp, ty: ir::Type) -> u64 {
-    match op {
-        ReduceOp::IAdd | ReduceOp::UMax | ReduceOp::Or | ReduceOp::Xor => 0,
-        ReduceOp::IMul => 1,
-        ReduceOp::IMin => ty.sign_bit() - 1,
-        ReduceOp::IMax => ty.signed(ty.sign_bit()) as u64,
-        ReduceOp::UMin | ReduceOp::And => u64::MAX,
-        ReduceOp::FAdd => ty.float_bits(0.0),
-        ReduceOp::FMul => ty.float_bits(1.0),
-        ReduceOp::FMin => ty.float_bits(f64::INFINITY),
-        ReduceOp::FMax => ty.float_bits(f64::NEG_INFINITY),
-    }
-}
-
-/// The IR's name for the operation, and the instruction for it on 32-bit integers.
-fn operation(op: ReduceOp) -> (IrOp, Option<Opcode>) {
-    match op {
-        ReduceOp::IAdd => (IrOp::IAdd, Some(VAddNcU32)),
-        ReduceOp::IMul => (IrOp::IMul, Some(VMulLoU32)),
-        ReduceOp::IMin => (IrOp::IMin, Some(VMinI32)),
-        ReduceOp::UMin => (IrOp::UMin, Some(VMinU32)),
-        ReduceOp::IMax => (IrOp::IMax, Some(VMaxI32)),
-        ReduceOp::UMax => (IrOp::UMax, Some(VMaxU32)),
-        ReduceOp::And => (IrOp::And, Some(VAndB32)),
-        ReduceOp::Or => (IrOp::Or, Some(VOrB32)),
-        ReduceOp::Xor => (IrOp::Xor, Some(VXorB32)),
-        ReduceOp::FAdd => (IrOp::FAdd, None),
-        ReduceOp::FMul => (IrOp::FMul, None),
-        ReduceOp::FMin => (IrOp::FMin, None),
-        ReduceOp::FMax => (IrOp::FMax, None),
-    }
+/// The instruction for an operation on 32-bit integers.
+fn integer_opcode(op: ReduceOp) -> Option<Opcode> {
+    Some(match op {
+        ReduceOp::IAdd => VAddNcU32,
+        ReduceOp::IMul => VMulLoU32,
+        ReduceOp::IMin => VMinI32,
+        ReduceOp::UMin => VMinU32,
+        ReduceOp::IMax => VMaxI32,
+        ReduceOp::UMax => VMaxU32,
+        ReduceOp::And => VAndB32,
+        ReduceOp::Or => VOrB32,
+        ReduceOp::Xor => VXorB32,
+        ReduceOp::FAdd | ReduceOp::FMul | ReduceOp::FMin | ReduceOp::FMax => return None,
+    })
 }
 
 impl Selector<'_> {
@@ -203,8 +186,7 @@ impl Selector<'_> {
             IrOp::InclusiveScan => ScanKind::Inclusive,
             _ => ScanKind::Exclusive,
         };
-        let (ir_op, integer_opcode) = operation(op);
-        let identity = identity(op, inst.ty);
+        let (ir_op, identity) = (op.operation(), inst.ty.signed(op.identity(inst.ty)) as u64);
         let is_uniform = kind == ScanKind::Reduce && cluster == lanes;
         if inst.ty.bits() == 64 {
             let result = self.scan_lane_by_lane(ir_op, kind, cluster, self.pair(source), identity);
@@ -217,7 +199,7 @@ impl Selector<'_> {
             ReduceOp::UMin | ReduceOp::UMax => self.extended(source, false),
             _ => self.get(source),
         };
-        let opcode = integer_opcode
+        let opcode = integer_opcode(op)
             .or(float_opcode(ir_op, inst.ty.bits()))
             .expect("a float has these operations");
         let sources = [self.in_vgpr(source), (identity as u32).into()];

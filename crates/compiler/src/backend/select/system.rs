@@ -1,4 +1,4 @@
-//! Exports, messages, barriers, clocks, and the ways in which a program ends.
+//! Exports, messages, barriers, and the ways in which a program ends.
 
 use scoria_ir::{Barrier, Effect, Op as IrOp, Scope, Value};
 use scoria_isa::{Export, Opcode::*};
@@ -77,13 +77,6 @@ impl Selector<'_> {
                 self.emit(BufferGl0Inv, &[], &[]).flags = Flags::VOLATILE;
             }
         }
-    }
-
-    pub(super) fn clock(&mut self, value: Value, device: bool) {
-        let time = self.temp(File::Sgpr, 2);
-        self.emit(if device { SMemrealtime } else { SMemtime }, &[time], &[]).flags =
-            Flags::VOLATILE;
-        self.set_split(value, time);
     }
 
     pub(super) fn constant_data(&mut self, value: Value) {

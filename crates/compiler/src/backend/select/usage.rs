@@ -1,8 +1,13 @@
 //! How each value is used, and what the body as a whole asks of its lanes. One backward sweep.
+//!
+//! Fusing changes how a result rounds, and depends on how values are used. Programs draw the same
+//! vertices with two shaders and expect the same depths, often without asking for invariance. So the
+//! arithmetic behind a position is fused as if nothing else read it.
 
 use scoria_ir::{Body, Effect, Flags, Op, Value};
+use scoria_isa::ExportTarget;
 
-use crate::amd::{Intrinsic, Target, Transfer};
+use crate::amd::{ExportFields, Intrinsic, Target, Transfer};
 
 #[derive(Clone, Copy, Default)]
 pub struct Uses {
@@ -10,6 +15,8 @@ pub struct Uses {
     pub count: u8,
     /// Something reads the value other than an addition that could fuse with it.
     pub beyond_addition: bool,
+    /// If the value feeds the position, the same two facts of only those uses that do too.
+    pub for_position: Option<(u8, bool)>,
     /// A bit for each component that is read.
     pub components: u16,
 }
@@ -24,6 +31,15 @@ pub struct Usage {
     pub last_barred_to_helpers: Value,
     /// Something besides an export would behave differently if helper lanes were active.
     pub sees_helpers: bool,
+}
+
+impl Usage {
+    /// How many uses of `value` have a say in what `user` fuses, and whether one is beyond an addition.
+    pub fn seen_by(&self, user: Value, value: Value) -> (u8, bool) {
+        let uses = self.uses[value.index()];
+        let for_position = self.uses[user.index()].for_position.and(uses.for_position);
+        for_position.unwrap_or((uses.count, uses.beyond_addition))
+    }
 }
 
 pub fn find_usage(body: &Body, whole_quads: bool) -> Usage {
@@ -58,6 +74,12 @@ pub fn find_usage(body: &Body, whole_quads: bool) -> Usage {
                     Intrinsic::of(inst),
                     Some(Intrinsic::Export | Intrinsic::PassOn | Intrinsic::Jump)
                 );
+                if Intrinsic::of(inst) == Some(Intrinsic::Export)
+                    && u32::from(ExportFields::from(inst.imm).target)
+                        == ExportTarget::Position(0).code()
+                {
+                    mark_position(body, value, &mut uses);
+                }
                 sees_helpers |= op == Op::IsHelper || (effect == Effect::Write && !is_output);
                 // Lane operations stay on one side of the switch, so they agree on who is active.
                 if matches!(effect, Effect::Derivative | Effect::Lanes)
@@ -79,11 +101,16 @@ pub fn find_usage(body: &Body, whole_quads: bool) -> Usage {
         } else if last_barred.is_none() && may_be_guarded(body, value) {
             last_barred = Some(value);
         }
+        let for_position = uses[value.index()].for_position;
         for arg in body.args(value) {
             let uses = &mut uses[arg.index()];
             uses.count = uses.count.saturating_add(1);
-            uses.beyond_addition |= beyond_addition;
             uses.components |= components;
+            uses.beyond_addition |= beyond_addition;
+            if let (Some(own), Some((count, beyond))) = (for_position, &mut uses.for_position) {
+                *count = count.saturating_add(1);
+                *beyond |= if inst.op == Op::FNeg { own.1 } else { beyond_addition };
+            }
         }
     }
     Usage {
@@ -93,6 +120,16 @@ pub fn find_usage(body: &Body, whole_quads: bool) -> Usage {
         discards_in_loop,
         last_barred_to_helpers: last_barred.unwrap_or_default(),
         sees_helpers,
+    }
+}
+
+fn mark_position(body: &Body, export: Value, uses: &mut [Uses]) {
+    let mut pending = Vec::with_capacity(32);
+    pending.push(export);
+    while let Some(value) = pending.pop() {
+        if uses[value.index()].for_position.replace((0, false)).is_none() {
+            pending.extend_from_slice(body.args(value));
+        }
     }
 }
 

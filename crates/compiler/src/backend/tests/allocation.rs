@@ -12,7 +12,7 @@ use crate::abi::File;
 
 fn allocate(vgprs: u32) -> impl FnOnce(&mut Program) {
     move |program| {
-        let liveness = Liveness::analyse(program, Default::default());
+        let liveness = Liveness::analyse(program, Default::default()).unwrap();
         allocate_registers(program, &liveness, Demand { sgprs: 16, vgprs });
         check_allocation(program).unwrap();
     }
@@ -137,10 +137,10 @@ fn the_value_that_is_needed_last_is_spilled() {
         ds_write_b32 %1:v1, %1:v1
         -> end";
     let pass = |program: &mut Program| {
-        let liveness = Liveness::analyse(program, Default::default());
+        let liveness = Liveness::analyse(program, Default::default()).unwrap();
         assert_eq!(liveness.demand.vgprs, 4);
         assert_eq!(spill(program, &liveness, File::Vgpr, 3), 1);
-        assert_eq!(Liveness::analyse(program, Default::default()).demand.vgprs, 3);
+        assert_eq!(Liveness::analyse(program, Default::default()).unwrap().demand.vgprs, 3);
     };
     check(
         input,
@@ -174,7 +174,7 @@ const LATE_LOADS: &str = "block0:
 
 fn schedule_within(vgprs: u32) -> impl FnOnce(&mut Program) {
     move |program| {
-        let mut liveness = Liveness::analyse(program, Default::default());
+        let mut liveness = Liveness::analyse(program, Default::default()).unwrap();
         schedule(program, &mut liveness, Demand { sgprs: 64, vgprs });
     }
 }

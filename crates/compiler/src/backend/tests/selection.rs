@@ -260,3 +260,28 @@ fn a_waterfall_compares_the_index_of_a_descriptor() {
     "#]],
     );
 }
+
+#[test]
+fn too_many_instructions_or_blocks_are_refused() {
+    let refusal = |count, step: fn(&mut Builder, Value) -> Value| {
+        let mut layout = ArgumentLayout::new();
+        let mut b = Builder::with_intrinsics(amd::INTRINSICS);
+        let argument = layout.add(File::Vgpr, 1);
+        let first = amd::argument(&mut b, &layout, argument);
+        (0..count).fold(first, |value, _| step(&mut b, value));
+        let options = Options::new(Generation::Gfx10_3, WaveSize::Wave64);
+        compile(&b.finish(), &layout, &options).unwrap_err().to_string()
+    };
+    let divide = |b: &mut Builder, value| {
+        let wide = b.pack(value, value);
+        let quotient = b.udiv(wide, wide);
+        b.low(quotient)
+    };
+    assert!(refusal(3000, divide).ends_with("machine instructions"));
+    let branch = |b: &mut Builder, value| {
+        let is_zero = b.ieq_imm(value, 0);
+        b.if_then(is_zero, |_| {});
+        value
+    };
+    assert!(refusal(9000, branch).ends_with("basic blocks"));
+}

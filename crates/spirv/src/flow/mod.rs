@@ -7,9 +7,16 @@
 //! simply left open and no flag is read. Phis and results travel through locals, which the optimiser
 //! promotes.
 
+mod call;
+mod phi;
+mod switch;
+
 use scoria_ir::{Flags, Local, Stage, Type, Value};
 use smallvec::SmallVec;
 use spirv::{LoopControl, Op, SelectionControl};
+
+use call::Caller;
+use switch::Case;
 
 use crate::error::{MISMATCH, Problem, Result, ensure};
 use crate::pointer::Pointer;
@@ -20,6 +27,8 @@ use crate::words::{Id, Instruction};
 const MAX_NESTING: usize = 1 << 14;
 /// Well-structured control flow enters a block once, so this many times means a cycle.
 const MAX_ENTRIES: u32 = 1024;
+/// Structured control flow leaves a construct in a handful of ways at most.
+const MAX_TARGETS: usize = 16;
 
 /// Indices of frames.
 type Frames = SmallVec<[usize; 2]>;
@@ -45,17 +54,6 @@ struct Block {
     role: Role,
     /// The inlined copy of its function in which it was last entered, and how often.
     entries: (u32, u32),
-}
-
-#[derive(Clone)]
-struct Case {
-    label: Id,
-    /// Its own values of the selector; for the default, those of all the other cases.
-    literals: SmallVec<[u64; 2]>,
-    is_default: bool,
-    /// Set by a case that falls through into this one.
-    entered: Local,
-    is_fallen_into: bool,
 }
 
 enum Construct {
@@ -86,14 +84,6 @@ enum Construct {
         cases: Vec<Case>,
         next: usize,
     },
-}
-
-struct Caller {
-    position: usize,
-    block: Id,
-    result: Id,
-    function: usize,
-    instance: u32,
 }
 
 struct Frame {
@@ -150,12 +140,13 @@ impl Flow {
     }
 }
 
-fn add_all(set: &mut Frames, frames: &[usize]) {
+fn add_all(set: &mut Frames, frames: &[usize]) -> Result<()> {
     for &frame in frames {
         if !set.contains(&frame) {
             set.push(frame);
         }
     }
+    ensure(set.len() <= MAX_TARGETS, Problem::Invalid("branches leave too many constructs at once"))
 }
 
 fn hints(flatten: bool, dont_flatten: bool) -> Flags {
@@ -220,15 +211,11 @@ impl<'a> Reader<'a> {
         let mut selection = None;
         loop {
             self.position = position;
-            self.spend(1)?;
             let inst = Instruction::at(self.words, position)?;
+            self.spend(1 + inst.word_count() / 16)?;
             position += inst.word_count();
             match inst.op {
-                Op::Phi => {
-                    let variable = self.phi_variable(inst)?;
-                    let scalars = self.load(variable)?;
-                    self.set_result(inst, &scalars)?;
-                }
+                Op::Phi => self.phi(inst)?,
                 Op::LoopMerge => {}
                 Op::SelectionMerge => selection = Some(inst.words::<2>()?),
                 Op::Branch => {
@@ -237,12 +224,7 @@ impl<'a> Reader<'a> {
                 }
                 Op::BranchConditional => return self.conditional(inst, selection),
                 Op::Switch => return self.switch(inst, selection),
-                Op::FunctionCall => {
-                    let Flow { block, function, instance, .. } = self.flow;
-                    let caller =
-                        Caller { position, block, result: inst.word(1)?, function, instance };
-                    return self.call(inst.word(2)?, inst.from(3), Some(caller));
-                }
+                Op::FunctionCall => return self.call_from(inst, position),
                 Op::Return | Op::ReturnValue => return self.leave_function(inst),
                 Op::Kill | Op::TerminateInvocation => {
                     self.require_stage(Stage::Fragment)?;
@@ -252,43 +234,6 @@ impl<'a> Reader<'a> {
                 }
                 Op::Unreachable => return Ok(Step::End),
                 _ => self.instruction(inst)?,
-            }
-        }
-    }
-
-    fn phi_variable(&mut self, phi: Instruction<'_>) -> Result<Pointer> {
-        let [ty, id] = phi.words()?;
-        if let Some(&(_, variable)) =
-            self.flow.phis.get(&id).filter(|(instance, _)| *instance == self.flow.instance)
-        {
-            return Ok(variable);
-        }
-        let variable = self.local_variable(self.ty(ty)?)?;
-        self.flow.phis.insert(id, (self.flow.instance, variable));
-        Ok(variable)
-    }
-
-    /// Gives the phis of a successor their operands for the current block. A phi's variable is read only
-    /// where its block starts, so this may run before it is known whether the branch is taken.
-    fn store_phi_operands(&mut self, successor: Id) -> Result<()> {
-        let mut position = self.block(successor)?.start;
-        loop {
-            let inst = Instruction::at(self.words, position)?;
-            position += inst.word_count();
-            self.spend(1 + inst.word_count() / 64)?;
-            match inst.op {
-                Op::Phi => {
-                    let operand =
-                        inst.from(2).chunks_exact(2).find(|pair| pair[1] == self.flow.block);
-                    let operand = operand
-                        .ok_or(Problem::Invalid("a phi has no operand for a predecessor"))?;
-                    let variable = self.phi_variable(inst)?;
-                    let scalars = self.flat_as(operand[0], variable.ty)?;
-                    self.store(variable, &scalars)?;
-                }
-                Op::Line | Op::NoLine => {}
-                Op::ExtInst if matches!(self.item(inst.word(2)?), Item::NonSemantic) => {}
-                _ => return Ok(()),
             }
         }
     }
@@ -346,14 +291,10 @@ impl<'a> Reader<'a> {
         }
         match self.block(label)?.role {
             Role::Plain => self.enter(label),
-            Role::Stop(frame) => Ok(self.skip_to_end_of(frame)),
+            Role::Stop(frame) => self.skip_to_end_of(frame),
             Role::Case(frame, case) => {
-                if let Construct::Switch { cases, .. } = &mut self.flow.frames[frame].construct {
-                    cases[case].is_fallen_into = true;
-                    let entered = cases[case].entered;
-                    self.raise(entered);
-                }
-                Ok(self.skip_to_end_of(frame))
+                self.fall_into(frame, case);
+                self.skip_to_end_of(frame)
             }
         }
     }
@@ -384,7 +325,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Ends the current path, with its lanes bound for the end of a frame.
-    fn skip_to_end_of(&mut self, target: usize) -> Step {
+    fn skip_to_end_of(&mut self, target: usize) -> Result<Step> {
         let top = self.flow.frames.len() - 1;
         let innermost_loop = self.flow.top().innermost_loop;
         self.flow.frames[target].arrives = true;
@@ -392,27 +333,27 @@ impl<'a> Reader<'a> {
             self.b.break_loop();
         } else if target != top {
             self.raise(self.flow.frames[target].flag);
-            if !self.break_toward(target) {
-                add_all(&mut self.flow.top().leaves_by, &[target]);
+            if !self.break_toward(target)? {
+                add_all(&mut self.flow.top().leaves_by, &[target])?;
             }
         }
-        Step::End
+        Ok(Step::End)
     }
 
     /// Breaks, if a loop lies between here and the frame.
-    fn break_toward(&mut self, target: usize) -> bool {
+    fn break_toward(&mut self, target: usize) -> Result<bool> {
         let Some(innermost) =
             self.flow.top().innermost_loop.filter(|&innermost| innermost >= target)
         else {
-            return false;
+            return Ok(false);
         };
         if let Construct::Loop { exits, .. } = &mut self.flow.frames[innermost].construct
             && innermost != target
         {
-            add_all(exits, &[target]);
+            add_all(exits, &[target])?;
         }
         self.b.break_loop();
-        true
+        Ok(true)
     }
 
     fn conditional(&mut self, inst: Instruction<'_>, selection: Option<[u32; 2]>) -> Result<Step> {
@@ -445,189 +386,6 @@ impl<'a> Reader<'a> {
         Ok(Step::Goto(then))
     }
 
-    /// A switch becomes a row of ifs, each before the one that it falls through to.
-    fn switch(&mut self, inst: Instruction<'_>, selection: Option<[u32; 2]>) -> Result<Step> {
-        let [merge, _] = selection.ok_or(Problem::Invalid("a switch has no merge"))?;
-        let [selector, default] = inst.words()?;
-        let selector = self.integer(selector)?;
-        let literal_words = self.b.ty(selector).bits().div_ceil(32) as usize;
-        self.spend(inst.word_count())?;
-        let mut targets = Vec::new();
-
-        for case in inst
-            .from(2)
-            .chunks_exact(literal_words + 1)
-            .filter(|case| case[literal_words] != default)
-        {
-            let literal = case[..literal_words]
-                .iter()
-                .rev()
-                .fold(0, |bits, &word| bits << 32 | u64::from(word));
-
-            targets.push((self.block(case[literal_words])?.start, case[literal_words], literal));
-        }
-        let mut others: SmallVec<_> = targets.iter().map(|target| target.2).collect();
-        targets.push((self.block(default)?.start, default, 0));
-        targets.sort_by_key(|&(start, ..)| start);
-        let frame = self.flow.frames.len();
-        self.push_frame(Construct::Continue, merge)?;
-        let mut cases = Vec::new();
-        for same_block in targets.chunk_by(|a, b| a.1 == b.1) {
-            let (label, is_default) = (same_block[0].1, same_block[0].1 == default);
-            self.store_phi_operands(label)?;
-            let literals = if is_default {
-                std::mem::take(&mut others)
-            } else {
-                same_block.iter().map(|target| target.2).collect()
-            };
-            if self.block(label)?.role == Role::Plain {
-                self.block(label)?.role = Role::Case(frame, cases.len());
-            }
-            cases.push(Case {
-                label,
-                literals,
-                is_default,
-                entered: self.cleared_flag(),
-                is_fallen_into: false,
-            });
-        }
-        let cases = self.in_falling_order(cases, frame)?;
-        self.flow.top().construct = Construct::Switch { selector, cases, next: 0 };
-        self.next_case()
-    }
-
-    /// The case that another falls through to, found by stepping over the constructs inside it.
-    fn falls_to(&mut self, mut label: Id, frame: usize) -> Result<Option<usize>> {
-        loop {
-            self.spend(1)?;
-            let mut plain = None;
-            for successor in self.block(label)?.onward.into_iter().flatten() {
-                match self.block(successor)?.role {
-                    Role::Case(switch, case) if switch == frame => return Ok(Some(case)),
-                    Role::Plain => plain = Some(successor),
-                    _ => {}
-                }
-            }
-            let Some(next) = plain else { return Ok(None) };
-            label = next;
-        }
-    }
-
-    /// The order of the blocks does not tell: the default often comes first, whatever falls into it.
-    fn in_falling_order(&mut self, cases: Vec<Case>, frame: usize) -> Result<Vec<Case>> {
-        let mut falls = vec![None; cases.len()];
-        for (index, case) in cases.iter().enumerate() {
-            if self.block(case.label)?.role == Role::Case(frame, index) {
-                falls[index] = self.falls_to(case.label, frame)?;
-            }
-        }
-        let mut waiting = vec![0; cases.len()];
-        falls.iter().flatten().for_each(|&target| waiting[target] += 1);
-        let mut ready: Vec<usize> =
-            (0..cases.len()).rev().filter(|&case| waiting[case] == 0).collect();
-        let mut ordered = Vec::with_capacity(cases.len());
-        while let Some(index) = ready.pop() {
-            let role = &mut self.block(cases[index].label)?.role;
-            if *role == Role::Case(frame, index) {
-                *role = Role::Case(frame, ordered.len());
-            }
-            ordered.push(cases[index].clone());
-            if let Some(target) = falls[index] {
-                waiting[target] -= 1;
-                ready.extend((waiting[target] == 0).then_some(target));
-            }
-        }
-        ensure(ordered.len() == cases.len(), Problem::Invalid("cases fall through in a cycle"))?;
-        Ok(ordered)
-    }
-
-    fn next_case(&mut self) -> Result<Step> {
-        let frame = self.flow.frames.len() - 1;
-        let Construct::Switch { selector, cases, next } = &mut self.flow.top().construct else {
-            return Err(MISMATCH);
-        };
-        let (selector, index) = (*selector, *next);
-        *next += 1;
-        let Some(Case { label, literals, is_default, entered, is_fallen_into }) =
-            cases.get(index).cloned()
-        else {
-            let switch = self.pop_frame()?;
-            return Ok(self.resume(switch.arrives, &switch.leaves_by, Step::Goto(switch.stop)));
-        };
-        if self.block(label)?.role == Role::Case(frame, index) {
-            self.block(label)?.role = Role::Plain;
-        }
-        let mut selected = self.b.bool(false);
-        for literal in literals {
-            let matches = self.b.ieq_imm(selector, literal);
-            selected = self.b.or(selected, matches);
-        }
-        if is_default {
-            selected = self.b.not(selected);
-        }
-        if is_fallen_into {
-            let fell = self.b.get(entered);
-            selected = self.b.or(selected, fell);
-        }
-        // The flag speaks of this case alone.
-        self.flow.top().flag = self.cleared_flag();
-        self.b.begin_if(selected);
-        self.flow.guards.push(Guard::Then);
-        Ok(Step::Goto(label))
-    }
-
-    fn call(&mut self, function: Id, arguments: &[Id], caller: Option<Caller>) -> Result<Step> {
-        let Item::Function(start) = self.item(function) else {
-            return Err(Problem::BadId(function, "a function"));
-        };
-        let header = Instruction::at(self.words, start as usize)?;
-        let result_type = self.ty(header.word(0)?)?;
-        let mut position = start as usize + header.word_count();
-        let mut arguments = arguments.iter();
-        let label = loop {
-            let inst = Instruction::at(self.words, position)?;
-            position += inst.word_count();
-            self.spend(1)?;
-            match inst.op {
-                Op::FunctionParameter => {
-                    let argument =
-                        *arguments.next().ok_or(Problem::Invalid("a call lacks an argument"))?;
-                    self.copy_object(inst.word(1)?, argument)?;
-                }
-                Op::Label => break inst.word(0)?,
-                Op::FunctionEnd => return Err(Problem::BadId(function, "a function with a body")),
-                _ => {}
-            }
-        };
-        self.flow.instances += 1;
-        (self.flow.function, self.flow.instance) = (self.flow.frames.len(), self.flow.instances);
-        self.push_frame(Construct::Call { caller, result_type, result: None }, 0)?;
-        self.enter(label)
-    }
-
-    fn leave_function(&mut self, inst: Instruction<'_>) -> Result<Step> {
-        let function = self.flow.function;
-        let is_only_return =
-            function == self.flow.frames.len() - 1 && !self.flow.frames[function].arrives;
-        if let Construct::Call { caller: Some(caller), result_type, result } =
-            &self.flow.frames[function].construct
-            && inst.op == Op::ReturnValue
-        {
-            let (id, ty, known_variable) = (caller.result, *result_type, *result);
-            if is_only_return {
-                self.copy_object(id, inst.word(0)?)?;
-            } else {
-                let variable = known_variable.map_or_else(|| self.local_variable(ty), Ok)?;
-                let scalars = self.flat_as(inst.word(0)?, ty)?;
-                self.store(variable, &scalars)?;
-                if let Construct::Call { result, .. } = &mut self.flow.frames[function].construct {
-                    *result = Some(variable);
-                }
-            }
-        }
-        Ok(self.skip_to_end_of(function))
-    }
-
     /// Goes on to the next part of the top construct, or to what follows it.
     fn end_path(&mut self) -> Result<Step> {
         let first_guard = self.flow.top().first_guard;
@@ -656,16 +414,12 @@ impl<'a> Reader<'a> {
             Construct::Else { then_arrives, then_leaves_by } => {
                 if !then_arrives && !then_leaves_by.is_empty() {
                     self.flow.guards.push(Guard::Else);
-                    self.note_skipping(&then_leaves_by);
+                    self.note_skipping(&then_leaves_by)?;
                 } else {
                     self.b.end_if();
-                    add_all(&mut frame.leaves_by, &then_leaves_by);
+                    add_all(&mut frame.leaves_by, &then_leaves_by)?;
                 }
-                Ok(self.resume(
-                    then_arrives || frame.arrives,
-                    &frame.leaves_by,
-                    Step::Goto(frame.stop),
-                ))
+                self.resume(then_arrives || frame.arrives, &frame.leaves_by, Step::Goto(frame.stop))
             }
             Construct::Body if frame.arrives => {
                 let Construct::Loop { header, .. } = self.flow.top().construct else {
@@ -680,22 +434,16 @@ impl<'a> Reader<'a> {
                 }
                 Ok(Step::End)
             }
-            Construct::Loop { exits, .. } => Ok(self.end_loop(&exits, frame.arrives, frame.stop)),
-            Construct::Call { caller: Some(caller), result_type, result } => {
-                if let Some(variable) = result {
-                    let scalars = self.load(variable)?;
-                    let value = self.value(result_type, &scalars)?;
-                    self.define(caller.result, value)?;
-                }
-                (self.flow.block, self.flow.function, self.flow.instance) =
-                    (caller.block, caller.function, caller.instance);
-                Ok(self.resume(frame.arrives, &frame.leaves_by, Step::Run(caller.position)))
+            Construct::Loop { exits, .. } => self.end_loop(&exits, frame.arrives, frame.stop),
+            Construct::Call { caller: Some(caller), result, .. } => {
+                let next = self.return_to(&caller, result)?;
+                self.resume(frame.arrives, &frame.leaves_by, next)
             }
             _ => Ok(Step::Finished),
         }
     }
 
-    fn end_loop(&mut self, exits: &[usize], arrives: bool, merge: Id) -> Step {
+    fn end_loop(&mut self, exits: &[usize], arrives: bool, merge: Id) -> Result<Step> {
         self.b.end_loop();
         let innermost_loop = self.flow.top().innermost_loop;
         let mut leaves_by = Frames::new();
@@ -703,7 +451,7 @@ impl<'a> Reader<'a> {
             if innermost_loop.is_some_and(|innermost| innermost >= target) {
                 let leaving = self.b.get(self.flow.frames[target].flag);
                 self.b.begin_if(leaving);
-                self.break_toward(target);
+                self.break_toward(target)?;
                 self.b.begin_else();
                 self.b.end_if();
             } else {
@@ -714,17 +462,17 @@ impl<'a> Reader<'a> {
     }
 
     /// Records that lanes in the top frame are skipping to these frames, which may include itself.
-    fn note_skipping(&mut self, targets: &[usize]) {
+    fn note_skipping(&mut self, targets: &[usize]) -> Result<()> {
         let top = self.flow.frames.len() - 1;
         let outer: Frames = targets.iter().copied().filter(|&target| target != top).collect();
-        add_all(&mut self.flow.top().leaves_by, &outer);
+        add_all(&mut self.flow.top().leaves_by, &outer)
     }
 
     /// Takes up the top frame's path after an inner construct, guarded against the lanes that are skipping.
-    fn resume(&mut self, arrives: bool, leaves_by: &[usize], next: Step) -> Step {
-        self.note_skipping(leaves_by);
+    fn resume(&mut self, arrives: bool, leaves_by: &[usize], next: Step) -> Result<Step> {
+        self.note_skipping(leaves_by)?;
         if !arrives {
-            return Step::End;
+            return Ok(Step::End);
         }
         if !leaves_by.is_empty() {
             let mut skipping = self.b.bool(false);
@@ -736,6 +484,6 @@ impl<'a> Reader<'a> {
             self.b.begin_if(staying);
             self.flow.guards.push(Guard::Then);
         }
-        next
+        Ok(next)
     }
 }
