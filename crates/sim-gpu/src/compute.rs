@@ -3,12 +3,13 @@
 use std::array::from_fn;
 
 use scoria_hw::regs::*;
+use scoria_sim_lanes::first_lanes;
 use scoria_sim_mem::Fault;
 
 use crate::Options;
 use crate::engine::{Engine, Worker};
 use crate::registers::Registers;
-use crate::stage::{Stage, first_lanes};
+use crate::stage::Stage;
 
 const MAX_THREADS: u64 = 1024;
 /// Small groups are handed to workers in runs of about this many threads.
@@ -87,10 +88,10 @@ pub fn dispatch(
         last_size: from_fn(|axis| if partial[axis] == 0 { size[axis] } else { partial[axis] }),
     };
     let per_task = (THREADS_PER_TASK / threads).min(groups / 64).max(1);
-    let max_workers = dispatch.stage.max_groups(dispatch.full_waves());
+    let sharing = dispatch.stage.sharing(dispatch.full_waves());
     let Options { strict, seed, .. } = engine.first().gpu.options;
     let shuffled = shuffle(if strict { seed } else { 0 }, groups);
-    engine.spread(groups.div_ceil(per_task), max_workers, &|worker, tasks| {
+    engine.spread(&[groups.div_ceil(per_task)], sharing, &|worker, tasks| {
         let mut partial = Layout::new([0; 3]);
         for index in tasks.flat_map(|task| task * per_task..groups.min((task + 1) * per_task)) {
             let index = shuffled(index);

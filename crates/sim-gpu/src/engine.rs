@@ -12,8 +12,8 @@ use scoria_sim_shader::Group;
 
 use crate::{Job, Shared, Stats};
 
-/// Work that ends within this time is not worth waking another thread for.
-const WORK_ALONE_FOR: Duration = Duration::from_micros(150);
+/// Work that would end within this time is not worth waking another thread for.
+const WORTH_SHARING: Duration = Duration::from_micros(60);
 
 /// A card's threads. They start when first needed, and have ended once it is dropped, since the
 /// library may be unloaded next.
@@ -54,7 +54,8 @@ impl Drop for Pool {
     }
 }
 
-/// What one thread needs to run waves.
+/// What one thread needs to run waves. It is aligned so that no two write to one cache line.
+#[repr(align(128))]
 pub struct Worker<'a> {
     pub index: usize,
     pub gpu: &'a Shared,
@@ -72,11 +73,26 @@ impl Worker<'_> {
     }
 }
 
-/// Hands out the numbers of a range of tasks, each once.
+/// Some tasks, by their numbers, which are taken in order.
+#[repr(align(128))]
+struct Queue {
+    next: AtomicU64,
+    end: u64,
+}
+
+impl Queue {
+    fn left(&self) -> u64 {
+        self.end.saturating_sub(self.next.load(Ordering::Relaxed))
+    }
+}
+
+/// Hands out tasks, each once: from a worker's own queue, and then from the others.
 pub struct Tasks<'a> {
-    next: &'a AtomicU64,
-    count: u64,
-    deadline: Option<Instant>,
+    queues: &'a [Queue],
+    own: usize,
+    /// For a worker that starts alone: when, and how many tasks it has taken. It stops once the rest
+    /// look long enough to share.
+    trial: Option<(Instant, u64)>,
     cancel: &'a AtomicBool,
 }
 
@@ -84,12 +100,38 @@ impl Iterator for Tasks<'_> {
     type Item = u64;
 
     fn next(&mut self) -> Option<u64> {
-        let is_late = self.deadline.is_some_and(|deadline| Instant::now() > deadline);
-        if is_late || self.cancel.load(Ordering::Relaxed) {
+        if let Some((start, taken)) = &mut self.trial {
+            let left: u64 = self.queues.iter().map(Queue::left).sum();
+            let spent = start.elapsed().as_nanos();
+            if *taken > 0
+                && left > 1
+                && spent * u128::from(left) > WORTH_SHARING.as_nanos() * u128::from(*taken)
+            {
+                return None;
+            }
+            *taken += 1;
+        }
+        if self.cancel.load(Ordering::Relaxed) {
             return None;
         }
-        Some(self.next.fetch_add(1, Ordering::Relaxed)).filter(|&task| task < self.count)
+        let (others, from_own) = self.queues.split_at(self.own % self.queues.len());
+        from_own.iter().chain(others).find_map(|queue| {
+            Some(queue.next.fetch_add(1, Ordering::Relaxed)).filter(|&task| task < queue.end)
+        })
     }
+}
+
+/// How some work may be shared.
+#[derive(Clone, Copy)]
+pub struct Sharing {
+    pub max_workers: usize,
+    /// One task may take so long that the others cannot wait to see.
+    pub is_unbounded: bool,
+}
+
+impl Sharing {
+    pub const ALONE: Sharing = Sharing { max_workers: 1, is_unbounded: false };
+    pub const ANY: Sharing = Sharing { max_workers: usize::MAX, is_unbounded: false };
 }
 
 /// The workers of one job. The first runs on the ring's thread.
@@ -121,29 +163,35 @@ impl<'a> Engine<'a> {
         sum
     }
 
-    /// Has up to `max_workers` share `count` tasks. `work` does all the tasks that it is given.
+    /// Has workers share tasks, which are numbered from 0. `work` does all the tasks that
+    /// it is given. Each of `ends` closes a run of tasks that one worker takes first, in order.
     pub fn spread(
         &mut self,
-        count: u64,
-        max_workers: usize,
+        ends: &[u64],
+        sharing: Sharing,
         work: &(dyn Fn(&mut Worker, Tasks) -> Result<(), Fault> + Sync),
     ) -> Result<(), Fault> {
-        let workers = max_workers.clamp(1, self.workers.len());
+        let workers = sharing.max_workers.clamp(1, self.workers.len());
         let (first, others) = self.workers[..workers].split_first_mut().expect("at least one");
-        let (next, cancel) = (&AtomicU64::new(0), first.cancel);
-        let tasks = |deadline| Tasks { next, count, deadline, cancel };
-        let can_share = count > 1 && !others.is_empty();
-        work(first, tasks(can_share.then(|| Instant::now() + WORK_ALONE_FOR)))?;
+        let starts = std::iter::once(&0).chain(ends);
+        let queues: Vec<_> =
+            starts.zip(ends).map(|(&next, &end)| Queue { next: next.into(), end }).collect();
+        let (left, cancel) = (|| queues.iter().map(Queue::left).sum::<u64>(), first.cancel);
+        let tasks = |own, trial| Tasks { queues: &queues, own, trial, cancel };
+        let can_share = left() > 1 && !others.is_empty();
+        if !(can_share && sharing.is_unbounded) {
+            work(first, tasks(0, can_share.then(|| (Instant::now(), 0))))?;
+        }
 
         let first_fault = Mutex::new(Ok(()));
         let finish = |worker: &mut Worker| {
-            if let Err(fault) = work(worker, tasks(None)) {
-                next.store(count, Ordering::Relaxed);
+            if let Err(fault) = work(worker, tasks(worker.index, None)) {
+                queues.iter().for_each(|queue| queue.next.store(queue.end, Ordering::Relaxed));
                 let mut first_fault = first_fault.lock();
                 *first_fault = first_fault.clone().and(Err(fault));
             }
         };
-        let left = count.saturating_sub(next.load(Ordering::Relaxed));
+        let left = left();
         if let Some(pool) = (left > 1).then(|| first.gpu.pool.get()).flatten() {
             pool.in_place_scope(|scope| {
                 for worker in others.iter_mut().take(left as usize - 1) {

@@ -150,13 +150,3 @@ fn refuse(features: &[(bool, &str)]) -> Result<(), Fault> {
         .find(|(used, _)| *used)
         .map_or(Ok(()), |(_, name)| Err(Fault::unmodelled(*name)))
 }
-
-/// The positions of the bits that are set, from the lowest.
-#[inline(always)]
-fn set_bits(mut mask: u64) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let bit = (mask != 0).then_some(mask.trailing_zeros() as usize);
-        mask &= mask.wrapping_sub(1);
-        bit
-    })
-}

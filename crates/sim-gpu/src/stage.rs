@@ -4,7 +4,7 @@ use scoria_hw::regs::*;
 use scoria_sim_mem::Fault;
 use scoria_sim_shader::{Kind, Launch, WaveSize};
 
-use crate::engine::Worker;
+use crate::engine::{Sharing, Worker};
 use crate::registers::Registers;
 
 /// `LDS_SIZE` counts this many bytes.
@@ -37,11 +37,6 @@ struct Source<'a> {
     user_data: &'a [u32],
     scratch: SPI_TMPRING_SIZE,
     border_colors: u64,
-}
-
-/// The mask of the first `count` lanes.
-pub fn first_lanes(count: usize) -> u64 {
-    if count >= 64 { u64::MAX } else { (1 << count) - 1 }
 }
 
 impl Stage {
@@ -180,15 +175,25 @@ impl Stage {
     }
 
     /// Starts a group of `waves`, with their user data at SGPR `first`. Returns the next SGPR.
+    #[inline(always)]
     pub fn begin(&self, worker: &mut Worker, waves: usize, first: usize) -> usize {
         worker.group.begin(&self.launch, waves);
         worker.stats.waves += waves as u64;
         let end = first + self.user_count;
         for wave in 0..waves {
             let sgprs = worker.group.wave_mut(wave).sgprs_mut();
-            sgprs[first..end].copy_from_slice(&self.user_data[..self.user_count]);
+            // A copy of fixed length is quicker. What lies past the user data is kept as it was.
+            let sgprs: &mut [u32; 32] = sgprs[first..].first_chunk_mut().expect("there are 106");
+            for (index, (sgpr, &value)) in (0..).zip(sgprs.iter_mut().zip(&self.user_data)) {
+                *sgpr = if index < self.user_count as u32 { value } else { *sgpr };
+            }
         }
         end
+    }
+
+    /// Whether every lane of every wave exports the same.
+    pub fn is_constant(&self) -> bool {
+        self.launch.program.is_constant(self.user_count)
     }
 
     fn scratch_bytes(&self) -> u32 {
@@ -200,9 +205,11 @@ impl Stage {
         (worker * group_waves + wave) as u32 * self.scratch_bytes()
     }
 
-    /// How many groups of `group_waves` the scratch ring lets run at once.
-    pub fn max_groups(&self, group_waves: usize) -> usize {
-        self.scratch.map_or(usize::MAX, |ring| ring.waves() as usize / group_waves)
+    /// For groups of `group_waves`, of which the scratch ring lets only so many run at once.
+    pub fn sharing(&self, group_waves: usize) -> Sharing {
+        let max_workers =
+            self.scratch.map_or(usize::MAX, |ring| ring.waves() as usize / group_waves);
+        Sharing { max_workers, is_unbounded: self.launch.program.has_loop() }
     }
 
     /// How many of a group's `threads` are in one of its waves.

@@ -3,16 +3,19 @@
 //! The simulated kernel carves [`Pages`] from a [`Pool`] and maps them into an [`AddressSpace`].
 //! A job sees that space through a [`Memory`], which also knows the buffers that the job made
 //! resident. Each thread that works for the job has its own [`Port`], the counterpart of a TLB,
-//! and takes a [`Window`] from it to reach one mapping with nothing but a bounds check.
+//! and takes a [`Window`] from it to reach one mapping with nothing but a bounds check. A wave reaches
+//! memory through [`Places`].
 
 mod fault;
 pub mod hazard;
+mod places;
 mod pool;
 mod port;
 mod space;
 mod window;
 
 pub use fault::{Fault, FaultKind};
+pub use places::Places;
 pub use pool::{Pages, Pool};
 pub use port::{Memory, Port};
 pub use space::{Access, AddressSpace, MapError, Mapping, Permissions};

@@ -1,5 +1,6 @@
 //! A job's view of memory, and each thread's cache of translations.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
@@ -48,7 +49,13 @@ impl Memory {
     }
 
     pub fn port(&self) -> Port {
-        Port { memory: self.clone(), windows: Vec::new(), next_victim: 0, log: None }
+        Port {
+            memory: self.clone(),
+            windows: Vec::new(),
+            by_start: BTreeMap::new(),
+            recent: [0; _],
+            log: None,
+        }
     }
 
     /// The mapping that holds `va`, for a report.
@@ -75,12 +82,22 @@ impl Memory {
 pub struct Port {
     memory: Memory,
     windows: Vec<Window>,
-    next_victim: usize,
+    /// Places in `windows`: of each, and by a hash of an address, of the last that served it.
+    by_start: BTreeMap<u64, u16>,
+    recent: [u16; 1 << Port::RECENT_BITS],
     log: Option<Box<Log>>,
 }
 
 impl Port {
-    const CACHED_WINDOWS: usize = 12;
+    /// A bindless shader goes through thousands. When there are this many, the port starts again.
+    const CACHED_WINDOWS: usize = 1 << 13;
+    const RECENT_BITS: u32 = 7;
+
+    #[inline(always)]
+    fn slot(va: u64) -> usize {
+        ((translated_bits(va) >> 16).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+            >> (64 - Self::RECENT_BITS)) as usize
+    }
 
     pub fn memory(&self) -> &Memory {
         &self.memory
@@ -94,25 +111,36 @@ impl Port {
     }
 
     /// The mapping that holds `va`. Clone it to keep it across other accesses.
-    #[inline]
+    #[inline(always)]
     pub fn window(&mut self, va: u64, access: Access) -> Result<&Window, Fault> {
-        let index = match self.windows.iter().position(|window| window.serves(va, access)) {
-            Some(index) => index,
-            None => self.miss(va, access)?,
-        };
+        let mut index = usize::from(self.recent[Port::slot(va)]);
+        if !self.windows.get(index).is_some_and(|window| window.serves(va, access)) {
+            index = self.miss(va, access)?;
+        }
         Ok(&self.windows[index])
     }
 
-    #[cold]
+    #[inline(never)]
     fn miss(&mut self, va: u64, access: Access) -> Result<usize, Fault> {
-        let window = self.memory.window(va, access)?;
-        if self.windows.len() < Self::CACHED_WINDOWS {
-            self.windows.push(window);
-            return Ok(self.windows.len() - 1);
-        }
-        self.next_victim = (self.next_victim + 1) % Self::CACHED_WINDOWS;
-        self.windows[self.next_victim] = window;
-        Ok(self.next_victim)
+        let nearest =
+            self.by_start.range(..=translated_bits(va)).next_back().map(|(_, &index)| index);
+        let index =
+            match nearest.filter(|&index| self.windows[usize::from(index)].serves(va, access)) {
+                Some(index) => index,
+                None => {
+                    let window = self.memory.window(va, access)?;
+                    if self.windows.len() == Self::CACHED_WINDOWS {
+                        self.windows.clear();
+                        self.by_start.clear();
+                    }
+                    let index = self.windows.len() as u16;
+                    self.by_start.insert(window.start(), index);
+                    self.windows.push(window);
+                    index
+                }
+            };
+        self.recent[Port::slot(va)] = index;
+        Ok(index.into())
     }
 
     #[inline]
@@ -133,6 +161,7 @@ impl Port {
         }
     }
 
+    #[inline]
     pub fn read(&mut self, va: u64, bytes: &mut [u8]) -> Result<(), Fault> {
         self.copy_out(va, bytes, Access::Read)
     }
@@ -160,6 +189,14 @@ impl Port {
             (va, bytes) = (va.wrapping_add(part.len() as u64), rest);
         }
         Ok(())
+    }
+
+    /// Asks the host to bring some bytes into its cache, if their mapping has been used lately.
+    #[inline]
+    pub fn prefetch(&self, va: u64, length: usize) {
+        if let Some(window) = self.windows.get(usize::from(self.recent[Port::slot(va)])) {
+            window.prefetch(va, length);
+        }
     }
 
     #[inline]

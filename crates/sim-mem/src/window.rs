@@ -59,13 +59,18 @@ impl Window {
         self.size.saturating_sub(self.offset_of(va))
     }
 
+    pub(crate) fn start(&self) -> u64 {
+        self.start
+    }
+
     #[inline]
     pub(crate) fn serves(&self, va: u64, access: Access) -> bool {
         self.offset_of(va) < self.size && self.permissions.allow(access)
     }
 
+    /// How many bytes of the mapping lie before `va`.
     #[inline]
-    fn offset_of(&self, va: u64) -> u64 {
+    pub(crate) fn offset_of(&self, va: u64) -> u64 {
         translated_bits(va).wrapping_sub(self.start)
     }
 
@@ -111,6 +116,11 @@ impl Window {
         // SAFETY: the range was checked, and `bytes` is a reference, so it is not GPU memory.
         unsafe { pointer.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
         Some(())
+    }
+
+    #[inline]
+    pub(crate) fn prefetch(&self, va: u64, length: usize) {
+        scoria_sim_lanes::prefetch(self.host.wrapping_add(self.offset_of(va) as usize), length);
     }
 
     /// Also `None` when `va` is not aligned.

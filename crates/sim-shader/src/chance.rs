@@ -2,9 +2,10 @@
 //! registers and LDS when a workgroup starts, and the order in which its waves run.
 
 use fastrand::Rng;
+use scoria_sim_lanes::each;
 
 use crate::registers::scalar;
-use crate::{Launch, Wave, each};
+use crate::{Launch, Wave};
 
 /// A workgroup finds what the last one left, which hides a missing initialisation only when both
 /// run one program. So a new program gets garbage, and after that one workgroup in this many.
@@ -32,7 +33,7 @@ impl Chance {
             self.random.fill(bytemuck::cast_slice_mut(scalars));
             for row in registers.rows[..256].iter_mut().take(launch.vgprs as usize) {
                 let (first, step) = (self.random.u32(..), self.random.u32(..));
-                row.0 = each(|lane| first.wrapping_add(step.wrapping_mul(lane as u32)));
+                *row = each(|lane| first.wrapping_add(step.wrapping_mul(lane as u32)));
             }
         }
         let declared = lds.len().min(launch.lds_bytes as usize);

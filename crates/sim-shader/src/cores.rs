@@ -53,7 +53,7 @@ impl Cores {
                 let isa = match self.card.chip.generation() {
                     Generation::Gfx10_3 => Isa::Gfx10_3,
                 };
-                let mut program = Program::decode(isa, port, key.0, size)?;
+                let mut program = Program::decode(isa, port, key.0, size, self.options.strict)?;
                 if self.options.strict {
                     crate::liveness::find_unused_dwords(&mut program);
                 }

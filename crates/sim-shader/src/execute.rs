@@ -11,7 +11,7 @@ use scoria_sim_mem::{Fault, Port, translated_bits};
 use crate::alu::{Mode, Step};
 use crate::footprint::Footprint;
 use crate::memory::ImageUnit;
-use crate::program::{Ending, Line, Segment, branch_target};
+use crate::program::{Effect, Ending, Line, Segment, branch_target};
 use crate::registers::{Registers, scalar};
 use crate::unwaited::Unwaited;
 use crate::waits::Issue;
@@ -90,15 +90,19 @@ impl Execution<'_> {
                         wave.segment = *target;
                     }
                 }
-                Ending::Effect(issues) => {
+                Ending::Effect(effect) => {
                     let line = last();
                     if strict {
-                        let lanes = wave.registers.active.mask;
-                        issues.iter().for_each(|each| wave.outstanding.issue(each, lanes, line.va));
+                        let lanes = wave.registers.active;
+                        for issue in &effect.issues {
+                            wave.outstanding.issue(issue, lanes, line.va);
+                        }
                     }
                     let flow = match segment.vgprs_needed > self.launch.vgprs {
-                        true => self.sharing(line, wave, |this, wave| this.effect(line, wave)),
-                        false => self.effect(line, wave),
+                        true => {
+                            self.sharing(line, wave, |this, wave| this.effect(line, effect, wave))
+                        }
+                        false => self.effect(line, effect, wave),
                     };
                     match flow.map_err(|fault| program.point_at(line, fault))? {
                         Flow::Next => {}
@@ -165,7 +169,7 @@ impl Execution<'_> {
         let outcome = run(self, wave);
         for (index, old) in before {
             let (low, high) = wave.vgpr_mut(index).split_at_mut(32);
-            for ((low, high), old) in low.iter_mut().zip(high).zip(old) {
+            for ((low, high), old) in low.iter_mut().zip(high).zip(old.0) {
                 if *high == old { *high = *low } else { *low = *high }
             }
         }
@@ -173,7 +177,7 @@ impl Execution<'_> {
     }
 
     #[inline]
-    fn effect(&mut self, line: &Line, wave: &mut Wave) -> Result<Flow, Fault> {
+    fn effect(&mut self, line: &Line, effect: &Effect, wave: &mut Wave) -> Result<Flow, Fault> {
         let instruction = &line.instruction;
         if self.cores.options.strict {
             self.watch(line, wave);
@@ -183,7 +187,10 @@ impl Execution<'_> {
             Fields::Buffer(fields) => self.buffer(instruction, fields, &mut wave.registers)?,
             Fields::Flat(fields) => self.flat(instruction, fields, wave)?,
             Fields::Ds(fields) => self.data_share(line, fields, wave)?,
-            Fields::Image(fields) => self.image(instruction, fields, &mut wave.registers)?,
+            Fields::Image(fields) => {
+                let decoded = effect.image.as_ref().expect("decoding saw that it is one");
+                self.image(instruction, fields, decoded, &mut wave.registers)?
+            }
             Fields::Export(fields) => {
                 if self.cores.options.strict {
                     wave.exports.check_next(self.launch.kind, *fields)?;
@@ -244,7 +251,7 @@ impl Execution<'_> {
             return Err(Fault::strict("alloc-request", "GS_ALLOC_REQ comes after an export"));
         }
         let registers = &wave.registers;
-        let (m0, exec) = (registers.scalar(scalar::M0), registers.active.mask);
+        let (m0, exec) = (registers.scalar(scalar::M0), registers.active);
         wave.messages.push(Sent { message, m0, exec });
         Ok(())
     }
@@ -264,8 +271,8 @@ fn is_taken(branch: Opcode, registers: &Registers) -> bool {
         Opcode::SCbranchScc1 => registers.scc(),
         Opcode::SCbranchVccz => registers.lane_mask(scalar::VCC) == 0,
         Opcode::SCbranchVccnz => registers.lane_mask(scalar::VCC) != 0,
-        Opcode::SCbranchExecz => registers.active.mask == 0,
-        Opcode::SCbranchExecnz => registers.active.mask != 0,
+        Opcode::SCbranchExecz => registers.active == 0,
+        Opcode::SCbranchExecnz => registers.active != 0,
         _ => true,
     }
 }
@@ -325,8 +332,9 @@ fn check_stores_before_pixels(wave: &Wave) -> Result<(), Fault> {
 /// Finds the instruction of a segment that uses a register too early, if one really does.
 #[cold]
 fn check_waits(program: &Program, segment: &Segment, wave: &Wave) -> Result<(), Fault> {
-    let lanes = wave.registers.active.mask;
-    let own: &[Issue] = if let Ending::Effect(issues) = &segment.ending { issues } else { &[] };
+    let lanes = wave.registers.active;
+    let own: &[Issue] =
+        if let Ending::Effect(effect) = &segment.ending { &effect.issues } else { &[] };
     let lines = &program.lines[segment.lines.start as usize..segment.lines.end as usize];
     if wave.outstanding.conflict(&segment.footprint, &[], lanes).is_none() {
         return Ok(());

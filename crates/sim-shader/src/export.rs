@@ -1,10 +1,11 @@
 //! What a wave exports, and the rules for ending each kind of export.
 
 use scoria_isa::{Export, ExportTarget, Instruction};
+use scoria_sim_lanes::{Lanes, merge};
 use scoria_sim_mem::Fault;
 
-use crate::registers::{Registers, merge};
-use crate::{Kind, Lanes};
+use crate::Kind;
+use crate::registers::Registers;
 
 /// Everything that went to one target.
 #[derive(Clone, Debug)]
@@ -46,6 +47,7 @@ impl Exports {
     }
 
     /// The pixels that were alive at the last export with the `vm` bit.
+    #[inline]
     pub fn valid_mask(&self) -> Option<u64> {
         self.valid_mask
     }
@@ -68,22 +70,29 @@ impl Exports {
             self.targets.resize_with(64, || None);
         }
         let target = self.targets[code].get_or_insert_with(|| {
-            Box::new(Exported { channels: [[0; 64]; 4], enabled: 0, compressed: false, lanes: 0 })
+            Box::new(Exported {
+                channels: [Lanes::ZERO; 4],
+                enabled: 0,
+                compressed: false,
+                lanes: 0,
+            })
         });
         if self.written >> code & 1 == 0 {
             (target.enabled, target.lanes) = (0, 0);
         }
+        // Only a second export to the target has lanes to keep.
+        let written = if target.lanes == 0 { u64::MAX } else { registers.active };
         for (channel, &source) in target.channels.iter_mut().zip(&exp.src) {
             if !source.is_none() {
-                merge(channel, registers.vgpr(source, 0), &registers.active);
+                merge(channel, registers.vgpr(source, 0), written);
             }
         }
         target.enabled |= fields.enable;
         target.compressed = fields.compressed;
-        target.lanes |= registers.active.mask;
+        target.lanes |= registers.active;
         self.written |= 1 << code;
         if fields.valid_mask {
-            self.valid_mask = Some(registers.active.mask);
+            self.valid_mask = Some(registers.active);
         }
         if !matches!(fields.target, ExportTarget::Parameter(_) | ExportTarget::Primitive) {
             self.progress = if fields.done { Progress::Done } else { Progress::Open };

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use scoria_isa::{Fields, Flags, Instruction, Opcode, Operand, WaveSize};
+use scoria_sim_lanes::lanes_of;
 
 use crate::memory::texture_instruction;
 
@@ -56,6 +57,10 @@ impl RegisterSet {
         a | b | c | d | e | f == 0
     }
 
+    pub fn without(&self, other: &RegisterSet) -> RegisterSet {
+        self.combine(other, |a, b| a & !b)
+    }
+
     pub fn without_vectors(self) -> RegisterSet {
         RegisterSet { vector: [0; 4], ..self }
     }
@@ -75,7 +80,7 @@ impl RegisterSet {
 }
 
 fn members<const N: usize>(words: [u64; N]) -> impl Iterator<Item = usize> {
-    (0..N).flat_map(move |word| crate::lanes_of(words[word]).map(move |bit| 64 * word + bit))
+    (0..N).flat_map(move |word| lanes_of(words[word]).map(move |bit| 64 * word + bit))
 }
 
 impl fmt::Display for RegisterSet {

@@ -60,6 +60,8 @@ pub struct Launch {
 /// The waves of one workgroup. Keep one for each thread and reuse it: registers and LDS keep what
 /// the last workgroup left in them, as they do on silicon.
 #[derive(Default)]
+// Those of two threads must not share a cache line.
+#[repr(align(128))]
 pub struct Group {
     launch: Option<Launch>,
     waves: Vec<Wave>,
@@ -82,6 +84,7 @@ impl Group {
     }
 
     /// Readies `wave_count` waves at the program's start, with every lane active.
+    #[inline]
     pub fn begin(&mut self, launch: &Launch, wave_count: usize) {
         let mut is_new = false;
         match &mut self.launch {
@@ -104,20 +107,18 @@ impl Group {
         }
     }
 
+    #[inline]
     pub fn wave(&self, index: usize) -> &Wave {
         &self.waves[..self.wave_count][index]
     }
 
+    #[inline]
     pub fn wave_mut(&mut self, index: usize) -> &mut Wave {
         &mut self.waves[..self.wave_count][index]
     }
 
     pub fn lds(&self) -> &[u8] {
         &self.lds
-    }
-
-    pub fn lds_mut(&mut self) -> &mut [u8] {
-        &mut self.lds
     }
 
     /// Runs the waves to their ends, and tells how many instructions that took.

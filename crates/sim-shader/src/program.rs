@@ -7,12 +7,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::ops::Range;
 
-use scoria_isa::{DecodeError, Flags, Format, Instruction, Isa, Opcode, Operand, Type, WaveSize};
+use scoria_isa::{
+    DecodeError, Fields, Flags, Format, Instruction, Isa, Opcode, Operand, Type, WaveSize,
+};
 use scoria_sim_mem::hazard::{Caches, Source, Unit, Verb};
 use scoria_sim_mem::{Access, Fault, Port};
+use scoria_sim_texture::Decoded;
 
 use crate::alu::{self, Step};
+use crate::constant;
 use crate::footprint::Footprint;
+use crate::memory::texture_instruction;
 use crate::waits::Issue;
 
 /// An instruction with its place.
@@ -26,14 +31,20 @@ pub(crate) struct Line {
     pub used_dwords: u16,
 }
 
+/// What decoding can settle about an instruction that reaches beyond the wave's registers.
+pub(crate) struct Effect {
+    pub issues: Vec<Issue>,
+    pub image: Option<Decoded>,
+}
+
 /// What follows the steps of a segment.
 pub(crate) enum Ending {
     /// The next segment.
     Next,
     /// The segment's last line, a branch to this segment.
     Branch(u32),
-    /// The segment's last line, which reaches beyond the wave's registers.
-    Effect(Vec<Issue>),
+    /// The segment's last line.
+    Effect(Box<Effect>),
     Fault(Fault),
 }
 
@@ -55,6 +66,9 @@ pub struct Program {
     code: (u64, Vec<u8>),
     /// Some code could not be fetched, which another job's page tables may allow.
     is_incomplete: bool,
+    has_loop: bool,
+    /// See [`constant::inputs`].
+    constant_inputs: Option<u32>,
     pub(crate) entry: u32,
     pub(crate) segments: Vec<Segment>,
     pub(crate) lines: Vec<Line>,
@@ -66,15 +80,28 @@ impl Program {
         self.va
     }
 
+    /// Whether a wave may run for much longer than the program is.
+    pub fn has_loop(&self) -> bool {
+        self.has_loop
+    }
+
+    /// Whether all lanes of all waves export the same, if they start with the same first `sgprs`.
+    pub fn is_constant(&self, sgprs: usize) -> bool {
+        self.constant_inputs.is_some_and(|inputs| inputs as usize <= sgprs)
+    }
+
+    #[inline]
     pub fn wave_size(&self) -> WaveSize {
         self.wave_size
     }
 
+    /// Memory accesses end at once, so unless it `follows_waits` the program runs through `s_waitcnt`.
     pub(crate) fn decode(
         isa: Isa,
         port: &mut Port,
         va: u64,
         size: WaveSize,
+        follows_waits: bool,
     ) -> Result<Self, Fault> {
         port.window(va, Access::Execute)?;
         let Reachable { instructions, targets, span, is_incomplete } = explore(isa, port, va);
@@ -85,6 +112,8 @@ impl Program {
             wave_size: size,
             code: (span.start, bytes),
             is_incomplete,
+            has_loop: false,
+            constant_inputs: None,
             entry: 0,
             segments: Vec::new(),
             lines: Vec::with_capacity(instructions.len()),
@@ -97,16 +126,19 @@ impl Program {
             if !is_open || targets.contains(&at) {
                 starts.insert(at, program.open_segment());
             }
-            is_open = program.append(at, decoded);
+            is_open = program.append(at, decoded, follows_waits);
         }
         program.entry = starts[&va];
         for segment in &mut program.segments {
             segment.vgprs_needed = segment.footprint.vgprs_needed();
             if let Ending::Branch(target) = &mut segment.ending {
                 let line = &program.lines[segment.lines.end as usize - 1];
-                *target = starts[&branch_target(line.va, &line.instruction)];
+                let va = branch_target(line.va, &line.instruction);
+                *target = starts[&va];
+                program.has_loop |= va <= line.va;
             }
         }
+        program.constant_inputs = constant::inputs(&program);
         Ok(program)
     }
 
@@ -123,13 +155,23 @@ impl Program {
     }
 
     /// Adds an instruction to the last segment, and tells whether another may follow it there.
-    fn append(&mut self, va: u64, decoded: Result<Instruction, Fault>) -> bool {
+    fn append(
+        &mut self,
+        va: u64,
+        decoded: Result<Instruction, Fault>,
+        follows_waits: bool,
+    ) -> bool {
         let wave = self.wave_size;
         let segment = self.segments.last_mut().expect("a segment is open");
         let lowered = decoded.and_then(|instruction| {
             check_operands(&instruction, wave)
                 .and_then(|()| alu::lower(&instruction, va, wave, &mut self.steps))
-                .map(|is_alu| (instruction, is_alu))
+                .map(|is_alu| {
+                    (
+                        instruction,
+                        is_alu || !follows_waits && instruction.opcode == Opcode::SWaitcnt,
+                    )
+                })
                 .map_err(|fault| fault.within(format_args!("`{}`", instruction.display(wave))))
         });
         let (instruction, is_alu) = match lowered {
@@ -151,7 +193,15 @@ impl Program {
         segment.ending = match () {
             _ if is_alu => Ending::Next,
             _ if is_relative_branch(instruction.opcode) => Ending::Branch(0),
-            _ => Ending::Effect(Issue::of(&instruction, &footprint)),
+            _ => Ending::Effect(Box::new(Effect {
+                issues: Issue::of(&instruction, &footprint),
+                image: match &instruction.fields {
+                    Fields::Image(fields) => {
+                        Some(texture_instruction(instruction.opcode, fields).into())
+                    }
+                    _ => None,
+                },
+            })),
         };
         is_alu && !writes_exec
     }

@@ -1,15 +1,10 @@
 //! A wave's registers, laid out for the host's vector units.
 
-use bytemuck::{Pod, Zeroable};
 use scoria_isa::{Operand, WaveSize};
+use scoria_sim_lanes::{Lanes, each, merge};
 
+use crate::Interpolants;
 use crate::alu::Mode;
-use crate::{Interpolants, Lanes, each, is_sparse, lanes_of};
-
-/// One vector register.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C, align(64))]
-pub(crate) struct Row(pub Lanes);
 
 /// The rows after the 256 VGPRs, which only steps see.
 pub(crate) mod row {
@@ -37,56 +32,10 @@ pub(crate) mod scalar {
     pub const SCC: u8 = 253;
 }
 
-/// The lanes that vector steps write: those of `EXEC`, less any that DPP has switched off.
-#[derive(Clone, Copy)]
-pub(crate) struct Active {
-    /// All ones in each active lane.
-    pub row: Row,
-    pub mask: u64,
-}
-
-impl Active {
-    #[inline(always)]
-    pub fn set(&mut self, mask: u64) {
-        if mask != self.mask {
-            self.mask = mask;
-            self.row.0 = each(|lane| spread(mask, lane));
-        }
-    }
-}
-
-/// Each lane's bit in the low dword of a mask, and in the high one. Loops that use these tables
-/// vectorise with 32-bit lanes, which a 64-bit shift would prevent.
-pub(crate) const LANE_BITS: [Lanes; 2] = {
-    let (mut bits, mut lane) = ([[0; 64]; 2], 0);
-    while lane < 64 {
-        bits[lane / 32][lane] = 1 << (lane % 32);
-        lane += 1;
-    }
-    bits
-};
-
-/// A lane's bit of a mask, as all ones or all zeros.
-#[inline(always)]
-pub(crate) fn spread(mask: u64, lane: usize) -> u32 {
-    let bit = mask as u32 & LANE_BITS[0][lane] | (mask >> 32) as u32 & LANE_BITS[1][lane];
-    if bit != 0 { u32::MAX } else { 0 }
-}
-
-/// The mask of the lanes that pass a test.
-#[inline(always)]
-pub(crate) fn ballot(mut test: impl FnMut(usize) -> bool) -> u64 {
-    let (mut low, mut high) = (0, 0);
-    for (lane, (low_bit, high_bit)) in LANE_BITS[0].iter().zip(&LANE_BITS[1]).enumerate() {
-        let passes = u32::from(test(lane)).wrapping_neg();
-        (low, high) = (low | low_bit & passes, high | high_bit & passes);
-    }
-    u64::from(low) | u64::from(high) << 32
-}
-
 pub(crate) struct Registers {
-    pub rows: [Row; row::COUNT as usize],
-    pub active: Active,
+    pub rows: [Lanes; row::COUNT as usize],
+    /// The lanes that vector steps write: those of `EXEC`, less any that DPP has switched off.
+    pub active: u64,
     pub scalars: [u32; 256],
     pub mode: Mode,
     /// Approximate instructions err as far as they may.
@@ -98,8 +47,8 @@ pub(crate) struct Registers {
 impl Registers {
     pub fn new() -> Box<Registers> {
         let mut registers = Box::new(Registers {
-            rows: [Row::zeroed(); row::COUNT as usize],
-            active: Active { row: Row::zeroed(), mask: 0 },
+            rows: [Lanes::ZERO; row::COUNT as usize],
+            active: 0,
             scalars: [0; 256],
             mode: Mode::new(0),
             is_rough: false,
@@ -107,8 +56,8 @@ impl Registers {
             interpolants: Interpolants::default(),
         });
         for half in 0..2 {
-            registers.rows[usize::from(row::LANES_BELOW) + half].0 =
-                std::array::from_fn(|lane| (((1u64 << lane) - 1) >> (32 * half)) as u32);
+            registers.rows[usize::from(row::LANES_BELOW) + half] =
+                each(|lane| (((1u64 << lane) - 1) >> (32 * half)) as u32);
         }
         registers
     }
@@ -135,10 +84,11 @@ impl Registers {
         self.pair([first, first + 1]) & (u64::MAX >> (64 - self.wave_size.lanes()))
     }
 
+    #[inline]
     pub fn set_exec(&mut self, exec: u64) {
         let lanes = u64::MAX >> (64 - self.wave_size.lanes());
         self.set_pair([scalar::EXEC, scalar::EXEC + 1], exec & lanes);
-        self.active.set(exec & lanes);
+        self.active = exec & lanes;
     }
 
     #[inline(always)]
@@ -169,25 +119,23 @@ impl Registers {
     /// The VGPR that comes `offset` after the first of an operand.
     #[inline]
     pub fn vgpr(&self, first: Operand, offset: usize) -> &Lanes {
-        &self.rows[first.code() as usize % 256 + offset].0
+        &self.rows[first.code() as usize % 256 + offset]
+    }
+
+    /// The VGPRs from that one on.
+    #[inline]
+    pub fn vgprs(&self, first: Operand, offset: usize) -> &[Lanes] {
+        &self.rows[first.code() as usize % 256 + offset..]
+    }
+
+    #[inline]
+    pub fn vgprs_mut(&mut self, first: Operand, offset: usize) -> &mut [Lanes] {
+        &mut self.rows[first.code() as usize % 256 + offset..]
     }
 
     /// Writes the active lanes of the VGPR that comes `offset` after the first of an operand.
     #[inline]
     pub fn set_vgpr(&mut self, first: Operand, offset: usize, values: &Lanes) {
-        let row = &mut self.rows[first.code() as usize % 256 + offset].0;
-        merge(row, values, &self.active);
-    }
-}
-
-for_each_host! {
-    /// Copies the active lanes.
-    pub(crate) fn merge(into: &mut Lanes, values: &Lanes, active: &Active) {
-        if is_sparse(active.mask) {
-            return lanes_of(active.mask).for_each(|lane| into[lane] = values[lane]);
-        }
-        for ((old, new), mask) in into.iter_mut().zip(values).zip(&active.row.0) {
-            *old ^= (*old ^ new) & mask;
-        }
+        merge(&mut self.rows[first.code() as usize % 256 + offset], values, self.active);
     }
 }

@@ -3,10 +3,11 @@
 //!
 //! A barrier that orders only execution is legal, so the report waits for such a read.
 
+use scoria_sim_lanes::{Lanes, lanes_of};
 use scoria_sim_mem::Fault;
 
+use crate::Wave;
 use crate::wave::State;
-use crate::{Lanes, Wave, lanes_of};
 
 /// The bytes that one element of an instruction touches in each lane.
 #[derive(Clone, Copy)]

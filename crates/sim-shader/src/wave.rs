@@ -1,12 +1,18 @@
 //! One wave: its registers, where it is in its program, and what it has put out.
 
 use scoria_isa::Message;
+use scoria_sim_lanes::Lanes;
 use scoria_sim_mem::hazard::Caches;
 
 use crate::alu::Mode;
 use crate::registers::Registers;
 use crate::waits::Outstanding;
-use crate::{Exports, Lanes, Launch};
+use crate::{Exports, Launch};
+
+/// One input of a pixel shader: its four channels at a primitive's first vertex (`P0`), and how far
+/// they are from that at the second (`P10`) and at the third (`P20`). One that is interpolated at
+/// 16 bits has two halves in the bits of each float.
+pub type Attribute = [[f32; 4]; 3];
 
 /// The vertex attributes that a pixel wave interpolates. Silicon keeps them in LDS and finds a
 /// quad's primitive through `M0`; shaders cannot tell the difference.
@@ -14,9 +20,8 @@ use crate::{Exports, Lanes, Launch};
 pub struct Interpolants {
     /// How many each primitive has.
     pub attributes: usize,
-    /// At `primitive * attributes + attribute`: `P0`, `P10` and `P20`, each for four channels.
-    /// An attribute interpolated at 16 bits has two halves in the bits of each float.
-    pub values: Vec<[[f32; 4]; 3]>,
+    /// At `primitive * attributes + attribute`.
+    pub values: Vec<Attribute>,
     pub primitive_of_quad: [u8; 16],
 }
 
@@ -73,6 +78,7 @@ impl Wave {
         }
     }
 
+    #[inline]
     pub(crate) fn begin(&mut self, launch: &Launch) {
         (self.state, self.part, self.segment) = (State::Running, None, launch.program.entry);
         (self.executed, self.flat_scratch) = (0, [0; 2]);
@@ -81,7 +87,12 @@ impl Wave {
         self.store_behind_position = None;
         self.exports.clear();
         self.messages.clear();
-        self.registers.mode = Mode::at_launch(launch.float_mode, launch.dx10_clamp, launch.ieee);
+        let mode = u32::from(launch.float_mode)
+            | u32::from(launch.dx10_clamp) << 8
+            | u32::from(launch.ieee) << 9;
+        if mode != self.registers.mode.bits() {
+            self.registers.mode = Mode::new(mode);
+        }
         self.registers.wave_size = launch.program.wave_size();
         self.set_exec(u64::MAX);
     }
@@ -91,21 +102,23 @@ impl Wave {
         &self.registers.scalars[..106]
     }
 
+    #[inline]
     pub fn sgprs_mut(&mut self) -> &mut [u32] {
         &mut self.registers.scalars[..106]
     }
 
     #[inline]
     pub fn vgpr(&self, index: usize) -> &Lanes {
-        &self.registers.rows[..256][index].0
+        &self.registers.rows[..256][index]
     }
 
     #[inline]
     pub fn vgpr_mut(&mut self, index: usize) -> &mut Lanes {
-        &mut self.registers.rows[..256][index].0
+        &mut self.registers.rows[..256][index]
     }
 
     /// Bits beyond the wave's size are dropped.
+    #[inline]
     pub fn set_exec(&mut self, exec: u64) {
         self.registers.set_exec(exec);
     }

@@ -7,6 +7,7 @@ use scoria_hw::format::{Format, FormatInfo, Packing};
 use scoria_sim_mem::Fault;
 use scoria_surface::{Addresser, Description, Dimension, Layout};
 
+use crate::Grid;
 use crate::codec::Codec;
 use crate::compression::{Compressed, Keys};
 
@@ -15,13 +16,12 @@ use crate::compression::{Compressed, Keys};
 pub(crate) struct Level {
     /// In texels. The third is the view's slices or layers.
     pub extent: [u32; 3],
-    pub addresser: Addresser,
+    pub grid: Grid,
     pub compressed: Option<Compressed>,
 }
 
 #[derive(Debug)]
 pub(crate) struct Image {
-    pub address: u64,
     pub format: Format,
     pub info: FormatInfo,
     pub codec: Codec,
@@ -30,7 +30,7 @@ pub(crate) struct Image {
     pub dimension: Dimension,
     pub is_cube: bool,
     pub samples: u32,
-    pub first_slice: u32,
+
     /// From the view's base level on; never empty.
     pub levels: Vec<Level>,
     /// The finest level to sample, counted from the base level.
@@ -72,20 +72,24 @@ impl Image {
         };
         let slices = slice_range(&words, kind);
         let is_volume = kind == ImageType::D3 && words.array_pitch() == 0;
+        if slices.is_empty() {
+            return Err(illegal(&"an image descriptor names no layer"));
+        }
         let level = |(level, addresser): (u32, Addresser)| {
             let shrink = |last: u32| ((last + 1) >> level).max(1);
             let depth =
                 if is_volume { shrink(*slices.end()) } else { slices.clone().count() as u32 };
             let extent = [shrink(words.last_x()), shrink(words.last_y()), depth];
-            Level { extent, addresser, compressed: compressed.get(level as usize).cloned() }
+            let grid =
+                Grid::new(address, addresser, format.info().block(), *slices.start(), extent);
+            Level { extent, grid, compressed: compressed.get(level as usize).cloned() }
         };
         let levels: Vec<_> =
             (0..).zip(addressers).filter(|(level, _)| view.contains(level)).map(level).collect();
-        if levels.is_empty() || slices.is_empty() {
-            return Err(illegal(&"an image descriptor names no level or no layer"));
+        if levels.is_empty() {
+            return Err(illegal(&"an image descriptor names no level"));
         }
         Ok(Some(Image {
-            address,
             format,
             info: format.info(),
             codec: Codec::of_channels(format),
@@ -94,7 +98,7 @@ impl Image {
             dimension: description.dimension,
             is_cube: kind == ImageType::Cube,
             samples: description.samples,
-            first_slice: *slices.start(),
+
             levels,
             min_lod: (words.min_lod() as f32 / 256.0 - *view.start() as f32).max(0.0),
         }))

@@ -1,7 +1,6 @@
 //! An image instruction, and the meaning of its address registers.
 
-use crate::codec::widen_half;
-use crate::lanes::{Lanes, MAX_LANES, each};
+use scoria_sim_lanes::{Lanes, each, widen_half};
 
 /// The `DIM` field: which coordinates an instruction supplies. The descriptor, not this, says what
 /// shape the image has.
@@ -94,15 +93,28 @@ pub struct Instruction {
     pub tfe: bool,
 }
 
+/// An instruction, with the places of its operands worked out.
+#[derive(Debug)]
+pub struct Decoded {
+    pub(crate) instruction: Instruction,
+    pub(crate) operands: Operands,
+}
+
+impl From<Instruction> for Decoded {
+    fn from(instruction: Instruction) -> Decoded {
+        Decoded { instruction, operands: instruction.operands() }
+    }
+}
+
 /// One wave's execution of an instruction.
 #[derive(Clone, Copy, Debug)]
 pub struct Request<'a> {
-    pub instruction: Instruction,
+    pub decoded: &'a Decoded,
     pub image: &'a [u32; 8],
     /// Ignored by operations that take no sampler.
     pub sampler: &'a [u32; 4],
-    /// The address registers in order, each with a value for every lane of the wave.
-    pub address: &'a [&'a [u32]],
+    /// The address registers, in order.
+    pub address: &'a [&'a Lanes],
     pub exec: u64,
     /// The address of the table of border colours.
     pub border_colors: u64,
@@ -129,7 +141,7 @@ pub(crate) struct Operands {
     pub sample: Option<Slot>,
     pub level: Option<Slot>,
     pub clamp: Option<Slot>,
-    registers: usize,
+    pub registers: usize,
 }
 
 /// Deals out the halves of registers.
@@ -180,7 +192,7 @@ impl Instruction {
         }
     }
 
-    pub(crate) fn operands(&self) -> Operands {
+    fn operands(&self) -> Operands {
         let Sampling { lod, compare, offset, clamp } = self.sampling();
         let (dim, mut packer) = (self.dim, Packer::default());
         let offset = packer.take(offset, false);
@@ -225,24 +237,25 @@ impl Request<'_> {
     /// An operand as integers. One that is absent is zero.
     #[inline(always)]
     pub(crate) fn integers(&self, slot: Option<Slot>) -> Lanes {
-        let Some(Slot { register, half }) = slot else { return [0; MAX_LANES] };
+        let Some(Slot { register, half }) = slot else { return Lanes::ZERO };
         let register = self.address[usize::from(register)];
-        let lanes = match register.first_chunk() {
-            Some(&whole) => whole,
-            None => each(|lane| register.get(lane).copied().unwrap_or(0)),
-        };
         match half {
-            Some(shift) => each(|lane| lanes[lane] >> shift & 0xffff),
-            None => lanes,
+            Some(shift) => each(|lane| register[lane] >> shift & 0xffff),
+            None => *register,
         }
     }
 
     #[inline(always)]
     pub(crate) fn floats(&self, slot: Option<Slot>) -> Lanes<f32> {
-        let mut lanes = self.integers(slot);
-        if slot.is_some_and(|slot| slot.half.is_some()) {
-            lanes.iter_mut().for_each(|value| *value = widen_half(*value));
+        let lanes = self.integers(slot);
+        match slot.is_some_and(|slot| slot.half.is_some()) {
+            true => widened(&lanes),
+            false => *lanes.floats(),
         }
-        bytemuck::cast(lanes)
     }
+}
+
+#[inline(never)]
+fn widened(halves: &Lanes) -> Lanes<f32> {
+    each(|lane| widen_half(halves[lane]))
 }

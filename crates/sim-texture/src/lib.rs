@@ -8,25 +8,22 @@
 
 #![forbid(unsafe_code)]
 
-/// Compiles a function once more for the host's wide vector units, and picks at run time. Only what
-/// is inlined into it gains.
-macro_rules! vectorised {
-    ($($function:item)*) => {
-        $(#[multiversion::multiversion(targets("x86_64+avx2+fma+bmi2"))] $function)*
-    };
-}
-
 mod access;
 mod codec;
 pub mod compression;
 mod fetch;
+mod grid;
 mod image;
 mod instruction;
-mod lanes;
+
 mod sample;
 mod unit;
 
 pub use codec::Codec;
-pub use instruction::{Dim, Instruction, Lod, Operation, Request, Sampling};
-pub use lanes::{Lanes, MAX_LANES};
+pub use grid::{Grid, Index};
+pub use instruction::{Decoded, Dim, Instruction, Lod, Operation, Request, Sampling};
 pub use unit::TextureUnit;
+
+/// Four channels or components for each lane, as the bits of floats or as integers; or the four
+/// dwords of each lane's element.
+pub type Texels = [scoria_sim_lanes::Lanes; 4];

@@ -1,44 +1,59 @@
 //! The texture unit: descriptors in, and results laid out in registers.
 
+use rustc_hash::FxHashMap;
 use scoria_hw::descriptor::{ImageDescriptor, Select};
 use scoria_hw::format::Format;
+use scoria_sim_lanes::{Lanes, each, splat, vectorised};
 use scoria_sim_mem::{Fault, Port};
 
 use crate::codec::{BlockCache, Codec};
 use crate::fetch::Fetcher;
 use crate::image::Image;
 use crate::instruction::{Instruction, Operation, Request};
-use crate::lanes::{Lanes, MAX_LANES, Texels, each};
-use crate::{access, sample};
+use crate::{Texels, access, sample};
 
 /// Decoded descriptors, found by their words.
 #[derive(Debug)]
 struct Images {
     gb_addr_config: u32,
-    entries: Vec<([u32; 8], Option<Image>)>,
-    next_victim: usize,
+    indices: FxHashMap<[u32; 8], usize>,
+    decoded: Vec<Option<Image>>,
+    /// The last that was asked for.
+    last: Option<([u32; 8], usize)>,
 }
 
 impl Images {
-    const CAPACITY: usize = 32;
+    /// A bindless shader goes through thousands. When the cache is full, it starts again.
+    const CAPACITY: usize = 1 << 14;
 
+    #[inline]
     fn get(&mut self, words: &[u32; 8]) -> Result<Option<&Image>, Fault> {
-        let index = match self.entries.iter().position(|(key, _)| key == words) {
-            Some(index) => index,
-            None => self.insert(words)?,
+        let index = match self.last {
+            Some((last, index)) if last == *words => index,
+            _ => self.find(words)?,
         };
-        Ok(self.entries[index].1.as_ref())
+        Ok(self.decoded[index].as_ref())
     }
 
+    fn find(&mut self, words: &[u32; 8]) -> Result<usize, Fault> {
+        self.last = None;
+        let index = match self.indices.get(words) {
+            Some(&index) => index,
+            None => self.insert(words)?,
+        };
+        self.last = Some((*words, index));
+        Ok(index)
+    }
+
+    #[cold]
     fn insert(&mut self, words: &[u32; 8]) -> Result<usize, Fault> {
-        let entry = (*words, Image::decode(ImageDescriptor(*words), self.gb_addr_config)?);
-        if self.entries.len() < Self::CAPACITY {
-            self.entries.push(entry);
-            return Ok(self.entries.len() - 1);
+        if self.decoded.len() == Self::CAPACITY {
+            self.decoded.clear();
+            self.indices.clear();
         }
-        self.next_victim = (self.next_victim + 1) % Self::CAPACITY;
-        self.entries[self.next_victim] = entry;
-        Ok(self.next_victim)
+        self.decoded.push(Image::decode(ImageDescriptor(*words), self.gb_addr_config)?);
+        self.indices.insert(*words, self.decoded.len() - 1);
+        Ok(self.decoded.len() - 1)
     }
 }
 
@@ -62,9 +77,14 @@ pub struct TextureUnit {
 impl TextureUnit {
     /// A texture unit of a chip with this `GB_ADDR_CONFIG`.
     pub fn new(gb_addr_config: u32) -> TextureUnit {
-        let zeros = [[0; MAX_LANES]; 4];
+        let zeros = [Lanes::ZERO; 4];
         TextureUnit {
-            images: Images { gb_addr_config, entries: Vec::new(), next_victim: 0 },
+            images: Images {
+                gb_addr_config,
+                indices: FxHashMap::default(),
+                decoded: Vec::new(),
+                last: None,
+            },
             blocks: BlockCache::default(),
             scratch: Box::new(Scratch { words: zeros, texels: zeros, footprint: [zeros; 4] }),
         }
@@ -78,19 +98,21 @@ impl TextureUnit {
         request: &Request,
         data: &mut [Lanes; 5],
     ) -> Result<(), Fault> {
-        let instruction = &request.instruction;
+        let instruction = &request.decoded.instruction;
         check_operands(request)?;
         let image = self.images.get(request.image)?;
+        let Scratch { words, texels, footprint } = &mut *self.scratch;
         if let Operation::Store { .. } = instruction.operation {
             let Some(image) = image else { return Ok(()) };
-            return access::store(image, port, request, &unpack(instruction, &image.codec, data));
+            unpack(instruction, &image.codec, data, texels);
+            return access::store(image, port, request, texels, words);
         }
         let Some(image) = image else {
-            *data = [[0; MAX_LANES]; 5];
+            *data = [Lanes::ZERO; 5];
             return Ok(());
         };
-        let Scratch { words, texels, footprint } = &mut *self.scratch;
-        let mut fetcher = Fetcher { image, port, blocks: &mut self.blocks, words };
+        let channels = needed_channels(instruction, image);
+        let mut fetcher = Fetcher { image, port, channels, blocks: &mut self.blocks, words };
         let as_is = |format| (Codec::of_channels(format), Select::IDENTITY);
         let (codec, selects) = match instruction.operation {
             Operation::Sample(_) => {
@@ -117,7 +139,7 @@ impl TextureUnit {
                 as_is(Format::F32_UINT)
             }
             Operation::Load { .. } | Operation::Store { .. } => {
-                access::load(&mut fetcher, request, texels)?;
+                access::load(&mut fetcher, request, &mut footprint[0], texels)?;
                 (image.codec, image.selects)
             }
         };
@@ -140,8 +162,9 @@ impl TextureUnit {
     }
 }
 
+#[inline]
 fn check_operands(request: &Request) -> Result<(), Fault> {
-    let (given, needed) = (request.address.len(), request.instruction.address_registers());
+    let (given, needed) = (request.address.len(), request.decoded.operands.registers);
     if given < needed {
         return Err(Fault::illegal(format!(
             "an image address of {given} registers needs {needed}"
@@ -157,44 +180,64 @@ fn enabled(instruction: &Instruction) -> impl Iterator<Item = usize> {
     (0..4).filter(move |component| dmask >> component & 1 != 0)
 }
 
-fn pack(
-    instruction: &Instruction,
-    codec: &Codec,
-    selects: [Select; 4],
-    texels: &Texels,
-    data: &mut [Lanes; 5],
-) {
-    let mut count = 0;
-    for select in enabled(instruction).map(|component| selects[component]) {
-        match select.channel() {
-            Some(channel) => data[count] = texels[channel],
-            None => data[count].fill(codec.constant(select)),
+/// One bit for each channel that an instruction's result depends on.
+fn needed_channels(instruction: &Instruction, image: &Image) -> u8 {
+    let read = |component: usize| image.selects[component].channel().map_or(0, |index| 1 << index);
+    // A comparison is always with the first.
+    enabled(instruction).fold(1, |channels, component| channels | read(component))
+}
+
+vectorised!(
+    fn pack(
+        instruction: &Instruction,
+        codec: &Codec,
+        selects: [Select; 4],
+        texels: &Texels,
+        data: &mut [Lanes; 5],
+    ) {
+        let mut count = 0;
+        for select in enabled(instruction).map(|component| selects[component]) {
+            match select.channel() {
+                Some(channel) => data[count] = texels[channel],
+                None => data[count] = splat(codec.constant(select)),
+            }
+            count += 1;
         }
-        count += 1;
+        if instruction.d16 {
+            pack_halves(codec, &mut data[..count]);
+        }
+        if instruction.tfe {
+            // An unmapped page faults, so every texel that was read is resident.
+            data[instruction.data_registers() - 1] = Lanes::ZERO;
+        }
     }
-    if instruction.d16 {
-        for index in 0..count {
-            let halves = each(|lane| u32::from(codec.narrow(data[index][lane])));
-            data[index / 2] = match index % 2 {
-                0 => halves,
-                _ => each(|lane| data[index / 2][lane] | halves[lane] << 16),
+
+    /// The four components of a store. Those that `dmask` leaves out are zero.
+    fn unpack(
+        instruction: &Instruction,
+        codec: &Codec,
+        data: &[Lanes; 5],
+        components: &mut Texels,
+    ) {
+        *components = [Lanes::ZERO; 4];
+        for (index, component) in enabled(instruction).enumerate() {
+            components[component] = match instruction.d16 {
+                true => {
+                    each(|lane| codec.widen((data[index / 2][lane] >> (index % 2 * 16)) as u16))
+                }
+                false => data[index],
             };
         }
     }
-    if instruction.tfe {
-        // An unmapped page faults, so every texel that was read is resident.
-        data[instruction.data_registers() - 1].fill(0);
-    }
-}
+);
 
-/// The four components of a store. Those that `dmask` leaves out are zero.
-fn unpack(instruction: &Instruction, codec: &Codec, data: &[Lanes; 5]) -> Texels {
-    let mut components = [[0; MAX_LANES]; 4];
-    for (index, component) in enabled(instruction).enumerate() {
-        components[component] = match instruction.d16 {
-            true => each(|lane| codec.widen((data[index / 2][lane] >> (index % 2 * 16)) as u16)),
-            false => data[index],
+#[inline(never)]
+fn pack_halves(codec: &Codec, data: &mut [Lanes]) {
+    for index in 0..data.len() {
+        let halves = each(|lane| u32::from(codec.narrow(data[index][lane])));
+        data[index / 2] = match index % 2 {
+            0 => halves,
+            _ => each(|lane| data[index / 2][lane] | halves[lane] << 16),
         };
     }
-    components
 }

@@ -6,8 +6,9 @@ use scoria_hw::descriptor::{
     Reduction, SamplerDescriptor, Select, SwizzleMode, Wrap,
 };
 use scoria_hw::format::Format;
+use scoria_sim_lanes::{Lanes, each, splat};
 use scoria_sim_mem::{Fault, FaultKind, Memory, Port};
-use scoria_sim_texture::{Dim, Instruction, Lanes, Lod, Operation, Request, Sampling, TextureUnit};
+use scoria_sim_texture::{Dim, Instruction, Lod, Operation, Request, Sampling, TextureUnit};
 
 const BASE: u64 = 0x10_0000;
 const BORDERS: u64 = BASE + 0xf_0000;
@@ -52,11 +53,11 @@ impl Bench {
             Bench { unit, port, image, sampler: LINEAR, dim, dmask: 0xf, is_narrow: false };
         for (slice, level) in (0..6).flat_map(|slice| (0..LEVELS).map(move |level| (slice, level)))
         {
-            let lanes = |value: &dyn Fn(u32) -> u32| std::array::from_fn(|lane| value(lane as u32));
+            let lanes = |value: &dyn Fn(u32) -> u32| each(|lane| value(lane as u32));
             let address: [Lanes; 4] =
-                [lanes(&|i| i % SIDE), lanes(&|i| i / SIDE), [slice; 64], [level; 64]];
+                [lanes(&|i| i % SIDE), lanes(&|i| i / SIDE), splat(slice), splat(level)];
             let mut data =
-                [0, 1, 2, 3, 0].map(|i| address[i].map(|value| (value as f32).to_bits()));
+                [0, 1, 2, 3, 0].map(|i| each(|lane| (address[i][lane] as f32).to_bits()));
             bench.execute(Operation::Store { mip: true }, &address, &mut data).unwrap();
         }
         bench
@@ -79,9 +80,9 @@ impl Bench {
             d16: self.is_narrow,
             tfe: false,
         };
-        let address: Vec<&[u32]> = address.iter().map(|lanes| &lanes[..]).collect();
+        let address: Vec<_> = address.iter().collect();
         let request = Request {
-            instruction,
+            decoded: &instruction.into(),
             image: &self.image.0,
             sampler: &self.sampler.0,
             address: &address,
@@ -92,13 +93,13 @@ impl Bench {
     }
 
     fn first_lane(&mut self, operation: Operation, address: &[Lanes]) -> [f32; 4] {
-        let mut data = [[0; 64]; 5];
+        let mut data = [splat(0); 5];
         self.execute(operation, address, &mut data).unwrap();
         [0, 1, 2, 3].map(|register| f32::from_bits(data[register][0]))
     }
 
     fn run<const N: usize>(&mut self, operation: Operation, address: [f32; N]) -> [f32; 4] {
-        self.first_lane(operation, &address.map(|value| [value.to_bits(); 64]))
+        self.first_lane(operation, &address.map(|value| splat(value.to_bits())))
     }
 
     fn sample<const N: usize>(&mut self, lod: Lod, address: [f32; N]) -> [f32; 4] {
@@ -113,9 +114,8 @@ fn array() -> Bench {
 #[test]
 fn a_load_finds_what_was_stored_and_zero_outside() {
     let mut bench = array();
-    let mut load = |address: [u32; 4]| {
-        bench.first_lane(Operation::Load { mip: true }, &address.map(|v| [v; 64]))
-    };
+    let mut load =
+        |address: [u32; 4]| bench.first_lane(Operation::Load { mip: true }, &address.map(splat));
     assert_eq!(load([3, 2, 5, 1]), [3.0, 2.0, 5.0, 1.0]);
     for outside in [[4, 2, 5, 1], [3, u32::MAX, 5, 1], [3, 2, 6, 1], [0, 0, 5, 4]] {
         assert_eq!(load(outside), [0.0; 4]);
@@ -134,10 +134,9 @@ fn linear_filters_blend_texels_levels_and_slices_but_not_layers() {
 
 #[test]
 fn the_level_follows_the_differences_across_a_quad() {
-    let across =
-        |bit: usize| std::array::from_fn(|lane| (0.5 * (lane >> bit & 1) as f32).to_bits());
+    let across = |bit: usize| each(|lane| (0.5 * (lane >> bit & 1) as f32).to_bits());
     let operation = Operation::Sample(Sampling { lod: Lod::Implicit, ..PLAIN });
-    assert_eq!(array().first_lane(operation, &[across(0), across(1), [0; 64]])[3], 2.0);
+    assert_eq!(array().first_lane(operation, &[across(0), across(1), splat(0)])[3], 2.0);
 }
 
 #[test]
@@ -197,7 +196,7 @@ fn texels_are_compared_before_they_are_blended() {
 fn a_null_descriptor_reads_zero_and_an_unmapped_image_faults() {
     let mut bench = array();
     bench.image = bench.image.with_address(BASE << 4);
-    let fault = bench.execute(Operation::Load { mip: false }, &[[0; 64]; 3], &mut [[0; 64]; 5]);
+    let fault = bench.execute(Operation::Load { mip: false }, &[splat(0); 3], &mut [splat(0); 5]);
     assert!(matches!(fault.unwrap_err().kind(), FaultKind::Page { .. }));
     bench.image = ImageDescriptor::default();
     assert_eq!(bench.sample(Lod::Zero, [0.5; 3]), [0.0; 4]);
@@ -215,8 +214,8 @@ fn the_least_level_of_a_view_moves_a_sample_but_blanks_a_gather() {
 fn a_store_to_srgb_is_read_back_as_it_was() {
     let mut bench = array();
     bench.image = bench.image.with_format(Format::F8_SRGB);
-    let mut data = [[0.5f32.to_bits(); 64]; 5];
-    bench.execute(Operation::Store { mip: false }, &[[0; 64]; 3], &mut data).unwrap();
+    let mut data = [splat(0.5f32.to_bits()); 5];
+    bench.execute(Operation::Store { mip: false }, &[splat(0); 3], &mut data).unwrap();
     assert!((bench.run(Operation::Load { mip: false }, [0.0; 3])[0] - 0.5).abs() < 0.005);
 }
 
@@ -229,7 +228,7 @@ fn narrow_operands_and_results_are_packed_in_pairs() {
     let mut bench = array();
     bench.is_narrow = true;
     let address =
-        [[0.25, 0.0], [0.0, 0.25], [0.5, 0.25], [3.0, 9.0]].map(|halves| [pair(halves); 64]);
+        [[0.25, 0.0], [0.0, 0.25], [0.5, 0.25], [3.0, 9.0]].map(|halves| splat(pair(halves)));
     let result =
         bench.first_lane(Operation::Sample(Sampling { lod: Lod::Gradients, ..PLAIN }), &address);
     assert_eq!([result[0], result[1]].map(f32::to_bits), [[1.5, 0.5], [3.0, 1.0]].map(pair));
@@ -239,9 +238,9 @@ fn narrow_operands_and_results_are_packed_in_pairs() {
 fn the_least_and_greatest_of_signed_integers_are_found() {
     let mut bench = array();
     bench.image = bench.image.with_format(Format::F16_SINT);
-    let x = std::array::from_fn(|lane| lane as u32);
-    let mut data = [x.map(|x| x.wrapping_sub(4)); 5];
-    bench.execute(Operation::Store { mip: false }, &[x, [0; 64], [0; 64]], &mut data).unwrap();
+    let x = each(|lane| lane as u32);
+    let mut data = [each(|lane| x[lane].wrapping_sub(4)); 5];
+    bench.execute(Operation::Store { mip: false }, &[x, splat(0), splat(0)], &mut data).unwrap();
     for (reduction, expected) in [(Reduction::Min, -1), (Reduction::Max, 0)] {
         bench.sampler = LINEAR.with_filter_mode(reduction);
         assert_eq!(bench.sample(Lod::Zero, [0.5, 0.0625, 0.0])[0].to_bits() as i32, expected);

@@ -9,30 +9,50 @@ use crate::block::{Order, X, Y, Z};
 use crate::equation::{COORDINATE_BITS, Equation, SAMPLE};
 use crate::{Error, Layout};
 
-const TABLE_SIZE: usize = 1 << COORDINATE_BITS;
+/// Each table covers half of a coordinate's bits.
+const TABLE_SIZE: usize = 1 << (COORDINATE_BITS / 2);
 const MAX_SAMPLES: usize = 8;
 
-/// For each value of each coordinate's low bits, the address bits that it flips.
+/// The address bits that are flipped by each value of a coordinate's low five bits, and of its next five.
+pub type Flips = [[u32; TABLE_SIZE]; 2];
+
 #[derive(Debug)]
 struct Tables {
-    axes: [[u16; TABLE_SIZE]; 3],
-    samples: [u16; MAX_SAMPLES],
+    axes: [Flips; 3],
+    samples: [u32; MAX_SAMPLES],
 }
 
 impl Tables {
     fn of(Equation(flips): &Equation) -> Arc<Tables> {
-        let axes = [X, Y, Z].map(|axis| tabulate(&flips[axis]));
-        Arc::new(Tables { axes, samples: tabulate(&flips[SAMPLE]) })
+        let halves =
+            |axis: usize| [0, COORDINATE_BITS / 2].map(|bit| tabulate(&flips[axis][bit..]));
+        Arc::new(Tables { axes: [X, Y, Z].map(halves), samples: tabulate(&flips[SAMPLE]) })
+    }
+
+    #[inline(always)]
+    fn flips(&self, axis: usize, coordinate: u32) -> u32 {
+        let ([low, high], key) = (&self.axes[axis], coordinate as usize);
+        low[key % TABLE_SIZE] ^ high[key / TABLE_SIZE % TABLE_SIZE]
     }
 }
 
-fn tabulate<const N: usize>(flips: &[u16; COORDINATE_BITS]) -> [u16; N] {
+fn tabulate<const N: usize>(flips: &[u16]) -> [u32; N] {
     let mut table = [0; N];
-    for (bit, flip) in flips.iter().enumerate().take(N.ilog2() as usize) {
+    for (bit, &flip) in flips.iter().enumerate().take(N.ilog2() as usize) {
         let (clear, set) = table.split_at_mut(1 << bit);
-        set.iter_mut().zip(clear).for_each(|(set, clear)| *set = *clear ^ flip);
+        set.iter_mut().zip(clear).for_each(|(set, clear)| *set = *clear ^ u32::from(flip));
     }
     table
+}
+
+/// What one coordinate does to an offset, for those who work out many at once.
+#[derive(Clone, Copy, Debug)]
+pub struct Axis<'a> {
+    pub flips: &'a Flips,
+    /// A block has 2 to this power elements along the axis.
+    pub block_log2: u32,
+    /// Bytes from one block to the next.
+    pub pitch: u64,
 }
 
 /// Finds the elements of one level. Cheap to clone.
@@ -77,7 +97,7 @@ impl Layout {
             _ => 1 << self.block.size_log2,
         };
         let addressers = self.levels().iter().map(|level| {
-            let [x, y] = level.tail_origin.unwrap_or_default().map(|origin| origin as usize);
+            let [x, y] = level.tail_origin.unwrap_or_default();
             Addresser {
                 tables: tables.clone(),
                 extent_log2: self.block.extent_log2(),
@@ -85,7 +105,7 @@ impl Layout {
                 row_pitch: level.row_pitch,
                 slab_pitch: self.slab_pitch(),
                 level_offset: level.offset,
-                flip: pipe_xor ^ u32::from(tables.axes[X][x] ^ tables.axes[Y][y]),
+                flip: pipe_xor ^ tables.flips(X, x) ^ tables.flips(Y, y),
             }
         });
         Ok(addressers.collect())
@@ -136,7 +156,7 @@ impl Addresser {
     /// The part of an offset that depends on x.
     #[inline(always)]
     pub fn column(&self, x: u32) -> u32 {
-        (x >> self.extent_log2[X]).wrapping_mul(self.column_pitch) | self.flips(X, x)
+        (x >> self.extent_log2[X]).wrapping_mul(self.column_pitch) | self.tables.flips(X, x)
     }
 
     /// The part of an offset that does not depend on x.
@@ -145,12 +165,15 @@ impl Addresser {
         let start = self.level_offset
             + u64::from(y >> self.extent_log2[Y]) * self.row_pitch
             + u64::from(slice >> self.extent_log2[Z]) * self.slab_pitch;
-        let sample = u32::from(self.tables.samples[sample as usize % MAX_SAMPLES]);
-        Row { start, flip: self.flip ^ self.flips(Y, y) ^ self.flips(Z, slice) ^ sample }
+        let tables = &self.tables;
+        let sample = tables.samples[sample as usize % MAX_SAMPLES];
+        Row { start, flip: self.flip ^ tables.flips(Y, y) ^ tables.flips(Z, slice) ^ sample }
     }
 
+    /// Axis 0 is x, 1 is y and 2 is the slice.
     #[inline(always)]
-    fn flips(&self, axis: usize, coordinate: u32) -> u32 {
-        u32::from(self.tables.axes[axis][coordinate as usize % TABLE_SIZE])
+    pub fn axis(&self, axis: usize) -> Axis<'_> {
+        let pitch = [self.column_pitch.into(), self.row_pitch, self.slab_pitch][axis];
+        Axis { flips: &self.tables.axes[axis], block_log2: self.extent_log2[axis], pitch }
     }
 }

@@ -17,7 +17,7 @@ mod equation;
 mod layout;
 mod metadata;
 
-pub use address::{Addresser, Row};
+pub use address::{Addresser, Axis, Flips, Row};
 pub use choice::{Usage, choose_mode};
 pub use layout::{Description, Dimension, Layout, Level, MAX_LEVELS};
 pub use metadata::{Metadata, MetadataKind};

@@ -81,7 +81,7 @@ fn simulate(body: &Body, inputs: &Inputs, style: Style, debug: Debug) -> Result<
     wave.set_exec(inputs.active);
     let sgprs = [&inputs.sgprs[..], &[SCRATCH as u32, (SCRATCH >> 32) as u32, 0]].concat();
     wave.sgprs_mut()[..sgprs.len()].copy_from_slice(&sgprs);
-    inputs.vgprs.iter().enumerate().for_each(|(index, lanes)| *wave.vgpr_mut(index) = *lanes);
+    inputs.vgprs.iter().enumerate().for_each(|(index, lanes)| wave.vgpr_mut(index).0 = *lanes);
     group.run(&cores, &mut port, &AtomicBool::new(false)).map_err(|fault| fault.to_string())?;
     let mut output = vec![0; OUTPUT_BYTES];
     port.read(OUTPUT, &mut output).unwrap();

@@ -168,14 +168,19 @@ impl Processor<'_> {
         }
         let pipeline = match &mut self.draws.pipeline {
             Some(pipeline) => pipeline,
-            empty => {
-                empty.insert(Pipeline::new(&ring.registers, &mut ring.surfaces, &mut self.port)?)
-            }
+            empty => empty.insert(Pipeline::new(&ring.registers, &mut ring.surfaces)?),
         };
         // The chip takes 0 instances for 1.
         let instances = ring.registers.get::<VGT_NUM_INSTANCES>().0.max(1);
         let draw = Draw { count, instances, index_buffer };
-        geometry::draw(&mut self.engine, &ring.registers, pipeline, &ring.streamout, &draw)?;
+        geometry::draw(
+            &mut self.engine,
+            &ring.registers,
+            pipeline,
+            &ring.streamout,
+            &mut ring.scenes,
+            &draw,
+        )?;
         if let Some(IndexBuffer { address, length }) = index_buffer {
             let size = geometry::index_size(&ring.registers)? as usize;
             self.note_read(Unit::Prefetcher, address, count.min(length) as usize * size);

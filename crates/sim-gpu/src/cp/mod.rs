@@ -35,6 +35,7 @@ pub struct RingState {
     queries: Queries,
     streamout: Mutex<Streamout>,
     surfaces: SurfaceCache,
+    scenes: crate::geometry::Scenes,
     pub usage: Option<Usage>,
 }
 
@@ -46,6 +47,7 @@ impl RingState {
             queries: Queries::default(),
             streamout: Mutex::default(),
             surfaces: SurfaceCache::new(card),
+            scenes: Vec::new(),
             usage: None,
         }
     }

@@ -3,6 +3,7 @@
 //! any others, with the domain shader in the place of a vertex shader.
 
 use scoria_hw::regs::*;
+use scoria_sim_lanes::first_lanes;
 use scoria_sim_mem::Fault;
 
 use super::Flow;
@@ -12,7 +13,7 @@ use super::tessellator::{Mesh, Tessellator};
 use crate::engine::Worker;
 use crate::raster::Kind;
 use crate::registers::Registers;
-use crate::stage::{MERGED_USER_DATA, Stage, first_lanes};
+use crate::stage::{MERGED_USER_DATA, Stage};
 
 struct Patch {
     id: u32,
@@ -170,12 +171,11 @@ impl Hull {
         for ((relative, patch), levels) in (0..).zip(patches).zip(levels.chunks(outer + inner)) {
             self.tessellator.run(levels, mesh);
             for primitive in mesh.indices.chunks(self.kind().vertices()) {
-                let mut vertices = [[0; 4]; 3];
-                for (vertex, &point) in vertices.iter_mut().zip(primitive) {
+                let vertices = primitive.iter().map(|&point| {
                     let [u, v] = mesh.point(point).map(f32::to_bits);
-                    *vertex = [u, v, relative, patch.id];
-                }
-                flow.push(&vertices[..primitive.len()], patch.id)?;
+                    [u, v, relative, patch.id]
+                });
+                flow.push(vertices, patch.id)?;
             }
         }
         Ok(())

@@ -4,10 +4,11 @@
 
 use parking_lot::Mutex;
 use scoria_hw::regs::*;
+use scoria_sim_lanes::{first_lanes, lanes_of};
 use scoria_sim_mem::Fault;
 use scoria_sim_shader::Message;
 
-use super::output::{Output, Threads};
+use super::output::{Output, Threads, corners};
 use super::streamout::{Config, Streamout};
 use super::subgroup::{Builder, MAX_THREADS, MergedStage, Subgroup};
 use super::topology::Topology;
@@ -15,8 +16,7 @@ use crate::engine::Worker;
 use crate::pixel::Scene;
 use crate::raster::Kind;
 use crate::registers::Registers;
-use crate::set_bits;
-use crate::stage::{Stage, first_lanes};
+use crate::stage::Stage;
 
 /// The GS-VS ring interleaves the dwords of this many threads.
 const RING_INTERLEAVE: u32 = 16;
@@ -135,13 +135,12 @@ impl<'a> Legacy<'a> {
             return Ok(());
         };
         let threads = Threads { group: worker.group, lanes: stage.lanes };
-        let vertices = output.vertices(&threads, subgroup.vertices.len())?;
-        for primitive in &subgroup.primitives {
-            let corners = primitive.vertices.map(usize::from);
-            let primitive = (self.kind, &corners[..size], corners[0]);
-            output.primitive(&threads, &vertices, primitive, scene, &mut worker.stats);
-        }
-        Ok(())
+        let primitives = subgroup.primitives.iter().map(|primitive| {
+            let [a, b, c, ..] = primitive.vertices;
+            (corners(self.kind, [a, b, c]), a)
+        });
+        let primitives = (self.kind, &primitives.collect::<Vec<_>>()[..]);
+        output.assemble(&threads, subgroup.vertices.len(), primitives, scene, &mut worker.stats)
     }
 
     fn system_sgprs(
@@ -233,7 +232,7 @@ impl Geometry {
             if !messages.iter().any(|sent| sent.message == Message::GsDone) {
                 return Err(Fault::hang("a geometry wave ended with no GS_DONE"));
             }
-            for lane in set_bits(first_lanes(threads - wave * GEOMETRY_LANES)) {
+            for lane in lanes_of(first_lanes(threads - wave * GEOMETRY_LANES)) {
                 let mut strips = [(0, 0); 4];
                 let mut end_strip = |stream: usize, (start, end): (u32, u32)| {
                     let first = wave_start(wave) + self.thread_start(stream, lane as u32);
@@ -270,7 +269,7 @@ impl Geometry {
         for index in 0..count {
             let positions = self.strips.primitive(index, count);
             let vertices = positions.map(|position| [first + position * RING_INTERLEAVE, 0, 0, 0]);
-            copies.push(&vertices[..self.strips.vertices], 0);
+            copies.push(vertices.into_iter().take(self.strips.vertices), 0);
         }
         count.into()
     }

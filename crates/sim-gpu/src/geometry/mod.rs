@@ -16,9 +16,9 @@ mod topology;
 
 use parking_lot::Mutex;
 use scoria_hw::regs::*;
-use scoria_sim_mem::{Fault, Port};
+use scoria_sim_mem::Fault;
 
-use crate::engine::{Engine, Worker};
+use crate::engine::{Engine, Sharing, Worker};
 use crate::pixel::{Backend, Scene, SurfaceCache};
 use crate::raster::{Kind, StippleCounter};
 use crate::registers::Registers;
@@ -32,7 +32,7 @@ use topology::{MAX_VERTICES, Topology};
 
 /// How many subgroups for each thread are shaded, and then rasterised, together. Many more, and
 /// their shapes would no longer fit in the host's cache.
-const BATCH_PER_WORKER: usize = 4;
+const BATCH_PER_WORKER: usize = 16;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct IndexBuffer {
@@ -54,18 +54,17 @@ pub struct Pipeline {
 }
 
 impl Pipeline {
-    pub fn new(
-        registers: &Registers,
-        surfaces: &mut SurfaceCache,
-        port: &mut Port,
-    ) -> Result<Pipeline, Fault> {
+    pub fn new(registers: &Registers, surfaces: &mut SurfaceCache) -> Result<Pipeline, Fault> {
         if registers.get::<PA_CL_CLIP_CNTL>().dx_rasterization_kill() {
             return Ok(Pipeline { raster: None });
         }
-        let backend = Backend::new(registers, surfaces, port)?;
+        let backend = Backend::new(registers, surfaces)?;
         Ok(Pipeline { raster: Some((Output::new(registers, backend.runs_shader())?, backend)) })
     }
 }
+
+/// One for each subgroup of a batch. They are kept from draw to draw, for their memory.
+pub type Scenes = Vec<Mutex<Scene>>;
 
 enum Path<'a> {
     Ngg(Box<ngg::Ngg>),
@@ -79,6 +78,7 @@ struct Flow<'a, 'job> {
     path: Path<'a>,
     pixel_stage: Option<Stage>,
     builder: Builder,
+    scenes: &'a mut Scenes,
     /// `None` unless lines are stippled.
     stipple: Option<StippleCounter>,
     has_geometry_shader: bool,
@@ -90,6 +90,7 @@ pub fn draw(
     registers: &Registers,
     pipeline: &Pipeline,
     streamout: &Mutex<Streamout>,
+    scenes: &mut Scenes,
     draw: &Draw,
 ) -> Result<(), Fault> {
     let stages = registers.get::<VGT_SHADER_STAGES_EN>();
@@ -116,12 +117,12 @@ pub fn draw(
     let instances = (0..draw.instances).map(|instance| instance.wrapping_add(first_instance));
     if stages.hs_en() {
         let hull = hull::Hull::new(engine.first(), registers)?;
-        let mut flow = Flow::new(engine, registers, pipeline, streamout, hull.kind())?;
+        let mut flow = Flow::new(engine, registers, pipeline, (streamout, scenes), hull.kind())?;
         return hull.draw(&mut flow, &indices, instances);
     }
     let topology =
         Topology::new(primitive, registers.get::<PA_SU_SC_MODE_CNTL>().provoking_vtx_last())?;
-    let mut flow = Flow::new(engine, registers, pipeline, streamout, topology.kind)?;
+    let mut flow = Flow::new(engine, registers, pipeline, (streamout, scenes), topology.kind)?;
     if indices.runs.iter().all(|run| topology.count(run.len() as u32) == 0) {
         return Ok(());
     }
@@ -154,7 +155,7 @@ impl<'a, 'job> Flow<'a, 'job> {
         engine: &'a mut Engine<'job>,
         registers: &Registers,
         pipeline: &'a Pipeline,
-        streamout: &'a Mutex<Streamout>,
+        (streamout, scenes): (&'a Mutex<Streamout>, &'a mut Scenes),
         input: Kind,
     ) -> Result<Self, Fault> {
         let worker = engine.first();
@@ -177,6 +178,7 @@ impl<'a, 'job> Flow<'a, 'job> {
             pipeline,
             path,
             builder,
+            scenes,
             stipple: is_stippled.then(StippleCounter::default),
             has_geometry_shader: stages.gs_en(),
             is_tessellated: stages.hs_en(),
@@ -189,29 +191,29 @@ impl<'a, 'job> Flow<'a, 'job> {
         indices: &Indices,
         instance: u32,
     ) -> Result<(), Fault> {
-        let mut id = 0;
+        let (mut id, [first, step, length]) = (0, topology.shown(self.has_geometry_shader));
         for run in &indices.runs {
             let count = topology.count(run.len() as u32);
             self.engine.first().stats.input_primitives += u64::from(count);
             for index in 0..count {
-                let (mut positions, mut length) =
-                    (topology.primitive(index, count), topology.vertices);
-                if !self.has_geometry_shader {
-                    (positions, length) =
-                        (topology.without_adjacency(positions), topology.kind.vertices());
-                }
-                let mut vertices = [[0; 4]; MAX_VERTICES];
-                for (vertex, position) in vertices.iter_mut().zip(&positions[..length]) {
-                    *vertex = [indices.at(run.start + position), 0, 0, instance];
-                }
-                self.push(&vertices[..length], id)?;
+                let positions = topology.primitive(index, count);
+                let vertex = |corner: usize| {
+                    let position = positions[(first + step * corner) % MAX_VERTICES];
+                    [indices.at(run.start + position), 0, 0, instance]
+                };
+                self.push((0..length).map(vertex), id)?;
                 id += u32::from(topology.is_last_with_its_id(index, count));
             }
         }
         Ok(())
     }
 
-    fn push(&mut self, vertices: &[InputVertex], id: u32) -> Result<(), Fault> {
+    #[inline(always)]
+    fn push(
+        &mut self,
+        vertices: impl ExactSizeIterator<Item = InputVertex>,
+        id: u32,
+    ) -> Result<(), Fault> {
         self.builder.push(vertices, id);
         let batch = BATCH_PER_WORKER * self.engine.workers.len();
         if self.builder.closed.len() >= batch { self.run_closed() } else { Ok(()) }
@@ -223,12 +225,14 @@ impl<'a, 'job> Flow<'a, 'job> {
         self.run_closed()
     }
 
+    #[inline(never)]
     fn run_closed(&mut self) -> Result<(), Fault> {
-        let subgroups = std::mem::take(&mut self.builder.closed);
-        let scenes: Vec<Mutex<Scene>> = subgroups.iter().map(|_| Mutex::default()).collect();
+        let subgroups = &self.builder.closed;
+        self.scenes.resize_with(self.scenes.len().max(subgroups.len()), Mutex::default);
+        let scenes = &mut self.scenes[..subgroups.len()];
         let (path, is_tessellated) = (&self.path, self.is_tessellated);
         let output = self.pipeline.raster.as_ref().map(|(output, _)| output);
-        self.engine.spread(subgroups.len() as u64, path.max_workers(), &|worker, mut tasks| {
+        self.engine.spread(&[subgroups.len() as u64], path.sharing(), &|worker, mut tasks| {
             tasks.try_for_each(|task| {
                 let subgroup = &subgroups[task as usize];
                 let stats = &mut worker.stats;
@@ -238,24 +242,30 @@ impl<'a, 'job> Flow<'a, 'job> {
                     &mut stats.vertex_invocations
                 };
                 *invocations += subgroup.vertices.len() as u64;
-                path.run(worker, subgroup, output, &mut scenes[task as usize].lock())
+                let mut scene = scenes[task as usize].lock();
+                scene.clear();
+                path.run(worker, subgroup, output, &mut scene)?;
+                scene.close();
+                Ok(())
             })
         })?;
+        self.builder.recycle();
         let Some((_, backend)) = &self.pipeline.raster else { return Ok(()) };
-        let mut scenes: Vec<Scene> = scenes.into_iter().map(Mutex::into_inner).collect();
+
         if let Some(counter) = &mut self.stipple {
-            scenes.iter_mut().for_each(|scene| counter.count(&mut scene.shapes));
+            scenes.iter_mut().for_each(|scene| counter.count(&mut scene.get_mut().shapes));
         }
+        let scenes: Vec<&Scene> = scenes.iter_mut().map(|scene| &*scene.get_mut()).collect();
         backend.draw(self.engine, self.pixel_stage.as_ref(), &scenes)
     }
 }
 
 impl Path<'_> {
-    fn max_workers(&self) -> usize {
+    fn sharing(&self) -> Sharing {
         match self {
-            Path::Ngg(ngg) => ngg.max_workers(),
+            Path::Ngg(ngg) => ngg.sharing(),
             // Its ring and stream output are used in order.
-            Path::Legacy(_) => 1,
+            Path::Legacy(_) => Sharing::ALONE,
         }
     }
 

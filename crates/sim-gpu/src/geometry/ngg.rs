@@ -8,9 +8,9 @@ use scoria_hw::regs::*;
 use scoria_sim_mem::Fault;
 use scoria_sim_shader::{ExportTarget, Message};
 
-use super::output::{Output, Threads};
+use super::output::{Output, Threads, corners};
 use super::subgroup::{MAX_THREADS, MergedStage, Subgroup};
-use crate::engine::Worker;
+use crate::engine::{Sharing, Worker};
 use crate::pixel::Scene;
 use crate::raster::Kind;
 use crate::registers::Registers;
@@ -56,8 +56,8 @@ impl Ngg {
         })
     }
 
-    pub fn max_workers(&self) -> usize {
-        self.merged.stage.max_groups(self.merged.max_waves())
+    pub fn sharing(&self) -> Sharing {
+        self.merged.stage.sharing(self.merged.max_waves())
     }
 
     pub fn run(
@@ -137,28 +137,27 @@ impl Ngg {
         scene: &mut Scene,
     ) -> Result<(), Fault> {
         let threads = Threads { group: worker.group, lanes: self.merged.stage.lanes };
-        let vertices = output.vertices(&threads, vertex_count)?;
         threads.require(ExportTarget::Primitive, primitive_count)?;
-        scene.shapes.reserve(primitive_count);
+        let (mut primitives, mut count) = ([([0; 3], 0); MAX_THREADS], 0);
         for thread in 0..primitive_count {
             let [packed, ..] = threads.export(ExportTarget::Primitive, thread);
             if packed & NULL_PRIMITIVE != 0 {
                 continue;
             }
-            let corners = [0, 10, 20].map(|low| extract(packed, low, low + 8) as usize);
-            let corners = &corners[..self.kind.vertices()];
-            if corners.iter().any(|&corner| corner >= vertex_count) {
+            let corners =
+                corners(self.kind, [0, 10, 20].map(|low| extract(packed, low, low + 8) as u16));
+            if corners.iter().any(|&corner| usize::from(corner) >= vertex_count) {
                 let message = format!("a primitive has vertices {corners:?}, of {vertex_count}");
                 return Err(Fault::illegal(message));
             }
-            output.primitive(
-                &threads,
-                &vertices,
-                (self.kind, corners, thread),
-                scene,
-                &mut worker.stats,
-            );
+            (primitives[count], count) = ((corners, thread as u16), count + 1);
         }
-        Ok(())
+        output.assemble(
+            &threads,
+            vertex_count,
+            (self.kind, &primitives[..count]),
+            scene,
+            &mut worker.stats,
+        )
     }
 }

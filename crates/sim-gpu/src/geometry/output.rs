@@ -3,14 +3,14 @@
 
 use scoria_hw::bitfield::extract;
 use scoria_hw::regs::*;
+use scoria_sim_lanes::{first_lanes, vectorised};
 use scoria_sim_mem::Fault;
-use scoria_sim_shader::{ExportTarget, Group};
+use scoria_sim_shader::{Attribute, ExportTarget, Exported, Group};
 
 use crate::Stats;
-use crate::pixel::{Attribute, Scene};
+use crate::pixel::Scene;
 use crate::raster::{Kind, Setup, Vertex};
 use crate::registers::Registers;
-use crate::stage::first_lanes;
 
 /// Set in `SPI_PS_INPUT_CNTL.OFFSET`: a constant or, with `FLAT_SHADE`, each vertex's own value.
 const NOT_INTERPOLATED: u32 = 0x20;
@@ -22,12 +22,27 @@ pub struct Threads<'a> {
 }
 
 impl Threads<'_> {
+    /// A thread's wave, and its lane there.
+    #[inline(always)]
+    fn locate(&self, thread: usize) -> (usize, usize) {
+        (thread >> self.lanes.trailing_zeros(), thread & (self.lanes - 1))
+    }
+
     /// What was never exported is undefined; here it is zero.
-    #[inline]
+    #[inline(always)]
     pub fn export(&self, target: ExportTarget, thread: usize) -> [u32; 4] {
-        let exported = self.group.wave(thread >> self.lanes.ilog2()).exports().get(target);
-        exported
-            .map_or([0; 4], |e| e.channels.each_ref().map(|lanes| lanes[thread & (self.lanes - 1)]))
+        let (wave, lane) = self.locate(thread);
+        match self.group.wave(wave).exports().get(target) {
+            Some(Exported { channels: [x, y, z, w], .. }) => {
+                [x[lane % 64], y[lane % 64], z[lane % 64], w[lane % 64]]
+            }
+            None => [0; 4],
+        }
+    }
+
+    #[inline(always)]
+    fn export_if(&self, target: Option<ExportTarget>, thread: usize) -> [u32; 4] {
+        if let Some(target) = target { self.export(target, thread) } else { [0; 4] }
     }
 
     /// The chip waits for ever unless each of the first `count` threads exports to `target`.
@@ -99,47 +114,79 @@ impl Output {
         })
     }
 
-    /// Decodes the position exports of the first `count` threads.
-    pub fn vertices(&self, threads: &Threads, count: usize) -> Result<Vec<Vertex>, Fault> {
-        let [position, misc, low, high] = self.positions;
-        for target in self.positions.into_iter().flatten() {
-            threads.require(target, count)?;
-        }
-        let vertices = (0..count).map(|thread| {
-            let read =
-                |target: Option<_>| target.map_or([0; 4], |target| threads.export(target, thread));
-            let [point_size, _, indices, _] = read(misc);
-            Vertex {
-                position: bytemuck::cast(read(position)),
-                distances: bytemuck::cast([read(low), read(high)]),
-                point_size: f32::from_bits(point_size),
-                layer: extract(indices, 0, 12) as u16,
-                viewport: extract(indices, 16, 19) as u8,
-            }
-        });
-        Ok(vertices.collect())
-    }
-
-    /// Adds a primitive: its kind, the threads of its vertices, and its own thread.
-    pub fn primitive(
+    /// Adds the primitives of a group that has exported `vertices`: for each, the threads of its
+    /// corners, and its own thread.
+    pub fn assemble(
         &self,
         threads: &Threads,
-        vertices: &[Vertex],
-        (kind, corners, thread): (Kind, &[usize], usize),
+        vertices: usize,
+        (kind, primitives): (Kind, &[([u16; 3], u16)]),
         scene: &mut Scene,
         stats: &mut Stats,
-    ) {
-        let corners = [0, 1, 2].map(|index| *corners.get(index).unwrap_or(&corners[0]));
-        let (shapes, first_attribute) = (scene.shapes.len(), scene.attributes.len() as u32);
-        let vertices = corners.map(|corner| &vertices[corner]);
-        stats.clipper_invocations += 1;
-        stats.clipper_primitives +=
-            self.setup.add(kind, vertices, first_attribute, &mut scene.shapes) as u64;
-        if scene.shapes.len() == shapes {
-            return;
+    ) -> Result<(), Fault> {
+        for target in self.positions.into_iter().flatten() {
+            threads.require(target, vertices)?;
         }
+        let waves = if kind == Kind::Triangle { vertices.div_ceil(threads.lanes) } else { 0 };
+        scene.projected.clear();
+        scene.projected.extend((0..waves).map_while(|wave| {
+            let positions = threads.group.wave(wave).exports().get(ExportTarget::Position(0))?;
+            self.setup.project(&positions.channels)
+        }));
+        stats.clipper_invocations += primitives.len() as u64;
+        stats.clipper_primitives += add_primitives(self, threads, kind, primitives, scene);
+        Ok(())
+    }
+
+    /// Decodes the position exports of a thread.
+    #[inline(always)]
+    fn vertex(&self, threads: &Threads, thread: usize) -> Vertex {
+        let (position, misc) = (
+            threads.export_if(self.positions[0], thread),
+            threads.export_if(self.positions[1], thread),
+        );
+        let (low, high) = (
+            threads.export_if(self.positions[2], thread),
+            threads.export_if(self.positions[3], thread),
+        );
+        let [point_size, _, indices, _] = misc;
+        Vertex {
+            position: bytemuck::cast(position),
+            distances: bytemuck::cast([low, high]),
+            point_size: f32::from_bits(point_size),
+            layer: extract(indices, 0, 12) as u16,
+            viewport: extract(indices, 16, 19) as u8,
+        }
+    }
+
+    /// Returns how many primitives left the clipper.
+    #[inline(never)]
+    fn set_up(
+        &self,
+        threads: &Threads,
+        kind: Kind,
+        corners: [usize; 3],
+        scene: &mut Scene,
+    ) -> usize {
+        let mut vertices = [self.vertex(threads, corners[0]); 3];
+        for index in 1..kind.vertices() {
+            vertices[index] = self.vertex(threads, corners[index]);
+        }
+        self.setup.add(kind, vertices.each_ref(), scene.attributes.len() as u32, &mut scene.shapes)
+    }
+
+    /// Appends what the pixel shader interpolates across a primitive.
+    #[inline(always)]
+    fn add_attributes(
+        &self,
+        threads: &Threads,
+        kind: Kind,
+        corners: [usize; 3],
+        thread: usize,
+        scene: &mut Scene,
+    ) {
         let provoking = corners[self.setup.provoking_vertex(kind)];
-        scene.attributes.extend(self.inputs.iter().enumerate().map(|(index, &input)| {
+        for (index, &input) in self.inputs.iter().enumerate() {
             let parameter = input.offset() & !NOT_INTERPOLATED;
             let read = |thread| -> [f32; 4] {
                 let target = ExportTarget::Parameter(parameter as u8);
@@ -150,7 +197,7 @@ impl Output {
                 })
             };
             let is_flat = input.flat_shade() && self.interpolation.flat_shade_ena();
-            match (input.offset() & NOT_INTERPOLATED != 0, is_flat) {
+            scene.attributes.push(match (input.offset() & NOT_INTERPOLATED != 0, is_flat) {
                 _ if kind == Kind::Point
                     && input.pt_sprite_tex()
                     && self.interpolation.pnt_sprite_ena() =>
@@ -161,9 +208,16 @@ impl Output {
                 (true, false) => constant(default_value(input)),
                 _ if index >= self.vertex_inputs => constant(read(thread)),
                 (false, true) => constant(read(provoking)),
-                (false, false) => interpolated(corners.map(read), input.fp16_interp_mode()),
-            }
-        }));
+                (false, false) => {
+                    let values = [read(corners[0]), read(corners[1]), read(corners[2])];
+                    if input.fp16_interp_mode() {
+                        differences_of_halves(values)
+                    } else {
+                        differences(values)
+                    }
+                }
+            });
+        }
     }
 
     /// The coordinates of a point, across which I and J run from 0 to 1.
@@ -186,6 +240,49 @@ impl Output {
     }
 }
 
+vectorised!(
+    /// Returns how many primitives left the clipper.
+    fn add_primitives(
+        output: &Output,
+        threads: &Threads,
+        kind: Kind,
+        primitives: &[([u16; 3], u16)],
+        scene: &mut Scene,
+    ) -> u64 {
+        let mut count = 0;
+        for &([a, b, c], thread) in primitives {
+            let (corners, shapes) = ([a.into(), b.into(), c.into()], scene.shapes.len());
+            let projected = |corner: usize| {
+                let (wave, lane) = threads.locate(corners[corner]);
+                Some((scene.projected.get(wave)?, lane))
+            };
+            let added = match (projected(0), projected(1), projected(2)) {
+                (Some(a), Some(b), Some(c)) => output.setup.add_unclipped(
+                    [a, b, c],
+                    scene.attributes.len() as u32,
+                    &mut scene.shapes,
+                ),
+                _ => None,
+            };
+            count += added.unwrap_or_else(|| output.set_up(threads, kind, corners, scene)) as u64;
+            if scene.shapes.len() != shapes {
+                output.add_attributes(threads, kind, corners, thread.into(), scene);
+            }
+        }
+        count
+    }
+);
+
+/// The corners of a point or a line are filled up with its first.
+#[inline]
+pub fn corners(kind: Kind, [a, b, c]: [u16; 3]) -> [u16; 3] {
+    match kind {
+        Kind::Point => [a; 3],
+        Kind::Line => [a, b, a],
+        Kind::Triangle | Kind::Rectangle => [a, b, c],
+    }
+}
+
 fn constant(value: [f32; 4]) -> Attribute {
     [value, [0.0; 4], [0.0; 4]]
 }
@@ -200,14 +297,18 @@ fn pack_halves(values: [f32; 2]) -> f32 {
     bytemuck::cast(values.map(|value| half::f16::from_f32(value).to_bits()))
 }
 
-fn interpolated([first, second, third]: [[f32; 4]; 3], is_halves: bool) -> Attribute {
+#[inline(always)]
+fn differences([first, second, third]: [[f32; 4]; 3]) -> Attribute {
+    let minus_first = |other: [f32; 4]| [0, 1, 2, 3].map(|channel| other[channel] - first[channel]);
+    [first, minus_first(second), minus_first(third)]
+}
+
+#[inline(never)]
+fn differences_of_halves([first, second, third]: [[f32; 4]; 3]) -> Attribute {
     let halves =
         |word: f32| bytemuck::cast::<_, [u16; 2]>(word).map(|h| half::f16::from_bits(h).to_f32());
     let minus_first = |other: [f32; 4]| {
-        std::array::from_fn(|channel| match (other[channel], first[channel]) {
-            (a, b) if is_halves => pack_halves([0, 1].map(|i| halves(a)[i] - halves(b)[i])),
-            (a, b) => a - b,
-        })
+        [0, 1, 2, 3].map(|c| pack_halves([0, 1].map(|i| halves(other[c])[i] - halves(first[c])[i])))
     };
     [first, minus_first(second), minus_first(third)]
 }

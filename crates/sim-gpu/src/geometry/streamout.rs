@@ -1,9 +1,9 @@
 //! Stream output. The shader does the stores; the geometry engine hands out the space.
 
 use scoria_hw::regs::*;
+use scoria_sim_lanes::lanes_of;
 
 use crate::registers::Registers;
-use crate::set_bits;
 
 /// The primitives of one stream.
 #[derive(Clone, Copy, Debug, Default)]
@@ -67,7 +67,7 @@ impl Config {
         if !self.is_enabled(stream) {
             return Grant::default();
         }
-        let buffers = || set_bits((self.buffers.0 >> (4 * stream) & 0xf).into());
+        let buffers = || lanes_of((self.buffers.0 >> (4 * stream) & 0xf).into());
         let room = |i: usize| {
             self.sizes[i].saturating_sub(state.offsets[i]).checked_div(self.strides[i] * size)
         };

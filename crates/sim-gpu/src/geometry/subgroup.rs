@@ -1,11 +1,12 @@
 //! Subgroups: as many primitives as one workgroup can take, and the vertices that they share.
 
 use scoria_hw::regs::*;
+use scoria_sim_lanes::first_lanes;
 
 use super::topology::MAX_VERTICES;
 use crate::engine::Worker;
 use crate::registers::Registers;
-use crate::stage::{MERGED_USER_DATA, Stage, first_lanes};
+use crate::stage::{MERGED_USER_DATA, Stage};
 
 /// The most threads in a group of a merged stage.
 pub const MAX_THREADS: usize = 256;
@@ -39,6 +40,8 @@ pub struct Builder {
     recent: [u16; RECENT_SLOTS],
     pub offchip_offset: u32,
     pub closed: Vec<Subgroup>,
+    /// Those that have run, for their memory.
+    spare: Vec<Subgroup>,
 }
 
 impl Builder {
@@ -51,6 +54,7 @@ impl Builder {
             recent: [0; _],
             offchip_offset: 0,
             closed: Vec::new(),
+            spare: Vec::new(),
         }
     }
 
@@ -65,25 +69,31 @@ impl Builder {
         )
     }
 
-    pub fn push(&mut self, vertices: &[InputVertex], id: u32) {
+    #[inline(always)]
+    pub fn push(&mut self, vertices: impl ExactSizeIterator<Item = InputVertex>, id: u32) {
         if self.open.vertices.len() + vertices.len() > self.max_vertices
             || self.open.primitives.len() >= self.max_primitives
         {
             self.close();
         }
-        let mut primitive = InputPrimitive { vertices: [0; _], id };
-        for (index, vertex) in primitive.vertices.iter_mut().zip(vertices) {
-            *index = self.find_or_add(vertex);
+        let last = self.open.primitives.len();
+        self.open.primitives.push(InputPrimitive { vertices: [0; _], id });
+        for (corner, vertex) in vertices.enumerate() {
+            self.open.primitives[last].vertices[corner] = self.find_or_add(vertex);
         }
-        self.open.primitives.push(primitive);
     }
 
-    fn find_or_add(&mut self, vertex: &InputVertex) -> u16 {
+    #[inline(always)]
+    fn find_or_add(&mut self, vertex: InputVertex) -> u16 {
         let hash = (vertex[0] ^ vertex[1].rotate_left(13)).wrapping_mul(0x9e37_79b1) >> 24;
         let recent = &mut self.recent[hash as usize % RECENT_SLOTS];
-        if !self.reuses_vertices || self.open.vertices.get(usize::from(*recent)) != Some(vertex) {
+        // Word by word, since a wide read of what was just written is slow.
+        let is_same = |other: &InputVertex| (0..4).all(|word| other[word] == vertex[word]);
+        if !self.reuses_vertices
+            || !self.open.vertices.get(usize::from(*recent)).is_some_and(is_same)
+        {
             *recent = self.open.vertices.len() as u16;
-            self.open.vertices.push(*vertex);
+            self.open.vertices.push(vertex);
         }
         *recent
     }
@@ -91,7 +101,17 @@ impl Builder {
     pub fn close(&mut self) {
         if !self.open.primitives.is_empty() {
             self.open.offchip_offset = self.offchip_offset;
-            self.closed.push(std::mem::take(&mut self.open));
+            self.closed
+                .push(std::mem::replace(&mut self.open, self.spare.pop().unwrap_or_default()));
+        }
+    }
+
+    /// Forgets the closed subgroups.
+    pub fn recycle(&mut self) {
+        for mut subgroup in self.closed.drain(..) {
+            subgroup.vertices.clear();
+            subgroup.primitives.clear();
+            self.spare.push(subgroup);
         }
     }
 }
@@ -166,6 +186,11 @@ impl MergedStage {
             wave.set_exec(first_lanes(stage.threads_in_wave(threads[0], index)));
         }
         for vgpr in 0..self.primitive_vgprs {
+            if instances.len() == 1 {
+                let value = |primitive| self.primitive_vgpr(vgpr, primitive, instances.start);
+                stage.load_vgpr(worker, vgpr, subgroup.primitives.iter().map(value));
+                continue;
+            }
             let values = (0..threads[1]).map(|thread| {
                 let primitive = &subgroup.primitives[thread / instances.len()];
                 self.primitive_vgpr(vgpr, primitive, instances.start + thread % instances.len())
@@ -202,7 +227,7 @@ mod tests {
     fn a_subgroup_shares_vertices_and_closes_at_its_limit() {
         let mut builder = Builder::new(6, 10, true);
         for first in 0..4 {
-            builder.push(&[0, 1, 2].map(|offset| [first + offset, 0, 0, 0]), first);
+            builder.push((0..3).map(|offset| [first + offset, 0, 0, 0]), first);
         }
         builder.close();
         let sizes: Vec<_> = builder

@@ -53,6 +53,7 @@ impl Topology {
     }
 
     /// Whether the next primitive has another id. The triangles of a quad or a polygon share one.
+    #[inline]
     pub fn is_last_with_its_id(&self, index: u32, count: u32) -> bool {
         match self.primitive {
             PrimitiveType::QUADLIST | PrimitiveType::QUADSTRIP => index % 2 == 1,
@@ -62,6 +63,7 @@ impl Topology {
     }
 
     /// The positions in the run of primitive `index`, of `count`.
+    #[inline(always)]
     pub fn primitive(&self, index: u32, count: u32) -> [u32; MAX_VERTICES] {
         let first = index.wrapping_mul(self.step);
         let is_odd = index % 2 == 1;
@@ -96,12 +98,13 @@ impl Topology {
         }
     }
 
-    /// Drops the adjacent vertices, which only a geometry shader sees.
-    pub fn without_adjacency(&self, all: [u32; MAX_VERTICES]) -> [u32; MAX_VERTICES] {
+    /// Which of a primitive's vertices the shaders get: the first, the step and how many. Only a
+    /// geometry shader sees the adjacent ones.
+    pub fn shown(&self, has_geometry_shader: bool) -> [usize; 3] {
         match self.vertices {
-            4 => [all[1], all[2], 0, 0, 0, 0],
-            6 => [all[0], all[2], all[4], 0, 0, 0],
-            _ => all,
+            4 if !has_geometry_shader => [1, 1, 2],
+            6 if !has_geometry_shader => [0, 2, 3],
+            count => [0, 1, count],
         }
     }
 }

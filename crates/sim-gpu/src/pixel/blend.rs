@@ -1,12 +1,10 @@
-//! Blending, on a range of a wave's lanes at once.
-
-use std::ops::Range;
+//! Blending.
 
 use scoria_hw::regs::*;
+use scoria_sim_lanes::{Lanes, clamp, each, splat, vectorised};
 use scoria_sim_mem::Fault;
-use scoria_sim_shader::Lanes;
+use scoria_sim_texture::Texels;
 
-use super::export::Colors;
 use crate::registers::Registers;
 
 type Floats = [Lanes<f32>; 4];
@@ -33,7 +31,6 @@ struct Inputs<'a> {
     source: &'a Floats,
     second: &'a Floats,
     destination: &'a Floats,
-    lanes: Range<usize>,
 }
 
 impl Blend {
@@ -61,7 +58,7 @@ impl Blend {
         let blend = Blend {
             color,
             alpha: if control.separate_alpha_blend() { alpha } else { color },
-            constant: constant.map(|c| range.map_or(c, |[min, max]| super::clamp(c, min, max))),
+            constant: constant.map(|c| range.map_or(c, |[min, max]| clamp(c, min, max))),
             range,
         };
         let is_unknown = |factor: BlendFactor| {
@@ -81,89 +78,78 @@ impl Blend {
         self.factors().iter().any(|factor| second_source.contains(&factor.0))
     }
 
-    /// Prepares an exported colour for [`Blend::apply`].
+    /// Prepares an exported colour for [`apply`].
     #[inline(always)]
-    pub fn clamp(&self, colors: &mut Colors) {
+    pub fn clamp(&self, colors: &mut Texels) {
         if let Some([min, max]) = self.range {
-            let values: &mut [f32] = bytemuck::cast_slice_mut(colors);
-            values.iter_mut().for_each(|value| *value = super::clamp(*value, min, max));
-        }
-    }
-
-    #[inline(always)]
-    pub fn apply(
-        &self,
-        sources: &[Colors; 2],
-        destination: &Colors,
-        lanes: Range<usize>,
-        result: &mut Colors,
-    ) {
-        let inputs = Inputs {
-            source: bytemuck::cast_ref(&sources[0]),
-            second: bytemuck::cast_ref(&sources[1]),
-            destination: bytemuck::cast_ref(destination),
-            lanes: lanes.clone(),
-        };
-        let mut term = [0.0; 64];
-        for (component, result) in bytemuck::cast_mut::<_, Floats>(result).iter_mut().enumerate() {
-            let equation = if component == ALPHA { self.alpha } else { self.color };
-            let (source, destination) = (&mut result[lanes.clone()], &mut term[lanes.clone()]);
-            source.copy_from_slice(&inputs.source[component][lanes.clone()]);
-            destination.copy_from_slice(&inputs.destination[component][lanes.clone()]);
-            self.scale(source, equation.source, component, &inputs);
-            self.scale(destination, equation.destination, component, &inputs);
-            match equation.combine {
-                CombFunc::SRC_MINUS_DST => update(source, destination, |s, d| s - d),
-                CombFunc::DST_MINUS_SRC => update(source, destination, |s, d| d - s),
-                CombFunc::MIN_DST_SRC => update(source, destination, f32::min),
-                CombFunc::MAX_DST_SRC => update(source, destination, f32::max),
-                _ => update(source, destination, |s, d| s + d),
+            for values in colors.iter_mut().map(Lanes::floats_mut) {
+                *values = each(|lane| clamp(values[lane], min, max));
             }
         }
     }
 
     /// Multiplies one component by a factor.
     #[inline(always)]
-    fn scale(&self, values: &mut [f32], factor: BlendFactor, component: usize, inputs: &Inputs) {
+    fn scale(
+        &self,
+        values: &Lanes<f32>,
+        factor: BlendFactor,
+        component: usize,
+        inputs: &Inputs,
+    ) -> Lanes<f32> {
         use BlendFactor as F;
-        let mut by_constant =
-            |constant: f32| values.iter_mut().for_each(|value| *value *= constant);
-        let (colors, component, is_inverted) = match factor {
-            F::ZERO => return values.fill(0.0),
-            F::CONSTANT_COLOR => return by_constant(self.constant[component]),
-            F::ONE_MINUS_CONSTANT_COLOR => return by_constant(1.0 - self.constant[component]),
-            F::CONSTANT_ALPHA => return by_constant(self.constant[ALPHA]),
-            F::ONE_MINUS_CONSTANT_ALPHA => return by_constant(1.0 - self.constant[ALPHA]),
+        let Inputs { source, second, destination } = inputs;
+        let (factors, is_inverted) = match factor {
+            // Not a product, since the value may be infinite.
+            F::ZERO => return splat(0.0),
+            F::CONSTANT_COLOR => (&splat(self.constant[component]), false),
+            F::ONE_MINUS_CONSTANT_COLOR => (&splat(self.constant[component]), true),
+            F::CONSTANT_ALPHA => (&splat(self.constant[ALPHA]), false),
+            F::ONE_MINUS_CONSTANT_ALPHA => (&splat(self.constant[ALPHA]), true),
             F::SRC_ALPHA_SATURATE if component != ALPHA => {
-                for (value, lane) in values.iter_mut().zip(inputs.lanes.clone()) {
-                    *value *= inputs.source[ALPHA][lane].min(1.0 - inputs.destination[ALPHA][lane]);
-                }
-                return;
+                (&each(|lane| source[ALPHA][lane].min(1.0 - destination[ALPHA][lane])), false)
             }
-            F::SRC_COLOR => (inputs.source, component, false),
-            F::ONE_MINUS_SRC_COLOR => (inputs.source, component, true),
-            F::SRC_ALPHA => (inputs.source, ALPHA, false),
-            F::ONE_MINUS_SRC_ALPHA => (inputs.source, ALPHA, true),
-            F::DST_COLOR => (inputs.destination, component, false),
-            F::ONE_MINUS_DST_COLOR => (inputs.destination, component, true),
-            F::DST_ALPHA => (inputs.destination, ALPHA, false),
-            F::ONE_MINUS_DST_ALPHA => (inputs.destination, ALPHA, true),
-            F::SRC1_COLOR => (inputs.second, component, false),
-            F::INV_SRC1_COLOR => (inputs.second, component, true),
-            F::SRC1_ALPHA => (inputs.second, ALPHA, false),
-            F::INV_SRC1_ALPHA => (inputs.second, ALPHA, true),
-            _ => return,
+            F::SRC_COLOR => (&source[component], false),
+            F::ONE_MINUS_SRC_COLOR => (&source[component], true),
+            F::SRC_ALPHA => (&source[ALPHA], false),
+            F::ONE_MINUS_SRC_ALPHA => (&source[ALPHA], true),
+            F::DST_COLOR => (&destination[component], false),
+            F::ONE_MINUS_DST_COLOR => (&destination[component], true),
+            F::DST_ALPHA => (&destination[ALPHA], false),
+            F::ONE_MINUS_DST_ALPHA => (&destination[ALPHA], true),
+            F::SRC1_COLOR => (&second[component], false),
+            F::INV_SRC1_COLOR => (&second[component], true),
+            F::SRC1_ALPHA => (&second[ALPHA], false),
+            F::INV_SRC1_ALPHA => (&second[ALPHA], true),
+            _ => return *values,
         };
-        let factors = &colors[component][inputs.lanes.clone()];
-        if is_inverted {
-            update(values, factors, |value, factor| value * (1.0 - factor));
-        } else {
-            update(values, factors, |value, factor| value * factor);
-        }
+        each(|lane| values[lane] * if is_inverted { 1.0 - factors[lane] } else { factors[lane] })
     }
 }
 
-#[inline(always)]
-fn update(values: &mut [f32], others: &[f32], combine: impl Fn(f32, f32) -> f32) {
-    values.iter_mut().zip(others).for_each(|(value, &other)| *value = combine(*value, other));
-}
+vectorised!(
+    pub fn apply(blend: &Blend, sources: &[Texels; 2], destination: &Texels, result: &mut Texels) {
+        let inputs = Inputs {
+            source: bytemuck::cast_ref(&sources[0]),
+            second: bytemuck::cast_ref(&sources[1]),
+            destination: bytemuck::cast_ref(destination),
+        };
+        for (component, result) in result.iter_mut().enumerate() {
+            let equation = if component == ALPHA { blend.alpha } else { blend.color };
+            let s = blend.scale(&inputs.source[component], equation.source, component, &inputs);
+            let d = blend.scale(
+                &inputs.destination[component],
+                equation.destination,
+                component,
+                &inputs,
+            );
+            *result.floats_mut() = match equation.combine {
+                CombFunc::SRC_MINUS_DST => each(|lane| s[lane] - d[lane]),
+                CombFunc::DST_MINUS_SRC => each(|lane| d[lane] - s[lane]),
+                CombFunc::MIN_DST_SRC => each(|lane| s[lane].min(d[lane])),
+                CombFunc::MAX_DST_SRC => each(|lane| s[lane].max(d[lane])),
+                _ => each(|lane| s[lane] + d[lane]),
+            };
+        }
+    }
+);

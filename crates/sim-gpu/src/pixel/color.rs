@@ -3,37 +3,42 @@
 
 use scoria_hw::format::NumberType;
 use scoria_hw::regs::*;
+use scoria_sim_lanes::{Lanes, each, splat, vectorised};
+use scoria_sim_mem::hazard::{Unit, Verb};
 use scoria_sim_mem::{Fault, Port};
 use scoria_sim_shader::{ExportTarget, Exports};
+use scoria_sim_texture::Texels;
 
-use super::Quad;
-use super::blend::Blend;
-use super::export::{self, Colors};
+use super::blend::{self, Blend};
+use super::export;
 use super::metadata::Expander;
-use super::surface::{Surface, SurfaceCache};
-use super::target::{Elements, Run, Target};
-use crate::raster::Coverage;
+use super::quads::Quads;
+use super::surface::SurfaceCache;
+use super::target::Target;
 use crate::registers::Registers;
 
 const TARGETS: usize = 8;
 
 /// Room for one wave's colours at each step, kept from wave to wave.
 pub struct Scratch {
-    pub sources: [Colors; 2],
-    destination: Colors,
-    blended: Colors,
-    encoded: Elements,
-    old: Elements,
+    sources: [Texels; 2],
+    destination: Texels,
+    blended: Texels,
+    encoded: Texels,
+    old: Texels,
 }
 
 impl Scratch {
-    pub const ZERO: Scratch = Scratch {
-        sources: [[[0; _]; _]; _],
-        destination: [[0; _]; _],
-        blended: [[0; _]; _],
-        encoded: [[0; _]; _],
-        old: [[0; _]; _],
-    };
+    pub fn new() -> Scratch {
+        let zeros = [Lanes::ZERO; 4];
+        Scratch {
+            sources: [zeros; 2],
+            destination: zeros,
+            blended: zeros,
+            encoded: zeros,
+            old: zeros,
+        }
+    }
 }
 
 pub struct ColorBlock {
@@ -59,11 +64,7 @@ fn nibble(word: u32, index: usize) -> u32 {
 }
 
 impl ColorBlock {
-    pub fn new(
-        registers: &Registers,
-        cache: &mut SurfaceCache,
-        port: &mut Port,
-    ) -> Result<ColorBlock, Fault> {
+    pub fn new(registers: &Registers, cache: &mut SurfaceCache) -> Result<ColorBlock, Fault> {
         let formats = registers.get();
         let mut block = ColorBlock { outputs: Vec::new(), formats, resolve: None, expanded: None };
         let control = registers.get::<CB_COLOR_CONTROL>();
@@ -73,15 +74,15 @@ impl ColorBlock {
         ])?;
         match control.mode() {
             CbMode::DISABLE => {}
-            CbMode::NORMAL => block.bind_outputs(registers, cache, port)?,
+            CbMode::NORMAL => block.bind_outputs(registers, cache)?,
             CbMode::RESOLVE => {
-                let targets = Target::new(registers, 0, cache, port)?
-                    .zip(Target::new(registers, 1, cache, port)?);
+                let targets =
+                    Target::new(registers, 0, cache)?.zip(Target::new(registers, 1, cache)?);
                 block.resolve =
                     Some(targets.ok_or_else(|| Fault::illegal("a resolve lacks a target"))?.into());
             }
             CbMode::ELIMINATE_FAST_CLEAR | CbMode::FMASK_DECOMPRESS | CbMode::DCC_DECOMPRESS => {
-                block.expanded = Target::new(registers, 0, cache, port)?;
+                block.expanded = Target::new(registers, 0, cache)?;
             }
             mode => return Err(Fault::unmodelled(format!("colour mode {mode:?}"))),
         }
@@ -93,7 +94,6 @@ impl ColorBlock {
         &mut self,
         registers: &Registers,
         cache: &mut SurfaceCache,
-        port: &mut Port,
     ) -> Result<(), Fault> {
         let exported = registers.get::<CB_SHADER_MASK>().0;
         let written = exported & registers.get::<CB_TARGET_MASK>().0;
@@ -103,7 +103,7 @@ impl ColorBlock {
             if nibble(written, index) == 0 || self.format(export) == ExportFormat::SPI_SHADER_ZERO {
                 continue;
             }
-            if let Some(target) = Target::new(registers, index, cache, port)? {
+            if let Some(target) = Target::new(registers, index, cache)? {
                 let output = Output::new(registers, index, target, export, nibble(written, index))?;
                 let takes_next_export = output.blend.as_ref().is_some_and(Blend::is_dual_source);
                 self.outputs.push(output);
@@ -127,11 +127,16 @@ impl ColorBlock {
         self.resolve.is_some()
     }
 
-    /// The surfaces in use, and whether each is written.
-    pub fn surfaces(&self) -> impl Iterator<Item = (&Surface, bool)> {
-        let written = self.outputs.iter().map(|output| (&output.target, true));
-        let resolved = self.resolve.iter().flatten().zip([false, true]);
-        written.chain(resolved).map(|(target, is_written)| (&target.surface, is_written))
+    #[inline(always)]
+    pub fn prefetch(&self, port: &Port, corner: [u32; 2], layer: u16) {
+        for output in &self.outputs {
+            output.target.surface.prefetch(port, corner, layer);
+        }
+    }
+
+    /// Whether what a target held matters to what is written.
+    pub fn reads_back(&self) -> bool {
+        self.outputs.iter().any(Output::reads_back)
     }
 
     /// The most samples that a target has.
@@ -148,31 +153,32 @@ impl ColorBlock {
     pub fn expanders(&self) -> impl Iterator<Item = &Expander> {
         self.targets().filter_map(|target| target.expander.as_ref())
     }
+}
 
-    /// Writes the covered samples of a wave's quads, in order.
-    #[inline(always)]
+vectorised!(
+    /// Writes the covered samples of a wave's quads, in order. A repeat has the last wave's exports.
     pub fn write(
-        &self,
-        quads: &[Quad],
-        exports: &Exports,
+        block: &ColorBlock,
+        port: &mut Port,
+        quads: &Quads,
+        (exports, is_repeat): (&Exports, bool),
         scratch: &mut Scratch,
     ) -> Result<(), Fault> {
-        for output in &self.outputs {
-            let sources = 1 + usize::from(output.blend.as_ref().is_some_and(Blend::is_dual_source));
+        for output in &block.outputs {
             // A target that the shader exports nothing to is left as it is.
-            let Some(first) = exports.get(ExportTarget::Color(output.export as u8)) else {
+            if exports.get(ExportTarget::Color(output.export as u8)).is_none() {
                 continue;
-            };
-            // A flat colour, as in a clear, is converted for one quad and then copied.
-            let is_flat = output.blend.is_none() && export::is_uniform(first, 4 * quads.len());
-            let lanes = if is_flat { 4 } else { 4 * quads.len() };
+            }
+            if is_repeat && block.outputs.len() == 1 {
+                return output.write(port, quads, scratch);
+            }
+            let sources = 1 + usize::from(output.blend.as_ref().is_some_and(Blend::is_dual_source));
             for (export, colors) in (output.export..).zip(&mut scratch.sources[..sources]) {
                 if let Some(exported) = exports.get(ExportTarget::Color((export % TARGETS) as u8)) {
                     export::unpack(
                         exported,
-                        self.format(export),
+                        block.format(export),
                         output.target.codec.one(),
-                        lanes,
                         colors,
                     )?;
                 }
@@ -180,33 +186,47 @@ impl ColorBlock {
                     blend.clamp(colors);
                 }
             }
-            output.write(quads, lanes, scratch)?;
+            if output.blend.is_none() {
+                output.target.encode(&scratch.sources[0], &mut scratch.encoded);
+            }
+            output.write(port, quads, scratch)?;
         }
         Ok(())
     }
 
     /// Averages the samples of each covered pixel; of integers, takes the first.
-    pub fn resolve(&self, quads: &mut [Quad], scratch: &mut Scratch) -> Result<(), Fault> {
-        let Some([source, destination]) = &self.resolve else { return Ok(()) };
-        quads.iter_mut().for_each(|quad| quad.coverage = Coverage::of_lanes(quad.coverage.lanes()));
-        let run = Run { first: 0, quads };
+    pub fn resolve(
+        block: &ColorBlock,
+        port: &mut Port,
+        quads: &Quads,
+        scratch: &mut Scratch,
+    ) -> Result<(), Fault> {
+        let Some([source, destination]) = &block.resolve else { return Ok(()) };
         let samples = if source.codec.number().is_integer() { 1 } else { source.surface.samples };
-        let mut sums = [0f64; 4 * 64];
-        for sample in 0..samples {
-            source.load(run, sample, &mut scratch.old)?;
-            source.decode(&scratch.old, run.lanes(), &mut scratch.destination);
-            let values: &[f32] = bytemuck::cast_slice(&scratch.destination);
-            sums.iter_mut().zip(values).for_each(|(sum, &value)| *sum += f64::from(value));
+        for run in &quads.runs {
+            let (lanes, mut sums) = (run.lanes & quads.coverage.lanes(), [splat(0f64); 4]);
+            for sample in 0..samples {
+                let places = source.surface.places(&quads.pixels, run.face.layer, sample);
+                source.surface.note(port, (&places, lanes), Unit::Color, Verb::Read);
+                source.surface.load(port, (&places, lanes), &mut scratch.old)?;
+                source.decode(&scratch.old, &mut scratch.destination);
+                for (sum, values) in sums.iter_mut().zip(&scratch.destination) {
+                    *sum = each(|lane| sum[lane] + f64::from(values.floats()[lane]));
+                }
+            }
+            if samples > 1 {
+                for (values, sum) in scratch.destination.iter_mut().zip(&sums) {
+                    *values = each(|lane| ((sum[lane] / samples as f64) as f32).to_bits());
+                }
+            }
+            destination.encode(&scratch.destination, &mut scratch.encoded);
+            let places = destination.surface.places(&quads.pixels, run.face.layer, 0);
+            destination.surface.note(port, (&places, lanes), Unit::Color, Verb::Write);
+            destination.surface.store(port, (&places, lanes), &scratch.encoded)?;
         }
-        if samples > 1 {
-            let values: &mut [f32] = bytemuck::cast_slice_mut(&mut scratch.destination);
-            let scale = 1.0 / samples as f64;
-            values.iter_mut().zip(sums).for_each(|(value, sum)| *value = (sum * scale) as f32);
-        }
-        destination.encode(&scratch.destination, run.lanes(), &mut scratch.encoded);
-        destination.store(run, 0, &scratch.encoded)
+        Ok(())
     }
-}
+);
 
 impl Output {
     fn new(
@@ -236,42 +256,64 @@ impl Output {
         })
     }
 
-    /// The colours are in the first `lanes` of `scratch.sources`; the rest have the same as lane 0.
+    /// Whether some bits of the old element go into the new one as they are.
     #[inline(always)]
-    fn write(&self, quads: &[Quad], lanes: usize, scratch: &mut Scratch) -> Result<(), Fault> {
+    fn merges(&self) -> bool {
+        self.rop != Rop3::COPY || self.kept != [0; 4]
+    }
+
+    #[inline(always)]
+    fn reads_back(&self) -> bool {
+        self.blend.is_some() || self.merges()
+    }
+
+    /// The colours are in `scratch.sources` and, unless they are blended, in `scratch.encoded`.
+    #[inline(always)]
+    fn write(&self, port: &mut Port, quads: &Quads, scratch: &mut Scratch) -> Result<(), Fault> {
         let target = &self.target;
-        if self.blend.is_none() {
-            target.encode(&scratch.sources[0], 0..lanes, &mut scratch.encoded);
-            if lanes < 4 * quads.len() {
-                scratch.encoded[..target.words()]
-                    .iter_mut()
-                    .for_each(|words| *words = [words[0]; _]);
-            }
-            if self.rop == Rop3::COPY && self.kept == [0; 4] {
-                let all = Run { first: 0, quads };
-                return (0..target.surface.samples)
-                    .try_for_each(|sample| target.store(all, sample, &scratch.encoded));
-            }
+        if let Some(corner) = quads.pixels.block
+            && quads.coverage.0[0] == u64::MAX
+            && !self.reads_back()
+            && let Some(stored) = target.surface.store_block(
+                port,
+                corner,
+                quads.runs[0].face.layer,
+                &scratch.encoded[0],
+            )
+        {
+            return stored;
         }
-        // The quads of one shape never share a sample, so they can be read and written together.
-        let mut first = 0;
-        for quads in quads.chunk_by(|a, b| std::ptr::eq(a.shape, b.shape)) {
-            let run = Run { first, quads };
-            first += quads.len();
-            for sample in 0..target.surface.samples {
-                target.load(run, sample, &mut scratch.old)?;
+        for run in &quads.runs {
+            for (sample, covered) in
+                quads.coverage.0.iter().enumerate().take(target.surface.samples)
+            {
+                let lanes = run.lanes & covered;
+                if lanes == 0 {
+                    continue;
+                }
+                let places = target.surface.places(&quads.pixels, run.face.layer, sample);
+                if self.reads_back() {
+                    target.surface.load(port, (&places, lanes), &mut scratch.old)?;
+                }
                 if let Some(blend) = &self.blend {
-                    target.decode(&scratch.old, run.lanes(), &mut scratch.destination);
-                    blend.apply(
+                    target.decode(&scratch.old, &mut scratch.destination);
+                    blend::apply(
+                        blend,
                         &scratch.sources,
                         &scratch.destination,
-                        run.lanes(),
                         &mut scratch.blended,
                     );
-                    target.encode(&scratch.blended, run.lanes(), &mut scratch.encoded);
+                    target.encode(&scratch.blended, &mut scratch.encoded);
                 }
-                self.merge(run, scratch);
-                target.store(run, sample, &scratch.old)?;
+                if self.merges() {
+                    self.merge(&scratch.encoded, &mut scratch.old);
+                }
+                target.surface.note(port, (&places, lanes), Unit::Color, Verb::Write);
+                target.surface.store(
+                    port,
+                    (&places, lanes),
+                    if self.merges() { &scratch.old } else { &scratch.encoded },
+                )?;
             }
         }
         Ok(())
@@ -279,18 +321,17 @@ impl Output {
 
     /// Brings new elements into the old ones, by the logic operation and the write mask.
     #[inline(always)]
-    fn merge(&self, run: Run, scratch: &mut Scratch) {
+    fn merge(&self, new: &Texels, old: &mut Texels) {
         // The operation is a truth table, indexed by twice the source bit plus the destination bit.
         let table = [0, 1, 2, 3].map(|row| 0u32.wrapping_sub(self.rop.0 >> row & 1));
-        for word in 0..self.target.words() {
-            let kept = self.kept[word];
-            for (old, &new) in
-                scratch.old[word][run.lanes()].iter_mut().zip(&scratch.encoded[word][run.lanes()])
-            {
-                let result = !new & (!*old & table[0] | *old & table[1])
-                    | new & (!*old & table[2] | *old & table[3]);
-                *old = *old & kept | result & !kept;
-            }
+        for ((words, new), kept) in old.iter_mut().zip(new).zip(self.kept).take(self.target.words())
+        {
+            *words = each(|lane| {
+                let (old, new) = (words[lane], new[lane]);
+                let result = !new & (!old & table[0] | old & table[1])
+                    | new & (!old & table[2] | old & table[3]);
+                old & kept | result & !kept
+            });
         }
     }
 }

@@ -3,11 +3,12 @@
 use std::array::from_fn;
 
 use scoria_hw::regs::*;
+use scoria_sim_lanes::{Lanes, each, lanes_of, splat, vectorised};
 use scoria_sim_mem::Fault;
 use scoria_sim_shader::Wave;
 
-use super::Quad;
-use crate::raster::{CENTRES, MAX_SAMPLES, Offsets, Scanner};
+use super::quads::Quads;
+use crate::raster::{MAX_SAMPLES, Scanner};
 use crate::registers::Registers;
 
 /// Where in a pixel something is evaluated.
@@ -80,7 +81,7 @@ impl Inputs {
             ));
         }
         let (mut enabled, mut vgpr) = (Vec::new(), 0);
-        for bit in crate::set_bits((layout & 0xffff).into()) {
+        for bit in lanes_of((layout & 0xffff).into()) {
             if enables.0 >> bit & 1 != 0 {
                 enabled.push((INPUTS[bit].0, vgpr));
             }
@@ -94,116 +95,109 @@ impl Inputs {
         })
     }
 
+    pub fn use_coverage(&self, samples: usize) -> bool {
+        samples > 1 || self.enabled.iter().any(|(input, _)| matches!(input, Input::Coverage))
+    }
+
+    /// The place in each lane's pixel, on the screen.
     #[inline(always)]
-    fn offsets(&self, location: Location, quad: &Quad, scanner: &Scanner) -> Offsets {
+    fn points(&self, location: Location, quads: &Quads, scanner: &Scanner) -> [Lanes<f32>; 2] {
         match location {
-            Location::Sample => scanner.offsets[usize::from(quad.sample) % MAX_SAMPLES],
-            Location::Centroid if scanner.samples > 1 => self.centroids(quad, scanner),
-            _ => CENTRES,
-        }
-    }
-
-    /// The centre of a pixel that is wholly covered; otherwise its best covered sample.
-    fn centroids(&self, quad: &Quad, scanner: &Scanner) -> Offsets {
-        let [mut xs, mut ys] = CENTRES;
-        for lane in 0..4 {
-            let covered = quad.input_coverage.pixel(lane);
-            let best = self.centroid_order.iter().find(|&&sample| covered >> sample & 1 != 0);
-            if let Some(&sample) = best.filter(|_| covered != scanner.full.pixel(lane)) {
-                [xs[lane], ys[lane]] = scanner.offsets[sample].map(|axis| axis[lane]);
+            Location::Sample | Location::Centroid if scanner.samples > 1 => {
+                Scanner::points(&quads.pixels.positions, &self.offsets(location, quads, scanner))
             }
+            _ => Scanner::points(&quads.pixels.positions, &const { [splat(0.5); 2] }),
         }
-        [xs, ys]
     }
 
-    #[inline(always)]
-    pub fn load(&self, wave: &mut Wave, quads: &[Quad], scanner: &Scanner) {
-        let position = match self.control.pos_float_location() {
+    /// A centroid is the centre of a pixel that is wholly covered, and otherwise its best covered sample.
+    #[inline(never)]
+    fn offsets(&self, location: Location, quads: &Quads, scanner: &Scanner) -> [Lanes<f32>; 2] {
+        if let Location::Sample = location {
+            return [0, 1].map(|axis| {
+                quads.by_piece(|block| scanner.offsets(block.sample.into())[axis].quads()[0])
+            });
+        }
+        let covered = &quads.input_coverage.0[..scanner.samples];
+        let (mut offsets, mut waiting) =
+            ([splat(0.5); 2], !covered.iter().fold(u64::MAX, |all, lanes| all & lanes));
+        for &sample in self.centroid_order.iter().filter(|&&sample| sample < covered.len()) {
+            for lane in lanes_of(waiting & covered[sample]) {
+                (0..2).for_each(|axis| offsets[axis][lane] = scanner.offsets(sample)[axis][lane]);
+            }
+            waiting &= !covered[sample];
+        }
+        offsets
+    }
+
+    #[inline(never)]
+    fn integers(&self, input: Input, quads: &Quads) -> Lanes {
+        let [x, y] = &quads.pixels.positions;
+        match input {
+            Input::FrontFace => quads.by_piece(|block| match block.shape.face.is_back {
+                is_back if self.control.front_face_all_bits() => [u32::from(!is_back); 4],
+                is_back => [f32::to_bits(if is_back { -1.0 } else { 1.0 }); 4],
+            }),
+            Input::Ancillary => quads.by_piece(|block| {
+                [u32::from(block.sample) << 8 | u32::from(block.shape.face.layer) << 16; 4]
+            }),
+            Input::Coverage => each(|lane| quads.input_coverage.pixel(lane)),
+            Input::FixedPosition => each(|lane| x[lane] | y[lane] << 16),
+            // Drivers enable the stipple coordinate only as the cheapest input that starts a wave.
+            _ => Lanes::ZERO,
+        }
+    }
+}
+
+vectorised!(
+    pub fn load(inputs: &Inputs, wave: &mut Wave, quads: &Quads, scanner: &Scanner) {
+        let position = match inputs.control.pos_float_location() {
             0 => Location::Centre,
             1 => Location::Centroid,
             _ => Location::Sample,
         };
-        let at = |location, quad: &Quad| self.offsets(location, quad, scanner);
-        for &(input, vgpr) in &self.enabled {
+        for &(input, vgpr) in &inputs.enabled {
+            let location = match input {
+                Input::Perspective(location) | Input::Linear(location) => location,
+                Input::PullModel => Location::Centre,
+                Input::Coordinate { .. } | Input::Depth | Input::W => position,
+                _ => {
+                    *wave.vgpr_mut(vgpr) = inputs.integers(input, quads);
+                    continue;
+                }
+            };
+            let points = &inputs.points(location, quads, scanner);
+            let mut set =
+                |offset: usize, values| *wave.vgpr_mut(vgpr + offset).floats_mut() = values;
             match input {
-                Input::Perspective(location) => fill(
-                    wave,
-                    vgpr,
-                    quads,
-                    #[inline(always)]
-                    |quad| {
-                        let (shape, offsets) = (quad.shape, at(location, quad));
-                        let inverse_w = shape.inverse_w.in_quad(quad.x, quad.y, &offsets);
-                        let i = shape.perspective[0].in_quad(quad.x, quad.y, &offsets);
-                        let j = shape.perspective[1].in_quad(quad.x, quad.y, &offsets);
-
-                        [
-                            from_fn(|lane| i[lane] / inverse_w[lane]),
-                            from_fn(|lane| j[lane] / inverse_w[lane]),
-                        ]
-                    },
-                ),
-                Input::PullModel => fill(wave, vgpr, quads, |quad| {
-                    let [i, j] = quad.shape.perspective;
-                    [i, j, quad.shape.inverse_w]
-                        .map(|plane| plane.in_quad(quad.x, quad.y, &CENTRES))
-                }),
-                Input::Linear(location) => fill(wave, vgpr, quads, |quad| {
-                    let offsets = at(location, quad);
-                    quad.shape.linear.map(|plane| plane.in_quad(quad.x, quad.y, &offsets))
-                }),
-                Input::Coordinate { axis } => fill(wave, vgpr, quads, |quad| {
-                    let shift = if self.control.pos_float_ulc() { 0.5 } else { 0.0 };
-                    let corner = [quad.x, quad.y][axis] as f32 - shift;
-                    [at(position, quad)[axis].map(|offset| corner + offset)]
-                }),
-                Input::Depth => fill(wave, vgpr, quads, |quad| {
-                    [quad.shape.z.in_quad(quad.x, quad.y, &at(position, quad))]
-                }),
-                Input::W => fill(wave, vgpr, quads, |quad| {
-                    [quad
-                        .shape
-                        .inverse_w
-                        .in_quad(quad.x, quad.y, &at(position, quad))
-                        .map(f32::recip)]
-                }),
-                _ => fill(wave, vgpr, quads, |quad| [self.integers(input, quad)]),
+                Input::Perspective(_) | Input::PullModel | Input::W => {
+                    let inverse_w = quads.evaluate(|shape| &shape.inverse_w, points);
+                    if let Input::W = input {
+                        set(0, each(|lane| inverse_w[lane].recip()));
+                        continue;
+                    }
+                    for index in 0..2 {
+                        let over_w = quads.evaluate(|shape| &shape.perspective[index], points);
+                        match input {
+                            Input::PullModel => set(index, over_w),
+                            _ => set(index, each(|lane| over_w[lane] / inverse_w[lane])),
+                        }
+                    }
+                    if let Input::PullModel = input {
+                        set(2, inverse_w);
+                    }
+                }
+                Input::Linear(_) => {
+                    for index in 0..2 {
+                        set(index, quads.evaluate(|shape| &shape.linear[index], points));
+                    }
+                }
+                Input::Coordinate { axis } => {
+                    let shift = if inputs.control.pos_float_ulc() { 0.5 } else { 0.0 };
+                    set(0, each(|lane| points[axis][lane] - shift));
+                }
+                _ => set(0, quads.evaluate(|shape| &shape.z, points)),
             }
         }
     }
-
-    #[inline(always)]
-    fn integers(&self, input: Input, quad: &Quad) -> [u32; 4] {
-        let face = &quad.shape.face;
-        match input {
-            Input::FrontFace if self.control.front_face_all_bits() => [u32::from(!face.is_back); 4],
-            Input::FrontFace => [f32::to_bits(if face.is_back { -1.0 } else { 1.0 }); 4],
-            Input::Ancillary => [u32::from(quad.sample) << 8 | u32::from(face.layer) << 16; 4],
-            Input::Coverage => from_fn(|lane| quad.input_coverage.pixel(lane)),
-            Input::FixedPosition => {
-                [0, 1, 1 << 16, 1 << 16 | 1].map(|lane| quad.x | quad.y << 16 | lane)
-            }
-            // Drivers enable the stipple coordinate only as the cheapest input that starts a wave.
-            _ => [0; 4],
-        }
-    }
-}
-
-/// Sets `N` registers from `first`, a quad at a time.
-#[inline(always)]
-fn fill<const N: usize, T: bytemuck::Pod>(
-    wave: &mut Wave,
-    first: usize,
-    quads: &[Quad],
-    values: impl Fn(&Quad) -> [[T; 4]; N],
-) {
-    let mut registers = [[[T::zeroed(); 4]; 16]; N];
-    for (index, quad) in quads.iter().enumerate().take(16) {
-        for (register, lanes) in registers.iter_mut().zip(values(quad)) {
-            register[index] = lanes;
-        }
-    }
-    for (vgpr, register) in (first..).zip(&registers) {
-        *wave.vgpr_mut(vgpr) = bytemuck::cast(*register);
-    }
-}
+);

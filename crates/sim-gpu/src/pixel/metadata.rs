@@ -11,11 +11,11 @@ use scoria_sim_texture::compression::{CMASK_FRAGMENTS, Compressed, DCC_REGISTER,
 use scoria_surface::Description;
 
 use super::surface::{Binding, SurfaceCache, swizzle_mode};
-use crate::raster::Coverage;
+use crate::raster::BLOCK;
 use crate::registers::Registers;
 
 /// The side of a CMASK or HTILE tile. DCC tiles are from half to twice that.
-const TILE: u32 = 8;
+const TILE: u32 = BLOCK;
 /// The field of a CMASK key that is zero when fragment 0 is the colour in the clear registers.
 const CMASK_COLOR: u32 = 0xc;
 
@@ -94,26 +94,13 @@ impl Expander {
         Ok(Some(expander))
     }
 
-    /// Makes plain the tiles that a strip of quads covers. The first quad is at (`left`, `y`).
+    /// Makes plain the tiles of the block at (`left`, `top`).
     #[inline(never)]
-    pub fn expand(
-        &self,
-        port: &mut Port,
-        [left, y]: [u32; 2],
-        layer: u16,
-        strip: &[Coverage],
-    ) -> Result<(), Fault> {
-        let slice = (self.slices[0] + u32::from(layer)).min(self.slices[1]);
-        let mut last = None;
-        for (x, coverage) in (left..self.extent[0]).step_by(2).zip(strip) {
-            if coverage.0 != 0 && y < self.extent[1] && last.replace(x / TILE) != Some(x / TILE) {
-                self.expand_tile(port, [x / TILE * TILE, y / TILE * TILE, slice])?;
-            }
+    pub fn expand(&self, port: &mut Port, [left, top]: [u32; 2], layer: u16) -> Result<(), Fault> {
+        if left >= self.extent[0] || top >= self.extent[1] {
+            return Ok(());
         }
-        Ok(())
-    }
-
-    fn expand_tile(&self, port: &mut Port, [left, top, slice]: [u32; 3]) -> Result<(), Fault> {
+        let slice = (self.slices[0] + u32::from(layer)).min(self.slices[1]);
         let corner = [left, top, slice, 0];
         let mut is_wanted = !self.only_eliminates;
         if let Some(fragments) = self.fragments.as_ref().filter(|_| self.only_eliminates) {

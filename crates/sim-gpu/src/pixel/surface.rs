@@ -1,12 +1,15 @@
-//! A bound colour, depth or stencil surface, reached a quad at a time.
+//! A bound colour, depth or stencil surface, reached a wave at a time.
 
-use bytemuck::Pod;
 use scoria_hw::chip::Card;
-use scoria_sim_mem::{Access, Fault, Memory, Port, Window};
+use scoria_sim_lanes::{Lanes, shuffle_rows};
+use scoria_sim_mem::hazard::{Caches, Source, Unit, Verb};
+use scoria_sim_mem::{Fault, Places, Port};
 use scoria_sim_texture::compression::{Compressed, Keys, Stored};
-use scoria_surface::{Addresser, Description, Layout, Row, SwizzleMode};
+use scoria_sim_texture::{Grid, Index};
+use scoria_surface::{Addresser, Description, Layout, SwizzleMode};
 
-use crate::set_bits;
+use super::quads::Pixels;
+use crate::raster::{BLOCK, IN_BLOCK};
 
 /// What the registers say of a surface.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,10 +28,10 @@ impl Binding {
     }
 }
 
-/// The addressers of the surfaces last bound, which take a while to build.
+/// The surfaces last bound, which take a while to build.
 pub struct SurfaceCache {
     gb_addr_config: u32,
-    recent: Vec<(Binding, u64, Addresser)>,
+    recent: Vec<(Binding, Surface)>,
     /// With the address and the meaning of their keys.
     recent_compressed: Vec<((Binding, u64, Keys), Option<Compressed>)>,
 }
@@ -65,41 +68,27 @@ impl SurfaceCache {
         Ok(Stored::levels(&binding.layout()?, binding.base, self.gb_addr_config)?.remove(0))
     }
 
-    pub fn open(&mut self, binding: Binding, port: &mut Port) -> Result<Surface, Fault> {
-        let index = match self.recent.iter().position(|(known, ..)| *known == binding) {
-            Some(index) => index,
-            None => {
-                self.add(binding).map_err(|error| Fault::illegal(format!("a target: {error}")))?
-            }
-        };
-        let (_, base, addresser) = self.recent[index].clone();
-        let origin = addresser.offset(0, 0, 0, 0);
-        let neighbours =
-            [[0, 0], [1, 0], [0, 1], [1, 1]].map(|[x, y]| addresser.offset(x, y, 0, 0));
-        let is_linear = binding.description.mode == SwizzleMode::Linear;
-        Ok(Surface {
-            flips: neighbours.map(|offset| if is_linear { 0 } else { offset ^ origin }),
-            steps: neighbours.map(|offset| if is_linear { offset - origin } else { 0 }),
-            window: port
-                .window(base + addresser.offset(0, 0, binding.slices[0], 0), Access::Read)
-                .ok()
-                .cloned(),
-            memory: port.memory().clone(),
-            base,
-            addresser,
-            slices: binding.slices,
-            element_bytes: binding.description.element_bytes as usize,
-            samples: binding.description.samples as usize,
-        })
-    }
-
-    fn add(&mut self, binding: Binding) -> Result<usize, scoria_surface::Error> {
-        let layout = Layout::new(&binding.description)?;
+    pub fn open(&mut self, binding: Binding) -> Result<Surface, Fault> {
+        if let Some((_, surface)) = self.recent.iter().find(|(known, _)| *known == binding) {
+            return Ok(surface.clone());
+        }
+        let layout = binding.layout()?;
         let (base, pipe_xor) = layout.split_base(binding.base);
-        let addresser = layout.addresser(self.gb_addr_config, binding.level, pipe_xor)?;
+        let addresser = layout
+            .addresser(self.gb_addr_config, binding.level, pipe_xor)
+            .map_err(|error| Fault::illegal(format!("a target: {error}")))?;
+        let Description { extent: [width, height, _], element_bytes, samples, .. } =
+            binding.description;
+        let surface = Surface {
+            block_order: BlockOrder::of(&addresser, &binding.description),
+            grid: Grid::new(base, addresser, [1, 1], 0, [width, height, binding.slices[1] + 1]),
+            slices: binding.slices,
+            element_bytes: element_bytes as usize,
+            samples: samples as usize,
+        };
         self.recent.truncate(Self::CAPACITY - 1);
-        self.recent.insert(0, (binding, base, addresser));
-        Ok(0)
+        self.recent.insert(0, (binding, surface.clone()));
+        Ok(surface)
     }
 }
 
@@ -107,108 +96,144 @@ pub fn swizzle_mode(raw: u32) -> Result<SwizzleMode, Fault> {
     SwizzleMode::from_raw(raw).ok_or_else(|| Fault::illegal(format!("swizzle mode {raw}")))
 }
 
+/// How the elements of a block lie in memory.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum BlockOrder {
+    /// Side by side, in the order of their lanes.
+    Lanes,
+    /// Side by side, and each row of 16 has these of its 16 lanes.
+    Shuffled([u32; 16]),
+    Scattered,
+}
+
+impl BlockOrder {
+    /// An offset's bits are XORs of coordinate bits. If none of those that number a block's elements
+    /// depends on anything outside the block, one block speaks for them all.
+    fn of(addresser: &Addresser, description: &Description) -> BlockOrder {
+        let (bytes, at) =
+            (u64::from(description.element_bytes), |x, y, z| addresser.offset(x, y, z, 0));
+        let is_aligned = |bit: u32| {
+            let corners =
+                [at(0, 0, 0), at(BLOCK << bit, 0, 0), at(0, BLOCK << bit, 0), at(0, 0, 1 << bit)];
+            corners.iter().all(|offset| offset % (64 * bytes) == 0)
+        };
+        if description.samples > 1
+            || description.mode == SwizzleMode::Linear
+            || !(0..12).all(is_aligned)
+        {
+            return BlockOrder::Scattered;
+        }
+        let index =
+            |lane: usize| (at(IN_BLOCK[0][lane], IN_BLOCK[1][lane], 0) ^ at(0, 0, 0)) / bytes;
+        let mut lanes = [0; 16];
+        (0..16).for_each(|lane| lanes[index(lane) as usize % 16] = lane as u32);
+        match () {
+            _ if (0..64).all(|lane| index(lane) == lane as u64) => BlockOrder::Lanes,
+            _ if (0..64).all(|i| index(i / 16 * 16 + lanes[i % 16] as usize) == i as u64) => {
+                BlockOrder::Shuffled(lanes)
+            }
+            _ => BlockOrder::Scattered,
+        }
+    }
+}
+
+#[derive(Clone)]
 pub struct Surface {
-    /// The mapping that the surface starts in. What lies outside it takes the slow way.
-    window: Option<Window>,
-    memory: Memory,
-    base: u64,
-    addresser: Addresser,
-    /// From a quad's first element to each of the four: bits to flip in a swizzled surface, and bytes
-    /// to add in a linear one.
-    flips: [u64; 4],
-    steps: [u64; 4],
+    grid: Grid,
+    block_order: BlockOrder,
+    /// The first and last slices that may be drawn to.
     slices: [u32; 2],
     pub samples: usize,
-    pub element_bytes: usize,
+    element_bytes: usize,
 }
 
 impl Surface {
-    /// One sample of the row of quads whose top is at `y`.
     #[inline(always)]
-    pub fn row(&self, y: u32, layer: u16, sample: usize) -> Row {
-        let slice = (self.slices[0] + u32::from(layer)).min(self.slices[1]);
-        self.addresser.row(y, slice, (sample & (self.samples - 1)) as u32)
+    fn slice(&self, layer: u16) -> u32 {
+        (self.slices[0] + u32::from(layer)).min(self.slices[1])
     }
 
-    /// The offset of the first element of the quad whose left is at `x`.
+    /// Where one sample of each lane's pixel is.
     #[inline(always)]
-    pub fn locate(&self, row: Row, x: u32) -> u64 {
-        row.offset(self.addresser.column(x))
-    }
-
-    #[inline(always)]
-    pub fn address(&self, quad: u64, lane: usize) -> u64 {
-        self.base + (quad ^ self.flips[lane]) + self.steps[lane]
-    }
-
-    /// Whether each row of a quad is two elements side by side, in either order.
-    pub fn has_pairs(&self) -> bool {
-        self.flips[1] + self.steps[1] == self.element_bytes as u64
-    }
-
-    /// The window, if each row of a quad is two elements side by side, as in most layouts.
-    #[inline(always)]
-    fn paired<T>(&self, quad: u64) -> Option<&Window> {
-        let size = size_of::<T>() as u64;
-        self.window.as_ref().filter(|_| self.flips[1] + self.steps[1] == size && quad & size == 0)
-    }
-
-    /// Reads the elements of the pixels in `lanes`. The others are arbitrary.
-    #[inline(always)]
-    pub fn load<T: Pod>(&self, quad: u64, lanes: u32) -> Result<[T; 4], Fault> {
-        if let Some(window) = self.paired::<T>(quad)
-            && let Some(top) = window.load::<[T; 2]>(self.base + quad)
-            && let Some(bottom) = window.load::<[T; 2]>(self.address(quad, 2))
-        {
-            return Ok(bytemuck::cast([top, bottom]));
+    pub fn places(&self, pixels: &Pixels, layer: u16, sample: usize) -> Places {
+        let [x, y] = &pixels.positions;
+        if let Some(corner) = pixels.block.filter(|_| self.block_order == BlockOrder::Lanes) {
+            return self.block(corner, layer);
         }
-        self.load_each(quad, lanes)
+        let sample = Index::Same((sample & (self.samples - 1)) as u32);
+        self.grid.places(
+            &self.grid.columns(x),
+            &self.grid.rows(y, Index::Same(self.slice(layer)), sample),
+        )
     }
 
     #[inline(always)]
-    pub fn store<T: Pod>(&self, quad: u64, lanes: u32, elements: [T; 4]) -> Result<(), Fault> {
-        let [top, bottom]: [[T; 2]; 2] = bytemuck::cast(elements);
-        if lanes == 0xf
-            && let Some(window) = self.paired::<T>(quad)
-            && window.store(self.base + quad, top).is_some()
-            && window.store(self.address(quad, 2), bottom).is_some()
-        {
-            return Ok(());
+    fn block(&self, [x, y]: [u32; 2], layer: u16) -> Places {
+        Places::row(self.grid.address([x, y, self.slice(layer), 0]), self.element_bytes)
+    }
+
+    /// Writes a colour to every pixel of a block, if that is quicker than [`Surface::store`].
+    #[inline(always)]
+    pub fn store_block(
+        &self,
+        port: &mut Port,
+        corner: [u32; 2],
+        layer: u16,
+        words: &Lanes,
+    ) -> Option<Result<(), Fault>> {
+        let (BlockOrder::Shuffled(lanes), ..=4) = (&self.block_order, self.element_bytes) else {
+            return None;
+        };
+        let all = (&self.block(corner, layer), u64::MAX);
+        self.note(port, all, Unit::Color, Verb::Write);
+        Some(self.store(port, all, &[shuffle_rows(words, lanes)]))
+    }
+
+    /// Leaves the other lanes of `words` as they are.
+    #[inline(always)]
+    pub fn load(
+        &self,
+        port: &mut Port,
+        (places, lanes): (&Places, u64),
+        words: &mut [Lanes],
+    ) -> Result<(), Fault> {
+        places.load(port, lanes, self.element_bytes, words).map_err(in_target)
+    }
+
+    #[inline(always)]
+    pub fn store(
+        &self,
+        port: &mut Port,
+        (places, lanes): (&Places, u64),
+        words: &[Lanes],
+    ) -> Result<(), Fault> {
+        places.store(port, lanes, self.element_bytes, words).map_err(in_target)
+    }
+
+    /// Tells the hazard tracker of an access by the colour or the depth block.
+    #[inline(always)]
+    pub fn note(&self, port: &mut Port, (places, lanes): (&Places, u64), unit: Unit, verb: Verb) {
+        if port.is_tracked() {
+            let is_cached = (unit, verb) == (Unit::Depth, Verb::Read);
+            let caches = if is_cached { Caches::DB } else { Caches::empty() };
+            port.watch(Some(Source { caches, ..Source::new(unit, verb) }));
+            places.note(port, lanes, self.element_bytes);
         }
-        self.store_each(quad, lanes, [top, bottom])
     }
 
-    #[cold]
-    fn load_each<T: Pod>(&self, quad: u64, lanes: u32) -> Result<[T; 4], Fault> {
-        let mut elements = [T::zeroed(); 4];
-        for lane in set_bits((lanes & 0xf).into()) {
-            let address = self.address(quad, lane);
-            elements[lane] = match self.window.as_ref().and_then(|window| window.load(address)) {
-                Some(element) => element,
-                None => self.load_elsewhere(address)?,
-            };
-        }
-        Ok(elements)
+    /// The host cannot foresee a walk through a swizzled surface, in which a block is mostly one run
+    /// of bytes.
+    #[inline(always)]
+    pub fn prefetch(&self, port: &Port, [x, y]: [u32; 2], layer: u16) {
+        let length = (64 * self.element_bytes).min(256);
+        port.prefetch(
+            self.grid.address([x, y, self.slice(layer), 0]) & !(length as u64 - 1),
+            length,
+        );
     }
+}
 
-    #[inline(never)]
-    fn store_each<T: Pod>(&self, quad: u64, lanes: u32, rows: [[T; 2]; 2]) -> Result<(), Fault> {
-        for lane in set_bits((lanes & 0xf).into()) {
-            let (address, element) = (self.address(quad, lane), rows[lane / 2][lane % 2]);
-            if self.window.as_ref().and_then(|window| window.store(address, element)).is_none() {
-                self.store_elsewhere(address, element)?;
-            }
-        }
-        Ok(())
-    }
-
-    #[cold]
-    fn load_elsewhere<T: Pod>(&self, address: u64) -> Result<T, Fault> {
-        self.memory.port().load(address).map_err(|fault| fault.within("a render target"))
-    }
-
-    #[cold]
-    fn store_elsewhere<T: Pod>(&self, address: u64, element: T) -> Result<(), Fault> {
-        self.memory.port().store(address, element).map_err(|fault| fault.within("a render target"))
-    }
+#[cold]
+fn in_target(fault: Fault) -> Fault {
+    fault.within("a render target")
 }

@@ -1,93 +1,25 @@
-//! One colour target: how its elements are read, converted and written.
+//! One colour target: its format, and how colours are converted to it.
 
 use std::array::from_fn;
-use std::ops::Range;
 
-use bytemuck::Pod;
 use scoria_hw::format::{ColorFormat, ComponentSwap, Format, NumberType};
 use scoria_hw::regs::*;
-use scoria_sim_mem::{Fault, Port};
-use scoria_sim_shader::Lanes;
-use scoria_sim_texture::Codec;
-use scoria_surface::{Description, Dimension, Row};
+use scoria_sim_lanes::splat;
+use scoria_sim_mem::Fault;
+use scoria_sim_texture::{Codec, Texels};
+use scoria_surface::{Description, Dimension};
 
-use super::Quad;
-use super::export::Colors;
 use super::metadata::Expander;
 use super::surface::{Binding, Surface, SurfaceCache, swizzle_mode};
 use crate::registers::Registers;
-
-/// For each lane an element of up to 16 bytes: its first dwords, its second dwords, and so on.
-pub type Elements = [Lanes; 4];
-
-/// An element as it is in memory.
-trait Element: Pod {
-    fn take(words: &Elements, lane: usize) -> Self;
-    fn put(self, words: &mut Elements, lane: usize);
-}
-
-macro_rules! short_elements {
-    ($($type:ty)*) => {$(
-        impl Element for $type {
-            #[inline(always)]
-            fn take(words: &Elements, lane: usize) -> Self {
-                words[0][lane] as $type
-            }
-
-            #[inline(always)]
-            fn put(self, words: &mut Elements, lane: usize) {
-                words[0][lane] = self.into();
-            }
-        }
-    )*};
-}
-short_elements!(u8 u16);
-
-impl<const WORDS: usize> Element for [u32; WORDS] {
-    #[inline(always)]
-    fn take(words: &Elements, lane: usize) -> Self {
-        from_fn(|word| words[word][lane])
-    }
-
-    #[inline(always)]
-    fn put(self, words: &mut Elements, lane: usize) {
-        words.iter_mut().zip(self).for_each(|(word, value)| word[lane] = value);
-    }
-}
-
-/// Calls a method that is generic over [`Element`], for a target's size of element.
-macro_rules! by_size {
-    ($target:ident.$method:ident($($argument:expr),*)) => {
-        match $target.codec.bytes() {
-            1 => $target.$method::<u8>($($argument),*),
-            2 => $target.$method::<u16>($($argument),*),
-            4 => $target.$method::<[u32; 1]>($($argument),*),
-            8 => $target.$method::<[u32; 2]>($($argument),*),
-            _ => $target.$method::<[u32; 4]>($($argument),*),
-        }
-    };
-}
-
-/// Some of a wave's quads. The first is in the lanes from `4 * first`.
-#[derive(Clone, Copy)]
-pub struct Run<'a> {
-    pub first: usize,
-    pub quads: &'a [Quad<'a>],
-}
-
-impl Run<'_> {
-    pub fn lanes(&self) -> Range<usize> {
-        4 * self.first..4 * (self.first + self.quads.len())
-    }
-}
 
 pub struct Target {
     pub surface: Surface,
     pub expander: Option<Expander>,
     pub codec: Codec,
     channel_bits: [u8; 4],
-    /// The component that each channel stores.
-    components: &'static [usize],
+    /// The component that each channel stores, followed by those that are not stored.
+    components: [usize; 4],
     /// Alpha reads as 1 even if it is stored.
     is_opaque: bool,
 }
@@ -98,7 +30,6 @@ impl Target {
         registers: &Registers,
         index: usize,
         cache: &mut SurfaceCache,
-        port: &mut Port,
     ) -> Result<Option<Target>, Fault> {
         let info = registers.at::<CB_COLOR_INFO>(index);
         if info.format() == ColorFormat::Invalid as u32 {
@@ -117,12 +48,15 @@ impl Target {
             return Err(Fault::unmodelled(format!("the colour format of CB_COLOR_INFO {info:?}")));
         };
         let binding = binding(registers, index, codec.bytes() as u32)?;
+        let stored = ComponentSwap::ALL[info.comp_swap() as usize].sources(codec.channels());
+        let mut components =
+            stored.iter().copied().chain((0..4).filter(|each| !stored.contains(each)));
         Ok(Some(Target {
-            surface: cache.open(binding, port)?,
+            surface: cache.open(binding)?,
             expander: Expander::of_target(registers, index, &binding, &codec, cache)?,
             codec,
             channel_bits: format.info().bits,
-            components: ComponentSwap::ALL[info.comp_swap() as usize].sources(codec.channels()),
+            components: from_fn(|_| components.next().expect("each component comes once")),
             is_opaque: attrib.force_dst_alpha_1(),
         }))
     }
@@ -134,12 +68,13 @@ impl Target {
 
     /// The bits of an element that hold the components which `mask` leaves out.
     pub fn kept_bits(&self, mask: u32) -> [u32; 4] {
-        if self.components.iter().all(|component| mask >> component & 1 == 0) {
+        let stored = &self.components[..self.codec.channels()];
+        if stored.iter().all(|component| mask >> component & 1 == 0) {
             // A shared exponent belongs to no channel, and stays with them.
             return [u32::MAX; 4];
         }
         let (mut kept, mut position) = (0u128, 0);
-        for (&bits, component) in self.channel_bits.iter().zip(self.components) {
+        for (&bits, component) in self.channel_bits.iter().zip(stored) {
             if mask >> component & 1 == 0 {
                 kept |= ((1 << bits) - 1) << position;
             }
@@ -149,96 +84,21 @@ impl Target {
     }
 
     #[inline(always)]
-    pub fn encode(&self, colors: &Colors, lanes: Range<usize>, elements: &mut Elements) {
-        let component = |channel: usize| *self.components.get(channel).unwrap_or(&0);
-        let channels = from_fn(|channel| &colors[component(channel)][lanes.clone()]);
-        for (word, words) in elements.iter_mut().enumerate().take(self.words()) {
-            self.codec.encode_word(channels, word, &mut words[lanes.clone()]);
-        }
+    pub fn encode(&self, colors: &Texels, words: &mut Texels) {
+        self.codec.encode_wave(self.components.map(|component| &colors[component % 4]), words);
     }
 
+    /// Components that are not stored are 0, and alpha 1.
     #[inline(always)]
-    pub fn decode(&self, elements: &Elements, lanes: Range<usize>, colors: &mut Colors) {
-        // The components that are not stored stand in for the channels that are missing.
-        let mut order = [0; 4];
-        let missing = (0..4).filter(|component| !self.components.contains(component));
-        order
-            .iter_mut()
-            .zip(self.components.iter().copied().chain(missing))
-            .for_each(|(slot, c)| *slot = c);
-        let channels = colors.get_disjoint_mut(order).expect("a permutation");
-        self.codec.decode_words(
-            elements.each_ref().map(|words| &words[lanes.clone()]),
-            channels.map(|values| &mut values[lanes.clone()]),
-        );
-        for &component in &order[self.components.len()..] {
-            colors[component][lanes.clone()].fill(if component == 3 {
-                self.codec.one()
-            } else {
-                0
-            });
+    pub fn decode(&self, words: &Texels, colors: &mut Texels) {
+        let channels = colors.get_disjoint_mut(self.components).expect("a permutation");
+        self.codec.decode_wave(words, (1 << self.codec.channels()) - 1, channels);
+        for &component in &self.components[self.codec.channels()..] {
+            colors[component] = splat(if component == 3 { self.codec.one() } else { 0 });
         }
         if self.is_opaque {
-            colors[3][lanes].fill(self.codec.one());
+            colors[3] = splat(self.codec.one());
         }
-    }
-
-    /// Reads one sample of the pixels in which it is covered.
-    pub fn load(&self, run: Run, sample: usize, elements: &mut Elements) -> Result<(), Fault> {
-        by_size!(self.load_as(run, sample, elements))
-    }
-
-    /// Writes one sample of the pixels in which it is covered.
-    pub fn store(&self, run: Run, sample: usize, elements: &Elements) -> Result<(), Fault> {
-        by_size!(self.store_as(run, sample, elements))
-    }
-
-    /// Calls `visit` with the first lane, covered lanes and offset of each quad that has `sample`.
-    #[inline(always)]
-    fn for_each_quad(
-        &self,
-        run: Run,
-        sample: usize,
-        mut visit: impl FnMut(usize, u32, u64) -> Result<(), Fault>,
-    ) -> Result<(), Fault> {
-        let (mut place, mut row) = (None, Row::default());
-        for (index, quad) in (run.first..).zip(run.quads) {
-            let lanes = quad.coverage.sample(sample);
-            if lanes != 0 {
-                let layer = quad.shape.face.layer;
-                if place != Some((quad.y, layer)) {
-                    (place, row) = (Some((quad.y, layer)), self.surface.row(quad.y, layer, sample));
-                }
-                visit(4 * (index % 16), lanes, self.surface.locate(row, quad.x))?;
-            }
-        }
-        Ok(())
-    }
-
-    #[inline(never)]
-    fn load_as<T: Element>(
-        &self,
-        run: Run,
-        sample: usize,
-        elements: &mut Elements,
-    ) -> Result<(), Fault> {
-        self.for_each_quad(run, sample, |first, lanes, offset| {
-            let loaded: [T; 4] = self.surface.load(offset, lanes)?;
-            (first..).zip(loaded).for_each(|(lane, element)| element.put(elements, lane));
-            Ok(())
-        })
-    }
-
-    #[inline(never)]
-    fn store_as<T: Element>(
-        &self,
-        run: Run,
-        sample: usize,
-        elements: &Elements,
-    ) -> Result<(), Fault> {
-        self.for_each_quad(run, sample, |first, lanes, offset| {
-            self.surface.store(offset, lanes, from_fn(|lane| T::take(elements, first + lane)))
-        })
     }
 }
 

@@ -4,6 +4,7 @@
 //! original primitive. X and Y are clipped only at the guard band; scissors do the rest.
 
 use scoria_hw::regs::*;
+use scoria_sim_lanes::lanes_of;
 use smallvec::SmallVec;
 
 use super::Vertex;
@@ -87,12 +88,12 @@ impl Clipper {
                 registers.get::<PA_CL_GB_VERT_DISC_ADJ>().to_f32().into(),
             ],
             near: if control.dx_clip_space_def() { 0.0 } else { -1.0 },
-            user_planes: crate::set_bits(user_enables.into()).map(user_plane).collect(),
+            user_planes: lanes_of(user_enables.into()).map(user_plane).collect(),
         }
     }
 
     /// Vertex `index` of its primitive.
-    #[inline]
+    #[inline(always)]
     pub fn vertex(&self, vertex: &Vertex, index: usize) -> ClipVertex {
         let mut distances = vertex.distances;
         for (slot, plane) in &self.user_planes {
@@ -125,8 +126,29 @@ impl Clipper {
         let outside =
             |code, plane| code | u32::from(self.distance(vertex, plane, band) < 0.0) << plane;
         let code = (0..FIRST_DISTANCE).fold(0, outside);
-        let has_distances = self.cull_planes >> FIRST_DISTANCE != 0;
-        if has_distances { (FIRST_DISTANCE..FIRST_DISTANCE + 8).fold(code, outside) } else { code }
+        if self.has_distances() {
+            (FIRST_DISTANCE..FIRST_DISTANCE + 8).fold(code, outside)
+        } else {
+            code
+        }
+    }
+
+    pub fn has_distances(&self) -> bool {
+        self.cull_planes >> FIRST_DISTANCE != 0
+    }
+
+    /// Whether a position is finite and well inside every plane but the distances. It has no branch,
+    /// so that it vectorises.
+    #[inline(always)]
+    pub fn surely_keeps(&self, [x, y, z, w]: [f64; 4]) -> bool {
+        let band = |axis: usize| self.guard_band[axis].min(self.discard_band[axis]) * w;
+        let is_off = |plane: u32| self.clip_planes >> plane & 1 == 0;
+        (x.abs() <= band(0))
+            & (y.abs() <= band(1))
+            & ((z >= self.near * w) | is_off(NEAR))
+            & ((z <= w) | is_off(FAR))
+            & (w >= MIN_W)
+            & (x + y + z + w).is_finite()
     }
 
     /// Whether a primitive lies wholly outside some plane, or has a position that is not a number.
@@ -139,7 +161,7 @@ impl Clipper {
     fn crossed_planes(&self, vertices: &[ClipVertex]) -> impl Iterator<Item = u32> + use<> {
         let outside_any = |code, vertex| code | self.outcode(vertex, self.guard_band);
         let planes = vertices.iter().fold(0, outside_any) & self.clip_planes;
-        crate::set_bits(planes.into()).map(|plane| plane as u32)
+        lanes_of(planes.into()).map(|plane| plane as u32)
     }
 
     /// Where an edge leaves a plane. Always measuring from inside gives the two triangles that

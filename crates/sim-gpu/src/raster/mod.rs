@@ -1,14 +1,18 @@
 //! From exported vertices to covered samples: clipping, set-up and scan conversion.
 
+mod bias;
 mod clip;
+mod coverage;
 mod scan;
 mod setup;
 mod shape;
 mod stipple;
+mod viewport;
 
-pub use scan::{CENTRES, Coverage, MAX_SAMPLES, Offsets, STRIP_QUADS, Scanner};
-pub use setup::Setup;
-pub use shape::{Rect, Shape};
+pub use coverage::{BLOCK, Coverage, IN_BLOCK, MAX_SAMPLES, QUAD_STARTS};
+pub use scan::Scanner;
+pub use setup::{ProjectedWave, Setup};
+pub use shape::{Face, Plane, Rect, Shape};
 pub use stipple::StippleCounter;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,93 +1,59 @@
-//! The scan converter: which samples of which 2×2 quads a shape covers.
+//! The scan converter: which samples of which blocks a shape covers.
 
 use std::ops::Range;
 
 use scoria_hw::regs::*;
+use scoria_sim_lanes::{Lanes, ballot, each, first_lanes, splat};
 use scoria_sim_mem::Fault;
 
-use super::setup::rect;
-use super::shape::{Point, Rect, SUBPIXELS, Shape};
+use super::coverage::{BLOCK, Coverage, IN_BLOCK, MAX_SAMPLES, QUAD_STARTS, lanes_in};
+use super::shape::{Edge, Rect, SUBPIXELS, Shape};
+use super::viewport::rect;
 use crate::registers::Registers;
 
-pub const MAX_SAMPLES: usize = 8;
-/// The most quads that the scan converter hands on at a time.
-pub const STRIP_QUADS: usize = 32;
-/// The side of a quad, in subpixels.
-const QUAD: i64 = 2 * SUBPIXELS;
+/// Samples lie on a grid with this many steps to a pixel.
+const GRID: i64 = 16;
+/// The side of a block, in subpixels.
+const SIDE: i64 = BLOCK as i64 * SUBPIXELS;
 
-/// The covered samples of a quad: for each sample, four bits, one for each pixel. Pixels are in the
-/// order of lanes: top left, top right, bottom left, bottom right.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Coverage(pub u32);
-
-impl Coverage {
-    /// Every sample of the pixels in `lanes`.
-    #[inline]
-    pub fn of_lanes(lanes: u32) -> Coverage {
-        Coverage(lanes * 0x1111_1111)
-    }
-
-    /// The samples in `mask`, of one pixel.
-    pub fn of_pixel(lane: usize, mask: u32) -> Coverage {
-        Coverage((0..MAX_SAMPLES).fold(0, |bits, s| bits | (mask >> s & 1) << (4 * s + lane)))
-    }
-
-    /// The pixels in which `sample` is covered.
-    #[inline]
-    pub fn sample(self, sample: usize) -> u32 {
-        self.0 >> (4 * sample) & 0xf
-    }
-
-    /// The pixels in which any sample is covered.
-    #[inline]
-    pub fn lanes(self) -> u32 {
-        let folded = self.0 | self.0 >> 16;
-        let folded = folded | folded >> 8;
-        (folded | folded >> 4) & 0xf
-    }
-
-    /// The covered samples of one pixel.
-    pub fn pixel(self, lane: usize) -> u32 {
-        (0..MAX_SAMPLES).fold(0, |mask, s| mask | (self.0 >> (4 * s + lane) & 1) << s)
-    }
+/// Where one sample is in each lane's pixel.
+struct Sample {
+    /// From the corner of the block, in steps of the grid.
+    in_block: [Lanes<i32>; 2],
+    /// From the corner of the pixel, for interpolation.
+    in_pixel: [Lanes<f32>; 2],
+    /// The lanes that `PA_SC_AA_MASK` lets it through in.
+    enabled: u64,
 }
-
-impl std::ops::BitAnd for Coverage {
-    type Output = Coverage;
-
-    #[inline]
-    fn bitand(self, other: Coverage) -> Coverage {
-        Coverage(self.0 & other.0)
-    }
-}
-
-/// One place in each pixel of a quad, in pixels from the quad's corner: four x, then four y.
-pub type Offsets = [[f32; 4]; 2];
-
-pub const CENTRES: Offsets = [[0.5, 1.5, 0.5, 1.5], [0.5, 0.5, 1.5, 1.5]];
 
 pub struct Scanner {
     /// Samples in a pixel. With multisampling off, all lie at its centre.
     pub samples: usize,
-    pub offsets: [Offsets; MAX_SAMPLES],
-    /// The same places in subpixels, in the order of a [`Coverage`]'s bits.
-    points: [Point; 4 * MAX_SAMPLES],
-    /// Every sample that there is.
-    pub full: Coverage,
-    /// For smooth lines, whose shader turns coverage into alpha: the samples of the targets, all of
-    /// which are drawn in a pixel that is covered at all.
-    pub over_rasterised: Option<Coverage>,
-    /// The samples that `PA_SC_AA_MASK` lets through.
-    enabled: Coverage,
+    places: Vec<Sample>,
+    /// For smooth lines, whose shader turns coverage into alpha: one bit for each sample of the
+    /// targets, all of which are drawn in a pixel that is covered at all.
+    pub over_rasterised: Option<u8>,
     clip_rule: u32,
     clip_rects: [Rect; 4],
+}
+
+/// Whether samples lie anywhere but at the centres of pixels.
+pub fn is_multisampled(registers: &Registers) -> bool {
+    registers.get::<PA_SC_AA_CONFIG>().msaa_num_samples() != 0
+        && registers.get::<PA_SC_MODE_CNTL_0>().msaa_enable()
+}
+
+/// How far an edge's value can fall and rise from a block's corner to a point within it.
+#[inline(always)]
+fn swing(edge: &Edge) -> [i64; 2] {
+    let (dx, dy) = (i64::from(edge.dx), i64::from(edge.dy));
+    [(dx.min(0) + dy.min(0)) * SIDE, (dx.max(0) + dy.max(0)) * SIDE]
 }
 
 impl Scanner {
     /// `target_samples` is the most that a bound surface has.
     pub fn new(registers: &Registers, target_samples: usize) -> Result<Scanner, Fault> {
         let configured = 1 << registers.get::<PA_SC_AA_CONFIG>().msaa_num_samples();
-        let is_multisampled = configured > 1 && registers.get::<PA_SC_MODE_CNTL_0>().msaa_enable();
         let samples = if configured > 1 { configured } else { target_samples };
         crate::refuse(&[(samples > MAX_SAMPLES, "16 samples")])?;
         let locations = [
@@ -96,36 +62,37 @@ impl Scanner {
             registers.array::<PA_SC_AA_SAMPLE_LOCS_PIXEL_X0Y1>(),
             registers.array::<PA_SC_AA_SAMPLE_LOCS_PIXEL_X1Y1>(),
         ];
-        // A location is a byte: x and y from the centre, in signed sixteenths.
-        let points: [Point; _] = std::array::from_fn(|bit| {
-            let (sample, lane) = (bit / 4, bit % 4);
-            let byte = locations[lane][sample / 4].to_le_bytes()[sample % 4] as i8;
-            let shift = if is_multisampled { [byte << 4 >> 4, byte >> 4] } else { [0, 0] };
-            let pixel = [lane % 2, lane / 2];
-            [0, 1]
-                .map(|axis| (16 * pixel[axis] as i64 + 8 + i64::from(shift[axis])) * SUBPIXELS / 16)
-        });
-        let offsets = std::array::from_fn(|sample| {
-            let in_pixels = |lane: usize, axis: usize| {
-                points[4 * sample + lane][axis] as f32 / SUBPIXELS as f32
-            };
-            [0, 1].map(|axis| [0, 1, 2, 3].map(|lane| in_pixels(lane, axis)))
-        });
         let top = registers.get::<PA_SC_AA_MASK_X0Y0_X1Y0>();
         let bottom = registers.get::<PA_SC_AA_MASK_X0Y1_X1Y1>();
         let masks =
             [top.aa_mask_x0y0(), top.aa_mask_x1y0(), bottom.aa_mask_x0y1(), bottom.aa_mask_x1y1()];
-        let enabled = (0..4).fold(0, |bits, lane| bits | Coverage::of_pixel(lane, masks[lane]).0);
-        let all_of = |samples: usize| Coverage(u32::MAX >> (32 - 4 * samples));
-        let full = all_of(samples);
         let over_rasterises = registers.get::<DB_EQAA>().overrasterization_amount() != 0;
+        let places = (0..samples).map(|sample| {
+            // A location is a byte: x and y from the centre, in signed sixteenths.
+            let steps = locations.map(|pixel| {
+                let byte = pixel[sample / 4].to_le_bytes()[sample % 4] as i8;
+                let shift =
+                    if is_multisampled(registers) { [byte << 4 >> 4, byte >> 4] } else { [0, 0] };
+                shift.map(|shift| GRID as i32 / 2 + i32::from(shift))
+            });
+            let in_quad: u64 =
+                (0..4).map(|pixel| u64::from(masks[pixel] >> sample & 1) << pixel).sum();
+            Sample {
+                in_block: [0, 1].map(|axis| {
+                    each(|l| GRID as i32 * IN_BLOCK[axis][l] as i32 + steps[l % 4][axis])
+                }),
+                in_pixel: [0, 1].map(|axis| match over_rasterises {
+                    true => splat(0.5),
+                    false => each(|lane| steps[lane % 4][axis] as f32 / GRID as f32),
+                }),
+                enabled: in_quad * QUAD_STARTS,
+            }
+        });
         Ok(Scanner {
             samples,
-            offsets: if over_rasterises { [CENTRES; _] } else { offsets },
-            over_rasterised: over_rasterises.then(|| all_of(target_samples.min(samples))),
-            points,
-            full,
-            enabled: full & Coverage(enabled),
+            places: places.collect(),
+            over_rasterised: over_rasterises
+                .then(|| first_lanes(target_samples.min(samples)) as u8),
             clip_rule: registers.get::<PA_SC_CLIPRECT_RULE>().clip_rule(),
             clip_rects: std::array::from_fn(|index| {
                 rect::<PA_SC_CLIPRECT_TL, PA_SC_CLIPRECT_BR>(registers, index)
@@ -133,92 +100,125 @@ impl Scanner {
         })
     }
 
-    /// Calls `emit` with each strip of quads that `shape` may touch in `area`, which lies within the
-    /// shape's bounds: the corner of the first, and the coverage of each.
+    /// From the corner of each lane's pixel to one of its samples.
+    #[inline(always)]
+    pub fn offsets(&self, sample: usize) -> &[Lanes<f32>; 2] {
+        &self.places[sample].in_pixel
+    }
+
+    /// Where one sample of each lane's pixel is on the screen.
+    #[inline(always)]
+    pub fn sample_points(&self, pixels: &[Lanes; 2], sample: usize) -> [Lanes<f32>; 2] {
+        Scanner::points(pixels, self.offsets(sample))
+    }
+
+    #[inline(always)]
+    pub fn points([x, y]: &[Lanes; 2], [right, down]: &[Lanes<f32>; 2]) -> [Lanes<f32>; 2] {
+        [each(|l| x[l] as i32 as f32 + right[l]), each(|l| y[l] as i32 as f32 + down[l])]
+    }
+
+    /// Calls `emit` with the corner and the coverage of each block in which `shape` covers something
+    /// of `area`, which lies within the shape's bounds.
     #[inline(always)]
     pub fn scan(
         &self,
         shape: &Shape,
         area: Rect,
-        mut emit: impl FnMut(u32, u32, &mut [Coverage]) -> Result<(), Fault>,
+        mut emit: impl FnMut([u32; 2], &mut Coverage) -> Result<(), Fault>,
     ) -> Result<(), Fault> {
-        // How far each edge's value can rise and fall from a quad's corner to a point within it.
-        let rise = shape.edges.map(|edge| (edge.dx.max(0) + edge.dy.max(0)) * QUAD);
-        let fall = shape.edges.map(|edge| (edge.dx.min(0) + edge.dy.min(0)) * QUAD);
-        let mut strip = [Coverage(0); STRIP_QUADS];
-        for y in (area.top & !1..area.bottom).step_by(2) {
-            let values = shape.edges.map(|edge| edge.at([0, i64::from(y) * SUBPIXELS]));
-            let mut touched = area.left / 2..area.right.div_ceil(2);
-            if touched.len() > 1 {
-                touched = quads_inside(shape, values, rise, touched);
+        for row in area.top / BLOCK..area.bottom.div_ceil(BLOCK) {
+            let mut columns = area.left / BLOCK..area.right.div_ceil(BLOCK);
+            if columns.len() > 2 {
+                columns = touched_blocks(shape, row, columns);
             }
-            let is_inner_row = y >= area.top && y + 1 < area.bottom && self.clip_rule == 0xffff;
-            let whole = if is_inner_row && touched.len() > 2 {
-                quads_inside(shape, values, fall, area.left.div_ceil(2)..area.right / 2)
-            } else {
-                0..0
-            };
-            for first in touched.clone().step_by(STRIP_QUADS) {
-                let end = touched.end.min(first + STRIP_QUADS as u32);
-                strip.fill(self.enabled);
-                for column in (first..end.min(whole.start)).chain(first.max(whole.end)..end) {
-                    let values = std::array::from_fn(|i| {
-                        values[i] + shape.edges[i].dx * QUAD * i64::from(column)
-                    });
-                    strip[(column - first) as usize] = self.enabled
-                        & self.covered(shape, values)
-                        & self.unclipped(area, 2 * column, y);
+            for column in columns {
+                let corner = [column * BLOCK, row * BLOCK];
+                let (inside, mut coverage, mut any) =
+                    (self.unclipped(area, corner), Coverage::default(), 0);
+                for (lanes, sample) in coverage.0.iter_mut().zip(&self.places) {
+                    *lanes = inside & sample.enabled & covered(shape, [column, row], sample);
+                    any |= *lanes;
                 }
-                if let Some(stroke) = &shape.stroke {
-                    for (column, coverage) in (first..end).zip(&mut strip) {
-                        *coverage = *coverage & stroke.kept(2 * column, y, self);
+                if any != 0 {
+                    if shape.stroke.is_some() {
+                        self.stipple(shape, corner, &mut coverage);
                     }
+                    emit(corner, &mut coverage)?;
                 }
-                emit(2 * first, y, &mut strip[..(end - first) as usize])?;
             }
         }
         Ok(())
     }
 
-    /// Tests each sample of a quad, at whose corner the edges have `values`.
-    #[inline(always)]
-    fn covered(&self, shape: &Shape, values: [i64; 4]) -> Coverage {
-        let bits = self.points[..4 * self.samples].iter().enumerate().map(|(bit, [x, y])| {
-            let edges = shape.edges.iter().zip(values);
-            let signs = edges.fold(0, |or, (edge, value)| or | (value + edge.dx * x + edge.dy * y));
-            u32::from(signs >= 0) << bit
-        });
-        Coverage(bits.sum())
+    #[inline(never)]
+    fn stipple(&self, shape: &Shape, corner: [u32; 2], coverage: &mut Coverage) {
+        let Some(stroke) = &shape.stroke else { return };
+        let pixels = [0, 1].map(|axis| each(|lane| corner[axis] + IN_BLOCK[axis][lane]));
+        let centres = Scanner::points(&pixels, &[splat(0.5); 2]);
+        for (sample, lanes) in coverage.0.iter_mut().enumerate().take(self.samples) {
+            *lanes = stroke.kept(*lanes, &self.sample_points(&pixels, sample), &centres);
+        }
     }
 
-    /// The pixels of a quad that are in `area` and pass the rule of the clip rectangles.
+    /// The pixels of a block that are in `area` and pass the rule of the clip rectangles.
     #[inline(always)]
-    fn unclipped(&self, area: Rect, x: u32, y: u32) -> Coverage {
-        let passes_rule = |x, y| {
-            let within = (0..4).map(|i| u32::from(self.clip_rects[i].contains(x, y)) << i);
-            self.clip_rule >> within.sum::<u32>() & 1 != 0
+    fn unclipped(&self, area: Rect, corner: [u32; 2]) -> u64 {
+        lanes_in(area, corner)
+            & if self.clip_rule == 0xffff { u64::MAX } else { self.passing_rule(corner) }
+    }
+
+    /// The rule has a bit for each set of rectangles that a pixel can be in.
+    #[inline(never)]
+    fn passing_rule(&self, corner: [u32; 2]) -> u64 {
+        let within = self.clip_rects.map(|rect| lanes_in(rect, corner));
+        let in_just = |set: u32| {
+            (0..4).fold(u64::MAX, |lanes, i| {
+                lanes & if set >> i & 1 != 0 { within[i] } else { !within[i] }
+            })
         };
-        let lanes = (0..4).map(|lane| {
-            let (x, y) = (x + lane % 2, y + lane / 2);
-            u32::from(area.contains(x, y) && (self.clip_rule == 0xffff || passes_rule(x, y)))
-                << lane
-        });
-        Coverage::of_lanes(lanes.sum())
+        (0..16)
+            .filter(|set| self.clip_rule >> set & 1 != 0)
+            .fold(0, |lanes, set| lanes | in_just(set))
     }
 }
 
-/// Those of a row's quads at whose corner no edge's value, plus its `margin`, is negative. The edges
-/// have `values` at the corner of quad 0.
+/// The lanes of a block in which one sample is inside every edge.
 #[inline(always)]
-fn quads_inside(
-    shape: &Shape,
-    values: [i64; 4],
-    margin: [i64; 4],
-    quads: Range<u32>,
-) -> Range<u32> {
-    let (mut start, mut end) = (i64::from(quads.start), i64::from(quads.end));
-    for (index, edge) in shape.edges.iter().enumerate() {
-        let (value, step) = (values[index] + margin[index], edge.dx * QUAD);
+fn covered(shape: &Shape, block: [u32; 2], sample: &Sample) -> u64 {
+    let ([x, y], mut signs, mut is_crossed) = (&sample.in_block, splat(0i32), false);
+    for edge in &shape.edges {
+        let (value, [fall, rise]) =
+            (edge.at(block.map(|index| i64::from(index) * SIDE)), swing(edge));
+        if value + rise < 0 {
+            return 0;
+        }
+        if value + fall >= 0 {
+            continue;
+        }
+        // In steps of the grid, the values of all but the longest edges fit 32 bits.
+        let start = value.div_euclid(SUBPIXELS / GRID);
+        is_crossed = true;
+        signs = match (rise - fall) / (SUBPIXELS / GRID) < i32::MAX.into() {
+            true => {
+                each(|lane| signs[lane] | (start as i32 + edge.dx * x[lane] + edge.dy * y[lane]))
+            }
+            false => each(|lane| {
+                let change = i64::from(edge.dx) * i64::from(x[lane])
+                    + i64::from(edge.dy) * i64::from(y[lane]);
+                signs[lane] | ((start + change) >> 32) as i32
+            }),
+        };
+    }
+    if is_crossed { ballot(|lane| signs[lane] >= 0) } else { u64::MAX }
+}
+
+/// Those of a row's blocks that are not wholly outside an edge.
+#[inline(always)]
+fn touched_blocks(shape: &Shape, row: u32, columns: Range<u32>) -> Range<u32> {
+    let (mut start, mut end) = (i64::from(columns.start), i64::from(columns.end));
+    for edge in &shape.edges {
+        let (value, step) =
+            (edge.at([0, i64::from(row) * SIDE]) + swing(edge)[1], i64::from(edge.dx) * SIDE);
         // Division is slow, and needed only for an edge that crosses what is left of the row.
         match (value + step * start >= 0, value + step * (end - 1) >= 0) {
             _ if start >= end => return 0..0,
@@ -239,13 +239,16 @@ mod tests {
     const SIZE: usize = 16;
 
     /// How many times each pixel is covered by triangles given in clip space.
-    fn coverage(triangles: &[[[f32; 4]; 3]]) -> [[u8; SIZE]; SIZE] {
+    fn coverage(triangles: &[[[f32; 4]; 3]], guard_band: f32) -> [[u8; SIZE]; SIZE] {
         let half = SIZE as f32 / 2.0;
         let mut registers = Registers::new();
         registers.clear_state();
         registers.set(PA_CL_CLIP_CNTL::ZERO.with_dx_clip_space_def(true));
         registers.set(PA_CL_VTE_CNTL(0x3f).with_vtx_w0_fmt(true));
         registers.set(PA_SU_VTX_CNTL(5).with_quant_mode(QuantMode::X_16_8_FIXED_POINT_1_256TH));
+        registers.set(PA_CL_GB_HORZ_CLIP_ADJ::from_f32(guard_band));
+        registers.set(PA_CL_GB_VERT_CLIP_ADJ::from_f32(guard_band));
+        registers.set(PA_SC_SCREEN_SCISSOR_BR(SIZE as u32 * 0x1_0001));
         registers.set(PA_CL_VPORT_XSCALE::from_f32(half));
         registers.set(PA_CL_VPORT_XOFFSET::from_f32(half));
         registers.set(PA_CL_VPORT_YSCALE::from_f32(half));
@@ -257,11 +260,10 @@ mod tests {
         }
         let (scanner, mut counts) = (Scanner::new(&registers, 1).unwrap(), [[0; SIZE]; SIZE]);
         for shape in &shapes {
-            let count = |left: u32, y: u32, strip: &mut [Coverage]| {
-                for (x, coverage) in (left as usize..).step_by(2).zip(strip) {
-                    for lane in crate::set_bits(coverage.lanes().into()) {
-                        counts[y as usize + lane / 2][x + lane % 2] += 1;
-                    }
+            let count = |[left, top]: [u32; 2], coverage: &mut Coverage| {
+                for lane in scoria_sim_lanes::lanes_of(coverage.lanes()) {
+                    counts[(top + IN_BLOCK[1][lane]) as usize]
+                        [(left + IN_BLOCK[0][lane]) as usize] += 1;
                 }
                 Ok(())
             };
@@ -276,12 +278,22 @@ mod tests {
         let spokes = [[4, 0], [4, 4], [0, 4], [-4, 3], [-4, 0], [-4, -4], [0, -4], [3, -4], [4, 0]];
         let rim = spokes.map(|[x, y]| [hub[0] + x as f32, hub[1] + y as f32, 0.5, 1.0]);
         let fan: Vec<_> = rim.windows(2).map(|pair| [hub, pair[0], pair[1]]).collect();
-        assert_eq!(coverage(&fan), [[1; SIZE]; SIZE]);
+        assert_eq!(coverage(&fan, 1.0), [[1; SIZE]; SIZE]);
+    }
+
+    #[test]
+    fn edges_too_long_for_32_bits_still_meet_exactly() {
+        let [a, b, c, d] =
+            [[-9e4, -9e4], [9e4, -9e4], [9e4, 9e4], [-9e4, 9e4]].map(|[x, y]| [x, y, 0.5, 1.0]);
+        let below_diagonal = std::array::from_fn(|y| std::array::from_fn(|x| u8::from(x < y)));
+        assert_eq!(coverage(&[[a, c, d]], 1e5), below_diagonal);
+        assert_eq!(coverage(&[[a, b, c], [a, c, d]], 1e5), [[1; SIZE]; SIZE]);
     }
 
     #[test]
     fn the_near_plane_cuts_a_triangle() {
-        let counts = coverage(&[[[-1., -1., -0.5, 1.], [3., -1., 1.5, 1.], [-1., 3., -0.5, 1.]]]);
+        let counts =
+            coverage(&[[[-1., -1., -0.5, 1.], [3., -1., 1.5, 1.], [-1., 3., -0.5, 1.]]], 1.0);
         let right_half = std::array::from_fn(|x| u8::from(x >= SIZE / 2));
         assert_eq!(counts, [right_half; SIZE]);
     }

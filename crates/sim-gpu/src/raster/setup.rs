@@ -1,57 +1,45 @@
-//! Set-up: from a primitive in clip space to shapes on the screen. This is the viewport transform,
-//! face culling, polygon modes, the widening of points and lines, and depth bias.
+//! Set-up: from a primitive in clip space to shapes on the screen. This is face culling, polygon
+//! modes, and the widening of points and lines.
 
 use scoria_hw::regs::*;
+use scoria_sim_lanes::{Lanes, ballot, splat, vectorised};
 use scoria_sim_mem::Fault;
 use smallvec::SmallVec;
 
+use super::bias::DepthBias;
 use super::clip::{ClipVertex, Clipper};
+use super::scan::is_multisampled;
 use super::shape::{Edge, Face, Plane, Point, Rect, SUBPIXELS, Shape, cross};
 use super::stipple::Stroke;
+use super::viewport::{Projected, Viewport};
 use super::{Kind, Vertex};
 use crate::registers::Registers;
-
-/// Positions are held to this many pixels from the origin, which keeps edge equations in 64 bits.
-const MAX_COORDINATE: f64 = (1 << 20) as f64;
-
-struct Viewport {
-    scale: [f32; 3],
-    offset: [f32; 3],
-    scissor: Rect,
-}
-
-/// A vertex on the screen.
-#[derive(Clone, Copy)]
-struct Projected {
-    at: Point,
-    z: f64,
-    inverse_w: f64,
-    /// I and J in clip space, and in screen space.
-    weights: [f64; 2],
-    linear: [f64; 2],
-}
 
 pub struct Setup {
     clipper: Clipper,
     mode: PA_SU_SC_MODE_CNTL,
-    transform: PA_CL_VTE_CNTL,
+
     outputs: PA_CL_VS_OUT_CNTL,
     viewports: Vec<Viewport>,
-    /// In subpixels, as are the three below.
+    /// In subpixels, as are the three fields below.
     point_radius: [i64; 2],
     point_radius_limits: [f32; 2],
     line_radius: i64,
+    /// How far into a pixel its first and its last sample may lie.
+    sample_range: [i64; 2],
     perpendicular_ends: bool,
     edge_rules: PA_SC_EDGERULE,
     stipple: Option<PA_SC_LINE_STIPPLE>,
     bias: DepthBias,
 }
 
-struct DepthBias {
-    format: PA_SU_POLY_OFFSET_DB_FMT_CNTL,
-    clamp: f64,
-    /// The slope factor and the constant factor, of front and of back faces.
-    factors: [[f32; 2]; 2],
+/// The vertices of a wave, on the screen. Most triangles need no clipping, and are set up from these.
+pub struct ProjectedWave {
+    at: [Lanes<i32>; 2],
+    z: Lanes<f64>,
+    inverse_w: Lanes<f64>,
+    /// The vertices that lie outside some plane, or are not finite.
+    doubtful: u64,
 }
 
 /// One primitive on its way through set-up.
@@ -81,12 +69,17 @@ impl Setup {
         Ok(Setup {
             clipper: Clipper::new(registers),
             mode: registers.get(),
-            transform: registers.get(),
+
             outputs,
             viewports: (0..viewports).map(|index| Viewport::new(registers, index)).collect(),
             point_radius: [size.width(), size.height()].map(radius),
             point_radius_limits: [limits.min_size(), limits.max_size()].map(|f| radius(f) as f32),
             line_radius: radius(registers.get::<PA_SU_LINE_CNTL>().width()),
+            sample_range: if is_multisampled(registers) {
+                [0, SUBPIXELS - 1]
+            } else {
+                [SUBPIXELS / 2; 2]
+            },
             perpendicular_ends: registers.get::<PA_SC_LINE_CNTL>().perpendicular_endcap_ena(),
             stipple: registers
                 .get::<PA_SC_MODE_CNTL_0>()
@@ -123,7 +116,7 @@ impl Setup {
         let mut primitive = Primitive {
             setup: self,
             viewport: &self.viewports[viewport],
-            w: corners.each_ref().map(|corner| corner.position[3]),
+            w: [corners[0].position[3], corners[1].position[3], corners[2].position[3]],
             face: Face { is_back: false, viewport: viewport as u8, layer, attributes },
             stroke: None,
             shapes,
@@ -136,7 +129,72 @@ impl Setup {
         }
         1
     }
+
+    /// Projects a wave's positions, unless primitives depend on more of their vertices than those.
+    #[inline]
+    pub fn project(&self, positions: &[Lanes; 4]) -> Option<ProjectedWave> {
+        let has_indices =
+            self.outputs.use_vtx_viewport_indx() || self.outputs.use_vtx_render_target_indx();
+        let is_plain = !has_indices && self.mode.poly_mode() == 0 && !self.clipper.has_distances();
+        is_plain.then(|| project_wave(self, positions))
+    }
+
+    /// [`Setup::add`] for a triangle with these vertices of these waves, if it needs no clipping.
+    #[inline(always)]
+    pub fn add_unclipped(
+        &self,
+        corners: [(&ProjectedWave, usize); 3],
+        attributes: u32,
+        shapes: &mut Vec<Shape>,
+    ) -> Option<usize> {
+        if corners.iter().any(|(wave, lane)| wave.doubtful >> lane & 1 != 0) {
+            return None;
+        }
+        let corner = |index: usize, weights| {
+            let (wave, lane) = (corners[index].0, corners[index].1 % 64);
+            let at = [wave.at[0][lane].into(), wave.at[1][lane].into()];
+            Projected {
+                at,
+                z: wave.z[lane],
+                inverse_w: wave.inverse_w[lane],
+                weights,
+                linear: weights,
+            }
+        };
+        let corners = [corner(0, [0.0, 0.0]), corner(1, [1.0, 0.0]), corner(2, [0.0, 1.0])];
+        let face = Face { attributes, ..Face::default() };
+        let mut primitive = Primitive {
+            setup: self,
+            viewport: &self.viewports[0],
+            w: [1.0; 3],
+            face,
+            stroke: None,
+            shapes,
+        };
+        if let Some(bias) = primitive.orient(&corners) {
+            let outline = [corners[0].at, corners[1].at, corners[2].at];
+            primitive.shape(&outline, self.edge_rules.er_tri(), &corners, bias);
+        }
+        Some(1)
+    }
 }
+
+vectorised!(
+    fn project_wave(setup: &Setup, positions: &[Lanes; 4]) -> ProjectedWave {
+        let ([x, y, z, w], viewport) =
+            (positions.each_ref().map(Lanes::floats), &setup.viewports[0]);
+        let position =
+            |lane: usize| [x[lane].into(), y[lane].into(), z[lane].into(), w[lane].into()];
+        let doubtful = ballot(|lane| !setup.clipper.surely_keeps(position(lane)));
+        let mut wave =
+            ProjectedWave { at: [splat(0); 2], z: splat(0.0), inverse_w: splat(0.0), doubtful };
+        for lane in 0..64 {
+            ([wave.at[0][lane], wave.at[1][lane]], wave.z[lane], wave.inverse_w[lane]) =
+                viewport.project(position(lane));
+        }
+        wave
+    }
+);
 
 fn check_modelled(registers: &Registers) -> Result<(), Fault> {
     let vertex = registers.get::<PA_SU_VTX_CNTL>();
@@ -158,113 +216,21 @@ fn check_modelled(registers: &Registers) -> Result<(), Fault> {
     ])
 }
 
-impl Viewport {
-    fn new(registers: &Registers, index: usize) -> Viewport {
-        let enables = registers.get::<PA_CL_VTE_CNTL>().0;
-        let scale = [
-            registers.at::<PA_CL_VPORT_XSCALE>(index).to_f32(),
-            registers.at::<PA_CL_VPORT_YSCALE>(index).to_f32(),
-            registers.at::<PA_CL_VPORT_ZSCALE>(index).to_f32(),
-        ];
-        let offset = [
-            registers.at::<PA_CL_VPORT_XOFFSET>(index).to_f32(),
-            registers.at::<PA_CL_VPORT_YOFFSET>(index).to_f32(),
-            registers.at::<PA_CL_VPORT_ZOFFSET>(index).to_f32(),
-        ];
-        let mut scissor = rect::<PA_SC_SCREEN_SCISSOR_TL, PA_SC_SCREEN_SCISSOR_BR>(registers, 0)
-            .intersect(rect::<PA_SC_WINDOW_SCISSOR_TL, PA_SC_WINDOW_SCISSOR_BR>(registers, 0))
-            .intersect(rect::<PA_SC_GENERIC_SCISSOR_TL, PA_SC_GENERIC_SCISSOR_BR>(registers, 0));
-        if registers.get::<PA_SC_MODE_CNTL_0>().vport_scissor_enable() {
-            scissor = scissor.intersect(rect::<PA_SC_VPORT_SCISSOR_TL, PA_SC_VPORT_SCISSOR_BR>(
-                registers, index,
-            ));
-        }
-        // The enables go in pairs of scale and offset.
-        let is_on = |bit: usize| enables >> bit & 1 != 0;
-        Viewport {
-            scale: std::array::from_fn(|axis| if is_on(2 * axis) { scale[axis] } else { 1.0 }),
-            offset: std::array::from_fn(
-                |axis| if is_on(2 * axis + 1) { offset[axis] } else { 0.0 },
-            ),
-            scissor,
-        }
-    }
-}
-
-/// The rectangle in a pair of registers, all of which are laid out like the window scissor's.
-pub fn rect<TopLeft: Register, BottomRight: Register>(registers: &Registers, index: usize) -> Rect {
-    let start = PA_SC_WINDOW_SCISSOR_TL(registers.at::<TopLeft>(index).into());
-    let end = PA_SC_WINDOW_SCISSOR_BR(registers.at::<BottomRight>(index).into());
-    Rect { left: start.tl_x(), top: start.tl_y(), right: end.br_x(), bottom: end.br_y() }
-}
-
-impl DepthBias {
-    fn new(registers: &Registers) -> DepthBias {
-        DepthBias {
-            format: registers.get(),
-            clamp: registers.get::<PA_SU_POLY_OFFSET_CLAMP>().to_f32().into(),
-            factors: [
-                [
-                    registers.get::<PA_SU_POLY_OFFSET_FRONT_SCALE>().to_f32(),
-                    registers.get::<PA_SU_POLY_OFFSET_FRONT_OFFSET>().to_f32(),
-                ],
-                [
-                    registers.get::<PA_SU_POLY_OFFSET_BACK_SCALE>().to_f32(),
-                    registers.get::<PA_SU_POLY_OFFSET_BACK_OFFSET>().to_f32(),
-                ],
-            ],
-        }
-    }
-
-    fn of(&self, corners: &[Projected; 3], is_back: bool) -> f64 {
-        let depths = corners.each_ref().map(|corner| corner.z);
-        let z = Plane::fitter(corners.each_ref().map(|corner| corner.at))(depths);
-        let mut exponent = i32::from(self.format.poly_offset_neg_num_db_bits() as i8);
-        if self.format.poly_offset_db_is_float_fmt() {
-            let largest = depths.iter().fold(0f32, |largest, z| largest.max(z.abs() as f32));
-            exponent += (largest.to_bits() >> 23) as i32 - 127;
-        }
-        let [slope, constant] = self.factors[usize::from(is_back)].map(f64::from);
-        // The chip measures slope per sixteenth of a pixel.
-        let bias = z.dx.abs().max(z.dy.abs()) / 16.0 * slope + constant * 2f64.powi(exponent);
-        match self.clamp {
-            clamp if clamp > 0.0 => bias.min(clamp),
-            clamp if clamp < 0.0 => bias.max(clamp),
-            _ => bias,
-        }
-    }
-}
-
-impl Projected {
-    fn moved(self, [x, y]: Point) -> Projected {
-        Projected { at: [self.at[0] + x, self.at[1] + y], ..self }
-    }
-}
-
 impl Primitive<'_> {
-    #[inline]
+    #[inline(always)]
     fn project(&self, vertex: &ClipVertex) -> Projected {
-        let transform = self.setup.transform;
-        let w = vertex.position[3];
-        let inverse_w = if transform.vtx_w0_fmt() { 1.0 / w } else { w };
-        let [x, y, z] = std::array::from_fn(|axis| {
-            let is_divided = if axis < 2 { transform.vtx_xy_fmt() } else { transform.vtx_z_fmt() };
-            let device = vertex.position[axis] * if is_divided { 1.0 } else { inverse_w };
-            device * f64::from(self.viewport.scale[axis]) + f64::from(self.viewport.offset[axis])
-        });
-        let snap = |at: f64| {
-            (at.clamp(-MAX_COORDINATE, MAX_COORDINATE) * SUBPIXELS as f64).round_ties_even() as i64
-        };
+        let ((at, z, inverse_w), w) = (self.viewport.project(vertex.position), vertex.position[3]);
         Projected {
-            at: [snap(x), snap(y)],
+            at: at.map(i64::from),
             z,
             inverse_w,
             weights: vertex.weights,
-            linear: [0, 1].map(|index| vertex.weights[index] * self.w[index + 1] / w),
+            linear: [vertex.weights[0] * self.w[1] / w, vertex.weights[1] * self.w[2] / w],
         }
     }
 
     /// Adds the shape with this convex outline, whose planes pass through `basis`.
+    #[inline(always)]
     fn shape<const N: usize>(
         &mut self,
         outline: &[Point; N],
@@ -272,10 +238,11 @@ impl Primitive<'_> {
         basis: &[Projected; 3],
         bias: f64,
     ) {
-        let (mut bounds, stroke) = (Rect::around(outline, rule), self.stroke.take());
+        let (mut bounds, stroke) =
+            (Rect::around(outline, self.setup.sample_range), self.stroke.take());
         bounds = bounds.intersect(self.viewport.scissor);
         let area = cross(outline[0], outline[1], outline[2]);
-        if area == 0 || bounds.area() == 0 {
+        if area == 0 || bounds.is_empty() {
             // A stippled line moves the pattern on even where it is not seen.
             let Some(_) = stroke else { return };
             bounds = Rect::default();
@@ -285,18 +252,39 @@ impl Primitive<'_> {
             let (from, to) = (outline[index], outline[(index + 1) % outline.len()]);
             *edge = if area > 0 { Edge::new(from, to, rule) } else { Edge::new(to, from, rule) };
         }
-        let basis = basis.each_ref();
-        let fit = Plane::fitter(basis.map(|corner| corner.at));
+        // `array::map` is not inlined here, and its results would go through memory.
+        let [a, b, c] = basis;
+        let fit = Plane::fitter([a.at, b.at, c.at]);
+        let over_w = |i: usize| {
+            [a.weights[i] * a.inverse_w, b.weights[i] * b.inverse_w, c.weights[i] * c.inverse_w]
+        };
+        let linear = |i: usize| [a.linear[i], b.linear[i], c.linear[i]];
         self.shapes.push(Shape {
             edges,
             bounds,
-            z: fit(basis.map(|corner| corner.z + bias)),
-            inverse_w: fit(basis.map(|corner| corner.inverse_w)),
-            perspective: [0, 1].map(|i| fit(basis.map(|c| c.weights[i] * c.inverse_w))),
-            linear: [0, 1].map(|i| fit(basis.map(|corner| corner.linear[i]))),
+            z: fit([a.z + bias, b.z + bias, c.z + bias]),
+            inverse_w: fit([a.inverse_w, b.inverse_w, c.inverse_w]),
+            perspective: [fit(over_w(0)), fit(over_w(1))],
+            linear: [fit(linear(0)), fit(linear(1))],
             face: self.face,
             stroke,
         });
+    }
+
+    /// Finds which way a triangle faces. Gives its depth bias, unless it is culled.
+    #[inline(always)]
+    fn orient(&mut self, corners: &[Projected; 3]) -> Option<f64> {
+        let (mode, area) = (self.setup.mode, cross(corners[0].at, corners[1].at, corners[2].at));
+        self.face.is_back = (area > 0) != mode.face();
+        let (is_culled, is_biased) = match self.face.is_back {
+            true => (mode.cull_back(), mode.poly_offset_back_enable()),
+            false => (mode.cull_front(), mode.poly_offset_front_enable()),
+        };
+        match (is_culled, is_biased && area != 0) {
+            (true, _) => None,
+            (false, true) => Some(self.setup.bias.of(corners, self.face.is_back)),
+            (false, false) => Some(0.0),
+        }
     }
 
     /// Returns how many triangles left the clipper.
@@ -307,17 +295,14 @@ impl Primitive<'_> {
         let area = |[a, b, c]: &[Projected; 3]| cross(a.at, b.at, c.at);
         // Snapping can turn a sliver over, so the largest piece speaks for the triangle.
         let Some(largest) = fan().max_by_key(|piece| area(piece).abs()) else { return 0 };
+        let Some(bias) = self.orient(&largest) else { return polygon.len() - 2 };
         let (mode, winding) = (self.setup.mode, area(&largest).signum());
-        self.face.is_back = (winding > 0) != mode.face();
-        let (is_culled, is_biased, drawn_as) = if self.face.is_back {
-            (mode.cull_back(), mode.poly_offset_back_enable(), mode.polymode_back_ptype())
+        let drawn_as = if self.face.is_back {
+            mode.polymode_back_ptype()
         } else {
-            (mode.cull_front(), mode.poly_offset_front_enable(), mode.polymode_front_ptype())
+            mode.polymode_front_ptype()
         };
-        let is_biased = is_biased && winding != 0;
-        let bias = if is_biased { self.setup.bias.of(&largest, self.face.is_back) } else { 0.0 };
         match if mode.poly_mode() == 0 { PolyModeType::TRIANGLES } else { drawn_as } {
-            _ if is_culled => {}
             PolyModeType::POINTS => {
                 for (corner, vertex) in corners.iter().zip(vertices) {
                     if !self.setup.clipper.rejects(&[*corner]) {
@@ -392,7 +377,7 @@ impl Primitive<'_> {
     fn point(&mut self, vertex: &ClipVertex, size: f32, is_sprite: bool, bias: Option<f64>) {
         let [x, y] = if self.setup.outputs.use_vtx_point_size() {
             let [min, max] = self.setup.point_radius_limits;
-            [(size * (SUBPIXELS / 2) as f32).max(min).min(max).round() as i64; 2]
+            [((size * (SUBPIXELS / 2) as f32).max(min).min(max) + 0.5) as i64; 2]
         } else {
             self.setup.point_radius
         };
@@ -402,9 +387,9 @@ impl Primitive<'_> {
             let weights = [i as f64, j as f64];
             if is_sprite { Projected { weights, linear: weights, ..moved } } else { moved }
         };
-        let corners = [[0, 0], [1, 0], [1, 1], [0, 1]].map(corner);
-        let basis = [corners[0], corners[1], corners[3]];
+        let basis = [corner([0, 0]), corner([1, 0]), corner([0, 1])];
+        let outline = [basis[0].at, basis[1].at, corner([1, 1]).at, basis[2].at];
         let rule = self.setup.edge_rules.er_point();
-        self.shape(&corners.map(|corner| corner.at), rule, &basis, self.bias(bias, &basis));
+        self.shape(&outline, rule, &basis, self.bias(bias, &basis));
     }
 }

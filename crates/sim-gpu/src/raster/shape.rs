@@ -1,5 +1,7 @@
 //! A primitive in screen space: a convex outline, and planes that interpolate across it.
 
+use scoria_sim_lanes::{Lanes, linear, linear_each};
+
 use super::stipple::Stroke;
 
 /// Positions are snapped to 1/256 of a pixel.
@@ -9,6 +11,7 @@ pub const SUBPIXELS: i64 = 256;
 pub type Point = [i64; 2];
 
 /// Twice the signed area of a triangle, which is positive if it runs clockwise on the screen.
+#[inline(always)]
 pub fn cross(a: Point, b: Point, c: Point) -> i64 {
     (b[0] - a[0]) * (c[1] - a[1]) - (c[0] - a[0]) * (b[1] - a[1])
 }
@@ -24,6 +27,7 @@ pub struct Rect {
 
 impl Rect {
     #[must_use]
+    #[inline(always)]
     pub fn intersect(self, other: Rect) -> Rect {
         Rect {
             left: self.left.max(other.left),
@@ -33,23 +37,19 @@ impl Rect {
         }
     }
 
-    pub fn area(self) -> u64 {
-        u64::from(self.right.saturating_sub(self.left))
-            * u64::from(self.bottom.saturating_sub(self.top))
-    }
-
-    pub fn contains(self, x: u32, y: u32) -> bool {
-        (self.left..self.right).contains(&x) && (self.top..self.bottom).contains(&y)
-    }
-
-    /// The pixels that an outline can touch, under the `rule` of [`Edge::new`].
     #[inline(always)]
-    pub fn around(outline: &[Point], rule: u32) -> Rect {
+    pub fn is_empty(self) -> bool {
+        self.right <= self.left || self.bottom <= self.top
+    }
+
+    /// The pixels in which an outline can touch a sample, if samples lie from `first` to `last`
+    /// subpixels into a pixel.
+    #[inline(always)]
+    pub fn around(outline: &[Point], [first, last]: [i64; 2]) -> Rect {
         let pixel = |at: i64| at.div_euclid(SUBPIXELS).max(0) as u32;
         let along = |axis: usize| outline.iter().map(move |point| point[axis]);
-        let low = |axis| pixel(along(axis).fold(i64::MAX, i64::min));
-        let owns_far_sides = i64::from(rule & 0b0101 != 0);
-        let high = |axis| pixel(along(axis).fold(0, i64::max) + owns_far_sides + SUBPIXELS - 1);
+        let low = |axis| pixel(along(axis).fold(i64::MAX, i64::min) - last + SUBPIXELS - 1);
+        let high = |axis| pixel(along(axis).fold(i64::MIN, i64::max) - first + SUBPIXELS);
         Rect { left: low(0), top: low(1), right: high(0), bottom: high(1) }
     }
 }
@@ -57,8 +57,8 @@ impl Rect {
 /// A half plane: the points at which [`Edge::at`] is not negative. The default holds every point.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Edge {
-    pub dx: i64,
-    pub dy: i64,
+    pub dx: i32,
+    pub dy: i32,
     constant: i64,
 }
 
@@ -66,16 +66,17 @@ impl Edge {
     /// An edge of a clockwise outline. From its highest bit, `rule` says whether a left, a right, a
     /// top and a bottom edge owns the points that are on it. That order is inferred from the values
     /// that radeonsi gives `PA_SC_EDGERULE` for each of OpenGL's conventions.
-    #[inline]
+    #[inline(always)]
     pub fn new(from: Point, to: Point, rule: u32) -> Edge {
         let (dx, dy) = (from[1] - to[1], to[0] - from[0]);
         let side = if dx != 0 { 2 + u32::from(dx > 0) } else { u32::from(dy > 0) };
-        Edge { dx, dy, constant: -(dx * from[0] + dy * from[1]) - i64::from(!rule >> side & 1) }
+        let constant = -(dx * from[0] + dy * from[1]) - i64::from(!rule >> side & 1);
+        Edge { dx: dx as i32, dy: dy as i32, constant }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn at(&self, [x, y]: Point) -> i64 {
-        self.dx * x + self.dy * y + self.constant
+        i64::from(self.dx) * x + i64::from(self.dy) * y + self.constant
     }
 }
 
@@ -89,10 +90,13 @@ pub struct Plane {
 
 impl Plane {
     /// Returns the function that fits a plane to values at three points, which are not in line.
+    #[inline(always)]
     pub fn fitter(points: [Point; 3]) -> impl Fn([f64; 3]) -> Plane {
-        let [a, b, c] = points.map(|point| point.map(|at| at as f64 / SUBPIXELS as f64));
+        let in_pixels = |[x, y]: Point| [x as f64 / SUBPIXELS as f64, y as f64 / SUBPIXELS as f64];
+        let [a, b, c] = [in_pixels(points[0]), in_pixels(points[1]), in_pixels(points[2])];
         let (ab, ac) = ([b[0] - a[0], b[1] - a[1]], [c[0] - a[0], c[1] - a[1]]);
         let scale = 1.0 / (ab[0] * ac[1] - ac[0] * ab[1]);
+        #[inline(always)]
         move |[at_a, at_b, at_c]| {
             let dx = ((at_b - at_a) * ac[1] - (at_c - at_a) * ab[1]) * scale;
             let dy = ((at_c - at_a) * ab[0] - (at_b - at_a) * ac[0]) * scale;
@@ -100,14 +104,14 @@ impl Plane {
         }
     }
 
-    /// The values at four `offsets` (their x, then their y) from the corner of a quad.
     #[inline(always)]
-    pub fn in_quad(&self, x: u32, y: u32, offsets: &[[f32; 4]; 2]) -> [f32; 4] {
-        let corner = self.at_origin + self.dx * f64::from(x) + self.dy * f64::from(y);
-        std::array::from_fn(|lane| {
-            (corner + self.dx * f64::from(offsets[0][lane]) + self.dy * f64::from(offsets[1][lane]))
-                as f32
-        })
+    pub fn at(&self, x: f32, y: f32) -> f32 {
+        linear([self.dx, self.dy], self.at_origin, [x, y])
+    }
+
+    #[inline(always)]
+    pub fn at_each(&self, points: &[Lanes<f32>; 2]) -> Lanes<f32> {
+        linear_each([self.dx, self.dy], self.at_origin, points)
     }
 }
 

@@ -3,8 +3,8 @@
 //! AMD does not publish how the chip counts. This follows the Vulkan specification.
 
 use scoria_hw::regs::*;
+use scoria_sim_lanes::{Lanes, lanes_of};
 
-use super::scan::{CENTRES, Coverage, Scanner};
 use super::shape::{Plane, Point, SUBPIXELS, Shape};
 
 /// The value of `AUTO_RESET_CNTL` that starts the pattern again with each line.
@@ -39,18 +39,16 @@ impl Stroke {
         Stroke { pattern, ends, distance: Plane { at_origin, dx, dy }, length, is_exact }
     }
 
-    /// The samples of the quad at (`x`, `y`) that the pattern keeps.
-    pub fn kept(&self, x: u32, y: u32, scanner: &Scanner) -> Coverage {
-        let mut kept = 0;
-        for sample in 0..scanner.samples {
-            let offsets = if self.is_exact { &scanner.offsets[sample] } else { &CENTRES };
-            for (lane, distance) in self.distance.in_quad(x, y, offsets).into_iter().enumerate() {
-                let step = distance as u32 / (self.pattern.repeat_count() + 1) % 16;
-                let bit = if self.pattern.pattern_bit_order() { 15 - step } else { step };
-                kept |= (self.pattern.line_pattern() >> bit & 1) << (4 * sample + lane);
-            }
-        }
-        Coverage(kept)
+    /// Those of `lanes` whose `samples`, in pixels with these `centres`, the pattern keeps.
+    #[inline(never)]
+    pub fn kept(&self, lanes: u64, samples: &[Lanes<f32>; 2], centres: &[Lanes<f32>; 2]) -> u64 {
+        let [x, y] = if self.is_exact { samples } else { centres };
+        lanes_of(lanes).fold(0, |kept, lane| {
+            let distance = self.distance.at(x[lane], y[lane]);
+            let step = distance as u32 / (self.pattern.repeat_count() + 1) % 16;
+            let bit = if self.pattern.pattern_bit_order() { 15 - step } else { step };
+            kept | u64::from(self.pattern.line_pattern() >> bit & 1) << lane
+        })
     }
 }
 

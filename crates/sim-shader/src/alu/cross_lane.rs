@@ -1,10 +1,10 @@
 //! Vector operations that move values between lanes, or between registers chosen at run time.
 
 use scoria_isa::{Dpp8, Dpp16, Opcode};
+use scoria_sim_lanes::{Lanes, ballot, each, merge, shuffle_rows, spread, vectorised};
 
 use super::{Kernel, Source, Step};
-use crate::registers::{Registers, ballot, merge, scalar, spread};
-use crate::{Lanes, each};
+use crate::registers::{Registers, scalar};
 
 /// How each lane finds its source. It travels as a step's sources and parameters.
 struct Permutation {
@@ -35,34 +35,33 @@ impl Permutation {
     }
 }
 
-for_each_host! {
+vectorised!(
     /// Gathers each lane's source, and switches off the lanes that are not to be written.
     fn permute(registers: &mut Registers, step: &Step) {
         let [has_source, low, high, options] = step.parameters;
         let columns = step.src[1].uniform(registers) | step.src[2].uniform(registers) << 32;
-        let flip = usize::from(options & OTHER_ROW != 0);
+        let columns = std::array::from_fn(|lane| (columns >> (4 * lane)) as u32 % 16);
         let gather = |from: &Lanes| {
-            let mut values = [0; 64];
-            for lane in 0..16 {
-                let column = (columns >> (4 * lane)) as usize % 16;
-                for row in 0..4 {
-                    values[16 * row + lane] = from[16 * (row ^ flip) + column];
-                }
+            let mut values = shuffle_rows(from, &columns);
+            if options & OTHER_ROW != 0 {
+                let [a, b, c, d]: [[u32; 16]; 4] = bytemuck::cast(values);
+                values = bytemuck::cast([b, a, d, c]);
             }
             values
         };
-        let (active, whole_wave) = (registers.active.mask, u64::MAX >> (64 - registers.wave_size.lanes()));
+        let (active, whole_wave) =
+            (registers.active, u64::MAX >> (64 - registers.wave_size.lanes()));
         let mut valid = u64::from(has_source) * 0x0001_0001_0001_0001;
         if options & FETCH_INACTIVE == 0 && active != whole_wave {
-            let is_active = gather(&registers.active.row.0);
+            let is_active = gather(&each(|lane| spread(active, lane)));
             valid &= ballot(|lane| is_active[lane] != 0);
         }
-        let values = gather(&registers.rows[usize::from(step.src[0].row)].0);
-        registers.rows[usize::from(step.rows[0])].0 = each(|lane| values[lane] & spread(valid, lane));
+        let values = gather(&registers.rows[usize::from(step.src[0].row)]);
+        registers.rows[usize::from(step.rows[0])] = each(|lane| values[lane] & spread(valid, lane));
         let written = if options & ZERO_WITHOUT_SOURCE != 0 { u64::MAX } else { valid };
-        registers.active.set(active & written & (u64::from(low) | u64::from(high) << 32));
+        registers.active = active & written & (u64::from(low) | u64::from(high) << 32);
     }
-}
+);
 
 fn option(is_set: bool, bit: u32) -> u32 {
     if is_set { bit } else { 0 }
@@ -117,10 +116,10 @@ fn move_relative(registers: &mut Registers, step: &Step, moves: [bool; 2]) {
         // Past the end of the file, a read gives v0 and a write is dropped.
         source.row = u8::try_from(usize::from(source.row) + by(true)).unwrap_or(0).into();
     }
-    let values = std::array::from_fn(|lane| source.lane(registers, lane));
+    let values = each(|lane| source.lane(registers, lane));
     let target = usize::from(step.rows[0]) + by(moves[1]);
     if let Some(row) = registers.rows[..256].get_mut(target) {
-        merge(&mut row.0, &values, &registers.active);
+        merge(row, &values, registers.active);
     }
 }
 
@@ -131,18 +130,18 @@ pub(super) fn kernel(opcode: Opcode) -> Option<Kernel> {
             r.set_pair(step.scalars, step.src[0].lane(r, selected_lane(r, step)).into());
         },
         Opcode::VReadfirstlaneB32 => |r, step| {
-            let lane = r.active.mask.trailing_zeros() as usize % 64;
+            let lane = r.active.trailing_zeros() as usize % 64;
             r.set_pair(step.scalars, step.src[0].lane(r, lane).into());
         },
         Opcode::VWritelaneB32 => |r, step| {
             let (lane, value) = (selected_lane(r, step), step.src[0].uniform(r));
-            r.rows[usize::from(step.rows[0])].0[lane] = value as u32;
+            r.rows[usize::from(step.rows[0])][lane] = value as u32;
         },
         Opcode::VSwapB32 => |r, step| {
             let rows = [step.rows[0], step.src[0].row].map(usize::from);
-            let values = rows.map(|row| r.rows[row].0);
-            merge(&mut r.rows[rows[0]].0, &values[1], &r.active);
-            merge(&mut r.rows[rows[1]].0, &values[0], &r.active);
+            let values = rows.map(|row| r.rows[row]);
+            merge(&mut r.rows[rows[0]], &values[1], r.active);
+            merge(&mut r.rows[rows[1]], &values[0], r.active);
         },
         Opcode::VMovrelsB32 => |r, step| move_relative(r, step, [true, false]),
         Opcode::VMovreldB32 => |r, step| move_relative(r, step, [false, true]),

@@ -45,10 +45,7 @@ impl Mode {
         Mode { bits, single: width(0), other: width(2) }
     }
 
-    pub fn at_launch(float_mode: u8, dx10_clamp: bool, ieee: bool) -> Mode {
-        Mode::new(u32::from(float_mode) | u32::from(dx10_clamp) << 8 | u32::from(ieee) << 9)
-    }
-
+    #[inline]
     pub fn bits(self) -> u32 {
         self.bits
     }
@@ -66,30 +63,20 @@ impl Mode {
     }
 }
 
-/// The magnitude below which [`flush`] gives zero.
+/// The bits of a denormal that [`flush`] keeps.
 #[inline(always)]
-pub(super) fn threshold(flushes: bool) -> u32 {
-    if flushes { LEAST_NORMAL } else { 0 }
+pub(super) fn kept_bits(flushes: bool) -> u32 {
+    if flushes { SIGN } else { u32::MAX }
 }
 
 #[inline(always)]
-pub(super) fn flush(bits: u32, threshold: u32) -> u32 {
-    if ((bits & !SIGN) as i32) < threshold as i32 { bits & SIGN } else { bits }
+pub(super) fn flush(bits: u32, kept: u32) -> u32 {
+    if bits & INFINITY == 0 { bits & kept } else { bits }
 }
 
 #[inline(always)]
 pub(super) fn flush_half(bits: u32, flushes: bool) -> u32 {
     if flushes & (bits & 0x7c00 == 0) { bits & 0x8000 } else { bits }
-}
-
-/// The half in the low 16 bits.
-#[inline(always)]
-pub(super) fn widen(half: u32) -> f32 {
-    let magnitude = half & 0x7fff;
-    let bias = if magnitude >= 0x7c00 { 224 << 23 } else { 112 << 23 };
-    let denormal = (magnitude as i32 as f32 * (1.0 / (1 << 24) as f32)).to_bits();
-    let bits = if magnitude < 0x400 { denormal } else { (magnitude << 13) + bias };
-    f32::from_bits(bits | (half & 0x8000) << 16)
 }
 
 #[inline(always)]
@@ -109,19 +96,6 @@ pub(super) fn narrow(value: f32, rounding: Rounding) -> u32 {
     let largest = if is_nearest | is_away | (bits == INFINITY) { 0x7c00 } else { 0x7bff };
     let nan = 0x7e00 | bits >> 13 & 0x3ff;
     (if bits > INFINITY { nan } else { rounded.min(largest) }) | value.to_bits() >> 16 & 0x8000
-}
-
-/// [`narrow`] towards zero, for the bits of a float, and with magnitudes below `least` flushed.
-/// Nearly every pixel shader ends with this, so it is worth a shorter form.
-#[inline(always)]
-pub(super) fn truncate(bits: u32, least: u32) -> u32 {
-    let magnitude = (bits & !SIGN) as i32;
-    let normal = ((magnitude >> 13) - (112 << 10)).min(0x7bff);
-    let denormal = ((bits << 8 | SIGN) >> (133 - (magnitude >> 23)).clamp(0, 31) >> 1) as i32;
-    let small = if magnitude < least as i32 { 0 } else { denormal };
-    let special = magnitude >> 13 & 0x7fff | if magnitude > INFINITY as i32 { 0x200 } else { 0 };
-    let finite = if magnitude < 113 << 23 { small } else { normal };
-    (if magnitude >= INFINITY as i32 { special } else { finite }) as u32 | bits >> 16 & 0x8000
 }
 
 /// `a * b + c` for widened halves, rounded to odd, so that narrowing it rounds only once.
@@ -301,6 +275,7 @@ pub(super) fn cube([x, y, z]: [f32; 3]) -> [f32; 4] {
 #[cfg(test)]
 mod tests {
     use half::f16;
+    use scoria_sim_lanes::widen_half;
 
     use super::*;
 
@@ -310,9 +285,6 @@ mod tests {
 
     #[test]
     fn halves_convert_as_the_half_crate_does() {
-        for half in (0..=u16::MAX).map(f16::from_bits).filter(|half| !half.is_nan()) {
-            assert_eq!(widen(half.to_bits().into()).to_bits(), half.to_f32().to_bits());
-        }
         for value in floats() {
             assert_eq!(narrow(value, Rounding::Nearest), f16::from_f32(value).to_bits().into());
         }
@@ -323,9 +295,9 @@ mod tests {
         for value in floats() {
             let [down, up, zero] =
                 [Rounding::Down, Rounding::Up, Rounding::Zero].map(|mode| narrow(value, mode));
-            assert!(widen(down) <= value && value <= widen(up), "{value:e}");
-            assert_eq!(down.abs_diff(up), u32::from(widen(down) != value), "{value:e}");
-            assert_eq!([zero, truncate(value.to_bits(), 0)], [down.min(up); 2], "{value:e}");
+            assert!(widen_half(down) <= value && value <= widen_half(up), "{value:e}");
+            assert_eq!(down.abs_diff(up), u32::from(widen_half(down) != value), "{value:e}");
+            assert_eq!(zero, down.min(up), "{value:e}");
         }
     }
 

@@ -1,12 +1,12 @@
 //! Vector operations that run one lane at a time: 64-bit, rare, saturating or not rounded to nearest.
 
 use scoria_isa::{Opcode, Type};
+use scoria_sim_lanes::{Lanes, lanes_of, merge, widen_half};
 
 use super::Step;
 use super::exact::{self, Precision};
 use super::float::{self, Mode, Rounding, WidthMode};
-use crate::lanes_of;
-use crate::registers::{Registers, merge, row, scalar};
+use crate::registers::{Registers, row, scalar};
 
 /// Gives one lane's result.
 pub(super) type Function = fn(&mut Lane) -> u64;
@@ -25,8 +25,8 @@ pub(super) fn run(registers: &mut Registers, step: &Step) {
     let mut lane =
         Lane { src: [0; 3], flag: false, mode: registers.mode, parameters: step.parameters };
     let sources = step.src.map(|source| (source.uniform(registers), source.rows(registers)));
-    let mut results = [[0; 64]; 2];
-    for index in lanes_of(registers.active.mask) {
+    let mut results = [Lanes::ZERO; 2];
+    for index in lanes_of(registers.active) {
         for (value, (uniform, [low, high])) in lane.src.iter_mut().zip(&sources) {
             *value = uniform | u64::from(low[index]) | u64::from(high[index]) << 32;
         }
@@ -36,7 +36,7 @@ pub(super) fn run(registers: &mut Registers, step: &Step) {
         flags |= u64::from(lane.flag) << index;
     }
     for (&row, values) in step.rows.iter().zip(&results).filter(|&(&row, _)| row != row::SINK) {
-        merge(&mut registers.rows[usize::from(row)].0, values, &registers.active);
+        merge(&mut registers.rows[usize::from(row)], values, registers.active);
     }
     registers.set_pair(step.scalars, flags);
 }
@@ -364,9 +364,6 @@ fn integer(opcode: Opcode) -> Option<Function> {
         VFfbhU32 => |l| found(l.dword(0).leading_zeros()),
         VFfblB32 => |l| found(l.dword(0).trailing_zeros()),
         VFfbhI32 => |l| found(l.dword(0).leading_zeros().max(l.dword(0).leading_ones())),
-        VLshlrevB64 => |l| l.src[1].wrapping_shl(l.dword(0)),
-        VLshrrevB64 => |l| l.src[1].wrapping_shr(l.dword(0)),
-        VAshrrevI64 => |l| (l.src[1] as i64).wrapping_shr(l.dword(0)) as u64,
         _ => return None,
     })
 }
@@ -389,7 +386,7 @@ fn single(opcode: Opcode) -> Option<Function> {
         VDivFixupF32 => div_fixup::<Single>,
         VDivFixupF16 => div_fixup::<Half>,
         VDot2F32F16 => |l| {
-            let half = |slot, shift: u32| f64::from(float::widen(l.dword(slot) >> shift));
+            let half = |slot, shift: u32| f64::from(widen_half(l.dword(slot) >> shift));
             let sum = half(0, 0) * half(1, 0) + half(0, 16) * half(1, 16) + l.single(2);
             Single::scaled(l, sum, 0)
         },

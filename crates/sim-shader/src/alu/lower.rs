@@ -171,6 +171,18 @@ fn own(opcode: Opcode, sources: &[Source]) -> Step {
     step
 }
 
+/// `outcomes` has one bit each for less, equal and greater. Two or three are the inverse of the rest.
+fn integer_comparison(less: Helper, outcomes: u32, [a, b, _]: [Source; 3]) -> Step {
+    let inverts = (outcomes & 7).count_ones() > 1;
+    let step = match (if inverts { !outcomes } else { outcomes }) & 7 {
+        0 => helper(less, &[a, a]),
+        1 => helper(less, &[a, b]),
+        2 => helper(Helper::Equal, &[a, b]),
+        _ => helper(less, &[b, a]),
+    };
+    step.with(&[inverts.into()])
+}
+
 pub(super) fn vector(
     instruction: &Instruction,
     wave: WaveSize,
@@ -400,12 +412,17 @@ impl Lowering<'_> {
         let info = self.instruction.opcode.info();
         let step = match (info.operation, info.src[0]) {
             (Operation::Compare(condition), ty) => match ty {
-                _ if ty.is_64_bit() => each_lane(lanewise::comparison(ty), &sources),
-                Type::F16 | Type::F32 => helper(Helper::CompareFloat, &sources),
-                Type::I16 | Type::I32 => helper(Helper::CompareSigned, &sources),
-                _ => helper(Helper::CompareUnsigned, &sources),
-            }
-            .with(&[condition as u32]),
+                _ if ty.is_64_bit() => {
+                    each_lane(lanewise::comparison(ty), &sources).with(&[condition as u32])
+                }
+                Type::F16 | Type::F32 => {
+                    helper(Helper::CompareFloat, &sources).with(&[condition as u32])
+                }
+                Type::I16 | Type::I32 => {
+                    integer_comparison(Helper::LessSigned, condition as u32, sources)
+                }
+                _ => integer_comparison(Helper::LessUnsigned, condition as u32, sources),
+            },
             (_, Type::F64) => each_lane(lanewise::double_class, &sources),
             (_, ty) => {
                 helper(Helper::Class, &sources).with(&[if ty == Type::F16 { 16 } else { 32 }])

@@ -13,12 +13,12 @@ mod lower;
 mod scalar;
 mod wide;
 
-use scoria_isa::{Instruction, Operand, Type, WaveSize};
+use scoria_isa::{Flags, Instruction, Opcode, Operand, Type, WaveSize};
+use scoria_sim_lanes::Lanes;
 use scoria_sim_mem::Fault;
 
 pub(crate) use float::Mode;
 
-use crate::Lanes;
 use crate::registers::{Registers, row, scalar as place};
 
 type Kernel = fn(&mut Registers, &Step);
@@ -83,7 +83,7 @@ impl Source {
     #[inline]
     fn rows<'a>(&self, registers: &'a Registers) -> [&'a Lanes; 2] {
         let high = self.row + u16::from(self.is_vector());
-        [&registers.rows[usize::from(self.row)].0, &registers.rows[usize::from(high)].0]
+        [&registers.rows[usize::from(self.row)], &registers.rows[usize::from(high)]]
     }
 
     /// One lane's low dword.
@@ -161,4 +161,15 @@ pub(crate) fn lower(
 /// The step that makes the lanes of `EXEC` the active ones again.
 pub(crate) fn follow_exec() -> Step {
     Step::new(wide::helper(wide::Helper::FollowExec), &[])
+}
+
+/// Whether a vector opcode's result depends on other lanes, on a lane's number or on registers that
+/// it does not name.
+pub(crate) fn crosses_lanes(opcode: Opcode) -> bool {
+    use Opcode::*;
+    cross_lane::kernel(opcode).is_some()
+        || matches!(opcode, VPermlane16B32 | VPermlanex16B32 | VMbcntLoU32B32 | VMbcntHiU32B32)
+        || opcode.info().src.contains(&Type::Mask)
+        || opcode.info().dst.contains(&Type::Mask)
+        || opcode.has(Flags::READS_VCC)
 }

@@ -1,6 +1,7 @@
 //! The scalar ALU. Kernels see every value as 64 bits, with 32-bit ones extended by zeros.
 
 use scoria_isa::{Flags, Format, Instruction, Opcode, Operand, Operation, Type, WaveSize};
+use scoria_sim_lanes::lanes_of;
 use scoria_sim_mem::Fault;
 
 use super::{Kernel, Mode, Source, Step};
@@ -259,9 +260,9 @@ fn bitwise(opcode: Opcode) -> Option<Kernel> {
         SBitcmp1B32 | SBitcmp1B64 => with_scc!(|i| (0, i.a >> i.shift() & 1 == 1)),
         SWqmB32 | SWqmB64 => tested!(|i| occupied_quads(i.a) * 15),
         SQuadmaskB32 | SQuadmaskB64 => {
-            tested!(|i| crate::lanes_of(occupied_quads(i.a)).map(|bit| 1 << (bit / 4)).sum::<u64>())
+            tested!(|i| lanes_of(occupied_quads(i.a)).map(|bit| 1 << (bit / 4)).sum::<u64>())
         }
-        SBitreplicateB64B32 => plain!(|i| crate::lanes_of(i.a).map(|bit| 3 << (2 * bit)).sum()),
+        SBitreplicateB64B32 => plain!(|i| lanes_of(i.a).map(|bit| 3 << (2 * bit)).sum()),
         _ => return None,
     })
 }

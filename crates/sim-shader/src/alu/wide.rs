@@ -3,16 +3,16 @@
 //! The functions that choose a kernel are compiled once for each host target, and the closures that
 //! they return inherit that target. So the host's features are tested when a shader is decoded, and
 //! never while it runs. Everything that a closure calls must be inlined into it to gain from that.
-//!
-//! Every kernel is one loop over all 64 lanes, whatever the wave's size and mask. Shorter loops are
-//! unrolled before the compiler gets to vectorise them, and then often stay scalar.
 
 use scoria_isa::Opcode;
+use scoria_sim_lanes::{
+    Lanes, ballot, each, select, splat, spread, truncate_halves, vectorised, widen_half,
+};
 
-use super::float::{self, LEAST_NORMAL, Rounding, SIGN, flush, flush_half, threshold};
+use super::float::{self, LEAST_NORMAL, Rounding, SIGN, flush, flush_half, kept_bits};
 use super::{Kernel, Step, lanewise};
-use crate::registers::{Registers, ballot, scalar, spread};
-use crate::{Interpolants, Lanes};
+use crate::Interpolants;
+use crate::registers::{Registers, scalar};
 
 /// A step's first `N` sources.
 struct Inputs<'a, const N: usize> {
@@ -34,9 +34,9 @@ impl<const N: usize> Inputs<'_, N> {
 impl Registers {
     #[inline(always)]
     fn inputs<const N: usize>(&self, step: &Step) -> Inputs<'_, N> {
-        let mut inputs = Inputs { rows: [&self.active.row.0; N], scalars: [0; N] };
+        let mut inputs = Inputs { rows: [&Lanes::ZERO; N], scalars: [0; N] };
         for (slot, source) in step.src[..N].iter().enumerate() {
-            inputs.rows[slot] = &self.rows[usize::from(source.row)].0;
+            inputs.rows[slot] = &self.rows[usize::from(source.row)];
             inputs.scalars[slot] = self.scalar(source.scalars[0]) | source.constant as u32;
         }
         inputs
@@ -46,12 +46,11 @@ impl Registers {
     #[inline(always)]
     fn fill<const N: usize>(&mut self, step: &Step, f: impl Fn([u32; N], usize) -> u32) {
         let (inputs, row) = (self.inputs(step), usize::from(step.rows[0]));
-        let (old, active) = (&self.rows[row].0, &self.active.row.0);
-        let mut merged = [0; 64];
-        for (lane, value) in merged.iter_mut().enumerate() {
-            *value = (f(inputs.at(lane), lane) ^ old[lane]) & active[lane] ^ old[lane];
-        }
-        self.rows[row].0 = merged;
+        let (old, active) = (&self.rows[row], self.active);
+        self.rows[row] = each(
+            #[inline(always)]
+            |lane| (f(inputs.at(lane), lane) ^ old[lane]) & spread(active, lane) ^ old[lane],
+        );
     }
 
     #[inline(always)]
@@ -64,13 +63,13 @@ impl Registers {
     }
 
     #[inline(always)]
-    fn test(&mut self, step: &Step, f: impl Fn([u32; 2]) -> bool) {
+    fn test(&mut self, step: &Step, inverts: u32, f: impl Fn([u32; 2]) -> bool) {
         let inputs = self.inputs(step);
         let mask = ballot(
             #[inline(always)]
             |lane| f(inputs.at(lane)),
         );
-        self.set_pair(step.scalars, mask & self.active.mask);
+        self.set_pair(step.scalars, (mask ^ u64::from(inverts).wrapping_neg()) & self.active);
     }
 
     /// `f` takes a carry, as all ones or all zeros, and gives a sum and a carry in the sign bit.
@@ -86,10 +85,30 @@ impl Registers {
             #[inline(always)]
             |sources, lane| f(sources, spread(carries, lane)).0,
         );
-        self.set_pair(step.scalars, mask & self.active.mask);
+        self.set_pair(step.scalars, mask & self.active);
     }
 
-    /// Like `map`, on floats whose denormals are flushed below these thresholds.
+    /// Writes a result of 64 bits, given each lane's three sources.
+    #[inline(always)]
+    fn map_doubles(&mut self, step: &Step, f: impl Fn([u64; 3]) -> u64) {
+        let sources = step.src.map(|source| (source.uniform(self), source.rows(self)));
+        let results = each(
+            #[inline(always)]
+            |lane| {
+                let mut values = [0; 3];
+                for (value, (uniform, [low, high])) in values.iter_mut().zip(sources) {
+                    *value = uniform | u64::from(low[lane]) | u64::from(high[lane]) << 32;
+                }
+                f(values)
+            },
+        );
+        for (row, shift) in step.rows.into_iter().map(usize::from).zip([0, 32]) {
+            let dwords = each(|lane| (results[lane] >> shift) as u32);
+            self.rows[row] = select(self.active, &dwords, &self.rows[row]);
+        }
+    }
+
+    /// Like `map`, on floats of whose denormals only these bits are kept.
     #[inline(always)]
     fn map_floats<const N: usize>(
         &mut self,
@@ -111,8 +130,8 @@ impl Registers {
     }
 
     #[inline(always)]
-    fn thresholds(&self) -> [u32; 2] {
-        [threshold(self.mode.single.flushes_inputs), threshold(self.mode.single.flushes_outputs)]
+    fn kept_bits(&self) -> [u32; 2] {
+        [kept_bits(self.mode.single.flushes_inputs), kept_bits(self.mode.single.flushes_outputs)]
     }
 
     /// Some of the three parameters of an attribute's channel, for each lane.
@@ -123,16 +142,16 @@ impl Registers {
         let of = |primitive: u8| {
             values.get(usize::from(primitive) * attributes + attribute).unwrap_or(&[[0.0; 4]; 3])
         };
-        let mut parameters = [[0.0; 64]; N];
+        let mut parameters = [splat(0.0); N];
         if *primitive_of_quad == [primitive_of_quad[0]; 16] {
             for (lanes, which) in parameters.iter_mut().zip(which) {
-                *lanes = [of(primitive_of_quad[0])[which][channel]; 64];
+                *lanes = splat(of(primitive_of_quad[0])[which][channel]);
             }
             return parameters;
         }
         for (quad, &primitive) in primitive_of_quad.iter().enumerate() {
             for (lanes, which) in parameters.iter_mut().zip(which) {
-                lanes[4 * quad..][..4].fill(of(primitive)[which][channel]);
+                lanes.quads_mut()[quad] = [of(primitive)[which][channel]; 4];
             }
         }
         parameters
@@ -151,7 +170,7 @@ macro_rules! floats {
     (|$sources:pat_param $(, $mode:ident)?| $result:expr) => {
         |registers, step| {
             $(let $mode = registers.mode;)?
-            registers.map_floats(step, registers.thresholds(), |$sources| $result)
+            registers.map_floats(step, registers.kept_bits(), |$sources| $result)
         }
     };
 }
@@ -164,11 +183,11 @@ macro_rules! approximate {
     };
     ($follows_mode:literal, |$a:ident| $exact:expr, $nearest:expr) => {
         |registers, step| {
-            let thresholds = if $follows_mode { registers.thresholds() } else { [LEAST_NORMAL; 2] };
+            let kept = if $follows_mode { registers.kept_bits() } else { [SIGN; 2] };
             if registers.is_rough {
-                registers.map_floats(step, thresholds, |[$a]| float::round_roughly($exact, $a))
+                registers.map_floats(step, kept, |[$a]| float::round_roughly($exact, $a))
             } else {
-                registers.map_floats(step, thresholds, |[$a]| $nearest)
+                registers.map_floats(step, kept, |[$a]| $nearest)
             }
         }
     };
@@ -250,8 +269,10 @@ pub(super) enum Helper {
     Place,
     /// The first parameter holds the outcomes that count as true.
     CompareFloat,
-    CompareSigned,
-    CompareUnsigned,
+    /// These three are inverted if the first parameter is set.
+    Equal,
+    LessSigned,
+    LessUnsigned,
     /// Takes a float's width.
     Class,
     /// Rounds to odd, with the third source's sign flipped by the first parameter.
@@ -261,10 +282,10 @@ pub(super) enum Helper {
     CountMasked,
 }
 
-for_each_host! {
+vectorised!(
     pub(super) fn helper(helper: Helper) -> Kernel {
         match helper {
-            Helper::FollowExec => |r, _| r.active.set(r.lane_mask(scalar::EXEC)),
+            Helper::FollowExec => |r, _| r.active = r.lane_mask(scalar::EXEC),
             Helper::Shape => |r, step| {
                 let [left, right, keep, flip] = step.parameters;
                 r.map(step, |[a]| ((a << left) as i32 >> right) as u32 & keep ^ flip);
@@ -273,13 +294,16 @@ for_each_host! {
                 let ([left, right, keep, flip], mode) = (step.parameters, r.mode.other);
                 r.map(step, |[a]| {
                     let half = ((a << left) as i32 >> right) as u32 & keep ^ flip;
-                    float::widen(flush_half(half, mode.flushes_inputs)).to_bits()
+                    widen_half(flush_half(half, mode.flushes_inputs)).to_bits()
                 });
             },
             Helper::Narrow => |r, step| {
                 let mode = r.mode.other;
                 r.map(step, |[a]| {
-                    flush_half(float::narrow(f32::from_bits(a), mode.rounding), mode.flushes_outputs)
+                    flush_half(
+                        float::narrow(f32::from_bits(a), mode.rounding),
+                        mode.flushes_outputs,
+                    )
                 });
             },
             Helper::Scale => |r, step| {
@@ -301,24 +325,23 @@ for_each_host! {
                 });
             },
             Helper::CompareFloat => |r, step| {
-                let (outcomes, [input, _]) = (step.parameters[0], r.thresholds());
+                let (outcomes, [input, _]) = (step.parameters[0], r.kept_bits());
                 let float = |bits| f32::from_bits(flush(bits, input));
-                r.test(step, |[a, b]| holds(outcomes, float(a), float(b)));
+                r.test(step, 0, |[a, b]| holds(outcomes, float(a), float(b)));
             },
-            Helper::CompareSigned => |r, step| {
-                let outcomes = step.parameters[0];
-                r.test(step, |[a, b]| holds(outcomes, a as i32, b as i32));
-            },
-            Helper::CompareUnsigned => |r, step| {
-                let outcomes = step.parameters[0];
-                r.test(step, |[a, b]| holds(outcomes, a, b));
-            },
+            Helper::Equal => |r, step| r.test(step, step.parameters[0], |[a, b]| a == b),
+            Helper::LessSigned => {
+                |r, step| r.test(step, step.parameters[0], |[a, b]| (a as i32) < b as i32)
+            }
+            Helper::LessUnsigned => |r, step| r.test(step, step.parameters[0], |[a, b]| a < b),
             Helper::Class => |r, step| {
                 let [sign, normal, infinity] = match step.parameters[0] {
                     16 => [0x8000, 0x400, 0x7c00],
                     _ => [SIGN, LEAST_NORMAL, f32::INFINITY.to_bits()],
                 };
-                r.test(step, |[a, b]| b >> class_bit(a & sign != 0, a & (sign - 1), normal, infinity) & 1 != 0);
+                r.test(step, 0, |[a, b]| {
+                    b >> class_bit(a & sign != 0, a & (sign - 1), normal, infinity) & 1 != 0
+                });
             },
             Helper::HalfFma => |r, step| {
                 let (flip, rounding) = (step.parameters[0], r.mode.other.rounding);
@@ -327,7 +350,9 @@ for_each_host! {
                     float::half_fma(terms, rounding).to_bits()
                 });
             },
-            Helper::HalfMultiply => bits!(|[a, b]| (f32::from_bits(a) * f32::from_bits(b)).to_bits()),
+            Helper::HalfMultiply => {
+                bits!(|[a, b]| (f32::from_bits(a) * f32::from_bits(b)).to_bits())
+            }
             Helper::CountMasked => bits!(|[a, b, c]| (a & c).count_ones().wrapping_add(b)),
         }
     }
@@ -344,7 +369,9 @@ for_each_host! {
             VMulLoU32 => bits!(|[a, b]| a.wrapping_mul(b)),
             VMulHiU32 => bits!(|[a, b]| ((u64::from(a) * u64::from(b)) >> 32) as u32),
             VMulHiI32 => bits!(|[a, b]| ((i64::from(a as i32) * i64::from(b as i32)) >> 32) as u32),
-            VMulU32U24 | VMadU32U24 => bits!(|[a, b, c]| low_24(a).wrapping_mul(low_24(b)).wrapping_add(c)),
+            VMulU32U24 | VMadU32U24 => {
+                bits!(|[a, b, c]| low_24(a).wrapping_mul(low_24(b)).wrapping_add(c))
+            }
             VMulI32I24 | VMadI32I24 => {
                 bits!(|[a, b, c]| (signed_24(a).wrapping_mul(signed_24(b)) as u32).wrapping_add(c))
             }
@@ -358,6 +385,12 @@ for_each_host! {
             VMin3I32 => bits!(|[a, b, c]| (a as i32).min(b as i32).min(c as i32) as u32),
             VMax3I32 => bits!(|[a, b, c]| (a as i32).max(b as i32).max(c as i32) as u32),
             VMed3I32 => bits!(|[a, b, c]| median(a as i32, b as i32, c as i32) as u32),
+            VMadU64U32 => |r, step| match step.scalars[0] {
+                scalar::SINK => r.map_doubles(step, |[a, b, c]| {
+                    (u64::from(a as u32) * u64::from(b as u32)).wrapping_add(c)
+                }),
+                _ => lanewise::run(r, step),
+            },
             VAddCoU32 | VAddCoCiU32 => |r, step| {
                 r.add_with_carry(step, |[a, b], carry| {
                     let sum = a.wrapping_add(b).wrapping_sub(carry);
@@ -405,7 +438,14 @@ for_each_host! {
                 if c % 32 == 0 { 0 } else { field as u32 }
             }),
             VAlignbitB32 => bits!(|[a, b, c]| b.wrapping_shr(c) | (a << 1).wrapping_shl(!c)),
-            VAlignbyteB32 => bits!(|[a, b, c]| b.wrapping_shr(c << 3) | (a << 1).wrapping_shl(!(c << 3))),
+            VAlignbyteB32 => {
+                bits!(|[a, b, c]| b.wrapping_shr(c << 3) | (a << 1).wrapping_shl(!(c << 3)))
+            }
+            VLshlrevB64 => |r, step| r.map_doubles(step, |[a, b, _]| b.wrapping_shl(a as u32)),
+            VLshrrevB64 => |r, step| r.map_doubles(step, |[a, b, _]| b.wrapping_shr(a as u32)),
+            VAshrrevI64 => {
+                |r, step| r.map_doubles(step, |[a, b, _]| (b as i64).wrapping_shr(a as u32) as u64)
+            }
             VBcntU32B32 => bits!(|[a, b]| a.count_ones().wrapping_add(b)),
             _ => return None,
         })
@@ -428,11 +468,19 @@ for_each_host! {
             })),
             VMinF32 => floats!(|[a, b], mode| float::min(a, b, mode.is_ieee())),
             VMaxF32 => floats!(|[a, b], mode| float::max(a, b, mode.is_ieee())),
-            VMin3F32 => floats!(|[a, b, c], mode| float::min(float::min(a, b, mode.is_ieee()), c, mode.is_ieee())),
-            VMax3F32 => floats!(|[a, b, c], mode| float::max(float::max(a, b, mode.is_ieee()), c, mode.is_ieee())),
+            VMin3F32 => floats!(|[a, b, c], mode| float::min(
+                float::min(a, b, mode.is_ieee()),
+                c,
+                mode.is_ieee()
+            )),
+            VMax3F32 => floats!(|[a, b, c], mode| float::max(
+                float::max(a, b, mode.is_ieee()),
+                c,
+                mode.is_ieee()
+            )),
             VMed3F32 => floats!(|[a, b, c], mode| float::median([a, b, c], mode.is_ieee())),
             VLdexpF32 => rounding!(|r: &mut Registers, step: &Step| {
-                let [input, output] = r.thresholds();
+                let [input, output] = r.kept_bits();
                 r.map(step, |[a, b]| {
                     let scale = float::power_of_two((b as i32).clamp(-400, 400));
                     let exact = f64::from(f32::from_bits(flush(a, input))) * scale;
@@ -444,7 +492,7 @@ for_each_host! {
             VFloorF32 => floats!(|[a]| a.floor()),
             VRndneF32 => floats!(|[a]| a.round_ties_even()),
             VFractF32 => floats!(|[a]| float::fract(a, 1f32.next_down())),
-            VFractF16 => floats!(|[a]| float::fract(a, float::widen(0x3bff))),
+            VFractF16 => floats!(|[a]| float::fract(a, widen_half(0x3bff))),
             VRcpF32 => approximate!(false, |a| 1.0 / f64::from(a), 1.0 / a),
             VSqrtF32 => approximate!(false, |a| f64::from(a).sqrt(), a.sqrt()),
             VRsqF32 => approximate!(false, |a| 1.0 / f64::from(a).sqrt()),
@@ -457,13 +505,13 @@ for_each_host! {
             VCubetcF32 => floats!(|[x, y, z]| float::cube([x, y, z])[2]),
             VCubemaF32 => floats!(|[x, y, z]| float::cube([x, y, z])[3]),
             VInterpP1F32 => |r, step| {
-                let ([origins, slopes], [_, output]) = (r.parameters(step, [0, 1]), r.thresholds());
+                let ([origins, slopes], [_, output]) = (r.parameters(step, [0, 1]), r.kept_bits());
                 r.fill(step, |[i], lane| {
                     flush(slopes[lane].mul_add(f32::from_bits(i), origins[lane]).to_bits(), output)
                 });
             },
             VInterpP2F32 => |r, step| {
-                let ([slopes], [_, output]) = (r.parameters(step, [2]), r.thresholds());
+                let ([slopes], [_, output]) = (r.parameters(step, [2]), r.kept_bits());
                 r.fill(step, |[j, sum], lane| {
                     let sum = slopes[lane].mul_add(f32::from_bits(j), f32::from_bits(sum));
                     flush(sum.to_bits(), output)
@@ -490,13 +538,17 @@ for_each_host! {
             VCvtF32Ubyte3 => bits!(|[a]| f32::from((a >> 24) as u8).to_bits()),
             VCvtF16F32 => floats!(|[a]| a),
             VCvtPkrtzF16F32 => |r, step| {
-                let least = if r.mode.other.flushes_outputs { 113 << 23 } else { 0 };
-                r.map(step, |[a, b]| float::truncate(a, least) | float::truncate(b, least) << 16);
+                let (inputs, flushes) = (r.inputs::<2>(step), r.mode.other.flushes_outputs);
+                let pairs = truncate_halves(&each(|l| inputs.at(l)[0]), &each(|l| inputs.at(l)[1]));
+                r.fill(step, |[], lane| {
+                    flush_half(pairs[lane] & 0xffff, flushes)
+                        | flush_half(pairs[lane] >> 16, flushes) << 16
+                });
             },
             _ => return None,
         })
     }
-}
+);
 
 /// An opcode's kernel, if it has a wide one.
 pub(super) fn kernel(opcode: Opcode) -> Option<Kernel> {

@@ -3,11 +3,10 @@
 use std::sync::atomic::Ordering::SeqCst;
 
 use scoria_isa::{AtomicOp, Instruction, Operand};
-use scoria_sim_mem::{Fault, Port};
+use scoria_sim_lanes::{Lanes, each, lanes_of, splat};
+use scoria_sim_mem::{Fault, Places, Port};
 
-use super::{Places, each};
 use crate::registers::Registers;
-use crate::{Lanes, lanes_of};
 
 /// What memory holds after an operation. Values of 32 bits are extended by zeros.
 pub(super) fn apply(op: AtomicOp, is_wide: bool, old: u64, data: u64, expected: u64) -> u64 {
@@ -73,14 +72,14 @@ pub(super) fn in_memory(
     instruction: &Instruction,
     op: AtomicOp,
     is_wide: bool,
-    places: &Places,
+    (places, lanes): (&Places, u64),
     registers: &mut Registers,
 ) -> Result<(), Fault> {
     let first = instruction.src[1];
     let second = if op.compares() { first.offset(1 + u32::from(is_wide)) } else { first };
-    let mut old = [0; 64];
-    places.note(port, if is_wide { 8 } else { 4 });
-    for lane in lanes_of(places.lanes) {
+    let mut old = splat(0);
+    places.note(port, lanes, if is_wide { 8 } else { 4 });
+    for lane in lanes_of(lanes) {
         let [data, expected] = [first, second].map(|each| operand(registers, each, is_wide, lane));
         let (va, new) = (places.address(lane), |old| apply(op, is_wide, old, data, expected));
         old[lane] = match is_wide {

@@ -3,18 +3,19 @@
 //! The range checks are those that Mesa's `ac_descriptors.c` lists for GFX10. An unformatted access
 //! is checked dword by dword, and a formatted one as a whole.
 
+use std::ops::Range;
 use std::sync::atomic::{Ordering, fence};
 
 use scoria_hw::descriptor::{BoundsCheck, BufferDescriptor, Select};
 use scoria_hw::format::Format;
 use scoria_isa::{self as isa, Access, Buffer, Flags, Instruction, Operation};
-use scoria_sim_mem::Fault;
+use scoria_sim_lanes::{Lanes, ballot, each, lanes_of, splat, vectorised};
+use scoria_sim_mem::{Fault, Places};
 use scoria_sim_texture::Codec;
 
-use super::{Places, deliver, each, for_each_dword};
+use super::{deliver, dwords};
 use crate::execute::Execution;
-use crate::registers::{Registers, ballot};
-use crate::{Lanes, is_sparse, lanes_of};
+use crate::registers::Registers;
 
 /// The lanes' positions in a buffer.
 struct Addressing {
@@ -26,14 +27,16 @@ struct Addressing {
     lanes: u64,
 }
 
-for_each_host! {
-    fn addressing(instruction: &Instruction, fields: &Buffer, registers: &Registers) -> Addressing {
+impl Addressing {
+    #[inline(always)]
+    fn new(instruction: &Instruction, fields: &Buffer, registers: &Registers) -> Addressing {
         let buffer = BufferDescriptor(registers.scalars_at(instruction.src[2]));
         let address = |is_given: bool, index: bool| match is_given {
             true => registers.vgpr(instruction.src[0], index.into()),
-            false => &[0; 64],
+            false => &Lanes::ZERO,
         };
-        let (indices, offsets) = (address(fields.idxen, false), address(fields.offen, fields.idxen));
+        let (indices, offsets) =
+            (address(fields.idxen, false), address(fields.offen, fields.idxen));
         let lane_mask = if buffer.add_tid_enable() { u32::MAX } else { 0 };
         let is_bound = buffer.format().is_some();
         Addressing {
@@ -41,43 +44,76 @@ for_each_host! {
             indices: each(|lane| indices[lane].wrapping_add(lane as u32 & lane_mask)),
             offsets: each(|lane| offsets[lane].wrapping_add(fields.offset.into())),
             scalar_offset: registers.uniform(instruction.src[3]),
-            lanes: if is_bound { registers.active.mask } else { 0 },
+            lanes: if is_bound { registers.active } else { 0 },
         }
     }
 
-    /// The places that lie `skip` bytes into each lane's access. They are checked at `checked`
-    /// bytes into it, and lead on to the following dwords if the one at `last` is in range alike.
-    fn places(addressing: &Addressing, skip: u32, [checked, last]: [u32; 2]) -> Places {
-        let Addressing { buffer, indices, offsets, scalar_offset, lanes } = addressing;
-        let (stride, records, is_swizzled) = (buffer.stride(), buffer.num_records(), buffer.swizzle_enable());
-        let shift = 3 + buffer.index_stride();
-        let positions = match is_swizzled {
-            false => each(|lane| indices[lane].wrapping_mul(stride).wrapping_add(offsets[lane]).wrapping_add(skip)),
-            true => each(|lane| swizzled(indices[lane], offsets[lane].wrapping_add(skip), stride, shift)),
+    /// The places that lie `skip` bytes into each lane's access.
+    #[inline(always)]
+    fn places(&self, skip: u32) -> Places {
+        let Addressing { buffer, indices, offsets, .. } = self;
+        let (stride, shift) = (buffer.stride(), 3 + buffer.index_stride());
+        let offset = |lane: usize| offsets[lane].wrapping_add(skip);
+        let positions = match buffer.swizzle_enable() {
+            false => each(|lane| indices[lane].wrapping_mul(stride).wrapping_add(offset(lane))),
+            true => each(|lane| swizzled(indices[lane], offset(lane), stride, shift)),
         };
-        let room = records.saturating_sub(*scalar_offset);
-        let below = |values: &Lanes, more: u32, limit| {
-            let is_below = |lane: usize| values[lane].wrapping_add(more) < limit;
-            match is_sparse(*lanes) {
-                true => lanes_of(*lanes).fold(0, |mask, lane| mask | u64::from(is_below(lane)) << lane),
-                false => ballot(is_below),
+        Places::near(buffer.address() + u64::from(self.scalar_offset), positions)
+    }
+
+    /// The lanes whose `places`, which lie `skip` bytes into the access, are in range.
+    #[inline(always)]
+    fn in_range(&self, places: &Places, skip: u32) -> u64 {
+        let Addressing { buffer, indices, offsets, .. } = self;
+        let records = buffer.num_records();
+        let room = records.saturating_sub(self.scalar_offset);
+        let (checked, more, limit) = match buffer.oob_select() {
+            Some(BoundsCheck::Disabled) => return if records == 0 { 0 } else { self.lanes },
+            Some(BoundsCheck::StructuredWithOffset | BoundsCheck::Structured) => {
+                (indices, 0, records)
             }
+            _ if buffer.swizzle_enable() => (&places.offsets, 0, room),
+            _ => (offsets, skip, room),
         };
-        let in_range = |more| lanes & match buffer.oob_select() {
-            Some(BoundsCheck::StructuredWithOffset) => below(indices, 0, records) & below(offsets, more, stride),
-            Some(BoundsCheck::Structured) => below(indices, 0, records),
-            Some(BoundsCheck::Disabled) => if records == 0 { 0 } else { u64::MAX },
-            _ if is_swizzled => below(&positions, 0, room),
-            _ => below(offsets, more, room),
-        };
-        let base = buffer.address() + u64::from(*scalar_offset);
-        let mut places = Places::from_offsets(base, &positions, in_range(checked));
-        if !is_swizzled && (last == checked || in_range(last) == places.lanes) {
-            places.dword_step = Some(4);
+        let mut lanes = self.lanes & ballot(|lane| checked[lane].wrapping_add(more) < limit);
+        if buffer.oob_select() == Some(BoundsCheck::StructuredWithOffset) {
+            lanes &= ballot(|lane| offsets[lane].wrapping_add(skip) < buffer.stride());
         }
-        places
+        lanes
     }
 }
+
+type VisitRun<'a> = dyn FnMut((&Places, u64), Range<usize>) -> Result<(), Fault> + 'a;
+
+vectorised!(
+    /// Calls `visit` for each run of adjoining dwords in an access of `count`, with its places and
+    /// the lanes that are in range. Unless the access `is_whole`, each dword is checked on its own.
+    fn for_each_run(
+        addressing: &Addressing,
+        count: usize,
+        is_whole: bool,
+        visit: &mut VisitRun,
+    ) -> Result<(), Fault> {
+        let checked = |dword: usize| if is_whole { 0 } else { 4 * dword as u32 };
+        let first = addressing.places(0);
+        let lanes = addressing.in_range(&first, 0);
+        let is_one_run = count == 1
+            || !addressing.buffer.swizzle_enable()
+                && (is_whole || addressing.in_range(&first, checked(count - 1)) == lanes);
+        if is_one_run {
+            return visit((&first, lanes), 0..count);
+        }
+        for dword in 0..count {
+            let places = addressing.places(4 * dword as u32);
+            visit((&places, addressing.in_range(&places, checked(dword))), dword..dword + 1)?;
+        }
+        Ok(())
+    }
+
+    fn addressing(instruction: &Instruction, fields: &Buffer, registers: &Registers) -> Addressing {
+        Addressing::new(instruction, fields, registers)
+    }
+);
 
 /// A position in a buffer that interleaves the dwords of each `1 << shift` records.
 #[inline(always)]
@@ -121,8 +157,8 @@ impl Conversion {
 
 /// An unaligned typed load can fault and hang (Mesa's `ac_shader_util.c`). RADV's vertex prologs
 /// rely on whole channels being enough.
-fn check_alignment(places: &Places, alignment: u64) -> Result<(), Fault> {
-    let mut addresses = lanes_of(places.lanes).map(|lane| places.address(lane));
+fn check_alignment(places: &Places, lanes: u64, alignment: u64) -> Result<(), Fault> {
+    let mut addresses = lanes_of(lanes).map(|lane| places.address(lane));
     let Some(va) = addresses.find(|va| va & (alignment - 1) != 0) else { return Ok(()) };
     let message = format!("a typed load at {va:#x}, which is not a multiple of {alignment}");
     Err(Fault::strict("fetch-alignment", message).about(va))
@@ -156,18 +192,14 @@ impl Execution<'_> {
             Operation::Store(Access::Formatted(components)) => {
                 self.store_formatted(instruction, &addressing, &conversion(components)?, registers)
             }
-            Operation::Load(Access::Dwords(count)) | Operation::Store(Access::Dwords(count)) => {
-                let last = 4 * (u32::from(count) - 1);
-                self.transfer(instruction, registers, |skip| {
-                    places(&addressing, skip, [skip, last])
-                })
-            }
-            _ => self.transfer(instruction, registers, |_| places(&addressing, 0, [0; 2])),
+            _ => for_each_run(&addressing, dwords(instruction), false, &mut |at, dwords| {
+                self.transfer(instruction, registers, at, dwords)
+            }),
         }?;
         if fields.tfe && !instruction.dst[0].is_none() {
             // Unmapped memory faults, so what was read was resident.
             let last = instruction.dst_dwords(0, registers.wave_size) - 1;
-            registers.set_vgpr(instruction.dst[0], last as usize, &[0; 64]);
+            registers.set_vgpr(instruction.dst[0], last as usize, &Lanes::ZERO);
         }
         Ok(())
     }
@@ -181,31 +213,33 @@ impl Execution<'_> {
     ) -> Result<(), Fault> {
         let Conversion { codec, selects, components, alignment } = conversion;
         let is_checked = self.cores.options.strict;
-        let (mut words, mut channels) = ([[0; 64]; 4], [[0; 64]; 4]);
-        let element = |skip| places(addressing, skip, [0; 2]);
-        for_each_dword(codec.bytes().div_ceil(4), element, |word, places, skip| {
-            if is_checked && word == 0 {
-                check_alignment(places, *alignment)?;
-            }
-            places.note_dword(self.port, word, skip, codec.bytes());
-            places.load(self.port, skip, codec.bytes(), &mut words[word])
-        })?;
-        codec.decode_words(
-            words.each_ref().map(|lanes| &lanes[..]),
-            channels.each_mut().map(|lanes| &mut lanes[..]),
-        );
-        let one = [codec.one(); 64];
+        let (mut words, mut channels) = ([Lanes::ZERO; 4], [Lanes::ZERO; 4]);
+        for_each_run(
+            addressing,
+            codec.bytes().div_ceil(4),
+            true,
+            &mut |(places, lanes), dwords| {
+                if is_checked && dwords.start == 0 {
+                    check_alignment(places, lanes, *alignment)?;
+                }
+                let bytes = codec.bytes().min(4 * dwords.len());
+                places.note(self.port, lanes, bytes);
+                places.load(self.port, lanes, bytes, &mut words[dwords])
+            },
+        )?;
+        codec.decode_wave(&words, 0xf, channels.each_mut());
+        let one = splat(codec.one());
         let component = |index: usize| match selects[index].channel() {
             Some(channel) => &channels[channel],
             None if selects[index] == Select::One => &one,
-            None => &[0; 64],
+            None => &Lanes::ZERO,
         };
         if !instruction.opcode.has(Flags::D16 | Flags::D16_HI) {
             (0..*components)
                 .for_each(|index| registers.set_vgpr(instruction.dst[0], index, component(index)));
             return Ok(());
         }
-        let half = |index| component(index).map(|value| u32::from(codec.narrow(value)));
+        let half = |index| each(|lane| u32::from(codec.narrow(component(index)[lane])));
         for index in (0..*components).step_by(2) {
             let low = half(index);
             if index + 1 < *components {
@@ -235,21 +269,25 @@ impl Execution<'_> {
             (0..if opcode.has(Flags::D16 | Flags::D16_HI) { *components } else { 0 })
                 .map(|index| {
                     let shift = if opcode.has(Flags::D16_HI) { 16 } else { 16 * (index % 2) };
-                    registers.vgpr(data, index / 2).map(|pair| codec.widen((pair >> shift) as u16))
+                    each(|lane| {
+                        codec.widen((registers.vgpr(data, index / 2)[lane] >> shift) as u16)
+                    })
                 })
                 .collect();
         // Each channel takes the first component that would be read from it.
-        let mut channels = [&[0; 64][..]; 4];
+        let mut channels = [&Lanes::ZERO; 4];
         for (index, select) in selects[..*components].iter().enumerate().rev() {
             if let Some(channel) = select.channel() {
                 channels[channel] =
                     widened.get(index).unwrap_or_else(|| registers.vgpr(data, index));
             }
         }
-        let (mut values, element) = ([0; 64], |skip| places(addressing, skip, [0; 2]));
-        for_each_dword(codec.bytes().div_ceil(4), element, |word, places, skip| {
-            codec.encode_word(channels, word, &mut values);
-            places.store(self.port, skip, codec.bytes(), &values)
+        let mut words = [Lanes::ZERO; 4];
+        codec.encode_wave(channels, &mut words);
+        for_each_run(addressing, codec.bytes().div_ceil(4), true, &mut |(places, lanes), dwords| {
+            let (bytes, words) = (codec.bytes().min(4 * dwords.len()), &words[dwords]);
+            places.note_changes(self.port, lanes, bytes, words);
+            places.store(self.port, lanes, bytes, words)
         })
     }
 }

@@ -3,11 +3,11 @@
 use scoria_hw::chip::Card;
 use scoria_hw::descriptor::ImageDescriptor;
 use scoria_isa::{Flags, Image, Instruction, Opcode, Operation};
-use scoria_sim_mem::Fault;
-use scoria_sim_texture::{self as texture, Lod, Request, Sampling, TextureUnit};
+use scoria_sim_lanes::{Lanes, splat};
+use scoria_sim_mem::{Fault, Places};
+use scoria_sim_texture::{self as texture, Decoded, Lod, Request, Sampling, TextureUnit};
 
-use super::{Places, atomic, each};
-use crate::Lanes;
+use super::atomic;
 use crate::execute::Execution;
 use crate::registers::Registers;
 
@@ -20,7 +20,7 @@ pub(crate) struct ImageUnit {
 impl ImageUnit {
     pub fn new(card: &Card) -> ImageUnit {
         let unit = TextureUnit::new(card.topology.gb_addr_config);
-        ImageUnit { unit, data: Box::new([[0; 64]; 5]) }
+        ImageUnit { unit, data: Box::new([Lanes::ZERO; 5]) }
     }
 }
 
@@ -75,10 +75,11 @@ impl Execution<'_> {
         &mut self,
         instruction: &Instruction,
         fields: &Image,
+        decoded: &Decoded,
         registers: &mut Registers,
     ) -> Result<(), Fault> {
         self.check_cache_policy(instruction, fields.cache)?;
-        if registers.active.mask == 0 {
+        if registers.active == 0 {
             return Ok(());
         }
         let (wave, mut image) =
@@ -89,27 +90,33 @@ impl Execution<'_> {
         if self.cores.options.strict && instruction.src[1].is_none() {
             self.check_readable(ImageDescriptor(image))?;
         }
-        let (mut address, mut count) = ([&[][..]; 13], 0);
+        let (mut address, mut count) = ([&Lanes::ZERO; 13], 0);
         for (slot, index) in address.iter_mut().zip(instruction.image_address(fields)) {
-            *slot = &registers.rows[index as usize].0[..wave.lanes() as usize];
+            *slot = &registers.rows[index as usize];
             count += 1;
         }
         let request = Request {
-            instruction: texture_instruction(instruction.opcode, fields),
+            decoded,
             image: &image,
             sampler: &registers.scalars_at(instruction.src[3]),
             address: &address[..count],
-            exec: registers.active.mask,
+            exec: registers.active,
             border_colors: self.launch.border_colors,
         };
         let ImageUnit { unit, data } = &mut *self.images;
         if let Operation::Atomic(op) = instruction.opcode.info().operation {
-            let mut addresses = [0; 64];
+            let mut addresses = splat(0);
             let lanes = unit.texel_addresses(self.port, &request, &mut addresses)?;
             let is_wide = fields.dmask.count_ones() == if op.compares() { 4 } else { 2 };
-            let halves = [0, 32].map(|shift| each(|lane| (addresses[lane] >> shift) as u32));
-            let places = Places::from_addresses(0, halves.each_ref(), lanes);
-            return atomic::in_memory(self.port, instruction, op, is_wide, &places, registers);
+            let places = Places::far(&addresses);
+            return atomic::in_memory(
+                self.port,
+                instruction,
+                op,
+                is_wide,
+                (&places, lanes),
+                registers,
+            );
         }
         for index in 0..instruction.src_dwords(1, wave) as usize {
             data[index] = *registers.vgpr(instruction.src[1], index);

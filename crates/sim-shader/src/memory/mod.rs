@@ -1,25 +1,25 @@
-//! Memory instructions. Each kind finds its lanes' addresses, and `places` moves the data.
+//! Memory instructions. Each kind finds its lanes' addresses, and `Places` moves the data.
 
 mod atomic;
 mod buffer;
 mod flat;
 mod image;
-mod places;
+
 mod scalar;
 mod shared;
 mod source;
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use scoria_isa::{Access, Cache, Flags, Instruction, Operation};
-use scoria_sim_mem::Fault;
+use scoria_sim_lanes::{Lanes, each, merge};
+use scoria_sim_mem::{Fault, Places};
 
 pub(crate) use image::{ImageUnit, texture_instruction};
 
-use self::places::{Places, for_each_dword};
 use crate::execute::Execution;
 use crate::registers::Registers;
-use crate::{Lanes, each};
 
 /// How many registers an unformatted access moves, and the bytes of each.
 fn extent(access: Access) -> (usize, usize) {
@@ -28,6 +28,15 @@ fn extent(access: Access) -> (usize, usize) {
         Access::U16 | Access::I16 => (1, 2),
         Access::Dwords(count) | Access::Pair(count) | Access::Pair64(count) => (count.into(), 4),
         Access::Formatted(_) | Access::Texel => unreachable!("the format gives the size"),
+    }
+}
+
+/// The dwords of an unformatted access. An atomic counts as one, since it is never split.
+#[inline]
+fn dwords(instruction: &Instruction) -> usize {
+    match instruction.opcode.info().operation {
+        Operation::Load(access) | Operation::Store(access) => extent(access).0,
+        _ => 1,
     }
 }
 
@@ -70,32 +79,46 @@ fn stored<'a>(registers: &'a Registers, store: &Instruction, index: usize) -> Co
 }
 
 impl Execution<'_> {
-    /// Runs an unformatted load, store or atomic, given the places of each of its dwords.
+    /// Runs some adjoining `dwords` of an unformatted load, store or atomic. The active lanes that
+    /// are not among `lanes` read zero and write nothing.
+    #[inline]
     fn transfer(
         &mut self,
         instruction: &Instruction,
         registers: &mut Registers,
-        places: impl Fn(u32) -> Places,
+        (places, lanes): (&Places, u64),
+        dwords: Range<usize>,
     ) -> Result<(), Fault> {
         match instruction.opcode.info().operation {
+            Operation::Load(Access::Dwords(_)) => {
+                let missed = registers.active & !lanes;
+                let rows =
+                    &mut registers.vgprs_mut(instruction.dst[0], dwords.start)[..dwords.len()];
+                if missed != 0 {
+                    rows.iter_mut().for_each(|row| merge(row, &Lanes::ZERO, missed));
+                }
+                places.note(self.port, lanes, 4 * rows.len());
+                places.load(self.port, lanes, 4 * rows.len(), rows)
+            }
             Operation::Load(access) => {
-                let ((count, bytes), mut values) = (extent(access), [0; 64]);
-                for_each_dword(count, places, |index, places, skip| {
-                    places.note_dword(self.port, index, skip, count * bytes);
-                    places.load(self.port, skip, bytes, &mut values)?;
-                    deliver(registers, instruction, access, index, &values);
-                    Ok(())
-                })
+                let ((_, bytes), mut values) = (extent(access), [Lanes::ZERO]);
+                places.note(self.port, lanes, bytes);
+                places.load(self.port, lanes, bytes, &mut values)?;
+                deliver(registers, instruction, access, 0, &values[0]);
+                Ok(())
             }
             Operation::Store(access) => {
-                let (count, bytes) = extent(access);
-                for_each_dword(count, places, |index, places, skip| {
-                    places.store(self.port, skip, bytes, &stored(registers, instruction, index))
-                })
+                let rows = match access {
+                    Access::Dwords(_) => registers.vgprs(instruction.src[1], dwords.start),
+                    _ => &[*stored(registers, instruction, 0)],
+                };
+                let bytes = extent(access).1 * dwords.len();
+                places.note_changes(self.port, lanes, bytes, rows);
+                places.store(self.port, lanes, bytes, rows)
             }
             Operation::Atomic(op) => {
                 let is_wide = instruction.opcode.info().dst[0].is_64_bit();
-                atomic::in_memory(self.port, instruction, op, is_wide, &places(0), registers)
+                atomic::in_memory(self.port, instruction, op, is_wide, (places, lanes), registers)
             }
             operation => unreachable!("{operation:?} moves no data"),
         }

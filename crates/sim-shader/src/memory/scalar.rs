@@ -4,10 +4,11 @@ use std::sync::atomic::{Ordering, fence};
 
 use scoria_hw::descriptor::BufferDescriptor;
 use scoria_isa::{Access, Opcode, Operand, Operation, Smem, Type};
+use scoria_sim_lanes::lanes_of;
 use scoria_sim_mem::Fault;
 
 use crate::execute::Execution;
-use crate::lanes_of;
+
 use crate::program::Line;
 use crate::registers::{Registers, scalar};
 
@@ -49,7 +50,7 @@ impl Execution<'_> {
         self.port.note_each(used.map(|dword| va.wrapping_add(4 * dword as u64)), 4);
         self.port.read(va, bytemuck::cast_slice_mut(inside))?;
         outside.fill(0);
-        registers.active.set(registers.lane_mask(scalar::EXEC));
+        registers.active = registers.lane_mask(scalar::EXEC);
         Ok(())
     }
 }

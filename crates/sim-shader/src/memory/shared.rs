@@ -3,14 +3,15 @@
 //! Past the declared size silicon reads zero and drops writes, which `strict` reports for LDS.
 
 use scoria_isa::{Access, AtomicOp, Ds, Flags, Instruction, Opcode, Operation};
+use scoria_sim_lanes::{Lanes, each, lanes_of, splat, spread};
 use scoria_sim_mem::Fault;
 
-use super::{atomic, deliver, each, extent, stored};
+use super::{atomic, deliver, extent, stored};
+use crate::Wave;
 use crate::execute::Execution;
 use crate::program::Line;
 use crate::registers::{Registers, scalar};
 use crate::unwaited::{Touch, Unwaited};
-use crate::{Lanes, Wave, lanes_of};
 
 /// The bytes that a workgroup may reach, and the first address at which it read past them.
 struct Share<'a> {
@@ -47,7 +48,7 @@ impl Share<'_> {
     }
 
     fn gather<const N: usize>(&mut self, addresses: &Lanes, offset: u32, lanes: u64) -> Lanes {
-        let mut values = [0; 64];
+        let mut values = Lanes::ZERO;
         for lane in lanes_of(lanes) {
             values[lane] = self.read::<N>(addresses[lane].wrapping_add(offset)) as u32;
         }
@@ -91,7 +92,7 @@ impl Share<'_> {
         offset: u16,
         registers: &mut Registers,
     ) {
-        let ((count, bytes), lanes) = (extent(access), registers.active.mask);
+        let ((count, bytes), lanes) = (extent(access), registers.active);
         for (element, start) in elements(access, offset).enumerate() {
             for index in 0..count {
                 let offset = start + 4 * index as u32;
@@ -113,7 +114,7 @@ impl Share<'_> {
         offset: u16,
         registers: &Registers,
     ) {
-        let ((count, bytes), lanes) = (extent(access), registers.active.mask);
+        let ((count, bytes), lanes) = (extent(access), registers.active);
         for (element, start) in elements(access, offset).enumerate() {
             for index in 0..count {
                 let offset = start + 4 * index as u32;
@@ -140,8 +141,8 @@ impl Share<'_> {
     ) {
         let is_wide = instruction.opcode.info().src[1].is_64_bit();
         let operands = [instruction.src[if op.compares() { 2 } else { 1 }], instruction.src[1]];
-        let mut old = [0; 64];
-        for lane in lanes_of(registers.active.mask) {
+        let mut old = splat(0);
+        for lane in lanes_of(registers.active) {
             let [data, expected] =
                 operands.map(|first| atomic::operand(registers, first, is_wide, lane));
             let address = addresses[lane].wrapping_add(offset.into());
@@ -155,12 +156,12 @@ impl Share<'_> {
     /// Moves a counter by the number of active lanes, which all get its old value. `M0` plays no
     /// part in LDS: ACO leaves it unset.
     fn count(&mut self, instruction: &Instruction, offset: u16, registers: &mut Registers) {
-        let (address, lanes) = (offset.into(), registers.active.mask.count_ones());
+        let (address, lanes) = (offset.into(), registers.active.count_ones());
         let change =
             if instruction.opcode == Opcode::DsAppend { lanes } else { lanes.wrapping_neg() };
         let old = self.read::<4>(address) as u32;
         self.write::<4>(address, old.wrapping_add(change).into());
-        registers.set_vgpr(instruction.dst[0], 0, &[old; 64]);
+        registers.set_vgpr(instruction.dst[0], 0, &splat(old));
     }
 }
 
@@ -185,7 +186,7 @@ fn follow(unwaited: &mut Unwaited, line: &Line, offset: u16, wave: &Wave) -> Res
         Operation::Atomic(_) => (Access::Dwords(1), false),
         _ => return Ok(()),
     };
-    let (lanes, addresses) = (registers.active.mask, *registers.vgpr(instruction.src[0], 0));
+    let (lanes, addresses) = (registers.active, *registers.vgpr(instruction.src[0], 0));
     let (count, bytes) = extent(access);
     for offset in elements(access, offset) {
         let touch = Touch { lanes, addresses, offset, bytes: (count * bytes) as u32 };
@@ -215,7 +216,8 @@ fn swizzled(pattern: u16, lane: usize) -> usize {
 
 /// The permutations work on each 32 lanes apart, and an inactive lane gives zero.
 fn permute(instruction: &Instruction, offset: u16, registers: &mut Registers) {
-    let (active, first) = (&registers.active.row.0, registers.vgpr(instruction.src[0], 0));
+    let (active, first) =
+        (each(|lane| spread(registers.active, lane)), registers.vgpr(instruction.src[0], 0));
     let beside = |lane: usize, other: usize| lane & 32 | (other % 32);
     let addressed =
         |lane: usize| beside(lane, first[lane].wrapping_add(offset.into()) as usize / 4);
@@ -227,8 +229,8 @@ fn permute(instruction: &Instruction, offset: u16, registers: &mut Registers) {
         }),
         Opcode::DsBpermuteB32 => each(|lane| data()[addressed(lane)] & active[addressed(lane)]),
         _ => {
-            let mut values = [0; 64];
-            lanes_of(registers.active.mask).for_each(|lane| values[addressed(lane)] = data()[lane]);
+            let mut values = Lanes::ZERO;
+            lanes_of(registers.active).for_each(|lane| values[addressed(lane)] = data()[lane]);
             values
         }
     };

@@ -32,7 +32,7 @@ impl Execution<'_> {
             _ => Verb::Read,
         };
         // Stream output and rings are written with these bits, and no pixel shader reads them.
-        if verb == Verb::Write && !glc && !slc && wave.registers.active.mask != 0 {
+        if verb == Verb::Write && !glc && !slc && wave.registers.active != 0 {
             wave.outstanding.store = Some(line.va);
         }
         let mut caches = Caches::empty();

@@ -27,9 +27,9 @@ fn check(cases: &[(&str, &[u32], u32)]) {
         bench.begin(1);
         let wave = bench.group.wave_mut(0);
         wave.set_exec(ACTIVE);
-        *wave.vgpr_mut(4) = [OLD; 64];
+        *wave.vgpr_mut(4) = splat(OLD);
         for (index, &input) in inputs.iter().enumerate() {
-            (*wave.vgpr_mut(1 + index), wave.sgprs_mut()[4 + index]) = ([input; 64], input);
+            (*wave.vgpr_mut(1 + index), wave.sgprs_mut()[4 + index]) = (splat(input), input);
         }
         bench = bench.run();
         let wanted = lanes(|lane| if ACTIVE >> lane & 1 != 0 { expected } else { OLD });
@@ -213,7 +213,7 @@ fn scaled_division_is_correctly_rounded() {
     let mut random = fastrand::Rng::with_seed(1);
     for _ in 0..200 {
         bench.begin(1);
-        let [a, b]: [Lanes; 2] = [(); 2].map(|()| std::array::from_fn(|_| random.u32(..)));
+        let [a, b]: [Lanes; 2] = [(); 2].map(|()| each(|_| random.u32(..)));
         (*bench.group.wave_mut(0).vgpr_mut(1), *bench.group.wave_mut(0).vgpr_mut(2)) = (a, b);
         bench = bench.run();
         for lane in 0..64 {

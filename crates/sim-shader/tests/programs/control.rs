@@ -50,7 +50,7 @@ fn a_wave_may_spin_on_a_later_one() {
          s_cbranch_vccz top",
     );
     bench.begin(2);
-    assert_eq!(bench.run().vgpr(3), [1; 64]);
+    assert_eq!(bench.run().vgpr(3), splat(1));
 }
 
 #[test]

@@ -113,3 +113,33 @@ fn each_quad_interpolates_its_own_primitive() {
         assert_eq!((smooth, flat), (origin + 2.0 * lane as f32 + 4.0, origin));
     }
 }
+
+#[test]
+fn a_program_is_constant_only_if_its_exports_follow_from_its_user_data() {
+    let is_constant = |code: &str| {
+        Bench::wave64(&format!("{code}\nexp mrt0 v4, off, off, off done vm"))
+            .launch
+            .program
+            .is_constant(4)
+    };
+    assert!(is_constant("v_cvt_pkrtz_f16_f32 v4, s2, s3"));
+    assert!(is_constant(
+        "s_load_dword s9, s[0:1]\ns_waitcnt 0\nv_mov_b32 v4, s9\nv_fmac_f32 v4, s2, v4"
+    ));
+    for varying in [
+        "",
+        "v_mov_b32 v4, s4",
+        "v_mov_b32 v4, exec_lo",
+        "v_add_f32 v4, s2, v0",
+        "v_fmac_f32 v4, s2, s3",
+        "v_add_f16 v4, s2, s3",
+        "v_mbcnt_lo_u32_b32 v4, -1, 0",
+        "v_cndmask_b32 v4, 0, 1, s[0:1]",
+        "v_interp_mov_f32 v4, p0, attr0.x",
+        "s_mov_b64 exec, 1\nv_mov_b32 v4, 0",
+        "s_memrealtime s[8:9]\nv_mov_b32 v4, s8",
+        "v_mov_b32 v4, 0\nglobal_store_dword v4, v4, s[0:1]",
+    ] {
+        assert!(!is_constant(varying), "{varying}");
+    }
+}

@@ -11,8 +11,9 @@ use std::process::{Command, Stdio};
 use std::sync::atomic::AtomicBool;
 
 use scoria_hw::chip::Card;
+use scoria_sim_lanes::{Lanes, each, splat};
 use scoria_sim_mem::{Fault, Memory, Port};
-use scoria_sim_shader::{Cores, Group, Kind, Lanes, Launch, Options, WaveSize};
+use scoria_sim_shader::{Cores, Group, Kind, Launch, Options, WaveSize};
 
 const CODE: u64 = 0x1_0000;
 /// Zeros, whose address every wave finds in `s[0:1]`.
@@ -101,5 +102,5 @@ impl Bench {
 }
 
 fn lanes(value: impl Fn(u32) -> u32) -> Lanes {
-    std::array::from_fn(|lane| value(lane as u32))
+    each(|lane| value(lane as u32))
 }

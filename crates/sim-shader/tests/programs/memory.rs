@@ -51,7 +51,7 @@ fn formats_convert_and_select_channels() {
          buffer_store_format_xy v[0:1], v0, s[4:7], 0 idxen",
     );
     assert_eq!(bench.vgpr(3), lanes(|lane| if lane < 3 { 100 + lane } else { 0 }));
-    assert_eq!(bench.vgpr(5), [1; 64]);
+    assert_eq!(bench.vgpr(5), splat(1));
     assert_eq!(bench.vgpr(6)[1], 101f32.to_bits());
     assert_eq!(bench.port.load(DATA), Ok([0, 1 << 16, 2 << 16, 103u32]));
 }
@@ -103,7 +103,7 @@ fn atomics_take_lanes_in_turn() {
 fn appending_to_lds_ignores_m0() {
     let source = "s_mov_b32 m0, 64\nv_mov_b32 v1, 8\nds_write_b32 v1, v1\nds_append v2 offset:8\nds_read_b32 v3, v1";
     let bench = Bench::wave64(source).run();
-    assert_eq!([bench.vgpr(2), bench.vgpr(3)], [[8; 64], [72; 64]]);
+    assert_eq!([bench.vgpr(2), bench.vgpr(3)], [splat(8), splat(72)]);
 }
 
 #[test]

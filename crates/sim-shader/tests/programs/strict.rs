@@ -115,7 +115,7 @@ fn a_seed_leaves_garbage_shuffles_waves_and_roughens_approximations() {
         let bench = bench.run();
         let tickets: Vec<_> = (0..16).map(|wave| bench.group.wave(wave).vgpr(3)[0]).collect();
         let is_clean =
-            [bench.sgpr(50) == 0, bench.vgpr(15) == [0; 64], bench.group.lds()[..8] == [0; 8]];
+            [bench.sgpr(50) == 0, bench.vgpr(15) == splat(0), bench.group.lds()[..8] == [0; 8]];
         (tickets, is_clean, bench.vgpr(4) == lanes(|lane| (1.0 / lane as f32).to_bits()))
     };
     let (plain, seeded) = (run(Group::default()), run(Group::with_seed(1)));

@@ -2,7 +2,9 @@
 
 use scoria_hw::format::{Format, NumberType, Packing};
 
-use super::{Codec, widen_half};
+use scoria_sim_lanes::widen_half;
+
+use super::Codec;
 
 const SIDE: usize = 4;
 const TEXELS: usize = SIDE * SIDE;
@@ -56,7 +58,7 @@ fn decode(format: Format, bytes: &[u8; 16]) -> Block {
             let is_signed = format == Format::BC6_SFLOAT;
             bcdec_rs::bc6h_half(bytes, texels.as_flattened_mut(), SIDE * 3, is_signed);
             texels
-                .map(|texel| texel.map(|half| widen_half(half.into())))
+                .map(|texel| texel.map(|half| widen_half(half.into()).to_bits()))
                 .map(|[x, y, z]| [x, y, z, one])
         }
         _ => bytewise(bcdec_rs::bc7),

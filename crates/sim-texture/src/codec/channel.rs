@@ -2,8 +2,9 @@
 
 use scoria_hw::format::NumberType;
 
+use scoria_sim_lanes::{clamp, round_to_int, to_int, widen_half};
+
 use super::float;
-use crate::lanes::{clamp, round_to_int};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -52,11 +53,23 @@ pub(super) struct Channel {
     pub bits: u8,
 }
 
+/// For each width, 1 over its largest code as the sum of two floats. Multiplying by both gives the
+/// same float as a division, and takes less time.
+static RECIPROCALS: [[f32; 2]; 17] = {
+    let (mut table, mut bits) = ([[0.0; 2]; 17], 1);
+    while bits <= 16 {
+        let exact = 1.0 / ((1 << bits) - 1) as f64;
+        table[bits] = [exact as f32, (exact - exact as f32 as f64) as f32];
+        bits += 1;
+    }
+    table
+};
+
 /// One loop for each kind of channel, so that each is vectorised on its own.
 #[inline(always)]
-fn convert<T>(
-    input: &[u32],
-    output: &mut [u32],
+fn convert<T, const N: usize>(
+    input: &[u32; N],
+    output: &mut [u32; N],
     store: impl Fn(&mut u32, T),
     value: impl Fn(u32) -> T,
 ) {
@@ -73,7 +86,7 @@ impl Channel {
 
     /// Turns the words that hold this channel into the values that a shader sees.
     #[inline(always)]
-    pub fn decode(self, words: &[u32], values: &mut [u32]) {
+    pub fn decode<const N: usize>(self, words: &[u32; N], values: &mut [u32; N]) {
         let (shift, bits) = (u32::from(self.shift), u32::from(self.bits));
         let (max, signed_max) = (self.largest(), self.largest() >> 1);
         let unsigned = |word: u32| (word >> shift) as i32 & max;
@@ -82,7 +95,14 @@ impl Channel {
         match self.kind {
             Kind::Constant(constant) => values.fill(constant),
             Kind::Word => convert(words, values, set, |word| word),
-            Kind::Unorm | Kind::Unorm24 => {
+            Kind::Unorm => {
+                let [high, low] = RECIPROCALS[bits as usize];
+                convert(words, values, set, |word| {
+                    let code = unsigned(word) as f32;
+                    code.mul_add(high, code * low).to_bits()
+                })
+            }
+            Kind::Unorm24 => {
                 convert(words, values, set, |word| (unsigned(word) as f32 / max as f32).to_bits())
             }
             Kind::Snorm => convert(words, values, set, |word| {
@@ -93,7 +113,7 @@ impl Channel {
             Kind::Uint => convert(words, values, set, |word| unsigned(word) as u32),
             Kind::Sint => convert(words, values, set, |word| signed(word) as u32),
             Kind::Srgb => convert(words, values, set, |word| float::widen_srgb(word >> shift)),
-            Kind::Half => convert(words, values, set, |word| float::widen_half(word >> shift)),
+            Kind::Half => convert(words, values, set, |word| widen_half(word >> shift).to_bits()),
             Kind::SmallFloat => convert(words, values, set, |word| {
                 float::widen_small(unsigned(word) as u32, bits - 5)
             }),
@@ -106,7 +126,7 @@ impl Channel {
     /// Adds this channel's bits to `words`. Values out of range saturate, and NaN becomes zero
     /// in all but float channels.
     #[inline(always)]
-    pub fn encode(self, values: &[u32], words: &mut [u32]) {
+    pub fn encode<const N: usize>(self, values: &[u32; N], words: &mut [u32; N]) {
         let (max, signed_max) = (self.largest(), self.largest() >> 1);
         let (high, signed_high) = (max as f32, signed_max as f32);
         let within = |value: u32, low, high| {
@@ -127,10 +147,10 @@ impl Channel {
                 round_to_int(within(value, -1.0, 1.0) * signed_high)
             }),
             Kind::Uscaled => {
-                convert(values, words, insert, |value| within(value, 0.0, high) as i32)
+                convert(values, words, insert, |value| to_int(within(value, 0.0, high)))
             }
             Kind::Sscaled => convert(values, words, insert, |value| {
-                within(value, -signed_high - 1.0, signed_high) as i32
+                to_int(within(value, -signed_high - 1.0, signed_high))
             }),
             Kind::Uint => convert(values, words, insert, |value| value.min(max as u32) as i32),
             Kind::Sint => convert(values, words, insert, |value| {

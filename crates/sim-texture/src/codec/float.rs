@@ -1,6 +1,6 @@
 //! Floats narrower than 32 bits, and the sRGB curve.
 
-use crate::lanes::{clamp, round_to_int};
+use scoria_sim_lanes::{clamp, round_to_int};
 
 const MANTISSA_BITS: u32 = 23;
 const INFINITY: u32 = 0x7f80_0000;
@@ -40,11 +40,6 @@ pub(super) fn narrow_small(bits: u32, mantissa: u32) -> u32 {
     let magnitude = bits & !(1 << 31);
     let is_negative = bits != magnitude && magnitude <= INFINITY;
     if is_negative { 0 } else { narrow_magnitude(magnitude, mantissa, (31 << mantissa) - 1) }
-}
-
-#[inline(always)]
-pub(crate) fn widen_half(bits: u32) -> u32 {
-    (bits & 0x8000) << 16 | widen_small(bits & 0x7fff, 10)
 }
 
 #[inline(always)]
@@ -117,7 +112,7 @@ mod tests {
     fn halves_agree_with_the_half_crate() {
         for half in (0..=u16::MAX).map(f16::from_bits).filter(|half| !half.is_nan()) {
             let wide = half.to_f32().to_bits();
-            assert_eq!(widen_half(half.to_bits().into()), wide);
+
             for near in [0, 1, 0xfff, 0x1000, 0x1001].map(|more| f32::from_bits(wide + more)) {
                 if !near.is_nan() {
                     assert_eq!(narrow_half(near.to_bits()), f16::from_f32(near).to_bits().into());

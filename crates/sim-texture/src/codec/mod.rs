@@ -8,13 +8,14 @@ mod channel;
 mod float;
 
 pub(crate) use block::BlockCache;
-pub(crate) use float::widen_half;
 
 use channel::{Channel, Kind};
 use scoria_hw::descriptor::Select;
 use scoria_hw::format::{Format, NumberType, Packing};
 
-use crate::lanes::Texels;
+use scoria_sim_lanes::{Lanes, vectorised, widen_half};
+
+use crate::Texels;
 
 /// Converts the texels of one format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -96,52 +97,16 @@ impl Codec {
         })
     }
 
-    /// [`Codec::decode`] for many elements of at most four bytes.
-    pub fn decode_lanes(&self, elements: &[u32], texels: [&mut [u32]; 4]) {
-        self.decode_words([elements; 4], texels);
+    /// [`Codec::decode`] for a wave, of the channels whose bits are in `wanted`.
+    #[inline(always)]
+    pub fn decode_wave(&self, words: &Texels, wanted: u8, channels: [&mut Lanes; 4]) {
+        decode_wave(self, words, wanted, channels);
     }
 
-    /// [`Codec::encode`] for many elements of at most four bytes.
-    pub fn encode_lanes(&self, texels: [&[u32]; 4], elements: &mut [u32]) {
-        self.encode_word(texels, 0, elements);
-    }
-
-    /// [`Codec::decode`] for many elements, given as their first words, their second words, and so on.
-    pub fn decode_words(&self, words: [&[u32]; 4], texels: [&mut [u32]; 4]) {
-        for (channel, values) in self.channels.iter().zip(texels) {
-            decode_channel(*channel, words[usize::from(channel.word)], values);
-        }
-    }
-
-    /// One word of [`Codec::encode`], for many elements.
-    pub fn encode_word(&self, texels: [&[u32]; 4], word: usize, words: &mut [u32]) {
-        if self.channels[0].kind == Kind::SharedExponent {
-            for (lane, word) in words.iter_mut().enumerate() {
-                *word = float::narrow_shared([0, 1, 2].map(|channel| texels[channel][lane]));
-            }
-            return;
-        }
-        words.fill(0);
-        for (channel, values) in self.channels.iter().zip(texels) {
-            if usize::from(channel.word) == word {
-                encode_channel(*channel, values, words);
-            }
-        }
-    }
-
-    pub(crate) fn decode_wave(&self, words: &Texels, texels: &mut Texels) {
-        let words = words.each_ref().map(|lanes| &lanes[..]);
-        self.decode_words(words, texels.each_mut().map(|lanes| &mut lanes[..]));
-    }
-
-    /// Applies a descriptor's `DST_SEL` to a texel that was read.
-    pub fn select(&self, texel: [u32; 4], selects: [Select; 4]) -> [u32; 4] {
-        selects.map(|select| select.channel().map_or(self.constant(select), |index| texel[index]))
-    }
-
-    /// Undoes `DST_SEL` for a store: each channel takes the first component that would read it.
-    pub fn unselect(&self, components: [u32; 4], selects: [Select; 4]) -> [u32; 4] {
-        stored_components(selects).map(|index| index.map_or(0, |index| components[index]))
+    /// [`Codec::encode`] for a wave. It fills as many of `words` as an element has.
+    #[inline(always)]
+    pub fn encode_wave(&self, channels: [&Lanes; 4], words: &mut Texels) {
+        encode_wave(self, channels, words);
     }
 
     pub(crate) fn constant(&self, select: Select) -> u32 {
@@ -164,7 +129,7 @@ impl Codec {
         match self.number {
             NumberType::Uint => value.into(),
             NumberType::Sint => value as i16 as u32,
-            _ => widen_half(value.into()),
+            _ => widen_half(value.into()).to_bits(),
         }
     }
 }
@@ -178,15 +143,32 @@ pub(crate) fn stored_components(selects: [Select; 4]) -> [Option<usize>; 4] {
     Select::IDENTITY.map(|channel| selects.iter().position(|&select| select == channel))
 }
 
-vectorised! {
-    fn decode_channel(channel: Channel, words: &[u32], values: &mut [u32]) {
-        channel.decode(words, values);
+vectorised!(
+    fn decode_wave(codec: &Codec, words: &Texels, wanted: u8, channels: [&mut Lanes; 4]) {
+        for (index, values) in channels.into_iter().enumerate() {
+            let channel = codec.channels[index];
+            if wanted >> index & 1 != 0 {
+                channel.decode(&words[usize::from(channel.word)], values);
+            }
+        }
     }
 
-    fn encode_channel(channel: Channel, values: &[u32], words: &mut [u32]) {
-        channel.encode(values, words);
+    fn encode_wave(codec: &Codec, channels: [&Lanes; 4], words: &mut Texels) {
+        if codec.channels[0].kind == Kind::SharedExponent {
+            for (lane, word) in words[0].iter_mut().enumerate() {
+                *word = float::narrow_shared([0, 1, 2].map(|channel| channels[channel][lane]));
+            }
+            return;
+        }
+        for (channel, values) in codec.channels[..codec.channels()].iter().zip(channels) {
+            let word = &mut words[usize::from(channel.word)];
+            if channel.shift == 0 {
+                *word = Lanes::ZERO;
+            }
+            channel.encode(values, word);
+        }
     }
-}
+);
 
 #[cfg(test)]
 mod tests {
@@ -204,6 +186,19 @@ mod tests {
                         |bits| codec.number == NumberType::Float && f32::from_bits(bits).is_nan();
                     assert!(before == after || is_nan(before) && is_nan(after), "{format:?}");
                 }
+            }
+        }
+    }
+
+    #[test]
+    fn a_normalised_value_is_the_nearest_float_to_its_quotient() {
+        for bits in 1..=16 {
+            let (channel, max) =
+                (Channel { kind: Kind::Unorm, word: 0, shift: 0, bits }, (1 << bits) - 1);
+            for code in 0..=max {
+                let mut value = [0];
+                channel.decode(&[code], &mut value);
+                assert_eq!(f32::from_bits(value[0]), code as f32 / max as f32, "{code} of {max}");
             }
         }
     }

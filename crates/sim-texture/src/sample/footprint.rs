@@ -2,116 +2,103 @@
 //!
 //! Corner 0 has the lower x and y; bit 0 of a corner's number steps in x, and bit 1 in y.
 
-use scoria_hw::descriptor::{CompareFunction, MipFilter, Wrap};
+use scoria_hw::descriptor::{MipFilter, Wrap};
 use scoria_hw::format::{Format, NumberType};
+use scoria_sim_lanes::{Lanes, clamp, each, lanes_of, merge, splat, vectorised};
 use scoria_sim_mem::Fault;
 
 use super::sampler::Sampler;
 use super::wrap::{Axis, Span, span};
-use super::{Position, cube};
-use crate::fetch::{Fetcher, columns, rows};
+use super::{Position, Setup, cube};
+use crate::Texels;
+use crate::fetch::{Fetcher, fetch};
+use crate::grid::Index;
 use crate::image::{Image, Level};
-use crate::lanes::{Lanes, Texels, clamp, each, floats, lanes_in};
 
 pub(super) struct Footprint<'a> {
-    sampler: &'a Sampler,
-    position: &'a Position,
+    setup: &'a Setup<'a>,
     level: &'a Level,
-    pub spans: [Span; 3],
+    pub spans: [&'a Span; 3],
     /// How many texels some lane needs along each axis.
     pub extent: [usize; 3],
-    linear: u64,
+    pub lanes: u64,
 }
 
-impl<'a> Footprint<'a> {
+impl Footprint<'_> {
+    /// Lends `visit` the footprint of `lanes`, which is too large to move about.
     #[inline(always)]
-    pub fn new(
+    pub fn with<T>(
         image: &Image,
-        sampler: &'a Sampler,
-        level: &'a Level,
-        position: &'a Position,
+        setup: &Setup,
+        level: &Level,
         coordinates: &[Lanes<f32>; 3],
-        linear: u64,
-    ) -> Footprint<'a> {
-        let linear_in_z = match sampler.z_filter {
-            MipFilter::None => linear,
-            MipFilter::Point => 0,
-            MipFilter::Linear => !0,
-        };
-        let mut extent = [1; 3];
-        let mut along = |index: usize| {
-            if index >= image.axes() {
-                return Span::exactly(if index == 2 { position.layers } else { each(|_| 0) });
-            }
+        lanes: u64,
+        visit: impl FnOnce(&Footprint) -> T,
+    ) -> T {
+        let (sampler, linear) = (setup.sampler, setup.choice.linear);
+        let along = |index: usize| {
             let axis = Axis {
                 size: level.extent[index],
                 scale: if sampler.is_normalized { level.extent[index] as f32 } else { 1.0 },
                 // What is off a seamless cube's face shows up as border, and is then moved.
                 wrap: if sampler.is_seamless { Wrap::ClampToBorder } else { sampler.wraps[index] },
                 truncates: sampler.truncates,
-                linear: if index == 2 { linear_in_z } else { linear },
+                linear: match sampler.z_filter {
+                    MipFilter::Point if index == 2 => 0,
+                    MipFilter::Linear if index == 2 => !0,
+                    _ => linear,
+                },
             };
-            extent[index] += usize::from(axis.linear != 0);
-            span(&axis, &coordinates[index], &position.offsets[index])
+            let offsets = setup.position.offsets.as_ref();
+            span(&axis, &coordinates[index], offsets.map_or(&const { splat(0.0) }, |o| &o[index]))
         };
-        Footprint {
-            sampler,
-            position,
-            level,
-            spans: [along(0), along(1), along(2)],
-            extent,
-            linear,
-        }
+        let spans = [
+            &along(0),
+            if image.axes() > 1 { &along(1) } else { &Span::FIRST },
+            if image.axes() > 2 { &along(2) } else { &Span::FIRST },
+        ];
+        let extent = match sampler.gathers {
+            true => [2, 2, 1],
+            false => spans.map(|span| 1 + usize::from(span.between & lanes != 0)),
+        };
+        visit(&Footprint { setup, level, spans, extent, lanes })
     }
 
     /// Reads the corners in the lower or upper slice, and compares them if the instruction does.
+    #[inline(always)]
     pub fn read(
         &self,
         fetcher: &mut Fetcher,
         slice: usize,
-        mask: u64,
         corners: &mut [Texels; 4],
     ) -> Result<(), Fault> {
-        let [x, y, z] = &self.spans;
+        let [x, y, _] = self.spans;
         let off_face = x.outside[0] | x.outside[1] | y.outside[0] | y.outside[1];
-        if self.sampler.is_seamless && off_face & mask & self.linear != 0 {
-            return self.read_across_edges(fetcher, mask, corners);
+        match self.setup.sampler.is_seamless
+            && off_face & self.lanes & self.setup.choice.linear != 0
+        {
+            true => self.read_across_edges(fetcher, corners),
+            false => read_within_face(self, fetcher, slice, corners),
         }
-        let image = fetcher.image;
-        let left = columns(image, self.level, &x.texels[0]);
-        let right = (self.extent[0] > 1).then(|| columns(image, self.level, &x.texels[1]));
-        for j in 0..self.extent[1] {
-            let rows = rows(image, self.level, &y.texels[j], &z.texels[slice], None);
-            for (i, columns) in std::iter::once(&left).chain(&right).enumerate() {
-                let outside = x.outside[i] | y.outside[j] | z.outside[slice];
-                let border = if self.sampler.is_seamless { 0 } else { mask & outside };
-                let texels = &mut corners[2 * j + i];
-                fetcher.fetch(columns, &rows, mask & !border, texels)?;
-                for (channel, value) in texels.iter_mut().zip(self.sampler.border) {
-                    lanes_in(border).for_each(|lane| channel[lane] = value);
-                }
-                self.compare(image, texels);
-            }
-        }
-        Ok(())
     }
 
+    #[inline(never)]
     fn read_across_edges(
         &self,
         fetcher: &mut Fetcher,
-        mask: u64,
         corners: &mut [Texels; 4],
     ) -> Result<(), Fault> {
-        let ([xs, ys, zs], image) = (&self.spans, fetcher.image);
-        let size = self.level.extent[0];
+        let ([xs, ys, _], image) = (self.spans, fetcher.image);
+        let (size, grid) = (self.level.extent[0], &self.level.grid);
+        let filtered = self.lanes & self.setup.choice.linear;
         let outside = |corner: usize| {
-            [xs.outside[corner % 2], ys.outside[corner / 2]].map(|lanes| lanes & mask & self.linear)
+            [xs.outside[corner % 2], ys.outside[corner / 2]].map(|lanes| lanes & filtered)
         };
         for (corner, texels) in corners.iter_mut().enumerate() {
-            let (mut x, mut y, mut z) =
-                (xs.texels[corner % 2], ys.texels[corner / 2], zs.texels[0]);
+            let (mut x, mut y) = (xs.texels[corner % 2], ys.texels[corner / 2]);
+            let mut z = self.setup.position.layers.unwrap_or(Lanes::ZERO);
             let [off_x, off_y] = outside(corner);
-            for lane in lanes_in(off_x ^ off_y) {
+            for lane in lanes_of(off_x ^ off_y) {
                 let beyond = |off: u64, upper: usize, inside: u32| match (off >> lane & 1, upper) {
                     (0, _) => inside as i32,
                     (_, 0) => -1,
@@ -123,27 +110,55 @@ impl<'a> Footprint<'a> {
                 [x[lane], y[lane]] = texel;
                 z[lane] = z[lane] / 6 * 6 + face;
             }
-            let rows = rows(image, self.level, &y, &z, None);
-            fetcher.fetch(&columns(image, self.level, &x), &rows, mask, texels)?;
-            self.compare(image, texels);
+            let (columns, rows) =
+                (grid.columns(&x), grid.rows(&y, Index::Each(&z), Index::Same(0)));
+            fetch(fetcher, self.level, (&columns, &rows), self.lanes, texels)?;
+            compare(self.setup.sampler, self.setup.position, image, texels);
         }
         if !image.info.number.is_integer() {
             for corner in 0..4 {
                 let [off_x, off_y] = outside(corner);
-                lanes_in(off_x & off_y).for_each(|lane| average_others(corners, corner, lane));
+                lanes_of(off_x & off_y).for_each(|lane| average_others(corners, corner, lane));
             }
         }
         Ok(())
     }
-
-    fn compare(&self, image: &Image, texels: &mut Texels) {
-        if let Some(reference) = &self.position.reference {
-            let is_clamped =
-                image.info.number == NumberType::Unorm || image.format == Format::F32_FLOAT_CLAMP;
-            *texels = [compare(self.sampler.compare, reference, is_clamped, floats(&texels[0])); 4];
-        }
-    }
 }
+
+vectorised!(
+    fn read_within_face(
+        footprint: &Footprint,
+        fetcher: &mut Fetcher,
+        slice: usize,
+        corners: &mut [Texels; 4],
+    ) -> Result<(), Fault> {
+        let Footprint { setup, level, spans: [x, y, z], extent, lanes } = *footprint;
+        let (sampler, image, grid) = (setup.sampler, fetcher.image, &level.grid);
+        let slices = match &setup.position.layers {
+            Some(layers) => Index::Each(layers),
+            None if image.axes() > 2 => Index::Each(&z.texels[slice]),
+            None => Index::Same(0),
+        };
+        let left = &grid.columns(&x.texels[0]);
+        let right = if extent[0] > 1 { &grid.columns(&x.texels[1]) } else { left };
+        for j in 0..extent[1] {
+            let rows = grid.rows(&y.texels[j], slices, Index::Same(0));
+            for i in 0..extent[0] {
+                let outside = x.outside[i] | y.outside[j] | z.outside[slice];
+                let border = if sampler.is_seamless { 0 } else { lanes & outside };
+                let texels = &mut corners[2 * j + i];
+                fetch(fetcher, level, ([left, right][i], &rows), lanes & !border, texels)?;
+                if border != 0 {
+                    for (channel, value) in texels.iter_mut().zip(sampler.border) {
+                        merge(channel, &splat(value), border);
+                    }
+                }
+                compare(sampler, setup.position, image, texels);
+            }
+        }
+        Ok(())
+    }
+);
 
 /// Only three texels meet at a cube's corner, so their mean stands in for the fourth.
 fn average_others(corners: &mut [Texels; 4], missing: usize, lane: usize) {
@@ -157,21 +172,21 @@ fn average_others(corners: &mut [Texels; 4], missing: usize, lane: usize) {
         .for_each(|(channel, mean)| channel[lane] = mean.to_bits());
 }
 
-fn compare(
-    function: CompareFunction,
-    reference: &Lanes<f32>,
-    is_clamped: bool,
-    depth: &Lanes<f32>,
-) -> Lanes {
-    let [less, equal, greater] = [1, 2, 4].map(|bit| function as u32 & bit != 0);
-    each(|lane| {
-        let reference = if is_clamped { clamp(reference[lane], 0.0, 1.0) } else { reference[lane] };
-        let passes = match reference.partial_cmp(&depth[lane]) {
-            Some(std::cmp::Ordering::Less) => less,
-            Some(std::cmp::Ordering::Equal) => equal,
-            Some(std::cmp::Ordering::Greater) => greater,
-            None => less && greater,
-        };
-        f32::from(passes).to_bits()
-    })
+/// Puts the outcome of the depth comparison in every channel, if the instruction has one.
+#[inline(always)]
+fn compare(sampler: &Sampler, position: &Position, image: &Image, texels: &mut Texels) {
+    let Some(references) = &position.reference else { return };
+    let is_clamped =
+        image.info.number == NumberType::Unorm || image.format == Format::F32_FLOAT_CLAMP;
+    // A function has one bit each for less, equal and greater.
+    let outcome = |bits: u32| f32::from(sampler.compare as u32 & bits == bits).to_bits();
+    let [less, equal, greater, unordered] = [outcome(1), outcome(2), outcome(4), outcome(5)];
+    let depths = texels[0].floats();
+    *texels = [each(|lane| {
+        let (given, depth) = (references[lane], depths[lane]);
+        let reference = if is_clamped { clamp(given, 0.0, 1.0) } else { given };
+        let unless_less = if reference > depth { greater } else { unordered };
+        let unless_equal = if reference < depth { less } else { unless_less };
+        if reference == depth { equal } else { unless_equal }
+    }); 4];
 }

@@ -14,6 +14,8 @@ pub(super) struct Sampler {
     pub is_seamless: bool,
     pub is_normalized: bool,
     pub truncates: bool,
+    /// Reads all four texels around a point, whatever their weights.
+    pub gathers: bool,
     /// Whether x and y are filtered linearly, when magnifying and when minifying.
     pub linear: [bool; 2],
     pub z_filter: MipFilter,
@@ -47,14 +49,14 @@ impl Sampler {
                 port.load(request.border_colors + 16 * u64::from(words.border_color_ptr()))?;
         }
         sampler.border = in_channel_order(sampler.border, image.border_swizzle);
-        sampler.is_normalized &= !request.instruction.unorm;
-        let is_gather = matches!(request.instruction.operation, Operation::Gather(_));
+        sampler.is_normalized &= !request.decoded.instruction.unorm;
+        let is_gather = matches!(request.decoded.instruction.operation, Operation::Gather(_));
         if is_gather || image.info.number.is_integer() && sampler.reduction == Reduction::Blend {
             sampler.stop_blending();
             sampler.linear = [is_gather; 2];
         }
         if is_gather {
-            sampler.least_level = 0.0;
+            (sampler.gathers, sampler.least_level) = (true, 0.0);
         }
         Ok(sampler)
     }
@@ -68,6 +70,7 @@ impl Sampler {
             is_seamless: image.is_cube && !words.disable_cube_wrap(),
             is_normalized: !words.force_unnormalized(),
             truncates: words.trunc_coord(),
+            gathers: false,
             linear: filters
                 .map(|filter| matches!(filter, Filter::Bilinear | Filter::AnisoBilinear)),
             z_filter: words.z_filter()?,

@@ -2,7 +2,7 @@
 
 use scoria_hw::descriptor::Wrap;
 
-use crate::lanes::{Lanes, clamp, each, mask_of, round_to_int};
+use scoria_sim_lanes::{Lanes, ballot, clamp, each, round_to_int, splat, spread, vectorised};
 
 /// Coordinates are snapped to eight fraction bits of a texel.
 const STEPS: f32 = 256.0;
@@ -27,16 +27,18 @@ pub(super) struct Span {
     pub outside: [u64; 2],
     /// The weight of the upper texel.
     pub fraction: Lanes<f32>,
+    /// The lanes in which that is not zero.
+    pub between: u64,
 }
 
 impl Span {
     /// An axis that is not filtered.
-    pub fn exactly(texels: Lanes) -> Span {
-        Span { texels: [texels; 2], outside: [0; 2], fraction: each(|_| 0.0) }
-    }
+    pub const FIRST: Span =
+        Span { texels: [Lanes::ZERO; 2], outside: [0; 2], fraction: splat(0.0), between: 0 };
 }
 
-vectorised! {
+vectorised!(
+    /// `offsets` are in texels.
     pub(super) fn span(axis: &Axis, coordinates: &Lanes<f32>, offsets: &Lanes<f32>) -> Span {
         let size = axis.size as f32;
         let mut position = each(|lane| {
@@ -50,27 +52,35 @@ vectorised! {
         if matches!(axis.wrap, Wrap::ClampToHalfBorder | Wrap::MirrorOnceToHalfBorder) {
             let low = if axis.wrap == Wrap::ClampToHalfBorder { 0.0 } else { -size };
             position = each(|lane| clamp(position[lane] + offsets[lane], low, size - 1.0 / STEPS));
-            offsets = each(|_| 0.0);
+            offsets = splat(0.0);
         }
-        let is_linear = |lane: usize| axis.linear >> lane & 1 != 0;
-        let position = each(|lane| position[lane] - if is_linear(lane) { 0.5 } else { 0.0 });
+        let if_linear =
+            |value: f32, lane| f32::from_bits(value.to_bits() & spread(axis.linear, lane));
+        let position = each(|lane| position[lane] - if_linear(0.5, lane));
         let lower = each(|lane| position[lane].floor());
-        let fraction =
-            each(|lane| if is_linear(lane) { position[lane] - lower[lane] } else { 0.0 });
+        let fraction = each(|lane| if_linear(position[lane] - lower[lane], lane));
         let (first, first_outside) =
             wrap(axis.wrap, size, &each(|lane| lower[lane] + offsets[lane]));
         let (second, second_outside) = match axis.linear {
             0 => (first, first_outside),
             _ => wrap(axis.wrap, size, &each(|lane| lower[lane] + offsets[lane] + 1.0)),
         };
-        Span { texels: [first, second], outside: [first_outside, second_outside], fraction }
+        let between = ballot(|lane| fraction[lane] != 0.0);
+        Span {
+            texels: [first, second],
+            outside: [first_outside, second_outside],
+            fraction,
+            between,
+        }
     }
-}
+);
 
 /// Brings texel numbers into the image, and finds those that stand for the border.
 #[inline(always)]
 fn wrap(mode: Wrap, size: f32, texels: &Lanes<f32>) -> (Lanes, u64) {
-    let modulo = |texel: f32, period: f32| texel - ((texel + 0.5) / period).floor() * period;
+    // Below `LIMIT`, the half keeps a rounded quotient on the right side of each integer.
+    let modulo =
+        |texel: f32, period: f32| texel - ((texel + 0.5) * period.recip()).floor() * period;
     let mirror = |texel: f32| (texel + 0.5).abs() - 0.5;
     let texels = match mode {
         Wrap::Repeat => each(|lane| modulo(texels[lane], size)),
@@ -80,7 +90,7 @@ fn wrap(mode: Wrap, size: f32, texels: &Lanes<f32>) -> (Lanes, u64) {
     };
     let outside = match mode {
         Wrap::Repeat | Wrap::Mirror | Wrap::ClampToEdge | Wrap::MirrorOnceToEdge => 0,
-        _ => mask_of(|lane| (texels[lane] < 0.0) | (texels[lane] >= size)),
+        _ => ballot(|lane| (texels[lane] < 0.0) | (texels[lane] >= size)),
     };
     (each(|lane| round_to_int(clamp(texels[lane], 0.0, size - 1.0)) as u32), outside)
 }

@@ -1,0 +1,174 @@
+//! Takes the blocks that a shape covers through the early tests, and packs what is left into waves.
+
+use scoria_sim_lanes::vectorised;
+use scoria_sim_mem::Fault;
+use scoria_sim_shader::Attribute;
+
+use super::Backend;
+use super::depth::Fragments;
+use super::quads::{Block, Coverages, Pixels, Quads, occupied_quads};
+use super::wave::{self, Carried};
+use crate::engine::Worker;
+use crate::raster::{BLOCK, Coverage, QUAD_STARTS, Rect, Shape};
+use crate::stage::Stage;
+
+/// How many pixels to the right of a block the targets are fetched into the host's cache.
+const PREFETCH_AHEAD: u32 = 3 * BLOCK;
+
+/// One thread's part of a draw's pixels.
+pub struct Packer<'a, 'job> {
+    backend: &'a Backend,
+    stage: Option<&'a Stage>,
+    worker: &'a mut Worker<'job>,
+    /// Quads that wait for more.
+    pending: Quads<'a>,
+    /// A block that has all its quads is a wave already.
+    whole: Quads<'a>,
+    capacity: usize,
+    carried: Carried,
+}
+
+vectorised!(
+    fn draw<'a>(
+        packer: &mut Packer<'a, '_>,
+        shape: &'a Shape,
+        attributes: &'a [Attribute],
+        area: Rect,
+    ) -> Result<(), Fault> {
+        packer.backend.scanner.scan(
+            shape,
+            area,
+            #[inline(always)]
+            |corner, rasterised| {
+                packer.accept(Block { shape, attributes, corner, sample: 0, lanes: 0 }, rasterised)
+            },
+        )
+    }
+);
+
+impl<'a, 'job> Packer<'a, 'job> {
+    pub fn new(
+        backend: &'a Backend,
+        stage: Option<&'a Stage>,
+        worker: &'a mut Worker<'job>,
+    ) -> Self {
+        let capacity = stage.map_or(64, |stage| stage.lanes) / 4;
+        Packer {
+            backend,
+            stage,
+            worker,
+            pending: Quads::new(),
+            whole: Quads::new(),
+            capacity,
+            carried: Carried::new(),
+        }
+    }
+
+    /// Draws what lies in `area` of a shape. Some quads may be left waiting for [`Packer::flush`].
+    #[inline]
+    pub fn draw(
+        &mut self,
+        shape: &'a Shape,
+        attributes: &'a [Attribute],
+        area: Rect,
+    ) -> Result<(), Fault> {
+        draw(self, shape, attributes, area)
+    }
+
+    #[inline]
+    pub fn flush(&mut self) -> Result<(), Fault> {
+        if self.pending.count() == 0 {
+            return Ok(());
+        }
+        wave::shade(self.backend, self.stage, self.worker, &mut self.pending, &mut self.carried)
+    }
+
+    #[inline(always)]
+    fn accept(&mut self, block: Block<'a>, coverage: &mut Coverage) -> Result<(), Fault> {
+        let backend = self.backend;
+        let mut input = None;
+        if backend.keeps_input_coverage {
+            input = Some(*coverage);
+        }
+        if let Some(samples) = backend.scanner.over_rasterised {
+            *coverage = Coverage([coverage.lanes(); _]).only(samples);
+        }
+        let ahead = [block.corner[0] + PREFETCH_AHEAD, block.corner[1]];
+        if ahead[0] < block.shape.bounds.right {
+            backend.depth.prefetch(&self.worker.port, ahead, block.shape.face.layer);
+            backend.color.prefetch(&self.worker.port, ahead, block.shape.face.layer);
+        }
+        if backend.has_metadata {
+            for expander in backend.depth.expanders.iter().chain(backend.color.expanders()) {
+                expander.expand(&mut self.worker.port, block.corner, block.shape.face.layer)?;
+            }
+        }
+        if backend.tests_early {
+            self.test(&block, coverage)?;
+        }
+        let sees_tests = backend.control.pre_shader_depth_coverage_enable();
+        let input =
+            input.as_ref().map(|rasterised| if sees_tests { &*coverage } else { rasterised });
+        if let [_] = backend.invocations[..] {
+            return self.pack(block, (coverage, input));
+        }
+        for (sample, &samples) in (0..).zip(&backend.invocations) {
+            self.pack_sample(Block { sample, ..block }, (&coverage.only(samples), input))?;
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn test(&mut self, block: &Block, coverage: &mut Coverage) -> Result<(), Fault> {
+        let Backend { depth, scanner, .. } = self.backend;
+        for (sample, lanes) in coverage.0.iter_mut().enumerate().take(scanner.samples) {
+            if *lanes != 0 && depth.samples().is_some() {
+                let pixels = &Pixels::of_block(block.corner);
+                let depths =
+                    &block.shape.z.at_each(&scanner.sample_points(&pixels.positions, sample));
+                let fragments =
+                    Fragments { pixels, face: block.shape.face, sample, depths, references: None };
+                *lanes = depth.test(&mut self.worker.port, &fragments, *lanes)?;
+            }
+            self.worker.stats.passed_samples += u64::from(lanes.count_ones());
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn pack_sample(&mut self, block: Block<'a>, coverages: Coverages) -> Result<(), Fault> {
+        self.pack(block, coverages)
+    }
+
+    #[inline(always)]
+    fn pack(&mut self, mut block: Block<'a>, coverages: Coverages) -> Result<(), Fault> {
+        let backend = self.backend;
+        block.lanes = coverages.0.lanes_among(backend.scanner.samples);
+        if self.capacity == 16 && occupied_quads(block.lanes) == QUAD_STARTS {
+            if self.pending.overlaps(0, &block) {
+                self.flush()?;
+            }
+            self.whole.fill(&block, coverages, backend.scanner.samples);
+            return wave::shade(
+                backend,
+                self.stage,
+                self.worker,
+                &mut self.whole,
+                &mut self.carried,
+            );
+        }
+        while block.lanes != 0 {
+            self.pending.take(
+                &mut block,
+                coverages,
+                backend.scanner.samples,
+                self.capacity,
+                backend.breaks,
+            );
+            if self.pending.count() == self.capacity {
+                self.flush()?;
+            }
+        }
+        Ok(())
+    }
+}
