@@ -3,7 +3,7 @@
 use std::array::from_fn;
 
 use scoria_hw::regs::*;
-use scoria_sim_lanes::first_lanes;
+use scoria_sim_lanes::{Lanes, each, first_lanes, merge};
 use scoria_sim_mem::Fault;
 
 use crate::Options;
@@ -25,18 +25,21 @@ struct Dispatch {
     last_size: [u32; 3],
 }
 
-/// The local ids of a group's threads, axis by axis.
+/// The local ids of a group's threads: wave by wave, then axis by axis.
 struct Layout {
     size: [u32; 3],
-    ids: [Vec<u32>; 3],
+    threads: usize,
+    ids: Vec<[Lanes; 3]>,
 }
 
 impl Layout {
-    fn new(size: [u32; 3]) -> Layout {
-        let threads = 0..size.iter().product::<u32>();
-        let strides = [1, size[0], size[0] * size[1]];
-        let ids = from_fn(|axis| threads.clone().map(|i| i / strides[axis] % size[axis]).collect());
-        Layout { size, ids }
+    fn new(size: [u32; 3], lanes: usize) -> Layout {
+        let (threads, strides) =
+            (size.iter().product::<u32>() as usize, [1, size[0], size[0] * size[1]]);
+        let of_wave = |first: usize| {
+            from_fn(|axis| each(|lane| (first + lane) as u32 / strides[axis] % size[axis]))
+        };
+        Layout { size, threads, ids: (0..threads).step_by(lanes).map(of_wave).collect() }
     }
 }
 
@@ -79,12 +82,14 @@ pub fn dispatch(
     if groups == 0 || !initiator.compute_shader_en() {
         return Ok(());
     }
+    let stage = Stage::compute(engine.first(), registers, initiator.cs_w32_en())?;
     let dispatch = Dispatch {
-        stage: Stage::compute(engine.first(), registers, initiator.cs_w32_en())?,
+        full: Layout::new(size, stage.lanes),
+        stage,
         resources: registers.get(),
         start,
         end,
-        full: Layout::new(size),
+
         last_size: from_fn(|axis| if partial[axis] == 0 { size[axis] } else { partial[axis] }),
     };
     let per_task = (THREADS_PER_TASK / threads).min(groups / 64).max(1);
@@ -92,7 +97,7 @@ pub fn dispatch(
     let Options { strict, seed, .. } = engine.first().gpu.options;
     let shuffled = shuffle(if strict { seed } else { 0 }, groups);
     engine.spread(&[groups.div_ceil(per_task)], sharing, &|worker, tasks| {
-        let mut partial = Layout::new([0; 3]);
+        let mut partial = Layout::new([0; 3], dispatch.stage.lanes);
         for index in tasks.flat_map(|task| task * per_task..groups.min((task + 1) * per_task)) {
             let index = shuffled(index);
             let row = index / extent[0];
@@ -127,7 +132,7 @@ fn common_divisor(a: u64, b: u64) -> u64 {
 
 impl Dispatch {
     fn full_waves(&self) -> usize {
-        self.full.ids[0].len().div_ceil(self.stage.lanes)
+        self.full.ids.len()
     }
 
     /// `partial` keeps the layout of the last group that was cut short.
@@ -142,11 +147,10 @@ impl Dispatch {
             if id[axis] + 1 == self.end[axis] { self.last_size[axis] } else { self.full.size[axis] }
         });
         if size != self.full.size && size != partial.size {
-            *partial = Layout::new(size);
+            *partial = Layout::new(size, stage.lanes);
         }
         let layout = if size == self.full.size { &self.full } else { &*partial };
-        let threads = layout.ids[0].len();
-        let waves = threads.div_ceil(stage.lanes);
+        let (threads, waves) = (layout.threads, layout.ids.len());
         let first_system = stage.begin(worker, waves, 0);
         for index in 0..waves {
             let system = [
@@ -159,13 +163,11 @@ impl Dispatch {
             let wave = worker.group.wave_mut(index);
             let sgprs = wave.sgprs_mut()[first_system..].iter_mut();
             sgprs.zip(system.into_iter().flatten()).for_each(|(sgpr, value)| *sgpr = value);
-            let active = stage.threads_in_wave(threads, index);
-            wave.set_exec(first_lanes(active));
-            for (axis, ids) in
-                layout.ids.iter().enumerate().take(resources.tidig_comp_cnt() as usize + 1)
-            {
-                wave.vgpr_mut(axis)[..active]
-                    .copy_from_slice(&ids[index * stage.lanes..][..active]);
+            let active = first_lanes(stage.threads_in_wave(threads, index));
+            wave.set_exec(active);
+            let axes = layout.ids[index].iter().take(resources.tidig_comp_cnt() as usize + 1);
+            for (axis, ids) in axes.enumerate() {
+                merge(wave.vgpr_mut(axis), ids, active);
             }
         }
         worker.stats.compute_invocations += threads as u64;

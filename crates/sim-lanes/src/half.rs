@@ -1,6 +1,6 @@
 //! Floats of 16 bits. Nearly every pixel is narrowed to these by its shader, and widened again.
 
-use crate::{Lanes, each, prefer_avx512};
+use crate::{Lanes, each, prefer};
 
 const SIGN: u32 = 1 << 31;
 const INFINITY: i32 = 0x7f80_0000;
@@ -18,14 +18,14 @@ pub fn widen_half(half: u32) -> f32 {
 /// The low halves and the high halves, as the bits of floats. A NaN may come out quiet.
 #[inline(always)]
 pub fn widen_halves(pairs: &Lanes) -> [Lanes; 2] {
-    prefer_avx512!(widen_halves(pairs));
+    prefer!("avx512f", avx512::widen_halves(pairs));
     widen_each(pairs)
 }
 
 /// Narrows the bits of two floats towards zero, into the halves of one dword.
 #[inline(always)]
 pub fn truncate_halves(low: &Lanes, high: &Lanes) -> Lanes {
-    prefer_avx512!(truncate_halves(low, high));
+    prefer!("avx512f", avx512::truncate_halves(low, high));
     truncate_each(low, high)
 }
 

@@ -25,6 +25,8 @@ macro_rules! vectorised {
 }
 
 #[cfg(target_arch = "x86_64")]
+mod avx2;
+#[cfg(target_arch = "x86_64")]
 mod avx512;
 mod half;
 mod lanes;
@@ -40,14 +42,14 @@ pub use number::{clamp, linear, linear_each, round_to_int, to_int};
 pub use prefetch::prefetch;
 pub use shuffle::{look_up, shuffle_rows};
 
-/// Returns the result of a function of `avx512`, if the host can run it.
-macro_rules! prefer_avx512 {
-    ($function:ident($($argument:expr),*)) => {
+/// Returns the result of a function that needs one x86 feature, if the host has it.
+macro_rules! prefer {
+    ($feature:tt, $module:ident::$function:ident($($argument:expr),*)) => {
         #[cfg(target_arch = "x86_64")]
-        if std::arch::is_x86_feature_detected!("avx512f") {
+        if std::arch::is_x86_feature_detected!($feature) {
             // SAFETY: the host has the one feature that the function needs.
-            return unsafe { $crate::avx512::$function($($argument),*) };
+            return unsafe { $crate::$module::$function($($argument),*) };
         }
     };
 }
-use prefer_avx512;
+use prefer;

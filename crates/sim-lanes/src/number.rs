@@ -1,6 +1,6 @@
 //! Float operations in the form that vector units have.
 
-use crate::{Lanes, each, prefer_avx512};
+use crate::{Lanes, each, prefer};
 
 /// Unlike `f32::clamp`, this turns NaN into `low`.
 #[inline(always)]
@@ -33,7 +33,7 @@ pub fn linear(slopes: [f64; 2], constant: f64, [x, y]: [f32; 2]) -> f32 {
 /// [`linear`] for each lane.
 #[inline(always)]
 pub fn linear_each(slopes: [f64; 2], constant: f64, points: &[Lanes<f32>; 2]) -> Lanes<f32> {
-    prefer_avx512!(linear_each(slopes, constant, points));
+    prefer!("avx512f", avx512::linear_each(slopes, constant, points));
     linear_lanes(slopes, constant, points)
 }
 

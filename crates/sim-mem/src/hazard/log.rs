@@ -1,6 +1,7 @@
 //! One thread's recent accesses, merged by cache line so that few of them reach the shadow.
 
 use rustc_hash::FxHashMap;
+use scoria_sim_lanes::vectorised;
 
 use super::shadow::{LINE_BYTES, Stamp};
 use super::{Source, Tracker};
@@ -51,9 +52,11 @@ impl Log {
 
     pub fn watch(&mut self, source: Option<Source>) {
         self.site = source.map(|source| {
-            *self.site_numbers.entry(source).or_insert_with(|| {
+            self.site_numbers.get(&source).copied().unwrap_or_else(|| {
+                let site = (self.sites.len() as u64) << LINE_BITS;
                 self.sites.push((source, None));
-                (self.sites.len() as u64 - 1) << LINE_BITS
+                self.site_numbers.insert(source, site);
+                site
             })
         });
     }
@@ -73,7 +76,7 @@ impl Log {
             Some(entry) if entry.key == key => entry.bytes |= bytes,
             _ => {
                 if self.entries.len() == CAPACITY {
-                    self.drain_entries();
+                    drain_entries(self);
                 }
                 self.recent[hash] = self.entries.len() as u16;
                 self.entries.push(Entry { key, bytes });
@@ -113,20 +116,21 @@ impl Log {
         if self.sites.is_empty() {
             return false;
         }
-        self.drain_entries();
+        drain_entries(self);
         self.site = None;
         self.sites.clear();
         self.site_numbers.clear();
         true
     }
+}
 
-    #[inline(never)]
-    fn drain_entries(&mut self) {
-        let mut shadow = self.tracker.0.lock();
-        for Entry { key, bytes } in self.entries.drain(..) {
-            let (source, stamp) = &mut self.sites[(key >> LINE_BITS) as usize];
+vectorised!(
+    fn drain_entries(log: &mut Log) {
+        let mut shadow = log.tracker.0.lock();
+        for Entry { key, bytes } in log.entries.drain(..) {
+            let (source, stamp) = &mut log.sites[(key >> LINE_BITS) as usize];
             let stamp = *stamp.get_or_insert_with(|| shadow.new_stamp(*source));
             shadow.access(key % (1 << LINE_BITS), bytes, stamp);
         }
     }
-}
+);

@@ -4,8 +4,6 @@
 //! that the record touched. Stamps grow with time, so one comparison tells the present operation's
 //! own accesses from earlier ones.
 
-use std::array::from_fn;
-
 use rustc_hash::FxHashMap;
 
 use super::{Caches, Hazard, Progress, Record, Source, Unit, Verb};
@@ -42,10 +40,23 @@ pub(super) struct Shadow {
 /// The four bits of each dword in a line's mask of bytes.
 #[inline(always)]
 fn bytes_by_dword(bytes: u64) -> Line {
-    match bytes {
-        u64::MAX => [0xf; _],
-        _ => from_fn(|dword| (bytes >> (4 * dword)) as u32 & 0xf),
+    let mut dwords = [0; _];
+    for (dword, bits) in dwords.iter_mut().enumerate() {
+        *bits = (bytes >> (4 * dword)) as u32 & 0xf;
     }
+    dwords
+}
+
+/// For each dword, the stamp of the access that some of `bytes` meet, if it is among the first
+/// `earlier`. `None` if there is none.
+#[inline(always)]
+fn earlier_stamps(words: &Line, bytes: &Line, earlier: u32) -> Option<Line> {
+    let mut met = [0; _];
+    for (met, (word, bytes)) in met.iter_mut().zip(words.iter().zip(bytes)) {
+        let stamp = word >> BYTE_BITS;
+        *met = if (word & bytes != 0) & (stamp <= earlier) { stamp } else { 0 };
+    }
+    (met.iter().fold(0, |any, stamp| any | stamp) != 0).then_some(met)
 }
 
 impl Shadow {
@@ -66,6 +77,7 @@ impl Shadow {
     }
 
     /// Checks an access to some `bytes` of a line against the earlier ones, and remembers it.
+    #[inline(always)]
     pub fn access(&mut self, line: u64, bytes: u64, stamp: Stamp) {
         if self.pages.len() > MAX_PAGES {
             self.pages.clear();
@@ -86,20 +98,11 @@ impl Shadow {
             }
         }
 
-        let mut check = |words: &Line| {
-            let met: Line = from_fn(|dword| {
-                let stamp = words[dword] >> BYTE_BITS;
-                if words[dword] & bytes[dword] != 0 && stamp <= *earlier_records {
-                    stamp
-                } else {
-                    0
-                }
-            });
-            if met.iter().fold(0, |any, stamp| any | stamp) == 0 {
-                return;
-            }
-            let mut checked = 0;
-            for (dword, stamp) in met.into_iter().enumerate() {
+        let earlier_records = *earlier_records;
+        let mut check = |words: &Line, met: Line| {
+            // Nearly always one access wrote the whole line.
+            let (dwords, mut checked) = (if met == [met[0]; _] { 1 } else { met.len() }, 0);
+            for (dword, stamp) in met.into_iter().enumerate().take(dwords) {
                 if stamp != std::mem::replace(&mut checked, stamp)
                     && let Some(&earlier) = record(stamp)
                     && let Some(missing) = progress.missing(&earlier, later, load)
@@ -110,18 +113,22 @@ impl Shadow {
                 }
             }
         };
-        if let Some(writes) = &page.writes {
-            check(&writes[index]);
+        if let Some(writes) = &page.writes
+            && let Some(met) = earlier_stamps(&writes[index], &bytes, earlier_records)
+        {
+            check(&writes[index], met);
         }
         let own = if later.verb == Verb::Read {
             &mut page.reads
         } else {
             if let Some(reads) = &page.reads {
-                check(&reads[index]);
+                if let Some(met) = earlier_stamps(&reads[index], &bytes, earlier_records) {
+                    check(&reads[index], met);
+                }
                 // A shader that changes a line in place leaves no old copy: RADV clears HTILE so,
                 // again and again, with no invalidation between.
                 let is_shader = later.instruction.is_some();
-                let is_own = |word: &u32| is_shader && word >> BYTE_BITS > *earlier_records;
+                let is_own = |word: &u32| is_shader && word >> BYTE_BITS > earlier_records;
                 if let Some(loads) = page.loads.as_mut().filter(|_| reads[index].iter().any(is_own))
                 {
                     loads[index][Caches::GLV.index()] = 0;
@@ -130,9 +137,9 @@ impl Shadow {
             &mut page.writes
         };
         let words = &mut own.get_or_insert_with(bytemuck::zeroed_box)[index];
-        *words = from_fn(|dword| {
-            let is_kept = bytes[dword] == 0 || words[dword] >> BYTE_BITS == stamp;
-            bytes[dword] | if is_kept { words[dword] } else { stamp << BYTE_BITS }
-        });
+        for (word, bytes) in words.iter_mut().zip(bytes) {
+            let is_kept = (bytes == 0) | (*word >> BYTE_BITS == stamp);
+            *word = bytes | if is_kept { *word } else { stamp << BYTE_BITS };
+        }
     }
 }

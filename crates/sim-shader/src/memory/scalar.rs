@@ -48,8 +48,15 @@ impl Execution<'_> {
         let va = base.wrapping_add_signed(offset) & !3;
         let used = lanes_of(u64::from(line.used_dwords) & ((1 << inside.len()) - 1));
         self.port.note_each(used.map(|dword| va.wrapping_add(4 * dword as u64)), 4);
-        self.port.read(va, bytemuck::cast_slice_mut(inside))?;
-        outside.fill(0);
+        // A copy of a known length needs no call.
+        match inside.len() {
+            4 => inside.copy_from_slice(&self.port.load::<[u32; 4]>(va)?),
+            8 => inside.copy_from_slice(&self.port.load::<[u32; 8]>(va)?),
+            _ => self.port.read(va, bytemuck::cast_slice_mut(inside))?,
+        }
+        if !outside.is_empty() {
+            outside.fill(0);
+        }
         registers.active = registers.lane_mask(scalar::EXEC);
         Ok(())
     }
