@@ -86,7 +86,7 @@ pub(crate) struct Stream {
     /// The start of the current chunk, which saves looking it up for each packet.
     current: NonNull<u32>,
     /// The first failure. After one, whatever is written goes to `sink`.
-    pub error: Option<Error>,
+    error: Option<Error>,
     sink: Vec<u32>,
 }
 

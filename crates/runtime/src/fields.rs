@@ -4,7 +4,7 @@
 //! specification says to ignore in some cases may dangle then, so they have no row; they get a
 //! method that checks the case, or are read with `unsafe` where the case is known.
 
-use std::ffi::{CStr, c_void};
+use std::ffi::CStr;
 
 use ash::vk::{self, *};
 
@@ -234,72 +234,6 @@ impl In<DescriptorSetLayoutBinding<'_>> {
                 slice(self.p_immutable_samplers.cast(), self.descriptor_count as usize)
             },
             _ => &[],
-        }
-    }
-}
-
-/// The one array of a `VkWriteDescriptorSet` that its descriptor type selects.
-pub enum DescriptorWrites<'a> {
-    /// Which of the two handles in each element is valid depends on the type and the layout.
-    Images(&'a [In<DescriptorImageInfo>]),
-    Buffers(&'a [In<DescriptorBufferInfo>]),
-    TexelBuffers(&'a [In<BufferView>]),
-    /// The contents of an inline uniform block.
-    Bytes(&'a [u8]),
-}
-
-impl DescriptorWrites<'_> {
-    /// # Safety
-    /// Of the three arrays, the one that `kind` selects has `count` valid elements.
-    #[inline]
-    unsafe fn select(
-        kind: DescriptorType,
-        [images, buffers, views]: [*const c_void; 3],
-        count: usize,
-    ) -> Self {
-        use vk::DescriptorType as T;
-        // SAFETY: the caller's promise.
-        unsafe {
-            match kind {
-                T::UNIFORM_TEXEL_BUFFER | T::STORAGE_TEXEL_BUFFER => {
-                    Self::TexelBuffers(slice(views.cast(), count))
-                }
-                T::UNIFORM_BUFFER
-                | T::STORAGE_BUFFER
-                | T::UNIFORM_BUFFER_DYNAMIC
-                | T::STORAGE_BUFFER_DYNAMIC => Self::Buffers(slice(buffers.cast(), count)),
-                _ => Self::Images(slice(images.cast(), count)),
-            }
-        }
-    }
-
-    /// One element, as an update template finds it; for an inline uniform block, four bytes.
-    ///
-    /// # Safety
-    /// `element` points to a valid element of the type that `kind` selects.
-    pub unsafe fn one(kind: DescriptorType, element: *const c_void) -> Self {
-        // SAFETY: the caller's promise.
-        unsafe {
-            match kind {
-                DescriptorType::INLINE_UNIFORM_BLOCK => Self::Bytes(slice(element.cast(), 4)),
-                _ => Self::select(kind, [element; 3], 1),
-            }
-        }
-    }
-}
-
-impl In<WriteDescriptorSet<'_>> {
-    #[inline]
-    pub fn descriptors(&self) -> DescriptorWrites<'_> {
-        if self.descriptor_type == DescriptorType::INLINE_UNIFORM_BLOCK {
-            let block = self.find::<WriteDescriptorSetInlineUniformBlock>();
-            return DescriptorWrites::Bytes(block.map_or(&[], |block| block.data()));
-        }
-        let arrays =
-            [self.p_image_info.cast(), self.p_buffer_info.cast(), self.p_texel_buffer_view.cast()];
-        // SAFETY: valid usage requires the array that goes with the descriptor type.
-        unsafe {
-            DescriptorWrites::select(self.descriptor_type, arrays, self.descriptor_count as usize)
         }
     }
 }

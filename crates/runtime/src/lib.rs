@@ -20,12 +20,14 @@
 
 mod allocator;
 mod capabilities;
+mod descriptor_writes;
 mod entry;
 mod fields;
 mod float_mode;
 pub mod graphics_state;
 pub mod guard;
 mod input;
+pub mod newer;
 mod object;
 mod output;
 mod param;
@@ -34,14 +36,13 @@ pub mod private_data;
 pub mod render_pass;
 pub mod rendering;
 pub mod upgrade;
-pub mod vulkan14;
 
 pub use allocator::Allocator;
 pub use capabilities::{
     EnabledExtensions, Extensions, FeatureStruct, c_string, core_features_allow,
 };
+pub use descriptor_writes::DescriptorWrites;
 pub use entry::{Announcing, Availability, Entry, EntryGroup, Handler, Level, Named, find_entry};
-pub use fields::DescriptorWrites;
 pub use float_mode::DefaultFloatMode;
 pub use input::In;
 pub use object::{Object, Owned, Ref};

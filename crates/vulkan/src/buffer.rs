@@ -6,7 +6,7 @@ use scoria_runtime::{Allocator, Count, In, Object, Out, Reply, entry_points};
 use crate::device::{Device, destroy};
 use crate::error::Result;
 use crate::memory::{DeviceMemory, report_requirements};
-use crate::physical_device::properties::MAX_ALLOCATION_BYTES;
+use crate::physical_device::limits::MAX_ALLOCATION_BYTES;
 
 /// The widest element that a shader fetches at once. Sizes are padded to it as well, so that a
 /// descriptor's range may be rounded up to whole dwords.

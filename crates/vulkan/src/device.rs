@@ -13,8 +13,8 @@ use scoria_winsys::{Context, Deadline, Priority, SyncPoint, WaitFor, Winsys};
 
 use crate::error::Result;
 use crate::meta::Meta;
+use crate::physical_device::extensions::DEVICE_EXTENSIONS;
 use crate::physical_device::{PRIORITIES, PhysicalDevice, features, versions};
-use crate::query::CopyPrograms;
 use crate::queue::Queue;
 use crate::settings::DebugFlags;
 
@@ -35,7 +35,6 @@ pub struct Device {
     queues: Vec<Option<Owned<Queue>>>,
     context: Arc<Context>,
     lost: AtomicBool,
-    pub query_programs: CopyPrograms,
     /// Empty but under `SCORIA_DEBUG=markers`.
     pub names: parking_lot::Mutex<crate::debug::Names>,
     /// How many have been created.
@@ -134,7 +133,7 @@ fn create(
     allocator: Allocator,
     out: Out<vk::Device>,
 ) -> Result {
-    let extensions = features::DEVICE_EXTENSIONS.enable(info.extensions())?;
+    let extensions = DEVICE_EXTENSIONS.enable(info.extensions())?;
     let features = enabled_features(info)?;
     let priority = priority(info)?;
     let allocator = allocator.or(physical.allocator);
@@ -154,7 +153,6 @@ fn create(
         features,
         queues: physical.families().iter().map(|_| None).collect(),
         lost: AtomicBool::new(false),
-        query_programs: CopyPrograms::default(),
         parts: Default::default(),
         names: Default::default(),
         private_data_slots: 0.into(),

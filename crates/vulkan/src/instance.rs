@@ -9,7 +9,8 @@ use scoria_runtime::{
 };
 
 use crate::error::Result;
-use crate::physical_device::features::{API_VERSION, INSTANCE_EXTENSIONS};
+use crate::physical_device::extensions::INSTANCE_EXTENSIONS;
+use crate::physical_device::features::API_VERSION;
 use crate::physical_device::{PhysicalDevice, discover};
 use crate::settings::{self, DebugFlags};
 

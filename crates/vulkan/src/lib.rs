@@ -9,9 +9,9 @@
 //!   returns [`error::Result`], and gives a new object away with [`device::Device::create`].
 //! - The file ends with `entry_points!`, and is listed in `loader::MODULES`.
 //!
-//! What the device supports is declared in `physical_device::features`, and nowhere else. Commands
-//! that record are in `command`; they keep a failure for `vkEndCommandBuffer` and leave the hardware
-//! to [`scoria_cmd::Recorder`].
+//! What the device supports is declared in `physical_device`, and nowhere else. Commands that record
+//! are in `command`; they keep a failure for `vkEndCommandBuffer` and leave the hardware to
+//! [`scoria_cmd::Recorder`].
 
 mod buffer;
 mod buffer_view;
@@ -21,12 +21,12 @@ mod debug;
 mod descriptor;
 mod device;
 mod error;
-mod event;
 mod external;
 mod format;
 mod image;
 mod instance;
 mod loader;
+mod memo;
 mod memory;
 mod meta;
 mod physical_device;
@@ -37,6 +37,6 @@ mod query;
 mod queue;
 mod render_pass;
 mod sampler;
-mod semaphore;
 mod settings;
 mod sync;
+mod ycbcr;

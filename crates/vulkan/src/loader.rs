@@ -7,7 +7,8 @@ use scoria_runtime::{EntryGroup, Handler, Level, Reply, entry_points, find_entry
 
 use crate::device::Device;
 use crate::instance::Instance;
-use crate::physical_device::features::{API_VERSION, DEVICE_EXTENSIONS};
+use crate::physical_device::extensions::DEVICE_EXTENSIONS;
+use crate::physical_device::features::API_VERSION;
 use crate::settings::DebugFlags;
 
 const MODULES: &[&[EntryGroup]] = &[
@@ -17,12 +18,15 @@ const MODULES: &[&[EntryGroup]] = &[
     crate::clock::ENTRY_POINTS,
     crate::command::ENTRY_POINTS,
     crate::command::barrier::ENTRY_POINTS,
-    crate::command::dynamic_state::ENTRY_POINTS,
     crate::command::feedback::ENTRY_POINTS,
-    crate::command::pipeline_state::ENTRY_POINTS,
     crate::command::pool::ENTRY_POINTS,
-    crate::pipeline::object::ENTRY_POINTS,
-    crate::command::state::ENTRY_POINTS,
+    crate::command::push_constants::ENTRY_POINTS,
+    crate::command::rendering::ENTRY_POINTS,
+    crate::command::state::color::ENTRY_POINTS,
+    crate::command::state::depth_stencil::ENTRY_POINTS,
+    crate::command::state::geometry::ENTRY_POINTS,
+    crate::command::state::inert::ENTRY_POINTS,
+    crate::command::state::raster::ENTRY_POINTS,
     crate::command::work::ENTRY_POINTS,
     crate::debug::ENTRY_POINTS,
     crate::descriptor::layout::ENTRY_POINTS,
@@ -31,8 +35,8 @@ const MODULES: &[&[EntryGroup]] = &[
     crate::descriptor::set::ENTRY_POINTS,
     crate::descriptor::template::ENTRY_POINTS,
     crate::device::ENTRY_POINTS,
-    crate::event::ENTRY_POINTS,
     crate::external::ENTRY_POINTS,
+    crate::format::image_support::ENTRY_POINTS,
     crate::format::properties::ENTRY_POINTS,
     crate::image::ENTRY_POINTS,
     crate::image::modifier::ENTRY_POINTS,
@@ -46,18 +50,21 @@ const MODULES: &[&[EntryGroup]] = &[
     crate::physical_device::ENTRY_POINTS,
     crate::pipeline::ENTRY_POINTS,
     crate::pipeline::cache::ENTRY_POINTS,
-    crate::pipeline::module::ENTRY_POINTS,
     crate::pipeline::executables::ENTRY_POINTS,
+    crate::pipeline::module::ENTRY_POINTS,
+    crate::pipeline::object::ENTRY_POINTS,
     crate::present::surface::ENTRY_POINTS,
     crate::present::swapchain::ENTRY_POINTS,
     crate::private_data::ENTRY_POINTS,
     crate::query::ENTRY_POINTS,
-    crate::query::COMMAND_ENTRY_POINTS,
+    crate::query::commands::ENTRY_POINTS,
     crate::queue::ENTRY_POINTS,
-    crate::sampler::ENTRY_POINTS,
     crate::render_pass::ENTRY_POINTS,
-    crate::semaphore::ENTRY_POINTS,
-    crate::sync::ENTRY_POINTS,
+    crate::sampler::ENTRY_POINTS,
+    crate::sync::event::ENTRY_POINTS,
+    crate::sync::fence::ENTRY_POINTS,
+    crate::sync::semaphore::ENTRY_POINTS,
+    crate::ycbcr::ENTRY_POINTS,
 ];
 
 /// Version 5 of the loader interface leaves the check of `apiVersion` to the loader. Version 6 is

@@ -11,8 +11,8 @@ use crate::device::{Device, destroy};
 use crate::error::Result;
 use crate::external::{borrow_fd, import_fd};
 use crate::physical_device::budget::Charge;
+use crate::physical_device::limits::MAX_ALLOCATION_BYTES;
 use crate::physical_device::memory_types::placement;
-use crate::physical_device::properties::MAX_ALLOCATION_BYTES;
 
 /// The largest block of a swizzled image, which may be bound at any allocation's start.
 const ALIGNMENT: u64 = 64 << 10;

@@ -12,9 +12,8 @@ use scoria_winsys::{Context, Deadline, SyncObject, SyncPoint, WaitFor};
 use crate::command::CommandBuffer;
 use crate::device::Device;
 use crate::error::Result;
-use crate::semaphore::Semaphore;
 use crate::settings::DebugFlags;
-use crate::sync::Fence;
+use crate::sync::{Fence, Semaphore};
 
 /// A timeline whose points are handed out in order.
 struct Counter {
@@ -119,53 +118,52 @@ pub fn with_values(
     semaphores.iter().map(In::get).zip(values.iter().copied().chain(std::iter::repeat(0)))
 }
 
-pub fn submit(
-    queue: &Queue,
-    _: Count,
-    batches: &[In<vk::SubmitInfo>],
-    fence: Option<&Fence>,
-) -> Result {
-    let fence = fence.map(Fence::point);
-    if batches.is_empty() && fence.is_some() {
-        return queue.submit(&[], std::iter::empty(), fence);
-    }
-    let submit_batch = |(index, batch): (usize, &In<vk::SubmitInfo>)| {
-        let values = batch.find::<vk::TimelineSemaphoreSubmitInfo>();
-        let waits = with_values(batch.wait_semaphores(), values.map_or(&[], |it| it.waits()));
-        let waits = queue.wait_points(waits)?;
-        let buffers: Vec<Ref<CommandBuffer>> =
-            batch.command_buffers().iter().map(In::get).collect();
-        let fence = fence.filter(|_| index == batches.len() - 1);
-        let signals =
-            with_values(batch.signal_semaphores(), values.map_or(&[], |values| values.signals()))
-                .map(|(semaphore, value)| semaphore.signal_point(value))
-                .chain(fence);
-        queue.submit(&waits, buffers.iter().map(|buffer| &buffer.recorder), signals)
-    };
-    queue.all_or_nothing(|| batches.iter().enumerate().try_for_each(submit_batch))
+/// What the two versions of `vkQueueSubmit` say of one batch. Each semaphore comes with its value.
+pub trait Batch {
+    fn awaited(&self) -> impl Iterator<Item = (Ref<Semaphore>, u64)>;
+    fn buffers(&self) -> impl Iterator<Item = Ref<CommandBuffer>>;
+    fn signalled(&self) -> impl Iterator<Item = (Ref<Semaphore>, u64)>;
 }
 
-pub fn submit2(
-    queue: &Queue,
-    _: Count,
-    batches: &[In<vk::SubmitInfo2>],
-    fence: Option<&Fence>,
-) -> Result {
+impl Batch for In<vk::SubmitInfo<'_>> {
+    fn awaited(&self) -> impl Iterator<Item = (Ref<Semaphore>, u64)> {
+        let values = self.find::<vk::TimelineSemaphoreSubmitInfo>();
+        with_values(self.wait_semaphores(), values.map_or(&[], |values| values.waits()))
+    }
+
+    fn buffers(&self) -> impl Iterator<Item = Ref<CommandBuffer>> {
+        self.command_buffers().iter().map(In::get)
+    }
+
+    fn signalled(&self) -> impl Iterator<Item = (Ref<Semaphore>, u64)> {
+        let values = self.find::<vk::TimelineSemaphoreSubmitInfo>();
+        with_values(self.signal_semaphores(), values.map_or(&[], |values| values.signals()))
+    }
+}
+
+impl Batch for In<vk::SubmitInfo2<'_>> {
+    fn awaited(&self) -> impl Iterator<Item = (Ref<Semaphore>, u64)> {
+        self.waits().iter().map(|wait| (wait.object(|info| &info.semaphore), wait.value))
+    }
+
+    fn buffers(&self) -> impl Iterator<Item = Ref<CommandBuffer>> {
+        self.command_buffers().iter().map(|buffer| buffer.object(|info| &info.command_buffer))
+    }
+
+    fn signalled(&self) -> impl Iterator<Item = (Ref<Semaphore>, u64)> {
+        self.signals().iter().map(|signal| (signal.object(|info| &info.semaphore), signal.value))
+    }
+}
+
+pub fn submit<B: Batch>(queue: &Queue, _: Count, batches: &[B], fence: Option<&Fence>) -> Result {
     let fence = fence.map(Fence::point);
     if batches.is_empty() && fence.is_some() {
         return queue.submit(&[], std::iter::empty(), fence);
     }
-    let semaphore =
-        |info: &In<vk::SemaphoreSubmitInfo>| info.object::<Semaphore>(|info| &info.semaphore);
-    let submit_batch = |(index, batch): (usize, &In<vk::SubmitInfo2>)| {
-        let waits = queue.wait_points(batch.waits().iter().map(|it| (semaphore(it), it.value)))?;
-        let buffers: Vec<Ref<CommandBuffer>> = batch
-            .command_buffers()
-            .iter()
-            .map(|info| info.object(|info| &info.command_buffer))
-            .collect();
-        let signals =
-            batch.signals().iter().map(|signal| semaphore(signal).signal_point(signal.value));
+    let submit_batch = |(index, batch): (usize, &B)| {
+        let waits = queue.wait_points(batch.awaited())?;
+        let buffers: Vec<_> = batch.buffers().collect();
+        let signals = batch.signalled().map(|(semaphore, value)| semaphore.signal_point(value));
         let fence = fence.filter(|_| index == batches.len() - 1);
         queue.submit(&waits, buffers.iter().map(|buffer| &buffer.recorder), signals.chain(fence))
     };
@@ -180,10 +178,10 @@ fn bind_sparse(_: &Queue, _: Count, _: &[In<vk::BindSparseInfo>], _: Option<&Fen
 entry_points! {
     core(1, 0) {
         PFN_vkQueueBindSparse => bind_sparse,
-        PFN_vkQueueSubmit => submit,
+        PFN_vkQueueSubmit => submit::<In<vk::SubmitInfo>>,
         PFN_vkQueueWaitIdle => Queue::wait_idle,
     }
     promoted(1, 3, "VK_KHR_synchronization2") {
-        PFN_vkQueueSubmit2 => submit2,
+        PFN_vkQueueSubmit2 => submit::<In<vk::SubmitInfo2>>,
     }
 }

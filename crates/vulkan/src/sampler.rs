@@ -1,17 +1,17 @@
-//! Samplers, and the Y'CbCr conversions that shaders carry out for them.
+//! Samplers.
 
 use ash::vk;
 use scoria_cmd::CustomBorder;
 use scoria_hw::descriptor::{
     BorderColor, CompareFunction, Filter, MipFilter, Reduction, SamplerDescriptor, Wrap,
 };
-use scoria_pipeline::{ImmutableSampler, YcbcrConversion, YcbcrModel, YcbcrSource};
+use scoria_pipeline::{ImmutableSampler, YcbcrConversion};
 use scoria_runtime::{Allocator, In, Object, Out, entry_points};
 
 use crate::device::{Device, destroy};
 use crate::error::Result;
-use crate::format::{ImageFormat, swizzle};
 use crate::meta::clear::color_words;
+use crate::ycbcr::Conversion;
 
 pub struct Sampler {
     pub descriptor: [u32; 4],
@@ -27,12 +27,6 @@ impl Sampler {
     pub fn immutable(&self) -> ImmutableSampler {
         ImmutableSampler { descriptor: self.descriptor, ycbcr: self.ycbcr }
     }
-}
-
-struct Conversion(YcbcrConversion);
-
-impl Object for Conversion {
-    type Handle = vk::SamplerYcbcrConversion;
 }
 
 fn wrap(mode: vk::SamplerAddressMode) -> Wrap {
@@ -126,54 +120,9 @@ fn create(
     device.create(Sampler { descriptor: descriptor.0, ycbcr, _border: border }, allocator, out)
 }
 
-fn create_conversion(
-    device: &Device,
-    info: &In<vk::SamplerYcbcrConversionCreateInfo>,
-    allocator: Allocator,
-    out: Out<vk::SamplerYcbcrConversion>,
-) -> Result {
-    let at = |plane, channel| YcbcrSource::Plane { plane, channel };
-    let (planes, sources, bits, subsampling) = match ImageFormat::of(info.format) {
-        Some(ImageFormat::Planar(planar)) => {
-            let red = if planar.planes.len() == 2 { at(1, 1) } else { at(2, 0) };
-            (
-                planar.planes.len() as u8,
-                [red, at(0, 0), at(1, 0), YcbcrSource::One],
-                planar.bits,
-                planar.subsampling,
-            )
-        }
-        Some(ImageFormat::Color(texel)) => {
-            (1, [0, 1, 2, 3].map(|channel| at(0, channel)), texel.format.info().bits[0], [1, 1])
-        }
-        _ => return Err(vk::Result::ERROR_FORMAT_NOT_SUPPORTED.into()),
-    };
-    let offsets = [info.x_chroma_offset, info.y_chroma_offset];
-    let conversion = YcbcrConversion {
-        planes,
-        sources: swizzle(sources, info.components, YcbcrSource::Zero, YcbcrSource::One),
-        bits,
-        model: match info.ycbcr_model {
-            vk::SamplerYcbcrModelConversion::YCBCR_IDENTITY => YcbcrModel::Identity,
-            vk::SamplerYcbcrModelConversion::YCBCR_709 => YcbcrModel::Bt709,
-            vk::SamplerYcbcrModelConversion::YCBCR_601 => YcbcrModel::Bt601,
-            vk::SamplerYcbcrModelConversion::YCBCR_2020 => YcbcrModel::Bt2020,
-            _ => YcbcrModel::Rgb,
-        },
-        narrow_range: info.ycbcr_range == vk::SamplerYcbcrRange::ITU_NARROW,
-        cosited: [0, 1]
-            .map(|axis| subsampling[axis] > 1 && offsets[axis] == vk::ChromaLocation::COSITED_EVEN),
-    };
-    device.create(Conversion(conversion), allocator, out)
-}
-
 entry_points! {
     core(1, 0) {
         PFN_vkCreateSampler => create,
         PFN_vkDestroySampler => destroy::<Sampler>,
-    }
-    promoted(1, 1, "VK_KHR_sampler_ycbcr_conversion") {
-        PFN_vkCreateSamplerYcbcrConversion => create_conversion,
-        PFN_vkDestroySamplerYcbcrConversion => destroy::<Conversion>,
     }
 }

@@ -31,7 +31,7 @@ bitflags::bitflags! {
         const EXPORTS = 1 << 2;
         const SAMPLE_SHADING = 1 << 3;
         const OUTPUT_PRIMITIVE = 1 << 4;
-        const STREAMOUT = 1 << 7;
+        const STREAMOUT = 1 << 5;
     }
 }
 

@@ -195,11 +195,10 @@ impl GraphicsState {
         if info.sample_shading_enable != 0 {
             self.min_sample_shading = info.min_sample_shading;
         }
-        if !dynamic.contains(Items::SAMPLE_MASK)
-// SAFETY: the mask is null or has a word for every 32 samples.
- && let Some(&mask) = unsafe { info.p_sample_mask.as_ref() }
-        {
-            self.sample_mask = mask as u16;
+        if !dynamic.contains(Items::SAMPLE_MASK) {
+            // SAFETY: the mask is null or has a word for every 32 samples.
+            let mask = unsafe { info.p_sample_mask.as_ref() };
+            self.sample_mask = mask.map_or(u16::MAX, |&mask| mask as u16);
         }
         self.alpha_to_coverage = info.alpha_to_coverage_enable != 0;
         self.alpha_to_one = info.alpha_to_one_enable != 0;

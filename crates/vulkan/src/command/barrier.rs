@@ -9,7 +9,7 @@ use scoria_runtime::upgrade::Upgrade;
 use scoria_runtime::{Count, In, entry_points};
 
 use super::CommandBuffer;
-use crate::event::Event;
+use crate::sync::Event;
 
 type Stages = vk::PipelineStageFlags;
 

@@ -1,10 +1,10 @@
 //! Command buffers: their life cycle here, and the commands that they record in the modules.
 
 pub mod barrier;
-pub mod dynamic_state;
 pub mod feedback;
-pub mod pipeline_state;
 pub mod pool;
+pub mod push_constants;
+pub mod rendering;
 pub mod state;
 pub mod work;
 

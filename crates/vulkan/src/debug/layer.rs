@@ -16,7 +16,7 @@ use crate::error::Result;
 use crate::image::{self, Image};
 use crate::memory::DeviceMemory;
 use crate::pipeline::{self, Pipeline};
-use crate::queue::{self, Queue};
+use crate::queue::{self, Batch, Queue};
 use crate::sync::Fence;
 
 impl CommandBuffer {
@@ -151,24 +151,9 @@ fn destroy<T: Object>(device: &Device, object: Option<Owned<T>>, _: Allocator) {
     }
 }
 
-fn submit(
-    queue: &Queue,
-    count: Count,
-    batches: &[In<vk::SubmitInfo>],
-    fence: Option<&Fence>,
-) -> Result {
+fn submit<B: Batch>(queue: &Queue, count: Count, batches: &[B], fence: Option<&Fence>) -> Result {
     names(&queue.device).send(queue)?;
     queue::submit(queue, count, batches, fence)
-}
-
-fn submit2(
-    queue: &Queue,
-    count: Count,
-    batches: &[In<vk::SubmitInfo2>],
-    fence: Option<&Fence>,
-) -> Result {
-    names(&queue.device).send(queue)?;
-    queue::submit2(queue, count, batches, fence)
 }
 
 entry_points! {
@@ -186,13 +171,13 @@ entry_points! {
         PFN_vkDestroyImage => destroy::<Image>,
         PFN_vkDestroyPipeline => destroy::<Pipeline>,
         PFN_vkFreeMemory => destroy::<DeviceMemory>,
-        PFN_vkQueueSubmit => submit,
+        PFN_vkQueueSubmit => submit::<In<vk::SubmitInfo>>,
     }
     promoted(1, 1, "VK_KHR_bind_memory2") {
         PFN_vkBindBufferMemory2 => bind_buffers,
         PFN_vkBindImageMemory2 => bind_images,
     }
     promoted(1, 3, "VK_KHR_synchronization2") {
-        PFN_vkQueueSubmit2 => submit2,
+        PFN_vkQueueSubmit2 => submit::<In<vk::SubmitInfo2>>,
     }
 }

@@ -1,5 +1,6 @@
 //! What each `VkFormat` is to the hardware.
 
+pub mod image_support;
 pub mod properties;
 
 use ash::vk::{self, Format as Vk};

@@ -20,7 +20,7 @@ use crate::image::ImageView;
 
 /// The push constants are the colour, or the depth.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Key {
+pub enum Key {
     Color { location: u8, kind: NumberKind, epilog: PsEpilogKey },
     DepthStencil,
 }

@@ -13,12 +13,10 @@ pub mod copy;
 mod transfer;
 mod transfer_shader;
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 pub use attachments::clear_on_load;
 pub use blit::resolve_attachments;
-use parking_lot::Mutex;
 use scoria_cmd::{BindPoint, Program};
 use scoria_ir::Shader;
 use scoria_pipeline::StateKey;
@@ -26,11 +24,14 @@ use scoria_pipeline::StateKey;
 use crate::command::CommandBuffer;
 use crate::device::Device;
 use crate::error::Result;
+use crate::memo::Memo;
+use crate::query;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-enum Key {
+pub enum Key {
     Transfer(transfer_shader::Key),
     ClearAttachment(attachments::Key),
+    CopyQueries(query::CopyKey),
 }
 
 impl Key {
@@ -38,31 +39,24 @@ impl Key {
         match self {
             Key::Transfer(key) => key.shaders(),
             Key::ClearAttachment(key) => key.shaders(),
+            Key::CopyQueries(key) => key.shaders(),
         }
     }
 }
 
 /// The programs that a device has needed so far.
-#[derive(Default)]
-pub struct Meta {
-    programs: Mutex<HashMap<Key, Arc<Program>>>,
-}
+pub type Meta = Memo<Key, Program>;
 
 fn program(device: &Device, key: Key) -> Result<Arc<Program>> {
-    let mut programs = device.meta.programs.lock();
-    if let Some(program) = programs.get(&key) {
-        return Ok(program.clone());
-    }
-    let (mut shaders, state) = key.shaders();
-    shaders.iter_mut().try_for_each(scoria_ir::optimize).expect("our own shaders are small");
-    let program =
-        device.load_program(&device.compiler.compile_ir(shaders, &state, device.capture())?)?;
-    programs.insert(key, program.clone());
-    Ok(program)
+    device.meta.get(key, |key| {
+        let (mut shaders, state) = key.shaders();
+        shaders.iter_mut().try_for_each(scoria_ir::optimize).expect("our own shaders are small");
+        device.load_program(&device.compiler.compile_ir(shaders, &state, device.capture())?)
+    })
 }
 
 /// Runs `record` with one of our programs bound, and then gives the application its state back.
-fn with_program(
+pub fn with_program(
     commands: &mut CommandBuffer,
     key: Key,
     record: impl FnOnce(&mut scoria_cmd::Recorder),
@@ -72,7 +66,7 @@ fn with_program(
         Err(error) => return commands.fail(error),
     };
     let point = match key {
-        Key::Transfer(_) => BindPoint::Compute,
+        Key::Transfer(_) | Key::CopyQueries(_) => BindPoint::Compute,
         Key::ClearAttachment(_) => BindPoint::Graphics,
     };
     let saved = commands.recorder.save();

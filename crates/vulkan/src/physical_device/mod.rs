@@ -3,10 +3,11 @@
 mod arithmetic;
 pub mod budget;
 mod discovery;
+pub mod extensions;
 pub mod features;
+pub mod limits;
 pub mod memory_types;
 pub mod properties;
-mod relaxed_instruction;
 pub mod versions;
 
 use std::ffi::CStr;
@@ -142,7 +143,7 @@ fn enumerate_extensions(
     _: Capacity,
     out: Enumeration<vk::ExtensionProperties>,
 ) -> vk::Result {
-    features::DEVICE_EXTENSIONS.enumerate(layer, out)
+    extensions::DEVICE_EXTENSIONS.enumerate(layer, out)
 }
 
 fn enumerate_layers(

@@ -2,11 +2,12 @@
 //! extensions that it took in. They are derived from those extensions' own, so the two agree.
 
 use ash::vk;
-use scoria_runtime::vulkan14::PhysicalDeviceVulkan14Properties;
+use scoria_runtime::newer::PhysicalDeviceVulkan14Properties;
 use scoria_runtime::{FeatureStruct, Reply, feature_structs};
 
 use super::PhysicalDevice;
-use super::features::{DEVICE_EXTENSIONS as EXTENSIONS, FEATURE_STRUCTS};
+use super::extensions::DEVICE_EXTENSIONS as EXTENSIONS;
+use super::features::FEATURE_STRUCTS;
 use crate::descriptor::limits::{MAX_INLINE_BLOCK_BYTES, MAX_INLINE_BLOCKS};
 
 /// A feature is what an extension's structure says under the same name, unless it is given here.

@@ -131,11 +131,7 @@ impl Request<'_> {
             .stages()
             .iter()
             .filter(|key| (key.stage == Stage::Fragment) == (half == Half::Fragment));
-        let separate = Separate { half, vs_prolog: true, ps_epilog: true, primitive_id };
-        let key = PipelineKey::new(
-            stages.cloned().collect(),
-            StateKey { separate, never_points: false, ..key.state().clone() },
-        );
+        let key = key::half(stages.cloned().collect(), key.state().clone(), half, primitive_id);
         Ok((Arc::new(key.clone()), self.compile(key)?))
     }
 

@@ -1,9 +1,11 @@
 //! From create infos to the keys that the compiler is asked for.
 
+use std::ffi::CStr;
+
 use ash::vk;
 use scoria_pipeline::{
-    ColorFlags, ColorTarget, PipelineKey, PsEpilogKey, Stage, StageKey, StateKey, VertexAttribute,
-    VertexRate, VsPrologKey,
+    ColorFlags, ColorTarget, Half, Module, PipelineKey, PsEpilogKey, Separate, Stage, StageKey,
+    StateKey, VertexAttribute, VertexRate, VsPrologKey,
 };
 use scoria_runtime::graphics_state::{Blend, GraphicsState, Items};
 use scoria_runtime::rendering::{AttachmentFormats, MAX_COLOR_ATTACHMENTS};
@@ -24,7 +26,7 @@ pub const STAGES: [(Stage, vk::ShaderStageFlags); 6] = [
     (Stage::Compute, vk::ShaderStageFlags::COMPUTE),
 ];
 
-pub(super) fn specialization(info: &In<vk::SpecializationInfo>) -> Vec<(u32, u64)> {
+fn specialization(info: &In<vk::SpecializationInfo>) -> Vec<(u32, u64)> {
     let constant = |entry: &vk::SpecializationMapEntry| {
         let bytes = info.data().get(entry.offset as usize..)?.get(..entry.size)?;
         let mut bits = [0; 8];
@@ -34,16 +36,40 @@ pub(super) fn specialization(info: &In<vk::SpecializationInfo>) -> Vec<(u32, u64
     info.map_entries().iter().filter_map(constant).collect()
 }
 
-fn stage(info: &In<vk::PipelineShaderStageCreateInfo>) -> StageKey {
-    let (stage, _) =
-        STAGES.into_iter().find(|&(_, bit)| bit == info.stage).expect("a stage of Vulkan 1.0");
-    let module = super::module::of_stage(info);
+pub(super) fn kind_of(stage: vk::ShaderStageFlags) -> Stage {
+    STAGES.into_iter().find(|&(_, bit)| bit == stage).expect("a stage of Vulkan 1.0").0
+}
+
+/// `info` describes a pipeline's stage or a shader object.
+pub(super) fn stage(
+    info: &In<impl vk::TaggedStructure>,
+    kind: Stage,
+    module: Module,
+    entry_point: &CStr,
+    constants: Option<&In<vk::SpecializationInfo>>,
+) -> StageKey {
     StageKey {
         subgroup_size: (info.find::<vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo>())
             .map(|required| required.required_subgroup_size as u8),
-        specialization: info.specialization().map(specialization).unwrap_or_default(),
-        ..StageKey::new(stage, module, &info.entry_point().to_string_lossy())
+        specialization: constants.map(specialization).unwrap_or_default(),
+        ..StageKey::new(kind, module, &entry_point.to_string_lossy())
     }
+}
+
+fn pipeline_stage(info: &In<vk::PipelineShaderStageCreateInfo>) -> StageKey {
+    let module = super::module::of_stage(info);
+    stage(info, kind_of(info.stage), module, info.entry_point(), info.specialization())
+}
+
+/// A half knows nothing of the vertex input, the topology or the attachments.
+pub(super) fn half(
+    stages: Vec<StageKey>,
+    state: StateKey,
+    half: Half,
+    primitive_id: bool,
+) -> PipelineKey {
+    let separate = Separate { half, vs_prolog: true, ps_epilog: true, primitive_id };
+    PipelineKey::new(stages, StateKey { separate, never_points: false, ..state })
 }
 
 fn common_state(device: &Device, layout: Ref<PipelineLayout>) -> StateKey {
@@ -59,7 +85,7 @@ pub fn compute(device: &Device, info: &In<vk::ComputePipelineCreateInfo>) -> Pip
     let state = common_state(device, info.object(|info| &info.layout));
     let forced = [(DebugFlags::WAVE32, 32), (DebugFlags::WAVE64, 64)];
     let forced = forced.into_iter().find(|&(flag, _)| device.physical.debug.contains(flag));
-    let mut stage = stage(info.field(|info| &info.stage));
+    let mut stage = pipeline_stage(info.field(|info| &info.stage));
     stage.subgroup_size = stage.subgroup_size.or(forced.map(|(_, size)| size));
     PipelineKey::new(vec![stage], state)
 }
@@ -91,8 +117,11 @@ pub fn graphics(
     };
     let view_is_device =
         info.create_flags().contains(vk::PipelineCreateFlags::VIEW_INDEX_FROM_DEVICE_INDEX);
-    let stages =
-        info.stages().iter().filter(runs).map(|info| StageKey { view_is_device, ..stage(info) });
+    let stages = info
+        .stages()
+        .iter()
+        .filter(runs)
+        .map(|info| StageKey { view_is_device, ..pipeline_stage(info) });
     Ok(PipelineKey::new(stages.collect(), key))
 }
 

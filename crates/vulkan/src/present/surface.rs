@@ -7,7 +7,7 @@ use scoria_wsi::{Display, FORMATS, PRESENT_MODES, Surface};
 use crate::error::Result;
 use crate::instance::Instance;
 use crate::physical_device::PhysicalDevice;
-use crate::physical_device::properties::MAX_IMAGE_EXTENT;
+use crate::physical_device::limits::MAX_IMAGE_EXTENT;
 
 fn create(
     instance: &Instance,

@@ -11,8 +11,7 @@ use crate::device::{Device, destroy};
 use crate::error::Result;
 use crate::image::modifier::Modifier;
 use crate::queue::{Queue, with_values};
-use crate::semaphore::Semaphore;
-use crate::sync::Fence;
+use crate::sync::{Fence, Semaphore};
 
 struct Swapchain {
     /// Dropped first, since it sends its last frames then.

@@ -1,11 +1,7 @@
 //! `vkCmdCopyQueryPoolResults`: a compute shader does for each query what the host does in
 //! `vkGetQueryPoolResults`.
 
-use std::sync::Arc;
-
 use ash::vk::{self, QueryResultFlags as Flags};
-use parking_lot::Mutex;
-use scoria_cmd::{BindPoint, Program};
 use scoria_ir::{Access, Builder, Memory, Shader, Space, Stage, Type, Value};
 use scoria_pipeline::{PipelineLayout, StateKey};
 
@@ -14,34 +10,21 @@ use super::{
 };
 use crate::buffer::Buffer;
 use crate::command::CommandBuffer;
-use crate::device::Device;
-use crate::error::Result;
+use crate::meta;
 
 const WORKGROUP: [u32; 3] = [64, 1, 1];
 
 /// The push constants: the address of the first record, that of the first result, and the stride.
 type Arguments = [u64; 3];
 
-/// The programs that have been needed so far, by what they were built for.
-#[derive(Default)]
-pub struct CopyPrograms(Mutex<Vec<(Kind, Flags, Arc<Program>)>>);
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct CopyKey(Kind, Flags);
 
-impl CopyPrograms {
-    fn get(&self, device: &Device, kind: Kind, flags: Flags) -> Result<Arc<Program>> {
-        let mut programs = self.0.lock();
-        if let Some((.., program)) =
-            programs.iter().find(|entry| (entry.0, entry.1) == (kind, flags))
-        {
-            return Ok(program.clone());
-        }
+impl CopyKey {
+    pub fn shaders(&self) -> (Vec<Shader>, StateKey) {
         let layout =
             PipelineLayout { sets: Vec::new(), push_constant_bytes: size_of::<Arguments>() as u32 };
-        let state = StateKey { layout, ..StateKey::default() };
-        let pipeline =
-            device.compiler.compile_ir(vec![shader(kind, flags)], &state, device.capture())?;
-        let program = device.load_program(&pipeline)?;
-        programs.push((kind, flags, program.clone()));
-        Ok(program)
+        (vec![shader(self.0, self.1)], StateKey { layout, ..StateKey::default() })
     }
 }
 
@@ -124,11 +107,6 @@ pub fn copy_results(
     stride: u64,
     flags: vk::QueryResultFlags,
 ) {
-    let program =
-        match buffer.device.query_programs.get(&buffer.device, pool.kind, flags & !Flags::WAIT) {
-            Ok(program) => program,
-            Err(error) => return buffer.fail(error),
-        };
     let recorder = &mut buffer.recorder;
     if flags.contains(Flags::WAIT) {
         for record in (first..first + count).map(|query| pool.va(query)) {
@@ -138,10 +116,10 @@ pub fn copy_results(
                 .for_each(|late| recorder.wait_for(record + late + 4, (WRITTEN >> 32) as u32));
         }
     }
-    let saved = recorder.save();
     let arguments: Arguments = [pool.va(first), target.va + offset, stride];
-    recorder.bind_program(BindPoint::Compute, &program);
-    recorder.push_constants(0, bytemuck::bytes_of(&arguments));
-    recorder.dispatch_threads([count, 1, 1]);
-    recorder.restore(saved);
+    let key = meta::Key::CopyQueries(CopyKey(pool.kind, flags & !Flags::WAIT));
+    meta::with_program(buffer, key, |recorder| {
+        recorder.push_constants(0, bytemuck::bytes_of(&arguments));
+        recorder.dispatch_threads([count, 1, 1]);
+    });
 }

@@ -3,15 +3,14 @@
 //! A query is a record in GPU memory, which is all zeros once it is reset. Its first qword becomes
 //! 1 at the end of the pipe, after the counters that follow it have been sampled.
 
-mod commands;
+pub mod commands;
 mod copy;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use ash::vk::{self, QueryResultFlags as Flags};
-pub use commands::ENTRY_POINTS as COMMAND_ENTRY_POINTS;
-pub use copy::CopyPrograms;
+pub use copy::CopyKey;
 use scoria_cmd::{Block, OCCLUSION_PAIR_BYTES, STATISTICS_BYTES, STATISTICS_ORDER};
 use scoria_runtime::{Allocator, Count, In, Object, Out, OutBytes, entry_points};
 
@@ -24,7 +23,7 @@ const DATA: u64 = 16;
 const WRITTEN: u64 = 1 << 63;
 const POLL_INTERVAL: Duration = Duration::from_micros(50);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Kind {
     /// The record has a count at the beginning and at the end for each render back end.
     Occlusion {

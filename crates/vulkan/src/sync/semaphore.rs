@@ -12,9 +12,9 @@ use parking_lot::Mutex;
 use scoria_runtime::{Allocator, In, Object, Out, entry_points};
 use scoria_winsys::{Deadline, SyncObject, SyncPoint, WaitFor};
 
+use super::payload::Payload;
 use crate::device::{Device, destroy};
 use crate::error::Result;
-use crate::sync::Payload;
 
 pub struct Semaphore(Mutex<State>);
 

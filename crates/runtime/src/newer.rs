@@ -1,5 +1,5 @@
-//! The two structures of Vulkan 1.4 that `ash` lacks. The rest of that version is there under the
-//! names of its extensions.
+//! What is newer than the headers that `ash` is made from, as `vk.xml` gives it. Of Vulkan 1.4 that
+//! is two structures: the rest is there under the names of its extensions.
 
 use std::ffi::c_void;
 use std::marker::PhantomData;
@@ -23,7 +23,23 @@ macro_rules! structures {
     )*};
 }
 
+macro_rules! extensions {
+    ($($module:ident = $name:literal,)*) => {$(
+        pub mod $module {
+            pub const NAME: &std::ffi::CStr = $name;
+            pub const SPEC_VERSION: u32 = 1;
+        }
+    )*};
+}
+
+extensions! {
+    shader_relaxed_extended_instruction = c"VK_KHR_shader_relaxed_extended_instruction",
+}
+
 structures! {
+    PhysicalDeviceShaderRelaxedExtendedInstructionFeaturesKHR = 1_000_558_000 {
+        shader_relaxed_extended_instruction: Bool32;
+    }
     PhysicalDeviceVulkan14Features = 55 {
         global_priority_query, shader_subgroup_rotate, shader_subgroup_rotate_clustered,
         shader_float_controls2, shader_expect_assume, rectangular_lines, bresenham_lines,

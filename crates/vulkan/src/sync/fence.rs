@@ -1,73 +1,15 @@
-//! Fences, and the payload that they have in common with semaphores: a DRM sync object, which an
-//! import can replace for good or until it is next reset.
+//! Fences: binary sync objects that the host waits for.
 
-use std::os::fd::{IntoRawFd, OwnedFd, RawFd};
+use std::os::fd::{IntoRawFd, RawFd};
 
 use ash::vk::{self, ExternalFenceHandleTypeFlags as HandleType};
 use parking_lot::Mutex;
 use scoria_runtime::{Allocator, Count, In, Object, Out, entry_points};
-use scoria_winsys::{Deadline, SyncObject, SyncPoint, WaitFor};
+use scoria_winsys::{Deadline, SyncPoint, WaitFor};
 
+use super::payload::Payload;
 use crate::device::{Device, destroy};
 use crate::error::Result;
-use crate::external::import_fd;
-
-pub struct Payload {
-    pub permanent: SyncObject,
-    pub temporary: Option<SyncObject>,
-}
-
-impl Payload {
-    pub fn new(device: &Device, signalled: bool) -> Result<Payload> {
-        Ok(Payload { permanent: SyncObject::new(&device.gpu.winsys, signalled)?, temporary: None })
-    }
-
-    pub fn current(&self) -> &SyncObject {
-        self.temporary.as_ref().unwrap_or(&self.permanent)
-    }
-
-    pub fn import(
-        &mut self,
-        device: &Device,
-        fd: RawFd,
-        is_sync_file: bool,
-        is_temporary: bool,
-    ) -> Result {
-        let winsys = &device.gpu.winsys;
-        let object = match (is_sync_file, fd) {
-            // This stands for a sync file that has signalled.
-            (true, -1) => SyncObject::new(winsys, true)?,
-            (true, _) => import_fd(fd, |fd| Ok(SyncObject::from_sync_file(winsys, fd)?))?,
-            (false, _) => import_fd(fd, |fd| Ok(SyncObject::import(winsys, fd)?))?,
-        };
-        match is_temporary {
-            true => self.temporary = Some(object),
-            false => (self.permanent, self.temporary) = (object, None),
-        }
-        Ok(())
-    }
-
-    /// Exporting a sync file takes the signal along with it.
-    pub fn export(&mut self, device: &Device, is_sync_file: bool) -> Result<OwnedFd> {
-        match is_sync_file {
-            true => self.consume(device, |object| Ok(object.export_sync_file()?)),
-            false => Ok(self.current().export()?),
-        }
-    }
-
-    /// Has `take` copy the pending signal of a binary payload, and then takes that out.
-    pub fn consume<T>(
-        &mut self,
-        device: &Device,
-        take: impl FnOnce(&SyncObject) -> Result<T>,
-    ) -> Result<T> {
-        device.wait_for_submission(self.current().binary())?;
-        let taken = take(self.current())?;
-        self.current().reset()?;
-        self.temporary = None;
-        Ok(taken)
-    }
-}
 
 pub struct Fence(Mutex<Payload>);
 

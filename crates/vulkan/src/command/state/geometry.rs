@@ -1,0 +1,125 @@
+//! Where a draw's vertices come from, and how they make primitives.
+
+use ash::vk;
+use scoria_cmd::{IndexBuffer, VertexBuffer};
+use scoria_runtime::graphics_state::{MAX_VERTEX_BINDINGS, VertexAttribute, VertexAttributes};
+use scoria_runtime::{Count, In, Raw, entry_points};
+
+use crate::buffer::Buffer;
+use crate::command::CommandBuffer;
+
+setters! {
+    set_domain_origin(Raw(origin) => origin: Raw<vk::TessellationDomainOrigin>),
+    set_patch_control_points(count => count: u32),
+    set_primitive_restart(on => on: bool),
+    set_topology(Raw(topology) => topology: Raw<vk::PrimitiveTopology>),
+}
+
+/// The address and size of a range. That of a null buffer is empty, so it reads as zeros.
+fn locate(buffer: Option<&Buffer>, offset: u64, size: u64) -> (u64, u64) {
+    buffer.map_or((0, 0), |buffer| (buffer.va + offset, buffer.range(offset, size)))
+}
+
+fn bind_index_buffer(
+    buffer: &mut CommandBuffer,
+    indices: Option<&Buffer>,
+    offset: u64,
+    kind: vk::IndexType,
+) {
+    bind_index_buffer2(buffer, indices, offset, vk::WHOLE_SIZE, kind);
+}
+
+fn bind_index_buffer2(
+    buffer: &mut CommandBuffer,
+    indices: Option<&Buffer>,
+    offset: u64,
+    size: u64,
+    kind: vk::IndexType,
+) {
+    let (va, size) = locate(indices, offset, size);
+    buffer.recorder.bind_index_buffer(IndexBuffer { va, size, kind });
+}
+
+fn bind_vertex_buffers(
+    buffer: &mut CommandBuffer,
+    first: u32,
+    count: Count,
+    sources: &[In<vk::Buffer>],
+    offsets: &[u64],
+) {
+    bind_vertex_buffers2(buffer, first, count, sources, offsets, &[], &[]);
+}
+
+fn bind_vertex_buffers2(
+    buffer: &mut CommandBuffer,
+    first: u32,
+    _: Count,
+    sources: &[In<vk::Buffer>],
+    offsets: &[u64],
+    sizes: &[u64],
+    strides: &[u64],
+) {
+    for (index, (source, &offset)) in sources.iter().zip(offsets).enumerate() {
+        let size = sizes.get(index).copied().unwrap_or(vk::WHOLE_SIZE);
+        let (va, size) = locate(source.try_get::<Buffer>().as_deref(), offset, size);
+        buffer.recorder.bind_vertex_buffer(first as usize + index, VertexBuffer { va, size });
+    }
+    if !strides.is_empty() {
+        let mut all = buffer.recorder.state.vertex_strides;
+        all[first as usize..].iter_mut().zip(strides).for_each(|(to, &from)| *to = from as u16);
+        buffer.recorder.state.set_vertex_strides(all);
+    }
+}
+
+fn set_vertex_input(
+    buffer: &mut CommandBuffer,
+    _: Count,
+    bindings: &[In<vk::VertexInputBindingDescription2EXT>],
+    _: Count,
+    attributes: &[In<vk::VertexInputAttributeDescription2EXT>],
+) {
+    let state = &mut buffer.recorder.state;
+    let (mut strides, mut divisors) = (state.vertex_strides, [None; MAX_VERTEX_BINDINGS]);
+    for binding in bindings {
+        strides[binding.binding as usize] = binding.stride as u16;
+        divisors[binding.binding as usize] =
+            (binding.input_rate == vk::VertexInputRate::INSTANCE).then_some(binding.divisor);
+    }
+    let mut by_location = VertexAttributes::default();
+    for attribute in attributes {
+        by_location[attribute.location as usize] = VertexAttribute::new(
+            attribute.format,
+            attribute.offset,
+            attribute.binding,
+            divisors[attribute.binding as usize],
+        );
+    }
+    state.set_vertex_strides(strides);
+    state.set_vertex_attributes(by_location);
+}
+
+entry_points! {
+    core(1, 0) {
+        PFN_vkCmdBindIndexBuffer => bind_index_buffer,
+        PFN_vkCmdBindVertexBuffers => bind_vertex_buffers,
+    }
+    promoted(1, 3, "VK_EXT_extended_dynamic_state") {
+        PFN_vkCmdBindVertexBuffers2 => bind_vertex_buffers2,
+        PFN_vkCmdSetPrimitiveTopology => set_topology,
+    }
+    promoted(1, 3, "VK_EXT_extended_dynamic_state2") {
+        PFN_vkCmdSetPrimitiveRestartEnable => set_primitive_restart,
+    }
+    promoted(1, 4, "VK_KHR_maintenance5") {
+        PFN_vkCmdBindIndexBuffer2KHR => bind_index_buffer2,
+    }
+    extension("VK_EXT_extended_dynamic_state2") {
+        PFN_vkCmdSetPatchControlPointsEXT => set_patch_control_points,
+    }
+    extension("VK_EXT_extended_dynamic_state3") {
+        PFN_vkCmdSetTessellationDomainOriginEXT => set_domain_origin,
+    }
+    extension("VK_EXT_vertex_input_dynamic_state") {
+        PFN_vkCmdSetVertexInputEXT => set_vertex_input,
+    }
+}

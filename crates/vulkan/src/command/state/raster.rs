@@ -1,0 +1,111 @@
+//! Viewports, clipping, rasterisation and multisampling.
+
+use ash::vk;
+use scoria_runtime::graphics_state::DepthBias;
+use scoria_runtime::{Count, In, Raw, entry_points};
+
+use crate::command::CommandBuffer;
+
+setters! {
+    set_cull_mode(Raw(mode) => mode: Raw<vk::CullModeFlags>),
+    set_depth_bias_enable(on => on: bool),
+    set_depth_clamp(on => on: bool),
+    set_front_face(Raw(face) => face: Raw<vk::FrontFace>),
+    set_line_mode(Raw(mode) => mode: Raw<vk::LineRasterizationModeKHR>),
+    set_negative_one_to_one(on => on: bool),
+    set_polygon_mode(Raw(mode) => mode: Raw<vk::PolygonMode>),
+    set_rasterizer_discard(on => on: bool),
+}
+
+fn set_viewports(buffer: &mut CommandBuffer, first: u32, _: Count, new: &[vk::Viewport]) {
+    let mut viewports = buffer.recorder.state.viewports;
+    viewports[first as usize..].iter_mut().zip(new).for_each(|(to, &from)| *to = from.into());
+    buffer.recorder.state.set_viewports(viewports);
+}
+
+fn set_scissors(buffer: &mut CommandBuffer, first: u32, _: Count, new: &[vk::Rect2D]) {
+    let mut scissors = buffer.recorder.state.scissors;
+    scissors[first as usize..][..new.len()].copy_from_slice(new);
+    buffer.recorder.state.set_scissors(scissors);
+}
+
+fn set_all_viewports(buffer: &mut CommandBuffer, count: Count, viewports: &[vk::Viewport]) {
+    buffer.recorder.state.set_viewport_count(viewports.len() as u32);
+    set_viewports(buffer, 0, count, viewports);
+}
+
+/// A draw needs as many scissors as viewports, so their number is not kept.
+fn set_all_scissors(buffer: &mut CommandBuffer, count: Count, scissors: &[vk::Rect2D]) {
+    set_scissors(buffer, 0, count, scissors);
+}
+
+fn set_depth_clip(buffer: &mut CommandBuffer, on: bool) {
+    buffer.recorder.state.set_depth_clip(Some(on));
+}
+
+fn set_provoking_vertex(buffer: &mut CommandBuffer, Raw(mode): Raw<vk::ProvokingVertexModeEXT>) {
+    buffer.recorder.state.set_provoking_last(mode == vk::ProvokingVertexModeEXT::LAST_VERTEX);
+}
+
+fn set_line_width(buffer: &mut CommandBuffer, width: f32) {
+    buffer.recorder.state.set_line_width(width);
+}
+
+fn set_depth_bias(buffer: &mut CommandBuffer, constant: f32, clamp: f32, slope: f32) {
+    buffer.recorder.state.set_depth_bias(DepthBias {
+        constant,
+        clamp,
+        slope,
+        ..Default::default()
+    });
+}
+
+fn set_depth_bias2(buffer: &mut CommandBuffer, info: &In<vk::DepthBiasInfoEXT>) {
+    let unit = info.find::<vk::DepthBiasRepresentationInfoEXT>();
+    buffer.recorder.state.set_depth_bias(DepthBias {
+        constant: info.depth_bias_constant_factor,
+        clamp: info.depth_bias_clamp,
+        slope: info.depth_bias_slope_factor,
+        unit: unit.map(|unit| unit.depth_bias_representation).unwrap_or_default(),
+    });
+}
+
+fn set_samples(buffer: &mut CommandBuffer, samples: vk::SampleCountFlags) {
+    buffer.recorder.state.set_samples(samples.as_raw());
+}
+
+fn set_sample_mask(buffer: &mut CommandBuffer, _: vk::SampleCountFlags, mask: &In<u32>) {
+    buffer.recorder.state.set_sample_mask(**mask as u16);
+}
+
+entry_points! {
+    core(1, 0) {
+        PFN_vkCmdSetDepthBias => set_depth_bias,
+        PFN_vkCmdSetLineWidth => set_line_width,
+        PFN_vkCmdSetScissor => set_scissors,
+        PFN_vkCmdSetViewport => set_viewports,
+    }
+    promoted(1, 3, "VK_EXT_extended_dynamic_state") {
+        PFN_vkCmdSetCullMode => set_cull_mode,
+        PFN_vkCmdSetFrontFace => set_front_face,
+        PFN_vkCmdSetScissorWithCount => set_all_scissors,
+        PFN_vkCmdSetViewportWithCount => set_all_viewports,
+    }
+    promoted(1, 3, "VK_EXT_extended_dynamic_state2") {
+        PFN_vkCmdSetDepthBiasEnable => set_depth_bias_enable,
+        PFN_vkCmdSetRasterizerDiscardEnable => set_rasterizer_discard,
+    }
+    extension("VK_EXT_depth_bias_control") {
+        PFN_vkCmdSetDepthBias2EXT => set_depth_bias2,
+    }
+    extension("VK_EXT_extended_dynamic_state3") {
+        PFN_vkCmdSetDepthClampEnableEXT => set_depth_clamp,
+        PFN_vkCmdSetDepthClipEnableEXT => set_depth_clip,
+        PFN_vkCmdSetDepthClipNegativeOneToOneEXT => set_negative_one_to_one,
+        PFN_vkCmdSetLineRasterizationModeEXT => set_line_mode,
+        PFN_vkCmdSetPolygonModeEXT => set_polygon_mode,
+        PFN_vkCmdSetProvokingVertexModeEXT => set_provoking_vertex,
+        PFN_vkCmdSetRasterizationSamplesEXT => set_samples,
+        PFN_vkCmdSetSampleMaskEXT => set_sample_mask,
+    }
+}

@@ -1,0 +1,127 @@
+//! From a description of an image to where its planes, levels and rows lie.
+
+use ash::vk;
+use scoria_runtime::In;
+use scoria_surface::{Description, Dimension, Layout, SwizzleMode, Usage, choose_mode};
+
+use super::modifier::{self, Modifier};
+use super::{Image, Plane};
+use crate::device::Device;
+use crate::error::Result;
+use crate::format::{ImageFormat, Texel};
+use crate::physical_device::limits::MAX_ALLOCATION_BYTES;
+
+const BAD_PLACE: vk::Result = vk::Result::ERROR_INVALID_DRM_FORMAT_MODIFIER_PLANE_LAYOUT_EXT;
+
+impl Image {
+    pub fn new(device: &Device, info: &In<vk::ImageCreateInfo>) -> Result<Image> {
+        if info.tiling != vk::ImageTiling::DRM_FORMAT_MODIFIER_EXT {
+            return Image::with_layout(info, crate::present::modifier_of_aliased_image(info), &[]);
+        }
+        let (modifier, places) =
+            modifier::choose(device.physical.info.card, info).ok_or(BAD_PLACE)?;
+        Image::with_layout(info, Some(modifier), places)
+    }
+
+    /// `places` has the offset and row pitch of each plane, or is empty to leave them to us.
+    pub fn with_layout(
+        info: &vk::ImageCreateInfo,
+        modifier: Option<Modifier>,
+        places: &[vk::SubresourceLayout],
+    ) -> Result<Image> {
+        let format = ImageFormat::of(info.format).ok_or(vk::Result::ERROR_FORMAT_NOT_SUPPORTED)?;
+        let (texels, subsampling) = match format {
+            ImageFormat::Color(texel) => (vec![texel], [1, 1]),
+            ImageFormat::DepthStencil { depth, stencil } => {
+                (depth.into_iter().chain(stencil).collect(), [1, 1])
+            }
+            ImageFormat::Planar(planar) => (planar.planes.to_vec(), planar.subsampling),
+        };
+        let usage = match format {
+            ImageFormat::DepthStencil { .. } => Usage::DepthStencil,
+            _ if info.usage.contains(vk::ImageUsageFlags::COLOR_ATTACHMENT) => Usage::ColorTarget,
+            _ => Usage::Texture,
+        };
+        let (mut planes, mut end) = (Vec::new(), 0u64);
+        for texel in texels {
+            let [x, y] = if planes.is_empty() { [1, 1] } else { subsampling };
+            let vk::Extent3D { width, height, depth } = info.extent;
+            let extent = [width.div_ceil(x), height.div_ceil(y), depth];
+            let mut layout = lay_out(info, texel, extent, usage, modifier)
+                .ok_or(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY)?;
+            let mut offset = end.next_multiple_of(layout.alignment());
+            if let Some(place) = places.get(planes.len()) {
+                (layout, offset) = (fit_to(&layout, place).ok_or(BAD_PLACE)?, place.offset);
+            }
+            if offset.saturating_add(layout.size()) > MAX_ALLOCATION_BYTES {
+                return Err(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY.into());
+            }
+            if !info.flags.contains(vk::ImageCreateFlags::DISJOINT) {
+                end = offset + layout.size();
+            }
+            planes.push(Plane { layout, texel, extent, offset, address: 0 });
+        }
+        Ok(Image { format, planes, modifier })
+    }
+}
+
+fn lay_out(
+    info: &vk::ImageCreateInfo,
+    texel: Texel,
+    extent: [u32; 3],
+    usage: Usage,
+    modifier: Option<Modifier>,
+) -> Option<Layout> {
+    let [block_width, block_height] = texel.format.info().block();
+    let mut description = Description {
+        mode: modifier.map_or(SwizzleMode::Linear, |modifier| modifier.mode),
+        dimension: match info.image_type {
+            vk::ImageType::TYPE_1D => Dimension::D1,
+            vk::ImageType::TYPE_3D => Dimension::D3,
+            _ => Dimension::D2,
+        },
+        element_bytes: texel.bytes(),
+        extent: [extent[0].div_ceil(block_width), extent[1].div_ceil(block_height), extent[2]],
+        layers: info.array_layers,
+        levels: info.mip_levels,
+        samples: info.samples.as_raw(),
+        pitch: None,
+    };
+    if info.tiling == vk::ImageTiling::OPTIMAL && modifier.is_none() {
+        description.mode = choose_mode(&description, usage);
+    }
+    Layout::new(&description).ok()
+}
+
+/// The layout with the row pitch of `place`, if the hardware can have a plane there.
+fn fit_to(layout: &Layout, place: &vk::SubresourceLayout) -> Option<Layout> {
+    let description = *layout.description();
+    let pitch = u32::try_from(place.row_pitch / u64::from(description.element_bytes)).ok()?;
+    let pitch = (place.row_pitch != row_pitch(layout, 0)).then_some(pitch);
+    Layout::new(&Description { pitch, ..description }).ok().filter(|layout| {
+        row_pitch(layout, 0) == place.row_pitch && place.offset.is_multiple_of(layout.alignment())
+    })
+}
+
+/// The bytes in a padded row of elements, which is how DRM measures swizzled images too.
+fn row_pitch(layout: &Layout, level: u32) -> u64 {
+    let [_, rows, slices] = layout.block_extent();
+    layout.levels()[level as usize].row_pitch / u64::from(rows * slices)
+}
+
+pub fn subresource_layout(
+    image: &Image,
+    subresource: &vk::ImageSubresource,
+) -> vk::SubresourceLayout {
+    let plane = &image.planes_of(subresource.aspect_mask)[0];
+    let level = plane.layout.levels()[subresource.mip_level as usize];
+    let slab_pitch = plane.layout.slab_pitch();
+    let later_slices = plane.level_extent(subresource.mip_level)[2] - 1;
+    vk::SubresourceLayout {
+        offset: plane.offset + level.offset + u64::from(subresource.array_layer) * slab_pitch,
+        size: level.size + u64::from(later_slices) * slab_pitch,
+        row_pitch: row_pitch(&plane.layout, subresource.mip_level),
+        array_pitch: slab_pitch,
+        depth_pitch: slab_pitch,
+    }
+}

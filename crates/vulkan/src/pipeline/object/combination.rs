@@ -1,0 +1,140 @@
+//! Turning the graphics shader objects that are bound into the two halves of a pipeline.
+
+use std::sync::{Arc, Weak};
+
+use ash::vk;
+use scoria_cmd::Piece;
+use scoria_pipeline::{Half, StateKey};
+use scoria_runtime::graphics_state::GraphicsState;
+
+use super::{Code, FRAGMENT, GRAPHICS_STAGES, compile_half};
+use crate::command::CommandBuffer;
+use crate::device::Device;
+use crate::error::Result;
+use crate::pipeline::shaders::Shaders;
+
+/// Shaders by address, and the state that their code depends on.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub(super) struct Combination {
+    shaders: [usize; GRAPHICS_STAGES],
+    patch_control_points: u8,
+    lower_left_domain: bool,
+    provoking_vertex_last: bool,
+}
+
+pub(super) struct Combined {
+    /// Keeps the addresses from being used again.
+    members: Vec<Weak<Code>>,
+    geometry: Arc<Piece>,
+    primitive_id: bool,
+    shaders: Arc<Shaders>,
+}
+
+/// The graphics shader objects of a command buffer.
+#[derive(Default)]
+pub struct BoundObjects {
+    stages: [Option<Arc<Code>>; GRAPHICS_STAGES],
+    /// What the last draw used.
+    current: Option<Combination>,
+}
+
+impl BoundObjects {
+    #[inline]
+    pub fn can_draw(&self) -> bool {
+        self.stages[0].is_some()
+    }
+
+    #[inline]
+    pub fn unbind(&mut self) {
+        if self.stages.iter().any(Option::is_some) {
+            *self = BoundObjects::default();
+        }
+    }
+
+    pub(super) fn bind(&mut self, position: usize, code: Option<Arc<Code>>) {
+        (self.stages[position], self.current) = (code, None);
+    }
+
+    fn combination(&self, state: &GraphicsState) -> Combination {
+        let [_, tessellates, _, has_geometry, _] = self.stages.each_ref().map(Option::is_some);
+        Combination {
+            shaders: self
+                .stages
+                .each_ref()
+                .map(|code| code.as_ref().map_or(0, |code| Arc::as_ptr(code).addr())),
+            patch_control_points: if tessellates { state.patch_control_points as u8 } else { 0 },
+            lower_left_domain: tessellates
+                && state.domain_origin == vk::TessellationDomainOrigin::LOWER_LEFT,
+            provoking_vertex_last: has_geometry && state.provoking_last,
+        }
+    }
+
+    fn combine(&self, device: &Device, vertex: &Code, wanted: Combination) -> Result<Arc<Shaders>> {
+        let mut known = vertex.combinations.lock();
+        if let Some(combined) = known.get(&wanted) {
+            return Ok(combined.shaders.clone());
+        }
+        let fragment = match self.stages[FRAGMENT].as_ref().and_then(|code| code.alone.clone()) {
+            Some(compiled) => compiled,
+            None => compile_half(device, Vec::new(), vertex.state.clone(), Half::Fragment, false)?,
+        };
+        let primitive_id = fragment.pipeline.interface.reads_primitive_id();
+        let without_fragment = |mut combination: Combination| {
+            combination.shaders[FRAGMENT] = 0;
+            combination
+        };
+        let shared = known.iter().find(|&(&other, combined)| {
+            without_fragment(other) == without_fragment(wanted)
+                && combined.primitive_id == primitive_id
+        });
+        let stages: Vec<_> =
+            self.stages[..FRAGMENT].iter().flatten().map(|code| code.stage.clone()).collect();
+        let alone = vertex.alone.as_ref().filter(|_| stages.len() == 1 && !primitive_id);
+        let geometry = match alone.or(shared.map(|(_, combined)| &combined.geometry)) {
+            Some(compiled) => compiled.clone(),
+            None => {
+                let Combination {
+                    patch_control_points,
+                    lower_left_domain,
+                    provoking_vertex_last,
+                    ..
+                } = wanted;
+                let state = StateKey {
+                    patch_control_points,
+                    lower_left_domain,
+                    provoking_vertex_last,
+                    ..vertex.state.clone()
+                };
+                compile_half(device, stages, state, Half::Geometry, primitive_id)?
+            }
+        };
+        let shaders = Shaders::new([geometry.clone(), fragment]);
+        let members = self.stages.iter().flatten().map(Arc::downgrade).collect();
+        known.retain(|_, combined| combined.members.iter().all(|member| member.strong_count() > 0));
+        known
+            .insert(wanted, Combined { members, geometry, primitive_id, shaders: shaders.clone() });
+        Ok(shaders)
+    }
+}
+
+impl CommandBuffer {
+    /// Binds what the shader objects, if there are any, amount to. A draw goes ahead only if this says so.
+    pub fn combine_objects(&mut self) -> bool {
+        let Some(vertex) = &self.objects.stages[0] else { return true };
+        let wanted = self.objects.combination(&self.recorder.state);
+        if self.objects.current == Some(wanted) {
+            return true;
+        }
+        match self.objects.combine(&self.device, vertex, wanted) {
+            Ok(shaders) => {
+                self.objects.current = Some(wanted);
+                self.bind_shaders(Some(shaders));
+                true
+            }
+            Err(error) => {
+                self.fail(error);
+                false
+            }
+        }
+    }
+}
