@@ -3,11 +3,14 @@
 //! Only the objects behind handles go through them. What an object owns (vectors, shader code,
 //! compiler memory) is on the Rust heap.
 
-use std::alloc::{self, Layout};
+use std::alloc::{GlobalAlloc, Layout, System};
 use std::ffi::c_void;
 use std::ptr::NonNull;
 
+use ash::prelude::VkResult;
 use ash::vk;
+
+use crate::heap;
 
 type Allocate =
     unsafe extern "system" fn(*mut c_void, usize, usize, vk::SystemAllocationScope) -> *mut c_void;
@@ -20,7 +23,7 @@ struct Callbacks {
     free: Free,
 }
 
-/// Where objects live: in the application's memory if it gave callbacks, else on the Rust heap.
+/// Where objects live: in the application's memory if it gave callbacks, else in `malloc`'s.
 #[derive(Clone, Copy, Default)]
 pub struct Allocator(Option<Callbacks>);
 
@@ -47,16 +50,30 @@ impl Allocator {
         Self(self.0.or(parent.0))
     }
 
-    pub(crate) fn allocate<T>(self, scope: vk::SystemAllocationScope) -> Option<NonNull<T>> {
+    /// Memory for an object of the type `tag`.
+    pub(crate) fn allocate<T>(self, tag: vk::ObjectType) -> VkResult<NonNull<T>> {
         const { assert!(size_of::<T>() > 0) };
         let layout = Layout::new::<T>();
-        NonNull::new(match self.0 {
-            Some(c) => {
-                // SAFETY: `new` requires a conforming callback, and the alignment is a power of two.
-                unsafe { (c.allocate)(c.user_data, layout.size(), layout.align(), scope) }.cast()
-            }
+        // What the object owns may have had to come out of the reserve.
+        heap::check_room(0)?;
+        let Some(callbacks) = self.0 else {
             // SAFETY: the size is not zero.
-            None => unsafe { alloc::alloc(layout) }.cast(),
+            return NonNull::new(unsafe { System.alloc(layout) }.cast())
+                .ok_or_else(heap::exhausted);
+        };
+        let scope = match tag {
+            vk::ObjectType::INSTANCE | vk::ObjectType::PHYSICAL_DEVICE => {
+                vk::SystemAllocationScope::INSTANCE
+            }
+            vk::ObjectType::DEVICE | vk::ObjectType::QUEUE => vk::SystemAllocationScope::DEVICE,
+            _ => vk::SystemAllocationScope::OBJECT,
+        };
+        let (size, alignment) = (layout.size(), layout.align());
+        // SAFETY: `new` requires a conforming callback, and the alignment is a power of two.
+        let memory = unsafe { (callbacks.allocate)(callbacks.user_data, size, alignment, scope) };
+        NonNull::new(memory.cast()).ok_or_else(|| {
+            tracing::warn!("the allocation callback refused {size} bytes for a new {tag:?}");
+            vk::Result::ERROR_OUT_OF_HOST_MEMORY
         })
     }
 
@@ -67,7 +84,7 @@ impl Allocator {
             // SAFETY: the caller's promise.
             Some(c) => unsafe { (c.free)(c.user_data, memory.as_ptr().cast()) },
             // SAFETY: the caller's promise; the layout is the one that `allocate` used.
-            None => unsafe { alloc::dealloc(memory.as_ptr().cast(), Layout::new::<T>()) },
+            None => unsafe { System.dealloc(memory.as_ptr().cast(), Layout::new::<T>()) },
         }
     }
 }

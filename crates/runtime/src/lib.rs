@@ -26,6 +26,7 @@ mod fields;
 mod float_mode;
 pub mod graphics_state;
 pub mod guard;
+pub mod heap;
 mod input;
 pub mod newer;
 mod object;

@@ -119,14 +119,7 @@ unsafe impl<T: Send> Send for Owned<T> {}
 impl<T: Object> Owned<T> {
     pub fn new(value: T, allocator: Allocator) -> Result<Self, vk::Result> {
         let tag = T::Handle::TYPE;
-        let scope = match tag {
-            vk::ObjectType::INSTANCE | vk::ObjectType::PHYSICAL_DEVICE => {
-                vk::SystemAllocationScope::INSTANCE
-            }
-            vk::ObjectType::DEVICE | vk::ObjectType::QUEUE => vk::SystemAllocationScope::DEVICE,
-            _ => vk::SystemAllocationScope::OBJECT,
-        };
-        let slot = allocator.allocate(scope).ok_or(vk::Result::ERROR_OUT_OF_HOST_MEMORY)?;
+        let slot = allocator.allocate(tag)?;
         // SAFETY: the memory is fresh, and sized and aligned for a slot.
         unsafe {
             slot.write(Slot {

@@ -40,3 +40,6 @@ mod sampler;
 mod settings;
 mod sync;
 mod ycbcr;
+
+#[global_allocator]
+static HEAP: scoria_runtime::heap::Heap = scoria_runtime::heap::Heap;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use parking_lot::RwLock;
 use rustc_hash::FxHashMap;
+use scoria_runtime::{DefaultFloatMode, heap};
 
 use crate::error::Result;
 
@@ -23,6 +24,8 @@ impl<K: Hash + Eq, V> Memo<K, V> {
         if let Some(found) = self.0.read().get(&key) {
             return Ok(found.clone());
         }
+        heap::check_room(0)?;
+        let _mode = DefaultFloatMode::enter();
         let compiled = compile(&key)?;
         Ok(self.0.write().entry(key).or_insert(compiled).clone())
     }

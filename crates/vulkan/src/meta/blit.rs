@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use ash::vk;
 use scoria_cmd::Flush;
-use scoria_runtime::Ref;
 use scoria_runtime::rendering::{Attachment, Rendering};
+use scoria_runtime::{DefaultFloatMode, Ref};
 use smallvec::SmallVec;
 
 use super::attachments::{self, layer_runs};
@@ -37,6 +37,7 @@ fn blit_plane(
     region: &vk::ImageBlit2,
     filter: vk::Filter,
 ) {
+    let _mode = DefaultFloatMode::enter();
     let from = spans(source, &region.src_subresource, region.src_offsets);
     let to = spans(destination, &region.dst_subresource, region.dst_offsets);
     let extent = to.map(|[start, end]| start.abs_diff(end));

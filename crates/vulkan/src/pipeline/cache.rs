@@ -11,7 +11,7 @@ use ash::vk::{self, PipelineCreateFlags as Flags};
 use parking_lot::RwLock;
 use scoria_cmd::Piece;
 use scoria_pipeline::{Digest, Entry, Pipeline, PipelineKey};
-use scoria_runtime::{Allocator, Count, In, Object, Out, Raw, Reply, entry_points, write_blob};
+use scoria_runtime::{Allocator, Count, In, Object, Out, Raw, Reply, entry_points, heap};
 
 use crate::device::{Device, destroy};
 use crate::error::Result;
@@ -46,6 +46,7 @@ impl Device {
         flags: Flags,
         cache: Option<&PipelineCache>,
     ) -> Result<(Arc<Piece>, Origin)> {
+        heap::check_room(0)?;
         let _mode = scoria_runtime::DefaultFloatMode::enter();
         let mut capture = self.capture();
         let keeps_text = flags.contains(Flags::CAPTURE_INTERNAL_REPRESENTATIONS_KHR);
@@ -116,16 +117,35 @@ fn header(device: &Device) -> Vec<u8> {
     [words.map(u32::to_le_bytes).as_flattened(), &device.physical.pipeline_cache_uuid()].concat()
 }
 
+fn read(device: &Device, data: &[u8]) -> BTreeMap<Digest, Cached> {
+    let Some(mut rest) = data.strip_prefix(&header(device)[..]) else {
+        if !data.is_empty() {
+            tracing::warn!(
+                "a pipeline cache's data is not from this build and card, so it is unused"
+            );
+        }
+        return BTreeMap::new();
+    };
+    let entries = std::iter::from_fn(|| Entry::read(&mut rest));
+    let entries = entries.map(|entry| (entry.digest(), Cached::Stored(entry))).collect();
+    if !rest.is_empty() {
+        tracing::warn!(
+            "a pipeline cache's data is damaged, so its last {} bytes are unused",
+            rest.len()
+        );
+    }
+    entries
+}
+
 fn create(
     device: &Device,
     info: &In<vk::PipelineCacheCreateInfo>,
     allocator: Allocator,
     out: Out<vk::PipelineCache>,
 ) -> Result {
-    let mut data = info.initial_data().strip_prefix(&header(device)[..]).unwrap_or_default();
-    let entries = std::iter::from_fn(|| Entry::read(&mut data))
-        .map(|entry| (entry.digest(), Cached::Stored(entry)));
-    device.create(PipelineCache(RwLock::new(entries.collect())), allocator, out)
+    // The entries are copied, and their index is smaller than they are.
+    heap::check_room(info.initial_data_size.saturating_mul(2))?;
+    device.create(PipelineCache(RwLock::new(read(device, info.initial_data()))), allocator, out)
 }
 
 fn merge(
@@ -149,20 +169,27 @@ fn get_data(
     Raw(data): Raw<*mut c_void>,
 ) -> vk::Result {
     let room = if data.is_null() { usize::MAX } else { **size };
-    let (mut blob, mut is_whole) = (header(device), true);
-    for (&digest, cached) in cache.0.read().iter() {
-        let entry = match cached {
-            Cached::Stored(entry) => entry,
-            Cached::Loaded(compiled) => &Entry::new(digest, &compiled.pipeline),
-        };
-        match blob.len() + entry.bytes().len() <= room {
-            true => blob.extend_from_slice(entry.bytes()),
-            false => is_whole = false,
+    **size = 0;
+    let mut append = |bytes: &[u8]| {
+        let fits = bytes.len() <= room - **size;
+        if fits && !data.is_null() {
+            // SAFETY: VUID-vkGetPipelineCacheData-pData-parameter, and the check above.
+            unsafe { data.byte_add(**size).copy_from(bytes.as_ptr().cast(), bytes.len()) };
         }
+        **size += if fits { bytes.len() } else { 0 };
+        fits
+    };
+    if !append(&header(device)) {
+        return vk::Result::INCOMPLETE;
     }
-    // SAFETY: VUID-vkGetPipelineCacheData-pData-parameter.
-    let written = unsafe { write_blob(&blob, size, data) };
-    if is_whole { written } else { vk::Result::INCOMPLETE }
+    let mut is_whole = true;
+    for (&digest, cached) in cache.0.read().iter() {
+        is_whole &= match cached {
+            Cached::Stored(entry) => append(entry.bytes()),
+            Cached::Loaded(compiled) => append(Entry::new(digest, &compiled.pipeline).bytes()),
+        };
+    }
+    if is_whole { vk::Result::SUCCESS } else { vk::Result::INCOMPLETE }
 }
 
 entry_points! {

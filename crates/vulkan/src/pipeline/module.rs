@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ash::vk;
 use scoria_pipeline::Module;
-use scoria_runtime::{Allocator, In, Object, Out, Reply, entry_points};
+use scoria_runtime::{Allocator, In, Object, Out, Reply, entry_points, heap};
 
 use crate::device::{Device, destroy};
 use crate::error::Result;
@@ -38,6 +38,7 @@ fn create(
     allocator: Allocator,
     out: Out<vk::ShaderModule>,
 ) -> Result {
+    heap::check_room(info.code_size)?;
     device.create(ShaderModule(of_code(info.code())), allocator, out)
 }
 
