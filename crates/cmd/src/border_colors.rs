@@ -35,8 +35,10 @@ impl CustomBorder {
     pub fn new(gpu: &Gpu, color: [u32; 4]) -> Result<CustomBorder, Error> {
         let table = gpu.border_colors()?;
         let (block, taken) = &mut *table.entries.lock();
-        let word =
-            taken.iter().position(|&word| word != u64::MAX).ok_or(Error::OutOfDeviceMemory)?;
+        let word = taken.iter().position(|&word| word != u64::MAX).ok_or_else(|| {
+            tracing::warn!("all {MAX_BORDER_COLORS} custom border colours are in use");
+            Error::OutOfDeviceMemory
+        })?;
         let index = 64 * word + taken[word].trailing_ones() as usize;
         taken[word] |= 1 << (index % 64);
         block.dwords_mut()[4 * index..][..4].copy_from_slice(&color);

@@ -123,7 +123,12 @@ impl Gpu {
     ) -> Result<Scratch, Error> {
         let units = wave_bytes.div_ceil(SCRATCH_UNIT).next_power_of_two();
         let rings = &self.scratch[family as usize + point as usize];
-        let ring = rings.get(units.ilog2() as usize).ok_or(Error::OutOfDeviceMemory)?;
+        let ring = rings.get(units.ilog2() as usize).ok_or_else(|| {
+            tracing::warn!(
+                "a shader needs {wave_bytes} bytes for each wave, more than a ring holds"
+            );
+            Error::OutOfDeviceMemory
+        })?;
         let wave_bytes = units * SCRATCH_UNIT;
         let resident_waves = 32 * self.card.topology.compute_units;
         let waves = resident_waves.min(SCRATCH_BUDGET / wave_bytes).max(MIN_SCRATCH_WAVES);

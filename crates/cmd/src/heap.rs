@@ -16,6 +16,9 @@ const MAX_BLOCK: usize = 64 << 10;
 const SLAB: usize = 512 << 10;
 const SIZE_CLASSES: usize = (MAX_BLOCK / MIN_BLOCK).ilog2() as usize + 1;
 
+// Shaders rebuild a block's address from its low half.
+const _: () = assert!(scoria_pipeline::ADDRESS_HIGH == scoria_winsys::ADDRESS32_HIGH);
+
 /// The two addresses of one byte.
 #[derive(Clone, Copy)]
 struct Place {

@@ -25,14 +25,15 @@ impl Queue {
         Queue {
             gpu: gpu.clone(),
             family,
-            kernel: scoria_winsys::Queue::new(context),
+            kernel: scoria_winsys::Queue::new(context, scoria_runtime::guard::spawn),
             preambles: [None, None],
             nothing: None,
             dump,
         }
     }
 
-    /// Runs `recorders` in order once `waits` are signalled, then signals `signals`.
+    /// Runs `recorders` in order once `waits` are signalled, then signals `signals`. After a
+    /// failure none of them runs, or the device is lost.
     pub fn submit<'a>(
         &mut self,
         waits: &[SyncPoint],
@@ -51,11 +52,15 @@ impl Queue {
         let jobs = ibs.len().div_ceil(per_job).max(1);
         for job in 0..jobs {
             let own = ibs.iter().copied().skip(job * per_job).take(per_job);
-            self.kernel.submit(&Submission {
+            let submitted = self.kernel.submit(&Submission {
                 ring,
                 ibs: &std::iter::once(preamble).chain(own).collect::<Vec<_>>(),
                 waits: if job == 0 { waits } else { &[] },
                 signals: if job == jobs - 1 { signals } else { &[] },
+            });
+            submitted.map_err(|error| match job {
+                0 => error,
+                _ => self.kernel.context().lose("the kernel took only some jobs of a batch"),
             })?;
         }
         Ok(())

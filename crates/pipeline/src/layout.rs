@@ -121,13 +121,6 @@ pub struct Binding {
     pub dynamic_index: u32,
 }
 
-impl Binding {
-    /// Bytes from the start of an element to its sampler, for a kind that has one.
-    pub const fn sampler_offset(&self) -> u32 {
-        self.stride - SAMPLER_DESCRIPTOR_BYTES
-    }
-}
-
 /// The bindings of a set need more memory than 32-bit offsets reach.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("the descriptor set is larger than 2 GiB")]
@@ -269,7 +262,7 @@ mod tests {
         .unwrap();
         let offset = |binding| layout.binding(binding).map(|binding| binding.offset);
         assert_eq!([0, 1, 2, 7].map(offset), [Some(0), Some(32), None, Some(48)]);
-        assert_eq!(layout.binding(7).unwrap().sampler_offset(), 32);
+        assert_eq!(layout.binding(7).unwrap().stride, 48);
         assert_eq!(layout.binding(4).unwrap().dynamic_index, 2);
         assert_eq!((layout.size(), layout.dynamic_buffers()), (160, 3));
         assert_eq!(layout.size_with_variable_count(1), 160);

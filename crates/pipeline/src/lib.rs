@@ -19,7 +19,7 @@ mod statistics;
 mod ycbcr;
 
 pub use binary::{Binary, OutputPrimitive, Pipeline, VertexBufferSlot};
-pub use cache::{Digest, DiskCache, Entry, Module};
+pub use cache::{Digest, DiskCache, Entry, Module, build_id};
 pub use compile::{Capture, Compiler, Error};
 pub use key::{
     ColorFlags, ColorTarget, Half, PipelineKey, PsEpilogKey, Separate, StageKey, StateKey,

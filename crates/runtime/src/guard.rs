@@ -1,7 +1,10 @@
 //! What surrounds every entry point and thread root: no panic gets out, and events reach our log.
 
+use std::io;
+use std::mem::MaybeUninit;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::OnceLock;
+use std::thread::{self, JoinHandle};
 
 use tracing::Dispatch;
 use tracing::dispatcher::DefaultGuard;
@@ -23,6 +26,26 @@ pub fn guarded<R>(body: impl FnOnce() -> R) -> Option<R> {
         leave(log);
     }
     result
+}
+
+/// Starts a thread of the driver's. It takes no signal but those of its own faults: a program that
+/// blocks a signal, to wait for it or to read it from a descriptor, would otherwise die of it here.
+pub fn spawn(name: &str, body: Box<dyn FnOnce() + Send>) -> io::Result<JoinHandle<()>> {
+    use libc::{SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP};
+    let (mut blocked, mut theirs) = (MaybeUninit::uninit(), MaybeUninit::uninit());
+    // SAFETY: each set is filled before it is read. The new thread inherits this one's mask, which
+    // is then put back.
+    let spawned = unsafe {
+        libc::sigfillset(blocked.as_mut_ptr());
+        for fault in [SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP] {
+            libc::sigdelset(blocked.as_mut_ptr(), fault);
+        }
+        libc::pthread_sigmask(libc::SIG_BLOCK, blocked.as_ptr(), theirs.as_mut_ptr());
+        let spawned = thread::Builder::new().name(name.into()).spawn(|| _ = guarded(body));
+        libc::pthread_sigmask(libc::SIG_SETMASK, theirs.as_ptr(), std::ptr::null_mut());
+        spawned
+    };
+    spawned.inspect_err(|error| tracing::warn!("cannot start the thread {name}: {error}"))
 }
 
 // Out of line, so that a command pays only a test for the log that it almost never has.

@@ -4,7 +4,7 @@ use ash::vk;
 use scoria_runtime::{Allocator, Count, In, Object, Out, Reply, entry_points};
 
 use crate::device::{Device, destroy};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::memory::{DeviceMemory, report_requirements};
 use crate::physical_device::limits::MAX_ALLOCATION_BYTES;
 
@@ -40,7 +40,7 @@ fn create(
     out: Out<vk::Buffer>,
 ) -> Result {
     if info.size > MAX_ALLOCATION_BYTES {
-        return Err(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY.into());
+        return Err(Error::too_large("a buffer"));
     }
     device.create(Buffer { size: info.size, va: 0 }, allocator, out)
 }

@@ -1,7 +1,7 @@
 //! Logical devices. Each opens its render node anew, and so has a GPU address space of its own.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
 
 use ash::vk;
 use scoria_cmd::Gpu;
@@ -11,13 +11,14 @@ use scoria_runtime::{
 };
 use scoria_winsys::{Context, Deadline, Priority, SyncPoint, WaitFor, Winsys};
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::meta::Meta;
 use crate::physical_device::extensions::DEVICE_EXTENSIONS;
 use crate::physical_device::{PRIORITIES, PhysicalDevice, features, versions};
 use crate::queue::Queue;
 use crate::settings::DebugFlags;
 
+/// Work that a lost device refused will never signal, and it may be lost while a thread sleeps.
 const LOSS_CHECK_NANOS: u64 = 1_000_000_000;
 
 pub struct Device {
@@ -34,7 +35,6 @@ pub struct Device {
     /// By family index; `None` where the application asked for none.
     queues: Vec<Option<Owned<Queue>>>,
     context: Arc<Context>,
-    lost: AtomicBool,
     /// Empty but under `SCORIA_DEBUG=markers`.
     pub names: parking_lot::Mutex<crate::debug::Names>,
     /// How many have been created.
@@ -59,28 +59,41 @@ impl Device {
 
     /// Fails if a job has hung or faulted. The kernel signals such a job's fences all the same.
     pub fn check_alive(&self) -> Result {
-        if self.lost.load(Ordering::Relaxed) || self.context.check().is_err() {
-            return self.lose();
-        }
-        Ok(())
+        Ok(self.context.check()?)
     }
 
-    /// Always fails, as every wait does from now on.
-    pub fn lose(&self) -> Result {
-        self.lost.store(true, Ordering::Relaxed);
-        Err(vk::Result::ERROR_DEVICE_LOST.into())
+    /// Every wait fails from now on.
+    pub fn lose(&self, cause: &str) -> Error {
+        self.context.lose(cause).into()
     }
 
     /// Returns false if the deadline passed.
     pub fn wait(&self, points: &[SyncPoint], until: WaitFor, deadline: Deadline) -> Result<bool> {
-        // Work that a lost device refused will never signal, and it may be lost while we sleep.
         loop {
-            let patience = if self.lost.load(Ordering::Relaxed) { 0 } else { LOSS_CHECK_NANOS };
+            let patience = if self.context.is_lost() { 0 } else { LOSS_CHECK_NANOS };
             let next_check = deadline.min(Deadline::after_nanos(patience));
             let signalled = self.gpu.winsys.wait(points, until, next_check)?;
             self.check_alive()?;
             if signalled || next_check == deadline {
                 return Ok(signalled);
+            }
+        }
+    }
+
+    /// For a wait on something other than the GPU. `wait` gets slices of the time, and `None` is a
+    /// time-out.
+    pub fn wait_while_alive<T>(
+        &self,
+        timeout_nanos: u64,
+        mut wait: impl FnMut(Duration) -> ash::prelude::VkResult<Option<T>>,
+    ) -> Result<Option<T>> {
+        let (start, slice) = (Instant::now(), Duration::from_nanos(LOSS_CHECK_NANOS));
+        loop {
+            self.check_alive()?;
+            let left = Duration::from_nanos(timeout_nanos).saturating_sub(start.elapsed());
+            let found = wait(left.min(slice))?;
+            if found.is_some() || left <= slice {
+                return Ok(found);
             }
         }
     }
@@ -152,7 +165,6 @@ fn create(
         extensions,
         features,
         queues: physical.families().iter().map(|_| None).collect(),
-        lost: AtomicBool::new(false),
         parts: Default::default(),
         names: Default::default(),
         private_data_slots: 0.into(),

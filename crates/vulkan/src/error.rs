@@ -7,6 +7,14 @@ pub type Result<T = ()> = std::result::Result<T, Error>;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Error(pub vk::Result);
 
+impl Error {
+    /// For an object that could not be made however much memory were free.
+    pub fn too_large(what: &str) -> Error {
+        tracing::warn!("{what} is larger than the device's limits allow");
+        Error(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY)
+    }
+}
+
 impl From<Error> for vk::Result {
     fn from(error: Error) -> Self {
         error.0

@@ -8,7 +8,7 @@ use scoria_runtime::{Allocator, Count, In, Object, Out, Raw, Reply, entry_points
 use scoria_winsys::{Buffer, BufferDesc, BufferFlags, placement_of};
 
 use crate::device::{Device, destroy};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::external::{borrow_fd, import_fd};
 use crate::physical_device::budget::Charge;
 use crate::physical_device::limits::MAX_ALLOCATION_BYTES;
@@ -75,7 +75,7 @@ fn allocate(
         });
     }
     if info.allocation_size > MAX_ALLOCATION_BYTES {
-        return Err(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY.into());
+        return Err(Error::too_large("an allocation"));
     }
     let sharing = match info.find::<vk::ExportMemoryAllocateInfo>() {
         // Whatever the memory held before is not for the other process to see.

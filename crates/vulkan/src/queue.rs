@@ -85,7 +85,10 @@ impl Queue {
     pub fn all_or_nothing(&self, submit: impl FnOnce() -> Result) -> Result {
         let progress = || [self.idle.last(), self.taken.last()];
         let before = progress();
-        submit().or_else(|error| if progress() == before { Err(error) } else { self.device.lose() })
+        submit().map_err(|error| match progress() == before {
+            true => error,
+            false => self.device.lose("a submission failed half way"),
+        })
     }
 
     /// Begins a wait on each semaphore, and returns the points that a job must wait for.

@@ -72,7 +72,7 @@ pub struct Context {
     id: u32,
     /// The rings that have been given a job.
     used_rings: AtomicU32,
-    /// The kernel refused a job, so what that would have signalled never will.
+    /// Once it is, some signals will never come.
     lost: AtomicBool,
 }
 
@@ -134,23 +134,23 @@ impl Context {
                 tracing::warn!("the buffers that a job needs do not fit in memory together");
                 Err(Error::OutOfDeviceMemory)
             }
-            Err(errno) => {
-                self.mark_lost();
-                Err(Error::from_ioctl("CS")(errno))
-            }
+            Err(errno) => Err(self.lose(format_args!("the kernel refused a job ({errno})"))),
         }
     }
 
     /// Fails with [`Error::DeviceLost`] if a job was cut short, or the GPU has been reset since the
     /// context was made.
     pub fn check(&self) -> Result<(), Error> {
+        if self.is_lost() {
+            return Err(Error::DeviceLost);
+        }
         let flags = operate(&self.winsys, amdgpu::CTX_OP_QUERY_STATE2, self.id, 0)
-            .map_err(Error::from_ioctl("CTX_OP_QUERY_STATE2"))?;
+            .map_err(|errno| self.lose(format_args!("the kernel does not answer ({errno})")))?;
         // A guilty context is found out by its fences. That flag is no use here, since Mesa's no-op
         // shim leaves the request in place of a reply, and the operation's number is that bit.
         let fatal = amdgpu::CTX_QUERY2_FLAGS_RESET | amdgpu::CTX_QUERY2_FLAGS_VRAMLOST;
-        if flags & fatal != 0 || self.lost.load(Ordering::Acquire) {
-            return Err(Error::DeviceLost);
+        if flags & fatal != 0 {
+            return Err(self.lose("the GPU was reset, after a hang or a fault in any process"));
         }
         let used = self.used_rings.load(Ordering::Relaxed);
         let mut rings = RINGS.into_iter().filter(|ring| used & ring.bit() != 0);
@@ -166,11 +166,20 @@ impl Context {
         // SAFETY: the argument holds no address.
         unsafe { self.winsys.kernel.call(amdgpu::WAIT_CS, request) }
             .map(drop)
-            .map_err(Error::from_ioctl("WAIT_CS"))
+            .map_err(|errno| self.lose(format_args!("a job hung or faulted ({errno})")))
     }
 
-    pub(crate) fn mark_lost(&self) {
-        self.lost.store(true, Ordering::Release);
+    /// Makes every later [`check`](Self::check) fail. The first cause is logged.
+    pub fn lose(&self, cause: impl std::fmt::Display) -> Error {
+        if !self.lost.swap(true, Ordering::AcqRel) {
+            tracing::error!("the device is lost: {cause}");
+        }
+        Error::DeviceLost
+    }
+
+    /// What is known already, without asking the kernel.
+    pub fn is_lost(&self) -> bool {
+        self.lost.load(Ordering::Acquire)
     }
 }
 

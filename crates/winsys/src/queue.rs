@@ -15,7 +15,11 @@ use crate::{Context, Deadline, Error, Ib, Ring, Submission, SyncObject, SyncPoin
 /// How often a thread that waits for a submission looks whether its queue has been dropped.
 const POLL_NANOS: u64 = 100_000_000;
 
+/// Starts a thread of this name. What a thread of the driver must do first is the caller's to know.
+pub type Spawn = fn(&str, Box<dyn FnOnce() + Send>) -> std::io::Result<JoinHandle<()>>;
+
 pub struct Queue {
+    spawn: Spawn,
     shared: Arc<Shared>,
     thread: Option<JoinHandle<()>>,
 }
@@ -41,10 +45,14 @@ struct HeldJob {
 }
 
 impl Queue {
-    pub fn new(context: &Arc<Context>) -> Queue {
+    pub fn new(context: &Arc<Context>, spawn: Spawn) -> Queue {
         let shared =
             Shared { context: context.clone(), backlog: Mutex::default(), changed: Condvar::new() };
-        Queue { shared: Arc::new(shared), thread: None }
+        Queue { spawn, shared: Arc::new(shared), thread: None }
+    }
+
+    pub fn context(&self) -> &Context {
+        &self.shared.context
     }
 
     /// Returns at once. The sync objects of `submission` must outlive its job.
@@ -57,8 +65,7 @@ impl Queue {
         }
         if self.thread.is_none() {
             let shared = self.shared.clone();
-            let thread =
-                thread::Builder::new().name("scoria-submit".into()).spawn(move || shared.drain());
+            let thread = (self.spawn)("scoria-submit", Box::new(move || shared.drain()));
             self.thread = Some(thread.map_err(|_| Error::OutOfHostMemory)?);
         }
         let job =
@@ -80,8 +87,20 @@ impl Drop for Queue {
     }
 }
 
+/// Nothing would submit the jobs that are held, so their waits must end.
+struct LoseOnPanic<'a>(&'a Context);
+
+impl Drop for LoseOnPanic<'_> {
+    fn drop(&mut self) {
+        if thread::panicking() {
+            self.0.lose("the thread that submits held jobs has ended");
+        }
+    }
+}
+
 impl Shared {
     fn drain(&self) {
+        let _watch = LoseOnPanic(&self.context);
         let mut backlog = self.backlog.lock();
         while !backlog.closing {
             match backlog.jobs.front().cloned() {
@@ -107,7 +126,7 @@ impl Shared {
         if submitted.is_err() {
             // The caller was told that it had worked. As after a reset, the job's points signal so
             // that every wait ends, and finds the device lost.
-            self.context.mark_lost();
+            self.context.lose("the kernel did not take a job that had been held back");
             for &point in signals {
                 let _ = SyncObject::signal_point(winsys, point);
             }

@@ -70,8 +70,11 @@ impl SyncObject {
             flags: if signalled { drm::SYNCOBJ_CREATE_SIGNALED } else { 0 },
         };
         // SAFETY: the argument holds no address.
-        let reply = unsafe { winsys.kernel.call(drm::SYNCOBJ_CREATE, request) }
-            .map_err(|_| Error::OutOfHostMemory)?;
+        let reply =
+            unsafe { winsys.kernel.call(drm::SYNCOBJ_CREATE, request) }.map_err(|errno| {
+                tracing::warn!("cannot create a sync object: {errno}");
+                Error::OutOfHostMemory
+            })?;
         Ok(SyncObject { winsys: winsys.clone(), handle: reply.handle })
     }
 

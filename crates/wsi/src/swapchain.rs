@@ -6,13 +6,13 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::thread::{self, JoinHandle};
+use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use ash::prelude::VkResult;
 use ash::vk::{self, PresentModeKHR as Mode};
 use parking_lot::{Condvar, Mutex, MutexGuard};
-use scoria_runtime::guard::guarded;
+use scoria_runtime::guard::{guarded, spawn};
 
 use crate::presenter::{Config, Event, Frame, Presenter};
 use crate::{Images, Surface};
@@ -110,12 +110,13 @@ impl Swapchain {
             changed: Condvar::new(),
         });
         let start = |shared: Arc<Shared>| {
-            thread::Builder::new().name("scoria-present".into()).spawn(move || {
+            let work = move || {
                 if guarded(|| shared.send_queued()).is_none() {
                     shared.state.lock().error = Some(vk::Result::ERROR_SURFACE_LOST_KHR);
                     shared.changed.notify_all();
                 }
-            })
+            };
+            spawn("scoria-present", Box::new(work))
         };
         let thread = surface.allows_thread().then(|| start(shared.clone())).transpose();
         Ok(Swapchain { shared, thread: thread.map_err(|_| vk::Result::ERROR_OUT_OF_HOST_MEMORY)? })
@@ -124,6 +125,12 @@ impl Swapchain {
     /// The next image and the swapchain's status, or `None` if `timeout` passed.
     pub fn acquire(&self, timeout: Duration) -> VkResult<Option<(u32, vk::Result)>> {
         self.wait_for(timeout, |state| Some((state.free.pop_front()?, state.status().ok()?)))
+    }
+
+    /// Takes an image back unseen.
+    pub fn release(&self, image: u32) {
+        self.shared.state.lock().free.push_back(image);
+        self.shared.changed.notify_all();
     }
 
     /// Takes an image back, to show it. `id` is 0 if the application gave none.

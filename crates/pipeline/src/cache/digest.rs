@@ -5,6 +5,11 @@ use std::sync::Arc;
 
 use scoria_hw::chip::Card;
 
+/// Names this build of the compiler: see `build.rs`. It stays one string in the library's file.
+pub fn build_id() -> &'static str {
+    std::hint::black_box(env!("SCORIA_BUILD"))
+}
+
 /// A BLAKE3 hash, long enough to stand for what it was made from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Digest(pub [u8; 32]);
@@ -13,7 +18,7 @@ impl Digest {
     /// The name of what `key` compiles to, on this card and with this build.
     pub fn of(card: Card, key: &impl Hash) -> Digest {
         let mut bytes = Bytes(Vec::with_capacity(1024));
-        (env!("SCORIA_BUILD"), card, key).hash(&mut bytes);
+        (build_id(), card, key).hash(&mut bytes);
         Digest(blake3::hash(&bytes.0).into())
     }
 }

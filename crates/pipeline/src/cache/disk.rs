@@ -39,7 +39,11 @@ impl DiskCache {
     pub fn get(&self, digest: Digest) -> Option<Entry> {
         let mut bytes = Vec::with_capacity(2 * BLOCK_BYTES as usize);
         File::open(self.path(digest)).ok()?.take(FOLDER_BYTES).read_to_end(&mut bytes).ok()?;
-        Entry::read(&mut &bytes[..]).filter(|entry| entry.digest() == digest)
+        let entry = Entry::read(&mut &bytes[..]).filter(|entry| entry.digest() == digest);
+        if entry.is_none() {
+            tracing::warn!("{} is damaged, so it is unused", self.path(digest).display());
+        }
+        entry
     }
 
     pub fn insert(&self, entry: &Entry) {

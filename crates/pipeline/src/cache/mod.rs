@@ -9,7 +9,7 @@ mod disk;
 mod entry;
 mod foreign;
 
-pub use digest::{Digest, Module};
+pub use digest::{Digest, Module, build_id};
 pub use disk::DiskCache;
 pub use entry::Entry;
 pub(crate) use foreign::{register_writes, stages};

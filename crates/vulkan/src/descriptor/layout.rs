@@ -8,7 +8,7 @@ use scoria_runtime::{Allocator, In, Object, Out, Reply, entry_points};
 
 use super::limits::{MAX_DESCRIPTORS, MAX_INLINE_BLOCK_BYTES};
 use crate::device::{Device, destroy};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::sampler::Sampler;
 
 /// Shared, since sets and pipeline layouts may outlive the object.
@@ -109,7 +109,7 @@ fn create_set_layout(
     allocator: Allocator,
     out: Out<vk::DescriptorSetLayout>,
 ) -> Result {
-    let layout = set_layout(info).map_err(|SetTooLarge| vk::Result::ERROR_OUT_OF_DEVICE_MEMORY)?;
+    let layout = set_layout(info).map_err(|SetTooLarge| Error::too_large("a descriptor set"))?;
     device.create(DescriptorSetLayout(Arc::new(layout)), allocator, out)
 }
 

@@ -7,7 +7,7 @@ use scoria_surface::{Description, Dimension, Layout, SwizzleMode, Usage, choose_
 use super::modifier::{self, Modifier};
 use super::{Image, Plane};
 use crate::device::Device;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::format::{ImageFormat, Texel};
 use crate::physical_device::limits::MAX_ALLOCATION_BYTES;
 
@@ -48,13 +48,13 @@ impl Image {
             let vk::Extent3D { width, height, depth } = info.extent;
             let extent = [width.div_ceil(x), height.div_ceil(y), depth];
             let mut layout = lay_out(info, texel, extent, usage, modifier)
-                .ok_or(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY)?;
+                .ok_or_else(|| Error::too_large("an image"))?;
             let mut offset = end.next_multiple_of(layout.alignment());
             if let Some(place) = places.get(planes.len()) {
                 (layout, offset) = (fit_to(&layout, place).ok_or(BAD_PLACE)?, place.offset);
             }
             if offset.saturating_add(layout.size()) > MAX_ALLOCATION_BYTES {
-                return Err(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY.into());
+                return Err(Error::too_large("an image"));
             }
             if !info.flags.contains(vk::ImageCreateFlags::DISJOINT) {
                 end = offset + layout.size();

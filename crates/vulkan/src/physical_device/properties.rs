@@ -91,7 +91,8 @@ impl PhysicalDevice {
             // Khronos has registered no id for Scoria, and another driver's would be a lie.
             driver.driver_id = vk::DriverId::default();
             driver.driver_name = c_string("Scoria");
-            driver.driver_info = c_string(concat!("Scoria ", env!("CARGO_PKG_VERSION")));
+            let (version, build) = (env!("CARGO_PKG_VERSION"), scoria_pipeline::build_id());
+            driver.driver_info = c_string(format!("Scoria {version}, build {build}"));
             driver.conformance_version = Default::default();
         }
         if let Some(subgroup) = out.find::<vk::PhysicalDeviceSubgroupProperties>() {

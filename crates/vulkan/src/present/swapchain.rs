@@ -1,7 +1,5 @@
 //! Swapchains.
 
-use std::time::Duration;
-
 use ash::vk;
 use scoria_runtime::{Allocator, Capacity, Enumeration, In, Object, Out, Ref, Reply, entry_points};
 use scoria_wsi::Surface;
@@ -21,6 +19,14 @@ struct Swapchain {
 
 impl Object for Swapchain {
     type Handle = vk::SwapchainKHR;
+}
+
+impl Swapchain {
+    /// Takes back an image that was acquired, and does not show it.
+    fn release(&self, index: u32) {
+        self.images[index as usize].set_acquired(false);
+        self.chain.release(index);
+    }
 }
 
 /// The layout of an image that is to be bound to a swapchain's memory, if that has a modifier.
@@ -65,15 +71,22 @@ fn acquire(
     fence: Option<&Fence>,
     out: Out<u32>,
 ) -> Result<vk::Result> {
-    device.check_alive()?;
-    let Some((index, status)) = swapchain.chain.acquire(Duration::from_nanos(timeout))? else {
+    let acquired = device.wait_while_alive(timeout, |slice| swapchain.chain.acquire(slice))?;
+    let Some((index, status)) = acquired else {
         return Ok(if timeout == 0 { vk::Result::NOT_READY } else { vk::Result::TIMEOUT });
     };
     let image = &swapchain.images[index as usize];
     image.set_acquired(true);
     // A frame that was never shown may not even be finished.
-    for point in semaphore.map(|it| it.signal_point(0)).into_iter().chain(fence.map(Fence::point)) {
-        device.gpu.winsys.transfer(image.presented.binary(), point)?;
+    let points = semaphore.map(|it| it.signal_point(0)).into_iter().chain(fence.map(Fence::point));
+    for (signalled, point) in points.enumerate() {
+        if let Err(error) = device.gpu.winsys.transfer(image.presented.binary(), point) {
+            swapchain.release(index);
+            return Err(match signalled {
+                0 => error.into(),
+                _ => device.lose("an acquisition failed half way"),
+            });
+        }
     }
     out.write(index);
     Ok(status)
@@ -140,8 +153,8 @@ fn wait_for_present(
     id: u64,
     timeout: u64,
 ) -> Result<vk::Result> {
-    device.check_alive()?;
-    let status = swapchain.chain.wait_for_id(id, Duration::from_nanos(timeout))?;
+    let status =
+        device.wait_while_alive(timeout, |slice| swapchain.chain.wait_for_id(id, slice))?;
     // Programs that were written before this command could say "suboptimal" take that as a failure.
     Ok(status.map_or(vk::Result::TIMEOUT, |_| vk::Result::SUCCESS))
 }
