@@ -107,14 +107,18 @@ impl Device {
 /// `vkDestroy*` for any child of a device.
 pub fn destroy<T: Object>(_: &Device, _: Option<Owned<T>>, _: Allocator) {}
 
+/// A feature may be asked for in its extension's structure or in its version's.
+fn enables(info: &In<vk::DeviceCreateInfo>, feature: &str) -> bool {
+    versions::all_feature_structs().any(|features| features.enables(info, feature))
+}
+
 fn enabled_features(info: &In<vk::DeviceCreateInfo>) -> Result<vk::PhysicalDeviceFeatures> {
     let chained = info.find::<vk::PhysicalDeviceFeatures2>().map(|chained| &chained.features);
     let mut asked = info.enabled_features().or(chained).copied().unwrap_or_default();
     let is_supported = core_features_allow(&features::core(), &asked)
         && versions::all_feature_structs().all(|features| features.allows(info));
     // Any pipeline may then ask for robust access, so all of them get it.
-    if versions::all_feature_structs().any(|features| features.enables(info, "pipeline_robustness"))
-    {
+    if enables(info, "pipeline_robustness") {
         asked.robust_buffer_access = vk::TRUE;
     }
     if is_supported { Ok(asked) } else { Err(vk::Result::ERROR_FEATURE_NOT_PRESENT.into()) }
@@ -130,9 +134,7 @@ fn priority(info: &In<vk::DeviceCreateInfo>) -> Result<Priority> {
     let highest =
         info.queues().iter().map(asked).max().unwrap_or(vk::QueueGlobalPriorityKHR::MEDIUM);
     // An application that could have asked what is offered gets another error.
-    let could_query = info
-        .find::<vk::PhysicalDeviceGlobalPriorityQueryFeaturesKHR>()
-        .is_some_and(|features| features.global_priority_query != 0);
+    let could_query = enables(info, "global_priority_query");
     match PRIORITIES.iter().find(|(offered, _)| *offered == highest) {
         Some(&(_, priority)) => Ok(priority),
         None if could_query => Err(vk::Result::ERROR_INITIALIZATION_FAILED.into()),

@@ -51,15 +51,31 @@ impl Items {
     }
 }
 
+impl In<vk::GraphicsPipelineCreateInfo<'_>> {
+    fn dynamic_items(&self) -> Items {
+        let states = self.dynamic_state().map_or(&[][..], |dynamic| dynamic.states());
+        states.iter().map(|&state| Items::from(state)).collect()
+    }
+
+    /// Whether one of its `parts` turns the rasteriser off for good.
+    pub fn discards_all(&self, parts: Parts) -> bool {
+        parts.contains(Parts::PRE_RASTERIZATION_SHADERS)
+            && !self.dynamic_items().contains(Items::RASTERIZER_DISCARD)
+            // SAFETY: that part requires the pointer to be valid or null.
+            && unsafe { part(self.p_rasterization_state) }
+                .is_some_and(|rasterization| rasterization.rasterizer_discard_enable != 0)
+    }
+}
+
 impl GraphicsState {
-    /// The state of some parts of a pipeline, and the items that it leaves dynamic.
+    /// The state of some parts of a pipeline, and the items that it leaves dynamic. A pipeline that
+    /// discards all has no part after the rasteriser.
     pub fn from_create_info(
         info: &In<vk::GraphicsPipelineCreateInfo>,
         formats: &AttachmentFormats,
         parts: Parts,
     ) -> (Self, Items) {
-        let states = info.dynamic_state().map_or(&[][..], |dynamic| dynamic.states());
-        let dynamic: Items = states.iter().map(|&state| Items::from(state)).collect();
+        let dynamic = info.dynamic_items();
         let has_output = parts.contains(Parts::FRAGMENT_OUTPUT_INTERFACE);
         let has_color = formats.colors.iter().any(|&format| format != vk::Format::UNDEFINED);
         let knows_formats = has_output || info.render_pass != vk::RenderPass::null();
@@ -86,10 +102,9 @@ impl GraphicsState {
                     part(info.p_tessellation_state).inspect(|part| state.read_tessellation(part));
                 }
                 state.rasterizer_discard &= !dynamic.contains(Items::RASTERIZER_DISCARD);
-                if state.rasterizer_discard {
-                    return (state, dynamic);
+                if !state.rasterizer_discard {
+                    part(info.p_viewport_state).inspect(|part| state.read_viewports(part, dynamic));
                 }
-                part(info.p_viewport_state).inspect(|part| state.read_viewports(part, dynamic));
             }
             if parts.intersects(Parts::FRAGMENT_SHADER | Parts::FRAGMENT_OUTPUT_INTERFACE) {
                 part(info.p_multisample_state)

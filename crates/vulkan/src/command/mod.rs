@@ -101,6 +101,10 @@ impl CommandBuffer {
                 Some(pass) => pass.formats(info.subpass),
                 None => info.find().map(AttachmentFormats::inherited).unwrap_or_default(),
             });
+            // A pipeline brings the same locations with it, but shader objects bring none.
+            if let Some(locations) = info.find::<vk::RenderingAttachmentLocationInfoKHR>() {
+                self.recorder.state.set_color_locations(locations.color_locations());
+            }
         }
         let mut counters = Counters::empty();
         counters.set(Counters::OCCLUSION, info.occlusion_query_enable != 0);

@@ -19,6 +19,9 @@ use crate::error::Result;
 use crate::render_pass::RenderPass;
 
 const ALL_PARTS: Parts = Parts::from_raw(0b1111);
+/// A pipeline that discards all does not have these, whatever it is given. Their pointers may dangle.
+const AFTER_RASTERISER: Parts =
+    Parts::from_raw(Parts::FRAGMENT_SHADER.as_raw() | Parts::FRAGMENT_OUTPUT_INTERFACE.as_raw());
 
 /// Some of the four parts of a graphics pipeline.
 #[derive(Clone, Default)]
@@ -42,11 +45,15 @@ pub(super) fn create(
     let libraries =
         info.find::<vk::PipelineLibraryCreateInfoKHR>().map_or(&[][..], |list| list.libraries());
     let is_whole = !is_library && libraries.is_empty();
-    let parts = match info.find::<vk::GraphicsPipelineLibraryCreateInfoEXT>() {
+    let mut parts = match info.find::<vk::GraphicsPipelineLibraryCreateInfoEXT>() {
         _ if is_whole => ALL_PARTS,
         Some(own) => own.flags,
         None => Parts::empty(),
     };
+    let libraries = || libraries.iter().map(In::get::<Pipeline>);
+    if info.discards_all(parts) || libraries().any(|other| other.as_library().discards_all()) {
+        parts &= !AFTER_RASTERISER;
+    }
 
     let mut all = Library { parts, ..Library::default() };
     if parts.intersects(!Parts::VERTEX_INPUT_INTERFACE) {
@@ -68,9 +75,7 @@ pub(super) fn create(
             all.fragment = half(Parts::FRAGMENT_SHADER, Half::Fragment)?;
         }
     }
-    for library in libraries {
-        all.add(library.get::<Pipeline>().library.as_deref().expect("only libraries are linked"));
-    }
+    libraries().for_each(|other| all.add(other.as_library()));
     if is_library {
         let halves = [&all.geometry, &all.fragment].into_iter().flatten();
         let pieces = halves.map(|(_, compiled)| compiled.clone());
@@ -100,6 +105,12 @@ fn formats(info: &In<vk::GraphicsPipelineCreateInfo>, parts: Parts) -> Attachmen
     }
 }
 
+impl Pipeline {
+    fn as_library(&self) -> &Library {
+        self.library.as_deref().expect("only libraries are linked")
+    }
+}
+
 impl Library {
     fn add(&mut self, other: &Library) {
         let items = Items::of_parts(other.parts);
@@ -116,7 +127,10 @@ impl Library {
     fn pipeline(&self, shaders: Arc<Shaders>) -> Pipeline {
         let first = &shaders.pieces[0];
         let program = first.pipeline.interface.is_complete().then(|| first.program.clone());
-        Pipeline { shaders, program, state: Some((*self.state, !self.dynamic)), library: None }
+        // Binding a pipeline leaves alone the state that it does not have.
+        let absent = if self.discards_all() { AFTER_RASTERISER } else { Parts::empty() };
+        let fixed = !(self.dynamic | Items::of_parts(absent));
+        Pipeline { shaders, program, state: Some((*self.state, fixed)), library: None }
     }
 
     fn discards_all(&self) -> bool {
