@@ -72,7 +72,7 @@ macro_rules! feature_structs {
     ($($type:ident { $($field:ident: $supported:expr),* $(,)? })*) => {
         &[$({
             #[allow(unused_imports)]
-            use $crate::{newer::*, vk::*};
+            use $crate::vk::*;
             let _names_every_field = |$type { s_type: _, p_next: _, $($field: _,)* _marker }| ();
             let fields = const { &[$((stringify!($field), std::mem::offset_of!($type, $field), $supported)),*] };
             // SAFETY: these are the structure's own type and offsets, and features are `VkBool32`.

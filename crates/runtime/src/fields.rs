@@ -179,6 +179,10 @@ arrays! {
     ImageDrmFormatModifierExplicitCreateInfoEXT {
         planes: [SubresourceLayout; drm_format_modifier_plane_count] = p_plane_layouts,
     }
+    SwapchainPresentModesCreateInfoEXT { modes: [PresentModeKHR; present_mode_count] = p_present_modes, }
+    SwapchainPresentModeInfoEXT { modes: [PresentModeKHR; swapchain_count] = p_present_modes, }
+    SwapchainPresentFenceInfoEXT { fences: [In<Fence>; swapchain_count] = p_fences, }
+    ReleaseSwapchainImagesInfoEXT { image_indices: [u32; image_index_count] = p_image_indices, }
     PresentIdKHR { ids: [u64; swapchain_count] = p_present_ids, }
     PresentRegionsKHR { regions: [In<PresentRegionKHR<'a>>; swapchain_count] = p_regions, }
     PresentRegionKHR { rectangles: [RectLayerKHR; rectangle_count] = p_rectangles, }

@@ -51,5 +51,10 @@ pub use output::{Enumeration, Out, OutArray, OutBytes, Reply, write_all_or_none,
 pub use param::{Capacity, Count, Raw};
 pub use pipeline_info::PipelineInfo;
 
+/// Every name of Vulkan, for our macros.
 #[doc(hidden)]
-pub use ash::vk;
+pub mod vk {
+    pub use ash::vk::*;
+
+    pub use crate::newer::*;
+}

@@ -34,7 +34,12 @@ macro_rules! extensions {
 
 extensions! {
     shader_relaxed_extended_instruction = c"VK_KHR_shader_relaxed_extended_instruction",
+    surface_maintenance1 = c"VK_KHR_surface_maintenance1",
+    swapchain_maintenance1 = c"VK_KHR_swapchain_maintenance1",
 }
+
+#[expect(non_camel_case_types, reason = "Vulkan's name")]
+pub type PFN_vkReleaseSwapchainImagesKHR = vk::PFN_vkReleaseSwapchainImagesEXT;
 
 structures! {
     PhysicalDeviceShaderRelaxedExtendedInstructionFeaturesKHR = 1_000_558_000 {

@@ -11,7 +11,8 @@ use rustix::event::{PollFd, PollFlags, poll};
 #[derive(Clone, Copy)]
 pub(crate) struct Config {
     pub extent: vk::Extent2D,
-    pub mode: vk::PresentModeKHR,
+    /// No frame will wait for a refresh.
+    pub is_always_immediate: bool,
     pub is_opaque: bool,
     pub image_count: u32,
 }
@@ -22,6 +23,7 @@ pub(crate) struct Frame {
     pub number: u64,
     /// The application's, or 0.
     pub id: u64,
+    pub mode: vk::PresentModeKHR,
     /// What has changed since the last frame; empty if anything may have.
     pub damage: Vec<vk::RectLayerKHR>,
 }

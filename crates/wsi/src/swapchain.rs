@@ -2,7 +2,8 @@
 //!
 //! In FIFO a frame is sent only once the one before has been shown, which is all that pacing takes.
 //! Where a thread does the sending, mailbox is the same but for a queue of one, whose frame a newer
-//! one replaces. A Wayland compositor does that itself.
+//! one replaces. A Wayland compositor does that itself. Each frame has its own mode, and keeps what
+//! that promises when a frame of another mode follows.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -12,6 +13,7 @@ use std::time::{Duration, Instant};
 use ash::prelude::VkResult;
 use ash::vk::{self, PresentModeKHR as Mode};
 use parking_lot::{Condvar, Mutex, MutexGuard};
+use scoria_runtime::In;
 use scoria_runtime::guard::{guarded, spawn};
 
 use crate::presenter::{Config, Event, Frame, Presenter};
@@ -30,7 +32,6 @@ pub struct Swapchain {
 }
 
 struct Shared {
-    mode: Mode,
     state: Mutex<State>,
     changed: Condvar,
     /// With room for its events. Locked before `state`.
@@ -45,6 +46,8 @@ struct State {
     queued: VecDeque<Frame>,
     /// Sent or being sent, and not yet shown.
     sent: VecDeque<Sent>,
+    /// Of the next frame, unless it names another.
+    mode: Mode,
     frames: u64,
     shown_id: u64,
     is_resized: bool,
@@ -58,6 +61,7 @@ struct State {
 struct Sent {
     number: u64,
     id: u64,
+    mode: Mode,
     /// `None` while it is being sent.
     time: Option<Instant>,
 }
@@ -95,18 +99,26 @@ impl State {
 impl Swapchain {
     pub fn new(
         surface: &Surface,
-        info: &vk::SwapchainCreateInfoKHR<'_>,
+        info: &In<vk::SwapchainCreateInfoKHR<'_>>,
         images: &mut dyn Images,
     ) -> VkResult<Swapchain> {
         let mode = info.present_mode;
+        let listed = info.find::<vk::SwapchainPresentModesCreateInfoEXT>();
+        let modes = listed.map_or(std::slice::from_ref(&mode), |listed| listed.modes());
         // One on the screen, one on its way there, one in the mailbox and one to draw to.
-        let image_count = info.min_image_count.max(if mode == Mode::MAILBOX { 4 } else { 3 });
+        let image_count =
+            info.min_image_count.max(if modes.contains(&Mode::MAILBOX) { 4 } else { 3 });
         let is_opaque = info.composite_alpha == vk::CompositeAlphaFlagsKHR::OPAQUE;
-        let config = Config { extent: info.image_extent, mode, is_opaque, image_count };
+        let is_always_immediate = modes == [Mode::IMMEDIATE];
+        let config =
+            Config { extent: info.image_extent, is_always_immediate, is_opaque, image_count };
         let shared = Arc::new(Shared {
-            mode,
             presenter: Mutex::new((surface.presenter(config, images)?, Vec::new())),
-            state: Mutex::new(State { free: (0..image_count).collect(), ..Default::default() }),
+            state: Mutex::new(State {
+                mode,
+                free: (0..image_count).collect(),
+                ..Default::default()
+            }),
             changed: Condvar::new(),
         });
         let start = |shared: Arc<Shared>| {
@@ -133,25 +145,31 @@ impl Swapchain {
         self.shared.changed.notify_all();
     }
 
-    /// Takes an image back, to show it. `id` is 0 if the application gave none.
+    /// Takes an image back, to show it. `id` is 0 if the application gave none. A `mode` holds
+    /// for this frame and the later ones.
     pub fn present(
         &self,
         image: u32,
         id: u64,
+        mode: Option<Mode>,
         damage: &[vk::RectLayerKHR],
     ) -> VkResult<vk::Result> {
-        if self.thread.is_none() && self.shared.mode == Mode::FIFO {
-            self.wait_for(Duration::MAX, |state| state.sent.is_empty().then_some(()))?;
+        let mode = mode.unwrap_or_else(|| self.shared.state.lock().mode);
+        if self.thread.is_none() {
+            let may_replace = |sent: &Sent| ![sent.mode, mode].contains(&Mode::FIFO);
+            self.wait_for(Duration::MAX, |state| state.sent.iter().all(may_replace).then_some(()))?;
         }
         let mut state = self.shared.state.lock();
         state.check()?;
-        state.frames += 1;
-        let mut frame = Frame { image, number: state.frames, id, damage: damage.to_vec() };
+        (state.mode, state.frames) = (mode, state.frames + 1);
+        let mut frame = Frame { image, number: state.frames, id, mode, damage: damage.to_vec() };
         if self.thread.is_none() {
             self.shared.send(&mut state, &frame);
             return state.status();
         }
-        if let Some(replaced) = state.queued.pop_back_if(|_| self.shared.mode == Mode::MAILBOX) {
+        if let Some(replaced) =
+            state.queued.pop_back_if(|last| [last.mode, mode] == [Mode::MAILBOX; 2])
+        {
             (frame.id, frame.damage) = (id.max(replaced.id), Vec::new());
             state.free.push_back(replaced.image);
         }
@@ -227,8 +245,11 @@ impl Shared {
     fn send_queued(&self) {
         let mut state = self.state.lock();
         while state.error.is_none() && !state.is_closing {
-            let is_ready = self.mode == Mode::IMMEDIATE || state.sent.is_empty();
-            if let Some(frame) = state.queued.pop_front_if(|_| is_ready) {
+            let State { queued, sent, .. } = &mut *state;
+            let is_ready = |next: &mut Frame| {
+                sent.iter().all(|sent| [sent.mode, next.mode] == [Mode::IMMEDIATE; 2])
+            };
+            if let Some(frame) = queued.pop_front_if(is_ready) {
                 self.send(&mut state, &frame);
             } else if !state.sent.is_empty() || state.waiters > 0 {
                 self.poll(&mut state, POLL_SLICE);
@@ -239,7 +260,12 @@ impl Shared {
     }
 
     fn send(&self, state: &mut MutexGuard<State>, frame: &Frame) {
-        state.sent.push_back(Sent { number: frame.number, id: frame.id, time: None });
+        state.sent.push_back(Sent {
+            number: frame.number,
+            id: frame.id,
+            mode: frame.mode,
+            time: None,
+        });
         self.call(state, |presenter, events| presenter.show(frame, events));
         if let Some(sent) = state.sent.back_mut() {
             sent.time.get_or_insert_with(Instant::now);

@@ -177,7 +177,7 @@ impl presenter::Presenter for Presenter {
             }
         }
         // A hidden window's callbacks would pile up, so one is asked for only if it is awaited.
-        match self.config.mode == vk::PresentModeKHR::FIFO || frame.id != 0 {
+        match frame.mode == vk::PresentModeKHR::FIFO || frame.id != 0 {
             true => drop(surface.frame(&self.queue.handle(), frame.number)),
             false => events.push(Event::Shown(frame.number)),
         }

@@ -12,6 +12,7 @@ macro_rules! extensions {
 pub const INSTANCE_EXTENSIONS: Extensions = extensions! {
     ext::debug_utils,
     ext::headless_surface,
+    ext::surface_maintenance1,
     khr::device_group_creation,
     khr::external_fence_capabilities,
     khr::external_memory_capabilities,
@@ -22,6 +23,7 @@ pub const INSTANCE_EXTENSIONS: Extensions = extensions! {
     khr::wayland_surface,
     khr::xcb_surface,
     khr::xlib_surface,
+    newer::surface_maintenance1,
 };
 
 pub const DEVICE_EXTENSIONS: Extensions = extensions! {
@@ -73,6 +75,7 @@ pub const DEVICE_EXTENSIONS: Extensions = extensions! {
     ext::shader_object,
     ext::shader_viewport_index_layer,
     ext::subgroup_size_control,
+    ext::swapchain_maintenance1,
     ext::texel_buffer_alignment,
     ext::tooling_info,
     ext::transform_feedback,
@@ -152,4 +155,5 @@ pub const DEVICE_EXTENSIONS: Extensions = extensions! {
     khr::workgroup_memory_explicit_layout,
     khr::zero_initialize_workgroup_memory,
     newer::shader_relaxed_extended_instruction,
+    newer::swapchain_maintenance1,
 };

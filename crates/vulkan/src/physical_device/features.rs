@@ -78,6 +78,7 @@ pub const FEATURE_STRUCTS: &[FeatureStruct] = feature_structs! {
     PhysicalDeviceGlobalPriorityQueryFeaturesKHR { global_priority_query: true }
     PhysicalDevicePresentIdFeaturesKHR { present_id: true }
     PhysicalDevicePresentWaitFeaturesKHR { present_wait: true }
+    PhysicalDeviceSwapchainMaintenance1FeaturesEXT { swapchain_maintenance1: true }
     PhysicalDeviceColorWriteEnableFeaturesEXT { color_write_enable: true }
     PhysicalDeviceDynamicRenderingFeatures { dynamic_rendering: true }
     PhysicalDeviceDynamicRenderingUnusedAttachmentsFeaturesEXT { dynamic_rendering_unused_attachments: true }

@@ -127,6 +127,26 @@ fn get_capabilities2(
     if let Some(protection) = out.find::<vk::SurfaceProtectedCapabilitiesKHR>() {
         protection.supports_protected = vk::FALSE;
     }
+    let capabilities = out.surface_capabilities;
+    if let Some(scaling) = out.find::<vk::SurfacePresentScalingCapabilitiesEXT>() {
+        // Nothing is scaled or moved, so there is no choice of how.
+        *scaling = vk::SurfacePresentScalingCapabilitiesEXT {
+            p_next: scaling.p_next,
+            min_scaled_image_extent: capabilities.min_image_extent,
+            max_scaled_image_extent: capabilities.max_image_extent,
+            ..Default::default()
+        };
+    }
+    if let Some(compatible) = out.find::<vk::SurfacePresentModeCompatibilityEXT>() {
+        // A swapchain can go from any mode to any other. A list that is cut short must still have
+        // the mode that was asked about.
+        let asked = info.find::<vk::SurfacePresentModeEXT>().map(|asked| asked.present_mode);
+        let mut modes = PRESENT_MODES;
+        modes.sort_by_key(|&mode| Some(mode) != asked);
+        let (count, array) = (&mut compatible.present_mode_count, compatible.p_present_modes);
+        // SAFETY: valid usage makes the array null, or as long as the count.
+        let _ = unsafe { Enumeration::new(count, array) }.fill(modes);
+    }
     Ok(())
 }
 

@@ -104,15 +104,22 @@ fn acquire2(
 }
 
 /// Gives the kernel one job that follows the waits. It copies the images that need that, and
-/// leaves its fence on those that are shared.
+/// leaves its fence on those that are shared. After it the semaphores are free, which is what a
+/// present fence says.
 fn finish_images(
     queue: &Queue,
-    waits: &[In<vk::Semaphore>],
+    info: &In<vk::PresentInfoKHR>,
     images: &[&PresentableImage],
 ) -> Result {
-    let waits = queue.wait_points(with_values(waits, &[]))?;
+    let waits = queue.wait_points(with_values(info.wait_semaphores(), &[]))?;
+    let fences = info.find::<vk::SwapchainPresentFenceInfoEXT>().map_or(&[][..], |it| it.fences());
+    let fences = fences.iter().filter_map(In::try_get::<Fence>).map(|fence| fence.point());
     let copiers = images.iter().filter_map(|image| image.copier(queue.family));
-    queue.submit(&waits, copiers, images.iter().map(|image| image.presented.binary()))?;
+    queue.submit(
+        &waits,
+        copiers,
+        images.iter().map(|image| image.presented.binary()).chain(fences),
+    )?;
     queue.wait_until_submitted()?;
     images.iter().for_each(|image| image.set_acquired(false));
     Ok(())
@@ -122,14 +129,18 @@ fn present(queue: &Queue, info: &In<vk::PresentInfoKHR>) -> Result<vk::Result> {
     let swapchains: Vec<Ref<Swapchain>> = info.swapchains().iter().map(In::get).collect();
     let presents = || swapchains.iter().zip(info.image_indices());
     let images: Vec<_> = presents().map(|(it, &index)| &it.images[index as usize]).collect();
-    queue.all_or_nothing(|| finish_images(queue, info.wait_semaphores(), &images))?;
+    queue.all_or_nothing(|| finish_images(queue, info, &images))?;
 
     let ids = info.find::<vk::PresentIdKHR>().map_or(&[][..], |ids| ids.ids());
     let regions = info.find::<vk::PresentRegionsKHR>().map_or(&[][..], |it| it.regions());
+    let modes = info.find::<vk::SwapchainPresentModeInfoEXT>().map_or(&[][..], |it| it.modes());
     let show = |(at, (swapchain, &index)): (usize, (&Ref<Swapchain>, _))| {
         let damage = regions.get(at).map_or(&[][..], |region| region.rectangles());
         let id = ids.get(at).copied().unwrap_or(0);
-        swapchain.chain.present(index, id, damage).unwrap_or_else(|error| error)
+        swapchain
+            .chain
+            .present(index, id, modes.get(at).copied(), damage)
+            .unwrap_or_else(|error| error)
     };
     let results: Vec<vk::Result> = presents().enumerate().map(show).collect();
     if !info.p_results.is_null() {
@@ -157,6 +168,12 @@ fn wait_for_present(
         device.wait_while_alive(timeout, |slice| swapchain.chain.wait_for_id(id, slice))?;
     // Programs that were written before this command could say "suboptimal" take that as a failure.
     Ok(status.map_or(vk::Result::TIMEOUT, |_| vk::Result::SUCCESS))
+}
+
+fn release_images(_: &Device, info: &In<vk::ReleaseSwapchainImagesInfoEXT>) -> vk::Result {
+    let swapchain = info.object::<Swapchain>(|info| &info.swapchain);
+    info.image_indices().iter().for_each(|&index| swapchain.release(index));
+    vk::Result::SUCCESS
 }
 
 /// A group has one device, which presents its own images.
@@ -188,6 +205,12 @@ entry_points! {
         PFN_vkQueuePresentKHR => present,
         PFN_vkGetDeviceGroupPresentCapabilitiesKHR => get_group_capabilities,
         PFN_vkGetDeviceGroupSurfacePresentModesKHR => get_group_modes,
+    }
+    extension("VK_KHR_swapchain_maintenance1") {
+        PFN_vkReleaseSwapchainImagesKHR => release_images,
+    }
+    extension("VK_EXT_swapchain_maintenance1") {
+        PFN_vkReleaseSwapchainImagesEXT => release_images,
     }
     extension("VK_KHR_present_wait") {
         PFN_vkWaitForPresentKHR => wait_for_present,

@@ -3,7 +3,7 @@
 //! | The server has | An image | It is shown by |
 //! | --- | --- | --- |
 //! | DRI3 and Present | is a pixmap | Present |
-//! | Present | is painted to a pixmap, or in immediate mode to the window | Present |
+//! | Present | is painted to a pixmap, or if all are immediate to the window | Present |
 //! | neither | is painted to the window | itself, paced by the clock |
 
 use std::collections::VecDeque;
@@ -60,7 +60,7 @@ impl Presenter {
         let (pixmaps, painter) = match shared {
             Some(pixmaps) => (pixmaps, None),
             None => {
-                notices.take_if(|_| config.mode == vk::PresentModeKHR::IMMEDIATE);
+                notices.take_if(|_| config.is_always_immediate);
                 let each_image = 0..config.image_count;
                 let copies =
                     each_image.clone().map(|_| images.add_copied()).collect::<VkResult<_>>()?;
@@ -117,7 +117,7 @@ impl presenter::Presenter for Presenter {
             painter.paint(pixmap.unwrap_or(window.id), copies[image].finished_pixels()?);
         }
         let (is_immediate, serial) =
-            (self.config.mode == vk::PresentModeKHR::IMMEDIATE, window.next_serial());
+            (frame.mode == vk::PresentModeKHR::IMMEDIATE, window.next_serial());
         self.pending.push_back((serial, frame.number));
         match pixmap {
             Some(pixmap) => {
