@@ -35,10 +35,12 @@ impl Gpu {
         let instance_extensions = [
             ash::ext::debug_utils::NAME,
             ash::khr::get_physical_device_properties2::NAME,
+            ash::khr::get_surface_capabilities2::NAME,
             ash::khr::surface::NAME,
             ash::khr::wayland_surface::NAME,
             ash::khr::xcb_surface::NAME,
             ash::ext::headless_surface::NAME,
+            ash::ext::surface_maintenance1::NAME,
         ]
         .map(std::ffi::CStr::as_ptr);
         let instance_info = vk::InstanceCreateInfo::default()
@@ -114,7 +116,9 @@ const EXTENSIONS: &[&std::ffi::CStr] = &[
     ash::khr::create_renderpass2::NAME,
     ash::khr::depth_stencil_resolve::NAME,
     ash::khr::dynamic_rendering::NAME,
+    ash::khr::dynamic_rendering_local_read::NAME,
     ash::khr::swapchain::NAME,
+    ash::ext::swapchain_maintenance1::NAME,
     ash::khr::incremental_present::NAME,
     ash::khr::present_id::NAME,
     ash::khr::present_wait::NAME,
@@ -185,6 +189,8 @@ fn create_device(
     let mut draw_parameters = vk::PhysicalDeviceShaderDrawParametersFeatures::default();
     let mut present_id = vk::PhysicalDevicePresentIdFeaturesKHR::default();
     let mut present_wait = vk::PhysicalDevicePresentWaitFeaturesKHR::default();
+    let mut maintenance = vk::PhysicalDeviceSwapchainMaintenance1FeaturesEXT::default();
+    let mut local_read = vk::PhysicalDeviceDynamicRenderingLocalReadFeaturesKHR::default();
     let mut addresses = vk::PhysicalDeviceBufferDeviceAddressFeatures::default();
     let mut lines = vk::PhysicalDeviceLineRasterizationFeaturesKHR::default();
     let mut features = vk::PhysicalDeviceFeatures2::default()
@@ -213,6 +219,8 @@ fn create_device(
         .push_next(&mut borders)
         .push_next(&mut present_id)
         .push_next(&mut present_wait)
+        .push_next(&mut maintenance)
+        .push_next(&mut local_read)
         .push_next(&mut ycbcr)
         .push_next(&mut lines)
         .push_next(&mut draw_parameters);
