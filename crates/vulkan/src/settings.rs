@@ -1,10 +1,10 @@
 //! The environment variables that steer the driver. Letter case and spaces do not matter in them.
 
-use std::fmt::Display;
+use std::fmt::{Debug, Display};
 use std::io::Write;
 
 use tracing_subscriber::filter::Targets;
-use tracing_subscriber::layer::SubscriberExt;
+use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 
 /// `SCORIA_DEVICE`: where devices come from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -79,6 +79,18 @@ impl DebugFlags {
     }
 }
 
+/// Writes each event as a line. The library's own formatter registers a thread-local buffer at a
+/// thread's first line, and glibc ends the process if that is the line that says memory has run out.
+struct Lines;
+
+impl<S: tracing::Subscriber> Layer<S> for Lines {
+    fn on_event(&self, event: &tracing::Event<'_>, _: Context<'_, S>) {
+        let mut line = format!("{:>5} {}:", event.metadata().level(), event.metadata().target());
+        event.record(&mut |_: &_, message: &dyn Debug| line += &format!(" {message:?}"));
+        let _ = std::io::stderr().write_all((line + "\n").as_bytes());
+    }
+}
+
 /// Logs to standard error what `SCORIA_LOG` selects: `level` or `module=level`, between commas.
 pub fn start_log() {
     let value = variable("SCORIA_LOG").to_lowercase();
@@ -95,9 +107,7 @@ pub fn start_log() {
                     "SCORIA_LOG: {module:?} is neither a level nor one of our modules"
                 ));
             }
-            let format =
-                tracing_subscriber::fmt::layer().without_time().with_writer(std::io::stderr);
-            tracing_subscriber::registry().with(format).with(targets).into()
+            tracing_subscriber::registry().with(Lines).with(targets).into()
         }),
         Err(error) => notify(format_args!("SCORIA_LOG is {value:?}: {error}")),
     }

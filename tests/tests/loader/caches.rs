@@ -5,7 +5,11 @@ use std::path::{Path, PathBuf};
 
 use ash::prelude::VkResult;
 use ash::vk;
-use scoria_tests::{Binding, Driver, Gpu, Setup, Shader, compute_shader, on};
+use nix::libc;
+use scoria_tests::{Binding, Driver, Gpu, Setup, Shader, compute_shader, on, repository};
+
+use crate::failures::{capture_errors, logs_once, with_limit};
+use crate::process::{library, open_directly, status_of_fork};
 
 const MISS: VkResult<u32> = Err(vk::Result::PIPELINE_COMPILE_REQUIRED);
 const NO_COMPILING: vk::PipelineCreateFlags =
@@ -18,6 +22,22 @@ fn run(
     cache: vk::PipelineCache,
     flags: vk::PipelineCreateFlags,
     value: u32,
+) -> VkResult<u32> {
+    run_with(gpu, flags, value, |info| create(gpu, cache, info))
+}
+
+type Created = Result<Vec<vk::Pipeline>, (Vec<vk::Pipeline>, vk::Result)>;
+
+fn create(gpu: &Gpu, cache: vk::PipelineCache, info: vk::ComputePipelineCreateInfo) -> Created {
+    // SAFETY: the shader matches its binding.
+    unsafe { gpu.device.create_compute_pipelines(cache, &[info], None) }
+}
+
+fn run_with(
+    gpu: &Gpu,
+    flags: vk::PipelineCreateFlags,
+    value: u32,
+    create: impl FnOnce(vk::ComputePipelineCreateInfo) -> Created,
 ) -> VkResult<u32> {
     let source = "layout(constant_id = 0) const uint value = 0; layout(binding = 0) buffer Out { uint x; }; void main() { x = value; }";
     let (shader, out) =
@@ -32,13 +52,10 @@ fn run(
                 .flags(flags)
                 .stage(stages[0])
                 .layout(layout);
-            // SAFETY: the shader matches its binding.
-            unsafe { gpu.device.create_compute_pipelines(cache, &[info], None) }.or_else(
-                |(nulls, error)| {
-                    result = Err(error);
-                    Ok(nulls)
-                },
-            )
+            create(info).or_else(|(nulls, error)| {
+                result = Err(error);
+                Ok(nulls)
+            })
         },
     );
     result?;
@@ -58,23 +75,33 @@ fn cache_from(gpu: &Gpu, data: &[u8]) -> vk::PipelineCache {
 #[test]
 fn saved_data_gives_hits_unless_it_is_damaged_or_foreign() {
     // Nothing can be written there, so the disk cache never hits, and must not get in the way.
-    on(&[Setup(Driver::Scoria, &[("XDG_CACHE_HOME", "/dev/null")])], |gpu| {
-        let cache = cache_from(gpu, &[]);
-        assert_eq!(run(gpu, cache, NO_COMPILING, 7), MISS);
-        assert_eq!(run(gpu, cache, MAY_COMPILE, 7), Ok(7));
-        // SAFETY: the cache is this device's.
-        let data = unsafe { gpu.device.get_pipeline_cache_data(cache) }.unwrap();
+    on(
+        &[Setup(Driver::Scoria, &[("XDG_CACHE_HOME", "/dev/null"), ("SCORIA_LOG", "warn")])],
+        |gpu| {
+            let cache = cache_from(gpu, &[]);
+            assert_eq!(run(gpu, cache, NO_COMPILING, 7), MISS);
+            assert_eq!(run(gpu, cache, MAY_COMPILE, 7), Ok(7));
+            // SAFETY: the cache is this device's.
+            let data = unsafe { gpu.device.get_pipeline_cache_data(cache) }.unwrap();
 
-        assert_eq!(run(gpu, cache_from(gpu, &data), NO_COMPILING, 7), Ok(7));
-        assert_eq!(run(gpu, cache_from(gpu, &data), NO_COMPILING, 8), MISS);
-        assert_eq!(run(gpu, cache_from(gpu, &data[..data.len() - 1]), NO_COMPILING, 7), MISS);
-        let (in_the_uuid, in_the_code) = (20, data.len() / 2);
-        for at in [in_the_uuid, in_the_code] {
-            let mut changed = data.clone();
-            changed[at] ^= 1;
-            assert_eq!(run(gpu, cache_from(gpu, &changed), NO_COMPILING, 7), MISS);
-        }
-    });
+            assert_eq!(run(gpu, cache_from(gpu, &data), NO_COMPILING, 7), Ok(7));
+            assert_eq!(run(gpu, cache_from(gpu, &data), NO_COMPILING, 8), MISS);
+            let flipped = |at: usize| {
+                let mut changed = data.clone();
+                changed[at] ^= 1;
+                changed
+            };
+            let (in_the_uuid, in_the_code) = (20, data.len() / 2);
+            for (changed, cause) in [
+                (data[..data.len() - 1].to_vec(), "damaged"),
+                (flipped(in_the_uuid), "not from this build"),
+                (flipped(in_the_code), "damaged"),
+            ] {
+                let cache = logs_once(cause, || cache_from(gpu, &changed));
+                assert_eq!(run(gpu, cache, NO_COMPILING, 7), MISS);
+            }
+        },
+    );
 }
 
 fn files_in(folder: &Path) -> Vec<PathBuf> {
@@ -104,5 +131,74 @@ fn the_disk_cache_serves_a_later_process_on_the_same_chip_and_heals_when_damaged
             let bytes = std::fs::read(file).unwrap();
             std::fs::write(file, &bytes[..bytes.len() / 2]).unwrap();
         }
+    });
+}
+
+/// Runs `body` with a disk cache of its own, which starts empty.
+fn with_new_disk_cache(body: impl FnOnce(&Gpu, &Path)) {
+    let home = tempfile::tempdir().unwrap();
+    let variables = [("XDG_CACHE_HOME", home.path().to_str().unwrap()), ("SCORIA_LOG", "warn")];
+    on(&[Setup(Driver::Scoria, &variables)], |gpu| {
+        body(gpu, &Path::new(&std::env::var("XDG_CACHE_HOME").unwrap()).join("scoria"))
+    });
+}
+
+/// A copy of the driver that differs only in the name of its build.
+fn another_build(gpu: &Gpu) -> Gpu {
+    let mut driver = vk::PhysicalDeviceDriverProperties::default();
+    let mut properties = vk::PhysicalDeviceProperties2::default().push_next(&mut driver);
+    // SAFETY: the device has the extension.
+    unsafe { gpu.instance.get_physical_device_properties2(gpu.physical_device, &mut properties) };
+    let info = driver.driver_info_as_c_str().unwrap().to_str().unwrap();
+    let build = info.split_once("build ").unwrap().1.as_bytes();
+    let mut bytes = std::fs::read(library()).unwrap();
+    let at = bytes.windows(build.len()).position(|window| window == build).unwrap();
+    bytes[at] = b'x';
+    let copy = tempfile::NamedTempFile::new_in(repository().join("target")).unwrap();
+    std::fs::write(&copy, bytes).unwrap();
+    Gpu::open_on(open_directly(copy.path()), true)
+}
+
+#[test]
+fn what_another_build_left_is_a_miss_and_stays_good_for_that_build() {
+    with_new_disk_cache(|gpu, folder| {
+        let (other, none) = (&another_build(gpu), vk::PipelineCache::null());
+        let theirs = cache_from(other, &[]);
+        assert_eq!(run(other, theirs, MAY_COMPILE, 5), Ok(5));
+        // SAFETY: the cache is that device's.
+        let data = unsafe { other.device.get_pipeline_cache_data(theirs) }.unwrap();
+
+        let ours = logs_once("not from this build", || cache_from(gpu, &data));
+        assert_eq!(run(gpu, ours, NO_COMPILING, 5), MISS);
+        assert_eq!(run(gpu, ours, MAY_COMPILE, 5), Ok(5));
+        assert_eq!(files_in(folder).len(), 2);
+        assert_eq!([gpu, other].map(|gpu| run(gpu, none, NO_COMPILING, 5)), [Ok(5); 2]);
+    });
+}
+
+#[test]
+fn a_process_that_is_killed_while_it_writes_an_entry_spoils_nothing() {
+    /// Linux kills a process that writes past its limit, once it has written up to it.
+    const WRITTEN: u64 = 100;
+    with_new_disk_cache(|gpu, folder| {
+        let none = vk::PipelineCache::null();
+        let status = status_of_fork(|| {
+            let gpu = &Gpu::open();
+            assert_eq!(run(gpu, none, MAY_COMPILE, 4), Ok(4));
+            let _ = run_with(gpu, MAY_COMPILE, 5, |info| {
+                let create = || with_limit(libc::RLIMIT_FSIZE, WRITTEN, || create(gpu, none, info));
+                with_limit(libc::RLIMIT_CORE, 0, create)
+            });
+        });
+        assert_eq!(libc::WTERMSIG(status), libc::SIGXFSZ);
+        let sizes: Vec<_> =
+            files_in(folder).iter().map(|it| it.metadata().unwrap().len()).collect();
+        assert!(sizes.len() == 2 && sizes.contains(&WRITTEN), "{sizes:?}");
+
+        let errors = capture_errors(|| {
+            assert_eq!([4, 5].map(|value| run(gpu, none, NO_COMPILING, value)), [Ok(4), MISS]);
+        });
+        assert_eq!(errors, "", "the half that was written is under no entry's name");
+        assert_eq!([MAY_COMPILE, NO_COMPILING].map(|flags| run(gpu, none, flags, 5)), [Ok(5); 2]);
     });
 }

@@ -1,12 +1,13 @@
 //! Living in someone else's process: its threads, its forks, its ways to load and to exit.
 
 use std::cell::Cell;
-use std::ffi::{c_char, c_int};
+use std::ffi::c_int;
+use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use ash::vk;
 use nix::libc;
-use scoria_tests::{Binding, Driver, Gpu, Setup, compute_shader, on, repository};
+use scoria_tests::{Binding, Driver, Gpu, Image, Setup, compute_shader, on, repository};
 
 const SCORIA: &[Setup] = &[Setup(Driver::Scoria, &[])];
 
@@ -15,6 +16,51 @@ pub fn check_that_it_works(gpu: &Gpu) {
     // SAFETY: the range lies within the buffer.
     gpu.run(|it| unsafe { gpu.device.cmd_fill_buffer(it.handle, out.handle, 0, 16, 7) });
     assert_eq!(out.read::<u32>(), [7; 4]);
+}
+
+pub fn timeline(gpu: &Gpu, initial_value: u64) -> vk::Semaphore {
+    let kind = vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
+    let mut kind = kind.initial_value(initial_value);
+    let info = vk::SemaphoreCreateInfo::default().push_next(&mut kind);
+    // SAFETY: the feature is enabled.
+    gpu.own(unsafe { gpu.device.create_semaphore(&info, None) }, ash::Device::destroy_semaphore)
+}
+
+pub fn library() -> PathBuf {
+    repository().join("target/release/libvulkan_scoria.so")
+}
+
+fn entry_of(library: &libloading::Library) -> ash::Entry {
+    // SAFETY: the export has the signature of `vkGetInstanceProcAddr`.
+    unsafe {
+        let get_instance_proc_addr = *library.get(b"vk_icdGetInstanceProcAddr\0").unwrap();
+        ash::Entry::from_static_fn(ash::StaticFn { get_instance_proc_addr })
+    }
+}
+
+/// A build of the driver, with no loader in front of it.
+pub fn open_directly(path: &Path) -> ash::Entry {
+    // SAFETY: the library is ours.
+    entry_of(Box::leak(Box::new(unsafe { libloading::Library::new(path) }.unwrap())))
+}
+
+/// Checks that there is a thread of this name, and that it takes none of the program's signals.
+pub fn check_that_signals_pass_by(thread: &str) {
+    let has_name = |status: &String| status.starts_with(&format!("Name:\t{thread}\n"));
+    let find = |_| {
+        // A new thread takes a moment to name itself.
+        std::thread::sleep(std::time::Duration::from_millis(10));
+        let tasks = std::fs::read_dir("/proc/self/task").unwrap().flatten();
+        tasks.flat_map(|task| std::fs::read_to_string(task.path().join("status"))).find(has_name)
+    };
+    let status = (0..3000).find_map(find).expect("the thread has started");
+    let mask = status.lines().find_map(|line| line.strip_prefix("SigBlk:\t")).unwrap();
+    let is_blocked =
+        |signal: c_int| u64::from_str_radix(mask, 16).unwrap() >> (signal - 1) & 1 != 0;
+    assert!(
+        [libc::SIGINT, libc::SIGTERM, libc::SIGPIPE, libc::SIGUSR1].into_iter().all(is_blocked)
+    );
+    assert!(!is_blocked(libc::SIGSEGV));
 }
 
 /// What the process holds.
@@ -37,24 +83,25 @@ impl Usage {
             address_space: read("statm").split(' ').next().unwrap().parse::<u64>().unwrap() * 4096,
             mappings: read("maps").lines().count(),
             // SAFETY: it only reads the allocator's totals.
-            heap: unsafe { libc::mallinfo2() }.uordblks,
+            heap: unsafe { libc::mallinfo2().uordblks + libc::mallinfo2().hblkhd },
         }
     }
 
     /// The margins are for the caches of `malloc` and of thread stacks.
-    fn check_flat(&self) {
+    pub fn check_flat(&self) {
         let now = Usage::now();
         let is_flat = now.files_and_threads == self.files_and_threads
             && now.mappings < self.mappings + 20
             && now.heap < self.heap + (64 << 10);
-        assert!(is_flat, "from {self:?} to {now:?}");
+        println!("from {self:?}\n  to {now:?}");
+        assert!(is_flat);
     }
 }
 
 #[test]
 fn two_hundred_devices_and_ten_thousand_submissions_leave_nothing_behind() {
     on(SCORIA, |gpu| {
-        let cycle = |_| Gpu::open().run(|_| {});
+        let cycle = |_| check_that_it_works(&Gpu::open());
         (0..5).for_each(cycle);
         let before = Usage::now();
         (0..200).for_each(cycle);
@@ -140,8 +187,8 @@ fn many_threads_compile_record_and_submit_on_one_device() {
     });
 }
 
-/// Runs `body` in a forked child, which then exits as a C program does.
-fn in_fork(body: impl FnOnce()) {
+/// Runs `body` in a forked child, which then exits as a C program does. Returns its wait status.
+pub fn status_of_fork(body: impl FnOnce()) -> c_int {
     // SAFETY: the parent's other threads are idle, and hold no lock.
     unsafe {
         let (child, mut status) = (libc::fork(), -1);
@@ -149,8 +196,13 @@ fn in_fork(body: impl FnOnce()) {
             let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(body));
             libc::exit(outcome.is_err().into());
         }
-        assert_eq!((libc::waitpid(child, &mut status, 0), status), (child, 0));
+        assert_eq!(libc::waitpid(child, &mut status, 0), child);
+        status
     }
+}
+
+fn in_fork(body: impl FnOnce()) {
+    assert_eq!(status_of_fork(body), 0);
 }
 
 #[test]
@@ -191,17 +243,11 @@ fn a_program_may_exit_with_a_job_running_or_clean_up_from_atexit() {
 
 #[test]
 fn the_library_opens_with_no_loader_again_and_again_and_needs_no_window_library() {
-    // SAFETY: the export has the signature of `vkGetInstanceProcAddr`.
+    // SAFETY: the library is ours.
     on(SCORIA, |_| unsafe {
         for _ in 0..3 {
-            let path = repository().join("target/release/libvulkan_scoria.so");
-            let library = libloading::Library::new(path).unwrap();
-            type LookUp =
-                unsafe extern "system" fn(vk::Instance, *const c_char) -> vk::PFN_vkVoidFunction;
-            let get_instance_proc_addr =
-                *library.get::<LookUp>(b"vk_icdGetInstanceProcAddr\0").unwrap();
-            let entry = ash::Entry::from_static_fn(ash::StaticFn { get_instance_proc_addr });
-            check_that_it_works(&Gpu::open_on(entry, true));
+            let library = libloading::Library::new(library()).unwrap();
+            check_that_it_works(&Gpu::open_on(entry_of(&library), true));
         }
         let maps = std::fs::read_to_string("/proc/self/maps").unwrap();
         assert!(
@@ -221,10 +267,36 @@ fn with_no_radeon_to_use_another_driver_is_still_found() {
     });
 }
 
+#[test]
+fn the_thread_that_submits_held_jobs_takes_none_of_the_programs_signals() {
+    // SAFETY: the wait is met before the queue is waited for.
+    on(SCORIA, |gpu| unsafe {
+        let semaphores = [timeline(gpu, 0)];
+        let mut values = vk::TimelineSemaphoreSubmitInfo::default().wait_semaphore_values(&[1]);
+        let batch = vk::SubmitInfo::default()
+            .wait_semaphores(&semaphores)
+            .wait_dst_stage_mask(&[vk::PipelineStageFlags::ALL_COMMANDS])
+            .push_next(&mut values);
+        let own_mask = || {
+            let status = std::fs::read_to_string("/proc/thread-self/status").unwrap();
+            status.lines().find(|line| line.starts_with("SigBlk")).unwrap().to_owned()
+        };
+        let before = own_mask();
+        gpu.device.queue_submit(gpu.queue, &[batch], vk::Fence::null()).unwrap();
+        let signal = vk::SemaphoreSignalInfo::default().semaphore(semaphores[0]).value(1);
+        let api = ash::khr::timeline_semaphore::Device::new(&gpu.instance, &gpu.device);
+        api.signal_semaphore(&signal).unwrap();
+        check_that_signals_pass_by("scoria-submit");
+        assert_eq!(own_mask(), before);
+    });
+}
+
 #[link(name = "m")]
 unsafe extern "C" {
     fn fesetround(mode: c_int) -> c_int;
     fn fegetround() -> c_int;
+    fn feenableexcept(exceptions: c_int) -> c_int;
+    fn fedisableexcept(exceptions: c_int) -> c_int;
 }
 
 #[test]
@@ -250,5 +322,39 @@ fn the_programs_rounding_mode_changes_no_result_and_is_kept() {
         // RADV folds constants in the program's mode.
         let checked = if std::env::var_os("RADV_DEBUG").is_some() { 1 } else { 2 };
         assert_eq!(values.read::<f32>()[..checked], [expected; 2][..checked]);
+    });
+}
+
+/// The shader of this blit has constants that must be rounded, and so has its scale.
+#[test]
+fn the_programs_float_traps_do_not_reach_the_drivers_own_shaders() {
+    const EVERY_EXCEPTION: c_int = -1;
+    on(SCORIA, |gpu| {
+        let [from, to] = [(vk::Format::R8G8B8A8_UNORM, 1), (vk::Format::R8G8B8A8_SRGB, 3)].map(
+            |(format, width)| {
+                gpu.image(&Image::describe(format, [width, 1], vk::ImageUsageFlags::SAMPLED))
+            },
+        );
+        gpu.upload(&from, 0, &[[0u8, 128, 255, 255]]);
+        let corners = |x| [Default::default(), vk::Offset3D { x, y: 1, z: 1 }];
+        let layers = from.level_copy(0).image_subresource;
+        let region = vk::ImageBlit::default().src_subresource(layers).dst_subresource(layers);
+        let regions = [region.src_offsets(corners(1)).dst_offsets(corners(3))];
+        let (general, filter) = (vk::ImageLayout::GENERAL, vk::Filter::NEAREST);
+        // SAFETY: the test does no arithmetic of its own while the traps are on.
+        gpu.run(|it| unsafe {
+            feenableexcept(EVERY_EXCEPTION);
+            gpu.device.cmd_blit_image(
+                it.handle,
+                from.handle,
+                general,
+                to.handle,
+                general,
+                &regions,
+                filter,
+            );
+            fedisableexcept(EVERY_EXCEPTION);
+        });
+        assert_eq!(gpu.download::<[u8; 4]>(&to, 0), [[0, 188, 255, 255]; 3]);
     });
 }

@@ -2,8 +2,8 @@
 
 mod dri3;
 mod peer;
-mod wayland;
-mod xvfb;
+pub mod wayland;
+pub mod xvfb;
 
 use std::ffi::c_void;
 
@@ -30,6 +30,25 @@ fn own_surface(gpu: &Gpu, created: VkResult<vk::SurfaceKHR>) -> vk::SurfaceKHR {
     surface
 }
 
+pub fn headless_surface(gpu: &Gpu) -> vk::SurfaceKHR {
+    let api = ext::headless_surface::Instance::new(&gpu.entry, &gpu.instance);
+    // SAFETY: the description has nothing to get wrong.
+    own_surface(gpu, unsafe { api.create_headless_surface(&Default::default(), None) })
+}
+
+pub fn describe_swapchain(surface: vk::SurfaceKHR) -> vk::SwapchainCreateInfoKHR<'static> {
+    vk::SwapchainCreateInfoKHR::default()
+        .surface(surface)
+        .min_image_count(3)
+        .image_format(vk::Format::B8G8R8A8_UNORM)
+        .image_extent(vk::Extent2D { width: xvfb::SIZE[0].into(), height: xvfb::SIZE[1].into() })
+        .image_array_layers(1)
+        .image_usage(vk::ImageUsageFlags::TRANSFER_DST)
+        .pre_transform(vk::SurfaceTransformFlagsKHR::IDENTITY)
+        .composite_alpha(vk::CompositeAlphaFlagsKHR::OPAQUE)
+        .present_mode(vk::PresentModeKHR::FIFO)
+}
+
 struct Swapchain<'a> {
     gpu: &'a Gpu,
     api: khr::swapchain::Device,
@@ -37,32 +56,41 @@ struct Swapchain<'a> {
     extent: vk::Extent2D,
     /// The id of the last frame.
     frames: u64,
+    /// What the next frame asks for, and what it signals.
+    mode: vk::PresentModeKHR,
+    fence: vk::Fence,
 }
 
 impl<'a> Swapchain<'a> {
     fn new(
         gpu: &'a Gpu,
         surface: vk::SurfaceKHR,
-        [width, height]: [u16; 2],
+        size: [u16; 2],
         mode: vk::PresentModeKHR,
         old: Option<&Swapchain>,
     ) -> Swapchain<'a> {
+        Swapchain::with_modes(gpu, surface, size, &[mode], old)
+    }
+
+    /// It starts in the first mode.
+    fn with_modes(
+        gpu: &'a Gpu,
+        surface: vk::SurfaceKHR,
+        [width, height]: [u16; 2],
+        modes: &[vk::PresentModeKHR],
+        old: Option<&Swapchain>,
+    ) -> Swapchain<'a> {
         let extent = vk::Extent2D { width: width.into(), height: height.into() };
-        let info = vk::SwapchainCreateInfoKHR::default()
-            .surface(surface)
-            .min_image_count(3)
-            .image_format(vk::Format::B8G8R8A8_UNORM)
+        let mut listed = vk::SwapchainPresentModesCreateInfoEXT::default().present_modes(modes);
+        let info = describe_swapchain(surface)
             .image_extent(extent)
-            .image_array_layers(1)
-            .image_usage(vk::ImageUsageFlags::TRANSFER_DST)
-            .pre_transform(vk::SurfaceTransformFlagsKHR::IDENTITY)
-            .composite_alpha(vk::CompositeAlphaFlagsKHR::OPAQUE)
-            .present_mode(mode)
+            .push_next(&mut listed)
+            .present_mode(modes[0])
             .old_swapchain(old.map(|old| old.handle).unwrap_or_default());
         let api = khr::swapchain::Device::new(&gpu.instance, &gpu.device);
         // SAFETY: every surface supports this.
         let handle = unsafe { api.create_swapchain(&info, None) }.unwrap();
-        Swapchain { gpu, api, handle, extent, frames: 0 }
+        Swapchain { gpu, api, handle, extent, frames: 0, mode: modes[0], fence: vk::Fence::null() }
     }
 
     fn acquire(&self, timeout: u64) -> VkResult<(u32, vk::Semaphore)> {
@@ -127,7 +155,12 @@ impl<'a> Swapchain<'a> {
         let regions = [vk::PresentRegionKHR::default().rectangles(&corner)];
         let mut regions = vk::PresentRegionsKHR::default().regions(&regions);
         let mut ids = vk::PresentIdKHR::default().present_ids(&ids);
+        let (modes, fences) = ([self.mode], [std::mem::take(&mut self.fence)]);
+        let mut modes = vk::SwapchainPresentModeInfoEXT::default().present_modes(&modes);
+        let mut fences = vk::SwapchainPresentFenceInfoEXT::default().fences(&fences);
         let info = vk::PresentInfoKHR::default()
+            .push_next(&mut modes)
+            .push_next(&mut fences)
             .swapchains(&swapchains)
             .image_indices(&indices)
             .wait_semaphores(&waits)
@@ -175,10 +208,7 @@ fn wait_for_host(gpu: &Gpu, commands: vk::CommandBuffer, event: vk::Event) {
 #[test]
 fn a_headless_swapchain_gives_each_image_once_and_takes_it_back() {
     on_scoria(|gpu| {
-        let api = ext::headless_surface::Instance::new(&gpu.entry, &gpu.instance);
-        // SAFETY: the description has nothing to get wrong.
-        let surface =
-            own_surface(gpu, unsafe { api.create_headless_surface(&Default::default(), None) });
+        let surface = headless_surface(gpu);
         let mut swapchain = Swapchain::new(gpu, surface, [8, 8], vk::PresentModeKHR::FIFO, None);
         (0..5).for_each(|_| assert_eq!(swapchain.show(0, [0; 3]), Ok(false)));
         assert_eq!(swapchain.wait_until_shown(5, 0), Ok(()));
@@ -187,5 +217,31 @@ fn a_headless_swapchain_gives_each_image_once_and_takes_it_back() {
         assert_eq!([0; 3].map(|_| swapchain.acquire(0).unwrap().0), [2, 0, 1]);
         assert_eq!(swapchain.acquire(0), Err(vk::Result::NOT_READY));
         assert_eq!(swapchain.acquire(1000), Err(vk::Result::TIMEOUT));
+
+        let api = ext::swapchain_maintenance1::Device::new(&gpu.instance, &gpu.device);
+        let info = vk::ReleaseSwapchainImagesInfoEXT::default().swapchain(swapchain.handle);
+        // SAFETY: the images are acquired, and idle.
+        unsafe { api.release_swapchain_images(&info.image_indices(&[1, 2])) }.unwrap();
+        let again = [0; 3].map(|_| swapchain.acquire(0).map(|acquired| acquired.0));
+        assert_eq!(again, [Ok(1), Ok(2), Err(vk::Result::NOT_READY)]);
+    });
+}
+
+#[test]
+fn a_present_fence_signals_only_once_the_frames_semaphore_is_free() {
+    // SAFETY: the event and the fence are this device's.
+    on_scoria(|gpu| unsafe {
+        let (device, fifo) = (&gpu.device, vk::PresentModeKHR::FIFO);
+        let mut swapchain = Swapchain::new(gpu, headless_surface(gpu), [8, 8], fifo, None);
+        let gate =
+            gpu.own(device.create_event(&Default::default(), None), ash::Device::destroy_event);
+        let (index, drawn, _) = swapchain.draw(&[0; 64], Some(gate)).unwrap();
+        let fences = [gpu.fence()];
+        swapchain.fence = fences[0];
+        swapchain.present(1, index, drawn).unwrap();
+        let early = device.wait_for_fences(&fences, true, 20_000_000);
+        device.set_event(gate).unwrap();
+        assert_eq!(early, Err(vk::Result::TIMEOUT));
+        assert_eq!(device.wait_for_fences(&fences, true, 60_000_000_000), Ok(()));
     });
 }

@@ -110,17 +110,21 @@ delegate_noop!(Client: ignore WlRegistry);
 delegate_noop!(Client: ignore WlCompositor);
 delegate_noop!(Client: ignore WlSurface);
 
-fn open_surface(gpu: &Gpu, socket: UnixStream) -> vk::SurfaceKHR {
+/// Nothing is sent before a swapchain is made.
+pub fn describe_surface(socket: UnixStream) -> vk::WaylandSurfaceCreateInfoKHR<'static> {
     let connection = Box::leak(Box::new(Connection::from_socket(socket).unwrap()));
     let queue = connection.new_event_queue::<Client>().handle();
     let registry = connection.display().get_registry(&queue, ());
     let surface = registry.bind::<WlCompositor, _, _>(0, 4, &queue, ()).create_surface(&queue, ());
-    let info = vk::WaylandSurfaceCreateInfoKHR::default()
+    vk::WaylandSurfaceCreateInfoKHR::default()
         .display(connection.backend().display_ptr().cast())
-        .surface(surface.id().as_ptr().cast());
+        .surface(surface.id().as_ptr().cast())
+}
+
+fn open_surface(gpu: &Gpu, socket: UnixStream) -> vk::SurfaceKHR {
     let api = khr::wayland_surface::Instance::new(&gpu.entry, &gpu.instance);
     // SAFETY: the connection is never closed, and the surface never destroyed.
-    own_surface(gpu, unsafe { api.create_wayland_surface(&info, None) })
+    own_surface(gpu, unsafe { api.create_wayland_surface(&describe_surface(socket), None) })
 }
 
 #[test]

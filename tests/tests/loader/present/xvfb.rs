@@ -10,16 +10,17 @@ use x11rb::protocol::xproto::{ConfigureWindowAux, ConnectionExt, Rectangle, Wind
 use x11rb::xcb_ffi::XCBConnection;
 
 use super::{Swapchain, on_scoria, xcb_surface};
+use crate::process::check_that_signals_pass_by;
 
-const SIZE: [u16; 2] = [100, 60];
+pub const SIZE: [u16; 2] = [100, 60];
 
-fn start_screen() -> (Screen, &'static XCBConnection) {
+pub fn start_screen() -> (Screen, &'static XCBConnection) {
     let screen = Screen::start(Rectangle { x: 0, y: 0, width: SIZE[0], height: SIZE[1] }).unwrap();
     let display = std::ffi::CString::new(screen.display()).unwrap();
     (screen, Box::leak(Box::new(XCBConnection::connect(Some(&display)).unwrap().0)))
 }
 
-fn open_window(gpu: &Gpu, connection: &XCBConnection) -> (u32, vk::SurfaceKHR) {
+pub fn open_window(gpu: &Gpu, connection: &XCBConnection) -> (u32, vk::SurfaceKHR) {
     let (window, root) = (connection.generate_id().unwrap(), connection.setup().roots[0].root);
     let ([width, height], class, values) = (SIZE, WindowClass::INPUT_OUTPUT, Default::default());
     connection.create_window(0, window, root, 0, 0, width, height, 0, class, 0, &values).unwrap();
@@ -69,17 +70,50 @@ fn frames_show_until_the_window_is_gone_and_nothing_of_ours_reaches_the_applicat
     });
 }
 
+/// The window is being dragged, so each new swapchain is stale before its first frame.
+#[test]
+fn a_program_that_follows_a_resize_never_gets_out_of_date_and_catches_up() {
+    on_scoria(|gpu| {
+        let (screen, connection) = start_screen();
+        let (window, surface) = open_window(gpu, connection);
+        let api = ash::khr::surface::Instance::new(&gpu.entry, &gpu.instance);
+        let mut swapchain = Swapchain::new(gpu, surface, SIZE, Mode::FIFO, None);
+        for width in (40..60).rev().chain([40]) {
+            // SAFETY: the surface is this instance's.
+            let found = unsafe {
+                api.get_physical_device_surface_capabilities(gpu.physical_device, surface)
+            };
+            let size = [found.unwrap().current_extent.width as u16, SIZE[1]];
+            connection.configure_window(window, &ConfigureWindowAux::new().width(width)).unwrap();
+            swapchain = Swapchain::new(gpu, surface, size, Mode::FIFO, Some(&swapchain));
+            let color = [size[0] as u8, 0, 0];
+            swapchain.show(0, color).and_then(|_| swapchain.finish()).unwrap();
+            assert_eq!(screen.picture().unwrap().pixels[39], color);
+            assert_eq!(swapchain.show(0, color), Ok(u32::from(size[0]) != width));
+        }
+        check_that_signals_pass_by("scoria-present");
+    });
+}
+
 /// Xvfb refreshes at 60 Hz. A slow machine can only add time, so this bound cannot fail by chance.
 #[test]
-fn fifo_shows_at_most_one_frame_for_each_refresh() {
+fn fifo_shows_at_most_one_frame_for_each_refresh_whatever_mode_came_before() {
     on_scoria(|gpu| {
-        let (_screen, connection) = start_screen();
-        let mut swapchain =
-            Swapchain::new(gpu, open_window(gpu, connection).1, SIZE, Mode::FIFO, None);
-        swapchain.show(0, [0; 3]).and_then(|_| swapchain.finish()).unwrap();
+        let (screen, connection) = start_screen();
+        let (surface, modes) =
+            (open_window(gpu, connection).1, [Mode::IMMEDIATE, Mode::MAILBOX, Mode::FIFO]);
+        let mut swapchain = Swapchain::with_modes(gpu, surface, SIZE, &modes, None);
+        for mode in modes {
+            swapchain.mode = mode;
+            (0..4).for_each(|_| assert_eq!(swapchain.show(0, [0; 3]), Ok(false)));
+        }
+        swapchain.finish().unwrap();
         let start = Instant::now();
         (0..30).for_each(|_| assert_eq!(swapchain.show(0, [0; 3]), Ok(false)));
-        swapchain.finish().unwrap();
-        assert!(start.elapsed() > Duration::from_millis(28 * 16));
+        // It must not overtake them.
+        swapchain.mode = Mode::MAILBOX;
+        swapchain.show(0, [1, 2, 3]).and_then(|_| swapchain.finish()).unwrap();
+        assert!(start.elapsed() > Duration::from_millis(29 * 16));
+        assert_eq!(screen.picture().unwrap().pixels[0], [1, 2, 3]);
     });
 }
