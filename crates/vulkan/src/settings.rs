@@ -75,7 +75,13 @@ impl DebugFlags {
                 None
             })
         };
-        words(&variable("SCORIA_DEBUG")).filter_map(parse).collect()
+        let flags: DebugFlags = words(&variable("SCORIA_DEBUG")).filter_map(parse).collect();
+        let sizes = DebugFlags::WAVE32 | DebugFlags::WAVE64;
+        if flags.contains(sizes) {
+            notify("SCORIA_DEBUG has both wave32 and wave64, so neither is used");
+            return flags - sizes;
+        }
+        flags
     }
 }
 

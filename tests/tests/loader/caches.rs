@@ -6,9 +6,11 @@ use std::path::{Path, PathBuf};
 use ash::prelude::VkResult;
 use ash::vk;
 use nix::libc;
-use scoria_tests::{Binding, Driver, Gpu, Setup, Shader, compute_shader, on, repository};
+use scoria_tests::{
+    Binding, Driver, Gpu, Setup, Shader, capture_errors, compute_shader, on, repository,
+};
 
-use crate::failures::{capture_errors, logs_once, with_limit};
+use crate::failures::{logs_once, with_limit};
 use crate::process::{library, open_directly, status_of_fork};
 
 const MISS: VkResult<u32> = Err(vk::Result::PIPELINE_COMPILE_REQUIRED);

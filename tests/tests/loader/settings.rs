@@ -21,8 +21,9 @@ fn letter_case_and_spaces_do_not_matter() {
 
 #[test]
 fn an_unknown_word_is_named() {
-    let output = summary(&[("SCORIA_DEBUG", "asm,spirv"), ("SCORIA_LOG", "loud")]);
+    let output = summary(&[("SCORIA_DEBUG", "asm,spirv,wave32,wave64"), ("SCORIA_LOG", "loud")]);
     assert!(output.contains("SCORIA_DEBUG has no word \"spirv\""), "{output}");
+    assert!(output.contains("both wave32 and wave64"), "{output}");
     assert!(output.contains("SCORIA_LOG: \"loud\""), "{output}");
     assert!(output.contains("deviceName"), "{output}");
 }

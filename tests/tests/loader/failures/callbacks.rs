@@ -8,9 +8,9 @@ use std::os::unix::net::UnixStream;
 use ash::prelude::VkResult;
 use ash::{ext, khr, vk};
 use nix::libc;
-use scoria_tests::{Gpu, Image, compute_shader, on, repository, vertex_shader};
+use scoria_tests::{Gpu, Image, capture_errors, compute_shader, on, repository, vertex_shader};
 
-use super::{LOGGED, capture_errors, log_lines};
+use super::{LOGGED, log_lines};
 use crate::present::{describe_swapchain, headless_surface, wayland, xvfb};
 use crate::process::{Usage, library, open_directly};
 

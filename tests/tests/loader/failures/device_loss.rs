@@ -3,9 +3,9 @@
 use std::time::{Duration, Instant};
 
 use ash::{khr, vk};
-use scoria_tests::{Binding, Commands, Gpu, compute_shader, on};
+use scoria_tests::{Binding, Commands, Gpu, capture_errors, compute_shader, on};
 
-use super::{LOGGED, LOST, allocate, capture_errors, log_lines};
+use super::{LOGGED, LOST, allocate, log_lines};
 use crate::present::{describe_swapchain, headless_surface};
 use crate::process::{Usage, check_that_it_works, timeline};
 

@@ -5,9 +5,9 @@ use std::panic::catch_unwind;
 
 use ash::{khr, vk};
 use nix::libc::RLIMIT_NOFILE;
-use scoria_tests::{Gpu, on};
+use scoria_tests::{Gpu, capture_errors, on};
 
-use super::{LOGGED, LOST, capture_errors, log_lines, logs_once, with_limit};
+use super::{LOGGED, LOST, log_lines, logs_once, with_limit};
 use crate::process::{Usage, check_that_it_works, library, open_directly, timeline};
 
 /// Opens a device on a card with these options, and makes every kind of ioctl that the driver has.

@@ -6,9 +6,9 @@ use std::ptr::{null, null_mut};
 use ash::prelude::VkResult;
 use ash::vk;
 use nix::libc::{self, RLIMIT_AS};
-use scoria_tests::{Binding, Driver, Setup, compute_shader, on};
+use scoria_tests::{Binding, Driver, Setup, capture_errors, compute_shader, on};
 
-use super::{allocate, capture_errors, log_lines, logs_once, with_limit};
+use super::{allocate, log_lines, logs_once, with_limit};
 use crate::process::{Usage, check_that_it_works};
 
 /// Makes objects until the GPU has no room, and destroys them again. Returns how many there were.

@@ -6,28 +6,13 @@ mod device_loss;
 mod kernel;
 mod memory;
 
-use std::io::{Read, Seek};
-use std::panic::{AssertUnwindSafe, catch_unwind};
-
 use ash::prelude::VkResult;
 use ash::vk;
 use nix::libc;
-use scoria_tests::{Driver, Gpu, Setup};
+use scoria_tests::{Driver, Gpu, Setup, capture_errors};
 
 const LOGGED: &[Setup] = &[Setup(Driver::Scoria, &[("SCORIA_LOG", "warn")])];
 const LOST: VkResult<()> = Err(vk::Result::ERROR_DEVICE_LOST);
-
-/// Returns what `body` wrote to standard error, where a report would fail the test.
-pub fn capture_errors(body: impl FnOnce()) -> String {
-    let (mut log, saved) = (tempfile::tempfile().unwrap(), nix::unistd::dup(std::io::stderr()));
-    nix::unistd::dup2_stderr(&log).unwrap();
-    let outcome = catch_unwind(AssertUnwindSafe(body));
-    nix::unistd::dup2_stderr(saved.unwrap()).unwrap();
-    let mut text = String::new();
-    log.rewind().and_then(|()| log.read_to_string(&mut text)).unwrap();
-    assert!(outcome.is_ok(), "{text}");
-    text
-}
 
 /// The lines that came from the driver's log.
 pub fn log_lines(errors: &str) -> Vec<&str> {
