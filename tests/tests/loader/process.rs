@@ -325,7 +325,7 @@ fn the_programs_rounding_mode_changes_no_result_and_is_kept() {
     });
 }
 
-/// The shader of this blit has constants that must be rounded, and so has its scale.
+/// A shader that writes sRGB has constants that must be rounded, and so has this blit's scale.
 #[test]
 fn the_programs_float_traps_do_not_reach_the_drivers_own_shaders() {
     const EVERY_EXCEPTION: c_int = -1;
@@ -344,6 +344,14 @@ fn the_programs_float_traps_do_not_reach_the_drivers_own_shaders() {
         // SAFETY: the test does no arithmetic of its own while the traps are on.
         gpu.run(|it| unsafe {
             feenableexcept(EVERY_EXCEPTION);
+            gpu.device.cmd_clear_color_image(
+                it.handle,
+                to.handle,
+                general,
+                &Default::default(),
+                &[to.range],
+            );
+            it.barrier();
             gpu.device.cmd_blit_image(
                 it.handle,
                 from.handle,

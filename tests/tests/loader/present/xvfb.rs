@@ -110,7 +110,6 @@ fn fifo_shows_at_most_one_frame_for_each_refresh_whatever_mode_came_before() {
         swapchain.finish().unwrap();
         let start = Instant::now();
         (0..30).for_each(|_| assert_eq!(swapchain.show(0, [0; 3]), Ok(false)));
-        // It must not overtake them.
         swapchain.mode = Mode::MAILBOX;
         swapchain.show(0, [1, 2, 3]).and_then(|_| swapchain.finish()).unwrap();
         assert!(start.elapsed() > Duration::from_millis(29 * 16));
