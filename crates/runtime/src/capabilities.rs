@@ -9,6 +9,7 @@ use crate::{Enumeration, In, Reply};
 /// The extensions that are offered: names and revisions.
 pub struct Extensions(pub &'static [(&'static CStr, u32)]);
 
+#[derive(Clone)]
 pub struct EnabledExtensions(Vec<&'static CStr>);
 
 impl Extensions {
@@ -26,12 +27,14 @@ impl Extensions {
     pub fn enumerate(
         &self,
         layer: Option<&CStr>,
+        is_usable: impl Fn(&CStr) -> bool,
         out: Enumeration<vk::ExtensionProperties>,
     ) -> vk::Result {
         if layer.is_some() {
             return vk::Result::ERROR_LAYER_NOT_PRESENT;
         }
-        out.fill(self.0.iter().map(|&(name, spec_version)| vk::ExtensionProperties {
+        let usable = self.0.iter().filter(|(name, _)| is_usable(name));
+        out.fill(usable.map(|&(name, spec_version)| vk::ExtensionProperties {
             extension_name: c_string(name.to_bytes()),
             spec_version,
         }))

@@ -74,7 +74,7 @@ fn enumerate_extensions(
     _: Capacity,
     out: Enumeration<vk::ExtensionProperties>,
 ) -> vk::Result {
-    INSTANCE_EXTENSIONS.enumerate(layer, out)
+    INSTANCE_EXTENSIONS.enumerate(layer, |_| true, out)
 }
 
 fn enumerate_layers(_: Capacity, out: Enumeration<vk::LayerProperties>) -> vk::Result {

@@ -122,7 +122,8 @@ fn get_device_proc_addr(device: &Device, name: Option<&CStr>) -> vk::PFN_vkVoidF
     let has_extension = |name: &str| {
         device.extensions.contains(name)
             || (has_objects && crate::pipeline::object::IMPLIED_EXTENSIONS.contains(&name))
-            || (physical.has_debug_utils && name == "VK_EXT_debug_utils")
+            // It is an instance extension, but has commands of a device.
+            || (name == "VK_EXT_debug_utils" && physical.instance_extensions.contains(name))
     };
     let (level, function) = find(name, physical.api_version, &has_extension, physical.debug)?;
     (level == Level::Device).then_some(function)

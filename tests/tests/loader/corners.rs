@@ -1,4 +1,4 @@
-//! Corners of the specification that the CTS does not reach.
+//! Corners of the specification.
 
 use std::ffi::c_void;
 
@@ -8,6 +8,8 @@ use scoria_tests::{
     Driver, Gpu, GraphicsState, Image, Setup, Shader, fragment_shader, on, on_both_drivers,
     vertex_shader,
 };
+
+use crate::process::{library, open_directly};
 
 const SCORIA: &[Setup] = &[Setup(Driver::Scoria, &[])];
 const FORMAT: vk::Format = vk::Format::R8_UNORM;
@@ -179,5 +181,27 @@ fn a_priority_that_the_program_could_have_asked_about_fails_in_another_way() {
         let expected =
             [vk::Result::ERROR_NOT_PERMITTED_KHR, vk::Result::ERROR_INITIALIZATION_FAILED];
         assert_eq!(errors, expected);
+    });
+}
+
+#[test]
+fn the_khr_name_of_swapchain_maintenance_is_listed_only_with_that_of_surface_maintenance() {
+    // SAFETY: each instance extension comes with those that it needs.
+    on(SCORIA, |_| unsafe {
+        let entry = open_directly(&library());
+        let is_listed =
+            [ext::surface_maintenance1::NAME, c"VK_KHR_surface_maintenance1"].map(|name| {
+                let names = [khr::surface::NAME, khr::get_surface_capabilities2::NAME, name];
+                let names = names.map(|name| name.as_ptr());
+                let info = vk::InstanceCreateInfo::default().enabled_extension_names(&names);
+                let instance = entry.create_instance(&info, None).unwrap();
+                let device = instance.enumerate_physical_devices().unwrap()[0];
+                let listed = instance.enumerate_device_extension_properties(device).unwrap();
+                instance.destroy_instance(None);
+                listed
+                    .iter()
+                    .any(|it| it.extension_name_as_c_str() == Ok(c"VK_KHR_swapchain_maintenance1"))
+            });
+        assert_eq!(is_listed, [false, true]);
     });
 }

@@ -15,7 +15,9 @@ use std::ffi::CStr;
 use ash::vk;
 pub use discovery::{Source, discover};
 use scoria_cmd::Family;
-use scoria_runtime::{Allocator, Capacity, Enumeration, Object, Out, Reply, entry_points};
+use scoria_runtime::{
+    Allocator, Capacity, EnabledExtensions, Enumeration, Object, Out, Reply, entry_points, newer,
+};
 use scoria_winsys::{DeviceInfo, Priority};
 
 use crate::instance::Instance;
@@ -36,8 +38,7 @@ pub struct PhysicalDevice {
     /// The lower of our version and the application's.
     pub api_version: u32,
     pub debug: DebugFlags,
-    /// It is an instance extension, but has commands of a device.
-    pub has_debug_utils: bool,
+    pub instance_extensions: EnabledExtensions,
     pub budget: budget::Budget,
 }
 
@@ -55,7 +56,7 @@ impl PhysicalDevice {
             allocator: instance.allocator,
             api_version: instance.api_version.min(features::API_VERSION),
             debug: instance.debug,
-            has_debug_utils: instance.extensions.contains("VK_EXT_debug_utils"),
+            instance_extensions: instance.extensions.clone(),
             budget: Default::default(),
         }
     }
@@ -138,12 +139,16 @@ fn get_families2(
 }
 
 fn enumerate_extensions(
-    _: &PhysicalDevice,
+    device: &PhysicalDevice,
     layer: Option<&CStr>,
     _: Capacity,
     out: Enumeration<vk::ExtensionProperties>,
 ) -> vk::Result {
-    extensions::DEVICE_EXTENSIONS.enumerate(layer, out)
+    // A loader hides the instance extensions that are newer than itself, and no device extension
+    // may be listed without those that it needs.
+    let has_surface = device.instance_extensions.contains("VK_KHR_surface_maintenance1");
+    let is_usable = |name: &CStr| has_surface || name != newer::swapchain_maintenance1::NAME;
+    extensions::DEVICE_EXTENSIONS.enumerate(layer, is_usable, out)
 }
 
 fn enumerate_layers(
