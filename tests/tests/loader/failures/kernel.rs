@@ -100,8 +100,8 @@ fn a_submission_that_fails_half_way_loses_the_device() {
     /// More than one job can hold.
     const MANY: usize = 130;
     on(LOGGED, |_| {
-        // SAFETY: no other thread reads the environment now, and the buffer may run many times at once.
         let outcome = |failing: u32, [batches, buffers]: [usize; 2]| {
+            // SAFETY: no other thread reads the environment now, and the buffer may run many times at once.
             catch_unwind(|| unsafe {
                 std::env::set_var("SCORIA_SIM", format!("fail={failing}"));
                 let gpu = Gpu::open();
