@@ -45,6 +45,13 @@ impl Instruction {
             Format::Exp => decoder.export()?,
         };
         let mut instruction = decoder.finish();
+        let takes_no_literal = matches!(
+            instruction.fields,
+            Fields::Sdwa(_) | Fields::Dpp16(_) | Fields::Dpp8(_) | Fields::Buffer(_)
+        );
+        if takes_no_literal && instruction.has_literal() {
+            return Err(DecodeError::UnknownField(opcode, "form with a literal"));
+        }
         let size = instruction.size_dwords() as usize;
         let &last = code.get(size - 1).ok_or(DecodeError::Truncated)?;
         if instruction.has_literal() {
@@ -365,5 +372,21 @@ impl Decoder {
             self.out.src[slot] = self.vgpr(export::SRC[slot]);
         }
         Ok(Fields::Export(fields))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sdwa_dpp_and_buffer_instructions_have_no_literal() {
+        // A shift with SDWA, `v_fmamk_f32` with DPP, and a buffer load.
+        for code in
+            [[0x34ed_fef9, 0x8606_0603], [0x5800_00fa, 0xff00_0000], [0xe030_0000, 0xff00_0000]]
+        {
+            let error = Instruction::decode(Isa::Gfx10_3, &[code[0], code[1], 0]).unwrap_err();
+            assert!(error.to_string().ends_with("form with a literal"), "{code:x?}: {error}");
+        }
     }
 }
