@@ -135,11 +135,14 @@ fn main() -> Result<()> {
 mod tests {
     use super::*;
 
-    /// The size is past the point at which nested ifs have more masks than there are registers.
+    /// A shape's size is past the point at which nested ifs have more masks than there are registers.
     #[test]
-    fn every_shape_compiles_on_a_small_stack() {
-        let compile =
-            || SHAPES.iter().for_each(|&(name, shape)| _ = cost(shape, 100, 1).expect(name));
+    fn every_shape_and_small_bomb_compiles_on_a_small_stack() {
+        let compile = || {
+            for (shapes, size) in [(SHAPES, 100), (BOMBS, 4)] {
+                shapes.iter().for_each(|&(name, shape)| _ = cost(shape, size, 1).expect(name));
+            }
+        };
         std::thread::Builder::new().stack_size(256 << 10).spawn(compile).unwrap().join().unwrap();
     }
 }
