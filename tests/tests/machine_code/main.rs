@@ -46,7 +46,7 @@ fn simulate(body: &Body, inputs: &Inputs, style: Style, debug: Debug) -> Result<
     File::ALL.into_iter().for_each(|file| layout.skip(file, generate::ARGUMENTS as u32));
     let (ring, wave_offset) = (layout.add(File::Sgpr, 2), layout.add(File::Sgpr, 1));
     let options = Options {
-        scratch_arguments: Some(ScratchArguments { ring, indirect: false, wave_offset }),
+        scratch_arguments: Some(ScratchArguments { ring, wave_offset }),
         scratch_bytes: 8 << 10,
         constant_data: &CONSTANT_DATA,
         pixel_inputs: (style == Style::Pixel).then_some(0),

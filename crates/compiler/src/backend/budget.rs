@@ -102,7 +102,7 @@ impl<'a> Budget<'a> {
             let arguments = self.options.scratch_arguments.ok_or(Error::NeedsScratch)?;
             let [ring, wave_offset] = [arguments.ring, arguments.wave_offset]
                 .map(|argument| Reg::new(File::Sgpr, layout.get(argument).first));
-            Some(ScratchRegisters { ring, wave_offset, indirect: arguments.indirect })
+            Some(ScratchRegisters { ring, wave_offset })
         } else {
             None
         };

@@ -60,10 +60,8 @@ impl Options<'_> {
 
 #[derive(Clone, Copy, Debug)]
 pub struct ScratchArguments {
-    /// Two SGPRs. With `indirect`, they point to the ring's address; without, they are that address.
-    /// Only its low 48 bits count, so it may be the start of a buffer descriptor.
+    /// Two SGPRs with the ring's address. Only its low 48 bits count.
     pub ring: Argument,
-    pub indirect: bool,
     /// The SGPR in which the hardware gives the wave's byte offset into the ring.
     pub wave_offset: Argument,
 }

@@ -233,7 +233,7 @@ impl Arguments {
         layout.skip(File::Vgpr, self.filled_vgprs(vgprs).max(attributes_end));
         Assigned {
             layout,
-            scratch: ScratchArguments { ring, indirect: false, wave_offset },
+            scratch: ScratchArguments { ring, wave_offset },
             user_data: self.user_sgprs(user),
             spilled: self.spilled.clone(),
             user_sgprs: user.count_ones(),

@@ -27,7 +27,6 @@ pub struct Frame {
 #[derive(Clone, Copy)]
 pub struct ScratchRegisters {
     pub ring: Reg,
-    pub indirect: bool,
     pub wave_offset: Reg,
 }
 
@@ -121,11 +120,7 @@ fn load_m0(program: &mut Program, start: usize, inst: &Inst, m0: &mut Option<Ope
 fn set_up_scratch(program: &mut Program, scratch: ScratchRegisters) {
     let address = Operand::fixed(Reg::SPARE, 2);
     let (low, high) = (address.dword(0), address.dword(1));
-    let mut ring = Operand::fixed(scratch.ring, 2);
-    if scratch.indirect {
-        program.emit(SLoadDwordx2, &[address], &[ring, Operand::UNDEFINED]);
-        ring = address;
-    }
+    let ring = Operand::fixed(scratch.ring, 2);
     program.emit(SAddU32, &[low], &[ring.dword(0), Operand::fixed(scratch.wave_offset, 1)]);
     program.emit(SAddcU32, &[high], &[ring.dword(1), Operand::ZERO]);
     program.emit(SSextI32I16, &[high], &[high]);
