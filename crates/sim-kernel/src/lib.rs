@@ -20,6 +20,7 @@ mod queue;
 mod record;
 mod share;
 mod syncobj;
+mod thread;
 mod usage;
 mod user;
 

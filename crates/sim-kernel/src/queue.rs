@@ -4,7 +4,7 @@ use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
-use std::thread::{self, JoinHandle};
+use std::thread::JoinHandle;
 
 use scoria_sim_gpu::{Ib, Ring, RingKind};
 use scoria_sim_mem::{FaultKind, Memory, Window};
@@ -57,7 +57,7 @@ impl Queue {
             guilty: guilty.clone(),
             finished: finished.clone(),
         };
-        let thread = thread::Builder::new().name(name).spawn(move || {
+        let thread = crate::thread::spawn(name, move || {
             use_default_float_mode();
             (1..).zip(jobs).for_each(|(sequence, job)| worker.serve(sequence, job));
         })?;

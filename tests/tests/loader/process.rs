@@ -268,7 +268,7 @@ fn with_no_radeon_to_use_another_driver_is_still_found() {
 }
 
 #[test]
-fn the_thread_that_submits_held_jobs_takes_none_of_the_programs_signals() {
+fn the_threads_that_submit_and_simulate_take_none_of_the_programs_signals() {
     // SAFETY: the wait is met before the queue is waited for.
     on(SCORIA, |gpu| unsafe {
         let semaphores = [timeline(gpu, 0)];
@@ -287,6 +287,7 @@ fn the_thread_that_submits_held_jobs_takes_none_of_the_programs_signals() {
         let api = ash::khr::timeline_semaphore::Device::new(&gpu.instance, &gpu.device);
         api.signal_semaphore(&signal).unwrap();
         check_that_signals_pass_by("scoria-submit");
+        check_that_signals_pass_by("scoria-gfx");
         assert_eq!(own_mask(), before);
     });
 }

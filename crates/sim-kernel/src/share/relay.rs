@@ -60,7 +60,7 @@ impl Relay {
                 thread::sleep(POLL_INTERVAL);
             }
         };
-        let thread = thread::Builder::new().name("scoria-relay".into()).spawn(watch);
+        let thread = crate::thread::spawn("scoria-relay".into(), watch);
         let earlier = self.watcher.lock().replace(thread.map_err(|_| Errno::ENOMEM)?);
         // It has had its last look, and nothing in it panics.
         let _ = earlier.map(JoinHandle::join);
