@@ -11,6 +11,13 @@ impl DefaultFloatMode {
         let is_changed = theirs & register::CONTROLS != register::DEFAULT;
         DefaultFloatMode(is_changed.then(|| register::write(register::DEFAULT)).map(|()| theirs))
     }
+
+    /// The optimiser does not know of modes, and may move plain arithmetic to before this one was
+    /// entered. It cannot if the arithmetic's inputs come through here.
+    #[inline]
+    pub fn admit<'a, T>(&'a self, inputs: &'a T) -> &'a T {
+        std::hint::black_box(inputs)
+    }
 }
 
 impl Drop for DefaultFloatMode {

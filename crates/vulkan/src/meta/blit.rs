@@ -37,7 +37,8 @@ fn blit_plane(
     region: &vk::ImageBlit2,
     filter: vk::Filter,
 ) {
-    let _mode = DefaultFloatMode::enter();
+    let mode = DefaultFloatMode::enter();
+    let region = mode.admit(region);
     let from = spans(source, &region.src_subresource, region.src_offsets);
     let to = spans(destination, &region.dst_subresource, region.dst_offsets);
     let extent = to.map(|[start, end]| start.abs_diff(end));
