@@ -1,29 +1,26 @@
-//! The application may have changed how this thread rounds, flushes or traps on floats. The
-//! compiler folds constants with them, so it runs in the default mode.
+//! The application may have changed how this thread rounds, flushes or traps on floats. Whatever
+//! the driver works out with them, from folded constants to viewports, it does in the default mode.
 
-/// Puts the application's mode back when it is dropped.
-pub struct DefaultFloatMode(Option<u64>);
+use std::hint::black_box;
 
-impl DefaultFloatMode {
-    #[inline]
-    pub fn enter() -> DefaultFloatMode {
-        let theirs = register::read();
-        let is_changed = theirs & register::CONTROLS != register::DEFAULT;
-        DefaultFloatMode(is_changed.then(|| register::write(register::DEFAULT)).map(|()| theirs))
-    }
-
-    /// The optimiser does not know of modes, and may move plain arithmetic to before this one was
-    /// entered. It cannot if the arithmetic's inputs come through here.
-    #[inline]
-    pub fn admit<'a, T>(&'a self, inputs: &'a T) -> &'a T {
-        std::hint::black_box(inputs)
-    }
+/// Runs `work` in the default mode, and then puts the application's back.
+#[inline]
+pub fn in_default_float_mode<T>(work: impl FnOnce() -> T) -> T {
+    let theirs = register::read();
+    let _restore = (theirs & register::CONTROLS != register::DEFAULT).then(|| {
+        register::write(register::DEFAULT);
+        Restore(theirs)
+    });
+    // The optimiser does not know of modes, and would move plain arithmetic across a change of
+    // one. It cannot once the inputs and the result are hidden from it.
+    black_box(black_box(work)())
 }
 
-impl Drop for DefaultFloatMode {
-    #[inline]
+struct Restore(u64);
+
+impl Drop for Restore {
     fn drop(&mut self) {
-        self.0.into_iter().for_each(register::write);
+        register::write(self.0);
     }
 }
 

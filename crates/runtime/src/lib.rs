@@ -44,7 +44,7 @@ pub use capabilities::{
 };
 pub use descriptor_writes::DescriptorWrites;
 pub use entry::{Announcing, Availability, Entry, EntryGroup, Handler, Level, Named, find_entry};
-pub use float_mode::DefaultFloatMode;
+pub use float_mode::in_default_float_mode;
 pub use input::In;
 pub use object::{Object, Owned, Ref};
 pub use output::{Enumeration, Out, OutArray, OutBytes, Reply, write_all_or_none, write_blob};

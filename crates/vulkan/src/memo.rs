@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use parking_lot::RwLock;
 use rustc_hash::FxHashMap;
-use scoria_runtime::{DefaultFloatMode, heap};
+use scoria_runtime::{heap, in_default_float_mode};
 
 use crate::error::Result;
 
@@ -25,8 +25,7 @@ impl<K: Hash + Eq, V> Memo<K, V> {
             return Ok(found.clone());
         }
         heap::check_room(0)?;
-        let _mode = DefaultFloatMode::enter();
-        let compiled = compile(&key)?;
+        let compiled = in_default_float_mode(|| compile(&key))?;
         Ok(self.0.write().entry(key).or_insert(compiled).clone())
     }
 }

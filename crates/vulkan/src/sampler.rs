@@ -6,7 +6,7 @@ use scoria_hw::descriptor::{
     BorderColor, CompareFunction, Filter, MipFilter, Reduction, SamplerDescriptor, Wrap,
 };
 use scoria_pipeline::{ImmutableSampler, YcbcrConversion};
-use scoria_runtime::{Allocator, In, Object, Out, entry_points};
+use scoria_runtime::{Allocator, In, Object, Out, entry_points, in_default_float_mode};
 
 use crate::device::{Device, destroy};
 use crate::error::Result;
@@ -97,7 +97,7 @@ fn create(
     let conversion = info.find::<vk::SamplerYcbcrConversionInfo>();
     let ycbcr = conversion.map(|info| info.object::<Conversion>(|info| &info.conversion).0);
     let reduction = info.find::<vk::SamplerReductionModeCreateInfo>();
-    let mut descriptor = sampler_descriptor(info).with_filter_mode(
+    let mut descriptor = in_default_float_mode(|| sampler_descriptor(info)).with_filter_mode(
         match reduction.map(|info| info.reduction_mode) {
             Some(vk::SamplerReductionMode::MIN) => Reduction::Min,
             Some(vk::SamplerReductionMode::MAX) => Reduction::Max,

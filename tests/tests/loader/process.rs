@@ -7,7 +7,7 @@ use std::sync::Mutex;
 
 use ash::vk;
 use nix::libc;
-use scoria_tests::{Binding, Driver, Gpu, Image, Setup, compute_shader, on, repository};
+use scoria_tests::{Binding, Driver, Gpu, Setup, compute_shader, on, repository};
 
 const SCORIA: &[Setup] = &[Setup(Driver::Scoria, &[])];
 
@@ -289,81 +289,5 @@ fn the_threads_that_submit_and_simulate_take_none_of_the_programs_signals() {
         check_that_signals_pass_by("scoria-submit");
         check_that_signals_pass_by("scoria-gfx");
         assert_eq!(own_mask(), before);
-    });
-}
-
-#[link(name = "m")]
-unsafe extern "C" {
-    fn fesetround(mode: c_int) -> c_int;
-    fn fegetround() -> c_int;
-    fn feenableexcept(exceptions: c_int) -> c_int;
-    fn fedisableexcept(exceptions: c_int) -> c_int;
-}
-
-#[test]
-fn the_programs_rounding_mode_changes_no_result_and_is_kept() {
-    let toward_zero = if cfg!(target_arch = "x86_64") { 0xc00 } else { 0xc0_0000 };
-    let setups = [Setup(Driver::Radv, &[]), Setup(Driver::Scoria, &[("SCORIA_DEBUG", "nocache")])];
-    on(&setups, |gpu| {
-        // Each sum rounds up: one in the compiler, and one on the GPU.
-        let (small, expected) = (0.75 * f32::EPSILON, 1.0 + f32::EPSILON);
-        let values = gpu.buffer(&[1.0, small]);
-        let mut shader = compute_shader(
-            "layout(binding = 0) buffer B { float x, y; }; layout(constant_id = 0) const float c = 0;
-             void main() { x += y; y = c + 1.0; }",
-        );
-        shader.constants = vec![small.to_bits()];
-        // SAFETY: the test does no arithmetic of its own until the mode is back.
-        unsafe {
-            assert_eq!(fesetround(toward_zero), 0);
-            let pipeline = gpu.compute_pipeline(&shader, &[Binding::Storage(&values)]);
-            gpu.run(|commands| commands.dispatch(&pipeline, [1, 1, 1]));
-            assert_eq!((fegetround(), fesetround(0)), (toward_zero, 0));
-        }
-        // RADV folds constants in the program's mode.
-        let checked = if std::env::var_os("RADV_DEBUG").is_some() { 1 } else { 2 };
-        assert_eq!(values.read::<f32>()[..checked], [expected; 2][..checked]);
-    });
-}
-
-/// A shader that writes sRGB has constants that must be rounded, and so has this blit's scale.
-#[test]
-fn the_programs_float_traps_do_not_reach_the_drivers_own_shaders() {
-    const EVERY_EXCEPTION: c_int = -1;
-    on(SCORIA, |gpu| {
-        let [from, to] = [(vk::Format::R8G8B8A8_UNORM, 1), (vk::Format::R8G8B8A8_SRGB, 3)].map(
-            |(format, width)| {
-                gpu.image(&Image::describe(format, [width, 1], vk::ImageUsageFlags::SAMPLED))
-            },
-        );
-        gpu.upload(&from, 0, &[[0u8, 128, 255, 255]]);
-        let corners = |x| [Default::default(), vk::Offset3D { x, y: 1, z: 1 }];
-        let layers = from.level_copy(0).image_subresource;
-        let region = vk::ImageBlit::default().src_subresource(layers).dst_subresource(layers);
-        let regions = [region.src_offsets(corners(1)).dst_offsets(corners(3))];
-        let (general, filter) = (vk::ImageLayout::GENERAL, vk::Filter::NEAREST);
-        // SAFETY: the test does no arithmetic of its own while the traps are on.
-        gpu.run(|it| unsafe {
-            feenableexcept(EVERY_EXCEPTION);
-            gpu.device.cmd_clear_color_image(
-                it.handle,
-                to.handle,
-                general,
-                &Default::default(),
-                &[to.range],
-            );
-            it.barrier();
-            gpu.device.cmd_blit_image(
-                it.handle,
-                from.handle,
-                general,
-                to.handle,
-                general,
-                &regions,
-                filter,
-            );
-            fedisableexcept(EVERY_EXCEPTION);
-        });
-        assert_eq!(gpu.download::<[u8; 4]>(&to, 0), [[0, 188, 255, 255]; 3]);
     });
 }

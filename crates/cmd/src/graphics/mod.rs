@@ -13,6 +13,7 @@ use std::sync::Arc;
 pub use draw::{Draw, IndexBuffer, IndirectDraw, RECT_LIST};
 use scoria_hw::regs::{Event, IndexType};
 use scoria_runtime::graphics_state::Items;
+use scoria_runtime::in_default_float_mode;
 pub(crate) use streamout::Streamout;
 pub use streamout::{STREAMOUT_BUFFERS, StreamoutCounters};
 pub(crate) use targets::Output;
@@ -64,7 +65,7 @@ impl Recorder {
         }
         self.emit_targets();
         if !self.state.dirty.is_empty() || !self.emitted.stale.is_empty() {
-            self.emit_fixed_function(program);
+            in_default_float_mode(|| self.emit_fixed_function(program));
         }
         self.emit_bindings(BindPoint::Graphics, program);
     }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use ash::vk;
 use scoria_cmd::Flush;
 use scoria_runtime::rendering::{Attachment, Rendering};
-use scoria_runtime::{DefaultFloatMode, Ref};
+use scoria_runtime::{Ref, in_default_float_mode};
 use smallvec::SmallVec;
 
 use super::attachments::{self, layer_runs};
@@ -37,8 +37,6 @@ fn blit_plane(
     region: &vk::ImageBlit2,
     filter: vk::Filter,
 ) {
-    let mode = DefaultFloatMode::enter();
-    let region = mode.admit(region);
     let from = spans(source, &region.src_subresource, region.src_offsets);
     let to = spans(destination, &region.dst_subresource, region.dst_offsets);
     let extent = to.map(|[start, end]| start.abs_diff(end));
@@ -82,7 +80,7 @@ pub(super) fn blit(
     for (source, destination) in
         source.planes_of(aspects).iter().zip(destination.planes_of(aspects))
     {
-        blit_plane(commands, source, destination, region, filter);
+        in_default_float_mode(|| blit_plane(commands, source, destination, region, filter));
     }
 }
 

@@ -2,7 +2,7 @@
 
 use ash::vk;
 use scoria_hw::format::Format;
-use scoria_runtime::{Count, In, entry_points};
+use scoria_runtime::{Count, In, entry_points, in_default_float_mode};
 
 use super::transfer::{Destination, Place, Source, transfer};
 use crate::command::CommandBuffer;
@@ -43,8 +43,8 @@ fn clear(
 
 /// Stores cannot convert to `R4G4_UNORM_PACK8`.
 fn pack_nibbles(color: [u32; 4]) -> [u32; 4] {
-    let [red, green, ..] =
-        color.map(|bits| (f32::from_bits(bits).clamp(0.0, 1.0) * 15.0).round() as u32);
+    let nibble = |bits| (f32::from_bits(bits).clamp(0.0, 1.0) * 15.0).round() as u32;
+    let [red, green, ..] = in_default_float_mode(move || color.map(nibble));
     [red << 4 | green, 0, 0, 0]
 }
 

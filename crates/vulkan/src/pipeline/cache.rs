@@ -11,7 +11,9 @@ use ash::vk::{self, PipelineCreateFlags as Flags};
 use parking_lot::RwLock;
 use scoria_cmd::Piece;
 use scoria_pipeline::{Digest, Entry, Pipeline, PipelineKey};
-use scoria_runtime::{Allocator, Count, In, Object, Out, Raw, Reply, entry_points, heap};
+use scoria_runtime::{
+    Allocator, Count, In, Object, Out, Raw, Reply, entry_points, heap, in_default_float_mode,
+};
 
 use crate::device::{Device, destroy};
 use crate::error::Result;
@@ -47,7 +49,6 @@ impl Device {
         cache: Option<&PipelineCache>,
     ) -> Result<(Arc<Piece>, Origin)> {
         heap::check_room(0)?;
-        let _mode = scoria_runtime::DefaultFloatMode::enter();
         let mut capture = self.capture();
         let keeps_text = flags.contains(Flags::CAPTURE_INTERNAL_REPRESENTATIONS_KHR);
         capture.ir |= keeps_text;
@@ -57,6 +58,7 @@ impl Device {
             || capture.disassembly
             || self.physical.debug.contains(DebugFlags::NOCACHE));
         let digest = uses_caches.then(|| Digest::of(self.physical.info.card, key));
+        let compile = || in_default_float_mode(|| self.compiler.compile(key, capture));
 
         let (compiled, origin) =
             match digest.map(|digest| self.look_up(digest, cache)).transpose()?.flatten() {
@@ -64,11 +66,11 @@ impl Device {
                 None if flags.contains(Flags::FAIL_ON_PIPELINE_COMPILE_REQUIRED) => {
                     return Err(vk::Result::PIPELINE_COMPILE_REQUIRED.into());
                 }
-                None => (self.load(self.compiler.compile(key, capture)?)?, Origin::Compiler),
+                None => (self.load(compile()?)?, Origin::Compiler),
             };
         if origin != Origin::Compiler
             && capture.validate
-            && let Ok(again) = self.compiler.compile(key, capture)
+            && let Ok(again) = compile()
         {
             assert!(again == compiled.pipeline, "one key gave two different pipelines");
         }
