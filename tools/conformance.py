@@ -57,6 +57,9 @@ def parse_arguments() -> argparse.Namespace:
         default="scoria",
     )
     add("--chip", type=word, choices=CHIPS, default="navi21")
+    add(
+        "--no-strict", action="store_true", help="for timing: leave out strict's checks"
+    )
     add("--jobs", type=count, default=os.cpu_count(), help="default: one for each core")
     add("--output", type=Path, default=TARGET / "conformance", help="where the logs go")
     arguments = parser.parse_args()
@@ -92,7 +95,7 @@ def prepare() -> Path:
     return home / "bin/deqp-runner"
 
 
-def driver_environment(driver: str, chip: str) -> dict[str, str]:
+def driver_environment(driver: str, simulator: str) -> dict[str, str]:
     """The variables under which deqp-vk sees that driver alone, and no real GPU."""
     manifest = ROOT / "icd.json" if driver == "scoria" else ORACLES / f"{driver}.json"
     return {
@@ -102,7 +105,7 @@ def driver_environment(driver: str, chip: str) -> dict[str, str]:
         **preloading(SHIM, ORACLES / "libraries"),
         "XDG_CACHE_HOME": str(TARGET / "test-cache"),
         "SCORIA_DEVICE": "amdgpu",
-        "SCORIA_SIM": f"{chip},strict",
+        "SCORIA_SIM": simulator,
         "MESA_SHADER_CACHE_DISABLE": "true",
         "MESA_VK_WSI_DEBUG": "sw",
         "RADV_DEBUG": "nodma",
@@ -198,7 +201,8 @@ def run(
         f"--timeout={CASE_TIME_LIMIT}",
         f"--baseline={baseline}",
     ]
-    for name, value in driver_environment(arguments.driver, arguments.chip).items():
+    simulator = arguments.chip if arguments.no_strict else f"{arguments.chip},strict"
+    for name, value in driver_environment(arguments.driver, simulator).items():
         command += ["--env", f"{name}={value}"]
     # It exits with 1 when a case fails, and we judge that ourselves.
     subprocess.run([*command, "--", "--deqp-log-images=disable"], check=False)
