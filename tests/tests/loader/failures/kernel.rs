@@ -133,6 +133,42 @@ fn a_submission_that_fails_half_way_loses_the_device() {
     });
 }
 
+/// The program has been told that the submission worked, so only its wait can bring the news.
+#[test]
+fn a_job_that_was_held_back_and_is_then_refused_loses_the_device() {
+    const PATIENCE_NANOS: u64 = 30_000_000_000;
+    on(LOGGED, |_| {
+        // SAFETY: no other thread reads the environment now, and the wait is met before the fence's.
+        let wait_for_held_job = |failing: u32| unsafe {
+            std::env::set_var("SCORIA_SIM", format!("fail={failing}"));
+            let gpu = Gpu::open();
+            let (device, semaphores, fence) = (&gpu.device, [timeline(&gpu, 0)], gpu.fence());
+            let mut values = vk::TimelineSemaphoreSubmitInfo::default().wait_semaphore_values(&[1]);
+            let batch = vk::SubmitInfo::default()
+                .wait_semaphores(&semaphores)
+                .wait_dst_stage_mask(&[vk::PipelineStageFlags::ALL_COMMANDS])
+                .push_next(&mut values);
+            device.queue_submit(gpu.queue, &[batch], fence).unwrap();
+            let signal = vk::SemaphoreSignalInfo::default().semaphore(semaphores[0]).value(1);
+            let api = khr::timeline_semaphore::Device::new(&gpu.instance, device);
+            // The failure may fall on this signal, without which the job would be held for ever.
+            api.signal_semaphore(&signal).or_else(|_| api.signal_semaphore(&signal)).unwrap();
+            device.wait_for_fences(&[fence], true, PATIENCE_NANOS)
+        };
+        let mut refusals = 0;
+        for failing in 10..80 {
+            let mut outcome = None;
+            let errors =
+                capture_errors(|| outcome = catch_unwind(|| wait_for_held_job(failing)).ok());
+            if let Some(outcome) = outcome.filter(|_| errors.contains("had been held back")) {
+                assert_eq!(outcome, LOST, "{errors}");
+                refusals += 1;
+            }
+        }
+        assert!(refusals > 0, "no failure met the held job");
+    });
+}
+
 /// Runs `body` when the process can open only `left` more files.
 fn with_descriptors_left<T>(left: usize, body: impl FnOnce() -> T) -> T {
     with_limit(RLIMIT_NOFILE, 200, || {

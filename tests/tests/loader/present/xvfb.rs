@@ -116,3 +116,28 @@ fn fifo_shows_at_most_one_frame_for_each_refresh_whatever_mode_came_before() {
         assert_eq!(screen.picture().unwrap().pixels[0], [1, 2, 3]);
     });
 }
+
+#[test]
+fn a_mailbox_frame_replaces_another_but_never_a_fifo_frame() {
+    on_scoria(|gpu| {
+        let (_screen, connection) = start_screen();
+        let (surface, modes) = (open_window(gpu, connection).1, [Mode::FIFO, Mode::MAILBOX]);
+        let mut swapchain = Swapchain::with_modes(gpu, surface, SIZE, &modes, None);
+        // SAFETY: the description has nothing to get wrong.
+        let gate = unsafe { gpu.device.create_event(&Default::default(), None) };
+        let gate = gpu.own(gate, ash::Device::destroy_event);
+        let pixels = vec![0; usize::from(SIZE[0]) * usize::from(SIZE[1])];
+        // Until the gate opens, no frame can be shown.
+        let images = [Mode::FIFO, Mode::FIFO, Mode::MAILBOX, Mode::MAILBOX].map(|mode| {
+            let (index, drawn, _) = swapchain.draw(&pixels, Some(gate)).unwrap();
+            swapchain.mode = mode;
+            swapchain.present(0, index, drawn).unwrap();
+            index
+        });
+        let free = [(); 2].map(|()| swapchain.acquire(0).map(|(index, _)| index));
+        // SAFETY: the event is ours.
+        unsafe { gpu.device.set_event(gate) }.unwrap();
+        assert_eq!(free, [Ok(images[2]), Err(vk::Result::NOT_READY)]);
+        swapchain.finish().unwrap();
+    });
+}
