@@ -42,7 +42,7 @@ pub struct Pointer {
     pub granule: u32,
     /// The most that `dynamic` can be while indices stay in bounds.
     pub reach: u32,
-    /// The `ArrayStride` of the pointer's own type.
+    /// The `ArrayStride` of the pointer's own type, or else of the array that it was taken from.
     pub stride: u32,
     /// The stride of the matrix that this points at or into.
     pub matrix_stride: u32,
@@ -141,7 +141,9 @@ impl Reader<'_> {
             let index = self.chain_index(index)?;
             self.step(&mut pointer, index)?;
         }
-        pointer.stride = self.decorations.of(ty).stride;
+        if let declared @ 1.. = self.decorations.of(ty).stride {
+            pointer.stride = declared;
+        }
         self.define_pointer(id, pointer)
     }
 
@@ -256,6 +258,7 @@ impl Reader<'_> {
                     _ if pointer.row_major => pointer.matrix_stride,
                     _ => part.size,
                 };
+                pointer.stride = stride;
                 self.advance(pointer, index, stride, len);
             }
             (Base::LocalComponent { .. } | Base::Texel(_), _) => return Err(MISMATCH),
@@ -284,7 +287,7 @@ impl Reader<'_> {
             }
             _ => return Err(MISMATCH),
         };
-        pointer.ty = member.ty;
+        (pointer.ty, pointer.stride) = (member.ty, 0);
         self.advance(pointer, Index::Known(offset), 1, 0);
         Ok(())
     }
@@ -392,7 +395,12 @@ impl Reader<'_> {
         let result = if inst.op == Op::PtrDiff {
             let pointer = self.pointer(left)?;
             let is_ours = matches!(pointer.base, Base::Memory(space, _) if self.lays_out(space));
-            let stride = if is_ours { self.types[pointer.ty].size } else { pointer.stride };
+            let stride = match pointer.stride {
+                _ if is_ours => self.types[pointer.ty].size,
+                // A select or a phi has forgotten the array, so its elements are taken to be packed.
+                0 => self.types[pointer.ty].explicit_size,
+                stride => stride,
+            };
             let bytes = self.b.isub(a[a.len() - 1], b[b.len() - 1]);
             let stride = self.b.constant(self.b.ty(bytes), stride.into());
             let count = self.b.alu(scoria_ir::Op::IDiv, &[bytes, stride]);

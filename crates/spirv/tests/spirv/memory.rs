@@ -51,6 +51,22 @@ fn a_variable_pointer_picks_its_buffer_for_each_lane() {
 }
 
 #[test]
+fn pointers_whose_type_has_no_stride_still_differ_by_elements() {
+    let types = "%plain_pointer = OpTypePointer StorageBuffer %uint";
+    let blocks = "%own = OpAccessChain %plain_pointer %data %c0 %lane
+        %fifth = OpAccessChain %plain_pointer %data %c0 %c4
+        %tenth = OpAccessChain %plain_pointer %data %c0 %c9
+        %small = OpULessThan %bool %lane %c2
+        %either = OpSelect %plain_pointer %small %fifth %tenth
+        %back = OpPtrDiff %uint %own %fifth
+        %forth = OpPtrDiff %uint %either %own
+        %difference = OpISub %uint %forth %back
+        OpStore %out %difference
+        OpReturn";
+    assert_eq!(run(&assembly(types, blocks), &[0; 10])[..4], [8, 6, 9, 7]);
+}
+
+#[test]
 fn specialization_reaches_array_lengths_and_branches() {
     let module = compute(
         "layout(constant_id = 3) const int size = 2;
