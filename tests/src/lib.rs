@@ -15,7 +15,7 @@
 //! });
 //! ```
 //!
-//! [`Gpu`] and its helpers come from `tools/harness`.
+//! [`Gpu`] and its helpers come from `crates/harness`.
 
 mod driver;
 mod errors;

@@ -1,5 +1,6 @@
 //! Dependencies between our crates point one way, as docs/architecture.md describes.
 
+use std::path::Path;
 use std::process::Command;
 
 use scoria_tests::repository;
@@ -20,6 +21,9 @@ const LAYERS: &[(&str, &str)] = &[
     ("pipeline", "ir spirv compiler hw"),
     ("cmd", "pipeline winsys surface hw runtime"),
     ("vulkan", "ir spirv hw surface compiler uapi winsys runtime wsi pipeline cmd sim-kernel"),
+    ("harness", ""),
+    ("reflect", ""),
+    ("cli", "harness reflect ir spirv hw pipeline winsys"),
     ("sim-lanes", ""),
     ("sim-mem", "sim-lanes"),
     ("sim-texture", "sim-mem sim-lanes hw surface"),
@@ -41,7 +45,7 @@ fn each_crate_uses_only_what_its_layer_allows() {
     let short_name =
         |item: &Value| item["name"].as_str()?.strip_prefix("scoria-").map(str::to_owned);
     let is_in_crates = |package: &&Value| {
-        std::path::Path::new(package["manifest_path"].as_str().unwrap())
+        Path::new(package["manifest_path"].as_str().unwrap())
             .starts_with(repository().join("crates"))
     };
 
@@ -49,7 +53,9 @@ fn each_crate_uses_only_what_its_layer_allows() {
         metadata["packages"].as_array().unwrap().iter().filter(is_in_crates).collect();
     assert_eq!(packages.len(), LAYERS.len());
     for package in packages {
-        let name = short_name(package).unwrap();
+        // The tool's package is plain `scoria`, so the folder gives the name.
+        let manifest = Path::new(package["manifest_path"].as_str().unwrap());
+        let name = manifest.parent().and_then(Path::file_name).unwrap().to_str().unwrap();
         let (_, allowed) = LAYERS
             .iter()
             .find(|(layer, _)| *layer == name)
