@@ -3,7 +3,7 @@
 use scoria_ir::{Access, AtomicOp, Barrier, Image, Memory, Op as Ir, Scope, Stage, Type, Value};
 use spirv::{MemorySemantics, Op};
 
-use crate::error::{MISMATCH, Problem, Result, ensure};
+use crate::error::{Category, MISMATCH, Problem, Result, ensure};
 use crate::pointer::{Base, Pointer};
 use crate::reader::Reader;
 use crate::words::{Id, Instruction};
@@ -37,7 +37,7 @@ impl Reader<'_> {
             Some(spirv::Scope::Device | spirv::Scope::QueueFamily | spirv::Scope::CrossDevice) => {
                 Scope::Device
             }
-            _ => return Err(Problem::Unsupported("scope", scope)),
+            _ => return Err(Problem::Missing(Category::Scope, scope)),
         })
     }
 

@@ -3,7 +3,7 @@
 use scoria_ir::{Type, Values};
 use spirv::{BuiltIn, Op};
 
-use crate::error::{MISMATCH, Problem, Result, ensure};
+use crate::error::{Category, MISMATCH, Problem, Result, ensure};
 use crate::reader::{Item, Reader, Shape};
 use crate::words::{HEADER_WORDS, Instruction};
 
@@ -115,7 +115,7 @@ impl<'a> Reader<'a> {
     /// Builds the operation as if it stood in a function; with constant operands, the builder folds it.
     fn fold_specialized(&mut self, inst: Instruction<'_>) -> Result<()> {
         let [ty, id, opcode] = inst.words()?;
-        let op = Op::from_u32(opcode).ok_or(Problem::Unsupported("opcode", opcode))?;
+        let op = Op::from_u32(opcode).ok_or(Problem::Missing(Category::Opcode, opcode))?;
         let operands = [&[ty, id], inst.from(3)].concat();
         let inner = Instruction { op, operands: &operands };
         match op {

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use scoria_ir::{Access, Interpolation, Sampling};
 use spirv::{BuiltIn, Decoration, FPRoundingMode, Op};
 
-use crate::error::{Problem, Result};
+use crate::error::{Category, Problem, Result};
 use crate::reader::Reader;
 use crate::words::{Id, Instruction};
 
@@ -37,6 +37,8 @@ pub struct Decorations {
     pub stream: Option<u32>,
     pub xfb_buffer: Option<u32>,
     pub xfb_stride: Option<u32>,
+    /// One that changes what an input or output means, in a way that the IR cannot say.
+    pub unsupported: Option<Decoration>,
 }
 
 impl Decorations {
@@ -49,7 +51,7 @@ impl Decorations {
             Decoration::BuiltIn => {
                 self.built_in = Some(
                     BuiltIn::from_u32(operand?)
-                        .ok_or(Problem::Unsupported("built-in", operand?))?,
+                        .ok_or(Problem::Missing(Category::BuiltIn, operand?))?,
                 );
             }
             Decoration::Location => self.location = Some(operand?),
@@ -82,6 +84,14 @@ impl Decorations {
             Decoration::Stream => self.stream = Some(operand?),
             Decoration::XfbBuffer => self.xfb_buffer = Some(operand?),
             Decoration::XfbStride => self.xfb_stride = Some(operand?),
+            Decoration::PerVertexKHR
+            | Decoration::ExplicitInterpAMD
+            | Decoration::PerPrimitiveEXT
+            | Decoration::PerViewNV
+            | Decoration::PassthroughNV
+            | Decoration::OverrideCoverageNV
+            | Decoration::ViewportRelativeNV
+            | Decoration::SecondaryViewportRelativeNV => self.unsupported = Some(kind),
             _ => {}
         }
         Ok(())

@@ -1,12 +1,24 @@
 //! Why a module was refused.
 
-/// A problem, and where the reader met it.
+use crate::explain::explain;
+pub use crate::grammar::Category;
+
+/// A problem, and where the reader met it. It displays as one line, which names any missing feature.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("SPIR-V word {word}: {problem}")]
+#[error("{message}")]
 pub struct Error {
-    /// The index of the instruction's first word.
+    /// The index of the instruction's first word, or 0 if no one instruction is at fault.
     pub word: usize,
     pub problem: Problem,
+    message: String,
+}
+
+impl Error {
+    #[cold]
+    pub(crate) fn new(words: &[u32], word: usize, problem: Problem) -> Error {
+        let word = if word < words.len() { word } else { 0 };
+        Error { word, problem, message: explain(words, word, problem) }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -21,6 +33,12 @@ pub enum Problem {
     BadId(u32, &'static str),
     #[error("{0}")]
     Invalid(&'static str),
+    /// A member of one of SPIR-V's enumerations.
+    #[error("{0} {1} is not supported")]
+    Missing(Category, u32),
+    #[error("instruction {number} of the set %{set} is not supported")]
+    MissingExtended { set: u32, number: u32 },
+    /// A number that has no name, such as a width.
     #[error("{0} {1} is not supported")]
     Unsupported(&'static str, u32),
     #[error("the module is past the limit of {1} {0}")]

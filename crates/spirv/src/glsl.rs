@@ -8,7 +8,7 @@ use scoria_ir::{Builder, Flags, Op, Stage, Type, Value, Values};
 use spirv::GlslStd450Op as Glsl;
 
 use crate::alu::{Class, Component, change_sign, strictly};
-use crate::error::{MISMATCH, Problem, Result, ensure};
+use crate::error::{MISMATCH, Result, ensure};
 use crate::linear_algebra::{determinant, dot, inverse};
 use crate::pointer::Base;
 use crate::reader::{Reader, Shape};
@@ -359,8 +359,7 @@ fn unpack_normalized(b: &mut Builder, (field, signed): (Type, bool), packed: Val
 impl Reader<'_> {
     pub fn glsl_instruction(&mut self, inst: Instruction<'_>) -> Result<()> {
         use Glsl::*;
-        let op = Glsl::from_u32(inst.word(3)?)
-            .ok_or(Problem::Unsupported("GLSL.std.450 instruction", inst.word(3)?))?;
+        let op = Glsl::from_u32(inst.word(3)?).ok_or_else(|| inst.unsupported())?;
         if let Some(rule) = component_rule(op) {
             let is_transcendental = (Sin as u32..=Log2 as u32).contains(&(op as u32));
             ensure(!is_transcendental || self.result_shape(inst)?.scalar != Type::B64, MISMATCH)?;
@@ -471,7 +470,7 @@ impl Reader<'_> {
                 .collect(),
             PackDouble2x32 => b.regroup(&x, Type::B64),
             UnpackDouble2x32 => b.regroup(&x, Type::B32),
-            _ => return Err(Problem::Unsupported("GLSL.std.450 instruction", op as u32)),
+            _ => return Err(inst.unsupported()),
         })
     }
 

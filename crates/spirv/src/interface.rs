@@ -11,7 +11,7 @@ use scoria_ir::{
 use spirv::BuiltIn;
 
 use crate::decorations::Decorations;
-use crate::error::{MISMATCH, Problem, Result, ensure};
+use crate::error::{Category, MISMATCH, Problem, Result, ensure};
 use crate::pointer::{Base, Pointer};
 use crate::reader::Reader;
 use crate::types::{Kind, TypeRef};
@@ -84,7 +84,7 @@ fn built_in_slot(built_in: BuiltIn) -> Result<(Option<Slot>, u32)> {
         SubgroupEqMask | SubgroupGeMask | SubgroupGtMask | SubgroupLeMask | SubgroupLtMask => {
             return Ok((None, 4));
         }
-        _ => return Err(Problem::Unsupported("built-in", built_in as u32)),
+        _ => return Err(Problem::Missing(Category::BuiltIn, built_in as u32)),
     };
     Ok((Some(slot), components))
 }
@@ -128,6 +128,9 @@ impl Reader<'_> {
         // With each part goes whether transform feedback captures it.
         let mut work = vec![(single, decorations, false)];
         while let Some((ty, decorations, captured)) = work.pop() {
+            if let Some(decoration) = decorations.unsupported {
+                return Err(Problem::Missing(Category::Decoration, decoration as u32));
+            }
             cursor.location = decorations.location.unwrap_or(cursor.location);
             cursor.xfb_offset = decorations.offset.unwrap_or(cursor.xfb_offset);
             let captured = captured || decorations.offset.is_some();

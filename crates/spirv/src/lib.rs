@@ -13,8 +13,10 @@ mod composite;
 mod declarations;
 mod decorations;
 mod error;
+mod explain;
 mod flow;
 mod glsl;
+mod grammar;
 mod image;
 mod interface;
 mod linear_algebra;
@@ -29,7 +31,7 @@ mod words;
 
 use scoria_ir::{Shader, Stage};
 
-pub use error::{Error, Problem};
+pub use error::{Category, Error, Problem};
 pub use modes::{EntryPoint, entry_points};
 
 /// Which shader to take from a module.
@@ -51,16 +53,16 @@ impl Options<'_> {
 /// Reads one entry point and optimises it.
 pub fn translate(words: &[u32], options: &Options<'_>) -> Result<Shader, Error> {
     let mut shader = read(words, options)?;
-    scoria_ir::optimize(&mut shader).map_err(|error| Error { word: 0, problem: error.into() })?;
+    scoria_ir::optimize(&mut shader).map_err(|error| Error::new(words, 0, error.into()))?;
     Ok(shader)
 }
 
 /// Reads one entry point. The result still needs [`scoria_ir::optimize`].
 pub fn read(words: &[u32], options: &Options<'_>) -> Result<Shader, Error> {
     let mut reader =
-        reader::Reader::new(words, options).map_err(|problem| Error { word: 0, problem })?;
+        reader::Reader::new(words, options).map_err(|problem| Error::new(words, 0, problem))?;
     match reader.read() {
         Ok(()) => Ok(reader.finish()),
-        Err(problem) => Err(Error { word: reader.position, problem }),
+        Err(problem) => Err(Error::new(words, reader.position, problem)),
     }
 }

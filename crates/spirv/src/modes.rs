@@ -4,7 +4,7 @@ use scoria_ir::{DepthLayout, Flags, Primitive, Spacing, Stage, Type};
 use spirv::{ExecutionMode, ExecutionModel, Op};
 
 use crate::Error;
-use crate::error::{Problem, Result, ensure};
+use crate::error::{Category, Problem, Result, ensure};
 use crate::reader::{Reader, fast_math_flags};
 use crate::words::{self, HEADER_WORDS, Id, Instruction};
 
@@ -20,10 +20,10 @@ pub struct EntryPoint {
 
 /// The entry points of a module, leaving out those of stages that the IR lacks.
 pub fn entry_points(words: &[u32]) -> std::result::Result<Vec<EntryPoint>, Error> {
-    words::id_bound(words).map_err(|problem| Error { word: 0, problem })?;
+    words::id_bound(words).map_err(|problem| Error::new(words, 0, problem))?;
     let (mut found, mut word) = (Vec::new(), HEADER_WORDS);
     while word < words.len() {
-        let locate = |problem| Error { word, problem };
+        let locate = |problem| Error::new(words, word, problem);
         let inst = Instruction::at(words, word).map_err(locate)?;
         if inst.op == Op::EntryPoint {
             let name = String::from_utf8_lossy(&inst.string(2).map_err(locate)?.0).into_owned();
@@ -94,7 +94,7 @@ impl<'a> Reader<'a> {
         for inst in std::mem::take(&mut self.entry.modes) {
             let mode = ExecutionMode::from_u32(inst.word(1)?);
             self.apply_mode(
-                mode.ok_or(Problem::Unsupported("execution mode", inst.word(1)?))?,
+                mode.ok_or(Problem::Missing(Category::ExecutionMode, inst.word(1)?))?,
                 inst,
             )?;
         }
@@ -173,6 +173,17 @@ impl<'a> Reader<'a> {
                 let [_, _, ty, mask] = inst.words()?;
                 let width = width_index(self.shape(self.ty(ty)?)?.scalar.bits());
                 self.entry.float_flags[width] |= fast_math_flags(self.constant(mask)?);
+            }
+            DerivativeGroupQuadsKHR
+            | DerivativeGroupLinearKHR
+            | PixelInterlockOrderedEXT
+            | PixelInterlockUnorderedEXT
+            | SampleInterlockOrderedEXT
+            | SampleInterlockUnorderedEXT
+            | ShadingRateInterlockOrderedEXT
+            | ShadingRateInterlockUnorderedEXT
+            | EarlyAndLateFragmentTestsAMD => {
+                return Err(Problem::Missing(Category::ExecutionMode, mode as u32));
             }
             // The rest are hints, or ask for what always holds here.
             _ => {}

@@ -125,7 +125,7 @@ impl<'a> Reader<'a> {
             Op::ExtInst | Op::ExtInstWithForwardRefsKHR => match self.item(inst.word(2)?) {
                 Item::Glsl => self.glsl_instruction(inst),
                 Item::NonSemantic => Ok(()),
-                _ => Err(Problem::BadId(inst.word(2)?, "a supported instruction set")),
+                _ => Err(inst.unsupported()),
             },
             Op::Select | Op::CopyLogical | Op::ExpectKHR => self.composite_instruction(inst),
             Op::PtrEqual | Op::PtrNotEqual | Op::PtrDiff => self.compare_pointers(inst),

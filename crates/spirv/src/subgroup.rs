@@ -3,7 +3,7 @@
 use scoria_ir::{Op as Ir, ReduceOp, Reduction, Slot, Stage, Type, Value, Values};
 use spirv::{BuiltIn, GroupOperation, Op};
 
-use crate::error::{MISMATCH, Problem, Result, ensure};
+use crate::error::{Category, MISMATCH, Problem, Result, ensure};
 use crate::reader::{Reader, Shape};
 use crate::words::{Id, Instruction};
 
@@ -239,7 +239,7 @@ impl Reader<'_> {
             Some(GroupOperation::InclusiveScan) => (Ir::InclusiveScan, 0),
             Some(GroupOperation::ExclusiveScan) => (Ir::ExclusiveScan, 0),
             Some(GroupOperation::ClusteredReduce) => (Ir::Reduce, self.constant(inst.word(5)?)?),
-            _ => return Err(Problem::Unsupported("group operation", operation)),
+            _ => return Err(Problem::Missing(Category::GroupOperation, operation)),
         };
         ensure(cluster == 0 || cluster.is_power_of_two(), MISMATCH)?;
         let (shape, values) =

@@ -5,7 +5,7 @@ use scoria_ir::{Dimension, NumberKind, Type};
 use smallvec::SmallVec;
 use spirv::{Dim, Op, StorageClass};
 
-use crate::error::{MISMATCH, Problem, Result, ensure};
+use crate::error::{Category, MISMATCH, Problem, Result, ensure};
 use crate::reader::{Item, Reader};
 use crate::words::{Id, Instruction};
 
@@ -257,6 +257,9 @@ impl Reader<'_> {
             },
             Op::TypeFloat => match *inst.operands {
                 [_, bits @ (16 | 32 | 64)] => TypeInfo::scalar(id, bits, NumberKind::Float),
+                [_, _, encoding] => {
+                    return Err(Problem::Missing(Category::FloatEncoding, encoding));
+                }
                 _ => return Err(Problem::Unsupported("float of width", inst.word(1)?)),
             },
             Op::TypeVector | Op::TypeMatrix | Op::TypeArray | Op::TypeRuntimeArray => {
@@ -365,7 +368,7 @@ impl Reader<'_> {
             Some(Dim::DimCube) => Dimension::Cube,
             Some(Dim::DimBuffer) => Dimension::Buffer,
             Some(Dim::DimSubpassData) => Dimension::Subpass,
-            _ => return Err(Problem::Unsupported("image dimension", dim)),
+            _ => return Err(Problem::Missing(Category::Dimension, dim)),
         };
         let (arrayed, multisampled) = (arrayed != 0, multisampled != 0);
         let may_be_arrayed = matches!(dimension, Dimension::D1 | Dimension::D2 | Dimension::Cube);
@@ -378,5 +381,5 @@ impl Reader<'_> {
 }
 
 pub fn storage_class(word: u32) -> Result<StorageClass> {
-    StorageClass::from_u32(word).ok_or(Problem::Unsupported("storage class", word))
+    StorageClass::from_u32(word).ok_or(Problem::Missing(Category::StorageClass, word))
 }

@@ -10,7 +10,7 @@ use scoria_ir::{
 use smallvec::SmallVec;
 use spirv::StorageClass;
 
-use crate::error::{MISMATCH, Problem, Result, ensure};
+use crate::error::{Category, MISMATCH, Problem, Result, ensure};
 use crate::pointer::{Base, Pointer};
 use crate::reader::{Item, Reader};
 use crate::types::{Kind, TypeRef, Types, storage_class};
@@ -187,7 +187,7 @@ impl<'a> Reader<'a> {
             class @ (StorageClass::UniformConstant
             | StorageClass::Uniform
             | StorageClass::StorageBuffer) => self.resource_variable(id, ty, class)?,
-            _ => return Err(Problem::Unsupported("storage class", class)),
+            _ => return Err(Problem::Missing(Category::StorageClass, class)),
         };
         self.define_pointer(id, pointer)?;
         Ok(pointer)

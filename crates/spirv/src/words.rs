@@ -2,7 +2,7 @@
 
 use spirv::Op;
 
-use crate::error::{Problem, Result, ensure};
+use crate::error::{Category, Problem, Result, ensure};
 
 pub type Id = u32;
 
@@ -33,8 +33,8 @@ impl<'a> Instruction<'a> {
         let first = *words.get(position).ok_or(Problem::Truncated)?;
         let operands =
             words.get(position + 1..position + (first >> 16) as usize).ok_or(Problem::Truncated)?;
-        let op =
-            Op::from_u32(first & 0xffff).ok_or(Problem::Unsupported("opcode", first & 0xffff))?;
+        let op = Op::from_u32(first & 0xffff)
+            .ok_or(Problem::Missing(Category::Opcode, first & 0xffff))?;
         Ok(Instruction { op, operands })
     }
 
@@ -69,6 +69,23 @@ impl<'a> Instruction<'a> {
     }
 
     pub fn unsupported(&self) -> Problem {
-        Problem::Unsupported("opcode", self.op as u32)
+        match (self.op, self.operands) {
+            (Op::ExtInst | Op::ExtInstWithForwardRefsKHR, &[_, _, set, number, ..]) => {
+                Problem::MissingExtended { set, number }
+            }
+            _ => Problem::Missing(Category::Opcode, self.op as u32),
+        }
     }
+}
+
+/// Each instruction with its position, up to and including the first whose length is wrong.
+pub fn instructions(words: &[u32]) -> impl Iterator<Item = (usize, Result<Instruction<'_>>)> {
+    let mut next = HEADER_WORDS;
+    std::iter::from_fn(move || {
+        let (position, first) = (next, words.get(next)?);
+        let inst = Instruction::at(words, position);
+        let is_last = matches!(inst, Err(Problem::Truncated));
+        next = if is_last { words.len() } else { position + (first >> 16) as usize };
+        Some((position, inst))
+    })
 }

@@ -5,6 +5,7 @@ mod flow;
 mod interface;
 mod math;
 mod memory;
+mod names;
 mod scale;
 mod tools;
 
