@@ -61,14 +61,18 @@ bitflags::bitflags! {
         /// A hint not to.
         const DONT_FLATTEN = 16;
         /// A float operation must run on the chip, even with constant operands: it has to round or flush as
-        /// [`Shader::float_controls`](crate::Shader::float_controls) says, or to match another shader.
+        /// [`Shader::float_controls`](crate::Shader::float_controls) says.
         const UNFOLDED = 32;
+        /// A float operation may feed an invariant output, so nothing that could change its bits may be
+        /// done to it. [`optimize`](crate::optimize) makes those that do exact, and frees the others.
+        const INVARIANT = 64;
     }
 }
 
 impl Flags {
     /// Those that concern float arithmetic.
-    pub const FLOAT: Flags = Flags::EXACT.union(Flags::SPECIAL_VALUES).union(Flags::UNFOLDED);
+    pub const FLOAT: Flags =
+        Flags::EXACT.union(Flags::SPECIAL_VALUES).union(Flags::UNFOLDED).union(Flags::INVARIANT);
 }
 
 /// One instruction. [`Body::args`] gives its operands.

@@ -3,7 +3,7 @@
 //! Floats are computed in double precision and rounded once more, which for the basic operations on
 //! narrower floats gives the correctly rounded result. Denormals are kept.
 
-use crate::{Op, Type};
+use crate::{Flags, Inst, Op, Type};
 
 /// The result, of type `ty`, of an operation for which [`Op::is_alu`] holds. `source` is the type of the
 /// first operand, and operands are zero-extended.
@@ -14,6 +14,38 @@ pub fn evaluate(op: Op, ty: Type, source: Type, args: [u64; 3]) -> u64 {
         integer_operation(op, ty, source, args)
     };
     bits & ty.mask()
+}
+
+/// As [`evaluate`], but only if the result may stand in for what the chip would compute.
+#[inline]
+pub fn fold(inst: &Inst, source: Type, args: [u64; 3]) -> Option<u64> {
+    let bits = evaluate(inst.op, inst.ty, source, args);
+    let flags = inst.flags();
+    let needs_chip = flags.contains(Flags::UNFOLDED) && !matches!(inst.op, Op::FNeg | Op::FAbs)
+        || flags.contains(Flags::INVARIANT) && chip_may_differ(inst, source, args, bits);
+    (!needs_chip).then_some(bits)
+}
+
+/// Whether an operand is known at compile time depends on the rest of the shader, such as on what is
+/// unrolled. So an invariant result may be folded only where every chip gives the same bits: chips
+/// approximate reciprocals, roots and transcendentals, may flush denormals, and have NaNs of their own.
+fn chip_may_differ(inst: &Inst, source: Type, args: [u64; 3], result: u64) -> bool {
+    let is_unusual = |ty: Type, bits: u64| {
+        let size = ty.float(bits).abs();
+        size.is_nan() || size != 0.0 && bits & ty.float_bits(f64::INFINITY) == 0
+    };
+    let (floats, gives_float) = match inst.op {
+        Op::FNeg | Op::FAbs => return false,
+        op if (Op::FRcp..=Op::FCos).contains(&op) => return true,
+        Op::IToF | Op::UToF => (0, true),
+        Op::FLdexp => (1, true),
+        Op::FEq | Op::FNe | Op::FLt | Op::FGe | Op::FToI | Op::FToU | Op::FrexpExponent => {
+            (2, false)
+        }
+        _ => (3, true),
+    };
+    args[..floats].iter().any(|&bits| is_unusual(source, bits))
+        || gives_float && is_unusual(inst.ty, result)
 }
 
 fn integer_operation(op: Op, ty: Type, source: Type, [a, b, c]: [u64; 3]) -> u64 {

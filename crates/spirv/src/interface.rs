@@ -131,6 +131,9 @@ impl Reader<'_> {
             if let Some(decoration) = decorations.unsupported {
                 return Err(Problem::Missing(Category::Decoration, decoration as u32));
             }
+            if decorations.invariant && is_output {
+                self.entry.note_invariant_output();
+            }
             cursor.location = decorations.location.unwrap_or(cursor.location);
             cursor.xfb_offset = decorations.offset.unwrap_or(cursor.xfb_offset);
             let captured = captured || decorations.offset.is_some();

@@ -63,6 +63,12 @@ impl Entry<'_> {
     pub fn float_flags(&self, scalar: Type) -> Flags {
         self.float_flags[width_index(scalar.bits())]
     }
+
+    /// What feeds an invariant output is known only once the whole shader has been read, so until then
+    /// all arithmetic is built as if it did.
+    pub fn note_invariant_output(&mut self) {
+        self.float_flags.iter_mut().for_each(|flags| *flags |= Flags::INVARIANT);
+    }
 }
 
 pub fn width_index(bits: u32) -> usize {

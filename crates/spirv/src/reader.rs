@@ -170,8 +170,8 @@ impl<'a> Reader<'a> {
     pub fn set_float_flags(&mut self, result: Id, scalar: Type) {
         let decorations = self.decorations.of(result);
         let default = self.entry.float_flags(scalar);
-        let mut flags =
-            decorations.fast_math.map_or(default, fast_math_flags) | default & Flags::UNFOLDED;
+        let mut flags = decorations.fast_math.map_or(default, fast_math_flags)
+            | default & (Flags::UNFOLDED | Flags::INVARIANT);
         if decorations.no_contraction {
             flags |= Flags::EXACT;
         }

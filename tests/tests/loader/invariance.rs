@@ -20,11 +20,31 @@ const UNROLLED: [&str; 2] = [
     "z = p.x; for (int i = 1; i < 20; i++) { z = z * 0.5 + abs(sin(i * 7.7)) * 0.3; MUCH(z) }",
 ];
 
+/// A precise variable makes glslang mark the arithmetic behind it, but only in the second pass.
+const REASSOCIATED: [&str; 4] = [
+    "z = (p.x + p.y) * 0.3 * 1.1; PRECISE(z)",
+    "float half_way = p.x + 0.1; if (p.y > 0.3) half_way += 0.07; z = half_way + 0.13; PRECISE(z)",
+    "float part = p.x * 0.7; z = p.y > 0.3 ? part * 1.3 : 1 / (1 / part); PRECISE(z)",
+    "z = mix(p.x, p.y, p.z) * 0.9 * 0.7; PRECISE(z)",
+];
+/// Only the first pass can see the constants, as the second also writes the array at an unknown index.
+const FOLDED: [&str; 2] = [
+    "float k[2] = {7.7, 0}; SCATTER(k) z = p.x * abs(sin(k[0])) / k[0];",
+    "float k[2] = {1e-20, 0}; SCATTER(k) z = p.x + k[0] * k[0] * 1e38;",
+];
+
 fn vertex(declaration: &str, depth: &str, has_varying: bool) -> Shader {
-    let also = if has_varying { "extra = extra * 0.5 + fract(x);" } else { "" };
+    let [also, precise, scatter] = [
+        "extra = extra * 0.5 + fract(x);",
+        "precise float copy = x; extra = copy;",
+        "x[min(gl_VertexIndex + 1, 1)] = p.y; extra = x[1];",
+    ]
+    .map(|statement| if has_varying { statement } else { "" });
     let much = "ALSO(extra * x) ".repeat(20);
     vertex_shader(&format!(
         "#define ALSO(x) {also}
+        #define PRECISE(x) {precise}
+        #define SCATTER(x) {scatter}
         #define MUCH(x) {much}
         {declaration}
         layout(location = 0) out float extra;
@@ -104,6 +124,13 @@ fn an_invariant_position_is_the_same_whatever_shares_its_arithmetic() {
 #[test]
 fn an_invariant_position_is_the_same_whether_or_not_its_loop_is_unrolled() {
     on(&[Setup(Driver::Scoria, &[])], |gpu| assert_every_point_passes(gpu, INVARIANT, &UNROLLED));
+}
+
+#[test]
+fn an_invariant_position_is_never_reassociated_or_folded_differently() {
+    on(&[Setup(Driver::Scoria, &[])], |gpu| {
+        assert_every_point_passes(gpu, INVARIANT, &[&REASSOCIATED[..], &FOLDED].concat());
+    });
 }
 
 /// Vulkan does not promise this, but programs count on it.

@@ -2,7 +2,7 @@
 
 use super::Builder;
 use super::rules::RULES;
-use crate::eval::evaluate;
+use crate::eval::fold;
 use crate::{Body, Flags, Inst, Op, Signature, Type, Value};
 
 /// Replacements are simplified in turn. Their chains are short, and this keeps them off the stack's end.
@@ -166,7 +166,10 @@ impl Builder {
             return self.numbered(inst, args);
         }
         if constants == args.len() {
-            return self.fold(inst, operands);
+            return match self.folded(&inst, operands) {
+                Some(bits) => self.constant(inst.ty, bits),
+                None => self.numbered(inst, args),
+            };
         }
         if let Some(simpler) =
             self.simplify_choice(inst, operands, ops, constants + 1 == args.len())
@@ -202,14 +205,8 @@ impl Builder {
         })
     }
 
-    fn fold(&mut self, inst: Inst, operands: [Value; 3]) -> Value {
-        let bits = evaluate(
-            inst.op,
-            inst.ty,
-            self.ty(operands[0]),
-            operands.map(|operand| self[operand].imm),
-        );
-        self.constant(inst.ty, bits)
+    fn folded(&self, inst: &Inst, operands: [Value; 3]) -> Option<u64> {
+        fold(inst, self.ty(operands[0]), operands.map(|operand| self[operand].imm))
     }
 
     /// Resolves selects that have no choice, folds through a select of constants, and spreads undefined values.
@@ -257,8 +254,9 @@ impl Builder {
         let [if_true, if_false] = [if_true, if_false].map(|arm| {
             let mut operands = operands;
             operands[varying] = arm;
-            self.fold(inst, operands)
+            self.folded(&inst, operands)
         });
+        let [if_true, if_false] = [if_true?, if_false?].map(|bits| self.constant(inst.ty, bits));
         Some(self.select(condition, if_true, if_false))
     }
 

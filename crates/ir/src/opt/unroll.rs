@@ -8,7 +8,7 @@
 use smallvec::SmallVec;
 
 use super::MAX_INSTRUCTIONS;
-use crate::eval::evaluate;
+use crate::eval::fold;
 use crate::rewrite::Copier;
 use crate::{Body, Builder, Flags, Op, Shader, Value, Values};
 
@@ -333,10 +333,7 @@ fn count_trips(
             known[index] = match (inst.op, operand(0), operand(1), operand(2)) {
                 (Op::LoopPhi, first, ..) if trips == 0 => first,
                 (Op::LoopPhi, ..) => read(&before, args[1]),
-                _ if inst.flags().contains(Flags::UNFOLDED) => None,
-                (_, Some(a), Some(b), Some(c)) => {
-                    Some(evaluate(inst.op, inst.ty, body.ty(args[0]), [a, b, c]))
-                }
+                (_, Some(a), Some(b), Some(c)) => fold(inst, body.ty(args[0]), [a, b, c]),
                 (Op::And, Some(0), ..) | (Op::And, _, Some(0), _) => Some(0),
                 (Op::Or, a, b, _) if a.or(b) == Some(inst.ty.mask()) => a.or(b),
                 _ => None,

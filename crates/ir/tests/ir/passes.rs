@@ -183,13 +183,13 @@ fn a_loop_that_feeds_nothing_is_removed_whole() {
 #[test]
 fn what_feeds_an_invariant_output_becomes_exact() {
     let text = "%x = load_input.b32 _
-        %y = fmul.b32 %x, %x
-        %z = fadd.b32 %y, %x
+        %y = fmul.b32 %x, %x !invariant
+        %z = fadd.b32 %y, %x !invariant
         store_output _, %y slot=Position !exact
         store_output _, %z";
     expect![[r#"
         %1 = load_input.b32 _
-        %2 = fmul.b32 %1, %1 !exact
+        %2 = fmul.b32 %1, %1 !exact !invariant
         %3 = fadd.b32 %1, %2
         store_output _, %2 slot=Position !exact
         store_output _, %3

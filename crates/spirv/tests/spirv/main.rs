@@ -3,6 +3,7 @@
 mod damage;
 mod flow;
 mod interface;
+mod invariance;
 mod math;
 mod memory;
 mod names;

@@ -1,6 +1,7 @@
 //! Evaluates both sides of every rule, at every type that it fits, on edge values.
 
 use super::*;
+use crate::eval::evaluate;
 use crate::{Io, Shader, Stage, validate};
 
 const TYPES: [Type; 5] = [Type::BOOL, Type::B8, Type::B16, Type::B32, Type::B64];
