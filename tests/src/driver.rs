@@ -17,8 +17,12 @@ pub enum Driver {
     ScoriaBuiltIn,
     /// Scoria under Mesa's no-op shim, which plays the named card and runs nothing.
     ScoriaOnNoop(&'static str),
-    /// Debian's RADV, unmodified, on our shim.
+    /// The same under the no-op shim of Debian unstable.
+    ScoriaOnNewNoop(&'static str),
+    /// RADV 25.0.7, unmodified, on our shim.
     Radv,
+    /// The RADV of Debian unstable, unmodified, on our shim. The program must be an ELF file.
+    NewRadv,
     /// Mesa's software rasteriser, which shares nothing with us.
     Lavapipe,
 }
@@ -56,9 +60,10 @@ impl Driver {
     pub fn command(self, program: impl AsRef<OsStr>) -> Command {
         let libraries = provided("target/oracles/libraries");
         let shim = || ours("SCORIA_TEST_SHIM", "target/release/libscoria_shim.so");
-        let mut command = Command::new(program);
+        let mut command = self.launcher(program.as_ref());
         let manifest = match self {
             Driver::Radv => provided("target/oracles/radv.json"),
+            Driver::NewRadv => provided("target/oracles/new/radv.json"),
             Driver::Lavapipe => provided("target/oracles/lavapipe.json"),
             _ => ours("SCORIA_TEST_ICD", "icd.json"),
         };
@@ -80,12 +85,26 @@ impl Driver {
             Driver::ScoriaOnNoop(card) => command
                 .envs(preloading(&libraries.join("libamdgpu_noop_drm_shim.so"), &libraries))
                 .env("AMDGPU_GPU_ID", card),
-            Driver::Radv => command
+            Driver::ScoriaOnNewNoop(card) => command.env("AMDGPU_GPU_ID", card),
+            Driver::Radv | Driver::NewRadv => command
                 .envs(preloading(&shim(), &libraries))
                 .env("MESA_VK_WSI_DEBUG", "sw")
                 .env("RADV_DEBUG", "nodma"),
             Driver::Lavapipe => &mut command,
         };
+        command
+    }
+
+    /// Debian unstable's libraries need its glibc.
+    fn launcher(self, program: &OsStr) -> Command {
+        if !matches!(self, Driver::NewRadv | Driver::ScoriaOnNewNoop(_)) {
+            return Command::new(program);
+        }
+        let mut command = Command::new(provided("target/oracles/new/run"));
+        if self != Driver::NewRadv {
+            command.args(["--preload", "libamdgpu_noop_drm_shim.so"]);
+        }
+        command.arg(program);
         command
     }
 }

@@ -5,7 +5,6 @@ use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
-use bytemuck::Pod;
 use memmap2::{MmapOptions, MmapRaw};
 use parking_lot::Mutex;
 use scoria_sim_gpu::Gpu;
@@ -117,20 +116,19 @@ impl Call<'_> {
     /// Runs `handler` if this is `ioctl`. As in DRM, only the number selects it: an argument from
     /// an older or newer header is extended with zeros or cut to fit, and is copied only in the
     /// directions that the request names.
-    fn handle<T: Pod>(
+    fn handle<T: Copy + Default>(
         &self,
         ioctl: Ioctl<T>,
         handler: fn(&File, &mut T, User) -> Result<(), Errno>,
     ) -> Option<Result<(), Errno>> {
         (self.request as u8 == ioctl.number).then(|| {
-            let size = size_of::<T>().min(self.request as usize >> 16 & 0x3fff);
-            let mut argument = T::zeroed();
+            let size = self.request as usize >> 16 & 0x3fff;
             let (is_sent, is_received) = (self.request >> 30 & 1 != 0, self.request >> 31 != 0);
-            let sent = &mut bytemuck::bytes_of_mut(&mut argument)[..if is_sent { size } else { 0 }];
-            self.user.read_into(self.argument, sent)?;
+            let sent = if is_sent { size } else { 0 };
+            let mut argument = self.user.read_argument(ioctl, self.argument, sent)?;
             handler(self.file, &mut argument, self.user)?;
-            let room = if ioctl.replies && is_received { size as u64 } else { 0 };
-            self.user.write(self.argument, room, bytemuck::bytes_of(&argument))
+            let room = if ioctl.replies && is_received { size } else { 0 };
+            self.user.write(self.argument, room as u64, &argument)
         })
     }
 }

@@ -28,16 +28,16 @@ impl File {
             (version.desc, &mut version.desc_len, "AMD GPU"),
         ];
         for (address, len, text) in strings {
-            user.write(address, if address == 0 { 0 } else { *len }, text.as_bytes())?;
+            user.write(address as u64, if address.is_null() { 0 } else { *len }, text.as_bytes())?;
             *len = text.len() as u64;
         }
         Ok(())
     }
 
     pub(crate) fn capability(&self, request: &mut drm::GetCap, _: User) -> Result<(), Errno> {
-        request.value = match request.capability {
+        request.value = match request.capability.try_into().unwrap_or_default() {
             drm::CAP_SYNCOBJ | drm::CAP_SYNCOBJ_TIMELINE | drm::CAP_ADDFB2_MODIFIERS => 1,
-            drm::CAP_PRIME => drm::PRIME_CAP_IMPORT | drm::PRIME_CAP_EXPORT,
+            drm::CAP_PRIME => (drm::PRIME_CAP_IMPORT | drm::PRIME_CAP_EXPORT).into(),
             // The others belong to display hardware, and this is what a card without it answers.
             _ => return Err(Errno::EOPNOTSUPP),
         };

@@ -277,7 +277,7 @@ impl File {
         let last_point = |object: &Arc<SyncObject>| object.0.lock().last_point(request.flags != 0);
         let objects = self.listed_sync_objects(request.handles, request.count_handles, user)?;
         let points: Vec<u64> = objects.iter().map(last_point).collect::<Result<_, _>>()?;
-        user.write(request.points, u64::MAX, bytemuck::cast_slice(&points))
+        user.write(request.points, u64::MAX, &points[..])
     }
 
     pub(crate) fn transfer_fence(

@@ -1,7 +1,7 @@
 //! Copying from and to the caller's memory, as `copy_from_user` and `copy_to_user` do.
 
 use bytemuck::Pod;
-use scoria_uapi::Errno;
+use scoria_uapi::{Errno, Ioctl};
 
 /// Leave to follow the addresses inside one ioctl's argument.
 #[derive(Clone, Copy)]
@@ -18,24 +18,47 @@ impl User {
 
     pub fn read<T: Pod>(self, address: u64, count: u32) -> Result<Vec<T>, Errno> {
         let mut values = bytemuck::try_zeroed_vec(count as usize).map_err(|()| Errno::ENOMEM)?;
-        self.read_into(address, bytemuck::cast_slice_mut(&mut values))?;
+        // SAFETY: any bytes make a valid `Pod`.
+        unsafe { self.copy_in(address, usize::MAX, &mut values[..]) }?;
         Ok(values)
     }
 
-    pub fn read_into(self, address: u64, bytes: &mut [u8]) -> Result<(), Errno> {
-        if let Some(source) = Self::pointer(address, bytes.len())? {
-            // SAFETY: the ioctl's caller vouches for the range, which is not our own `bytes`.
-            unsafe { source.copy_to_nonoverlapping(bytes.as_mut_ptr(), bytes.len()) };
+    /// The first `size` bytes of an ioctl's argument, extended with zeros.
+    pub fn read_argument<T: Default>(
+        self,
+        _: Ioctl<T>,
+        address: u64,
+        size: usize,
+    ) -> Result<T, Errno> {
+        let mut argument = T::default();
+        // SAFETY: an `Ioctl<T>` exists only if any bytes make a valid `T`.
+        unsafe { self.copy_in(address, size, &mut argument) }?;
+        Ok(argument)
+    }
+
+    /// # Safety
+    ///
+    /// Any bytes make a valid `T`.
+    unsafe fn copy_in<T: ?Sized>(
+        self,
+        address: u64,
+        size: usize,
+        value: &mut T,
+    ) -> Result<(), Errno> {
+        let len = size_of_val(value).min(size);
+        if let Some(source) = Self::pointer(address, len)? {
+            // SAFETY: the ioctl's caller vouches for the range, which is not our own `value`.
+            unsafe { source.copy_to_nonoverlapping(std::ptr::from_mut(value).cast(), len) };
         }
         Ok(())
     }
 
-    /// Writes as much of `bytes` as fits in `room`.
-    pub fn write(self, address: u64, room: u64, bytes: &[u8]) -> Result<(), Errno> {
-        let len = bytes.len().min(room as usize);
+    /// Writes as much of `value` as fits in `room`.
+    pub fn write<T: ?Sized>(self, address: u64, room: u64, value: &T) -> Result<(), Errno> {
+        let len = size_of_val(value).min(room as usize);
         if let Some(destination) = Self::pointer(address, len)? {
-            // SAFETY: the ioctl's caller vouches for the range, which is not our own `bytes`.
-            unsafe { destination.copy_from_nonoverlapping(bytes.as_ptr(), len) };
+            // SAFETY: the ioctl's caller vouches for the range, which is not our own `value`.
+            unsafe { destination.copy_from_nonoverlapping(std::ptr::from_ref(value).cast(), len) };
         }
         Ok(())
     }

@@ -23,7 +23,7 @@ struct Node {
     page: MmapRaw,
 }
 
-fn call<T: Pod>(kernel: &dyn Kernel, ioctl: Ioctl<T>, argument: T) -> Result<T, Errno> {
+fn call<T: Copy>(kernel: &dyn Kernel, ioctl: Ioctl<T>, argument: T) -> Result<T, Errno> {
     // SAFETY: every address in these tests is that of a live local, with its true length.
     unsafe { kernel.call(ioctl, argument) }
 }
@@ -222,7 +222,7 @@ fn a_sync_file_carries_a_pending_fence_to_another_object() {
         handle: source,
         flags: drm::SYNCOBJ_HANDLE_TO_FD_FLAGS_EXPORT_SYNC_FILE,
         fd: -1,
-        pad: 0,
+        ..Default::default()
     };
     let fd = call(&*node.kernel, drm::SYNCOBJ_HANDLE_TO_FD, export).unwrap().fd;
     // SAFETY: the ioctl has just made this descriptor for us.
@@ -231,7 +231,7 @@ fn a_sync_file_carries_a_pending_fence_to_another_object() {
         handle: copy,
         flags: drm::SYNCOBJ_FD_TO_HANDLE_FLAGS_IMPORT_SYNC_FILE,
         fd,
-        pad: 0,
+        ..Default::default()
     };
     call(&*node.kernel, drm::SYNCOBJ_FD_TO_HANDLE, import).unwrap();
 

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 
 use bytemuck::Pod;
 
-/// An ioctl whose argument is a `T`.
+/// An ioctl whose argument is a `T`: a C struct, of which any bytes make a valid value.
 #[derive(Clone, Copy, Debug)]
 pub struct Ioctl<T> {
     /// The command number, which is all that DRM dispatches on.
@@ -16,14 +16,20 @@ pub struct Ioctl<T> {
 }
 
 impl<T> Ioctl<T> {
-    pub(crate) const fn new(number: u8, replies: bool) -> Self {
+    /// # Safety
+    ///
+    /// Every bit pattern is a valid `T`. That is less than `Pod`, which `drm-ffi`'s structs are not.
+    pub(crate) const unsafe fn new(number: u8, replies: bool) -> Self {
         Ioctl { number, replies, argument: PhantomData }
     }
 
     /// The code that `ioctl(2)` takes: direction, argument size, the letter `d` and the number.
     pub const fn request(&self) -> u32 {
         let direction = if self.replies { 3 } else { 1 };
-        direction << 30 | (size_of::<T>() as u32) << 16 | (b'd' as u32) << 8 | self.number as u32
+        direction << 30
+            | (size_of::<T>() as u32) << 16
+            | (drm_ffi::DRM_IOCTL_BASE as u32) << 8
+            | self.number as u32
     }
 }
 
@@ -84,7 +90,10 @@ macro_rules! constants {
 /// Declares ioctls, as `NAME = number, argument, whether the kernel replies in it`.
 macro_rules! ioctls {
     ($prefix:literal; $($name:ident = $number:expr, $argument:ty, $replies:expr;)*) => {
-        $(pub const $name: $crate::Ioctl<$argument> = $crate::Ioctl::new($number, $replies);)*
+        $(
+            // SAFETY: the kernel's structs hold only integers and raw pointers.
+            pub const $name: $crate::Ioctl<$argument> = unsafe { $crate::Ioctl::new($number, $replies) };
+        )*
 
         #[cfg(test)]
         pub(crate) fn requests() -> Vec<(String, u64)> {

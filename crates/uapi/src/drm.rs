@@ -1,7 +1,29 @@
-//! The core DRM ioctls, from `drm.h`.
+//! The core DRM ioctls. Their structs and constants are `drm-ffi`'s.
+//!
+//! That crate keeps its request codes private, inside functions that make the system call
+//! themselves and so cannot reach a [`Kernel`](crate::Kernel) in this process. The codes are here.
 
-/// The major device number of every DRM node.
-pub const DEVICE_MAJOR: u32 = 226;
+pub use drm::node::constants::DRM_MAJOR as DEVICE_MAJOR;
+pub use drm_ffi::{
+    DRM_CAP_ADDFB2_MODIFIERS as CAP_ADDFB2_MODIFIERS, DRM_CAP_PRIME as CAP_PRIME,
+    DRM_CAP_SYNCOBJ as CAP_SYNCOBJ, DRM_CAP_SYNCOBJ_TIMELINE as CAP_SYNCOBJ_TIMELINE,
+    DRM_CLOEXEC as CLOEXEC, DRM_PRIME_CAP_EXPORT as PRIME_CAP_EXPORT,
+    DRM_PRIME_CAP_IMPORT as PRIME_CAP_IMPORT, DRM_RDWR as RDWR,
+    DRM_SYNCOBJ_CREATE_SIGNALED as SYNCOBJ_CREATE_SIGNALED,
+    DRM_SYNCOBJ_FD_TO_HANDLE_FLAGS_IMPORT_SYNC_FILE as SYNCOBJ_FD_TO_HANDLE_FLAGS_IMPORT_SYNC_FILE,
+    DRM_SYNCOBJ_HANDLE_TO_FD_FLAGS_EXPORT_SYNC_FILE as SYNCOBJ_HANDLE_TO_FD_FLAGS_EXPORT_SYNC_FILE,
+    DRM_SYNCOBJ_QUERY_FLAGS_LAST_SUBMITTED as SYNCOBJ_QUERY_FLAGS_LAST_SUBMITTED,
+    DRM_SYNCOBJ_WAIT_FLAGS_WAIT_ALL as SYNCOBJ_WAIT_FLAGS_WAIT_ALL,
+    DRM_SYNCOBJ_WAIT_FLAGS_WAIT_AVAILABLE as SYNCOBJ_WAIT_FLAGS_WAIT_AVAILABLE,
+    DRM_SYNCOBJ_WAIT_FLAGS_WAIT_DEADLINE as SYNCOBJ_WAIT_FLAGS_WAIT_DEADLINE,
+    DRM_SYNCOBJ_WAIT_FLAGS_WAIT_FOR_SUBMIT as SYNCOBJ_WAIT_FLAGS_WAIT_FOR_SUBMIT,
+    drm_gem_close as GemClose, drm_get_cap as GetCap, drm_prime_handle as Prime,
+    drm_syncobj_array as SyncobjArray, drm_syncobj_create as SyncobjCreate,
+    drm_syncobj_destroy as SyncobjDestroy, drm_syncobj_handle as SyncobjHandle,
+    drm_syncobj_timeline_array as SyncobjTimelineArray,
+    drm_syncobj_timeline_wait as SyncobjTimelineWait, drm_syncobj_transfer as SyncobjTransfer,
+    drm_syncobj_wait as SyncobjWait, drm_version as Version,
+};
 
 ioctls! {
     "DRM_IOCTL_";
@@ -21,109 +43,4 @@ ioctls! {
     SYNCOBJ_TIMELINE_SIGNAL = 0xcd, SyncobjTimelineArray, true;
     SYNCOBJ_HANDLE_TO_FD = 0xc1, SyncobjHandle, true;
     SYNCOBJ_FD_TO_HANDLE = 0xc2, SyncobjHandle, true;
-}
-
-constants! {
-    "DRM_";
-    u64 {
-        CAP_PRIME = 0x5,
-        PRIME_CAP_IMPORT = 1,
-        PRIME_CAP_EXPORT = 2,
-        CAP_ADDFB2_MODIFIERS = 0x10,
-        CAP_SYNCOBJ = 0x13,
-        CAP_SYNCOBJ_TIMELINE = 0x14,
-    }
-    u32 {
-        CLOEXEC = nix::libc::O_CLOEXEC as u32,
-        RDWR = nix::libc::O_RDWR as u32,
-        SYNCOBJ_CREATE_SIGNALED = 1,
-        SYNCOBJ_WAIT_FLAGS_WAIT_ALL = 1,
-        SYNCOBJ_WAIT_FLAGS_WAIT_FOR_SUBMIT = 1 << 1,
-        SYNCOBJ_WAIT_FLAGS_WAIT_AVAILABLE = 1 << 2,
-        SYNCOBJ_WAIT_FLAGS_WAIT_DEADLINE = 1 << 3,
-        SYNCOBJ_QUERY_FLAGS_LAST_SUBMITTED = 1,
-        SYNCOBJ_HANDLE_TO_FD_FLAGS_EXPORT_SYNC_FILE = 1,
-        SYNCOBJ_FD_TO_HANDLE_FLAGS_IMPORT_SYNC_FILE = 1,
-    }
-}
-
-structs! {
-    Version = "struct drm_version" {
-        version_major: i32,
-        version_minor: i32,
-        version_patchlevel: i32,
-        pad as "": u32,
-        name_len: u64,
-        name: u64,
-        date_len: u64,
-        date: u64,
-        desc_len: u64,
-        desc: u64,
-    }
-    GemClose = "struct drm_gem_close" {
-        handle: u32,
-        pad: u32,
-    }
-    GetCap = "struct drm_get_cap" {
-        capability: u64,
-        value: u64,
-    }
-    Prime = "struct drm_prime_handle" {
-        handle: u32,
-        flags: u32,
-        fd: i32,
-    }
-    SyncobjCreate = "struct drm_syncobj_create" {
-        handle: u32,
-        flags: u32,
-    }
-    SyncobjDestroy = "struct drm_syncobj_destroy" {
-        handle: u32,
-        pad: u32,
-    }
-    SyncobjHandle = "struct drm_syncobj_handle" {
-        handle: u32,
-        flags: u32,
-        fd: i32,
-        pad: u32,
-    }
-    SyncobjTransfer = "struct drm_syncobj_transfer" {
-        src_handle: u32,
-        dst_handle: u32,
-        src_point: u64,
-        dst_point: u64,
-        flags: u32,
-        pad: u32,
-    }
-    /// The time-out is absolute, on `CLOCK_MONOTONIC`.
-    SyncobjWait = "struct drm_syncobj_wait" {
-        handles: u64,
-        timeout_nsec: i64,
-        count_handles: u32,
-        flags: u32,
-        first_signaled: u32,
-        pad: u32,
-        deadline_nsec: u64,
-    }
-    SyncobjTimelineWait = "struct drm_syncobj_timeline_wait" {
-        handles: u64,
-        points: u64,
-        timeout_nsec: i64,
-        count_handles: u32,
-        flags: u32,
-        first_signaled: u32,
-        pad: u32,
-        deadline_nsec: u64,
-    }
-    SyncobjArray = "struct drm_syncobj_array" {
-        handles: u64,
-        count_handles: u32,
-        pad: u32,
-    }
-    SyncobjTimelineArray = "struct drm_syncobj_timeline_array" {
-        handles: u64,
-        points: u64,
-        count_handles: u32,
-        flags: u32,
-    }
 }

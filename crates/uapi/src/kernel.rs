@@ -4,7 +4,6 @@ use std::fs::File;
 use std::io;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 
-use bytemuck::Pod;
 use memmap2::{MmapOptions, MmapRaw};
 use nix::errno::Errno;
 use nix::libc;
@@ -32,7 +31,7 @@ impl dyn Kernel + '_ {
     /// # Safety
     ///
     /// Every address inside `argument` must be valid for what the ioctl does with it.
-    pub unsafe fn call<T: Pod>(&self, ioctl: Ioctl<T>, argument: T) -> Result<T, Errno> {
+    pub unsafe fn call<T: Copy>(&self, ioctl: Ioctl<T>, argument: T) -> Result<T, Errno> {
         loop {
             let mut attempt = argument;
             // SAFETY: the request encodes the size of `T`; the caller vouches for the rest.

@@ -114,8 +114,8 @@ impl DeviceInfo {
 fn check_driver(kernel: &dyn Kernel) -> Result<(), OpenError> {
     let mut name = [0u8; 32];
     let request = drm::Version {
-        name: name.as_mut_ptr() as u64,
-        name_len: name.len() as u64,
+        name: name.as_mut_ptr().cast(),
+        name_len: name.len() as _,
         ..Default::default()
     };
     // SAFETY: the kernel writes at most `name_len` bytes to `name`, and the other strings are empty.
@@ -136,14 +136,17 @@ pub(crate) fn query<T: Pod>(
     query: u32,
     arguments: [u32; 4],
 ) -> Result<T, Errno> {
-    let mut answer = T::zeroed();
+    // Linux writes no more than it is asked for, but Mesa's no-op shim writes its whole struct,
+    // which grows from release to release.
+    let mut room = [0u64; 512];
+    const { assert!(size_of::<T>() <= 1024) };
     let request = amdgpu::Info {
-        return_pointer: (&raw mut answer) as u64,
-        return_size: size_of::<T>() as u32,
+        return_pointer: room.as_mut_ptr() as u64,
+        return_size: size_of_val(&room) as u32,
         query,
         arguments,
     };
-    // SAFETY: the kernel writes at most `return_size` bytes, and any bytes make a valid `Pod`.
+    // SAFETY: the kernel writes at most `return_size` bytes.
     unsafe { kernel.call(amdgpu::INFO, request) }?;
-    Ok(answer)
+    Ok(bytemuck::pod_read_unaligned(&bytemuck::bytes_of(&room)[..size_of::<T>()]))
 }

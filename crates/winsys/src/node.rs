@@ -3,16 +3,18 @@
 use std::fs;
 use std::path::PathBuf;
 
-use scoria_uapi::{Kernel, Linux, drm};
+use drm::node::{DrmNode, NodeType};
+use scoria_uapi::{Kernel, Linux};
 
 use crate::OpenError;
 
 const AMD_VENDOR_ID: &str = "0x1002";
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct RenderNode {
     pub minor: u32,
     pub path: PathBuf,
+    node: DrmNode,
 }
 
 /// A card's place on the PCI bus.
@@ -30,9 +32,9 @@ impl RenderNode {
         Ok(Box::new(Linux(fs::File::options().read(true).write(true).open(&self.path)?)))
     }
 
-    /// A file about the card. A sandbox may hide these.
+    /// A file about the card. `drm` knows nothing of the bus that it is on.
     fn sysfs(&self, name: &str) -> String {
-        format!("/sys/dev/char/{}:{}/device/{name}", drm::DEVICE_MAJOR, self.minor)
+        format!("/sys/dev/char/{}:{}/device/{name}", self.node.major(), self.minor)
     }
 
     /// Asks sysfs, since opening a node wakes a sleeping card.
@@ -50,21 +52,21 @@ impl RenderNode {
 
     /// The minor number of the same card's node for display.
     pub fn primary_minor(&self) -> Option<u32> {
-        let mut nodes = fs::read_dir(self.sysfs("drm")).ok()?.flatten();
-        nodes.find_map(|node| node.file_name().to_str()?.strip_prefix("card")?.parse().ok())
+        Some(self.node.node_with_type(NodeType::Primary)?.ok()?.minor())
     }
 }
 
-/// The render nodes that may be AMD's, in order.
+/// The render nodes that may be AMD's, in order. As for libdrm, a node needs its folder in sysfs.
 pub fn render_nodes() -> Vec<RenderNode> {
     let entries = fs::read_dir("/dev/dri").into_iter().flatten().flatten();
     let mut nodes: Vec<RenderNode> = entries
         .filter_map(|entry| {
-            let minor = entry.file_name().to_str()?.strip_prefix("renderD")?.parse().ok()?;
-            Some(RenderNode { minor, path: entry.path() })
+            let path = entry.path();
+            let node = DrmNode::from_path(&path).ok().filter(|it| it.ty() == NodeType::Render)?;
+            Some(RenderNode { minor: node.minor(), path, node })
         })
         .filter(|node| !node.is_another_vendors())
         .collect();
-    nodes.sort();
+    nodes.sort_by_key(|node| node.minor);
     nodes
 }

@@ -99,8 +99,12 @@ impl SyncObject {
     pub fn from_sync_file(winsys: &Arc<Winsys>, fd: BorrowedFd) -> Result<SyncObject, Error> {
         let object = SyncObject::new(winsys, false)?;
         let flags = drm::SYNCOBJ_FD_TO_HANDLE_FLAGS_IMPORT_SYNC_FILE;
-        let request =
-            drm::SyncobjHandle { handle: object.handle, flags, fd: fd.as_raw_fd(), pad: 0 };
+        let request = drm::SyncobjHandle {
+            handle: object.handle,
+            flags,
+            fd: fd.as_raw_fd(),
+            ..Default::default()
+        };
         // SAFETY: the argument holds no address.
         unsafe { winsys.kernel.call(drm::SYNCOBJ_FD_TO_HANDLE, request) }
             .map_err(Error::from_import)?;
@@ -118,7 +122,8 @@ impl SyncObject {
     }
 
     fn export_as(&self, flags: u32) -> Result<OwnedFd, Error> {
-        let request = drm::SyncobjHandle { handle: self.handle, flags, fd: -1, pad: 0 };
+        let request =
+            drm::SyncobjHandle { handle: self.handle, flags, fd: -1, ..Default::default() };
         // SAFETY: the argument holds no address, and the kernel opens the descriptor for us.
         unsafe {
             let reply = self.winsys.kernel.call(drm::SYNCOBJ_HANDLE_TO_FD, request);
