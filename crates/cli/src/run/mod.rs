@@ -27,6 +27,7 @@ const SHIM_MANIFEST_PATH: &str = "/dev/dri/icd.json";
 /// The program's reports go to a file of ours, and from there to the user's.
 const LOG: &str = "SCORIA_SIM_LOG";
 const RADV_DEBUG: &str = "nodma";
+const WGPU_OPT_IN: &str = "WGPU_ALLOW_UNDERLYING_NONCOMPLIANT_ADAPTER";
 
 /// Run a Vulkan program on the simulated card
 ///
@@ -123,6 +124,10 @@ fn choose_driver(command: &mut Command, driver: Driver) -> Result<()> {
     let manifest = match driver {
         Driver::Scoria => {
             append(command, "SCORIA_DEBUG", ",", "markers");
+            // wgpu hides a driver that Khronos has not certified, unless it is told not to.
+            if std::env::var_os(WGPU_OPT_IN).is_none() {
+                command.env(WGPU_OPT_IN, "1");
+            }
             Manifest::of_scoria()?
         }
         Driver::Radv => {

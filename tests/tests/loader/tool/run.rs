@@ -33,6 +33,14 @@ fn the_programs_status_and_the_users_settings_pass_through() {
 }
 
 #[test]
+fn wgpu_is_told_to_show_scoria_unless_the_user_has_said_otherwise() {
+    const OPT_IN: &str = "WGPU_ALLOW_UNDERLYING_NONCOMPLIANT_ADAPTER";
+    let mut command = scoria(&["run", "printenv", OPT_IN]);
+    assert_eq!(expect(command.env_remove(OPT_IN), 0, &[]), "1\n");
+    assert_eq!(expect(command.env(OPT_IN, "0"), 0, &[]), "0\n");
+}
+
+#[test]
 fn the_program_inherits_the_signals_that_the_tool_was_given() {
     let signals = |before: &[&str]| {
         let mut command = clean("timeout");
