@@ -18,8 +18,10 @@ pub enum Family {
 
 /// `TMPRING_SIZE.WAVESIZE` counts this many bytes.
 const SCRATCH_UNIT: u32 = 1024;
-/// Sizes of 1 KiB to 4 MiB for each wave, which is the last power of two that `WAVESIZE` holds.
-const SCRATCH_CLASSES: usize = 13;
+/// The most that `WAVESIZE` holds, and the most that the compiler gives a wave.
+const MAX_SCRATCH_UNITS: u32 = (1 << 13) - 1;
+/// Each power of two up to that, and then that itself.
+const SCRATCH_CLASSES: usize = MAX_SCRATCH_UNITS.next_power_of_two().ilog2() as usize + 1;
 /// A ring that would be larger holds fewer waves.
 const SCRATCH_BUDGET: u32 = 128 << 20;
 /// A workgroup of 1024 invocations in wave32 must fit.
@@ -98,8 +100,7 @@ impl Gpu {
         })
     }
 
-    fn ring(&self, size: u64) -> Result<Buffer, Error> {
-        let flags = BufferFlags::ADDRESS32;
+    fn ring(&self, size: u64, flags: BufferFlags) -> Result<Buffer, Error> {
         Buffer::new(&self.winsys, &BufferDesc { size, alignment: 1, domain: Domain::Vram, flags })
     }
 
@@ -109,8 +110,10 @@ impl Gpu {
 
     /// Only differences of it are reported, so it may start at any value.
     pub(crate) fn geometry_counter(&self) -> Result<u64, Error> {
-        get_or_try_init(&self.geometry_counter, || self.ring(size_of::<u64>() as u64))
-            .map(Buffer::va)
+        get_or_try_init(&self.geometry_counter, || {
+            self.ring(size_of::<u64>() as u64, BufferFlags::ADDRESS32)
+        })
+        .map(Buffer::va)
     }
 
     /// A ring's wave size may not change while waves use it. So each size has its own ring, and
@@ -121,18 +124,17 @@ impl Gpu {
         point: BindPoint,
         wave_bytes: u32,
     ) -> Result<Scratch, Error> {
-        let units = wave_bytes.div_ceil(SCRATCH_UNIT).next_power_of_two();
-        let rings = &self.scratch[family as usize + point as usize];
-        let ring = rings.get(units.ilog2() as usize).ok_or_else(|| {
-            tracing::warn!(
-                "a shader needs {wave_bytes} bytes for each wave, more than a ring holds"
-            );
-            Error::OutOfDeviceMemory
-        })?;
+        let needed = wave_bytes.div_ceil(SCRATCH_UNIT);
+        assert!(needed <= MAX_SCRATCH_UNITS, "the compiler refuses a shader that no ring holds");
+        let class = needed.next_power_of_two().ilog2();
+        let ring = &self.scratch[family as usize + point as usize][class as usize];
+        let units = MAX_SCRATCH_UNITS.min(1 << class);
         let wave_bytes = units * SCRATCH_UNIT;
         let resident_waves = 32 * self.card.topology.compute_units;
         let waves = resident_waves.min(SCRATCH_BUDGET / wave_bytes).max(MIN_SCRATCH_WAVES);
-        let buffer = get_or_try_init(ring, || self.ring(u64::from(waves * wave_bytes)))?;
+        // Shaders get the whole address, so these rings take nothing from the 32-bit window.
+        let make = || self.ring(u64::from(waves * wave_bytes), BufferFlags::empty());
+        let buffer = get_or_try_init(ring, make)?;
         let size = SPI_TMPRING_SIZE::ZERO.with_waves(waves).with_wavesize(units);
         Ok(Scratch { va: buffer.va(), size })
     }
@@ -146,7 +148,7 @@ impl Gpu {
             let size =
                 offchip_buffers * TessRings::OFFCHIP_BUFFER_BYTES + factor_bytes + geometry_bytes;
             Ok(TessRings {
-                buffer: self.ring(size.into())?,
+                buffer: self.ring(size.into(), BufferFlags::ADDRESS32)?,
                 factor_bytes,
                 offchip_buffers,
                 geometry_bytes,

@@ -3,7 +3,7 @@
 //! A [`Recorder`] is the hardware half of a command buffer. Binding and setting only note what
 //! changed; a draw or dispatch writes the registers that are out of date, then the waits and cache
 //! flushes that barriers asked for, then its own packet. It allocates nothing and takes no lock,
-//! except to fetch a new 64 KiB chunk, or a ring that no shader has needed before.
+//! except to fetch a new chunk, or a ring that no shader has needed before.
 //!
 //! A [`Queue`] submits recorded streams behind a preamble, which sets every register that no
 //! recorder writes. [`Gpu`] holds what they share.

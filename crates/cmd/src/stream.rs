@@ -1,8 +1,9 @@
 //! A command stream: packets and the data that they point to, in chunks of GPU memory.
 //!
 //! Packets fill a chunk from its front and uploads from its back. When they meet, the stream goes
-//! on in another chunk.
+//! on in another chunk. Chunks start small and grow, so a stream takes about as much as it holds.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::Arc;
@@ -13,7 +14,10 @@ use scoria_winsys::{Error, Ib};
 
 use crate::{Block, Heap};
 
-const CHUNK_DWORDS: usize = 16 << 10;
+const FIRST_CHUNK_DWORDS: usize = 128;
+/// Each new chunk is this many times the size of the last, up to [`MAX_CHUNK_DWORDS`].
+const GROWTH: usize = 4;
+const MAX_CHUNK_DWORDS: usize = 16 << 10;
 /// Kept free for the padding and the chain packet that end a chunk.
 const TAIL_DWORDS: usize = pm4::IB_ALIGN_DWORDS - 1 + IndirectBuffer::DWORDS;
 /// Uploads start on 32 bytes, as descriptor sets must.
@@ -110,7 +114,7 @@ impl Emit for Stream {
 
 impl Stream {
     /// The most dwords in one upload.
-    pub const MAX_UPLOAD: usize = CHUNK_DWORDS / 2;
+    pub const MAX_UPLOAD: usize = MAX_CHUNK_DWORDS / 2;
 
     pub fn new(heap: &Arc<Heap>, chained: bool) -> Stream {
         let (chunks, lengths, sink) = Default::default();
@@ -131,6 +135,8 @@ impl Stream {
         if release {
             self.chunks.clear();
         }
+        // The next recording is likely to be as long, and then needs fewer jumps.
+        self.chunks.sort_unstable_by_key(|chunk| Reverse(chunk.size()));
         self.lengths.clear();
         (self.free, self.error) = (0..0, None);
     }
@@ -170,12 +176,20 @@ impl Stream {
 
     #[cold]
     fn next_chunk(&mut self, dwords: usize) -> bool {
-        assert!(dwords + TAIL_DWORDS <= CHUNK_DWORDS, "{dwords} dwords do not fit a chunk");
+        let needed = dwords + TAIL_DWORDS;
+        assert!(needed <= MAX_CHUNK_DWORDS, "{dwords} dwords do not fit a chunk");
         let is_open = !self.free.is_empty();
         let next = self.lengths.len() + usize::from(is_open);
-        if self.error.is_none() && next == self.chunks.len() {
-            match self.heap.allocate(4 * CHUNK_DWORDS) {
-                Ok(chunk) => self.chunks.push(chunk),
+        let size_of_chunk = |index: usize| self.chunks.get(index).map(|chunk| chunk.size() / 4);
+        if self.error.is_none() && size_of_chunk(next).is_none_or(|kept| kept < needed) {
+            let last = next.checked_sub(1).and_then(size_of_chunk);
+            let grown = last.map_or(FIRST_CHUNK_DWORDS, |last| last * GROWTH);
+            match self.heap.allocate(4 * grown.clamp(needed, MAX_CHUNK_DWORDS)) {
+                Ok(chunk) => {
+                    // What is kept after a chunk that is too small is no larger.
+                    self.chunks.truncate(next);
+                    self.chunks.push(chunk);
+                }
                 Err(error) => self.fail(error),
             }
         }
@@ -185,7 +199,8 @@ impl Stream {
         if is_open {
             self.close(if self.chained { IndirectBuffer::DWORDS } else { 0 });
         }
-        (self.free, self.current) = (0..CHUNK_DWORDS, self.chunks[next].as_ptr().cast());
+        let chunk = &self.chunks[next];
+        (self.free, self.current) = (0..chunk.size() / 4, chunk.as_ptr().cast());
         true
     }
 

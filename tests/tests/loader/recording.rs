@@ -1,7 +1,9 @@
 //! Command buffers: long ones, secondary ones, and the state that must survive between commands.
 
 use ash::vk;
-use scoria_tests::{Binding, Buffer, Gpu, Pipeline, compute_shader, on_both_drivers};
+use scoria_tests::{
+    Binding, Buffer, Driver, Gpu, Pipeline, Setup, compute_shader, on, on_both_drivers,
+};
 
 /// Each workgroup adds the last push constant, and the number of workgroups, to the two sums.
 fn adder(gpu: &Gpu, sums: &Buffer<'_>) -> Pipeline {
@@ -101,5 +103,72 @@ fn a_fill_between_dispatches_leaves_the_bound_state_alone() {
         });
         assert_eq!(sums.read::<u32>(), [15, 5]);
         assert_eq!(large.read::<u32>(), [9; 1 << 16]);
+    });
+}
+
+#[test]
+fn small_command_buffers_take_little_memory() {
+    /// More than 4 GiB would hold, at 64 KiB each.
+    const COUNT: u32 = 80_000;
+    // SAFETY: the buffers are recorded in turn, and their pool is destroyed once they have run.
+    on(&[Setup(Driver::Scoria, &[])], |gpu| unsafe {
+        let (device, out) = (&gpu.device, gpu.buffer(&vec![0u32; COUNT as usize]));
+        let pool = device.create_command_pool(&Default::default(), None).unwrap();
+        let request = vk::CommandBufferAllocateInfo::default().command_pool(pool);
+        let buffers =
+            device.allocate_command_buffers(&request.command_buffer_count(COUNT)).unwrap();
+        for (index, &buffer) in (0..).zip(&buffers) {
+            device.begin_command_buffer(buffer, &Default::default()).unwrap();
+            device.cmd_fill_buffer(buffer, out.handle, 4 * u64::from(index), 4, index);
+            device.end_command_buffer(buffer).unwrap();
+        }
+        gpu.submit(0, &buffers);
+        assert!(out.read::<u32>().into_iter().eq(0..COUNT));
+        device.destroy_command_pool(pool, None);
+    });
+}
+
+#[test]
+fn a_command_buffer_that_is_used_again_takes_larger_commands_than_before() {
+    // SAFETY: the buffer is recorded again only after it has run.
+    on_both_drivers(|gpu| unsafe {
+        let (device, out) = (&gpu.device, gpu.buffer(&[0u32; 1 << 14]));
+        let flags = vk::CommandPoolCreateFlags::RESET_COMMAND_BUFFER;
+        let pool =
+            device.create_command_pool(&vk::CommandPoolCreateInfo::default().flags(flags), None);
+        let request = vk::CommandBufferAllocateInfo::default()
+            .command_pool(gpu.own(pool, ash::Device::destroy_command_pool));
+        let buffer = device.allocate_command_buffers(&request.command_buffer_count(1)).unwrap();
+        for sizes in [&[1, 60, 60][..], &[400, 1, 3000], &[2, 9000, 100, 7000], &[5]] {
+            let values: Vec<u32> = (0..sizes.iter().sum()).map(|index| index + sizes[0]).collect();
+            device.begin_command_buffer(buffer[0], &Default::default()).unwrap();
+            sizes.iter().fold(0, |start, &size| {
+                let bytes = bytemuck::cast_slice(&values[start..][..size as usize]);
+                device.cmd_update_buffer(buffer[0], out.handle, 4 * start as u64, bytes);
+                start + size as usize
+            });
+            device.end_command_buffer(buffer[0]).unwrap();
+            gpu.submit(0, &buffer);
+            assert_eq!(out.read::<u32>()[..values.len()], values);
+        }
+    });
+}
+
+#[test]
+fn a_wave_can_have_all_the_scratch_that_the_compiler_allows() {
+    on(&[Setup(Driver::Scoria, &[("SCORIA_DEBUG", "wave64")])], |gpu| {
+        // Within a kilobyte a wave of the most that the ring's register holds.
+        let shader = compute_shader(
+            "layout(binding = 0) buffer Data { uint low, high; };
+             void main() {
+                 uint local[32760];
+                 local[low] = 3; local[high] = 4;
+                 high = 10 * local[low] + local[high - low];
+             }",
+        );
+        let data = gpu.buffer(&[0u32, 32759]);
+        let pipeline = gpu.compute_pipeline(&shader, &[Binding::Storage(&data)]);
+        gpu.run(|commands| commands.dispatch(&pipeline, [1, 1, 1]));
+        assert_eq!(data.read::<u32>(), [0, 34]);
     });
 }
