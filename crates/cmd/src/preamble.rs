@@ -19,7 +19,7 @@ pub(crate) fn emit(stream: &mut Stream, gpu: &Gpu, family: Family, tess_rings: O
         stream.emit(&ClearState::default().encode());
         shader_stages(stream, &gpu.card);
         geometry(stream);
-        rasteriser(stream);
+        rasteriser(stream, &gpu.card);
         render_backends(stream);
         tess_rings.inspect(|rings| tessellation(stream, rings));
     }
@@ -111,7 +111,7 @@ fn tessellation(stream: &mut Stream, rings: &TessRings) {
     );
 }
 
-fn rasteriser(stream: &mut Stream) {
+fn rasteriser(stream: &mut Stream, card: &Card) {
     stream.set(
         PA_CL_VTE_CNTL::ZERO
             .with_vport_x_scale_ena(true)
@@ -156,11 +156,21 @@ fn rasteriser(stream: &mut Stream) {
             .with_disable_start_of_prim(true)
             .with_flush_on_binning_transition(true),
     );
+    // Mesa limits a batch to a third of the parameter cache whether it bins or not
+    // (`gfx10_init_graphics_preamble_state`). Both fields count from 1.
+    stream.set(
+        PA_SC_BINNER_CNTL_1::ZERO
+            .with_max_alloc_count(card.chip.parameter_cache_lines() / 3 - 1)
+            .with_max_prim_per_batch(1023),
+    );
 }
 
 fn render_backends(stream: &mut Stream) {
     stream.set(DB_DFSM_CONTROL::ZERO.with_punchout_mode(PunchoutMode::FORCE_OFF));
     stream.set(DB_RENDER_OVERRIDE2::ZERO.with_centroid_computation_mode(1));
+    // RADV and radeonsi set this with every depth target, under the register's older name of
+    // `DB_DEPTH_INFO`. Nothing published says what it does.
+    stream.set(DB_RESERVED_REG_2::ZERO.with_resource_level(1));
     // Exports are not narrowed for the double-rate path (RB+), so its shortcuts are off too.
     stream.set(SX_PS_DOWNCONVERT_CONTROL(0xff));
     stream.set(SX_BLEND_OPT_CONTROL(0x3333_3333));

@@ -71,6 +71,7 @@ impl Chip {
     pub const fn bugs(self) -> Bugs {
         Bugs {
             restart_toggle_needs_delay: true,
+            packed_instances_miscount_adjacency: true,
             ngg_to_legacy_needs_flush: matches!(self, Chip::Navi21),
             render_targets_incoherent_in_l2: matches!(self, Chip::Navi22),
             loads_need_no_write_compression: matches!(
@@ -81,13 +82,16 @@ impl Chip {
     }
 }
 
-/// Hardware bugs. Other code tests these flags, never the chip. All are known from Mesa's
-/// `ac_gpu_info.c`, not from AMD's manuals.
+/// Hardware bugs. Other code tests these flags, never the chip. All are known from Mesa,
+/// from `ac_gpu_info.c` unless they say otherwise, and not from AMD's manuals.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Bugs {
     /// A change to primitive restart can be missed when no context register is written between two
     /// draws, so an `SQ_NON_EVENT` goes first.
     pub restart_toggle_needs_delay: bool,
+    /// Pipeline statistics are wrong for several instances of primitives with adjacency, unless the
+    /// draw has `DISABLE_INSTANCE_PACKING` (RADV's `radv_emit_draw_registers`).
+    pub packed_instances_miscount_adjacency: bool,
     /// Going from NGG to the legacy geometry stages needs a `VGT_FLUSH`.
     pub ngg_to_legacy_needs_flush: bool,
     /// When the L2 channels are not a power of two in number, the colour and depth blocks and the

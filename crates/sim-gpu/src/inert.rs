@@ -56,7 +56,11 @@
 //! - From a merged stage's first half: `SPI_SHADER_PGM_LO_GS`, `SPI_SHADER_PGM_HI_GS`,
 //!   `SPI_SHADER_PGM_LO_HS`, `SPI_SHADER_PGM_HI_HS`. The ring of `VGT_ESGS_RING_SIZE` is in LDS.
 //! - Left from older chips, in ranges that drivers write whole: `CB_COLOR_PITCH`, `CB_COLOR_SLICE`,
-//!   `CB_COLOR_CMASK_SLICE`, `CB_COLOR_FMASK_SLICE`, `DB_RESERVED_REG_2`.
+//!   `CB_COLOR_CMASK_SLICE`, `CB_COLOR_FMASK_SLICE`.
+//!
+//! # Drivers that work on silicon disagree on its value
+//!
+//! `DB_RESERVED_REG_2`: Mesa sets `RESOURCE_LEVEL`, and PAL leaves it 0 (`gfx9MsaaState.cpp`).
 
 #[cfg(test)]
 mod tests {

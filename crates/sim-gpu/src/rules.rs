@@ -28,8 +28,18 @@ pub struct Rules {
     follows_ngg: bool,
     /// Primitive restart as the last draw had it, until something gives the chip time to change it.
     restart: Option<bool>,
+    statistics: Statistics,
     /// For each colour target that was drawn to with DCC: its address, its level, and the operation.
     levels: [Option<(u64, u32, u32)>; 8],
+}
+
+/// How far a query of pipeline statistics has come. Only a difference of two samples is a result.
+#[derive(Clone, Copy, Default)]
+struct Statistics {
+    is_stopped: bool,
+    is_sampled: bool,
+    /// A draw since the last sample has been counted wrongly.
+    is_wrong: bool,
 }
 
 /// Reports the first of these that is broken.
@@ -39,8 +49,19 @@ fn check(rules: &[(bool, &'static str, &str)]) -> Result<(), Fault> {
 }
 
 impl Rules {
-    pub fn event(&mut self, event: Event) {
+    pub fn event(&mut self, event: Event) -> Result<(), Fault> {
         match event {
+            Event::PIPELINESTAT_START => self.statistics.is_stopped = false,
+            Event::PIPELINESTAT_STOP => self.statistics.is_stopped = true,
+            Event::SAMPLE_PIPELINESTAT => {
+                self.statistics.is_sampled = true;
+                return check(&[(
+                    self.statistics.is_wrong,
+                    "instance-packing",
+                    "these statistics count instances of primitives with adjacency, \
+                     drawn without DISABLE_INSTANCE_PACKING",
+                )]);
+            }
             Event::VS_PARTIAL_FLUSH | Event::PS_PARTIAL_FLUSH => self.geometry_is_idle = true,
             Event::VGT_FLUSH => {
                 (self.geometry_is_flushed, self.follows_ngg) = (self.geometry_is_idle, false);
@@ -48,6 +69,7 @@ impl Rules {
             Event::SQ_NON_EVENT => self.restart = None,
             _ => {}
         }
+        Ok(())
     }
 
     /// A packet with this `index` writes a register, which `changes` its value.
@@ -101,6 +123,11 @@ impl Rules {
         ])?;
         (self.geometry_is_idle, self.geometry_is_flushed) = (false, false);
         (self.follows_ngg, self.restart) = (is_ngg, Some(restart));
+        let Statistics { is_stopped, is_sampled, is_wrong } = &mut self.statistics;
+        *is_wrong |= bugs.packed_instances_miscount_adjacency
+            && *is_sampled
+            && !*is_stopped
+            && packs_instances_with_adjacency(registers);
         if is_ngg { check_ngg(registers) } else { check_legacy(registers) }?;
         check_late_allocation(registers, is_ngg)
     }
@@ -119,6 +146,14 @@ impl Rules {
         }
         changes
     }
+}
+
+fn packs_instances_with_adjacency(registers: &Registers) -> bool {
+    use PrimitiveType as P;
+    let kind = registers.get::<VGT_PRIMITIVE_TYPE>().prim_type();
+    matches!(kind, P::LINELIST_ADJ | P::LINESTRIP_ADJ | P::TRILIST_ADJ | P::TRISTRIP_ADJ)
+        && registers.get::<VGT_NUM_INSTANCES>().0 > 1
+        && !registers.get::<VGT_INDEX_TYPE>().disable_instance_packing()
 }
 
 fn check_ngg(registers: &Registers) -> Result<(), Fault> {
@@ -225,7 +260,7 @@ mod tests {
         }
 
         fn after(mut self, events: &[Event]) -> Job {
-            events.iter().for_each(|&event| self.rules.event(event));
+            events.iter().for_each(|&event| self.rules.event(event).unwrap());
             self
         }
 
@@ -287,6 +322,25 @@ mod tests {
         assert_eq!(change(&[Event::VS_PARTIAL_FLUSH, Event::VGT_FLUSH]), Ok(()));
         assert_eq!(change(&[Event::VS_PARTIAL_FLUSH]), Err(FaultKind::Strict("vgt-flush")));
         assert_eq!(change(&[Event::VGT_FLUSH]), Err(FaultKind::Strict("vgt-flush")));
+    }
+
+    #[test]
+    fn statistics_count_instances_with_adjacency_only_unpacked() {
+        use Event as E;
+        let sample_after = |events: &[Event], instances, is_unpacked| {
+            let job = Job::new()
+                .with(VGT_PRIMITIVE_TYPE::ZERO.with_prim_type(PrimitiveType::TRILIST_ADJ))
+                .with(VGT_NUM_INSTANCES(instances))
+                .with(VGT_INDEX_TYPE::ZERO.with_disable_instance_packing(is_unpacked));
+            let sampled = job.after(events).draw().rules.event(E::SAMPLE_PIPELINESTAT);
+            sampled.map_err(|fault| fault.kind())
+        };
+        let begun = [E::PIPELINESTAT_START, E::SAMPLE_PIPELINESTAT];
+        assert_eq!(sample_after(&begun, 2, false), Err(FaultKind::Strict("instance-packing")));
+        assert_eq!(sample_after(&begun, 2, true), Ok(()));
+        assert_eq!(sample_after(&begun, 1, false), Ok(()));
+        assert_eq!(sample_after(&[E::PIPELINESTAT_START], 2, false), Ok(()));
+        assert_eq!(sample_after(&[E::SAMPLE_PIPELINESTAT, E::PIPELINESTAT_STOP], 2, false), Ok(()));
     }
 
     #[test]

@@ -2,8 +2,8 @@
 
 use ash::vk;
 use scoria_tests::{
-    Binding, Buffer, Gpu, GraphicsState, Image, Shader, compute_shader, glsl, on_both_drivers,
-    vertex_shader,
+    Binding, Buffer, Driver, Gpu, GraphicsState, Image, Setup, Shader, compute_shader, glsl, on,
+    on_both_drivers, vertex_shader,
 };
 
 /// Draws a strip or list with nothing rasterised, capturing into one buffer for each of `dwords`.
@@ -107,5 +107,46 @@ fn a_condition_skips_dispatches_either_way_round() {
             }
         });
         assert_eq!(ran.read::<u32>(), [0, 1, 1, 0]);
+    });
+}
+
+/// Not on RADV, which writes a stride of 512 to a register of nine bits.
+#[test]
+fn a_draw_by_byte_count_takes_any_stride_up_to_the_limit() {
+    on(&[Setup(Driver::Scoria, &[])], |gpu| {
+        let mut limits = vk::PhysicalDeviceTransformFeedbackPropertiesEXT::default();
+        let mut all = vk::PhysicalDeviceProperties2::default().push_next(&mut limits);
+        // SAFETY: the chain is valid.
+        unsafe { gpu.instance.get_physical_device_properties2(gpu.physical_device, &mut all) };
+        let most = limits.max_transform_feedback_buffer_data_stride;
+
+        let vertex = vertex_shader(
+            "layout(binding = 0) buffer Seen { uint vertices[]; };
+             void main() { atomicAdd(vertices[gl_InstanceIndex], 1); gl_PointSize = 1; }",
+        );
+        let usage = vk::ImageUsageFlags::COLOR_ATTACHMENT;
+        let target = gpu.image(&Image::describe(vk::Format::R8_UNORM, [1, 1], usage));
+        let pass = gpu.pass(&[&target], None);
+        let mut state = GraphicsState::default();
+        state.input_assembly.topology = vk::PrimitiveTopology::POINT_LIST;
+        state.rasterization.rasterizer_discard_enable = vk::TRUE;
+        let (seen, counter) = (gpu.buffer(&[0u32; 8]), gpu.buffer(&[0u32; 2]));
+        let pipeline = gpu.graphics_pipeline(&pass, &[&vertex], &[Binding::Storage(&seen)], &state);
+        let extension = ash::ext::transform_feedback::Device::new(&gpu.instance, &gpu.device);
+        let draw = extension.fp().cmd_draw_indirect_byte_count_ext;
+        let filled = 7 * most + 8;
+        // SAFETY: the counter lies in its buffer, and no stride is past the limit.
+        gpu.run(|commands| unsafe {
+            gpu.device.cmd_fill_buffer(commands.handle, counter.handle, 4, 4, filled);
+            commands.barrier();
+            commands.bind(&pipeline);
+            commands.in_pass(&pass, || {
+                let draws = [(8, most), (12, most), (filled + 4, most), (12, most - 4)];
+                for (first, (skipped, stride)) in (0..).step_by(2).zip(draws) {
+                    draw(commands.handle, 2, first, counter.handle, 4, skipped, stride);
+                }
+            });
+        });
+        assert_eq!(seen.read::<u32>(), [7, 7, 6, 6, 0, 0, 7, 7]);
     });
 }

@@ -2,7 +2,8 @@
 
 use ash::vk::{self, QueryResultFlags as Flags};
 use scoria_tests::{
-    Gpu, Image, compute_shader, fragment_shader, glsl, on_both_drivers, vertex_shader,
+    Gpu, GraphicsState, Image, compute_shader, fragment_shader, glsl, on_both_drivers,
+    vertex_shader,
 };
 
 fn pool(gpu: &Gpu, kind: vk::QueryType, count: u32) -> vk::QueryPool {
@@ -169,5 +170,44 @@ fn a_geometry_shader_counts_its_primitives_only_while_a_query_runs() {
             device.get_query_pool_results(queries, 0, &mut counts, Flags::WAIT).unwrap();
         }
         assert_eq!(counts, [[5, 15]]);
+    });
+}
+
+#[test]
+fn instances_of_primitives_with_adjacency_are_counted() {
+    on_both_drivers(|gpu| {
+        let info = vk::QueryPoolCreateInfo::default()
+            .query_type(vk::QueryType::PIPELINE_STATISTICS)
+            .pipeline_statistics(vk::QueryPipelineStatisticFlags::INPUT_ASSEMBLY_PRIMITIVES)
+            .query_count(1);
+        let usage = vk::ImageUsageFlags::COLOR_ATTACHMENT;
+        let target = gpu.image(&Image::describe(vk::Format::R8_UNORM, [1, 1], usage));
+        let pass = gpu.pass(&[&target], None);
+        let mut state = GraphicsState::default();
+        state.input_assembly.topology = vk::PrimitiveTopology::LINE_LIST_WITH_ADJACENCY;
+        state.rasterization.rasterizer_discard_enable = vk::TRUE;
+        let vertex = vertex_shader("void main() { gl_Position = vec4(0); }");
+        let pipeline = gpu.graphics_pipeline(&pass, &[&vertex], &[], &state);
+        let (device, indices, mut count) = (&gpu.device, gpu.buffer(&[0u32; 8]), [0u32]);
+        // SAFETY: the query is reset and ended before it is read, and the indices are all there.
+        unsafe {
+            let queries =
+                gpu.own(device.create_query_pool(&info, None), ash::Device::destroy_query_pool);
+            gpu.run(|commands| {
+                let handle = commands.handle;
+                device.cmd_reset_query_pool(handle, queries, 0, 1);
+                device.cmd_bind_index_buffer(handle, indices.handle, 0, vk::IndexType::UINT32);
+                commands.bind(&pipeline);
+                commands.in_pass(&pass, || {
+                    device.cmd_draw_indexed(handle, 8, 3, 0, 0, 0);
+                    device.cmd_begin_query(handle, queries, 0, Default::default());
+                    device.cmd_draw_indexed(handle, 8, 3, 0, 0, 0);
+                    device.cmd_draw(handle, 4, 5, 0, 0);
+                    device.cmd_end_query(handle, queries, 0);
+                });
+            });
+            device.get_query_pool_results(queries, 0, &mut count, Flags::WAIT).unwrap();
+        }
+        assert_eq!(count, [2 * 3 + 5]);
     });
 }

@@ -10,7 +10,7 @@ use scoria_pipeline::OutputPrimitive;
 use scoria_runtime::graphics_state::GraphicsState;
 
 use crate::stream::Emit;
-use crate::{BindPoint, Flush, Program, Recorder};
+use crate::{BindPoint, Counters, Flush, Program, Recorder};
 
 /// A topology of the driver's own: three corners make one axis-aligned rectangle, unclipped.
 pub const RECT_LIST: Topology = Topology::from_raw(i32::MAX);
@@ -122,9 +122,13 @@ impl Recorder {
         self.draw_numbered(draw, 0);
     }
 
+    /// The largest stride that `VGT_STRMOUT_DRAW_OPAQUE_VERTEX_STRIDE` holds.
+    pub const MAX_CAPTURED_STRIDE: u32 = 511;
+
     /// Draws the vertices that transform feedback left after `skipped_bytes`, of as many bytes as
     /// the dword at `counter` says. The draw's own count is not used.
     pub fn draw_captured(&mut self, draw: &Draw, counter: u64, skipped_bytes: u32, stride: u32) {
+        assert!(stride <= Self::MAX_CAPTURED_STRIDE);
         if draw.instances == 0 {
             return;
         }
@@ -236,15 +240,30 @@ impl Recorder {
             }
             self.stream.set(GE_MULTI_PRIM_IB_RESET_EN::ZERO.with_reset_en(restart));
         }
+        let is_unpacked = self.counters.intersects(Counters::STATISTICS | Counters::PRIMITIVES)
+            && self.miscounts_packed_instances();
+        if indexed || is_unpacked {
+            let value = (VGT_INDEX_TYPE::ZERO.with_index_type(self.index_buffer.format().0))
+                .with_disable_instance_packing(is_unpacked);
+            if update(&mut self.emitted.index_type, value) {
+                self.stream.set_indexed(INDEX_TYPE_INDEX, value);
+            }
+        }
         if !indexed {
             // A draw with no indices overwrites the register.
             self.emitted.index_type = None;
-        } else if let (index_type, _) = self.index_buffer.format()
-            && update(&mut self.emitted.index_type, index_type)
-        {
-            self.stream
-                .set_indexed(INDEX_TYPE_INDEX, VGT_INDEX_TYPE::ZERO.with_index_type(index_type));
         }
+    }
+
+    fn miscounts_packed_instances(&self) -> bool {
+        self.gpu.card.chip.bugs().packed_instances_miscount_adjacency
+            && matches!(
+                self.state.topology,
+                Topology::LINE_LIST_WITH_ADJACENCY
+                    | Topology::LINE_STRIP_WITH_ADJACENCY
+                    | Topology::TRIANGLE_LIST_WITH_ADJACENCY
+                    | Topology::TRIANGLE_STRIP_WITH_ADJACENCY
+            )
     }
 
     #[inline(always)]

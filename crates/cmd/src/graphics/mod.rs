@@ -11,7 +11,7 @@ mod targets;
 use std::sync::Arc;
 
 pub use draw::{Draw, IndexBuffer, IndirectDraw, RECT_LIST};
-use scoria_hw::regs::{Event, IndexType};
+use scoria_hw::regs::{Event, VGT_INDEX_TYPE};
 use scoria_runtime::graphics_state::Items;
 use scoria_runtime::in_default_float_mode;
 pub(crate) use streamout::Streamout;
@@ -52,7 +52,7 @@ pub(crate) struct Emitted {
     /// What a draw leaves to be waited for.
     in_flight: Flush,
     instances: Option<u32>,
-    index_type: Option<IndexType>,
+    index_type: Option<VGT_INDEX_TYPE>,
     restart: Option<bool>,
 }
 

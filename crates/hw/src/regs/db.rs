@@ -95,7 +95,7 @@ registers! {
         POPS_DRAIN_PS_ON_OVERLAP: 2,
         DISALLOW_OVERFLOW: 3,
     }
-    DB_RESERVED_REG_2 @ 0x2803c {}
+    DB_RESERVED_REG_2 @ 0x2803c { RESOURCE_LEVEL: 28..=31 }
     DB_Z_INFO @ 0x28040 {
         FORMAT: 0..=1 as ZFormat,
         NUM_SAMPLES: 2..=3,

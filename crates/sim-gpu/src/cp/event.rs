@@ -49,7 +49,7 @@ impl Processor<'_> {
         let control = EventControl(*packet.body.first().ok_or_else(|| wrong_length(packet))?);
         let address = || body(packet).map(|pm4::EventWriteTo { address, .. }| address);
         if let Some(rules) = self.rules() {
-            rules.event(control.event_type());
+            rules.event(control.event_type())?;
         }
         match control.event_type() {
             Event::ZPASS_DONE => self.write_passed_samples(address()?)?,

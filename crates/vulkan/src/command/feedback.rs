@@ -1,11 +1,12 @@
 //! Transform feedback and conditional rendering: commands that let one draw's results steer another.
 
 use ash::vk;
-use scoria_cmd::{Draw, StreamoutCounters, VertexBuffer};
+use scoria_cmd::{Draw, Recorder, StreamoutCounters, VertexBuffer};
 use scoria_runtime::{Count, In, entry_points};
 
 use super::CommandBuffer;
 use crate::buffer::Buffer;
+use crate::meta::byte_count;
 
 fn bind_buffers(
     buffer: &mut CommandBuffer,
@@ -48,11 +49,17 @@ fn draw_captured(
     skipped_bytes: u32,
     stride: u32,
 ) {
+    let (draw, counter) =
+        (Draw { instances, base_instance, ..Draw::default() }, counter.va + offset);
+    let indirect = (stride > Recorder::MAX_CAPTURED_STRIDE)
+        .then(|| byte_count::count_vertices(buffer, &draw, counter, skipped_bytes, stride));
     if !buffer.complete_shaders() {
         return;
     }
-    let draw = Draw { instances, base_instance, ..Draw::default() };
-    buffer.recorder.draw_captured(&draw, counter.va + offset, skipped_bytes, stride);
+    match indirect {
+        Some(indirect) => buffer.recorder.draw_indirect(&indirect),
+        None => buffer.recorder.draw_captured(&draw, counter, skipped_bytes, stride),
+    }
 }
 
 fn begin_condition(buffer: &mut CommandBuffer, info: &In<vk::ConditionalRenderingBeginInfoEXT>) {

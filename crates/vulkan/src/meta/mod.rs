@@ -7,6 +7,7 @@
 pub mod attachments;
 mod blit;
 pub mod buffer;
+pub mod byte_count;
 pub mod clear;
 pub mod commands;
 pub mod copy;
@@ -32,6 +33,7 @@ pub enum Key {
     Transfer(transfer_shader::Key),
     ClearAttachment(attachments::Key),
     CopyQueries(query::CopyKey),
+    CountVertices,
 }
 
 impl Key {
@@ -40,6 +42,7 @@ impl Key {
             Key::Transfer(key) => key.shaders(),
             Key::ClearAttachment(key) => key.shaders(),
             Key::CopyQueries(key) => key.shaders(),
+            Key::CountVertices => byte_count::shaders(),
         }
     }
 }
@@ -66,7 +69,7 @@ pub fn with_program(
         Err(error) => return commands.fail(error),
     };
     let point = match key {
-        Key::Transfer(_) | Key::CopyQueries(_) => BindPoint::Compute,
+        Key::Transfer(_) | Key::CopyQueries(_) | Key::CountVertices => BindPoint::Compute,
         Key::ClearAttachment(_) => BindPoint::Graphics,
     };
     let saved = commands.recorder.save();
