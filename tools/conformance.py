@@ -5,6 +5,7 @@ Examples:
   tools/conformance.py ./deqp-vk --match 'dEQP-VK.api.smoke.*'
   tools/conformance.py ./deqp-vk --list cases.txt --driver radv
   tools/conformance.py ./deqp-vk --sample 20000
+  tools/conformance.py ./deqp-vk --small-groups --skip 'dEQP-VK.video.*'
 """
 
 import argparse
@@ -12,11 +13,13 @@ import fnmatch
 import os
 import random
 import re
+import shlex
 import shutil
 import subprocess
 import sys
 import time
 from collections import Counter, defaultdict
+from itertools import filterfalse
 from pathlib import Path
 
 from checkout import CHIPS, ORACLES, ROOT, SHIM, TARGET
@@ -25,6 +28,9 @@ from checkout import build, count, preloading, read_lines, run_main, word
 RUNNER_VERSION = "0.24.0"
 # Seconds without a result before a case counts as timed out.
 CASE_TIME_LIMIT = 120
+SMALL_GROUP = 2000
+# deqp-vk takes many seconds to find cases from all over the suite, so each process gets many.
+CASES_PER_PROCESS = 2500
 PASS, UNSUPPORTED, BAD = "Pass", "NotSupported", "Fail, crash or time-out"
 # What a run replaces in its output folder.
 LOGS, CASES, BASELINE = "logs", "cases.txt", "baseline.csv"
@@ -43,7 +49,23 @@ def parse_arguments() -> argparse.Namespace:
         metavar="GLOB",
         help="keep only such cases; may be repeated",
     )
-    add("--sample", type=count, metavar="N", help="keep N of them at random")
+    add(
+        "--skip",
+        action="append",
+        metavar="GLOB",
+        help="leave out such cases; may be repeated",
+    )
+    add(
+        "--small-groups",
+        action="store_true",
+        help=f"keep the groups, such as dEQP-VK.api.smoke, of under {SMALL_GROUP} cases",
+    )
+    add(
+        "--sample",
+        type=count,
+        metavar="N",
+        help="keep N of them at random, taking turns over the groups at every level",
+    )
     add(
         "--seed",
         type=int,
@@ -53,8 +75,9 @@ def parse_arguments() -> argparse.Namespace:
     add(
         "--driver",
         type=word,
-        choices=["scoria", "radv", "lavapipe"],
+        choices=["scoria", "radv", "radv-new", "lavapipe"],
         default="scoria",
+        help="radv is Mesa 25.0.7, and radv-new the Mesa of Debian unstable",
     )
     add("--chip", type=word, choices=CHIPS, default="navi21")
     add(
@@ -63,9 +86,11 @@ def parse_arguments() -> argparse.Namespace:
     add("--jobs", type=count, default=os.cpu_count(), help="default: one for each core")
     add("--output", type=Path, default=TARGET / "conformance", help="where the logs go")
     arguments = parser.parse_args()
-    if not (arguments.list or arguments.match or arguments.sample):
+    if not (
+        arguments.list or arguments.match or arguments.sample or arguments.small_groups
+    ):
         parser.error(
-            "the suite has millions of cases: give --list, --match or --sample"
+            "the suite has millions of cases: give --list, --match, --sample or --small-groups"
         )
     if not (arguments.deqp.is_file() and os.access(arguments.deqp, os.X_OK)):
         parser.error(f"{arguments.deqp} is not a program")
@@ -97,7 +122,8 @@ def prepare() -> Path:
 
 def driver_environment(driver: str, simulator: str) -> dict[str, str]:
     """The variables under which deqp-vk sees that driver alone, and no real GPU."""
-    manifest = ROOT / "icd.json" if driver == "scoria" else ORACLES / f"{driver}.json"
+    manifests = {"scoria": ROOT / "icd.json", "radv-new": ORACLES / "new/radv.json"}
+    manifest = manifests.get(driver, ORACLES / f"{driver}.json")
     return {
         "VK_ICD_FILENAMES": str(manifest),
         "VK_DRIVER_FILES": str(manifest),
@@ -110,6 +136,17 @@ def driver_environment(driver: str, simulator: str) -> dict[str, str]:
         "MESA_VK_WSI_DEBUG": "sw",
         "RADV_DEBUG": "nodma",
     }
+
+
+def under_new_glibc(deqp: Path, folder: Path) -> Path:
+    """A script that starts deqp-vk in its own folder, as the new RADV needs it."""
+    script = folder / "deqp-vk"
+    start = shlex.join([str(ORACLES / "new/run"), str(deqp)])
+    script.write_text(
+        f'#!/bin/sh\ncd {shlex.quote(str(deqp.parent))} && exec {start} "$@"\n'
+    )
+    script.chmod(0o755)
+    return script
 
 
 def whole_suite(deqp: Path) -> list[str]:
@@ -151,25 +188,74 @@ def listed_cases(path: Path) -> list[str]:
     return list(dict.fromkeys(cases))
 
 
+def matcher(globs: list[str]) -> re.Pattern[str]:
+    patterns = (fnmatch.translate(glob.strip()) for glob in globs)
+    return re.compile("|".join(patterns), re.IGNORECASE)
+
+
+def grouped(cases: list[str], depth: int) -> list[list[str]]:
+    """The cases whose names agree in this many parts after dEQP-VK."""
+    groups = defaultdict(list)
+    for case in cases:
+        groups[tuple(case.split(".", depth + 1)[: depth + 1])].append(case)
+    return list(groups.values())
+
+
+def in_small_groups(cases: list[str]) -> list[str]:
+    return [
+        case
+        for group in grouped(cases, 2)
+        if len(group) < SMALL_GROUP
+        for case in group
+    ]
+
+
+def draw(
+    cases: list[str], wanted: int, chance: random.Random, depth: int = 1
+) -> list[str]:
+    """Each group gets an equal share, or all that it has, and shares that out in the same way.
+
+    A few groups hold most of the suite, so a uniform sample would see little else.
+    """
+    if wanted >= len(cases):
+        return cases
+    groups = grouped(cases, depth)
+    chance.shuffle(groups)
+    chosen: list[str] = []
+    while True:
+        share, extra = divmod(wanted - len(chosen), len(groups))
+        spent = [group for group in groups if len(group) <= share]
+        if not spent:
+            break
+        chosen += [case for group in spent for case in group]
+        groups = [group for group in groups if len(group) > share]
+    for index, group in enumerate(groups if share else groups[:extra]):
+        chosen += draw(group, share + (index < extra), chance, depth + 1)
+    return chosen
+
+
 def choose_cases(arguments: argparse.Namespace) -> list[str]:
     if arguments.list:
         cases = listed_cases(arguments.list)
     else:
         cases = whole_suite(arguments.deqp.resolve())
+    if arguments.small_groups:
+        cases = in_small_groups(cases)
     if arguments.match:
-        patterns = (fnmatch.translate(glob.strip()) for glob in arguments.match)
-        cases = list(filter(re.compile("|".join(patterns), re.IGNORECASE).match, cases))
+        cases = list(filter(matcher(arguments.match).match, cases))
+    if arguments.skip:
+        cases = list(filterfalse(matcher(arguments.skip).match, cases))
     if not cases:
         sys.exit(
             "No case was selected. A --match must fit the whole name."
             if arguments.match
-            else "The list is empty."
+            else "No case is left to run."
         )
     if arguments.sample and arguments.sample < len(cases):
         print(
             f"Drawing {arguments.sample} of {len(cases)} cases with --seed {arguments.seed}"
         )
-        cases = random.Random(arguments.seed).sample(cases, arguments.sample)
+        cases = draw(cases, arguments.sample, random.Random(arguments.seed))
     return cases
 
 
@@ -189,6 +275,8 @@ def run(
     baseline = output / BASELINE
     baseline.write_text("".join(f"{case},{how}\n" for case, how in expected.items()))
     deqp = arguments.deqp.resolve()
+    if arguments.driver == "radv-new":
+        deqp = under_new_glibc(deqp, logs)
     command = [
         str(runner),
         "run",
@@ -198,6 +286,7 @@ def run(
     ]
     command += [
         f"--jobs={arguments.jobs}",
+        f"--tests-per-group={CASES_PER_PROCESS}",
         f"--timeout={CASE_TIME_LIMIT}",
         f"--baseline={baseline}",
     ]

@@ -1,10 +1,12 @@
 """The scripts in tools/, as far as they go without the CTS or piglit."""
 
 import os
+import random
 import subprocess
 import sys
 import tempfile
 import unittest
+from collections import Counter
 from pathlib import Path
 
 TOOLS = Path(__file__).resolve().parent.parent
@@ -84,6 +86,21 @@ class Conformance(Script):
         text = "\ufeff# mine\r\n dEQP-VK.a.b \r\nGROUP: dEQP-VK.c\r\nTEST: dEQP-VK.c.d\r\n\r\ndeqp-vk.a.b"
         cases = conformance.listed_cases(self.file("list", text))
         self.assertEqual(cases, ["dEQP-VK.a.b", "dEQP-VK.c.d"])
+
+    def test_a_sample_takes_turns_over_the_groups_at_every_level(self):
+        sizes = {"huge.a": 5000, "huge.b": 50, "huge.c": 2, "small.a": 3, "mid.a": 400}
+        cases = [f"dEQP-VK.{name}.{n}" for name in sizes for n in range(sizes[name])]
+        drawn = conformance.draw(cases, 103, random.Random(1))
+        shares = Counter(
+            case.removeprefix("dEQP-VK.").rpartition(".")[0] for case in set(drawn)
+        )
+        expected = {"huge.a": 24, "huge.b": 24, "huge.c": 2, "small.a": 3, "mid.a": 50}
+        self.assertEqual(shares, expected)
+        self.assertEqual(drawn, conformance.draw(cases, 103, random.Random(1)))
+        self.assertNotEqual(
+            set(drawn), set(conformance.draw(cases, 103, random.Random(2)))
+        )
+        self.assertEqual(len(conformance.in_small_groups(cases)), len(cases) - 5000)
 
     def test_mistakes_are_named_before_anything_is_built(self):
         command = ["conformance.py", "/bin/false"]
