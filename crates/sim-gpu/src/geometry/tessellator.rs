@@ -1,8 +1,10 @@
 //! The fixed-function tessellator: levels in, points of the domain and primitives out.
 //!
-//! AMD does not publish its algorithm, so this follows the "Tessellation" chapter of the Vulkan
-//! specification, and the order of primitives may differ from the chip's. Coordinates are fixed
-//! point, which makes `1 - x` exact, as the rules of invariance ask.
+//! Vulkan leaves the pattern open in places, but Direct3D 11 does not, and the chip serves both. The
+//! CTS's `shader_object` cases expect that pattern too, and RADV passes them on silicon. So points
+//! and diagonals are placed as by Microsoft's reference tessellator, which Mesa carries in
+//! `gallium/auxiliary/tessellator`. The order of primitives may differ from the chip's. Coordinates
+//! are fixed point, which makes `1 - x` exact, as the rules of invariance ask.
 
 use scoria_hw::regs::{TessPartition, TessTopology, TessType, VGT_TF_PARAM};
 
@@ -16,8 +18,26 @@ pub struct Mesh {
     pub indices: Vec<u32>,
 }
 
-/// A point of a chain along one side: its index, and how far along the side it is.
+/// A side at the highest level has this many segments, and each has a slot of that number. At any
+/// other level only some slots are filled, and one more in the middle if the count is odd.
+const SLOTS: u32 = 64;
+const MIDDLE: u32 = SLOTS / 2;
+
+/// A point along a side, and the slot of the segment that starts there.
+#[derive(Clone, Copy)]
+struct Cut {
+    along: u32,
+    slot: u32,
+}
+
+/// The same, with the index of the point in place of its position.
 type Link = (u32, u32);
+
+/// How many slots of a half side are filled before this one, as the level rises. The corner's comes
+/// first, and the rest like the marks of a ruler: the half, the quarters, the eighths.
+fn turn_of(slot: u32) -> u32 {
+    if slot == 0 { 0 } else { (MIDDLE + slot) >> (slot.trailing_zeros() + 1) }
+}
 
 #[derive(Clone, Copy)]
 pub struct Tessellator {
@@ -46,7 +66,7 @@ impl Tessellator {
         let spacing = self.parameters.partitioning();
         let outer_cuts: Vec<_> = outer.iter().map(|&level| self.divide(level, spacing)).collect();
         let mut inner_cuts: Vec<_> = inner.iter().map(|&l| self.divide(l, spacing)).collect();
-        let is_whole = |cuts: &Vec<u32>| cuts.len() == 2;
+        let is_whole = |cuts: &Vec<Cut>| cuts.len() == 2;
         let undivided = outer_cuts.iter().chain(&inner_cuts).all(is_whole);
         // Any other division needs an interior, so an inner level of 1 counts as a little more.
         for cuts in inner_cuts.iter_mut().filter(|cuts| is_whole(cuts)) {
@@ -58,7 +78,7 @@ impl Tessellator {
             }
             TessType::TRIANGLE if undivided => mesh.whole(&[[0, 0], [ONE, 0], [0, ONE]]),
             TessType::TRIANGLE => mesh.triangle(&outer_cuts, &inner_cuts[0]),
-            _ if undivided => mesh.whole(&[[0, 0], [ONE, 0], [ONE, ONE], [0, ONE]]),
+            _ if undivided => mesh.whole(&[[ONE, 0], [ONE, ONE], [0, ONE], [0, 0]]),
             _ => mesh.quad(&outer_cuts, &inner_cuts[0], &inner_cuts[1]),
         }
         match self.parameters.topology() {
@@ -74,7 +94,7 @@ impl Tessellator {
     }
 
     /// The ends of the segments of a side, from 0 to `ONE` and symmetric about the middle.
-    fn divide(&self, level: f32, spacing: TessPartition) -> Vec<u32> {
+    fn divide(&self, level: f32, spacing: TessPartition) -> Vec<Cut> {
         let max = self.max_level.min(64.0);
         let clamp = |low: f32, high: f32| level.max(low).min(high.max(low));
         let (level, segments) = match spacing {
@@ -93,21 +113,27 @@ impl Tessellator {
                 (whole as f32, whole)
             }
         };
-        // The two short segments of a fractional level lie on either side of the middle.
-        let long = f64::from(ONE) / f64::from(level);
-        let half = segments as usize / 2;
-        let mut cuts = vec![0; segments as usize + 1];
-        for (index, cut) in cuts.iter_mut().enumerate().take(half) {
-            *cut = (index as f64 * long).round() as u32;
+        // A fractional level lies between an even division into two segments fewer and one into
+        // all. The newest segment of each half has no length in the first.
+        let grown = 1.0 - (f64::from(segments) - f64::from(level)) / 2.0;
+        let newest_length = grown / f64::from(segments);
+        let other_length = newest_length + (1.0 - grown) / f64::from(segments.max(3) - 2);
+        let half = segments / 2;
+        let slots: Vec<u32> = (0..MIDDLE).filter(|&slot| turn_of(slot) < half).collect();
+        let mut alongs = vec![0];
+        let mut end = 0.0;
+        for &slot in &slots {
+            end += if turn_of(slot) + 1 == half { newest_length } else { other_length };
+            alongs.push((end * f64::from(ONE)).round() as u32);
         }
-        if half > 0 {
-            let middle = if segments % 2 == 1 { long } else { 0.0 };
-            cuts[half] = ((f64::from(ONE) - middle) / 2.0).round() as u32;
-        }
-        for index in 0..=half {
-            cuts[segments as usize - index] = ONE - cuts[index];
-        }
-        cuts
+        let is_odd = segments % 2 == 1;
+        let mirrored = alongs.iter().rev().skip(usize::from(!is_odd)).map(|along| ONE - along);
+        let slots = (slots.iter().copied())
+            .chain(is_odd.then_some(MIDDLE))
+            .chain(slots.iter().rev().map(|slot| SLOTS - slot))
+            .chain([SLOTS]);
+        let alongs = alongs.iter().copied().chain(mirrored);
+        alongs.zip(slots).map(|(along, slot)| Cut { along, slot }).collect()
     }
 }
 
@@ -127,33 +153,34 @@ impl Mesh {
         self.indices.extend((2..corners.len() as u32).flat_map(|last| [0, last - 1, last]));
     }
 
-    fn isolines(&mut self, along: &[u32], across: &[u32]) {
-        for &v in &across[..across.len() - 1] {
+    fn isolines(&mut self, along: &[Cut], across: &[Cut]) {
+        for v in &across[..across.len() - 1] {
             let first = self.points.len() as u32;
-            self.points.extend(along.iter().map(|&u| [u, v]));
+            self.points.extend(along.iter().map(|u| [u.along, v.along]));
             self.indices.extend((first + 1..self.points.len() as u32).flat_map(|i| [i - 1, i]));
         }
     }
 
     /// Adds a closed ring and returns its sides. `place` gives the point at a cut of a side.
-    fn ring(&mut self, cuts: &[&[u32]], place: impl Fn(usize, u32) -> [u32; 2]) -> Vec<Vec<Link>> {
+    fn ring(&mut self, cuts: &[&[Cut]], place: impl Fn(usize, u32) -> [u32; 2]) -> Vec<Vec<Link>> {
         let first = self.points.len() as u32;
         let sides = cuts.iter().enumerate().map(|(side, side_cuts)| {
             let (&end, rest) = side_cuts.split_last().expect("a side has two ends");
             let mut chain: Vec<_> =
-                rest.iter().map(|&cut| (self.add(place(side, cut)), cut)).collect();
+                rest.iter().map(|cut| (self.add(place(side, cut.along)), cut.slot)).collect();
             let next = if side + 1 == cuts.len() { first } else { self.points.len() as u32 };
-            chain.push((next, end));
+            chain.push((next, end.slot));
             chain
         });
         sides.collect()
     }
 
-    /// Fills the space between a side of one ring and the same side of the ring within.
+    /// Fills the space between a side of one ring and the same side of the ring within. Segments
+    /// are taken in the order of their slots, and a tie's diagonal leans towards the middle.
     fn stitch(&mut self, mut outer: &[Link], mut inner: &[Link]) {
         loop {
             let advance_outer = match (outer, inner) {
-                ([a, b, ..], [c, d, ..]) => a.1 + b.1 <= c.1 + d.1,
+                ([(_, a), _, ..], [(_, b), _, ..]) => a < b || a == b && *a > MIDDLE,
                 ([_, _, ..], _) => true,
                 (_, [_, _, ..]) => false,
                 _ => return,
@@ -168,7 +195,7 @@ impl Mesh {
         }
     }
 
-    fn triangle(&mut self, outer: &[Vec<u32>], inner: &[u32]) {
+    fn triangle(&mut self, outer: &[Vec<Cut>], inner: &[Cut]) {
         // The sides are v = 0, w = 0 and u = 0. `off` is the coordinate that a side holds still.
         let place = |side: usize, along: u32, off: u32| match side {
             0 => [along, off],
@@ -178,12 +205,12 @@ impl Mesh {
         let mut sides = self.ring(&[&outer[1], &outer[2], &outer[0]], |s, cut| place(s, cut, 0));
         for depth in 1..=(inner.len() - 1) / 2 {
             let cuts = &inner[depth..inner.len() - depth];
-            let third = cuts[0] / 3;
+            let (start, third) = (cuts[0].along, cuts[0].along / 3);
             let within = if cuts.len() == 1 {
-                vec![vec![(self.add([ONE / 3; 2]), ONE / 2)]; 3]
+                vec![vec![(self.add([ONE / 3; 2]), MIDDLE)]; 3]
             } else {
                 self.ring(&[cuts; 3], |side, cut| {
-                    place(side, if cut == cuts[0] { 2 * third } else { cut - third }, 2 * third)
+                    place(side, if cut == start { 2 * third } else { cut - third }, 2 * third)
                 })
             };
             sides.iter().zip(&within).for_each(|(outer, inner)| self.stitch(outer, inner));
@@ -194,27 +221,33 @@ impl Mesh {
         }
     }
 
-    fn quad(&mut self, outer: &[Vec<u32>], along_u: &[u32], along_v: &[u32]) {
-        let sides = self.ring(&[&outer[1], &outer[2], &outer[3], &outer[0]], |side, cut| {
+    fn quad(&mut self, outer: &[Vec<Cut>], us: &[Cut], vs: &[Cut]) {
+        let mut sides = self.ring(&[&outer[1], &outer[2], &outer[3], &outer[0]], |side, cut| {
             [[cut, 0], [ONE, cut], [ONE - cut, ONE], [0, ONE - cut]][side]
         });
-        let (us, vs) = (&along_u[1..along_u.len() - 1], &along_v[1..along_v.len() - 1]);
-        let first = self.points.len();
-        self.points.extend(vs.iter().flat_map(|&v| us.iter().map(move |&u| [u, v])));
-        let at = |column: usize, row: usize| (first + row * us.len() + column) as u32;
-        let (right, bottom) = (us.len() - 1, vs.len() - 1);
-        let within: [Vec<Link>; 4] = [
-            (0..=right).map(|i| (at(i, 0), us[i])).collect(),
-            (0..=bottom).map(|i| (at(right, i), vs[i])).collect(),
-            (0..=right).map(|i| (at(right - i, bottom), us[i])).collect(),
-            (0..=bottom).map(|i| (at(0, bottom - i), vs[i])).collect(),
-        ];
-        sides.iter().zip(&within).for_each(|(outer, inner)| self.stitch(outer, inner));
-        for (x, y) in (0..bottom).flat_map(|y| (0..right).map(move |x| (x, y))) {
+        let (width, height, first) = (us.len() - 1, vs.len() - 1, self.points.len());
+        for v in &vs[1..height] {
+            self.points.extend(us[1..width].iter().map(|u| [u.along, v.along]));
+        }
+        let at = |column: usize, row: usize| (first + (row - 1) * (width - 1) + column - 1) as u32;
+        let rings = width.min(height) / 2;
+        for ring in 1..=rings {
+            let (right, bottom) = (width - ring, height - ring);
+            let within: Vec<Vec<Link>> = vec![
+                (ring..=right).map(|i| (at(i, ring), us[i].slot)).collect(),
+                (ring..=bottom).map(|i| (at(right, i), vs[i].slot)).collect(),
+                (ring..=right).map(|i| (at(width - i, bottom), us[i].slot)).collect(),
+                (ring..=bottom).map(|i| (at(ring, height - i), vs[i].slot)).collect(),
+            ];
+            sides.iter().zip(&within).for_each(|(outer, inner)| self.stitch(outer, inner));
+            sides = within;
+        }
+        // An odd count leaves a row or a column of cells within the last ring.
+        let columns = rings..width - rings;
+        for (x, y) in (rings..height - rings).flat_map(|y| columns.clone().map(move |x| (x, y))) {
             let corners = [at(x, y), at(x + 1, y), at(x + 1, y + 1), at(x, y + 1)];
-            // Diagonals point at the centre, so that the corners of concentric rings are joined.
-            let falls = (2 * x < right) == (2 * y < bottom);
-            let halves = if falls { [0, 1, 2, 0, 2, 3] } else { [0, 1, 3, 1, 2, 3] };
+            let rises = width > height || vs[y].slot == MIDDLE;
+            let halves = if rises { [0, 1, 3, 1, 2, 3] } else { [0, 1, 2, 0, 2, 3] };
             self.indices.extend(halves.map(|corner| corners[corner]));
         }
     }
@@ -269,6 +302,37 @@ mod tests {
         assert!(
             mesh.indices.chunks(3).all(|t| ring(t[0]) != ring(t[1]) || ring(t[0]) != ring(t[2]))
         );
+    }
+
+    #[test]
+    fn the_diagonals_of_an_odd_quad_turn_about_its_centre() {
+        let diagonals = |level: f32| {
+            let mesh = tessellate(TessType::QUAD, TessPartition::FRAC_ODD, &[level; 6]);
+            let grid = |index: u32| mesh.point(index).map(|along| (along * level).round() as usize);
+            let mut cells = vec![vec![' '; level as usize]; level as usize];
+            for t in mesh.indices.chunks(3) {
+                for ([a, b], [c, d]) in [0, 1, 2].map(|i| (grid(t[i]), grid(t[(i + 1) % 3]))) {
+                    if a != c && b != d {
+                        cells[b.min(d)][a.min(c)] = if (a < c) == (b < d) { '\\' } else { '/' };
+                    }
+                }
+            }
+            cells.iter().map(String::from_iter).collect::<Vec<_>>()
+        };
+        assert_eq!(diagonals(1.0), ["/"]);
+        assert_eq!(diagonals(3.0), [r"\\/", r"///", r"/\\"]);
+    }
+
+    #[test]
+    fn a_fractional_level_grows_its_newest_segments_from_nothing() {
+        let cuts = |spacing, level| {
+            let tessellator = Tessellator { parameters: VGT_TF_PARAM::ZERO, max_level: 64.0 };
+            let cuts = tessellator.divide(level, spacing);
+            cuts.iter().map(|cut| (cut.along * 24 + ONE / 2) / ONE).collect::<Vec<_>>()
+        };
+        assert_eq!(cuts(TessPartition::FRAC_ODD, 2.0), [0, 4, 20, 24]);
+        assert_eq!(cuts(TessPartition::FRAC_EVEN, 3.0), [0, 9, 12, 15, 24]);
+        assert_eq!(cuts(TessPartition::FRAC_EVEN, 5.0), [0, 5, 7, 12, 17, 19, 24]);
     }
 
     #[test]
