@@ -38,20 +38,23 @@ pub(crate) struct Image {
 }
 
 impl Image {
-    /// `None` for a null descriptor, which reads as zeros and drops stores.
+    /// `None` for a null descriptor, which reads as [`null_selects`] say and drops stores. RADV's is
+    /// all zeros. radeonsi's has a type, and the format `INVALID` (`si_descriptors.c`).
     pub fn decode(words: ImageDescriptor, gb_addr_config: u32) -> Result<Option<Image>, Fault> {
-        let illegal = |why: &dyn std::fmt::Display| Fault::illegal(format!("{why}: {words:x?}"));
-        let Some(kind) = words.image_type() else { return Ok(None) };
-        let (Some(format), Some(mode), Some(selects), Some(border_swizzle)) =
-            (words.format(), words.sw_mode(), words.selects(), words.bc_swizzle())
-        else {
-            return Err(illegal(&"an image descriptor holds a reserved value"));
+        let illegal = |why: &dyn std::fmt::Display| {
+            Fault::illegal(why.to_string()).with_line(Dwords(&words.0))
         };
+        let Some(kind) = words.image_type().filter(|_| words.has_format()) else { return Ok(None) };
+        let reserved = |field| illegal(&format_args!("an image descriptor has a reserved {field}"));
+        let format = words.format().ok_or_else(|| reserved("FORMAT"))?;
+        let mode = words.sw_mode().ok_or_else(|| reserved("SW_MODE"))?;
+        let selects = words.selects().ok_or_else(|| reserved("DST_SEL"))?;
+        let border_swizzle = words.bc_swizzle().ok_or_else(|| reserved("BC_SWIZZLE"))?;
         if !words.resource_level() {
             return Err(illegal(&"an image descriptor lacks RESOURCE_LEVEL"));
         }
         if words.corner_samples() {
-            return Err(Fault::unmodelled(format!("corner sampling in {words:x?}")));
+            return Err(Fault::unmodelled("corner sampling").with_line(Dwords(&words.0)));
         }
 
         let description = describe(&words, kind, format.info(), mode);
@@ -111,6 +114,21 @@ impl Image {
             Dimension::D2 => 2,
             Dimension::D3 => 3,
         }
+    }
+}
+
+/// Each channel of a null descriptor is zero, but it can select a one, as radeonsi's does for alpha.
+pub(crate) fn null_selects(words: ImageDescriptor) -> [Select; 4] {
+    words.image_type().and(words.selects()).unwrap_or([Select::Zero; 4])
+}
+
+/// A descriptor, for a report.
+pub(crate) struct Dwords<'a>(pub &'a [u32]);
+
+impl std::fmt::Display for Dwords<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("  the descriptor is")?;
+        self.0.iter().try_for_each(|dword| write!(f, " {dword:08x}"))
     }
 }
 

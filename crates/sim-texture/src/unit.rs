@@ -8,7 +8,7 @@ use scoria_sim_mem::{Fault, Port};
 
 use crate::codec::{BlockCache, Codec};
 use crate::fetch::Fetcher;
-use crate::image::Image;
+use crate::image::{Image, null_selects};
 use crate::instruction::{Instruction, Operation, Request};
 use crate::{Texels, access, sample};
 
@@ -108,7 +108,16 @@ impl TextureUnit {
             return access::store(image, port, request, texels, words);
         }
         let Some(image) = image else {
-            *data = [Lanes::ZERO; 5];
+            let selects = null_selects(ImageDescriptor(*request.image));
+            let selects = match instruction.operation {
+                Operation::Sample(_) | Operation::Load { .. } => selects,
+                Operation::Gather(_) => {
+                    [selects[(instruction.dmask | 8).trailing_zeros() as usize]; 4]
+                }
+                _ => [Select::Zero; 4],
+            };
+            (*texels, *data) = ([Lanes::ZERO; 4], [Lanes::ZERO; 5]);
+            pack(instruction, &Codec::of_channels(Format::F32_FLOAT), selects, texels, data);
             return Ok(());
         };
         let channels = needed_channels(instruction, image);

@@ -203,6 +203,20 @@ fn a_null_descriptor_reads_zero_and_an_unmapped_image_faults() {
 }
 
 #[test]
+fn a_descriptor_with_no_format_reads_its_constants_and_a_bad_one_is_shown_as_dwords() {
+    let mut bench = array();
+    let proper = bench.image;
+    // radeonsi's: a 1D image whose alpha is the constant one.
+    bench.image = ImageDescriptor([0, 0, 0, 0x8000_0200, 0, 0, 0, 0]);
+    assert_eq!(bench.sample(Lod::Zero, [0.5; 3]), [0.0, 0.0, 0.0, 1.0]);
+
+    bench.image = proper.with_resource_level(false);
+    let fault = bench.execute(Operation::Load { mip: false }, &[splat(0); 3], &mut [splat(0); 5]);
+    let report = fault.unwrap_err().to_string();
+    assert!(report.contains(&format!("{:08x}", proper.0[3])) && !report.contains('{'), "{report}");
+}
+
+#[test]
 fn the_least_level_of_a_view_moves_a_sample_but_blanks_a_gather() {
     let mut bench = array();
     bench.image = bench.image.with_min_lod(0x180);

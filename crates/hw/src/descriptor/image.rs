@@ -123,6 +123,11 @@ impl ImageDescriptor {
         (self.meta_data_address_lo() as u64) << 8 | (self.meta_data_address_hi() as u64) << 16
     }
 
+    /// Whether the format is any but `INVALID`.
+    pub const fn has_format(&self) -> bool {
+        super::extract(&self.0, 52, 60) != 0
+    }
+
     pub fn selects(&self) -> Option<[Select; 4]> {
         Select::unpack(self.dst_sel())
     }

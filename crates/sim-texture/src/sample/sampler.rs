@@ -6,7 +6,7 @@ use scoria_hw::descriptor::{
 };
 use scoria_sim_mem::{Fault, Port};
 
-use crate::image::Image;
+use crate::image::{Dwords, Image};
 use crate::instruction::{Operation, Request};
 
 pub(super) struct Sampler {
@@ -35,13 +35,14 @@ impl Sampler {
     pub fn decode(image: &Image, port: &mut Port, request: &Request) -> Result<Sampler, Fault> {
         let words = SamplerDescriptor(*request.sampler);
         if words.force_degamma() || words.skip_degamma() || words.mc_coord_trunc() {
-            return Err(Fault::unmodelled(format!("a gamma or video mode in {words:?}")));
+            return Err(Fault::unmodelled("a sampler with a gamma or video mode")
+                .with_line(Dwords(&words.0)));
         }
         if image.samples > 1 {
             return Err(Fault::illegal("a multisampled image is used with a sampler"));
         }
         let mut sampler = Sampler::read(words, image).ok_or_else(|| {
-            Fault::illegal(format!("a sampler holds a reserved value: {words:?}"))
+            Fault::illegal("a sampler holds a reserved value").with_line(Dwords(&words.0))
         })?;
         let uses_border = sampler.wraps.iter().any(|&wrap| wrap >= Wrap::ClampToHalfBorder);
         if uses_border && words.border_color_type() == Some(BorderColor::Table) {
