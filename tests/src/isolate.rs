@@ -11,12 +11,14 @@ const FINISHED: &str = "the test body finished";
 #[derive(Clone, Copy, Debug)]
 pub struct Setup<'a>(pub Driver, pub &'a [(&'a str, &'a str)]);
 
-/// Runs `body` on RADV and on Scoria. Call it once, from a `#[test]` function.
+/// Runs `body` on RADV, old and new, and on Scoria. Call it once, from a `#[test]` function.
 pub fn on_both_drivers(body: impl FnOnce(&Gpu)) {
     on(&[Setup(Driver::Radv, &[]), Setup(Driver::Scoria, &[])], body);
 }
 
 /// Runs `body` in each set-up. Call it once, from a `#[test]` function.
+///
+/// A set-up of RADV with no variables stands for both the old RADV and the new.
 pub fn on(setups: &[Setup<'_>], body: impl FnOnce(&Gpu)) {
     if std::env::var_os(CHILD_MARK).is_some() {
         body(&Gpu::open());
@@ -25,7 +27,9 @@ pub fn on(setups: &[Setup<'_>], body: impl FnOnce(&Gpu)) {
     let thread = std::thread::current();
     let test = thread.name().expect("a test's thread has its name");
     let mut failures = String::new();
-    for setup @ Setup(driver, variables) in setups {
+    let has_plain_radv = setups.iter().any(|setup| matches!(setup, Setup(Driver::Radv, [])));
+    let new_radv = has_plain_radv.then_some(&Setup(Driver::NewRadv, &[]));
+    for setup @ Setup(driver, variables) in setups.iter().chain(new_radv) {
         let mut command = driver.command(std::env::current_exe().unwrap());
         command
             .args(["--exact", test, "--nocapture"])

@@ -52,7 +52,7 @@ enum Chip {
 
 /// Unlike `eprintln!`, this leaves the exit status alone when standard error is closed or full.
 fn complain(line: std::fmt::Arguments) {
-    let _ = writeln!(std::io::stderr(), "{line}");
+    scoria_file_limit::print_error(&format!("{line}\n"));
 }
 
 fn main() -> ExitCode {

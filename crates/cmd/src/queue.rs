@@ -103,7 +103,8 @@ impl Queue {
 fn first_ib(stream: &Stream, dump: bool) -> Option<Ib> {
     if dump {
         for (ib, packets) in stream.segments() {
-            eprintln!("IB at {:#x}, {} dwords:\n{}", ib.va, ib.dwords, Dump(packets));
+            let text = format!("IB at {:#x}, {} dwords:\n{}\n", ib.va, ib.dwords, Dump(packets));
+            scoria_file_limit::print_error(&text);
         }
     }
     stream.segments().next().map(|(ib, _)| ib)

@@ -1,8 +1,8 @@
-//! Mapping and measuring shared buffers, which live in files of their own.
+//! Mapping and measuring buffers.
 
 use std::ffi::{c_int, c_long};
-use std::os::fd::{AsFd, AsRawFd};
 
+use scoria_sim_kernel::{Placement, map_dma_buf};
 use scoria_uapi::Errno;
 
 use crate::node;
@@ -10,17 +10,16 @@ use crate::node;
 interpose! {
     // Allocators call this while `dlsym` is calling them, so it never asks for libc's own.
     [mmap, mmap64] (address: usize, size: usize, protection: c_int, flags: c_int, fd: c_int, offset: i64) -> isize {
-        let map = |fd: c_int, offset: i64| {
+        let placement = Placement { address, size, protection, flags };
+        let ours = (fd >= 0 && flags & libc::MAP_SHARED != 0).then(|| match node::find(fd) {
+            Some(node) => Some(node.kernel.map_buffer(offset as u64, placement)),
+            None => map_dma_buf(fd, offset as usize, placement),
+        });
+        let mapped = ours.flatten().unwrap_or_else(|| {
             let [protection, flags, fd] = [protection, flags, fd].map(c_long::from);
-            Errno::result(libc::syscall(libc::SYS_mmap, address, size, protection, flags, fd, offset))
-        };
-        let node = (fd >= 0 && flags & libc::MAP_SHARED != 0).then(|| node::find(fd)).flatten();
-        // The kernel maps its own pool with its tables locked.
-        let node = node.filter(|node| node.kernel.as_fd().as_raw_fd() != fd);
-        let mapped = match node.and_then(|node| node.kernel.redirect_mapping(offset as u64)) {
-            Some(place) => place.and_then(|(file, offset)| map(file.as_raw_fd(), offset as i64)),
-            None => map(fd, offset),
-        };
+            let mapped = libc::syscall(libc::SYS_mmap, address, size, protection, flags, fd, offset);
+            Errno::result(mapped).map(|address| address as usize)
+        });
         Some(mapped.map(|address| address as isize))
     }
 

@@ -1,7 +1,7 @@
 //! Open render nodes.
 //!
-//! The descriptor that a program gets is a real one, on the file that holds the simulated card's
-//! memory. So `dup` and `fcntl` need no help, and any duplicate is known by its inode. It
+//! The descriptor that a program gets is a real one, on an empty file that stands for the
+//! node. So `dup` and `fcntl` need no help, and any duplicate is known by its inode. It
 //! carries a `flock`, which Linux releases with the last duplicate: that is when the node closes.
 
 use std::ffi::{c_int, c_ulong};

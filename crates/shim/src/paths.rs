@@ -2,7 +2,8 @@
 
 use std::ffi::{c_char, c_int};
 use std::fs::File;
-use std::os::fd::{IntoRawFd, RawFd};
+use std::io::{self, Write};
+use std::os::fd::{IntoRawFd, OwnedFd, RawFd};
 use std::os::unix::fs::FileExt;
 
 use libc::{FILE, mode_t};
@@ -19,7 +20,8 @@ interpose! {
     [openat, openat64] (directory: c_int, path: *const c_char, flags: c_int, mode: mode_t) -> c_int { open_path(path, flags) }
 
     [fopen, fopen64] (path: *const c_char, mode: *const c_char) -> *mut FILE {
-        Some(open_path(path, libc::O_CLOEXEC)?.map(|fd| libc::fdopen(fd, mode)))
+        let stream = open_path(path, libc::O_CLOEXEC)?.map(|fd| libc::fdopen(fd, mode));
+        Some(stream.map(|stream| seekable(stream)))
     }
 
     [access, eaccess, euidaccess] (path: *const c_char, mode: c_int) -> c_int { Some(look_up(path)?.map(|_| 0)) }
@@ -41,13 +43,44 @@ unsafe fn open_path(path: *const c_char, flags: c_int) -> Answer<RawFd> {
     // SAFETY: by our contract.
     Some(unsafe { look_up(path) }?.and_then(|entry| match entry {
         Entry::RenderNode => node::open(flags),
-        Entry::Text(text) => {
-            let file = File::from(memfd_create("scoria-sysfs", MFdFlags::MFD_CLOEXEC)?);
-            file.write_all_at(text.as_bytes(), 0).map_err(|_| Errno::ENOMEM)?;
-            Ok(file.into_raw_fd())
-        }
+        Entry::Text(text) => readable(&text).map(IntoRawFd::into_raw_fd).map_err(|_| Errno::ENOMEM),
         Entry::Directory(_) | Entry::Link(_) => Err(Errno::EACCES),
     }))
+}
+
+/// The Vulkan loader seeks in a manifest, so a pipe from [`readable`] becomes a stream in memory.
+///
+/// # Safety
+///
+/// `stream` is null, or an open stream that nothing else has seen.
+unsafe fn seekable(stream: *mut FILE) -> *mut FILE {
+    let mut text = [0u8; libc::PIPE_BUF];
+    // SAFETY: by our contract, and each length is within `text`.
+    unsafe {
+        if stream.is_null() || libc::ftell(stream) >= 0 {
+            return stream;
+        }
+        let length = libc::fread(text.as_mut_ptr().cast(), 1, text.len(), stream);
+        libc::fclose(stream);
+        let copy = libc::fmemopen(std::ptr::null_mut(), length + 1, c"w+".as_ptr());
+        if !copy.is_null() {
+            libc::fwrite(text.as_ptr().cast(), 1, length, copy);
+            libc::rewind(copy);
+        }
+        copy
+    }
+}
+
+/// A file in RAM that holds `text`, or a pipe if `ulimit -f` allows no such file.
+fn readable(text: &str) -> io::Result<OwnedFd> {
+    let file = File::from(memfd_create("scoria-sysfs", MFdFlags::MFD_CLOEXEC)?);
+    if scoria_file_limit::guard(|| file.write_all_at(text.as_bytes(), 0)).is_ok() {
+        return Ok(file.into());
+    }
+    let (reader, mut writer) = io::pipe()?;
+    // Any pipe takes this much without blocking.
+    writer.write_all(&text.as_bytes()[..text.len().min(libc::PIPE_BUF)])?;
+    Ok(reader.into())
 }
 
 /// # Safety

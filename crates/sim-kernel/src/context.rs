@@ -12,7 +12,7 @@ use crate::file::Device;
 use crate::info::rings_of;
 use crate::queue::{Job, Queue};
 use crate::user::User;
-use crate::{File, require};
+use crate::{File, require, version};
 
 /// A ring as user space names it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -46,22 +46,29 @@ impl Context {
         device.doorbell.wait_for(&oldest.unwrap_or_default(), None);
     }
 
-    /// Returns the job's sequence number and fence.
+    /// Queues a job on each of some rings, and returns the sequence number and fence of each. The
+    /// jobs of a gang wait for each other in their packets, so they start together.
     pub fn push(
         &self,
         device: &Arc<Device>,
-        ring: RingId,
-        job: Job,
-    ) -> Result<(u64, Fence), Errno> {
-        let mut queues = self.queues.lock();
-        let queue = match queues.entry(ring) {
-            Entry::Occupied(entry) => entry.into_mut(),
-            Entry::Vacant(entry) => {
-                entry.insert(Queue::start(device, ring, &self.guilty).map_err(|_| Errno::ENOMEM)?)
-            }
+        gang: Vec<(RingId, Job)>,
+    ) -> Result<Vec<(u64, Fence)>, Errno> {
+        let (mut queues, mut earlier) = (self.queues.lock(), Fence::default());
+        for &(ring, _) in &gang {
+            let queue = match queues.entry(ring) {
+                Entry::Occupied(entry) => entry.into_mut(),
+                Entry::Vacant(entry) => entry
+                    .insert(Queue::start(device, ring, &self.guilty).map_err(|_| Errno::ENOMEM)?),
+            };
+            earlier.merge(&queue.fence(u64::MAX)?);
+        }
+        let push = |(ring, mut job): (RingId, Job)| {
+            let queue = queues.get_mut(&ring).expect("each ring has a queue by now");
+            job.dependencies.merge(&earlier);
+            let sequence = queue.push(job);
+            Ok((sequence, queue.fence(sequence)?))
         };
-        let sequence = queue.push(job);
-        Ok((sequence, queue.fence(sequence)?))
+        gang.into_iter().map(push).collect()
     }
 
     /// The fence of a job by its sequence number, where all ones means the latest.
@@ -83,14 +90,14 @@ impl File {
         request: &mut amdgpu::Ctx,
         _: User,
     ) -> Result<(), Errno> {
-        require(request.flags == 0)?;
+        require(request.flags == 0 || request.op == amdgpu::CTX_OP_SET_STABLE_PSTATE)?;
         let reply = match request.op {
-            // As for a process without CAP_SYS_NICE.
+            // `amdgpu_ctx_priority_permit`. A render node is never the DRM master.
             amdgpu::CTX_OP_ALLOC_CTX
                 if matches!(
                     request.priority,
                     amdgpu::CTX_PRIORITY_HIGH | amdgpu::CTX_PRIORITY_VERY_HIGH
-                ) =>
+                ) && !self.options.privileged.unwrap_or_else(has_sys_nice) =>
             {
                 return Err(Errno::EACCES);
             }
@@ -99,20 +106,37 @@ impl File {
                 let context = self.contexts.lock().remove(request.ctx_id).ok_or(Errno::EINVAL)?;
                 // This waits for its jobs, so the table is unlocked first.
                 drop(context);
+                self.stable_pstate.lock().take_if(|(holder, _)| *holder == request.ctx_id);
                 0
             }
             amdgpu::CTX_OP_QUERY_STATE2 if self.context(request.ctx_id)?.is_guilty() => {
                 amdgpu::CTX_QUERY2_FLAGS_RESET | amdgpu::CTX_QUERY2_FLAGS_GUILTY
             }
             amdgpu::CTX_OP_QUERY_STATE2 => 0,
-            // The first form of the query, and the power states.
-            operation @ (3 | 5 | 6) => {
-                return Err(crate::unmodelled(format_args!("context operation {operation}")));
+            amdgpu::CTX_OP_GET_STABLE_PSTATE if self.has(version::STABLE_PSTATE) => {
+                self.context(request.ctx_id)?;
+                self.stable_pstate.lock().map_or(0, |(_, level)| level.into())
             }
+            amdgpu::CTX_OP_SET_STABLE_PSTATE if self.has(version::STABLE_PSTATE) => {
+                self.hold_clocks(request.ctx_id, request.flags).map(|()| 0)?
+            }
+            3 => return Err(crate::unmodelled("the first form of the context query")),
             _ => return Err(Errno::EINVAL),
         };
         *request = amdgpu::Ctx::default();
         request.set_reply(reply);
+        Ok(())
+    }
+
+    /// Only one context can at a time. The simulator has no clocks for it to change.
+    fn hold_clocks(&self, context: u32, level: u32) -> Result<(), Errno> {
+        require(level <= amdgpu::CTX_STABLE_PSTATE_PEAK)?;
+        self.context(context)?;
+        let mut held = self.stable_pstate.lock();
+        if held.is_some_and(|(holder, _)| holder != context) {
+            return Err(Errno::EBUSY);
+        }
+        *held = (level != amdgpu::CTX_STABLE_PSTATE_NONE).then_some((context, level));
         Ok(())
     }
 
@@ -129,4 +153,16 @@ impl File {
         request.set_reply((!finished).into());
         Ok(())
     }
+}
+
+/// `capable(CAP_SYS_NICE)`: the calling thread has it, and in the first user namespace.
+fn has_sys_nice() -> bool {
+    const CAP_SYS_NICE: u32 = 23;
+    let read =
+        |name| std::fs::read_to_string(format!("/proc/thread-self/{name}")).unwrap_or_default();
+    let status = read("status");
+    let effective = status.lines().find_map(|line| line.strip_prefix("CapEff:"));
+    let effective = effective.and_then(|bits| u64::from_str_radix(bits.trim(), 16).ok());
+    effective.is_some_and(|bits| bits >> CAP_SYS_NICE & 1 != 0)
+        && read("uid_map").split_whitespace().eq(["0", "0", "4294967295"])
 }

@@ -1,26 +1,33 @@
-//! The submission ioctl: its chunks become a job.
+//! The submission ioctl: its chunks become a job, or a gang of jobs on several rings.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use bytemuck::Pod;
 use scoria_sim_gpu::Ib;
 use scoria_sim_mem::{Memory, PAGE_SIZE, Window};
-use scoria_uapi::sync_file::DMA_BUF_SYNC_WRITE;
+use scoria_uapi::sync_file::{DMA_BUF_SYNC_READ, DMA_BUF_SYNC_WRITE};
 use scoria_uapi::{Errno, Union, amdgpu};
 
 use crate::context::RingId;
 use crate::fence::Fence;
+use crate::info::max_ibs;
 use crate::queue::Job;
 use crate::syncobj::SyncObject;
 use crate::user::User;
-use crate::{File, require, unmodelled};
+use crate::userptr::Area;
+use crate::{File, require, unmodelled, version};
+
+/// `AMDGPU_CS_GANG_SIZE`.
+const GANG_SIZE: usize = 4;
 
 /// What the chunks of one submission add up to.
 #[derive(Default)]
 struct Submission {
-    ring: Option<RingId>,
-    ibs: Vec<Ib>,
+    gang: BTreeMap<RingId, Vec<Ib>>,
+    /// The ring of the last IB. Its job stands for the submission.
+    leader: Option<RingId>,
     preemptible: bool,
     buffers: Option<Vec<u32>>,
     dependencies: Fence,
@@ -32,10 +39,8 @@ impl Submission {
     fn add_ib(&mut self, ib: amdgpu::CsChunkIb) -> Result<(), Errno> {
         let ring = RingId::new(ib.ip_type, ib.ip_instance, ib.ring)?;
         let is_graphics = ring.ip_type == amdgpu::HW_IP_GFX;
-        require(
-            *self.ring.get_or_insert(ring) == ring
-                && self.ibs.len() < if is_graphics { 192 } else { 125 },
-        )?;
+        let ibs = self.gang.entry(*self.leader.insert(ring)).or_default();
+        require(ibs.len() < max_ibs(ring.ip_type) as usize)?;
         if ib.flags & amdgpu::IB_FLAG_CE != 0 {
             return Err(unmodelled("the constant engine"));
         }
@@ -43,8 +48,8 @@ impl Submission {
             require(!std::mem::replace(&mut self.preemptible, true))?;
         }
         // `amdgpu_ib_schedule` looks for the flag only on the first.
-        let sync_memory = self.ibs.is_empty() && ib.flags & amdgpu::IB_FLAG_EMIT_MEM_SYNC != 0;
-        self.ibs.push(Ib { va: ib.va_start, dwords: ib.ib_bytes / 4, sync_memory });
+        let sync_memory = ibs.is_empty() && ib.flags & amdgpu::IB_FLAG_EMIT_MEM_SYNC != 0;
+        ibs.push(Ib { va: ib.va_start, dwords: ib.ib_bytes / 4, sync_memory });
         Ok(())
     }
 }
@@ -66,14 +71,20 @@ impl File {
             self.add_chunk(&mut submission, chunk.chunk_id, bytemuck::cast_slice(&data), user)?;
         }
 
-        let Submission { ring, ibs, buffers, mut dependencies, signals, user_fence, .. } =
+        let Submission { gang, leader, buffers, mut dependencies, signals, mut user_fence, .. } =
             submission;
-        let (ring, handles) = (ring.ok_or(Errno::EINVAL)?, buffers.unwrap_or_default());
-        context.wait_for_room(&self.device, ring);
+        let (leader, handles) = (leader.ok_or(Errno::EINVAL)?, buffers.unwrap_or_default());
+        require(gang.len() <= if self.has(version::GANG_SUBMIT) { GANG_SIZE } else { 1 })?;
+        context.wait_for_room(&self.device, leader);
 
         let mut buffers = self.buffers.lock();
         let listed = handles.iter().map(|&handle| buffers.get(handle));
         let listed = listed.collect::<Result<Vec<_>, Errno>>()?;
+        let mut user_memory = listed.iter().filter_map(|buffer| buffer.user_memory()).peekable();
+        if user_memory.peek().is_some() {
+            let areas = Area::all()?;
+            user_memory.try_for_each(|memory| memory.check(&areas))?;
+        }
         for buffer in listed.iter().filter(|it| !it.has(amdgpu::GEM_CREATE_EXPLICIT_SYNC)) {
             if let Some(board) = &buffer.board {
                 dependencies.merge(&board.work_of_others()?);
@@ -82,18 +93,34 @@ impl File {
         let memory = match self.options.strict {
             true => Memory::checking_residency(
                 self.space.clone(),
-                listed.iter().map(|buffer| &*buffer.pages),
+                listed.iter().map(|buffer| buffer.pages.clone()),
             ),
             false => Memory::new(self.space.clone()),
         };
-        let job = Job { memory, ibs, dependencies, user_fence };
-        let (sequence, fence) = context.push(&self.device, ring, job)?;
-        for handle in handles {
-            let buffer = buffers.get_mut(handle)?;
-            buffer.last_use.merge(&fence);
-            if let Some(board) = &buffer.board {
-                // Linux counts every job as a writer of all that it lists.
-                board.add_work(DMA_BUF_SYNC_WRITE, fence.clone(), &self.device.relay)?;
+        let leader_index = gang.range(..leader).count();
+        let job = |(ring, ibs)| {
+            let (memory, dependencies) = (memory.clone(), dependencies.clone());
+            (
+                ring,
+                Job {
+                    memory,
+                    ibs,
+                    dependencies,
+                    user_fence: user_fence.take_if(|_| ring == leader),
+                },
+            )
+        };
+        let mut jobs = context.push(&self.device, gang.into_iter().map(job).collect())?;
+        let (sequence, fence) = jobs.remove(leader_index);
+        // Linux counts the leader as a writer of all that is listed, and the others as readers.
+        let others = jobs.iter().map(|(_, fence)| (DMA_BUF_SYNC_READ, fence));
+        for (usage, fence) in others.chain([(DMA_BUF_SYNC_WRITE, &fence)]) {
+            for &handle in &handles {
+                let buffer = buffers.get_mut(handle)?;
+                buffer.last_use.merge(fence);
+                if let Some(board) = &buffer.board {
+                    board.add_work(usage, fence.clone(), &self.device.relay)?;
+                }
             }
         }
         drop(buffers);
@@ -157,9 +184,12 @@ impl File {
     }
 
     fn user_fence(&self, fence: amdgpu::CsChunkFence) -> Result<(Window, u64), Errno> {
-        let pages = self.buffers.lock().get(fence.handle).map_err(|_| Errno::EINVAL)?.pages.clone();
-        let offset = u64::from(fence.offset);
-        require(pages.size() == PAGE_SIZE && offset <= PAGE_SIZE - 8)?;
+        let buffers = self.buffers.lock();
+        let buffer = buffers.get(fence.handle).map_err(|_| Errno::EINVAL)?;
+        let (pages, offset) = (buffer.pages.clone(), u64::from(fence.offset));
+        require(
+            buffer.user_memory().is_none() && pages.size() == PAGE_SIZE && offset <= PAGE_SIZE - 8,
+        )?;
         Ok((Window::over(pages), offset))
     }
 }

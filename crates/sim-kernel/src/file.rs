@@ -1,21 +1,24 @@
 //! An open render node, and the dispatch of its ioctls.
 
 use std::io;
-use std::os::fd::{AsFd, BorrowedFd};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use memmap2::{MmapOptions, MmapRaw};
+use nix::libc;
+use nix::sys::memfd::{MFdFlags, memfd_create};
 use parking_lot::Mutex;
 use scoria_sim_gpu::Gpu;
-use scoria_sim_mem::{AddressSpace, Pool};
+use scoria_sim_mem::AddressSpace;
 use scoria_uapi::{Errno, Ioctl, Kernel, amdgpu, drm};
 
 use crate::context::Context;
 use crate::fence::Doorbell;
 use crate::gem::Buffers;
 use crate::handles::Handles;
-use crate::share::Relay;
+use crate::share::{Lingering, Relay};
+use crate::storage::{Keeper, Placement};
 use crate::syncobj::SyncObject;
 use crate::user::User;
 use crate::{Options, inform, unmodelled};
@@ -25,6 +28,8 @@ pub(crate) struct Device {
     pub gpu: Gpu,
     pub doorbell: Doorbell,
     pub relay: Relay,
+    /// The latest, as `INFO_GPUVM_FAULT` reports it.
+    pub page_fault: Mutex<amdgpu::InfoGpuvmFault>,
     /// Set when the node is closed, to stop jobs that are still running.
     pub closing: AtomicBool,
 }
@@ -33,9 +38,14 @@ pub(crate) struct Device {
 pub struct File {
     pub(crate) options: Options,
     pub(crate) device: Arc<Device>,
-    pub(crate) pool: Arc<Pool>,
+    /// An empty file that stands for the node.
+    descriptor: OwnedFd,
+    pub(crate) keeper: Keeper,
+    pub(crate) lingering: Lingering,
     pub(crate) space: Arc<AddressSpace>,
     pub(crate) contexts: Mutex<Handles<Arc<Context>>>,
+    /// The context that holds the clocks steady, and at which level.
+    pub(crate) stable_pstate: Mutex<Option<(u32, u32)>>,
     pub(crate) buffers: Mutex<Buffers>,
     pub(crate) sync_objects: Mutex<Handles<Arc<SyncObject>>>,
     pub(crate) has_run_jobs: AtomicBool,
@@ -43,7 +53,7 @@ pub struct File {
 }
 
 impl File {
-    /// Starts no thread: those come with the first job.
+    /// Starts no thread: those come with the first job, or with many buffers.
     pub fn open(options: Options) -> io::Result<File> {
         let gpu_options = scoria_sim_gpu::Options {
             strict: options.strict,
@@ -54,14 +64,18 @@ impl File {
             gpu: Gpu::new(options.record.card, gpu_options),
             doorbell: Doorbell::default(),
             relay: Relay::default(),
+            page_fault: Mutex::default(),
             closing: AtomicBool::new(false),
         };
         Ok(File {
             options,
             device: Arc::new(device),
-            pool: Pool::new()?,
+            descriptor: memfd_create("scoria-sim-node", MFdFlags::MFD_CLOEXEC)?,
+            keeper: Keeper::new()?,
+            lingering: Lingering::default(),
             space: Arc::default(),
             contexts: Mutex::default(),
+            stable_pstate: Mutex::default(),
             buffers: Mutex::default(),
             sync_objects: Mutex::default(),
             has_run_jobs: AtomicBool::new(false),
@@ -74,6 +88,11 @@ impl File {
         if self.options.stats && self.has_run_jobs.swap(false, Ordering::Relaxed) {
             inform(format_args!("work done:\n{}", self.device.gpu.stats()));
         }
+    }
+
+    /// Whether this kernel has what came with a [`version`](crate::version).
+    pub(crate) fn has(&self, version: u32) -> bool {
+        self.options.version >= version
     }
 
     /// Counts an ioctl, and fails it if the options say so.
@@ -100,7 +119,7 @@ impl Drop for File {
 
 impl AsFd for File {
     fn as_fd(&self) -> BorrowedFd<'_> {
-        self.pool.as_fd()
+        self.descriptor.as_fd()
     }
 }
 
@@ -135,11 +154,16 @@ impl Call<'_> {
 
 impl Kernel for File {
     fn map(&self, offset: u64, size: usize) -> io::Result<MmapRaw> {
-        let mut options = MmapOptions::new();
-        match self.redirect_mapping(offset).transpose()? {
-            Some((file, offset)) => options.len(size).offset(offset).map_raw(&file),
-            None => options.len(size).offset(offset).map_raw(&self.as_fd()),
-        }
+        let room = MmapRaw::from(MmapOptions::new().len(size).no_reserve_swap().map_anon()?);
+        let placement = Placement {
+            address: room.as_ptr() as usize,
+            size,
+            protection: libc::PROT_READ | libc::PROT_WRITE,
+            flags: libc::MAP_SHARED | libc::MAP_FIXED,
+        };
+        // SAFETY: the range is that of `room`, which nothing has used yet.
+        unsafe { self.map_buffer(offset, placement) }?;
+        Ok(room)
     }
 
     unsafe fn ioctl(&self, request: u32, argument: *mut u8) -> Result<(), Errno> {
@@ -155,6 +179,7 @@ impl Kernel for File {
             .or_else(|| call.handle(amdgpu::CTX, File::operate_on_context))
             .or_else(|| call.handle(amdgpu::INFO, File::info))
             .or_else(|| call.handle(amdgpu::GEM_CREATE, File::create_buffer))
+            .or_else(|| call.handle(amdgpu::GEM_USERPTR, File::wrap_user_memory))
             .or_else(|| call.handle(amdgpu::GEM_MMAP, File::buffer_mmap_offset))
             .or_else(|| call.handle(amdgpu::GEM_VA, File::change_mapping))
             .or_else(|| call.handle(amdgpu::GEM_METADATA, File::buffer_metadata))

@@ -11,10 +11,14 @@ use scoria_uapi::{Errno, Union, drm};
 use crate::fence::{Fence, deadline_at};
 use crate::handles::Handles;
 use crate::record::{HIGH_HALF_START, LOW_HALF_END, RESERVED_ADDRESSES};
-use crate::share::Board;
+use crate::share::{Board, Kind};
+use crate::storage::{Placement, Storage};
 use crate::user::User;
-use crate::{File, require, unmodelled};
+use crate::userptr::UserMemory;
+use crate::{File, errno, require, unmodelled, version};
 
+/// A buffer's `mmap` offset is its handle, shifted this far.
+const OFFSET_SHIFT: u32 = 36;
 const GDS_SIZE: u64 = 64 << 10;
 /// Garbage costs time and memory, so only this much of a buffer gets it.
 const GARBAGE_SIZE: u64 = 4 << 20;
@@ -27,14 +31,12 @@ const CREATE_FLAGS: u64 = amdgpu::GEM_CREATE_CPU_ACCESS_REQUIRED
     | amdgpu::GEM_CREATE_CPU_GTT_USWC
     | amdgpu::GEM_CREATE_VRAM_CLEARED
     | amdgpu::GEM_CREATE_VM_ALWAYS_VALID
-    | amdgpu::GEM_CREATE_EXPLICIT_SYNC
-    | amdgpu::GEM_CREATE_DISCARDABLE;
+    | amdgpu::GEM_CREATE_EXPLICIT_SYNC;
 const MAPPING_FLAGS: u32 = amdgpu::VM_DELAY_UPDATE
     | amdgpu::VM_PAGE_READABLE
     | amdgpu::VM_PAGE_WRITEABLE
     | amdgpu::VM_PAGE_EXECUTABLE
-    | amdgpu::VM_MTYPE_MASK
-    | amdgpu::VM_PAGE_NOALLOC;
+    | amdgpu::VM_MTYPE_MASK;
 const SPARSE_FLAGS: u32 = amdgpu::VM_DELAY_UPDATE | amdgpu::VM_PAGE_PRT;
 
 #[derive(Clone, Copy)]
@@ -49,8 +51,14 @@ pub(crate) enum Heap {
     Imported,
 }
 
+pub(crate) enum Backing {
+    Storage(Arc<Storage>),
+    User(UserMemory),
+}
+
 pub(crate) struct Buffer {
     pub pages: Arc<Pages>,
+    pub backing: Backing,
     heap: Heap,
     /// As `GEM_OP` reports it.
     pub created: GemCreate,
@@ -64,13 +72,25 @@ pub(crate) struct Buffer {
 }
 
 impl Buffer {
-    pub fn new(pages: Arc<Pages>, heap: Heap, created: GemCreate) -> Buffer {
+    pub fn new(pages: Arc<Pages>, backing: Backing, heap: Heap, created: GemCreate) -> Buffer {
         let (ranges, metadata, last_use, board) = Default::default();
-        Buffer { pages, heap, created, ranges, metadata, last_use, board }
+        Buffer { pages, backing, heap, created, ranges, metadata, last_use, board }
     }
 
     pub fn has(&self, flag: u64) -> bool {
         self.created.domain_flags & flag != 0
+    }
+
+    pub fn user_memory(&self) -> Option<&UserMemory> {
+        if let Backing::User(memory) = &self.backing { Some(memory) } else { None }
+    }
+
+    /// What the CPU maps, if it may.
+    fn mappable(&self) -> Result<&Arc<Storage>, Errno> {
+        match &self.backing {
+            Backing::Storage(storage) if !self.has(amdgpu::GEM_CREATE_NO_CPU_ACCESS) => Ok(storage),
+            _ => Err(Errno::EPERM),
+        }
     }
 }
 
@@ -79,8 +99,7 @@ pub(crate) struct Buffers {
     handles: Handles<Buffer>,
     /// Bytes in use, by [`Heap`].
     used: [u64; 5],
-    /// The handles of shared buffers, by their offset in the pool and by their board's identity.
-    shared_at: BTreeMap<u64, u32>,
+    /// The handles of shared buffers, by their board's identity.
     shared_as: BTreeMap<u64, u32>,
 }
 
@@ -102,7 +121,6 @@ impl Buffers {
         let buffer = self.handles.remove(handle)?;
         self.used[buffer.heap as usize] -= buffer.pages.size();
         if let Some(board) = &buffer.board {
-            self.shared_at.remove(&buffer.pages.offset());
             self.shared_as.remove(&board.identity);
         }
         Some(buffer)
@@ -110,7 +128,6 @@ impl Buffers {
 
     pub fn attach(&mut self, handle: u32, board: Arc<Board>) {
         let buffer = self.handles.get_mut(handle).expect("the caller has just seen it");
-        self.shared_at.insert(buffer.pages.offset(), handle);
         self.shared_as.insert(board.identity, handle);
         buffer.board = Some(board);
     }
@@ -120,11 +137,8 @@ impl Buffers {
         self.shared_as.get(&board.identity).copied()
     }
 
-    /// The shared buffer that holds an offset of the pool, and how far into it that is.
-    pub fn board_at(&self, offset: u64) -> Option<(Arc<Board>, u64)> {
-        let (start, &handle) = self.shared_at.range(..=offset).next_back()?;
-        let board = self.handles.get(handle)?.board.clone()?;
-        (offset - start < board.size).then_some((board, offset - start))
+    pub fn has_room(&self, heap: Heap, size: u64, limit: u64) -> bool {
+        size <= limit - self.used[heap as usize]
     }
 
     fn vram_used(&self) -> u64 {
@@ -152,8 +166,10 @@ impl File {
     }
 
     pub(crate) fn create_buffer(&self, request: &mut GemCreate, _: User) -> Result<(), Errno> {
+        let known_flags = CREATE_FLAGS
+            | if self.has(version::DISCARDABLE) { amdgpu::GEM_CREATE_DISCARDABLE } else { 0 };
         require(
-            request.domain_flags & !CREATE_FLAGS == 0
+            request.domain_flags & !known_flags == 0
                 && request.domains & !DOMAINS == 0
                 && request.bo_size != 0,
         )?;
@@ -167,8 +183,14 @@ impl File {
             false => self.place(&buffers, request, size),
         };
         let heap = heap.ok_or(Errno::ENOMEM)?;
-        let pages = self.pool.allocate(size, always_resident).map_err(|_| Errno::ENOMEM)?;
-        // System memory always comes cleared, but VRAM only on request until amdgpu 3.59.
+        let storage = match always_resident {
+            true => Storage::new(&self.keeper, size, None),
+            false => Board::storage(&self.keeper, Kind::Buffer, size),
+        };
+        let storage = storage.map_err(|_| Errno::ENOMEM)?;
+        let pages = storage.pages(0, size, always_resident);
+        // System memory always comes cleared, but VRAM only on request until amdgpu 3.59. A program
+        // must run on those kernels too, so `strict` does not let it count on the later ones.
         let is_dirty = matches!(heap, Heap::VisibleVram | Heap::HiddenVram)
             && request.domain_flags & amdgpu::GEM_CREATE_VRAM_CLEARED == 0;
         if is_dirty && self.options.strict {
@@ -176,9 +198,10 @@ impl File {
         }
         // Linux takes the need for CPU access as a hint for the first placement, and forgets it.
         let domain_flags = request.domain_flags & !amdgpu::GEM_CREATE_CPU_ACCESS_REQUIRED
-            | if is_on_chip { amdgpu::GEM_CREATE_NO_CPU_ACCESS } else { 0 };
+            | if is_on_chip { amdgpu::GEM_CREATE_NO_CPU_ACCESS } else { 0 }
+            | if self.has(version::CLEARED_VRAM) { amdgpu::GEM_CREATE_VRAM_CLEARED } else { 0 };
         let created = GemCreate { bo_size: size, domain_flags, ..*request };
-        let handle = buffers.insert(Buffer::new(pages, heap, created));
+        let handle = buffers.insert(Buffer::new(pages, Backing::Storage(storage), heap, created));
         *request = GemCreate::default();
         request.set_reply(handle);
         Ok(())
@@ -187,7 +210,7 @@ impl File {
     /// Falls back as Linux does, to hidden VRAM and then to GTT. Nothing is evicted to make room.
     fn place(&self, buffers: &Buffers, request: &GemCreate, size: u64) -> Option<Heap> {
         let record = self.options.record;
-        let fits = |heap: Heap, limit: u64| size <= limit - buffers.used[heap as usize];
+        let fits = |heap, limit| buffers.has_room(heap, size, limit);
         if request.domains & amdgpu::GEM_DOMAIN_VRAM != 0
             && size <= record.vram - buffers.vram_used()
         {
@@ -198,24 +221,36 @@ impl File {
         fits(Heap::Gtt, record.gtt).then_some(Heap::Gtt)
     }
 
-    /// Linux keeps a closed buffer's contents while a CPU mapping of it remains; ours turn to zeros.
     pub(crate) fn close_buffer(&self, request: &mut drm::GemClose, _: User) -> Result<(), Errno> {
         let mut buffers = self.buffers.lock();
         let buffer = buffers.remove(request.handle).ok_or(Errno::EINVAL)?;
         for range in buffer.ranges {
             self.space.clear(range, Some(&buffer.pages));
         }
+        self.lingering.sweep();
         Ok(())
     }
 
     pub(crate) fn buffer_mmap_offset(&self, request: &mut GemMmap, _: User) -> Result<(), Errno> {
-        let buffers = self.buffers.lock();
-        let buffer = buffers.get(request.handle)?;
-        if buffer.has(amdgpu::GEM_CREATE_NO_CPU_ACCESS) {
-            return Err(Errno::EPERM);
-        }
-        request.set_reply(buffer.pages.offset());
+        self.buffers.lock().get(request.handle)?.mappable()?;
+        request.set_reply(u64::from(request.handle) << OFFSET_SHIFT);
         Ok(())
+    }
+
+    /// `mmap` of the node. As in `drm_gem_mmap`, a mapping starts where its buffer does.
+    ///
+    /// # Safety
+    ///
+    /// With `MAP_FIXED`, the range is the caller's to replace.
+    pub unsafe fn map_buffer(&self, offset: u64, placement: Placement) -> Result<usize, Errno> {
+        let buffers = self.buffers.lock();
+        let buffer = buffers.get((offset >> OFFSET_SHIFT) as u32).map_err(|_| Errno::EINVAL)?;
+        require(
+            offset.is_multiple_of(1 << OFFSET_SHIFT)
+                && placement.size as u64 <= buffer.pages.size(),
+        )?;
+        // SAFETY: by our contract.
+        unsafe { buffer.mappable()?.map(0, placement) }.map_err(errno)
     }
 
     pub(crate) fn buffer_metadata(&self, request: &mut GemMetadata, _: User) -> Result<(), Errno> {
@@ -278,7 +313,9 @@ impl File {
         )?;
         require(va.saturating_add(request.map_size) <= (1 << 48) - RESERVED_ADDRESSES)?;
         let is_sparse = request.flags & amdgpu::VM_PAGE_PRT != 0;
-        require(request.flags & !if is_sparse { SPARSE_FLAGS } else { MAPPING_FLAGS } == 0)?;
+        let known_flags = MAPPING_FLAGS
+            | if self.has(version::DISCARDABLE) { amdgpu::VM_PAGE_NOALLOC } else { 0 };
+        require(request.flags & !if is_sparse { SPARSE_FLAGS } else { known_flags } == 0)?;
         // Unmapping goes by the address alone.
         let is_whole = (va | request.offset_in_bo | request.map_size).is_multiple_of(PAGE_SIZE);
         require(request.operation == amdgpu::VA_OP_UNMAP || is_whole && request.map_size != 0)?;
@@ -320,11 +357,12 @@ impl File {
     ) -> Result<(), Errno> {
         let (va, size) = (range.start, request.map_size);
         let Some(buffer) = buffer else {
-            return self.space.map_unbacked(va, size, &self.pool).map_err(|_| Errno::EINVAL);
+            return self.space.map_unbacked(va, size).map_err(|_| Errno::EINVAL);
         };
         let permissions = Permissions {
             read: request.flags & amdgpu::VM_PAGE_READABLE != 0,
-            write: request.flags & amdgpu::VM_PAGE_WRITEABLE != 0,
+            write: request.flags & amdgpu::VM_PAGE_WRITEABLE != 0
+                && !buffer.user_memory().is_some_and(UserMemory::is_read_only),
             execute: request.flags & amdgpu::VM_PAGE_EXECUTABLE != 0,
         };
         let pages = buffer.pages.clone();

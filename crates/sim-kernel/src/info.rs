@@ -1,11 +1,14 @@
 //! The ioctls that only describe the device.
 
+use std::mem::offset_of;
+
 use bytemuck::bytes_of;
+use scoria_uapi::amdgpu::InfoDevice;
 use scoria_uapi::{Errno, amdgpu, drm};
 
 use crate::record::COMPUTE_RINGS;
 use crate::user::User;
-use crate::{File, require, unmodelled};
+use crate::{File, require, unmodelled, version};
 
 /// The alignment that the command processor needs of an IB's start and size, in bytes.
 const IB_ALIGNMENT: u32 = 32;
@@ -19,9 +22,21 @@ pub(crate) fn rings_of(ip_type: u32) -> u32 {
     }
 }
 
+/// `amdgpu_ring_max_ibs`: the most IBs that one job of an IP block can have.
+pub(crate) fn max_ibs(ip_type: u32) -> u32 {
+    const JPEG: u32 = 8;
+    match ip_type {
+        amdgpu::HW_IP_GFX => 192,
+        amdgpu::HW_IP_COMPUTE => 125,
+        JPEG => 16,
+        _ => 49,
+    }
+}
+
 impl File {
     pub(crate) fn version(&self, version: &mut drm::Version, user: User) -> Result<(), Errno> {
-        (version.version_major, version.version_minor, version.version_patchlevel) = (3, 48, 0);
+        (version.version_major, version.version_minor, version.version_patchlevel) =
+            (3, self.options.version as i32, 0);
         let strings = [
             (version.name, &mut version.name_len, "amdgpu"),
             (version.date, &mut version.date_len, "20150101"),
@@ -52,7 +67,7 @@ impl File {
         let [subject, second, ..] = request.arguments;
         match request.query {
             amdgpu::INFO_ACCEL_WORKING => answer(bytes_of(&1u32)),
-            amdgpu::INFO_DEV_INFO => answer(bytes_of(&record.device_info())),
+            amdgpu::INFO_DEV_INFO => answer(&self.device_info()),
             amdgpu::INFO_TIMESTAMP => answer(bytes_of(&self.device.gpu.timestamp())),
             amdgpu::INFO_HW_IP_INFO => answer(bytes_of(&self.ip_block(subject, second)?)),
             amdgpu::INFO_HW_IP_COUNT => answer(bytes_of(&rings_of(subject).min(1))),
@@ -71,12 +86,39 @@ impl File {
                 vram_cpu_accessible_size: record.visible_vram,
                 gtt_size: record.gtt,
             })),
-            // The card has no video engine, and the queries after that one are newer than we are.
+            // Nothing is ever moved.
+            amdgpu::INFO_NUM_BYTES_MOVED
+            | amdgpu::INFO_NUM_EVICTIONS
+            | amdgpu::INFO_NUM_VRAM_CPU_PAGE_FAULTS => answer(bytes_of(&0u64)),
+            // As on a card whose power management is off.
+            amdgpu::INFO_SENSOR => Err(Errno::ENOENT),
+            amdgpu::INFO_MAX_IBS if self.has(version::MAX_IBS_QUERY) => {
+                answer(bytemuck::cast_slice(&Vec::from_iter((0..amdgpu::HW_IP_NUM).map(max_ibs))))
+            }
+            amdgpu::INFO_GPUVM_FAULT if self.has(version::FAULT_QUERY) => {
+                answer(bytes_of(&*self.device.page_fault.lock()))
+            }
+            // The card has no video engine, and the other queries are newer than this kernel.
             amdgpu::INFO_VIDEO_CAPS.. => Err(Errno::EINVAL),
             query => {
                 Err(unmodelled(format_args!("AMDGPU_INFO query {query:#x} about {subject:#x}")))
             }
         }
+    }
+
+    /// The struct has grown at its end, and some of its padding has been given a use.
+    fn device_info(&self) -> Vec<u8> {
+        let mut info = self.options.record.device_info();
+        if !self.has(version::PCIE_LINK) {
+            (info.pcie_gen, info.pcie_num_lanes) = (0, 0);
+        }
+        let size = match self.options.version {
+            version::SHADOW_SIZES.. => size_of_val(&info),
+            version::CACHE_SIZES.. => offset_of!(InfoDevice, shadow_size),
+            version::LOWEST_CLOCKS.. => offset_of!(InfoDevice, tcp_cache_size),
+            _ => offset_of!(InfoDevice, min_engine_clock),
+        };
+        bytes_of(&info)[..size].to_vec()
     }
 
     fn ip_block(&self, ip_type: u32, instance: u32) -> Result<amdgpu::InfoHwIp, Errno> {
@@ -88,7 +130,11 @@ impl File {
                 ib_start_alignment: IB_ALIGNMENT,
                 ib_size_alignment: IB_ALIGNMENT,
                 available_rings: (1 << rings) - 1,
-                ip_discovery_version: self.options.record.ip_version,
+                ip_discovery_version: if self.has(version::IP_DISCOVERY_VERSION) {
+                    self.options.record.ip_version
+                } else {
+                    0
+                },
                 ..Default::default()
             },
         })

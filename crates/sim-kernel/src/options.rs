@@ -3,11 +3,15 @@
 use std::num::NonZeroU64;
 use std::str::FromStr;
 
-use crate::Record;
+use crate::{Record, version};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
     pub record: &'static Record,
+    /// The kernel is amdgpu 3 of this minor version.
+    pub version: u32,
+    /// Whether callers have `CAP_SYS_NICE`; `None` leaves it to the real capability.
+    pub privileged: Option<bool>,
     /// Report what silicon punishes, even where the simulator could go on.
     pub strict: bool,
     /// Varies what `strict` leaves to chance.
@@ -24,7 +28,7 @@ pub struct Options {
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error(
-    "SCORIA_SIM: unknown word \"{0}\"; it takes navi21, vangogh, strict, seed=N, stats, interrupt, fail=N and unplug=N (from 1), with commas between"
+    "SCORIA_SIM: unknown word \"{0}\"; it takes navi21, vangogh, amdgpu=3.40 to 3.61, privileged, unprivileged, strict, seed=N, stats, interrupt, fail=N and unplug=N (from 1), with commas between"
 )]
 pub struct UnknownWord(String);
 
@@ -40,6 +44,8 @@ impl FromStr for Options {
     fn from_str(list: &str) -> Result<Options, UnknownWord> {
         let mut options = Options {
             record: &Record::NAVI21,
+            version: version::NEWEST,
+            privileged: None,
             strict: false,
             seed: 0,
             stats: false,
@@ -57,6 +63,14 @@ impl FromStr for Options {
             match (name.unwrap_or(&lower), number) {
                 ("navi21", None) => options.record = &Record::NAVI21,
                 ("vangogh", None) => options.record = &Record::VANGOGH,
+                ("amdgpu", Some(number)) => {
+                    let minor = number.strip_prefix("3.").and_then(|minor| minor.parse().ok());
+                    let is_modelled =
+                        |minor: &u32| (version::OLDEST..=version::NEWEST).contains(minor);
+                    options.version = minor.filter(is_modelled).ok_or_else(unknown)?;
+                }
+                ("privileged", None) => options.privileged = Some(true),
+                ("unprivileged", None) => options.privileged = Some(false),
                 ("strict", None) => options.strict = true,
                 ("stats", None) => options.stats = true,
                 ("interrupt", None) => options.interrupt = true,
@@ -90,6 +104,14 @@ mod tests {
     fn a_seed_is_a_number() {
         assert_eq!("strict,Seed=12".parse::<Options>().unwrap().seed, 12);
         assert_eq!("seed=x".parse::<Options>().unwrap_err(), UnknownWord("seed=x".into()));
+    }
+
+    #[test]
+    fn a_version_must_be_one_that_is_modelled() {
+        assert_eq!("AMDGPU = 3.42".parse::<Options>().unwrap().version, 42);
+        for word in ["amdgpu=3.39", "amdgpu=3.62", "amdgpu=42", "amdgpu"] {
+            assert_eq!(word.parse::<Options>().unwrap_err(), UnknownWord(word.into()));
+        }
     }
 
     #[test]

@@ -2,12 +2,12 @@
 
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering, fence};
 use std::sync::{Arc, mpsc};
 use std::thread::JoinHandle;
 
 use scoria_sim_gpu::{Ib, Ring, RingKind};
-use scoria_sim_mem::{FaultKind, Memory, Window};
+use scoria_sim_mem::{Access, FaultKind, Memory, PAGE_SIZE, Window};
 use scoria_uapi::{Errno, amdgpu};
 
 use crate::context::RingId;
@@ -103,6 +103,18 @@ fn use_default_float_mode() {
     unsafe { fesetenv(-1) };
 }
 
+/// The status is `GCVM_L2_PROTECTION_FAULT_STATUS`. We fill in its kind of access, and no client.
+fn page_fault(va: u64, access: Access) -> amdgpu::InfoGpuvmFault {
+    const PERMISSION_FAULTS_SHIFT: u32 = 4;
+    const RW: u32 = 1 << 18;
+    let status = match access {
+        Access::Read => 2 << PERMISSION_FAULTS_SHIFT,
+        Access::Write => 4 << PERMISSION_FAULTS_SHIFT | RW,
+        Access::Execute => 8 << PERMISSION_FAULTS_SHIFT,
+    };
+    amdgpu::InfoGpuvmFault { addr: va & !(PAGE_SIZE - 1), status, vmhub: 0 }
+}
+
 struct Worker {
     ring: Ring,
     usage: Option<UsageFile>,
@@ -122,10 +134,9 @@ impl Worker {
         if !skipped && !self.run(&job) {
             self.guilty.store(true, Ordering::Release);
         }
-        if let Some(word) =
-            job.user_fence.as_ref().and_then(|(buffer, offset)| buffer.atomic_u64(*offset))
-        {
-            word.store(sequence, Ordering::Release);
+        if let Some((buffer, offset)) = &job.user_fence {
+            fence(Ordering::Release);
+            buffer.store(*offset, sequence).expect("the submission checked the offset");
         }
         self.device.doorbell.ring_after(|| {
             self.finished.store(sequence, Ordering::Release);
@@ -147,7 +158,12 @@ impl Worker {
                 return true;
             }
             Ok(Err(fault)) if fault.kind() == FaultKind::Cancelled => {}
-            Ok(Err(fault)) => report(format_args!("{fault}\n    the device is lost")),
+            Ok(Err(fault)) => {
+                if let FaultKind::Page { va, access } = fault.kind() {
+                    *self.device.page_fault.lock() = page_fault(va, access);
+                }
+                report(format_args!("{fault}\n    the device is lost"));
+            }
             Err(_) => report("the simulator itself failed; the device is lost"),
         }
         false

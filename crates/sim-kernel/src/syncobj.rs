@@ -10,8 +10,9 @@ use scoria_uapi::drm::{self, SyncobjArray, SyncobjTimelineArray, SyncobjTimeline
 
 use crate::fence::{Fence, deadline_at};
 use crate::share::{Board, Kind, Relay};
+use crate::storage::Keeper;
 use crate::user::User;
-use crate::{File, require};
+use crate::{File, require, version};
 
 /// How long Linux lets a submission or a transfer wait for its source to be submitted.
 const WAIT_FOR_SUBMIT_LIMIT: Duration = Duration::from_secs(5);
@@ -120,12 +121,13 @@ impl SyncObject {
     }
 
     /// Moves the object to a board, unless it is on one.
-    pub fn share(&self, relay: &Relay) -> Result<Arc<Board>, Errno> {
+    pub fn share(&self, keeper: &Keeper, relay: &Relay) -> Result<Arc<Board>, Errno> {
         let mut timeline = self.0.lock();
         if let Some(board) = &timeline.board {
             return Ok(board.clone());
         }
-        let board = Board::new(Kind::SyncObject, 0)?;
+        let storage = Board::storage(keeper, Kind::SyncObject, 0).map_err(|_| Errno::ENOMEM)?;
+        let board = Board::new(storage, Kind::SyncObject, 0)?;
         let mut points = timeline.points.iter().cloned();
         board
             .edit(|notes| points.try_for_each(|(at, fence)| board.post(notes, at, fence, relay)))?;
@@ -319,7 +321,12 @@ impl File {
         const AVAILABLE: u32 = drm::SYNCOBJ_WAIT_FLAGS_WAIT_AVAILABLE;
         const UNSUBMITTED: u32 = drm::SYNCOBJ_WAIT_FLAGS_WAIT_FOR_SUBMIT | AVAILABLE;
         let flags = request.flags;
-        require(flags & !(ALL | UNSUBMITTED | drm::SYNCOBJ_WAIT_FLAGS_WAIT_DEADLINE) == 0)?;
+        let hint = if self.has(version::WAIT_DEADLINE) {
+            drm::SYNCOBJ_WAIT_FLAGS_WAIT_DEADLINE
+        } else {
+            0
+        };
+        require(flags & !(ALL | UNSUBMITTED | hint) == 0)?;
         if request.count_handles == 0 {
             return Ok(());
         }

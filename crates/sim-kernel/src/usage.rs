@@ -31,7 +31,7 @@ impl UsageFile {
     pub fn append(&mut self, entries: impl IntoIterator<Item = String>) {
         let new = entries.into_iter().filter(|entry| self.known.insert(entry.clone()));
         let text: String = new.map(|entry| entry + "\n").collect();
-        if let Err(error) = self.file.write_all(text.as_bytes()) {
+        if let Err(error) = scoria_file_limit::guard(|| self.file.write_all(text.as_bytes())) {
             crate::report(format_args!("SCORIA_SIM_USAGE: {error}"));
         }
     }

@@ -1,6 +1,6 @@
 //! GPU memory as the chip sees it: page tables, faults and the hazards of its caches.
 //!
-//! The simulated kernel carves [`Pages`] from a [`Pool`] and maps them into an [`AddressSpace`].
+//! The simulated kernel maps the [`Pages`] of buffers into an [`AddressSpace`].
 //! A job sees that space through a [`Memory`], which also knows the buffers that the job made
 //! resident. Each thread that works for the job has its own [`Port`], the counterpart of a TLB,
 //! and takes a [`Window`] from it to reach one mapping with nothing but a bounds check. A wave reaches
@@ -8,15 +8,16 @@
 
 mod fault;
 pub mod hazard;
+mod pages;
 mod places;
-mod pool;
 mod port;
+mod racy;
 mod space;
 mod window;
 
 pub use fault::{Fault, FaultKind};
+pub use pages::Pages;
 pub use places::Places;
-pub use pool::{Pages, Pool};
 pub use port::{Memory, Port};
 pub use space::{Access, AddressSpace, MapError, Mapping, Permissions};
 pub use window::Window;

@@ -3,10 +3,12 @@
 //! The lanes of an access nearly always fall in one mapping. Then its bounds are checked once for
 //! all of them, and elements that lie side by side are moved together.
 
+use std::ops::Range;
+
 use bytemuck::Pod;
 use scoria_sim_lanes::{Lanes, ballot, each, first_lanes, is_sparse, lanes_of, spread, vectorised};
 
-use crate::{Access, Fault, Port};
+use crate::{Access, Fault, Port, racy};
 
 /// An address for each lane.
 ///
@@ -28,6 +30,15 @@ trait Element: Pod {
 
     fn take(words: &Self::Words, lane: usize) -> Self;
     fn put(self, words: &mut Self::Words, lane: usize);
+
+    #[inline(always)]
+    fn put_row(row: &[Self; 64], words: &mut Self::Words, lanes: u64) {
+        for (lane, element) in row.iter().enumerate() {
+            if spread(lanes, lane) != 0 {
+                element.put(words, lane);
+            }
+        }
+    }
 }
 
 macro_rules! short_elements {
@@ -262,14 +273,31 @@ impl Places {
             }
             return Ok(());
         };
-        self.visit::<T>(
-            origin,
-            lanes,
-            #[inline(always)]
-            // SAFETY: `origin` found each element within a mapping, which the port keeps alive. Any
-            // bytes make a valid `Pod`.
-            |lane, pointer| unsafe { pointer.read_unaligned() }.put(words, lane),
-        );
+        let at = |lane: usize| origin.wrapping_add(self.offsets[lane] as usize).cast::<T>();
+        match self.shape::<T>(lanes) {
+            Shape::Row(span) => {
+                let mut row = [T::zeroed(); 64];
+                let bytes = bytemuck::cast_slice_mut(&mut row[span.clone()]);
+                // SAFETY: `origin` found both ends of the span within one mapping, which the port
+                // keeps alive.
+                unsafe { racy::read(at(span.start).cast(), bytes) };
+                T::put_row(&row, words, lanes);
+            }
+            Shape::Pairs => {
+                let mut row = [T::zeroed(); 64];
+                for (index, pair) in row.as_chunks_mut::<2>().0.iter_mut().enumerate() {
+                    // SAFETY: as above, for both elements of the pair.
+                    *pair = unsafe { racy::load(at(2 * index).cast()) };
+                }
+                T::put_row(&row, words, lanes);
+            }
+            // SAFETY: as above, for the element of each of `lanes`.
+            Shape::Scattered => visit(
+                lanes,
+                #[inline(always)]
+                |lane| unsafe { racy::load(at(lane)) }.put(words, lane),
+            ),
+        }
         Ok(())
     }
 
@@ -286,45 +314,59 @@ impl Places {
             }
             return Ok(());
         };
-        self.visit::<T>(
-            origin,
-            lanes,
-            #[inline(always)]
-            // SAFETY: `origin` found each element within a writable mapping, which the port keeps
-            // alive. Nothing holds a reference into GPU memory.
-            |lane, pointer| unsafe { pointer.write_unaligned(T::take(words, lane)) },
-        );
+        let at = |lane: usize| origin.wrapping_add(self.offsets[lane] as usize).cast::<T>();
+        let row = || -> [T; 64] { std::array::from_fn(|lane| T::take(words, lane)) };
+        match self.shape::<T>(lanes) {
+            // A gap may be another wave's to write.
+            Shape::Row(span) if span.len() == lanes.count_ones() as usize => {
+                // SAFETY: `origin` found both ends of the span within one writable mapping, which the
+                // port keeps alive.
+                unsafe { racy::write(at(span.start).cast(), bytemuck::cast_slice(&row()[span])) };
+            }
+            Shape::Pairs => {
+                for (index, pair) in row().as_chunks::<2>().0.iter().enumerate() {
+                    // SAFETY: as above, for both elements of the pair.
+                    unsafe { racy::store(at(2 * index).cast(), *pair) };
+                }
+            }
+            // SAFETY: as above, for the element of each of `lanes`.
+            _ => visit(
+                lanes,
+                #[inline(always)]
+                |lane| unsafe { racy::store(at(lane), T::take(words, lane)) },
+            ),
+        }
         Ok(())
     }
 
-    /// Calls `access` for each of `lanes` in order, with its element's host address, in the loop
-    /// from which the compiler can make the widest moves.
     #[inline(always)]
-    fn visit<T>(&self, origin: *mut u8, lanes: u64, mut access: impl FnMut(usize, *mut T)) {
-        let at = |lane: usize| origin.wrapping_add(self.offsets[lane] as usize).cast::<T>();
-        let (size, first) = (size_of::<T>(), lanes.trailing_zeros() as usize % 64);
+    fn shape<T>(&self, lanes: u64) -> Shape {
+        let size = size_of::<T>();
         if size <= 4 && (self.row_of == size || self.is_row(lanes, size)) {
-            let start = at(first).wrapping_sub(first);
-            for lane in 0..64 {
-                if spread(lanes, lane) != 0 {
-                    access(lane, start.wrapping_add(lane));
-                }
-            }
+            Shape::Row(lanes.trailing_zeros() as usize..64 - lanes.leading_zeros() as usize)
         } else if size <= 4 && lanes == u64::MAX && self.has_pairs(size) {
-            for pair in 0..32 {
-                let start = at(2 * pair);
-                access(2 * pair, start);
-                access(2 * pair + 1, start.wrapping_add(1));
-            }
-        } else if lanes == first_lanes(lanes.count_ones() as usize) {
-            for lane in 0..(lanes.count_ones() as usize).min(64) {
-                access(lane, at(lane));
-            }
+            Shape::Pairs
         } else {
-            for lane in lanes_of(lanes) {
-                access(lane, at(lane));
-            }
+            Shape::Scattered
         }
+    }
+}
+
+/// How the elements of an access lie, where that allows wider moves.
+enum Shape {
+    /// Side by side, from the first lane that takes part to the last.
+    Row(Range<usize>),
+    Pairs,
+    Scattered,
+}
+
+/// Calls `access` for each of `lanes` in order, in a counted loop where that will do.
+#[inline(always)]
+fn visit(lanes: u64, access: impl FnMut(usize)) {
+    if lanes == first_lanes(lanes.count_ones() as usize) {
+        (0..(lanes.count_ones() as usize).min(64)).for_each(access);
+    } else {
+        lanes_of(lanes).for_each(access);
     }
 }
 

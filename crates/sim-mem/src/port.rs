@@ -2,23 +2,20 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use bytemuck::Pod;
 
 use crate::hazard::{Log, Source, Tracker};
 use crate::space::Retired;
-use crate::{
-    Access, AddressSpace, Fault, Mapping, Pages, Permissions, Pool, Window, translated_bits,
-};
+use crate::{Access, AddressSpace, Fault, Mapping, Pages, Permissions, Window, translated_bits};
 
 /// What one job can reach. Cheap to clone.
 #[derive(Clone, Debug)]
 pub struct Memory {
     space: Arc<AddressSpace>,
     retired: Arc<Retired>,
-    /// The pool offsets of the buffers that the job listed, sorted; `None` if that is not checked.
-    listed: Option<Arc<[u64]>>,
+    /// The buffers that the job listed, sorted by address; `None` if that is not checked.
+    listed: Option<Arc<[Arc<Pages>]>>,
 }
 
 impl Memory {
@@ -29,18 +26,18 @@ impl Memory {
 
     /// A view that reports the use of a buffer that is neither `listed` nor always resident. On a
     /// real card that goes unnoticed until the kernel evicts the buffer.
-    pub fn checking_residency<'a>(
+    pub fn checking_residency(
         space: Arc<AddressSpace>,
-        listed: impl Iterator<Item = &'a Pages>,
+        listed: impl Iterator<Item = Arc<Pages>>,
     ) -> Memory {
-        let mut offsets: Vec<u64> = listed.map(Pages::offset).collect();
-        offsets.sort_unstable();
-        Memory { retired: space.watch(), space, listed: Some(offsets.into()) }
+        let mut listed: Vec<_> = listed.collect();
+        listed.sort_unstable_by_key(Arc::as_ptr);
+        Memory { retired: space.watch(), space, listed: Some(listed.into()) }
     }
 
     /// An address space of its own with `size` zero bytes at `va`, to run a part of the GPU alone.
     pub fn with_buffer(va: u64, size: u64) -> std::io::Result<Memory> {
-        let pages = Pool::new()?.allocate(size, true)?;
+        let pages = Pages::zeroed(size, true)?;
         let space = AddressSpace::default();
         let mapping =
             Mapping { va, size: pages.size(), pages, offset: 0, permissions: Permissions::ALL };
@@ -67,8 +64,10 @@ impl Memory {
     pub fn window(&self, va: u64, access: Access) -> Result<Window, Fault> {
         let va = translated_bits(va);
         let mapping = self.space.translate(va, access, &self.retired)?;
-        let is_listed = |listed: &Arc<[u64]>| listed.binary_search(&mapping.pages.offset()).is_ok();
-        if !mapping.pages.always_resident && !self.listed.as_ref().is_none_or(is_listed) {
+        let is_listed = |listed: &[_]| {
+            listed.binary_search_by_key(&Arc::as_ptr(&mapping.pages), Arc::as_ptr).is_ok()
+        };
+        if !mapping.pages.always_resident && !self.listed.as_deref().is_none_or(is_listed) {
             let message = format!("{access} at {va:#x}: the submission does not list {mapping}");
             return Err(Fault::strict("not-resident", message).about(va));
         }
@@ -199,14 +198,17 @@ impl Port {
         }
     }
 
+    /// Replaces a dword or a qword atomically, and returns what it held.
     #[inline]
-    pub fn atomic_u32(&mut self, va: u64) -> Result<&AtomicU32, Fault> {
-        self.window(va, Access::Write)?.atomic_u32(va).ok_or_else(|| misaligned_atomic(va))
-    }
-
-    #[inline]
-    pub fn atomic_u64(&mut self, va: u64) -> Result<&AtomicU64, Fault> {
-        self.window(va, Access::Write)?.atomic_u64(va).ok_or_else(|| misaligned_atomic(va))
+    pub fn update(
+        &mut self,
+        va: u64,
+        is_wide: bool,
+        new: impl Fn(u64) -> u64,
+    ) -> Result<u64, Fault> {
+        self.window(va, Access::Write)?
+            .update(va, is_wide, new)
+            .ok_or_else(|| misaligned_atomic(va))
     }
 }
 

@@ -7,7 +7,7 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::{Mutex, RwLock};
 
-use crate::{Fault, FaultKind, PAGE_SIZE, Pages, Pool, translated_bits};
+use crate::{Fault, FaultKind, PAGE_SIZE, Pages, translated_bits};
 
 /// What the GPU wants to do at an address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -132,8 +132,8 @@ impl AddressSpace {
     }
 
     /// Maps a range with no memory behind it: reads give zeros, and writes are dropped.
-    pub fn map_unbacked(&self, va: u64, size: u64, pool: &Arc<Pool>) -> Result<(), MapError> {
-        let pages = pool.allocate(2 * PAGE_SIZE, true).map_err(|_| MapError::OutOfRange)?;
+    pub fn map_unbacked(&self, va: u64, size: u64) -> Result<(), MapError> {
+        let pages = Pages::zeroed(2 * PAGE_SIZE, true).map_err(|_| MapError::OutOfRange)?;
         let permissions = Permissions { execute: false, ..Permissions::ALL };
         self.insert(Entry {
             mapping: Mapping { va, size, pages, offset: 0, permissions },

@@ -6,13 +6,8 @@ use crate::*;
 
 const VA: u64 = 0xffff_8000_0001_0000;
 
-fn page_at(
-    space: &AddressSpace,
-    pool: &Arc<Pool>,
-    va: u64,
-    permissions: Permissions,
-) -> Arc<Pages> {
-    let pages = pool.allocate(PAGE_SIZE, false).unwrap();
+fn page_at(space: &AddressSpace, va: u64, permissions: Permissions) -> Arc<Pages> {
+    let pages = Pages::zeroed(PAGE_SIZE, false).unwrap();
     space
         .map(Mapping { va, size: PAGE_SIZE, pages: pages.clone(), offset: 0, permissions })
         .unwrap();
@@ -21,9 +16,9 @@ fn page_at(
 
 #[test]
 fn an_access_crosses_into_the_next_mapping_but_not_into_a_hole() {
-    let (space, pool) = (Arc::new(AddressSpace::default()), Pool::new().unwrap());
-    page_at(&space, &pool, VA, Permissions::ALL);
-    let second = page_at(&space, &pool, VA + PAGE_SIZE, Permissions::ALL);
+    let space = Arc::new(AddressSpace::default());
+    page_at(&space, VA, Permissions::ALL);
+    let second = page_at(&space, VA + PAGE_SIZE, Permissions::ALL);
     let mut port = Memory::new(space).port();
 
     port.store(VA + PAGE_SIZE - 2, 0x1122_3344u32).unwrap();
@@ -37,22 +32,22 @@ fn an_access_crosses_into_the_next_mapping_but_not_into_a_hole() {
 
 #[test]
 fn permissions_hold_even_for_a_cached_translation() {
-    let (space, pool) = (Arc::new(AddressSpace::default()), Pool::new().unwrap());
-    page_at(&space, &pool, VA, Permissions { read: true, write: false, execute: false });
+    let space = Arc::new(AddressSpace::default());
+    page_at(&space, VA, Permissions { read: true, write: false, execute: false });
     let mut port = Memory::new(space).port();
     assert_eq!(port.load::<u32>(VA), Ok(0));
     assert_eq!(port.window(VA, Access::Read).unwrap().store(VA, 1u32), None);
     assert!(port.store(VA, 1u32).is_err());
-    assert!(port.atomic_u32(VA).is_err());
+    assert!(port.update(VA, false, |old| old).is_err());
     assert!(port.fetch(VA, &mut [0; 4]).is_err());
 }
 
 #[test]
 fn a_buffer_left_off_the_list_is_reported() {
-    let (space, pool) = (Arc::new(AddressSpace::default()), Pool::new().unwrap());
-    let listed = page_at(&space, &pool, VA, Permissions::ALL);
-    page_at(&space, &pool, VA + PAGE_SIZE, Permissions::ALL);
-    let mut port = Memory::checking_residency(space, [&*listed].into_iter()).port();
+    let space = Arc::new(AddressSpace::default());
+    let listed = page_at(&space, VA, Permissions::ALL);
+    page_at(&space, VA + PAGE_SIZE, Permissions::ALL);
+    let mut port = Memory::checking_residency(space, [listed].into_iter()).port();
     assert_eq!(port.load::<u32>(VA), Ok(0));
     assert_eq!(
         port.load::<u32>(VA + PAGE_SIZE).unwrap_err().kind(),
@@ -62,9 +57,9 @@ fn a_buffer_left_off_the_list_is_reported() {
 
 #[test]
 fn mappings_neither_overlap_nor_outrun_their_buffer() {
-    let (space, pool) = (AddressSpace::default(), Pool::new().unwrap());
-    let first = page_at(&space, &pool, VA, Permissions::ALL);
-    let pages = pool.allocate(2 * PAGE_SIZE, false).unwrap();
+    let space = AddressSpace::default();
+    let first = page_at(&space, VA, Permissions::ALL);
+    let pages = Pages::zeroed(2 * PAGE_SIZE, false).unwrap();
     let mapping = Mapping {
         va: VA - PAGE_SIZE,
         size: 2 * PAGE_SIZE,
@@ -84,11 +79,11 @@ fn mappings_neither_overlap_nor_outrun_their_buffer() {
 
 #[test]
 fn memory_bound_inside_a_sparse_range_leaves_the_rest_unbacked() {
-    let (space, pool) = (Arc::new(AddressSpace::default()), Pool::new().unwrap());
+    let space = Arc::new(AddressSpace::default());
     let middle = translated_bits(VA) + PAGE_SIZE;
-    space.map_unbacked(VA, 3 * PAGE_SIZE, &pool).unwrap();
+    space.map_unbacked(VA, 3 * PAGE_SIZE).unwrap();
     space.clear(middle..middle + PAGE_SIZE, None);
-    page_at(&space, &pool, middle, Permissions::ALL);
+    page_at(&space, middle, Permissions::ALL);
     let mut port = Memory::new(space).port();
     for (va, kept) in [(middle - 4, 0), (middle, 7), (middle + PAGE_SIZE, 0)] {
         port.store(va, 7u32).unwrap();
@@ -98,13 +93,13 @@ fn memory_bound_inside_a_sparse_range_leaves_the_rest_unbacked() {
 
 #[test]
 fn only_a_job_from_before_an_unmap_still_sees_the_buffer() {
-    let (space, pool) = (Arc::new(AddressSpace::default()), Pool::new().unwrap());
-    let pages = page_at(&space, &pool, VA, Permissions::ALL);
+    let space = Arc::new(AddressSpace::default());
+    let pages = page_at(&space, VA, Permissions::ALL);
     Window::over(pages.clone()).store(0, 7u32).unwrap();
     let earlier = Memory::new(space.clone());
     assert!(space.unmap(VA, &pages));
     assert!(Memory::new(space.clone()).port().load::<u32>(VA).is_err());
-    page_at(&space, &pool, VA, Permissions::ALL);
+    page_at(&space, VA, Permissions::ALL);
     assert_eq!(earlier.port().load::<u32>(VA), Ok(7));
     assert_eq!(Memory::new(space).port().load::<u32>(VA), Ok(0));
 }

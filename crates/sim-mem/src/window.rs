@@ -1,15 +1,10 @@
 //! Direct access to one mapping.
-//!
-//! Waves, rings and the application all reach GPU memory at once, as they do on a real card, so
-//! no reference to it is ever made: values are copied through raw pointers. A program that races
-//! with itself reads torn values, and every `Pod` bit pattern is valid.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use bytemuck::Pod;
 
-use crate::{Access, Mapping, Pages, Permissions, translated_bits};
+use crate::{Access, Mapping, Pages, Permissions, racy, translated_bits};
 
 /// One mapping, kept alive for as long as the window is. Accessors take GPU addresses, and give
 /// `None` for bytes outside the mapping, or for a write to a read-only one.
@@ -24,7 +19,7 @@ pub struct Window {
     _pages: Arc<Pages>,
 }
 
-// SAFETY: `host` points into `_pages`, which any thread may use, and is only used to copy bytes.
+// SAFETY: `host` points into `_pages`, and is only handed to `racy`, as theirs is.
 unsafe impl Send for Window {}
 // SAFETY: as for `Send`; a window has no state that changes.
 unsafe impl Sync for Window {}
@@ -74,10 +69,10 @@ impl Window {
         translated_bits(va).wrapping_sub(self.start)
     }
 
-    /// The host address of `len` bytes at `va`, for loops that check a whole range once. It is
-    /// valid for that access while this window or a clone of it lives.
+    /// The host address of `len` bytes at `va`, for loops that check a whole range once. [`racy`]
+    /// may make that access there while this window or a clone of it lives.
     #[inline]
-    pub fn pointer(&self, va: u64, len: usize, access: Access) -> Option<*mut u8> {
+    pub(crate) fn pointer(&self, va: u64, len: usize, access: Access) -> Option<*mut u8> {
         let size = if access == Access::Write { self.writable_size } else { self.size };
         let offset = self.offset_of(va);
         (offset < size && len as u64 <= size - offset)
@@ -87,16 +82,16 @@ impl Window {
     #[inline]
     pub fn load<T: Pod>(&self, va: u64) -> Option<T> {
         let pointer = self.pointer(va, size_of::<T>(), Access::Read)?;
-        // SAFETY: the range was checked, and any bytes make a valid `Pod`.
-        Some(unsafe { pointer.cast::<T>().read_unaligned() })
+        // SAFETY: `pointer` checked the range and the access, and we keep the pages alive.
+        Some(unsafe { racy::load(pointer.cast()) })
     }
 
     #[inline]
     #[must_use]
     pub fn store<T: Pod>(&self, va: u64, value: T) -> Option<()> {
         let pointer = self.pointer(va, size_of::<T>(), Access::Write)?;
-        // SAFETY: the range was checked, and nothing holds a reference into it.
-        unsafe { pointer.cast::<T>().write_unaligned(value) };
+        // SAFETY: as in `load`.
+        unsafe { racy::store(pointer.cast(), value) };
         Some(())
     }
 
@@ -104,8 +99,8 @@ impl Window {
     #[must_use]
     pub fn read(&self, va: u64, bytes: &mut [u8]) -> Option<()> {
         let pointer = self.pointer(va, bytes.len(), Access::Read)?;
-        // SAFETY: the range was checked, and `bytes` is a reference, so it is not GPU memory.
-        unsafe { pointer.copy_to_nonoverlapping(bytes.as_mut_ptr(), bytes.len()) };
+        // SAFETY: as in `load`.
+        unsafe { racy::read(pointer, bytes) };
         Some(())
     }
 
@@ -113,8 +108,8 @@ impl Window {
     #[must_use]
     pub fn write(&self, va: u64, bytes: &[u8]) -> Option<()> {
         let pointer = self.pointer(va, bytes.len(), Access::Write)?;
-        // SAFETY: the range was checked, and `bytes` is a reference, so it is not GPU memory.
-        unsafe { pointer.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
+        // SAFETY: as in `load`.
+        unsafe { racy::write(pointer, bytes) };
         Some(())
     }
 
@@ -125,17 +120,10 @@ impl Window {
 
     /// Also `None` when `va` is not aligned.
     #[inline]
-    pub fn atomic_u32(&self, va: u64) -> Option<&AtomicU32> {
-        let pointer = self.pointer(va, 4, Access::Write)?.cast::<u32>();
-        // SAFETY: the word is aligned, and lives as long as `self`.
-        pointer.is_aligned().then(|| unsafe { AtomicU32::from_ptr(pointer) })
-    }
-
-    /// Also `None` when `va` is not aligned.
-    #[inline]
-    pub fn atomic_u64(&self, va: u64) -> Option<&AtomicU64> {
-        let pointer = self.pointer(va, 8, Access::Write)?.cast::<u64>();
-        // SAFETY: the word is aligned, and lives as long as `self`.
-        pointer.is_aligned().then(|| unsafe { AtomicU64::from_ptr(pointer) })
+    pub(crate) fn update(&self, va: u64, is_wide: bool, new: impl Fn(u64) -> u64) -> Option<u64> {
+        let size = if is_wide { 8 } else { 4 };
+        let pointer = self.pointer(va, size, Access::Write).filter(|it| it.addr() % size == 0)?;
+        // SAFETY: as in `load`, and the word is aligned.
+        Some(unsafe { racy::update(pointer, is_wide, new) })
     }
 }

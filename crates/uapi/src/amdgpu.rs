@@ -17,6 +17,7 @@ ioctls! {
     GEM_VA = 0x48, GemVa, false;
     WAIT_CS = 0x49, WaitCs, true;
     GEM_OP = 0x50, GemOp, true;
+    GEM_USERPTR = 0x51, GemUserptr, true;
 }
 
 constants! {
@@ -37,6 +38,12 @@ constants! {
         GEM_CREATE_VM_ALWAYS_VALID = 1 << 6,
         GEM_CREATE_EXPLICIT_SYNC = 1 << 7,
         GEM_CREATE_DISCARDABLE = 1 << 12,
+    }
+    u32 {
+        GEM_USERPTR_READONLY = 1,
+        GEM_USERPTR_ANONONLY = 1 << 1,
+        GEM_USERPTR_VALIDATE = 1 << 2,
+        GEM_USERPTR_REGISTER = 1 << 3,
     }
     u32 {
         GEM_METADATA_OP_SET_METADATA = 1,
@@ -61,6 +68,10 @@ constants! {
         CTX_OP_ALLOC_CTX = 1,
         CTX_OP_FREE_CTX = 2,
         CTX_OP_QUERY_STATE2 = 4,
+        CTX_OP_GET_STABLE_PSTATE = 5,
+        CTX_OP_SET_STABLE_PSTATE = 6,
+        CTX_STABLE_PSTATE_NONE = 0,
+        CTX_STABLE_PSTATE_PEAK = 4,
     }
     u64 {
         CTX_QUERY2_FLAGS_RESET = 1,
@@ -101,14 +112,20 @@ constants! {
         INFO_HW_IP_COUNT = 0x03,
         INFO_TIMESTAMP = 0x05,
         INFO_FW_VERSION = 0x0e,
+        INFO_NUM_BYTES_MOVED = 0x0f,
         INFO_VRAM_USAGE = 0x10,
         INFO_GTT_USAGE = 0x11,
         INFO_VRAM_GTT = 0x14,
         INFO_READ_MMR_REG = 0x15,
         INFO_DEV_INFO = 0x16,
         INFO_VIS_VRAM_USAGE = 0x17,
+        INFO_NUM_EVICTIONS = 0x18,
         INFO_MEMORY = 0x19,
+        INFO_SENSOR = 0x1d,
+        INFO_NUM_VRAM_CPU_PAGE_FAULTS = 0x1e,
         INFO_VIDEO_CAPS = 0x21,
+        INFO_MAX_IBS = 0x22,
+        INFO_GPUVM_FAULT = 0x23,
         INFO_FW_GFX_ME = 0x04,
         INFO_FW_GFX_PFP = 0x05,
         INFO_FW_GFX_MEC = 0x08,
@@ -134,6 +151,12 @@ structs! {
     GemMmap = "struct drm_amdgpu_gem_mmap_in" {
         handle: u32,
         _pad: u32,
+    }
+    GemUserptr = "struct drm_amdgpu_gem_userptr" {
+        addr: u64,
+        size: u64,
+        flags: u32,
+        handle: u32,
     }
     GemWaitIdle = "struct drm_amdgpu_gem_wait_idle_in" {
         handle: u32,
@@ -313,6 +336,11 @@ structs! {
     InfoFirmware = "struct drm_amdgpu_info_firmware" {
         ver: u32,
         feature: u32,
+    }
+    InfoGpuvmFault = "struct drm_amdgpu_info_gpuvm_fault" {
+        addr: u64,
+        status: u32,
+        vmhub: u32,
     }
     InfoVramGtt = "struct drm_amdgpu_info_vram_gtt" {
         vram_size: u64,

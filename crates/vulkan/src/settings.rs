@@ -1,8 +1,8 @@
 //! The environment variables that steer the driver. Letter case and spaces do not matter in them.
 
 use std::fmt::{Debug, Display};
-use std::io::Write;
 
+use scoria_file_limit::print_error;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 
@@ -34,8 +34,7 @@ bitflags::bitflags! {
 
 /// Tells the user of something that they can put right, whatever `SCORIA_LOG` says.
 pub fn notify(message: impl Display) {
-    // A closed standard error is no reason to fail.
-    let _ = writeln!(std::io::stderr(), "scoria: {message}");
+    print_error(&format!("scoria: {message}\n"));
 }
 
 fn variable(name: &str) -> String {
@@ -93,7 +92,7 @@ impl<S: tracing::Subscriber> Layer<S> for Lines {
     fn on_event(&self, event: &tracing::Event<'_>, _: Context<'_, S>) {
         let mut line = format!("{:>5} {}:", event.metadata().level(), event.metadata().target());
         event.record(&mut |_: &_, message: &dyn Debug| line += &format!(" {message:?}"));
-        let _ = std::io::stderr().write_all((line + "\n").as_bytes());
+        print_error(&(line + "\n"));
     }
 }
 

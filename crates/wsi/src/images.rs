@@ -63,7 +63,8 @@ pub(crate) fn share<T>(
 pub(crate) fn shared_memory(extent: vk::Extent2D) -> VkResult<(File, MmapMut)> {
     let create = || -> std::io::Result<_> {
         let file = File::from(memfd_create("scoria-frame", MemfdFlags::CLOEXEC)?);
-        file.set_len(u64::from(extent.width * BYTES_PER_PIXEL) * u64::from(extent.height))?;
+        let size = u64::from(extent.width * BYTES_PER_PIXEL) * u64::from(extent.height);
+        scoria_file_limit::guard(|| file.set_len(size))?;
         // SAFETY: only the server gets the file, and it only reads.
         let mapping = unsafe { MmapMut::map_mut(&file) }?;
         Ok((file, mapping))

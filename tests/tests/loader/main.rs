@@ -11,6 +11,7 @@ mod discovery;
 mod draw;
 mod failures;
 mod feedback;
+mod file_limit;
 mod float_mode;
 mod graphics_state;
 mod invariance;

@@ -24,6 +24,15 @@ fn second_process(mut command: Command, numbers: &[u64]) -> Command {
     command
 }
 
+/// This program, started as it was: for the new RADV that is through the dynamic loader.
+fn same_program() -> Command {
+    let words = std::fs::read_to_string("/proc/self/cmdline").unwrap();
+    let words = Vec::from_iter(words.split_terminator('\0'));
+    let mut command = Command::new(std::env::current_exe().unwrap());
+    command.args(&words[1..=words.len() - std::env::args().count()]);
+    command
+}
+
 fn inherited(fd: RawFd) -> u64 {
     // SAFETY: the driver has just opened it for us.
     fcntl(unsafe { BorrowedFd::borrow_raw(fd) }, FcntlArg::F_SETFD(FdFlag::empty())).unwrap();
@@ -179,7 +188,7 @@ fn work_in_two_processes_is_ordered_by_shared_semaphores_and_a_sync_file() {
         let info = vk::FenceGetFdInfoKHR::default().fence(fence).handle_type(FenceType::SYNC_FD);
         let numbers =
             [memory, written_fd, copied_fd, inherited(fences.get_fence_fd(&info).unwrap())];
-        let mut second = second_process(Command::new(std::env::current_exe().unwrap()), &numbers);
+        let mut second = second_process(same_program(), &numbers);
         let second = std::thread::spawn(move || run_to_end(&mut second));
         while page.words()[2] == 0 && !second.is_finished() {
             std::thread::sleep(Duration::from_millis(1));

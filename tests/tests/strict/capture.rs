@@ -13,7 +13,7 @@ use std::sync::{Arc, Mutex};
 
 use scoria_hw::chip::Card;
 use scoria_sim_gpu::{Gpu, Ib, Job, Options, RingKind};
-use scoria_sim_mem::{AddressSpace, Fault, Mapping, Memory, PAGE_SIZE, Permissions, Pool};
+use scoria_sim_mem::{AddressSpace, Fault, Mapping, Memory, PAGE_SIZE, Pages, Permissions};
 use scoria_uapi::amdgpu;
 
 /// Larger buffers are rings, whose contents do not last from one job to the next.
@@ -114,9 +114,9 @@ impl Capture {
 
     /// A fresh copy of the memory.
     pub fn memory(&self) -> Memory {
-        let (pool, space) = (Pool::new().unwrap(), AddressSpace::default());
+        let space = AddressSpace::default();
         for &(va, size) in &self.ranges {
-            let pages = pool.allocate(size, true).unwrap();
+            let pages = Pages::zeroed(size, true).unwrap();
             space
                 .map(Mapping { va, size, pages, offset: 0, permissions: Permissions::ALL })
                 .unwrap();

@@ -98,7 +98,7 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
     let Ok(reports) = std::fs::read(&log) else { return Ok(code) };
     if let Some(path) = std::env::var_os(LOG).filter(|path| !path.is_empty()) {
         let theirs = std::fs::File::options().create(true).append(true).open(&path);
-        (theirs.and_then(|mut theirs| theirs.write_all(&reports)))
+        (theirs.and_then(|mut theirs| scoria_file_limit::guard(|| theirs.write_all(&reports))))
             .with_context(|| format!("cannot add the simulator's reports to {}", path.display()))?;
     }
     let reports = String::from_utf8_lossy(&reports);

@@ -68,7 +68,7 @@ fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
     trim(folder, room)?;
     let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    file.write_all(bytes)?;
+    scoria_file_limit::guard(|| file.write_all(bytes))?;
     file.persist(path)?;
     Ok(())
 }

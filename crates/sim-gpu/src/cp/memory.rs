@@ -58,7 +58,7 @@ impl Processor<'_> {
         self.peek(place, bytes)
     }
 
-    /// A read that expects to race with a writer.
+    /// A read that expects to race with a writer. Like every access through a port, it is a relaxed atomic.
     fn peek(&mut self, place: Place, bytes: &mut [u8]) -> Result<(), Fault> {
         match place {
             Place::Memory(va) => self.port.read(va, bytes),
@@ -205,15 +205,9 @@ impl Processor<'_> {
             SUBTRACT => &|old| Some(old.wrapping_sub(data)),
             _ => return Err(Fault::unmodelled(format!("atomic operation {}", control.op()))),
         };
-        let order = Ordering::SeqCst;
         self.poll(address, |this| {
-            let updated = if is_wide {
-                this.port.atomic_u64(address)?.fetch_update(order, order, update).is_ok()
-            } else {
-                let update = |old: u32| update(old.into()).map(|new| new as u32);
-                this.port.atomic_u32(address)?.fetch_update(order, order, update).is_ok()
-            };
-            Ok(updated || control.command() != AtomicCommand::LOOP)
+            let old = this.port.update(address, is_wide, |old| update(old).unwrap_or(old))?;
+            Ok(update(old).is_some() || control.command() != AtomicCommand::LOOP)
         })
     }
 

@@ -1,12 +1,13 @@
-//! A file in RAM on which nodes post the state of an object that they share.
+//! Shared memory on which nodes post the state of an object that they share.
 //!
 //! A buffer's contents come first, so that `mmap` works on it as on a dma-buf. Then come a
-//! [`Header`] and a list of fences. A pending fence is a *ticket*: a lock on one byte of the file,
+//! [`Header`] and a list of fences. A pending fence is a *ticket*: a lock on one byte of its file,
 //! which the posting node holds until the fence signals. Linux drops the locks of a dead process.
 
 use std::fs::File;
+use std::io;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, IntoRawFd, RawFd};
-use std::os::unix::fs::{FileExt, MetadataExt};
+use std::os::unix::fs::MetadataExt;
 use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
@@ -14,30 +15,26 @@ use nix::fcntl::{FcntlArg, fcntl};
 use nix::libc;
 use nix::sys::memfd::{MFdFlags, memfd_create};
 use parking_lot::Mutex;
+use scoria_sim_mem::Window;
 use scoria_uapi::Errno;
 use scoria_uapi::amdgpu::{GemCreate, GemMetadata};
 
-use super::{Relay, borrow, errno};
+use super::Relay;
+use super::label::{Kind, Label};
 use crate::fence::{Fence, Foreign};
-use crate::require;
+use crate::storage::{Keeper, Storage};
+use crate::{errno, require};
 
 /// The room after the contents. Only the pages in use cost memory.
-const NOTES_SIZE: u64 = 1 << 20;
+pub(super) const NOTES_SIZE: u64 = 1 << 20;
 /// The byte whose lock guards the notes. As a ticket, it stands for a fence that has signalled.
 const NOTES_LOCK: u64 = 0;
-
-/// The value starts the header.
-#[derive(Clone, Copy)]
-#[repr(u64)]
-pub(crate) enum Kind {
-    Buffer = u64::from_le_bytes(*b"scoriaB1"),
-    SyncObject = u64::from_le_bytes(*b"scoriaS1"),
-}
+/// The byte on which each descriptor that was given to a program has a shared lock.
+const EXPORT_LOCK: u64 = 1 << 62;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub(crate) struct Header {
-    kind: u64,
     last_ticket: u64,
     fences: u64,
     /// For a buffer.
@@ -59,6 +56,8 @@ pub(crate) struct Notes {
 }
 
 pub(crate) struct Board {
+    pub storage: Arc<Storage>,
+    notes: Window,
     /// The description through which this node holds its locks, and so does not see them.
     holder: File,
     /// One that sees every lock.
@@ -72,37 +71,63 @@ pub(crate) struct Board {
 }
 
 impl Board {
-    pub fn new(kind: Kind, size: u64) -> Result<Arc<Board>, Errno> {
-        let file = File::from(memfd_create("scoria-sim-shared", MFdFlags::MFD_CLOEXEC)?);
-        file.set_len(size + NOTES_SIZE).map_err(errno)?;
-        file.write_all_at(&(kind as u64).to_le_bytes(), size).map_err(errno)?;
-        Board::open(file.as_raw_fd(), kind)
+    /// Memory for `size` bytes of contents, which can become a board.
+    pub fn storage(keeper: &Keeper, kind: Kind, size: u64) -> io::Result<Arc<Storage>> {
+        Storage::new(
+            keeper,
+            size + NOTES_SIZE,
+            Some(Label { kind, size, segment: None }.to_string()),
+        )
     }
 
-    pub fn open(fd: RawFd, kind: Kind) -> Result<Arc<Board>, Errno> {
-        let (size, identity) = Board::recognise(fd, kind)?;
-        let (holder, observer) = (reopen(fd, true)?, reopen(fd, true)?);
-        Ok(Arc::new(Board { holder, observer, editing: Mutex::new(()), size, identity }))
+    pub fn new(storage: Arc<Storage>, kind: Kind, size: u64) -> Result<Arc<Board>, Errno> {
+        let holder = match (storage.path(), storage.segment()) {
+            (Some(path), _) => File::options().read(true).write(true).open(path).map_err(errno)?,
+            (None, None) => return Err(Errno::ENOMEM),
+            (None, segment) => {
+                let name = Label { kind, size, segment }.to_string();
+                memfd_create(name.as_str(), MFdFlags::MFD_CLOEXEC)?.into()
+            }
+        };
+        Board::on(storage, holder, size)
     }
 
-    /// The size and identity of the object behind `fd`, if it is of this kind.
-    pub fn recognise(fd: RawFd, kind: Kind) -> Result<(u64, u64), Errno> {
-        let file = borrow(fd)?;
-        let status = file.metadata().map_err(errno)?;
-        let (size, mut start) =
-            (status.len().checked_sub(NOTES_SIZE).ok_or(Errno::EINVAL)?, [0; 8]);
-        let has_header = file.read_exact_at(&mut start, size).is_ok();
-        require(has_header && u64::from_le_bytes(start) == kind as u64)?;
-        Ok((size, status.ino()))
+    pub fn open(keeper: &Keeper, fd: RawFd, kind: Kind) -> Result<Arc<Board>, Errno> {
+        let length = super::borrow(fd)?.metadata().map_err(errno)?.len();
+        let Label { size, segment, .. } = Label::of(fd, kind).ok_or(Errno::EINVAL)?;
+        require(segment.is_some() || length == size + NOTES_SIZE)?;
+        let storage = match segment {
+            Some(id) => Storage::attach(id, size + NOTES_SIZE),
+            None => Storage::open(keeper, fd, length),
+        };
+        Board::on(storage.map_err(errno)?, reopen(fd, true)?, size)
     }
 
-    /// A descriptor for the program, with no lock of ours on it.
+    fn on(storage: Arc<Storage>, holder: File, size: u64) -> Result<Arc<Board>, Errno> {
+        let (observer, identity) =
+            (reopen(holder.as_raw_fd(), true)?, holder.metadata().map_err(errno)?.ino());
+        let notes = Window::over(storage.pages(size, NOTES_SIZE, true));
+        Ok(Arc::new(Board {
+            storage,
+            notes,
+            holder,
+            observer,
+            editing: Mutex::new(()),
+            size,
+            identity,
+        }))
+    }
+
+    /// A descriptor for the program, which holds no ticket.
     pub fn export(&self, writable: bool) -> Result<RawFd, Errno> {
-        reopen(self.holder.as_raw_fd(), writable).map(IntoRawFd::into_raw_fd)
+        let file = reopen(self.holder.as_raw_fd(), writable)?;
+        set_lock(file.as_fd(), EXPORT_LOCK, libc::F_RDLCK)?;
+        Ok(file.into_raw_fd())
     }
 
-    pub fn contents(&self) -> &File {
-        &self.observer
+    /// Whether any descriptor from [`Board::export`] is still open, in any process.
+    pub fn has_descriptors(&self) -> bool {
+        is_locked(self.observer.as_fd(), EXPORT_LOCK)
     }
 
     pub fn read(&self) -> Result<Notes, Errno> {
@@ -116,10 +141,7 @@ impl Board {
             notes.header.fences = notes.fences.len() as u64;
             let bytes =
                 [bytemuck::bytes_of(&notes.header), bytemuck::cast_slice(&notes.fences)].concat();
-            if bytes.len() as u64 > NOTES_SIZE {
-                return Err(Errno::ENOMEM);
-            }
-            self.holder.write_all_at(&bytes, self.size).map_err(errno)
+            self.notes.write(0, &bytes).ok_or(Errno::ENOMEM)
         })
     }
 
@@ -131,12 +153,11 @@ impl Board {
     }
 
     fn load(&self) -> Result<Notes, Errno> {
-        let read = |bytes: &mut [u8], at| self.holder.read_exact_at(bytes, at).map_err(errno);
-        let mut header = Header::zeroed();
-        read(bytemuck::bytes_of_mut(&mut header), self.size)?;
+        let header: Header = self.notes.load(0).ok_or(Errno::EINVAL)?;
         require(header.fences < NOTES_SIZE)?;
         let mut fences = vec![Posted::zeroed(); header.fences as usize];
-        read(bytemuck::cast_slice_mut(&mut fences), self.size + size_of::<Header>() as u64)?;
+        let bytes = bytemuck::cast_slice_mut(&mut fences);
+        self.notes.read(size_of::<Header>() as u64, bytes).ok_or(Errno::EINVAL)?;
         Ok(Notes { header, fences })
     }
 

@@ -7,21 +7,21 @@
 
 mod board;
 mod dma_buf;
+mod label;
+mod lingering;
 mod relay;
 mod sync_file;
 
+use std::fs;
 use std::mem::ManuallyDrop;
 use std::os::fd::{FromRawFd, RawFd};
-use std::{fs, io};
 
-pub(crate) use board::{Board, Kind};
-pub use dma_buf::dma_buf_size;
+pub(crate) use board::Board;
+pub use dma_buf::{dma_buf_size, map_dma_buf};
+pub(crate) use label::Kind;
+pub(crate) use lingering::Lingering;
 pub(crate) use relay::Relay;
 use scoria_uapi::Errno;
-
-fn errno(error: io::Error) -> Errno {
-    error.raw_os_error().map_or(Errno::EINVAL, Errno::from_raw)
-}
 
 /// A descriptor that stays its owner's. Closing even a duplicate would drop the owner's locks.
 fn borrow(fd: RawFd) -> Result<ManuallyDrop<fs::File>, Errno> {

@@ -13,11 +13,11 @@ use std::sync::Arc;
 use scoria_uapi::Errno;
 use scoria_uapi::drm::{self, SyncobjHandle};
 
-use super::{Board, Kind, borrow, errno};
+use super::{Board, Kind, borrow};
 use crate::fence::{Fence, Foreign};
 use crate::syncobj::SyncObject;
 use crate::user::User;
-use crate::{File, require};
+use crate::{File, errno, require};
 
 struct Signaller(UnixStream);
 
@@ -72,8 +72,8 @@ impl File {
         request.fd = match request.flags {
             0 => {
                 let object = self.sync_object(request.handle).map_err(|_| Errno::EINVAL)?;
-                let board = object.share(&self.device.relay)?;
-                self.device.doorbell.start_polling();
+                let board = object.share(&self.keeper, &self.device.relay)?;
+                self.start_sharing(&board);
                 board.export(true)?
             }
             drm::SYNCOBJ_HANDLE_TO_FD_FLAGS_EXPORT_SYNC_FILE => {
@@ -92,8 +92,9 @@ impl File {
         require(request.pad == 0)?;
         match request.flags {
             0 => {
-                let board = Board::open(request.fd, Kind::SyncObject).map_err(|_| Errno::EINVAL)?;
-                self.device.doorbell.start_polling();
+                let board = Board::open(&self.keeper, request.fd, Kind::SyncObject)
+                    .map_err(|_| Errno::EINVAL)?;
+                self.start_sharing(&board);
                 request.handle = self.sync_objects.lock().insert(Arc::new(SyncObject::on(board)));
                 Ok(())
             }

@@ -1,7 +1,5 @@
 //! Atomic operations.
 
-use std::sync::atomic::Ordering::SeqCst;
-
 use scoria_isa::{AtomicOp, Instruction, Operand};
 use scoria_sim_lanes::{Lanes, each, lanes_of, splat};
 use scoria_sim_mem::{Fault, Places, Port};
@@ -82,12 +80,7 @@ pub(super) fn in_memory(
     for lane in lanes_of(lanes) {
         let [data, expected] = [first, second].map(|each| operand(registers, each, is_wide, lane));
         let (va, new) = (places.address(lane), |old| apply(op, is_wide, old, data, expected));
-        old[lane] = match is_wide {
-            true => port.atomic_u64(va)?.update(SeqCst, SeqCst, new),
-            false => {
-                port.atomic_u32(va)?.update(SeqCst, SeqCst, |old| new(old.into()) as u32).into()
-            }
-        };
+        old[lane] = port.update(va, is_wide, new)?;
     }
     deliver(registers, instruction, is_wide, &old);
     Ok(())

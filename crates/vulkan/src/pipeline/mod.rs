@@ -73,7 +73,7 @@ impl Device {
                 [(wanted.ir, &shader.ir), (wanted.disassembly, &shader.disassembly)]
             {
                 if let Some(text) = text.as_ref().filter(|_| is_wanted) {
-                    eprintln!("; {:?}\n{text}", shader.api_stages);
+                    scoria_file_limit::print_error(&format!("; {:?}\n{text}\n", shader.api_stages));
                 }
             }
         }

@@ -1,5 +1,8 @@
 //! The simulated kernel, driven by raw ioctls: what it accepts, what it refuses, and job order.
 
+mod memory;
+mod versions;
+
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use std::time::{Duration, Instant};
 
@@ -14,6 +17,21 @@ const READ_WRITE: u32 =
 /// Where in the page the packets of [`Node::submit`] wait and write.
 const GATE: usize = 512;
 const RESULT: usize = 513;
+const GRAPHICS: amdgpu::CsChunkIb = amdgpu::CsChunkIb {
+    _pad: 0,
+    flags: 0,
+    va_start: VA,
+    ib_bytes: 64,
+    ip_type: 0,
+    ip_instance: 0,
+    ring: 0,
+};
+
+/// `WRITE_DATA` of one dword, padded.
+fn write_packets(va: u64, value: u32) -> [u32; 8] {
+    const NOP: u32 = 0xffff_1000;
+    [0xc003_3700, 0x0010_0500, va as u32, (va >> 32) as u32, value, NOP, NOP, NOP]
+}
 
 /// A node with a context, and one page at [`VA`] that holds packets and data.
 struct Node {
@@ -118,7 +136,30 @@ impl Node {
 
     /// Submits a job that waits for [`GATE`], writes [`RESULT`], and signals a point.
     fn submit(&self, listed: &[u32], handle: u32, point: u64) -> Result<(), Errno> {
-        let ib = [amdgpu::CsChunkIb { va_start: VA, ib_bytes: 64, ..Default::default() }];
+        self.submit_ibs(&[GRAPHICS], listed, handle, point)
+    }
+
+    /// Runs a job that writes one dword, to its end.
+    fn write_by_gpu(&self, va: u64, value: u32, listed: &[u32]) -> Result<(), Errno> {
+        write_packets(va, value)
+            .iter()
+            .enumerate()
+            .for_each(|(at, &dword)| self.set(64 + at, dword));
+        let (ib, fence) = (
+            amdgpu::CsChunkIb { va_start: VA + 256, ib_bytes: 32, ..GRAPHICS },
+            self.sync_object(),
+        );
+        self.submit_ibs(&[ib], &[listed, &[self.buffer]].concat(), fence, 0)?;
+        self.wait(fence, 0, i64::MAX)
+    }
+
+    fn submit_ibs(
+        &self,
+        ibs: &[amdgpu::CsChunkIb],
+        listed: &[u32],
+        handle: u32,
+        point: u64,
+    ) -> Result<(), Errno> {
         let bo_number = listed.len() as u32;
         let list = [amdgpu::BoList {
             bo_number,
@@ -127,15 +168,15 @@ impl Node {
             ..Default::default()
         }];
         let signal = [amdgpu::CsChunkSyncobj { handle, flags: 0, point }];
-        let chunks = [
-            chunk(amdgpu::CHUNK_ID_IB, &ib),
+        let mut chunks = vec![
             chunk(amdgpu::CHUNK_ID_BO_HANDLES, &list),
             chunk(amdgpu::CHUNK_ID_SYNCOBJ_TIMELINE_SIGNAL, &signal),
         ];
-        let pointers = chunks.each_ref().map(|chunk| std::ptr::from_ref(chunk) as u64);
+        chunks.extend(ibs.chunks(1).map(|ib| chunk(amdgpu::CHUNK_ID_IB, ib)));
+        let pointers = Vec::from_iter(chunks.iter().map(|chunk| std::ptr::from_ref(chunk) as u64));
         let request = amdgpu::Cs {
             ctx_id: self.context,
-            num_chunks: 3,
+            num_chunks: pointers.len() as u32,
             chunks: pointers.as_ptr() as u64,
             ..Default::default()
         };

@@ -1,0 +1,56 @@
+//! Physical memory: the host memory behind one buffer.
+
+use std::any::Any;
+use std::io;
+use std::sync::Arc;
+
+use memmap2::{MmapOptions, MmapRaw};
+
+use crate::PAGE_SIZE;
+
+/// The storage of one buffer. It lives until its last mapping and job are gone.
+#[derive(Debug)]
+pub struct Pages {
+    start: *mut u8,
+    size: u64,
+    /// A job may use the buffer without listing it.
+    pub(crate) always_resident: bool,
+    _owner: Box<dyn Any + Send + Sync>,
+}
+
+// SAFETY: `start` is only handed to `racy`, whose accesses any number of threads may make at once.
+unsafe impl Send for Pages {}
+// SAFETY: as for `Send`; the value itself never changes.
+unsafe impl Sync for Pages {}
+
+impl Pages {
+    /// Zeros that only the GPU reaches, rounded up to whole pages.
+    pub fn zeroed(size: u64, always_resident: bool) -> io::Result<Arc<Pages>> {
+        let size = size.next_multiple_of(PAGE_SIZE);
+        let map =
+            MmapRaw::from(MmapOptions::new().len(size as usize).no_reserve_swap().map_anon()?);
+        // SAFETY: the mapping is new, and lasts as long as `map`.
+        Ok(unsafe { Pages::new(map.as_mut_ptr(), size, always_resident, map) })
+    }
+
+    /// # Safety
+    ///
+    /// The range is of whole pages, and stays mapped while `owner` lives and a job may use it. It is
+    /// writable, unless no [`Window`](crate::Window) on it is. Nothing in Rust refers to it.
+    pub unsafe fn new(
+        start: *mut u8,
+        size: u64,
+        always_resident: bool,
+        owner: impl Any + Send + Sync,
+    ) -> Arc<Pages> {
+        Arc::new(Pages { start, size, always_resident, _owner: Box::new(owner) })
+    }
+
+    pub fn size(&self) -> u64 {
+        self.size
+    }
+
+    pub(crate) fn as_ptr(&self) -> *mut u8 {
+        self.start
+    }
+}
