@@ -8,6 +8,7 @@
 //! promotes.
 
 mod call;
+mod order;
 mod phi;
 mod switch;
 
@@ -16,6 +17,7 @@ use smallvec::SmallVec;
 use spirv::{LoopControl, Op, SelectionControl};
 
 use call::Caller;
+use order::Visit;
 use switch::Case;
 
 use crate::error::{MISMATCH, Problem, Result, ensure};
@@ -52,6 +54,7 @@ struct Block {
     /// Where its own construct goes on: at its merge block if it has one, or else at its successors.
     onward: Option<[Id; 2]>,
     role: Role,
+    visit: Visit,
     /// The inlined copy of its function in which it was last entered, and how often.
     entries: (u32, u32),
 }
@@ -130,6 +133,8 @@ pub struct Flow {
     function: usize,
     instance: u32,
     instances: u32,
+    /// How many constructs have been searched for their order.
+    searches: u32,
     /// The variable of each phi, and the instance that it belongs to.
     phis: rustc_hash::FxHashMap<Id, (u32, Pointer)>,
 }
@@ -170,6 +175,7 @@ impl<'a> Reader<'a> {
                     loop_merge: None,
                     onward: None,
                     role: Role::Plain,
+                    visit: Visit::default(),
                     entries: (0, 0),
                 });
             }
@@ -294,7 +300,7 @@ impl<'a> Reader<'a> {
             Role::Stop(frame) => self.skip_to_end_of(frame),
             Role::Case(frame, case) => {
                 self.fall_into(frame, case);
-                self.skip_to_end_of(frame)
+                self.skip_rest_of(frame)
             }
         }
     }
@@ -326,9 +332,15 @@ impl<'a> Reader<'a> {
 
     /// Ends the current path, with its lanes bound for the end of a frame.
     fn skip_to_end_of(&mut self, target: usize) -> Result<Step> {
+        self.flow.frames[target].arrives = true;
+        self.skip_rest_of(target)
+    }
+
+    /// Ends the current path, with its lanes skipping what is left of a frame's open part. Lanes that fall
+    /// into another case may yet all return, and then the stop must not be read: no path defines its values.
+    fn skip_rest_of(&mut self, target: usize) -> Result<Step> {
         let top = self.flow.frames.len() - 1;
         let innermost_loop = self.flow.top().innermost_loop;
-        self.flow.frames[target].arrives = true;
         if innermost_loop == Some(target) {
             self.b.break_loop();
         } else if target != top {
@@ -378,6 +390,9 @@ impl<'a> Reader<'a> {
         }
         let control = SelectionControl::from_bits_retain(control);
         self.push_frame(Construct::Then { otherwise }, merge)?;
+        if let Some(step) = self.meeting_arms(condition, [then, otherwise])? {
+            return Ok(step);
+        }
         let flatten = control.contains(SelectionControl::FLATTEN);
         self.b.begin_if_with(
             condition,

@@ -1,19 +1,34 @@
 //! A switch becomes a row of ifs, each before the one that it falls through to.
+//!
+//! So does a selection whose arms meet before its merge: each block where they meet is a case that no
+//! value selects. Reading such a block once for each arm would give its values two definitions.
 
-use scoria_ir::Local;
-use smallvec::SmallVec;
+use scoria_ir::{Local, Value};
+use smallvec::{SmallVec, smallvec};
 
+use super::order::Start;
 use super::{Construct, Guard, Role, Step};
-use crate::error::{MISMATCH, Problem, Result, ensure};
+use crate::error::{MISMATCH, Problem, Result};
 use crate::reader::Reader;
 use crate::words::{Id, Instruction};
+
+/// The values of the selector that lead straight to a case.
+#[derive(Clone)]
+enum Selected {
+    By(SmallVec<[u64; 2]>),
+    Unless(SmallVec<[u64; 2]>),
+}
+
+impl Default for Selected {
+    fn default() -> Selected {
+        Selected::By(SmallVec::new())
+    }
+}
 
 #[derive(Clone)]
 pub(super) struct Case {
     label: Id,
-    /// Its own values of the selector; for the default, those of all the other cases.
-    literals: SmallVec<[u64; 2]>,
-    is_default: bool,
+    selected: Selected,
     /// Set by a case that falls through into this one.
     entered: Local,
     is_fallen_into: bool,
@@ -45,76 +60,64 @@ impl Reader<'_> {
         let mut others: SmallVec<_> = targets.iter().map(|target| target.2).collect();
         targets.push((self.block(default)?.start, default, 0));
         targets.sort_by_key(|&(start, ..)| start);
-        let frame = self.flow.frames.len();
-        self.push_frame(Construct::Continue, merge)?;
-        let mut cases = Vec::new();
+        let mut named = Vec::new();
         for same_block in targets.chunk_by(|a, b| a.1 == b.1) {
-            let (label, is_default) = (same_block[0].1, same_block[0].1 == default);
+            let label = same_block[0].1;
             self.store_phi_operands(label)?;
-            let literals = if is_default {
-                std::mem::take(&mut others)
+            named.push(if label == default {
+                (label, Selected::Unless(std::mem::take(&mut others)))
             } else {
-                same_block.iter().map(|target| target.2).collect()
-            };
+                (label, Selected::By(same_block.iter().map(|target| target.2).collect()))
+            });
+        }
+        self.push_frame(Construct::Continue, merge)?;
+        let starts = self.starts(named.iter().map(|(label, _)| *label))?;
+        self.begin_cases(selector, named, &starts)
+    }
+
+    /// If the arms of the selection in the top frame meet before its merge, reads it as a switch.
+    pub(super) fn meeting_arms(&mut self, condition: Value, arms: [Id; 2]) -> Result<Option<Step>> {
+        let [then, otherwise] = arms;
+        let are_inside =
+            self.block(then)?.role == Role::Plain && self.block(otherwise)?.role == Role::Plain;
+        if !are_inside || then == otherwise {
+            return Ok(None);
+        }
+        let starts = self.starts(arms.into_iter())?;
+        if starts.iter().all(|start| !start.is_join) {
+            return Ok(None);
+        }
+        let (one, zero) = (self.b.u32(1), self.b.u32(0));
+        let selector = self.b.select(condition, one, zero);
+        let named =
+            vec![(then, Selected::By(smallvec![1])), (otherwise, Selected::By(smallvec![0]))];
+        self.begin_cases(selector, named, &starts).map(Some)
+    }
+
+    /// Makes the top frame a row of cases, one for each start. `named` are those that the header names.
+    fn begin_cases(
+        &mut self,
+        selector: Value,
+        mut named: Vec<(Id, Selected)>,
+        starts: &[Start],
+    ) -> Result<Step> {
+        let frame = self.flow.frames.len() - 1;
+        let mut cases = Vec::with_capacity(starts.len());
+        for &Start { label, target, .. } in starts {
             if self.block(label)?.role == Role::Plain {
                 self.block(label)?.role = Role::Case(frame, cases.len());
             }
+            let selected =
+                target.map(|index| std::mem::take(&mut named[index].1)).unwrap_or_default();
             cases.push(Case {
                 label,
-                literals,
-                is_default,
+                selected,
                 entered: self.cleared_flag(),
                 is_fallen_into: false,
             });
         }
-        let cases = self.in_falling_order(cases, frame)?;
         self.flow.top().construct = Construct::Switch { selector, cases, next: 0 };
         self.next_case()
-    }
-
-    /// The case that another falls through to, found by stepping over the constructs inside it.
-    fn falls_to(&mut self, mut label: Id, frame: usize) -> Result<Option<usize>> {
-        loop {
-            self.spend(1)?;
-            let mut plain = None;
-            for successor in self.block(label)?.onward.into_iter().flatten() {
-                match self.block(successor)?.role {
-                    Role::Case(switch, case) if switch == frame => return Ok(Some(case)),
-                    Role::Plain => plain = Some(successor),
-                    _ => {}
-                }
-            }
-            let Some(next) = plain else { return Ok(None) };
-            label = next;
-        }
-    }
-
-    /// The order of the blocks does not tell: the default often comes first, whatever falls into it.
-    fn in_falling_order(&mut self, cases: Vec<Case>, frame: usize) -> Result<Vec<Case>> {
-        let mut falls = vec![None; cases.len()];
-        for (index, case) in cases.iter().enumerate() {
-            if self.block(case.label)?.role == Role::Case(frame, index) {
-                falls[index] = self.falls_to(case.label, frame)?;
-            }
-        }
-        let mut waiting = vec![0; cases.len()];
-        falls.iter().flatten().for_each(|&target| waiting[target] += 1);
-        let mut ready: Vec<usize> =
-            (0..cases.len()).rev().filter(|&case| waiting[case] == 0).collect();
-        let mut ordered = Vec::with_capacity(cases.len());
-        while let Some(index) = ready.pop() {
-            let role = &mut self.block(cases[index].label)?.role;
-            if *role == Role::Case(frame, index) {
-                *role = Role::Case(frame, ordered.len());
-            }
-            ordered.push(cases[index].clone());
-            if let Some(target) = falls[index] {
-                waiting[target] -= 1;
-                ready.extend((waiting[target] == 0).then_some(target));
-            }
-        }
-        ensure(ordered.len() == cases.len(), Problem::Invalid("cases fall through in a cycle"))?;
-        Ok(ordered)
     }
 
     pub(super) fn next_case(&mut self) -> Result<Step> {
@@ -124,8 +127,7 @@ impl Reader<'_> {
         };
         let (selector, index) = (*selector, *next);
         *next += 1;
-        let Some(Case { label, literals, is_default, entered, is_fallen_into }) =
-            cases.get(index).cloned()
+        let Some(Case { label, selected, entered, is_fallen_into }) = cases.get(index).cloned()
         else {
             let switch = self.pop_frame()?;
             return self.resume(switch.arrives, &switch.leaves_by, Step::Goto(switch.stop));
@@ -133,6 +135,8 @@ impl Reader<'_> {
         if self.block(label)?.role == Role::Case(frame, index) {
             self.block(label)?.role = Role::Plain;
         }
+        let is_default = matches!(selected, Selected::Unless(_));
+        let (Selected::By(literals) | Selected::Unless(literals)) = selected;
         let mut selected = self.b.bool(false);
         for literal in literals {
             let matches = self.b.ieq_imm(selector, literal);

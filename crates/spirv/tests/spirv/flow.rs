@@ -109,6 +109,53 @@ fn lanes_meet_again_after_a_continue() {
 }
 
 #[test]
+fn a_merge_is_not_read_when_the_lanes_that_fall_through_all_return() {
+    let blocks = "OpSelectionMerge %merge None
+        OpSwitch %lane %default 0 %first 1 %second
+        %first = OpLabel
+        OpBranch %second
+        %second = OpLabel
+        OpStore %out %c7
+        OpReturn
+        %default = OpLabel
+        OpSelectionMerge %dead None
+        OpBranchConditional %leaves %leave %dead
+        %leave = OpLabel
+        OpReturn
+        %dead = OpLabel
+        %x = OpIAdd %uint %lane %c1
+        OpBranch %merge
+        %merge = OpLabel
+        OpStore %out %x
+        OpReturn";
+    assert_eq!(run(&assembly("%leaves = OpSpecConstantTrue %bool", blocks), &[0; 4]), [7, 7, 0, 0]);
+}
+
+#[test]
+fn arms_that_meet_before_their_merge_read_the_shared_block_once() {
+    let blocks = "%small = OpULessThan %bool %lane %c2
+        OpSelectionMerge %merge None
+        OpBranchConditional %small %then %else
+        %then = OpLabel
+        OpBranch %join
+        %else = OpLabel
+        OpBranch %join
+        %join = OpLabel
+        %x = OpPhi %uint %c3 %then %c5 %else
+        %count = OpAtomicIAdd %uint %out %c1 %c0 %x
+        %sum = OpIAdd %uint %count %x
+        OpBranch %merge
+        %merge = OpLabel
+        %twice = OpIMul %uint %sum %c2
+        OpStore %out %twice
+        OpReturn";
+    let module = assembly("", blocks);
+    assert_eq!(run(&module, &[1, 2, 3, 4]), [8, 10, 16, 18]);
+    let body = translate(&module, Stage::Compute).body;
+    assert_eq!(body.insts().iter().filter(|inst| inst.op == Op::Atomic).count(), 1);
+}
+
+#[test]
 fn a_default_that_every_case_falls_into_dominates_the_merge() {
     let blocks = "OpSelectionMerge %merge None
         OpSwitch %lane %default 1 %case
