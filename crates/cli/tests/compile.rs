@@ -18,6 +18,10 @@ const COMPUTE: &str = "#version 450
 layout(constant_id = 5) const uint VALUE = 1;
 layout(binding = 0) buffer Data { uint data[]; };
 void main() { data[gl_GlobalInvocationID.x] = VALUE; }";
+const MESH: &str = "#version 450
+#extension GL_NV_mesh_shader : require
+layout(points, max_vertices = 1, max_primitives = 1) out;
+void main() {}";
 const THREE_ENTRY_POINTS: &str = r#"OpCapability Shader
 OpMemoryModel Logical GLSL450
 OpEntryPoint Vertex %main "draw"
@@ -124,6 +128,7 @@ fn mistakes_are_named() {
         "location = 0) in vec4 position",
         "binding = 0) uniform U { vec4 position; }",
     );
+    let mesh = spirv(folder.path(), "a.mesh", MESH);
     let cases: &[(&[&str], &[&Path], &str)] = &[
         (&["--spec", "4=1"], &[&shader], "no shader has a specialization constant with the id 4"),
         (&["--spec", "5=0.5"], &[&shader], "constant 5 is an integer of 32 bits"),
@@ -133,6 +138,7 @@ fn mistakes_are_named() {
         (&[], &[&folder.path().join("a.comp")], "glslangValidator"),
         (&[], &[&folder.path().join("absent.spv")], "cannot read"),
         (&[], &[&cut], "cut short"),
+        (&[], &[&mesh], "execution model MeshNV is not supported; it belongs to the capability"),
         (&["--entry", "other"], &[&shader], "the module has: main"),
         (&[], &[&shader, &shader], "two Compute shaders"),
     ];

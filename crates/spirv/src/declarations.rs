@@ -24,7 +24,7 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn declaration(&mut self, inst: Instruction<'a>) -> Result<()> {
+    pub fn declaration(&mut self, inst: Instruction<'a>) -> Result<()> {
         use Op::*;
         match inst.op {
             Nop | Source | SourceContinued | SourceExtension | Name | MemberName | String

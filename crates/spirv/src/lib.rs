@@ -24,6 +24,7 @@ mod memory;
 mod modes;
 mod pointer;
 mod reader;
+pub mod reflect;
 mod subgroup;
 mod types;
 mod variables;
@@ -32,7 +33,6 @@ mod words;
 use scoria_ir::{Shader, Stage};
 
 pub use error::{Category, Error, Problem};
-pub use modes::{EntryPoint, entry_points};
 
 /// Which shader to take from a module.
 #[derive(Clone, Copy, Debug)]

@@ -3,38 +3,14 @@
 use scoria_ir::{DepthLayout, Flags, Primitive, Spacing, Stage, Type};
 use spirv::{ExecutionMode, ExecutionModel, Op};
 
-use crate::Error;
 use crate::error::{Category, Problem, Result, ensure};
 use crate::reader::{Reader, fast_math_flags};
-use crate::words::{self, HEADER_WORDS, Id, Instruction};
+use crate::words::{Id, Instruction};
 
 /// Past what any device offers, and small enough that products of these stay far from overflow.
 const MAX_COUNT: usize = 1 << 12;
 
-/// A shader that a module holds.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct EntryPoint {
-    pub stage: Stage,
-    pub name: String,
-}
-
-/// The entry points of a module, leaving out those of stages that the IR lacks.
-pub fn entry_points(words: &[u32]) -> std::result::Result<Vec<EntryPoint>, Error> {
-    words::id_bound(words).map_err(|problem| Error::new(words, 0, problem))?;
-    let (mut found, mut word) = (Vec::new(), HEADER_WORDS);
-    while word < words.len() {
-        let locate = |problem| Error::new(words, word, problem);
-        let inst = Instruction::at(words, word).map_err(locate)?;
-        if inst.op == Op::EntryPoint {
-            let name = String::from_utf8_lossy(&inst.string(2).map_err(locate)?.0).into_owned();
-            found.extend(stage(inst.operands[0]).map(|stage| EntryPoint { stage, name }));
-        }
-        word += inst.word_count();
-    }
-    Ok(found)
-}
-
-fn stage(model: u32) -> Option<Stage> {
+pub fn stage(model: u32) -> Option<Stage> {
     Some(match ExecutionModel::from_u32(model)? {
         ExecutionModel::Vertex => Stage::Vertex,
         ExecutionModel::TessellationControl => Stage::TessControl,

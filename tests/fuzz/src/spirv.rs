@@ -146,9 +146,9 @@ pub fn compile(input: &[u8]) -> Result<Pipeline> {
     let words = words(input);
     let choices = words.get(RESERVED_WORD).copied().unwrap_or(0);
     let stage = |module: &[u32]| {
-        let entry = scoria_spirv::entry_points(module)?.pop().context("no entry point")?;
+        let entry = scoria_spirv::reflect::entry_points(module)?.pop().context("no entry point")?;
         let subgroup_size = (choices >> 4 & 1 != 0).then_some(32);
-        Ok(StageKey { subgroup_size, ..StageKey::new(entry.stage, module.into(), &entry.name) })
+        Ok(StageKey { subgroup_size, ..StageKey::new(entry.stage()?, module.into(), &entry.name) })
     };
     let modules = words.chunk_by(|_, &next| next != MAGIC).take(MAX_STAGES);
     let stages: Vec<_> = modules.map(stage).collect::<Result<_>>()?;

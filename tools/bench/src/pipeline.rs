@@ -4,7 +4,8 @@ use std::ffi::CString;
 
 use anyhow::{Result, bail};
 use ash::vk::{self, GraphicsPipelineLibraryFlagsEXT as Parts};
-use scoria_reflect::{Descriptor, Location, Scalar, Shader, merged_bindings};
+use scoria_ir::{NumberKind, ResourceKind};
+use scoria_spirv::reflect::{Location, Reflection, merged_bindings};
 use spirv::{BuiltIn, ExecutionModel};
 
 use crate::device::Device;
@@ -21,7 +22,7 @@ pub struct Creation {
 /// Everything that a pipeline is created from, but for its shader modules.
 pub struct Recipe<'a> {
     pub device: &'a Device,
-    shaders: Vec<Shader>,
+    shaders: Vec<Reflection>,
     set_layouts: Vec<vk::DescriptorSetLayout>,
     layout: vk::PipelineLayout,
     /// Null for a compute pipeline.
@@ -38,8 +39,8 @@ pub struct Built<'a> {
 }
 
 impl<'a> Recipe<'a> {
-    pub fn new(device: &'a Device, mut shaders: Vec<Shader>) -> Result<Recipe<'a>> {
-        shaders.sort_by_key(|shader| shader.model as u32);
+    pub fn new(device: &'a Device, mut shaders: Vec<Reflection>) -> Result<Recipe<'a>> {
+        shaders.sort_by_key(|shader| shader.entry.model as u32);
         let (layout, render_pass) = Default::default();
         // SAFETY: an empty cache needs no description.
         let cache = unsafe { device.api.create_pipeline_cache(&Default::default(), None) }?;
@@ -67,16 +68,16 @@ impl<'a> Recipe<'a> {
         })
     }
 
-    fn shader(&self, model: ExecutionModel) -> Option<&Shader> {
-        self.shaders.iter().find(|shader| shader.model == model)
+    fn shader(&self, model: ExecutionModel) -> Option<&Reflection> {
+        self.shaders.iter().find(|shader| shader.entry.model == model)
     }
 
     /// The fragment shader's output at each location up to its last.
-    fn color_outputs(&self) -> Vec<Option<Scalar>> {
+    fn color_outputs(&self) -> Vec<Option<NumberKind>> {
         let outputs =
             self.shader(ExecutionModel::Fragment).map_or(&[][..], |shader| &shader.outputs);
         let at = |location| {
-            outputs.iter().find(|output| output.location == location).map(|output| output.scalar)
+            outputs.iter().find(|output| output.location == location).map(|output| output.number)
         };
         (0..outputs.last().map_or(0, |last| last.location + 1)).map(at).collect()
     }
@@ -88,7 +89,7 @@ impl<'a> Recipe<'a> {
                 .map(|binding| {
                     vk::DescriptorSetLayoutBinding::default()
                         .binding(binding.binding)
-                        .descriptor_type(descriptor_type(binding.descriptor))
+                        .descriptor_type(descriptor_type(binding.kind))
                         .descriptor_count(binding.count)
                         .stage_flags(vk::ShaderStageFlags::ALL)
                 })
@@ -149,11 +150,11 @@ impl<'a> Recipe<'a> {
         let names = self
             .shaders
             .iter()
-            .map(|shader| CString::new(&*shader.entry_point))
+            .map(|shader| CString::new(&*shader.entry.name))
             .collect::<Result<Vec<_>, _>>()?;
         let mut stages = Vec::new();
         for (shader, name) in self.shaders.iter().zip(&names) {
-            let home = if shader.model == ExecutionModel::Fragment {
+            let home = if shader.entry.model == ExecutionModel::Fragment {
                 Parts::FRAGMENT_SHADER
             } else {
                 Parts::PRE_RASTERIZATION_SHADERS
@@ -171,7 +172,7 @@ impl<'a> Recipe<'a> {
             built.modules.push(module);
             stages.push(
                 vk::PipelineShaderStageCreateInfo::default()
-                    .stage(stage_flag(shader.model)?)
+                    .stage(stage_flag(shader.entry.model)?)
                     .module(module)
                     .name(name),
             );
@@ -309,36 +310,40 @@ fn stage_flag(model: ExecutionModel) -> Result<vk::ShaderStageFlags> {
     })
 }
 
-fn descriptor_type(descriptor: Descriptor) -> vk::DescriptorType {
+fn descriptor_type(descriptor: ResourceKind) -> vk::DescriptorType {
     match descriptor {
-        Descriptor::Sampler => vk::DescriptorType::SAMPLER,
-        Descriptor::CombinedImageSampler => vk::DescriptorType::COMBINED_IMAGE_SAMPLER,
-        Descriptor::SampledImage => vk::DescriptorType::SAMPLED_IMAGE,
-        Descriptor::StorageImage => vk::DescriptorType::STORAGE_IMAGE,
-        Descriptor::UniformTexelBuffer => vk::DescriptorType::UNIFORM_TEXEL_BUFFER,
-        Descriptor::StorageTexelBuffer => vk::DescriptorType::STORAGE_TEXEL_BUFFER,
-        Descriptor::UniformBuffer => vk::DescriptorType::UNIFORM_BUFFER,
-        Descriptor::StorageBuffer => vk::DescriptorType::STORAGE_BUFFER,
-        Descriptor::InputAttachment => vk::DescriptorType::INPUT_ATTACHMENT,
+        ResourceKind::Sampler => vk::DescriptorType::SAMPLER,
+        ResourceKind::CombinedImageSampler => vk::DescriptorType::COMBINED_IMAGE_SAMPLER,
+        ResourceKind::SampledImage => vk::DescriptorType::SAMPLED_IMAGE,
+        ResourceKind::StorageImage => vk::DescriptorType::STORAGE_IMAGE,
+        ResourceKind::UniformTexelBuffer => vk::DescriptorType::UNIFORM_TEXEL_BUFFER,
+        ResourceKind::StorageTexelBuffer => vk::DescriptorType::STORAGE_TEXEL_BUFFER,
+        ResourceKind::UniformBuffer => vk::DescriptorType::UNIFORM_BUFFER,
+        ResourceKind::StorageBuffer => vk::DescriptorType::STORAGE_BUFFER,
+        ResourceKind::InputAttachment => vk::DescriptorType::INPUT_ATTACHMENT,
     }
 }
 
 fn vertex_format(input: &Location) -> vk::Format {
     use vk::Format as F;
-    let by_width = match input.scalar {
-        Scalar::Float => {
+    let by_width = match input.number {
+        NumberKind::Float => {
             [F::R32_SFLOAT, F::R32G32_SFLOAT, F::R32G32B32_SFLOAT, F::R32G32B32A32_SFLOAT]
         }
-        Scalar::Sint => [F::R32_SINT, F::R32G32_SINT, F::R32G32B32_SINT, F::R32G32B32A32_SINT],
-        Scalar::Uint => [F::R32_UINT, F::R32G32_UINT, F::R32G32B32_UINT, F::R32G32B32A32_UINT],
+        NumberKind::Signed => {
+            [F::R32_SINT, F::R32G32_SINT, F::R32G32B32_SINT, F::R32G32B32A32_SINT]
+        }
+        NumberKind::Unsigned => {
+            [F::R32_UINT, F::R32G32_UINT, F::R32G32B32_UINT, F::R32G32B32A32_UINT]
+        }
     };
     by_width[input.components as usize - 1]
 }
 
-fn color_format(scalar: Scalar) -> vk::Format {
+fn color_format(scalar: NumberKind) -> vk::Format {
     match scalar {
-        Scalar::Float => vk::Format::R8G8B8A8_UNORM,
-        Scalar::Sint => vk::Format::R32G32B32A32_SINT,
-        Scalar::Uint => vk::Format::R32G32B32A32_UINT,
+        NumberKind::Float => vk::Format::R8G8B8A8_UNORM,
+        NumberKind::Signed => vk::Format::R32G32B32A32_SINT,
+        NumberKind::Unsigned => vk::Format::R32G32B32A32_UINT,
     }
 }

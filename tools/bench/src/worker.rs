@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::ValueEnum;
-use scoria_reflect::Shader;
+use scoria_spirv::reflect::reflect_file;
 use serde::{Deserialize, Serialize};
 
 use crate::Arguments;
@@ -71,7 +71,11 @@ fn answer_each(name: &str, answer: impl Fn(&Request) -> Result<Measurement>) -> 
 }
 
 fn answer(device: &Device, request: &Request) -> Result<Measurement> {
-    let shaders = request.modules.iter().map(|path| Shader::read(path, &[]));
+    let shaders = request.modules.iter().map(|path| {
+        let bytes =
+            std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+        reflect_file(&bytes, &[]).with_context(|| path.display().to_string())
+    });
     let recipe = Recipe::new(device, shaders.collect::<Result<Vec<_>>>()?.concat())?;
     // Gathering statistics may slow a driver, so they come from a compile that is not timed.
     let executables =

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::str::FromStr;
 
 use anyhow::{Context, Error, Result, ensure};
-use scoria_reflect::{ConstantType, Shader};
+use scoria_spirv::reflect::{ConstantType, Reflection};
 
 #[derive(Clone)]
 pub struct Setting {
@@ -24,7 +24,7 @@ impl FromStr for Setting {
 }
 
 /// A setting that no shader takes is a mistake, though Vulkan would pass over it.
-pub fn check_used(settings: &[Setting], shaders: &[Shader]) -> Result<()> {
+pub fn check_used(settings: &[Setting], shaders: &[Reflection]) -> Result<()> {
     for Setting { id, .. } in settings {
         let is_used = shaders.iter().any(|shader| shader.constants.contains_key(id));
         ensure!(is_used, "no shader has a specialization constant with the id {id}");
@@ -33,7 +33,7 @@ pub fn check_used(settings: &[Setting], shaders: &[Shader]) -> Result<()> {
 }
 
 /// The bits of those of a shader's constants that are set. A later setting replaces an earlier.
-pub fn specialize(settings: &[Setting], shader: &Shader) -> Result<BTreeMap<u32, u64>> {
+pub fn specialize(settings: &[Setting], shader: &Reflection) -> Result<BTreeMap<u32, u64>> {
     let mut set = BTreeMap::new();
     for Setting { id, value } in settings {
         if let Some(&ty) = shader.constants.get(id) {

@@ -11,7 +11,7 @@ use clap::ValueEnum;
 use scoria_hw::chip::Card;
 use scoria_ir::Shader;
 use scoria_pipeline::{Binary, Capture, Compiler, Stage, StageKey};
-use spirv::ExecutionModel;
+use scoria_spirv::reflect::{Reflection, reflect_file};
 
 use self::constants::Setting;
 use crate::{Chip, complain};
@@ -82,14 +82,18 @@ fn trimmed(text: &str) -> Result<String> {
 pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
     let (mut declared, mut shaders) = (Vec::new(), Vec::new());
     for path in &arguments.shaders {
-        for shader in scoria_reflect::Shader::read(path, &arguments.entry)? {
+        let bytes =
+            std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+        for shader in
+            reflect_file(&bytes, &arguments.entry).with_context(|| path.display().to_string())?
+        {
             let translated = translate(&shader, &arguments.specialization);
             shaders.push(translated.with_context(|| path.display().to_string())?);
             declared.push(shader);
         }
     }
     for name in &arguments.entry {
-        let is_found = declared.iter().any(|shader| shader.entry_point == *name);
+        let is_found = declared.iter().any(|shader| shader.entry.name == *name);
         ensure!(is_found, "no entry point is named `{name}`");
     }
     constants::check_used(&arguments.specialization, &declared)?;
@@ -129,17 +133,9 @@ pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
     Ok(())
 }
 
-fn translate(shader: &scoria_reflect::Shader, settings: &[Setting]) -> Result<Shader> {
-    let stage = match shader.model {
-        ExecutionModel::Vertex => Stage::Vertex,
-        ExecutionModel::TessellationControl => Stage::TessControl,
-        ExecutionModel::TessellationEvaluation => Stage::TessEval,
-        ExecutionModel::Geometry => Stage::Geometry,
-        ExecutionModel::Fragment => Stage::Fragment,
-        ExecutionModel::GLCompute => Stage::Compute,
-        other => bail!("{other:?} shaders are not supported"),
-    };
-    let mut key = StageKey::new(stage, shader.words.as_slice().into(), &shader.entry_point);
+fn translate(shader: &Reflection, settings: &[Setting]) -> Result<Shader> {
+    let stage = shader.entry.stage()?;
+    let mut key = StageKey::new(stage, shader.words.as_slice().into(), &shader.entry.name);
     let mut constants = constants::specialize(settings, shader)?;
     if let Some((id, width)) = shader.workgroup_width.filter(|(id, _)| !constants.contains_key(id))
     {

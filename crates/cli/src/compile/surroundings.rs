@@ -4,22 +4,24 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use scoria_hw::format::{Format, NumberType};
-use scoria_ir::{Builder, Interpolation, Io, NumberKind, Op, Shader, Slot, Stage, Type};
+use scoria_ir::{
+    Builder, Interpolation, Io, NumberKind, Op, ResourceKind, Shader, Slot, Stage, Type,
+};
 use scoria_pipeline::{
     BindingDesc, ColorFlags, ColorTarget, DescriptorKind, MAX_PUSH_CONSTANT_BYTES, MAX_SETS,
     PipelineLayout, PsEpilogKey, SetLayout, StateKey, VertexAttribute, VertexFormat, VertexRate,
     VsPrologKey,
 };
-use scoria_reflect::{Binding, Descriptor, Location, Scalar, merged_bindings};
+use scoria_spirv::reflect::{Binding, Location, Reflection, merged_bindings};
 use spirv::{BuiltIn, ExecutionModel};
 
 const MAX_ATTRIBUTES: u32 = 32;
 const MAX_TARGETS: usize = 8;
 
-pub fn state(shaders: &[scoria_reflect::Shader], patch_control_points: u8) -> Result<StateKey> {
-    let of_model = |model| shaders.iter().find(|shader| shader.model == model);
+pub fn state(shaders: &[Reflection], patch_control_points: u8) -> Result<StateKey> {
+    let of_model = |model| shaders.iter().find(|shader| shader.entry.model == model);
     for shader in shaders {
-        let (used, what, limit) = match shader.model {
+        let (used, what, limit) = match shader.entry.model {
             ExecutionModel::Vertex => (&shader.inputs, "vertex attributes", MAX_ATTRIBUTES),
             ExecutionModel::Fragment => (&shader.outputs, "colour targets", MAX_TARGETS as u32),
             _ => continue,
@@ -41,14 +43,14 @@ pub fn state(shaders: &[scoria_reflect::Shader], patch_control_points: u8) -> Re
 }
 
 /// One shader may declare a binding in several ways, but two shaders must have one in common.
-fn check_bindings_agree(shaders: &[scoria_reflect::Shader]) -> Result<()> {
-    use Descriptor::{CombinedImageSampler, SampledImage, Sampler};
+fn check_bindings_agree(shaders: &[Reflection]) -> Result<()> {
+    use ResourceKind::{CombinedImageSampler, SampledImage, Sampler};
     let is_combinable = |kind| matches!(kind, Sampler | SampledImage | CombinedImageSampler);
     let agree = |a, b| a == b || is_combinable(a) && is_combinable(b);
     for Binding { set, binding, .. } in merged_bindings(shaders) {
-        let kinds_in = |shader: &scoria_reflect::Shader| {
+        let kinds_in = |shader: &Reflection| {
             let here = shader.bindings.iter().filter(|it| (it.set, it.binding) == (set, binding));
-            here.map(|it| it.descriptor).collect::<Vec<_>>()
+            here.map(|it| it.kind).collect::<Vec<_>>()
         };
         let kinds: Vec<_> = shaders.iter().map(kinds_in).filter(|it| !it.is_empty()).collect();
         for [first, second] in kinds.array_windows() {
@@ -63,7 +65,7 @@ fn check_bindings_agree(shaders: &[scoria_reflect::Shader]) -> Result<()> {
     Ok(())
 }
 
-fn layout(shaders: &[scoria_reflect::Shader]) -> Result<PipelineLayout> {
+fn layout(shaders: &[Reflection]) -> Result<PipelineLayout> {
     let mut sets = vec![None; MAX_SETS];
     for bindings in merged_bindings(shaders).chunk_by(|a, b| a.set == b.set) {
         let set = bindings[0].set as usize;
@@ -71,25 +73,25 @@ fn layout(shaders: &[scoria_reflect::Shader]) -> Result<PipelineLayout> {
             set < MAX_SETS,
             "a shader uses descriptor set {set}, but there are only {MAX_SETS}"
         );
-        let descs = bindings.iter().map(|binding| {
-            BindingDesc::new(binding.binding, kind(binding.descriptor), binding.count)
-        });
+        let descs = bindings
+            .iter()
+            .map(|binding| BindingDesc::new(binding.binding, kind(binding.kind), binding.count));
         sets[set] = Some(Arc::new(SetLayout::new(descs.collect())?));
     }
     Ok(PipelineLayout { sets, push_constant_bytes: MAX_PUSH_CONSTANT_BYTES })
 }
 
-fn kind(descriptor: Descriptor) -> DescriptorKind {
+fn kind(descriptor: ResourceKind) -> DescriptorKind {
     match descriptor {
-        Descriptor::Sampler => DescriptorKind::Sampler,
-        Descriptor::CombinedImageSampler => DescriptorKind::CombinedImageSampler,
-        Descriptor::SampledImage => DescriptorKind::SampledImage,
-        Descriptor::StorageImage => DescriptorKind::StorageImage,
-        Descriptor::UniformTexelBuffer => DescriptorKind::UniformTexelBuffer,
-        Descriptor::StorageTexelBuffer => DescriptorKind::StorageTexelBuffer,
-        Descriptor::UniformBuffer => DescriptorKind::UniformBuffer,
-        Descriptor::StorageBuffer => DescriptorKind::StorageBuffer,
-        Descriptor::InputAttachment => DescriptorKind::InputAttachment,
+        ResourceKind::Sampler => DescriptorKind::Sampler,
+        ResourceKind::CombinedImageSampler => DescriptorKind::CombinedImageSampler,
+        ResourceKind::SampledImage => DescriptorKind::SampledImage,
+        ResourceKind::StorageImage => DescriptorKind::StorageImage,
+        ResourceKind::UniformTexelBuffer => DescriptorKind::UniformTexelBuffer,
+        ResourceKind::StorageTexelBuffer => DescriptorKind::StorageTexelBuffer,
+        ResourceKind::UniformBuffer => DescriptorKind::UniformBuffer,
+        ResourceKind::StorageBuffer => DescriptorKind::StorageBuffer,
+        ResourceKind::InputAttachment => DescriptorKind::InputAttachment,
     }
 }
 
@@ -97,10 +99,10 @@ fn kind(descriptor: Descriptor) -> DescriptorKind {
 fn attributes(inputs: &[Location]) -> VsPrologKey {
     let mut end = 0;
     let attribute = |input: &Location| {
-        let number = match input.scalar {
-            Scalar::Float => NumberType::Float,
-            Scalar::Sint => NumberType::Sint,
-            Scalar::Uint => NumberType::Uint,
+        let number = match input.number {
+            NumberKind::Float => NumberType::Float,
+            NumberKind::Signed => NumberType::Sint,
+            NumberKind::Unsigned => NumberType::Uint,
         };
         let bits = if input.is_64_bit { 64 } else { 32 };
         let (format, offset) = (VertexFormat::array(input.components as u8, bits, number), end);
@@ -116,13 +118,13 @@ fn attributes(inputs: &[Location]) -> VsPrologKey {
     VsPrologKey::new(inputs.iter().map(attribute))
 }
 
-fn targets(fragment: &scoria_reflect::Shader) -> PsEpilogKey {
+fn targets(fragment: &Reflection) -> PsEpilogKey {
     let target = |location| {
         let output = fragment.outputs.iter().find(|output| output.location == location)?;
-        Some(ColorTarget::new(match output.scalar {
-            Scalar::Float => Format::F8_8_8_8_UNORM,
-            Scalar::Sint => Format::F32_32_32_32_SINT,
-            Scalar::Uint => Format::F32_32_32_32_UINT,
+        Some(ColorTarget::new(match output.number {
+            NumberKind::Float => Format::F8_8_8_8_UNORM,
+            NumberKind::Signed => Format::F32_32_32_32_SINT,
+            NumberKind::Unsigned => Format::F32_32_32_32_UINT,
         }))
     };
     let targets: [_; MAX_TARGETS] = std::array::from_fn(|location| target(location as u32));

@@ -7,6 +7,7 @@ mod invariance;
 mod math;
 mod memory;
 mod names;
+mod reflection;
 mod scale;
 mod tools;
 
