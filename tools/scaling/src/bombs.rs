@@ -1,8 +1,9 @@
 //! Shapes whose cost could grow much faster than their size, or is high for each instruction.
 
-use spirv::{Decoration, LoopControl, Op};
+use rspirv::dr::Operand;
+use spirv::{Capability, Decoration, LoopControl, Op};
 
-use crate::module::{Id, Module, UINT};
+use crate::module::{Id, Module};
 use crate::shapes::{
     Shape, begin_if, begin_loop, call_main, mix, new_variable, read, step, with_live_values, write,
 };
@@ -74,10 +75,13 @@ fn nested_unrolled_loops(m: &mut Module, size: u32) {
 
 /// Its length is a specialization constant. It starts as zeros, and is then indexed.
 fn huge_array(m: &mut Module, size: u32) {
-    let base = m.declare_value(Op::SpecConstant, UINT, &[size / 2]);
-    let len = m.declare_value(Op::SpecConstantOp, UINT, &[Op::IAdd as u32, base, base]);
-    let ty = m.declare(Op::TypeArray, &[UINT, len]);
-    let (array, zeros) = (m.variable_of(ty), m.declare_value(Op::ConstantNull, ty, &[]));
+    let base = m.b.spec_constant_bit32(m.uint, size / 2);
+    let len = m.b.spec_constant_op(m.uint, Op::IAdd);
+    // The builder takes no operands for this instruction.
+    let sum = m.b.module_mut().types_global_values.last_mut().expect("it was just added");
+    sum.operands.extend([base; 2].map(Operand::IdRef));
+    let ty = m.b.type_array(m.uint, len);
+    let (array, zeros) = (m.variable_of(ty), m.b.constant_null(ty));
     m.store(array, zeros);
     let [stored, loaded] = [0, 1].map(|row| {
         let index = read(m, row);
@@ -98,23 +102,23 @@ fn copy_variable(m: &mut Module, ty: Id, times: u32) {
 }
 
 fn doubling_structs(m: &mut Module, size: u32) {
-    let ty = (0..size.ilog2()).fold(UINT, |half, _| m.declare(Op::TypeStruct, &[half, half]));
+    let ty = (0..size.ilog2()).fold(m.uint, |half, _| m.b.type_struct([half, half]));
     copy_variable(m, ty, 1);
 }
 
 /// An array of a struct that has many members but only one scalar.
 fn empty_members(m: &mut Module, size: u32) {
-    let mut members = vec![m.declare(Op::TypeStruct, &[]); 60_000];
-    members[0] = UINT;
-    let (element, len) = (m.declare(Op::TypeStruct, &members), m.constant(size));
-    let ty = m.declare(Op::TypeArray, &[element, len]);
-    m.declare_value(Op::ConstantNull, ty, &[]);
+    let mut members = vec![m.b.type_struct([]); 60_000];
+    members[0] = m.uint;
+    let (element, len) = (m.b.type_struct(members), m.constant(size));
+    let ty = m.b.type_array(element, len);
+    m.b.constant_null(ty);
 }
 
 fn decoration_groups(m: &mut Module, size: u32) {
-    let group = m.declare(Op::DecorationGroup, &[]);
-    (0..size).for_each(|_| m.annotate(Op::Decorate, &[group, Decoration::Restrict as u32]));
-    (0..size).for_each(|_| m.annotate(Op::GroupDecorate, &[group, UINT]));
+    let group = m.b.decoration_group();
+    (0..size).for_each(|_| m.b.decorate(group, Decoration::Restrict, []));
+    (0..size).for_each(|_| m.b.group_decorate(group, [m.uint]));
 }
 
 /// Every variable changes at the innermost level, and so needs a phi at each.
@@ -170,7 +174,8 @@ fn short_arrays(m: &mut Module, size: u32) {
 
 /// The operation that takes the most machine instructions.
 fn wide_divisions(m: &mut Module, size: u32) {
-    let wide = m.declare(Op::TypeInt, &[64, 0]);
+    m.b.capability(Capability::Int64);
+    let wide = m.b.type_int(64, 0);
     let [a, b] = [0, 1].map(|row| {
         let word = read(m, row);
         m.typed(Op::SConvert, wide, &[word])

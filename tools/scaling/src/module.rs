@@ -1,33 +1,27 @@
-//! Writes a compute shader in SPIR-V as glslang would, with variables and no phis. Values are
-//! 32-bit integers unless a shape declares another type, and there is one buffer of them.
+//! A compute shader as glslang would write it, with variables and no phis, on rspirv's builder. Values
+//! are 32-bit integers unless a shape declares another type, and there is one buffer of them.
 
-use spirv::{BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, MemoryModel};
-use spirv::{LoopControl, Op, StorageClass};
+use rspirv::binary::Assemble;
+use rspirv::dr::{Builder, InsertPoint, Instruction, Operand};
+use spirv::{
+    AddressingModel, BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel,
+    FunctionControl, LoopControl, MemoryModel, Op, SelectionControl, StorageClass,
+};
 
-pub type Id = u32;
+pub type Id = spirv::Word;
 
-const MAIN: Id = 1;
-const VOID: Id = 2;
-const BOOL: Id = 3;
-pub const UINT: Id = 4;
-const PROCEDURE: Id = 5;
-const FUNCTION: Id = 6;
-const WORDS: Id = 7;
-const BLOCK: Id = 8;
-const BLOCK_POINTER: Id = 9;
-const WORD_POINTER: Id = 10;
-const INPUT_POINTER: Id = 11;
-const LOCAL_POINTER: Id = 12;
-const BUFFER: Id = 13;
-const LANE: Id = 14;
+/// The builder fails only when a function or a block is not open, and one always is.
+const OPEN: &str = "a block is open";
 
 pub struct Module {
-    declarations: Vec<u32>,
-    functions: Vec<u32>,
-    /// The two parts of the function that is being written.
-    variables: Vec<u32>,
-    body: Vec<u32>,
-    bound: Id,
+    pub b: Builder,
+    pub uint: Id,
+    bool: Id,
+    function_type: Id,
+    word_pointer: Id,
+    local_pointer: Id,
+    buffer: Id,
+    lane: Id,
 }
 
 /// The labels that [`Module::end_if`] or [`Module::end_loop`] needs.
@@ -37,92 +31,83 @@ pub struct Open {
     merge: Id,
 }
 
-fn put(section: &mut Vec<u32>, op: Op, operands: &[u32]) {
-    section.push((operands.len() as u32 + 1) << 16 | op as u32);
-    section.extend_from_slice(operands);
-}
-
 impl Module {
+    /// Begins `main`.
     pub fn new() -> Module {
-        let (buffer, input) = (StorageClass::StorageBuffer as u32, StorageClass::Input as u32);
-        let name = u32::from_le_bytes(*b"main");
-        let mut declarations = Vec::new();
-        let mut declare = |op, operands: &[u32]| put(&mut declarations, op, operands);
-        declare(Op::Capability, &[Capability::Shader as u32]);
-        declare(Op::MemoryModel, &[0, MemoryModel::GLSL450 as u32]);
-        declare(Op::EntryPoint, &[ExecutionModel::GLCompute as u32, MAIN, name, 0, LANE]);
-        declare(Op::ExecutionMode, &[MAIN, ExecutionMode::LocalSize as u32, 64, 1, 1]);
-        declare(
-            Op::Decorate,
-            &[LANE, Decoration::BuiltIn as u32, BuiltIn::LocalInvocationIndex as u32],
-        );
-        declare(Op::Decorate, &[WORDS, Decoration::ArrayStride as u32, 4]);
-        declare(Op::Decorate, &[BLOCK, Decoration::Block as u32]);
-        declare(Op::MemberDecorate, &[BLOCK, 0, Decoration::Offset as u32, 0]);
-        declare(Op::Decorate, &[BUFFER, Decoration::DescriptorSet as u32, 0]);
-        declare(Op::Decorate, &[BUFFER, Decoration::Binding as u32, 0]);
-        declare(Op::TypeVoid, &[VOID]);
-        declare(Op::TypeBool, &[BOOL]);
-        declare(Op::TypeInt, &[UINT, 32, 0]);
-        declare(Op::TypeFunction, &[PROCEDURE, VOID]);
-        declare(Op::TypeFunction, &[FUNCTION, UINT, UINT]);
-        declare(Op::TypeRuntimeArray, &[WORDS, UINT]);
-        declare(Op::TypeStruct, &[BLOCK, WORDS]);
-        declare(Op::TypePointer, &[BLOCK_POINTER, buffer, BLOCK]);
-        declare(Op::TypePointer, &[WORD_POINTER, buffer, UINT]);
-        declare(Op::TypePointer, &[INPUT_POINTER, input, UINT]);
-        declare(Op::TypePointer, &[LOCAL_POINTER, StorageClass::Function as u32, UINT]);
-        declare(Op::Variable, &[BLOCK_POINTER, BUFFER, buffer]);
-        declare(Op::Variable, &[INPUT_POINTER, LANE, input]);
-        let (functions, variables, body) = Default::default();
-        Module { declarations, functions, variables, body, bound: LANE + 1 }
+        use StorageClass::{Function, Input, StorageBuffer};
+        let mut b = Builder::new();
+        b.set_version(1, 3);
+        b.capability(Capability::Shader);
+        b.memory_model(AddressingModel::Logical, MemoryModel::GLSL450);
+        let (void, bool, uint) = (b.type_void(), b.type_bool(), b.type_int(32, 0));
+        let (procedure, function_type) = (b.type_function(void, []), b.type_function(uint, [uint]));
+        let words = b.type_runtime_array(uint);
+        let block = b.type_struct([words]);
+        let [word_pointer, local_pointer] =
+            [StorageBuffer, Function].map(|class| b.type_pointer(None, class, uint));
+        let [buffer, lane] = [(StorageBuffer, block), (Input, uint)].map(|(class, ty)| {
+            let pointer = b.type_pointer(None, class, ty);
+            b.variable(pointer, None, class, None)
+        });
+        b.decorate(lane, Decoration::BuiltIn, [BuiltIn::LocalInvocationIndex.into()]);
+        b.decorate(words, Decoration::ArrayStride, [4u32.into()]);
+        b.decorate(block, Decoration::Block, []);
+        b.member_decorate(block, 0, Decoration::Offset, [0u32.into()]);
+        b.decorate(buffer, Decoration::DescriptorSet, [0u32.into()]);
+        b.decorate(buffer, Decoration::Binding, [0u32.into()]);
+        let mut m =
+            Module { b, uint, bool, function_type, word_pointer, local_pointer, buffer, lane };
+        let main = m.begin_function(void, procedure);
+        m.b.entry_point(ExecutionModel::GLCompute, main, "main", [lane]);
+        m.b.execution_mode(main, ExecutionMode::LocalSize, [64, 1, 1]);
+        m
     }
 
-    /// What has been written since the last [`Module::function`] is `main`.
     pub fn finish(mut self) -> Vec<u32> {
-        put(&mut self.functions, Op::Function, &[VOID, MAIN, 0, PROCEDURE]);
-        self.statement(Op::Return, &[]);
+        self.b.ret().expect(OPEN);
         self.end_function();
-        let header = [spirv::MAGIC_NUMBER, 0x1_0300, 0, self.bound, 0];
-        [&header, &self.declarations[..], &self.functions].concat()
+        self.b.module().assemble()
     }
 
-    /// A function of one value. It must be written before `main` is begun.
+    /// A function of one value.
     pub fn function(&mut self, body: impl FnOnce(&mut Module, Id) -> Id) -> Id {
-        let (function, parameter) = (self.id(), self.id());
-        put(&mut self.functions, Op::Function, &[UINT, function, 0, FUNCTION]);
-        put(&mut self.functions, Op::FunctionParameter, &[UINT, parameter]);
+        let (caller, block) = (self.b.selected_function(), self.b.selected_block());
+        self.b.select_function(None).expect(OPEN);
+        let function = self.begin_function(self.uint, self.function_type);
+        let parameter = self.b.function_parameter(self.uint).expect(OPEN);
         let result = body(self, parameter);
-        self.statement(Op::ReturnValue, &[result]);
+        self.b.ret_value(result).expect(OPEN);
         self.end_function();
+        self.b.select_function(caller).and_then(|()| self.b.select_block(block)).expect(OPEN);
         function
     }
 
+    /// The first block is kept for the variables, which shapes declare as they go.
+    fn begin_function(&mut self, result: Id, signature: Id) -> Id {
+        let function = self.b.begin_function(result, None, FunctionControl::NONE, signature);
+        for _ in 0..2 {
+            self.b.select_block(None).and_then(|()| self.b.begin_block(None)).expect(OPEN);
+        }
+        function.expect(OPEN)
+    }
+
     fn end_function(&mut self) {
-        let entry = self.id();
-        put(&mut self.functions, Op::Label, &[entry]);
-        self.functions.append(&mut self.variables);
-        self.functions.append(&mut self.body);
-        put(&mut self.functions, Op::FunctionEnd, &[]);
+        let function = &self.b.module_ref().functions[self.b.selected_function().expect(OPEN)];
+        let code = function.blocks[1].label_id().expect(OPEN);
+        self.b.select_block(Some(0)).and_then(|()| self.b.branch(code)).expect(OPEN);
+        self.b.end_function().expect(OPEN);
     }
 
-    fn id(&mut self) -> Id {
-        self.bound += 1;
-        self.bound - 1
-    }
-
-    fn statement(&mut self, op: Op, operands: &[u32]) {
-        put(&mut self.body, op, operands);
-    }
-
+    /// An instruction whose operands are all ids.
     pub fn typed(&mut self, op: Op, ty: Id, operands: &[Id]) -> Id {
-        let id = self.id();
-        self.statement(op, &[&[ty, id], operands].concat());
+        let (id, operands) = (self.b.id(), operands.iter().copied().map(Operand::IdRef));
+        let inst = Instruction::new(op, Some(ty), Some(id), operands.collect());
+        self.b.insert_into_block(InsertPoint::End, inst).expect(OPEN);
         id
     }
 
     pub fn op(&mut self, op: Op, operands: &[Id]) -> Id {
-        self.typed(op, UINT, operands)
+        self.typed(op, self.uint, operands)
     }
 
     pub fn with_constant(&mut self, op: Op, value: Id, constant: u32) -> Id {
@@ -130,25 +115,8 @@ impl Module {
         self.op(op, &[value, constant])
     }
 
-    pub fn annotate(&mut self, op: Op, operands: &[u32]) {
-        put(&mut self.declarations, op, operands);
-    }
-
-    /// A declaration that has a result but no result type, such as a type.
-    pub fn declare(&mut self, op: Op, operands: &[u32]) -> Id {
-        let id = self.id();
-        self.annotate(op, &[&[id], operands].concat());
-        id
-    }
-
-    pub fn declare_value(&mut self, op: Op, ty: Id, operands: &[u32]) -> Id {
-        let id = self.id();
-        self.annotate(op, &[&[ty, id], operands].concat());
-        id
-    }
-
     pub fn constant(&mut self, bits: u32) -> Id {
-        self.declare_value(Op::Constant, UINT, &[bits])
+        self.b.constant_bit32(self.uint, bits)
     }
 
     pub fn load(&mut self, pointer: Id) -> Id {
@@ -156,57 +124,62 @@ impl Module {
     }
 
     pub fn store(&mut self, pointer: Id, value: Id) {
-        self.statement(Op::Store, &[pointer, value]);
+        self.b.store(pointer, value, None, []).expect(OPEN);
     }
 
     fn local(&mut self, pointer_type: Id) -> Id {
-        let id = self.id();
-        put(&mut self.variables, Op::Variable, &[pointer_type, id, StorageClass::Function as u32]);
-        id
+        let block = self.b.selected_block();
+        self.b.select_block(Some(0)).expect(OPEN);
+        let variable = self.b.variable(pointer_type, None, StorageClass::Function, None);
+        self.b.select_block(block).expect(OPEN);
+        variable
     }
 
     pub fn variable(&mut self, first: Id) -> Id {
-        let variable = self.local(LOCAL_POINTER);
+        let variable = self.local(self.local_pointer);
         self.store(variable, first);
         variable
     }
 
     pub fn variable_of(&mut self, ty: Id) -> Id {
-        let pointer = self.declare(Op::TypePointer, &[StorageClass::Function as u32, ty]);
+        // With an id of its own, the builder does not search all the declarations for an equal type.
+        let pointer = self.b.id();
+        self.b.type_pointer(Some(pointer), StorageClass::Function, ty);
         self.local(pointer)
     }
 
     pub fn array(&mut self, len: u32) -> Id {
-        let len = self.constant(len);
-        let ty = self.declare(Op::TypeArray, &[UINT, len]);
+        let (len, id) = (self.constant(len), self.b.id());
+        let ty = self.b.type_array_id(Some(id), self.uint, len);
         self.variable_of(ty)
     }
 
     pub fn element(&mut self, array: Id, index: Id) -> Id {
-        self.typed(Op::AccessChain, LOCAL_POINTER, &[array, index])
+        self.typed(Op::AccessChain, self.local_pointer, &[array, index])
     }
 
     /// A pointer to the lane's word in one row of the buffer.
     pub fn word(&mut self, row: u32) -> Id {
-        let (lane, member) = (self.load(LANE), self.constant(0));
+        let (lane, member) = (self.load(self.lane), self.constant(0));
         let index = self.with_constant(Op::IAdd, lane, 64 * row);
-        self.typed(Op::AccessChain, WORD_POINTER, &[BUFFER, member, index])
+        self.typed(Op::AccessChain, self.word_pointer, &[self.buffer, member, index])
     }
 
     fn branch_if_less(&mut self, [a, b]: [Id; 2], merge: Option<Id>, otherwise: Id) {
-        let (is_less, then) = (self.typed(Op::ULessThan, BOOL, &[a, b]), self.id());
-        merge.into_iter().for_each(|merge| self.statement(Op::SelectionMerge, &[merge, 0]));
-        self.statement(Op::BranchConditional, &[is_less, then, otherwise]);
-        self.statement(Op::Label, &[then]);
+        let (is_less, then) = (self.typed(Op::ULessThan, self.bool, &[a, b]), self.b.id());
+        if let Some(merge) = merge {
+            self.b.selection_merge(merge, SelectionControl::NONE).expect(OPEN);
+        }
+        self.b.branch_conditional(is_less, then, otherwise, []).expect(OPEN);
+        self.b.begin_block(Some(then)).expect(OPEN);
     }
 
     fn go_on(&mut self, target: Id, next_block: Id) {
-        self.statement(Op::Branch, &[target]);
-        self.statement(Op::Label, &[next_block]);
+        self.b.branch(target).and_then(|()| self.b.begin_block(Some(next_block))).expect(OPEN);
     }
 
     pub fn if_less(&mut self, a: Id, b: Id) -> Open {
-        let merge = self.id();
+        let merge = self.b.id();
         self.branch_if_less([a, b], Some(merge), merge);
         Open { header: 0, next: 0, merge }
     }
@@ -217,15 +190,14 @@ impl Module {
 
     /// Ends an `if` by leaving the function.
     pub fn end_if_returning(&mut self, open: Open, value: Id) {
-        self.statement(Op::ReturnValue, &[value]);
-        self.statement(Op::Label, &[open.merge]);
+        self.b.ret_value(value).and_then(|()| self.b.begin_block(Some(open.merge))).expect(OPEN);
     }
 
     /// A loop that counts the variable `counter` up to `end`.
     pub fn begin_loop(&mut self, counter: Id, end: Id, control: LoopControl) -> Open {
-        let [header, test, next, merge] = [(); 4].map(|()| self.id());
+        let [header, test, next, merge] = [(); 4].map(|()| self.b.id());
         self.go_on(header, header);
-        self.statement(Op::LoopMerge, &[merge, next, control.bits()]);
+        self.b.loop_merge(merge, next, control, []).expect(OPEN);
         self.go_on(test, test);
         let now = self.load(counter);
         self.branch_if_less([now, end], None, merge);

@@ -5,7 +5,6 @@
 
 mod rungs;
 mod shaders;
-mod spirv_writer;
 
 use std::fs::File;
 use std::io::{Seek, Write};

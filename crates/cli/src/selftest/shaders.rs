@@ -1,111 +1,187 @@
-//! The ladder's shaders. They are written out as SPIR-V, so that the tool needs no shader compiler.
+//! The ladder's shaders. They are built as SPIR-V, so that the tool needs no shader compiler.
 
 use ash::vk::ShaderStageFlags as Stage;
+use rspirv::binary::Assemble;
+use rspirv::dr::{self, Builder, Operand};
 use scoria_harness::Shader;
-use spirv::StorageClass::{Input, Output, Uniform, UniformConstant, Workgroup};
-use spirv::{BuiltIn, Decoration, ExecutionMode, ExecutionModel, MemorySemantics, Op, Scope};
+use spirv::StorageClass::{self, Input, Output, Uniform, UniformConstant, Workgroup};
+use spirv::{
+    AddressingModel, BuiltIn, Capability, Decoration, Dim, ExecutionMode, ExecutionModel,
+    FunctionControl, ImageFormat, MemoryModel, MemorySemantics, Scope, Word as Id,
+};
 
-use super::spirv_writer::{Id, Writer};
+type Result<T> = std::result::Result<T, dr::Error>;
 
 /// Several waves, of either size.
 pub const WORKGROUP: u32 = 256;
-const FIRST_BINDING: &[(Decoration, u32)] =
-    &[(Decoration::DescriptorSet, 0), (Decoration::Binding, 0)];
+const FIRST_BINDING: &[(Decoration, Operand)] = &[
+    (Decoration::DescriptorSet, Operand::LiteralBit32(0)),
+    (Decoration::Binding, Operand::LiteralBit32(0)),
+];
 
-fn shader(stage: Stage, words: Vec<u32>) -> Shader {
+/// A SPIR-V 1.0 module of one block. `body` fills the block, and gives the inputs and outputs.
+fn shader(stage: Stage, body: impl FnOnce(&mut Builder) -> Result<Vec<Id>>) -> Shader {
+    let words = module(stage, body).expect("every instruction is built inside the block");
     Shader { stage, words, constants: Vec::new() }
 }
 
+fn module(stage: Stage, body: impl FnOnce(&mut Builder) -> Result<Vec<Id>>) -> Result<Vec<u32>> {
+    let mut b = Builder::new();
+    b.set_version(1, 0);
+    b.capability(Capability::Shader);
+    b.memory_model(AddressingModel::Logical, MemoryModel::GLSL450);
+    let void = b.type_void();
+    let signature = b.type_function(void, []);
+    let main = b.begin_function(void, None, FunctionControl::NONE, signature)?;
+    b.begin_block(None)?;
+    let interface = body(&mut b)?;
+    b.ret()?;
+    b.end_function()?;
+    let model = match stage {
+        Stage::VERTEX => ExecutionModel::Vertex,
+        Stage::FRAGMENT => {
+            b.execution_mode(main, ExecutionMode::OriginUpperLeft, []);
+            ExecutionModel::Fragment
+        }
+        _ => {
+            b.execution_mode(main, ExecutionMode::LocalSize, [WORKGROUP, 1, 1]);
+            ExecutionModel::GLCompute
+        }
+    };
+    b.entry_point(model, main, "main", interface);
+    Ok(b.module().assemble())
+}
+
+fn global(
+    b: &mut Builder,
+    class: StorageClass,
+    ty: Id,
+    decorations: &[(Decoration, Operand)],
+) -> Result<Id> {
+    // The builder puts a variable in the selected block, if there is one.
+    let (pointer, block) = (b.type_pointer(None, class, ty), b.selected_block());
+    b.select_block(None)?;
+    let variable = b.variable(pointer, None, class, None);
+    b.select_block(block)?;
+    for (decoration, value) in decorations {
+        b.decorate(variable, *decoration, [value.clone()]);
+    }
+    Ok(variable)
+}
+
+/// A pointer to a `uint` inside a variable.
+fn element(b: &mut Builder, class: StorageClass, variable: Id, path: &[Id]) -> Result<Id> {
+    let uint = b.type_int(32, 0);
+    let pointer = b.type_pointer(None, class, uint);
+    b.access_chain(pointer, None, variable, path.iter().copied())
+}
+
+fn floats(b: &mut Builder, count: u32) -> Id {
+    let float = b.type_float(32, None);
+    if count == 1 { float } else { b.type_vector(float, count) }
+}
+
 /// `data[index] = change(data[index], index)`, where `index` is `gl_GlobalInvocationID.x`.
-fn compute(change: impl FnOnce(&mut Writer, Id, Id) -> Id) -> Shader {
-    let mut w = Writer::default();
-    let uint = w.uint();
-    let (uvec3, array) = (w.ty(Op::TypeVector, &[uint, 3]), w.ty(Op::TypeRuntimeArray, &[uint]));
-    w.decorate(array, Decoration::ArrayStride, &[4]);
-    let block = w.buffer_block(array);
-    let data = w.variable(Uniform, block, FIRST_BINDING);
-    let ids =
-        w.variable(Input, uvec3, &[(Decoration::BuiltIn, BuiltIn::GlobalInvocationId as u32)]);
-    let zero = w.constant(0);
-    let index = w.element(Input, &[ids, zero]);
-    let index = w.value(Op::Load, uint, &[index]);
-    let place = w.element(Uniform, &[data, zero, index]);
-    let old = w.value(Op::Load, uint, &[place]);
-    let new = change(&mut w, old, index);
-    w.effect(Op::Store, &[place, new]);
-    w.mode(ExecutionMode::LocalSize, &[WORKGROUP, 1, 1]);
-    shader(Stage::COMPUTE, w.finish(ExecutionModel::GLCompute))
+fn compute(change: impl FnOnce(&mut Builder, Id, Id) -> Result<Id>) -> Shader {
+    shader(Stage::COMPUTE, |b| {
+        let uint = b.type_int(32, 0);
+        let (uvec3, array) = (b.type_vector(uint, 3), b.type_runtime_array(uint));
+        let block = b.type_struct([array]);
+        b.decorate(array, Decoration::ArrayStride, [4u32.into()]);
+        b.decorate(block, Decoration::BufferBlock, []);
+        b.member_decorate(block, 0, Decoration::Offset, [0u32.into()]);
+        let data = global(b, Uniform, block, FIRST_BINDING)?;
+        let ids =
+            global(b, Input, uvec3, &[(Decoration::BuiltIn, BuiltIn::GlobalInvocationId.into())])?;
+        let zero = b.constant_bit32(uint, 0);
+        let index = element(b, Input, ids, &[zero])?;
+        let index = b.load(uint, None, index, None, [])?;
+        let place = element(b, Uniform, data, &[zero, index])?;
+        let old = b.load(uint, None, place, None, [])?;
+        let new = change(b, old, index)?;
+        b.store(place, new, None, [])?;
+        Ok(vec![ids])
+    })
 }
 
 /// `data[index] = data[index] * 3 + index`
 pub fn scale() -> Shader {
-    compute(|w, old, index| {
-        let (uint, three) = (w.uint(), w.constant(3));
-        let tripled = w.value(Op::IMul, uint, &[old, three]);
-        w.value(Op::IAdd, uint, &[tripled, index])
+    compute(|b, old, index| {
+        let uint = b.type_int(32, 0);
+        let three = b.constant_bit32(uint, 3);
+        let tripled = b.i_mul(uint, None, old, three)?;
+        b.i_add(uint, None, tripled, index)
     })
 }
 
 /// Reverses each workgroup's values, through shared memory.
 pub fn reverse() -> Shader {
-    compute(|w, old, index| {
-        let (uint, length, last) = (w.uint(), w.constant(WORKGROUP), w.constant(WORKGROUP - 1));
-        let array = w.ty(Op::TypeArray, &[uint, length]);
-        let shared = w.variable(Workgroup, array, &[]);
-        let own = w.value(Op::UMod, uint, &[index, length]);
-        let opposite = w.value(Op::ISub, uint, &[last, own]);
-        let [own, opposite] = [own, opposite].map(|at| w.element(Workgroup, &[shared, at]));
-        w.effect(Op::Store, &[own, old]);
+    compute(|b, old, index| {
+        let uint = b.type_int(32, 0);
         let order = MemorySemantics::ACQUIRE_RELEASE | MemorySemantics::WORKGROUP_MEMORY;
-        let (scope, order) = (w.constant(Scope::Workgroup as u32), w.constant(order.bits()));
-        w.effect(Op::ControlBarrier, &[scope, scope, order]);
-        w.value(Op::Load, uint, &[opposite])
+        let [length, last, scope, order] =
+            [WORKGROUP, WORKGROUP - 1, Scope::Workgroup as u32, order.bits()]
+                .map(|number| b.constant_bit32(uint, number));
+        let array = b.type_array(uint, length);
+        let shared = global(b, Workgroup, array, &[])?;
+        let own = b.u_mod(uint, None, index, length)?;
+        let opposite = b.i_sub(uint, None, last, own)?;
+        let [own, opposite] = [own, opposite].map(|at| element(b, Workgroup, shared, &[at]));
+        b.store(own?, old, None, [])?;
+        b.control_barrier(scope, scope, order)?;
+        b.load(uint, None, opposite?, None, [])
     })
+}
+
+fn location(number: u32) -> (Decoration, Operand) {
+    (Decoration::Location, number.into())
 }
 
 /// Attribute 0 is the position, and attribute 1 goes on to the fragment shader.
 pub fn vertex() -> Shader {
-    let mut w = Writer::default();
-    let vec4 = w.floats(4);
-    let outputs = [(Decoration::BuiltIn, BuiltIn::Position as u32), (Decoration::Location, 0)];
-    for (location, output) in (0..).zip(outputs) {
-        let input = w.variable(Input, vec4, &[(Decoration::Location, location)]);
-        let (output, value) =
-            (w.variable(Output, vec4, &[output]), w.value(Op::Load, vec4, &[input]));
-        w.effect(Op::Store, &[output, value]);
-    }
-    shader(Stage::VERTEX, w.finish(ExecutionModel::Vertex))
+    shader(Stage::VERTEX, |b| {
+        let (vec4, mut interface) = (floats(b, 4), Vec::new());
+        let outputs = [(Decoration::BuiltIn, BuiltIn::Position.into()), location(0)];
+        for (attribute, output) in (0..).zip(outputs) {
+            let input = global(b, Input, vec4, &[location(attribute)])?;
+            let output = global(b, Output, vec4, &[output])?;
+            let value = b.load(vec4, None, input, None, [])?;
+            b.store(output, value, None, [])?;
+            interface.extend([input, output]);
+        }
+        Ok(interface)
+    })
 }
 
 /// `color = shade(input)`
-fn fragment(shade: impl FnOnce(&mut Writer, Id) -> Id) -> Shader {
-    let mut w = Writer::default();
-    let vec4 = w.floats(4);
-    let [input, output] =
-        [Input, Output].map(|class| w.variable(class, vec4, &[(Decoration::Location, 0)]));
-    let value = w.value(Op::Load, vec4, &[input]);
-    let color = shade(&mut w, value);
-    w.effect(Op::Store, &[output, color]);
-    w.mode(ExecutionMode::OriginUpperLeft, &[]);
-    shader(Stage::FRAGMENT, w.finish(ExecutionModel::Fragment))
+fn fragment(shade: impl FnOnce(&mut Builder, Id) -> Result<Id>) -> Shader {
+    shader(Stage::FRAGMENT, |b| {
+        let vec4 = floats(b, 4);
+        let input = global(b, Input, vec4, &[location(0)])?;
+        let output = global(b, Output, vec4, &[location(0)])?;
+        let value = b.load(vec4, None, input, None, [])?;
+        let color = shade(b, value)?;
+        b.store(output, color, None, [])?;
+        Ok(vec![input, output])
+    })
 }
 
 /// `color = input`
 pub fn color() -> Shader {
-    fragment(|_, value| value)
+    fragment(|_, value| Ok(value))
 }
 
 /// `color = texture(picture, input.xy)`
 pub fn texture() -> Shader {
-    fragment(|w, value| {
-        let [float, vec2, vec4] = [1, 2, 4].map(|count| w.floats(count));
-        // Not depth, not an array, one sample, used with a sampler, of any format.
-        let image = w.ty(Op::TypeImage, &[float, spirv::Dim::Dim2D as u32, 0, 0, 0, 1, 0]);
-        let combined = w.ty(Op::TypeSampledImage, &[image]);
-        let picture = w.variable(UniformConstant, combined, FIRST_BINDING);
-        let picture = w.value(Op::Load, combined, &[picture]);
-        let place = w.value(Op::VectorShuffle, vec2, &[value, value, 0, 1]);
-        w.value(Op::ImageSampleImplicitLod, vec4, &[picture, place])
+    fragment(|b, value| {
+        let [float, vec2, vec4] = [1, 2, 4].map(|count| floats(b, count));
+        // Not depth, not an array, one sample, used with a sampler.
+        let image = b.type_image(float, Dim::Dim2D, 0, 0, 0, 1, ImageFormat::Unknown, None);
+        let combined = b.type_sampled_image(image);
+        let picture = global(b, UniformConstant, combined, FIRST_BINDING)?;
+        let picture = b.load(combined, None, picture, None, [])?;
+        let place = b.vector_shuffle(vec2, None, value, value, [0, 1])?;
+        b.image_sample_implicit_lod(vec4, None, picture, place, None, [])
     })
 }
 
