@@ -1,5 +1,6 @@
 //! Descriptors, buffers, push constants and the other address spaces.
 
+use scoria_hw::descriptor::BufferDescriptor;
 use scoria_ir::{Access, Barrier, Builder, Memory, Op, Scope, Source, Space, Type, Value, Values};
 
 use super::Context;
@@ -34,7 +35,7 @@ pub(super) fn lower(
             } else {
                 let descriptor = descriptor(context, b, resource, element, memory.access, 0, 4);
                 if source.inst.op == Op::BufferSize {
-                    return b.extract(descriptor, NUM_RECORDS);
+                    return exact_size(b, descriptor);
                 }
                 (Target::Buffer, Address::new(descriptor, offset))
             }
@@ -67,6 +68,14 @@ pub(super) fn lower(
         Op::Atomic => amd::atomic(b, transfer, at, arg(2), arg(3)),
         _ => amd::load(b, ty, transfer, at),
     }
+}
+
+/// The size that was given to [`BufferDescriptor::padded`].
+fn exact_size(b: &mut Builder, descriptor: Value) -> Value {
+    let padded = b.extract(descriptor, NUM_RECORDS);
+    let note = b.extract(descriptor, BufferDescriptor::PADDING_DWORD);
+    let padding = b.and_imm(note, BufferDescriptor::PADDING_MASK.into());
+    b.isub(padded, padding)
 }
 
 /// Loads `dwords` of a descriptor, from `within` bytes into one element of a resource.

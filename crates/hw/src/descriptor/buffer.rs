@@ -50,6 +50,24 @@ impl BufferDescriptor {
             .with_oob_select(BoundsCheck::Raw)
     }
 
+    /// The range of a uniform or storage buffer, of at most 4 GiB less a dword.
+    ///
+    /// Bounds are checked a dword at a time, and a range may end with an 8- or 16-bit value, so
+    /// `num_records` is rounded up. The bytes that this adds are noted in the low bits of `dst_sel`,
+    /// for a shader that asks for the size. Only formatted accesses heed that field: ACO's scratch
+    /// descriptor (`load_scratch_resource`) selects zero for every channel.
+    #[inline]
+    pub const fn padded(address: u64, size: u32) -> Self {
+        let padding = size.wrapping_neg() % 4;
+        let mut descriptor = Self::raw(address, size.wrapping_add(padding));
+        descriptor.0[Self::PADDING_DWORD as usize] |= padding;
+        descriptor
+    }
+
+    /// The dword, and the bits of it, in which [`padded`](Self::padded) notes its padding.
+    pub const PADDING_DWORD: u32 = 3;
+    pub const PADDING_MASK: u32 = 3;
+
     /// An array of `count` formatted elements, `stride` bytes apart.
     #[inline]
     pub const fn typed(
