@@ -1,6 +1,7 @@
 //! The table in which texture units look up custom border colours.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use parking_lot::Mutex;
 use scoria_winsys::Error;
@@ -41,7 +42,12 @@ impl CustomBorder {
         })?;
         let index = 64 * word + taken[word].trailing_ones() as usize;
         taken[word] |= 1 << (index % 64);
-        block.dwords_mut()[4 * index..][..4].copy_from_slice(&color);
+        // Running jobs may be reading the other entries.
+        for (to, from) in
+            block.qwords()[2 * index..].iter().zip(bytemuck::cast::<_, [u64; 2]>(color))
+        {
+            to.store(from, Ordering::Relaxed);
+        }
         Ok(CustomBorder { table: table.clone(), index })
     }
 

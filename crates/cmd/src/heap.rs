@@ -6,6 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ptr::NonNull;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 
 use parking_lot::Mutex;
 use scoria_winsys::{Buffer, BufferDesc, BufferFlags, Domain, Error, Winsys};
@@ -178,17 +179,29 @@ impl Block {
         self.size
     }
 
-    /// For owners that share the block between threads, or with a running GPU.
-    pub fn as_ptr(&self) -> NonNull<u8> {
+    pub(crate) fn as_ptr(&self) -> NonNull<u8> {
         self.place.cpu
     }
 
-    pub fn dwords(&self) -> &[u32] {
-        // SAFETY: the block is mapped, aligned and ours.
-        unsafe { std::slice::from_raw_parts(self.place.cpu.as_ptr().cast(), self.size / 4) }
+    /// For owners that share the block between threads, or with a running GPU.
+    #[inline]
+    pub fn qwords(&self) -> &[AtomicU64] {
+        // SAFETY: the block is mapped and aligned, and only `&mut self` gives a plain write to it.
+        unsafe { std::slice::from_raw_parts(self.place.cpu.as_ptr().cast(), self.size / 8) }
     }
 
-    pub fn dwords_mut(&mut self) -> &mut [u32] {
+    /// The first `count` dwords.
+    ///
+    /// # Safety
+    /// Neither the GPU nor a user of [`qwords`](Self::qwords) writes them while the result lives.
+    pub(crate) unsafe fn dwords(&self, count: usize) -> &[u32] {
+        assert!(count <= self.size / 4);
+        // SAFETY: the block is mapped and aligned, and the rest is the caller's promise.
+        unsafe { std::slice::from_raw_parts(self.place.cpu.as_ptr().cast(), count) }
+    }
+
+    /// For a block that no job is using.
+    pub(crate) fn dwords_mut(&mut self) -> &mut [u32] {
         // SAFETY: the block is mapped, aligned and ours alone.
         unsafe { std::slice::from_raw_parts_mut(self.place.cpu.as_ptr().cast(), self.size / 4) }
     }

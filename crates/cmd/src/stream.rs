@@ -233,7 +233,8 @@ impl Stream {
     /// The packets of a finished stream, chunk by chunk.
     pub fn segments(&self) -> impl Iterator<Item = (Ib, &[u32])> {
         self.chunks.iter().zip(&self.lengths).map(|(chunk, &length)| {
-            (Ib { va: chunk.va(), dwords: length as u32 }, &chunk.dwords()[..length])
+            // SAFETY: a job that is running the stream writes only to the uploads behind the packets.
+            (Ib { va: chunk.va(), dwords: length as u32 }, unsafe { chunk.dwords(length) })
         })
     }
 }

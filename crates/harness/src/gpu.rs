@@ -132,6 +132,7 @@ const EXTENSIONS: &[&std::ffi::CStr] = &[
     ash::ext::transform_feedback::NAME,
     ash::khr::timeline_semaphore::NAME,
     ash::khr::shader_float16_int8::NAME,
+    ash::khr::_8bit_storage::NAME,
     ash::khr::shader_subgroup_extended_types::NAME,
     ash::ext::shader_demote_to_helper_invocation::NAME,
     ash::khr::pipeline_executable_properties::NAME,
@@ -171,6 +172,7 @@ fn create_device(
     let mut conditions = vk::PhysicalDeviceConditionalRenderingFeaturesEXT::default();
     let mut feedback = vk::PhysicalDeviceTransformFeedbackFeaturesEXT::default();
     let mut storage16 = vk::PhysicalDevice16BitStorageFeatures::default();
+    let mut storage8 = vk::PhysicalDevice8BitStorageFeatures::default();
     let mut small_types = vk::PhysicalDeviceShaderFloat16Int8Features::default();
     let mut subgroup_types = vk::PhysicalDeviceShaderSubgroupExtendedTypesFeatures::default();
     let mut demote = vk::PhysicalDeviceShaderDemoteToHelperInvocationFeatures::default();
@@ -204,6 +206,7 @@ fn create_device(
         .push_next(&mut conditions)
         .push_next(&mut feedback)
         .push_next(&mut storage16)
+        .push_next(&mut storage8)
         .push_next(&mut small_types)
         .push_next(&mut subgroup_types)
         .push_next(&mut demote)

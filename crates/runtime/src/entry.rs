@@ -48,10 +48,14 @@ pub trait Named {
     const SIGNATURE: &'static str;
 }
 
-/// A [`Handler`] in a second form, which first calls [`Object::announce`](crate::Object::announce).
+/// A [`Handler`] in a second form, which first calls
+/// [`Exclusive::announce`](crate::Exclusive::announce).
 pub trait Announcing<Name, Params>: Handler<Params> {
     const ANNOUNCING: Self::Signature;
 }
+
+/// A [`Handler`] that takes its parameters with any lifetime, and so cannot keep what they borrow.
+pub trait Borrowing<Params> {}
 
 macro_rules! handlers {
     () => {};
@@ -93,6 +97,12 @@ macro_rules! handlers {
                 c_function::<Fun, Ret, $first, $($type),*>
             };
         }
+        impl<Fun, Ret, $first: Param, $($type: Param),*> Borrowing<($first, $($type),*)> for Fun
+        where
+            Fun: for<'call> Fn($first::Lent<'call>, $($type::Lent<'call>),*) -> Ret,
+        {
+        }
+
         impl<Name: Named, Fun, Ret, $first, $($type),*> Announcing<Name, ($first, $($type),*)> for Fun
         where
             Fun: Fn($first, $($type),*) -> Ret + Copy,
@@ -152,7 +162,7 @@ pub struct Entry {
 impl Entry {
     /// The last argument has the type that Vulkan's headers give the command, so a function with
     /// other parameters does not compile.
-    pub const fn new<N: Named + Copy, F: Announcing<N, P>, P>(
+    pub const fn new<N: Named + Copy, F: Announcing<N, P> + Borrowing<P>, P>(
         _: N,
         _: F,
         _: Option<F::Signature>,

@@ -20,31 +20,44 @@ impl<T> In<T> {
         unsafe { &*std::ptr::from_ref(value).cast() }
     }
 
-    /// A field, which is as valid as the whole.
+    /// A field, which is as valid as the whole. One that the specification says to ignore in some
+    /// cases is asked for only in the others.
+    #[inline(always)]
     pub fn field<U>(&self, field: impl FnOnce(&T) -> &U) -> &In<U> {
+        let field = field(&self.0);
+        let offset = std::ptr::from_ref(field).addr().wrapping_sub(std::ptr::from_ref(self).addr());
+        assert!(offset < size_of::<T>(), "the value is no part of the structure");
         // SAFETY: valid usage of a structure includes that of its fields.
-        unsafe { In::new(field(&self.0)) }
+        unsafe { In::new(field) }
     }
 
     /// The object behind a handle field that may not be null.
-    pub fn object<O: Object>(&self, field: impl FnOnce(&T) -> &O::Handle) -> Ref<O> {
+    pub fn object<O: Object>(&self, field: impl FnOnce(&T) -> &O::Handle) -> &O {
         self.field(field).get()
     }
 
     /// The object behind a handle field that may be null.
-    pub fn optional<O: Object>(&self, field: impl FnOnce(&T) -> &O::Handle) -> Option<Ref<O>> {
+    pub fn optional<O: Object>(&self, field: impl FnOnce(&T) -> &O::Handle) -> Option<&O> {
         self.field(field).try_get()
     }
 }
 
 impl<H: Handle + Copy> In<H> {
-    pub fn try_get<O: Object<Handle = H>>(&self) -> Option<Ref<O>> {
-        // SAFETY: a valid handle is null or one that we gave out and that is still alive.
+    fn try_ref<O: Object<Handle = H>>(&self) -> Option<Ref<'_, O>> {
+        // SAFETY: a valid handle is null, or one of ours that is alive as long as `self` is valid.
         unsafe { Ref::from_handle(self.0) }
     }
 
-    pub fn get<O: Object<Handle = H>>(&self) -> Ref<O> {
-        self.try_get().expect("a required handle is null")
+    pub fn to_ref<O: Object<Handle = H>>(&self) -> Ref<'_, O> {
+        self.try_ref().expect("a required handle is null")
+    }
+
+    pub fn try_get<O: Object<Handle = H>>(&self) -> Option<&O> {
+        self.try_ref().map(|object| object.get())
+    }
+
+    pub fn get<O: Object<Handle = H>>(&self) -> &O {
+        self.to_ref().get()
     }
 }
 

@@ -5,7 +5,7 @@
 //!
 //! | C parameter | Rust parameter |
 //! | --- | --- |
-//! | a handle | `&T`, `Option<&T>`, [`Ref<T>`] to keep it, `&mut T` if externally synchronised |
+//! | a handle | `&T`, `Option<&T>`, [`Ref<T>`] to know the handle too, `&mut T` if it is [`Exclusive`] |
 //! | a handle to destroy | `Option<Owned<T>>` |
 //! | `const T*` | [`&In<T>`](In), `Option<&In<T>>` |
 //! | a count, then `const T*` | [`Count`], then `&[In<T>]`, `&[T]` for plain data, `&[u8]` for `void` |
@@ -17,6 +17,36 @@
 //! [`entry_points!`] wraps each function in a C function that converts the parameters and catches
 //! panics, and checks the result against the signature in Vulkan's headers at compile time. So the
 //! `unsafe` that a driver needs to read its input is written once, here.
+//!
+//! Whatever a parameter borrows, it borrows for the call alone:
+//!
+//! ```
+//! # use scoria_runtime::{Object, entry_points, vk};
+//! # struct Device;
+//! # impl Object for Device { type Handle = vk::Device; }
+//! fn wait_idle(_: &Device) -> vk::Result { vk::Result::SUCCESS }
+//! entry_points! { core(1, 0) { PFN_vkDeviceWaitIdle => wait_idle, } }
+//! ```
+//!
+//! A function that could keep its parameter is no entry point:
+//!
+//! ```compile_fail
+//! # use scoria_runtime::{Object, entry_points, vk};
+//! # struct Device;
+//! # impl Object for Device { type Handle = vk::Device; }
+//! fn wait_idle(_: &'static Device) -> vk::Result { vk::Result::SUCCESS }
+//! entry_points! { core(1, 0) { PFN_vkDeviceWaitIdle => wait_idle, } }
+//! ```
+//!
+//! Nor is one that would change an object which other threads may be using:
+//!
+//! ```compile_fail
+//! # use scoria_runtime::{Object, entry_points, vk};
+//! # struct Device;
+//! # impl Object for Device { type Handle = vk::Device; }
+//! fn wait_idle(_: &mut Device) -> vk::Result { vk::Result::SUCCESS }
+//! entry_points! { core(1, 0) { PFN_vkDeviceWaitIdle => wait_idle, } }
+//! ```
 
 mod allocator;
 mod capabilities;
@@ -43,10 +73,12 @@ pub use capabilities::{
     EnabledExtensions, Extensions, FeatureStruct, c_string, core_features_allow,
 };
 pub use descriptor_writes::DescriptorWrites;
-pub use entry::{Announcing, Availability, Entry, EntryGroup, Handler, Level, Named, find_entry};
+pub use entry::{
+    Announcing, Availability, Borrowing, Entry, EntryGroup, Handler, Level, Named, find_entry,
+};
 pub use float_mode::in_default_float_mode;
 pub use input::In;
-pub use object::{Object, Owned, Ref};
+pub use object::{Exclusive, Object, Owned, Ref};
 pub use output::{Enumeration, Out, OutArray, OutBytes, Reply, write_all_or_none, write_blob};
 pub use param::{Capacity, Count, Raw};
 pub use pipeline_info::PipelineInfo;

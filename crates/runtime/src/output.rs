@@ -1,6 +1,7 @@
 //! Results that go to the application. Its memory is uninitialised, so it is written, never read.
 
 use std::ffi::c_void;
+use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 use std::ops::{Deref, DerefMut};
 
@@ -21,8 +22,24 @@ impl<T> Out<'_, T> {
 /// Places for as many results as the preceding [`Count`](crate::Count) says.
 pub type OutArray<'a, T> = &'a mut [MaybeUninit<T>];
 
-/// The same for a `void*`.
-pub struct OutBytes<'a>(pub &'a mut [MaybeUninit<u8>]);
+/// Room for results that lie a stride apart. The bytes between them stay the application's, whose
+/// other threads may be using them, so there is no reference to the whole.
+pub struct OutBytes<'a>(*mut u8, usize, PhantomData<&'a mut [u8]>);
+
+impl OutBytes<'_> {
+    /// # Safety
+    /// `start` has room for `size` bytes while the result lives.
+    pub(crate) unsafe fn new(start: *mut c_void, size: usize) -> Self {
+        OutBytes(start.cast(), size, PhantomData)
+    }
+
+    #[inline]
+    pub fn write(&mut self, offset: usize, bytes: &[u8]) {
+        assert!(offset <= self.1 && bytes.len() <= self.1 - offset, "a result has no room");
+        // SAFETY: the promise made to `new`, and the check above.
+        unsafe { self.0.add(offset).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
+    }
+}
 
 /// Makes an object for each place and writes its handle there. If one fails, those made so far are
 /// destroyed and every place gets the null handle, as `vkAllocate*` requires.

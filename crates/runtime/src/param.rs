@@ -8,7 +8,7 @@ use ash::vk::{self, Handle};
 
 use crate::input::slice;
 use crate::private_data::PrivateData;
-use crate::{Allocator, Enumeration, In, Object, Out, OutBytes, Owned, Ref, Reply};
+use crate::{Allocator, Enumeration, Exclusive, In, Object, Out, OutBytes, Owned, Ref, Reply};
 
 /// What earlier parameters of a call say about later ones.
 #[derive(Default)]
@@ -20,6 +20,9 @@ pub struct Lengths {
 /// A parameter of an entry point.
 pub trait Param {
     type Raw: Copy;
+
+    /// The same type, borrowing for `'call`.
+    type Lent<'call>;
 
     /// The type of the handle, if the parameter is one.
     const HANDLE: vk::ObjectType = vk::ObjectType::UNKNOWN;
@@ -41,11 +44,19 @@ pub trait Param {
     unsafe fn announce(_raw: Self::Raw, _command: &str) {}
 }
 
-/// Implements [`Param`] by one expression, which rests on the safety contract of `from_raw`.
+macro_rules! first_type {
+    ($first:ty $(, $other:ty)?) => {
+        $first
+    };
+}
+
+/// Implements [`Param`] by one expression, which rests on the safety contract of `from_raw`. A type
+/// that borrows gives its [`Param::Lent`] after `as`.
 macro_rules! params {
-    ($([$($generics:tt)*] $type:ty: $raw:ty = |$value:pat_param, $lengths:pat_param| $body:expr;)*) => {$(
+    ($([$($generics:tt)*] $type:ty $(as $lent:ty)?: $raw:ty = |$value:pat_param, $lengths:pat_param| $body:expr;)*) => {$(
         impl<$($generics)*> Param for $type {
             type Raw = $raw;
+            type Lent<'call> = first_type!($($lent,)? $type);
 
             #[inline]
             #[allow(unused_unsafe)]
@@ -86,17 +97,21 @@ params! {
     [] Count<usize>: usize = |raw, lengths| { lengths.count = raw; Count(PhantomData) };
     [] Capacity: *mut u32 = |raw, lengths| { lengths.capacity = raw; Capacity(()) };
     [] bool: vk::Bool32 = |raw, _| raw != 0;
-    [] &PrivateData: u64 = |raw, _| crate::object::private_data(raw);
+    [] &PrivateData as &'call PrivateData: u64 = |raw, _| crate::object::private_data(raw);
     [] Allocator: *const vk::AllocationCallbacks<'static> = |raw, _| Allocator::new(raw.as_ref());
-    [] Option<&CStr>: *const c_char = |raw, _| (!raw.is_null()).then(|| CStr::from_ptr(raw));
-    [T] &In<T>: *const T = |raw, _| In::new(&*raw);
-    [T] Option<&In<T>>: *const T = |raw, _| raw.as_ref().map(|value| In::new(value));
-    [T: Element] &[T]: *const T::Raw = |raw, lengths| slice(raw.cast(), lengths.count);
-    [T] Out<'_, T>: *mut T = |raw, _| Out(&mut *raw.cast());
-    [T] &mut Reply<T>: *mut T = |raw, _| &mut *raw.cast();
-    [T] &mut [MaybeUninit<T>]: *mut T = |raw, lengths| places(raw, lengths.count);
-    [] OutBytes<'_>: *mut c_void = |raw, lengths| OutBytes(places(raw.cast(), lengths.count));
-    [T] Enumeration<'_, T>: *mut T = |raw, lengths| Enumeration {
+    [] Option<&CStr> as Option<&'call CStr>: *const c_char = |raw, _| (!raw.is_null()).then(|| CStr::from_ptr(raw));
+    [T: 'static] &In<T> as &'call In<T>: *const T = |raw, _| In::new(&*raw);
+    [T: 'static] Option<&In<T>> as Option<&'call In<T>>: *const T =
+        |raw, _| raw.as_ref().map(|value| In::new(value));
+    [T: Element + 'static] &[T] as &'call [T]: *const T::Raw =
+        |raw, lengths| slice(raw.cast(), lengths.count);
+    [T: 'static] Out<'_, T> as Out<'call, T>: *mut T = |raw, _| Out(&mut *raw.cast());
+    [T: 'static] &mut Reply<T> as &'call mut Reply<T>: *mut T = |raw, _| &mut *raw.cast();
+    [T: 'static] &mut [MaybeUninit<T>] as &'call mut [MaybeUninit<T>]: *mut T =
+        |raw, lengths| places(raw, lengths.count);
+    [] OutBytes<'_> as OutBytes<'call>: *mut c_void =
+        |raw, lengths| OutBytes::new(raw, lengths.count);
+    [T: 'static] Enumeration<'_, T> as Enumeration<'call, T>: *mut T = |raw, lengths| Enumeration {
         room: (!raw.is_null()).then(|| places(raw, *lengths.capacity as usize)),
         count: &mut *lengths.capacity.cast(),
     };
@@ -113,29 +128,23 @@ pub(crate) unsafe fn places<'a, T>(pointer: *mut T, count: usize) -> &'a mut [Ma
 }
 
 macro_rules! handle_params {
-    ($($type:ty = |$handle:ident| $body:expr;)*) => {$(
+    ($($type:ty as $lent:ty = |$handle:ident| $body:expr;)*) => {$(
         impl<T: Object> Param for $type {
             type Raw = T::Handle;
+            type Lent<'call> = $lent;
             const HANDLE: vk::ObjectType = T::Handle::TYPE;
 
             #[inline]
             unsafe fn from_raw($handle: T::Handle, _: &mut Lengths) -> Self {
-                // SAFETY: a valid handle is one of ours and alive. An entry point asks for `&mut`
-                // or `Owned` only where Vulkan requires external synchronisation.
+                // SAFETY: a valid handle is one of ours, and alive throughout the call. Only a
+                // command that destroys the object takes it as `Owned`.
                 unsafe { $body }
             }
 
             unsafe fn poison(handle: T::Handle) {
                 // SAFETY: as above; an object that the command owned is gone, so it is left alone.
                 if !std::mem::needs_drop::<Self>() && let Some(object) = unsafe { Ref::<T>::from_handle(handle) } {
-                    object.poison();
-                }
-            }
-
-            unsafe fn announce(handle: T::Handle, command: &str) {
-                // SAFETY: as above.
-                if let Some(object) = unsafe { Ref::<T>::from_handle(handle) } {
-                    crate::guard::guarded(|| T::announce(object, command));
+                    object.get().poison();
                 }
             }
         }
@@ -145,12 +154,35 @@ macro_rules! handle_params {
 const NULL: &str = "a required handle is null";
 
 handle_params! {
-    Ref<T> = |handle| Ref::<T>::from_handle(handle).expect(NULL);
-    &T = |handle| Ref::<T>::from_handle(handle).expect(NULL).as_ref();
-    &mut T = |handle| Ref::<T>::from_handle(handle).expect(NULL).as_mut();
-    Option<&T> = |handle| Ref::<T>::from_handle(handle).map(|object| object.as_ref());
-    Option<Ref<T>> = |handle| Ref::<T>::from_handle(handle);
-    Option<Owned<T>> = |handle| Owned::from_handle(handle);
+    Ref<'_, T> as Ref<'call, T> = |handle| Ref::<T>::from_handle(handle).expect(NULL);
+    &T as &'call T = |handle| Ref::<T>::from_handle(handle).expect(NULL).get();
+    Option<&T> as Option<&'call T> = |handle| Ref::<T>::from_handle(handle).map(|it| it.get());
+    Option<Owned<T>> as Self = |handle| Owned::from_handle(handle);
+}
+
+impl<T: Exclusive> Param for &mut T {
+    type Raw = T::Handle;
+    type Lent<'call> = &'call mut T;
+    const HANDLE: vk::ObjectType = T::Handle::TYPE;
+
+    #[inline]
+    unsafe fn from_raw(handle: T::Handle, _: &mut Lengths) -> Self {
+        // SAFETY: the handle is valid, and `Exclusive` says that it is externally synchronised.
+        unsafe { Ref::from_handle(handle).expect(NULL).into_mut() }
+    }
+
+    unsafe fn poison(handle: T::Handle) {
+        // SAFETY: our contract is the same.
+        unsafe { <&T>::poison(handle) }
+    }
+
+    unsafe fn announce(handle: T::Handle, command: &str) {
+        // SAFETY: our contract is that of `from_raw`, and private data lies outside the object.
+        crate::guard::guarded(|| unsafe {
+            let object = Self::from_raw(handle, &mut Lengths::default());
+            object.announce(crate::object::private_data(handle.as_raw()), command);
+        });
+    }
 }
 
 macro_rules! plain {

@@ -220,7 +220,7 @@ impl Subpass {
     /// The subpass on the image views of a framebuffer.
     pub fn rendering<V: Copy>(
         &self,
-        views: &[V],
+        view: impl Fn(usize) -> V,
         clear_values: &[vk::ClearValue],
         area: vk::Rect2D,
         layers: u32,
@@ -228,9 +228,9 @@ impl Subpass {
         let attach = |usage: Option<Use>| {
             usage.map(|Use { attachment, clear, resolve, resolve_mode }| Attachment {
                 resolve_mode,
-                view: views[attachment],
+                view: view(attachment),
                 clear: clear.map(|view_mask| Clear { value: clear_values[attachment], view_mask }),
-                resolve: resolve.map(|target| views[target]),
+                resolve: resolve.map(&view),
             })
         };
         Rendering {
@@ -241,7 +241,7 @@ impl Subpass {
             depth: attach(self.depth),
             stencil: attach(self.stencil),
             unresolved: self.unresolved.map(|clear| {
-                clear.map(|(i, view_mask)| (views[i], Clear { value: clear_values[i], view_mask }))
+                clear.map(|(i, view_mask)| (view(i), Clear { value: clear_values[i], view_mask }))
             }),
         }
     }

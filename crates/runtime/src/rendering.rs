@@ -2,7 +2,7 @@
 
 use ash::vk;
 
-use crate::{In, Object, Ref};
+use crate::{In, Object};
 
 pub const MAX_COLOR_ATTACHMENTS: usize = 8;
 
@@ -93,32 +93,39 @@ pub struct Rendering<V> {
     pub unresolved: [Option<(V, Clear)>; 2],
 }
 
-impl<V: Object<Handle = vk::ImageView>> Rendering<Ref<V>> {
-    /// `describe` gives the format and the sample count of a view. Rendering that is suspended
-    /// simply ends with no resolves, and resumes with no clears.
-    pub fn new(info: &In<vk::RenderingInfo>, describe: impl Fn(&V) -> (vk::Format, u32)) -> Self {
+impl<V: Copy> Rendering<V> {
+    /// `view` gives what the driver draws to for an image view, and `describe` the format and the
+    /// sample count of that. Rendering that is suspended simply ends with no resolves, and resumes
+    /// with no clears.
+    pub fn new<'a, O: Object<Handle = vk::ImageView>>(
+        info: &'a In<vk::RenderingInfo>,
+        view: impl Fn(&'a O) -> V,
+        describe: impl Fn(V) -> (vk::Format, u32),
+    ) -> Self {
         let resumes = info.flags.contains(vk::RenderingFlags::RESUMING);
         let suspends = info.flags.contains(vk::RenderingFlags::SUSPENDING);
-        let attach = |attachment: Option<&In<vk::RenderingAttachmentInfo>>| {
+        let attach = |attachment: Option<&'a In<vk::RenderingAttachmentInfo>>| {
             let attachment = attachment?;
-            let view = attachment.optional(|a| &a.image_view)?;
+            let drawn = view(attachment.optional(|a| &a.image_view)?);
             let clears = attachment.load_op == vk::AttachmentLoadOp::CLEAR && !resumes;
             let resolves = !attachment.resolve_mode.is_empty() && !suspends;
             Some(Attachment {
-                view,
+                view: drawn,
                 clear: clears
                     .then_some(Clear { value: attachment.clear_value, view_mask: info.view_mask }),
-                resolve: resolves.then(|| attachment.optional(|a| &a.resolve_image_view)).flatten(),
+                resolve: resolves
+                    .then(|| attachment.optional(|a| &a.resolve_image_view).map(&view))
+                    .flatten(),
                 resolve_mode: attachment.resolve_mode,
             })
         };
         let colors = std::array::from_fn(|slot| attach(info.colors().get(slot)));
         let (depth, stencil) = (attach(info.depth()), attach(info.stencil()));
         let mut samples = 0;
-        let mut format = |attachment: Option<Attachment<Ref<V>>>| {
+        let mut format = |attachment: Option<Attachment<V>>| {
             let Some(attachment) = attachment else { return vk::Format::UNDEFINED };
             let format;
-            (format, samples) = describe(&attachment.view);
+            (format, samples) = describe(attachment.view);
             format
         };
         let formats = AttachmentFormats::new(

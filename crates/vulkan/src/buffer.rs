@@ -1,7 +1,7 @@
 //! Buffers: a size and, once bound, a GPU address.
 
 use ash::vk;
-use scoria_runtime::{Allocator, Count, In, Object, Out, Reply, entry_points};
+use scoria_runtime::{Allocator, Count, In, Object, Out, Ref, Reply, entry_points};
 
 use crate::device::{Device, destroy};
 use crate::error::{Error, Result};
@@ -57,17 +57,17 @@ fn get_requirements2(
     report_requirements(info.object::<Buffer>(|info| &info.buffer).requirements(device), out);
 }
 
-pub fn bind(_: &Device, buffer: &mut Buffer, memory: &DeviceMemory, offset: u64) -> vk::Result {
-    buffer.va = memory.va() + offset;
+pub fn bind(_: &Device, buffer: Ref<Buffer>, memory: &DeviceMemory, offset: u64) -> vk::Result {
+    // SAFETY: both commands that bind a buffer have it externally synchronised.
+    unsafe { buffer.into_mut() }.va = memory.va() + offset;
     vk::Result::SUCCESS
 }
 
-pub fn bind2(_: &Device, _: Count, infos: &[In<vk::BindBufferMemoryInfo>]) -> vk::Result {
+pub fn bind2(device: &Device, _: Count, infos: &[In<vk::BindBufferMemoryInfo>]) -> vk::Result {
     for info in infos {
-        // SAFETY: the buffer is externally synchronised while it is bound.
-        let buffer = unsafe { info.object::<Buffer>(|info| &info.buffer).as_mut() };
-        buffer.va = info.object::<DeviceMemory>(|info| &info.memory).va() + info.memory_offset;
-        info.find::<vk::BindMemoryStatusKHR>().inspect(|status| status.report(vk::Result::SUCCESS));
+        let (buffer, memory) = (info.field(|info| &info.buffer), info.object(|info| &info.memory));
+        let result = bind(device, buffer.to_ref(), memory, info.memory_offset);
+        info.find::<vk::BindMemoryStatusKHR>().inspect(|status| status.report(result));
     }
     vk::Result::SUCCESS
 }

@@ -2,7 +2,7 @@
 
 use ash::vk;
 use scoria_hw::descriptor::BufferDescriptor;
-use scoria_runtime::{Allocator, In, Object, Out, Ref, entry_points};
+use scoria_runtime::{Allocator, In, Object, Out, entry_points};
 
 use crate::buffer::Buffer;
 use crate::device::{Device, destroy};
@@ -23,7 +23,7 @@ fn create(
     allocator: Allocator,
     out: Out<vk::BufferView>,
 ) -> Result {
-    let buffer: Ref<Buffer> = info.object(|info| &info.buffer);
+    let buffer: &Buffer = info.object(|info| &info.buffer);
     let texel = Texel::of(info.format)
         .filter(|texel| texel.format.fits_buffers())
         .ok_or(vk::Result::ERROR_FORMAT_NOT_SUPPORTED)?;

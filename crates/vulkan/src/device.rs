@@ -4,17 +4,17 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use ash::vk;
-use scoria_cmd::Gpu;
+use scoria_cmd::{Family, Gpu};
 use scoria_pipeline::{Compiler, DiskCache};
 use scoria_runtime::{
-    Allocator, EnabledExtensions, In, Object, Out, Owned, Ref, core_features_allow, entry_points,
+    Allocator, EnabledExtensions, In, Object, Out, Owned, core_features_allow, entry_points,
 };
 use scoria_winsys::{Context, Deadline, Priority, SyncPoint, WaitFor, Winsys};
 
 use crate::error::{Error, Result};
 use crate::meta::Meta;
 use crate::physical_device::extensions::DEVICE_EXTENSIONS;
-use crate::physical_device::{PRIORITIES, PhysicalDevice, features, versions};
+use crate::physical_device::{PhysicalDevice, features, global_priority, versions};
 use crate::queue::Queue;
 use crate::settings::DebugFlags;
 
@@ -22,18 +22,23 @@ use crate::settings::DebugFlags;
 const LOSS_CHECK_NANOS: u64 = 1_000_000_000;
 
 pub struct Device {
-    pub physical: Ref<PhysicalDevice>,
+    /// By family index; `None` where the application asked for none.
+    queues: Vec<Option<Owned<Queue>>>,
+    pub state: Arc<DeviceState>,
+    pub allocator: Allocator,
+}
+
+/// What a device shares with its queues and command buffers.
+pub struct DeviceState {
+    pub physical: PhysicalDevice,
     pub gpu: Arc<Gpu>,
     pub compiler: Compiler,
     pub parts: crate::pipeline::parts::Parts,
     /// `None` under `SCORIA_DEBUG=nocache`, or if the user has no home.
     pub disk_cache: Option<DiskCache>,
     pub meta: Meta,
-    pub allocator: Allocator,
     pub extensions: EnabledExtensions,
     pub features: vk::PhysicalDeviceFeatures,
-    /// By family index; `None` where the application asked for none.
-    queues: Vec<Option<Owned<Queue>>>,
     context: Arc<Context>,
     /// Empty but under `SCORIA_DEBUG=markers`.
     pub names: parking_lot::Mutex<crate::debug::Names>,
@@ -43,6 +48,14 @@ pub struct Device {
 
 impl Object for Device {
     type Handle = vk::Device;
+}
+
+impl std::ops::Deref for Device {
+    type Target = DeviceState;
+
+    fn deref(&self) -> &DeviceState {
+        &self.state
+    }
 }
 
 impl Device {
@@ -56,7 +69,9 @@ impl Device {
         out.write(Owned::new(object, allocator.or(self.allocator))?.into_handle());
         Ok(())
     }
+}
 
+impl DeviceState {
     /// Fails if a job has hung or faulted. The kernel signals such a job's fences all the same.
     pub fn check_alive(&self) -> Result {
         Ok(self.context.check()?)
@@ -124,56 +139,66 @@ fn enabled_features(info: &In<vk::DeviceCreateInfo>) -> Result<vk::PhysicalDevic
     if is_supported { Ok(asked) } else { Err(vk::Result::ERROR_FEATURE_NOT_PRESENT.into()) }
 }
 
-/// The queues share one kernel context, which gets the highest of their priorities.
-fn priority(info: &In<vk::DeviceCreateInfo>) -> Result<Priority> {
-    let asked = |queue: &In<vk::DeviceQueueCreateInfo>| {
-        queue
-            .find::<vk::DeviceQueueGlobalPriorityCreateInfoKHR>()
-            .map_or(vk::QueueGlobalPriorityKHR::MEDIUM, |asked| asked.global_priority)
+/// A kernel context that runs each family's queue at the priority that is asked for it.
+fn new_context(
+    physical: &PhysicalDevice,
+    winsys: &Arc<Winsys>,
+    info: &In<vk::DeviceCreateInfo>,
+) -> Result<Context> {
+    let priority = |family| {
+        let is_of_family = |queue: &&In<vk::DeviceQueueCreateInfo>| {
+            physical.families()[queue.queue_family_index as usize] == family
+        };
+        let asked = info
+            .queues()
+            .iter()
+            .find(is_of_family)?
+            .find::<vk::DeviceQueueGlobalPriorityCreateInfoKHR>()?;
+        Priority::ALL.into_iter().find(|&ours| global_priority(ours) == asked.global_priority)
     };
-    let highest =
-        info.queues().iter().map(asked).max().unwrap_or(vk::QueueGlobalPriorityKHR::MEDIUM);
-    // An application that could have asked what is offered gets another error.
-    let could_query = enables(info, "global_priority_query");
-    match PRIORITIES.iter().find(|(offered, _)| *offered == highest) {
-        Some(&(_, priority)) => Ok(priority),
-        None if could_query => Err(vk::Result::ERROR_INITIALIZATION_FAILED.into()),
-        None => Err(vk::Result::ERROR_NOT_PERMITTED_KHR.into()),
-    }
+    let [graphics, compute] = [Family::Graphics, Family::Compute]
+        .map(|family| priority(family).unwrap_or(Priority::Normal));
+    Context::new(winsys, graphics, compute).map_err(|error| match error {
+        // An application that could have asked what is offered gets another error.
+        scoria_winsys::Error::NotPermitted if enables(info, "global_priority_query") => {
+            vk::Result::ERROR_INITIALIZATION_FAILED.into()
+        }
+        _ => error.into(),
+    })
 }
 
 fn create(
-    physical: Ref<PhysicalDevice>,
+    physical: &PhysicalDevice,
     info: &In<vk::DeviceCreateInfo>,
     allocator: Allocator,
     out: Out<vk::Device>,
 ) -> Result {
     let extensions = DEVICE_EXTENSIONS.enable(info.extensions())?;
     let features = enabled_features(info)?;
-    let priority = priority(info)?;
+
     let allocator = allocator.or(physical.allocator);
     let winsys = physical.source.open().and_then(Winsys::new).map_err(|error| {
         tracing::error!("the device cannot be used: {error}");
         vk::Result::ERROR_INITIALIZATION_FAILED
     })?;
-    let device = Device {
-        physical,
-        context: Arc::new(Context::new(&winsys, priority)?),
+    let state = Arc::new(DeviceState {
+        physical: physical.clone(),
+        context: Arc::new(new_context(physical, &winsys, info)?),
         compiler: Compiler::new(winsys.info().card),
         disk_cache: DiskCache::of_user().filter(|_| !physical.debug.contains(DebugFlags::NOCACHE)),
         meta: Meta::default(),
         gpu: Gpu::new(winsys),
-        allocator,
         extensions,
         features,
-        queues: physical.families().iter().map(|_| None).collect(),
+
         parts: Default::default(),
         names: Default::default(),
         private_data_slots: 0.into(),
-    };
-    let mut device = Owned::new(device, allocator)?;
+    });
+    let queues = physical.families().iter().map(|_| None).collect();
+    let mut device = Owned::new(Device { queues, state, allocator }, allocator)?;
     for index in info.queues().iter().map(|queue| queue.queue_family_index as usize) {
-        let queue = Queue::new(device.to_ref(), &device.context, physical.families()[index])?;
+        let queue = Queue::new(&device.state, &device.context, physical.families()[index])?;
         device.queues[index] = Some(Owned::new(queue, allocator)?);
     }
     out.write(device.into_handle());

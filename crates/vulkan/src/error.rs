@@ -36,17 +36,8 @@ impl From<scoria_winsys::Error> for Error {
             OutOfDeviceMemory => vk::Result::ERROR_OUT_OF_DEVICE_MEMORY,
             InvalidHandle => vk::Result::ERROR_INVALID_EXTERNAL_HANDLE,
             TooManyFiles => vk::Result::ERROR_TOO_MANY_OBJECTS,
+            NotPermitted => vk::Result::ERROR_NOT_PERMITTED_KHR,
             DeviceLost => vk::Result::ERROR_DEVICE_LOST,
         })
-    }
-}
-
-impl From<scoria_pipeline::Error> for Error {
-    fn from(error: scoria_pipeline::Error) -> Self {
-        if matches!(error, scoria_pipeline::Error::NotCached) {
-            return Error(vk::Result::PIPELINE_COMPILE_REQUIRED);
-        }
-        tracing::error!("cannot compile a pipeline: {error}");
-        Error(vk::Result::ERROR_UNKNOWN)
     }
 }

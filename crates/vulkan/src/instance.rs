@@ -1,7 +1,7 @@
 //! Instances.
 
 use std::ffi::CStr;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use ash::vk;
 use scoria_runtime::{
@@ -20,7 +20,7 @@ pub struct Instance {
     pub api_version: u32,
     pub extensions: EnabledExtensions,
     pub debug: DebugFlags,
-    pub messengers: crate::debug::Messengers,
+    pub messengers: Arc<crate::debug::Messengers>,
     /// Found on first use, since opening a render node wakes its card.
     physical_devices: OnceLock<Vec<Owned<PhysicalDevice>>>,
 }

@@ -128,7 +128,7 @@ fn map(
 fn unmap(_: &Device, _: &DeviceMemory) {}
 
 fn map2(device: &Device, info: &In<vk::MemoryMapInfoKHR>, out: Out<*mut c_void>) -> Result {
-    map(device, &info.object(|info| &info.memory), info.offset, info.size, info.flags, out)
+    map(device, info.object(|info| &info.memory), info.offset, info.size, info.flags, out)
 }
 
 fn unmap2(_: &Device, _: &In<vk::MemoryUnmapInfoKHR>) -> vk::Result {

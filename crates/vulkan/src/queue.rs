@@ -6,11 +6,11 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use ash::vk;
 use parking_lot::Mutex;
 use scoria_cmd::{Family, Recorder};
-use scoria_runtime::{Count, In, Object, Ref, entry_points};
+use scoria_runtime::{Count, In, Object, entry_points};
 use scoria_winsys::{Context, Deadline, SyncObject, SyncPoint, WaitFor};
 
 use crate::command::CommandBuffer;
-use crate::device::Device;
+use crate::device::DeviceState;
 use crate::error::Result;
 use crate::settings::DebugFlags;
 use crate::sync::{Fence, Semaphore};
@@ -22,7 +22,7 @@ struct Counter {
 }
 
 impl Counter {
-    fn new(device: &Device) -> Result<Counter> {
+    fn new(device: &DeviceState) -> Result<Counter> {
         Ok(Counter { sync: SyncObject::new(&device.gpu.winsys, false)?, last: AtomicU64::new(0) })
     }
 
@@ -40,7 +40,7 @@ impl Counter {
 }
 
 pub struct Queue {
-    pub device: Ref<Device>,
+    pub device: Arc<DeviceState>,
     pub family: Family,
     ring: Mutex<scoria_cmd::Queue>,
     /// Counts the submissions.
@@ -54,13 +54,13 @@ impl Object for Queue {
 }
 
 impl Queue {
-    pub fn new(device: Ref<Device>, context: &Arc<Context>, family: Family) -> Result<Queue> {
+    pub fn new(device: &Arc<DeviceState>, context: &Arc<Context>, family: Family) -> Result<Queue> {
         let dump = device.physical.debug.contains(DebugFlags::PM4);
         Ok(Queue {
             ring: Mutex::new(scoria_cmd::Queue::new(&device.gpu, context, family, dump)),
-            idle: Counter::new(&device)?,
-            taken: Counter::new(&device)?,
-            device,
+            idle: Counter::new(device)?,
+            taken: Counter::new(device)?,
+            device: device.clone(),
             family,
         })
     }
@@ -92,9 +92,9 @@ impl Queue {
     }
 
     /// Begins a wait on each semaphore, and returns the points that a job must wait for.
-    pub fn wait_points(
+    pub fn wait_points<'a>(
         &self,
-        semaphores: impl Iterator<Item = (Ref<Semaphore>, u64)>,
+        semaphores: impl Iterator<Item = (&'a Semaphore, u64)>,
     ) -> Result<Vec<SyncPoint>> {
         let winsys = &self.device.gpu.winsys;
         let keep =
@@ -114,46 +114,46 @@ impl Queue {
 }
 
 /// `values` has one for each semaphore if any of them is a timeline.
-pub fn with_values(
-    semaphores: &[In<vk::Semaphore>],
+pub fn with_values<'a>(
+    semaphores: &'a [In<vk::Semaphore>],
     values: &[u64],
-) -> impl Iterator<Item = (Ref<Semaphore>, u64)> {
+) -> impl Iterator<Item = (&'a Semaphore, u64)> {
     semaphores.iter().map(In::get).zip(values.iter().copied().chain(std::iter::repeat(0)))
 }
 
 /// What the two versions of `vkQueueSubmit` say of one batch. Each semaphore comes with its value.
 pub trait Batch {
-    fn awaited(&self) -> impl Iterator<Item = (Ref<Semaphore>, u64)>;
-    fn buffers(&self) -> impl Iterator<Item = Ref<CommandBuffer>>;
-    fn signalled(&self) -> impl Iterator<Item = (Ref<Semaphore>, u64)>;
+    fn awaited(&self) -> impl Iterator<Item = (&Semaphore, u64)>;
+    fn buffers(&self) -> impl Iterator<Item = &CommandBuffer>;
+    fn signalled(&self) -> impl Iterator<Item = (&Semaphore, u64)>;
 }
 
 impl Batch for In<vk::SubmitInfo<'_>> {
-    fn awaited(&self) -> impl Iterator<Item = (Ref<Semaphore>, u64)> {
+    fn awaited(&self) -> impl Iterator<Item = (&Semaphore, u64)> {
         let values = self.find::<vk::TimelineSemaphoreSubmitInfo>();
         with_values(self.wait_semaphores(), values.map_or(&[], |values| values.waits()))
     }
 
-    fn buffers(&self) -> impl Iterator<Item = Ref<CommandBuffer>> {
+    fn buffers(&self) -> impl Iterator<Item = &CommandBuffer> {
         self.command_buffers().iter().map(In::get)
     }
 
-    fn signalled(&self) -> impl Iterator<Item = (Ref<Semaphore>, u64)> {
+    fn signalled(&self) -> impl Iterator<Item = (&Semaphore, u64)> {
         let values = self.find::<vk::TimelineSemaphoreSubmitInfo>();
         with_values(self.signal_semaphores(), values.map_or(&[], |values| values.signals()))
     }
 }
 
 impl Batch for In<vk::SubmitInfo2<'_>> {
-    fn awaited(&self) -> impl Iterator<Item = (Ref<Semaphore>, u64)> {
+    fn awaited(&self) -> impl Iterator<Item = (&Semaphore, u64)> {
         self.waits().iter().map(|wait| (wait.object(|info| &info.semaphore), wait.value))
     }
 
-    fn buffers(&self) -> impl Iterator<Item = Ref<CommandBuffer>> {
+    fn buffers(&self) -> impl Iterator<Item = &CommandBuffer> {
         self.command_buffers().iter().map(|buffer| buffer.object(|info| &info.command_buffer))
     }
 
-    fn signalled(&self) -> impl Iterator<Item = (Ref<Semaphore>, u64)> {
+    fn signalled(&self) -> impl Iterator<Item = (&Semaphore, u64)> {
         self.signals().iter().map(|signal| (signal.object(|info| &info.semaphore), signal.value))
     }
 }
@@ -165,10 +165,10 @@ pub fn submit<B: Batch>(queue: &Queue, _: Count, batches: &[B], fence: Option<&F
     }
     let submit_batch = |(index, batch): (usize, &B)| {
         let waits = queue.wait_points(batch.awaited())?;
-        let buffers: Vec<_> = batch.buffers().collect();
+
         let signals = batch.signalled().map(|(semaphore, value)| semaphore.signal_point(value));
         let fence = fence.filter(|_| index == batches.len() - 1);
-        queue.submit(&waits, buffers.iter().map(|buffer| &buffer.recorder), signals.chain(fence))
+        queue.submit(&waits, batch.buffers().map(|buffer| &buffer.recorder), signals.chain(fence))
     };
     queue.all_or_nothing(|| batches.iter().enumerate().try_for_each(submit_batch))
 }

@@ -1,16 +1,19 @@
 //! Render passes and framebuffers. The runtime lowers each subpass to a barrier and a rendering.
 
+use std::sync::Arc;
+
 use ash::vk;
-use scoria_runtime::rendering::{AttachmentFormats, Rendering};
-use scoria_runtime::{Allocator, In, Object, Out, Ref, entry_points};
+use scoria_runtime::render_pass::RenderPass as LoweredPass;
+use scoria_runtime::rendering::{AttachmentFormats, Dependency, Rendering};
+use scoria_runtime::{Allocator, In, Object, Out, entry_points};
 
 use crate::command::CommandBuffer;
 use crate::command::rendering::GRANULARITY;
 use crate::device::{Device, destroy};
 use crate::error::Result;
-use crate::image::ImageView;
+use crate::image::{AttachmentView, ImageView};
 
-pub struct RenderPass(scoria_runtime::render_pass::RenderPass);
+pub struct RenderPass(Arc<LoweredPass>);
 
 impl Object for RenderPass {
     type Handle = vk::RenderPass;
@@ -23,7 +26,7 @@ impl RenderPass {
 }
 
 pub struct Framebuffer {
-    attachments: Vec<Ref<ImageView>>,
+    attachments: Vec<Arc<AttachmentView>>,
     layers: u32,
 }
 
@@ -31,38 +34,27 @@ impl Object for Framebuffer {
     type Handle = vk::Framebuffer;
 }
 
-/// A render pass between its begin and its end.
-pub struct PassInstance {
-    pass: Ref<RenderPass>,
-    views: smallvec::SmallVec<[Ref<ImageView>; 8]>,
-    layers: u32,
-    area: vk::Rect2D,
-    clear_values: smallvec::SmallVec<[vk::ClearValue; 8]>,
-    subpass: usize,
+/// What is left of the render pass that a command buffer is in.
+#[derive(Default)]
+pub struct PassProgress {
+    /// Only a pass with several subpasses needs anything kept.
+    later: Option<Box<LaterSubpasses>>,
+    end_barrier: Dependency,
 }
 
-impl PassInstance {
-    fn rendering(&self) -> Rendering<Ref<ImageView>> {
-        self.pass.0.subpasses[self.subpass].rendering(
-            &self.views,
-            &self.clear_values,
-            self.area,
-            self.layers,
-        )
-    }
+struct LaterSubpasses {
+    pass: Arc<LoweredPass>,
+    views: Vec<Arc<AttachmentView>>,
+    layers: u32,
+    area: vk::Rect2D,
+    clear_values: Vec<vk::ClearValue>,
+    next: usize,
 }
 
 impl CommandBuffer {
-    fn begin_subpass(&mut self, instance: PassInstance) {
-        self.recorder.barrier(&instance.pass.0.subpasses[instance.subpass].barrier);
-        self.begin_rendering(&instance.rendering());
-        self.pass = Some(instance);
-    }
-
-    fn end_subpass(&mut self) -> PassInstance {
-        let instance = self.pass.take().expect("a render pass has begun");
-        self.end_rendering(&instance.rendering());
-        instance
+    fn begin_subpass(&mut self, barrier: &Dependency, rendering: &Rendering<&Arc<AttachmentView>>) {
+        self.recorder.barrier(barrier);
+        self.begin_rendering(rendering);
     }
 }
 
@@ -72,7 +64,7 @@ fn create_pass(
     allocator: Allocator,
     out: Out<vk::RenderPass>,
 ) -> Result {
-    device.create(RenderPass(scoria_runtime::render_pass::RenderPass::new(info)), allocator, out)
+    device.create(RenderPass(Arc::new(LoweredPass::new(info))), allocator, out)
 }
 
 fn get_granularity(_: &Device, _: &RenderPass, out: Out<vk::Extent2D>) {
@@ -86,37 +78,51 @@ fn create_framebuffer(
     out: Out<vk::Framebuffer>,
 ) -> Result {
     let is_imageless = info.flags.contains(vk::FramebufferCreateFlags::IMAGELESS);
-    let attachments =
-        if is_imageless { Vec::new() } else { info.attachments().iter().map(In::get).collect() };
+    let views = if is_imageless { &[] } else { info.attachments() };
+    let attachments = views.iter().map(|view| view.get::<ImageView>().attachment.clone()).collect();
     device.create(Framebuffer { attachments, layers: info.layers }, allocator, out)
 }
 
 fn begin(buffer: &mut CommandBuffer, info: &In<vk::RenderPassBeginInfo>, _: vk::SubpassContents) {
     let group = info.find::<vk::DeviceGroupRenderPassBeginInfo>();
-    let framebuffer: Ref<Framebuffer> = info.object(|info| &info.framebuffer);
+    let framebuffer: &Framebuffer = info.object(|info| &info.framebuffer);
     let given = info
         .find::<vk::RenderPassAttachmentBeginInfo>()
         .map_or(&[][..], |given| given.attachments());
-    buffer.begin_subpass(PassInstance {
-        pass: info.object(|info| &info.render_pass),
-        // Only an imageless framebuffer, which has no views, is given any.
-        views: framebuffer.attachments.iter().copied().chain(given.iter().map(In::get)).collect(),
-        layers: framebuffer.layers,
-        area: *group.and_then(|group| group.areas().first()).unwrap_or(&info.render_area),
-        clear_values: info.clear_values().into(),
-        subpass: 0,
+    // Only an imageless framebuffer, which has no views, is given any.
+    let view = |index: usize| {
+        framebuffer
+            .attachments
+            .get(index)
+            .unwrap_or_else(|| &given[index].get::<ImageView>().attachment)
+    };
+    let pass = &info.object::<RenderPass>(|info| &info.render_pass).0;
+    let area = *group.and_then(|group| group.areas().first()).unwrap_or(&info.render_area);
+    let (first, layers) = (&pass.subpasses[0], framebuffer.layers);
+    buffer.begin_subpass(&first.barrier, &first.rendering(view, info.clear_values(), area, layers));
+    let later = (pass.subpasses.len() > 1).then(|| {
+        let count = framebuffer.attachments.len().max(given.len());
+        let (views, clear_values) =
+            ((0..count).map(view).cloned().collect(), info.clear_values().into());
+        Box::new(LaterSubpasses { pass: pass.clone(), views, layers, area, clear_values, next: 1 })
     });
+    buffer.pass = PassProgress { later, end_barrier: pass.end_barrier };
 }
 
 fn next(buffer: &mut CommandBuffer, _: vk::SubpassContents) {
-    let mut instance = buffer.end_subpass();
-    instance.subpass += 1;
-    buffer.begin_subpass(instance);
+    buffer.end_rendering();
+    let mut later = buffer.pass.later.take().expect("the render pass has another subpass");
+    let LaterSubpasses { pass, views, layers, area, clear_values, next } = &*later;
+    let subpass = &pass.subpasses[*next];
+    let rendering = subpass.rendering(|index| &views[index], clear_values, *area, *layers);
+    buffer.begin_subpass(&subpass.barrier, &rendering);
+    later.next += 1;
+    buffer.pass.later = Some(later);
 }
 
 fn end(buffer: &mut CommandBuffer) {
-    let instance = buffer.end_subpass();
-    buffer.recorder.barrier(&instance.pass.0.end_barrier);
+    buffer.end_rendering();
+    buffer.recorder.barrier(&std::mem::take(&mut buffer.pass).end_barrier);
 }
 
 fn create_pass2(
@@ -125,7 +131,7 @@ fn create_pass2(
     allocator: Allocator,
     out: Out<vk::RenderPass>,
 ) -> Result {
-    device.create(RenderPass(scoria_runtime::render_pass::RenderPass::new2(info)), allocator, out)
+    device.create(RenderPass(Arc::new(LoweredPass::new2(info))), allocator, out)
 }
 
 fn begin2(

@@ -61,6 +61,11 @@ impl BufferDesc {
             true => amdgpu::GEM_CREATE_CPU_ACCESS_REQUIRED,
             false => amdgpu::GEM_CREATE_NO_CPU_ACCESS,
         };
+        // An integrated chip's display engine reads a buffer that has spilled out of the carve-out only
+        // if it is write-combined (`amdgpu_display_supported_domains`).
+        let may_be_displayed =
+            self.domain == Domain::Vram && self.flags.contains(BufferFlags::SHAREABLE);
+        let spill = if may_be_displayed { amdgpu::GEM_CREATE_CPU_GTT_USWC } else { 0 };
         amdgpu::GemCreate {
             bo_size: self.size,
             alignment: self.alignment,
@@ -72,6 +77,7 @@ impl BufferDesc {
             domain_flags: unless(BufferFlags::SHAREABLE, amdgpu::GEM_CREATE_VM_ALWAYS_VALID)
                 | unless(BufferFlags::IMPLICIT_SYNC, amdgpu::GEM_CREATE_EXPLICIT_SYNC)
                 | cpu_access
+                | spill
                 | when(BufferFlags::WRITE_COMBINED, amdgpu::GEM_CREATE_CPU_GTT_USWC)
                 | when(BufferFlags::ZEROED, amdgpu::GEM_CREATE_VRAM_CLEARED),
         }

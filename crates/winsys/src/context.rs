@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
 use bytemuck::Pod;
-use scoria_uapi::{Errno, Union, amdgpu, drm};
+use scoria_uapi::{Errno, Kernel, Union, amdgpu, drm};
 
 use crate::{Error, SyncPoint, Winsys};
 
@@ -42,6 +42,31 @@ const RINGS: [Ring; 5] =
 pub enum Priority {
     Low,
     Normal,
+    High,
+    Realtime,
+}
+
+impl Priority {
+    pub const ALL: [Priority; 4] = [Self::Low, Self::Normal, Self::High, Self::Realtime];
+
+    /// The higher two are for a process with `CAP_SYS_NICE` (`amdgpu_ctx_priority_permit`).
+    pub fn is_granted_by(self, kernel: &dyn Kernel) -> bool {
+        self <= Priority::Normal
+            || self
+                .allocate(kernel)
+                .is_ok_and(|id| operate(kernel, amdgpu::CTX_OP_FREE_CTX, id, 0).is_ok())
+    }
+
+    /// The id of a new kernel context.
+    fn allocate(self, kernel: &dyn Kernel) -> Result<u32, Errno> {
+        let priority = match self {
+            Priority::Low => amdgpu::CTX_PRIORITY_LOW,
+            Priority::Normal => amdgpu::CTX_PRIORITY_NORMAL,
+            Priority::High => amdgpu::CTX_PRIORITY_HIGH,
+            Priority::Realtime => amdgpu::CTX_PRIORITY_VERY_HIGH,
+        };
+        operate(kernel, amdgpu::CTX_OP_ALLOC_CTX, 0, priority).map(|id| id as u32)
+    }
 }
 
 /// An indirect buffer: packets for the command processor, padded to 8 dwords.
@@ -69,7 +94,8 @@ impl Submission<'_> {
 #[derive(Debug)]
 pub struct Context {
     pub(crate) winsys: Arc<Winsys>,
-    id: u32,
+    /// The graphics ring's kernel context and then, if they have another priority, the compute rings'.
+    ids: Vec<u32>,
     /// The rings that have been given a job.
     used_rings: AtomicU32,
     /// Once it is, some signals will never come.
@@ -77,15 +103,27 @@ pub struct Context {
 }
 
 impl Context {
-    pub fn new(winsys: &Arc<Winsys>, priority: Priority) -> Result<Context, Error> {
-        let priority = match priority {
-            Priority::Low => amdgpu::CTX_PRIORITY_LOW,
-            Priority::Normal => amdgpu::CTX_PRIORITY_NORMAL,
-        };
-        let id = operate(winsys, amdgpu::CTX_OP_ALLOC_CTX, 0, priority)
-            .map_err(Error::from_ioctl("CTX_OP_ALLOC_CTX"))?;
-        let (used_rings, lost) = Default::default();
-        Ok(Context { winsys: winsys.clone(), id: id as u32, used_rings, lost })
+    pub fn new(
+        winsys: &Arc<Winsys>,
+        graphics: Priority,
+        compute: Priority,
+    ) -> Result<Context, Error> {
+        let (ids, used_rings, lost) = Default::default();
+        let mut context = Context { winsys: winsys.clone(), ids, used_rings, lost };
+        for priority in std::iter::once(graphics).chain((compute != graphics).then_some(compute)) {
+            context.ids.push(priority.allocate(&*winsys.kernel).map_err(|errno| match errno {
+                Errno::EACCES => {
+                    tracing::warn!("the priority {priority:?} needs CAP_SYS_NICE");
+                    Error::NotPermitted
+                }
+                _ => Error::from_ioctl("CTX_OP_ALLOC_CTX")(errno),
+            })?);
+        }
+        Ok(context)
+    }
+
+    fn id(&self, ring: Ring) -> u32 {
+        self.ids[if ring == Ring::Graphics { 0 } else { self.ids.len() - 1 }]
     }
 
     /// Queues a job whose waits have all been submitted, and returns at once unless the kernel
@@ -119,7 +157,7 @@ impl Context {
         let pointers: Vec<u64> =
             chunks.iter().map(|chunk| std::ptr::from_ref(chunk) as u64).collect();
         let request = amdgpu::Cs {
-            ctx_id: self.id,
+            ctx_id: self.id(submission.ring),
             num_chunks: pointers.len() as u32,
             chunks: pointers.as_ptr() as u64,
             ..Default::default()
@@ -144,7 +182,8 @@ impl Context {
         if self.is_lost() {
             return Err(Error::DeviceLost);
         }
-        let flags = operate(&self.winsys, amdgpu::CTX_OP_QUERY_STATE2, self.id, 0)
+        // A reset is the whole GPU's, so any one kernel context tells of it.
+        let flags = operate(&*self.winsys.kernel, amdgpu::CTX_OP_QUERY_STATE2, self.ids[0], 0)
             .map_err(|errno| self.lose(format_args!("the kernel does not answer ({errno})")))?;
         // A guilty context is found out by its fences. That flag is no use here, since Mesa's no-op
         // shim leaves the request in place of a reply, and the operation's number is that bit.
@@ -160,7 +199,7 @@ impl Context {
     /// Linux first tries to end a hang by killing the job's waves (`amdgpu_ring_soft_recovery`).
     /// That is no reset, and shows only as the error of the job's fence.
     fn check_last_job(&self, ring: Ring) -> Result<(), Error> {
-        let ((ip_type, ring), ctx_id) = (ring.id(), self.id);
+        let ((ip_type, ring), ctx_id) = (ring.id(), self.id(ring));
         let request =
             amdgpu::WaitCs { handle: u64::MAX, timeout: 0, ip_type, ip_instance: 0, ring, ctx_id };
         // SAFETY: the argument holds no address.
@@ -185,16 +224,18 @@ impl Context {
 
 impl Drop for Context {
     fn drop(&mut self) {
-        if let Err(errno) = operate(&self.winsys, amdgpu::CTX_OP_FREE_CTX, self.id, 0) {
-            tracing::error!("CTX_OP_FREE_CTX failed: {errno}");
+        for &id in &self.ids {
+            if let Err(errno) = operate(&*self.winsys.kernel, amdgpu::CTX_OP_FREE_CTX, id, 0) {
+                tracing::error!("CTX_OP_FREE_CTX failed: {errno}");
+            }
         }
     }
 }
 
-fn operate(winsys: &Winsys, op: u32, ctx_id: u32, priority: i32) -> Result<u64, Errno> {
+fn operate(kernel: &dyn Kernel, op: u32, ctx_id: u32, priority: i32) -> Result<u64, Errno> {
     let request = amdgpu::Ctx { op, ctx_id, flags: 0, priority };
     // SAFETY: the argument holds no address.
-    unsafe { winsys.kernel.call(amdgpu::CTX, request) }.map(|reply| reply.reply())
+    unsafe { kernel.call(amdgpu::CTX, request) }.map(|reply| reply.reply())
 }
 
 fn sync_chunk(points: &[SyncPoint], flags: u32) -> Vec<amdgpu::CsChunkSyncobj> {

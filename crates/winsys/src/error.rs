@@ -18,6 +18,8 @@ pub enum Error {
     InvalidHandle,
     #[error("the process has no descriptor left")]
     TooManyFiles,
+    #[error("the process lacks a privilege")]
+    NotPermitted,
     /// The GPU was reset, or the kernel refused work that it had no reason to.
     #[error("the device is lost")]
     DeviceLost,

@@ -35,11 +35,18 @@ pub trait HostCopy: Send {
     fn finished_pixels(&self) -> VkResult<&[u8]>;
 }
 
+/// The GPU's work on a shared image.
+pub trait Drawing: Send {
+    /// Waits for all that was queued when the image was last presented.
+    fn wait(&self) -> VkResult<()>;
+}
+
 /// The image starts at the buffer's first byte.
 pub struct DmaBuf {
     pub fd: OwnedFd,
     pub size: u32,
     pub row_pitch: u32,
+    pub drawing: Box<dyn Drawing>,
 }
 
 /// Makes `count` shared images, and has `import` hand each to the server. If the server refuses

@@ -12,7 +12,7 @@ mod swapchain;
 mod wayland;
 mod x11;
 
-pub use images::{DmaBuf, HostCopy, Images};
-pub use surface::{FORMATS, PRESENT_MODES, Surface};
+pub use images::{DmaBuf, Drawing, HostCopy, Images};
+pub use surface::{FORMATS, PRESENT_MODES, Surface, min_image_count};
 pub use swapchain::Swapchain;
 pub use x11::Display;

@@ -16,6 +16,12 @@ pub const FORMATS: [vk::SurfaceFormatKHR; 2] =
 pub const PRESENT_MODES: [vk::PresentModeKHR; 3] =
     [vk::PresentModeKHR::IMMEDIATE, vk::PresentModeKHR::MAILBOX, vk::PresentModeKHR::FIFO];
 
+/// The images that a swapchain needs to run at full speed in these modes: one on the screen, one on
+/// its way there, one to draw to and, in mailbox, one that waits. Mesa asks for as many on X11.
+pub fn min_image_count(modes: &[vk::PresentModeKHR]) -> u32 {
+    if modes.contains(&vk::PresentModeKHR::MAILBOX) { 4 } else { 3 }
+}
+
 const fn srgb(format: vk::Format) -> vk::SurfaceFormatKHR {
     vk::SurfaceFormatKHR { format, color_space: vk::ColorSpaceKHR::SRGB_NONLINEAR }
 }
@@ -74,7 +80,7 @@ impl Surface {
             _ => ([u32::MAX, 1, largest].map(square), Alpha::OPAQUE | Alpha::PRE_MULTIPLIED),
         };
         Ok(vk::SurfaceCapabilitiesKHR {
-            min_image_count: 2,
+            min_image_count: min_image_count(&[]),
             max_image_count: 0,
             current_extent,
             min_image_extent,

@@ -17,7 +17,7 @@ use scoria_runtime::In;
 use scoria_runtime::guard::{guarded, spawn};
 
 use crate::presenter::{Config, Event, Frame, Presenter};
-use crate::{Images, Surface};
+use crate::{Images, Surface, min_image_count};
 
 /// After this long a frame counts as shown. A hidden window's never is, and its program must go on.
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -105,9 +105,7 @@ impl Swapchain {
         let mode = info.present_mode;
         let listed = info.find::<vk::SwapchainPresentModesCreateInfoEXT>();
         let modes = listed.map_or(std::slice::from_ref(&mode), |listed| listed.modes());
-        // One on the screen, one on its way there, one in the mailbox and one to draw to.
-        let image_count =
-            info.min_image_count.max(if modes.contains(&Mode::MAILBOX) { 4 } else { 3 });
+        let image_count = info.min_image_count.max(min_image_count(modes));
         let is_opaque = info.composite_alpha == vk::CompositeAlphaFlagsKHR::OPAQUE;
         let is_always_immediate = modes == [Mode::IMMEDIATE];
         let config =

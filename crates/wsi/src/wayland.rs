@@ -41,6 +41,11 @@ pub(crate) struct Window {
     surface: *mut c_void,
 }
 
+// SAFETY: libwayland locks the display in each call, and our proxies have a queue of their own.
+unsafe impl Send for Window {}
+// SAFETY: as above.
+unsafe impl Sync for Window {}
+
 impl Window {
     /// # Safety
     ///

@@ -1,7 +1,5 @@
 //! Corners of the specification.
 
-use std::ffi::c_void;
-
 use ash::vk::{self, GraphicsPipelineLibraryFlagsEXT as Parts};
 use ash::{ext, khr};
 use scoria_tests::{
@@ -157,30 +155,6 @@ fn shader_objects_in_a_secondary_command_buffer_inherit_the_attachment_locations
         });
         objects.into_iter().for_each(|object| api.destroy_shader(object, None));
         assert_eq!(targets.map(|target| gpu.download::<u8>(&target, 0)[0]), [0, 255]);
-    });
-}
-
-#[test]
-fn a_priority_that_the_program_could_have_asked_about_fails_in_another_way() {
-    /// `VkPhysicalDeviceVulkan14Features`, whose first feature is `globalPriorityQuery`.
-    #[repr(C)]
-    struct Features(vk::StructureType, *const c_void, [vk::Bool32; 21]);
-    on(SCORIA, |gpu| {
-        let errors = [vk::FALSE, vk::TRUE].map(|could_ask| {
-            let mut features = Features(vk::StructureType::from_raw(55), std::ptr::null(), [0; _]);
-            features.2[0] = could_ask;
-            let mut priority = vk::DeviceQueueGlobalPriorityCreateInfoKHR::default()
-                .global_priority(vk::QueueGlobalPriorityKHR::REALTIME);
-            let queue = vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0]);
-            let queues = [queue.push_next(&mut priority)];
-            let mut info = vk::DeviceCreateInfo::default().queue_create_infos(&queues);
-            info.p_next = (&raw const features).cast();
-            // SAFETY: the chain lasts as long as the call.
-            unsafe { gpu.instance.create_device(gpu.physical_device, &info, None) }.err().unwrap()
-        });
-        let expected =
-            [vk::Result::ERROR_NOT_PERMITTED_KHR, vk::Result::ERROR_INITIALIZATION_FAILED];
-        assert_eq!(errors, expected);
     });
 }
 

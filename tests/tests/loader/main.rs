@@ -1,6 +1,7 @@
 //! Tests that go through the Vulkan loader, one module for each subject.
 
 mod arithmetic;
+mod array_length;
 mod caches;
 mod compression;
 mod compute;
@@ -14,17 +15,21 @@ mod feedback;
 mod file_limit;
 mod float_mode;
 mod graphics_state;
+mod heaps;
 mod invariance;
 mod libraries;
 mod library;
+mod lifetimes;
 mod lines;
 mod present;
+mod priorities;
 mod process;
 mod queries;
 mod queues;
 mod random;
 mod rasterizer;
 mod recording;
+mod sets;
 mod settings;
 mod sharing;
 mod shim;

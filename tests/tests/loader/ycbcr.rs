@@ -46,7 +46,7 @@ fn picture_set(gpu: &Gpu) -> (vk::DescriptorSetLayout, vk::DescriptorSet) {
         .ycbcr_range(vk::SamplerYcbcrRange::ITU_NARROW)
         .x_chroma_offset(vk::ChromaLocation::MIDPOINT)
         .y_chroma_offset(vk::ChromaLocation::MIDPOINT);
-    // SAFETY: the pool has room for a descriptor of each plane.
+    // SAFETY: each call is given what those before it made.
     unsafe {
         let conversion = gpu.own(
             device.create_sampler_ycbcr_conversion(&info, None),
@@ -69,7 +69,8 @@ fn picture_set(gpu: &Gpu) -> (vk::DescriptorSetLayout, vk::DescriptorSet) {
             device.create_descriptor_set_layout(&layout, None),
             Device::destroy_descriptor_set_layout,
         )];
-        let sizes = [vk::DescriptorPoolSize { ty: COMBINED, descriptor_count: 3 }];
+        // One descriptor for all planes, as gamescope counts.
+        let sizes = [vk::DescriptorPoolSize { ty: COMBINED, descriptor_count: 1 }];
         let pool = vk::DescriptorPoolCreateInfo::default().max_sets(1).pool_sizes(&sizes);
         let pool =
             gpu.own(device.create_descriptor_pool(&pool, None), Device::destroy_descriptor_pool);

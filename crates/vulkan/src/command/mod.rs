@@ -8,37 +8,38 @@ pub mod rendering;
 pub mod state;
 pub mod work;
 
-use std::cell::Cell;
+use std::sync::{Arc, OnceLock};
 
 use ash::vk;
 use scoria_cmd::{Counters, Family, Recorder};
-use scoria_runtime::rendering::{AttachmentFormats, Rendering};
-use scoria_runtime::{Count, In, Object, Ref, entry_points};
+use scoria_runtime::private_data::PrivateData;
+use scoria_runtime::rendering::AttachmentFormats;
+use scoria_runtime::{Count, Exclusive, In, Object, entry_points};
 
 use crate::descriptor::push::PushedSets;
-use crate::device::Device;
+use crate::device::DeviceState;
 use crate::error::{Error, Result};
-use crate::image::ImageView;
+use crate::meta::Resolves;
 use crate::pipeline::object::BoundObjects;
 use crate::pipeline::shaders::BoundShaders;
-use crate::render_pass::{PassInstance, RenderPass};
+use crate::render_pass::{PassProgress, RenderPass};
 
 pub struct CommandBuffer {
-    pub device: Ref<Device>,
+    pub device: Arc<DeviceState>,
     pub recorder: Recorder,
     /// Those of the current or the inherited subpass.
     pub formats: AttachmentFormats,
-    pub pass: Option<PassInstance>,
+    pub pass: PassProgress,
     pub shaders: BoundShaders,
     pub objects: BoundObjects,
-    /// From `vkCmdBeginRendering` to its end.
-    pub rendering: Option<Rendering<Ref<ImageView>>>,
+    /// What is left for the end of the current rendering or subpass.
+    pub resolves: Resolves,
     pub pushed: PushedSets,
     /// Only under `SCORIA_DEBUG=markers`.
     pub trail: Option<Box<crate::debug::Trail>>,
     is_primary: bool,
     /// The first failure since recording began.
-    error: Cell<Option<Error>>,
+    error: OnceLock<Error>,
 }
 
 impl Object for CommandBuffer {
@@ -47,34 +48,40 @@ impl Object for CommandBuffer {
     fn poison(&self) {
         self.fail(vk::Result::ERROR_UNKNOWN);
     }
+}
 
-    fn announce(this: Ref<Self>, command: &str) {
-        // SAFETY: a command buffer is externally synchronised in each of its commands.
-        unsafe { this.as_mut() }.mark(command);
+// SAFETY: every command that has a command buffer as a parameter has it externally synchronised.
+unsafe impl Exclusive for CommandBuffer {
+    fn announce(&mut self, own: &PrivateData, command: &str) {
+        self.mark(own, command);
     }
 }
 
 impl CommandBuffer {
-    pub fn new(device: Ref<Device>, family: Family, is_primary: bool) -> CommandBuffer {
+    pub fn new(device: &Arc<DeviceState>, family: Family, is_primary: bool) -> CommandBuffer {
         let recorder = Recorder::new(&device.gpu, family, is_primary);
         CommandBuffer {
-            device,
+            device: device.clone(),
             recorder,
             formats: Default::default(),
-            pass: None,
+            pass: Default::default(),
             shaders: BoundShaders::default(),
             objects: BoundObjects::default(),
-            rendering: None,
+            resolves: Default::default(),
             pushed: Default::default(),
             trail: None,
             is_primary,
-            error: Cell::new(None),
+            error: OnceLock::new(),
         }
     }
 
     /// Keeps `error` for `vkEndCommandBuffer`, unless there has been one already.
     pub fn fail(&self, error: impl Into<Error>) {
-        self.error.set(self.error.get().or(Some(error.into())));
+        self.error.get_or_init(|| error.into());
+    }
+
+    pub fn status(&self) -> Result {
+        self.error.get().map_or(Ok(()), |&error| Err(error))
     }
 
     /// Also makes it ready to record. Memory is kept for that unless `release`.
@@ -82,13 +89,12 @@ impl CommandBuffer {
         self.recorder.reset(release);
         self.bind_shaders(None);
         self.objects = BoundObjects::default();
-        (self.formats, self.pass, self.rendering) = Default::default();
-        self.error.set(None);
+        (self.formats, self.pass, self.resolves, self.error) = Default::default();
     }
 
     pub fn end(&mut self) -> Result {
         self.recorder.finish()?;
-        self.error.get().map_or(Ok(()), Err)
+        self.status()
     }
 
     fn inherit(

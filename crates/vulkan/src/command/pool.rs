@@ -6,7 +6,7 @@ use std::mem::MaybeUninit;
 use ash::vk;
 use scoria_cmd::Family;
 use scoria_runtime::{
-    Allocator, Count, In, Object, Out, Owned, Raw, Ref, entry_points, write_all_or_none,
+    Allocator, Count, Exclusive, In, Object, Out, Owned, Raw, entry_points, write_all_or_none,
 };
 
 use super::CommandBuffer;
@@ -23,6 +23,9 @@ impl Object for CommandPool {
     type Handle = vk::CommandPool;
 }
 
+// SAFETY: every command that has such a pool as a parameter has it externally synchronised.
+unsafe impl Exclusive for CommandPool {}
+
 fn create(
     device: &Device,
     info: &In<vk::CommandPoolCreateInfo>,
@@ -38,7 +41,7 @@ fn create(
 }
 
 fn allocate(
-    device: Ref<Device>,
+    device: &Device,
     info: &In<vk::CommandBufferAllocateInfo>,
     Raw(out): Raw<*mut vk::CommandBuffer>,
 ) -> Result {
@@ -48,10 +51,11 @@ fn allocate(
             out.cast::<MaybeUninit<_>>(),
             info.command_buffer_count as usize,
         );
-        (info.object::<CommandPool>(|info| &info.command_pool).as_mut(), out)
+        (info.field(|info| &info.command_pool).to_ref::<CommandPool>().into_mut(), out)
     };
     let is_primary = info.level == vk::CommandBufferLevel::PRIMARY;
-    let make = |_| Owned::new(CommandBuffer::new(device, pool.family, is_primary), pool.allocator);
+    let make =
+        |_| Owned::new(CommandBuffer::new(&device.state, pool.family, is_primary), pool.allocator);
     let buffers = write_all_or_none(out, make)?;
     pool.buffers.extend(buffers.into_iter().map(|buffer| (buffer.handle(), buffer)));
     Ok(())

@@ -1,14 +1,16 @@
 //! Dynamic rendering, which is also what each subpass of a render pass becomes.
 
+use std::sync::Arc;
+
 use ash::vk;
 use scoria_cmd::{OutputFormats, Targets};
 use scoria_hw::regs::ZFormat;
 use scoria_runtime::rendering::{AttachmentFormats, Rendering};
-use scoria_runtime::{In, Out, Ref, entry_points};
+use scoria_runtime::{In, Out, entry_points};
 
 use super::CommandBuffer;
 use crate::device::Device;
-use crate::image::ImageView;
+use crate::image::{AttachmentView, ImageView};
 use crate::{format, meta};
 
 pub const GRANULARITY: vk::Extent2D = vk::Extent2D { width: 1, height: 1 };
@@ -30,7 +32,7 @@ impl CommandBuffer {
         });
     }
 
-    pub fn begin_rendering(&mut self, rendering: &Rendering<Ref<ImageView>>) {
+    pub fn begin_rendering(&mut self, rendering: &Rendering<&Arc<AttachmentView>>) {
         self.recorder.set_targets(&Targets {
             colors: rendering.colors.map(|color| color?.view.color_target),
             depth: rendering.depth.or(rendering.stencil).and_then(|depth| depth.view.depth_target),
@@ -41,27 +43,24 @@ impl CommandBuffer {
         // A depth target has both planes of its image, but only those that are attached are tested.
         self.inherit_rendering(rendering.formats);
         meta::clear_on_load(self, rendering);
+        self.resolves.plan(rendering);
     }
 
-    pub fn end_rendering(&mut self, rendering: &Rendering<Ref<ImageView>>) {
+    pub fn end_rendering(&mut self) {
         self.formats = AttachmentFormats::default();
         self.recorder.clear_targets();
-        meta::resolve_attachments(self, rendering);
+        meta::resolve_attachments(self);
     }
 }
 
 fn begin_rendering(buffer: &mut CommandBuffer, info: &In<vk::RenderingInfo>) {
-    let rendering = Rendering::new(info, |view: &ImageView| {
-        (view.format, view.plane.layout.description().samples)
-    });
+    let rendering = Rendering::new(
+        info,
+        |view: &ImageView| &view.attachment,
+        |view| (view.format, view.samples()),
+    );
     buffer.recorder.state.set_color_locations(Default::default());
     buffer.begin_rendering(&rendering);
-    buffer.rendering = Some(rendering);
-}
-
-fn end_rendering(buffer: &mut CommandBuffer) {
-    let rendering = buffer.rendering.take().expect("rendering has begun");
-    buffer.end_rendering(&rendering);
 }
 
 fn get_rendering_granularity(_: &Device, _: &In<vk::RenderingAreaInfoKHR>, out: Out<vk::Extent2D>) {
@@ -71,7 +70,7 @@ fn get_rendering_granularity(_: &Device, _: &In<vk::RenderingAreaInfoKHR>, out: 
 entry_points! {
     promoted(1, 3, "VK_KHR_dynamic_rendering") {
         PFN_vkCmdBeginRendering => begin_rendering,
-        PFN_vkCmdEndRendering => end_rendering,
+        PFN_vkCmdEndRendering => CommandBuffer::end_rendering,
     }
     promoted(1, 4, "VK_KHR_maintenance5") {
         PFN_vkGetRenderingAreaGranularityKHR => get_rendering_granularity,

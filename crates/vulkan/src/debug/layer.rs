@@ -5,13 +5,14 @@ use std::ffi::CStr;
 use ash::vk::{self, Handle};
 use parking_lot::MutexGuard;
 use scoria_hw::pm4::Marker;
+use scoria_runtime::private_data::PrivateData;
 use scoria_runtime::{Allocator, Count, In, Object, Owned, Ref, entry_points};
 
 use super::Names;
 use super::names::Key;
 use crate::buffer::{self, Buffer};
 use crate::command::CommandBuffer;
-use crate::device::Device;
+use crate::device::{Device, DeviceState};
 use crate::error::Result;
 use crate::image::{self, Image};
 use crate::memory::DeviceMemory;
@@ -21,19 +22,19 @@ use crate::sync::Fence;
 
 impl CommandBuffer {
     /// Says whose packets come next.
-    pub fn mark(&mut self, command: &str) {
-        if let Some(text) = self.trail.get_or_insert_default().step(command) {
+    pub fn mark(&mut self, own: &PrivateData, command: &str) {
+        if let Some(text) = self.trail.get_or_insert_default().step(command, || own.name()) {
             self.recorder.mark(Marker::Command(&text));
         }
     }
 }
 
-fn names(device: &Device) -> MutexGuard<'_, Names> {
+fn names(device: &DeviceState) -> MutexGuard<'_, Names> {
     device.names.lock()
 }
 
-fn key<T: Object>(object: Ref<T>) -> Key {
-    (T::Handle::TYPE, object.handle().as_raw())
+fn key<H: Handle>(object: H) -> Key {
+    (H::TYPE, object.as_raw())
 }
 
 /// Control characters are escaped, so that a name cannot disturb a report's lines.
@@ -43,18 +44,16 @@ fn quoted(name: Option<&CStr>) -> Option<String> {
 
 fn set_name(device: &Device, info: &In<vk::DebugUtilsObjectNameInfoEXT>) -> vk::Result {
     let (kind, handle) = (info.object_type, info.object_handle);
-    // SAFETY: the name is null or a string. The handle is of the type that is given with it, and
-    // its object is externally synchronised.
+    // SAFETY: the name is null or a string. The handle is of the type that is given with it.
     unsafe {
         let name = quoted(info.object_name_as_c_str());
         match kind {
-            vk::ObjectType::COMMAND_BUFFER => {
-                let buffer = In::new(&vk::CommandBuffer::from_raw(handle)).get::<CommandBuffer>();
-                buffer.as_mut().trail.get_or_insert_default().name = name;
-            }
+            // Another thread may be resetting its pool, so the command buffer itself is left alone.
+            vk::ObjectType::COMMAND_BUFFER => PrivateData::of(handle).set_name(name),
             vk::ObjectType::DEVICE_MEMORY => {
-                let memory = In::new(&vk::DeviceMemory::from_raw(handle)).get::<DeviceMemory>();
-                names(device).place(key(memory), (memory.va(), memory.buffer.size()));
+                let memory = vk::DeviceMemory::from_raw(handle);
+                let allocation = &In::new(&memory).get::<DeviceMemory>().buffer;
+                names(device).place(key(memory), (allocation.va(), allocation.size()));
                 names(device).set(key(memory), name);
             }
             vk::ObjectType::BUFFER | vk::ObjectType::IMAGE | vk::ObjectType::PIPELINE => {
@@ -86,22 +85,22 @@ fn insert_label(buffer: &mut CommandBuffer, label: &In<vk::DebugUtilsLabelEXT>) 
 
 fn bind_pipeline(buffer: &mut CommandBuffer, point: vk::PipelineBindPoint, bound: Ref<Pipeline>) {
     let (name, trail) =
-        (names(&buffer.device).get(key(bound)), buffer.trail.get_or_insert_default());
+        (names(&buffer.device).get(key(bound.handle())), buffer.trail.get_or_insert_default());
     match point {
         vk::PipelineBindPoint::COMPUTE => trail.compute_pipeline = name,
         _ => trail.graphics_pipeline = name,
     }
-    pipeline::bind(buffer, point, &bound);
+    pipeline::bind(buffer, point, bound.get());
 }
 
 fn place_buffer(device: &Device, buffer: Ref<Buffer>) {
-    names(device).place(key(buffer), (buffer.va, buffer.size));
+    names(device).place(key(buffer.handle()), (buffer.get().va, buffer.get().size));
 }
 
 /// The planes of a disjoint image are bound one by one.
 fn place_image(device: &Device, image: Ref<Image>) {
-    for plane in image.planes.iter().filter(|plane| plane.address != 0) {
-        names(device).place(key(image), (plane.address, plane.layout.size()));
+    for plane in image.get().planes.iter().filter(|plane| plane.address != 0) {
+        names(device).place(key(image.handle()), (plane.address, plane.layout.size()));
     }
 }
 
@@ -111,10 +110,8 @@ fn bind_buffer(
     memory: &DeviceMemory,
     offset: u64,
 ) -> vk::Result {
-    // SAFETY: the buffer is externally synchronised.
-    let result = buffer::bind(device, unsafe { buffer.as_mut() }, memory, offset);
-    place_buffer(device, buffer);
-    result
+    names(device).place(key(buffer.handle()), (memory.va() + offset, buffer.get().size));
+    buffer::bind(device, buffer, memory, offset)
 }
 
 fn bind_buffers(
@@ -123,7 +120,7 @@ fn bind_buffers(
     infos: &[In<vk::BindBufferMemoryInfo>],
 ) -> vk::Result {
     let result = buffer::bind2(device, count, infos);
-    infos.iter().for_each(|info| place_buffer(device, info.object(|info| &info.buffer)));
+    infos.iter().for_each(|info| place_buffer(device, info.field(|info| &info.buffer).to_ref()));
     result
 }
 
@@ -133,21 +130,22 @@ fn bind_image(
     memory: &DeviceMemory,
     offset: u64,
 ) -> vk::Result {
-    // SAFETY: the image is externally synchronised.
-    let result = image::bind(device, unsafe { image.as_mut() }, memory, offset);
-    place_image(device, image);
-    result
+    for plane in &image.get().planes {
+        let address = memory.va() + offset + plane.offset;
+        names(device).place(key(image.handle()), (address, plane.layout.size()));
+    }
+    image::bind(device, image, memory, offset)
 }
 
 fn bind_images(device: &Device, count: Count, infos: &[In<vk::BindImageMemoryInfo>]) -> vk::Result {
     let result = image::bind2(device, count, infos);
-    infos.iter().for_each(|info| place_image(device, info.object(|info| &info.image)));
+    infos.iter().for_each(|info| place_image(device, info.field(|info| &info.image).to_ref()));
     result
 }
 
 fn destroy<T: Object>(device: &Device, object: Option<Owned<T>>, _: Allocator) {
     if let Some(object) = object {
-        names(device).destroy(key(object.to_ref()));
+        names(device).destroy(key(object.handle()));
     }
 }
 

@@ -5,8 +5,6 @@ use std::fmt::Write;
 /// The names are kept in quotes.
 #[derive(Default)]
 pub struct Trail {
-    /// The command buffer's, which outlasts a recording.
-    pub name: Option<String>,
     /// The open regions, outermost first.
     pub regions: Vec<String>,
     /// The last single label.
@@ -20,21 +18,21 @@ pub struct Trail {
 const LISTED_REGIONS: usize = 8;
 
 impl Trail {
-    /// Counts `command`, and describes it unless it only sets state.
-    pub fn step(&mut self, command: &str) -> Option<String> {
+    /// Counts `command`, and describes it unless it only sets state. `name` gives the command buffer's.
+    pub fn step(&mut self, command: &str, name: impl FnOnce() -> Option<String>) -> Option<String> {
         match command {
-            "vkBeginCommandBuffer" => *self = Trail { name: self.name.take(), ..Trail::default() },
+            "vkBeginCommandBuffer" => *self = Trail::default(),
             "vkCmdBindShadersEXT" => (self.graphics_pipeline, self.compute_pipeline) = (None, None),
             _ => {}
         }
         let action = command.strip_prefix("vkCmd").filter(|_| !command.contains("DebugUtils"))?;
         self.commands += 1;
         let sets_state = ["Bind", "Push", "Set"].iter().any(|verb| action.starts_with(verb));
-        (!sets_state || action.starts_with("SetEvent")).then(|| self.describe(command))
+        (!sets_state || action.starts_with("SetEvent")).then(|| self.describe(command, name()))
     }
 
-    fn describe(&self, command: &str) -> String {
-        let buffer = self.name.as_deref().unwrap_or("its command buffer");
+    fn describe(&self, command: &str, name: Option<String>) -> String {
+        let buffer = name.as_deref().unwrap_or("its command buffer");
         let mut text = format!("{command}, command {} of {buffer}", self.commands);
         let pipeline =
             [("vkCmdDraw", &self.graphics_pipeline), ("vkCmdDispatch", &self.compute_pipeline)]

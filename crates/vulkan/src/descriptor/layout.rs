@@ -11,8 +11,12 @@ use crate::device::{Device, destroy};
 use crate::error::{Error, Result};
 use crate::sampler::Sampler;
 
-/// Shared, since sets and pipeline layouts may outlive the object.
-pub struct DescriptorSetLayout(pub Arc<SetLayout>);
+pub struct DescriptorSetLayout {
+    /// Shared, since sets and pipeline layouts may outlive the object.
+    pub layout: Arc<SetLayout>,
+    /// Whether any binding is for multi-planar images.
+    pub has_planes: bool,
+}
 
 impl Object for DescriptorSetLayout {
     type Handle = vk::DescriptorSetLayout;
@@ -110,7 +114,9 @@ fn create_set_layout(
     out: Out<vk::DescriptorSetLayout>,
 ) -> Result {
     let layout = set_layout(info).map_err(|SetTooLarge| Error::too_large("a descriptor set"))?;
-    device.create(DescriptorSetLayout(Arc::new(layout)), allocator, out)
+    let mut samplers = layout.bindings().iter().flat_map(|binding| &binding.immutable_samplers);
+    let has_planes = samplers.any(|sampler| sampler.ycbcr.is_some_and(|ycbcr| ycbcr.planes > 1));
+    device.create(DescriptorSetLayout { layout: Arc::new(layout), has_planes }, allocator, out)
 }
 
 fn get_support(
@@ -128,7 +134,7 @@ pub fn pipeline_layout(
     sets: &[In<vk::DescriptorSetLayout>],
     ranges: &[vk::PushConstantRange],
 ) -> scoria_pipeline::PipelineLayout {
-    let sets = sets.iter().map(|set| Some(set.try_get::<DescriptorSetLayout>()?.0.clone()));
+    let sets = sets.iter().map(|set| Some(set.try_get::<DescriptorSetLayout>()?.layout.clone()));
     let ends = ranges.iter().map(|range| range.offset + range.size);
     scoria_pipeline::PipelineLayout {
         sets: sets.collect(),

@@ -2,20 +2,19 @@
 
 use std::mem::MaybeUninit;
 use std::ops::Range;
-use std::ptr::NonNull;
 
 use ash::vk;
 use rustc_hash::FxHashMap;
 use scoria_cmd::Block;
 use scoria_pipeline::{BindingDesc, SET_ALIGNMENT, SetLayout};
 use scoria_runtime::{
-    Allocator, Count, In, Object, Out, Owned, Raw, entry_points, write_all_or_none,
+    Allocator, Count, Exclusive, In, Object, Out, Owned, Raw, entry_points, write_all_or_none,
 };
 
 use super::layout::{DescriptorSetLayout, descriptor_kind};
 use super::set::DescriptorSet;
 use crate::device::{Device, destroy};
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// The unused bytes of a pool, in order, with neighbours joined.
 struct FreeRanges(Vec<Range<usize>>);
@@ -58,8 +57,25 @@ impl FreeRanges {
     }
 }
 
+/// Where a set lies.
+enum SetMemory {
+    Pooled(Range<usize>),
+    /// For a set with multi-planar images. We report a descriptor for each plane, but RADV long
+    /// reported one for all, and programs such as gamescope 3.11 size their pools by that.
+    Apart(Block),
+}
+
+impl SetMemory {
+    fn give_back(self, free: &mut FreeRanges) {
+        if let SetMemory::Pooled(range) = self {
+            free.give_back(range);
+        }
+    }
+}
+
 pub struct DescriptorPool {
-    sets: FxHashMap<vk::DescriptorSet, (Owned<DescriptorSet>, Range<usize>)>,
+    /// Each set is dropped before the memory that it lies in.
+    sets: FxHashMap<vk::DescriptorSet, (Owned<DescriptorSet>, SetMemory)>,
     max_sets: usize,
     memory: Block,
     size: usize,
@@ -70,6 +86,9 @@ pub struct DescriptorPool {
 impl Object for DescriptorPool {
     type Handle = vk::DescriptorPool;
 }
+
+// SAFETY: every command that has such a pool as a parameter has it externally synchronised.
+unsafe impl Exclusive for DescriptorPool {}
 
 /// Enough for the descriptors, however they are shared out among the sets.
 fn pool_bytes(info: &In<vk::DescriptorPoolCreateInfo>) -> usize {
@@ -104,7 +123,7 @@ fn create(
 }
 
 fn allocate(
-    _: &Device,
+    device: &Device,
     info: &In<vk::DescriptorSetAllocateInfo>,
     Raw(out): Raw<*mut vk::DescriptorSet>,
 ) -> Result {
@@ -112,35 +131,38 @@ fn allocate(
     // SAFETY: the pool is externally synchronised, and the array has an element for each layout.
     let (pool, out) = unsafe {
         let out = std::slice::from_raw_parts_mut(out.cast::<MaybeUninit<_>>(), layouts.len());
-        (info.object::<DescriptorPool>(|info| &info.descriptor_pool).as_mut(), out)
+        (info.field(|info| &info.descriptor_pool).to_ref::<DescriptorPool>().into_mut(), out)
     };
     let variable = info.find::<vk::DescriptorSetVariableDescriptorCountAllocateInfo>();
     let counts = variable.map_or(&[][..], |variable| variable.counts());
-    let mut ranges = Vec::with_capacity(layouts.len());
+    let mut places = Vec::with_capacity(layouts.len());
     let sets = write_all_or_none(out, |index| {
         if pool.sets.len() + index >= pool.max_sets {
-            return Err(vk::Result::ERROR_OUT_OF_POOL_MEMORY);
+            return Err(Error(vk::Result::ERROR_OUT_OF_POOL_MEMORY));
         }
-        let layout = &layouts[index].get::<DescriptorSetLayout>().0;
-        let size = layout.size_with_variable_count(counts.get(index).copied().unwrap_or(0));
-        ranges.push(pool.free.take(size as usize)?);
-        let offset = ranges[index].start;
-        // SAFETY: the range is in the block and is the set's alone, and the pool drops its sets
-        // before its memory.
-        let set = unsafe {
-            let start = pool.memory.as_ptr().add(offset).cast();
-            let memory = NonNull::slice_from_raw_parts(start, size as usize / 4);
-            DescriptorSet::new(layout, memory, pool.memory.va() + offset as u64)
+        let DescriptorSetLayout { layout, has_planes } = layouts[index].get();
+        let size =
+            layout.size_with_variable_count(counts.get(index).copied().unwrap_or(0)) as usize;
+        let place = places.push_mut(match has_planes {
+            true => SetMemory::Apart(device.gpu.shader_heap.allocate(size)?),
+            false => SetMemory::Pooled(pool.free.take(size)?),
+        });
+        let (block, offset) = match place {
+            SetMemory::Pooled(range) => (&pool.memory, range.start),
+            SetMemory::Apart(block) => (&*block, 0),
         };
-        Owned::new(set, pool.allocator)
+        let memory = &block.qwords()[offset / size_of::<u64>()..][..size / size_of::<u64>()];
+        // SAFETY: the set is dropped before its block: by the pool or, after a failure, before `places`.
+        let set = unsafe { DescriptorSet::new(layout, memory, block.va() + offset as u64) };
+        Ok(Owned::new(set, pool.allocator)?)
     });
     match sets {
         Ok(sets) => {
-            pool.sets.extend(sets.into_iter().zip(ranges).map(|entry| (entry.0.handle(), entry)))
+            pool.sets.extend(sets.into_iter().zip(places).map(|entry| (entry.0.handle(), entry)))
         }
         Err(error) => {
-            ranges.into_iter().for_each(|range| pool.free.give_back(range));
-            return Err(error.into());
+            places.into_iter().for_each(|place| place.give_back(&mut pool.free));
+            return Err(error);
         }
     }
     Ok(())
@@ -152,8 +174,9 @@ fn free(
     _: Count,
     sets: &[In<vk::DescriptorSet>],
 ) -> vk::Result {
-    for (_, range) in sets.iter().filter_map(|set| pool.sets.remove(&**set)) {
-        pool.free.give_back(range);
+    for (set, place) in sets.iter().filter_map(|set| pool.sets.remove(&**set)) {
+        drop(set);
+        place.give_back(&mut pool.free);
     }
     vk::Result::SUCCESS
 }

@@ -6,8 +6,9 @@ use ash::vk;
 use scoria_pipeline::DescriptorKind;
 use scoria_runtime::{Allocator, DescriptorWrites, In, Object, Out, Raw, entry_points};
 
+use super::contents::{Contents, elements_per_item};
 use super::layout::descriptor_kind;
-use super::set::{DescriptorSet, elements_per_item};
+use super::set::DescriptorSet;
 use crate::device::{Device, destroy};
 use crate::error::Result;
 
@@ -20,7 +21,7 @@ pub struct UpdateTemplate {
 impl UpdateTemplate {
     /// # Safety
     /// `data` has valid elements at the places that the entries name.
-    pub unsafe fn apply(&self, set: &mut DescriptorSet, data: *const c_void) {
+    pub(super) unsafe fn apply(&self, set: Contents, data: *const c_void) {
         for entry in &self.entries {
             let kind = descriptor_kind(entry.descriptor_type);
             let step = elements_per_item(kind);
@@ -59,12 +60,12 @@ fn create(
 
 fn update(
     _: &Device,
-    set: &mut DescriptorSet,
+    set: &DescriptorSet,
     template: &UpdateTemplate,
     Raw(data): Raw<*const c_void>,
 ) {
     // SAFETY: VUID-vkUpdateDescriptorSetWithTemplate-pData-01685.
-    unsafe { template.apply(set, data) }
+    unsafe { template.apply(set.contents(), data) }
 }
 
 entry_points! {

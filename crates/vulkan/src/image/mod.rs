@@ -16,7 +16,7 @@ pub use plane::Plane;
 use scoria_runtime::{
     Allocator, Capacity, Count, Enumeration, In, Object, Out, Ref, Reply, entry_points,
 };
-pub use view::ImageView;
+pub use view::{AttachmentView, ImageView};
 
 use crate::device::{Device, destroy};
 use crate::error::Result;
@@ -93,7 +93,7 @@ fn get_requirements2(
     info: &In<vk::ImageMemoryRequirementsInfo2>,
     reply: &mut Reply<vk::MemoryRequirements2>,
 ) {
-    let image: Ref<Image> = info.object(|info| &info.image);
+    let image: &Image = info.object(|info| &info.image);
     let plane = info.find::<vk::ImagePlaneMemoryRequirementsInfo>();
     report_requirements(
         image.requirements(device, plane.map_or(Aspect::NONE, |plane| plane.plane_aspect)),
@@ -170,8 +170,9 @@ fn get_planned_subresource_layout(
     reply.subresource_layout = layout.unwrap_or_default();
 }
 
-pub fn bind(_: &Device, image: &mut Image, memory: &DeviceMemory, offset: u64) -> vk::Result {
-    image.bind(memory.va() + offset);
+pub fn bind(_: &Device, image: Ref<Image>, memory: &DeviceMemory, offset: u64) -> vk::Result {
+    // SAFETY: the image of `vkBindImageMemory` is externally synchronised.
+    unsafe { image.into_mut() }.bind(memory.va() + offset);
     vk::Result::SUCCESS
 }
 
@@ -179,7 +180,7 @@ pub fn bind2(_: &Device, _: Count, infos: &[In<vk::BindImageMemoryInfo>]) -> vk:
     for info in infos {
         info.find::<vk::BindMemoryStatusKHR>().inspect(|status| status.report(vk::Result::SUCCESS));
         // SAFETY: the image of a `VkBindImageMemoryInfo` is externally synchronised.
-        let image = unsafe { info.object::<Image>(|info| &info.image).as_mut() };
+        let image = unsafe { info.field(|info| &info.image).to_ref::<Image>().into_mut() };
         let address = crate::present::address_of_bound_image(info).unwrap_or_else(|| {
             info.object::<DeviceMemory>(|info| &info.memory).va() + info.memory_offset
         });

@@ -1,27 +1,37 @@
 //! Image views: the descriptors and render-target registers for a part of an image.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use ash::vk;
 use scoria_cmd::{ColorTarget, DepthTarget};
 use scoria_hw::descriptor::{ImageType, Select};
-use scoria_runtime::{Allocator, In, Object, Out, Ref, entry_points};
+use scoria_runtime::{Allocator, In, Object, Out, entry_points};
 
 use super::{Image, Plane};
 use crate::device::{Device, destroy};
 use crate::error::Result;
 use crate::format::{ImageFormat, Texel, swizzle};
 
+/// The most planes that an image has.
+pub const MAX_PLANES: usize = 3;
+
 pub struct ImageView {
-    sampled: Vec<[u32; 8]>,
+    /// The descriptor of each plane, as a sampled image or an input attachment, and then zeros.
+    pub sampled: [[u32; 8]; MAX_PLANES],
     pub storage: [u32; 8],
+    pub attachment: Arc<AttachmentView>,
+}
+
+/// What rendering needs of a view. Framebuffers and command buffers share it, and it refers to no
+/// object, so the application may destroy those in any order.
+pub struct AttachmentView {
     pub format: vk::Format,
     pub color_target: Option<ColorTarget>,
     /// Has both planes of the image, whichever aspects the view names.
     pub depth_target: Option<DepthTarget>,
-    /// The first plane that the view names, with the view's format.
-    pub plane: Plane,
-    image: Ref<Image>,
+    /// The depth and the stencil of the image, or else the view's first plane in the view's format.
+    planes: Vec<Plane>,
     pub level: u32,
     /// The slices, in a 2D view of a 3D image.
     pub layers: Range<u32>,
@@ -32,7 +42,7 @@ impl Object for ImageView {
 }
 
 impl ImageView {
-    fn new(image: Ref<Image>, info: &vk::ImageViewCreateInfo) -> ImageView {
+    fn new(image: &Image, info: &vk::ImageViewCreateInfo) -> ImageView {
         let (levels, layers) = image.resolve_range(&info.subresource_range);
         let mut planes = image.planes_of(info.subresource_range.aspect_mask).to_vec();
         if let ImageFormat::DepthStencil { .. } = image.format {
@@ -46,7 +56,8 @@ impl ImageView {
 
         let descriptor =
             |plane: &Plane| plane.descriptor(plane.texel, levels.clone(), layers.clone());
-        let sampled = planes.iter().map(|plane| {
+        let sampled = std::array::from_fn(|index| {
+            let Some(plane) = planes.get(index) else { return [0; 8] };
             let selects =
                 swizzle(plane.texel.selects(), info.components, Select::Zero, Select::One);
             let descriptor = descriptor(plane).with_selects(selects);
@@ -57,7 +68,7 @@ impl ImageView {
                 _ => descriptor.0,
             }
         });
-        let (sampled, plane, level) = (sampled.collect(), planes.swap_remove(0), levels.start);
+        let (plane, level) = (&planes[0], levels.start);
         let (color_target, depth_target) = match image.format {
             ImageFormat::DepthStencil { depth, stencil } => {
                 let depth = depth.and(image.planes.first()).map(Plane::surface);
@@ -77,37 +88,38 @@ impl ImageView {
                 (plane.texel.swap().and_then(target), None)
             }
         };
-        let mut storage = descriptor(&plane);
+        let mut storage = descriptor(plane);
         if plane.is_volume() && info.view_type == vk::ImageViewType::TYPE_2D {
             storage = storage
                 .with_array_pitch(1)
                 .with_base_array(layers.start)
                 .with_last_slice(layers.start);
         }
-        ImageView {
+        match image.format {
+            ImageFormat::DepthStencil { .. } => planes.clone_from(&image.planes),
+            _ => planes.truncate(1),
+        }
+        let attachment = AttachmentView {
             format: info.format,
-            sampled,
-            image,
-            storage: storage.0,
             color_target,
             depth_target,
-            plane,
+            planes,
             level,
             layers,
-        }
+        };
+        ImageView { sampled, storage: storage.0, attachment: Arc::new(attachment) }
+    }
+}
+
+impl AttachmentView {
+    /// The plane that holds one aspect, which the view itself need not name.
+    pub fn plane(&self, aspect: vk::ImageAspectFlags) -> &Plane {
+        let is_stencil = aspect == vk::ImageAspectFlags::STENCIL;
+        &self.planes[if is_stencil { self.planes.len() - 1 } else { 0 }]
     }
 
-    /// The plane that holds one aspect of an attachment, which the view itself need not name.
-    pub fn attachment_plane(&self, aspect: vk::ImageAspectFlags) -> &Plane {
-        match aspect {
-            vk::ImageAspectFlags::COLOR => &self.plane,
-            _ => &self.image.planes_of(aspect)[0],
-        }
-    }
-
-    /// The descriptor of each plane, as a sampled image or an input attachment.
-    pub fn sampled(&self) -> &[[u32; 8]] {
-        &self.sampled
+    pub fn samples(&self) -> u32 {
+        self.planes[0].layout.description().samples
     }
 }
 
@@ -117,7 +129,7 @@ fn create(
     allocator: Allocator,
     out: Out<vk::ImageView>,
 ) -> Result {
-    let image: Ref<Image> = info.object(|info| &info.image);
+    let image: &Image = info.object(|info| &info.image);
     device.create(ImageView::new(image, info), allocator, out)
 }
 

@@ -10,13 +10,13 @@ use scoria_ir::{Builder, Io, NumberKind, Shader, Slot, Stage};
 use scoria_pipeline::{ColorFlags, ColorTarget, PipelineLayout, PsEpilogKey, StateKey};
 use scoria_runtime::graphics_state::{GraphicsState, Items, StencilOps, Viewport};
 use scoria_runtime::rendering::{MAX_COLOR_ATTACHMENTS, Rendering};
-use scoria_runtime::{Count, Ref, entry_points};
+use scoria_runtime::{Count, entry_points};
 
 use super::clear::color_words;
 use super::with_program;
 use crate::command::CommandBuffer;
 use crate::format;
-use crate::image::ImageView;
+use crate::image::AttachmentView;
 
 /// The push constants are the colour, or the depth.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -150,7 +150,7 @@ fn draw_rectangle(
     }
 }
 
-pub(super) fn can_resolve(source: &ImageView, destination: &ImageView) -> bool {
+pub(super) fn can_resolve(source: &AttachmentView, destination: &AttachmentView) -> bool {
     let targets = source.color_target.zip(destination.color_target);
     targets.is_some_and(|(source, destination)| source.resolves_into(&destination))
 }
@@ -158,8 +158,8 @@ pub(super) fn can_resolve(source: &ImageView, destination: &ImageView) -> bool {
 /// For views that [`can_resolve`]. The colour block's cache must be flushed before and after.
 pub(super) fn resolve(
     commands: &mut CommandBuffer,
-    source: &ImageView,
-    destination: &ImageView,
+    source: &AttachmentView,
+    destination: &AttachmentView,
     area: vk::Rect2D,
 ) {
     // No shader runs, but the colour block wants one that exports all four channels.
@@ -189,7 +189,7 @@ fn clear_attachments(
 }
 
 /// Carries out the load operations that clear. The targets of `rendering` are already set.
-pub fn clear_on_load(commands: &mut CommandBuffer, rendering: &Rendering<Ref<ImageView>>) {
+pub fn clear_on_load<V: Copy>(commands: &mut CommandBuffer, rendering: &Rendering<V>) {
     use vk::ImageAspectFlags as Aspect;
     let rects = [vk::ClearRect {
         rect: rendering.area,

@@ -1,18 +1,19 @@
 //! Blits and resolves: the transfers that filter texels and convert their format.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use ash::vk;
 use scoria_cmd::Flush;
-use scoria_runtime::rendering::{Attachment, Rendering};
-use scoria_runtime::{Ref, in_default_float_mode};
+use scoria_runtime::in_default_float_mode;
+use scoria_runtime::rendering::{Attachment, Clear, Rendering};
 use smallvec::SmallVec;
 
 use super::attachments::{self, layer_runs};
 use super::clear::depth_stencil_words;
 use super::transfer::{Destination, Place, Source, layer_count, region_extent, transfer};
 use crate::command::CommandBuffer;
-use crate::image::{Image, ImageView, Plane};
+use crate::image::{AttachmentView, Image, Plane};
 use crate::sampler::sampler_descriptor;
 
 /// For each axis, where a box starts and ends. It is mirrored if the end comes first.
@@ -100,60 +101,100 @@ pub(super) fn resolve(
 /// The corner and extent of the render area in some layers of an attachment.
 fn rendered_box(
     vk::Rect2D { offset, extent }: vk::Rect2D,
-    view: &ImageView,
+    view: &AttachmentView,
     aspect: vk::ImageAspectFlags,
     layers: Range<u32>,
 ) -> (Place<'_>, [u32; 3]) {
     let origin = [offset.x as u32, offset.y as u32, view.layers.start + layers.start];
-    let place = Place { plane: view.attachment_plane(aspect), level: view.level, origin };
+    let place = Place { plane: view.plane(aspect), level: view.level, origin };
     (place, [extent.width, extent.height, layers.len() as u32])
+}
+
+type View = Arc<AttachmentView>;
+
+/// What a rendering leaves for its end. Most leave nothing, and then no view is kept.
+#[derive(Default)]
+pub struct Resolves {
+    area: vk::Rect2D,
+    layers: u32,
+    view_mask: u32,
+    /// With the source and the destination of each.
+    attachments: Vec<(vk::ImageAspectFlags, View, View, vk::ResolveModeFlags)>,
+    /// As in [`Rendering::unresolved`].
+    clears: Vec<(vk::ImageAspectFlags, View, Clear)>,
+}
+
+impl Resolves {
+    pub fn plan(&mut self, rendering: &Rendering<&View>) {
+        use vk::ImageAspectFlags as Aspect;
+        (self.area, self.layers, self.view_mask) =
+            (rendering.area, rendering.layers, rendering.formats.view_mask);
+        let colors = rendering.colors.iter().map(|color| (Aspect::COLOR, color));
+        let others = [(Aspect::DEPTH, &rendering.depth), (Aspect::STENCIL, &rendering.stencil)];
+        for (aspect, attachment) in colors.chain(others) {
+            let Some(Attachment { view, resolve: Some(to), resolve_mode, .. }) = *attachment else {
+                continue;
+            };
+            let mode =
+                if aspect == Aspect::COLOR { vk::ResolveModeFlags::AVERAGE } else { resolve_mode };
+            if !mode.is_empty() {
+                self.attachments.push((aspect, view.clone(), to.clone(), mode));
+            }
+        }
+        for (aspect, unresolved) in
+            [Aspect::DEPTH, Aspect::STENCIL].into_iter().zip(rendering.unresolved)
+        {
+            self.clears.extend(unresolved.map(|(view, clear)| (aspect, view.clone(), clear)));
+        }
+    }
 }
 
 /// Resolves the attachments that ask for it, as rendering ends.
 ///
 /// The application synchronises with this as with the colour block, so the waits for a dispatch
 /// are ours to add.
-pub fn resolve_attachments(commands: &mut CommandBuffer, rendering: &Rendering<Ref<ImageView>>) {
-    use vk::ImageAspectFlags as Aspect;
-    let colors = rendering.colors.iter().map(|color| (Aspect::COLOR, color));
-    let all =
-        colors.chain([(Aspect::DEPTH, &rendering.depth), (Aspect::STENCIL, &rendering.stencil)]);
-    let resolves = all.filter_map(|(aspect, attachment)| {
-        let Attachment { view, resolve, resolve_mode, .. } = (*attachment)?;
-        let mode =
-            if aspect == Aspect::COLOR { vk::ResolveModeFlags::AVERAGE } else { resolve_mode };
-        (!mode.is_empty()).then_some((aspect, view, resolve?, mode))
-    });
+pub fn resolve_attachments(commands: &mut CommandBuffer) {
+    if commands.resolves.attachments.is_empty() && commands.resolves.clears.is_empty() {
+        return;
+    }
+    let mut resolves = std::mem::take(&mut commands.resolves);
+    record_resolves(commands, &resolves);
+    // The lists keep their room for the next rendering.
+    resolves.attachments.clear();
+    resolves.clears.clear();
+    commands.resolves = resolves;
+}
+
+fn record_resolves(commands: &mut CommandBuffer, resolves: &Resolves) {
     let (drawn, dispatched): (SmallVec<[_; 2]>, SmallVec<[_; 2]>) = resolves
+        .attachments
+        .iter()
         .partition(|(_, source, destination, _)| attachments::can_resolve(source, destination));
     if !drawn.is_empty() {
         commands.recorder.flush(Flush::COLOR);
         for (_, source, destination, _) in drawn {
-            attachments::resolve(commands, &source, &destination, rendering.area);
+            attachments::resolve(commands, source, destination, resolves.area);
         }
         commands.recorder.flush(Flush::COLOR);
     }
-    if dispatched.is_empty() && rendering.unresolved.iter().all(Option::is_none) {
+    if dispatched.is_empty() && resolves.clears.is_empty() {
         return;
     }
     commands
         .recorder
         .flush(Flush::WAIT_PIXELS | Flush::COLOR | Flush::DEPTH | Flush::INVALIDATE_VECTOR);
-    for (aspect, source, destination, mode) in dispatched {
-        for layers in layer_runs(rendering.formats.view_mask, 0..rendering.layers) {
-            let (from, extent) = rendered_box(rendering.area, &source, aspect, layers.clone());
-            let (to, _) = rendered_box(rendering.area, &destination, aspect, layers);
+    for &(aspect, ref source, ref destination, mode) in dispatched {
+        for layers in layer_runs(resolves.view_mask, 0..resolves.layers) {
+            let (from, extent) = rendered_box(resolves.area, source, aspect, layers.clone());
+            let (to, _) = rendered_box(resolves.area, destination, aspect, layers);
             transfer(commands, Source::resolved(from, mode), Destination::converted(to), extent);
         }
     }
-    for (aspect, unresolved) in
-        [Aspect::DEPTH, Aspect::STENCIL].into_iter().zip(rendering.unresolved)
-    {
-        let Some((view, clear)) = unresolved else { continue };
+    for &(aspect, ref view, clear) in &resolves.clears {
         // SAFETY: the clear value of a depth or stencil attachment is a depth and a stencil.
         let value = unsafe { clear.value.depth_stencil };
-        for layers in layer_runs(clear.view_mask, 0..rendering.layers) {
-            let (to, extent) = rendered_box(rendering.area, &view, aspect, layers);
+        for layers in layer_runs(clear.view_mask, 0..resolves.layers) {
+            let (to, extent) = rendered_box(resolves.area, view, aspect, layers);
             let source = Source::constant(depth_stencil_words(&value, to.plane));
             transfer(commands, source, Destination::converted(to), extent);
         }

@@ -2,7 +2,7 @@
 
 use ash::vk::{self, ImageLayout};
 use scoria_runtime::upgrade::Upgrade;
-use scoria_runtime::{Count, In, Ref, entry_points};
+use scoria_runtime::{Count, In, entry_points};
 
 use super::{blit, buffer, copy};
 use crate::buffer::Buffer;
@@ -22,8 +22,8 @@ fn copy_buffer(
 }
 
 fn copy_buffer2(commands: &mut CommandBuffer, info: &In<vk::CopyBufferInfo2>) {
-    let from: Ref<Buffer> = info.object(|info| &info.src_buffer);
-    let to: Ref<Buffer> = info.object(|info| &info.dst_buffer);
+    let from: &Buffer = info.object(|info| &info.src_buffer);
+    let to: &Buffer = info.object(|info| &info.dst_buffer);
     for region in info.regions() {
         buffer::copy(commands, from.va, to.va, region);
     }
@@ -44,10 +44,10 @@ fn copy_image(
 }
 
 fn copy_image2(commands: &mut CommandBuffer, info: &In<vk::CopyImageInfo2>) {
-    let from: Ref<Image> = info.object(|info| &info.src_image);
-    let to: Ref<Image> = info.object(|info| &info.dst_image);
+    let from: &Image = info.object(|info| &info.src_image);
+    let to: &Image = info.object(|info| &info.dst_image);
     for region in info.regions() {
-        copy::copy_image(commands, &from, &to, region);
+        copy::copy_image(commands, from, to, region);
     }
 }
 
@@ -65,10 +65,10 @@ fn buffer_to_image(
 }
 
 fn buffer_to_image2(commands: &mut CommandBuffer, info: &In<vk::CopyBufferToImageInfo2>) {
-    let from: Ref<Buffer> = info.object(|info| &info.src_buffer);
-    let to: Ref<Image> = info.object(|info| &info.dst_image);
+    let from: &Buffer = info.object(|info| &info.src_buffer);
+    let to: &Image = info.object(|info| &info.dst_image);
     for region in info.regions() {
-        copy::copy_buffer_to_image(commands, from.va, &to, region);
+        copy::copy_buffer_to_image(commands, from.va, to, region);
     }
 }
 
@@ -86,10 +86,10 @@ fn image_to_buffer(
 }
 
 fn image_to_buffer2(commands: &mut CommandBuffer, info: &In<vk::CopyImageToBufferInfo2>) {
-    let from: Ref<Image> = info.object(|info| &info.src_image);
-    let to: Ref<Buffer> = info.object(|info| &info.dst_buffer);
+    let from: &Image = info.object(|info| &info.src_image);
+    let to: &Buffer = info.object(|info| &info.dst_buffer);
     for region in info.regions() {
-        copy::copy_image_to_buffer(commands, &from, to.va, region);
+        copy::copy_image_to_buffer(commands, from, to.va, region);
     }
 }
 
@@ -110,10 +110,10 @@ fn blit_image(
 }
 
 fn blit_image2(commands: &mut CommandBuffer, info: &In<vk::BlitImageInfo2>) {
-    let from: Ref<Image> = info.object(|info| &info.src_image);
-    let to: Ref<Image> = info.object(|info| &info.dst_image);
+    let from: &Image = info.object(|info| &info.src_image);
+    let to: &Image = info.object(|info| &info.dst_image);
     for region in info.regions() {
-        blit::blit(commands, &from, &to, region, info.filter);
+        blit::blit(commands, from, to, region, info.filter);
     }
 }
 
@@ -132,10 +132,10 @@ fn resolve_image(
 }
 
 fn resolve_image2(commands: &mut CommandBuffer, info: &In<vk::ResolveImageInfo2>) {
-    let from: Ref<Image> = info.object(|info| &info.src_image);
-    let to: Ref<Image> = info.object(|info| &info.dst_image);
+    let from: &Image = info.object(|info| &info.src_image);
+    let to: &Image = info.object(|info| &info.dst_image);
     for region in info.regions() {
-        blit::resolve(commands, &from, &to, region);
+        blit::resolve(commands, from, to, region);
     }
 }
 

@@ -17,13 +17,13 @@ mod transfer_shader;
 use std::sync::Arc;
 
 pub use attachments::clear_on_load;
-pub use blit::resolve_attachments;
+pub use blit::{Resolves, resolve_attachments};
 use scoria_cmd::{BindPoint, Program};
 use scoria_ir::Shader;
 use scoria_pipeline::StateKey;
 
 use crate::command::CommandBuffer;
-use crate::device::Device;
+use crate::device::DeviceState;
 use crate::error::Result;
 use crate::memo::Memo;
 use crate::query;
@@ -50,11 +50,12 @@ impl Key {
 /// The programs that a device has needed so far.
 pub type Meta = Memo<Key, Program>;
 
-fn program(device: &Device, key: Key) -> Result<Arc<Program>> {
+fn program(device: &DeviceState, key: Key) -> Result<Arc<Program>> {
     device.meta.get(key, |key| {
         let (mut shaders, state) = key.shaders();
         shaders.iter_mut().try_for_each(scoria_ir::optimize).expect("our own shaders are small");
-        device.load_program(&device.compiler.compile_ir(shaders, &state, device.capture())?)
+        let compiled = device.compiler.compile_ir(shaders, &state, device.capture());
+        device.load_program(&compiled.map_err(|error| device.compile_error(error))?)
     })
 }
 

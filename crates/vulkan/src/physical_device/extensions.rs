@@ -42,6 +42,8 @@ pub const DEVICE_EXTENSIONS: Extensions = extensions! {
     ext::extended_dynamic_state2,
     ext::extended_dynamic_state3,
     ext::external_memory_dma_buf,
+    ext::global_priority,
+    ext::global_priority_query,
     ext::graphics_pipeline_library,
     ext::host_query_reset,
     ext::index_type_uint8,

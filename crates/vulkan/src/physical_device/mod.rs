@@ -11,6 +11,7 @@ pub mod properties;
 pub mod versions;
 
 use std::ffi::CStr;
+use std::sync::{Arc, OnceLock};
 
 use ash::vk;
 pub use discovery::{Source, discover};
@@ -18,18 +19,27 @@ use scoria_cmd::Family;
 use scoria_runtime::{
     Allocator, Capacity, EnabledExtensions, Enumeration, Object, Out, Reply, entry_points, newer,
 };
+use scoria_uapi::Kernel;
 use scoria_winsys::{DeviceInfo, Priority};
 
+use crate::debug::Messengers;
 use crate::instance::Instance;
 use crate::settings::DebugFlags;
 
-/// The kernel grants higher ones only to privileged processes.
-pub const PRIORITIES: [(vk::QueueGlobalPriorityKHR, Priority); 2] = [
-    (vk::QueueGlobalPriorityKHR::LOW, Priority::Low),
-    (vk::QueueGlobalPriorityKHR::MEDIUM, Priority::Normal),
-];
+pub fn global_priority(priority: Priority) -> vk::QueueGlobalPriorityKHR {
+    match priority {
+        Priority::Low => vk::QueueGlobalPriorityKHR::LOW,
+        Priority::Normal => vk::QueueGlobalPriorityKHR::MEDIUM,
+        Priority::High => vk::QueueGlobalPriorityKHR::HIGH,
+        Priority::Realtime => vk::QueueGlobalPriorityKHR::REALTIME,
+    }
+}
 
-pub struct PhysicalDevice {
+/// Each logical device keeps a clone.
+#[derive(Clone)]
+pub struct PhysicalDevice(Arc<PhysicalDeviceState>);
+
+pub struct PhysicalDeviceState {
     pub source: Source,
     pub info: DeviceInfo,
     pub memory: vk::PhysicalDeviceMemoryProperties,
@@ -39,7 +49,18 @@ pub struct PhysicalDevice {
     pub api_version: u32,
     pub debug: DebugFlags,
     pub instance_extensions: EnabledExtensions,
+    pub messengers: Arc<Messengers>,
     pub budget: budget::Budget,
+    /// Kept open once it has been needed, since some programs ask for the budget in every frame.
+    kernel: OnceLock<Option<Box<dyn Kernel>>>,
+}
+
+impl std::ops::Deref for PhysicalDevice {
+    type Target = PhysicalDeviceState;
+
+    fn deref(&self) -> &PhysicalDeviceState {
+        &self.0
+    }
 }
 
 impl Object for PhysicalDevice {
@@ -48,8 +69,9 @@ impl Object for PhysicalDevice {
 
 impl PhysicalDevice {
     pub fn new(source: Source, info: DeviceInfo, instance: &Instance) -> Self {
-        let memory = memory_types::memory_properties(&info.heaps);
-        Self {
+        let memory =
+            memory_types::memory_properties(&memory_types::heaps(info.card.chip, &info.heaps));
+        Self(Arc::new(PhysicalDeviceState {
             source,
             info,
             memory,
@@ -57,8 +79,24 @@ impl PhysicalDevice {
             api_version: instance.api_version.min(features::API_VERSION),
             debug: instance.debug,
             instance_extensions: instance.extensions.clone(),
+            messengers: instance.messengers.clone(),
             budget: Default::default(),
-        }
+            kernel: OnceLock::new(),
+        }))
+    }
+
+    /// For the answers that change while a program runs.
+    fn kernel(&self) -> Option<&dyn Kernel> {
+        self.kernel.get_or_init(|| self.source.open().ok()).as_deref()
+    }
+
+    /// From the lowest up. A process may gain or drop its privileges, so the kernel is asked each time.
+    fn granted_priorities(&self) -> impl Iterator<Item = Priority> {
+        let is_granted = |priority: &Priority| {
+            self.kernel()
+                .map_or(*priority <= Priority::Normal, |kernel| priority.is_granted_by(kernel))
+        };
+        Priority::ALL.into_iter().take_while(is_granted)
     }
 
     /// By queue family index.
@@ -131,9 +169,9 @@ fn get_families2(
     let _ = out.fill_with(device.family_properties(), |out, family| {
         out.queue_family_properties = family;
         if let Some(offered) = out.find::<vk::QueueFamilyGlobalPriorityPropertiesKHR>() {
-            offered.priority_count = PRIORITIES.len() as u32;
-            offered.priorities[..PRIORITIES.len()]
-                .copy_from_slice(&PRIORITIES.map(|(priority, _)| priority));
+            let granted: Vec<_> = device.granted_priorities().map(global_priority).collect();
+            offered.priority_count = granted.len() as u32;
+            offered.priorities[..granted.len()].copy_from_slice(&granted);
         }
     });
 }

@@ -15,7 +15,7 @@ use scoria_runtime::{
     Allocator, Count, In, Object, Out, Raw, Reply, entry_points, heap, in_default_float_mode,
 };
 
-use crate::device::{Device, destroy};
+use crate::device::{Device, DeviceState, destroy};
 use crate::error::Result;
 use crate::physical_device::properties::VENDOR_ID;
 use crate::settings::DebugFlags;
@@ -41,7 +41,7 @@ pub enum Origin {
     Compiler,
 }
 
-impl Device {
+impl DeviceState {
     pub(super) fn find_or_compile(
         &self,
         key: &PipelineKey,
@@ -66,7 +66,10 @@ impl Device {
                 None if flags.contains(Flags::FAIL_ON_PIPELINE_COMPILE_REQUIRED) => {
                     return Err(vk::Result::PIPELINE_COMPILE_REQUIRED.into());
                 }
-                None => (self.load(compile()?)?, Origin::Compiler),
+                None => (
+                    self.load(compile().map_err(|error| self.compile_error(error))?)?,
+                    Origin::Compiler,
+                ),
             };
         if origin != Origin::Compiler
             && capture.validate

@@ -2,7 +2,7 @@
 
 use ash::vk;
 use scoria_pipeline::{Binary, Stage};
-use scoria_runtime::{Capacity, Enumeration, In, Ref, c_string, entry_points, write_blob};
+use scoria_runtime::{Capacity, Enumeration, In, c_string, entry_points, write_blob};
 
 use super::Pipeline;
 use super::key::STAGES;
@@ -33,7 +33,7 @@ fn get_properties(
     _: Capacity,
     out: Enumeration<vk::PipelineExecutablePropertiesKHR>,
 ) -> vk::Result {
-    let pipeline: Ref<Pipeline> = info.object(|info| &info.pipeline);
+    let pipeline: &Pipeline = info.object(|info| &info.pipeline);
     out.fill_with(pipeline.executables(), |out, shader| {
         let stages = STAGES.iter().filter(|(stage, _)| shader.api_stages.contains(stage));
         let names: Vec<_> = stages.clone().map(|&(stage, _)| stage_name(stage)).collect();
@@ -50,7 +50,7 @@ fn with_executable<R>(
     info: &In<vk::PipelineExecutableInfoKHR>,
     answer: impl FnOnce(&Binary) -> R,
 ) -> R {
-    let pipeline: Ref<Pipeline> = info.object(|info| &info.pipeline);
+    let pipeline: &Pipeline = info.object(|info| &info.pipeline);
     answer(
         pipeline
             .executables()

@@ -15,6 +15,7 @@ use scoria_runtime::rendering::AttachmentFormats;
 
 use super::shaders::{EPILOG_ITEMS, PROLOG_ITEMS, Shaders};
 use super::{Pipeline, Request, key};
+use crate::device::DeviceState;
 use crate::error::Result;
 use crate::render_pass::RenderPass;
 
@@ -162,7 +163,8 @@ impl Request<'_> {
         let (key, geometry) = all.geometry.as_ref().expect("a pipeline has its geometry half");
         let fragment = all.fragment.as_ref().filter(|_| !all.discards_all());
         if self.flags.contains(Flags::LINK_TIME_OPTIMIZATION_EXT) {
-            return self.whole(rejoined(key, fragment.map(|(key, _)| &**key), all)?, all);
+            return self
+                .whole(rejoined(self.device, key, fragment.map(|(key, _)| &**key), all)?, all);
         }
         let fragment = match fragment {
             Some((_, compiled)) => compiled.clone(),
@@ -178,6 +180,7 @@ impl Request<'_> {
 
 /// The key of the whole pipeline that two halves came from.
 fn rejoined(
+    device: &DeviceState,
     geometry: &PipelineKey,
     fragment: Option<&PipelineKey>,
     all: &Library,
@@ -197,6 +200,6 @@ fn rejoined(
     }
     state.separate = Separate::default();
     (state.vs_prolog, state.ps_epilog) =
-        (key::vs_prolog(&all.state)?, key::ps_epilog(&all.state, &all.formats));
+        (key::vs_prolog(device, &all.state)?, key::ps_epilog(&all.state, &all.formats));
     Ok(PipelineKey::new(stages, state))
 }

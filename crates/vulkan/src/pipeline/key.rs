@@ -7,12 +7,12 @@ use scoria_pipeline::{
     ColorFlags, ColorTarget, Half, Module, PipelineKey, PsEpilogKey, Separate, Stage, StageKey,
     StateKey, VertexAttribute, VertexRate, VsPrologKey,
 };
+use scoria_runtime::In;
 use scoria_runtime::graphics_state::{Blend, GraphicsState, Items};
 use scoria_runtime::rendering::{AttachmentFormats, MAX_COLOR_ATTACHMENTS};
-use scoria_runtime::{In, Ref};
 
 use crate::descriptor::layout::PipelineLayout;
-use crate::device::Device;
+use crate::device::DeviceState;
 use crate::error::Result;
 use crate::format;
 use crate::settings::DebugFlags;
@@ -72,16 +72,19 @@ pub(super) fn half(
     PipelineKey::new(stages, StateKey { separate, never_points: false, ..state })
 }
 
-fn common_state(device: &Device, layout: Ref<PipelineLayout>) -> StateKey {
+fn common_state(device: &DeviceState, layout: &PipelineLayout) -> StateKey {
     device_state(device, layout.0.clone())
 }
 
-pub(super) fn device_state(device: &Device, layout: scoria_pipeline::PipelineLayout) -> StateKey {
+pub(super) fn device_state(
+    device: &DeviceState,
+    layout: scoria_pipeline::PipelineLayout,
+) -> StateKey {
     let robust_buffers = device.features.robust_buffer_access != 0;
     StateKey { layout, robust_buffers, ..StateKey::default() }
 }
 
-pub fn compute(device: &Device, info: &In<vk::ComputePipelineCreateInfo>) -> PipelineKey {
+pub fn compute(device: &DeviceState, info: &In<vk::ComputePipelineCreateInfo>) -> PipelineKey {
     let state = common_state(device, info.object(|info| &info.layout));
     let forced = [(DebugFlags::WAVE32, 32), (DebugFlags::WAVE64, 64)];
     let forced = forced.into_iter().find(|&(flag, _)| device.physical.debug.contains(flag));
@@ -91,7 +94,7 @@ pub fn compute(device: &Device, info: &In<vk::ComputePipelineCreateInfo>) -> Pip
 }
 
 pub fn graphics(
-    device: &Device,
+    device: &DeviceState,
     info: &In<vk::GraphicsPipelineCreateInfo>,
     state: &GraphicsState,
     dynamic: Items,
@@ -101,7 +104,7 @@ pub fn graphics(
         !state.rasterizer_discard || info.stage != vk::ShaderStageFlags::FRAGMENT
     };
     let key = StateKey {
-        vs_prolog: vs_prolog(state)?,
+        vs_prolog: vs_prolog(device, state)?,
         ps_epilog: ps_epilog(state, formats),
         multiview: formats.view_mask != 0,
         sample_shading: state.shades_samples()
@@ -125,15 +128,13 @@ pub fn graphics(
     Ok(PipelineKey::new(stages.collect(), key))
 }
 
-pub(super) fn vs_prolog(state: &GraphicsState) -> Result<VsPrologKey> {
+pub(super) fn vs_prolog(device: &DeviceState, state: &GraphicsState) -> Result<VsPrologKey> {
     let used = (0..)
         .zip(&state.vertex_attributes)
         .filter(|(_, used)| used.format != vk::Format::UNDEFINED);
     let attributes = used.map(|(location, attribute)| {
-        let unsupported = || {
-            tracing::error!("{:?} is no vertex format", attribute.format);
-            vk::Result::ERROR_UNKNOWN
-        };
+        let unsupported =
+            || device.refuse(format_args!("{:?} is no vertex format", attribute.format));
         Ok(VertexAttribute {
             location,
             binding: attribute.binding.into(),

@@ -22,7 +22,7 @@ use scoria_runtime::{Allocator, Count, In, Object, OutArray, Owned, PipelineInfo
 use self::cache::{Origin, PipelineCache};
 use self::shaders::Shaders;
 use crate::command::CommandBuffer;
-use crate::device::{Device, destroy};
+use crate::device::{Device, DeviceState, destroy};
 use crate::error::{Error, Result};
 
 use crate::settings::DebugFlags;
@@ -54,7 +54,22 @@ pub fn bind_points(stages: vk::ShaderStageFlags) -> impl Iterator<Item = BindPoi
     .filter_map(move |(own, point)| stages.intersects(own).then_some(point))
 }
 
-impl Device {
+impl DeviceState {
+    /// Says why a pipeline or a shader object cannot be made. The error code alone tells nobody that.
+    pub fn refuse(&self, reason: impl std::fmt::Display) -> Error {
+        let message = format!("cannot compile a pipeline or shader object: {reason}");
+        self.physical.messengers.report_error(c"Scoria-ShaderRefused", &message);
+        Error(vk::Result::ERROR_UNKNOWN)
+    }
+
+    /// The same for the compiler's errors, but a shader that is only missing from the caches is no fault.
+    pub fn compile_error(&self, error: scoria_pipeline::Error) -> Error {
+        match error {
+            scoria_pipeline::Error::NotCached => Error(vk::Result::PIPELINE_COMPILE_REQUIRED),
+            _ => self.refuse(error),
+        }
+    }
+
     /// What `SCORIA_DEBUG` asks of every compile.
     pub fn capture(&self) -> Capture {
         let debug = self.physical.debug;
@@ -79,7 +94,9 @@ impl Device {
         }
         Ok(Program::new(&self.gpu, pipeline)?)
     }
+}
 
+impl Device {
     /// One that fails gets the null handle. The first error is returned, or else whether any
     /// pipeline was left out because it needed compiling.
     fn create_pipelines<I: PipelineInfo>(

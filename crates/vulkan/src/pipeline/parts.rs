@@ -5,7 +5,7 @@ use std::sync::Arc;
 use scoria_cmd::LoadedPart;
 use scoria_pipeline::{EpilogKey, Part, PrologKey};
 
-use crate::device::Device;
+use crate::device::DeviceState;
 use crate::error::Result;
 use crate::memo::Memo;
 
@@ -15,16 +15,20 @@ pub struct Parts {
     epilogs: Memo<EpilogKey, LoadedPart>,
 }
 
-impl Device {
+impl DeviceState {
     pub(super) fn prolog(&self, key: PrologKey) -> Result<Arc<LoadedPart>> {
-        self.parts.prologs.get(key, |key| self.load_part(self.compiler.compile_prolog(key)?))
+        self.parts.prologs.get(key, |key| self.load_part(self.compiler.compile_prolog(key)))
     }
 
     pub(super) fn epilog(&self, key: EpilogKey) -> Result<Arc<LoadedPart>> {
-        self.parts.epilogs.get(key, |key| self.load_part(self.compiler.compile_epilog(key)?))
+        self.parts.epilogs.get(key, |key| self.load_part(self.compiler.compile_epilog(key)))
     }
 
-    fn load_part(&self, part: Part) -> Result<Arc<LoadedPart>> {
+    fn load_part(
+        &self,
+        part: std::result::Result<Part, scoria_pipeline::Error>,
+    ) -> Result<Arc<LoadedPart>> {
+        let part = part.map_err(|error| self.compile_error(error))?;
         Ok(Arc::new(LoadedPart::new(&self.gpu, part)?))
     }
 }

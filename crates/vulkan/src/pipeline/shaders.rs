@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 
 use super::key;
 use crate::command::CommandBuffer;
-use crate::device::Device;
+use crate::device::DeviceState;
 use crate::error::Result;
 
 /// The state that a vertex prolog is made from.
@@ -47,7 +47,7 @@ impl Shaders {
         [&self.pieces[0], &self.pieces[self.pieces.len() - 1]]
     }
 
-    fn join(&self, device: &Device, keys: &PartKeys) -> Result<Arc<Program>> {
+    fn join(&self, device: &DeviceState, keys: &PartKeys) -> Result<Arc<Program>> {
         let [first, last] = self.ends();
         let prolog =
             first.pipeline.prolog_key(&keys.prolog).map(|key| device.prolog(key)).transpose()?;
@@ -99,6 +99,8 @@ impl CommandBuffer {
     }
 
     fn join_shaders(&mut self) -> Result {
+        // A part that was refused would be compiled, and reported, again at each draw.
+        self.status()?;
         let (bound, state) = (&mut self.shaders, &self.recorder.state);
         let Some(shaders) = &bound.shaders else { return Ok(()) };
         let mut known = std::mem::take(&mut bound.known) - state.dirty;
@@ -108,7 +110,7 @@ impl CommandBuffer {
             bound.keys.prolog = VsPrologKey::default();
             known -= PROLOG_ITEMS;
         } else if !known.contains(PROLOG_ITEMS) {
-            bound.keys.prolog = key::vs_prolog(state)?;
+            bound.keys.prolog = key::vs_prolog(&self.device, state)?;
             known |= PROLOG_ITEMS;
         }
         if last.epilog_inputs.is_none() {

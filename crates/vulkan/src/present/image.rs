@@ -5,9 +5,9 @@ use std::sync::Arc;
 use ash::prelude::VkResult;
 use ash::vk::{self, MemoryPropertyFlags as Memory};
 use scoria_cmd::{Family, Recorder};
-use scoria_runtime::{Allocator, Owned, Ref};
+use scoria_runtime::{Allocator, Owned};
 use scoria_winsys::{BufferFlags, Deadline, SyncObject, WaitFor, Winsys};
-use scoria_wsi::{DmaBuf, HostCopy, Images};
+use scoria_wsi::{DmaBuf, Drawing, HostCopy, Images};
 
 use crate::command::CommandBuffer;
 use crate::device::Device;
@@ -32,6 +32,10 @@ impl PresentableImage {
         self.copiers.iter().map(|commands| &commands.recorder).find(|it| it.family() == family)
     }
 
+    fn last_job(&self, device: &Device) -> LastJob {
+        LastJob { winsys: device.gpu.winsys.clone(), presented: self.presented.clone() }
+    }
+
     /// Jobs list a shared image only while the application holds it. Else each would wait for the
     /// server to finish with the image on the screen, and the server for each of them.
     pub fn set_acquired(&self, is_acquired: bool) {
@@ -41,17 +45,17 @@ impl PresentableImage {
     }
 }
 
-pub struct SwapchainImages {
-    device: Ref<Device>,
+pub struct SwapchainImages<'a> {
+    device: &'a Device,
     allocator: Allocator,
     description: vk::ImageCreateInfo<'static>,
     pub list: Vec<PresentableImage>,
 }
 
-impl SwapchainImages {
+impl<'a> SwapchainImages<'a> {
     /// No layout depends on the formats of an image's views, so any image may have any of them.
     pub fn new(
-        device: Ref<Device>,
+        device: &'a Device,
         info: &vk::SwapchainCreateInfoKHR,
         allocator: Allocator,
     ) -> Self {
@@ -72,12 +76,12 @@ impl SwapchainImages {
 
     fn add(&mut self, modifier: Option<Modifier>) -> Result<&mut PresentableImage> {
         let mut image = Image::with_layout(&self.description, modifier, &[])?;
-        let size = image.requirements(&self.device, vk::ImageAspectFlags::NONE).size;
+        let size = image.requirements(self.device, vk::ImageAspectFlags::NONE).size;
         let sharing = match modifier {
             Some(_) => BufferFlags::SHAREABLE | BufferFlags::IMPLICIT_SYNC | BufferFlags::ZEROED,
             None => BufferFlags::empty(),
         };
-        let memory = DeviceMemory::new(&self.device, size, Memory::DEVICE_LOCAL, sharing)?;
+        let memory = DeviceMemory::new(self.device, size, Memory::DEVICE_LOCAL, sharing)?;
         image.bind(memory.va());
         let image = PresentableImage {
             image: Owned::new(image, self.allocator)?,
@@ -90,7 +94,7 @@ impl SwapchainImages {
     }
 }
 
-impl Images for SwapchainImages {
+impl Images for SwapchainImages<'_> {
     fn modifiers(&self) -> Vec<u64> {
         self.offered_modifiers().iter().map(|modifier| modifier.code).collect()
     }
@@ -105,30 +109,35 @@ impl Images for SwapchainImages {
         let row_bytes = extent.width * added.image.planes[0].texel.bytes();
         let size = u64::from(row_bytes) * u64::from(extent.height);
         let readable = Memory::HOST_VISIBLE | Memory::HOST_CACHED;
-        let memory = DeviceMemory::new(&device, size, readable, BufferFlags::empty())?;
+        let memory = DeviceMemory::new(device, size, readable, BufferFlags::empty())?;
 
         let layer = vk::ImageSubresourceLayers::default()
             .aspect_mask(vk::ImageAspectFlags::COLOR)
             .layer_count(1);
         let region = vk::BufferImageCopy2::default().image_subresource(layer).image_extent(extent);
         for &family in device.physical.families() {
-            let mut commands = CommandBuffer::new(device, family, true);
+            let mut commands = CommandBuffer::new(&device.state, family, true);
             commands.reset(false);
             meta::copy::copy_image_to_buffer(&mut commands, &added.image, memory.va(), &region);
             commands.end()?;
             added.copiers.push(commands);
         }
-        let (winsys, made) = (device.gpu.winsys.clone(), added.presented.clone());
-        Ok(Box::new(CopiedPixels { winsys, made, memory, size: size as usize }))
+        Ok(Box::new(CopiedPixels { made: added.last_job(device), memory, size: size as usize }))
     }
 
     fn add_shared(&mut self, code: u64) -> VkResult<DmaBuf> {
         let modifier = self.offered_modifiers().into_iter().find(|modifier| modifier.code == code);
+        let device = self.device;
         let added = self.add(Some(modifier.expect("it is one of ours")))?;
         let color = vk::ImageSubresource::default().aspect_mask(vk::ImageAspectFlags::COLOR);
         let layout = subresource_layout(&added.image, &color);
         let fd = added.memory.buffer.export().map_err(Error::from)?;
-        Ok(DmaBuf { fd, size: layout.size as u32, row_pitch: layout.row_pitch as u32 })
+        Ok(DmaBuf {
+            fd,
+            size: layout.size as u32,
+            row_pitch: layout.row_pitch as u32,
+            drawing: Box::new(added.last_job(device)),
+        })
     }
 
     fn clear(&mut self) {
@@ -136,18 +145,30 @@ impl Images for SwapchainImages {
     }
 }
 
-struct CopiedPixels {
+/// The job that last presented an image.
+struct LastJob {
     winsys: Arc<Winsys>,
-    made: Arc<SyncObject>,
+    presented: Arc<SyncObject>,
+}
+
+impl Drawing for LastJob {
+    fn wait(&self) -> VkResult<()> {
+        // The job is with the kernel, which signals it whatever becomes of it.
+        let waited = self.winsys.wait(&[self.presented.binary()], WaitFor::All, Deadline::NEVER);
+        Ok(waited.map(drop).map_err(Error::from)?)
+    }
+}
+
+struct CopiedPixels {
+    made: LastJob,
     memory: DeviceMemory,
     size: usize,
 }
 
 impl HostCopy for CopiedPixels {
     fn finished_pixels(&self) -> VkResult<&[u8]> {
-        // The job is with the kernel, which signals it whatever becomes of it.
-        let made = self.winsys.wait(&[self.made.binary()], WaitFor::All, Deadline::NEVER);
-        let start = made.and_then(|_| self.memory.buffer.map()).map_err(Error::from)?;
+        self.made.wait()?;
+        let start = self.memory.buffer.map().map_err(Error::from)?;
         // SAFETY: the mapping is this long and lives as long as `self`. The GPU writes to it again
         // only when the image is next presented, and it is not released until this has been read.
         Ok(unsafe { std::slice::from_raw_parts(start.as_ptr(), self.size) })

@@ -2,7 +2,7 @@
 
 use ash::vk;
 use scoria_runtime::{Allocator, Capacity, Enumeration, In, Out, Owned, Raw, Reply, entry_points};
-use scoria_wsi::{Display, FORMATS, PRESENT_MODES, Surface};
+use scoria_wsi::{Display, FORMATS, PRESENT_MODES, Surface, min_image_count};
 
 use crate::error::Result;
 use crate::instance::Instance;
@@ -123,6 +123,8 @@ fn get_capabilities2(
 ) -> Result {
     let surface = info.object::<Surface>(|info| &info.surface);
     out.surface_capabilities = surface.capabilities(MAX_IMAGE_EXTENT)?;
+    let asked = info.find::<vk::SurfacePresentModeEXT>().map(|asked| asked.present_mode);
+    out.surface_capabilities.min_image_count = min_image_count(asked.as_slice());
     // The loader lists its extension if any driver has it, and then asks every driver.
     if let Some(protection) = out.find::<vk::SurfaceProtectedCapabilitiesKHR>() {
         protection.supports_protected = vk::FALSE;
@@ -140,7 +142,7 @@ fn get_capabilities2(
     if let Some(compatible) = out.find::<vk::SurfacePresentModeCompatibilityEXT>() {
         // A swapchain can go from any mode to any other. A list that is cut short must still have
         // the mode that was asked about.
-        let asked = info.find::<vk::SurfacePresentModeEXT>().map(|asked| asked.present_mode);
+
         let mut modes = PRESENT_MODES;
         modes.sort_by_key(|&mode| Some(mode) != asked);
         let (count, array) = (&mut compatible.present_mode_count, compatible.p_present_modes);

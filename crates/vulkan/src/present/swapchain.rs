@@ -1,7 +1,7 @@
 //! Swapchains.
 
 use ash::vk;
-use scoria_runtime::{Allocator, Capacity, Enumeration, In, Object, Out, Ref, Reply, entry_points};
+use scoria_runtime::{Allocator, Capacity, Enumeration, In, Object, Out, Reply, entry_points};
 use scoria_wsi::Surface;
 
 use super::image::{PresentableImage, SwapchainImages};
@@ -43,14 +43,14 @@ pub fn address_of_bound_image(info: &In<vk::BindImageMemoryInfo>) -> Option<u64>
 }
 
 fn create(
-    device: Ref<Device>,
+    device: &Device,
     info: &In<vk::SwapchainCreateInfoKHR>,
     allocator: Allocator,
     out: Out<vk::SwapchainKHR>,
 ) -> Result {
     info.optional::<Swapchain>(|info| &info.old_swapchain).inspect(|old| old.chain.retire());
     let mut images = SwapchainImages::new(device, info, allocator.or(device.allocator));
-    let chain = scoria_wsi::Swapchain::new(&info.object(|info| &info.surface), info, &mut images)?;
+    let chain = scoria_wsi::Swapchain::new(info.object(|info| &info.surface), info, &mut images)?;
     device.create(Swapchain { chain, images: images.list }, allocator, out)
 }
 
@@ -100,7 +100,7 @@ fn acquire2(
     let swapchain = info.object::<Swapchain>(|info| &info.swapchain);
     let (semaphore, fence) =
         (info.optional(|info| &info.semaphore), info.optional(|info| &info.fence));
-    acquire(device, &swapchain, info.timeout, semaphore.as_deref(), fence.as_deref(), out)
+    acquire(device, swapchain, info.timeout, semaphore, fence, out)
 }
 
 /// Gives the kernel one job that follows the waits. It copies the images that need that, and
@@ -126,7 +126,7 @@ fn finish_images(
 }
 
 fn present(queue: &Queue, info: &In<vk::PresentInfoKHR>) -> Result<vk::Result> {
-    let swapchains: Vec<Ref<Swapchain>> = info.swapchains().iter().map(In::get).collect();
+    let swapchains: Vec<&Swapchain> = info.swapchains().iter().map(In::get).collect();
     let presents = || swapchains.iter().zip(info.image_indices());
     let images: Vec<_> = presents().map(|(it, &index)| &it.images[index as usize]).collect();
     queue.all_or_nothing(|| finish_images(queue, info, &images))?;
@@ -134,7 +134,7 @@ fn present(queue: &Queue, info: &In<vk::PresentInfoKHR>) -> Result<vk::Result> {
     let ids = info.find::<vk::PresentIdKHR>().map_or(&[][..], |ids| ids.ids());
     let regions = info.find::<vk::PresentRegionsKHR>().map_or(&[][..], |it| it.regions());
     let modes = info.find::<vk::SwapchainPresentModeInfoEXT>().map_or(&[][..], |it| it.modes());
-    let show = |(at, (swapchain, &index)): (usize, (&Ref<Swapchain>, _))| {
+    let show = |(at, (swapchain, &index)): (usize, (&&Swapchain, _))| {
         let damage = regions.get(at).map_or(&[][..], |region| region.rectangles());
         let id = ids.get(at).copied().unwrap_or(0);
         swapchain

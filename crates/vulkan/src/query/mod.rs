@@ -96,9 +96,7 @@ impl QueryPool {
 
     fn qword(&self, query: u32, offset: u64) -> &AtomicU64 {
         let offset = self.va(query) - self.memory.va() + offset;
-        // SAFETY: the query is in the pool (VUID-vkGetQueryPoolResults-firstQuery-09437), so this
-        // is an aligned qword of the block, which the host reaches only through here.
-        unsafe { AtomicU64::from_ptr(self.memory.as_ptr().add(offset as usize).cast().as_ptr()) }
+        &self.memory.qwords()[offset as usize / size_of::<u64>()]
     }
 
     fn read(&self, query: u32, offset: u64) -> u64 {
@@ -148,11 +146,11 @@ fn create(
         vk::QueryType::TRANSFORM_FEEDBACK_STREAM_EXT => Kind::Streamout,
         _ => Kind::Timestamp,
     };
-    let mut memory = device
+    let memory = device
         .gpu
         .polled_heap
         .allocate(info.query_count as usize * kind.record_bytes() as usize)?;
-    memory.dwords_mut().fill(0);
+    memory.qwords().iter().for_each(|qword| qword.store(0, Ordering::Relaxed));
     let counts_primitives = info.query_type == vk::QueryType::PRIMITIVES_GENERATED_EXT;
 
     device.create(QueryPool { kind, counts_primitives, memory }, allocator, out)
@@ -165,7 +163,7 @@ fn get_results(
     first: u32,
     count: u32,
     _: Count<usize>,
-    out: OutBytes,
+    mut out: OutBytes,
     stride: u64,
     flags: Flags,
 ) -> Result<vk::Result> {
@@ -179,8 +177,8 @@ fn get_results(
         let available = pool.is_available(first + index);
         let results = pool.results(first + index);
         let mut write = |slot: usize, value: u64| {
-            out.0[(u64::from(index) * stride) as usize + slot * width..][..width]
-                .write_copy_of_slice(&value.to_le_bytes()[..width]);
+            let offset = (u64::from(index) * stride) as usize + slot * width;
+            out.write(offset, &value.to_le_bytes()[..width]);
         };
         if available || flags.contains(Flags::PARTIAL) {
             // Zero is a valid partial result.

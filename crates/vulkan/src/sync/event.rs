@@ -1,6 +1,6 @@
 //! Events: one dword that the host and the GPU both read and write.
 
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use ash::vk;
 use scoria_cmd::Block;
@@ -23,9 +23,9 @@ impl Event {
         self.0.va()
     }
 
-    fn state(&self) -> &AtomicU32 {
-        // SAFETY: the block is mapped and aligned, and the host reaches it only through here.
-        unsafe { AtomicU32::from_ptr(self.0.as_ptr().as_ptr().cast()) }
+    /// The GPU uses the low dword.
+    fn state(&self) -> &AtomicU64 {
+        &self.0.qwords()[0]
     }
 }
 
@@ -35,20 +35,20 @@ fn create(
     allocator: Allocator,
     out: Out<vk::Event>,
 ) -> Result {
-    let event = Event(device.gpu.polled_heap.allocate(size_of::<u32>())?);
-    event.state().store(Event::RESET, Ordering::SeqCst);
+    let event = Event(device.gpu.polled_heap.allocate(size_of::<u64>())?);
+    event.state().store(Event::RESET.into(), Ordering::SeqCst);
     device.create(event, allocator, out)
 }
 
 fn get_status(device: &Device, event: &Event) -> Result<vk::Result> {
-    match event.state().load(Ordering::SeqCst) {
+    match event.state().load(Ordering::SeqCst) as u32 {
         Event::SET => Ok(vk::Result::EVENT_SET),
         _ => device.check_alive().map(|()| vk::Result::EVENT_RESET),
     }
 }
 
 fn store<const STATE: u32>(_: &Device, event: &Event) -> vk::Result {
-    event.state().store(STATE, Ordering::SeqCst);
+    event.state().store(STATE.into(), Ordering::SeqCst);
     vk::Result::SUCCESS
 }
 

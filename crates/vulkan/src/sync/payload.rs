@@ -5,7 +5,7 @@ use std::os::fd::{OwnedFd, RawFd};
 
 use scoria_winsys::SyncObject;
 
-use crate::device::Device;
+use crate::device::DeviceState;
 use crate::error::Result;
 use crate::external::import_fd;
 
@@ -15,7 +15,7 @@ pub struct Payload {
 }
 
 impl Payload {
-    pub fn new(device: &Device, signalled: bool) -> Result<Payload> {
+    pub fn new(device: &DeviceState, signalled: bool) -> Result<Payload> {
         Ok(Payload { permanent: SyncObject::new(&device.gpu.winsys, signalled)?, temporary: None })
     }
 
@@ -25,7 +25,7 @@ impl Payload {
 
     pub fn import(
         &mut self,
-        device: &Device,
+        device: &DeviceState,
         fd: RawFd,
         is_sync_file: bool,
         is_temporary: bool,
@@ -45,7 +45,7 @@ impl Payload {
     }
 
     /// Exporting a sync file takes the signal along with it.
-    pub fn export(&mut self, device: &Device, is_sync_file: bool) -> Result<OwnedFd> {
+    pub fn export(&mut self, device: &DeviceState, is_sync_file: bool) -> Result<OwnedFd> {
         match is_sync_file {
             true => self.consume(device, |object| Ok(object.export_sync_file()?)),
             false => Ok(self.current().export()?),
@@ -55,7 +55,7 @@ impl Payload {
     /// Has `take` copy the pending signal of a binary payload, and then takes that out.
     pub fn consume<T>(
         &mut self,
-        device: &Device,
+        device: &DeviceState,
         take: impl FnOnce(&SyncObject) -> Result<T>,
     ) -> Result<T> {
         device.wait_for_submission(self.current().binary())?;

@@ -13,7 +13,7 @@ use scoria_runtime::{Allocator, In, Object, Out, entry_points};
 use scoria_winsys::{Deadline, SyncObject, SyncPoint, WaitFor};
 
 use super::payload::Payload;
-use crate::device::{Device, destroy};
+use crate::device::{Device, DeviceState, destroy};
 use crate::error::Result;
 
 pub struct Semaphore(Mutex<State>);
@@ -54,7 +54,7 @@ impl Semaphore {
     /// `value`. A shared one hands its fence to `keep`, which returns where it has put it.
     pub fn wait_point(
         &self,
-        device: &Device,
+        device: &DeviceState,
         value: u64,
         keep: impl FnOnce(&SyncObject) -> Result<SyncPoint>,
     ) -> Result<Option<SyncPoint>> {

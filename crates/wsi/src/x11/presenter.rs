@@ -21,7 +21,7 @@ use super::painter::Painter;
 use super::{Window, check, ignore};
 use crate::images::{BYTES_PER_PIXEL, MODIFIER_LINEAR, share};
 use crate::presenter::{self, Config, Event, Frame, lost, wait_until_readable};
-use crate::{DmaBuf, HostCopy, Images};
+use crate::{DmaBuf, Drawing, HostCopy, Images};
 
 /// For a server that cannot say when its screen is refreshed.
 const ASSUMED_REFRESH: Duration = Duration::from_nanos(1_000_000_000 / 60);
@@ -29,11 +29,16 @@ const ASSUMED_REFRESH: Duration = Duration::from_nanos(1_000_000_000 / 60);
 const CHECK_INTERVAL: Duration = Duration::from_millis(100);
 const BITS_PER_PIXEL: u8 = BYTES_PER_PIXEL as u8 * 8;
 
-struct Pixmap(Arc<Window>, xproto::Pixmap);
+struct Pixmap {
+    window: Arc<Window>,
+    id: xproto::Pixmap,
+    /// If the GPU draws to the pixmap itself.
+    drawing: Option<Box<dyn Drawing>>,
+}
 
 impl Drop for Pixmap {
     fn drop(&mut self) {
-        ignore(xproto::free_pixmap(self.0.connection(), self.1));
+        ignore(xproto::free_pixmap(self.window.connection(), self.id));
     }
 }
 
@@ -100,7 +105,7 @@ impl Presenter {
                     }
                 }
                 Notice::Idle { pixmap } => {
-                    let image = self.pixmaps.iter().position(|ours| ours.1 == pixmap);
+                    let image = self.pixmaps.iter().position(|ours| ours.id == pixmap);
                     events.extend(image.map(|image| Event::Released(image as u32)));
                 }
                 Notice::Other => {}
@@ -112,7 +117,14 @@ impl Presenter {
 impl presenter::Presenter for Presenter {
     fn show(&mut self, frame: &Frame, events: &mut Vec<Event>) -> VkResult<()> {
         let (window, image) = (self.window.clone(), frame.image as usize);
-        let pixmap = self.pixmaps.get(image).map(|pixmap| pixmap.1);
+        let pixmap = self.pixmaps.get(image).map(|pixmap| pixmap.id);
+        // The server would commit the next refresh to a frame whose fence is still pending, and miss it
+        // though a finished one could have been shown. Mesa waits too (`x11_needs_wait_for_fences`).
+        if frame.mode == vk::PresentModeKHR::MAILBOX
+            && let Some(Pixmap { drawing: Some(drawing), .. }) = self.pixmaps.get(image)
+        {
+            drawing.wait()?;
+        }
         if let Some((painter, copies)) = &mut self.painter {
             painter.paint(pixmap.unwrap_or(window.id), copies[image].finished_pixels()?);
         }
@@ -166,7 +178,7 @@ fn create_pixmap(window: &Arc<Window>, extent: vk::Extent2D, depth: u8) -> VkRes
         (window.connection(), extent.width as u16, extent.height as u16);
     let id = connection.generate_id().map_err(lost)?;
     check(xproto::create_pixmap(connection, depth, id, window.id, width, height))?;
-    Ok(Pixmap(window.clone(), id))
+    Ok(Pixmap { window: window.clone(), id, drawing: None })
 }
 
 /// Makes images that are pixmaps too, if DRI3 lets us.
@@ -193,7 +205,7 @@ fn share_images(
     let (width, height) = (config.extent.width as u16, config.extent.height as u16);
     // With no modifier named, the server's driver takes a buffer without metadata to be linear.
     share(images, config.image_count, named.unwrap_or(MODIFIER_LINEAR), |image| {
-        let (id, DmaBuf { fd, size, row_pitch }) = (connection.generate_id().ok()?, image);
+        let (id, DmaBuf { fd, size, row_pitch, drawing }) = (connection.generate_id().ok()?, image);
         #[rustfmt::skip]
         let request = match named {
             Some(modifier) => dri3::pixmap_from_buffers(
@@ -205,6 +217,10 @@ fn share_images(
                 BITS_PER_PIXEL, fd,
             ),
         };
-        request.ok()?.check().ok().map(|()| Pixmap(window.clone(), id))
+        request.ok()?.check().ok().map(|()| Pixmap {
+            window: window.clone(),
+            id,
+            drawing: Some(drawing),
+        })
     })
 }

@@ -153,3 +153,11 @@ fn with_no_extension_fifo_is_paced_by_the_clock() {
         assert_eq!(peer.frames.try_iter().count(), 11);
     });
 }
+
+#[test]
+fn a_mailbox_frame_goes_out_only_when_it_is_finished() {
+    on_scoria(|gpu| {
+        let (peer, surface) = start(gpu, Offer::Tiled);
+        peer.check_mailbox(gpu, surface);
+    });
+}

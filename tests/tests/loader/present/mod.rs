@@ -245,3 +245,33 @@ fn a_present_fence_signals_only_once_the_frames_semaphore_is_free() {
         assert_eq!(device.wait_for_fences(&fences, true, 60_000_000_000), Ok(()));
     });
 }
+
+#[test]
+fn a_swapchain_has_as_many_images_as_its_surface_asks_for() {
+    use vk::PresentModeKHR as Mode;
+    // SAFETY: every surface has these modes, and each swapchain is destroyed before the next.
+    on_scoria(|gpu| unsafe {
+        let surface = headless_surface(gpu);
+        let queries = khr::get_surface_capabilities2::Instance::new(&gpu.entry, &gpu.instance);
+        let api = khr::swapchain::Device::new(&gpu.instance, &gpu.device);
+        for (mode, count) in
+            [(None, 3), (Some(Mode::FIFO), 3), (Some(Mode::IMMEDIATE), 3), (Some(Mode::MAILBOX), 4)]
+        {
+            let mut asked =
+                vk::SurfacePresentModeEXT::default().present_mode(mode.unwrap_or(Mode::FIFO));
+            let info = describe_swapchain(surface).present_mode(asked.present_mode);
+            let mut query = vk::PhysicalDeviceSurfaceInfo2KHR::default().surface(surface);
+            if mode.is_some() {
+                query = query.push_next(&mut asked);
+            }
+            let mut reply = vk::SurfaceCapabilities2KHR::default();
+            queries
+                .get_physical_device_surface_capabilities2(gpu.physical_device, &query, &mut reply)
+                .unwrap();
+            assert_eq!(reply.surface_capabilities.min_image_count, count);
+            let swapchain = api.create_swapchain(&info.min_image_count(count), None).unwrap();
+            assert_eq!(api.get_swapchain_images(swapchain).unwrap().len() as u32, count);
+            api.destroy_swapchain(swapchain, None);
+        }
+    });
+}

@@ -177,6 +177,20 @@ impl Peer {
         self.frames.recv_timeout(Duration::from_secs(60)).unwrap()
     }
 
+    /// In mailbox, a shared image is sent only once it has been drawn.
+    pub fn check_mailbox(&self, gpu: &Gpu, surface: vk::SurfaceKHR) {
+        let mut swapchain = Swapchain::new(gpu, surface, SIZE, vk::PresentModeKHR::MAILBOX, None);
+        let gate = event(gpu);
+        let (index, drawn, _) = swapchain.draw(&pattern(1), Some(gate)).unwrap();
+        swapchain.present(0, index, drawn).unwrap();
+        let early = self.frames.recv_timeout(Duration::from_millis(200));
+        // SAFETY: the event is this device's.
+        unsafe { gpu.device.set_event(gate) }.unwrap();
+        assert!(early.is_err(), "the frame was sent unfinished");
+        let frame = self.frames.recv_timeout(Duration::from_secs(60)).unwrap();
+        assert!(frame.is_tiled && frame.pixels() == pattern(1));
+    }
+
     pub fn check(&self, gpu: &Gpu, surface: vk::SurfaceKHR, offer: Offer) {
         let mut swapchain = Swapchain::new(gpu, surface, SIZE, vk::PresentModeKHR::FIFO, None);
         if offer == Offer::Refusal {

@@ -61,7 +61,7 @@ fn bind_vertex_buffers2(
 ) {
     for (index, (source, &offset)) in sources.iter().zip(offsets).enumerate() {
         let size = sizes.get(index).copied().unwrap_or(vk::WHOLE_SIZE);
-        let (va, size) = locate(source.try_get::<Buffer>().as_deref(), offset, size);
+        let (va, size) = locate(source.try_get(), offset, size);
         buffer.recorder.bind_vertex_buffer(first as usize + index, VertexBuffer { va, size });
     }
     if !strides.is_empty() {

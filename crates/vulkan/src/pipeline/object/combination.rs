@@ -9,7 +9,7 @@ use scoria_runtime::graphics_state::GraphicsState;
 
 use super::{Code, FRAGMENT, GRAPHICS_STAGES, compile_half};
 use crate::command::CommandBuffer;
-use crate::device::Device;
+use crate::device::DeviceState;
 use crate::error::Result;
 use crate::pipeline::shaders::Shaders;
 
@@ -69,7 +69,12 @@ impl BoundObjects {
         }
     }
 
-    fn combine(&self, device: &Device, vertex: &Code, wanted: Combination) -> Result<Arc<Shaders>> {
+    fn combine(
+        &self,
+        device: &DeviceState,
+        vertex: &Code,
+        wanted: Combination,
+    ) -> Result<Arc<Shaders>> {
         let mut known = vertex.combinations.lock();
         if let Some(combined) = known.get(&wanted) {
             return Ok(combined.shaders.clone());
@@ -125,7 +130,8 @@ impl CommandBuffer {
         if self.objects.current == Some(wanted) {
             return true;
         }
-        match self.objects.combine(&self.device, vertex, wanted) {
+        // A combination that was refused would be compiled, and reported, again at each draw.
+        match self.status().and_then(|()| self.objects.combine(&self.device, vertex, wanted)) {
             Ok(shaders) => {
                 self.objects.current = Some(wanted);
                 self.bind_shaders(Some(shaders));

@@ -24,7 +24,7 @@ use self::combination::{Combination, Combined};
 use super::{key, module};
 use crate::command::CommandBuffer;
 use crate::descriptor::layout::pipeline_layout;
-use crate::device::{Device, destroy};
+use crate::device::{Device, DeviceState, destroy};
 use crate::error::Result;
 
 /// The extensions whose commands shader objects bring with them.
@@ -54,12 +54,12 @@ struct Code {
     combinations: Mutex<HashMap<Combination, Combined>>,
 }
 
-fn compile(device: &Device, key: PipelineKey) -> Result<Arc<Piece>> {
+fn compile(device: &DeviceState, key: PipelineKey) -> Result<Arc<Piece>> {
     Ok(device.find_or_compile(&key, vk::PipelineCreateFlags::empty(), None)?.0)
 }
 
 fn compile_half(
-    device: &Device,
+    device: &DeviceState,
     stages: Vec<StageKey>,
     state: StateKey,
     half: Half,

@@ -1,0 +1,246 @@
+//! The contents of a descriptor set: writing and copying its descriptors.
+//!
+//! With update-after-bind, several threads may update one set while others bind it and the GPU reads
+//! it. So all of it is atomics. They are relaxed, and cost what plain moves do, since a submission or
+//! the application's own synchronisation orders each write before its readers.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU32, AtomicU64};
+
+use ash::vk;
+use bytemuck::cast;
+use scoria_hw::descriptor::BufferDescriptor;
+use scoria_pipeline::{Binding, DescriptorKind, SetLayout};
+use scoria_runtime::{DescriptorWrites, In};
+
+use super::layout::descriptor_kind;
+use crate::buffer::Buffer;
+use crate::buffer_view::BufferView;
+use crate::image::ImageView;
+use crate::image::view::MAX_PLANES;
+use crate::sampler::Sampler;
+
+const SAMPLER_QWORDS: usize = 2;
+const IMAGE_QWORDS: usize = 4;
+
+/// A dynamic buffer's descriptor, without the offset that it gets when its set is bound.
+pub type DynamicBuffer = [AtomicU64; 2];
+
+/// One descriptor of a set.
+#[derive(Clone, Copy)]
+pub struct Place {
+    /// An index into the layout's bindings.
+    position: usize,
+    element: u32,
+}
+
+#[derive(Clone, Copy)]
+pub struct Contents<'a> {
+    pub layout: &'a SetLayout,
+    pub memory: &'a [AtomicU64],
+    pub dynamic_buffers: &'a [DynamicBuffer],
+}
+
+impl<'a> Contents<'a> {
+    pub fn write_immutable_samplers(self) {
+        for (position, binding) in self.layout.bindings().iter().enumerate() {
+            for (element, sampler) in (0..).zip(&binding.immutable_samplers) {
+                // A variable count may leave some out.
+                if (binding.offset + (element + 1) * binding.stride) as usize
+                    <= size_of_val(self.memory)
+                {
+                    self.element(Place { position, element }).write_sampler(sampler.descriptor);
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn binding(self, place: Place) -> &'a Binding {
+        &self.layout.bindings()[place.position]
+    }
+
+    /// An element past the end of a binding is one of the bindings that follow.
+    #[inline(always)]
+    pub fn place(self, binding: u32, element: u32) -> Place {
+        let position = self.layout.position(binding).expect("the layout has the binding");
+        self.advance(Place { position, element: 0 }, element)
+    }
+
+    #[inline(always)]
+    pub fn advance(self, mut place: Place, elements: u32) -> Place {
+        place.element += elements;
+        while let Some(binding) = self.layout.bindings().get(place.position)
+            && place.element >= binding.count
+        {
+            place = Place { position: place.position + 1, element: place.element - binding.count };
+        }
+        place
+    }
+
+    #[inline(always)]
+    fn element(self, place: Place) -> Element<'a> {
+        let binding = self.binding(place);
+        if binding.kind.is_dynamic() {
+            let index = binding.dynamic_index + place.element;
+            return Element { binding, qwords: &self.dynamic_buffers[index as usize] };
+        }
+        let start = (binding.offset + place.element * binding.stride) as usize / 8;
+        Element { binding, qwords: &self.memory[start..start + binding.stride as usize / 8] }
+    }
+
+    /// Four bytes of an inline uniform block.
+    fn inline_dword(self, place: Place) -> &'a AtomicU32 {
+        let offset = (self.binding(place).offset + place.element) as usize;
+        // SAFETY: two atomic dwords lie as one qword does. Accesses of both sizes never meet, since
+        // a binding starts on a qword, and only inline blocks are reached through here.
+        let halves: &[AtomicU32; 2] = unsafe { &*self.memory[offset / 8].as_ptr().cast() };
+        &halves[offset / 4 % 2]
+    }
+
+    #[inline(always)]
+    pub fn apply(self, write: &In<vk::WriteDescriptorSet>) {
+        let place = self.place(write.dst_binding, write.dst_array_element);
+        self.write(place, descriptor_kind(write.descriptor_type), write.descriptors());
+    }
+
+    /// Writes from `place` on. `kind` differs from the binding's if that is mutable.
+    #[inline(always)]
+    pub fn write(self, place: Place, kind: DescriptorKind, writes: DescriptorWrites) {
+        match writes {
+            DescriptorWrites::Images(images) => self.write_each(place, 1, images, |place, info| {
+                self.element(place).write_image(kind, info);
+            }),
+            DescriptorWrites::Buffers(buffers) => {
+                self.write_each(place, 1, buffers, |place, info| {
+                    store::<2>(self.element(place).qwords, cast(buffer_descriptor(info).0));
+                })
+            }
+            DescriptorWrites::TexelBuffers(views) => {
+                self.write_each(place, 1, views, |place, view| {
+                    let descriptor =
+                        view.try_get::<BufferView>().map_or([0; 4], |view| view.descriptor);
+                    store::<2>(self.element(place).qwords, cast(descriptor));
+                })
+            }
+            DescriptorWrites::Bytes(bytes) => {
+                self.write_each(place, 4, bytes.as_chunks().0, |place, &dword| {
+                    self.inline_dword(place).store(u32::from_ne_bytes(dword), Relaxed);
+                })
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn write_each<T>(self, mut place: Place, step: u32, items: &[T], write: impl Fn(Place, &T)) {
+        for (index, item) in items.iter().enumerate() {
+            if index > 0 {
+                place = self.advance(place, step);
+            }
+            write(place, item);
+        }
+    }
+
+    pub fn copy_from(self, source: Contents, info: &vk::CopyDescriptorSet) {
+        let mut from = source.place(info.src_binding, info.src_array_element);
+        let mut to = self.place(info.dst_binding, info.dst_array_element);
+        let kind = match self.binding(to).kind {
+            DescriptorKind::Mutable => source.binding(from).kind,
+            kind => kind,
+        };
+        let step = elements_per_item(kind);
+        for _ in 0..info.descriptor_count / step {
+            match kind {
+                DescriptorKind::InlineUniformBlock => {
+                    self.inline_dword(to).store(source.inline_dword(from).load(Relaxed), Relaxed);
+                }
+                _ => self.element(to).copy(kind, source.element(from).qwords),
+            }
+            (from, to) = (source.advance(from, step), self.advance(to, step));
+        }
+    }
+}
+
+#[inline(always)]
+fn buffer_descriptor(info: &In<vk::DescriptorBufferInfo>) -> BufferDescriptor {
+    let range = |buffer: &Buffer| (buffer.va + info.offset, buffer.range(info.offset, info.range));
+    let (va, size) = info.optional(|info| &info.buffer).map_or((0, 0), range);
+    BufferDescriptor::padded(va, size as u32)
+}
+
+#[inline(always)]
+fn store<const N: usize>(to: &[AtomicU64], from: [u64; N]) {
+    to[..N].iter().zip(from).for_each(|(to, from)| to.store(from, Relaxed));
+}
+
+/// The memory of one descriptor.
+struct Element<'a> {
+    binding: &'a Binding,
+    qwords: &'a [AtomicU64],
+}
+
+impl Element<'_> {
+    /// What comes before the sampler, and the sampler, if a descriptor of `kind` has one.
+    #[inline(always)]
+    fn split(qwords: &[AtomicU64], kind: DescriptorKind) -> (&[AtomicU64], &[AtomicU64]) {
+        qwords.split_at(qwords.len() - if has_sampler(kind) { SAMPLER_QWORDS } else { 0 })
+    }
+
+    #[inline(always)]
+    fn write_sampler(&self, descriptor: [u32; 4]) {
+        let sampler: &[_; SAMPLER_QWORDS] = self.qwords.last_chunk().expect("a sampler comes last");
+        store::<SAMPLER_QWORDS>(sampler, cast(descriptor));
+    }
+
+    /// A handle that the descriptor's kind has no use for may be anything, and is not looked at.
+    #[inline(always)]
+    fn write_image(&self, kind: DescriptorKind, info: &In<vk::DescriptorImageInfo>) {
+        if has_sampler(kind) && self.binding.immutable_samplers.is_empty() {
+            let sampler = info.optional::<Sampler>(|info| &info.sampler);
+            self.write_sampler(sampler.map_or([0; 4], |sampler| sampler.descriptor));
+        }
+        if kind == DescriptorKind::Sampler {
+            return;
+        }
+        let planes = match info.optional::<ImageView>(|info| &info.image_view) {
+            // Through a descriptor of zeros, reads give zero and writes are dropped.
+            None => &[[0; 8]; MAX_PLANES],
+            Some(view) if kind == DescriptorKind::StorageImage => {
+                return store::<IMAGE_QWORDS>(self.qwords, cast(view.storage));
+            }
+            Some(view) => &view.sampled,
+        };
+        store::<IMAGE_QWORDS>(self.qwords, cast(planes[0]));
+        if self.qwords.len() >= 2 * IMAGE_QWORDS {
+            self.write_later_planes(planes);
+        }
+    }
+
+    #[cold]
+    fn write_later_planes(&self, planes: &[[u32; 8]]) {
+        for (to, &from) in self.qwords.chunks_exact(IMAGE_QWORDS).zip(planes).skip(1) {
+            store::<IMAGE_QWORDS>(to, cast(from));
+        }
+    }
+
+    /// The two may differ in size, if one is mutable or has room for more planes.
+    fn copy(&self, kind: DescriptorKind, source: &[AtomicU64]) {
+        let copy = |to: &[AtomicU64], from: &[AtomicU64]| {
+            to.iter().zip(from).for_each(|(to, from)| to.store(from.load(Relaxed), Relaxed));
+        };
+        let (to, from) = (Self::split(self.qwords, kind), Self::split(source, kind));
+        copy(to.0, from.0);
+        if self.binding.immutable_samplers.is_empty() {
+            copy(to.1, from.1);
+        }
+    }
+}
+
+/// An inline uniform block's elements are bytes, which are written a dword at a time.
+pub fn elements_per_item(kind: DescriptorKind) -> u32 {
+    if kind == DescriptorKind::InlineUniformBlock { 4 } else { 1 }
+}
+
+fn has_sampler(kind: DescriptorKind) -> bool {
+    matches!(kind, DescriptorKind::Sampler | DescriptorKind::CombinedImageSampler)
+}
