@@ -66,6 +66,9 @@ bitflags::bitflags! {
         /// A float operation may feed an invariant output, so nothing that could change its bits may be
         /// done to it. [`optimize`](crate::optimize) makes those that do exact, and frees the others.
         const INVARIANT = 64;
+        /// A `Loop` copies arrays. Its one phi counts from 0, and it starts with a break for when that has
+        /// reached a constant. What it stores in a local is the same function of the index for every index.
+        const COPY = 128;
     }
 }
 
@@ -150,6 +153,21 @@ pub struct Local(pub u32);
 pub struct LocalArray {
     pub ty: Type,
     pub len: u32,
+}
+
+crate::immediate! {
+    /// The immediate of `BeginLocals`: the leaves of one variable.
+    pub struct Locals {
+        pub first: u32,
+        pub count: u32,
+    }
+}
+
+impl Locals {
+    /// Their indices in [`Body::locals`].
+    pub fn range(self) -> std::ops::Range<usize> {
+        self.first as usize..self.first as usize + self.count as usize
+    }
 }
 
 /// The instructions of a shader, in program order.

@@ -192,7 +192,8 @@ impl Workgroup<'_> {
                     position = inst.link().index() + 1;
                 }
                 Op::Terminate => active.retain(|&lane| self.get(body.args(value)[0], lane) == 0),
-                op if op.is_phi() || op.is_placeless() || op == Op::Barrier => {}
+                op if op.is_phi() || op.is_placeless() => {}
+                Op::Barrier | Op::BeginLocals => {}
                 _ => active.iter().try_for_each(|&lane| self.execute(value, lane, &active))?,
             }
         }

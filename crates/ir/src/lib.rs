@@ -45,8 +45,8 @@
 //!   with the array element as an operand; there are no handle values.
 //! - **Locals are gone.** They became SSA values, [`Space::Constant`] tables or [`Space::Scratch`].
 //!
-//! Before `optimize`, a body may also hold `LoadLocal` and `StoreLocal`, and may use a value after the
-//! scope that defines it has ended, meaning the one that the lane computed last.
+//! Before `optimize`, a body may also hold `BeginLocals`, `LoadLocal` and `StoreLocal`, and may use a value
+//! after the scope that defines it has ended, meaning the one that the lane computed last.
 
 #![forbid(unsafe_code)]
 
@@ -65,7 +65,7 @@ mod text;
 mod types;
 mod validate;
 
-pub use body::{Body, Flags, Inst, Local, LocalArray, Value};
+pub use body::{Body, Flags, Inst, Local, LocalArray, Locals, Value};
 pub use build::{Builder, Values};
 pub use interpret::{Dispatch, InterpretError, interpret};
 pub use io::{Interpolation, Io, NumberKind, Sampling, Slot};

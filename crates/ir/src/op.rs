@@ -4,7 +4,7 @@
 //! ([`Body::intrinsics`](crate::Body::intrinsics)), so every pass handles them without knowing them.
 
 use crate::immediate::FieldInfo;
-use crate::{Barrier, Image, Io, Memory, Reduction};
+use crate::{Barrier, Image, Io, Locals, Memory, Reduction};
 
 /// What may be done with an instruction, from the most freedom to the least.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -286,6 +286,8 @@ ops! {
     LoadLocal "load_local" Fixed(1), Read.divergent();
     /// `(index, value)`.
     StoreLocal "store_local" Fixed(2), Write;
+    /// The life of some locals begins, before any access to them: what they held is forgotten.
+    BeginLocals "begin_locals" Fixed(0), Write.fields(Locals::FIELDS);
 
     /// Takes its level from the quad's derivatives. Image operations take [`ImageOperands`](crate::ImageOperands).
     /// Sampling gives four components, or one with `compare`.

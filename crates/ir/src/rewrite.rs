@@ -70,7 +70,7 @@ impl Builder {
                 copier.copy_turning_ifs(self, value);
                 continue;
             }
-            if matches!(inst.op, Op::LoadLocal | Op::StoreLocal) {
+            if matches!(inst.op, Op::LoadLocal | Op::StoreLocal | Op::BeginLocals) {
                 inst.imm += first_local;
             }
             args.clear();

@@ -41,6 +41,14 @@ impl Shader {
         Shader { stage, body, workgroup_size: [1; 3], ..Shader::default() }
     }
 
+    /// Appends a table to the constant data, aligned for any scalar, and gives its offset.
+    pub fn add_constant_data(&mut self, table: impl IntoIterator<Item = u8>) -> u32 {
+        let start = self.constant_data.len();
+        self.constant_data.extend(table);
+        self.constant_data.resize(self.constant_data.len().next_multiple_of(8), 0);
+        start as u32
+    }
+
     /// The inputs that the body reads, sorted, each once.
     pub fn inputs(&self) -> Vec<Io> {
         self.interface(&[Op::LoadInput, Op::InterpolateAtOffset, Op::InterpolateAtSample])

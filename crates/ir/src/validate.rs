@@ -8,8 +8,8 @@
 
 use crate::text::print_marked;
 use crate::{
-    AtomicOp, Body, Dimension, Image, ImageOperands, Inst, Memory, Op, Shader, Signature, Space,
-    Type, Value,
+    AtomicOp, Body, Dimension, Image, ImageOperands, Inst, Locals, Memory, Op, Shader, Signature,
+    Space, Type, Value,
 };
 
 /// What is wrong, with a listing in which the instruction is marked.
@@ -266,6 +266,9 @@ fn has_own_types(body: &Body, inst: &Inst, types: &[Type]) -> bool {
         }
         (Op::Demote | Op::Terminate | Op::If, _) => ty == Type::VOID && types == [Type::BOOL],
         (Op::LoadLocal, _) => local == Some(ty) && types == [Type::B32],
+        (Op::BeginLocals, _) => {
+            ty == Type::VOID && Locals::from(inst.imm).range().end <= body.locals.len()
+        }
         (Op::StoreLocal, &[index, value]) => {
             ty == Type::VOID && index == Type::B32 && local == Some(value)
         }

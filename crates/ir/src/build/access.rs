@@ -2,7 +2,8 @@
 
 use super::{Builder, Values};
 use crate::{
-    Barrier, Image, ImageOperands, Io, Local, LocalArray, Memory, Op, Slot, Space, Type, Value,
+    Barrier, Image, ImageOperands, Io, Local, LocalArray, Locals, Memory, Op, Slot, Space, Type,
+    Value,
 };
 
 impl Builder {
@@ -59,6 +60,12 @@ impl Builder {
     pub fn local(&mut self, ty: Type, len: u32) -> Local {
         self.body.locals.push(LocalArray { ty, len });
         Local(self.body.locals.len() as u32 - 1)
+    }
+
+    /// Lets a variable share its memory with those whose lives are over. Without this, a local keeps its
+    /// contents from one turn of a loop to the next.
+    pub fn begin_locals(&mut self, locals: Locals) {
+        self.op(Op::BeginLocals, Type::VOID, &[], locals);
     }
 
     pub fn load_local(&mut self, local: Local, index: Value) -> Value {

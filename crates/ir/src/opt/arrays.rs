@@ -4,11 +4,13 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::promote::DynamicArrays;
-use crate::{Body, Builder, Local, LocalArray, Memory, Op, Shader, Space, Type, Value};
+use super::promote::{DynamicArrays, MAX_WORK};
+use super::scratch::{self, Column, ScratchLayout};
+use super::tables::{Elements, add_table, find_tables};
+use crate::{Body, Builder, Local, LocalArray, Locals, Memory, Op, Shader, Space, Type, Value};
 
 /// The longest array that is indexed by a row of selects. Past this, scratch memory is cheaper.
-const MAX_SELECTED_LEN: u32 = 16;
+pub const MAX_SELECTED_LEN: u32 = 16;
 /// The same for an array of constants, against one load from a table.
 const MAX_SELECTED_TABLE_LEN: u32 = 4;
 
@@ -21,8 +23,7 @@ pub enum Home {
     Kept(Local),
     /// At this offset of the constant data.
     Table(u32),
-    /// At this offset of scratch memory.
-    Scratch(u32),
+    Scratch,
 }
 
 pub struct Arrays {
@@ -30,7 +31,8 @@ pub struct Arrays {
     /// The type of each slot. Slot 0 is never used.
     pub slot_types: Vec<Type>,
     /// The elements of each local that is a table.
-    tables: FxHashMap<usize, Vec<Option<u64>>>,
+    tables: FxHashMap<usize, Elements>,
+    scratch: ScratchLayout,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -40,7 +42,7 @@ struct Usage {
 }
 
 /// Booleans take a dword in memory.
-fn stored_type(ty: Type) -> Type {
+pub fn stored_type(ty: Type) -> Type {
     if ty == Type::BOOL { Type::B32 } else { ty }
 }
 
@@ -60,11 +62,22 @@ impl Arrays {
             usage[local].is_dynamic |=
                 body.locals[local].len > 1 && body.as_const(body.args(value)[0]).is_none();
         }
+        let may_be_table = |&local: &usize| {
+            usage[local].is_dynamic && body.locals[local].len > MAX_SELECTED_TABLE_LEN
+        };
         let tables = if dynamic == DynamicArrays::Lower {
-            find_tables(body, &usage)
+            find_tables(body, (0..usage.len()).filter(may_be_table))
         } else {
             FxHashMap::default()
         };
+        // A vast array stays in memory whatever its indices, since each element would cost a slot.
+        let mut slots = 0;
+        for (usage, array) in usage.iter_mut().zip(&body.locals) {
+            if usage.is_read && !usage.is_dynamic && array.len > MAX_SELECTED_LEN {
+                usage.is_dynamic = slots + array.len as usize > MAX_WORK;
+                slots += if usage.is_dynamic { 0 } else { array.len as usize };
+            }
+        }
         let mut slot_types = vec![Type::VOID];
         let mut table_offsets = FxHashMap::default();
         let home = |(local, &LocalArray { ty, len }): (usize, &LocalArray)| match (
@@ -80,18 +93,33 @@ impl Arrays {
                     .entry((ty, elements))
                     .or_insert_with(|| add_table(shader, stored_type(ty), elements)),
             ),
-            (Usage { is_dynamic: true, .. }, _) if len > MAX_SELECTED_LEN => {
-                let offset = shader.scratch_size.next_multiple_of(stored_type(ty).bytes());
-                shader.scratch_size = (offset + len * stored_type(ty).bytes()).next_multiple_of(4);
-                Home::Scratch(offset)
-            }
+            (Usage { is_dynamic: true, .. }, _) if len > MAX_SELECTED_LEN => Home::Scratch,
             _ => {
                 slot_types.extend(std::iter::repeat_n(ty, len as usize));
                 Home::Slots(slot_types.len() as u32 - len)
             }
         };
-        let homes = body.locals.iter().enumerate().map(home).collect();
-        Arrays { homes, slot_types, tables }
+        let homes: Vec<Home> = body.locals.iter().enumerate().map(home).collect();
+        let is_scratch = |local: usize| matches!(homes[local], Home::Scratch);
+        let mut scratch = ScratchLayout::default();
+        if (0..homes.len()).any(is_scratch) {
+            scratch = scratch::lay_out(body, is_scratch);
+            let start = shader.scratch_size.next_multiple_of(8);
+            scratch.columns.values_mut().for_each(|column| column.start += start);
+            shader.scratch_size = start + scratch.size;
+        }
+        Arrays { homes, slot_types, tables, scratch }
+    }
+
+    /// Begins the life of those of some locals that are kept.
+    pub fn begin(&self, b: &mut Builder, locals: Locals) {
+        let mut kept = self.homes[locals.range()].iter().filter_map(|home| match home {
+            Home::Kept(local) => Some(local.0),
+            _ => None,
+        });
+        if let Some(first) = kept.next() {
+            b.begin_locals(Locals { first, count: 1 + kept.count() as u32 });
+        }
     }
 
     /// The slots that a `LoadLocal` or `StoreLocal` may touch, and whether it surely touches them.
@@ -115,19 +143,23 @@ impl Arrays {
         &self,
         b: &mut Builder,
         old: &Body,
-        local: usize,
+        access: Value,
         index: Value,
         stored: Option<Value>,
     ) -> Value {
+        let local = old[access].imm as usize;
         let LocalArray { ty, len } = old.locals[local];
-        let (space, start) = match (self.homes[local], stored) {
+        let in_memory = stored_type(ty);
+        let (space, Column { start, stride }) = match (self.homes[local], stored) {
             (Home::Kept(local), None) => return b.load_local(local, index),
             (Home::Kept(local), Some(value)) => {
                 b.store_local(local, index, value);
                 return Value::NONE;
             }
-            (Home::Table(start), None) => (Space::Constant, start),
-            (Home::Scratch(start), _) => (Space::Scratch, start),
+            (Home::Table(start), None) => {
+                (Space::Constant, Column { start, stride: in_memory.bytes() })
+            }
+            (Home::Scratch, _) => (Space::Scratch, self.scratch.columns[&access]),
             _ => return Value::NONE,
         };
         if let (Space::Constant, Some(index)) = (space, b.as_const(index)) {
@@ -136,11 +168,11 @@ impl Arrays {
                 self.tables[&local].get(index as usize).copied().flatten().unwrap_or(0),
             );
         }
-        let in_memory = stored_type(ty);
+        let align = in_memory.bytes().max(1 << (start | stride | 4).trailing_zeros()) as u8;
         let inside = b.umin_imm(index, u64::from(len - 1));
-        let (within, start) = (b.imul_imm(inside, in_memory.bytes().into()), b.u32(start));
+        let (within, start) = (b.imul_imm(inside, stride.into()), b.u32(start));
         let offset = b.iadd_no_wrap(within, start);
-        let memory = Memory { align: in_memory.bytes() as u8, ..Memory::new(space) };
+        let memory = Memory { align, ..Memory::new(space) };
         let Some(value) = stored else {
             let loaded = b.load(in_memory, memory, Value::NONE, offset);
             return if ty == Type::BOOL { b.ine_imm(loaded, 0) } else { loaded };
@@ -149,35 +181,4 @@ impl Arrays {
         b.store(memory, Value::NONE, offset, value);
         Value::NONE
     }
-}
-
-/// The dynamically indexed arrays whose every element only ever gets one constant. Reading one before it
-/// is written is undefined, so it may give that constant too.
-fn find_tables(body: &Body, usage: &[Usage]) -> FxHashMap<usize, Vec<Option<u64>>> {
-    let is_candidate =
-        |&local: &usize| usage[local].is_dynamic && body.locals[local].len > MAX_SELECTED_TABLE_LEN;
-    let empty = |local: usize| (local, vec![None; body.locals[local].len as usize]);
-    let mut tables: FxHashMap<_, _> = (0..usage.len()).filter(is_candidate).map(empty).collect();
-    for store in body.values().filter(|&value| body[value].op == Op::StoreLocal) {
-        let (local, args) = (body[store].imm as usize, body.args(store));
-        let Some(elements) = tables.get_mut(&local) else { continue };
-        let element = body.as_const(args[0]).and_then(|index| elements.get_mut(index as usize));
-        match (element, body.as_const(args[1])) {
-            (Some(element), Some(bits)) if element.is_none_or(|earlier| earlier == bits) => {
-                *element = Some(bits)
-            }
-            _ => _ = tables.remove(&local),
-        }
-    }
-    tables
-}
-
-fn add_table(shader: &mut Shader, ty: Type, elements: &[Option<u64>]) -> u32 {
-    let data = &mut shader.constant_data;
-    let start = data.len();
-    for element in elements {
-        data.extend_from_slice(&element.unwrap_or(0).to_le_bytes()[..ty.bytes() as usize]);
-    }
-    data.resize(data.len().next_multiple_of(8), 0);
-    start as u32
 }

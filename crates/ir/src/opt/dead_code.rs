@@ -1,12 +1,13 @@
 //! Removes every instruction, if and loop that no side effect depends on.
 //!
 //! Liveness spreads from the side effects to operands and to enclosing constructs, so a cycle of phis
-//! that feeds nothing dies too. A loop with no effect is taken to end. Each instruction is visited
-//! once to mark it and once to move it down.
+//! that feeds nothing dies too, and so does a local that is never read. A loop with no effect is taken to
+//! end, unless it may be waiting for another lane's write. Each instruction is visited once to mark it
+//! and once to move it down.
 //!
 //! Finding the neighbour of a marker means stepping over constants, so no long run of them is left there.
 
-use crate::{Body, Effect, Inst, Op, Shader, Value};
+use crate::{Access, Body, Effect, Flags, Image, Inst, Memory, Op, Shader, Value};
 
 /// Runs of constants are shorter than twice this, but for the one that starts the body.
 const LONG_RUN: usize = 64;
@@ -24,22 +25,39 @@ fn find_live(body: &Body) -> Vec<bool> {
     // What each instruction keeps alive besides its operands. A construct's first marker stands
     // for the whole of it, and a loop's breaks hang in a chain from that marker.
     let mut owner = vec![Value::NONE; body.value_count()];
-    let mut next_break = vec![Value::NONE; body.value_count()];
+    let mut next = vec![Value::NONE; body.value_count()];
     let mut live = vec![false; body.value_count()];
     let mut work = Vec::new();
     let (mut enclosing, mut ended) = (Value::NONE, Value::NONE);
+    // The stores to a local hang in a chain too, from its last one.
+    let mut last_store = vec![Value::NONE; body.locals.len()];
+    let mut loops = Vec::new();
     live[0] = true;
     for value in body.values() {
         let inst = &body[value];
         owner[value.index()] = enclosing;
         match inst.op {
             Op::Const | Op::Undef => owner[value.index()] = Value::NONE,
-            Op::If | Op::Loop => enclosing = value,
-            Op::EndIf | Op::EndLoop => (ended, enclosing) = (enclosing, owner[enclosing.index()]),
+            Op::If | Op::Loop => {
+                enclosing = value;
+                loops.extend((inst.op == Op::Loop).then_some(value));
+            }
+            Op::EndIf | Op::EndLoop => {
+                (ended, enclosing) = (enclosing, owner[enclosing.index()]);
+                loops.pop_if(|_| inst.op == Op::EndLoop);
+            }
+            Op::StoreLocal => {
+                next[value.index()] = std::mem::replace(&mut last_store[inst.imm as usize], value)
+            }
+            Op::Load | Op::ImageLoad => {
+                if let Some(kept) = kept_by_load(body, value, loops.last().copied()) {
+                    live[kept.index()] = true;
+                    work.push(kept);
+                }
+            }
             Op::Phi | Op::ExitPhi => owner[value.index()] = ended,
             Op::Break => {
-                next_break[value.index()] =
-                    std::mem::replace(&mut next_break[inst.link().index()], value)
+                next[value.index()] = std::mem::replace(&mut next[inst.link().index()], value)
             }
             _ if body.effect(inst) == Effect::Write => {
                 live[value.index()] = true;
@@ -56,12 +74,32 @@ fn find_live(body: &Body) -> Vec<bool> {
         };
         body.args(value).iter().for_each(|&arg| mark(arg));
         mark(owner[value.index()]);
-        if body[value].op >= Op::If {
-            mark(body[value].link());
-            mark(next_break[value.index()]);
+        match body[value].op {
+            Op::LoadLocal => mark(last_store[body[value].imm as usize]),
+            Op::StoreLocal => mark(next[value.index()]),
+            op if op >= Op::If => {
+                mark(body[value].link());
+                mark(next[value.index()]);
+            }
+            _ => {}
         }
     }
     live
+}
+
+/// A volatile load stays, and so does a loop that may poll coherent memory.
+#[inline]
+fn kept_by_load(body: &Body, load: Value, innermost_loop: Option<Value>) -> Option<Value> {
+    let inst = &body[load];
+    let access = if inst.op == Op::Load {
+        Memory::from(inst.imm).access
+    } else {
+        Image::from(inst.imm).access
+    };
+    let may_poll = |&header: &Value| {
+        access.contains(Access::COHERENT) && !body[header].flags().contains(Flags::COPY)
+    };
+    if access.contains(Access::VOLATILE) { Some(load) } else { innermost_loop.filter(may_poll) }
 }
 
 fn compact(body: &mut Body, live: &[bool]) {

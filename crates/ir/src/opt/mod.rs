@@ -4,16 +4,22 @@ mod arrays;
 mod counters;
 mod dead_code;
 mod flatten;
+mod forward;
 mod hoist;
+mod indexing;
 mod invariance;
 mod promote;
+mod scratch;
 mod speculation;
+mod tables;
 mod unroll;
 mod vectorize;
 
+pub use arrays::MAX_SELECTED_LEN;
 pub use counters::drop_unreachable_counts;
 pub use dead_code::remove_dead_code;
 pub use flatten::flatten_ifs;
+pub use forward::forward_copies;
 pub use hoist::hoist_loads;
 pub use unroll::unroll_loops;
 pub use vectorize::vectorize_memory;
@@ -33,14 +39,16 @@ type Pass = fn(&mut Shader) -> Result<bool, TooLarge>;
 
 /// Conditions are flattened before unrolling, which lets a loop test such as `i < 4 && more` be counted,
 /// and after it, when array accesses have become arithmetic.
-const PASSES: [(&str, Pass); 9] = [
+const PASSES: [(&str, Pass); 10] = [
     ("promote", |shader| promote(shader, DynamicArrays::Keep)),
     ("invariance", |shader| Ok(invariance::spread_invariance(shader))),
+    ("forward", |shader| Ok(forward_copies(shader))),
     ("counters", |shader| Ok(drop_unreachable_counts(shader))),
     ("flatten", |shader| Ok(flatten_ifs(shader))),
     ("unroll", |shader| Ok(unroll_loops(shader))),
     ("lower arrays", |shader| {
-        Ok(!shader.body.locals.is_empty() && promote(shader, DynamicArrays::Lower)?)
+        let has_arrays = !shader.body.locals.is_empty() || reads_tables(shader);
+        Ok(has_arrays && promote(shader, DynamicArrays::Lower)?)
     }),
     ("hoist", |shader| Ok(hoist_loads(shader))),
     ("flatten again", |shader| Ok(flatten_ifs(shader))),
@@ -50,6 +58,7 @@ const PASSES: [(&str, Pass); 9] = [
 /// Brings a shader from a front end or a builder into the shape that the crate's documentation describes.
 /// After an error the shader is of no use.
 pub fn optimize(shader: &mut Shader) -> Result<(), TooLarge> {
+    let had_tables = reads_tables(shader);
     for (name, pass) in PASSES {
         if !pass(shader)? {
             continue;
@@ -62,5 +71,13 @@ pub fn optimize(shader: &mut Shader) -> Result<(), TooLarge> {
             validate(shader).unwrap_or_else(|error| panic!("after {name}: {error}"));
         }
     }
+    // A back end that has lowered the loads still needs the data, so only loads that died here count.
+    if had_tables && !reads_tables(shader) {
+        shader.constant_data.clear();
+    }
     Ok(())
+}
+
+fn reads_tables(shader: &Shader) -> bool {
+    !shader.constant_data.is_empty() && shader.body.insts().iter().any(tables::reads_table)
 }

@@ -9,12 +9,13 @@
 use rustc_hash::FxHashMap;
 
 use super::arrays::{Arrays, Home};
+use super::tables::fold_table_load;
 use super::{MAX_INSTRUCTIONS, TooLarge};
 use crate::rewrite::Copier;
 use crate::{Body, Builder, Op, Shader, Type, Value, Values};
 
 /// The most instructions built and slots joined. Some of them will be dead.
-const MAX_WORK: usize = 4 * MAX_INSTRUCTIONS;
+pub(super) const MAX_WORK: usize = 4 * MAX_INSTRUCTIONS;
 
 fn within_limit(work: usize) -> Result<(), TooLarge> {
     if work <= MAX_WORK { Ok(()) } else { Err(TooLarge) }
@@ -37,6 +38,7 @@ pub fn promote(shader: &mut Shader, dynamic: DynamicArrays) -> Result<bool, TooL
     let slots = survey.slots.len();
     let mut sweep = Sweep {
         old: &old,
+        constant_data: &shader.constant_data,
         b,
         copier: Copier::new(&old),
         arrays: &arrays,
@@ -219,6 +221,7 @@ struct OpenLoop {
 
 struct Sweep<'a> {
     old: &'a Body,
+    constant_data: &'a [u8],
     b: Builder,
     copier: Copier<'a>,
     arrays: &'a Arrays,
@@ -254,6 +257,8 @@ impl Sweep<'_> {
         }
         match inst.op {
             Op::LoadLocal | Op::StoreLocal => self.access_local(value),
+            Op::BeginLocals => self.arrays.begin(&mut self.b, inst.imm.into()),
+            Op::Load if !self.constant_data.is_empty() => self.load(value),
             Op::If | Op::Else | Op::EndIf => self.if_marker(value),
             Op::Loop | Op::Break | Op::EndLoop => self.loop_marker(value),
             _ => self.copier.copy(&mut self.b, value),
@@ -288,12 +293,18 @@ impl Sweep<'_> {
         self.current[slot] = value;
     }
 
+    fn load(&mut self, value: Value) {
+        let args = [0, 1].map(|index| self.copier.get(self.old.args(value)[index]));
+        let folded = fold_table_load(&mut self.b, self.constant_data, &self.old[value], &args);
+        self.copier.set(value, folded.unwrap_or_else(|| self.b.emit(self.old[value], &args)));
+    }
+
     fn access_local(&mut self, value: Value) {
         let (local, args) = (self.old[value].imm as usize, self.old.args(value));
         let (index, stored) =
             (self.copier.get(args[0]), args.get(1).map(|&arg| self.copier.get(arg)));
         let Home::Slots(first) = self.arrays.homes[local] else {
-            let result = self.arrays.access(&mut self.b, self.old, local, index, stored);
+            let result = self.arrays.access(&mut self.b, self.old, value, index, stored);
             return self.copier.set(value, result);
         };
         let (first, len) = (first as usize, self.old.locals[local].len as usize);

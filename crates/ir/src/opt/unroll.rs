@@ -8,6 +8,7 @@
 use smallvec::SmallVec;
 
 use super::MAX_INSTRUCTIONS;
+use super::indexing::loops_that_free_arrays;
 use crate::eval::fold;
 use crate::rewrite::Copier;
 use crate::{Body, Builder, Flags, Op, Shader, Value, Values};
@@ -15,8 +16,12 @@ use crate::{Body, Builder, Flags, Op, Shader, Value, Values};
 /// The most iterations, and the most instructions after unrolling.
 type Limits = (u32, u32);
 const ORDINARY: Limits = (32, 800);
-/// For a loop that indexes a local array, which unrolling may move into registers.
+/// For a loop that may leave early, whose copies keep their tests and save little.
+const LEAVING: Limits = (16, 400);
+/// For a loop whose unrolling moves a local array into registers.
 const INDEXING: Limits = (128, 6000);
+/// The same for a copy, which then costs nothing.
+const COPYING: Limits = (256, 6000);
 const HINTED: Limits = (1024, 30_000);
 /// The most instructions that an exit test may depend on.
 const MAX_SLICE: usize = 32;
@@ -36,7 +41,10 @@ struct Loop {
     size: u32,
     /// How much of that is arithmetic on counters alone, which folds away in the copies.
     counting: u32,
+    /// It indexes a local array; once the survey is over, one that gains from that.
     indexes_locals: bool,
+    /// It can be unrolled without knowing anything of the loops around it.
+    is_countable: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -202,10 +210,12 @@ fn finish(
 
 /// Describes every loop, or gives none if no loop can be unrolled.
 fn survey(body: &Body) -> Option<rustc_hash::FxHashMap<Value, Loop>> {
-    let mut loops = rustc_hash::FxHashMap::default();
-    let (mut any, mut steps) = (false, MAX_STEPS);
+    let mut loops = rustc_hash::FxHashMap::<Value, Loop>::default();
+    let mut steps = MAX_STEPS;
     // The open loops, and the open constructs with the arm of each.
     let (mut open, mut constructs) = (Vec::<Loop>::new(), Vec::<(Value, u64)>::new());
+    // That of the `if` that ended last.
+    let mut condition = Value::NONE;
     let mut is_counted = vec![false; body.value_count()];
     for value in body.values() {
         let inst = &body[value];
@@ -216,13 +226,16 @@ fn survey(body: &Body) -> Option<rustc_hash::FxHashMap<Value, Loop>> {
             }
             Op::If => constructs.push((value, 1)),
             Op::Else => constructs.last_mut().into_iter().for_each(|(_, arm)| *arm = 0),
-            Op::EndIf | Op::EndLoop => _ = constructs.pop(),
+            Op::EndIf => condition = constructs.pop().map_or(condition, |(at, _)| body.args(at)[0]),
+            Op::EndLoop => _ = constructs.pop(),
             _ => {}
         }
         let Some(innermost) = open.last_mut() else { continue };
         let is_known = |&arg: &Value| body[arg].op == Op::Const || is_counted[arg.index()];
         is_counted[value.index()] = match inst.op {
             Op::LoopPhi => is_known(&body.args(value)[0]),
+            Op::Phi => is_known(&condition) && body.args(value).iter().all(is_known),
+            Op::ExitPhi => matches!(body.args(value), [only] if is_known(only)),
             op => op.is_alu() && body.args(value).iter().all(is_known),
         };
         match inst.op {
@@ -243,10 +256,10 @@ fn survey(body: &Body) -> Option<rustc_hash::FxHashMap<Value, Loop>> {
                 innermost.size = innermost.size.saturating_add(1);
             }
             Op::EndLoop => {
-                let ended = open.pop().expect("markers nest");
+                let mut ended = open.pop().expect("markers nest");
                 let plan =
                     plan(body, inst.link(), &ended, |outer| body.as_const(outer), &mut steps);
-                any |= plan.is_some();
+                ended.is_countable = plan.is_some();
                 if let Some(outer) = open.last_mut() {
                     let unrolled = |plan: Plan| {
                         (ended.size - ended.counting).saturating_mul(plan.trips.max(1))
@@ -264,7 +277,20 @@ fn survey(body: &Body) -> Option<rustc_hash::FxHashMap<Value, Loop>> {
             _ => {}
         }
     }
-    any.then_some(loops)
+    if loops.values().any(|facts| facts.indexes_locals) {
+        let paying =
+            loops_that_free_arrays(body, |header| loops[&header].is_countable, &is_counted);
+        let mut doubtful: Vec<_> =
+            loops.iter_mut().filter(|(at, _)| !paying.contains(at)).collect();
+        doubtful.sort_unstable_by_key(|&(&header, _)| header);
+        for (&header, facts) in doubtful {
+            if std::mem::take(&mut facts.indexes_locals) && facts.is_countable {
+                let outer = |outer| body.as_const(outer);
+                facts.is_countable = plan(body, header, facts, outer, &mut steps).is_some();
+            }
+        }
+    }
+    loops.values().any(|facts| facts.is_countable).then_some(loops)
 }
 
 fn plan(
@@ -274,14 +300,16 @@ fn plan(
     outer: impl Fn(Value) -> Option<u64>,
     steps: &mut usize,
 ) -> Option<Plan> {
-    let (max_trips, max_size) = match body[header].flags() {
+    let limits = match body[header].flags() {
         Flags::FLATTEN => HINTED,
-        Flags::DONT_FLATTEN => (0, 0),
+        Flags::COPY if facts.indexes_locals => COPYING,
+        Flags::DONT_FLATTEN | Flags::COPY => (0, 0),
         _ if facts.indexes_locals => INDEXING,
         _ if facts.breaks.len() > 2 => (0, 0),
         _ => ORDINARY,
     };
-    let max_trips = max_trips.min((max_size / facts.size.max(1)).max(1));
+    let affordable = |(trips, size): Limits| trips.min((size / facts.size.max(1)).max(1));
+    let max_trips = affordable(limits);
     let plans = facts
         .tests
         .iter()
@@ -289,7 +317,9 @@ fn plan(
         .filter_map(|&test| count_trips(body, header, test, max_trips, &outer, steps));
     let plan = plans.min_by_key(|plan| plan.trips)?;
     let may_leave_early = plan.may_leave_early || facts.breaks.len() > 1;
-    (plan.trips > 0 || !may_leave_early).then_some(Plan { may_leave_early, ..plan })
+    let max_trips = if limits == ORDINARY { affordable(LEAVING) } else { max_trips };
+    let pays = !may_leave_early || (1..=max_trips).contains(&plan.trips);
+    pays.then_some(Plan { may_leave_early, ..plan })
 }
 
 /// Runs the arithmetic behind an exit test until the test is known to hold.
