@@ -1,6 +1,6 @@
 //! Atomics and barriers. The memory order of an atomic becomes barriers around it.
 
-use scoria_ir::{Access, AtomicOp, Barrier, Image, Memory, Op as Ir, Scope, Stage, Type, Value};
+use scoria_ir::{Access, AtomicOp, Barrier, Image, Memory, Op as Ir, Scope, Stage, Value};
 use spirv::{MemorySemantics, Op};
 
 use crate::error::{Category, MISMATCH, Problem, Result, ensure};
@@ -132,8 +132,7 @@ impl Reader<'_> {
     ) -> Value {
         let mut texel = self.handles[texel as usize];
         (texel.operands.data, texel.operands.compare) = (value, expected);
-        let access = (texel.image.access | pointer.access) - Access::READ_ONLY;
-        let ty: Type = self.b.ty(value);
-        self.b.image(Ir::ImageAtomic, ty, Image { atomic, access, ..texel.image }, texel.operands)
+        texel.image = Image { atomic, access: texel.image.access | pointer.access, ..texel.image };
+        self.access_image(Ir::ImageAtomic, self.b.ty(value), &texel)
     }
 }

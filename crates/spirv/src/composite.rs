@@ -1,11 +1,11 @@
-//! Building, taking apart, copying and selecting composites: all moves within flat lists of scalars.
+//! Building, taking apart, copying and selecting composites: but for large ones, all moves within flat lists
+//! of scalars.
 
-use scoria_ir::{Access, Type, Value, Values};
+use scoria_ir::{Type, Value, Values};
 use spirv::Op;
 
-use crate::error::{MISMATCH, Problem, Result, ensure};
-use crate::reader::{Item, Reader, Shape};
-use crate::types::TypeRef;
+use crate::error::{MISMATCH, Result, ensure};
+use crate::reader::{Reader, Shape};
 use crate::words::{Id, Instruction};
 
 /// The index with which a shuffle asks for no component.
@@ -13,23 +13,20 @@ const UNDEFINED_COMPONENT: u32 = u32::MAX;
 
 impl Reader<'_> {
     pub fn composite_instruction(&mut self, inst: Instruction<'_>) -> Result<()> {
-        let scalars = match inst.op {
+        let scalars: Values = match inst.op {
             Op::CompositeConstruct => return self.construct(inst),
             Op::CopyObject | Op::ExpectKHR => {
                 return self.copy_object(inst.word(1)?, inst.word(2)?);
             }
-            Op::CopyLogical => self.flat(inst.word(2)?)?,
-            Op::CompositeExtract => {
-                let (ty, whole) = self.typed(inst.word(2)?)?;
-                let (part, start) = self.locate(ty, inst.from(3))?;
-                Values::from_slice(&whole[start..][..self.types[part].scalars as usize])
+            Op::CopyLogical | Op::CompositeExtract => {
+                let whole = self.operand(inst.word(2)?)?;
+                let part = self.extract(whole, inst.from(3))?;
+                return self.set_result_item(inst, part);
             }
             Op::CompositeInsert => {
-                let [_, _, object, composite] = inst.words()?;
-                let (part, start) = self.locate(self.typed(composite)?.0, inst.from(4))?;
-                let (object, mut whole) = (self.flat_as(object, part)?, self.flat(composite)?);
-                whole[start..][..object.len()].copy_from_slice(&object);
-                whole
+                let (part, whole) = (self.operand(inst.word(2)?)?, self.operand(inst.word(3)?)?);
+                let changed = self.insert(whole, inst.from(4), part)?;
+                return self.set_result_item(inst, changed);
             }
             Op::VectorShuffle => {
                 let (shape, mut both) = self.numbers(inst.word(2)?)?;
@@ -54,12 +51,17 @@ impl Reader<'_> {
                 };
                 (0..).zip(vector).map(insert).collect()
             }
-            _ => self.select(inst)?,
+            _ => return self.select(inst),
         };
         self.set_result(inst, &scalars)
     }
 
     pub fn construct(&mut self, inst: Instruction<'_>) -> Result<()> {
+        let ty = self.ty(inst.word(0)?)?;
+        if self.types[ty].is_large() {
+            let aggregate = self.assemble(ty, inst.from(2))?;
+            return self.define(inst.word(1)?, aggregate);
+        }
         let mut scalars = Values::new();
         for &part in inst.from(2) {
             self.spend(1)?;
@@ -70,26 +72,8 @@ impl Reader<'_> {
 
     /// Makes `id` another name for a value, pointer, image or sampler.
     pub fn copy_object(&mut self, id: Id, source: Id) -> Result<()> {
-        let is_non_uniform = self.decorations.of(source).access.contains(Access::NON_UNIFORM);
-        match self.item(source) {
-            Item::Pointer(_) | Item::Variable(_) => {
-                let pointer = self.pointer(source)?;
-                self.define_pointer(id, pointer)
-            }
-            Item::Handles(_) if is_non_uniform => self.define_handles(id, self.handles_of(source)?),
-            item @ (Item::Value(..) | Item::Handles(_)) => self.define(id, item),
-            _ => Err(Problem::BadId(source, "a value")),
-        }
-    }
-
-    /// The type and the first scalar of the part that literal indices lead to.
-    fn locate(&self, mut ty: TypeRef, indices: &[u32]) -> Result<(TypeRef, usize)> {
-        let mut start = 0;
-        for &index in indices {
-            let (part, first) = self.types.part(ty, index)?;
-            (ty, start) = (part, start + first as usize);
-        }
-        Ok((ty, start))
+        let item = self.operand(source)?;
+        self.define(id, item)
     }
 
     /// The component at a 32-bit index.
@@ -100,14 +84,22 @@ impl Reader<'_> {
         })
     }
 
-    fn select(&mut self, inst: Instruction<'_>) -> Result<Values> {
-        let [ty, _, condition, if_true, if_false] = inst.words()?;
-        let ty = self.ty(ty)?;
+    fn select(&mut self, inst: Instruction<'_>) -> Result<()> {
+        let [ty, id, condition, if_true, if_false] = inst.words()?;
+        let (ty, arms) = (self.ty(ty)?, [self.operand(if_true)?, self.operand(if_false)?]);
         let (Shape { scalar, len }, conditions) = self.numbers(condition)?;
-        let (if_true, if_false) = (self.flat_as(if_true, ty)?, self.flat_as(if_false, ty)?);
-        ensure(scalar == Type::BOOL && (len == 1 || len == if_true.len()), MISMATCH)?;
-        Ok((0..if_true.len())
-            .map(|i| self.b.select(conditions[i % len], if_true[i], if_false[i]))
-            .collect())
+        let counts_match = len == 1 || len == self.types[ty].scalars as usize;
+        ensure(scalar == Type::BOOL && counts_match, MISMATCH)?;
+        if self.types[ty].is_large() {
+            let chosen = match self.b.as_const(conditions[0]) {
+                Some(known) => arms[usize::from(known == 0)],
+                None => self.select_aggregate(ty, conditions[0], arms)?,
+            };
+            return self.define(id, chosen);
+        }
+        let (if_true, if_false) = (self.scalars_as(arms[0], ty)?, self.scalars_as(arms[1], ty)?);
+        let select = |i| self.b.select(conditions[i % len], if_true[i], if_false[i]);
+        let scalars: Values = (0..if_true.len()).map(select).collect();
+        self.set_result(inst, &scalars)
     }
 }

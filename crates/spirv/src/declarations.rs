@@ -1,6 +1,6 @@
 //! The first scan of a module: everything outside functions, and where each function and block starts.
 
-use scoria_ir::{Type, Values};
+use scoria_ir::Type;
 use spirv::{BuiltIn, Op};
 
 use crate::error::{Category, MISMATCH, Problem, Result, ensure};
@@ -80,13 +80,8 @@ impl<'a> Reader<'a> {
             }
             ConstantComposite | SpecConstantComposite => self.construct(inst)?,
             ConstantNull | Undef => {
-                let ty = self.ty(inst.word(0)?)?;
-                self.spend(self.types[ty].scalars as usize)?;
-                let types = self.scalar_types(ty)?;
-                let fill =
-                    |ty| if inst.op == Undef { self.b.undef(ty) } else { self.b.constant(ty, 0) };
-                let scalars: Values = types.into_iter().map(fill).collect();
-                self.set_result(inst, &scalars)?;
+                let filled = self.filled(self.ty(inst.word(0)?)?, inst.op == Undef)?;
+                self.define(inst.word(1)?, filled)?;
             }
             SpecConstantOp => self.fold_specialized(inst)?,
             _ => return Err(inst.unsupported()),
@@ -96,7 +91,7 @@ impl<'a> Reader<'a> {
             let sizes = self.shaped(id, Shape::of(Type::B32, 3))?;
             let size =
                 |axis: usize| self.b.as_const(sizes[axis]).map(|bits| bits as u32).ok_or(MISMATCH);
-            self.entry.workgroup_size = Some([size(0)?, size(1)?, size(2)?]);
+            self.entry.workgroup_sizes.push([size(0)?, size(1)?, size(2)?]);
         }
         Ok(())
     }
@@ -124,7 +119,8 @@ impl<'a> Reader<'a> {
             }
             _ => self.alu_instruction(inner)?,
         }
-        let folded = self.typed(id)?.1.iter().all(|&value| self.b[value].op.is_placeless());
+        let folded = matches!(self.item(id), Item::Aggregate(_))
+            || self.typed(id)?.1.iter().all(|&value| self.b[value].op.is_placeless());
         ensure(folded, Problem::BadId(id, "a constant"))
     }
 }

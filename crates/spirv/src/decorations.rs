@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 use scoria_ir::{Access, Interpolation, Sampling};
 use spirv::{BuiltIn, Decoration, FPRoundingMode, Op};
 
+use crate::aliasing::Aliasing;
 use crate::error::{Category, Problem, Result};
 use crate::reader::Reader;
 use crate::words::{Id, Instruction};
@@ -24,7 +25,7 @@ pub struct Decorations {
     pub row_major: bool,
     pub block: bool,
     pub buffer_block: bool,
-    pub aliased: bool,
+    pub aliasing: Aliasing,
     pub access: Access,
     pub interpolation: Interpolation,
     pub sampling: Sampling,
@@ -66,7 +67,8 @@ impl Decorations {
             Decoration::RowMajor => self.row_major = true,
             Decoration::Block => self.block = true,
             Decoration::BufferBlock => self.buffer_block = true,
-            Decoration::Aliased => self.aliased = true,
+            Decoration::Aliased => self.aliasing = Aliasing::Declared,
+            Decoration::Restrict => self.aliasing = self.aliasing.max(Aliasing::Excluded),
             Decoration::NonWritable => self.access |= Access::READ_ONLY,
             Decoration::Coherent => self.access |= Access::COHERENT,
             Decoration::Volatile => self.access |= Access::COHERENT | Access::VOLATILE,
@@ -95,6 +97,12 @@ impl Decorations {
             _ => {}
         }
         Ok(())
+    }
+
+    /// What holds for a parameter with these decorations. Its `Restrict` ends with its function.
+    #[inline]
+    pub fn widen(&self, argument: Aliasing) -> Aliasing {
+        if self.aliasing == Aliasing::Declared { self.aliasing } else { argument }
     }
 
     fn interpolation_unless_flat(&self) -> Interpolation {

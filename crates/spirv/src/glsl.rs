@@ -517,7 +517,7 @@ impl Reader<'_> {
         let (mut first, second): (Values, Values) = x.into_iter().map(split).unzip();
         match target {
             Some(pointer) => {
-                self.value(second_type, &second)?;
+                self.check_scalars(second_type, &second)?;
                 self.store(pointer, &second)?;
             }
             None => first.extend(second),

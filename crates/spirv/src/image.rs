@@ -1,4 +1,4 @@
-//! Images and samplers. A loaded one is only a note of its resource and array element.
+//! The operations on images.
 
 use scoria_ir::{
     Access, Dimension, Image, ImageOperands, NumberKind, Op as Ir, Stage, Type, Value, Values,
@@ -6,83 +6,16 @@ use scoria_ir::{
 use spirv::{ImageOperands as Mask, Op};
 
 use crate::error::{MISMATCH, Problem, Result, ensure};
+use crate::handles::Handles;
 use crate::pointer::{Base, Pointer};
-use crate::reader::{Item, Reader, Shape};
-use crate::types::Kind;
+use crate::reader::{Reader, Shape};
 use crate::words::{Id, Instruction};
 
-/// An image, a sampler or both, as the start of an image operation.
-#[derive(Clone, Copy, Default)]
-pub struct Handles {
-    pub image: Image,
-    pub operands: ImageOperands,
-    has_image: bool,
-    has_sampler: bool,
-    is_storage: bool,
-}
-
-impl Handles {
-    fn without_sampler(self) -> Handles {
-        let operands = ImageOperands { sampler_element: Value::NONE, ..self.operands };
-        Handles { image: Image { sampler: 0, ..self.image }, operands, has_sampler: false, ..self }
-    }
-
-    /// The number of coordinates that name a texel.
-    fn texel_coordinates(&self) -> u32 {
-        let has_layer = self.image.arrayed && self.image.dimension != Dimension::Cube;
-        self.image.dimension.coordinates() + u32::from(has_layer)
-    }
-}
-
 impl Reader<'_> {
-    pub fn define_handles(&mut self, id: Id, handles: Handles) -> Result<()> {
-        self.handles.push(handles);
-        self.define(id, Item::Handles(self.handles.len() as u32 - 1))
-    }
-
-    pub fn handles_of(&self, id: Id) -> Result<Handles> {
-        let Item::Handles(index) = self.item(id) else {
-            return Err(Problem::BadId(id, "an image or a sampler"));
-        };
-        let mut handles = self.handles[index as usize];
-        handles.image.access |= self.decorations.of(id).access & Access::NON_UNIFORM;
-        Ok(handles)
-    }
-
-    pub fn load_handle(&mut self, id: Id, resource: u16, pointer: &Pointer) -> Result<()> {
-        self.define_handles(id, self.pointed_handles(resource, pointer)?)
-    }
-
-    fn pointed_handles(&self, resource: u16, pointer: &Pointer) -> Result<Handles> {
-        let kind = self.types[pointer.ty].kind;
-        let mut handles = Handles::default();
-        if let Kind::Image(ty) | Kind::SampledImage(ty) = kind {
-            let (dimension, arrayed, multisampled) = (ty.dimension, ty.arrayed, ty.multisampled);
-            handles.image = Image {
-                resource,
-                dimension,
-                arrayed,
-                multisampled,
-                kind: ty.kind,
-                ..Image::default()
-            };
-            (handles.operands.element, handles.has_image, handles.is_storage) =
-                (pointer.element, true, ty.storage);
-        }
-        if let Kind::Sampler | Kind::SampledImage(_) = kind {
-            (handles.image.sampler, handles.operands.sampler_element, handles.has_sampler) =
-                (resource, pointer.element, true);
-        }
-        ensure(handles.has_image || handles.has_sampler, MISMATCH)?;
-        handles.image.access = pointer.access;
-        Ok(handles)
-    }
-
     pub fn texel_pointer(&mut self, inst: Instruction<'_>) -> Result<()> {
         let [ty, id, image, coordinate, sample] = inst.words()?;
         let image = self.pointer(image)?;
-        let Base::Resource(resource) = image.base else { return Err(MISMATCH) };
-        let mut texel = self.pointed_handles(resource, &image)?;
+        let mut texel = self.load_handles(&image)?;
         ensure(texel.is_storage && texel.image.dimension != Dimension::Subpass, MISMATCH)?;
         let coordinate = self.integer_operand(coordinate, texel.texel_coordinates())?;
         texel.operands.coordinate = self.b.vector(&coordinate);
@@ -202,9 +135,23 @@ impl Reader<'_> {
         Ok(gather_offsets)
     }
 
+    /// Whether a `NonWritable` image is constant depends on what the shader writes.
+    pub fn access_image(&mut self, op: Ir, ty: Type, handles: &Handles) -> Value {
+        let access = handles.image.access;
+        let image = Image { access: access - Access::READ_ONLY, ..handles.image };
+        let result = self.b.image(op, ty, image, handles.operands);
+        match op {
+            Ir::ImageLoad => self.accesses.note_load(result, access, handles.reference()),
+            Ir::ImageStore | Ir::ImageAtomic => {
+                self.accesses.note_write(handles.reference(), &self.shader.resources)
+            }
+            _ => {}
+        }
+        result
+    }
+
     fn build_image(&mut self, op: Ir, components: u32, handles: &Handles) -> Values {
-        let result =
-            self.b.image(op, Type::vector(32, components), handles.image, handles.operands);
+        let result = self.access_image(op, Type::vector(32, components), handles);
         self.b.components(result)
     }
 
@@ -321,7 +268,7 @@ impl Reader<'_> {
         };
         let texel: Values = texel.into_iter().map(widen).collect();
         handles.operands.data = self.b.vector(&texel);
-        self.b.image(Ir::ImageStore, Type::VOID, handles.image, handles.operands);
+        self.access_image(Ir::ImageStore, Type::VOID, &handles);
         Ok(())
     }
 

@@ -2,14 +2,18 @@
 //!
 //! The reader works on the caller's words. One scan takes in the declarations and notes where blocks
 //! start; then the entry point is walked along its structured control flow, straight into a builder.
-//! On the way, calls are inlined, specialization constants fold, aggregates fall apart into scalars,
+//! On the way, calls are inlined, specialization constants fold, small aggregates fall apart into scalars,
 //! and pointers turn into offsets. Nothing recurses, and a bad module is an [`Error`], never a panic.
 
 #![forbid(unsafe_code)]
 
+mod aggregate;
+mod aliasing;
 mod alu;
 mod atomic;
+mod choices;
 mod composite;
+mod copy;
 mod declarations;
 mod decorations;
 mod error;
@@ -17,6 +21,7 @@ mod explain;
 mod flow;
 mod glsl;
 mod grammar;
+mod handles;
 mod image;
 mod interface;
 mod linear_algebra;
@@ -25,6 +30,7 @@ mod modes;
 mod pointer;
 mod reader;
 pub mod reflect;
+mod shared;
 mod subgroup;
 mod types;
 mod variables;

@@ -1,33 +1,31 @@
-//! Loads and stores. An aggregate is walked down to its vectors and scalars, and each is one access.
+//! Loads and stores. A small aggregate is walked down to its vectors and scalars, and each is one access.
 
 use scoria_ir::{Access, Local, Memory, Op, Space, Type, Value, Values};
 use smallvec::SmallVec;
 use spirv::MemoryAccess;
 
+use crate::aliasing::Aliasing;
 use crate::error::{MISMATCH, Problem, Result, ensure};
 use crate::pointer::{Base, Index, Pointer};
 use crate::reader::Reader;
-use crate::types::{Kind, Types};
+use crate::types::Kind;
 use crate::words::Instruction;
 
 /// The most that one access may move.
-const MAX_ACCESS_BYTES: u32 = 16;
+pub const MAX_ACCESS_BYTES: u32 = 16;
 
 impl Reader<'_> {
     pub fn memory_instruction(&mut self, inst: Instruction<'_>) -> Result<()> {
         match inst.op {
             spirv::Op::Load => {
                 let pointer = self.accessed_pointer(inst.word(2)?, inst.from(3))?;
-                if let Base::Resource(resource) = pointer.base {
-                    return self.load_handle(inst.word(1)?, resource, &pointer);
-                }
-                let scalars = self.load(pointer)?;
-                self.set_result(inst, &scalars)
+                let item = self.load_item(pointer)?;
+                self.set_result_item(inst, item)
             }
             spirv::Op::Store => {
                 let pointer = self.accessed_pointer(inst.word(0)?, inst.from(2))?;
-                let scalars = self.flat_as(inst.word(1)?, pointer.ty)?;
-                self.store(pointer, &scalars)
+                let item = self.operand(inst.word(1)?)?;
+                self.store_item(pointer, item)
             }
             spirv::Op::CopyMemory => {
                 let target_mask = inst
@@ -44,9 +42,8 @@ impl Reader<'_> {
                     inst.word(1)?,
                     if own_mask.is_empty() { inst.from(2) } else { own_mask },
                 )?;
-                let scalars = self.load(source)?;
-                self.value(target.ty, &scalars)?;
-                self.store(target, &scalars)
+                let item = self.load_item(source)?;
+                self.store_item(target, item)
             }
             _ => self.array_length(inst),
         }
@@ -87,7 +84,7 @@ impl Reader<'_> {
     }
 
     /// Calls `visit` with a pointer to each part that one access can reach, in the order of the scalars.
-    fn for_each_leaf(
+    pub fn for_each_leaf(
         &mut self,
         whole: Pointer,
         mut visit: impl FnMut(&mut Self, &Pointer) -> Result<()>,
@@ -155,7 +152,11 @@ impl Reader<'_> {
                 }
             }
             Base::Memory(..) => self.load_memory(pointer, scalars)?,
-            Base::Resource(_) | Base::Texel(_) => return Err(MISMATCH),
+            Base::Resource(_) => {
+                let handles = self.load_handles(pointer)?;
+                scalars.extend(self.flatten_handles(&handles));
+            }
+            Base::Texel(_) => return Err(MISMATCH),
         }
         Ok(())
     }
@@ -192,10 +193,15 @@ impl Reader<'_> {
     pub fn memory(&self, pointer: &Pointer, scalar: Type) -> Result<Memory> {
         let Base::Memory(space, resource) = pointer.base else { return Err(MISMATCH) };
         let known = 1 << (pointer.granule | pointer.offset | MAX_ACCESS_BYTES).trailing_zeros();
-        let mut access = pointer.access | Memory::new(space).access;
-        if pointer.aliased || access.intersects(Access::COHERENT | Access::VOLATILE) {
+        let mut access = pointer.access;
+        // Whether any other `NonWritable` memory is constant depends on what the shader writes.
+        if pointer.aliasing != Aliasing::Excluded
+            || space != Space::Buffer
+            || access.intersects(Access::COHERENT | Access::VOLATILE)
+        {
             access -= Access::READ_ONLY;
         }
+        access |= Memory::new(space).access;
         // Every scalar is aligned to its size, which is all that is known behind a variable pointer.
         Ok(Memory {
             space,
@@ -216,7 +222,7 @@ impl Reader<'_> {
     fn stored_types(&self, pointer: &Pointer) -> Result<(Type, Type)> {
         let info = &self.types[pointer.ty];
         match (info.kind, info.scalar) {
-            (Kind::Pointer { class, .. }, _) if Types::pointer_scalars(class) == [Type::B64] => {
+            (kind @ Kind::Pointer { .. }, _) if kind.reference_scalars() == [Type::B64] => {
                 Ok((Type::B64, Type::B64))
             }
             (_, Type::VOID) => Err(MISMATCH),
@@ -233,6 +239,9 @@ impl Reader<'_> {
             let [element, offset] = self.address(&part);
             let memory = self.memory(&part, stored)?;
             let loaded = self.b.load(stored.with_components(count), memory, element, offset);
+            if memory.space != Space::Shared && !memory.access.contains(Access::READ_ONLY) {
+                self.accesses.note_load(loaded, pointer.access, pointer.reference());
+            }
             for value in self.b.components(loaded) {
                 scalars.push(if ty == Type::BOOL { self.b.ine_imm(value, 0) } else { value });
             }
@@ -259,12 +268,15 @@ impl Reader<'_> {
         Ok(())
     }
 
-    pub fn writable_memory(&self, pointer: &Pointer, scalar: Type) -> Result<Memory> {
+    pub fn writable_memory(&mut self, pointer: &Pointer, scalar: Type) -> Result<Memory> {
         let memory = self.memory(pointer, scalar)?;
         ensure(
             memory.space != Space::PushConstant,
             Problem::Invalid("push constants cannot be written"),
         )?;
+        if memory.space != Space::Shared {
+            self.accesses.note_write(pointer.reference(), &self.shader.resources);
+        }
         Ok(Memory { access: memory.access - Access::READ_ONLY, ..memory })
     }
 }

@@ -27,8 +27,8 @@ pub fn stage(model: u32) -> Option<Stage> {
 pub struct Entry<'a> {
     pub function: Id,
     pub interface: &'a [Id],
-    /// From a constant decorated `WorkgroupSize`, which overrides the mode.
-    pub workgroup_size: Option<[u32; 3]>,
+    /// From the constants decorated `WorkgroupSize`, which override the mode.
+    pub workgroup_sizes: Vec<[u32; 3]>,
     pub transform_feedback: bool,
     /// Kept until the constants that they name have been read.
     modes: Vec<Instruction<'a>>,
@@ -86,7 +86,11 @@ impl<'a> Reader<'a> {
             flags.set(Flags::UNFOLDED, is_unusual);
         }
         self.shader.whole_workgroups = self.shader.stage == Stage::Compute;
-        if let (Stage::Compute, Some(size)) = (self.shader.stage, self.entry.workgroup_size) {
+        // A module that was linked from several has a constant from each, and its own agrees with the mode.
+        let sizes = &self.entry.workgroup_sizes;
+        if let (Stage::Compute, Some(&size)) = (self.shader.stage, sizes.last())
+            && !sizes.contains(&self.shader.workgroup_size)
+        {
             self.shader.workgroup_size = size;
         }
         let lanes =

@@ -5,14 +5,15 @@
 use scoria_ir::{Access, Space, Type, Value, Values};
 use spirv::{Op, StorageClass};
 
+use crate::aliasing::{Aliasing, Reference};
+use crate::choices::ANY_RESOURCE;
 use crate::error::{MISMATCH, Problem, Result, ensure};
 use crate::reader::{Item, Reader};
 use crate::types::{Kind, TypeRef};
-use crate::variables::ANY_BUFFER;
 use crate::words::{Id, Instruction};
 
 /// What a pointer points into, which also gives the unit of its offset.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Base {
     /// The locals from this one on. The offset is an index into each.
     Local(u32),
@@ -48,7 +49,7 @@ pub struct Pointer {
     pub matrix_stride: u32,
     pub row_major: bool,
     pub access: Access,
-    pub aliased: bool,
+    pub aliasing: Aliasing,
     /// The dynamic part may be negative.
     pub may_wrap: bool,
 }
@@ -67,9 +68,17 @@ impl Pointer {
             matrix_stride: 0,
             row_major: false,
             access: Access::empty(),
-            aliased: false,
+            aliasing: Aliasing::Unstated,
             may_wrap: false,
         }
+    }
+
+    pub fn reference(&self) -> Reference {
+        let resource = match self.base {
+            Base::Memory(Space::Buffer, resource) => resource,
+            _ => ANY_RESOURCE,
+        };
+        Reference { aliasing: self.aliasing, resource }
     }
 }
 
@@ -98,12 +107,18 @@ impl Reader<'_> {
 
     /// Whether the layout of a space is the reader's choice, and not given by decorations.
     fn lays_out(&self, space: Space) -> bool {
-        space == Space::Shared && !self.globals.shared_is_explicit
+        space == Space::Constant || (space == Space::Shared && !self.shared.is_explicit)
+    }
+
+    #[inline]
+    pub fn pointer_item(&mut self, pointer: Pointer) -> Item {
+        self.pointers.push(pointer);
+        Item::Pointer(self.pointers.len() as u32 - 1)
     }
 
     pub fn define_pointer(&mut self, id: Id, pointer: Pointer) -> Result<()> {
-        self.pointers.push(pointer);
-        self.define(id, Item::Pointer(self.pointers.len() as u32 - 1))
+        let item = self.pointer_item(pointer);
+        self.define(id, item)
     }
 
     pub fn pointer(&mut self, id: Id) -> Result<Pointer> {
@@ -113,7 +128,10 @@ impl Reader<'_> {
             Item::Value(..) => self.unflatten_pointer(id)?,
             _ => return Err(Problem::BadId(id, "a pointer")),
         };
-        pointer.access |= self.decorations.of(id).access & Access::NON_UNIFORM;
+        // A parameter's `NonWritable` ends with its function.
+        let decorations = self.decorations.of(id);
+        pointer.access |= decorations.access - Access::READ_ONLY;
+        pointer.aliasing = decorations.widen(pointer.aliasing);
         Ok(pointer)
     }
 
@@ -283,6 +301,7 @@ impl Reader<'_> {
                 pointer.row_major = decorations.row_major && self.types[member.ty].holds_matrices;
                 pointer.matrix_stride = decorations.stride;
                 pointer.access |= decorations.access;
+                pointer.aliasing = pointer.aliasing.max(decorations.aliasing);
                 decorations.offset.ok_or(Problem::Invalid("a member of a buffer has no offset"))?
             }
             _ => return Err(MISMATCH),
@@ -336,17 +355,16 @@ impl Reader<'_> {
     /// The scalars of a variable pointer. The first tells buffers apart, and is 0 only in a null pointer.
     pub fn flatten_pointer(&mut self, pointer: &Pointer) -> Result<Values> {
         let offset = self.total_offset(pointer);
-        let zero = self.b.u32(0);
+        if !matches!(pointer.base, Base::Memory(Space::Buffer, _)) {
+            self.choices.note_pointer(pointer.access);
+        }
         let [which, element] = match pointer.base {
             Base::Memory(Space::Global, _) => return Ok(Values::from_elem(offset, 1)),
-            Base::Memory(Space::Buffer, ANY_BUFFER) => {
-                [0, 1].map(|part| self.b.extract(pointer.element, part))
-            }
             Base::Memory(Space::Buffer, resource) => {
-                self.globals.note_pointed_buffer(resource)?;
-                [self.b.u32(u32::from(resource) + 1), pointer.element.get().unwrap_or(zero)]
+                self.choices.note_buffer(resource, pointer.access)?;
+                self.flatten_resource(resource, pointer.element)
             }
-            Base::Memory(Space::Shared, _) => [self.b.u32(1), zero],
+            Base::Memory(Space::Shared, _) => [self.b.u32(1), self.b.u32(0)],
             _ => {
                 return Err(Problem::Invalid(
                     "a variable pointer must point into a buffer or shared memory",
@@ -357,7 +375,7 @@ impl Reader<'_> {
     }
 
     fn buffer_base(&mut self, which: Value, element: Value) -> (Base, Value) {
-        (Base::Memory(Space::Buffer, ANY_BUFFER), self.b.vector(&[which, element]))
+        (Base::Memory(Space::Buffer, ANY_RESOURCE), self.b.vector(&[which, element]))
     }
 
     fn unflatten_pointer(&mut self, id: Id) -> Result<Pointer> {
@@ -373,13 +391,26 @@ impl Reader<'_> {
             (StorageClass::StorageBuffer, &[which, element, offset]) => {
                 (self.buffer_base(which, element), offset)
             }
-            (StorageClass::Workgroup, &[_, _, offset]) if self.shader.shared_size != 0 => {
+            (StorageClass::Workgroup, &[_, _, offset]) => {
+                self.settle_shared_layout()?;
                 ((Base::Memory(Space::Shared, 0), Value::NONE), offset)
             }
             _ => return Err(Problem::BadId(id, "a pointer that can be followed")),
         };
         let stride = self.decorations.of(self.types[ty].id).stride;
-        Ok(Pointer { element, dynamic, granule: 1, stride, ..Pointer::new(pointee, base) })
+        let is_buffer = class == StorageClass::StorageBuffer;
+        let access = if is_buffer { Access::empty() } else { self.choices.pointer_access };
+        let known = Pointer { access, aliasing: Aliasing::Declared, ..Pointer::new(pointee, base) };
+        Ok(Pointer { element, dynamic, granule: 1, stride, ..known })
+    }
+
+    fn packed_stride(&self, ty: TypeRef) -> u32 {
+        match self.types[ty].kind {
+            Kind::Array { len, .. } => {
+                self.decorations.of(self.types[ty].id).stride.saturating_mul(len)
+            }
+            _ => self.types[ty].explicit_size,
+        }
     }
 
     pub fn compare_pointers(&mut self, inst: Instruction<'_>) -> Result<()> {
@@ -398,7 +429,7 @@ impl Reader<'_> {
             let stride = match pointer.stride {
                 _ if is_ours => self.types[pointer.ty].size,
                 // A select or a phi has forgotten the array, so its elements are taken to be packed.
-                0 => self.types[pointer.ty].explicit_size,
+                0 => self.packed_stride(pointer.ty),
                 stride => stride,
             };
             let bytes = self.b.isub(a[a.len() - 1], b[b.len() - 1]);

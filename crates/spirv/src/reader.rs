@@ -4,15 +4,18 @@ use scoria_ir::{Builder, Flags, NumberKind, Shader, Type, Value, Values};
 use spirv::{FPFastMathMode, Op};
 
 use crate::Options;
+use crate::aggregate::Aggregates;
+use crate::aliasing::Accesses;
+use crate::choices::Choices;
 use crate::decorations::DecorationTable;
 use crate::error::{MISMATCH, Problem, Result, ensure};
 use crate::flow::Flow;
-use crate::image::Handles;
+use crate::handles::Handles;
 use crate::interface::Interface;
 use crate::modes::Entry;
 use crate::pointer::Pointer;
+use crate::shared::SharedMemory;
 use crate::types::{Kind, TypeRef, Types};
-use crate::variables::Globals;
 use crate::words::{self, Id, Instruction};
 
 /// The limit on instructions read and scalars made, once calls are inlined and aggregates split.
@@ -26,6 +29,8 @@ pub enum Item {
     Type(TypeRef),
     /// A flat list of scalars that starts at this index of [`Reader::scalars`].
     Value(TypeRef, u32),
+    /// A large value, which is not taken apart.
+    Aggregate(u32),
     Pointer(u32),
     Handles(u32),
     /// A global variable that has not been used yet.
@@ -62,7 +67,12 @@ pub struct Reader<'a> {
     pub types: Types,
     pub pointers: Vec<Pointer>,
     pub handles: Vec<Handles>,
-    pub globals: Globals,
+    pub aggregates: Aggregates,
+    pub accesses: Accesses,
+    pub choices: Choices,
+    pub shared: SharedMemory,
+    /// The positions of the global variables that have an initializer.
+    pub initialized: Vec<usize>,
     pub interface: Interface,
     pub flow: Flow,
     items: Vec<Item>,
@@ -84,7 +94,11 @@ impl<'a> Reader<'a> {
             types: Types::default(),
             pointers: Vec::new(),
             handles: Vec::new(),
-            globals: Globals::default(),
+            aggregates: Aggregates::default(),
+            accesses: Accesses::default(),
+            choices: Choices::default(),
+            shared: SharedMemory::default(),
+            initialized: Vec::new(),
             interface: Interface::default(),
             flow: Flow::default(),
             items: vec![Item::Undefined; bound],
@@ -99,12 +113,14 @@ impl<'a> Reader<'a> {
         self.start_globals()?;
         self.walk_entry_point()?;
         self.finish_outputs();
-        self.spend(self.globals.choices(&self.b))
+        self.spend(self.choices.cost(&self.b, &self.shader.resources, MAX_WORK))
     }
 
     pub fn finish(self) -> Shader {
         let mut shader = Shader { body: self.b.finish(), ..self.shader };
-        self.globals.resolve_variable_pointers(&mut shader);
+        shader.shared_size = self.shared.finish(&mut shader.body);
+        self.accesses.mark_constant_loads(&mut shader.body, &shader.resources);
+        self.choices.resolve(&mut shader);
         shader
     }
 
@@ -198,8 +214,8 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// Makes a value of a type from its scalars.
-    pub fn value(&mut self, ty: TypeRef, scalars: &[Value]) -> Result<Item> {
+    #[inline]
+    pub fn check_scalars(&mut self, ty: TypeRef, scalars: &[Value]) -> Result<()> {
         let info = &self.types[ty];
         ensure(scalars.len() == info.scalars as usize, MISMATCH)?;
         let types_match = match info.scalar {
@@ -209,7 +225,12 @@ impl<'a> Reader<'a> {
             }
             scalar => scalars.iter().all(|&value| self.b.ty(value) == scalar),
         };
-        ensure(types_match, MISMATCH)?;
+        ensure(types_match, MISMATCH)
+    }
+
+    /// Makes a value of a type from its scalars.
+    pub fn value(&mut self, ty: TypeRef, scalars: &[Value]) -> Result<Item> {
+        self.check_scalars(ty, scalars)?;
         self.spend(scalars.len() / 4)?;
         let start = self.scalars.len() as u32;
         self.scalars.extend_from_slice(scalars);
@@ -223,6 +244,20 @@ impl<'a> Reader<'a> {
         self.define(id, item)
     }
 
+    /// The same from a value of any form, which takes the result type if it is a list of scalars.
+    #[inline]
+    pub fn set_result_item(&mut self, inst: Instruction<'_>, item: Item) -> Result<()> {
+        let [ty, id] = inst.words()?;
+        let ty = self.ty(ty)?;
+        match item {
+            Item::Value(actual, start) if actual != ty => {
+                self.scalars_as(item, ty)?;
+                self.define(id, Item::Value(ty, start))
+            }
+            _ => self.define(id, item),
+        }
+    }
+
     #[inline]
     pub fn ty(&self, id: Id) -> Result<TypeRef> {
         match self.item(id) {
@@ -231,34 +266,59 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// The type and scalars of any value but a pointer.
+    /// The type and scalars of a value that is a list of scalars.
     #[inline]
     pub fn typed(&self, id: Id) -> Result<(TypeRef, &[Value])> {
         match self.item(id) {
-            Item::Value(ty, start) => {
-                Ok((ty, &self.scalars[start as usize..][..self.types[ty].scalars as usize]))
-            }
+            Item::Value(ty, start) => Ok((ty, self.scalars_at(ty, start))),
             _ => Err(Problem::BadId(id, "a value")),
         }
     }
 
-    /// The scalars of any value, variable pointers included.
-    pub fn flat(&mut self, id: Id) -> Result<Values> {
-        if matches!(self.item(id), Item::Pointer(_) | Item::Variable(_)) {
-            let pointer = self.pointer(id)?;
-            return self.flatten_pointer(&pointer);
-        }
-        self.spend(self.typed(id)?.1.len() / 4)?;
-        Ok(Values::from_slice(self.typed(id)?.1))
+    #[inline]
+    pub fn scalars_at(&self, ty: TypeRef, start: u32) -> &[Value] {
+        &self.scalars[start as usize..][..self.types[ty].scalars as usize]
     }
 
-    /// The scalars of a value that must have the given type.
-    pub fn flat_as(&mut self, id: Id, ty: TypeRef) -> Result<Values> {
-        let scalars = self.flat(id)?;
-        if !matches!(self.item(id), Item::Value(actual, _) if actual == ty) {
-            self.value(ty, &scalars)?;
+    /// A value of any form, with what its id's decorations say of a pointer or an image.
+    #[inline]
+    pub fn operand(&mut self, id: Id) -> Result<Item> {
+        match self.item(id) {
+            item @ (Item::Value(..) | Item::Aggregate(_)) => Ok(item),
+            Item::Pointer(_) | Item::Variable(_) => {
+                self.pointer(id).map(|it| self.pointer_item(it))
+            }
+            Item::Handles(_) => self.handles_of(id).map(|it| self.handles_item(it)),
+            _ => Err(Problem::BadId(id, "a value")),
+        }
+    }
+
+    /// The scalars of a value of any form.
+    pub fn scalars_of(&mut self, item: Item) -> Result<Values> {
+        match item {
+            Item::Value(ty, start) => {
+                self.spend(self.types[ty].scalars as usize / 4)?;
+                Ok(Values::from_slice(self.scalars_at(ty, start)))
+            }
+            Item::Aggregate(index) => self.explode(index),
+            Item::Pointer(index) => self.flatten_pointer(&{ self.pointers[index as usize] }),
+            Item::Handles(index) => Ok(self.flatten_handles(&{ self.handles[index as usize] })),
+            _ => Err(MISMATCH),
+        }
+    }
+
+    /// The same for a value that must have the given type.
+    pub fn scalars_as(&mut self, item: Item, ty: TypeRef) -> Result<Values> {
+        let scalars = self.scalars_of(item)?;
+        if !matches!(item, Item::Value(actual, _) if actual == ty) {
+            self.check_scalars(ty, &scalars)?;
         }
         Ok(scalars)
+    }
+
+    pub fn flat(&mut self, id: Id) -> Result<Values> {
+        let item = self.operand(id)?;
+        self.scalars_of(item)
     }
 
     /// The shape of a scalar, vector or matrix type.

@@ -5,12 +5,16 @@ use scoria_ir::{Dimension, NumberKind, Type};
 use smallvec::SmallVec;
 use spirv::{Dim, Op, StorageClass};
 
+use crate::decorations::Decorations;
 use crate::error::{Category, MISMATCH, Problem, Result, ensure};
 use crate::reader::{Item, Reader};
 use crate::words::{Id, Instruction};
 
 /// The specification's universal limit on nested structs, applied to all nesting.
 const MAX_DEPTH: usize = 255;
+
+/// The most scalars that a value with an array in it falls apart into.
+const MAX_SMALL_SCALARS: u32 = 32;
 
 /// An index into [`Types`].
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -57,6 +61,21 @@ pub enum Kind {
     Function,
 }
 
+impl Kind {
+    /// The scalars of a pointer, an image or a sampler as a value: an address; or a resource and an
+    /// array element, followed by an offset or by the same for a sampler.
+    pub fn reference_scalars(self) -> &'static [Type] {
+        use StorageClass::*;
+        match self {
+            Kind::Pointer { class: PhysicalStorageBuffer, .. } => &[Type::B64],
+            Kind::Pointer { class: StorageBuffer | Workgroup, .. } => &[Type::B32; 3],
+            Kind::Image(_) | Kind::Sampler => &[Type::B32; 2],
+            Kind::SampledImage(_) => &[Type::B32; 4],
+            _ => &[],
+        }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct TypeInfo {
     pub id: Id,
@@ -73,10 +92,15 @@ pub struct TypeInfo {
     /// The layout in memory that has no explicit one.
     pub size: u32,
     pub align: u32,
-    /// The bytes that it spans by its `Offset` and stride decorations. A matrix has those only as a member.
+    /// The bytes that it spans by its `Offset` and stride decorations, with no padding at the end. A
+    /// matrix has those only as a member.
     pub explicit_size: u32,
     /// It is a matrix, or arrays of them.
     pub holds_matrices: bool,
+    /// Somewhere in it is an array; an array or a matrix; an image, a sampler or a variable pointer.
+    holds_array: bool,
+    pub is_indexed: bool,
+    pub holds_references: bool,
     depth: u8,
 }
 
@@ -136,13 +160,31 @@ impl Types {
         part.ok_or(Problem::Invalid("an index is outside its composite"))
     }
 
-    /// The scalars of a variable pointer: a resource, an array element and an offset; or an address.
-    pub fn pointer_scalars(class: StorageClass) -> &'static [Type] {
-        match class {
-            StorageClass::StorageBuffer | StorageClass::Workgroup => &[Type::B32; 3],
-            StorageClass::PhysicalStorageBuffer => &[Type::B64],
-            _ => &[],
+    pub fn part_count(&self, ty: TypeRef) -> u32 {
+        self.elements(ty).map_or(self.members(ty).len() as u32, |(_, len)| len)
+    }
+
+    /// The type and the first scalar of the part that literal indices lead to.
+    #[inline]
+    pub fn locate(&self, mut ty: TypeRef, indices: &[u32]) -> Result<(TypeRef, usize)> {
+        let mut start = 0;
+        for &index in indices {
+            let (part, first) = self.part(ty, index)?;
+            (ty, start) = (part, start + first as usize);
         }
+        Ok((ty, start))
+    }
+
+    /// The bytes that a member spans by its decorations, with no padding at the end.
+    fn explicit_span(&self, ty: TypeRef, layout: &Decorations) -> u32 {
+        let mut inner = self[ty];
+        while let (Kind::Array { element, .. }, true) = (inner.kind, inner.holds_matrices) {
+            inner = self[element];
+        }
+        let Kind::Matrix { len, .. } = inner.kind else { return self[ty].explicit_size };
+        let lines = if layout.row_major { inner.scalars / len } else { len };
+        let matrix = layout.stride.saturating_mul(lines - 1).saturating_add(inner.size / lines);
+        self[ty].explicit_size.saturating_sub(inner.explicit_size).saturating_add(matrix)
     }
 
     fn scalar_types(&self, ty: TypeRef) -> SmallVec<[Type; 16]> {
@@ -158,8 +200,8 @@ impl Types {
                 Kind::Struct { .. } => {
                     work.extend(self.members(ty).iter().rev().map(|member| member.ty))
                 }
-                Kind::Pointer { class, .. } => {
-                    types.extend_from_slice(Types::pointer_scalars(class))
+                kind if info.scalar == Type::VOID => {
+                    types.extend_from_slice(kind.reference_scalars())
                 }
                 _ => types.extend(std::iter::repeat_n(info.scalar, info.scalars as usize)),
             }
@@ -169,20 +211,29 @@ impl Types {
 }
 
 impl TypeInfo {
+    /// Whether its values are [aggregates](crate::aggregate), and not lists of scalars.
+    #[inline]
+    pub fn is_large(&self) -> bool {
+        self.scalars > MAX_SMALL_SCALARS && self.holds_array
+    }
+
     fn opaque(id: Id, kind: Kind) -> TypeInfo {
-        let number = NumberKind::Unsigned;
+        let (number, scalars) = (NumberKind::Unsigned, kind.reference_scalars().len() as u32);
         TypeInfo {
             id,
             kind,
             scalar: Type::VOID,
             number,
-            scalars: 0,
+            scalars,
             parts: 0,
-            leaves: 0,
+            leaves: scalars,
             size: 0,
             align: 1,
             explicit_size: 0,
             holds_matrices: false,
+            holds_array: false,
+            is_indexed: false,
+            holds_references: scalars > 1,
             depth: 0,
         }
     }
@@ -216,16 +267,15 @@ impl TypeInfo {
             size,
             explicit_size: size,
             holds_matrices,
+            holds_array: matches!(kind, Kind::Array { .. }),
+            is_indexed: !matches!(kind, Kind::Vector { .. }),
             depth,
             ..self
         }
     }
 
     fn pointer(id: Id, class: StorageClass, pointee: Id) -> TypeInfo {
-        let scalars = Types::pointer_scalars(class).len() as u32;
         TypeInfo {
-            scalars,
-            leaves: scalars,
             size: 8,
             align: 8,
             explicit_size: 8,
@@ -310,7 +360,8 @@ impl Reader<'_> {
             }
             (Op::TypeArray | Op::TypeRuntimeArray, _) => {
                 let len = if inst.op == Op::TypeArray { self.constant(inst.word(2)?)? } else { 0 };
-                let explicit_size = self.decorations.of(id).stride.saturating_mul(len);
+                let last = self.decorations.of(id).stride.saturating_mul(len.saturating_sub(1));
+                let explicit_size = last.saturating_add(part.explicit_size);
                 TypeInfo {
                     scalar: Type::VOID,
                     explicit_size,
@@ -344,16 +395,12 @@ impl Reader<'_> {
             whole.size = offset.saturating_add(part.size);
             whole.align = whole.align.max(part.align);
             let layout = self.decorations.of_member(id, index);
-            let span = match part.kind {
-                Kind::Matrix { len, .. } => layout.stride.saturating_mul(if layout.row_major {
-                    part.scalars / len
-                } else {
-                    len
-                }),
-                _ => part.explicit_size,
-            };
+            let span = self.types.explicit_span(ty, layout);
             whole.explicit_size =
                 whole.explicit_size.max(layout.offset.unwrap_or(0).saturating_add(span));
+            whole.holds_array |= part.holds_array;
+            whole.is_indexed |= part.is_indexed;
+            whole.holds_references |= part.holds_references;
             whole.depth = whole.depth.max(part.depth + 1);
         }
         Ok(TypeInfo { size: aligned(whole.size, whole.align), ..whole })

@@ -3,100 +3,27 @@
 //! Resources and shared variables are placed at their first use, so a shader lists only what its entry
 //! point reaches.
 
-use scoria_ir::{
-    Access, Barrier, Body, Builder, Dimension, Inst, Memory, Op, Resource, ResourceKind, Shader,
-    Slot, Source, Space, Stage, Type, Value, rewrite,
-};
+use rustc_hash::FxHashSet;
+use scoria_ir::opt::MAX_SELECTED_LEN;
+use scoria_ir::{Access, Barrier, Dimension, Locals, Resource, ResourceKind, Space, Stage, Type};
 use smallvec::SmallVec;
-use spirv::StorageClass;
+use spirv::{Op, StorageClass};
 
+use crate::aliasing::Aliasing;
+use crate::choices::ANY_RESOURCE;
 use crate::error::{Category, MISMATCH, Problem, Result, ensure};
 use crate::pointer::{Base, Pointer};
 use crate::reader::{Item, Reader};
-use crate::types::{Kind, TypeRef, Types, storage_class};
+use crate::types::{Kind, TypeRef, storage_class};
 use crate::words::{Id, Instruction};
 
-/// The resource of an access through a variable pointer. Its element operand is then a vector of the
-/// resource's index plus one, and the element.
-pub const ANY_BUFFER: u16 = u16::MAX;
-const MAX_SHARED_BYTES: usize = 1 << 20;
-/// Each access through a variable pointer tests this many at most.
-const MAX_POINTED_BUFFERS: usize = 64;
-/// A test, three markers, the access, and a store for each component that it gives.
-const CHOICE_INSTRUCTIONS: usize = 13;
-
-#[derive(Default)]
-pub struct Globals {
-    /// The shared variables are blocks with their own layouts, which all start at offset 0.
-    pub shared_is_explicit: bool,
-    /// The positions of the variables that have an initializer.
-    initialized: Vec<usize>,
-    /// The buffers that variable pointers may point into.
-    pointed_buffers: Vec<u16>,
-}
-
-fn is_unresolved(inst: &Inst) -> bool {
-    (Op::Load..=Op::BufferSize).contains(&inst.op) && Memory::from(inst.imm).resource == ANY_BUFFER
-}
-
-impl Globals {
-    /// About how many instructions [`Self::resolve_variable_pointers`] will build.
-    pub fn choices(&self, body: &Body) -> usize {
-        if self.pointed_buffers.is_empty() {
-            return 0;
-        }
-        let accesses = body.insts().iter().filter(|inst| is_unresolved(inst)).count();
-        accesses * self.pointed_buffers.len() * CHOICE_INSTRUCTIONS
-    }
-
-    pub fn note_pointed_buffer(&mut self, resource: u16) -> Result<()> {
-        if !self.pointed_buffers.contains(&resource) {
-            self.pointed_buffers.push(resource);
-        }
-        let few = self.pointed_buffers.len() <= MAX_POINTED_BUFFERS;
-        ensure(few, Problem::Limit("buffers behind variable pointers", MAX_POINTED_BUFFERS))
-    }
-
-    /// Turns each access through a variable pointer into a choice among the buffers that it may reach,
-    /// which are only known once the whole shader has been read.
-    pub fn resolve_variable_pointers(&self, shader: &mut Shader) {
-        if shader.body.insts().iter().any(is_unresolved) {
-            let resources = shader.resources.clone();
-            rewrite(shader, |b, source| {
-                is_unresolved(&source.inst).then(|| self.choose(b, source, &resources))
-            });
-        }
-    }
-
-    fn choose(&self, b: &mut Builder, source: Source<'_>, resources: &[Resource]) -> Value {
-        let ty = source.inst.ty;
-        let results: Vec<_> = (0..ty.components()).map(|_| b.local(ty.element(), 1)).collect();
-        let [which, element] = [0, 1].map(|component| b.extract(source.args[0], component));
-        for &resource in &self.pointed_buffers {
-            let is_only = self.pointed_buffers.len() == 1;
-            let chosen =
-                if is_only { b.bool(true) } else { b.ieq_imm(which, u64::from(resource) + 1) };
-            b.if_then(chosen, |b| {
-                let mut memory = Memory { resource, ..source.inst.imm.into() };
-                let is_array = resources[resource as usize].count != 1;
-                memory.access.set(Access::NON_UNIFORM, is_array);
-                let args =
-                    [&[if is_array { element } else { Value::NONE }], &source.args[1..]].concat();
-                let result = b.op(source.inst.op, ty, &args, memory);
-                for (part, &local) in b.components(result).into_iter().zip(&results) {
-                    b.set(local, part);
-                }
-            });
-        }
-        let parts: Vec<Value> = results.iter().map(|&local| b.get(local)).collect();
-        if parts.is_empty() { Value::NONE } else { b.vector(&parts) }
-    }
-}
+/// Keeps every index into a local, and every size of one in bytes, within 32 bits.
+const MAX_VARIABLE_SCALARS: usize = 1 << 26;
 
 impl<'a> Reader<'a> {
     pub fn declare_global(&mut self, inst: Instruction<'a>) -> Result<()> {
         if inst.word(3).is_ok() {
-            self.globals.initialized.push(self.position);
+            self.initialized.push(self.position);
         }
         self.define(inst.word(1)?, Item::Variable(self.position as u32))
     }
@@ -112,20 +39,20 @@ impl<'a> Reader<'a> {
                 }
             }
         }
+        let initialized = std::mem::take(&mut self.initialized);
+        let used = if initialized.is_empty() { Default::default() } else { self.used_globals()? };
         let mut zeroes_shared = false;
-        for position in std::mem::take(&mut self.globals.initialized) {
+        for position in initialized {
             self.position = position;
             let [_, id, class, initializer] = Instruction::at(self.words, position)?.words()?;
             match storage_class(class)? {
                 StorageClass::Output if matches!(self.item(id), Item::Variable(_)) => {}
+                StorageClass::Private | StorageClass::Workgroup if !used.contains(&id) => {}
                 StorageClass::Output | StorageClass::Private => {
                     let pointer = self.pointer(id)?;
                     self.initialize(pointer, initializer)?;
                 }
-                StorageClass::Workgroup if self.shader.stage == Stage::Compute => {
-                    self.pointer(id)?;
-                    zeroes_shared = true;
-                }
+                StorageClass::Workgroup => zeroes_shared = self.shader.stage == Stage::Compute,
                 _ => {}
             }
         }
@@ -135,9 +62,62 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
+    /// The global variables that the entry point's functions name, directly or as an initializer. A
+    /// literal that looks like an id may add one, which only costs time.
+    fn used_globals(&self) -> Result<FxHashSet<Id>> {
+        let (mut seen, mut work) = (FxHashSet::default(), vec![self.entry.function]);
+        while let Some(id) = work.pop() {
+            match self.item(id) {
+                Item::Variable(position) if seen.insert(id) => {
+                    work.extend(Instruction::at(self.words, position as usize)?.word(3));
+                }
+                Item::Function(start) if seen.insert(id) => {
+                    let mut position = start as usize;
+                    while let Ok(inst) = Instruction::at(self.words, position)
+                        && inst.op != Op::FunctionEnd
+                        && (inst.op != Op::Function || position == start as usize)
+                    {
+                        let operands = match inst.op {
+                            Op::Line | Op::Switch | Op::LoopMerge | Op::SelectionMerge => &[],
+                            Op::CompositeExtract | Op::VectorShuffle => &[],
+                            _ => inst.operands,
+                        };
+                        let is_wanted = |&&id: &&Id| match self.item(id) {
+                            Item::Function(_) => inst.op == Op::FunctionCall,
+                            item => matches!(item, Item::Variable(_)),
+                        };
+                        work.extend(operands.iter().filter(is_wanted));
+                        position += inst.word_count();
+                    }
+                }
+                _ => {}
+            }
+        }
+        Ok(seen)
+    }
+
+    /// A variable pointer into shared memory may be followed, in a loop, before any variable there has
+    /// been named. It must already be known whether they have their own layouts.
+    pub fn settle_shared_layout(&mut self) -> Result<()> {
+        self.require_stage(Stage::Compute)?;
+        if self.shared.is_settled {
+            return Ok(());
+        }
+        self.shared.is_settled = true;
+        for id in self.used_globals()? {
+            if let Item::Variable(position) = self.item(id) {
+                let [ty, _, class] = Instruction::at(self.words, position as usize)?.words()?;
+                let is_block =
+                    self.decorations.of(self.types[self.pointee(self.ty(ty)?)?].id).block;
+                self.shared.is_explicit |= is_block && class == StorageClass::Workgroup as u32;
+            }
+        }
+        Ok(())
+    }
+
     fn initialize(&mut self, pointer: Pointer, initializer: Id) -> Result<()> {
-        let scalars = self.flat_as(initializer, pointer.ty)?;
-        self.store(pointer, &scalars)?;
+        let value = self.operand(initializer)?;
+        self.store_item(pointer, value)?;
         if self.shader.stage == Stage::TessControl && matches!(pointer.base, Base::Interface { .. })
         {
             // Every invocation writes the whole patch, and none may overwrite what another has computed.
@@ -146,44 +126,24 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    /// Clears the shared variables placed so far, which are those with an initializer.
-    fn zero_shared_memory(&mut self) {
-        let lanes: u32 = self.shader.workgroup_size.iter().product();
-        self.shader.shared_size = self.shader.shared_size.next_multiple_of(4);
-        let size = self.shader.shared_size;
-        let lane = self.b.built_in(Slot::LocalInvocationIndex, 0);
-        let first = self.b.imul_imm(lane, 4);
-        let offset = self.b.local(Type::B32, 1);
-        self.b.set(offset, first);
-        self.b.begin_loop();
-        let now = self.b.get(offset);
-        let done = self.b.uge_imm(now, size.into());
-        self.b.break_if(done);
-        let zero = self.b.u32(0);
-        self.b.store(Memory::new(Space::Shared), Value::NONE, now, zero);
-        let next = self.b.iadd_imm(now, u64::from(lanes) * 4);
-        self.b.set(offset, next);
-        self.b.end_loop();
-        self.b.barrier(Barrier::workgroup());
-    }
-
     pub fn function_variable(&mut self, inst: Instruction<'_>) -> Result<()> {
         let [ty, id] = inst.words()?;
-        let pointer = self.local_variable(self.pointee(self.ty(ty)?)?)?;
+        let pointer = self.temporary(self.pointee(self.ty(ty)?)?)?;
         self.define_pointer(id, pointer)?;
         inst.word(3).map_or(Ok(()), |initializer| self.initialize(pointer, initializer))
     }
 
     /// Places a global variable.
     pub fn place_global(&mut self, position: u32) -> Result<Pointer> {
-        let [ty, id, class] = Instruction::at(self.words, position as usize)?.words()?;
+        let inst = Instruction::at(self.words, position as usize)?;
+        let [ty, id, class] = inst.words()?;
         let ty = self.pointee(self.ty(ty)?)?;
         let pointer = match storage_class(class)? {
             StorageClass::Private => self.local_variable(ty)?,
             StorageClass::Input => self.interface_variable(id, ty, false)?,
             StorageClass::Output => self.interface_variable(id, ty, true)?,
             StorageClass::PushConstant => Pointer::new(ty, Base::Memory(Space::PushConstant, 0)),
-            StorageClass::Workgroup => self.shared_variable(ty)?,
+            StorageClass::Workgroup => self.shared_variable(ty, inst.word(3).is_ok())?,
             class @ (StorageClass::UniformConstant
             | StorageClass::Uniform
             | StorageClass::StorageBuffer) => self.resource_variable(id, ty, class)?,
@@ -193,13 +153,26 @@ impl<'a> Reader<'a> {
         Ok(pointer)
     }
 
+    /// A local variable whose life begins here.
+    pub fn temporary(&mut self, ty: TypeRef) -> Result<Pointer> {
+        let first = self.b.locals.len() as u32;
+        let pointer = self.local_variable(ty)?;
+        // Only what may end up in scratch memory gains from saying so.
+        if self.b.locals[first as usize..].iter().any(|local| local.len > MAX_SELECTED_LEN) {
+            self.b.begin_locals(Locals { first, count: self.types[ty].leaves });
+        }
+        Ok(pointer)
+    }
+
     /// Declares a local array for each leaf of the type.
     pub fn local_variable(&mut self, ty: TypeRef) -> Result<Pointer> {
-        self.spend(self.types[ty].scalars.max(self.types[ty].parts) as usize)?;
+        let fits = self.types[ty].scalars as usize <= MAX_VARIABLE_SCALARS;
+        ensure(fits, Problem::Limit("scalars in a variable", MAX_VARIABLE_SCALARS))?;
         let first = self.b.locals.len() as u32;
         let mut work = SmallVec::<[(TypeRef, u32); 8]>::from_elem((ty, 1), 1);
         while let Some((ty, copies)) = work.pop() {
             let info = self.types[ty];
+            self.spend(1)?;
             match info.kind {
                 _ if info.leaves == 0 => {}
                 Kind::Array { element, len } | Kind::Matrix { column: element, len } => {
@@ -209,8 +182,8 @@ impl<'a> Reader<'a> {
                 Kind::Struct { .. } => {
                     work.extend(self.types.members(ty).iter().rev().map(|part| (part.ty, copies)))
                 }
-                Kind::Pointer { class, .. } => {
-                    for &scalar in Types::pointer_scalars(class) {
+                kind if info.scalar == Type::VOID => {
+                    for &scalar in kind.reference_scalars() {
                         self.b.local(scalar, copies);
                     }
                 }
@@ -222,26 +195,6 @@ impl<'a> Reader<'a> {
             }
         }
         Ok(Pointer::new(ty, Base::Local(first)))
-    }
-
-    fn shared_variable(&mut self, ty: TypeRef) -> Result<Pointer> {
-        ensure(
-            self.shader.stage == Stage::Compute,
-            Problem::Invalid("only compute shaders have shared memory"),
-        )?;
-        let info = self.types[ty];
-        self.globals.shared_is_explicit |= self.decorations.of(info.id).block;
-        let (offset, size) = if self.globals.shared_is_explicit {
-            (0, info.explicit_size)
-        } else {
-            // Wide accesses to an array need its start aligned, whatever its elements are.
-            let align = if info.size.is_multiple_of(16) { 16 } else { info.align };
-            (self.shader.shared_size.next_multiple_of(align), info.size)
-        };
-        self.shader.shared_size = self.shader.shared_size.max(offset.saturating_add(size));
-        let fits = self.shader.shared_size as usize <= MAX_SHARED_BYTES;
-        ensure(fits, Problem::Limit("bytes of shared memory", MAX_SHARED_BYTES))?;
-        Ok(Pointer { offset, ..Pointer::new(ty, Base::Memory(Space::Shared, 0)) })
     }
 
     fn resource_variable(&mut self, id: Id, ty: TypeRef, class: StorageClass) -> Result<Pointer> {
@@ -272,7 +225,8 @@ impl<'a> Reader<'a> {
         };
         let decorations = *self.decorations.of(id);
         let resource = self.shader.resources.len();
-        ensure(resource < ANY_BUFFER as usize, Problem::Limit("resources", ANY_BUFFER as usize))?;
+        let most = usize::from(ANY_RESOURCE);
+        ensure(resource < most, Problem::Limit("resources", most))?;
         let input_attachment = decorations.input_attachment;
         self.shader.resources.push(Resource {
             count,
@@ -281,10 +235,10 @@ impl<'a> Reader<'a> {
         });
         let mut pointer = Pointer::new(ty, Base::Resource(resource as u16));
         pointer.access = decorations.access;
-        pointer.aliased = decorations.aliased;
+        pointer.aliasing = decorations.aliasing;
         if kind == ResourceKind::UniformBuffer {
-            pointer.access = Access::READ_ONLY;
-            pointer.aliased = false;
+            pointer.access |= Access::READ_ONLY;
+            pointer.aliasing = pointer.aliasing.max(Aliasing::Excluded);
         }
         self.enter_resource(&mut pointer);
         Ok(pointer)

@@ -72,8 +72,8 @@ impl Reader<'_> {
                 self.copy_object(id, inst.word(0)?)?;
             } else {
                 let variable = known_variable.map_or_else(|| self.local_variable(ty), Ok)?;
-                let scalars = self.flat_as(inst.word(0)?, ty)?;
-                self.store(variable, &scalars)?;
+                let value = self.operand(inst.word(0)?)?;
+                self.store_item(variable, value)?;
                 if let Construct::Call { result, .. } = &mut self.flow.frames[function].construct {
                     *result = Some(variable);
                 }
@@ -85,8 +85,7 @@ impl Reader<'_> {
     /// `result` is the variable of a function that returns its value in several places.
     pub(super) fn return_to(&mut self, caller: &Caller, result: Option<Pointer>) -> Result<Step> {
         if let Some(variable) = result {
-            let scalars = self.load(variable)?;
-            let value = self.value(variable.ty, &scalars)?;
+            let value = self.load_item(variable)?;
             self.define(caller.result, value)?;
         }
         (self.flow.block, self.flow.function, self.flow.instance) =

@@ -10,8 +10,8 @@ use crate::words::{Id, Instruction};
 impl Reader<'_> {
     pub(super) fn phi(&mut self, inst: Instruction<'_>) -> Result<()> {
         let variable = self.phi_variable(inst)?;
-        let scalars = self.load(variable)?;
-        self.set_result(inst, &scalars)
+        let value = self.load_item(variable)?;
+        self.set_result_item(inst, value)
     }
 
     fn phi_variable(&mut self, phi: Instruction<'_>) -> Result<Pointer> {
@@ -41,8 +41,8 @@ impl Reader<'_> {
                     let operand = operand
                         .ok_or(Problem::Invalid("a phi has no operand for a predecessor"))?;
                     let variable = self.phi_variable(inst)?;
-                    let scalars = self.flat_as(operand[0], variable.ty)?;
-                    self.store(variable, &scalars)?;
+                    let value = self.operand(operand[0])?;
+                    self.store_item(variable, value)?;
                 }
                 Op::Line | Op::NoLine => {}
                 Op::ExtInst if matches!(self.item(inst.word(2)?), Item::NonSemantic) => {}

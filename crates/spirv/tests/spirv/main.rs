@@ -1,7 +1,12 @@
 //! Modules made by Khronos's tools, read and then run in the IR's interpreter.
 
+mod aggregates;
+mod aliasing;
+mod copies;
 mod damage;
+mod entry_points;
 mod flow;
+mod handles;
 mod interface;
 mod invariance;
 mod math;
@@ -9,6 +14,7 @@ mod memory;
 mod names;
 mod reflection;
 mod scale;
+mod shared;
 mod tools;
 
 use std::process::Command;
@@ -56,6 +62,10 @@ fn compute(source: &str) -> Vec<u32> {
 /// The same from assembly. `blocks` follows the start of the first block, `%entry`, which loads `%lane` and
 /// points `%out` at the lane's word. There are constants `%c0` to `%c9`, and a second buffer, `%other`.
 fn assembly(functions: &str, blocks: &str) -> Vec<u32> {
+    module_with("", functions, blocks)
+}
+
+fn module_with(decorations: &str, functions: &str, blocks: &str) -> Vec<u32> {
     let constants: String =
         (0..10).map(|number| format!("%c{number} = OpConstant %uint {number}\n")).collect();
     let source = format!(
@@ -73,6 +83,7 @@ fn assembly(functions: &str, blocks: &str) -> Vec<u32> {
         OpDecorate %data Binding 0
         OpDecorate %other DescriptorSet 0
         OpDecorate %other Binding 1
+        {decorations}
         %void = OpTypeVoid
         %procedure = OpTypeFunction %void
         %bool = OpTypeBool

@@ -77,10 +77,11 @@ fn work_that_builds_few_instructions_counts_too() {
     let sparse_array = format!(
         "%empty = OpTypeStruct
         %sparse = OpTypeStruct %uint {}
-        %length = OpConstant %uint 5000
+        %length = OpConstant %uint 30
         %array = OpTypeArray %sparse %length
-        %zeros = OpConstantNull %array",
-        "%empty ".repeat(5000)
+        {}",
+        "%empty ".repeat(5000),
+        (0..40).map(|n| format!("%zeros{n} = OpConstantNull %array\n")).collect::<String>()
     );
     let decorations = format!(
         "{} %group = OpDecorationGroup OpGroupDecorate %group {}",
