@@ -32,6 +32,8 @@ SMALL_GROUP = 2000
 # deqp-vk takes many seconds to find cases from all over the suite, so each process gets many.
 CASES_PER_PROCESS = 2500
 PASS, UNSUPPORTED, BAD = "Pass", "NotSupported", "Fail, crash or time-out"
+# In a list of failures, for the cases of a pattern that pass or fail by chance.
+FLAKY = "Flaky"
 # What a run replaces in its output folder.
 LOGS, CASES, BASELINE = "logs", "cases.txt", "baseline.csv"
 
@@ -273,7 +275,16 @@ def run(
     case_list.write_text("".join(f"{case}\n" for case in cases))
     # Without a baseline, deqp-runner runs a whole group again to confirm each failure.
     baseline = output / BASELINE
-    baseline.write_text("".join(f"{case},{how}\n" for case, how in expected.items()))
+    baseline.write_text(
+        "".join(f"{case},{how}\n" for case, how in expected.items() if how != FLAKY)
+    )
+    flakes = logs / "flakes.txt"
+    patterns = (
+        re.escape(glob).replace(r"\*", ".*")
+        for glob, how in expected.items()
+        if how == FLAKY
+    )
+    flakes.write_text("".join(f"^{pattern}$\n" for pattern in patterns))
     deqp = arguments.deqp.resolve()
     if arguments.driver == "radv-new":
         deqp = under_new_glibc(deqp, logs)
@@ -289,6 +300,7 @@ def run(
         f"--tests-per-group={CASES_PER_PROCESS}",
         f"--timeout={CASE_TIME_LIMIT}",
         f"--baseline={baseline}",
+        f"--flakes={flakes}",
     ]
     simulator = arguments.chip if arguments.no_strict else f"{arguments.chip},strict"
     for name, value in driver_environment(arguments.driver, simulator).items():
@@ -321,7 +333,8 @@ def surprises(results: dict[str, str], expected: dict[str, str]) -> list[str]:
         f"{case}: {status}"
         + (f", but {expected[case]} is expected" if case in expected else "")
         for case, status in sorted(results.items())
-        if (status != "ExpectedFail" if case in expected else column_of(status) == BAD)
+        if status != "KnownFlake"
+        and (status != "ExpectedFail" if case in expected else column_of(status) == BAD)
     ]
 
 

@@ -122,7 +122,7 @@ class Conformance(Script):
 
     def test_an_expected_failure_must_happen_in_the_expected_way(self):
         results = {"a": "Warn", "b": "Flake", "c": "ExpectedFail", "d": "Crash"}
-        results["e"] = "UnexpectedImprovement(Pass)"
+        results |= {"e": "UnexpectedImprovement(Pass)", "f": "KnownFlake"}
         found = conformance.surprises(results, dict.fromkeys("cde", "Fail"))
         self.assertEqual([line[0] for line in found], ["b", "d", "e"])
 
