@@ -4,6 +4,7 @@
 //! recorder then drops each wait for which nothing is in flight.
 
 use ash::vk::{AccessFlags2 as Access, PipelineStageFlags2 as Stages};
+use scoria_hw::chip::Topology;
 use scoria_runtime::rendering::Dependency;
 
 use crate::Flush;
@@ -18,6 +19,16 @@ const PREFETCHED: Access = Access::from_raw(
 
 fn transfers() -> Stages {
     Stages::ALL_TRANSFER | Stages::COPY | Stages::BLIT | Stages::RESOLVE | Stages::CLEAR
+}
+
+/// Those that include the colour or the depth block.
+fn attachment_stages() -> Stages {
+    Stages::EARLY_FRAGMENT_TESTS
+        | Stages::LATE_FRAGMENT_TESTS
+        | Stages::COLOR_ATTACHMENT_OUTPUT
+        | Stages::ALL_GRAPHICS
+        | Stages::ALL_COMMANDS
+        | Stages::TOP_OF_PIPE
 }
 
 /// What `MEMORY_READ` may stand for in `stages`, as far as the caches can tell it apart.
@@ -50,7 +61,7 @@ impl Flush {
         flush
     }
 
-    pub(crate) fn for_dependency(dependency: &Dependency) -> Flush {
+    pub(crate) fn for_dependency(dependency: &Dependency, topology: &Topology) -> Flush {
         let Dependency { src_stages, src_access, dst_stages, mut dst_access } = *dependency;
         if dst_access.contains(Access::MEMORY_READ) {
             dst_access |= reads_in(dst_stages);
@@ -58,6 +69,7 @@ impl Flush {
         let writes = |access| src_access.intersects(access | Access::MEMORY_WRITE);
         let reads = |access| dst_access.intersects(access);
         let depth = Access::DEPTH_STENCIL_ATTACHMENT_READ | Access::DEPTH_STENCIL_ATTACHMENT_WRITE;
+        let color = Access::COLOR_ATTACHMENT_READ | Access::COLOR_ATTACHMENT_WRITE;
         let buffers = Access::UNIFORM_READ | Access::SHADER_READ | Access::SHADER_STORAGE_READ;
         let fetches = Access::VERTEX_ATTRIBUTE_READ
             | Access::SHADER_SAMPLED_READ
@@ -72,10 +84,12 @@ impl Flush {
         flush.set(Flush::INVALIDATE_SCALAR, reads(buffers));
         flush.set(Flush::INVALIDATE_VECTOR, reads(buffers | fetches));
         flush.set(Flush::SYNC_PREFETCH, reads(PREFETCHED));
-        flush.set(
-            Flush::INVALIDATE_L2,
-            src_stages.contains(Stages::HOST) && writes(Access::HOST_WRITE),
-        );
+        let follows_host = src_stages.contains(Stages::HOST) && writes(Access::HOST_WRITE);
+        // An earlier barrier may have named the writes, so only the second scope counts.
+        let changes_channel = topology.render_targets_are_incoherent_in_l2()
+            && dst_stages.intersects(attachment_stages())
+            && reads(depth | color | Access::MEMORY_READ | Access::MEMORY_WRITE);
+        flush.set(Flush::INVALIDATE_L2, follows_host || changes_channel);
         flush.set(
             Flush::WRITE_BACK_L2,
             dst_stages.contains(Stages::HOST) && reads(Access::HOST_READ | Access::MEMORY_READ),
@@ -86,15 +100,20 @@ impl Flush {
 
 #[cfg(test)]
 mod tests {
+    use scoria_hw::chip::Card;
+
     use super::*;
 
+    fn flush_on(topology: &Topology, src: (Stages, Access), dst: (Stages, Access)) -> Flush {
+        let ((src_stages, src_access), (dst_stages, dst_access)) = (src, dst);
+        Flush::for_dependency(
+            &Dependency { src_stages, src_access, dst_stages, dst_access },
+            topology,
+        )
+    }
+
     fn flush(src: (Stages, Access), dst: (Stages, Access)) -> Flush {
-        Flush::for_dependency(&Dependency {
-            src_stages: src.0,
-            src_access: src.1,
-            dst_stages: dst.0,
-            dst_access: dst.1,
-        })
+        flush_on(&Card::NAVI21.topology, src, dst)
     }
 
     const COMPUTE_WRITE: (Stages, Access) = (Stages::COMPUTE_SHADER, Access::SHADER_WRITE);
@@ -105,6 +124,19 @@ mod tests {
             flush(COMPUTE_WRITE, (Stages::COMPUTE_SHADER, Access::SHADER_READ)),
             Flush::WAIT_COMPUTE | Flush::INVALIDATE_SHADER_READS
         );
+    }
+
+    #[test]
+    fn with_an_odd_number_of_l2_channels_a_shaders_writes_reach_render_targets_through_memory() {
+        let flushes_l2 = |l2_channels, render_backend_mask, dst| {
+            let topology = Topology { l2_channels, render_backend_mask, ..Card::NAVI21.topology };
+            flush_on(&topology, COMPUTE_WRITE, dst).contains(Flush::INVALIDATE_L2)
+        };
+        let blending = (Stages::COLOR_ATTACHMENT_OUTPUT, Access::COLOR_ATTACHMENT_READ);
+        let testing = (Stages::ALL_COMMANDS, Access::MEMORY_READ);
+        assert!(flushes_l2(12, 0xff, blending) && flushes_l2(10, 0xff, testing));
+        assert!(!flushes_l2(16, 0xff, blending) && !flushes_l2(12, 0xfff, blending));
+        assert!(!flushes_l2(12, 0xff, (Stages::COMPUTE_SHADER, Access::MEMORY_READ)));
     }
 
     #[test]

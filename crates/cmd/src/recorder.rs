@@ -118,7 +118,7 @@ impl Recorder {
     }
 
     pub fn barrier(&mut self, dependency: &Dependency) {
-        self.flush(Flush::for_dependency(dependency));
+        self.flush(Flush::for_dependency(dependency, &self.gpu.card.topology));
     }
 
     /// Asks for `flush` before the next piece of work.
@@ -135,7 +135,8 @@ impl Recorder {
 
     fn emit_flush(&mut self) {
         let mut flush = std::mem::take(&mut self.pending);
-        if self.gpu.card.chip.bugs().render_targets_incoherent_in_l2
+        // This is the way out of the colour and depth blocks; a barrier sees to the way in.
+        if self.gpu.card.topology.render_targets_are_incoherent_in_l2()
             && flush.intersects(Flush::RENDER_TARGETS)
         {
             flush |= Flush::INVALIDATE_L2;

@@ -73,7 +73,6 @@ impl Chip {
             restart_toggle_needs_delay: true,
             packed_instances_miscount_adjacency: true,
             ngg_to_legacy_needs_flush: matches!(self, Chip::Navi21),
-            render_targets_incoherent_in_l2: matches!(self, Chip::Navi22),
             loads_need_no_write_compression: matches!(
                 self,
                 Chip::Navi23 | Chip::VanGogh | Chip::Rembrandt
@@ -94,9 +93,6 @@ pub struct Bugs {
     pub packed_instances_miscount_adjacency: bool,
     /// Going from NGG to the legacy geometry stages needs a `VGT_FLUSH`.
     pub ngg_to_legacy_needs_flush: bool,
-    /// When the L2 channels are not a power of two in number, the colour and depth blocks and the
-    /// shaders keep one address in different channels, so L2 is flushed between their accesses.
-    pub render_targets_incoherent_in_l2: bool,
     /// An image with DCC is misread through a descriptor that has `WRITE_COMPRESS_ENABLE`.
     pub loads_need_no_write_compression: bool,
 }
@@ -115,8 +111,20 @@ pub struct Topology {
     pub render_backends: u32,
     /// One bit for each render back end that works.
     pub render_backend_mask: u32,
+    /// The channels of GL2 that work.
+    pub l2_channels: u32,
     /// The `GB_ADDR_CONFIG` register, which the swizzle equations depend on.
     pub gb_addr_config: u32,
+}
+
+impl Topology {
+    /// Whether the colour and depth blocks keep an address in another channel of GL2 than shaders
+    /// do, as on Navi 22 and on cards with part of their memory bus harvested (`tcc_rb_non_coherent`
+    /// in Mesa's `ac_gpu_info.c`).
+    pub const fn render_targets_are_incoherent_in_l2(&self) -> bool {
+        self.l2_channels.count_ones() > 1
+            && self.l2_channels != self.render_backend_mask.count_ones()
+    }
 }
 
 /// One card: a chip and its topology.
@@ -137,6 +145,7 @@ impl Card {
             min_compute_units_per_array: 10,
             render_backends: 16,
             render_backend_mask: 0xff0f,
+            l2_channels: 16,
             gb_addr_config: 0x444,
         },
     };
@@ -151,6 +160,7 @@ impl Card {
             min_compute_units_per_array: 8,
             render_backends: 2,
             render_backend_mask: 0x3,
+            l2_channels: 4,
             gb_addr_config: 0x142,
         },
     };

@@ -26,7 +26,6 @@ pub struct Record {
     memory_clock: (u64, u64),
     /// The working compute units, by shader engine and array.
     compute_units: [[u32; 4]; 4],
-    l2_slices: u32,
     infinity_cache: u64,
     vram_type: u32,
     /// Generation and lanes.
@@ -58,7 +57,6 @@ impl Record {
         engine_clock: (500_000, 2_475_000),
         memory_clock: (96_000, 1_000_000),
         compute_units: [[0x3ff, 0x3ff, 0, 0], [0; 4], [0x3ff, 0x3ff, 0, 0], [0x3ff, 0x3ff, 0, 0]],
-        l2_slices: 16,
         infinity_cache: 128 * MIB,
         vram_type: amdgpu::VRAM_TYPE_GDDR6,
         pcie: (3, 16),
@@ -79,7 +77,6 @@ impl Record {
         engine_clock: (0, 0),
         memory_clock: (0, 0),
         compute_units: [[0xff, 0, 0, 0], [0; 4], [0; 4], [0; 4]],
-        l2_slices: 4,
         infinity_cache: 0,
         vram_type: amdgpu::VRAM_TYPE_DDR5,
         pcie: (0, 0),
@@ -130,7 +127,7 @@ impl Record {
             gc_double_offchip_lds_buf: 1,
             wave_front_size: 32,
             num_shader_visible_vgprs: 1024,
-            num_tcc_blocks: self.l2_slices,
+            num_tcc_blocks: self.card.topology.l2_channels,
             gs_vgt_table_depth: 32,
             gs_prim_buffer_depth: 1792,
             max_gs_waves_per_vgt: 32,

@@ -96,6 +96,9 @@ impl DeviceInfo {
                 .unwrap_or(0),
             render_backends: device.num_rb_pipes,
             render_backend_mask: device.enabled_rb_pipes_mask,
+            l2_channels: device
+                .num_tcc_blocks
+                .saturating_sub(device.tcc_disabled_mask.count_ones()),
             gb_addr_config,
         };
         Ok(DeviceInfo {
