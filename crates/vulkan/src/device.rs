@@ -39,7 +39,7 @@ pub struct DeviceState {
     pub meta: Meta,
     pub extensions: EnabledExtensions,
     pub features: vk::PhysicalDeviceFeatures,
-    context: Arc<Context>,
+    pub context: Arc<Context>,
     /// Empty but under `SCORIA_DEBUG=markers`.
     pub names: parking_lot::Mutex<crate::debug::Names>,
     /// How many have been created.

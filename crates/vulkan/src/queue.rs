@@ -28,10 +28,14 @@ impl Counter {
 
     /// The next point, which is used up only if `signal` succeeds. One caller at a time.
     fn advance(&self, signal: impl FnOnce(SyncPoint) -> Result) -> Result<SyncPoint> {
-        let point = self.sync.point(self.last.load(Ordering::Relaxed) + 1);
+        let point = self.next();
         signal(point)?;
         self.last.store(point.value, Ordering::Relaxed);
         Ok(point)
+    }
+
+    fn next(&self) -> SyncPoint {
+        self.sync.point(self.last.load(Ordering::Relaxed) + 1)
     }
 
     fn last(&self) -> Option<SyncPoint> {
@@ -45,8 +49,34 @@ pub struct Queue {
     ring: Mutex<scoria_cmd::Queue>,
     /// Counts the submissions.
     idle: Counter,
-    /// Keeps the fences that waits have taken out of shared semaphores.
-    taken: Counter,
+    taken: Mutex<Taken>,
+}
+
+/// Where waits put the fences that they take out of shared semaphores, until the kernel has their job.
+struct Taken {
+    /// One for each wait of a job. They are free again whenever no job is held back.
+    slots: Vec<SyncObject>,
+    /// For the other times, a point for each wait.
+    timeline: SyncObject,
+    count: u64,
+}
+
+impl Taken {
+    fn keep(
+        &mut self,
+        device: &DeviceState,
+        from: &SyncObject,
+        slot: Option<usize>,
+    ) -> Result<SyncPoint> {
+        let winsys = &device.gpu.winsys;
+        if slot == Some(self.slots.len()) {
+            self.slots.push(SyncObject::new(winsys, false)?);
+        }
+        let to = slot.map_or(self.timeline.point(self.count + 1), |slot| self.slots[slot].binary());
+        winsys.transfer(from.binary(), to)?;
+        self.count += 1;
+        Ok(to)
+    }
 }
 
 impl Object for Queue {
@@ -59,7 +89,11 @@ impl Queue {
         Ok(Queue {
             ring: Mutex::new(scoria_cmd::Queue::new(&device.gpu, context, family, dump)),
             idle: Counter::new(device)?,
-            taken: Counter::new(device)?,
+            taken: Mutex::new(Taken {
+                slots: Vec::new(),
+                timeline: SyncObject::new(&device.gpu.winsys, false)?,
+                count: 0,
+            }),
             device: device.clone(),
             family,
         })
@@ -83,7 +117,7 @@ impl Queue {
     /// Runs a command's submissions. One that fails must leave no trace, so that it can be tried
     /// again. If it has already submitted a job or taken a semaphore's signal, the device is lost.
     pub fn all_or_nothing(&self, submit: impl FnOnce() -> Result) -> Result {
-        let progress = || [self.idle.last(), self.taken.last()];
+        let progress = || (self.idle.last(), self.taken.lock().count);
         let before = progress();
         submit().map_err(|error| match progress() == before {
             true => error,
@@ -96,10 +130,13 @@ impl Queue {
         &self,
         semaphores: impl Iterator<Item = (&'a Semaphore, u64)>,
     ) -> Result<Vec<SyncPoint>> {
-        let winsys = &self.device.gpu.winsys;
-        let keep =
-            |from: &SyncObject| self.taken.advance(|to| Ok(winsys.transfer(from.binary(), to)?));
-        let points = semaphores.map(|(it, value)| it.wait_point(&self.device, value, keep));
+        let mut free_slots =
+            (!self.device.context.holds_jobs()).then_some(0..).into_iter().flatten();
+        let points = semaphores.map(|(it, value)| {
+            it.wait_point(&self.device, value, |from| {
+                self.taken.lock().keep(&self.device, from, free_slots.next())
+            })
+        });
         points.filter_map(Result::transpose).collect()
     }
 
@@ -166,7 +203,9 @@ pub fn submit<B: Batch>(queue: &Queue, _: Count, batches: &[B], fence: Option<&F
     let submit_batch = |(index, batch): (usize, &B)| {
         let waits = queue.wait_points(batch.awaited())?;
 
-        let signals = batch.signalled().map(|(semaphore, value)| semaphore.signal_point(value));
+        // They are gathered under the queue's lock, so the next point is this job's.
+        let signals =
+            batch.signalled().map(|(it, value)| it.signal_point(value, Some(queue.idle.next())));
         let fence = fence.filter(|_| index == batches.len() - 1);
         queue.submit(&waits, batch.buffers().map(|buffer| &buffer.recorder), signals.chain(fence))
     };

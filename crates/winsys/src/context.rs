@@ -1,7 +1,7 @@
 //! Kernel contexts, through which jobs are submitted and resets are learnt of.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering};
 
 use bytemuck::Pod;
 use scoria_uapi::{Errno, Kernel, Union, amdgpu, drm};
@@ -98,6 +98,8 @@ pub struct Context {
     ids: Vec<u32>,
     /// The rings that have been given a job.
     used_rings: AtomicU32,
+    /// Jobs that its queues have yet to hand to the kernel.
+    pub(crate) held_jobs: AtomicUsize,
     /// Once it is, some signals will never come.
     lost: AtomicBool,
 }
@@ -108,8 +110,8 @@ impl Context {
         graphics: Priority,
         compute: Priority,
     ) -> Result<Context, Error> {
-        let (ids, used_rings, lost) = Default::default();
-        let mut context = Context { winsys: winsys.clone(), ids, used_rings, lost };
+        let (ids, used_rings, held_jobs, lost) = Default::default();
+        let mut context = Context { winsys: winsys.clone(), ids, used_rings, held_jobs, lost };
         for priority in std::iter::once(graphics).chain((compute != graphics).then_some(compute)) {
             context.ids.push(priority.allocate(&*winsys.kernel).map_err(|errno| match errno {
                 Errno::EACCES => {
@@ -162,9 +164,14 @@ impl Context {
             chunks: pointers.as_ptr() as u64,
             ..Default::default()
         };
+        tracing::debug!(
+            "submitting a job with {} waits, {} of them on timelines",
+            waits.len(),
+            waits.iter().filter(|wait| wait.point != 0).count()
+        );
         // SAFETY: each address is that of a vector above, with its length, and they are only read.
-        match unsafe { self.winsys.kernel.call(amdgpu::CS, request) } {
-            Ok(_) => {
+        match unsafe { self.winsys.kernel.call(amdgpu::CS, request) }.map(drop) {
+            Ok(()) => {
                 self.used_rings.fetch_or(submission.ring.bit(), Ordering::Relaxed);
                 Ok(())
             }
@@ -214,6 +221,11 @@ impl Context {
             tracing::error!("the device is lost: {cause}");
         }
         Error::DeviceLost
+    }
+
+    /// Whether any queue holds a job back. If none does, the kernel has every signal so far.
+    pub fn holds_jobs(&self) -> bool {
+        self.held_jobs.load(Ordering::Acquire) != 0
     }
 
     /// What is known already, without asking the kernel.

@@ -6,6 +6,7 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::thread::{self, JoinHandle};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
@@ -70,6 +71,7 @@ impl Queue {
         }
         let job =
             HeldJob { ring, ibs: ibs.to_vec(), waits: waits.to_vec(), signals: signals.to_vec() };
+        context.held_jobs.fetch_add(1, Ordering::Release);
         self.shared.backlog.lock().jobs.push_back(Arc::new(job));
         self.shared.changed.notify_one();
         Ok(())
@@ -107,6 +109,7 @@ impl Shared {
                 None => self.changed.wait(&mut backlog),
                 Some(job) if MutexGuard::unlocked(&mut backlog, || self.try_submit(&job)) => {
                     backlog.jobs.pop_front();
+                    self.context.held_jobs.fetch_sub(1, Ordering::Release);
                 }
                 Some(_) => {}
             }

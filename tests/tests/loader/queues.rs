@@ -1,7 +1,9 @@
 //! Submission: fences, semaphores and events, between queues and with the host.
 
 use ash::vk;
-use scoria_tests::{Binding, Gpu, compute_shader, on_both_drivers};
+use scoria_tests::{
+    Binding, Driver, Gpu, Setup, capture_errors, compute_shader, on, on_both_drivers,
+};
 
 fn semaphore(gpu: &Gpu) -> vk::Semaphore {
     // SAFETY: the default description is valid.
@@ -143,5 +145,52 @@ fn a_wait_may_be_submitted_before_its_signal_and_holds_back_what_follows() {
             api.wait_semaphores(&end, u64::MAX).unwrap();
             assert_eq!(out.read::<u32>(), [2]);
         }
+    });
+}
+
+/// Linux would let the ring drain before a job that waits for a point of a timeline.
+#[test]
+fn a_binary_semaphore_reaches_the_kernel_as_a_plain_fence() {
+    on(&[Setup(Driver::Scoria, &[("SCORIA_LOG", "scoria_winsys=debug")])], |gpu| {
+        let kind = vk::ExternalSemaphoreHandleTypeFlags::OPAQUE_FD;
+        let mut export = vk::ExportSemaphoreCreateInfo::default().handle_types(kind);
+        let info = vk::SemaphoreCreateInfo::default().push_next(&mut export);
+        // SAFETY: the description is valid, and each wait follows its signal.
+        let log = capture_errors(|| unsafe {
+            let shared = gpu.device.create_semaphore(&info, None);
+            let both = [semaphore(gpu), gpu.own(shared, ash::Device::destroy_semaphore)];
+            let stages = [vk::PipelineStageFlags::ALL_COMMANDS; 2];
+            let signal = vk::SubmitInfo::default().signal_semaphores(&both);
+            let wait =
+                vk::SubmitInfo::default().wait_semaphores(&both).wait_dst_stage_mask(&stages);
+            let batches = [signal, wait, signal, wait];
+            gpu.device.queue_submit(gpu.queue, &batches, vk::Fence::null()).unwrap();
+            gpu.device.queue_wait_idle(gpu.queue).unwrap();
+        });
+        assert_eq!(log.matches("with 2 waits, 0 of them on timelines").count(), 2, "{log}");
+    });
+}
+
+#[test]
+fn a_binary_semaphores_old_signal_does_not_stand_in_for_one_that_is_held_back() {
+    // SAFETY: every wait is signalled in the end, and the last one is waited for.
+    on(&[Setup(Driver::Scoria, &[])], |gpu| unsafe {
+        let (device, binary, fence) = (&gpu.device, [semaphore(gpu)], gpu.fence());
+        let (timeline, other) = ([crate::process::timeline(gpu, 0)], device.get_device_queue(1, 0));
+        let stage = [vk::PipelineStageFlags::ALL_COMMANDS];
+        let signal = vk::SubmitInfo::default().signal_semaphores(&binary);
+        let wait = vk::SubmitInfo::default().wait_semaphores(&binary).wait_dst_stage_mask(&stage);
+        device.queue_submit(gpu.queue, &[signal, wait], vk::Fence::null()).unwrap();
+
+        let mut values = vk::TimelineSemaphoreSubmitInfo::default().wait_semaphore_values(&[1]);
+        let held = signal.wait_semaphores(&timeline).wait_dst_stage_mask(&stage);
+        device.queue_submit(gpu.queue, &[held.push_next(&mut values)], vk::Fence::null()).unwrap();
+        device.queue_submit(other, &[wait], fence).unwrap();
+        assert_eq!(device.wait_for_fences(&[fence], true, 50_000_000), Err(vk::Result::TIMEOUT));
+
+        let release = vk::SemaphoreSignalInfo::default().semaphore(timeline[0]).value(1);
+        let api = ash::khr::timeline_semaphore::Device::new(&gpu.instance, device);
+        api.signal_semaphore(&release).unwrap();
+        device.wait_for_fences(&[fence], true, u64::MAX).unwrap();
     });
 }

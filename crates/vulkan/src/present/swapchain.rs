@@ -78,7 +78,8 @@ fn acquire(
     let image = &swapchain.images[index as usize];
     image.set_acquired(true);
     // A frame that was never shown may not even be finished.
-    let points = semaphore.map(|it| it.signal_point(0)).into_iter().chain(fence.map(Fence::point));
+    let points =
+        semaphore.map(|it| it.signal_point(0, None)).into_iter().chain(fence.map(Fence::point));
     for (signalled, point) in points.enumerate() {
         if let Err(error) = device.gpu.winsys.transfer(image.presented.binary(), point) {
             swapchain.release(index);

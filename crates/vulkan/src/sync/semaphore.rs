@@ -1,9 +1,12 @@
 //! Semaphores.
 //!
-//! A private binary semaphore is a timeline too: it numbers its signals, and a wait is for the last
-//! one submitted. So a wait can never be satisfied by an earlier signal, even while the right one
-//! is still held back in a queue. Another process cannot see that count, so a shared one is a
-//! binary sync object, and each wait takes the fence out of it.
+//! A binary semaphore is a binary sync object, not a point of a timeline. Linux lets a job start
+//! right behind one of the same ring that it waits for, but only if it is given that job's own fence
+//! (`drm_sched_entity_add_dependency_cb`). A timeline wraps the fence, and the ring would drain first.
+//!
+//! A private one keeps its last fence, and the next signal replaces it. While that signal may be held
+//! back in a queue, the old fence would satisfy a wait too early, so the wait is for the signal's job
+//! instead. Another process cannot know of that, so each wait takes the fence out of a shared one.
 
 use std::os::fd::{IntoRawFd, RawFd};
 
@@ -29,7 +32,8 @@ enum Kind {
     /// The application chooses the points.
     Timeline,
     Private {
-        signals: u64,
+        /// What signals when the job of the last signal has ended. `None` if that was the host's.
+        job: Option<SyncPoint>,
     },
     Shared,
 }
@@ -61,19 +65,23 @@ impl Semaphore {
         let mut state = self.0.lock();
         match state.current_kind() {
             Kind::Timeline => Ok(state.reached(value)),
-            Kind::Private { signals } => Ok(state.reached(signals)),
+            Kind::Private { job } => {
+                let held = job.filter(|_| device.context.holds_jobs());
+                Ok(Some(held.unwrap_or(state.payload.permanent.binary())))
+            }
             Kind::Shared => state.payload.consume(device, keep).map(Some),
         }
     }
 
-    /// Call it once for each signal. A binary semaphore ignores `value`.
-    pub fn signal_point(&self, value: u64) -> SyncPoint {
+    /// Call it once for each signal. A binary semaphore ignores `value`. Unless the host gives the
+    /// signal, `job` is a point of a timeline that is reached along with it.
+    pub fn signal_point(&self, value: u64, job: Option<SyncPoint>) -> SyncPoint {
         let mut state = self.0.lock();
         let point = match state.current_kind() {
             Kind::Timeline => value,
-            Kind::Private { signals } => {
-                state.kind = Kind::Private { signals: signals + 1 };
-                signals + 1
+            Kind::Private { .. } => {
+                state.kind = Kind::Private { job };
+                0
             }
             Kind::Shared => 0,
         };
@@ -94,9 +102,10 @@ fn create(
     let kind = match timeline {
         Some(_) => Kind::Timeline,
         None if export.is_some_and(|export| !export.handle_types.is_empty()) => Kind::Shared,
-        None => Kind::Private { signals: 0 },
+        None => Kind::Private { job: None },
     };
-    let payload = Payload::new(device, false)?;
+    // A wait that the program forgot to signal for would otherwise be held for ever.
+    let payload = Payload::new(device, matches!(kind, Kind::Private { .. }))?;
     if let Some(timeline) = timeline.filter(|timeline| timeline.initial_value != 0) {
         payload.permanent.signal(timeline.initial_value)?;
     }
