@@ -56,6 +56,9 @@ pub struct Program {
     pub(crate) scratch_bytes_per_wave: u32,
     pub(crate) exported_channels: u32,
     pub(crate) sample_shading: bool,
+    pub(crate) reads_attachments: bool,
+    /// As the context packets have it.
+    pub(crate) shader_control: DB_SHADER_CONTROL,
     pub(crate) output_primitive: Option<OutputPrimitive>,
     /// Whether the geometry runs as a primitive shader, not in the legacy stages.
     pub(crate) is_ngg: bool,
@@ -90,6 +93,10 @@ fn next_part_register(shader: &Binary) -> u32 {
     shader.user_register(UserData::NextPart).expect("a shader that meets a part has the register")
 }
 
+fn written<R: Register>(writes: &[RegisterWrite]) -> Option<R> {
+    writes.iter().find(|write| write.address == R::ADDRESS).map(|write| R::from_bits(write.value))
+}
+
 impl Program {
     pub fn new(gpu: &Gpu, pipeline: &Pipeline) -> Result<Arc<Program>, Error> {
         let padded = |shader: &Binary| shader.code.len().next_multiple_of(CODE_ALIGN_DWORDS);
@@ -112,8 +119,7 @@ impl Program {
         let (mut context_packets, mut other_packets) = Default::default();
         add_packets(&writes, &mut context_packets, &mut other_packets);
 
-        let stages = writes.iter().find(|write| write.address == VGT_SHADER_STAGES_EN::ADDRESS);
-        let stages = VGT_SHADER_STAGES_EN(stages.map_or(0, |write| write.value));
+        let stages = written(&writes).unwrap_or(VGT_SHADER_STAGES_EN::ZERO);
         if stages.hs_en() || stages.vs_en() == VsStage::COPY_SHADER {
             gpu.need_tess_rings()?;
         }
@@ -140,11 +146,11 @@ impl Program {
             scratch_bytes_per_wave: scratch.max().unwrap_or(0),
             exported_channels: pipeline.exported_channels,
             sample_shading: pipeline.sample_shading,
+            reads_attachments: pipeline.reads_attachments,
+            shader_control: written(&writes).unwrap_or(DB_SHADER_CONTROL::ZERO),
             output_primitive: pipeline.output_primitive,
             is_ngg: stages.primgen_en(),
-            streamout_buffers: (pipeline.registers.iter())
-                .find(|write| write.address == VGT_STRMOUT_BUFFER_CONFIG::ADDRESS)
-                .map_or(0, |write| write.value),
+            streamout_buffers: written(&writes).map_or(0, |VGT_STRMOUT_BUFFER_CONFIG(bits)| bits),
             is_wave32: first.wave_size == 32,
             workgroup_size: first.workgroup_size,
         }))
@@ -173,7 +179,6 @@ impl Program {
             let address = next_part_register(shader);
             writes.push(RegisterWrite { address, value: epilog.code.va() as u32 });
         }
-        let channels = writes.iter().find(|write| write.address == CB_SHADER_MASK::ADDRESS);
 
         let (first, last) = (&*first.program, &*last.program);
         let fragment = fragment.map(|fragment| &*fragment.program);
@@ -195,8 +200,11 @@ impl Program {
                 prolog.map_or(&first.vertex_buffers, |prolog| &prolog.part.vertex_buffers),
             ),
             scratch_bytes_per_wave: first.scratch_bytes_per_wave.max(last.scratch_bytes_per_wave),
-            exported_channels: channels.map_or(last.exported_channels, |write| write.value),
+            exported_channels: written(&writes)
+                .map_or(last.exported_channels, |CB_SHADER_MASK(mask)| mask),
             sample_shading: last.sample_shading,
+            reads_attachments: last.reads_attachments,
+            shader_control: written(&writes).unwrap_or(last.shader_control),
             ..*first
         };
         add_packets(&writes, &mut joined.context_packets, &mut joined.other_packets);

@@ -130,6 +130,7 @@ const EXTENSIONS: &[&std::ffi::CStr] = &[
     ash::ext::image_drm_format_modifier::NAME,
     ash::ext::conditional_rendering::NAME,
     ash::ext::transform_feedback::NAME,
+    ash::ext::attachment_feedback_loop_layout::NAME,
     ash::khr::timeline_semaphore::NAME,
     ash::khr::shader_float16_int8::NAME,
     ash::khr::_8bit_storage::NAME,
@@ -170,6 +171,7 @@ fn create_device(
     let mut private_data = vk::PhysicalDevicePrivateDataFeatures::default();
     let mut multiview = vk::PhysicalDeviceMultiviewFeatures::default();
     let mut conditions = vk::PhysicalDeviceConditionalRenderingFeaturesEXT::default();
+    let mut feedback_loop = vk::PhysicalDeviceAttachmentFeedbackLoopLayoutFeaturesEXT::default();
     let mut feedback = vk::PhysicalDeviceTransformFeedbackFeaturesEXT::default();
     let mut storage16 = vk::PhysicalDevice16BitStorageFeatures::default();
     let mut storage8 = vk::PhysicalDevice8BitStorageFeatures::default();
@@ -205,6 +207,7 @@ fn create_device(
         .push_next(&mut multiview)
         .push_next(&mut conditions)
         .push_next(&mut feedback)
+        .push_next(&mut feedback_loop)
         .push_next(&mut storage16)
         .push_next(&mut storage8)
         .push_next(&mut small_types)

@@ -32,6 +32,8 @@ pub struct Pipeline {
     pub exported_channels: u32,
     /// The fragment shader must run once for each sample.
     pub sample_shading: bool,
+    /// The fragment shader has an input attachment, which may be the depth target.
+    pub reads_attachments: bool,
     /// `None` when the draw's topology decides.
     pub output_primitive: Option<OutputPrimitive>,
     /// What is still to be joined on.

@@ -216,7 +216,9 @@ fn link_graphics(
                 pipeline.output_primitive = Some(output_primitive(shader.geometry.output))
             }
             Stage::Fragment => {
-                pipeline.sample_shading = state.sample_shading || shader.fragment.sample_shading
+                pipeline.sample_shading = state.sample_shading || shader.fragment.sample_shading;
+                pipeline.reads_attachments = (shader.resources.iter())
+                    .any(|resource| resource.kind == scoria_ir::ResourceKind::InputAttachment);
             }
             _ => {}
         }

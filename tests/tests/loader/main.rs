@@ -12,6 +12,7 @@ mod discovery;
 mod draw;
 mod failures;
 mod feedback;
+mod feedback_loop;
 mod file_limit;
 mod float_mode;
 mod graphics_state;

@@ -5,6 +5,7 @@ use scoria_hw::regs::*;
 use scoria_runtime::graphics_state::GraphicsState;
 
 use super::OutputFormats;
+use crate::Program;
 use crate::stream::Emit;
 
 /// Vulkan numbers the comparisons as the hardware does.
@@ -54,6 +55,20 @@ pub(super) fn emit_tests(stream: &mut impl Emit, state: &GraphicsState, formats:
                 .with_stencilzfail_bf(stencil_op(back.depth_fail)),
         );
     }
+}
+
+/// Whether the fragment shader may read the depth target that the same draw writes. It must see
+/// the old values, so the tests have to wait for it (RADV's `radv_should_enable_late_z`).
+pub(super) fn needs_late_tests(state: &GraphicsState, program: &Program) -> bool {
+    (program.reads_attachments || state.depth_feedback_loop)
+        && !program.shader_control.depth_before_shader()
+        && (state.depth_test && state.depth_write
+            || state.stencil_test && state.stencil_write_mask != [0; 2])
+}
+
+pub(super) fn emit_test_order(stream: &mut impl Emit, program: &Program, is_late: bool) {
+    let control = program.shader_control;
+    stream.set(if is_late { control.with_z_order(ZOrder::LATE_Z) } else { control });
 }
 
 /// The register for back faces follows that for front faces, and has the same fields.

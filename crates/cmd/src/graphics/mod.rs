@@ -33,6 +33,7 @@ bitflags::bitflags! {
         const SAMPLE_SHADING = 1 << 3;
         const OUTPUT_PRIMITIVE = 1 << 4;
         const STREAMOUT = 1 << 5;
+        const TEST_ORDER = 1 << 6;
     }
 }
 
@@ -54,6 +55,8 @@ pub(crate) struct Emitted {
     instances: Option<u32>,
     index_type: Option<VGT_INDEX_TYPE>,
     restart: Option<bool>,
+    /// `DB_SHADER_CONTROL` differs from the program's own, to put the depth tests last.
+    tests_late: bool,
 }
 
 impl Recorder {
@@ -82,9 +85,12 @@ impl Recorder {
         }
         if differs(&|old| old.context_packets != program.context_packets) {
             self.stream.emit(&program.context_packets);
+            self.emitted.tests_late = false;
         }
+        let may_test_late = program.reads_attachments || self.state.depth_feedback_loop;
         for (flag, changed) in [
             (Stale::STREAMOUT, differs(&|old| !(old.is_ngg && program.is_ngg))),
+            (Stale::TEST_ORDER, may_test_late || self.emitted.tests_late),
             (Stale::EXPORTS, differs(&|old| old.exported_channels != program.exported_channels)),
             (Stale::SAMPLE_SHADING, differs(&|old| old.sample_shading != program.sample_shading)),
             (
@@ -160,6 +166,13 @@ impl Recorder {
         let depth = I::DEPTH_TEST | I::DEPTH_WRITE | I::DEPTH_COMPARE | I::DEPTH_BOUNDS_TEST;
         if changed(depth | I::DEPTH_BOUNDS | I::STENCIL_TEST | I::STENCIL_OPS, Stale::FORMATS) {
             depth_stencil::emit_tests(stream, state, formats);
+        }
+        let stencil_writes = I::STENCIL_TEST | I::STENCIL_WRITE_MASK;
+        if changed(depth | stencil_writes | I::DEPTH_FEEDBACK_LOOP, Stale::TEST_ORDER) {
+            let is_late = depth_stencil::needs_late_tests(state, program);
+            if std::mem::replace(&mut self.emitted.tests_late, is_late) != is_late {
+                depth_stencil::emit_test_order(stream, program, is_late);
+            }
         }
         if dirty.intersects(I::STENCIL_COMPARE_MASK | I::STENCIL_WRITE_MASK | I::STENCIL_REFERENCE)
         {

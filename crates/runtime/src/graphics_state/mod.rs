@@ -254,6 +254,7 @@ graphics_state! {
     41 NEGATIVE_ONE_TO_ONE = DEPTH_CLIP_NEGATIVE_ONE_TO_ONE_EXT, negative_one_to_one, set_negative_one_to_one: bool;
     42 PROVOKING_LAST = PROVOKING_VERTEX_MODE_EXT, provoking_last, set_provoking_last: bool;
     43 LINE_MODE = LINE_RASTERIZATION_MODE_EXT, line_mode, set_line_mode: vk::LineRasterizationModeKHR;
+    44 DEPTH_FEEDBACK_LOOP, depth_feedback_loop, set_depth_feedback_loop: bool;
 }
 
 impl Items {

@@ -56,6 +56,10 @@ pub(super) fn create(
         parts &= !AFTER_RASTERISER;
     }
 
+    // Whichever part was given the flag, the whole pipeline has it.
+    let has_feedback_loop =
+        request.flags.contains(Flags::DEPTH_STENCIL_ATTACHMENT_FEEDBACK_LOOP_EXT)
+            || libraries().any(|other| other.as_library().state.depth_feedback_loop);
     let mut all = Library { parts, ..Library::default() };
     if parts.intersects(!Parts::VERTEX_INPUT_INTERFACE) {
         all.formats = formats(info, parts);
@@ -63,6 +67,7 @@ pub(super) fn create(
     if !parts.is_empty() {
         let (state, dynamic) = GraphicsState::from_create_info(info, &all.formats, parts);
         all.state.set_items(&state, Items::all());
+        all.state.set_depth_feedback_loop(has_feedback_loop);
         all.dynamic = dynamic & Items::of_parts(parts);
         if parts.intersects(Parts::PRE_RASTERIZATION_SHADERS | Parts::FRAGMENT_SHADER) {
             let key = key::graphics(request.device, info, &state, dynamic, &all.formats)?;
@@ -77,6 +82,7 @@ pub(super) fn create(
         }
     }
     libraries().for_each(|other| all.add(other.as_library()));
+    all.state.set_depth_feedback_loop(has_feedback_loop);
     if is_library {
         let halves = [&all.geometry, &all.fragment].into_iter().flatten();
         let pieces = halves.map(|(_, compiled)| compiled.clone());

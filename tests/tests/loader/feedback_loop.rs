@@ -1,0 +1,82 @@
+//! A fragment shader that reads the depth target sees it as it was before its own fragment.
+
+use ash::vk::{self, ImageLayout as Layout, ImageUsageFlags as Usage};
+use scoria_tests::{
+    Binding, Gpu, GraphicsState, Image, Pass, fragment_shader, on_both_drivers, vertex_shader,
+};
+
+/// A pass that keeps the depth target's contents, and may also have it as an input attachment.
+fn reading_pass(gpu: &Gpu, images: [&Image; 2], layout: Layout, is_input: bool) -> Pass {
+    let attachments = images.map(|image| {
+        (vk::AttachmentDescription::default().format(image.format).samples(image.samples))
+            .initial_layout(Layout::GENERAL)
+            .final_layout(Layout::GENERAL)
+    });
+    let color = [vk::AttachmentReference { attachment: 0, layout: Layout::GENERAL }];
+    let depth = [vk::AttachmentReference { attachment: 1, layout }];
+    let subpass = [vk::SubpassDescription::default()
+        .color_attachments(&color)
+        .input_attachments(&depth[..usize::from(is_input)])
+        .depth_stencil_attachment(&depth[0])];
+    let info = vk::RenderPassCreateInfo::default().attachments(&attachments).subpasses(&subpass);
+    let (mut pass, views) = (gpu.pass(&images[..1], Some(images[1])), images.map(|it| it.view));
+    let frame = vk::FramebufferCreateInfo::default().attachments(&views).width(1).height(1);
+    // SAFETY: the framebuffer has the attachments that the pass was described from.
+    unsafe {
+        let made = gpu.device.create_render_pass(&info, None);
+        pass.handle = gpu.own(made, ash::Device::destroy_render_pass);
+        let made = gpu.device.create_framebuffer(&frame.layers(1).render_pass(pass.handle), None);
+        pass.framebuffer = gpu.own(made, ash::Device::destroy_framebuffer);
+    }
+    pass
+}
+
+/// Draws at a depth of 0.25 over one of 0.75. Returns what the shader read, and what was left.
+fn read_while_writing(gpu: &Gpu, is_input: bool) -> [f32; 2] {
+    let usage = Usage::DEPTH_STENCIL_ATTACHMENT | Usage::INPUT_ATTACHMENT | Usage::SAMPLED;
+    let usage = usage | Usage::ATTACHMENT_FEEDBACK_LOOP_EXT;
+    let depth = gpu.image(&Image::describe(vk::Format::D32_SFLOAT, [1, 1], usage));
+    let color =
+        gpu.image(&Image::describe(vk::Format::R32_SFLOAT, [1, 1], Usage::COLOR_ATTACHMENT));
+    gpu.upload(&depth, 0, &[0.75f32]);
+
+    let (mut state, sampler) = (GraphicsState::default(), gpu.sampler(&Default::default()));
+    state.depth_stencil = (state.depth_stencil.depth_test_enable(true).depth_write_enable(true))
+        .depth_compare_op(vk::CompareOp::ALWAYS);
+    let (layout, binding, source) = if is_input {
+        let source = "layout(binding = 0, input_attachment_index = 0) uniform subpassInput depth;
+                      float old() { return subpassLoad(depth).x; }";
+        (Layout::GENERAL, Binding::InputAttachment(&depth), source)
+    } else {
+        state.flags = vk::PipelineCreateFlags::DEPTH_STENCIL_ATTACHMENT_FEEDBACK_LOOP_EXT;
+        let source = "layout(binding = 0) uniform sampler2D depth;
+                      float old() { return texelFetch(depth, ivec2(gl_FragCoord.xy), 0).x; }";
+        (Layout::ATTACHMENT_FEEDBACK_LOOP_OPTIMAL_EXT, Binding::Texture(&depth, sampler), source)
+    };
+    let vertex = vertex_shader(
+        "void main() { gl_Position = vec4(gl_VertexIndex % 2 * 4 - 1, gl_VertexIndex / 2 * 4 - 1, 0.25, 1); }",
+    );
+    let fragment = fragment_shader(&format!(
+        "{source} layout(location = 0) out float seen; void main() {{ seen = old(); }}"
+    ));
+    let pass = reading_pass(gpu, [&color, &depth], layout, is_input);
+    let pipeline = gpu.graphics_pipeline(&pass, &[&vertex, &fragment], &[binding], &state);
+    if !is_input {
+        let image =
+            [vk::DescriptorImageInfo { sampler, image_view: depth.view, image_layout: layout }];
+        let write = (vk::WriteDescriptorSet::default().dst_set(pipeline.set).image_info(&image))
+            .descriptor_type(vk::DescriptorType::COMBINED_IMAGE_SAMPLER);
+        // SAFETY: the binding has this type, and the set is not in use yet.
+        unsafe { gpu.device.update_descriptor_sets(&[write], &[]) };
+    }
+    gpu.run(|commands| commands.in_pass(&pass, || commands.draw(&pipeline, 3)));
+    [&color, &depth].map(|image| gpu.download::<f32>(image, 0)[0])
+}
+
+#[test]
+fn the_depth_test_waits_for_a_shader_that_reads_its_target() {
+    on_both_drivers(|gpu| {
+        assert_eq!(read_while_writing(gpu, true), [0.75, 0.25], "as an input attachment");
+        assert_eq!(read_while_writing(gpu, false), [0.75, 0.25], "as a texture");
+    });
+}
