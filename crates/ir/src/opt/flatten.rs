@@ -1,10 +1,9 @@
 //! If-conversion: a short `if` runs both arms and selects, which is cheaper than switching lanes off.
 //!
-//! An arm qualifies when it holds only arithmetic, discards and ifs that are flattened themselves, and loads
-//! that are safe to run anyway. A phi
-//! of two boolean constants becomes its condition even when the `if` stays.
+//! An arm qualifies when it holds only arithmetic, discards and ifs that are flattened themselves. A
+//! load that the shader skips may be of a garbage descriptor, or of bytes that another is writing.
+//! A phi of two boolean constants becomes its condition even when the `if` stays.
 
-use super::speculation::ReadBuffers;
 use crate::rewrite::Copier;
 use crate::{Body, Effect, Flags, Memory, Op, Shader, Space, Type, Value};
 
@@ -68,10 +67,8 @@ fn choose(body: &Body) -> Option<Vec<bool>> {
     let mut any = false;
     // The cost so far of the construct that the sweep is in, and of each around it.
     let (mut total, mut outer) = (0u32, Vec::new());
-    let mut buffers = ReadBuffers::new(body);
     for value in body.values() {
         let added = match body[value].op {
-            _ if buffers.visit(value).is_some() => 1,
             Op::If => {
                 outer.push(std::mem::take(&mut total));
                 0

@@ -10,7 +10,6 @@ mod indexing;
 mod invariance;
 mod promote;
 mod scratch;
-mod speculation;
 mod tables;
 mod unroll;
 mod vectorize;

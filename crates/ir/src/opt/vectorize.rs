@@ -98,9 +98,44 @@ fn class(space: Space) -> usize {
     }
 }
 
+/// Follows the stretches of code that a lane runs either whole or not at all. A load of constant
+/// memory moves only within one: a lane that leaves early may have no right to its bytes.
+#[derive(Default)]
+struct Stretches {
+    start: Value,
+    /// For each open construct: its first marker, the stretch around it, and `last_break` before it.
+    open: Vec<(Value, Value, Value)>,
+    /// Of the innermost loop.
+    last_break: Value,
+    last_terminate: Value,
+}
+
+impl Stretches {
+    fn visit(&mut self, op: Op, value: Value) {
+        match op {
+            Op::If | Op::Loop => {
+                self.open.push((value, self.start, self.last_break));
+                self.start = value;
+            }
+            Op::Else => self.start = value,
+            Op::Break => self.last_break = value,
+            Op::Terminate => (self.start, self.last_terminate) = (value, value),
+            Op::EndIf | Op::EndLoop => {
+                let (first, around, earlier_break) = self.open.pop().expect("markers nest");
+                if op == Op::EndLoop {
+                    self.last_break = earlier_break;
+                }
+                let lanes_left = self.last_break.max(self.last_terminate) > first;
+                self.start = if lanes_left { value } else { around };
+            }
+            _ => {}
+        }
+    }
+}
+
 fn collect(body: &Body) -> Vec<Candidate> {
     let mut candidates = Vec::new();
-    let mut scopes = vec![Value::NONE];
+    let mut stretches = Stretches::default();
     // For each class: the latest instruction that loads cannot pass, and the key of the stores that are gathering.
     let mut fences = [Value::NONE; 3];
     let mut storing: [Option<Key>; 3] = [None; 3];
@@ -110,12 +145,7 @@ fn collect(body: &Body) -> Vec<Candidate> {
         let is_plain =
             matches!(inst.op, Op::Load | Op::Store) && !memory.access.contains(Access::VOLATILE);
         if !is_plain {
-            match inst.op {
-                Op::If | Op::Loop => scopes.push(value),
-                Op::Else => scopes.last_mut().into_iter().for_each(|scope| *scope = value),
-                Op::EndIf | Op::EndLoop => _ = scopes.pop(),
-                _ => {}
-            }
+            stretches.visit(inst.op, value);
             if body.effect(inst) >= Effect::Read
                 && !matches!(inst.op, Op::LoadLocal | Op::StoreLocal)
             {
@@ -141,7 +171,7 @@ fn collect(body: &Body) -> Vec<Candidate> {
                 .unwrap_or(key);
             (fences[class], storing[class]) = (value, Some(key));
         } else if memory.access.contains(Access::READ_ONLY) {
-            key.since = scopes[scopes.len() - 1];
+            key.since = stretches.start;
         } else {
             (key.since, storing[class]) = (fences[class], None);
         }
@@ -172,7 +202,9 @@ fn reach(shader: &Shader, key: Key) -> (u32, i64) {
         || shader.resources[usize::from(resource)].kind == ResourceKind::UniformBuffer;
     match space {
         _ if !access.contains(Access::READ_ONLY) => (MAX_BYTES, 0),
-        _ if key.base.is_none() => (MAX_UNIFORM_BYTES, 12),
+        // A gap is loaded only by the scalar unit, for which the simulator knows what goes unread.
+        _ if key.base.is_none() && key.element.is_none() => (MAX_UNIFORM_BYTES, 12),
+        _ if key.base.is_none() => (MAX_UNIFORM_BYTES, 0),
         Space::Buffer if is_uniform_buffer() => (MAX_UNIFORM_BYTES, 0),
         _ => (MAX_BYTES, 0),
     }

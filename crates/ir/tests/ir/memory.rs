@@ -51,3 +51,27 @@ fn nothing_merges_across_what_may_change_or_observe_it() {
 fn stores_with_a_gap_stay_apart() {
     assert_unchanged(vectorize_memory, "store _, 0, 1 align=4\nstore _, 8, 2 align=4");
 }
+
+#[test]
+fn a_constant_is_not_loaded_for_a_lane_that_leaves_before_it() {
+    let text = |leaving: &str| {
+        format!(
+            "loop
+              %x = load.b32 _, 0 align=4 access=1
+              %c = ieq.b1 %x, 0
+              if %c
+                {leaving}
+              else
+              end_if
+              %y = load.b32 _, 4 align=4 access=1
+              store_output _, %y
+            end_loop"
+        )
+    };
+    for leaving in ["break", "terminate true"] {
+        assert_unchanged(vectorize_memory, &text(leaving));
+    }
+    for staying in ["demote true", "loop\nstore_output _, 1\nbreak\nend_loop"] {
+        assert!(after(vectorize_memory, &text(staying)).contains("load.b32x2"), "{staying}");
+    }
+}

@@ -198,7 +198,7 @@ fn what_feeds_an_invariant_output_becomes_exact() {
 }
 
 #[test]
-fn a_constant_is_loaded_early_only_from_a_buffer_that_is_known_to_be_valid() {
+fn a_constant_is_loaded_early_only_if_every_lane_would_load_it() {
     let guarded = "loop
           %done = elect.b1
           if %done
@@ -213,27 +213,17 @@ fn a_constant_is_loaded_early_only_from_a_buffer_that_is_known_to_be_valid() {
           %y = phi.b32 %x, 0
           store_output _, %y
         end_loop";
-    assert_unchanged(hoist_loads, guarded);
-    assert_unchanged(flatten_ifs, guarded);
+    let read = "%first = load.b32 _, 0 align=4 access=1\nstore_output _, %first\n";
+    assert_unchanged(hoist_loads, &format!("{read}{guarded}"));
+    assert_unchanged(flatten_ifs, &format!("{read}{guarded}"));
 
-    let after_a_read =
-        format!("%first = load.b32 _, 0 align=4 access=1\nstore_output _, %first\n{guarded}");
     expect![[r#"
         %1 = load.b32 _, 0 align=4 access=1
-        store_output _, %1
-        %2 = load.b32 _, 8 align=4 access=1
         loop
-          %3 = elect.b1
-          if %3
-            break
-          else
-          end_if
-          %4 = any.b1 %3
-          %5 = select.b32 %4, %2, 0
-          store_output _, %5
+          store_output _, %1
         end_loop
     "#]]
-    .assert_eq(&after(|shader| hoist_loads(shader) & flatten_ifs(shader), &after_a_read));
+    .assert_eq(&after(hoist_loads, &format!("loop\n{read}end_loop")));
 }
 
 #[test]
