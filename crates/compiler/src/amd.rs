@@ -10,6 +10,7 @@ use scoria_ir::{
 use scoria_isa::{Dim, Export, ExportTarget, Flags, Message, Opcode, Operation, Parameter};
 use smallvec::SmallVec;
 
+use crate::FloatMode;
 use crate::abi::{Argument, ArgumentLayout, File};
 
 macro_rules! intrinsics {
@@ -32,6 +33,10 @@ intrinsics! {
     VectorArgument "vector_argument" Fixed(0), Pure.divergent().fields(Register::FIELDS);
     /// Its operand, on which the active lanes are known to agree.
     AssumeUniform "assume_uniform" Same(1), Fetch.uniform();
+    /// Its operand, which nothing may fold or fuse with, since it comes from another float mode.
+    Opaque "opaque" Same(1), Pure;
+    /// The mode of all float arithmetic up to the next of these. It cannot stand in a loop.
+    SetFloatMode "set_float_mode" Fixed(0), Write.fields(FloatMode::FIELDS);
     /// `(word)`: true in as many lanes as its seven bits from the immediate on say.
     FirstLanes "first_lanes" Fixed(1), Pure.divergent();
     /// Where the constant data that follows the code is.
@@ -237,6 +242,17 @@ pub fn assume_uniform(b: &mut Builder, value: Value) -> Value {
         return value;
     }
     b.intrinsic(Intrinsic::AssumeUniform, b.ty(value), &[value], 0u64)
+}
+
+/// Hides how a scalar was computed.
+pub fn opaque(b: &mut Builder, value: Value) -> Value {
+    b.intrinsic(Intrinsic::Opaque, b.ty(value), &[value], 0u64)
+}
+
+/// The caller sees to it that a float computed in one mode reaches arithmetic in the next only
+/// through memory, [`opaque`] or [`alu`].
+pub fn set_float_mode(b: &mut Builder, mode: FloatMode) {
+    b.intrinsic(Intrinsic::SetFloatMode, Type::VOID, &[], mode);
 }
 
 /// The 64-bit address of [`Options::constant_data`](crate::backend::Options::constant_data).

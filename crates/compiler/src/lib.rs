@@ -8,11 +8,13 @@
 pub mod abi;
 pub mod amd;
 pub mod backend;
+mod float_mode;
 mod info;
 mod program;
 mod stage;
 mod user_data;
 
+pub use float_mode::FloatMode;
 pub use info::{
     AttributeInfo, ColorExportInfo, CompilerOptions, HwStage, IntegerClamp, MAX_COLOR_TARGETS,
     ParameterInfo, ParameterSource, Place, PsEpilogInfo, ResourceInfo, ShaderInfo, VertexChannels,

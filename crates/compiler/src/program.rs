@@ -1,7 +1,7 @@
 //! The compiler's entry point: the shaders of one hardware stage in, one program out.
 
 use scoria_hw::regs::Write;
-use scoria_ir::{Body, Effect, FloatControls, Op, Shader, Stage};
+use scoria_ir::{Body, Effect, Op, Shader, Stage};
 use scoria_isa::WaveSize;
 
 use crate::backend;
@@ -82,7 +82,8 @@ pub fn compile(
         scratch_bytes: lowered.scratch_size,
         scratch_arguments: Some(arguments.scratch),
         constant_data: &lowered.constant_data,
-        float_controls: merged_float_controls(parts),
+        address_high: Some(options.address_high),
+        float_mode: context.launch_float_mode,
         debug: backend::Debug {
             validate: options.validate,
             disassemble: options.keep_disassembly,
@@ -145,16 +146,5 @@ fn sees_subgroups(body: &Body) -> bool {
     body.insts().iter().any(|inst| match inst.op {
         Op::LoadInput => scoria_ir::Io::from(inst.imm).slot == scoria_ir::Slot::SubgroupSize,
         _ => body.effect(inst) == Effect::Lanes,
-    })
-}
-
-/// Merged shaders share one float mode: each choice falls to the last shader that makes it.
-fn merged_float_controls(parts: &[Part<'_>]) -> [FloatControls; 3] {
-    [0, 1, 2].map(|width| {
-        let wishes = || parts.iter().rev().map(|part| part.shader.float_controls[width]);
-        FloatControls {
-            preserve_denormals: wishes().find_map(|wish| wish.preserve_denormals),
-            round_toward_zero: wishes().find_map(|wish| wish.round_toward_zero),
-        }
     })
 }

@@ -19,6 +19,7 @@
 mod decode;
 mod encode;
 mod fields;
+mod hazard;
 mod immediate;
 mod instruction;
 mod layout;
@@ -28,6 +29,7 @@ mod print;
 
 pub use decode::DecodeError;
 pub use fields::*;
+pub use hazard::{Hazard, OpenHazards};
 pub use immediate::{HardwareRegister, Message, WaitCounts};
 pub use instruction::Instruction;
 pub use opcode::{Access, AtomicOp, Condition, Flags, Format, Opcode, OpcodeInfo, Operation, Type};

@@ -14,6 +14,7 @@ mod failures;
 mod feedback;
 mod feedback_loop;
 mod file_limit;
+mod float_controls;
 mod float_mode;
 mod graphics_state;
 mod heaps;

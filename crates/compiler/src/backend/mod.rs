@@ -1,13 +1,14 @@
 //! From lowered IR to machine code.
 //!
 //! [`compile`] lists the passes. Each is a module whose comment says what it assumes and what it
-//! costs; `mir` describes the form that they share. GFX10.3 has no hazard that needs padding.
+//! costs; `mir` describes the form that they share.
 
 mod branches;
 mod budget;
 mod clauses;
 mod dead_code;
 mod encode;
+mod hazards;
 mod lds_pairs;
 mod lists;
 mod liveness;
@@ -31,7 +32,7 @@ use mir::{Op, Program};
 use occupancy::Occupancy;
 pub use options::{Binary, Debug, Error, Options, ScratchArguments, Statistics};
 use scoria_hw::chip::Generation;
-use scoria_ir::{Body, FloatControls};
+use scoria_ir::Body;
 use scoria_isa::Isa;
 use validate::{Violation, validate_instructions, validate_ssa};
 
@@ -43,6 +44,9 @@ pub fn compile(
     layout: &ArgumentLayout,
     options: &Options<'_>,
 ) -> Result<Binary, Error> {
+    let isa = match options.generation {
+        Generation::Gfx10_3 => Isa::Gfx10_3,
+    };
     let occupancy = Occupancy::new(options);
     let mut run = Run {
         program: select::select(body, options)?,
@@ -73,10 +77,8 @@ pub fn compile(
         waits::insert_waits(program, options.debug.wait_always)
     });
     run.pass("clauses", validate_instructions, clauses::mark_clauses);
+    run.pass("hazards", validate_instructions, |program| hazards::pad_hazards(program, isa));
 
-    let isa = match options.generation {
-        Generation::Gfx10_3 => Isa::Gfx10_3,
-    };
     let encode::Assembly { code, code_dwords, instructions } =
         encode::assemble(&run.program, isa, options.constant_data);
     let disassemble = || scoria_isa::disassemble(isa, options.wave_size, &code[..code_dwords]);
@@ -87,7 +89,7 @@ pub fn compile(
         vgprs,
         scratch_bytes_per_wave: (budget.scratch_bytes() * options.wave_size.lanes())
             .next_multiple_of(1 << 10),
-        float_mode: float_mode(options.float_controls),
+        float_mode: options.float_mode.register_field(),
         statistics: Statistics {
             instructions,
             code_bytes: code_dwords as u32 * 4,
@@ -125,15 +127,4 @@ impl Run {
         }
         result
     }
-}
-
-/// The `FLOAT_MODE` field. One setting serves both 16 and 64 bits. Denormals are kept there, as that
-/// is free, and flushed at 32 bits, where the transcendental unit would need help with them.
-fn float_mode([half, single, double]: [FloatControls; 3]) -> u8 {
-    let rounding = |toward_zero: Option<bool>| if toward_zero == Some(true) { 3 } else { 0 };
-    let denormals = |preserve: bool| if preserve { 3 } else { 0 };
-    rounding(single.round_toward_zero)
-        | rounding(half.round_toward_zero.or(double.round_toward_zero)) << 2
-        | denormals(single.preserve_denormals.unwrap_or(false)) << 4
-        | denormals(half.preserve_denormals.or(double.preserve_denormals).unwrap_or(true)) << 6
 }

@@ -1,9 +1,9 @@
 //! What the back end is told, and what it gives back.
 
 use scoria_hw::chip::Generation;
-use scoria_ir::FloatControls;
 use scoria_isa::WaveSize;
 
+use crate::FloatMode;
 use crate::abi::Argument;
 
 /// Everything besides the IR and its arguments that shapes the code.
@@ -31,8 +31,10 @@ pub struct Options<'a> {
     pub scratch_arguments: Option<ScratchArguments>,
     /// Placed after the code, for [`amd::constant_data`](crate::amd::constant_data).
     pub constant_data: &'a [u8],
-    /// For 16, 32 and 64 bits.
-    pub float_controls: [FloatControls; 3],
+    /// The upper half that most pointers share, since only their lower halves are passed.
+    pub address_high: Option<u32>,
+    /// The mode that the wave starts in.
+    pub float_mode: FloatMode,
     pub debug: Debug,
 }
 
@@ -52,7 +54,8 @@ impl Options<'_> {
             scratch_bytes: 0,
             scratch_arguments: None,
             constant_data: &[],
-            float_controls: Default::default(),
+            address_high: None,
+            float_mode: FloatMode::USUAL,
             debug: Debug::default(),
         }
     }

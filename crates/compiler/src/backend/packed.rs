@@ -66,7 +66,7 @@ impl Packer {
     }
 
     fn instruction(&mut self, program: &mut Program, mut inst: Inst) {
-        if program.writes_exec(&inst) {
+        if program.changes_context(&inst) {
             self.waiting.clear();
         }
         let result = program.results(&inst).first().copied().unwrap_or(Operand::UNDEFINED);

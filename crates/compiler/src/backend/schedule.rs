@@ -150,7 +150,7 @@ impl Scheduler {
                 live.insert(temp);
             }
         }
-        let is_wall = matches!(inst.op, Op::Start | Op::Phi) || program.writes_exec(&inst);
+        let is_wall = matches!(inst.op, Op::Start | Op::Phi) || program.changes_context(&inst);
         let is_fence = inst.op == Op::Fence
             || (inst.has(Flags::VOLATILE) && inst.format() != Some(Format::Exp));
         let is_plain = matches!(inst.op, Op::Machine(_) | Op::Copy | Op::Collect | Op::Split);

@@ -5,6 +5,8 @@
 //! NGG protocol, colour export) and copies the shader into it with [`Context::append`], replacing
 //! inputs and outputs on the way, while [`memory`] and [`image`] replace what every stage shares.
 //! The builder folds as it goes, so only dead code is left to remove.
+//!
+//! Each shader runs in its own float mode, and the frame's conversions in [`FloatMode::USUAL`].
 
 mod arguments;
 mod color;
@@ -29,7 +31,7 @@ mod vertex_format;
 use scoria_ir::{Builder, Io, Op, Shader, Slot, Source, Stage, Value};
 use scoria_isa::{Opcode, WaveSize};
 
-use crate::{CompilerOptions, Error, HwStage, Part, ShaderInfo, UserData, amd};
+use crate::{CompilerOptions, Error, FloatMode, HwStage, Part, ShaderInfo, UserData, amd};
 use arguments::Arguments;
 pub(crate) use geometry::exceeds_ngg;
 pub use parts::{EpilogInputs, PrologOutputs, ShaderPart, compile_epilog, compile_prolog};
@@ -48,6 +50,7 @@ pub(crate) struct Context<'a> {
     pub options: &'a CompilerOptions,
     pub wave_size: WaveSize,
     pub arguments: Arguments,
+    pub launch_float_mode: FloatMode,
     stage: HwStage,
     parts: &'a [Part<'a>],
 }
@@ -146,7 +149,12 @@ impl<'a> Context<'a> {
     ) -> Context<'a> {
         let mut arguments = Arguments::plan(stage, parts, options.address_high);
         arguments.has_prolog = info.has_prolog && parts[0].shader.stage == Stage::Vertex;
-        Context { info, options, wave_size, arguments, stage, parts }
+        // A vertex shader comes after the conversion of its attributes, here or in a prolog.
+        let launch_float_mode = match parts[0].shader.stage {
+            Stage::Vertex => FloatMode::USUAL,
+            _ => float_mode(parts[0]),
+        };
+        Context { info, options, wave_size, arguments, launch_float_mode, stage, parts }
     }
 
     /// Copies a shader to where the builder stands. `lower_io` replaces its inputs, its outputs and
@@ -157,6 +165,9 @@ impl<'a> Context<'a> {
         part: Part<'_>,
         mut lower_io: impl FnMut(&mut Builder, Source<'_>) -> Option<Value>,
     ) {
+        if self.parts.iter().any(|&each| float_mode(each) != self.launch_float_mode) {
+            amd::set_float_mode(b, float_mode(part));
+        }
         let halves = image::read_as_halves(part.shader);
         b.append(&part.shader.body, |b, source| match source.inst.op {
             op if op.is_alu() => None,
@@ -192,6 +203,10 @@ impl<'a> Context<'a> {
         let earlier = self.parts.iter().take_while(|part| part.shader.stage != stage);
         earlier.map(|part| part.shader.constant_data.len().next_multiple_of(16) as u32).sum()
     }
+}
+
+fn float_mode(part: Part<'_>) -> FloatMode {
+    FloatMode::of(part.shader.float_controls)
 }
 
 /// `index * scale + addend`, for a value of each lane whose factors fit in 24 bits.

@@ -202,5 +202,9 @@ fn backend_options(options: &CompilerOptions, wave_size: WaveSize) -> backend::O
         disassemble: options.keep_disassembly,
         ..Default::default()
     };
-    backend::Options { debug, ..backend::Options::new(options.card.chip.generation(), wave_size) }
+    backend::Options {
+        debug,
+        address_high: Some(options.address_high),
+        ..backend::Options::new(options.card.chip.generation(), wave_size)
+    }
 }

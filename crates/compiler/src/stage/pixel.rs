@@ -6,8 +6,8 @@ use scoria_isa::Parameter;
 use super::arguments::{PixelInput, Trailing, pixel_input, trailing};
 use super::color::{self, Exports};
 use super::outputs::{Outputs, writes_memory};
-use super::{Context, EpilogInputs};
-use crate::{ParameterSource, Part, UserData, amd};
+use super::{Context, EpilogInputs, float_mode};
+use crate::{FloatMode, ParameterSource, Part, UserData, amd};
 
 /// Vulkan's standard sample locations for 1, 2, 4 and 8 samples, as x and y in sixteenths of a pixel
 /// from its corner.
@@ -59,6 +59,9 @@ pub(super) fn build(context: &Context<'_>, b: &mut Builder, part: Part<'_>) -> s
         }
         _ => outputs.gather(source),
     });
+    if float_mode(part) != FloatMode::USUAL {
+        amd::set_float_mode(b, FloatMode::USUAL);
+    }
     let modes = part.shader.fragment;
     let exports = if context.info.has_epilog {
         EpilogInputs::of(part.shader).hand_over(context, b, &outputs);

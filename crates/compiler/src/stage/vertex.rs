@@ -5,10 +5,10 @@
 use scoria_ir::{Builder, Io, Op, Slot, Type, Value};
 
 use super::outputs::Outputs;
-use super::{Context, PrologOutputs, vertex_format};
+use super::{Context, PrologOutputs, float_mode, vertex_format};
 use crate::abi::File;
 use crate::amd::{self, Address};
-use crate::{AttributeInfo, HwStage, Part, UserData, VertexRate};
+use crate::{AttributeInfo, FloatMode, HwStage, Part, UserData, VertexRate};
 
 /// Copies a vertex shader to where the builder stands, behind its attribute fetch.
 pub(super) fn append(context: &Context<'_>, b: &mut Builder, part: Part<'_>) -> Outputs {
@@ -16,6 +16,7 @@ pub(super) fn append(context: &Context<'_>, b: &mut Builder, part: Part<'_>) -> 
         true => PrologOutputs::of(part.shader).receive(b, context.stage),
         false => fetch_attributes(context, b, &part.shader.inputs()),
     };
+    let changes_mode = float_mode(part) != FloatMode::USUAL;
     let mut outputs = Outputs::default();
     context.append(b, part, |b, source| {
         if source.inst.op != Op::LoadInput {
@@ -23,7 +24,11 @@ pub(super) fn append(context: &Context<'_>, b: &mut Builder, part: Part<'_>) -> 
         }
         let io = Io::from(source.inst.imm);
         Some(match io.slot {
-            Slot::Generic => attributes.get(io.place()).get().unwrap_or_else(|| b.u32(0)),
+            Slot::Generic => match attributes.get(io.place()).get() {
+                Some(value) if changes_mode => amd::opaque(b, value),
+                Some(value) => value,
+                None => b.u32(0),
+            },
             Slot::VertexIndex => element(context, b, VertexRate::Vertex),
             Slot::InstanceIndex => element(context, b, VertexRate::Instance { divisor: 1 }),
             Slot::BaseVertex => context.arguments.user(b, UserData::BaseVertex),

@@ -2,6 +2,7 @@
 
 mod instruction;
 
+pub use instruction::translate;
 use scoria_isa::{Instruction, Isa, Opcode, Operand as IsaOperand};
 
 use super::mir::{Block, BlockId, Condition, Exit, Op, Program, Reg};
@@ -61,7 +62,7 @@ impl Assembler {
                     let literal = self.relative_address(program.results(inst)[0].reg, false);
                     self.data_references.push((block, literal - start));
                 } else {
-                    self.put(instruction::translate(program, inst));
+                    self.put(translate(program, inst));
                 }
             }
         }

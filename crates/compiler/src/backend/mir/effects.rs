@@ -50,6 +50,12 @@ impl Program {
                 .any(|result| result.registers().contains(&Reg::EXEC.index()))
     }
 
+    /// Whether vector instructions mean something else after `inst`: other lanes, or other rounding.
+    pub fn changes_context(&self, inst: &Inst) -> bool {
+        matches!(inst.opcode(), Some(Opcode::SRoundMode | Opcode::SDenormMode))
+            || self.writes_exec(inst)
+    }
+
     /// Whether `inst` must stay even if no temporary that it defines is read.
     pub fn has_side_effects(&self, inst: &Inst) -> bool {
         let is_state =

@@ -39,6 +39,11 @@ impl Selector<'_> {
             {
                 half
             }
+            // A conversion's own rounding overrides the shader's, and makes it exact.
+            FToF if to < from && self.is_exact(value) => {
+                let source = self.float_source(args[0]);
+                self.rounding_to_nearest(|this| this.resize_float(source, from, to, false))
+            }
             FToF | FToFRtz => {
                 let source = self.float_source(args[0]);
                 self.resize_float(source, from, to, op == FToFRtz)

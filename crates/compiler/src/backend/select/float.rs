@@ -134,7 +134,7 @@ impl Selector<'_> {
                 self.extend(exponent, 16, true)
             }
             (IrOp::FRcp | IrOp::FRsq | IrOp::FSqrt | IrOp::FLog2, 32)
-                if self.options.float_controls[1].preserve_denormals == Some(true) =>
+                if self.modes.current.keeps_single_denormals() =>
             {
                 self.with_denormals_scaled(opcode, a)
             }

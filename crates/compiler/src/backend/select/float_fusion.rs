@@ -25,7 +25,7 @@ impl Selector<'_> {
         self.body[value].flags().intersects(flags)
     }
 
-    fn is_exact(&self, value: Value) -> bool {
+    pub(super) fn is_exact(&self, value: Value) -> bool {
         self.has_flags(value, IrFlags::EXACT)
     }
 
@@ -36,7 +36,7 @@ impl Selector<'_> {
         let may_scale = || {
             self.bits(value) == 32
                 && !self.has_flags(value, IrFlags::EXACT | IrFlags::SPECIAL_VALUES)
-                && self.options.float_controls[1].preserve_denormals != Some(true)
+                && !self.modes.current.keeps_single_denormals()
                 // An addition that fuses with this product must find its factor unscaled.
                 && self.usage.seen_by(value, value).1
         };

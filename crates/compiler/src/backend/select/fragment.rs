@@ -3,8 +3,9 @@
 //! A shader that needs derivatives starts in whole-quad mode, with the lanes that really cover pixels
 //! in [`Reg::LIVE`], and leaves it for good at the first top-level point after the last such need.
 //! Until then, writes to memory run in the live lanes only. Afterwards there are no helpers, so
-//! demoting a lane is the same as terminating it. A shader that only exports never leaves the mode,
-//! since the hardware ignores what lanes with no coverage export.
+//! demoting a lane is the same as terminating it. Exports never have helpers in EXEC, as in
+//! ACO (`needs_exact` in Mesa 25.0.7's `aco_insert_exec_mask.cpp`). A shader that only exports
+//! keeps them until it does, since no load is scheduled across the change.
 
 use scoria_ir::{Op as IrOp, Value};
 use scoria_isa::{ExportTarget, Opcode::*};
@@ -29,10 +30,9 @@ impl Selector<'_> {
         self.helpers.needed_until = self.options.pixel_inputs.and(self.usage.last_quad_op);
         if self.helpers.needed_until.is_some() {
             let exec = self.program.exec();
-            if self.usage.sees_helpers {
-                self.set_mask(Reg::LIVE, exec);
-            } else {
-                self.helpers.needed_until = None;
+            self.set_mask(Reg::LIVE, exec);
+            if !self.usage.sees_helpers {
+                self.helpers.needed_until = Some(Value::new(self.body.value_count()));
             }
             self.update_mask(Reg::EXEC, [SWqmB32, SWqmB64], &[exec]);
         }

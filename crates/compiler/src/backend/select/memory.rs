@@ -416,17 +416,40 @@ impl Selector<'_> {
         result.map_or_else(Dwords::new, |result| self.split(result)[..width].into())
     }
 
+    /// A scalar load adds an unsigned register to its base, so one base serves every pointer of
+    /// which only the lower half is passed. If no load wants it, it is dead code.
+    pub(super) fn open_window(&mut self) {
+        let Some(high) = self.options.address_high else { return };
+        let ones = high.leading_ones();
+        let window = if ones == high.count_ones() {
+            self.salu(Opcode::SBfmB64, &[ones.into(), (64 - ones).into()])
+        } else {
+            self.tuple(File::Sgpr, &[Operand::ZERO, high.into()])
+        };
+        self.window = Some((high.into(), window));
+    }
+
     fn scalar_load(&mut self, value: Value, transfer: Transfer, args: &[Value]) {
         let (mut base, mut offset, mut constant) = (args[0], args[2], u32::from(transfer.offset));
         if transfer.target == Target::Global {
             (base, offset, constant) = self.split_address(base, offset, constant);
         }
-        let base = self.scalar_tuple(base);
         // The unit drops the low two bits of each part of the address before it adds them.
         let (mut variable, mut constant) = self.split_offset(offset, constant, 1 << 20, false);
         if !constant.is_multiple_of(4) {
             (variable, constant) = (self.add(variable, constant.into()), 0);
         }
+        let base = match (self.window, self.pair(base)) {
+            (Some((high, window)), [low, base_high])
+                if transfer.target == Target::Global
+                    && base_high == high
+                    && variable == Operand::ZERO =>
+            {
+                variable = low;
+                window
+            }
+            _ => self.scalar_tuple(base),
+        };
         let variable = match self.in_sgpr(variable) {
             Operand::ZERO => Operand::UNDEFINED,
             scalar => self.tuple(File::Sgpr, &[scalar]),

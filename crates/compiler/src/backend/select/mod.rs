@@ -17,6 +17,7 @@ mod divide;
 mod emit;
 mod float;
 mod float_fusion;
+mod float_mode;
 mod fragment;
 mod image;
 mod integer;
@@ -65,11 +66,13 @@ pub fn select(body: &Body, options: &Options<'_>) -> Result<Program, Error> {
         },
         facts: Vec::with_capacity(count + count / 2),
         scc: None,
+        window: None,
         vector_copies: SmallVec::new(),
         divisions: Vec::new(),
         flow: control::Flow::default(),
         prepared_feeds: FxHashMap::default(),
         helpers: fragment::Helpers::default(),
+        modes: float_mode::Modes::new(options.float_mode),
         exports: Vec::new(),
         passed_on: Vec::new(),
     };
@@ -105,6 +108,8 @@ struct Selector<'a> {
     components: Vec<Operand>,
     /// The pointers and descriptors that were put together in SGPRs.
     tuples: FxHashMap<Value, Operand>,
+    /// [`Options::address_high`], and the address at which the 4 GiB with that upper half start.
+    window: Option<(Operand, Operand)>,
     program: Program,
     facts: Vec<Fact>,
     /// The lane mask whose truth SCC holds now.
@@ -116,6 +121,7 @@ struct Selector<'a> {
     /// Feeds that were computed ahead, by phi, edge and dword.
     prepared_feeds: FxHashMap<(Value, usize, usize), Operand>,
     helpers: fragment::Helpers,
+    modes: float_mode::Modes,
     /// Exports that are held back until something has to come after them.
     exports: Vec<(u32, [Operand; 4])>,
     /// The registers that the next part expects, with their values.
@@ -152,6 +158,7 @@ impl<'a> Selector<'a> {
             self.set(value, result.at(Reg::UNASSIGNED));
         }
         self.push(Op::Start, &results, &[]);
+        self.open_window();
     }
 
     fn instruction(&mut self, value: Value) -> Result<(), Error> {
@@ -193,6 +200,8 @@ impl<'a> Selector<'a> {
         match Intrinsic::of(inst).expect("the instruction is an intrinsic") {
             ScalarArgument | VectorArgument => {}
             AssumeUniform => self.map_dwords(value, args[0], Self::in_sgpr),
+            Opaque => self.map_dwords(value, args[0], |_, dword| dword),
+            SetFloatMode => self.set_float_mode(inst.imm.into()),
             FirstLanes => self.first_lanes(value, args[0]),
             ConstantData => self.constant_data(value),
             Interpolate | LoadAttribute => self.interpolate(value, args),

@@ -1,13 +1,14 @@
 //! The passes after register allocation.
 
 use expect_test::expect;
-use scoria_isa::Isa;
+use scoria_isa::{Isa, Opcode};
 
 use super::super::branches::tidy_branches;
 use super::super::clauses::mark_clauses;
 use super::super::encode::assemble;
+use super::super::hazards::pad_hazards;
 use super::super::lower::{Frame, lower_pseudo_instructions};
-use super::super::mir::Reg;
+use super::super::mir::{ImageControl, Reg, pack};
 use super::super::waits::insert_waits;
 use super::{Program, check};
 
@@ -171,4 +172,46 @@ fn a_branch_beyond_sixteen_bits_computes_its_target() {
     assert_eq!(jump_over(0x7fc0)[0] & 0xffff, 0x7fc0);
     // The literal counts from the end of `s_getpc`, so it also spans the four dwords after that.
     assert_eq!(jump_over(0x8000)[2], (0x8000 + 4) * 4);
+}
+
+/// The `s_nop`s that padding adds, as their immediates with the opcodes that follow them.
+fn padding(input: &str) -> Vec<(u32, &'static str)> {
+    let mut program = Program::parse(input);
+    pad_hazards(&mut program, Isa::Gfx10_3);
+    let pairs = program.insts.windows(2).filter(|pair| pair[0].opcode() == Some(Opcode::SNop));
+    pairs.map(|pair| (pair[0].imm, pair[1].opcode().unwrap().name())).collect()
+}
+
+#[test]
+fn a_long_image_instruction_keeps_away_from_a_write_of_exec() {
+    let pad = |between: &str, first: &str| {
+        let mut program = Program::parse(&format!(
+            "block0:
+               exec:2 = s_mov_b64 s0:2
+               {between}
+               v0 = image_sample_d {first}, _, s8:8, s4:4, v2, v3, v4, v5, v6
+               -> end"
+        ));
+        let control = ImageControl { dim: 1, dmask: 1, d16: false };
+        program.insts.last_mut().unwrap().imm = pack(control);
+        padding(&program.to_string())
+    };
+    assert_eq!(pad("", "v9"), [(0, "image_sample_d")]);
+    assert_eq!(pad("-> jump 1\nblock1:", "v9"), [(0, "image_sample_d")]);
+    assert_eq!(pad("-> branch NoLanes 1 1\nblock1:", "v9"), []);
+    assert_eq!(pad("s2 = s_mov_b32 0", "v9"), []);
+    assert_eq!(pad("", "v1"), []);
+}
+
+#[test]
+fn the_denormal_mode_changes_three_wait_states_after_a_float_atomic() {
+    let pad =
+        |rest: &str| padding(&format!("block0:\nglobal_atomic_fmax v0, v1, s0:2\n{rest}\n-> end"));
+    assert_eq!(pad("s_denorm_mode"), [(2, "s_denorm_mode")]);
+    assert_eq!(
+        pad("s_round_mode\n-> branch NoLanes 1 1\nblock1:\ns_denorm_mode"),
+        [(0, "s_denorm_mode")]
+    );
+    assert_eq!(pad("v0 = v_mov_b32 0\ns_denorm_mode"), []);
+    assert_eq!(pad("s_setpc_b64 s0:2"), [(1, "s_setpc_b64")]);
 }
