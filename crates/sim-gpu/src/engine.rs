@@ -1,14 +1,14 @@
 //! The host threads that do a job's work.
 
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use scoria_sim_mem::{Fault, Port};
-use scoria_sim_shader::Group;
+use scoria_sim_shader::{Group, Watchdog};
 
 use crate::{Job, Shared, Stats};
 
@@ -62,13 +62,14 @@ pub struct Worker<'a> {
     pub group: &'a mut Group,
     pub port: Port,
     pub stats: Stats,
-    cancel: &'a AtomicBool,
+    watchdog: Arc<Watchdog<'a>>,
 }
 
 impl Worker<'_> {
     /// Runs the waves that have been set up in the group.
     pub fn run(&mut self) -> Result<(), Fault> {
-        self.stats.instructions += self.group.run(&self.gpu.cores, &mut self.port, self.cancel)?;
+        self.stats.instructions +=
+            self.group.run(&self.gpu.cores, &mut self.port, &self.watchdog)?;
         Ok(())
     }
 }
@@ -93,7 +94,7 @@ pub struct Tasks<'a> {
     /// For a worker that starts alone: when, and how many tasks it has taken. It stops once the rest
     /// look long enough to share.
     trial: Option<(Instant, u64)>,
-    cancel: &'a AtomicBool,
+    watchdog: &'a Watchdog<'a>,
 }
 
 impl Iterator for Tasks<'_> {
@@ -111,7 +112,7 @@ impl Iterator for Tasks<'_> {
             }
             *taken += 1;
         }
-        if self.cancel.load(Ordering::Relaxed) {
+        if self.watchdog.is_cancelled() {
             return None;
         }
         let (others, from_own) = self.queues.split_at(self.own % self.queues.len());
@@ -141,13 +142,14 @@ pub struct Engine<'a> {
 
 impl<'a> Engine<'a> {
     pub fn new(gpu: &'a Shared, groups: &'a mut [Group], job: &Job<'a>) -> Engine<'a> {
+        let watchdog = Arc::new(Watchdog::new(job.cancel));
         let workers = groups.iter_mut().enumerate().map(|(index, group)| Worker {
             index,
             gpu,
             group,
             port: job.memory.port(),
             stats: Stats::default(),
-            cancel: job.cancel,
+            watchdog: watchdog.clone(),
         });
         Engine { workers: workers.collect() }
     }
@@ -176,8 +178,9 @@ impl<'a> Engine<'a> {
         let starts = std::iter::once(&0).chain(ends);
         let queues: Vec<_> =
             starts.zip(ends).map(|(&next, &end)| Queue { next: next.into(), end }).collect();
-        let (left, cancel) = (|| queues.iter().map(Queue::left).sum::<u64>(), first.cancel);
-        let tasks = |own, trial| Tasks { queues: &queues, own, trial, cancel };
+        let left = || queues.iter().map(Queue::left).sum::<u64>();
+        let watchdog = &*first.watchdog.clone();
+        let tasks = |own, trial| Tasks { queues: &queues, own, trial, watchdog };
         let can_share = left() > 1 && !others.is_empty();
         if !(can_share && sharing.is_unbounded) {
             work(first, tasks(0, can_share.then(|| (Instant::now(), 0))))?;
@@ -202,10 +205,6 @@ impl<'a> Engine<'a> {
         } else if left > 0 {
             finish(first);
         }
-        if cancel.load(Ordering::Relaxed) {
-            Err(Fault::cancelled())
-        } else {
-            first_fault.into_inner()
-        }
+        if watchdog.is_cancelled() { Err(Fault::cancelled()) } else { first_fault.into_inner() }
     }
 }

@@ -19,6 +19,7 @@ mod stage;
 mod usage;
 
 use std::collections::BTreeSet;
+use std::num::NonZeroU32;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
@@ -38,6 +39,8 @@ pub struct Options {
     pub seed: u64,
     /// Keep totals for [`Gpu::stats`].
     pub stats: bool,
+    /// A wave's [budget](scoria_sim_shader::Options::budget), if not the default.
+    pub budget: Option<NonZeroU32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -81,16 +84,15 @@ pub struct Gpu(Arc<Shared>);
 
 impl Gpu {
     pub fn new(card: Card, options: Options) -> Gpu {
+        let budget =
+            options.budget.map_or(scoria_sim_shader::Options::DEFAULT_BUDGET, NonZeroU32::get);
         Gpu(Arc::new(Shared {
             card,
             options,
 
             stats: Mutex::default(),
             names: Mutex::default(),
-            cores: Cores::new(
-                card,
-                scoria_sim_shader::Options { strict: options.strict, ..Default::default() },
-            ),
+            cores: Cores::new(card, scoria_sim_shader::Options { strict: options.strict, budget }),
             pool: engine::Pool::new(),
         }))
     }

@@ -59,6 +59,7 @@ impl File {
             strict: options.strict,
             seed: options.seed,
             stats: options.stats,
+            budget: options.budget,
         };
         let device = Device {
             gpu: Gpu::new(options.record.card, gpu_options),

@@ -1,6 +1,6 @@
 //! `SCORIA_SIM`: which card to simulate, and how.
 
-use std::num::NonZeroU64;
+use std::num::{NonZeroU32, NonZeroU64};
 use std::str::FromStr;
 
 use crate::{Record, version};
@@ -18,6 +18,8 @@ pub struct Options {
     pub seed: u64,
     /// Print the work done, when the device is closed.
     pub stats: bool,
+    /// The work after which a wave hangs, if not the default.
+    pub budget: Option<NonZeroU32>,
     /// Interrupt every other ioctl, as a signal would.
     pub interrupt: bool,
     /// The ioctl that finds no memory. They are counted from 1 on each open node.
@@ -28,7 +30,7 @@ pub struct Options {
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error(
-    "SCORIA_SIM: unknown word \"{0}\"; it takes navi21, vangogh, amdgpu=3.40 to 3.61, privileged, unprivileged, strict, seed=N, stats, interrupt, fail=N and unplug=N (from 1), with commas between"
+    "SCORIA_SIM: unknown word \"{0}\"; it takes navi21, vangogh, amdgpu=3.40 to 3.61, privileged, unprivileged, strict, seed=N, stats, budget=N, interrupt, fail=N and unplug=N (from 1), with commas between"
 )]
 pub struct UnknownWord(String);
 
@@ -49,6 +51,7 @@ impl FromStr for Options {
             strict: false,
             seed: 0,
             stats: false,
+            budget: None,
             interrupt: false,
             fail: None,
             unplug: None,
@@ -75,6 +78,9 @@ impl FromStr for Options {
                 ("stats", None) => options.stats = true,
                 ("interrupt", None) => options.interrupt = true,
                 ("seed", Some(digits)) => options.seed = digits.parse().map_err(|_| unknown())?,
+                ("budget", Some(digits)) => {
+                    options.budget = Some(digits.parse().map_err(|_| unknown())?)
+                }
                 ("fail", Some(digits)) => options.fail = ordinal(digits)?,
                 ("unplug", Some(digits)) => options.unplug = ordinal(digits)?,
                 _ => return Err(unknown()),

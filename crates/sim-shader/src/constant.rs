@@ -1,7 +1,7 @@
 //! Finds the programs whose exports depend on nothing but their user data, such as those of clears.
 //! All the waves of a draw then export the same, so running one is enough.
 
-use scoria_isa::{Fields, Flags, Format, Instruction, Opcode, Operand, Operation};
+use scoria_isa::{Fields, Format, Instruction, Opcode, Operand, Operation};
 
 use crate::footprint::{Footprint, RegisterSet};
 use crate::program::Ending;
@@ -18,10 +18,7 @@ pub(crate) fn inputs(program: &Program) -> Option<u32> {
         if !treats_lanes_alike(&line.instruction) || footprint.writes.contains_exec() {
             return None;
         }
-        inputs.add(&footprint.reads.without(&written));
-        if line.instruction.opcode.has(Flags::READS_DST) {
-            inputs.add(&footprint.writes.without(&written));
-        }
+        inputs.add(&footprint.inputs(&line.instruction).without(&written));
         written.add(&footprint.writes);
     }
     inputs.vgprs().next().is_none().then(|| 128 - inputs.scalars().leading_zeros())

@@ -15,14 +15,22 @@ use crate::Program;
 pub struct Options {
     /// Reports what silicon punishes, though the simulator could carry on.
     pub strict: bool,
-    /// One wave hangs once it has run this many instructions.
-    pub instruction_limit: u64,
+    /// A wave hangs once its workgroup has done so many million units of work, each of which takes
+    /// up to about a nanosecond.
+    pub budget: u32,
+}
+
+impl Options {
+    pub const DEFAULT_BUDGET: u32 = 5000;
+
+    pub(crate) fn work_limit(self) -> u64 {
+        u64::from(self.budget) * 1_000_000
+    }
 }
 
 impl Default for Options {
     fn default() -> Self {
-        // About half a second for one wave on silicon, and some seconds here.
-        Options { strict: false, instruction_limit: 1 << 28 }
+        Options { strict: false, budget: Options::DEFAULT_BUDGET }
     }
 }
 
@@ -55,7 +63,8 @@ impl Cores {
                 };
                 let mut program = Program::decode(isa, port, key.0, size, self.options.strict)?;
                 if self.options.strict {
-                    crate::liveness::find_unused_dwords(&mut program);
+                    crate::demand::find_used_bytes(&mut program);
+                    program.mark_hazards();
                 }
                 let program = Arc::new(program);
                 let mut programs = self.programs.write();

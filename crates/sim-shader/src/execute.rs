@@ -16,10 +16,10 @@ use crate::registers::{Registers, scalar};
 use crate::unwaited::Unwaited;
 use crate::waits::Issue;
 use crate::wave::State;
-use crate::{Cores, Launch, Program, Sent, Wave};
+use crate::{Cores, Kind, Launch, Program, Sent, Wave, work};
 
-/// A wave gives way after this many instructions, since it may be spinning on another's store.
-const TURN_INSTRUCTIONS: u64 = 1 << 14;
+/// A wave gives way after this much work, since it may be spinning on another's store.
+const TURN_WORK: u64 = 1 << 19;
 
 /// What the waves of a running group share.
 pub(crate) struct Execution<'a> {
@@ -33,6 +33,8 @@ pub(crate) struct Execution<'a> {
     pub unwaited: Option<&'a mut Unwaited>,
     /// The programs that waves have jumped to.
     pub parts: Vec<Arc<Program>>,
+    /// What all the waves have done, in the units of [`work`].
+    pub work: u64,
 }
 
 /// Where a wave goes after an instruction.
@@ -46,7 +48,7 @@ enum Flow {
 impl Execution<'_> {
     /// Runs a wave until it ends, waits or has had its turn.
     pub fn take_turn(&mut self, wave: &mut Wave) -> Result<(), Fault> {
-        let turn_end = wave.executed + TURN_INSTRUCTIONS;
+        let turn_end = self.work + TURN_WORK;
         loop {
             let part = wave.part.map(|index| self.parts[index].clone());
             let program = part.as_deref().unwrap_or(&self.launch.program);
@@ -68,19 +70,24 @@ impl Execution<'_> {
     /// Gives the address at which the wave leaves this program, if it does.
     fn run(&mut self, program: &Program, wave: &mut Wave, end: u64) -> Result<Option<u64>, Fault> {
         let strict = self.cores.options.strict;
-        while wave.executed < end {
+        while self.work < end {
             let segment = &program.segments[wave.segment as usize];
             wave.segment += 1;
             wave.executed += segment.lines.len() as u64;
-            if strict && wave.outstanding.may_conflict(&segment.footprint) {
-                check_waits(program, segment, wave)?;
+            self.work += segment.weight.on(&wave.registers);
+            if strict {
+                self.check_registers(program, segment, wave)?;
             }
+            let had_lanes = wave.registers.active != 0;
             if segment.vgprs_needed > self.launch.vgprs {
                 self.run_beyond_private_vgprs(program, segment, wave)?;
             } else {
                 let steps =
                     &program.steps[segment.steps.start as usize..segment.steps.end as usize];
                 run_steps(steps, &mut wave.registers);
+            }
+            if strict && (segment.opens_hazard || !wave.hazards.is_empty()) {
+                check_hazards(program, segment, wave, had_lanes)?;
             }
             let last = || &program.lines[segment.lines.end as usize - 1];
             match &segment.ending {
@@ -116,14 +123,35 @@ impl Execution<'_> {
         self.check_progress(program, wave).map(|()| None)
     }
 
+    /// Follows what a segment is about to do with the registers of earlier loads.
+    #[inline]
+    fn check_registers(
+        &mut self,
+        program: &Program,
+        segment: &Segment,
+        wave: &mut Wave,
+    ) -> Result<(), Fault> {
+        // Compilers let a wave with no lanes run through a short arm, rather than branch over it.
+        let used = if wave.registers.active == 0 { &[0; 4] } else { &segment.used_bytes };
+        wave.unread.touch(self.port, used, segment.footprint.writes.scalars());
+        if wave.outstanding.may_conflict(&segment.footprint) {
+            check_waits(program, segment, wave)?;
+        }
+        Ok(())
+    }
+
     fn check_progress(&self, program: &Program, wave: &Wave) -> Result<(), Fault> {
-        let limit = self.cores.options.instruction_limit;
-        if wave.executed <= limit || wave.state == State::Ended {
+        if self.work <= self.cores.options.work_limit() || wave.state == State::Ended {
             return Ok(());
         }
         let next = program.segments[wave.segment as usize].lines.start as usize;
         let line = &program.lines[next.min(program.lines.len() - 1)];
-        let fault = Fault::hang(format!("one wave has run more than {limit} instructions"));
+        let budget = self.cores.options.budget;
+        let fault = Fault::hang(format!(
+            "a wave has not ended within its budget of {budget}; if the shader does end, raise \
+             that with SCORIA_SIM=budget={}",
+            budget.saturating_mul(10)
+        ));
         Err(program.point_at(line, fault))
     }
 
@@ -179,11 +207,13 @@ impl Execution<'_> {
     #[inline]
     fn effect(&mut self, line: &Line, effect: &Effect, wave: &mut Wave) -> Result<Flow, Fault> {
         let instruction = &line.instruction;
-        if self.cores.options.strict {
-            self.watch(line, wave);
+        self.work += work::of_access(instruction, &wave.registers, self.work);
+        let source = if self.cores.options.strict { self.source(line, wave) } else { None };
+        if !matches!(instruction.fields, Fields::Smem(_)) {
+            self.port.watch(source);
         }
         match &instruction.fields {
-            Fields::Smem(fields) => self.scalar_memory(line, fields, &mut wave.registers)?,
+            Fields::Smem(fields) => self.scalar_memory(instruction, fields, source, wave)?,
             Fields::Buffer(fields) => self.buffer(instruction, fields, &mut wave.registers)?,
             Fields::Flat(fields) => self.flat(instruction, fields, wave)?,
             Fields::Ds(fields) => self.data_share(line, fields, wave)?,
@@ -194,6 +224,7 @@ impl Execution<'_> {
             Fields::Export(fields) => {
                 if self.cores.options.strict {
                     wave.exports.check_next(self.launch.kind, *fields)?;
+                    check_no_helpers(self.launch.kind, wave)?;
                     if fields.done && matches!(fields.target, ExportTarget::Position(_)) {
                         wave.store_behind_position = wave.outstanding.store;
                     }
@@ -327,6 +358,35 @@ fn check_stores_before_pixels(wave: &Wave) -> Result<(), Fault> {
         )),
         None => Ok(()),
     }
+}
+
+/// ACO and LLVM both leave whole-quad mode before they export (`needs_exact` in Mesa 25.0.7's
+/// `aco_insert_exec_mask.cpp`).
+fn check_no_helpers(kind: Kind, wave: &Wave) -> Result<(), Fault> {
+    let helpers = wave.registers.active & !wave.launched_lanes;
+    if kind == Kind::Pixel && helpers != 0 {
+        let message = format!("a pixel export has the helper lanes {helpers:#x} in EXEC");
+        return Err(Fault::strict("export-helpers", message));
+    }
+    Ok(())
+}
+
+/// Follows the hazards through a segment whose steps have run. Only its last line can change EXEC.
+#[cold]
+fn check_hazards(
+    program: &Program,
+    segment: &Segment,
+    wave: &mut Wave,
+    had_lanes: bool,
+) -> Result<(), Fault> {
+    let started_lanes = !had_lanes && wave.registers.active != 0;
+    for line in &program.lines[segment.lines.start as usize..segment.lines.end as usize] {
+        if let Some((hazard, _)) = wave.hazards.met_by(program.isa, &line.instruction) {
+            return Err(program.point_at(line, Fault::strict(hazard.name, hazard.description)));
+        }
+        wave.hazards.pass(program.isa, &line.instruction, started_lanes);
+    }
+    Ok(())
 }
 
 /// Finds the instruction of a segment that uses a register too early, if one really does.

@@ -15,6 +15,8 @@ pub(crate) struct RegisterSet {
 }
 
 impl RegisterSet {
+    pub const ALL: RegisterSet = RegisterSet { scalar: [u64::MAX; 2], vector: [u64::MAX; 4] };
+
     /// Adds `dwords` registers from `first` on, unless it is a constant.
     pub fn insert(&mut self, first: Operand, dwords: u32) {
         let (words, index) = match (first.vgpr_index(), first.sgpr_index()) {
@@ -63,6 +65,16 @@ impl RegisterSet {
 
     pub fn without_vectors(self) -> RegisterSet {
         RegisterSet { vector: [0; 4], ..self }
+    }
+
+    pub fn without_scalars(self) -> RegisterSet {
+        RegisterSet { scalar: [0; 2], ..self }
+    }
+
+    pub fn contains(&self, register: Operand) -> bool {
+        let mut only = RegisterSet::default();
+        only.insert(register, 1);
+        !self.intersection(&only).is_empty()
     }
 
     pub fn vgprs(&self) -> impl Iterator<Item = usize> + use<> {
@@ -130,6 +142,18 @@ impl Footprint {
             writes.insert(instruction.src[0], 1);
         }
         footprint
+    }
+
+    /// The registers whose old values `instruction`, whose footprint this is, may depend on.
+    pub fn inputs(&self, instruction: &Instruction) -> RegisterSet {
+        let mut inputs = self.reads;
+        if instruction.opcode.has(Flags::READS_DST) {
+            inputs.add(&self.writes);
+        }
+        match instruction.opcode {
+            Opcode::SMovrelsB32 | Opcode::SMovrelsB64 | Opcode::VMovrelsB32 => RegisterSet::ALL,
+            _ => inputs,
+        }
     }
 
     pub fn add(&mut self, other: &Footprint) {

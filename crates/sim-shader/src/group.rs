@@ -1,7 +1,6 @@
 //! A workgroup: waves that share LDS and barriers, run in turn on one host thread.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use scoria_isa::Message;
 use scoria_sim_mem::hazard::Unit;
@@ -11,8 +10,9 @@ use crate::chance::Chance;
 use crate::execute::Execution;
 use crate::memory::ImageUnit;
 use crate::unwaited::Unwaited;
+use crate::watchdog::Watch;
 use crate::wave::State;
-use crate::{Cores, Program, Wave};
+use crate::{Cores, Program, Watchdog, Wave};
 
 /// The hardware stage that a wave runs as, which decides what it must export and send.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -126,7 +126,22 @@ impl Group {
         &mut self,
         cores: &Cores,
         port: &mut Port,
-        cancel: &AtomicBool,
+        watchdog: &Watchdog<'_>,
+    ) -> Result<u64, Fault> {
+        let has_loop = self.launch.as_ref().is_some_and(|launch| launch.program.has_loop());
+        let mut watch = watchdog.watch(cores.options.work_limit(), has_loop);
+        let work = self.take_turns(cores, port, &mut watch);
+        watch.end(work.as_ref().copied());
+        work.map(|_| self.waves[..self.wave_count].iter().map(|wave| wave.executed).sum())
+    }
+
+    /// Gives the work that the waves did.
+    #[inline]
+    fn take_turns(
+        &mut self,
+        cores: &Cores,
+        port: &mut Port,
+        watch: &mut Watch<'_>,
     ) -> Result<u64, Fault> {
         let launch = self.launch.as_ref().expect("a group begins before it runs");
         let waves = &mut self.waves[..self.wave_count];
@@ -136,13 +151,11 @@ impl Group {
         let images = self.images.get_or_insert_with(|| ImageUnit::new(&cores.card));
         let unwaited = (cores.options.strict && waves.len() > 1).then(|| self.unwaited.restart());
         let mut execution =
-            Execution { cores, launch, port, lds, images, unwaited, parts: Vec::new() };
+            Execution { cores, launch, port, lds, images, unwaited, parts: Vec::new(), work: 0 };
         self.order.clear();
         self.order.extend(0..waves.len());
         loop {
-            if cancel.load(Ordering::Relaxed) {
-                return Err(Fault::cancelled());
-            }
+            watch.check(execution.work)?;
             if let Some(chance) = &mut self.chance {
                 chance.shuffle(&mut self.order);
             }
@@ -166,7 +179,7 @@ impl Group {
         if cores.options.strict && launch.kind == Kind::Ngg {
             check_allocation(waves).map_err(|fault| launch.program.blame(fault))?;
         }
-        Ok(waves.iter().map(|wave| wave.executed).sum())
+        Ok(execution.work)
     }
 }
 

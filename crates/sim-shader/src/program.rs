@@ -18,7 +18,9 @@ use crate::alu::{self, Step};
 use crate::constant;
 use crate::footprint::Footprint;
 use crate::memory::texture_instruction;
+use crate::unread::ScalarBytes;
 use crate::waits::Issue;
+use crate::work::Weight;
 
 /// An instruction with its place.
 #[derive(Clone, Copy)]
@@ -27,8 +29,6 @@ pub(crate) struct Line {
     pub instruction: Instruction,
     /// Where its steps end; they begin where those of the line before end.
     pub steps_end: u32,
-    /// Of a scalar load, one bit for each dword that the program may go on to read.
-    pub used_dwords: u16,
 }
 
 /// What decoding can settle about an instruction that reaches beyond the wave's registers.
@@ -56,10 +56,16 @@ pub(crate) struct Segment {
     pub vgprs_needed: u32,
     pub ending: Ending,
     pub footprint: Footprint,
+    /// Under `strict`, what it needs of the scalar registers as it finds them.
+    pub used_bytes: ScalarBytes,
+    pub weight: Weight,
+    /// Under `strict`, whether it holds the cause of a hazard that may come to something.
+    pub opens_hazard: bool,
 }
 
 /// The code that can be reached from one address, for one wave size.
 pub struct Program {
+    pub(crate) isa: Isa,
     va: u64,
     wave_size: WaveSize,
     /// The memory that it was decoded from, to notice a change.
@@ -108,6 +114,7 @@ impl Program {
         let mut bytes = vec![0; (span.end - span.start) as usize];
         port.fetch(span.start, &mut bytes)?;
         let mut program = Program {
+            isa,
             va,
             wave_size: size,
             code: (span.start, bytes),
@@ -150,6 +157,9 @@ impl Program {
             vgprs_needed: 0,
             ending: Ending::Next,
             footprint: Footprint::default(),
+            used_bytes: [0; 4],
+            weight: Weight::EMPTY,
+            opens_hazard: false,
         });
         self.segments.len() as u32 - 1
     }
@@ -186,8 +196,9 @@ impl Program {
         if writes_exec && is_alu {
             self.steps.push(alu::follow_exec());
         }
+        segment.weight.add(&instruction, &self.steps[segment.steps.end as usize..], wave);
         let steps_end = self.steps.len() as u32;
-        self.lines.push(Line { va, instruction, steps_end, used_dwords: u16::MAX });
+        self.lines.push(Line { va, instruction, steps_end });
         (segment.steps.end, segment.lines.end) = (self.steps.len() as u32, self.lines.len() as u32);
         segment.footprint.add(&footprint);
         segment.ending = match () {
@@ -204,6 +215,24 @@ impl Program {
             })),
         };
         is_alu && !writes_exec
+    }
+
+    /// Sets [`Segment::opens_hazard`]. A victim may be in this program, or in one that it jumps to.
+    pub(crate) fn mark_hazards(&mut self) {
+        for hazard in self.isa.hazards() {
+            let may_suffer = |line: &Line| {
+                hazard.is_victim(&line.instruction)
+                    || hazard.wait_states > 1 && line.instruction.opcode == Opcode::SSetpcB64
+            };
+            if self.lines.iter().any(may_suffer) {
+                for segment in &mut self.segments {
+                    let lines =
+                        &self.lines[segment.lines.start as usize..segment.lines.end as usize];
+                    segment.opens_hazard |=
+                        lines.iter().any(|line| (hazard.is_cause)(&line.instruction));
+                }
+            }
+        }
     }
 
     /// Whether memory still holds the code that this was decoded from.

@@ -1,11 +1,12 @@
 //! One wave: its registers, where it is in its program, and what it has put out.
 
-use scoria_isa::Message;
+use scoria_isa::{Message, OpenHazards};
 use scoria_sim_lanes::Lanes;
 use scoria_sim_mem::hazard::Caches;
 
 use crate::alu::Mode;
 use crate::registers::Registers;
+use crate::unread::Unread;
 use crate::waits::Outstanding;
 use crate::{Exports, Launch};
 
@@ -52,6 +53,10 @@ pub struct Wave {
     pub(crate) executed: u64,
     pub(crate) flat_scratch: [u32; 2],
     pub(crate) outstanding: Outstanding,
+    pub(crate) unread: Unread,
+    pub(crate) hazards: OpenHazards,
+    /// EXEC at the launch. In a pixel wave, any other lane is a helper.
+    pub(crate) launched_lanes: u64,
     /// The caches that the wave has invalidated for itself.
     pub(crate) invalidated: Caches,
     /// The address of a store that was still in flight at the last position export.
@@ -71,6 +76,9 @@ impl Wave {
             executed: 0,
             flat_scratch: [0; 2],
             outstanding: Outstanding::default(),
+            unread: Unread::default(),
+            hazards: OpenHazards::default(),
+            launched_lanes: 0,
             invalidated: Caches::empty(),
             store_behind_position: None,
             exports: Exports::default(),
@@ -83,6 +91,8 @@ impl Wave {
         (self.state, self.part, self.segment) = (State::Running, None, launch.program.entry);
         (self.executed, self.flat_scratch) = (0, [0; 2]);
         self.outstanding.clear();
+        self.unread.clear();
+        self.hazards = OpenHazards::default();
         self.invalidated = Caches::empty();
         self.store_behind_position = None;
         self.exports.clear();
@@ -121,6 +131,7 @@ impl Wave {
     #[inline]
     pub fn set_exec(&mut self, exec: u64) {
         self.registers.set_exec(exec);
+        self.launched_lanes = exec;
     }
 
     pub fn interpolants_mut(&mut self) -> &mut Interpolants {

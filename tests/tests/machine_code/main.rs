@@ -10,6 +10,7 @@ mod reference;
 use std::sync::atomic::AtomicBool;
 
 use generate::{OUTPUT, OUTPUT_BYTES, Style};
+use scoria_compiler::FloatMode;
 use scoria_compiler::abi::{ArgumentLayout, File};
 use scoria_compiler::backend::{self, Debug, Options, ScratchArguments};
 use scoria_hw::chip::{Card, Generation};
@@ -50,8 +51,9 @@ fn simulate(body: &Body, inputs: &Inputs, style: Style, debug: Debug) -> Result<
         scratch_bytes: 8 << 10,
         constant_data: &CONSTANT_DATA,
         pixel_inputs: (style == Style::Pixel).then_some(0),
-        float_controls: [FloatControls { preserve_denormals: Some(true), round_toward_zero: None };
-            3],
+        float_mode: FloatMode::of(
+            [FloatControls { preserve_denormals: Some(true), round_toward_zero: None }; 3],
+        ),
         debug,
         ..Options::new(Generation::Gfx10_3, inputs.wave)
     };
@@ -59,10 +61,7 @@ fn simulate(body: &Body, inputs: &Inputs, style: Style, debug: Debug) -> Result<
 
     let mut port = Memory::with_buffer(OUTPUT, 16 << 20).unwrap().port();
     port.write(CODE, bytemuck::cast_slice(&binary.code)).unwrap();
-    let cores = Cores::new(
-        Card::NAVI21,
-        scoria_sim_shader::Options { strict: true, instruction_limit: 1 << 24 },
-    );
+    let cores = Cores::new(Card::NAVI21, scoria_sim_shader::Options { strict: true, budget: 1000 });
     let launch = Launch {
         border_colors: 0,
         program: cores.program(&mut port, CODE, inputs.wave).map_err(|fault| fault.to_string())?,
@@ -82,7 +81,9 @@ fn simulate(body: &Body, inputs: &Inputs, style: Style, debug: Debug) -> Result<
     let sgprs = [&inputs.sgprs[..], &[SCRATCH as u32, (SCRATCH >> 32) as u32, 0]].concat();
     wave.sgprs_mut()[..sgprs.len()].copy_from_slice(&sgprs);
     inputs.vgprs.iter().enumerate().for_each(|(index, lanes)| wave.vgpr_mut(index).0 = *lanes);
-    group.run(&cores, &mut port, &AtomicBool::new(false)).map_err(|fault| fault.to_string())?;
+    group
+        .run(&cores, &mut port, &scoria_sim_shader::Watchdog::new(&AtomicBool::new(false)))
+        .map_err(|fault| fault.to_string())?;
     let mut output = vec![0; OUTPUT_BYTES];
     port.read(OUTPUT, &mut output).unwrap();
     Ok(output)

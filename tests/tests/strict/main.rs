@@ -5,3 +5,4 @@ mod barriers;
 mod capture;
 mod mutants;
 mod steps;
+mod unread;

@@ -35,6 +35,11 @@ pub(crate) struct Mode {
 }
 
 impl Mode {
+    #[inline]
+    pub fn rounds_to_nearest(&self) -> bool {
+        self.single.rounding == Rounding::Nearest
+    }
+
     pub fn new(bits: u32) -> Mode {
         use Rounding::*;
         let width = |shift: u32| WidthMode {

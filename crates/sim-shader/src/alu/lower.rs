@@ -12,7 +12,7 @@ use scoria_sim_mem::Fault;
 
 use super::float::SIGN;
 use super::wide::{self, Helper};
-use super::{Source, Step, cross_lane, follow_exec, lanewise};
+use super::{Pace, Source, Step, cross_lane, follow_exec, lanewise};
 use crate::registers::row;
 
 /// What happens to a source on its way in.
@@ -158,14 +158,18 @@ fn helper(helper: Helper, sources: &[Source]) -> Step {
 }
 
 fn each_lane(each_lane: lanewise::Function, sources: &[Source]) -> Step {
-    Step { each_lane, ..Step::new(lanewise::run, sources) }
+    Step { each_lane, pace: Pace::Lanewise, ..Step::new(lanewise::run, sources) }
 }
 
 /// The step of an opcode that has a kernel or a lane function of its own.
 fn own(opcode: Opcode, sources: &[Source]) -> Step {
     let mut step = Step::new(wide::kernel(opcode).unwrap_or(lanewise::run), sources);
     match lanewise::function(opcode) {
-        Some(function) => step.each_lane = function,
+        Some(function) => {
+            let has_twin = wide::kernel(opcode).is_some() && opcode != Opcode::VMadU64U32;
+            step.pace = if has_twin { Pace::WideIfNearest } else { Pace::Lanewise };
+            step.each_lane = function;
+        }
         None => assert!(wide::kernel(opcode).is_some(), "{opcode:?} has no kernel"),
     }
     step

@@ -93,10 +93,20 @@ impl Source {
     }
 }
 
+/// Whether a vector step works on all lanes at once, or on one at a time.
+#[derive(Clone, Copy)]
+pub(crate) enum Pace {
+    Wide,
+    /// Wide while 32-bit floats round to nearest.
+    WideIfNearest,
+    Lanewise,
+}
+
 /// One call of a kernel, with everything that decoding can settle.
 #[derive(Clone, Copy)]
 pub(crate) struct Step {
     pub kernel: Kernel,
+    pub pace: Pace,
     /// What the lanewise kernel does to each lane.
     each_lane: lanewise::Function,
     src: [Source; 3],
@@ -114,7 +124,7 @@ impl Step {
         let mut src = [Source::constant(0); 3];
         src[..sources.len()].copy_from_slice(sources);
         let (rows, scalars) = ([row::SINK; 2], [place::SINK; 2]);
-        Step { kernel, each_lane: |_| 0, src, rows, scalars, parameters: [0; 4] }
+        Step { kernel, pace: Pace::Wide, each_lane: |_| 0, src, rows, scalars, parameters: [0; 4] }
     }
 
     fn with(self, parameters: &[u32]) -> Step {

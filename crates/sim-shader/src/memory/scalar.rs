@@ -3,23 +3,23 @@
 use std::sync::atomic::{Ordering, fence};
 
 use scoria_hw::descriptor::BufferDescriptor;
-use scoria_isa::{Access, Opcode, Operand, Operation, Smem, Type};
-use scoria_sim_lanes::lanes_of;
+use scoria_isa::{Access, Instruction, Opcode, Operand, Operation, Smem, Type};
 use scoria_sim_mem::Fault;
+use scoria_sim_mem::hazard::Source;
 
+use crate::Wave;
 use crate::execute::Execution;
-
-use crate::program::Line;
-use crate::registers::{Registers, scalar};
+use crate::registers::scalar;
 
 impl Execution<'_> {
     pub(crate) fn scalar_memory(
         &mut self,
-        line: &Line,
+        instruction: &Instruction,
         fields: &Smem,
-        registers: &mut Registers,
+        source: Option<Source>,
+        wave: &mut Wave,
     ) -> Result<(), Fault> {
-        let instruction = &line.instruction;
+        let registers = &mut *wave.registers;
         let info = instruction.opcode.info();
         let first = match instruction.dst[0] {
             Operand::NULL => scalar::SINK,
@@ -46,8 +46,9 @@ impl Execution<'_> {
         let result = &mut registers.scalars[first.into()..][..count.into()];
         let (inside, outside) = result.split_at_mut(available.min(count.into()));
         let va = base.wrapping_add_signed(offset) & !3;
-        let used = lanes_of(u64::from(line.used_dwords) & ((1 << inside.len()) - 1));
-        self.port.note_each(used.map(|dword| va.wrapping_add(4 * dword as u64)), 4);
+        if let Some((source, first_register)) = source.zip(instruction.dst[0].sgpr_index()) {
+            wave.unread.add(source, va, first_register, inside.len());
+        }
         // A copy of a known length needs no call.
         match inside.len() {
             4 => inside.copy_from_slice(&self.port.load::<[u32; 4]>(va)?),

@@ -8,17 +8,17 @@ use crate::execute::Execution;
 use crate::program::Line;
 
 impl Execution<'_> {
-    /// Tells the port who makes the accesses of the instruction that is about to run.
-    pub(crate) fn watch(&mut self, line: &Line, wave: &mut Wave) {
+    /// Who makes the accesses of the instruction that is about to run, if they are tracked.
+    pub(crate) fn source(&self, line: &Line, wave: &mut Wave) -> Option<Source> {
         let opcode = line.instruction.opcode;
         let (innermost, Cache { glc, dlc, slc }) = match line.instruction.fields {
             // Each wave has scratch memory of its own.
-            Fields::Flat(_) if opcode.format() == Format::Scratch => return self.port.watch(None),
+            Fields::Flat(_) if opcode.format() == Format::Scratch => return None,
             Fields::Smem(fields) => (Caches::GLK, fields.cache),
             Fields::Buffer(fields) => (Caches::GLV, fields.cache),
             Fields::Flat(fields) => (Caches::GLV, fields.cache),
             Fields::Image(fields) => (Caches::GLV, fields.cache),
-            _ => return,
+            _ => return None,
         };
         wave.invalidated |= match opcode {
             Opcode::SDcacheInv => Caches::GLK,
@@ -38,12 +38,12 @@ impl Execution<'_> {
         let mut caches = Caches::empty();
         caches.set(innermost, verb == Verb::Read && !glc);
         caches.set(Caches::GL1, verb == Verb::Read && !dlc);
-        self.port.watch(Some(Source {
+        Some(Source {
             unit: self.launch.kind.unit(),
             verb,
             caches: caches - wave.invalidated,
             is_coherent: glc || verb == Verb::Atomic,
             instruction: Some(line.va),
-        }));
+        })
     }
 }

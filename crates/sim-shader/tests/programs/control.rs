@@ -73,7 +73,8 @@ fn an_endless_wave_hangs_unless_it_is_cancelled() {
     let mut bench = Bench::wave64("top: s_branch top");
     assert_eq!(bench.try_run().unwrap_err().kind(), FaultKind::Hang);
     bench.begin(1);
-    let outcome = bench.group.run(&bench.cores, &mut bench.port, &AtomicBool::new(true));
+    let outcome =
+        bench.group.run(&bench.cores, &mut bench.port, &Watchdog::new(&AtomicBool::new(true)));
     assert_eq!(outcome.unwrap_err().kind(), FaultKind::Cancelled);
 }
 

@@ -1,6 +1,7 @@
 //! Small programs, assembled by `llvm-mc` and run on the shader cores.
 
 mod alu;
+mod budget;
 mod control;
 mod lanes;
 mod memory;
@@ -13,7 +14,7 @@ use std::sync::atomic::AtomicBool;
 use scoria_hw::chip::Card;
 use scoria_sim_lanes::{Lanes, each, splat};
 use scoria_sim_mem::{Fault, Memory, Port};
-use scoria_sim_shader::{Cores, Group, Kind, Launch, Options, WaveSize};
+use scoria_sim_shader::{Cores, Group, Kind, Launch, Options, Watchdog, WaveSize};
 
 const CODE: u64 = 0x1_0000;
 /// Zeros, whose address every wave finds in `s[0:1]`.
@@ -50,7 +51,7 @@ struct Bench {
 
 impl Bench {
     fn new(size: WaveSize, source: &str) -> Bench {
-        let cores = Cores::new(Card::NAVI21, Options { strict: true, instruction_limit: 1 << 20 });
+        let cores = Cores::new(Card::NAVI21, Options { strict: true, budget: 100 });
         let mut port = Memory::with_buffer(CODE, END - CODE).unwrap().port();
         port.write(CODE, &assemble(source, size)).unwrap();
         let launch = Launch {
@@ -84,7 +85,7 @@ impl Bench {
     }
 
     fn try_run(&mut self) -> Result<u64, Fault> {
-        self.group.run(&self.cores, &mut self.port, &AtomicBool::new(false))
+        self.group.run(&self.cores, &mut self.port, &Watchdog::new(&AtomicBool::new(false)))
     }
 
     fn run(mut self) -> Bench {

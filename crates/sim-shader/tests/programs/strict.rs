@@ -1,6 +1,7 @@
 //! Each strict check lets a correct program pass, and reports its mutant.
 
 use scoria_sim_mem::FaultKind;
+use scoria_sim_mem::hazard::{Source, Tracker, Unit, Verb};
 
 use super::*;
 
@@ -150,6 +151,104 @@ fn exports_end_with_done() {
     mutate(Kind::Pixel, pixel, ("mrt0", "param0"), "export-target");
     let vertex = "exp pos0 v0, v0, v0, v0 done; exp param0 v0, v0, v0, v0";
     mutate(Kind::LegacyVertex, vertex, (" done", ""), "export-done");
+}
+
+#[test]
+fn pixel_exports_leave_helpers_out() {
+    let run = |restore: &str| {
+        let mut bench = Bench::wave64(&format!(
+            "s_mov_b64 s[4:5], exec\ns_wqm_b64 exec, exec\n{restore}\nexp mrt0 v0, v0, v0, v0 done vm"
+        ));
+        bench.launch.kind = Kind::Pixel;
+        bench.begin(1);
+        bench.group.wave_mut(0).set_exec(0b1111_0110);
+        bench.try_run().map(drop).map_err(|fault| fault.kind())
+    };
+    assert_eq!(run("s_mov_b64 exec, s[4:5]"), Ok(()));
+    assert_eq!(run(""), Err(FaultKind::Strict("export-helpers")));
+}
+
+#[test]
+fn a_long_image_instruction_does_not_follow_the_return_of_lanes() {
+    let sample = |address: &str, form: &str| {
+        format!("image_sample_{form} v1, [{address}], s[8:15], s[8:11] dmask:1 dim:SQ_RSRC_IMG_2D")
+    };
+    let (long, short) = (sample("v0, v2, v4, v6, v8, v10", "d"), sample("v0, v2, v4", "l"));
+    let source = |between: &str, image: &str| {
+        format!("s_mov_b64 exec, 0; s_or_saveexec_b64 s[4:5], 15; {between}; {image}")
+    };
+    let check =
+        |source: String, mutation| mutate(Kind::Compute, &source, mutation, "exec-before-nsa");
+    check(source("s_nop 0", &long), ("s_nop 0", ""));
+    check(source("", &short), (&short, &long));
+    check(source("", &long).replace("exec, 0", "exec, 1"), ("exec, 1", "exec, 0"));
+}
+
+#[test]
+fn the_denormal_mode_does_not_change_right_after_a_float_atomic() {
+    let source = |between: &str| {
+        format!("v_mov_b32 v1, 0; global_atomic_fmax v1, v0, s[0:1]; {between}; s_denorm_mode 3")
+    };
+    let mutants = [
+        ("s_nop 2", ("s_nop 2", "s_nop 1")),
+        ("s_nop 1; s_branch next; next:", ("s_nop 1", "s_nop 0")),
+        ("v_mov_b32 v2, 0", ("v_mov_b32 v2", "s_mov_b32 s4")),
+        ("s_waitcnt_vscnt null, 0", ("s_waitcnt_vscnt null, 0", "")),
+    ];
+    for (between, mutation) in mutants {
+        mutate(Kind::Compute, &source(between), mutation, "atomic-before-denorm-mode");
+    }
+    mutate(
+        Kind::Compute,
+        &source("").replace("fmax", "umax"),
+        ("umax", "fmin"),
+        "atomic-before-denorm-mode",
+    );
+}
+
+/// The bytes, of four dwords that a program loads into `s4` to `s7`, at which it races with a write.
+fn racing_bytes(rest: &str) -> Vec<u64> {
+    let source = format!("s_load_dwordx4 s[4:7], s[0:1]; s_waitcnt lgkmcnt(0); {rest}");
+    let mut bench = Bench::wave64(&source.replace(';', "\n"));
+    let races = |byte: &u64| {
+        let tracker = Tracker::default();
+        bench.port.track(&tracker);
+        bench.port.watch(Some(Source::new(Unit::Dma, Verb::Write)));
+        bench.port.note(DATA + byte, 1);
+        bench.port.drain();
+        assert_eq!(tracker.end_operation(), None);
+        bench.begin(1);
+        bench.try_run().unwrap();
+        bench.port.drain();
+        tracker.end_operation().is_some()
+    };
+    (0..16).filter(races).collect()
+}
+
+#[test]
+fn a_scalar_load_counts_only_for_the_bytes_that_the_wave_uses() {
+    let keep = "ds_write_b32 v0, v1";
+    let cases = [
+        (format!("v_mov_b32 v1, s5; {keep}"), 4..8),
+        ("v_mov_b32 v1, s5; ds_write_b16 v0, v1".into(), 4..6),
+        (format!("s_add_u32 s8, s6, 1; s_and_b32 s8, s8, 0xff; v_mov_b32 v1, s8; {keep}"), 8..9),
+        ("s_add_u32 s8, s6, 1; s_cbranch_scc1 end; end:".into(), 8..12),
+        (format!("s_bfe_u32 s8, s4, 0x80008; v_mov_b32 v1, s8; {keep}"), 1..2),
+        (format!("v_cvt_f32_f16_sdwa v1, s7 src0_sel:WORD_1; {keep}"), 14..16),
+        (format!("s_addk_i32 s4, 1; v_mov_b32 v1, s4; {keep}"), 0..4),
+        // The lanes that an arm leaves alone keep what they were given.
+        (
+            format!(
+                "v_mov_b32 v1, s4; s_mov_b64 exec, 1; v_mov_b32 v1, 0; s_mov_b64 exec, -1; {keep}"
+            ),
+            0..4,
+        ),
+        (format!("s_cmp_eq_u32 s4, 0; s_cbranch_scc1 end; v_mov_b32 v1, s5; end: {keep}"), 0..4),
+        (format!("s_mov_b64 exec, 0; v_mov_b32 v1, s5; s_mov_b64 exec, -1; {keep}"), 0..0),
+    ];
+    for (rest, bytes) in cases {
+        assert_eq!(racing_bytes(&rest), Vec::from_iter(bytes), "{rest}");
+    }
 }
 
 #[test]

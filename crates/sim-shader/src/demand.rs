@@ -1,0 +1,199 @@
+//! Finds the bytes of scalar registers that each segment has a use for.
+//!
+//! The scalar unit loads whole dwords, so a byte or a half comes with its neighbours. This is
+//! liveness for each byte of each register, backwards to a fixed point. An instruction that is not
+//! listed here needs all of its sources.
+
+use scoria_isa::{Access, Fields, Flags, Instruction, Opcode, Operand, Operation, Type, WaveSize};
+
+use crate::Program;
+use crate::footprint::{Footprint, RegisterSet};
+use crate::program::Ending;
+use crate::unread::ScalarBytes;
+
+/// For each byte of a dword, the registers in which that byte may still be needed.
+type Bytes = [RegisterSet; 4];
+
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Demand {
+    /// In the lanes that are active.
+    now: Bytes,
+    /// In any lanes. A write to a VGPR ends no demand here, since it may leave some lanes alone.
+    in_any_lane: Bytes,
+    scc: bool,
+    /// By the rest of this segment.
+    in_segment: ScalarBytes,
+}
+
+/// Sets `used_bytes` in each segment.
+pub(crate) fn find_used_bytes(program: &mut Program) {
+    let (wave, has_loop) = (program.wave_size(), program.has_loop());
+    let footprints: Vec<_> =
+        program.lines.iter().map(|line| Footprint::of(&line.instruction, wave)).collect();
+    let mut entries = vec![Demand::default(); program.segments.len() + 1];
+    let mut has_changed = true;
+    while std::mem::take(&mut has_changed) {
+        for (index, segment) in program.segments.iter_mut().enumerate().rev() {
+            let mut demand = Demand { in_segment: [0; 4], ..entries[index + 1] };
+            if let Ending::Branch(target) = segment.ending {
+                demand.join(&entries[target as usize]);
+            }
+            for number in segment.lines.clone().rev().map(|number| number as usize) {
+                let line = &program.lines[number];
+                demand.step_back(&line.instruction, &footprints[number], wave);
+            }
+            segment.used_bytes = demand.in_segment;
+            has_changed |= demand != std::mem::replace(&mut entries[index], demand);
+        }
+        has_changed &= has_loop;
+    }
+}
+
+impl Demand {
+    fn join(&mut self, other: &Demand) {
+        for byte in 0..4 {
+            self.now[byte].add(&other.now[byte]);
+            self.in_any_lane[byte].add(&other.in_any_lane[byte]);
+        }
+        self.scc |= other.scc;
+    }
+
+    fn need(&mut self, registers: &RegisterSet, bits: u32) {
+        for byte in (0..4).filter(|byte| bits >> (8 * byte) & 0xff != 0) {
+            self.now[byte].add(registers);
+            self.in_segment[byte] |= registers.scalars();
+            self.in_any_lane[byte].add(&registers.without_scalars());
+        }
+    }
+
+    fn step_back(&mut self, instruction: &Instruction, footprint: &Footprint, wave: WaveSize) {
+        let opcode = instruction.opcode;
+        match opcode {
+            Opcode::SEndpgm => return *self = Demand::default(),
+            Opcode::SSetpcB64 | Opcode::SSwappcB64 | Opcode::SCallB64 => {
+                let all = [RegisterSet::ALL; 4];
+                let in_any_lane = all.map(RegisterSet::without_scalars);
+                *self = Demand { now: all, in_any_lane, scc: true, ..*self };
+            }
+            _ => {}
+        }
+        // The chip reads EXEC and SCC without being told to.
+        let is_seen_whole =
+            footprint.writes.contains_exec() || self.scc && opcode.has(Flags::WRITES_SCC);
+        let result = match instruction.dst_dwords(0, wave) {
+            1 if !is_seen_whole && is_unmodified(instruction) => u32::from_le_bytes(
+                self.now.map(|set| u8::from(set.contains(instruction.dst[0])) * 0xff),
+            ),
+            _ => u32::MAX,
+        };
+        let reads_scc = opcode.has(Flags::READS_SCC) || instruction.src.contains(&Operand::SCC);
+        self.scc = reads_scc || self.scc && !opcode.has(Flags::WRITES_SCC);
+        self.in_segment.iter_mut().for_each(|registers| *registers &= !footprint.writes.scalars());
+        for (now, in_any_lane) in self.now.iter_mut().zip(&self.in_any_lane) {
+            if footprint.writes.contains_exec() {
+                now.add(in_any_lane);
+            }
+            if !keeps_some_of_result(instruction) {
+                *now = now.without(&footprint.writes);
+            }
+        }
+        let mut others = footprint.inputs(instruction);
+        for (slot, &first) in instruction.src.iter().enumerate() {
+            let (mut source, dwords) = (RegisterSet::default(), instruction.src_dwords(slot, wave));
+            source.insert(first, dwords);
+            self.need(
+                &source,
+                if dwords == 1 { source_bits(instruction, slot, result) } else { u32::MAX },
+            );
+            others = others.without(&source);
+        }
+        self.need(&others, u32::MAX);
+    }
+}
+
+/// Whether an instruction's first result is just what its opcode says.
+fn is_unmodified(instruction: &Instruction) -> bool {
+    match instruction.fields {
+        Fields::Vop3(fields) => !fields.clamp && fields.opsel == 0,
+        fields => fields == Fields::None,
+    }
+}
+
+fn keeps_some_of_result(instruction: &Instruction) -> bool {
+    let opcode = instruction.opcode;
+    opcode.has(Flags::READS_DST | Flags::D16 | Flags::D16_HI)
+        || opcode.info().dst[0].is_16_bit()
+        || matches!(instruction.fields, Fields::Sdwa(_) | Fields::Dpp16(_) | Fields::Dpp8(_))
+}
+
+/// The bits of a 32-bit source that are needed for some bits of the `result`.
+fn source_bits(instruction: &Instruction, slot: usize, result: u32) -> u32 {
+    use Opcode::*;
+    let info = instruction.opcode.info();
+    let field = |low: u32, bits: u32| !u32::MAX.unbounded_shl(bits) << (low % 32);
+    let half = |highs: u8| field(16 * u32::from(highs >> slot & 1), 16);
+    let constant = |slot: usize| {
+        instruction.src[slot].constant(Type::B32, instruction.literal).map(|bits| bits as u32)
+    };
+    // A carry goes only upwards.
+    let low_bits = u32::MAX.unbounded_shr(result.leading_zeros());
+    let bits = match (instruction.opcode, instruction.fields, slot) {
+        (_, Fields::Sdwa(sdwa), 0 | 1) => Some(sdwa.src[slot].bits()).map(|(low, bits)| {
+            field(low, bits.min(if info.src[slot].is_16_bit() { 16 } else { 32 }))
+        }),
+        (_, Fields::Vop3(fields), _) if info.src[slot].is_16_bit() => Some(half(fields.opsel)),
+        (VFmaMixF32 | VFmaMixloF16 | VFmaMixhiF16, Fields::Vop3p(fields), _) => {
+            (fields.opsel_hi >> slot & 1 != 0).then(|| half(fields.opsel))
+        }
+        (_, Fields::Vop3p(fields), _)
+            if matches!(info.dst[0], Type::PackedF16 | Type::PackedB16) =>
+        {
+            Some(half(fields.opsel) | half(fields.opsel_hi))
+        }
+        (_, Fields::None, _) if info.src[slot].is_16_bit() => Some(0xffff),
+        (SMovB32 | VMovB32 | SCselectB32 | VReadfirstlaneB32, ..) => Some(result),
+        (SOrB32 | VOrB32 | SXorB32 | VXorB32 | SNotB32 | VNotB32, ..) | (VCndmaskB32, _, 0 | 1) => {
+            Some(result)
+        }
+        (SAndB32 | VAndB32, _, 0 | 1) => Some(result & constant(1 - slot).unwrap_or(u32::MAX)),
+        (
+            SAddU32 | SAddI32 | SSubU32 | SSubI32 | SMulI32 | VAddNcU32 | VSubNcU32 | VSubrevNcU32,
+            ..,
+        ) => Some(low_bits),
+        (VMulLoU32 | VMulU32U24 | VMadU32U24 | VAdd3U32, ..) => Some(low_bits),
+        (SLshlB32, _, 0) => constant(1).map(|count| result >> (count % 32)),
+        (VLshlrevB32, _, 1) => constant(0).map(|count| result >> (count % 32)),
+        (SLshrB32, _, 0) => constant(1).map(|count| result << (count % 32)),
+        (VLshrrevB32, _, 1) => constant(0).map(|count| result << (count % 32)),
+        (SAshrI32, _, 0) => constant(1).map(|count| field(count, 32)),
+        (VAshrrevI32, _, 1) => constant(0).map(|count| field(count, 32)),
+        (SBfeU32 | SBfeI32, _, 0) => constant(1).map(|both| field(both, both >> 16 & 0x7f)),
+        (VBfeU32 | VBfeI32, _, 0) => {
+            constant(1).zip(constant(2)).map(|(low, bits)| field(low, bits % 32))
+        }
+        (SSextI32I8 | VCvtF32Ubyte0, ..) => Some(0xff),
+        (SSextI32I16 | SPackLlB32B16, ..) | (SPackLhB32B16, _, 0) => Some(0xffff),
+        (SPackHhB32B16 | SPackLhB32B16, ..) => Some(0xffff_0000),
+        (VPermB32, _, 0 | 1) => constant(2).map(|selector| permuted_bits(selector, 1 - slot as u8)),
+        (opcode, _, 1) => {
+            let low = if opcode.has(Flags::D16_HI) { 16 } else { 0 };
+            match info.operation {
+                Operation::Store(Access::U8) => Some(field(low, 8)),
+                Operation::Store(Access::U16) => Some(field(low, 16)),
+                _ => None,
+            }
+        }
+        _ => None,
+    };
+    bits.unwrap_or(u32::MAX)
+}
+
+/// The bits of the low or the high `dword` of its sources that a `v_perm_b32` selects.
+fn permuted_bits(selector: u32, dword: u8) -> u32 {
+    selector.to_le_bytes().into_iter().fold(0, |bits, choice| match choice {
+        0..8 if choice / 4 == dword => bits | 0xff << (8 * (choice % 4)),
+        // These spread a sign bit.
+        8..12 => u32::MAX,
+        _ => bits,
+    })
+}

@@ -1,0 +1,62 @@
+//! Endless waves, and the budget that ends them.
+
+use scoria_sim_mem::FaultKind;
+
+use super::*;
+
+/// A loop that counts its trips in `s4`, as far as a budget of 10 lets the first of some waves go.
+fn trips(body: &str, waves: usize) -> u32 {
+    let source = format!("s_mov_b32 s4, 0\ntop: s_add_u32 s4, s4, 1\n{body}\ns_branch top");
+    let mut bench = Bench::wave64(&source);
+    bench.cores = Cores::new(Card::NAVI21, Options { strict: true, budget: 10 });
+    bench.begin(waves);
+    let fault = bench.try_run().unwrap_err();
+    assert_eq!(fault.kind(), FaultKind::Hang);
+    assert!(fault.to_string().contains("raise that with SCORIA_SIM=budget=100\n"), "{fault}");
+    bench.sgpr(4)
+}
+
+#[test]
+fn work_that_takes_longer_spends_more_of_the_budget() {
+    let add = "v_add_f32 v1, v1, v0";
+    let load = "global_load_ubyte v1, v0, s[0:1]\ns_waitcnt vmcnt(0)";
+    assert_eq!(trips(add, 1), trips(add, 1));
+    assert!(trips(add, 1) > 10 * trips(&format!("s_round_mode 3\n{add}"), 1));
+    assert!(trips(add, 1) > 10 * trips(load, 1));
+    assert!(trips(&format!("s_mov_b64 exec, 1\n{load}"), 1) > 4 * trips(load, 1));
+}
+
+#[test]
+fn the_waves_of_a_workgroup_spend_one_budget() {
+    for body in ["", "s_barrier", "s_sleep 1"] {
+        assert!(trips(body, 1) > 8 * trips(body, 16), "{body}");
+    }
+}
+
+/// Runs a workgroup on each of four threads, with so many trips each, and gives how they ended and
+/// how many trips they had left.
+fn side_by_side(trips: u32) -> [(Result<u64, Fault>, u32); 4] {
+    let source = "top: s_sub_u32 s4, s4, 1\ns_cmp_lg_u32 s4, 0\ns_cbranch_scc1 top";
+    let cancel = AtomicBool::new(false);
+    let watchdog = Watchdog::new(&cancel);
+    let run = || {
+        let mut bench = Bench::wave64(source);
+        bench.group.wave_mut(0).sgprs_mut()[4] = trips;
+        (bench.group.run(&bench.cores, &mut bench.port, &watchdog), bench.sgpr(4))
+    };
+    std::thread::scope(|scope| [(); 4].map(|()| scope.spawn(run)).map(|run| run.join().unwrap()))
+}
+
+#[test]
+fn only_one_of_many_endless_workgroups_runs_out() {
+    let mut done = side_by_side(u32::MAX).map(|(outcome, left)| {
+        assert_eq!(outcome.unwrap_err().kind(), FaultKind::Hang);
+        u32::MAX - left
+    });
+    done.sort_unstable();
+    // One that started first but was held up may take over from another, so two can go far.
+    assert!(done[0] < done[3] / 16, "{done:?}");
+    for (outcome, left) in side_by_side(done[3] / 4 * 3) {
+        assert_eq!((outcome.is_ok(), left), (true, 0));
+    }
+}
