@@ -9,7 +9,7 @@ use scoria_ir::{
 use super::memory::{load_lds, store_lds};
 use super::ngg::{self, Amplification};
 use super::outputs::{Outputs, is_per_vertex};
-use super::{Context, places, scaled};
+use super::{Context, MAX_LDS_BYTES, places, scaled};
 use crate::abi::File;
 use crate::amd::{self, Address, Target, Transfer};
 use crate::{Error, Part, Place, ShaderInfo, UserData};
@@ -25,10 +25,23 @@ const INVOCATION_VGPR: u32 = 3;
 /// workgroup by giving each invocation its own, but cannot do so behind the tessellator. Nor can it
 /// do transform feedback, or more than one stream.
 pub(crate) fn exceeds_ngg(shader: &Shader, info: &ShaderInfo) -> bool {
-    let GeometryModes { invocations, max_vertices, .. } = shader.geometry;
-    super::streamout::has_streams(shader)
-        || info.tessellation.is_some()
-            && invocations.saturating_mul(max_vertices) > MAX_OUTPUT_VERTICES
+    super::streamout::has_streams(shader) || info.tessellation.is_some() && !fits_ngg_group(shader)
+}
+
+/// Whether one NGG workgroup has the lanes and the LDS for all invocations of a primitive.
+pub(super) fn fits_ngg_group(shader: &Shader) -> bool {
+    let GeometryModes { invocations, max_vertices, input, .. } = shader.geometry;
+    let slots = invocations.max(1).saturating_mul(max_vertices);
+    let bytes = || {
+        corners(input) * InputVertices::of(shader).stride()
+            + slots * slot_stride(&rasterised_outputs(shader))
+    };
+    slots <= MAX_OUTPUT_VERTICES && (invocations <= 1 || bytes() <= MAX_LDS_BYTES)
+}
+
+/// The bytes of an NGG output slot: a primitive and the outputs, padded to an odd number of dwords.
+pub(super) fn slot_stride(outputs: &[Place]) -> u32 {
+    4 * ((outputs.len() as u32 + 1) | 1)
 }
 
 pub(super) fn amplification(modes: GeometryModes) -> Result<Amplification, Error> {

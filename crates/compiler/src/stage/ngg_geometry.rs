@@ -45,9 +45,9 @@ pub(super) fn build(
     let modes = part.shader.geometry;
     let (inputs, outputs) =
         (InputVertices::of(part.shader), geometry::rasterised_outputs(part.shader));
-    let amplification = geometry::amplification(modes)?;
-    // A primitive and the outputs, padded to an odd number of dwords.
-    let stride = 4 * ((outputs.len() as u32 + 1) | 1);
+    let split = !geometry::fits_ngg_group(part.shader);
+    let amplification = Amplification { split, ..geometry::amplification(modes)? };
+    let stride = geometry::slot_stride(&outputs);
     let group = plan(amplification, corners(modes.input), inputs.stride(), stride);
     let slots = Slots {
         outputs,
@@ -85,8 +85,7 @@ pub(super) fn build(
 
 /// Takes as many primitives into a group as its lanes and its LDS allow.
 fn plan(amplification: Amplification, corners: u32, input_stride: u32, slot_stride: u32) -> Group {
-    let Amplification { invocations, vertices, .. } = amplification;
-    let split = invocations * vertices > MAX_OUTPUT_VERTICES;
+    let Amplification { invocations, vertices, split } = amplification;
     let slots = if split { vertices } else { invocations * vertices };
     let primitive_bytes = corners * input_stride + slots * slot_stride;
     let most = if split { 1 } else { (MAX_OUTPUT_VERTICES / slots).min(GROUP_SIZE / corners) };
@@ -96,7 +95,7 @@ fn plan(amplification: Amplification, corners: u32, input_stride: u32, slot_stri
         input_primitives: primitives,
         output_vertices: primitives * slots,
         lds_bytes: primitives * primitive_bytes,
-        geometry: Some(Amplification { split, ..amplification }),
+        geometry: Some(amplification),
     }
 }
 
