@@ -29,6 +29,7 @@ CHECKS: dict[str, Callable[[Session], str]] = {
     "vkd3d": windows.check_vkd3d,
     "replay": windows.check_replay,
     "wayland": windows.check_wayland,
+    "gamescope": windows.check_gamescope,
     "chromium": chromium.check,
 }
 

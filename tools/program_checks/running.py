@@ -3,9 +3,10 @@
 import os
 import re
 import shlex
+import signal
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -104,9 +105,15 @@ class Session:
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
+                process_group=0,
             )
-        with running(process):
-            yield process
+        try:
+            with running(process):
+                yield process
+        finally:
+            # A compositor's servers and clients may outlive it.
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
         if report := re.search("scoria-sim: (?!work done).*", self.output(), re.DOTALL):
             raise Failure(report[0][:2000])
 

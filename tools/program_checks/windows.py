@@ -18,6 +18,9 @@ from .running import TIME_LIMIT, Command, Failure, Session, Variables, require, 
 STOP_THE_CLOCK = "int gettimeofday(long *t, void *z) { t[0] = 1; t[1] = 0; return 0; }"
 NEVER_CLEAN_UP = """int creat(const char *, unsigned), pause(void);
 int vkDeviceWaitIdle(void *device) { creat("drawn", 0600); for (;;) pause(); }"""
+NEVER_TURN = "void sincosf(float angle, float *s, float *c) { *s = 0; *c = 1; }"
+# Its left, top, right and bottom, on a server with no window manager.
+VKCUBE_WINDOW = (100, 100, 600, 600)
 
 
 def watch(
@@ -137,3 +140,34 @@ def check_wayland(session: Session) -> str:
         return shown
 
     return compare("pixels differing", picture(session), picture(session.reference))
+
+
+def check_gamescope(session: Session) -> str:
+    """Compares vkcube inside gamescope with vkcube on a bare server."""
+    root = from_debian("gamescope", "gamescope", "xwayland")
+    still = session.preload(NEVER_TURN)
+    with x_server(600, 600) as display:
+        reference = watch(
+            session.reference,
+            ["vkcube"],
+            still | {"DISPLAY": display},
+            lambda: ImageGrab.grab(VKCUBE_WINDOW, xdisplay=display),
+        )
+    # Xvfb has no refresh rate, which gamescope would divide by. Only the client is held still.
+    options = "-W 500 -H 500 -r 60 -- sh -c".split()
+    client = f'LD_PRELOAD="$LD_PRELOAD {still["LD_PRELOAD"]}" exec vkcube'
+    libraries = [root / "libraries", root / "libraries/pulseaudio"]
+    with x_server(500, 500) as display, tempfile.TemporaryDirectory() as sockets:
+        shown = watch(
+            session,
+            [root / "usr/games/gamescope", *options, client],
+            {
+                "DISPLAY": display,
+                "LD_LIBRARY_PATH": ":".join(map(str, libraries)),
+                "WLR_XWAYLAND": str(root / "usr/bin/Xwayland"),
+                "XDG_RUNTIME_DIR": sockets,
+            },
+            lambda: ImageGrab.grab(xdisplay=display),
+        )
+    session.require_device(session.output())
+    return compare("pixels differing", shown, reference)
