@@ -13,7 +13,7 @@ use ash::prelude::VkResult;
 use ash::vk;
 
 /// It costs only addresses until it is used.
-const RESERVE_BYTES: usize = 32 << 20;
+pub const RESERVE_BYTES: usize = 32 << 20;
 /// With less room than this, memory counts as exhausted.
 const MARGIN_BYTES: usize = 1 << 20;
 

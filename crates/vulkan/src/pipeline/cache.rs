@@ -41,6 +41,16 @@ pub enum Origin {
     Compiler,
 }
 
+/// The host memory to have in hand before a compile, which cannot stop when `malloc` fails. The
+/// heap's reserve covers a small module, and `docs/ir.md` gives the most that any has needed.
+fn compiler_room(key: &PipelineKey) -> usize {
+    const BYTES_FOR_EACH_WORD: usize = 256;
+    const MOST_BYTES: usize = 128 << 20;
+    let words = key.stages().iter().filter_map(|stage| stage.module.words()).map(<[u32]>::len);
+    let bytes = words.sum::<usize>() * BYTES_FOR_EACH_WORD;
+    if bytes < heap::RESERVE_BYTES / 2 { 0 } else { bytes.min(MOST_BYTES) }
+}
+
 impl DeviceState {
     pub(super) fn find_or_compile(
         &self,
@@ -66,10 +76,13 @@ impl DeviceState {
                 None if flags.contains(Flags::FAIL_ON_PIPELINE_COMPILE_REQUIRED) => {
                     return Err(vk::Result::PIPELINE_COMPILE_REQUIRED.into());
                 }
-                None => (
-                    self.load(compile().map_err(|error| self.compile_error(error))?)?,
-                    Origin::Compiler,
-                ),
+                None => {
+                    heap::check_room(compiler_room(key))?;
+                    (
+                        self.load(compile().map_err(|error| self.compile_error(error))?)?,
+                        Origin::Compiler,
+                    )
+                }
             };
         if origin != Origin::Compiler
             && capture.validate

@@ -133,3 +133,25 @@ fn a_process_with_no_address_space_left_gets_errors_until_it_has_some_again() {
         assert_eq!(out.read::<u32>(), [7]);
     });
 }
+
+#[test]
+fn a_compile_that_might_outgrow_the_address_space_is_refused_before_it_starts() {
+    const OP_NOP: u32 = 1 << 16;
+    let variables = [("SCORIA_LOG", "warn"), ("SCORIA_DEBUG", "nocache")];
+    on(&[Setup(Driver::Scoria, &variables)], |gpu| {
+        let mut shader = compute_shader("void main() {}");
+        // Before `OpReturn` and `OpFunctionEnd`.
+        let end = shader.words.len() - 2;
+        shader.words.splice(end..end, vec![OP_NOP; 1 << 19]);
+        gpu.pipeline(vk::PipelineBindPoint::COMPUTE, &[&shader], &[], |stages, layout| {
+            let info = vk::ComputePipelineCreateInfo::default().stage(stages[0]).layout(layout);
+            // SAFETY: the shader has no bindings.
+            let create = || unsafe {
+                gpu.device.create_compute_pipelines(vk::PipelineCache::null(), &[info], None)
+            };
+            let refused = logs_once("out of memory", || with_limit(RLIMIT_AS, 16 << 20, create));
+            assert_eq!(refused.unwrap_err().1, vk::Result::ERROR_OUT_OF_HOST_MEMORY);
+            create()
+        });
+    });
+}
