@@ -1,10 +1,18 @@
 //! Shaders from text, by way of Khronos's tools.
 
 use std::process::Command;
+use std::sync::LazyLock;
 
 use ash::vk;
 
 use crate::{Shader, run_to_end};
+
+/// glslang's own limits, and then those that a Radeon passes. The last value of each counts.
+static GLSL_LIMITS: LazyLock<String> = LazyLock::new(|| {
+    run_to_end(Command::new("glslangValidator").arg("-c").env_remove("LD_PRELOAD")).unwrap()
+        + "MinProgramTexelOffset -32 MaxProgramTexelOffset 31 MaxComputeWorkGroupSizeZ 1024
+           MaxTransformFeedbackInterleavedComponents 512\n"
+});
 
 /// Compiles GLSL 4.50, given without its `#version` line, to SPIR-V 1.0, or to 1.3 if it uses subgroups.
 pub fn glsl(stage: vk::ShaderStageFlags, source: &str) -> Shader {
@@ -12,9 +20,11 @@ pub fn glsl(stage: vk::ShaderStageFlags, source: &str) -> Shader {
         ["vert", "tesc", "tese", "geom", "frag", "comp"][stage.as_raw().trailing_zeros() as usize];
     let target = if source.contains("GL_KHR_shader_subgroup") { "vulkan1.1" } else { "vulkan1.0" };
     let arguments = ["-V", "--target-env", target, "-S", name];
+    let limits = tempfile::Builder::new().suffix(".conf").tempfile().unwrap();
+    std::fs::write(&limits, &*GLSL_LIMITS).unwrap();
     translate(
         stage,
-        Command::new("glslangValidator").args(arguments),
+        Command::new("glslangValidator").args(arguments).arg(limits.path()),
         &format!("#version 450\n{source}\n"),
     )
 }

@@ -18,7 +18,13 @@ pub struct Buffer<'gpu> {
 impl Gpu {
     /// A coherent, mapped buffer that may be put to any Vulkan 1.0 use, be pointed to, hold a condition or be captured to.
     pub fn buffer<T: Pod>(&self, contents: &[T]) -> Buffer<'_> {
-        let size = size_of_val(contents);
+        let buffer = self.blank_buffer(size_of_val(contents));
+        buffer.write(contents);
+        buffer
+    }
+
+    /// The same with `size` bytes of anything, which cost nothing until they are touched.
+    pub fn blank_buffer(&self, size: usize) -> Buffer<'_> {
         let every_use = vk::BufferUsageFlags::from_raw(0x1ff)
             | vk::BufferUsageFlags::SHADER_DEVICE_ADDRESS
             | vk::BufferUsageFlags::CONDITIONAL_RENDERING_EXT
@@ -26,7 +32,7 @@ impl Gpu {
         let info = vk::BufferCreateInfo::default().size(size as u64).usage(every_use);
         let flags = vk::MemoryPropertyFlags::HOST_VISIBLE | vk::MemoryPropertyFlags::HOST_COHERENT;
         // SAFETY: the memory meets the new buffer's requirements, and is bound and mapped once.
-        let buffer = unsafe {
+        unsafe {
             let handle =
                 self.own(self.device.create_buffer(&info, None), ash::Device::destroy_buffer);
             let memory = self.allocate(self.device.get_buffer_memory_requirements(handle), flags);
@@ -36,9 +42,7 @@ impl Gpu {
                 .map_memory(memory, 0, vk::WHOLE_SIZE, vk::MemoryMapFlags::empty())
                 .unwrap();
             Buffer { handle, size, mapping: mapping.cast(), gpu: PhantomData }
-        };
-        buffer.write(contents);
-        buffer
+        }
     }
 
     pub fn address_of(&self, buffer: &Buffer<'_>) -> vk::DeviceAddress {
@@ -51,11 +55,24 @@ impl Gpu {
 
 impl Buffer<'_> {
     pub fn write<T: Pod>(&self, contents: &[T]) {
-        assert!(size_of_val(contents) <= self.size);
+        self.write_at(0, contents);
+    }
+
+    /// `offset` is in bytes.
+    pub fn write_at<T: Pod>(&self, offset: usize, contents: &[T]) {
+        assert!(offset + size_of_val(contents) <= self.size);
         // SAFETY: the mapping lives as long as the `Gpu`, and has room.
         unsafe {
-            self.mapping.copy_from_nonoverlapping(contents.as_ptr().cast(), size_of_val(contents))
+            self.mapping
+                .add(offset)
+                .copy_from_nonoverlapping(contents.as_ptr().cast(), size_of_val(contents))
         };
+    }
+
+    pub fn read_at<T: Pod>(&self, offset: usize) -> T {
+        assert!(offset + size_of::<T>() <= self.size);
+        // SAFETY: as in `read`.
+        unsafe { self.mapping.add(offset).cast::<T>().read_unaligned() }
     }
 
     pub fn read<T: Pod>(&self) -> Vec<T> {

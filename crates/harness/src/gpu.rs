@@ -156,6 +156,13 @@ const EXTENSIONS: &[&std::ffi::CStr] = &[
     ash::ext::shader_object::NAME,
     ash::ext::vertex_attribute_divisor::NAME,
     ash::khr::line_rasterization::NAME,
+    ash::khr::draw_indirect_count::NAME,
+    ash::ext::multi_draw::NAME,
+    ash::ext::scalar_block_layout::NAME,
+    ash::ext::shader_stencil_export::NAME,
+    ash::ext::shader_viewport_index_layer::NAME,
+    ash::ext::subgroup_size_control::NAME,
+    ash::ext::texel_buffer_alignment::NAME,
 ];
 
 fn create_device(
@@ -197,7 +204,15 @@ fn create_device(
     let mut local_read = vk::PhysicalDeviceDynamicRenderingLocalReadFeaturesKHR::default();
     let mut addresses = vk::PhysicalDeviceBufferDeviceAddressFeatures::default();
     let mut lines = vk::PhysicalDeviceLineRasterizationFeaturesKHR::default();
+    let mut multi_draw = vk::PhysicalDeviceMultiDrawFeaturesEXT::default();
+    let mut scalar_layout = vk::PhysicalDeviceScalarBlockLayoutFeatures::default();
+    let mut subgroup_sizes = vk::PhysicalDeviceSubgroupSizeControlFeatures::default();
+    let mut texel_alignment = vk::PhysicalDeviceTexelBufferAlignmentFeaturesEXT::default();
     let mut features = vk::PhysicalDeviceFeatures2::default()
+        .push_next(&mut multi_draw)
+        .push_next(&mut scalar_layout)
+        .push_next(&mut subgroup_sizes)
+        .push_next(&mut texel_alignment)
         .push_next(&mut addresses)
         .push_next(&mut executables)
         .push_next(&mut timeline)

@@ -12,7 +12,7 @@ pub struct Pass {
     /// Colours start as zeros, depth as 1 and stencil as 0. A test may change them.
     pub clear_values: Vec<vk::ClearValue>,
     color_count: usize,
-    samples: vk::SampleCountFlags,
+    pub samples: vk::SampleCountFlags,
 }
 
 /// The fixed-function state. By default, triangles cover the whole target with no tests or blending.
@@ -23,6 +23,8 @@ pub struct GraphicsState<'a> {
     pub input_assembly: vk::PipelineInputAssemblyStateCreateInfo<'a>,
     pub tessellation: vk::PipelineTessellationStateCreateInfo<'a>,
     pub rasterization: vk::PipelineRasterizationStateCreateInfo<'a>,
+    /// If any, these replace the one that covers the target.
+    pub viewports: &'a [vk::Viewport],
     /// The sample count is taken from the pass.
     pub multisample: vk::PipelineMultisampleStateCreateInfo<'a>,
     pub depth_stencil: vk::PipelineDepthStencilStateCreateInfo<'a>,
@@ -30,6 +32,8 @@ pub struct GraphicsState<'a> {
     pub blend: vk::PipelineColorBlendAttachmentState,
     pub dynamic: &'a [vk::DynamicState],
     pub flags: vk::PipelineCreateFlags,
+    /// Unless it is null, it replaces the layout that the bindings make.
+    pub layout: vk::PipelineLayout,
     /// If any, the pipeline is a library of these parts.
     pub parts: vk::GraphicsPipelineLibraryFlagsEXT,
     /// If any, the pipeline is linked from these, and the rest of the state is not used.
@@ -52,6 +56,8 @@ impl Default for GraphicsState<'_> {
             blend: vk::PipelineColorBlendAttachmentState::default()
                 .color_write_mask(vk::ColorComponentFlags::RGBA),
             dynamic: &[],
+            viewports: &[],
+            layout: vk::PipelineLayout::null(),
             flags: vk::PipelineCreateFlags::empty(),
             parts: Default::default(),
             libraries: &[],
@@ -96,17 +102,33 @@ impl Gpu {
             .depth_stencil_attachment(&depth_reference)];
         let info =
             vk::RenderPassCreateInfo::default().attachments(&attachments).subpasses(&subpasses);
+        let mut pass = self.pass_from(&info, &images);
+        if depth.is_some() {
+            pass.clear_values[colors.len()].depth_stencil =
+                vk::ClearDepthStencilValue { depth: 1.0, stencil: 0 };
+        }
+        pass
+    }
+
+    /// A pass as `info` describes it, whose clear values are zeros. With no image it has one pixel.
+    pub fn pass_from(&self, info: &vk::RenderPassCreateInfo<'_>, images: &[&Image]) -> Pass {
+        let ((width, height), layers, samples) = match images.first() {
+            Some(first) => {
+                ((first.extent.width, first.extent.height), first.range.layer_count, first.samples)
+            }
+            None => ((1, 1), 1, vk::SampleCountFlags::TYPE_1),
+        };
         let views: Vec<_> = images.iter().map(|image| image.view).collect();
-        let vk::Extent3D { width, height, .. } = images[0].extent;
+
         let framebuffer = vk::FramebufferCreateInfo::default()
             .attachments(&views)
             .width(width)
             .height(height)
-            .layers(images[0].range.layer_count);
+            .layers(layers);
         // SAFETY: the framebuffer has the attachments that the pass was described from.
         let (handle, framebuffer) = unsafe {
             let handle = self
-                .own(self.device.create_render_pass(&info, None), ash::Device::destroy_render_pass);
+                .own(self.device.create_render_pass(info, None), ash::Device::destroy_render_pass);
             (
                 handle,
                 self.own(
@@ -115,19 +137,11 @@ impl Gpu {
                 ),
             )
         };
-        let mut clear_values = vec![vk::ClearValue::default(); colors.len()];
-        clear_values.extend(depth.map(|_| vk::ClearValue {
-            depth_stencil: vk::ClearDepthStencilValue { depth: 1.0, stencil: 0 },
-        }));
+        // SAFETY: a render pass has a subpass.
+        let color_count = unsafe { (*info.p_subpasses).color_attachment_count } as usize;
+        let clear_values = vec![vk::ClearValue::default(); images.len()];
         let area = vk::Extent2D { width, height }.into();
-        Pass {
-            handle,
-            framebuffer,
-            area,
-            clear_values,
-            color_count: colors.len(),
-            samples: images[0].samples,
-        }
+        Pass { handle, framebuffer, area, clear_values, color_count, samples }
     }
 
     pub fn graphics_pipeline(
@@ -141,12 +155,12 @@ impl Gpu {
             .vertex_binding_descriptions(state.vertex_bindings)
             .vertex_attribute_descriptions(state.vertex_attributes);
         let vk::Extent2D { width, height } = pass.area.extent;
-        let viewports =
+        let whole =
             [vk::Viewport::default().width(width as f32).height(height as f32).max_depth(1.0)];
-        let scissors = [pass.area];
-        let viewport = vk::PipelineViewportStateCreateInfo::default()
-            .viewports(&viewports)
-            .scissors(&scissors);
+        let viewports = if state.viewports.is_empty() { &whole[..] } else { state.viewports };
+        let scissors = vec![pass.area; viewports.len()];
+        let viewport =
+            vk::PipelineViewportStateCreateInfo::default().viewports(viewports).scissors(&scissors);
         let multisample = state.multisample.rasterization_samples(pass.samples);
         let blends = vec![state.blend; pass.color_count];
         let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&blends);
@@ -168,7 +182,11 @@ impl Gpu {
                 .depth_stencil_state(&state.depth_stencil)
                 .color_blend_state(&blend)
                 .dynamic_state(&dynamic)
-                .layout(layout)
+                .layout(if state.layout == vk::PipelineLayout::null() {
+                    layout
+                } else {
+                    state.layout
+                })
                 .render_pass(pass.handle);
             if let Some(rendering) = &mut rendering {
                 info = info.render_pass(vk::RenderPass::null()).push_next(rendering);

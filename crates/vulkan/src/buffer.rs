@@ -29,7 +29,9 @@ impl Buffer {
     }
 
     fn requirements(&self, device: &Device) -> vk::MemoryRequirements {
-        device.physical.memory_requirements(self.size.next_multiple_of(ALIGNMENT), ALIGNMENT)
+        // The largest buffer must fit the largest allocation, and is whole dwords already.
+        let padded = self.size.next_multiple_of(ALIGNMENT).min(MAX_ALLOCATION_BYTES);
+        device.physical.memory_requirements(padded.max(self.size), ALIGNMENT)
     }
 }
 

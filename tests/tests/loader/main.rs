@@ -22,6 +22,7 @@ mod invariance;
 mod libraries;
 mod library;
 mod lifetimes;
+mod limits;
 mod lines;
 mod present;
 mod priorities;

@@ -84,7 +84,7 @@ pub(super) fn core(timestamp_khz: u32) -> vk::PhysicalDeviceLimits {
         max_image_dimension3_d: MAX_LAYERS,
         max_image_dimension_cube: MAX_IMAGE_EXTENT,
         max_image_array_layers: MAX_LAYERS,
-        max_texel_buffer_elements: u32::MAX,
+        max_texel_buffer_elements: MAX_ALLOCATION_BYTES as u32,
         max_uniform_buffer_range: MAX_ALLOCATION_BYTES as u32,
         max_storage_buffer_range: MAX_ALLOCATION_BYTES as u32,
         max_push_constants_size: MAX_PUSH_CONSTANT_BYTES,
@@ -138,7 +138,9 @@ pub(super) fn core(timestamp_khz: u32) -> vk::PhysicalDeviceLimits {
         sub_texel_precision_bits: 8,
         mipmap_precision_bits: 8,
         max_draw_indexed_index_value: u32::MAX,
-        max_draw_indirect_count: u32::MAX,
+        // As many as the largest buffer holds.
+        max_draw_indirect_count: (MAX_ALLOCATION_BYTES
+            / size_of::<vk::DrawIndirectCommand>() as u64) as u32,
         max_sampler_lod_bias: 16.0,
         max_sampler_anisotropy: 16.0,
         max_viewports: MAX_VIEWPORTS as u32,

@@ -1,0 +1,191 @@
+//! What the device reports, by name, and the check that none of it goes untested.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use ash::vk::{self, TaggedStructure};
+use scoria_tests::{Driver, Gpu, Setup, on};
+
+use super::{descriptors, images, memory, raster, sampling, stages, vertices};
+
+/// The limits that have no test, each with the reason.
+const UNTESTABLE: &[(&str, &str)] = &[
+    ("max_memory_allocation_count", "Nothing counts allocations, so memory runs out first"),
+    ("sparse_address_space_size", "It is zero, since nothing can be sparse"),
+    ("non_coherent_atom_size", "Every mappable type is coherent, so it applies to none"),
+    ("discrete_queue_priorities", "Vulkan promises no effect of a priority"),
+    ("timestamp_period", "It is a unit, which only a clock could check"),
+    ("max_combined_image_sampler_descriptor_count", "It is a cost to pools, which ours waive"),
+];
+
+macro_rules! structures {
+    ($($type:ident,)*) => {
+        const STRUCTURES: &[vk::StructureType] = &[$(vk::$type::STRUCTURE_TYPE),*];
+
+        fn print_all(gpu: &Gpu) -> Vec<String> {
+            vec![format!("{:?}", gpu.properties.limits), $({
+                let mut part = vk::$type::default();
+                query(gpu, (&raw mut part).cast());
+                format!("{part:?}")
+            }),*]
+        }
+    };
+}
+
+structures! {
+    PhysicalDeviceVulkan11Properties,
+    PhysicalDeviceVulkan12Properties,
+    PhysicalDeviceVulkan13Properties,
+    PhysicalDeviceCustomBorderColorPropertiesEXT,
+    PhysicalDeviceDepthStencilResolveProperties,
+    PhysicalDeviceDescriptorIndexingProperties,
+    PhysicalDeviceDriverProperties,
+    PhysicalDeviceDrmPropertiesEXT,
+    PhysicalDeviceExtendedDynamicState3PropertiesEXT,
+    PhysicalDeviceFloatControlsProperties,
+    PhysicalDeviceGraphicsPipelineLibraryPropertiesEXT,
+    PhysicalDeviceIDProperties,
+    PhysicalDeviceInlineUniformBlockProperties,
+    PhysicalDeviceLineRasterizationPropertiesKHR,
+    PhysicalDeviceMaintenance3Properties,
+    PhysicalDeviceMaintenance4Properties,
+    PhysicalDeviceMaintenance5PropertiesKHR,
+    PhysicalDeviceMaintenance6PropertiesKHR,
+    PhysicalDeviceMultiDrawPropertiesEXT,
+    PhysicalDeviceMultiviewProperties,
+    PhysicalDevicePCIBusInfoPropertiesEXT,
+    PhysicalDevicePipelineRobustnessPropertiesEXT,
+    PhysicalDevicePointClippingProperties,
+    PhysicalDeviceProtectedMemoryProperties,
+    PhysicalDeviceProvokingVertexPropertiesEXT,
+    PhysicalDevicePushDescriptorPropertiesKHR,
+    PhysicalDeviceRobustness2PropertiesEXT,
+    PhysicalDeviceSamplerFilterMinmaxProperties,
+    PhysicalDeviceShaderIntegerDotProductProperties,
+    PhysicalDeviceShaderModuleIdentifierPropertiesEXT,
+    PhysicalDeviceShaderObjectPropertiesEXT,
+    PhysicalDeviceSubgroupProperties,
+    PhysicalDeviceSubgroupSizeControlProperties,
+    PhysicalDeviceTexelBufferAlignmentProperties,
+    PhysicalDeviceTimelineSemaphoreProperties,
+    PhysicalDeviceTransformFeedbackPropertiesEXT,
+    PhysicalDeviceVertexAttributeDivisorPropertiesEXT,
+    PhysicalDeviceVertexAttributeDivisorPropertiesKHR,
+}
+
+/// `VkPhysicalDeviceVulkan14Properties`, which `ash` lacks. Its limits are all in those above too.
+const VULKAN_1_4: i32 = 56;
+
+fn query(gpu: &Gpu, p_next: *mut std::ffi::c_void) {
+    let mut reply = vk::PhysicalDeviceProperties2 { p_next, ..Default::default() };
+    // SAFETY: the chain is one structure, with room for whatever its type says that it is.
+    unsafe { gpu.instance.get_physical_device_properties2(gpu.physical_device, &mut reply) };
+}
+
+/// Each field of each structure, as `Debug` prints it.
+pub struct Reported(BTreeMap<String, String>);
+
+impl Reported {
+    pub fn by(gpu: &Gpu) -> Reported {
+        let mut fields: Vec<(String, String)> = Vec::new();
+        for text in print_all(gpu) {
+            for piece in text.split_once("{ ").unwrap().1.trim_end_matches(" }").split(", ") {
+                match piece.split_once(": ") {
+                    Some((name, value)) => fields.push((name.into(), value.into())),
+                    None => fields.last_mut().unwrap().1 += &format!(", {piece}"),
+                }
+            }
+        }
+        let all: BTreeMap<_, _> = fields.iter().cloned().collect();
+        for (name, value) in fields.iter().filter(|(name, _)| is_limit(name)) {
+            assert_eq!(*value, all[name], "two structures differ on {name}");
+        }
+        Reported(all)
+    }
+
+    /// A set of sample counts is given as the largest.
+    pub fn get<T: Value>(&self, name: &str) -> T {
+        let text = &self.0[name];
+        T::parse(text.rsplit_once("TYPE_").map_or(text, |(_, count)| count))
+    }
+}
+
+pub trait Value {
+    fn parse(text: &str) -> Self;
+}
+
+macro_rules! values {
+    ($($type:ty),*) => {$(
+        impl Value for $type {
+            fn parse(text: &str) -> Self {
+                serde_json::from_str(text).unwrap()
+            }
+        }
+    )*};
+}
+
+values!(u32, i32, u64, f32, [u32; 2], [u32; 3], [f32; 2]);
+
+/// By the words that Vulkan's names for limits start or end with.
+fn is_limit(name: &str) -> bool {
+    let ends = [
+        "alignment",
+        "bits",
+        "bytes",
+        "granularity",
+        "period",
+        "priorities",
+        "range",
+        "sample_counts",
+        "size",
+    ];
+    let is_boolean = name.ends_with("single_texel_alignment") || name == "polygon_mode_point_size";
+    let has_word = name.starts_with("max_")
+        || name.starts_with("min_")
+        || ends.iter().any(|end| name.ends_with(end));
+    has_word && !is_boolean
+}
+
+/// Offers the driver a structure of each type that a core version or an extension could have.
+fn filled_structures(gpu: &Gpu) -> BTreeSet<i32> {
+    const UNTOUCHED: u64 = 0x5555_5555_5555_5555;
+    let of_extensions = (0..1000)
+        .flat_map(|extension| (0..32).map(move |at| 1_000_000_000 + 1000 * extension + at));
+    let is_filled = |&s_type: &i32| {
+        let mut room = [UNTOUCHED; 256];
+        (room[0], room[1]) = (s_type as u64, 0);
+        query(gpu, room.as_mut_ptr().cast());
+        room[2..] != [UNTOUCHED; 254]
+    };
+    (0..100).chain(of_extensions).filter(is_filled).collect()
+}
+
+#[test]
+fn every_reported_limit_has_a_test_or_a_reason_to_have_none() {
+    on(&[Setup(Driver::Scoria, &[])], |gpu| {
+        let known = STRUCTURES.iter().map(|s_type| s_type.as_raw()).chain([VULKAN_1_4]);
+        assert_eq!(
+            filled_structures(gpu),
+            known.collect(),
+            "list each structure that the driver fills"
+        );
+
+        let tested = [
+            descriptors::LIMITS,
+            images::LIMITS,
+            memory::LIMITS,
+            raster::LIMITS,
+            sampling::LIMITS,
+            stages::LIMITS,
+            vertices::LIMITS,
+        ];
+        let covered = BTreeSet::from_iter(
+            tested.concat().into_iter().chain(UNTESTABLE.iter().map(|it| it.0)),
+        );
+        let reported = Reported::by(gpu);
+        let limits = BTreeSet::from_iter(
+            reported.0.keys().map(String::as_str).filter(|name| is_limit(name)),
+        );
+        let odd = Vec::from_iter(limits.symmetric_difference(&covered));
+        assert!(odd.is_empty(), "these are reported and not covered, or the reverse: {odd:#?}");
+    });
+}
