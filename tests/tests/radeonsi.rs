@@ -26,8 +26,19 @@ const GL_COLOR_ATTACHMENT0: u32 = 0x8ce0;
 const GL_DEPTH_ATTACHMENT: u32 = 0x8d00;
 const GL_FRAMEBUFFER: u32 = 0x8d40;
 const GL_RENDERBUFFER: u32 = 0x8d41;
+const GL_FRAGMENT_SHADER: u32 = 0x8b30;
+
+/// radeonsi gives a unit with nothing bound a null descriptor. A texture then reads as opaque black.
+const UNBOUND: &CStr = c"#version 420 compatibility
+    uniform sampler2D plain;
+    layout(rgba8) readonly uniform image2D stored;
+    void main() {
+        vec4 texel = texture(plain, vec2(0.5));
+        gl_FragColor = vec4(texel.aa, texel.r + imageLoad(stored, ivec2(0)).r, 1);
+    }";
 
 /// Draws a near red quad that a clip plane cuts, then a far green one over all but the last row.
+/// The first row is then painted yellow by [`UNBOUND`].
 ///
 /// # Safety
 ///
@@ -80,6 +91,10 @@ unsafe fn draw(egl: &libloading::Library) -> Vec<[u8; 4]> {
             call!(glEnd());
             call!(glDisable(GL_CLIP_PLANE0 => u32));
         }
+        let program = call!(glCreateShaderProgramv(GL_FRAGMENT_SHADER => u32, 1 => i32, &UNBOUND.as_ptr() => &*const c_char) -> u32);
+        call!(glUseProgram(program => u32));
+        call!(glDisable(GL_DEPTH_TEST => u32));
+        call!(glRectf(-1.0 => f32, -1.0 => f32, 1.0 => f32, -0.75 => f32));
         let mut pixels = vec![[0; 4]; (SIZE * SIZE) as usize];
         let into: Handle = pixels.as_mut_ptr().cast();
         call!(glReadPixels(0 => i32, 0 => i32, SIZE => i32, SIZE => i32, GL_RGBA => u32, GL_UNSIGNED_BYTE => u32, into => Handle));
@@ -88,12 +103,13 @@ unsafe fn draw(egl: &libloading::Library) -> Vec<[u8; 4]> {
 }
 
 #[test]
-fn radeonsi_clears_clips_and_tests_depth() {
+fn radeonsi_clears_clips_tests_depth_and_samples_nothing() {
     if std::env::var_os(CHILD_MARK).is_some() {
         // SAFETY: this is the system's EGL library, which is never unloaded.
         let pixels =
             unsafe { draw(Box::leak(Box::new(libloading::Library::new("libEGL.so.1").unwrap()))) };
         let expected = (0..SIZE * SIZE).map(|index| match (index % SIZE, index / SIZE) {
+            (_, 0) => [255, 255, 0, 255],
             (_, 7) => [0, 0, 255, 255],
             (..4, _) => [255, 0, 0, 255],
             _ => [0, 255, 0, 255],

@@ -19,6 +19,7 @@ mod float_mode;
 mod graphics_state;
 mod heaps;
 mod invariance;
+mod kernels;
 mod libraries;
 mod library;
 mod lifetimes;
