@@ -62,6 +62,12 @@ impl Stage {
             scratch: rsrc2.scratch_en(),
             float_mode: rsrc1.float_mode() as u8,
             dx10_clamp: rsrc1.dx10_clamp(),
+            wgp_mode: match source.kind {
+                Kind::Compute => rsrc1.wgp_mode(),
+                Kind::Hull => SPI_SHADER_PGM_RSRC1_HS(rsrc1.0).wgp_mode(),
+                Kind::Ngg | Kind::LegacyGeometry => SPI_SHADER_PGM_RSRC1_GS(rsrc1.0).wgp_mode(),
+                Kind::LegacyVertex | Kind::Pixel => false,
+            },
             ieee: rsrc1.ieee_mode(),
             border_colors: source.border_colors,
         };

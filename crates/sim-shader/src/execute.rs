@@ -243,6 +243,7 @@ impl Execution<'_> {
         let none = WaitCounts::NONE;
         match instruction.opcode {
             SWaitcnt => wave.outstanding.wait(WaitCounts::from_immediate(instruction.immediate())),
+            SWaitcntDepctr => wave.outstanding.wait_for_operands(instruction.immediate()),
             SWaitcntVmcnt => wave.outstanding.wait(WaitCounts { vm: count, ..none }),
             SWaitcntExpcnt => wave.outstanding.wait(WaitCounts { exp: count.min(7), ..none }),
             SWaitcntLgkmcnt => wave.outstanding.wait(WaitCounts { lgkm: count, ..none }),

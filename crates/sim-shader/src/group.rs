@@ -52,6 +52,8 @@ pub struct Launch {
     /// `FLOAT_MODE`: rounding and denormals.
     pub float_mode: u8,
     pub dx10_clamp: bool,
+    /// The waves may be on both compute units of a workgroup processor.
+    pub wgp_mode: bool,
     pub ieee: bool,
     /// `TA_BC_BASE_ADDR` or `TA_CS_BC_BASE_ADDR`, in bytes.
     pub border_colors: u64,
@@ -170,7 +172,7 @@ impl Group {
             // A wave that has ended no longer counts towards a barrier.
             if waves.iter().all(|wave| wave.state != State::Running) {
                 if let Some(unwaited) = &mut execution.unwaited {
-                    unwaited.pass_barrier(waves);
+                    unwaited.pass_barrier(waves, launch.wgp_mode);
                 }
                 let waiting = waves.iter_mut().filter(|wave| wave.state == State::AtBarrier);
                 waiting.for_each(|wave| wave.state = State::Running);

@@ -179,7 +179,12 @@ impl Program {
                 .map(|is_alu| {
                     (
                         instruction,
-                        is_alu || !follows_waits && instruction.opcode == Opcode::SWaitcnt,
+                        is_alu
+                            || !follows_waits
+                                && matches!(
+                                    instruction.opcode,
+                                    Opcode::SWaitcnt | Opcode::SWaitcntDepctr
+                                ),
                     )
                 })
                 .map_err(|fault| fault.within(format_args!("`{}`", instruction.display(wave))))

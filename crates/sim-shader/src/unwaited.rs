@@ -2,6 +2,9 @@
 //! can read the old bytes after it.
 //!
 //! A barrier that orders only execution is legal, so the report waits for such a read.
+//!
+//! In CU mode a group's LDS operations share one queue, so a write that has only been sent is
+//! enough. ACO relies on that (`finish_barrier_internal` in Mesa 26.1's `aco_insert_waitcnt.cpp`).
 
 use scoria_sim_lanes::{Lanes, lanes_of};
 use scoria_sim_mem::Fault;
@@ -62,11 +65,13 @@ impl Unwaited {
         });
     }
 
-    pub fn pass_barrier(&mut self, waves: &[Wave]) {
+    pub fn pass_barrier(&mut self, waves: &[Wave], wgp_mode: bool) {
         self.late.clear();
         self.late.extend(self.recent.drain(..).filter(|write| {
             let wave = &waves[write.wave];
-            wave.state == State::AtBarrier && wave.outstanding.is_in_lds_queue(write.ticket)
+            wave.state == State::AtBarrier
+                && wave.outstanding.is_in_lds_queue(write.ticket)
+                && (wgp_mode || !wave.outstanding.is_sent_to_lds(write.ticket))
         }));
     }
 

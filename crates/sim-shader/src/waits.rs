@@ -106,6 +106,8 @@ pub(crate) struct Outstanding {
     issued: [u32; QUEUES],
     /// The last LDS operation that is known to have ended.
     ended_lds: u32,
+    /// The last that is known to have read its operands, and so to have reached the LDS.
+    sent_lds: u32,
     /// The address of a store to memory, if no wait on `vscnt` has followed it.
     pub store: Option<u64>,
     /// What the pending operations have yet to write.
@@ -117,6 +119,7 @@ pub(crate) struct Outstanding {
 impl Outstanding {
     pub fn clear(&mut self) {
         self.pending.clear();
+        self.sent_lds = self.last_lds();
         (self.ended_lds, self.store) = (self.last_lds(), None);
         (self.unreadable, self.unwritable) = Default::default();
     }
@@ -147,6 +150,18 @@ impl Outstanding {
 
     pub fn is_in_lds_queue(&self, ticket: u32) -> bool {
         ticket.wrapping_sub(self.ended_lds) as i32 > 0
+    }
+
+    pub fn is_sent_to_lds(&self, ticket: u32) -> bool {
+        ticket.wrapping_sub(self.sent_lds) as i32 <= 0
+    }
+
+    /// `s_waitcnt_depctr`. Of its fields only `vm_vsrc` orders anything that we follow.
+    pub fn wait_for_operands(&mut self, counts: u16) {
+        const VM_VSRC: u16 = 7 << 2;
+        if counts & VM_VSRC == 0 {
+            self.sent_lds = self.last_lds();
+        }
     }
 
     pub fn wait(&mut self, counts: WaitCounts) {

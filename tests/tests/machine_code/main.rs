@@ -72,6 +72,7 @@ fn simulate(body: &Body, inputs: &Inputs, style: Style, debug: Debug) -> Result<
         scratch: binary.scratch_bytes_per_wave > 0,
         float_mode: binary.float_mode,
         dx10_clamp: true,
+        wgp_mode: false,
         ieee: false,
     };
     let mut group = Group::default();

@@ -147,7 +147,8 @@ impl Processor<'_> {
             self.with_progress(|progress| progress.wait(&[Unit::Dma]));
         }
         self.transfer(packet)?;
-        if packet.control.cp_sync() {
+        // A compute ring has no such bit, and always waits (Mesa 26.1's `radv_cs_emit_cp_dma`).
+        if packet.control.cp_sync() || self.ring.kind == RingKind::Compute {
             self.end_operation()?;
             self.wait_for(&[Unit::Dma]);
             if packet.control.engine_sel() == pm4::Engine::PFP {

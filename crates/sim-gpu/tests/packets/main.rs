@@ -142,6 +142,18 @@ fn dma_fills_and_copies_and_a_prefetch_writes_nothing() {
 }
 
 #[test]
+fn only_a_graphics_ring_can_leave_a_dma_in_flight() {
+    let control = DmaControl::ZERO.with_src_sel(DmaSource::DATA);
+    let command = DmaCommand::ZERO.with_byte_count(4);
+    let fill = DmaData { control, source: 7, destination: DATA, command }.encode();
+    assert_eq!(Bench::new(RingKind::Compute).run(&[&fill]), Ok(()));
+    assert_eq!(
+        Bench::new(RingKind::Graphics).run(&[&fill]),
+        Err(FaultKind::Strict("dma-in-flight"))
+    );
+}
+
+#[test]
 fn a_wait_holds_the_ring_until_the_host_writes() {
     let bench = Bench::new(RingKind::Graphics);
     let control = WaitControl::ZERO.with_function(WaitFunction::EQUAL).with_mem_space(true);

@@ -17,7 +17,7 @@ pub(super) fn lower(
     use Opcode::*;
     let (opcode, info) = (instruction.opcode, instruction.opcode.info());
     // These only tune timing, or drop cached code that is checked against memory anyway.
-    if matches!(opcode, SNop | SSetprio | SClause | SInstPrefetch | SWaitcntDepctr | SIcacheInv) {
+    if matches!(opcode, SNop | SSetprio | SClause | SInstPrefetch | SIcacheInv) {
         return Ok(true);
     }
     let Some(kernel) = kernel(opcode) else { return Ok(false) };

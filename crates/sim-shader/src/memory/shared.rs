@@ -7,6 +7,7 @@ use scoria_sim_lanes::{Lanes, each, lanes_of, splat, spread};
 use scoria_sim_mem::Fault;
 
 use super::{atomic, deliver, extent, stored};
+use crate::Kind;
 use crate::Wave;
 use crate::execute::Execution;
 use crate::program::Line;
@@ -266,7 +267,11 @@ impl Execution<'_> {
         } else {
             let mut share = Share { bytes: self.lds, overrun: None };
             share.run(instruction, fields.offset, registers);
-            if let Some(address) = share.overrun.filter(|_| self.cores.options.strict) {
+            let overrun = share.overrun.filter(|_| self.cores.options.strict);
+            // A geometry shader may read inputs that nothing wrote. If the stage before has no
+            // outputs at all, there is no ring (Mesa 26.1's `ac_legacy_gs_compute_subgroup_info`).
+            let has_no_ring = self.launch.kind == Kind::LegacyGeometry && self.lds.is_empty();
+            if let Some(address) = overrun.filter(|_| !has_no_ring) {
                 let declared = self.lds.len();
                 let message =
                     format!("LDS byte {address} is read, but {declared} bytes are declared");

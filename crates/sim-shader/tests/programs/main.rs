@@ -64,6 +64,7 @@ impl Bench {
             scratch: true,
             float_mode: 0xc0,
             dx10_clamp: true,
+            wgp_mode: false,
             ieee: false,
         };
         let mut bench = Bench { cores, port, launch, group: Group::default() };

@@ -88,6 +88,33 @@ fn a_write_to_lds_ends_before_the_barrier_that_hands_it_over() {
 }
 
 #[test]
+fn only_in_cu_mode_is_it_enough_that_a_write_to_lds_has_been_sent() {
+    let source = "v_lshl_add_u32 v1, s2, 6, v0; ds_write_b8 v1, v0; s_waitcnt_depctr 0xffe3
+                  s_barrier; v_xor_b32 v1, 64, v1; ds_read_u8 v2, v1";
+    wait(source, "0xffe3", "0xfffe");
+    let mut bench = Bench::wave64(&source.replace(';', "\n"));
+    bench.launch.wgp_mode = true;
+    bench.begin(2);
+    assert_eq!(bench.try_run().unwrap_err().kind(), FaultKind::Strict("missing-wait"));
+}
+
+#[test]
+fn a_geometry_shader_with_no_input_ring_may_read_it() {
+    for (kind, lds_bytes, is_allowed) in [
+        (Kind::LegacyGeometry, 0, true),
+        (Kind::LegacyGeometry, 512, false),
+        (Kind::Compute, 0, false),
+    ] {
+        let mut bench = Bench::wave64("ds_read_u8 v1, v0 offset:512\ns_waitcnt lgkmcnt(0)");
+        (bench.launch.kind, bench.launch.lds_bytes) = (kind, lds_bytes);
+        bench.begin(1);
+        let is_reported =
+            bench.try_run().is_err_and(|fault| fault.kind() == FaultKind::Strict("lds-size"));
+        assert_eq!(is_reported, !is_allowed, "{kind:?} with {lds_bytes} bytes");
+    }
+}
+
+#[test]
 fn with_no_parameters_stores_end_before_the_position_export() {
     let (store, position) = ("global_store_byte v0, v0, s[0:1]", "exp pos0 v0, v0, v0, v0 done");
     for needed in ["s_waitcnt_vscnt null, 0", "exp param0 v0, v0, v0, v0"] {
