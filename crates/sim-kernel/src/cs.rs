@@ -75,6 +75,10 @@ impl File {
             submission;
         let (leader, handles) = (leader.ok_or(Errno::EINVAL)?, buffers.unwrap_or_default());
         require(gang.len() <= if self.has(version::GANG_SUBMIT) { GANG_SIZE } else { 1 })?;
+        let number = self.submissions.fetch_add(1, Ordering::Relaxed) + 1;
+        if self.options.starve.is_some_and(|from| number >= from.get()) {
+            return Err(Errno::ENOMEM);
+        }
         context.wait_for_room(&self.device, leader);
 
         let mut buffers = self.buffers.lock();

@@ -50,6 +50,7 @@ pub struct File {
     pub(crate) sync_objects: Mutex<Handles<Arc<SyncObject>>>,
     pub(crate) has_run_jobs: AtomicBool,
     ioctls: AtomicU64,
+    pub(crate) submissions: AtomicU64,
 }
 
 impl File {
@@ -81,6 +82,7 @@ impl File {
             sync_objects: Mutex::default(),
             has_run_jobs: AtomicBool::new(false),
             ioctls: AtomicU64::new(0),
+            submissions: AtomicU64::new(0),
         })
     }
 

@@ -26,11 +26,13 @@ pub struct Options {
     pub fail: Option<NonZeroU64>,
     /// The ioctl from which on the card is gone.
     pub unplug: Option<NonZeroU64>,
+    /// The submission from which on none finds memory, as if other processes had pinned it all.
+    pub starve: Option<NonZeroU64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error(
-    "SCORIA_SIM: unknown word \"{0}\"; it takes navi21, vangogh, amdgpu=3.40 to 3.61, privileged, unprivileged, strict, seed=N, stats, budget=N, interrupt, fail=N and unplug=N (from 1), with commas between"
+    "SCORIA_SIM: unknown word \"{0}\"; it takes navi21, vangogh, amdgpu=3.40 to 3.61, privileged, unprivileged, strict, seed=N, stats, budget=N, interrupt, fail=N, starve=N and unplug=N (from 1), with commas between"
 )]
 pub struct UnknownWord(String);
 
@@ -55,6 +57,7 @@ impl FromStr for Options {
             interrupt: false,
             fail: None,
             unplug: None,
+            starve: None,
         };
         let list = list.split('=').map(str::trim).collect::<Vec<_>>().join("=");
         for word in
@@ -82,6 +85,7 @@ impl FromStr for Options {
                     options.budget = Some(digits.parse().map_err(|_| unknown())?)
                 }
                 ("fail", Some(digits)) => options.fail = ordinal(digits)?,
+                ("starve", Some(digits)) => options.starve = ordinal(digits)?,
                 ("unplug", Some(digits)) => options.unplug = ordinal(digits)?,
                 _ => return Err(unknown()),
             }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering};
+use std::time::Duration;
 
 use bytemuck::Pod;
 use scoria_uapi::{Errno, Kernel, Union, amdgpu, drm};
@@ -91,6 +92,11 @@ impl Submission<'_> {
     pub const MAX_IBS: usize = 125;
 }
 
+/// A submission can find no memory only because other processes' jobs pin it for now. RADV tries for
+/// a second too, and says that this is common (`radv_amdgpu_cs_submit`).
+const MEMORY_RETRIES: u32 = 100;
+const MEMORY_PAUSE: Duration = Duration::from_millis(10);
+
 #[derive(Debug)]
 pub struct Context {
     pub(crate) winsys: Arc<Winsys>,
@@ -170,8 +176,17 @@ impl Context {
             waits.iter().filter(|wait| wait.point != 0).count()
         );
         // SAFETY: each address is that of a vector above, with its length, and they are only read.
-        match unsafe { self.winsys.kernel.call(amdgpu::CS, request) }.map(drop) {
+        let call = || unsafe { self.winsys.kernel.call(amdgpu::CS, request) }.map(drop);
+        let (mut outcome, mut retries) = (call(), 0);
+        while outcome == Err(Errno::ENOMEM) && retries < MEMORY_RETRIES {
+            std::thread::sleep(MEMORY_PAUSE);
+            (outcome, retries) = (call(), retries + 1);
+        }
+        match outcome {
             Ok(()) => {
+                if retries > 0 {
+                    tracing::warn!("the kernel found memory for a job only at try {}", retries + 1);
+                }
                 self.used_rings.fetch_or(submission.ring.bit(), Ordering::Relaxed);
                 Ok(())
             }

@@ -62,6 +62,7 @@ fn each_ioctl_may_be_interrupted_or_fail() {
     on(LOGGED, |_| {
         assert_eq!(use_card("strict,interrupt"), Ok(()));
         let before = Usage::now();
+        let retried = std::cell::Cell::new(0);
         for failure in ["fail", "unplug"] {
             // Until the ioctl that is to fail comes after the last.
             let is_noticed = |nth: &u32| {
@@ -69,6 +70,10 @@ fn each_ioctl_may_be_interrupted_or_fail() {
                 let errors =
                     capture_errors(|| outcome = use_card(&format!("strict,{failure}={nth}")));
                 let lines = log_lines(&errors).len() + errors.matches("passing over /dev").count();
+                if errors.contains("found memory for a job only at try 2") {
+                    assert_eq!(outcome, Ok(()));
+                    retried.set(retried.get() + 1);
+                }
                 // Some ioctls only free things, so their failure is not the program's.
                 if let Err(error) = outcome {
                     let codes = [
@@ -90,6 +95,7 @@ fn each_ioctl_may_be_interrupted_or_fail() {
             println!("{failure}: {ioctls} ioctls");
             assert!(ioctls > 60, "the failure of ioctl {} went unnoticed", ioctls + 1);
         }
+        assert!(retried.get() > 0, "no submission was tried again");
         assert_eq!(Usage::now().files_and_threads, before.files_and_threads);
     });
 }
@@ -102,11 +108,10 @@ fn a_submission_that_fails_half_way_loses_the_device() {
     on(LOGGED, |_| {
         let outcome = |failing: u32, [batches, buffers]: [usize; 2]| {
             // SAFETY: no other thread reads the environment now, and the buffer may run many times at once.
-            catch_unwind(|| unsafe {
-                std::env::set_var("SCORIA_SIM", format!("fail={failing}"));
+            unsafe {
+                std::env::set_var("SCORIA_SIM", format!("starve={failing}"));
                 let gpu = Gpu::open();
                 let (device, out) = (&gpu.device, gpu.buffer(&[0u32]));
-                gpu.run(|_| {});
                 let pool = device.create_command_pool(&Default::default(), None);
                 let pool = gpu.own(pool, ash::Device::destroy_command_pool);
                 let one = vk::CommandBufferAllocateInfo::default().command_pool(pool);
@@ -120,14 +125,11 @@ fn a_submission_that_fails_half_way_loses_the_device() {
                 let work = vec![work; buffers];
                 let batch = vk::SubmitInfo::default().command_buffers(&work);
                 device.queue_submit(gpu.queue, &vec![batch; batches], vk::Fence::null())
-            })
+            }
         };
         for shape in [[2, 1], [1, MANY]] {
             let mut errors = Vec::new();
-            capture_errors(|| {
-                let reached = (10..200).filter_map(|failing| outcome(failing, shape).ok());
-                errors.extend(reached.take_while(Result::is_err));
-            });
+            capture_errors(|| errors.extend([1, 2].map(|failing| outcome(failing, shape))));
             assert_eq!(errors, [Err(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY), LOST], "{shape:?}");
         }
     });
@@ -139,8 +141,8 @@ fn a_job_that_was_held_back_and_is_then_refused_loses_the_device() {
     const PATIENCE_NANOS: u64 = 30_000_000_000;
     on(LOGGED, |_| {
         // SAFETY: no other thread reads the environment now, and the wait is met before the fence's.
-        let wait_for_held_job = |failing: u32| unsafe {
-            std::env::set_var("SCORIA_SIM", format!("fail={failing}"));
+        let wait_for_held_job = || unsafe {
+            std::env::set_var("SCORIA_SIM", "starve=1");
             let gpu = Gpu::open();
             let (device, semaphores, fence) = (&gpu.device, [timeline(&gpu, 0)], gpu.fence());
             let mut values = vk::TimelineSemaphoreSubmitInfo::default().wait_semaphore_values(&[1]);
@@ -151,21 +153,11 @@ fn a_job_that_was_held_back_and_is_then_refused_loses_the_device() {
             device.queue_submit(gpu.queue, &[batch], fence).unwrap();
             let signal = vk::SemaphoreSignalInfo::default().semaphore(semaphores[0]).value(1);
             let api = khr::timeline_semaphore::Device::new(&gpu.instance, device);
-            // The failure may fall on this signal, without which the job would be held for ever.
-            api.signal_semaphore(&signal).or_else(|_| api.signal_semaphore(&signal)).unwrap();
+            api.signal_semaphore(&signal).unwrap();
             device.wait_for_fences(&[fence], true, PATIENCE_NANOS)
         };
-        let mut refusals = 0;
-        for failing in 10..80 {
-            let mut outcome = None;
-            let errors =
-                capture_errors(|| outcome = catch_unwind(|| wait_for_held_job(failing)).ok());
-            if let Some(outcome) = outcome.filter(|_| errors.contains("had been held back")) {
-                assert_eq!(outcome, LOST, "{errors}");
-                refusals += 1;
-            }
-        }
-        assert!(refusals > 0, "no failure met the held job");
+        let errors = capture_errors(|| assert_eq!(wait_for_held_job(), LOST));
+        assert!(errors.contains("had been held back"), "{errors}");
     });
 }
 
