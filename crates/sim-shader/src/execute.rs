@@ -16,7 +16,7 @@ use crate::registers::{Registers, scalar};
 use crate::unwaited::Unwaited;
 use crate::waits::Issue;
 use crate::wave::State;
-use crate::{Cores, Kind, Launch, Program, Sent, Wave, work};
+use crate::{Cores, Launch, Program, Sent, Wave, work};
 
 /// A wave gives way after this much work, since it may be spinning on another's store.
 const TURN_WORK: u64 = 1 << 19;
@@ -224,7 +224,6 @@ impl Execution<'_> {
             Fields::Export(fields) => {
                 if self.cores.options.strict {
                     wave.exports.check_next(self.launch.kind, *fields)?;
-                    check_no_helpers(self.launch.kind, wave)?;
                     if fields.done && matches!(fields.target, ExportTarget::Position(_)) {
                         wave.store_behind_position = wave.outstanding.store;
                     }
@@ -359,17 +358,6 @@ fn check_stores_before_pixels(wave: &Wave) -> Result<(), Fault> {
         )),
         None => Ok(()),
     }
-}
-
-/// ACO and LLVM both leave whole-quad mode before they export (`needs_exact` in Mesa 25.0.7's
-/// `aco_insert_exec_mask.cpp`).
-fn check_no_helpers(kind: Kind, wave: &Wave) -> Result<(), Fault> {
-    let helpers = wave.registers.active & !wave.launched_lanes;
-    if kind == Kind::Pixel && helpers != 0 {
-        let message = format!("a pixel export has the helper lanes {helpers:#x} in EXEC");
-        return Err(Fault::strict("export-helpers", message));
-    }
-    Ok(())
 }
 
 /// Follows the hazards through a segment whose steps have run. Only its last line can change EXEC.

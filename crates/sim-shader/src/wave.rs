@@ -55,8 +55,6 @@ pub struct Wave {
     pub(crate) outstanding: Outstanding,
     pub(crate) unread: Unread,
     pub(crate) hazards: OpenHazards,
-    /// EXEC at the launch. In a pixel wave, any other lane is a helper.
-    pub(crate) launched_lanes: u64,
     /// The caches that the wave has invalidated for itself.
     pub(crate) invalidated: Caches,
     /// The address of a store that was still in flight at the last position export.
@@ -78,7 +76,6 @@ impl Wave {
             outstanding: Outstanding::default(),
             unread: Unread::default(),
             hazards: OpenHazards::default(),
-            launched_lanes: 0,
             invalidated: Caches::empty(),
             store_behind_position: None,
             exports: Exports::default(),
@@ -131,7 +128,6 @@ impl Wave {
     #[inline]
     pub fn set_exec(&mut self, exec: u64) {
         self.registers.set_exec(exec);
-        self.launched_lanes = exec;
     }
 
     pub fn interpolants_mut(&mut self) -> &mut Interpolants {

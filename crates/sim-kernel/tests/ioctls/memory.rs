@@ -22,10 +22,12 @@ fn an_export_loses_no_write_of_another_thread() {
     let (page, stop) = (map_for_cpu(&*node.kernel, handle), AtomicBool::new(false));
     let (rounds, fd) = std::thread::scope(|scope| {
         let count = || {
-            (0..)
-                .take_while(|_| !stop.load(Relaxed))
-                .map(|_| counter(&page).fetch_add(1, Relaxed))
-                .count()
+            let mut rounds = 0;
+            while !stop.load(Relaxed) {
+                counter(&page).fetch_add(1, Relaxed);
+                rounds += 1;
+            }
+            rounds
         };
         let writer = scope.spawn(count);
         while counter(&page).load(Relaxed) == 0 {
@@ -36,7 +38,7 @@ fn an_export_loses_no_write_of_another_thread() {
         (writer.join().unwrap(), fd.unwrap())
     });
     let theirs = map_for_cpu(&*other.kernel, import(&*other.kernel, &fd));
-    assert_eq!(counter(&theirs).load(Relaxed) as usize, rounds);
+    assert_eq!(counter(&theirs).load(Relaxed), rounds);
 }
 
 #[test]

@@ -180,19 +180,14 @@ fn exports_end_with_done() {
     mutate(Kind::LegacyVertex, vertex, (" done", ""), "export-done");
 }
 
+/// RADV 26.2.6 does so when nothing else in the shader needs exact mode.
 #[test]
-fn pixel_exports_leave_helpers_out() {
-    let run = |restore: &str| {
-        let mut bench = Bench::wave64(&format!(
-            "s_mov_b64 s[4:5], exec\ns_wqm_b64 exec, exec\n{restore}\nexp mrt0 v0, v0, v0, v0 done vm"
-        ));
-        bench.launch.kind = Kind::Pixel;
-        bench.begin(1);
-        bench.group.wave_mut(0).set_exec(0b1111_0110);
-        bench.try_run().map(drop).map_err(|fault| fault.kind())
-    };
-    assert_eq!(run("s_mov_b64 exec, s[4:5]"), Ok(()));
-    assert_eq!(run(""), Err(FaultKind::Strict("export-helpers")));
+fn a_pixel_export_may_have_helpers_in_exec() {
+    let mut bench = Bench::wave64("s_wqm_b64 exec, exec\nexp mrt0 v0, v0, v0, v0 done vm");
+    bench.launch.kind = Kind::Pixel;
+    bench.begin(1);
+    bench.group.wave_mut(0).set_exec(0b1111_0110);
+    assert_eq!(bench.try_run().map(drop), Ok(()));
 }
 
 #[test]
