@@ -22,8 +22,8 @@ from collections import Counter, defaultdict
 from itertools import filterfalse
 from pathlib import Path
 
-from checkout import CHIPS, ORACLES, ROOT, SHIM, TARGET
-from checkout import build, count, preloading, read_lines, run_main, word
+from common.checkout import CHIPS, ORACLES, ROOT, SHIM, TARGET
+from common.checkout import build, count, preloading, read_lines, run_main, word
 
 RUNNER_VERSION = "0.24.0"
 # Seconds without a result before a case counts as timed out.

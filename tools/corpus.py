@@ -19,7 +19,7 @@ import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from checkout import TARGET, run_main
+from common.checkout import TARGET, run_main
 
 # A type is its opcode followed by its operands, with types in place of their ids.
 Type = tuple[object, ...]

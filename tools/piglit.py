@@ -21,8 +21,8 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from checkout import CHIPS, ORACLES, ROOT, SHIM, TARGET
-from checkout import build, count, preloading, run_main, word
+from common.checkout import CHIPS, ORACLES, ROOT, SHIM, TARGET
+from common.checkout import build, count, preloading, run_main, word
 
 MESA = ["libegl-mesa0", "mesa-libgallium", "libgbm1"]
 PACKAGES = ["piglit", *(f"{package}=25.0.7-*" for package in MESA)]
@@ -57,7 +57,7 @@ def prepare(arguments: argparse.Namespace) -> dict[str, str]:
     folder = arguments.unpacked.resolve()
     libraries = folder / "libraries"
     if not libraries.exists():
-        subprocess.run([ROOT / "tools/unpack", folder, *PACKAGES], check=True)
+        subprocess.run([ROOT / "tools/common/unpack", folder, *PACKAGES], check=True)
     if not arguments.shim:
         build()
     search = [libraries, libraries / "piglit/lib", ORACLES / "libraries"]

@@ -15,7 +15,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from checkout import ROOT, read_lines, run_main
+from common.checkout import ROOT, read_lines, run_main
 
 CITED = ROOT / "tests/conformance/unwitnessed.txt"
 KINDS = ("opcode ", "operand ", "packet ", "write ", "field ")

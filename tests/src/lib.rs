@@ -20,10 +20,9 @@
 mod driver;
 mod errors;
 mod isolate;
-mod shader;
 
-pub use driver::{Driver, preloading, repository, run_to_end};
+pub use driver::{Driver, repository};
 pub use errors::capture_errors;
 pub use isolate::{Setup, on, on_both_drivers};
 pub use scoria_harness::*;
-pub use shader::{assemble, compute_shader, fragment_shader, glsl, vertex_shader};
+pub use scoria_outside::*;

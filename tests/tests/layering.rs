@@ -52,6 +52,20 @@ fn each_crate_uses_only_what_its_layer_allows() {
             .starts_with(repository().join("crates"))
     };
 
+    for package in metadata["packages"].as_array().unwrap() {
+        let mut used = package["dependencies"].as_array().unwrap().iter();
+        let is_test = package["manifest_path"]
+            .as_str()
+            .map(Path::new)
+            .unwrap()
+            .starts_with(repository().join("tests"));
+        assert!(
+            is_test || used.all(|it| it["name"] != "scoria-tests"),
+            "{} uses tests/",
+            package["name"]
+        );
+    }
+
     let packages: Vec<&Value> =
         metadata["packages"].as_array().unwrap().iter().filter(is_in_crates).collect();
     assert_eq!(packages.len(), LAYERS.len());

@@ -14,7 +14,7 @@ import shutil
 import time
 from collections.abc import Callable
 
-from checkout import CHIPS, build, count, run_main, word
+from common.checkout import CHIPS, build, count, run_main, word
 
 from . import chromium, ffmpeg, llama, speed, webgpu, windows, zink
 from .running import PROGRAMS, Failure, Session

@@ -5,7 +5,7 @@ import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
-from checkout import ROOT
+from common.checkout import ROOT
 
 from .running import PROGRAMS, Command, require
 
@@ -21,7 +21,7 @@ def install(folder: Path, command: Command, packages: Sequence[str]) -> Path:
 
 
 def from_debian(name: str, *packages: str) -> Path:
-    return install(PROGRAMS / name, [ROOT / "tools/unpack"], packages)
+    return install(PROGRAMS / name, [ROOT / "tools/common/unpack"], packages)
 
 
 def from_conda_forge(name: str, *packages: str) -> Path:

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from checkout import ORACLES, TARGET
+from common.checkout import ORACLES, TARGET
 
 PROGRAMS = TARGET / "programs"
 # Seconds. It only turns a hang into a failure.

@@ -12,7 +12,7 @@ from pathlib import Path
 TOOLS = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(TOOLS))
 
-import checkout  # noqa: E402
+from common import checkout  # noqa: E402
 import conformance  # noqa: E402
 
 
@@ -32,6 +32,21 @@ class Script(unittest.TestCase):
         self.assertNotIn("Traceback", output)
         for phrase in phrases:
             self.assertIn(phrase, output)
+
+
+class Dev(Script):
+    def test_every_script_is_listed_and_explains_itself(self):
+        scripts = [
+            path for path in TOOLS.iterdir() if path.is_file() and path.name != "dev"
+        ]
+        self.expect(["dev", "--help"], 0, *(f"\n  {path.stem} " for path in scripts))
+        # `programs` needs its packages to say what it checks.
+        for name in {path.stem for path in scripts} - {"programs"}:
+            self.expect(["dev", name.upper(), "--help"], 0, " ")
+
+    def test_a_mistake_is_named(self):
+        self.expect(["dev"], 2, "usage: tools/dev")
+        self.expect(["dev", "tset"], 2, "no command tset")
 
 
 class Unwitnessed(Script):

@@ -5,10 +5,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use ash::vk::{self, GraphicsPipelineLibraryFlagsEXT as Parts};
-use scoria_tests::{
-    Binding, Buffer, Gpu, GraphicsState, Image, Pass, Pipeline, compute_shader, fragment_shader,
-    vertex_shader,
-};
+use scoria_harness::{Binding, Buffer, Gpu, GraphicsState, Image, Pass, Pipeline};
+use scoria_outside::{compute_shader, fragment_shader, vertex_shader};
 
 use crate::measure::cpu_time;
 

@@ -53,7 +53,7 @@ pub fn serve(measure: Measure) -> Result<()> {
         let device = Device::open()?;
         return answer_each(&device.name, |request| answer(&device, request));
     }
-    let gpu = scoria_tests::Gpu::open_with(false);
+    let gpu = scoria_harness::Gpu::open_with(false);
     let scene = Scene::new(&gpu)?;
     answer_each(&gpu.properties.device_name_as_c_str()?.to_string_lossy(), |request| {
         Ok(Measurement { milliseconds: scene.time(&request.name)? * 1e3, executables: Vec::new() })
@@ -115,7 +115,7 @@ impl Environment {
             ("SCORIA_DEBUG", nocache.into()),
             ("SCORIA_DEVICE", "amdgpu".into()),
         ];
-        variables.extend(scoria_tests::preloading(&shim, mesa));
+        variables.extend(scoria_outside::preloading(&shim, mesa));
         if *measure == Measure::Record {
             // The scene's shaders are compiled by the glslang that lies beside Mesa.
             variables.push(("PATH", std::path::absolute(mesa.join("../../bin"))?.into()));

@@ -4,8 +4,9 @@ use std::process::Command;
 use std::sync::LazyLock;
 
 use ash::vk;
+use scoria_harness::Shader;
 
-use crate::{Shader, run_to_end};
+use crate::run_to_end;
 
 /// glslang's own limits, and then those that a Radeon passes. The last value of each counts.
 static GLSL_LIMITS: LazyLock<String> = LazyLock::new(|| {
