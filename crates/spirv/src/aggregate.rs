@@ -1,29 +1,29 @@
-//! Large aggregates. A value that holds a large array is not split into scalars: it stays a description of
+//! Large aggregates. A value with many scalars is not split into scalars: it stays a description of
 //! where its parts are, and only the parts that are asked for are read.
 //!
 //! Loading one copies it into a variable of its own, so that it keeps its value whatever is written later.
-//! That copy is nearly always dead: a use close by goes straight to the origin, and the optimiser does the
-//! same for any other use that no write can precede.
+//! That copy is nearly always dead: a use goes straight to the origin if that is known to be unchanged, and
+//! the optimiser does the same in loops, whose writes it can see in full.
 
 use rustc_hash::FxHashMap;
-use scoria_ir::{Access, Locals, Memory, Op, Space, Value, Values};
+use scoria_ir::{Access, Locals, Space, Value, Values};
 
 use crate::error::{MISMATCH, Result, ensure};
+use crate::history::{History, Moment};
 use crate::pointer::{Base, Index, Pointer};
 use crate::reader::{Item, Reader};
 use crate::types::{Kind, TypeRef};
 use crate::words::Id;
 
-/// How many instructions are searched for a write to the origin of a copy.
-const MAX_LOOK_BACK: usize = 256;
+/// Where a copy came from, and when.
+type Origin = (Pointer, Moment);
 
 #[derive(Clone, Copy)]
 enum Form {
-    /// Behind a pointer to what never changes. If that is a copy, `origin` has where it came from, and
-    /// the number of instructions that had been built by then.
+    /// Behind a pointer to what never changes. If that is a copy, it has an origin.
     Stored {
         place: Pointer,
-        origin: Option<(Pointer, usize)>,
+        origin: Option<Origin>,
     },
     /// Its members or elements are in [`Aggregates::parts`] from here on.
     Parts {
@@ -53,6 +53,15 @@ pub struct Aggregates {
     /// Where the arrays of constants are in the constant data: by aggregate, and by contents.
     tables: FxHashMap<u32, Pointer>,
     table_offsets: FxHashMap<Vec<u8>, u32>,
+    /// By its first local, the latest copy from memory into each variable: where to, and its origin.
+    copies: FxHashMap<u32, (Pointer, Origin)>,
+    history: History,
+}
+
+impl Aggregates {
+    pub fn ty(&self, aggregate: u32) -> TypeRef {
+        self.all[aggregate as usize].ty
+    }
 }
 
 impl Reader<'_> {
@@ -121,35 +130,41 @@ impl Reader<'_> {
         if never_changes {
             return Ok(self.aggregate(pointer.ty, Form::Stored { place: pointer, origin: None }));
         }
+        let source = self.copied_from(&pointer)?.unwrap_or(pointer);
         let place = self.temporary(pointer.ty)?;
         self.copy(place, Some(pointer))?;
         let may_read_again = !pointer.access.contains(Access::VOLATILE);
-        let origin = may_read_again.then_some((pointer, self.b.value_count()));
+        let origin = may_read_again.then_some((source, self.aggregates.history.now(&self.b)));
         Ok(self.aggregate(pointer.ty, Form::Stored { place, origin }))
     }
 
+    /// The memory that a variable has just been copied from. Only here is it known that a copy from there
+    /// to other memory needs no room in between.
+    fn copied_from(&mut self, variable: &Pointer) -> Result<Option<Pointer>> {
+        let Base::Local(first) = variable.base else { return Ok(None) };
+        let Some(&(target, (source, since))) = self.aggregates.copies.get(&first) else {
+            return Ok(None);
+        };
+        let holds_it = target.is_same(variable)
+            && self.aggregates.history.has_passed(&self.b, since)
+            && self.unchanged(Some((target, since)))?.is_some();
+        self.unchanged(holds_it.then_some((source, since)))
+    }
+
     /// The origin of a copy, if it surely still holds the same.
-    fn unchanged(&self, origin: Option<(Pointer, usize)>) -> Option<Pointer> {
-        let (pointer, since) = origin?;
-        let (locals, space) = match pointer.base {
+    fn unchanged(&mut self, origin: Option<Origin>) -> Result<Option<Pointer>> {
+        let Some((pointer, since)) = origin else { return Ok(None) };
+        let count = self.types[pointer.ty].leaves;
+        self.spend(count as usize / 16)?;
+        let history = &mut self.aggregates.history;
+        let is_unchanged = match pointer.base {
             Base::Local(first) => {
-                (Locals { first, count: self.types[pointer.ty].leaves }.range(), None)
+                history.locals_are_unchanged(&self.b, Locals { first, count }.range(), since)
             }
-            Base::Memory(space, _) => (0..0, Some(space)),
-            _ => (0..0, Some(Space::Buffer)),
+            Base::Memory(space, _) => history.memory_is_unchanged(&self.b, space, since),
+            _ => history.memory_is_unchanged(&self.b, Space::Buffer, since),
         };
-        let may_write = |inst: &scoria_ir::Inst| match inst.op {
-            // What the rest of an open loop will write is not known yet.
-            Op::Loop => inst.link().is_none(),
-            Op::StoreLocal => locals.contains(&(inst.imm as usize)),
-            Op::Store | Op::Atomic => space.is_some_and(|space| {
-                (space == Space::Shared) == (Memory::from(inst.imm).space == Space::Shared)
-            }),
-            Op::ImageStore | Op::ImageAtomic | Op::Barrier => space.is_some(),
-            _ => false,
-        };
-        let recent = &self.b.insts()[since..];
-        (recent.len() <= MAX_LOOK_BACK && !recent.iter().any(may_write)).then_some(pointer)
+        Ok(is_unchanged.then_some(pointer))
     }
 
     /// The part of a composite that literal indices lead to.
@@ -183,7 +198,7 @@ impl Reader<'_> {
     fn extract_stored(
         &mut self,
         mut place: Pointer,
-        mut origin: Option<(Pointer, usize)>,
+        mut origin: Option<Origin>,
         indices: &[u32],
     ) -> Result<Item> {
         self.types.locate(place.ty, indices)?;
@@ -196,7 +211,8 @@ impl Reader<'_> {
         if self.types[place.ty].is_large() {
             return Ok(self.aggregate(place.ty, Form::Stored { place, origin }));
         }
-        self.load_item(self.unchanged(origin).unwrap_or(place))
+        let source = self.unchanged(origin)?.unwrap_or(place);
+        self.load_item(source)
     }
 
     /// A composite with the part that literal indices lead to replaced.
@@ -261,9 +277,16 @@ impl Reader<'_> {
                 Form::Undefined => {}
                 Form::Zero => self.copy(target, None)?,
                 Form::Stored { place, origin } => {
-                    let origin = self.unchanged(origin);
+                    let origin = self.unchanged(origin)?;
                     if !origin.map_or(Ok(false), |origin| self.copy_if_safe(target, origin))? {
                         self.copy(target, Some(place))?;
+                    }
+                    if let (Base::Local(first), Some(source)) = (target.base, origin)
+                        && matches!(source.base, Base::Memory(..))
+                        && self.b.is_reachable()
+                    {
+                        let origin = (source, self.aggregates.history.now(&self.b));
+                        self.aggregates.copies.insert(first, (target, origin));
                     }
                 }
                 Form::Parts { is_constant: true, .. }

@@ -20,6 +20,7 @@ impl Reader<'_> {
             }
             Op::CopyLogical | Op::CompositeExtract => {
                 let whole = self.operand(inst.word(2)?)?;
+                self.note_extract(inst, whole)?;
                 let part = self.extract(whole, inst.from(3))?;
                 return self.set_result_item(inst, part);
             }
@@ -58,6 +59,9 @@ impl Reader<'_> {
 
     pub fn construct(&mut self, inst: Instruction<'_>) -> Result<()> {
         let ty = self.ty(inst.word(0)?)?;
+        if let Some(whole) = self.reassembled(ty, inst.word(1)?, inst.from(2)) {
+            return self.define(inst.word(1)?, whole);
+        }
         if self.types[ty].is_large() {
             let aggregate = self.assemble(ty, inst.from(2))?;
             return self.define(inst.word(1)?, aggregate);

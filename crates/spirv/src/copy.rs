@@ -13,6 +13,17 @@ use crate::pointer::{Base, Index, Pointer};
 use crate::reader::Reader;
 use crate::types::{Kind, TypeRef};
 
+/// How many scalars are loaded before they are stored, unless source and target may overlap.
+const BATCH_SCALARS: usize = 32;
+
+/// What has been loaded, and where each part is to go.
+#[derive(Default)]
+struct Batch {
+    parts: Vec<(Pointer, Values)>,
+    scalars: usize,
+    may_overlap: bool,
+}
+
 #[derive(Clone, Copy)]
 enum Step {
     Member(u32),
@@ -45,8 +56,7 @@ impl Reader<'_> {
 
     /// Copies, unless the two may overlap in a way that no order of copying survives.
     pub fn copy_if_safe(&mut self, target: Pointer, source: Pointer) -> Result<bool> {
-        let place = |it: &Pointer| (it.ty, it.base, it.element, it.dynamic, it.offset);
-        if matches!(target.base, Base::Local(_)) && place(&target) == place(&source) {
+        if matches!(target.base, Base::Local(_)) && target.is_same(&source) {
             return Ok(true);
         }
         let sweeps = self.plan(target.ty)?;
@@ -86,9 +96,8 @@ impl Reader<'_> {
         while let Some((ty, path, in_array)) = work.pop() {
             self.spend(1 + path.len() + self.types.members(ty).len())?;
             let info = self.types[ty];
-            let is_whole = |ty: TypeRef| {
-                if in_array { !self.types[ty].is_indexed } else { !self.types[ty].is_large() }
-            };
+            let is_whole =
+                |ty: TypeRef| !(self.types[ty].is_large() || in_array && self.types[ty].is_indexed);
             let longer = |step| path.iter().copied().chain([step]).collect();
             match info.kind {
                 _ if info.scalars == 0 => {}
@@ -122,14 +131,19 @@ impl Reader<'_> {
     ) -> Result<()> {
         let (single, looped): (Vec<_>, Vec<_>) =
             sweeps.iter().partition(|sweep| sweep.lens().next().is_none());
-        let mut loaded = Vec::new();
+        let mut loaded = Batch { may_overlap: backward.is_some(), ..Batch::default() };
         for sweep in single {
             self.load_parts(sweep, target, source, (Value::NONE, 0), &mut loaded)?;
         }
         for sweep in looped.into_iter().rev() {
             self.copy_in_loop(sweep, target, source, backward)?;
         }
-        loaded.into_iter().try_for_each(|(part, scalars)| self.store(part, &scalars))
+        self.store_batch(&mut loaded)
+    }
+
+    fn store_batch(&mut self, batch: &mut Batch) -> Result<()> {
+        batch.scalars = 0;
+        batch.parts.drain(..).try_for_each(|(part, scalars)| self.store(part, &scalars))
     }
 
     fn copy_in_loop(
@@ -147,6 +161,10 @@ impl Reader<'_> {
         };
         let innermost = sweep.lens().next_back().unwrap_or(1);
         let width = (1..=most).rfind(|&width| innermost.is_multiple_of(width)).unwrap_or(1);
+        // Between memories the counter counts turns, which shows how the offsets are aligned.
+        let is_local = |it: &Pointer| matches!(it.base, Base::Local(_));
+        let scale = if source.iter().chain([&target]).any(is_local) { 1 } else { width };
+        let (count, step) = (count / scale, width / scale);
         let (counter, zero) = (self.b.local(Type::B32, 1), self.b.u32(0));
         self.b.set(counter, zero);
         self.b.begin_loop_with(Flags::COPY);
@@ -155,16 +173,17 @@ impl Reader<'_> {
         self.b.break_if(done);
         let mut index = now;
         if backward.is_some() {
-            let last = self.b.u32(count - width);
+            let last = self.b.u32(count - step);
             let mirrored = self.b.isub(last, now);
             index = self.b.select(backward, mirrored, now);
         }
-        let mut loaded = Vec::new();
+        let mut loaded = Batch { may_overlap: backward.is_some(), ..Batch::default() };
+        let index = self.b.imul_imm(index, scale.into());
         for neighbour in 0..width {
             self.load_parts(sweep, target, source, (index, neighbour), &mut loaded)?;
         }
-        loaded.into_iter().try_for_each(|(part, scalars)| self.store(part, &scalars))?;
-        let next = self.b.iadd_imm(now, width.into());
+        self.store_batch(&mut loaded)?;
+        let next = self.b.iadd_imm(now, step.into());
         self.b.set(counter, next);
         self.b.end_loop();
         Ok(())
@@ -177,7 +196,7 @@ impl Reader<'_> {
         target: Pointer,
         source: Option<Pointer>,
         index: (Value, u32),
-        loaded: &mut Vec<(Pointer, Values)>,
+        loaded: &mut Batch,
     ) -> Result<()> {
         let target = self.follow(target, &sweep.path, index)?;
         let source = source.map(|source| self.follow(source, &sweep.path, index)).transpose()?;
@@ -193,7 +212,11 @@ impl Reader<'_> {
                 Some(source) => self.load_item(source)?,
                 None => self.filled(target.ty, false)?,
             };
-            loaded.push((target, self.scalars_as(item, target.ty)?));
+            loaded.parts.push((target, self.scalars_as(item, target.ty)?));
+            loaded.scalars += self.types[target.ty].scalars as usize;
+            if loaded.scalars >= BATCH_SCALARS && !loaded.may_overlap {
+                self.store_batch(loaded)?;
+            }
         }
         Ok(())
     }

@@ -22,6 +22,7 @@ impl Reader<'_> {
                 let item = self.load_item(pointer)?;
                 self.set_result_item(inst, item)
             }
+            spirv::Op::Store if self.memberwise.skips_store(self.position) => Ok(()),
             spirv::Op::Store => {
                 let pointer = self.accessed_pointer(inst.word(0)?, inst.from(2))?;
                 let item = self.operand(inst.word(1)?)?;

@@ -73,6 +73,12 @@ impl Pointer {
         }
     }
 
+    /// Whether both are known to point at one object.
+    pub fn is_same(&self, other: &Pointer) -> bool {
+        let place = |it: &Pointer| (it.ty, it.base, it.element, it.dynamic, it.offset);
+        place(self) == place(other)
+    }
+
     pub fn reference(&self) -> Reference {
         let resource = match self.base {
             Base::Memory(Space::Buffer, resource) => resource,

@@ -12,6 +12,7 @@ use crate::error::{MISMATCH, Problem, Result, ensure};
 use crate::flow::Flow;
 use crate::handles::Handles;
 use crate::interface::Interface;
+use crate::memberwise::Memberwise;
 use crate::modes::Entry;
 use crate::pointer::Pointer;
 use crate::shared::SharedMemory;
@@ -68,6 +69,7 @@ pub struct Reader<'a> {
     pub pointers: Vec<Pointer>,
     pub handles: Vec<Handles>,
     pub aggregates: Aggregates,
+    pub memberwise: Memberwise,
     pub accesses: Accesses,
     pub choices: Choices,
     pub shared: SharedMemory,
@@ -95,6 +97,7 @@ impl<'a> Reader<'a> {
             pointers: Vec::new(),
             handles: Vec::new(),
             aggregates: Aggregates::default(),
+            memberwise: Memberwise::default(),
             accesses: Accesses::default(),
             choices: Choices::default(),
             shared: SharedMemory::default(),

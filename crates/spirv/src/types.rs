@@ -13,8 +13,9 @@ use crate::words::{Id, Instruction};
 /// The specification's universal limit on nested structs, applied to all nesting.
 const MAX_DEPTH: usize = 255;
 
-/// The most scalars that a value with an array in it falls apart into.
-const MAX_SMALL_SCALARS: u32 = 32;
+/// The most scalars that a value falls apart into, if it has an array in it and if it has none.
+const MAX_SMALL_ARRAY: u32 = 16;
+const MAX_SMALL_STRUCT: u32 = 128;
 
 /// An index into [`Types`].
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -214,7 +215,7 @@ impl TypeInfo {
     /// Whether its values are [aggregates](crate::aggregate), and not lists of scalars.
     #[inline]
     pub fn is_large(&self) -> bool {
-        self.scalars > MAX_SMALL_SCALARS && self.holds_array
+        self.scalars > if self.holds_array { MAX_SMALL_ARRAY } else { MAX_SMALL_STRUCT }
     }
 
     fn opaque(id: Id, kind: Kind) -> TypeInfo {

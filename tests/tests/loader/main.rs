@@ -1,5 +1,6 @@
 //! Tests that go through the Vulkan loader, one module for each subject.
 
+mod aggregates;
 mod arithmetic;
 mod array_length;
 mod caches;

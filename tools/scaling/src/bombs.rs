@@ -106,13 +106,12 @@ fn doubling_structs(m: &mut Module, size: u32) {
     copy_variable(m, ty, 1);
 }
 
-/// An array of a struct that has many members but only one scalar.
+/// Constants of a struct that has many members but only one scalar.
 fn empty_members(m: &mut Module, size: u32) {
     let mut members = vec![m.b.type_struct([]); 60_000];
     members[0] = m.uint;
-    let (element, len) = (m.b.type_struct(members), m.constant(size));
-    let ty = m.b.type_array(element, len);
-    m.b.constant_null(ty);
+    let ty = m.b.type_struct(members);
+    (0..size).for_each(|_| _ = m.b.constant_null(ty));
 }
 
 fn decoration_groups(m: &mut Module, size: u32) {

@@ -39,6 +39,8 @@ pub struct Builder {
     body: Body,
     numbering: Numbering,
     control: Control,
+    /// The 32-bit 0, once it has been built. Every access to a scalar variable asks for it.
+    zero: Value,
     /// How many rules are building their replacements.
     rule_depth: u8,
     /// The flags that new float arithmetic gets.
@@ -76,6 +78,7 @@ impl Builder {
             body,
             numbering: Numbering::new(capacity),
             control: Control::default(),
+            zero: Value::NONE,
             rule_depth: 0,
             float_flags: Flags::empty(),
         }
@@ -182,8 +185,14 @@ impl Builder {
         self.constant(Type::BOOL, value.into())
     }
 
+    #[inline]
     pub fn u32(&mut self, value: u32) -> Value {
-        self.constant(Type::B32, value.into())
+        if value == 0 && self.zero.is_some() {
+            return self.zero;
+        }
+        let constant = self.constant(Type::B32, value.into());
+        self.zero = if value == 0 { constant } else { self.zero };
+        constant
     }
 
     pub fn i32(&mut self, value: i32) -> Value {

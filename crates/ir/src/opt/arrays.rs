@@ -150,14 +150,14 @@ impl Arrays {
         let local = old[access].imm as usize;
         let LocalArray { ty, len } = old.locals[local];
         let in_memory = stored_type(ty);
-        let (space, Column { start, stride }) = match (self.homes[local], stored) {
+        let (space, Column { start, stride, is_inside }) = match (self.homes[local], stored) {
             (Home::Kept(local), None) => return b.load_local(local, index),
             (Home::Kept(local), Some(value)) => {
                 b.store_local(local, index, value);
                 return Value::NONE;
             }
             (Home::Table(start), None) => {
-                (Space::Constant, Column { start, stride: in_memory.bytes() })
+                (Space::Constant, Column { start, stride: in_memory.bytes(), is_inside: false })
             }
             (Home::Scratch, _) => (Space::Scratch, self.scratch.columns[&access]),
             _ => return Value::NONE,
@@ -169,7 +169,7 @@ impl Arrays {
             );
         }
         let align = in_memory.bytes().max(1 << (start | stride | 4).trailing_zeros()) as u8;
-        let inside = b.umin_imm(index, u64::from(len - 1));
+        let inside = if is_inside { index } else { b.umin_imm(index, u64::from(len - 1)) };
         let (within, start) = (b.imul_imm(inside, stride.into()), b.u32(start));
         let offset = b.iadd_no_wrap(within, start);
         let memory = Memory { align, ..Memory::new(space) };

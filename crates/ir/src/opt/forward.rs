@@ -1,23 +1,24 @@
 //! Reads a local array that is a copy from where it was copied, so that the copy may die.
 //!
-//! A copy gives each element of an array as a function of its index. It is a loop marked
-//! [`Flags::COPY`], or a run of stores of what was loaded at evenly spaced offsets, which is how a
-//! copy between two layouts looks before SPIR-V 1.4. A later read becomes that function of the index
-//! that it asks for, provided that neither the array nor the source can have been written in between.
-//! The function is taken from the new body, so a chain of copies leads back to its start.
+//! A loop marked [`Flags::COPY`] gives each element of an array as a function of its index. A later read
+//! becomes that function of the index that it asks for, provided that neither the array nor the source
+//! can have been written in between. The function is taken from the new body, so a chain of copies leads
+//! back to its start. Where the arms of an `if` make different copies, the read makes the same choice.
 //!
 //! The pass assumes promoted locals. It costs one sweep, and a few searches for each read.
 
+use std::rc::Rc;
+
 use smallvec::SmallVec;
 
+use super::MAX_INSTRUCTIONS;
+use super::copy_loop::CopyLoop;
 use super::tables::fold_table_load;
 use crate::rewrite::Copier;
-use crate::{Access, Body, Builder, Flags, Inst, Locals, Memory, Op, Shader, Space, Value};
+use crate::{Access, Body, Builder, Flags, Inst, Locals, Memory, Op, Shader, Space, Value, Values};
 
 /// The most instructions that are repeated for a read.
-const MAX_SLICE: usize = 40;
-/// A shorter run is left to registers.
-const MIN_RUN: u32 = 9;
+const MAX_COST: usize = 40;
 
 /// A set of bytes that no other overlaps.
 #[derive(Clone, Copy)]
@@ -42,23 +43,36 @@ impl Storage {
 }
 
 /// How to get any element of a copy, in values of the new body.
-#[derive(Clone)]
 enum Recipe {
     /// Repeat `slice` with an index in the place of `counter`, and take `element`.
-    Loop { counter: Value, slice: Vec<Value>, element: Value },
-    /// Repeat the load behind the `first` element, so many times `stride` further on.
-    Run { first: Value, stride: u64 },
+    Repeat { counter: Value, slice: Vec<Value>, element: Value },
+    /// Follow the first if the condition holds, and else the second.
+    Either(Value, [Rc<Recipe>; 2]),
 }
 
+/// What a local is known to hold.
 #[derive(Clone)]
 struct Contents {
-    recipe: Recipe,
+    recipe: Rc<Recipe>,
+    cost: usize,
+    /// The latest value that the recipe takes from outside itself.
+    needs: Value,
     /// What the recipe reads that may change.
     sources: SmallVec<[Storage; 1]>,
-    /// In the old body: where the copy first reads, where it last writes, and where its scope ends.
+    /// In the old body: where the copy first reads, and where it last writes.
     start: Value,
     end: Value,
-    scope_end: Value,
+}
+
+/// An arm or a loop that the sweep is inside.
+#[derive(Default)]
+struct Scope {
+    /// The locals that were copied into, each with what it held before.
+    shadowed: Vec<(usize, Option<Contents>)>,
+    /// In an else arm, what the then arm's copies left.
+    from_then: Vec<(usize, Option<Contents>)>,
+    /// Where its construct starts in the new body.
+    first_value: Value,
 }
 
 struct Forwarder<'a> {
@@ -68,19 +82,23 @@ struct Forwarder<'a> {
     copier: Copier<'a>,
     /// For each [`Storage`], where it may be written, in order.
     writes: Vec<Vec<Value>>,
-    /// The latest whole copy into each local.
+    /// The latest whole copy into each local that is sure to have run.
     contents: Vec<Option<Contents>>,
-    /// The run into each local that is not complete yet, and the index that it needs next.
-    runs: Vec<Option<(Contents, u32)>>,
-    scope_ends: Vec<Value>,
+    scopes: Vec<Scope>,
     loops: Vec<Value>,
+    /// The copy that the sweep is inside, and the locals that it has filled.
+    copy_loop: Option<CopyLoop>,
+    filled: Vec<(usize, Contents)>,
+    /// How many more instructions may be repeated.
+    budget: usize,
     changed: bool,
 }
 
 /// Returns whether anything changed.
 pub fn forward_copies(shader: &mut Shader) -> bool {
     let old = &shader.body;
-    if old.locals.is_empty() || !old.values().any(|value| may_end_a_copy(old, value)) {
+    let is_copy = |inst: &Inst| inst.op == Op::Loop && inst.flags().contains(Flags::COPY);
+    if old.locals.is_empty() || !old.insts().iter().any(is_copy) {
         return false;
     }
     let (b, copier) = Copier::start(old);
@@ -91,9 +109,11 @@ pub fn forward_copies(shader: &mut Shader) -> bool {
         copier,
         writes: find_writes(old),
         contents: vec![None; old.locals.len()],
-        runs: vec![None; old.locals.len()],
-        scope_ends: vec![Value::new(old.value_count())],
+        scopes: vec![Scope::default()],
         loops: Vec::new(),
+        copy_loop: None,
+        filled: Vec::new(),
+        budget: 2 * MAX_INSTRUCTIONS,
         changed: false,
     };
     old.values().for_each(|value| forwarder.visit(value));
@@ -102,20 +122,6 @@ pub fn forward_copies(shader: &mut Shader) -> bool {
         shader.body = b.finish();
     }
     changed
-}
-
-fn may_end_a_copy(body: &Body, value: Value) -> bool {
-    let inst = &body[value];
-    match (inst.op, body.args(value)) {
-        (Op::Loop, _) => inst.flags().contains(Flags::COPY),
-        (Op::StoreLocal, &[index, stored]) => {
-            let len = body.locals[inst.imm as usize].len;
-            len >= MIN_RUN
-                && body.as_const(index) == Some((len - 1).into())
-                && body[whole(body, stored)].op == Op::Load
-        }
-        _ => false,
-    }
 }
 
 fn find_writes(body: &Body) -> Vec<Vec<Value>> {
@@ -138,33 +144,6 @@ fn find_writes(body: &Body) -> Vec<Vec<Value>> {
     writes
 }
 
-/// The vector that a value is a component of, or else the value.
-fn whole(body: &Body, value: Value) -> Value {
-    if body[value].op == Op::Extract { body.args(value)[0] } else { value }
-}
-
-/// An offset as a value, which may be absent, and a constant.
-fn split_offset(body: &Body, offset: Value) -> (Value, u64) {
-    match (body[offset].op, body.args(offset)) {
-        (Op::Const, _) => (Value::NONE, body[offset].imm),
-        (Op::IAdd, &[base, term]) if body[term].op == Op::Const => (base, body[term].imm),
-        _ => (offset, 0),
-    }
-}
-
-/// How many bytes after `first` the value `later` was loaded from, if it was loaded in the same way.
-fn distance(body: &Body, first: Value, later: Value) -> Option<u64> {
-    let [(way, start), (later_way, later_start)] = [first, later].map(|value| {
-        let (load, component) = (whole(body, value), body[value].imm);
-        let &[element, offset] = body.args(load) else { return (None, 0) };
-        let (base, start) = split_offset(body, offset);
-        let memory = Memory { align: 0, ..body[load].imm.into() };
-        let way = (memory, body.ty(load), element, base, (load != value).then_some(component));
-        ((body[load].op == Op::Load).then_some(way), start)
-    });
-    later_start.checked_sub(start).filter(|_| way.is_some() && way == later_way)
-}
-
 /// Notes what an instruction reads that may change, or gives none if it may not be repeated.
 fn note_source(inst: &Inst, sources: &mut SmallVec<[Storage; 1]>) -> Option<()> {
     let Memory { space, access, .. } = inst.imm.into();
@@ -173,20 +152,60 @@ fn note_source(inst: &Inst, sources: &mut SmallVec<[Storage; 1]>) -> Option<()> 
         Op::Load if access.contains(Access::READ_ONLY) => {}
         Op::Load => sources.push(Storage::of(space)),
         Op::LoadLocal => sources.push(Storage::Local(inst.imm as usize)),
-        op => (op.is_alu() || op == Op::Extract).then_some(())?,
+        op => (op.is_alu() || matches!(op, Op::Extract | Op::Vector)).then_some(())?,
     }
     Some(())
 }
 
+impl Recipe {
+    /// Builds the element at an index. [`MAX_COST`] bounds the depth of the recursion.
+    fn follow(&self, b: &mut Builder, constant_data: &[u8], index: Value) -> Value {
+        let (counter, slice, element) = match self {
+            Recipe::Repeat { counter, slice, element } => (*counter, slice, *element),
+            Recipe::Either(condition, arms) => {
+                let arm =
+                    |arm: usize| move |b: &mut Builder| [arms[arm].follow(b, constant_data, index)];
+                return b.if_else(*condition, arm(0), arm(1))[0];
+            }
+        };
+        let mut repeats = SmallVec::<[Value; 8]>::new();
+        let now = |repeats: &[Value], value: Value| match slice.binary_search(&value) {
+            Ok(position) => repeats[position],
+            Err(_) if value == counter => index,
+            Err(_) => value,
+        };
+        for &value in slice {
+            let (inst, args) = (b[value], b.args(value));
+            let args: Values = args.iter().map(|&arg| now(&repeats, arg)).collect();
+            let folded = fold_table_load(b, constant_data, &inst, &args);
+            repeats.push(folded.unwrap_or_else(|| b.emit(inst, &args)));
+        }
+        now(&repeats, element)
+    }
+}
+
 impl Forwarder<'_> {
     fn visit(&mut self, value: Value) {
-        let inst = self.old[value];
-        self.scope_ends.pop_if(|_| matches!(inst.op, Op::Else | Op::EndIf | Op::EndLoop));
-        self.scope_ends
-            .extend(matches!(inst.op, Op::If | Op::Else | Op::Loop).then(|| inst.link()));
-        match inst.op {
-            Op::Loop => self.loops.push(value),
-            Op::EndLoop => _ = self.loops.pop(),
+        match self.old[value].op {
+            Op::If => self.open_scope(),
+            Op::Else => {
+                let (from_then, first_value) = self.close_scope(value);
+                self.scopes.push(Scope { from_then, first_value, ..Scope::default() });
+            }
+            Op::EndIf => self.join_arms(value),
+            Op::Loop => {
+                self.open_scope();
+                self.loops.push(value);
+                self.copy_loop = CopyLoop::at(self.old, value);
+            }
+            Op::EndLoop => {
+                self.close_scope(value);
+                self.loops.pop();
+                self.copy_loop = None;
+                for (local, contents) in std::mem::take(&mut self.filled) {
+                    self.set_contents(local, contents);
+                }
+            }
             _ if !self.b.is_reachable() => {}
             Op::LoadLocal => {
                 if let Some(element) = self.read_from_source(value) {
@@ -194,133 +213,135 @@ impl Forwarder<'_> {
                     return self.copier.set(value, element);
                 }
             }
-            Op::StoreLocal => match self.copy_loop() {
-                Some(header) => _ = self.note_loop(header, value),
-                None => _ = self.note_run(value),
-            },
+            Op::StoreLocal => _ = self.note_store(value),
             _ => {}
         }
         self.copier.copy(&mut self.b, value);
     }
 
-    fn copy_loop(&self) -> Option<Value> {
-        self.loops.last().copied().filter(|&header| self.old[header].flags().contains(Flags::COPY))
+    fn open_scope(&mut self) {
+        self.scopes
+            .push(Scope { first_value: Value::new(self.b.value_count()), ..Scope::default() });
     }
 
-    /// Whether `index` is the counter of a copy loop that stops at `len`.
-    fn counts_to(&self, header: Value, index: Value, len: u32) -> bool {
-        let old = self.old;
-        let test = (header.index()..).map(Value::new).find(|&value| old[value].op == Op::If);
-        test.map(|test| old.args(test)[0]).is_some_and(|done| {
-            matches!((old[done].op, old.args(done)), (Op::UGe, &[counter, end])
-                if counter == index && old.as_const(end) == Some(len.into()))
-        })
+    /// Forgets the copies of the innermost scope, and gives what they left at its end, sorted by local.
+    fn close_scope(&mut self, end: Value) -> (Vec<(usize, Option<Contents>)>, Value) {
+        let scope = self.scopes.pop().expect("markers nest");
+        let left = |&(local, _): &(usize, _)| (local, self.current(local, end).cloned());
+        let mut left: Vec<_> = scope.shadowed.iter().map(left).collect();
+        left.sort_by_key(|&(local, _)| local);
+        left.dedup_by_key(|&mut (local, _)| local);
+        for (local, before) in scope.shadowed.into_iter().rev() {
+            self.contents[local] = before;
+        }
+        (left, scope.first_value)
     }
 
-    fn note_loop(&mut self, header: Value, store: Value) -> Option<()> {
-        let (local, args) = (self.old[store].imm as usize, self.old.args(store));
-        let end = self.old[header].link();
-        let is_whole = self.scope_ends.last() == Some(&end)
-            && self.counts_to(header, args[0], self.old.locals[local].len);
-        is_whole.then_some(())?;
-        let (counter, element) = (self.copier.get(args[0]), self.copier.get(args[1]));
-        let (mut slice, mut sources, mut work) = (Vec::new(), SmallVec::new(), vec![element]);
-        while let Some(value) = work.pop() {
-            if value > counter && !self.b[value].op.is_placeless() && !slice.contains(&value) {
-                (slice.len() < MAX_SLICE).then_some(())?;
-                note_source(&self.b[value], &mut sources)?;
-                slice.push(value);
-                work.extend(self.b.args(value));
+    fn set_contents(&mut self, local: usize, contents: Contents) {
+        let before = self.contents[local].replace(contents);
+        self.scopes.last_mut().expect("markers nest").shadowed.push((local, before));
+    }
+
+    /// An arm that makes no copy into a local, and does not write it, leaves what it held before the `if`.
+    fn join_arms(&mut self, end: Value) {
+        let from_then =
+            std::mem::take(&mut self.scopes.last_mut().expect("markers nest").from_then);
+        let (from_else, first_value) = self.close_scope(end);
+        let header = self.old[end].link();
+        let (condition, middle) =
+            (self.copier.get(self.old.args(header)[0]), self.old[header].link());
+        for &(local, _) in from_then.iter().chain(&from_else) {
+            let left_by =
+                |copies: &[(usize, Option<Contents>)], start: Value, end: Value| match copies
+                    .binary_search_by_key(&local, |&(local, _)| local)
+                {
+                    Ok(found) => copies[found].1.clone(),
+                    Err(_) if self.is_written_between(Storage::Local(local), start, end) => None,
+                    Err(_) => self.current(local, header).cloned(),
+                };
+            if let Some(then) = left_by(&from_then, header, middle)
+                && let Some(otherwise) = left_by(&from_else, middle, end)
+                && then.needs.max(otherwise.needs) < first_value
+                && then.cost + otherwise.cost < MAX_COST
+            {
+                let joined = Contents {
+                    cost: then.cost + otherwise.cost + 1,
+                    needs: then.needs.max(otherwise.needs).max(condition),
+                    sources: then.sources.into_iter().chain(otherwise.sources).collect(),
+                    start: then.start.min(otherwise.start),
+                    end,
+                    recipe: Rc::new(Recipe::Either(condition, [then.recipe, otherwise.recipe])),
+                };
+                self.set_contents(local, joined);
             }
         }
-        slice.sort_unstable();
-        let recipe = Recipe::Loop { counter, slice, element };
-        let scope_end = self.scope_ends[self.scope_ends.len() - 2];
-        self.contents[local] = Some(Contents { recipe, sources, start: header, end, scope_end });
-        Some(())
     }
 
-    /// Any store but the one that a run needs next ends the run.
-    fn note_run(&mut self, store: Value) -> Option<()> {
+    fn note_store(&mut self, store: Value) -> Option<()> {
         let (local, args) = (self.old[store].imm as usize, self.old.args(store));
-        let (earlier, len) = (self.runs[local].take(), self.old.locals[local].len);
-        let index = self.old.as_const(args[0]).filter(|_| len >= MIN_RUN)? as u32;
-        let (element, start) = (self.copier.get(args[1]), whole(self.old, args[1]));
-        let scope_end = self.scope_ends[self.scope_ends.len() - 1];
-        let mut run = if index == 0 {
-            let (load, mut sources) = (&self.b[whole(&self.b, element)], SmallVec::new());
-            (load.op == Op::Load).then(|| note_source(load, &mut sources))??;
-            let recipe = Recipe::Run { first: element, stride: 0 };
-            Contents { recipe, sources, start, end: store, scope_end }
-        } else {
-            earlier.filter(|(run, next)| *next == index && run.scope_end == scope_end)?.0
-        };
-        let Recipe::Run { first, stride } = &mut run.recipe else { return None };
-        let distance = distance(&self.b, *first, element)?;
-        *stride = if index == 1 { distance } else { *stride };
-        (stride.checked_mul(index.into()) == Some(distance)).then_some(())?;
-        (run.start, run.end) = (run.start.min(start), store);
-        if index + 1 == len {
-            self.contents[local] = Some(run);
-        } else {
-            self.runs[local] = Some((run, index + 1));
+        let copy = self.copy_loop?;
+        (args[0] == copy.counter && copy.count == self.old.locals[local].len.into())
+            .then_some(())?;
+        let (stored, end) = (args[1], self.old[copy.header].link());
+        if self.old[stored].op == Op::LoadLocal
+            && self.old.args(stored) == [copy.counter]
+            && let Some(earlier) = self.current(self.old[stored].imm as usize, store)
+        {
+            self.filled.push((local, Contents { end, ..earlier.clone() }));
+            return Some(());
         }
+        let (counter, element) = (self.copier.get(args[0]), self.copier.get(args[1]));
+        let (mut slice, mut sources, mut needs) = (Vec::new(), SmallVec::new(), Value::NONE);
+        let mut work = vec![element];
+        while let Some(value) = work.pop() {
+            if value == counter || self.b[value].op.is_placeless() || slice.contains(&value) {
+                continue;
+            }
+            if value < counter {
+                needs = needs.max(value);
+                continue;
+            }
+            (slice.len() < MAX_COST).then_some(())?;
+            note_source(&self.b[value], &mut sources)?;
+            slice.push(value);
+            work.extend(self.b.args(value));
+        }
+        slice.sort_unstable();
+        let (cost, start) = (slice.len(), copy.header);
+        let recipe = Rc::new(Recipe::Repeat { counter, slice, element });
+        self.filled.push((local, Contents { recipe, cost, needs, sources, start, end }));
         Some(())
     }
 
-    /// Whether a write may run after `since` and before `read`, in this or an earlier turn of a loop.
-    fn is_written(&self, storage: Storage, since: Value, read: Value) -> bool {
-        let outermost = self.loops.get(self.loops.partition_point(|&header| header < since));
-        let until = outermost.map_or(read, |&header| self.old[header].link());
+    fn is_written_between(&self, storage: Storage, start: Value, end: Value) -> bool {
         let writes = &self.writes[storage.index()];
-        writes.get(writes.partition_point(|&write| write <= since)).is_some_and(|&at| at < until)
+        writes.get(writes.partition_point(|&write| write <= start)).is_some_and(|&at| at < end)
+    }
+
+    /// Whether a write may run after `since` and before `now`, in this or an earlier turn of a loop.
+    fn is_written(&self, storage: Storage, since: Value, now: Value) -> bool {
+        let outermost = self.loops.get(self.loops.partition_point(|&header| header < since));
+        let end = outermost.map_or(now, |&header| self.old[header].link());
+        self.is_written_between(storage, since, end)
+    }
+
+    /// What a local holds at this point, if its recipe still gives that.
+    fn current(&self, local: usize, now: Value) -> Option<&Contents> {
+        self.contents[local].as_ref().filter(|copy| {
+            !self.is_written(Storage::Local(local), copy.end, now)
+                && !copy.sources.iter().any(|&source| self.is_written(source, copy.start, now))
+        })
     }
 
     fn read_from_source(&mut self, read: Value) -> Option<Value> {
         let (local, old_index) = (self.old[read].imm as usize, self.old.args(read)[0]);
-        let copy = self.contents[local].as_ref()?;
-        let is_current = read < copy.scope_end
-            && copy.end < read
-            && !self.is_written(Storage::Local(local), copy.end, read)
-            && !copy.sources.iter().any(|&source| self.is_written(source, copy.start, read));
-        is_current.then_some(())?;
+        let (recipe, cost) = self.current(local, read).map(|it| (it.recipe.clone(), it.cost))?;
+        self.budget = self.budget.checked_sub(cost)?;
         // An index outside a local gives any value, but must not reach outside the source.
         let (len, mut index) = (self.old.locals[local].len, self.copier.get(old_index));
-        let counter = split_offset(self.old, old_index).0;
-        if !self.copy_loop().is_some_and(|header| self.counts_to(header, counter, len)) {
+        if !self.copy_loop.is_some_and(|copy| copy.stays_below(self.old, old_index, len)) {
             index = self.b.umin_imm(index, u64::from(len - 1));
         }
-        let (b, constant_data) = (&mut self.b, self.constant_data);
-        let repeat = |b: &mut Builder, inst: Inst, args: &[Value]| {
-            fold_table_load(b, constant_data, &inst, args).unwrap_or_else(|| b.emit(inst, args))
-        };
-        Some(match copy.recipe {
-            Recipe::Loop { counter, ref slice, element } => {
-                let mut repeats = SmallVec::<[Value; 8]>::new();
-                let now = |repeats: &[Value], value: Value| match slice.binary_search(&value) {
-                    Ok(position) => repeats[position],
-                    Err(_) if value == counter => index,
-                    Err(_) => value,
-                };
-                for &value in slice {
-                    let args: crate::Values =
-                        b.args(value).iter().map(|&arg| now(&repeats, arg)).collect();
-                    repeats.push(repeat(b, b[value], &args));
-                }
-                now(&repeats, element)
-            }
-            Recipe::Run { first, stride } => {
-                let load = whole(b, first);
-                let (mut inst, element, start) = (b[load], b.args(load)[0], b.args(load)[1]);
-                let memory = Memory::from(inst.imm);
-                let align = memory.align.min(1 << (stride | 16).trailing_zeros());
-                inst.imm = Memory { align, ..memory }.into();
-                let index = b.resize_unsigned(b.ty(start), index);
-                let bytes = b.imul_imm(index, stride);
-                let offset = b.iadd_no_wrap(bytes, start);
-                let loaded = repeat(b, inst, &[element, offset]);
-                if load == first { loaded } else { b.extract(loaded, b[first].imm as u32) }
-            }
-        })
+        Some(recipe.follow(&mut self.b, self.constant_data, index))
     }
 }

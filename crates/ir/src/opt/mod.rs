@@ -1,6 +1,7 @@
 //! The optimisations that the builder cannot do as it goes, and their fixed order.
 
 mod arrays;
+mod copy_loop;
 mod counters;
 mod dead_code;
 mod flatten;
@@ -11,6 +12,7 @@ mod invariance;
 mod promote;
 mod scratch;
 mod tables;
+mod trips;
 mod unroll;
 mod vectorize;
 

@@ -12,6 +12,7 @@ use std::collections::{BTreeMap, BinaryHeap};
 use rustc_hash::FxHashMap;
 
 use super::arrays::stored_type;
+use super::copy_loop::CopyLoop;
 use crate::{Body, Locals, Op, Value};
 
 /// Sizes stop here, far past what any device offers a lane, so that sums of them do not overflow.
@@ -26,6 +27,8 @@ const MAX_GAPS_TRIED: usize = 32;
 pub struct Column {
     pub start: u32,
     pub stride: u32,
+    /// The index is known to be in bounds.
+    pub is_inside: bool,
 }
 
 #[derive(Default)]
@@ -77,10 +80,12 @@ pub fn lay_out(body: &Body, is_placed: impl Fn(usize) -> bool) -> ScratchLayout 
     find_lives(body, &mut blocks, &members);
     let (lives, accesses) = find_lives(body, &mut blocks, &members);
     let (offsets, size) = place(&lives);
-    let column = |(access, life): (Value, usize)| {
+    let column = |(access, life, copy): Accessed| {
         let (block, within) = members[body[access].imm as usize]?;
+        let (block, index) = (&blocks[block], body.args(access)[0]);
+        let is_inside = copy.is_some_and(|copy| copy.stays_below(body, index, block.len));
         let start = offsets[life].min(MAX_BYTES) as u32 + within;
-        Some((access, Column { start, stride: blocks[block].stride() }))
+        Some((access, Column { start, stride: block.stride(), is_inside }))
     };
     let columns = accesses.into_iter().filter_map(column).collect();
     ScratchLayout { size: size.min(MAX_BYTES) as u32, columns }
@@ -135,23 +140,27 @@ fn form_blocks(body: &Body, is_placed: impl Fn(usize) -> bool) -> (Vec<Block>, M
     (blocks, members)
 }
 
-/// Gives the lives, and each access with the number of its life.
-fn find_lives(
-    body: &Body,
-    blocks: &mut [Block],
-    members: &Members,
-) -> (Vec<Life>, Vec<(Value, usize)>) {
+/// An access, the number of its life, and the copy that it is part of.
+type Accessed = (Value, usize, Option<CopyLoop>);
+
+fn find_lives(body: &Body, blocks: &mut [Block], members: &Members) -> (Vec<Life>, Vec<Accessed>) {
     let end = Value::new(body.value_count());
     blocks.iter_mut().for_each(|block| (block.begun, block.life) = ((Value::NONE, end), None));
     let (mut lives, mut accesses) = (Vec::<Life>::new(), Vec::new());
-    let (mut scope_ends, mut loops) = (vec![end], Vec::new());
+    let (mut scope_ends, mut loops, mut copy) = (vec![end], Vec::new(), None);
     for value in body.values() {
         let inst = &body[value];
         scope_ends.pop_if(|_| matches!(inst.op, Op::Else | Op::EndIf | Op::EndLoop));
         scope_ends.extend(matches!(inst.op, Op::If | Op::Else | Op::Loop).then(|| inst.link()));
         match inst.op {
-            Op::Loop => loops.push(value),
-            Op::EndLoop => _ = loops.pop(),
+            Op::Loop => {
+                loops.push(value);
+                copy = CopyLoop::at(body, value);
+            }
+            Op::EndLoop => {
+                loops.pop();
+                copy = None;
+            }
             Op::BeginLocals => {
                 for &(block, _) in members[Locals::from(inst.imm).range()].iter().flatten() {
                     let block = &mut blocks[block];
@@ -175,7 +184,7 @@ fn find_lives(
                     lives.len() - 1
                 });
                 lives[life].last = last;
-                accesses.push((value, life));
+                accesses.push((value, life, copy));
             }
             _ => {}
         }

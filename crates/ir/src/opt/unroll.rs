@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 use super::MAX_INSTRUCTIONS;
 use super::indexing::loops_that_free_arrays;
-use crate::eval::fold;
+use super::trips::{Plan, count_trips};
 use crate::rewrite::Copier;
 use crate::{Body, Builder, Flags, Op, Shader, Value, Values};
 
@@ -23,8 +23,6 @@ const INDEXING: Limits = (128, 6000);
 /// The same for a copy, which then costs nothing.
 const COPYING: Limits = (256, 6000);
 const HINTED: Limits = (1024, 30_000);
-/// The most instructions that an exit test may depend on.
-const MAX_SLICE: usize = 32;
 /// Unrolling stops once it has added this much, or eight times the size of the body if that is more.
 const MAX_GROWTH: usize = 60_000;
 /// The most instructions that are run to count iterations, in the survey and again in the copy.
@@ -45,13 +43,6 @@ struct Loop {
     indexes_locals: bool,
     /// It can be unrolled without knowing anything of the loops around it.
     is_countable: bool,
-}
-
-#[derive(Clone, Copy)]
-struct Plan {
-    /// The iterations before the one that leaves.
-    trips: u32,
-    may_leave_early: bool,
 }
 
 /// A loop that the copy is inside.
@@ -317,63 +308,11 @@ fn plan(
         .filter_map(|&test| count_trips(body, header, test, max_trips, &outer, steps));
     let plan = plans.min_by_key(|plan| plan.trips)?;
     let may_leave_early = plan.may_leave_early || facts.breaks.len() > 1;
-    let max_trips = if limits == ORDINARY { affordable(LEAVING) } else { max_trips };
+    let max_trips = match limits {
+        ORDINARY => affordable(LEAVING),
+        INDEXING => max_trips.min(ORDINARY.0),
+        _ => max_trips,
+    };
     let pays = !may_leave_early || (1..=max_trips).contains(&plan.trips);
     pays.then_some(Plan { may_leave_early, ..plan })
-}
-
-/// Runs the arithmetic behind an exit test until the test is known to hold.
-fn count_trips(
-    body: &Body,
-    header: Value,
-    (condition, leaves_on): (Value, u64),
-    max_trips: u32,
-    outer: &impl Fn(Value) -> Option<u64>,
-    steps: &mut usize,
-) -> Option<Plan> {
-    if condition.is_none() {
-        return Some(Plan { trips: 0, may_leave_early: false });
-    }
-    let is_followed =
-        |value: Value| value > header && (body[value].op.is_alu() || body[value].op == Op::LoopPhi);
-    let mut slice = SmallVec::<[Value; MAX_SLICE]>::from_elem(condition, 1);
-    let mut explored = 0;
-    while let Some(&value) = slice.get(explored) {
-        explored += 1;
-        for &arg in body.args(value).iter().filter(|_| is_followed(value)) {
-            if slice.len() < MAX_SLICE && is_followed(arg) && !slice.contains(&arg) {
-                slice.push(arg);
-            }
-        }
-    }
-    slice.retain(|value| is_followed(*value));
-    slice.sort_unstable();
-    let read = |known: &[Option<u64>], value: Value| match slice.binary_search(&value) {
-        Ok(index) => known[index],
-        Err(_) => body.as_const(value).or_else(|| if value < header { outer(value) } else { None }),
-    };
-    let mut known = [None; MAX_SLICE];
-    let mut may_leave_early = false;
-    for trips in 0..=max_trips {
-        *steps = steps.checked_sub(slice.len())?;
-        let before = known;
-        for (index, &value) in slice.iter().enumerate() {
-            let (inst, args) = (&body[value], body.args(value));
-            let operand = |index: usize| args.get(index).map_or(Some(0), |&arg| read(&known, arg));
-            known[index] = match (inst.op, operand(0), operand(1), operand(2)) {
-                (Op::LoopPhi, first, ..) if trips == 0 => first,
-                (Op::LoopPhi, ..) => read(&before, args[1]),
-                (_, Some(a), Some(b), Some(c)) => fold(inst, body.ty(args[0]), [a, b, c]),
-                (Op::And, Some(0), ..) | (Op::And, _, Some(0), _) => Some(0),
-                (Op::Or, a, b, _) if a.or(b) == Some(inst.ty.mask()) => a.or(b),
-                _ => None,
-            };
-        }
-        match read(&known, condition) {
-            Some(outcome) if outcome == leaves_on => return Some(Plan { trips, may_leave_early }),
-            _ if trips > 0 && known == before => return None,
-            outcome => may_leave_early |= outcome.is_none(),
-        }
-    }
-    None
 }

@@ -2,7 +2,7 @@
 
 use scoria_ir::{Memory, Op, Shader, Space, Stage, Type};
 
-use crate::{assembly, glsl_for, run, translate};
+use crate::{assembly, glsl_for, module_with, run, translate};
 
 const HEADER: &str = "#extension GL_EXT_buffer_reference : require
     #define lane gl_LocalInvocationIndex
@@ -76,6 +76,87 @@ fn a_copy_between_memories_is_a_loop_of_wide_accesses() {
         assert_small(&shader, 70, 0);
         assert_eq!(count(&shader, Op::Loop), 1, "{shader}");
     }
+}
+
+#[test]
+fn a_copy_by_way_of_variables_and_layouts_is_still_one_loop() {
+    for target in ["vulkan1.0", "vulkan1.2"] {
+        let source = format!(
+            "{HEADER}
+            struct Item {{ uvec2 pair; uint last; }};
+            struct Record {{ Item items[300]; }};
+            layout(binding = 1, std140) buffer From {{ Record from[]; }};
+            layout(binding = 2) buffer To {{ Record to[]; }};
+            Record get(uint i) {{ return from[i]; }}
+            void put(uint i, Record it) {{ to[i] = it; }}
+            void main() {{ put(lane, get(lane)); }}"
+        );
+        let shader = translate(&glsl_for(target, "comp", &source), Stage::Compute);
+        assert_small(&shader, 50, 0);
+    }
+}
+
+#[test]
+fn a_choice_between_arrays_is_a_choice_between_reads() {
+    for choice in ["(lane < 2u ? a : b)", "either(lane < 2u)"] {
+        let module = module(&format!(
+            "layout(binding = 1) buffer Two {{ uint a[500], b[500]; }};
+            uint[500] either(bool first) {{ if (first) return a; return b; }}
+            void main() {{ data[lane] = {choice}[lane + 7u]; }}"
+        ));
+        assert_small(&translate(&module, Stage::Compute), 40, 0);
+        assert_eq!(run(&module, &(0..1000).collect::<Vec<_>>())[..4], [7, 8, 509, 510]);
+    }
+}
+
+#[test]
+fn an_array_that_is_taken_apart_and_put_together_is_the_same_array() {
+    let read_through = |source_of: fn(u32) -> u32| {
+        let types = "%length = OpConstant %uint 40
+            %Stored = OpTypeArray %uint %length
+            %Plain = OpTypeArray %uint %length
+            %Table = OpTypeStruct %Stored
+            %table_pointer = OpTypePointer StorageBuffer %Table
+            %stored_pointer = OpTypePointer StorageBuffer %Stored
+            %plain_pointer = OpTypePointer Private %Plain
+            %private_word = OpTypePointer Private %uint
+            %table = OpVariable %table_pointer StorageBuffer
+            %copy = OpVariable %plain_pointer Private";
+        let decorations = "OpDecorate %Stored ArrayStride 8 OpDecorate %Table Block
+            OpMemberDecorate %Table 0 Offset 0 OpDecorate %table Binding 1";
+        let extracts: String = (0..40)
+            .map(|n| format!("%e{n} = OpCompositeExtract %uint %whole {}\n", source_of(n)))
+            .collect();
+        let parts: String = (0..40).map(|n| format!(" %e{n}")).collect();
+        let blocks = format!(
+            "%place = OpAccessChain %stored_pointer %table %c0
+            %whole = OpLoad %Stored %place
+            {extracts}
+            %again = OpCompositeConstruct %Plain {parts}
+            OpStore %copy %again
+            %element = OpAccessChain %private_word %copy %lane
+            %word = OpLoad %uint %element
+            OpStore %out %word
+            OpReturn"
+        );
+        let module = module_with(decorations, types, &blocks);
+        let words = run(&module, &(0..80).collect::<Vec<_>>())[..4].to_vec();
+        (words, translate(&module, Stage::Compute).scratch_size)
+    };
+    assert_eq!(read_through(|n| n), (vec![0, 2, 4, 6], 0));
+    assert_eq!(read_through(|n| if n == 2 { 9 } else { n }), (vec![0, 2, 18, 6], 160));
+}
+
+#[test]
+fn a_copy_into_scratch_moves_neighbours_together() {
+    let shader = shader(
+        "layout(binding = 1) readonly buffer From { uint from[400]; };
+        void main() { uint own[400] = from; own[lane] = 1u; data[lane] = own[data[0]]; }",
+    );
+    let body = &shader.body;
+    let stores = body.values().filter(|&value| body[value].op == Op::Store);
+    let widths: Vec<u32> = stores.map(|store| body.ty(body.args(store)[2]).components()).collect();
+    assert_eq!(widths, [4, 1, 1]);
 }
 
 #[test]

@@ -79,7 +79,7 @@ fn statement(random: &mut fastrand::Rng, depth: u32) -> Statement {
     let [x, y, z] = [(); 3].map(|()| random.usize(..OBJECTS.len()));
     let [to, from, other] = [x, y, z].map(|object| OBJECTS[object]);
     let ((i, at), (flag, which)) = (index(random, 36), index(random, 2));
-    match random.usize(..if depth < 2 { 14 } else { 12 }) {
+    match random.usize(..if depth < 2 { 15 } else { 13 }) {
         0 | 1 => (format!("{to} = {from};"), Box::new(move |it| it.copy((x, 0), (y, 0), WORDS))),
         2 => (format!("{to}.a = {from}.b;"), Box::new(move |it| it.copy((x, A), (y, B), 36))),
         3 => (
@@ -114,7 +114,11 @@ fn statement(random: &mut fastrand::Rng, depth: u32) -> Statement {
             format!("{to} = either({from}, {other}, {flag});"),
             Box::new(move |it| it.copy((x, 0), ([y, z][which], 0), WORDS)),
         ),
-        9 | 10 => {
+        9 => (
+            format!("if ({flag} == 0u) {to}.a = {from}.b; else {to}.a = {other}.a;"),
+            Box::new(move |it| it.copy((x, A), [(y, B), (z, A)][which], 36)),
+        ),
+        10 | 12 => {
             let (path, is_float, word) = scalar(random);
             let value = if is_float { "float(sum & 255u)" } else { "sum & 255u" };
             let text = format!("{to}.{path} = {value};");
@@ -123,9 +127,9 @@ fn statement(random: &mut fastrand::Rng, depth: u32) -> Statement {
         11 => read(random, x),
         kind => {
             let (text, body) = block(random, 3, depth + 1);
-            let (count, turns) = index(random, if kind == 12 { 2 } else { 4 });
+            let (count, turns) = index(random, if kind == 13 { 2 } else { 4 });
             let head = match kind {
-                12 => format!("if ({count} != 0u)"),
+                13 => format!("if ({count} != 0u)"),
                 _ => format!("for (uint n{depth} = 0u; n{depth} < {count}; n{depth}++)"),
             };
             (format!("{head} {{\n{text}}}"), Box::new(move |it| (0..turns).for_each(|_| body(it))))

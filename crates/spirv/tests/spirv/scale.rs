@@ -77,11 +77,11 @@ fn work_that_builds_few_instructions_counts_too() {
     let sparse_array = format!(
         "%empty = OpTypeStruct
         %sparse = OpTypeStruct %uint {}
-        %length = OpConstant %uint 30
+        %length = OpConstant %uint 16
         %array = OpTypeArray %sparse %length
         {}",
         "%empty ".repeat(5000),
-        (0..40).map(|n| format!("%zeros{n} = OpConstantNull %array\n")).collect::<String>()
+        (0..80).map(|n| format!("%zeros{n} = OpConstantNull %array\n")).collect::<String>()
     );
     let decorations = format!(
         "{} %group = OpDecorationGroup OpGroupDecorate %group {}",
