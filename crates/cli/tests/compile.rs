@@ -147,3 +147,18 @@ fn mistakes_are_named() {
         assert!(complaint.contains(cause), "{complaint}");
     }
 }
+
+#[test]
+fn the_validators_accept_a_condition_that_is_computed_after_an_endless_loop() {
+    let folder = tempdir().unwrap();
+    let source = "#version 450
+        layout(local_size_x = 64) in; layout(binding = 0) buffer Data { uint data[]; };
+        void main() {
+            uint lane = gl_LocalInvocationIndex;
+            bool is_small = false;
+            if (data[lane] > 5) { while (!is_small) data[lane]++; is_small = data[lane + 1] < 3; }
+            data[lane] = is_small ? lane : 9;
+        }";
+    let code = compile(&["--validate"], &[&spirv(folder.path(), "a.comp", source)]).unwrap();
+    assert!(code.contains("v_cndmask_b32"), "{code}");
+}

@@ -36,6 +36,10 @@ fn check_file(program: &Program, file: File) -> Result<(), Violation> {
                 .for_each(|temp| spans[temp.index()].0 = block.min(spans[temp.index()].0));
         }
     }
+    // No wave gets past an endless loop, so so a mask made after one is in no register. The join of the
+    // enclosing `if` still reads it, but keeps only the bits of lanes that never come.
+    let reachable = reachable_blocks(program, file);
+    let is_garbage = |temp: Temp| reachable.get(spans[temp.index()].0) == Some(&false);
     let mut entries: Vec<Option<Box<Entry>>> = vec![None; count];
     entries[0] = Some(Box::new(Entry { registers: [None; 256], upstream: vec![false; count] }));
     let mut pending = BTreeSet::from([0]);
@@ -45,11 +49,13 @@ fn check_file(program: &Program, file: File) -> Result<(), Violation> {
         state.upstream[block] = true;
         verdicts[block] = Ok(());
         for index in program.blocks[block].insts.clone() {
-            if let Err(message) = step(program, &program.insts[index], file, &mut state.registers)
+            let inst = &program.insts[index];
+            if let Err(message) = check_operands(program, inst, file, &state.registers, is_garbage)
                 && verdicts[block].is_ok()
             {
                 verdicts[block] = Err(Violation { inst: index, message });
             }
+            define(program, inst, file, &mut state.registers);
         }
         for next in program.blocks[block].successors(file) {
             let mut arriving = state.clone();
@@ -97,15 +103,14 @@ impl Entry {
     }
 }
 
-fn step(
-    program: &Program,
-    inst: &Inst,
-    file: File,
-    registers: &mut Registers,
-) -> Result<(), String> {
-    let verdict = check_operands(program, inst, file, registers);
-    define(program, inst, file, registers);
-    verdict
+fn reachable_blocks(program: &Program, file: File) -> Vec<bool> {
+    let (mut reachable, mut work) = (vec![false; program.blocks.len()], vec![0]);
+    while let Some(block) = work.pop() {
+        if !std::mem::replace(&mut reachable[block], true) {
+            work.extend(program.blocks[block].successors(file));
+        }
+    }
+    reachable
 }
 
 fn check_operands(
@@ -113,6 +118,7 @@ fn check_operands(
     inst: &Inst,
     file: File,
     registers: &Registers,
+    is_garbage: impl Fn(Temp) -> bool,
 ) -> Result<(), String> {
     for operand in &program.operands[inst.operands()] {
         if let Some(temp) = operand.temp()
@@ -126,7 +132,9 @@ fn check_operands(
     for source in program.sources(inst) {
         let Some(temp) = source.temp().filter(|temp| temp.file() == file) else { continue };
         let held = &registers[source.reg.number() as usize..];
-        if (0..temp.dwords()).any(|dword| held[dword as usize] != Some((temp, dword))) {
+        let is_missing =
+            (0..temp.dwords()).any(|dword| held[dword as usize] != Some((temp, dword)));
+        if is_missing && !is_garbage(temp) {
             return Err(format!("{temp:?} is not in {:?}", source.reg));
         }
         let overlaps =
