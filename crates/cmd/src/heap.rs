@@ -170,6 +170,7 @@ pub struct Block {
 }
 
 impl Block {
+    #[inline]
     pub fn va(&self) -> u64 {
         self.place.va
     }
@@ -201,6 +202,7 @@ impl Block {
     }
 
     /// For a block that no job is using.
+    #[inline]
     pub(crate) fn dwords_mut(&mut self) -> &mut [u32] {
         // SAFETY: the block is mapped, aligned and ours alone.
         unsafe { std::slice::from_raw_parts_mut(self.place.cpu.as_ptr().cast(), self.size / 4) }

@@ -59,7 +59,9 @@ impl BufferDescriptor {
     #[inline]
     pub const fn padded(address: u64, size: u32) -> Self {
         let padding = size.wrapping_neg() % 4;
-        let mut descriptor = Self::raw(address, size.wrapping_add(padding));
+        let empty = const { Self::raw(0, 0) };
+        let mut descriptor =
+            empty.with_address(address).with_num_records(size.wrapping_add(padding));
         descriptor.0[Self::PADDING_DWORD as usize] |= padding;
         descriptor
     }

@@ -18,6 +18,7 @@ pub enum Space {
 
 impl Space {
     /// The byte addresses of the space.
+    #[inline]
     pub const fn range(self) -> Range<u32> {
         match self {
             Space::Sh => 0xb000..0xc000,

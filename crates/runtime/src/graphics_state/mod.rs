@@ -284,6 +284,7 @@ pub struct TrackedState {
 impl std::ops::Deref for TrackedState {
     type Target = GraphicsState;
 
+    #[inline]
     fn deref(&self) -> &GraphicsState {
         &self.state
     }

@@ -28,10 +28,25 @@ pub type DynamicBuffer = [AtomicU64; 2];
 
 /// One descriptor of a set.
 #[derive(Clone, Copy)]
-pub struct Place {
-    /// An index into the layout's bindings.
-    position: usize,
+pub struct Place<'a> {
+    binding: &'a Binding,
+    /// The bindings after it.
+    later: &'a [Binding],
     element: u32,
+}
+
+impl<'a> Place<'a> {
+    /// An element past the end of a binding is one of the bindings that follow.
+    #[inline(always)]
+    pub fn advance(mut self, elements: u32) -> Place<'a> {
+        self.element += elements;
+        while self.element >= self.binding.count
+            && let [binding, later @ ..] = self.later
+        {
+            self = Place { binding, later, element: self.element - self.binding.count };
+        }
+        self
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -43,55 +58,48 @@ pub struct Contents<'a> {
 
 impl<'a> Contents<'a> {
     pub fn write_immutable_samplers(self) {
-        for (position, binding) in self.layout.bindings().iter().enumerate() {
+        for binding in self.layout.bindings() {
             for (element, sampler) in (0..).zip(&binding.immutable_samplers) {
                 // A variable count may leave some out.
                 if (binding.offset + (element + 1) * binding.stride) as usize
                     <= size_of_val(self.memory)
                 {
-                    self.element(Place { position, element }).write_sampler(sampler.descriptor);
+                    self.element(Place { binding, later: &[], element })
+                        .write_sampler(sampler.descriptor);
                 }
             }
         }
     }
 
     #[inline(always)]
-    fn binding(self, place: Place) -> &'a Binding {
-        &self.layout.bindings()[place.position]
-    }
-
-    /// An element past the end of a binding is one of the bindings that follow.
-    #[inline(always)]
-    pub fn place(self, binding: u32, element: u32) -> Place {
+    pub fn place(self, binding: u32, element: u32) -> Place<'a> {
         let position = self.layout.position(binding).expect("the layout has the binding");
-        self.advance(Place { position, element: 0 }, element)
+        let (binding, later) =
+            (&self.layout.bindings()[position], &self.layout.bindings()[position + 1..]);
+        Place { binding, later, element: 0 }.advance(element)
     }
 
+    /// For any kind but a dynamic buffer.
     #[inline(always)]
-    pub fn advance(self, mut place: Place, elements: u32) -> Place {
-        place.element += elements;
-        while let Some(binding) = self.layout.bindings().get(place.position)
-            && place.element >= binding.count
-        {
-            place = Place { position: place.position + 1, element: place.element - binding.count };
-        }
-        place
-    }
-
-    #[inline(always)]
-    fn element(self, place: Place) -> Element<'a> {
-        let binding = self.binding(place);
-        if binding.kind.is_dynamic() {
-            let index = binding.dynamic_index + place.element;
-            return Element { binding, qwords: &self.dynamic_buffers[index as usize] };
-        }
-        let start = (binding.offset + place.element * binding.stride) as usize / 8;
+    fn element(self, Place { binding, element, .. }: Place<'a>) -> Element<'a> {
+        let start = (binding.offset + element * binding.stride) as usize / 8;
         Element { binding, qwords: &self.memory[start..start + binding.stride as usize / 8] }
+    }
+
+    #[inline(always)]
+    fn any_element(self, place @ Place { binding, element, .. }: Place<'a>) -> Element<'a> {
+        match binding.kind.is_dynamic() {
+            true => Element {
+                binding,
+                qwords: &self.dynamic_buffers[(binding.dynamic_index + element) as usize],
+            },
+            false => self.element(place),
+        }
     }
 
     /// Four bytes of an inline uniform block.
     fn inline_dword(self, place: Place) -> &'a AtomicU32 {
-        let offset = (self.binding(place).offset + place.element) as usize;
+        let offset = (place.binding.offset + place.element) as usize;
         // SAFETY: two atomic dwords lie as one qword does. Accesses of both sizes never meet, since
         // a binding starts on a qword, and only inline blocks are reached through here.
         let halves: &[AtomicU32; 2] = unsafe { &*self.memory[offset / 8].as_ptr().cast() };
@@ -106,25 +114,27 @@ impl<'a> Contents<'a> {
 
     /// Writes from `place` on. `kind` differs from the binding's if that is mutable.
     #[inline(always)]
-    pub fn write(self, place: Place, kind: DescriptorKind, writes: DescriptorWrites) {
+    pub fn write(self, place: Place<'a>, kind: DescriptorKind, writes: DescriptorWrites) {
         match writes {
-            DescriptorWrites::Images(images) => self.write_each(place, 1, images, |place, info| {
-                self.element(place).write_image(kind, info);
-            }),
+            DescriptorWrites::Images(images) => {
+                Self::write_each(place, 1, images, |place, info| {
+                    self.element(place).write_image(kind, info);
+                })
+            }
             DescriptorWrites::Buffers(buffers) => {
-                self.write_each(place, 1, buffers, |place, info| {
-                    store::<2>(self.element(place).qwords, cast(buffer_descriptor(info).0));
+                Self::write_each(place, 1, buffers, |place, info| {
+                    store::<2>(self.any_element(place).qwords, cast(buffer_descriptor(info).0));
                 })
             }
             DescriptorWrites::TexelBuffers(views) => {
-                self.write_each(place, 1, views, |place, view| {
+                Self::write_each(place, 1, views, |place, view| {
                     let descriptor =
                         view.try_get::<BufferView>().map_or([0; 4], |view| view.descriptor);
                     store::<2>(self.element(place).qwords, cast(descriptor));
                 })
             }
             DescriptorWrites::Bytes(bytes) => {
-                self.write_each(place, 4, bytes.as_chunks().0, |place, &dword| {
+                Self::write_each(place, 4, bytes.as_chunks().0, |place, &dword| {
                     self.inline_dword(place).store(u32::from_ne_bytes(dword), Relaxed);
                 })
             }
@@ -132,10 +142,10 @@ impl<'a> Contents<'a> {
     }
 
     #[inline(always)]
-    fn write_each<T>(self, mut place: Place, step: u32, items: &[T], write: impl Fn(Place, &T)) {
+    fn write_each<T>(mut place: Place<'a>, step: u32, items: &[T], write: impl Fn(Place<'a>, &T)) {
         for (index, item) in items.iter().enumerate() {
             if index > 0 {
-                place = self.advance(place, step);
+                place = place.advance(step);
             }
             write(place, item);
         }
@@ -144,8 +154,8 @@ impl<'a> Contents<'a> {
     pub fn copy_from(self, source: Contents, info: &vk::CopyDescriptorSet) {
         let mut from = source.place(info.src_binding, info.src_array_element);
         let mut to = self.place(info.dst_binding, info.dst_array_element);
-        let kind = match self.binding(to).kind {
-            DescriptorKind::Mutable => source.binding(from).kind,
+        let kind = match to.binding.kind {
+            DescriptorKind::Mutable => from.binding.kind,
             kind => kind,
         };
         let step = elements_per_item(kind);
@@ -154,9 +164,9 @@ impl<'a> Contents<'a> {
                 DescriptorKind::InlineUniformBlock => {
                     self.inline_dword(to).store(source.inline_dword(from).load(Relaxed), Relaxed);
                 }
-                _ => self.element(to).copy(kind, source.element(from).qwords),
+                _ => self.any_element(to).copy(kind, source.any_element(from).qwords),
             }
-            (from, to) = (source.advance(from, step), self.advance(to, step));
+            (from, to) = (from.advance(step), to.advance(step));
         }
     }
 }

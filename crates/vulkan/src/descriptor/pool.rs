@@ -62,7 +62,7 @@ enum SetMemory {
     Pooled(Range<usize>),
     /// For a set with multi-planar images. We report a descriptor for each plane, but RADV long
     /// reported one for all, and programs such as gamescope 3.11 size their pools by that.
-    Apart(Block),
+    Apart(Box<Block>),
 }
 
 impl SetMemory {
@@ -144,12 +144,12 @@ fn allocate(
         let size =
             layout.size_with_variable_count(counts.get(index).copied().unwrap_or(0)) as usize;
         let place = places.push_mut(match has_planes {
-            true => SetMemory::Apart(device.gpu.shader_heap.allocate(size)?),
+            true => SetMemory::Apart(device.gpu.shader_heap.allocate(size)?.into()),
             false => SetMemory::Pooled(pool.free.take(size)?),
         });
         let (block, offset) = match place {
             SetMemory::Pooled(range) => (&pool.memory, range.start),
-            SetMemory::Apart(block) => (&*block, 0),
+            SetMemory::Apart(block) => (&**block, 0),
         };
         let memory = &block.qwords()[offset / size_of::<u64>()..][..size / size_of::<u64>()];
         // SAFETY: the set is dropped before its block: by the pool or, after a failure, before `places`.

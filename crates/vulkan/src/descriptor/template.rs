@@ -34,7 +34,7 @@ impl UpdateTemplate {
                     DescriptorWrites::one(entry.descriptor_type, item)
                 };
                 set.write(place, kind, one);
-                place = set.advance(place, step);
+                place = place.advance(step);
             }
         }
     }

@@ -185,6 +185,10 @@ pub fn vertex(format: Vk) -> Option<VertexFormat> {
 
 /// The hardware format of a colour attachment.
 pub fn color(format: Vk) -> Option<Format> {
+    // Most attachments of a rendering are unused, and the search would be longest for those.
+    if format == Vk::UNDEFINED {
+        return None;
+    }
     Texel::of(format).map(|texel| texel.format)
 }
 

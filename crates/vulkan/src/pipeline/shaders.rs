@@ -85,7 +85,7 @@ impl CommandBuffer {
     }
 
     /// Binds the program for the current state. A draw goes ahead only if this says so.
-    #[inline]
+    #[inline(always)]
     pub fn complete_shaders(&mut self) -> bool {
         if self.objects.can_draw() && !self.combine_objects() {
             return false;
@@ -98,6 +98,7 @@ impl CommandBuffer {
             || self.join_shaders().map_err(|error| self.fail(error)).is_ok()
     }
 
+    #[inline(never)]
     fn join_shaders(&mut self) -> Result {
         // A part that was refused would be compiled, and reported, again at each draw.
         self.status()?;

@@ -124,6 +124,7 @@ impl BoundObjects {
 
 impl CommandBuffer {
     /// Binds what the shader objects, if there are any, amount to. A draw goes ahead only if this says so.
+    #[inline(never)]
     pub fn combine_objects(&mut self) -> bool {
         let Some(vertex) = &self.objects.stages[0] else { return true };
         let wanted = self.objects.combination(&self.recorder.state);
