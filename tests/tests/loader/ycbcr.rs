@@ -1,7 +1,7 @@
 //! Multi-planar images, sampled through a Y'CbCr conversion.
 
 use ash::{Device, vk};
-use scoria_tests::{Binding, Gpu, Image, compute_shader, on_both_drivers};
+use scoria_tests::{Binding, Driver, Gpu, Image, Setup, compute_shader, on, on_both_drivers};
 
 const FORMAT: vk::Format = vk::Format::G8_B8R8_2PLANE_420_UNORM;
 const COMBINED: vk::DescriptorType = vk::DescriptorType::COMBINED_IMAGE_SAMPLER;
@@ -38,7 +38,7 @@ fn picture(gpu: &Gpu, mut conversion: vk::SamplerYcbcrConversionInfo<'_>) -> vk:
 }
 
 /// A set that holds the picture, with the immutable sampler that a conversion needs.
-fn picture_set(gpu: &Gpu) -> (vk::DescriptorSetLayout, vk::DescriptorSet) {
+fn picture_set(gpu: &Gpu, descriptor_count: u32) -> (vk::DescriptorSetLayout, vk::DescriptorSet) {
     let device = &gpu.device;
     let info = vk::SamplerYcbcrConversionCreateInfo::default()
         .format(FORMAT)
@@ -69,8 +69,8 @@ fn picture_set(gpu: &Gpu) -> (vk::DescriptorSetLayout, vk::DescriptorSet) {
             device.create_descriptor_set_layout(&layout, None),
             Device::destroy_descriptor_set_layout,
         )];
-        // One descriptor for all planes, as gamescope counts.
-        let sizes = [vk::DescriptorPoolSize { ty: COMBINED, descriptor_count: 1 }];
+
+        let sizes = [vk::DescriptorPoolSize { ty: COMBINED, descriptor_count }];
         let pool = vk::DescriptorPoolCreateInfo::default().max_sets(1).pool_sizes(&sizes);
         let pool =
             gpu.own(device.create_descriptor_pool(&pool, None), Device::destroy_descriptor_pool);
@@ -88,45 +88,54 @@ fn picture_set(gpu: &Gpu) -> (vk::DescriptorSetLayout, vk::DescriptorSet) {
     }
 }
 
-#[test]
-fn two_planes_of_narrow_range_video_become_rgb() {
-    on_both_drivers(|gpu| {
-        let out = gpu.buffer(&[[-1.0f32; 4]; 4]);
-        let sets = [gpu.descriptor_set(&[Binding::Storage(&out)]), picture_set(gpu)];
-        let shader = compute_shader(
-            "layout(local_size_x = 4) in;
+/// `pooled` is how many descriptors the pool has.
+fn check_conversion(gpu: &Gpu, pooled: u32) {
+    let out = gpu.buffer(&[[-1.0f32; 4]; 4]);
+    let sets = [gpu.descriptor_set(&[Binding::Storage(&out)]), picture_set(gpu, pooled)];
+    let shader = compute_shader(
+        "layout(local_size_x = 4) in;
              layout(set = 0, binding = 0) buffer Out { vec4 colors[]; };
              layout(set = 1, binding = 0) uniform sampler2D video;
              void main() {
                  uint x = gl_LocalInvocationIndex;
                  colors[x] = round(16 * textureLod(video, vec2((x + 0.5) / 4, 0.25), 0)) / 16;
              }",
-        );
-        let (device, set_layouts) = (&gpu.device, sets.map(|(layout, _)| layout));
-        // SAFETY: the layout is made from the two sets that the shader uses.
-        unsafe {
-            let layout = vk::PipelineLayoutCreateInfo::default().set_layouts(&set_layouts);
-            let layout = gpu
-                .own(device.create_pipeline_layout(&layout, None), Device::destroy_pipeline_layout);
-            let point = vk::PipelineBindPoint::COMPUTE;
-            let pipeline = gpu.pipeline(point, &[&shader], &[], |stages, _| {
-                let info = vk::ComputePipelineCreateInfo::default().stage(stages[0]).layout(layout);
-                device.create_compute_pipelines(vk::PipelineCache::null(), &[info], None)
-            });
-            gpu.run(|commands| {
-                device.cmd_bind_pipeline(commands.handle, point, pipeline.handle);
-                device.cmd_bind_descriptor_sets(
-                    commands.handle,
-                    point,
-                    layout,
-                    0,
-                    &sets.map(|(_, set)| set),
-                    &[],
-                );
-                device.cmd_dispatch(commands.handle, 1, 1, 1);
-            });
-        }
-        let red = [1.0, 0.0, 0.0, 1.0];
-        assert_eq!(out.read::<[f32; 4]>(), [[0.0, 0.0, 0.0, 1.0], [1.0; 4], red, red]);
-    });
+    );
+    let (device, set_layouts) = (&gpu.device, sets.map(|(layout, _)| layout));
+    // SAFETY: the layout is made from the two sets that the shader uses.
+    unsafe {
+        let layout = vk::PipelineLayoutCreateInfo::default().set_layouts(&set_layouts);
+        let layout =
+            gpu.own(device.create_pipeline_layout(&layout, None), Device::destroy_pipeline_layout);
+        let point = vk::PipelineBindPoint::COMPUTE;
+        let pipeline = gpu.pipeline(point, &[&shader], &[], |stages, _| {
+            let info = vk::ComputePipelineCreateInfo::default().stage(stages[0]).layout(layout);
+            device.create_compute_pipelines(vk::PipelineCache::null(), &[info], None)
+        });
+        gpu.run(|commands| {
+            device.cmd_bind_pipeline(commands.handle, point, pipeline.handle);
+            device.cmd_bind_descriptor_sets(
+                commands.handle,
+                point,
+                layout,
+                0,
+                &sets.map(|(_, set)| set),
+                &[],
+            );
+            device.cmd_dispatch(commands.handle, 1, 1, 1);
+        });
+    }
+    let red = [1.0, 0.0, 0.0, 1.0];
+    assert_eq!(out.read::<[f32; 4]>(), [[0.0, 0.0, 0.0, 1.0], [1.0; 4], red, red]);
+}
+
+#[test]
+fn two_planes_of_narrow_range_video_become_rgb() {
+    on_both_drivers(|gpu| check_conversion(gpu, 3));
+}
+
+/// As gamescope 3.11's does.
+#[test]
+fn a_pool_may_count_one_descriptor_for_all_planes() {
+    on(&[Setup(Driver::Scoria, &[])], |gpu| check_conversion(gpu, 1));
 }

@@ -48,15 +48,16 @@ limit_tests!(
         max_buffer_size: u64,
         max_memory_allocation_size: u64,
     ) {
+        // An integrated chip has room for only one at a time.
+        let largest = vk::MemoryRequirements::default().size(max_memory_allocation_size);
+        Gpu::open()
+            .allocate(largest.memory_type_bits(u32::MAX), vk::MemoryPropertyFlags::DEVICE_LOCAL);
         let (buffer, out) = (gpu.blank_buffer(max_buffer_size as usize), gpu.buffer(&[0u32]));
         // SAFETY: both commands stay within their buffers.
         gpu.run(|commands| unsafe {
             let needs = gpu.device.get_buffer_memory_requirements(buffer.handle);
             assert!(needs.size <= max_memory_allocation_size);
-            gpu.allocate(
-                needs.size(max_memory_allocation_size),
-                vk::MemoryPropertyFlags::DEVICE_LOCAL,
-            );
+
             gpu.device.cmd_fill_buffer(
                 commands.handle,
                 buffer.handle,
@@ -76,10 +77,11 @@ limit_tests!(
         max_uniform_buffer_range: u64,
         max_storage_buffer_range: u64,
     ) {
+        let buffer =
+            gpu.blank_buffer(max_storage_buffer_range.max(max_uniform_buffer_range) as usize);
         for (kind, size) in
             [(STORAGE, max_storage_buffer_range), (UNIFORM, max_uniform_buffer_range)]
         {
-            let buffer = gpu.blank_buffer(size as usize);
             buffer.write_at(size as usize - 4, &[77u32]);
             assert_eq!(read_dword(gpu, kind, &buffer, 0..size, size / 4 - 1), 77);
         }

@@ -9,7 +9,10 @@ use super::{descriptors, images, memory, raster, sampling, stages, vertices};
 
 /// The limits that have no test, each with the reason.
 const UNTESTABLE: &[(&str, &str)] = &[
-    ("max_memory_allocation_count", "Nothing counts allocations, so memory runs out first"),
+    (
+        "max_memory_allocation_count",
+        "It says that nothing counts them. Memory or Linux's mappings run out first, as Vulkan allows",
+    ),
     ("sparse_address_space_size", "It is zero, since nothing can be sparse"),
     ("non_coherent_atom_size", "Every mappable type is coherent, so it applies to none"),
     ("discrete_queue_priorities", "Vulkan promises no effect of a priority"),
