@@ -143,10 +143,9 @@ fn statistics_and_disassembly_describe_the_code() {
         let instructions = statistic(c"Instructions");
         assert!((5..20).contains(&instructions), "{instructions}");
         assert!((4 * instructions..=12 * instructions).contains(&statistic(c"Code size")));
-        assert_eq!(
-            [c"VGPRs", c"SGPRs", c"Spilled VGPRs", c"Subgroups per SIMD"].map(statistic),
-            [8, 128, 0, 32]
-        );
+        assert_eq!([c"VGPRs", c"Spilled VGPRs", c"Subgroups per SIMD"].map(statistic), [8, 0, 32]);
+        // A wave always gets 128, and the new RADV counts only the 108 that it can name.
+        assert!([128, 108].contains(&statistic(c"SGPRs")));
 
         let mut buffers = vec![[0u8; 1 << 14]; 4];
         let mut texts: Vec<_> = buffers

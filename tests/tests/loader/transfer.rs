@@ -138,6 +138,18 @@ fn a_clear_converts_its_colour_and_keeps_to_its_layers() {
             (Format::R16_SFLOAT, &[0x00, 0x3c]),
         ];
         for (format, texel) in cases {
+            // SAFETY: the device is this instance's.
+            let support = unsafe {
+                gpu.instance.get_physical_device_format_properties(gpu.physical_device, format)
+            };
+            if support.optimal_tiling_features.is_empty() {
+                let name = gpu.properties.device_name_as_c_str().unwrap().to_string_lossy();
+                assert!(
+                    name.contains("RADV") && format == Format::R4G4_UNORM_PACK8,
+                    "only the new RADV lacks one"
+                );
+                continue;
+            }
             let image = gpu.image(&describe(format, [9, 5]).array_layers(2));
             clear(gpu, &image, image.range, [0.0; 4]);
             let second = image.range.base_array_layer(1).layer_count(vk::REMAINING_ARRAY_LAYERS);
