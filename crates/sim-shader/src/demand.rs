@@ -2,13 +2,17 @@
 //!
 //! The scalar unit loads whole dwords, so a byte or a half comes with its neighbours. This is
 //! liveness for each byte of each register, backwards to a fixed point. An instruction that is not
-//! listed here needs all of its sources.
+//! listed here needs all of its sources, unless nothing needs its results.
+//!
+//! A compiler may turn an `if` into a select, and so load and compute what only the skipped arm
+//! wanted. A [`Choice`] says which bytes those are, within the segment of the select.
 
 use scoria_isa::{Access, Fields, Flags, Instruction, Opcode, Operand, Operation, Type, WaveSize};
 
 use crate::Program;
 use crate::footprint::{Footprint, RegisterSet};
-use crate::program::Ending;
+use crate::program::{Ending, Line, Segment};
+use crate::registers::{Registers, scalar};
 use crate::unread::ScalarBytes;
 
 /// For each byte of a dword, the registers in which that byte may still be needed.
@@ -25,27 +29,138 @@ struct Demand {
     in_segment: ScalarBytes,
 }
 
-/// Sets `used_bytes` in each segment.
+/// The most lines that are walked again to find one segment's choices.
+const CHOICE_EFFORT: usize = 4096;
+
+/// The selects of a segment that test one condition.
+pub(crate) struct Choice {
+    /// The first step of the first of them.
+    pub step: u32,
+    /// A lane mask, or else SCC.
+    mask: Option<u8>,
+    /// The bytes that are of no use if the condition fails in all lanes, and if it holds in all.
+    needless: [ScalarBytes; 2],
+}
+
+impl Choice {
+    /// One bit for each register of which it may spare some bytes.
+    pub fn registers(&self) -> u128 {
+        self.needless.as_flattened().iter().fold(0, |all, registers| all | registers)
+    }
+
+    /// Takes out of `used` what the selects are about to drop.
+    pub fn spare(&self, registers: &Registers, used: &mut ScalarBytes) {
+        let holds = match self.mask.map(|mask| registers.lane_mask(mask) & registers.active) {
+            None => registers.scalar(scalar::SCC) != 0,
+            Some(0) => false,
+            Some(lanes) if lanes == registers.active => true,
+            Some(_) => return,
+        };
+        used.iter_mut()
+            .zip(self.needless[usize::from(holds)])
+            .for_each(|(used, not)| *used &= !not);
+    }
+}
+
+/// For a select: the register of its condition, and the source that it takes if that holds.
+fn select(instruction: &Instruction) -> Option<(Operand, usize)> {
+    match instruction.opcode {
+        Opcode::SCselectB32 | Opcode::SCselectB64 => Some((Operand::SCC, 0)),
+        Opcode::VCndmaskB32 => instruction.src[2].sgpr_index().map(|_| (instruction.src[2], 1)),
+        _ => None,
+    }
+}
+
+/// The lines of one segment.
+struct Code<'a> {
+    lines: &'a [Line],
+    footprints: &'a [Footprint],
+    wave: WaveSize,
+}
+
+impl Code<'_> {
+    /// The demand on entry. The selects at the indices `decided` are known to have that outcome.
+    fn demand(&self, mut demand: Demand, decided: &[usize], holds: bool) -> Demand {
+        for (index, line) in self.lines.iter().enumerate().rev() {
+            let taken = select(&line.instruction).filter(|_| decided.contains(&index));
+            let dropped = taken.map(|(_, slot)| slot ^ usize::from(holds));
+            demand.step_back(&line.instruction, &self.footprints[index], self.wave, dropped);
+        }
+        demand
+    }
+
+    /// The indices of the selects from `first` on that test the same value as it does.
+    fn selects_like(&self, first: usize, condition: Operand) -> Vec<usize> {
+        let mut selects = Vec::new();
+        for (index, line) in self.lines.iter().enumerate().skip(first) {
+            let instruction = &line.instruction;
+            selects.extend(select(instruction).filter(|each| each.0 == condition).map(|_| index));
+            let is_overwritten = match condition.sgpr_index() {
+                Some(first) => self.footprints[index].writes.scalars() >> first & 3 != 0,
+                None => instruction.opcode.has(Flags::WRITES_SCC),
+            };
+            if is_overwritten {
+                break;
+            }
+        }
+        selects
+    }
+
+    /// `after` is the demand at the segment's end, and `used` what that comes to at its start.
+    fn choices(&self, first_step: u32, after: Demand, used: ScalarBytes) -> Vec<Choice> {
+        let (mut choices, mut seen, mut effort) = (Vec::new(), Vec::new(), 0);
+        for (index, line) in self.lines.iter().enumerate().filter(|_| used != [0; 4]) {
+            let Some((condition, _)) = select(&line.instruction) else { continue };
+            if effort > CHOICE_EFFORT || seen.contains(&index) {
+                continue;
+            }
+            effort += 2 * self.lines.len();
+            let selects = self.selects_like(index, condition);
+            let needless = [false, true].map(|holds| {
+                let left = self.demand(after, &selects, holds).in_segment;
+                std::array::from_fn(|byte| used[byte] & !left[byte])
+            });
+            let step =
+                index.checked_sub(1).map_or(first_step, |before| self.lines[before].steps_end);
+            let choice =
+                Choice { step, mask: condition.sgpr_index().map(|first| first as u8), needless };
+            choices.extend(Some(choice).filter(|choice| choice.registers() != 0));
+            seen.extend(selects);
+        }
+        choices
+    }
+}
+
+/// Sets `used_bytes` and `choices` in each segment.
 pub(crate) fn find_used_bytes(program: &mut Program) {
     let (wave, has_loop) = (program.wave_size(), program.has_loop());
+    let Program { segments, lines, .. } = program;
     let footprints: Vec<_> =
-        program.lines.iter().map(|line| Footprint::of(&line.instruction, wave)).collect();
-    let mut entries = vec![Demand::default(); program.segments.len() + 1];
+        lines.iter().map(|line| Footprint::of(&line.instruction, wave)).collect();
+    let code = |segment: &Segment| {
+        let range = segment.lines.start as usize..segment.lines.end as usize;
+        Code { lines: &lines[range.clone()], footprints: &footprints[range], wave }
+    };
+    let after = |entries: &[Demand], index: usize, segment: &Segment| {
+        let mut demand = Demand { in_segment: [0; 4], ..entries[index + 1] };
+        if let Ending::Branch(target) = segment.ending {
+            demand.join(&entries[target as usize]);
+        }
+        demand
+    };
+    let mut entries = vec![Demand::default(); segments.len() + 1];
     let mut has_changed = true;
     while std::mem::take(&mut has_changed) {
-        for (index, segment) in program.segments.iter_mut().enumerate().rev() {
-            let mut demand = Demand { in_segment: [0; 4], ..entries[index + 1] };
-            if let Ending::Branch(target) = segment.ending {
-                demand.join(&entries[target as usize]);
-            }
-            for number in segment.lines.clone().rev().map(|number| number as usize) {
-                let line = &program.lines[number];
-                demand.step_back(&line.instruction, &footprints[number], wave);
-            }
-            segment.used_bytes = demand.in_segment;
-            has_changed |= demand != std::mem::replace(&mut entries[index], demand);
+        for (index, segment) in segments.iter().enumerate().rev() {
+            let demand = code(segment).demand(after(&entries, index, segment), &[], false);
+            has_changed |= demand != std::mem::replace(&mut entries[index], demand) && has_loop;
         }
-        has_changed &= has_loop;
+    }
+    for (index, segment) in segments.iter_mut().enumerate() {
+        let used = entries[index].in_segment;
+        segment.choices =
+            code(segment).choices(segment.steps.start, after(&entries, index, segment), used);
+        segment.used_bytes = used;
     }
 }
 
@@ -66,7 +181,24 @@ impl Demand {
         }
     }
 
-    fn step_back(&mut self, instruction: &Instruction, footprint: &Footprint, wave: WaveSize) {
+    /// Whether an instruction only computes what nothing needs.
+    fn is_needless(&self, instruction: &Instruction, footprint: &Footprint) -> bool {
+        let (opcode, writes) = (instruction.opcode, &footprint.writes);
+        let has_result = !writes.is_empty() || opcode.has(Flags::WRITES_SCC);
+        (opcode.format().is_vector_alu() || opcode.format().is_scalar_alu())
+            && has_result
+            && !opcode.has(Flags::READS_M0)
+            && self.now.iter().all(|now| now.intersection(writes).is_empty())
+    }
+
+    /// A select may be known to have `dropped` the source in one slot.
+    fn step_back(
+        &mut self,
+        instruction: &Instruction,
+        footprint: &Footprint,
+        wave: WaveSize,
+        dropped: Option<usize>,
+    ) {
         let opcode = instruction.opcode;
         match opcode {
             Opcode::SEndpgm => return *self = Demand::default(),
@@ -77,9 +209,13 @@ impl Demand {
             }
             _ => {}
         }
-        // The chip reads EXEC and SCC without being told to.
-        let is_seen_whole =
-            footprint.writes.contains_exec() || self.scc && opcode.has(Flags::WRITES_SCC);
+        // The chip reads these without being told to.
+        let is_seen_whole = footprint.writes.contains_exec()
+            || footprint.writes.contains(Operand::M0)
+            || self.scc && opcode.has(Flags::WRITES_SCC);
+        if !is_seen_whole && self.is_needless(instruction, footprint) {
+            return;
+        }
         let result = match instruction.dst_dwords(0, wave) {
             1 if !is_seen_whole && is_unmodified(instruction) => u32::from_le_bytes(
                 self.now.map(|set| u8::from(set.contains(instruction.dst[0])) * 0xff),
@@ -101,10 +237,12 @@ impl Demand {
         for (slot, &first) in instruction.src.iter().enumerate() {
             let (mut source, dwords) = (RegisterSet::default(), instruction.src_dwords(slot, wave));
             source.insert(first, dwords);
-            self.need(
-                &source,
-                if dwords == 1 { source_bits(instruction, slot, result) } else { u32::MAX },
-            );
+            let bits = match dwords {
+                _ if dropped == Some(slot) => 0,
+                1 => source_bits(instruction, slot, result),
+                _ => u32::MAX,
+            };
+            self.need(&source, bits);
             others = others.without(&source);
         }
         self.need(&others, u32::MAX);

@@ -75,16 +75,18 @@ impl Execution<'_> {
             wave.segment += 1;
             wave.executed += segment.lines.len() as u64;
             self.work += segment.weight.on(&wave.registers);
-            if strict {
-                self.check_registers(program, segment, wave)?;
-            }
             let had_lanes = wave.registers.active != 0;
+            let mut steps = segment.steps.clone();
+            if strict {
+                steps.start = self.check_registers(program, segment, wave)?;
+            }
             if segment.vgprs_needed > self.launch.vgprs {
                 self.run_beyond_private_vgprs(program, segment, wave)?;
             } else {
-                let steps =
-                    &program.steps[segment.steps.start as usize..segment.steps.end as usize];
-                run_steps(steps, &mut wave.registers);
+                run_steps(
+                    &program.steps[steps.start as usize..steps.end as usize],
+                    &mut wave.registers,
+                );
             }
             if strict && (segment.opens_hazard || !wave.hazards.is_empty()) {
                 check_hazards(program, segment, wave, had_lanes)?;
@@ -123,21 +125,34 @@ impl Execution<'_> {
         self.check_progress(program, wave).map(|()| None)
     }
 
-    /// Follows what a segment is about to do with the registers of earlier loads.
+    /// Follows what a segment does with the registers of earlier loads. To learn what its selects
+    /// choose, it may run the steps before them, so it gives the first that is left.
     #[inline]
     fn check_registers(
         &mut self,
         program: &Program,
         segment: &Segment,
         wave: &mut Wave,
-    ) -> Result<(), Fault> {
-        // Compilers let a wave with no lanes run through a short arm, rather than branch over it.
-        let used = if wave.registers.active == 0 { &[0; 4] } else { &segment.used_bytes };
-        wave.unread.touch(self.port, used, segment.footprint.writes.scalars());
+    ) -> Result<u32, Fault> {
         if wave.outstanding.may_conflict(&segment.footprint) {
             check_waits(program, segment, wave)?;
         }
-        Ok(())
+        let (mut step, unread) = (segment.steps.start, wave.unread.registers());
+        if unread == 0 {
+            return Ok(step);
+        }
+        // Compilers let a wave with no lanes run through a short arm, rather than branch over it.
+        let mut used = if wave.registers.active == 0 { [0; 4] } else { segment.used_bytes };
+        let is_plain = segment.vgprs_needed <= self.launch.vgprs;
+        for choice in
+            segment.choices.iter().filter(|each| is_plain && each.registers() & unread != 0)
+        {
+            run_steps(&program.steps[step as usize..choice.step as usize], &mut wave.registers);
+            choice.spare(&wave.registers, &mut used);
+            step = choice.step;
+        }
+        wave.unread.touch(self.port, &used, segment.footprint.writes.scalars());
+        Ok(step)
     }
 
     fn check_progress(&self, program: &Program, wave: &Wave) -> Result<(), Fault> {

@@ -16,6 +16,7 @@ use scoria_sim_texture::Decoded;
 
 use crate::alu::{self, Step};
 use crate::constant;
+use crate::demand::Choice;
 use crate::footprint::Footprint;
 use crate::memory::texture_instruction;
 use crate::unread::ScalarBytes;
@@ -58,6 +59,8 @@ pub(crate) struct Segment {
     pub footprint: Footprint,
     /// Under `strict`, what it needs of the scalar registers as it finds them.
     pub used_bytes: ScalarBytes,
+    /// Under `strict`, the selects that may do without some of that.
+    pub choices: Vec<Choice>,
     pub weight: Weight,
     /// Under `strict`, whether it holds the cause of a hazard that may come to something.
     pub opens_hazard: bool,
@@ -158,6 +161,7 @@ impl Program {
             ending: Ending::Next,
             footprint: Footprint::default(),
             used_bytes: [0; 4],
+            choices: Vec::new(),
             weight: Weight::EMPTY,
             opens_hazard: false,
         });

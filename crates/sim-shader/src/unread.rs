@@ -42,6 +42,10 @@ impl Unread {
         }
     }
 
+    pub fn registers(&self) -> u128 {
+        self.registers
+    }
+
     /// Takes account of code that uses some bytes, and then overwrites some registers.
     #[inline]
     pub fn touch(&mut self, port: &mut Port, used: &ScalarBytes, written: u128) {

@@ -1,12 +1,14 @@
 //! `strict` blames a program only for bytes that it reads, whatever else its compiler loads.
 
-use scoria_tests::{Binding, Driver, Gpu, Setup, capture_errors, compute_shader, on};
+use scoria_tests::{
+    Binding, Driver, Gpu, Setup, capture_errors, compute_shader, on, on_both_drivers,
+};
 
 /// The words of the buffer are `flag`, `before`, `shared` and `after`. Each shader reads the upper
 /// half of `shared` only if `flag` is set.
 const READERS: [&str; 7] = [
     "uint x = 1; if (b.flag != 0) x = b.shared_; result = x;",
-    "result = uint(b.flag != 0 && b.shared_ == 3);",
+    "result = b.flag > gl_GlobalInvocationID.x ? b.shared_ * b.before : b.after;",
     "uint x = b.before; for (uint i = 0; i < b.flag; i++) x = x * 3 + b.shared_; result = x;",
     "for (uint x = b.before; x != 9; x++) { result = x + b.before; if (b.flag == 0) break; result = b.shared_; }",
     "result = b.before + b.after; if (b.flag != 0) result = b.shared_ / b.before;",
@@ -43,13 +45,21 @@ fn report(reader: &str, is_uniform: bool, flag: u32) -> String {
     })
 }
 
+fn check(reader: &str) {
+    for is_uniform in [false, true] {
+        assert_eq!(report(reader, is_uniform, 0), "", "{reader}");
+        let report = report(reader, is_uniform, 1);
+        assert!(report.contains("strict [missing-barrier]"), "{reader}\n{report}");
+    }
+}
+
 #[test]
 fn a_race_is_reported_only_if_the_shader_reaches_its_load() {
-    on(&[Setup(Driver::Scoria, &[])], |_| {
-        for (reader, is_uniform) in READERS.iter().flat_map(|each| [(each, false), (each, true)]) {
-            assert_eq!(report(reader, is_uniform, 0), "", "{reader}");
-            let report = report(reader, is_uniform, 1);
-            assert!(report.contains("strict [missing-barrier]"), "{reader}\n{report}");
-        }
-    });
+    on_both_drivers(|_| READERS.into_iter().for_each(check));
+}
+
+/// RADV 26 computes both sides, and nothing in its code says which of them guards the other.
+#[test]
+fn the_second_half_of_a_condition_is_not_loaded_early() {
+    on(&[Setup(Driver::Scoria, &[])], |_| check("result = uint(b.flag != 0 && b.shared_ == 3);"));
 }

@@ -240,6 +240,7 @@ fn racing_bytes(rest: &str) -> Vec<u64> {
         bench.port.drain();
         assert_eq!(tracker.end_operation(), None);
         bench.begin(1);
+        *bench.group.wave_mut(0).vgpr_mut(1) = splat(0);
         bench.try_run().unwrap();
         bench.port.drain();
         tracker.end_operation().is_some()
@@ -258,6 +259,24 @@ fn a_scalar_load_counts_only_for_the_bytes_that_the_wave_uses() {
         (format!("s_bfe_u32 s8, s4, 0x80008; v_mov_b32 v1, s8; {keep}"), 1..2),
         (format!("v_cvt_f32_f16_sdwa v1, s7 src0_sel:WORD_1; {keep}"), 14..16),
         (format!("s_addk_i32 s4, 1; v_mov_b32 v1, s4; {keep}"), 0..4),
+        (
+            format!(
+                "v_cvt_f32_u32 v2, s5; v_cmp_eq_u32 vcc, s4, v1; v_cndmask_b32 v1, v2, v0, vcc; {keep}"
+            ),
+            0..4,
+        ),
+        (
+            format!(
+                "v_cvt_f32_u32 v2, s5; v_cmp_eq_u32 vcc, s4, v0; v_cndmask_b32 v1, v2, v0, vcc; {keep}"
+            ),
+            0..8,
+        ),
+        (
+            format!(
+                "s_mul_i32 s8, s6, 3; s_cmp_eq_u32 s5, 0; s_cselect_b32 s8, s4, s8; v_mov_b32 v1, s8; {keep}"
+            ),
+            0..8,
+        ),
         // The lanes that an arm leaves alone keep what they were given.
         (
             format!(
