@@ -68,6 +68,7 @@ fn is_wait(opcode: Opcode) -> bool {
 }
 
 impl Isa {
+    #[inline]
     pub const fn hazards(self) -> &'static [Hazard] {
         match self {
             Isa::Gfx10_3 => GFX10_3,

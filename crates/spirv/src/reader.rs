@@ -20,7 +20,7 @@ use crate::types::{Kind, TypeRef, Types};
 use crate::words::{self, Id, Instruction};
 
 /// The limit on instructions read and scalars made, once calls are inlined and aggregates split.
-const MAX_WORK: usize = 1 << 20;
+const MAX_WORK: usize = 3 << 19;
 
 /// What an id stands for. Those with a number index a table of their own, or the module's words.
 #[derive(Clone, Copy, Default)]

@@ -10,7 +10,7 @@ pub type Id = u32;
 pub const HEADER_WORDS: usize = 5;
 /// The specification's universal limit.
 const MAX_IDS: usize = 4_194_303;
-const MAX_WORDS: usize = 1 << 22;
+const MAX_WORDS: usize = 1 << 24;
 
 /// Checks the header and gives the bound on ids.
 pub fn id_bound(words: &[u32]) -> Result<usize> {

@@ -21,6 +21,7 @@ mod graphics_state;
 mod heaps;
 mod invariance;
 mod kernels;
+mod large;
 mod libraries;
 mod library;
 mod lifetimes;

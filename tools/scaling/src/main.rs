@@ -5,6 +5,7 @@ mod heap;
 mod module;
 mod shapes;
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -33,6 +34,9 @@ struct Arguments {
     /// Instead, grow each shape and each bomb until it is refused, and give the worst cost on the way
     #[arg(long, conflicts_with_all = ["size", "runs"])]
     limits: bool,
+    /// Instead, write each shape and each bomb at this one size, as a corpus for scoria-bench
+    #[arg(long, value_name = "FOLDER", conflicts_with_all = ["limits", "runs"])]
+    write: Option<PathBuf>,
     /// Only the shapes whose name contains this
     filter: Option<String>,
 }
@@ -104,12 +108,26 @@ fn print_limit(name: &str, shape: Shape) -> Result<()> {
     Ok(())
 }
 
+fn write_module(corpus: &Path, name: &str, shape: Shape, size: u32) -> Result<()> {
+    let (mut module, folder) = (Module::new(), corpus.join(name.replace(' ', "-")));
+    shape(&mut module, size);
+    let bytes: Vec<u8> = module.finish().into_iter().flat_map(u32::to_le_bytes).collect();
+    let file = folder.join(format!("{size}.comp.spv"));
+    let written = std::fs::create_dir_all(&folder).and_then(|()| std::fs::write(&file, bytes));
+    written.with_context(|| format!("cannot write {}", file.display()))
+}
+
 fn main() -> Result<()> {
-    let Arguments { size, runs, limits, filter } = Arguments::parse();
+    let Arguments { size, runs, limits, write, filter } = Arguments::parse();
     let filter = filter.unwrap_or_default().trim().to_lowercase();
-    let shapes = SHAPES.iter().chain(BOMBS.iter().filter(|_| limits));
+    let shapes = SHAPES.iter().chain(BOMBS.iter().filter(|_| limits || write.is_some()));
     let chosen: Vec<_> = shapes.filter(|(name, _)| name.contains(&filter)).collect();
     anyhow::ensure!(!chosen.is_empty(), "no shape has `{filter}` in its name");
+    if let Some(folder) = write {
+        return chosen
+            .iter()
+            .try_for_each(|&&(name, shape)| write_module(&folder, name, shape, size));
+    }
     if limits {
         println!("{:30}{:>14}{:>14}", "", "accepted", "refused");
         println!("{:22}{:>8}{}", "", "size", "  CPU ms   MiB".repeat(2));

@@ -16,6 +16,9 @@ pub const SHAPES: &[(&str, Shape)] = &[
     ("nested loops", nested_loops),
     ("live values in a loop", live_values_in_a_loop),
     ("live values over ifs", live_values_over_ifs),
+    ("ifs over registers", ifs_over_registers),
+    ("ifs over idle values", ifs_over_idle_values),
+    ("loops over registers", loops_over_registers),
     ("local array", local_array),
     ("call chain", call_chain),
     ("early returns", early_returns),
@@ -143,6 +146,51 @@ fn live_values_over_ifs(m: &mut Module, size: u32) {
             let other = m.load(variables[((7 * index + 1) % size) as usize]);
             let open = begin_if(m, other, size + index);
             step(m, variable, size + index);
+            m.end_if(open);
+        }
+    });
+}
+
+/// As many values as 64 registers of four components, which translated Direct3D bytecode keeps.
+const REGISTERS: u32 = 256;
+
+fn over_registers(m: &mut Module, size: u32, mut construct: impl FnMut(&mut Module, u32, [Id; 3])) {
+    with_live_values(m, REGISTERS, |m, variables| {
+        for index in 0..size {
+            let picks = [1, 7, 11].map(|stride| (index * stride + stride) % REGISTERS);
+            construct(m, index, picks.map(|pick| variables[pick as usize]));
+        }
+    });
+}
+
+fn ifs_over_registers(m: &mut Module, size: u32) {
+    over_registers(m, size, |m, index, [a, b, target]| {
+        let (a, b) = (m.load(a), m.load(b));
+        let open = m.if_less(a, b);
+        let input = read(m, index % 1000);
+        mix(m, target, input, index);
+        m.end_if(open);
+    });
+}
+
+fn loops_over_registers(m: &mut Module, size: u32) {
+    over_registers(m, size, |m, index, [end, other, target]| {
+        let (start, end, other) = (m.constant(0), m.load(end), m.load(other));
+        let counter = m.variable(start);
+        let open = m.begin_loop(counter, end, LoopControl::NONE);
+        mix(m, target, other, index);
+        m.end_loop(open);
+    });
+}
+
+/// Nothing waits for the loads of the values until all the ifs are over.
+fn ifs_over_idle_values(m: &mut Module, size: u32) {
+    let value = read(m, REGISTERS);
+    with_live_values(m, REGISTERS * 3 / 4, |m, _| {
+        for index in 0..size {
+            let limit = m.constant(index + 1);
+            let open = m.if_less(value, limit);
+            write(m, REGISTERS, limit);
             m.end_if(open);
         }
     });

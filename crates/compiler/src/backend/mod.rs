@@ -59,15 +59,15 @@ pub fn compile(
     run.pass("LDS pairs", validate_ssa, lds_pairs::pair_lds_accesses);
     let has_scans = run.program.insts.iter().any(|inst| inst.op == Op::Scan);
     let mut budget = Budget::new(options, &occupancy, has_scans);
-    let mut liveness = run.pass("spilling", validate_ssa, |program| budget.fit(program))?;
+    let mut liveness = run.try_pass("spilling", validate_ssa, |program| budget.fit(program))?;
     let headroom = budget.headroom(liveness.demand);
     run.pass("scheduling", validate_ssa, |program| {
         schedule::schedule(program, &mut liveness, headroom)
     });
     let limit = budget.limit(liveness.demand, layout);
-    let used = run.pass("register allocation", regalloc::check_allocation, |program| {
+    let used = run.try_pass("register allocation", regalloc::check_allocation, |program| {
         regalloc::allocate_registers(program, &liveness, limit)
-    });
+    })?;
     let (frame, vgprs) = budget.frame(&run.program, used, layout)?;
     run.pass("lowering", validate_instructions, |program| {
         lower::lower_pseudo_instructions(program, &frame)
@@ -117,6 +117,21 @@ impl Run {
         pass: impl FnOnce(&mut Program) -> T,
     ) -> T {
         let result = pass(&mut self.program);
+        self.after(name, check);
+        result
+    }
+
+    /// A pass that fails may leave the program broken.
+    fn try_pass<T>(
+        &mut self,
+        name: &str,
+        check: fn(&Program) -> Result<(), Violation>,
+        pass: impl FnOnce(&mut Program) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        pass(&mut self.program).inspect(|_| self.after(name, check))
+    }
+
+    fn after(&mut self, name: &str, check: fn(&Program) -> Result<(), Violation>) {
         if self.debug.machine_ir {
             self.listing += &format!("; after {name}\n{}\n", self.program);
         }
@@ -125,6 +140,5 @@ impl Run {
         {
             panic!("after {name}: {message}\n{}", self.program.annotated(Some((inst, &message))));
         }
-        result
     }
 }

@@ -8,7 +8,7 @@
 use scoria_isa::{Format, Operation};
 use smallvec::SmallVec;
 
-use super::liveness::{Demand, Liveness};
+use super::liveness::{Demand, End, Liveness};
 use super::mir::{Flags, Inst, Kind, Marks, Op, Program, Temp};
 use crate::abi::File;
 
@@ -98,8 +98,7 @@ fn is_load(inst: &Inst) -> bool {
 
 impl Scheduler {
     fn block(&mut self, program: &mut Program, liveness: &Liveness, block: usize) {
-        let mut live = Demand::default();
-        liveness.live_in(block).iter().for_each(|&temp| live.insert(temp));
+        let mut live = liveness.sets.demand(block, End::Entry);
         self.live_in = live;
         self.slots.clear();
         let range = program.blocks[block].insts.clone();

@@ -1,7 +1,7 @@
 //! Live ranges as plain intervals of instruction positions, which take one sweep to find.
 //!
-//! Exact liveness costs the number of blocks times the number of live values, which in deep nesting
-//! is quadratic. Far more values than registers are spilled anyway, so the intervals choose those
+//! Exact liveness needs a bit for each live value in each block, which in deep nesting is
+//! quadratic. Far more values than registers are spilled anyway, so the intervals choose those
 //! first (Poletto and Sarkar, "Linear Scan Register Allocation"), and liveness never follows them.
 
 use std::collections::BTreeSet;

@@ -13,7 +13,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::lists::Lists;
-use super::liveness::Liveness;
+use super::liveness::{End, LiveSets, Liveness, Walk};
 use super::mir::{Flags, Inst, Marks, Op, Operand, Program, Temp};
 use super::spans::{Span, find_spans, loop_ends};
 use crate::abi::File;
@@ -22,10 +22,11 @@ use crate::abi::File;
 pub fn spill(program: &mut Program, liveness: &Liveness, file: File, limit: u32) -> u32 {
     let mut spiller = Spiller::new(program, liveness, file, limit);
     for block in 0..program.blocks.len() {
-        spiller.choose(program, liveness, block);
+        spiller.choose(program, block);
     }
     let slots = spiller.assign_slots(program);
-    program.rebuild(|program, block, insts| spiller.rewrite(program, liveness, block, insts));
+    spiller.restart();
+    program.rebuild(|program, block, insts| spiller.rewrite(program, block, insts));
     slots
 }
 
@@ -46,7 +47,9 @@ struct State {
 /// Slots with the positions at which they come free, the earliest on top.
 type SlotHeap = BinaryHeap<Reverse<(u32, u32)>>;
 
-struct Spiller {
+struct Spiller<'a> {
+    sets: &'a LiveSets,
+    walk: Walk<'a>,
     states: Vec<State>,
     /// For each temporary, the positions of the instructions that read it.
     uses: Lists<u32>,
@@ -58,6 +61,10 @@ struct Spiller {
     distances: Vec<u32>,
     /// The temporaries whose distances are out of date.
     stale: Vec<Temp>,
+    /// The end of the loop whose next iteration the distances reckon with.
+    assumed_loop_end: u32,
+    /// What has been admitted, released or fed to a phi in this block.
+    touched: Vec<Temp>,
     file: File,
     pressure: u32,
     limit: u32,
@@ -65,8 +72,8 @@ struct Spiller {
     position: u32,
 }
 
-impl Spiller {
-    fn new(program: &Program, liveness: &Liveness, file: File, limit: u32) -> Spiller {
+impl<'a> Spiller<'a> {
+    fn new(program: &Program, liveness: &'a Liveness, file: File, limit: u32) -> Self {
         let mut uses = Vec::new();
         let mut states = vec![State::default(); program.temp_count];
         // For each phi that has been met, where the phis of its block start.
@@ -89,6 +96,10 @@ impl Spiller {
             }
         }
         Spiller {
+            sets: &liveness.sets,
+            walk: liveness.sets.walk(),
+            touched: Vec::new(),
+            assumed_loop_end: 0,
             states,
             uses: Lists::group(program.temp_count, &uses),
             loop_ends: loop_ends(program),
@@ -113,18 +124,37 @@ impl Spiller {
         if self.file == File::Sgpr { 2 } else { 1 }
     }
 
-    fn enter(&mut self, program: &Program, liveness: &Liveness, block: usize) {
-        self.resident.drain(..).for_each(|temp| self.states[temp.index()].name = None);
-        self.distances.clear();
-        self.stale.clear();
-        self.pressure = 0;
-        self.block = block;
-        self.position = program.blocks[block].insts.start as u32;
-        for &temp in liveness.live_in(block) {
-            if temp.file() == self.file && !self.states[temp.index()].spilled {
+    /// Readies the second sweep.
+    fn restart(&mut self) {
+        while let Some(&temp) = self.resident.last() {
+            self.release(temp);
+        }
+        self.touched.clear();
+        self.walk = self.sets.walk();
+    }
+
+    /// Leaves in registers just what is live into `block` and is not spilled.
+    fn enter(&mut self, program: &Program, block: usize) {
+        (self.block, self.position) = (block, program.blocks[block].insts.start as u32);
+        let mut doubtful = std::mem::take(&mut self.touched);
+        doubtful.extend(self.walk.changes(block));
+        let file = self.file;
+        for &temp in doubtful.iter().filter(|temp| temp.file() == file) {
+            let State { spilled, name, .. } = self.states[temp.index()];
+            if spilled || !self.sets.is_live(temp, block, End::Entry) {
+                self.release(temp);
+            } else if name.is_none() {
                 self.admit(temp, temp);
+            } else {
+                self.stale.push(temp);
             }
         }
+        doubtful.clear();
+        self.touched = doubtful;
+    }
+
+    fn touch_sources(&mut self, program: &Program, feeds: &[Inst]) {
+        self.touched.extend(feeds.iter().flat_map(|feed| program.used(feed)));
     }
 
     fn admit(&mut self, temp: Temp, name: Temp) {
@@ -133,6 +163,7 @@ impl Spiller {
         self.resident.push(temp);
         self.distances.push(0);
         self.stale.push(temp);
+        self.touched.push(temp);
         self.pressure += temp.dwords();
     }
 
@@ -144,6 +175,7 @@ impl Spiller {
             if let Some(moved) = self.resident.get(at as usize) {
                 self.states[moved.index()].residence = at;
             }
+            self.touched.push(temp);
             self.pressure -= temp.dwords();
         }
     }
@@ -159,6 +191,10 @@ impl Spiller {
     fn make_room(&mut self, extra: u32, pinned: &[Operand], may_spill_more: bool) {
         let pinned = || pinned.iter().filter_map(|operand| operand.temp());
         if self.pressure + extra > self.limit {
+            let loop_end = self.loop_ends[self.block];
+            if std::mem::replace(&mut self.assumed_loop_end, loop_end) != loop_end {
+                self.stale.clone_from(&self.resident);
+            }
             while let Some(temp) = self.stale.pop() {
                 let may_go = may_spill_more || self.states[temp.index()].spilled;
                 self.set_distance(temp, if may_go { self.next_use(temp) + 1 } else { 0 });
@@ -216,11 +252,13 @@ impl Spiller {
     }
 
     /// The first sweep. A phi that stays in a register brings the room for its own feeds.
-    fn choose(&mut self, program: &Program, liveness: &Liveness, block: usize) {
-        self.enter(program, liveness, block);
+    fn choose(&mut self, program: &Program, block: usize) {
+        self.enter(program, block);
         self.make_room(0, &[], true);
-        for inst in program.block_insts(block) {
+        let insts = program.block_insts(block);
+        for (index, inst) in insts.iter().enumerate() {
             if inst.op == Op::Feed {
+                self.touch_sources(program, &insts[index..]);
                 return self.make_room(self.feed_room(), &[], true);
             }
             self.make_room_for(program, inst, true);
@@ -289,8 +327,8 @@ impl Spiller {
     }
 
     /// The second sweep.
-    fn rewrite(&mut self, program: &mut Program, liveness: &Liveness, block: usize, old: &[Inst]) {
-        self.enter(program, liveness, block);
+    fn rewrite(&mut self, program: &mut Program, block: usize, old: &[Inst]) {
+        self.enter(program, block);
         let (phis, rest) = old.split_at(old.partition_point(|inst| inst.op == Op::Phi));
         let (body, feeds) = rest.split_at(rest.partition_point(|inst| inst.op != Op::Feed));
         self.rewrite_phis(program, phis);
@@ -349,6 +387,7 @@ impl Spiller {
     }
 
     fn rewrite_feeds(&mut self, program: &mut Program, feeds: &[Inst]) {
+        self.touch_sources(program, feeds);
         let (to_slots, to_registers): (Vec<Inst>, Vec<Inst>) =
             feeds.iter().partition(|feed| self.phi_state(program, feed).1.spilled);
         for feed in &to_slots {

@@ -4,7 +4,8 @@
 //! the operation that has yet to write it (or, for an export, to read it). A queue that completes in
 //! order allows a wait for exactly as many operations as came later; any other needs a wait for
 //! zero. A block's entry state is the join of its predecessors' exits, and only blocks whose entry
-//! has grown are walked again.
+//! has grown are walked again. Carrying many loads through many blocks would be quadratic, and they
+//! have long arrived, so past a share of the program's size such a block starts by waiting for them.
 
 use scoria_isa::{Format, Opcode, Operation, WaitCounts};
 
@@ -24,12 +25,18 @@ enum Queue {
 const QUEUES: [Queue; 5] =
     [Queue::VectorLoad, Queue::VectorStore, Queue::Lds, Queue::Unordered, Queue::Export];
 
+/// The queues whose operations hold registers.
+const HOLDERS: &[Queue] = &[Queue::VectorLoad, Queue::Lds, Queue::Unordered, Queue::Export];
+
 /// Two register numbers that name no register stand for the latest operation of each queue, and
 /// for the latest that a fence must order.
 const LATEST: usize = 128;
 const LATEST_ORDERED: usize = 129;
 /// The most that a wait can allow, short of allowing anything.
 const MAX_COUNT: u32 = 62;
+
+/// How many registers in flight cost no more than a block's own instructions.
+const FEW_IN_FLIGHT: usize = 8;
 
 /// For each queue, how many operations may stay in flight.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -64,6 +71,7 @@ pub fn insert_waits(program: &mut Program, wait_always: bool) {
     let mut entries: Vec<Vec<InFlight>> = vec![Vec::new(); count];
     let mut is_stale = vec![true; count];
     let mut leaving = Vec::new();
+    let mut allowance = 4096 + FEW_IN_FLIGHT * program.insts.len().min(count * 4);
     let mut block = 0;
     while block < count {
         let current = block;
@@ -72,8 +80,10 @@ pub fn insert_waits(program: &mut Program, wait_always: bool) {
             continue;
         }
         board.enter(&entries[current]);
+        allowance = allowance.saturating_sub(entries[current].len());
+        let mut drains = allowance == 0 && entries[current].len() > FEW_IN_FLIGHT;
         for index in program.blocks[current].insts.clone() {
-            waits[index] = board.step(program, &program.insts[index]);
+            waits[index] = board.step(program, &program.insts[index], std::mem::take(&mut drains));
         }
         if program.blocks[current].successors(File::Sgpr).next().is_some() {
             board.leave(&mut leaving);
@@ -210,11 +220,7 @@ impl Scoreboard {
                 self.require(&mut wait, LATEST_ORDERED, &[queue]);
             }
             if registers {
-                self.require(
-                    &mut wait,
-                    LATEST,
-                    &[Queue::VectorLoad, Queue::Lds, Queue::Unordered, Queue::Export],
-                );
+                self.require(&mut wait, LATEST, HOLDERS);
             }
         }
         if self.wait_always {
@@ -223,9 +229,12 @@ impl Scoreboard {
         wait
     }
 
-    /// Gives the wait that `inst` needs, and takes account of both.
-    fn step(&mut self, program: &Program, inst: &Inst) -> Wait {
+    /// Gives the wait that `inst` needs, or that `drains` every register, and takes account of both.
+    fn step(&mut self, program: &Program, inst: &Inst, drains: bool) -> Wait {
         let mut wait = self.wait_for(program, inst);
+        if drains {
+            self.require(&mut wait, LATEST, HOLDERS);
+        }
         if wait != Wait::NONE {
             let shared = wait.0[Queue::Lds as usize].min(wait.0[Queue::Unordered as usize]);
             wait.0[Queue::Lds as usize] = shared;

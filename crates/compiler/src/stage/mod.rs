@@ -42,7 +42,7 @@ pub use tessellation::TessellationInfo;
 /// The most LDS that a workgroup can have.
 const MAX_LDS_BYTES: u32 = 64 * 1024;
 /// The most instructions of a hardware stage, dead ones included.
-const MAX_LOWERED: usize = 2 * scoria_ir::MAX_INSTRUCTIONS;
+const MAX_LOWERED: usize = scoria_ir::MAX_INSTRUCTIONS * 3 / 2;
 
 /// What the lowering of one hardware stage reads throughout.
 pub(crate) struct Context<'a> {

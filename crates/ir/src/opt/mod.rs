@@ -29,7 +29,7 @@ use crate::{Shader, validate};
 use promote::{DynamicArrays, promote};
 
 /// The most instructions that a shader may have after any pass. This bounds the time of all that follows.
-pub const MAX_INSTRUCTIONS: usize = 1 << 18;
+pub const MAX_INSTRUCTIONS: usize = 3 << 18;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("the shader is past the limit of {MAX_INSTRUCTIONS} IR instructions")]

@@ -15,7 +15,7 @@ use crate::rewrite::Copier;
 use crate::{Body, Builder, Op, Shader, Type, Value, Values};
 
 /// The most instructions built and slots joined. Some of them will be dead.
-pub(super) const MAX_WORK: usize = 4 * MAX_INSTRUCTIONS;
+pub(super) const MAX_WORK: usize = 2 * MAX_INSTRUCTIONS;
 
 fn within_limit(work: usize) -> Result<(), TooLarge> {
     if work <= MAX_WORK { Ok(()) } else { Err(TooLarge) }

@@ -62,7 +62,7 @@ pub fn unroll_loops(shader: &mut Shader) -> bool {
     let mut next = Value::new(1);
     let (mut copied, mut steps) = (0, MAX_STEPS);
     // What the copies that are planned leave of the limit on size, were nothing in them to fold.
-    let mut room = MAX_INSTRUCTIONS.saturating_sub(old.value_count());
+    let mut room = (MAX_INSTRUCTIONS / 3).saturating_sub(old.value_count());
     while next.index() < old.value_count() {
         let (value, inst) = (next, old[next]);
         next = Value::new(value.index() + 1);

@@ -36,8 +36,8 @@ use super::lists::Lists;
 use crate::abi::File;
 
 /// These bound the time of the later passes. Dead instructions and spills count.
-const MAX_INSTRUCTIONS: usize = 1 << 18;
-const MAX_BLOCKS: usize = 1 << 15;
+const MAX_INSTRUCTIONS: usize = 3 << 18;
+const MAX_BLOCKS: usize = 1 << 17;
 // An instruction has at most 32 results and 32 reloads.
 const _: () = assert!(64 * MAX_INSTRUCTIONS < Temp::LIMIT);
 

@@ -3,72 +3,115 @@
 //! VGPRs are copied at the end of a logical predecessor and SGPRs at the end of a linear one. A
 //! linear edge that is one of two gets a block of its own, out of line.
 
-use super::super::mir::{Block, BlockId, Exit, Inst, Op, Operand, Program};
-use super::Boundaries;
+use super::super::Error;
+use super::super::liveness::{End, LiveSets, Walk};
+use super::super::mir::{Block, BlockId, Exit, Inst, Op, Operand, Program, Reg, Temp};
+use super::history::History;
 use crate::abi::File;
 
+/// The most copies on all edges together. A value that has moved may need one at every `break`.
+const MAX_COPIES: usize = 1 << 20;
+
+/// Results with their sources.
 #[derive(Default)]
-struct Copies {
-    results: Vec<Operand>,
-    sources: Vec<Operand>,
-}
+struct Copies(Vec<(Operand, Operand)>);
 
 impl Copies {
     fn flush(&mut self, program: &mut Program) {
-        if !self.results.is_empty() {
-            program.push(Op::Copy, &self.results, &self.sources);
-            self.results.clear();
-            self.sources.clear();
+        if !self.0.is_empty() {
+            self.0.sort_unstable_by_key(|(result, _)| (result.is_sgpr(), result.reg));
+            self.0.dedup();
+            let (results, sources): (Vec<_>, Vec<_>) = self.0.drain(..).unzip();
+            program.push(Op::Copy, &results, &sources);
         }
     }
 }
 
-pub(super) fn resolve_edges(program: &mut Program, boundaries: &Boundaries) {
-    if program.blocks.len() == 1 {
-        return;
+struct Edges<'a> {
+    sets: &'a LiveSets,
+    walk: Walk<'a>,
+    history: &'a History,
+    places: &'a [Reg],
+    copy_count: usize,
+}
+
+impl Edges<'_> {
+    /// Adds what the edge from `block` to `next` must copy in one file.
+    fn gather(
+        &mut self,
+        program: &Program,
+        feeds: &[Inst],
+        file: File,
+        [block, next]: [usize; 2],
+        copies: &mut Copies,
+    ) {
+        let Edges { sets, history, places, .. } = *self;
+        let (exit, entry) = (history.time(block, End::Exit), history.time(next, End::Entry));
+        let at = |temp: Temp, time| Operand::from(temp).at(history.place(temp, time, places));
+        let before = copies.0.len();
+        let mut copy = |result: Operand, source: Operand| {
+            copies
+                .0
+                .extend((result != source && !source.is_undefined()).then_some((result, source)));
+        };
+        for feed in feeds {
+            let phi = program.results(feed)[0].temp().expect("a phi is a temporary");
+            // A phi that nothing reads was given no place.
+            if phi.file() == file && places[phi.index()] != Reg::UNASSIGNED {
+                copy(at(phi, entry), program.sources(feed)[0].plain());
+            }
+        }
+        let carry = |temp: Temp| {
+            if temp.file() == file
+                && sets.is_live(temp, next, End::Entry)
+                && sets.is_live(temp, block, End::Exit)
+            {
+                copy(at(temp, entry), at(temp, exit));
+            }
+        };
+        match history.few_moves(exit, entry) {
+            Some(moved) => moved.iter().copied().for_each(carry),
+            None => self.walk.live(block, End::Exit).for_each(carry),
+        }
+        self.copy_count += copies.0.len() - before;
     }
-    // What each temporary of a successor gets at the end of the block in hand.
-    let mut values = vec![Operand::UNDEFINED; program.temp_count];
+}
+
+/// `places` has where each temporary was last.
+pub(super) fn resolve_edges(
+    program: &mut Program,
+    sets: &LiveSets,
+    history: &History,
+    places: &[Reg],
+) -> Result<(), Error> {
+    if program.blocks.len() == 1 {
+        return Ok(());
+    }
+    let mut edges = Edges { sets, walk: sets.walk(), history, places, copy_count: 0 };
     let mut copies = Copies::default();
     let mut split_edges = Vec::new();
     program.rebuild(|program, block, insts| {
         let (body, feeds) = insts.split_at(insts.partition_point(|inst| inst.op != Op::Feed));
         program.insts.extend_from_slice(body);
-        let phi = |feed: &Inst| program.results(feed)[0].temp().expect("a phi is a temporary");
-        for &(temp, reg) in boundaries.exit(block) {
-            values[temp.index()] = Operand::from(temp).at(reg);
+        if edges.copy_count > MAX_COPIES {
+            return;
         }
-        for feed in feeds {
-            values[phi(feed).index()] = program.sources(feed)[0].plain();
-        }
-        let gather = |file: File, successor: usize, copies: &mut Copies| {
-            for &(temp, reg) in boundaries.entry(successor) {
-                let (source, result) = (values[temp.index()], Operand::from(temp).at(reg));
-                if temp.file() == file && !source.is_undefined() && source != result {
-                    copies.results.push(result);
-                    copies.sources.push(source);
-                }
-            }
-        };
-        for successor in program.blocks[block].successors(File::Vgpr) {
-            gather(File::Vgpr, successor, &mut copies);
-        }
-        for successor in program.blocks[block].successors(File::Sgpr) {
-            if let Exit::Jump(_) = program.blocks[block].exit {
-                gather(File::Sgpr, successor, &mut copies);
-            } else {
+        let is_jump = matches!(program.blocks[block].exit, Exit::Jump(_));
+        for file in File::ALL {
+            for next in program.blocks[block].successors(file) {
                 let mut own = Copies::default();
-                gather(File::Sgpr, successor, &mut own);
-                if !own.results.is_empty() {
-                    split_edges.push((block, successor as BlockId, own));
+                let list = if is_jump || file == File::Vgpr { &mut copies } else { &mut own };
+                edges.gather(program, feeds, file, [block, next], list);
+                if !own.0.is_empty() {
+                    split_edges.push((block, next as BlockId, own));
                 }
             }
         }
-        let touched =
-            boundaries.exit(block).iter().map(|place| place.0).chain(feeds.iter().map(phi));
-        touched.for_each(|temp| values[temp.index()] = Operand::UNDEFINED);
         copies.flush(program);
     });
+    if edges.copy_count > MAX_COPIES {
+        return Err(Error::Limit("copies between blocks", MAX_COPIES));
+    }
     for (from, to, mut copies) in split_edges {
         let start = program.insts.len();
         copies.flush(program);
@@ -83,4 +126,5 @@ pub(super) fn resolve_edges(program: &mut Program, boundaries: &Boundaries) {
             loop_depth: 0,
         });
     }
+    Ok(())
 }

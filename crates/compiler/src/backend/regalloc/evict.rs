@@ -11,7 +11,7 @@ use crate::abi::File;
 /// How many windows are tried before the whole file is repacked.
 const ATTEMPTS: usize = 4;
 
-impl Allocator {
+impl Allocator<'_> {
     fn note_move(&self, temp: Temp, moves: &mut Moves) {
         if moves.iter().all(|&(moved, _)| moved != temp) {
             moves.push((temp, self.places[temp.index()]));

@@ -2,32 +2,39 @@
 //!
 //! Demand is already within the limit, so one sweep in block order colours everything (Hack, "Register
 //! Allocation for Programs in SSA Form"). Tuples can find the file fragmented; then live values move
-//! aside by a parallel copy. A moved value keeps its name: each block records where things are on
-//! entry and on exit, and `edges` reconciles the two afterwards, together with the phis.
+//! aside by a parallel copy. A moved value keeps its name: `history` records the moves, and `edges`
+//! reconciles the two ends of each edge afterwards, together with the phis.
 //!
-//! Coalescing is by preference only (`hints`). The cost is linear in instructions and live sets.
+//! Coalescing is by preference only (`hints`). A value that only lives through a block costs nothing there.
 
 mod check;
 mod edges;
 mod evict;
 mod file;
 mod hints;
+mod history;
 
 pub use check::check_allocation;
 use file::RegSet;
 use hints::Hint;
+use history::History;
 use smallvec::SmallVec;
-use std::ops::Range;
 
-use super::liveness::{Demand, Liveness, clobbers_early};
-use super::mir::{Inst, Marks, Op, Operand, Program, Reg, Temp};
+use super::Error;
+use super::lists::Lists;
+use super::liveness::{Demand, End, LiveSets, Liveness, Walk, clobbers_early};
+use super::mir::{BlockId, Inst, Marks, Op, Operand, Program, Reg, Temp};
 use crate::abi::File;
 
 /// SGPRs that must stay unclaimed so that aligned tuples always fit after a repacking.
 pub const ALIGNMENT_ROOM: u32 = 8;
 
 /// Gives every temporary operand a register below `limit`, and returns how many are used.
-pub fn allocate_registers(program: &mut Program, liveness: &Liveness, limit: Demand) -> Demand {
+pub fn allocate_registers(
+    program: &mut Program,
+    liveness: &Liveness,
+    limit: Demand,
+) -> Result<Demand, Error> {
     let mut usable = RegSet::range(Reg(0), limit.sgprs);
     usable.insert(Reg::V0, limit.vgprs);
     let mut allocator = Allocator {
@@ -40,35 +47,20 @@ pub fn allocate_registers(program: &mut Program, liveness: &Liveness, limit: Dem
         vcc_owner: None,
         limit,
         used: Demand::default(),
-        boundaries: Boundaries::default(),
+        sets: &liveness.sets,
+        walk: liveness.sets.walk(),
+        predecessors: File::ALL.map(|file| program.predecessors(file)),
+        history: History::default(),
     };
-    program.rebuild(|program, block, insts| allocator.block(program, liveness, block, insts));
-    edges::resolve_edges(program, &allocator.boundaries);
-    allocator.used
-}
-
-/// Where the live temporaries are at the two ends of each block.
-#[derive(Default)]
-struct Boundaries {
-    places: Vec<(Temp, Reg)>,
-    entries: Vec<Range<usize>>,
-    exits: Vec<Range<usize>>,
-}
-
-impl Boundaries {
-    fn entry(&self, block: usize) -> &[(Temp, Reg)] {
-        &self.places[self.entries[block].clone()]
-    }
-
-    fn exit(&self, block: usize) -> &[(Temp, Reg)] {
-        &self.places[self.exits[block].clone()]
-    }
+    program.rebuild(|program, block, insts| allocator.block(program, block, insts));
+    edges::resolve_edges(program, &liveness.sets, &allocator.history, &allocator.places)?;
+    Ok(allocator.used)
 }
 
 /// The values that move just before the current instruction, each with where it was.
 type Moves = SmallVec<[(Temp, Reg); 4]>;
 
-struct Allocator {
+struct Allocator<'a> {
     hints: Vec<Hint>,
     /// Where each temporary is, or was last.
     places: Vec<Reg>,
@@ -83,16 +75,23 @@ struct Allocator {
     vcc_owner: Option<Temp>,
     limit: Demand,
     used: Demand,
-    boundaries: Boundaries,
+    sets: &'a LiveSets,
+    walk: Walk<'a>,
+    /// In the linear and the logical graph, indexed by [`File`].
+    predecessors: [Lists<BlockId>; 2],
+    history: History,
 }
 
 fn base(file: File) -> Reg {
     Reg::new(file, 0)
 }
 
-impl Allocator {
+impl Allocator<'_> {
     fn occupy(&mut self, temp: Temp, reg: Reg) {
-        self.places[temp.index()] = reg;
+        let last = std::mem::replace(&mut self.places[temp.index()], reg);
+        if last != Reg::UNASSIGNED && last != reg && self.sets.leaves_block(temp) {
+            self.history.note_move(temp, last);
+        }
         self.owners[reg.index()] = Some(temp);
         if reg == Reg::VCC {
             self.vcc_owner = Some(temp);
@@ -131,61 +130,85 @@ impl Allocator {
         self.owners[base(file).index()..][..self.used[file] as usize].iter().flatten().copied()
     }
 
-    fn snapshot(&mut self) -> Range<usize> {
-        let mut places = std::mem::take(&mut self.boundaries.places);
-        let start = places.len();
-        let live =
-            File::ALL.into_iter().flat_map(|file| self.residents(file)).chain(self.vcc_owner);
-        places.extend(live.map(|temp| (temp, self.places[temp.index()])));
-        self.boundaries.places = places;
-        start..self.boundaries.places.len()
+    fn block(&mut self, program: &mut Program, block: usize, insts: &[Inst]) {
+        let (phis, rest) = insts.split_at(insts.partition_point(|inst| inst.op == Op::Phi));
+        let (body, feeds) = rest.split_at(rest.partition_point(|inst| inst.op != Op::Feed));
+        self.enter(program, block, phis);
+        self.history.note_end();
+        body.iter().for_each(|inst| self.instruction(program, inst));
+        for feed in feeds {
+            self.read_sources(program, feed);
+            let source = program.sources(feed)[0];
+            source
+                .temp()
+                .filter(|_| source.has(Marks::LAST))
+                .into_iter()
+                .for_each(|temp| self.vacate(temp));
+        }
+        program.insts.extend_from_slice(feeds);
+        self.history.note_end();
     }
 
-    fn block(&mut self, program: &mut Program, liveness: &Liveness, block: usize, insts: &[Inst]) {
-        let (phis, body) = insts.split_at(insts.partition_point(|inst| inst.op == Op::Phi));
-        self.enter(program, liveness, block, phis);
-        let entry = self.snapshot();
-        self.boundaries.entries.push(entry);
-        for inst in body {
-            match inst.op {
-                Op::Feed => {
-                    self.read_sources(program, inst);
-                    program.insts.push(*inst);
+    /// The earlier blocks that lead to `block` in the graph of `file`. The first has its way, since
+    /// the edge that skips a branch has no room for copies.
+    fn earlier(&self, file: File, block: usize) -> [Option<usize>; 2] {
+        let predecessors = self.predecessors[file as usize].get(block);
+        [0, 1].map(|rank| {
+            predecessors.get(rank).map(|&each| each as usize).filter(|&each| each < block)
+        })
+    }
+
+    /// Where `temp` was when `block` ended, if it was live then.
+    fn place_after(&self, temp: Temp, block: usize) -> Option<Reg> {
+        let time = self.history.time(block, End::Exit);
+        self.sets
+            .is_live(temp, block, End::Exit)
+            .then(|| self.history.place(temp, time, &self.places))
+    }
+
+    /// Goes from the registers as the block before left them to those of a predecessor, and gives the
+    /// live temporaries that have no place then.
+    fn inherit(&mut self, block: usize) -> SmallVec<[Temp; 8]> {
+        let mut homeless: SmallVec<[Temp; 8]> = self.walk.changes(block).collect();
+        homeless.retain(|&mut temp| {
+            let is_leaving = self.is_placed(temp);
+            if is_leaving {
+                self.vacate(temp);
+            }
+            !is_leaving
+        });
+        let earlier = File::ALL.map(|file| self.earlier(file, block));
+        for file in File::ALL {
+            let Some(first) = earlier[file as usize][0] else { continue };
+            let suspects: SmallVec<[Temp; 8]> = match self
+                .history
+                .few_moves(self.history.time(first, End::Exit), self.history.now())
+            {
+                Some(moved) => moved.into(),
+                None => self.walk.live(block, End::Entry).collect(),
+            };
+            for temp in suspects.into_iter().filter(|temp| temp.file() == file) {
+                let is_elsewhere = |reg| reg != self.places[temp.index()];
+                if self.is_placed(temp) && self.place_after(temp, first).is_some_and(is_elsewhere) {
+                    self.vacate(temp);
+                    homeless.push(temp);
                 }
-                _ => self.instruction(program, inst),
             }
         }
-        let exit = self.snapshot();
-        for index in exit.clone() {
-            self.vacate(self.boundaries.places[index].0);
+        for rank in [0, 1] {
+            homeless.retain(|&mut temp| {
+                let left = earlier[temp.file() as usize][rank]
+                    .and_then(|from| self.place_after(temp, from));
+                left.filter(|&reg| self.fits(temp, reg)).map(|reg| self.occupy(temp, reg)).is_none()
+            });
         }
-        self.boundaries.exits.push(exit);
+        homeless
     }
 
     /// Lays out the registers on entry: as a predecessor left them, as far as that is possible.
-    fn enter(&mut self, program: &mut Program, liveness: &Liveness, block: usize, phis: &[Inst]) {
+    fn enter(&mut self, program: &mut Program, block: usize, phis: &[Inst]) {
         self.planned = RegSet::default();
-        let live_in = liveness.live_in(block);
-        // From here on, those that are live but have yet to be placed are the only ones with no place.
-        live_in.iter().for_each(|temp| self.places[temp.index()] = Reg::UNASSIGNED);
-        // The first predecessor wins, since the edge that skips a branch has no room for copies.
-        for file in File::ALL {
-            let earlier =
-                liveness.predecessors(file, block).iter().filter(|&&p| (p as usize) < block);
-            for &predecessor in earlier.take(2) {
-                for index in self.boundaries.exits[predecessor as usize].clone() {
-                    let (temp, reg) = self.boundaries.places[index];
-                    if temp.file() == file
-                        && self.places[temp.index()] == Reg::UNASSIGNED
-                        && self.fits(temp, reg)
-                    {
-                        self.occupy(temp, reg);
-                    }
-                }
-            }
-        }
-        let mut homeless: SmallVec<[Temp; 8]> =
-            live_in.iter().copied().filter(|&temp| !self.is_placed(temp)).collect();
+        let mut homeless = self.inherit(block);
         let live_phis = || phis.iter().filter(|phi| !program.results(phi)[0].has(Marks::LAST));
         for temp in live_phis().flat_map(|phi| program.defined(phi)) {
             if self.fits(temp, self.home(temp)) {

@@ -4,8 +4,8 @@
 //! in [`Reg::LIVE`], and leaves it for good at the first top-level point after the last such need.
 //! Until then, writes to memory run in the live lanes only. Afterwards there are no helpers, so
 //! demoting a lane is the same as terminating it. Exports never have helpers in EXEC, as in
-//! ACO (`needs_exact` in Mesa 25.0.7's `aco_insert_exec_mask.cpp`). A shader that only exports
-//! keeps them until it does, since no load is scheduled across the change.
+//! ACO (`needs_exact` in Mesa 25.0.7's `aco_insert_exec_mask.cpp`; Mesa 26 no longer insists).
+//! A shader that only exports keeps them until it does, since no load is scheduled across the change.
 
 use scoria_ir::{Op as IrOp, Value};
 use scoria_isa::{ExportTarget, Opcode::*};

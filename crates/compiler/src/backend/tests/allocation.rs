@@ -13,7 +13,7 @@ use crate::abi::File;
 fn allocate(vgprs: u32) -> impl FnOnce(&mut Program) {
     move |program| {
         let liveness = Liveness::analyse(program, Default::default()).unwrap();
-        allocate_registers(program, &liveness, Demand { sgprs: 16, vgprs });
+        allocate_registers(program, &liveness, Demand { sgprs: 16, vgprs }).unwrap();
         check_allocation(program).unwrap();
     }
 }

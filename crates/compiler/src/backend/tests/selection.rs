@@ -3,7 +3,7 @@
 use expect_test::{Expect, expect};
 use scoria_hw::chip::Generation;
 use scoria_ir::{Access, Builder, Flags, Op, Type, Value};
-use scoria_isa::WaveSize;
+use scoria_isa::{Export, ExportTarget, WaveSize};
 
 use super::super::{Options, compile};
 use crate::abi::{ArgumentLayout, File};
@@ -277,11 +277,37 @@ fn too_many_instructions_or_blocks_are_refused() {
         let quotient = b.udiv(wide, wide);
         b.low(quotient)
     };
-    assert!(refusal(3000, divide).ends_with("machine instructions"));
+    assert!(refusal(9000, divide).ends_with("machine instructions"));
     let branch = |b: &mut Builder, value| {
         let is_zero = b.ieq_imm(value, 0);
         b.if_then(is_zero, |_| {});
         value
     };
-    assert!(refusal(9000, branch).ends_with("basic blocks"));
+    assert!(refusal(33_000, branch).ends_with("basic blocks"));
+}
+
+#[test]
+fn helper_lanes_leave_before_a_pixel_is_exported() {
+    let (mut layout, mut b) = (ArgumentLayout::new(), Builder::with_intrinsics(amd::INTRINSICS));
+    let argument = layout.add(File::Vgpr, 1);
+    let input = amd::argument(&mut b, &layout, argument);
+    let slope = b.alu(Op::DdxFine, &[input]);
+    let target = ExportTarget::Color(0);
+    let export = Export { target, enable: 1, compressed: false, done: true, valid_mask: true };
+    amd::export(&mut b, export, [slope, Value::NONE, Value::NONE, Value::NONE]);
+    let mut options = Options::new(Generation::Gfx10_3, WaveSize::Wave64);
+    (options.pixel_inputs, options.debug.disassemble) = (Some(0), true);
+    let listing = compile(&b.finish(), &layout, &options).unwrap().disassembly.unwrap();
+    let lines = listing.lines().map(|line| line.split(';').next().unwrap().trim_end());
+    let masks: Vec<_> =
+        lines.filter(|line| line.contains("exec") || line.starts_with("exp")).collect();
+    assert_eq!(
+        masks,
+        [
+            "s_mov_b64 s[100:101], exec",
+            "s_wqm_b64 exec, exec",
+            "s_and_b64 exec, exec, s[100:101]",
+            "exp mrt0 v0, off, off, off done vm"
+        ]
+    );
 }
