@@ -95,6 +95,7 @@ impl Group {
                 (held.kind, held.scratch) = (launch.kind, launch.scratch);
                 (held.vgprs, held.shared_vgprs) = (launch.vgprs, launch.shared_vgprs);
                 (held.lds_bytes, held.border_colors) = (launch.lds_bytes, launch.border_colors);
+                held.wgp_mode = launch.wgp_mode;
             }
             held => (*held, is_new) = (Some(launch.clone()), true),
         }

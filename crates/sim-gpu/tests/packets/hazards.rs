@@ -18,7 +18,7 @@ enum Shader {
     Atomic,
     /// Loads the dword, and then stores to it.
     Update,
-    /// Loads two dwords, and uses the first.
+    /// Loads two dwords, and branches on the first.
     ScalarLoad,
 }
 
@@ -36,8 +36,8 @@ impl Shader {
             CoherentLoad => &[0xdc30_8000 | GLC | DLC, 0x0100_0000],
             Update => &[0xdc30_8000, 0x0200_0000, 0xdc70_8000, 0x100],
             Atomic => &[0xdcc8_8000, 0x100],
-            // s_load_dwordx2 s[4:5], s[0:1]; s_waitcnt 0; s_mov_b32 s6, s4
-            ScalarLoad => &[0xf404_0100, 0xfa00_0000, 0xbf8c_0000, 0xbe86_0304],
+            // s_load_dwordx2 s[4:5], s[0:1]; s_waitcnt 0; s_cmp_eq_u32 s4, 0; s_cbranch_scc1 0
+            ScalarLoad => &[0xf404_0100, 0xfa00_0000, 0xbf8c_0000, 0xbf06_8004, 0xbf85_0000],
         };
         [&operands, access, &[END_PROGRAM]].concat()
     }
