@@ -35,8 +35,6 @@ FILTERS = {
 DEVICE_OPTIONS = {
     # Libplacebo draws garbage into lavapipe's images of several planes.
     "lavapipe": ",disable_multiplane=1",
-    # The simulated kernel makes no buffer from user memory.
-    "radv": ",avoid_host_import=1",
 }
 
 
