@@ -41,11 +41,21 @@ impl<'a> Reader<'a> {
         }
         let initialized = std::mem::take(&mut self.initialized);
         let used = if initialized.is_empty() { Default::default() } else { self.used_globals()? };
+        let listed: FxHashSet<Id> = if initialized.is_empty() {
+            Default::default()
+        } else {
+            self.entry.interface.iter().copied().collect()
+        };
         let mut zeroes_shared = false;
         for position in initialized {
             self.position = position;
-            let [_, id, class, initializer] = Instruction::at(self.words, position)?.words()?;
+            let [ty, id, class, initializer] = Instruction::at(self.words, position)?.words()?;
             match storage_class(class)? {
+                // Blocks overlap, so the zeros of one that is only listed show through the others.
+                StorageClass::Workgroup if listed.contains(&id) && self.points_to_block(ty)? => {
+                    self.pointer(id)?;
+                    zeroes_shared = true;
+                }
                 StorageClass::Output if matches!(self.item(id), Item::Variable(_)) => {}
                 StorageClass::Private | StorageClass::Workgroup if !used.contains(&id) => {}
                 StorageClass::Output | StorageClass::Private => {
@@ -107,12 +117,15 @@ impl<'a> Reader<'a> {
         for id in self.used_globals()? {
             if let Item::Variable(position) = self.item(id) {
                 let [ty, _, class] = Instruction::at(self.words, position as usize)?.words()?;
-                let is_block =
-                    self.decorations.of(self.types[self.pointee(self.ty(ty)?)?].id).block;
-                self.shared.is_explicit |= is_block && class == StorageClass::Workgroup as u32;
+                self.shared.is_explicit |=
+                    self.points_to_block(ty)? && class == StorageClass::Workgroup as u32;
             }
         }
         Ok(())
+    }
+
+    fn points_to_block(&self, pointer_type: Id) -> Result<bool> {
+        Ok(self.decorations.of(self.types[self.pointee(self.ty(pointer_type)?)?].id).block)
     }
 
     fn initialize(&mut self, pointer: Pointer, initializer: Id) -> Result<()> {

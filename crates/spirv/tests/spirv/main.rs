@@ -66,13 +66,18 @@ fn assembly(functions: &str, blocks: &str) -> Vec<u32> {
 }
 
 fn module_with(decorations: &str, functions: &str, blocks: &str) -> Vec<u32> {
+    module_listing("", decorations, functions, blocks)
+}
+
+/// The same, with more variables in the entry point's `interface`.
+fn module_listing(interface: &str, decorations: &str, functions: &str, blocks: &str) -> Vec<u32> {
     let constants: String =
         (0..10).map(|number| format!("%c{number} = OpConstant %uint {number}\n")).collect();
     let source = format!(
         r#"OpCapability Shader
         OpCapability VariablePointers
         OpMemoryModel Logical GLSL450
-        OpEntryPoint GLCompute %main "main" %index
+        OpEntryPoint GLCompute %main "main" %index {interface}
         OpExecutionMode %main LocalSize 4 1 1
         OpDecorate %index BuiltIn LocalInvocationIndex
         OpDecorate %words ArrayStride 4

@@ -2,7 +2,7 @@
 
 use scoria_ir::{Memory, Op, Space, Stage};
 
-use crate::{compute, glsl_for, module_with, run, translate};
+use crate::{compute, glsl_for, module_listing, module_with, run, translate};
 
 #[test]
 fn variables_leave_no_gaps_in_any_order() {
@@ -61,4 +61,26 @@ fn zeros_reach_the_last_variable_that_has_an_initializer() {
         |&it: &_| body[it].op == Op::Load && Memory::from(body[it].imm).space == Space::Shared;
     let offset = body.values().find(is_read).map(|load| body.args(load)[1]);
     assert_eq!([bound, offset].map(|it| body.as_const(it.unwrap())), [Some(16), Some(12)]);
+}
+
+#[test]
+fn a_block_that_is_only_listed_lends_its_zeros_to_those_that_overlap_it() {
+    let decorations = "OpDecorate %Shared Block OpMemberDecorate %Shared 0 Offset 8";
+    let types = "%Shared = OpTypeStruct %uint
+        %shared_block = OpTypePointer Workgroup %Shared
+        %shared_word = OpTypePointer Workgroup %uint
+        %zeros = OpConstantNull %Shared
+        %cleared = OpVariable %shared_block Workgroup %zeros
+        %plain = OpVariable %shared_block Workgroup";
+    let blocks = "%member = OpAccessChain %shared_word %plain %c0
+        %word = OpLoad %uint %member
+        OpStore %out %word
+        OpReturn";
+    let zeroed_bytes = |interface| {
+        let body =
+            translate(&module_listing(interface, decorations, types, blocks), Stage::Compute).body;
+        let test = body.values().find(|&it| body[it].op == Op::UGe)?;
+        body.as_const(body.args(test)[1])
+    };
+    assert_eq!(["%plain %cleared", "%plain"].map(zeroed_bytes), [Some(12), None]);
 }
