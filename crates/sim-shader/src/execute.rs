@@ -16,7 +16,8 @@ use crate::registers::{Registers, scalar};
 use crate::unwaited::Unwaited;
 use crate::waits::Issue;
 use crate::wave::State;
-use crate::{Cores, Launch, Program, Sent, Wave, work};
+use crate::work::Meter;
+use crate::{Cores, Launch, Program, Sent, Wave};
 
 /// A wave gives way after this much work, since it may be spinning on another's store.
 const TURN_WORK: u64 = 1 << 19;
@@ -33,8 +34,7 @@ pub(crate) struct Execution<'a> {
     pub unwaited: Option<&'a mut Unwaited>,
     /// The programs that waves have jumped to.
     pub parts: Vec<Arc<Program>>,
-    /// What all the waves have done, in the units of [`work`].
-    pub work: u64,
+    pub work: Meter,
 }
 
 /// Where a wave goes after an instruction.
@@ -48,7 +48,7 @@ enum Flow {
 impl Execution<'_> {
     /// Runs a wave until it ends, waits or has had its turn.
     pub fn take_turn(&mut self, wave: &mut Wave) -> Result<(), Fault> {
-        let turn_end = self.work + TURN_WORK;
+        let turn_end = self.work.done + TURN_WORK;
         loop {
             let part = wave.part.map(|index| self.parts[index].clone());
             let program = part.as_deref().unwrap_or(&self.launch.program);
@@ -70,11 +70,11 @@ impl Execution<'_> {
     /// Gives the address at which the wave leaves this program, if it does.
     fn run(&mut self, program: &Program, wave: &mut Wave, end: u64) -> Result<Option<u64>, Fault> {
         let strict = self.cores.options.strict;
-        while self.work < end {
+        while self.work.done < end {
             let segment = &program.segments[wave.segment as usize];
             wave.segment += 1;
             wave.executed += segment.lines.len() as u64;
-            self.work += segment.weight.on(&wave.registers);
+            self.work.done += segment.weight.on(&wave.registers);
             let had_lanes = wave.registers.active != 0;
             let mut steps = segment.steps.clone();
             if strict {
@@ -156,7 +156,7 @@ impl Execution<'_> {
     }
 
     fn check_progress(&self, program: &Program, wave: &Wave) -> Result<(), Fault> {
-        if self.work <= self.cores.options.work_limit() || wave.state == State::Ended {
+        if self.work.done <= self.cores.options.work_limit() || wave.state == State::Ended {
             return Ok(());
         }
         let next = program.segments[wave.segment as usize].lines.start as usize;
@@ -222,7 +222,7 @@ impl Execution<'_> {
     #[inline]
     fn effect(&mut self, line: &Line, effect: &Effect, wave: &mut Wave) -> Result<Flow, Fault> {
         let instruction = &line.instruction;
-        self.work += work::of_access(instruction, &wave.registers, self.work);
+        self.work.add_access(instruction, &wave.registers);
         let source = if self.cores.options.strict { self.source(line, wave) } else { None };
         if !matches!(instruction.fields, Fields::Smem(_)) {
             self.port.watch(source);

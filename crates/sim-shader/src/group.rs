@@ -153,12 +153,20 @@ impl Group {
         })?;
         let images = self.images.get_or_insert_with(|| ImageUnit::new(&cores.card));
         let unwaited = (cores.options.strict && waves.len() > 1).then(|| self.unwaited.restart());
-        let mut execution =
-            Execution { cores, launch, port, lds, images, unwaited, parts: Vec::new(), work: 0 };
+        let mut execution = Execution {
+            cores,
+            launch,
+            port,
+            lds,
+            images,
+            unwaited,
+            parts: Vec::new(),
+            work: Default::default(),
+        };
         self.order.clear();
         self.order.extend(0..waves.len());
         loop {
-            watch.check(execution.work)?;
+            watch.check(execution.work.done)?;
             if let Some(chance) = &mut self.chance {
                 chance.shuffle(&mut self.order);
             }
@@ -182,7 +190,7 @@ impl Group {
         if cores.options.strict && launch.kind == Kind::Ngg {
             check_allocation(waves).map_err(|fault| launch.program.blame(fault))?;
         }
-        Ok(execution.work)
+        Ok(execution.work.done)
     }
 }
 

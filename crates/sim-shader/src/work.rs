@@ -5,8 +5,10 @@
 //! are constants, so a shader runs out at the same instruction on every host. They say nothing of
 //! the time that a Radeon takes.
 
+use std::hash::BuildHasher;
 use std::ops::AddAssign;
 
+use rustc_hash::FxBuildHasher;
 use scoria_hw::descriptor::{ImageDescriptor, ImageType, SamplerDescriptor};
 use scoria_isa::{Fields, Format, Instruction, Opcode, Operation, WaveSize};
 use scoria_sim_lanes::{Lanes, lanes_of};
@@ -25,11 +27,14 @@ const MESSAGE: Work = Work::new(4000, 0);
 const CONTROL: Work = Work::new(40, 0);
 const EXPORT: Work = Work::new(300, 0);
 const SCALAR_MEMORY: Work = Work::new(500, 0);
-/// For each dword, here and in the next.
+/// For each dword.
 const LDS: Work = Work::new(400, 8);
-const VECTOR_MEMORY: Work = Work::new(150, 2);
+/// Besides its lines, which are most of it.
+const VECTOR_MEMORY: Work = Work::new(90, 1);
 /// Each cache line that a vector access touches.
-const LINE: u64 = 350;
+const LINE: u64 = 160;
+/// The same, in a page that the workgroup has lately touched, which the host's caches still have.
+const WARM_LINE: u64 = 24;
 /// Scratch is small, and `strict` does not track it.
 const SCRATCH_LINE: u64 = 40;
 /// An image instruction that reads or writes one texel, and one that filters up to eight.
@@ -114,46 +119,67 @@ fn effect(instruction: &Instruction, steps: &[Step], wave: WaveSize) -> Work {
         Format::Exp => EXPORT,
         Format::Mimg => Work::default(),
         Format::Ds => for_each_dword(LDS),
-        format if format.is_vector_memory() => for_each_dword(VECTOR_MEMORY),
+        format if format.is_vector_memory() => VECTOR_MEMORY,
         _ => CONTROL,
     }
 }
 
-/// The further work of a vector memory instruction, which only the registers tell. The workgroup
-/// has `done` so much before it.
-#[inline]
-pub(crate) fn of_access(instruction: &Instruction, registers: &Registers, done: u64) -> u64 {
-    let line = || if instruction.opcode.format() == Format::Scratch { SCRATCH_LINE } else { LINE };
-    match instruction.fields {
-        Fields::Image(_) => of_image(instruction, registers),
-        Fields::Buffer(_) | Fields::Flat(_) if done < WORTH_COUNTING_LINES => {
-            line() * u64::from(registers.active.count_ones())
-        }
-        Fields::Buffer(_) | Fields::Flat(_) => line() * lines(instruction, registers),
-        _ => 0,
-    }
+/// What all the waves of a workgroup have done.
+#[derive(Default)]
+pub(crate) struct Meter {
+    pub done: u64,
+    /// A direct-mapped table of the pages last touched. Empty until lines are worth counting.
+    recent: Vec<u32>,
 }
 
-/// How many active lanes have an address that is far from that of the lane before.
-fn lines(instruction: &Instruction, registers: &Registers) -> u64 {
-    // An index is scaled by a stride, and an offset into scratch by the size of the wave.
-    let is_scaled = instruction.opcode.format() == Format::Scratch
-        || matches!(instruction.fields, Fields::Buffer(fields) if fields.idxen);
-    let (dwords, shift) =
-        (instruction.src_dwords(0, registers.wave_size), if is_scaled { 0 } else { 6 });
-    let dword = |index| {
-        if index < dwords {
-            registers.vgpr(instruction.src[0], index as usize)
-        } else {
-            &Lanes::ZERO
+impl Meter {
+    const RECENT: usize = 2048;
+
+    /// Adds the further work of a vector memory instruction, which only the registers tell.
+    #[inline]
+    pub fn add_access(&mut self, instruction: &Instruction, registers: &Registers) {
+        let is_scratch = || instruction.opcode.format() == Format::Scratch;
+        let line = || if is_scratch() { SCRATCH_LINE } else { LINE };
+        self.done += match instruction.fields {
+            Fields::Image(_) => of_image(instruction, registers),
+            Fields::Buffer(_) | Fields::Flat(_) if self.done < WORTH_COUNTING_LINES => {
+                line() * u64::from(registers.active.count_ones())
+            }
+            Fields::Buffer(_) | Fields::Flat(_) => self.of_lines(instruction, registers, line()),
+            _ => 0,
+        };
+    }
+
+    /// Counts each active lane whose address is far from that of the lane before.
+    fn of_lines(&mut self, instruction: &Instruction, registers: &Registers, cold: u64) -> u64 {
+        // An index is scaled by a stride, and an offset into scratch by the size of the wave.
+        let is_scaled = instruction.opcode.format() == Format::Scratch
+            || matches!(instruction.fields, Fields::Buffer(fields) if fields.idxen);
+        let (line_shift, region_shift) = if is_scaled { (0, 0) } else { (6, 12) };
+        let dwords = instruction.src_dwords(0, registers.wave_size);
+        let dword = |index| match index < dwords {
+            true => registers.vgpr(instruction.src[0], index as usize),
+            false => &Lanes::ZERO,
+        };
+        // The low half of the base, and a buffer's scalar offset.
+        let [mut base] = registers.scalars_at(instruction.src[2]);
+        if matches!(instruction.fields, Fields::Buffer(_)) {
+            base = base.wrapping_add(registers.uniform(instruction.src[3]));
         }
-    };
-    let (low, high, mut last) = (dword(0), dword(1), None);
-    let is_far = |&lane: &usize| {
-        let line = (low[lane] >> shift, high[lane]);
-        last.replace(line) != Some(line)
-    };
-    lanes_of(registers.active).filter(is_far).count() as u64
+        self.recent.resize(Self::RECENT, u32::MAX);
+        let (low, high, mut last) = (dword(0), dword(1), None);
+        let of_lane = |lane: usize| {
+            let line = (low[lane] >> line_shift, high[lane]);
+            if last.replace(line) == Some(line) {
+                return 0;
+            }
+            let region =
+                FxBuildHasher.hash_one((low[lane].wrapping_add(base) >> region_shift, high[lane]));
+            let (slot, tag) = (region as usize % Self::RECENT, (region >> 32) as u32);
+            if std::mem::replace(&mut self.recent[slot], tag) == tag { WARM_LINE } else { cold }
+        };
+        lanes_of(registers.active).map(of_lane).sum()
+    }
 }
 
 fn of_image(instruction: &Instruction, registers: &Registers) -> u64 {

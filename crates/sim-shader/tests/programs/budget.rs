@@ -4,15 +4,20 @@ use scoria_sim_mem::FaultKind;
 
 use super::*;
 
-/// A loop that counts its trips in `s4`, as far as a budget of 10 lets the first of some waves go.
 fn trips(body: &str, waves: usize) -> u32 {
+    trips_within(10, body, waves)
+}
+
+/// A loop that counts its trips in `s4`, as far as a budget lets the first of some waves go.
+fn trips_within(budget: u32, body: &str, waves: usize) -> u32 {
     let source = format!("s_mov_b32 s4, 0\ntop: s_add_u32 s4, s4, 1\n{body}\ns_branch top");
     let mut bench = Bench::wave64(&source);
-    bench.cores = Cores::new(Card::NAVI21, Options { strict: true, budget: 10 });
+    bench.cores = Cores::new(Card::NAVI21, Options { strict: true, budget });
     bench.begin(waves);
     let fault = bench.try_run().unwrap_err();
     assert_eq!(fault.kind(), FaultKind::Hang);
-    assert!(fault.to_string().contains("raise that with SCORIA_SIM=budget=100\n"), "{fault}");
+    let advice = format!("raise that with SCORIA_SIM=budget={budget}0\n");
+    assert!(fault.to_string().contains(&advice), "{fault}");
     bench.sgpr(4)
 }
 
@@ -24,6 +29,21 @@ fn work_that_takes_longer_spends_more_of_the_budget() {
     assert!(trips(add, 1) > 10 * trips(&format!("s_round_mode 3\n{add}"), 1));
     assert!(trips(add, 1) > 10 * trips(load, 1));
     assert!(trips(&format!("s_mov_b64 exec, 1\n{load}"), 1) > 4 * trips(load, 1));
+}
+
+#[test]
+fn accesses_that_stay_in_a_few_pages_spend_less_than_those_that_move_on() {
+    // Each lane has a line of its own, in a buffer of no size.
+    let trips = |pages: u32| {
+        let body = format!(
+            "s_mov_b64 s[8:9], 0\ns_mov_b32 s10, 0\ns_mov_b32 s11, 0x31014fac
+             s_and_b32 s5, s4, {}\ns_lshl_b32 s5, s5, 18\nv_lshlrev_b32 v1, 12, v0
+             buffer_store_dword v0, v1, s[8:11], s5 offen",
+            pages / 64 - 1
+        );
+        trips_within(200, &body, 1)
+    };
+    assert!(trips(64) > 3 * trips(1 << 19));
 }
 
 #[test]
