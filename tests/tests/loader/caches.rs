@@ -178,29 +178,57 @@ fn what_another_build_left_is_a_miss_and_stays_good_for_that_build() {
     });
 }
 
+/// Has Linux kill this process when it next renames a file.
+fn die_at_the_next_rename() {
+    let statement = |code: u32, skipped: u8, k: u32| libc::sock_filter {
+        code: code as u16,
+        jt: 0,
+        jf: skipped,
+        k,
+    };
+    let mut filter = vec![statement(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0, 0)];
+    for call in [libc::SYS_renameat, libc::SYS_renameat2] {
+        filter.push(statement(libc::BPF_JMP | libc::BPF_JEQ, 1, call as u32));
+        filter.push(statement(libc::BPF_RET, 0, libc::SECCOMP_RET_KILL_PROCESS));
+    }
+    filter.push(statement(libc::BPF_RET, 0, libc::SECCOMP_RET_ALLOW));
+    let program = libc::sock_fprog { len: filter.len() as u16, filter: filter.as_mut_ptr() };
+    // SAFETY: the kernel copies the filter, which outlives the call.
+    unsafe {
+        assert_eq!(libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
+        assert_eq!(libc::prctl(libc::PR_SET_SECCOMP, libc::SECCOMP_MODE_FILTER, &program), 0);
+    }
+}
+
+#[test]
+fn an_entry_past_the_file_size_limit_is_left_out() {
+    with_new_disk_cache(|gpu, folder| {
+        let none = vk::PipelineCache::null();
+        let limited = |info: vk::ComputePipelineCreateInfo| {
+            with_limit(libc::RLIMIT_FSIZE, 100, || create(gpu, none, info))
+        };
+        capture_errors(|| assert_eq!(run_with(gpu, MAY_COMPILE, 5, limited), Ok(5)));
+        assert_eq!(files_in(folder), [""; 0].map(PathBuf::from));
+    });
+}
+
 #[test]
 fn a_process_that_is_killed_while_it_writes_an_entry_spoils_nothing() {
-    /// Linux kills a process that writes past its limit, once it has written up to it.
-    const WRITTEN: u64 = 100;
     with_new_disk_cache(|gpu, folder| {
         let none = vk::PipelineCache::null();
         let status = status_of_fork(|| {
             let gpu = &Gpu::open();
             assert_eq!(run(gpu, none, MAY_COMPILE, 4), Ok(4));
-            let _ = run_with(gpu, MAY_COMPILE, 5, |info| {
-                let create = || with_limit(libc::RLIMIT_FSIZE, WRITTEN, || create(gpu, none, info));
-                with_limit(libc::RLIMIT_CORE, 0, create)
-            });
+            die_at_the_next_rename();
+            let _ = with_limit(libc::RLIMIT_CORE, 0, || run(gpu, none, MAY_COMPILE, 5));
         });
-        assert_eq!(libc::WTERMSIG(status), libc::SIGXFSZ);
-        let sizes: Vec<_> =
-            files_in(folder).iter().map(|it| it.metadata().unwrap().len()).collect();
-        assert!(sizes.len() == 2 && sizes.contains(&WRITTEN), "{sizes:?}");
+        assert_eq!(libc::WTERMSIG(status), libc::SIGSYS);
+        assert_eq!(files_in(folder).len(), 2);
 
         let errors = capture_errors(|| {
             assert_eq!([4, 5].map(|value| run(gpu, none, NO_COMPILING, value)), [Ok(4), MISS]);
         });
-        assert_eq!(errors, "", "the half that was written is under no entry's name");
+        assert_eq!(errors, "", "what was written is under no entry's name");
         assert_eq!([MAY_COMPILE, NO_COMPILING].map(|flags| run(gpu, none, flags, 5)), [Ok(5); 2]);
     });
 }

@@ -4,10 +4,6 @@
 //! them has anything to do with it.
 
 use std::ffi::{c_int, c_ulong};
-use std::fs::File;
-use std::mem::ManuallyDrop;
-use std::os::fd::FromRawFd;
-use std::os::unix::fs::FileExt;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 
@@ -90,7 +86,6 @@ impl Capture {
         }
     }
 
-    /// The shim's node is a file that holds each buffer at its `mmap` offset.
     fn take_memory(&mut self, fd: c_int, mapping: &amdgpu::GemVa) {
         self.ranges.push((mapping.va_address, mapping.map_size));
         let mut request = [u64::from(mapping.handle)];
@@ -101,10 +96,16 @@ impl Capture {
         if result != 0 || mapping.map_size > MAX_COPIED_BYTES {
             return;
         }
-        let mut bytes = vec![0; mapping.map_size as usize];
-        // SAFETY: the descriptor stays open for the call that we are in, and is not closed here.
-        let node = ManuallyDrop::new(unsafe { File::from_raw_fd(fd) });
-        node.read_exact_at(&mut bytes, request[0] + mapping.offset_in_bo).unwrap();
+        let (size, offset) = (mapping.map_size as usize, request[0] + mapping.offset_in_bo);
+        // SAFETY: the mapping is new, and no job runs while it is read, since each is waited for.
+        let bytes = unsafe {
+            let (start, access) = (std::ptr::null_mut(), libc::PROT_READ);
+            let start = libc::mmap(start, size, access, libc::MAP_SHARED, fd, offset as i64);
+            assert_ne!(start, libc::MAP_FAILED);
+            let bytes = std::slice::from_raw_parts(start.cast::<u8>(), size).to_vec();
+            libc::munmap(start, size);
+            bytes
+        };
         let pages = bytes
             .chunks(PAGE_SIZE as usize)
             .zip((mapping.va_address..).step_by(PAGE_SIZE as usize));

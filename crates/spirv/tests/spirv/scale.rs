@@ -68,7 +68,7 @@ fn limit_met(module: &[u32]) -> &'static str {
 #[test]
 fn a_module_may_not_be_too_long() {
     let mut module = assembly("", "OpReturn");
-    module.resize(1 << 22 | 1, 1 << 16 | spirv::Op::Nop as u32);
+    module.resize(1 << 24 | 1, 1 << 16 | spirv::Op::Nop as u32);
     assert_eq!(limit_met(&module), "words");
 }
 
