@@ -187,7 +187,12 @@ fn die_at_the_next_rename() {
         k,
     };
     let mut filter = vec![statement(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0, 0)];
-    for call in [libc::SYS_renameat, libc::SYS_renameat2] {
+    for call in [
+        #[cfg(target_arch = "x86_64")]
+        libc::SYS_rename,
+        libc::SYS_renameat,
+        libc::SYS_renameat2,
+    ] {
         filter.push(statement(libc::BPF_JMP | libc::BPF_JEQ, 1, call as u32));
         filter.push(statement(libc::BPF_RET, 0, libc::SECCOMP_RET_KILL_PROCESS));
     }
