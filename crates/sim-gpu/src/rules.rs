@@ -159,7 +159,11 @@ fn packs_instances_with_adjacency(registers: &Registers) -> bool {
 fn check_ngg(registers: &Registers) -> Result<(), Fault> {
     use PrimitiveType as P;
     const UNGROUPED: u32 = 256;
-    let is_tessellated = registers.get::<VGT_SHADER_STAGES_EN>().hs_en();
+    let stages = registers.get::<VGT_SHADER_STAGES_EN>();
+    // Mesh shaders have other rules, and the geometry engine reports them as not modelled.
+    if stages.gs_fast_launch() != 0 {
+        return Ok(());
+    }
     let most_vertices = match registers.get::<VGT_PRIMITIVE_TYPE>().prim_type() {
         P::LINELIST | P::LINESTRIP | P::LINELOOP | P::LINELIST_ADJ | P::LINESTRIP_ADJ => 252,
         P::QUADLIST | P::QUADSTRIP | P::TRISTRIP_ADJ => 251,
@@ -177,7 +181,7 @@ fn check_ngg(registers: &Registers) -> Result<(), Fault> {
             "VERT_GRP_SIZE is above 252 for lines, or 251 for quads and strips with adjacency",
         ),
         (
-            is_tessellated
+            stages.hs_en()
                 && registers.get::<VGT_GS_INSTANCE_CNT>().en_max_vert_out_per_gs_instance(),
             "ngg-group",
             "with tessellation, a geometry shader that emits over 256 vertices needs the legacy path",
@@ -285,6 +289,7 @@ mod tests {
         let job = || Job::new().draw();
         job().with(VGT_GS_ONCHIP_CNTL::ZERO.with_es_verts_per_subgrp(28)).breaks("ngg-group");
         job().with(SPI_SHADER_PGM_RSRC1_GS::ZERO.with_wgp_mode(true)).breaks("ngg-group");
+        job().with(VGT_GS_ONCHIP_CNTL::ZERO).with(NGG.with_gs_fast_launch(1)).draw();
         let large = VGT_GS_INSTANCE_CNT::ZERO.with_en_max_vert_out_per_gs_instance(true);
         job().with(large).draw().with(NGG.with_hs_en(true)).breaks("ngg-group");
         for (kind, most) in [(PrimitiveType::LINESTRIP, 252), (PrimitiveType::TRISTRIP_ADJ, 251)] {
