@@ -21,7 +21,7 @@ pub struct Options {
 }
 
 impl Options {
-    pub const DEFAULT_BUDGET: u32 = 5000;
+    pub const DEFAULT_BUDGET: u32 = 6000;
 
     pub(crate) fn work_limit(self) -> u64 {
         u64::from(self.budget) * 1_000_000
