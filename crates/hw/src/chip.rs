@@ -161,6 +161,7 @@ impl Chip {
     pub const fn bugs(self) -> Bugs {
         use Generation::*;
         let generation = self.generation();
+        let is_early_rdna2 = matches!(self, Chip::Navi21 | Chip::Navi22 | Chip::VanGogh);
         Bugs {
             restart_toggle_needs_delay: matches!(generation, Gfx10_3),
             packed_instances_miscount_adjacency: matches!(generation, Gfx10_3),
@@ -178,6 +179,9 @@ impl Chip {
             decompression_needs_export: matches!(generation, Gfx11 | Gfx11_5),
             pixel_lds_needs_an_input: matches!(generation, Gfx11),
             first_pixel_dcc_is_broken: matches!(generation, Gfx11) || matches!(self, Chip::Strix1),
+            coarse_pixels_cannot_export_depth: is_early_rdna2,
+            coarse_depth_is_misplaced: is_early_rdna2,
+            coarse_pixels_hang_with_8_samples: matches!(generation, Gfx11 | Gfx11_5),
         }
     }
 }
@@ -218,6 +222,13 @@ pub struct Bugs {
     /// A draw that decompresses a colour target needs a pixel shader that exports (RADV's
     /// `radv_meta_fast_clear.c`).
     pub decompression_needs_export: bool,
+    /// A shader of coarse pixels must not export depth or stencil (`has_vrs_ds_export_bug`).
+    pub coarse_pixels_cannot_export_depth: bool,
+    /// The Z of a pixel that is two wide needs a sixteenth of its slope in X added
+    /// (`has_vrs_frag_pos_z_bug`).
+    pub coarse_depth_is_misplaced: bool,
+    /// Coarse pixels of eight samples can hang (RADV's `radv_should_force_vrs1x1`).
+    pub coarse_pixels_hang_with_8_samples: bool,
 }
 
 /// What is left of a die after harvesting, and how it spreads memory over its pipes.

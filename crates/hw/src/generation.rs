@@ -76,6 +76,15 @@ pub struct Features {
     /// The swizzle that does not depend on the chip's pipes and that Mesa offers to other devices,
     /// and its `TILE_VERSION`.
     pub portable_tiling: (SwizzleMode, u64),
+    /// Mesh workgroups are launched as a grid, with their ids in SGPRs and their threads' in a VGPR
+    /// (`GS_FAST_LAUNCH` 2). Without it, each is one vertex of a draw (`GS_FAST_LAUNCH` 1).
+    pub mesh_grids: bool,
+    /// The swizzle of an image of shading rates, which the scan converter reads. Without one, the
+    /// rates are bits of the depth target's HTILE.
+    pub rate_image: Option<SwizzleMode>,
+    /// An ordered pixel shader waits for an event and leaves with its last export. Without that, it
+    /// polls the id of the wave that is leaving, and sends a message.
+    pub ordered_pixels_wait_for_event: bool,
 }
 
 const GFX10_3: Features = Features {
@@ -105,6 +114,9 @@ const GFX10_3: Features = Features {
     longest_dma: (1 << 26) - 1,
     depth_iterates_256: false,
     portable_tiling: (SwizzleMode::S64K, 1),
+    mesh_grids: false,
+    rate_image: None,
+    ordered_pixels_wait_for_event: false,
 };
 
 const GFX11: Features = Features {
@@ -134,6 +146,9 @@ const GFX11: Features = Features {
     longest_dma: 32767,
     depth_iterates_256: true,
     portable_tiling: (SwizzleMode::D64K, 4),
+    mesh_grids: true,
+    rate_image: Some(SwizzleMode::R64KX),
+    ordered_pixels_wait_for_event: true,
 };
 
 static FEATURES: Keyed<Features> = [GFX10_3, GFX11, GFX11];

@@ -134,6 +134,34 @@ bitfields! {
     PredicateControl { DRAW_VISIBLE: 8, NO_WAIT: 12, OP: 16..=18 as PredicateOp, COMBINE: 31 }
     /// `LOCATION` is the SH register offset that receives the draw's index.
     MultiDrawControl { LOCATION: 0..=15, COUNT_INDIRECT_ENABLE: 30, DRAW_INDEX_ENABLE: 31 }
+    /// The SH register offsets that receive a mesh draw's size, in three registers, and its index.
+    MeshLocations { XYZ_DIM: 0..=15, DRAW_INDEX: 16..=31 }
+    /// Without `XYZ_DIM_ENABLE`, a location other than zero asks for the size. `MODE1_ENABLE` is for
+    /// a shader with `GS_FAST_LAUNCH` 1.
+    MeshDrawControl {
+        MODE1_ENABLE: { Gfx11: 27 },
+        XYZ_DIM_ENABLE: { Gfx11: 28 },
+        THREAD_TRACE_MARKER_ENABLE: 29,
+        COUNT_INDIRECT_ENABLE: 30,
+        DRAW_INDEX_ENABLE: 31,
+    }
+    /// The SH register offsets that receive the size that a task workgroup asks for, and its entry.
+    TaskMeshLocations { XYZ_DIM: 0..=15, RING_ENTRY: 16..=31 }
+    /// `LINEAR_DISPATCH_ENABLE` promises that each size is 1 in Y and Z.
+    TaskMeshControl {
+        LINEAR_DISPATCH_ENABLE: { Gfx11: 28 },
+        MODE1_ENABLE: { Gfx11: 29 },
+        XYZ_DIM_ENABLE: { Gfx11: 30 },
+        THREAD_TRACE_MARKER_ENABLE: 31,
+    }
+    /// `DRAW_INDEX` is the SH register offset that receives the draw's index.
+    TaskDrawControl {
+        THREAD_TRACE_MARKER_ENABLE: 0,
+        COUNT_INDIRECT_ENABLE: 1,
+        DRAW_INDEX_ENABLE: 2,
+        XYZ_DIM_ENABLE: 3,
+        DRAW_INDEX: 16..=31,
+    }
     /// With `IN_BYTES`, offsets in memory count bytes instead of dwords.
     StreamoutControl {
         STORE_FILLED_SIZE: 0,

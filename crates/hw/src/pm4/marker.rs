@@ -118,6 +118,14 @@ numbered! {
         Fragment,
         /// OpenCL's.
         Kernel,
+        Task,
+        Mesh,
+        RayGeneration,
+        Intersection,
+        AnyHit,
+        ClosestHit,
+        Miss,
+        Callable,
     }
 
     /// The memory that the application's source reaches at a site.

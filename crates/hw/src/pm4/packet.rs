@@ -60,7 +60,7 @@ dword_members! {
     AtomicControl BaseIndex COMPUTE_DISPATCH_INITIATOR CopyControl DmaCommand DmaControl
     EventControl GcrControl IbControl LoadOffset MultiDrawControl PredicateControl RegisterOffset
     ReleaseEvent ReleaseSelect StateEnables StreamoutControl VGT_DRAW_INITIATOR VGT_INDEX_TYPE
-    WaitControl
+    WaitControl MeshLocations MeshDrawControl TaskMeshLocations TaskMeshControl TaskDrawControl
 }
 
 macro_rules! bodies {
@@ -202,6 +202,51 @@ bodies! {
     DispatchIndirect = DISPATCH_INDIRECT { data_offset: u32, initiator: COMPUTE_DISPATCH_INITIATOR }
     /// The compute rings' form.
     DispatchIndirectAt = DISPATCH_INDIRECT { address: u64, initiator: COMPUTE_DISPATCH_INITIATOR }
+
+    /// For a shader with `GS_FAST_LAUNCH` 2. With 1, a `DRAW_INDEX_AUTO` counts the workgroups.
+    DispatchMeshDirect = DISPATCH_MESH_DIRECT {
+        x: u32,
+        y: u32,
+        z: u32,
+        initiator: VGT_DRAW_INITIATOR,
+    }
+    /// The first size is `data_offset` bytes past [`SetBase`]'s address.
+    DispatchMeshIndirectMulti = DISPATCH_MESH_INDIRECT_MULTI {
+        data_offset: u32,
+        locations: MeshLocations,
+        control: MeshDrawControl,
+        count: u32,
+        count_address: u64,
+        stride: u32,
+        initiator: VGT_DRAW_INITIATOR,
+    }
+    /// Tells either ring of a gang where the [`super::task::Control`] block is.
+    DispatchTaskStateInit = DISPATCH_TASK_STATE_INIT { address: u64 }
+    /// Runs task shaders on a compute ring. The SH register at `ring_entry_location` receives the
+    /// first workgroup's entry, and the others follow in the order of their ids.
+    DispatchTaskMeshDirectAce = DISPATCH_TASKMESH_DIRECT_ACE {
+        x: u32,
+        y: u32,
+        z: u32,
+        initiator: COMPUTE_DISPATCH_INITIATOR,
+        ring_entry_location: u32,
+    }
+    DispatchTaskMeshIndirectMultiAce = DISPATCH_TASKMESH_INDIRECT_MULTI_ACE {
+        address: u64,
+        ring_entry_location: u32,
+        control: TaskDrawControl,
+        xyz_dim_location: u32,
+        count: u32,
+        count_address: u64,
+        stride: u32,
+        initiator: COMPUTE_DISPATCH_INITIATOR,
+    }
+    /// On the graphics ring, draws the meshes that one of those two packets asks for.
+    DispatchTaskMeshGfx = DISPATCH_TASKMESH_GFX {
+        locations: TaskMeshLocations,
+        control: TaskMeshControl,
+        initiator: VGT_DRAW_INITIATOR,
+    }
 
     EventWrite = EVENT_WRITE { event: EventControl }
     /// An event that writes counters to memory.

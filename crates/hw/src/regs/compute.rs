@@ -17,7 +17,8 @@ registers! {
         RESTORE: 14,
         CS_W32_EN: 15,
         AMP_SHADER_EN: { Gfx11: 16 },
-        DISABLE_DISP_PREMPT_EN: { Gfx11: 17 },
+        // The database lists it from GFX11 on, but RADV sets it for task shaders on GFX10.3 too.
+        DISABLE_DISP_PREMPT_EN: 17,
     }
     COMPUTE_DIM_X @ 0x0b804 {}
     COMPUTE_DIM_Y @ 0x0b808 {}

@@ -105,7 +105,7 @@ registers! {
         FORMAT: 0..=1 as ZFormat,
         NUM_SAMPLES: 2..=3,
         SW_MODE: 4..=8,
-        FAULT_BEHAVIOR: 9..=10,
+        FAULT_BEHAVIOR: 9..=10 as FaultBehavior,
         ITERATE_FLUSH: 11,
         PARTIALLY_RESIDENT: 12,
         MAXMIP: 16..=19,
@@ -119,7 +119,7 @@ registers! {
     DB_STENCIL_INFO @ 0x28044 {
         FORMAT: 0..=0 as StencilFormat,
         SW_MODE: 4..=8,
-        FAULT_BEHAVIOR: 9..=10,
+        FAULT_BEHAVIOR: 9..=10 as FaultBehavior,
         ITERATE_FLUSH: 11,
         PARTIALLY_RESIDENT: 12,
         ITERATE_256: 20,
@@ -227,7 +227,7 @@ registers! {
         FULL_CACHE: 1,
         DST_OUTSIDE_ZERO_TO_ONE: 16,
         PIPE_ALIGNED: 18,
-        VRS_HTILE_ENCODING: { Gfx10_3: 19..=20, Gfx11: none },
+        VRS_HTILE_ENCODING: { Gfx10_3: 19..=20, Gfx11: none } as VrsHtileEncoding,
     }
     DB_SRESULTS_COMPARE_STATE0 @ 0x28ac0 {}
     DB_SRESULTS_COMPARE_STATE1 @ 0x28ac4 {}

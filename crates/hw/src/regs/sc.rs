@@ -151,7 +151,8 @@ registers! {
     }
     PA_SC_LINE_STIPPLE_STATE @ 0x30a04 { CURRENT_PTR: 0..=3, CURRENT_COUNT: 8..=15 }
     PA_SC_VRS_OVERRIDE_CNTL @ { Gfx11: 0x283d0 } {
-        VRS_OVERRIDE_RATE_COMBINER_MODE: 0..=2,
+        VRS_OVERRIDE_RATE_COMBINER_MODE: 0..=2 as VrsCombiner,
+        // The logarithm of the height, and above it that of the width, as in a rate image.
         VRS_RATE: 4..=7,
         VRS_SURFACE_ENABLE: 12,
         RATE_HINT_WRITE_BACK_ENABLE: 13,

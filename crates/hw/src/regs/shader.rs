@@ -133,6 +133,17 @@ registers! {
         IMAGE_OP: { Gfx11: 31 },
     }
     SPI_SHADER_USER_DATA_GS @ 0x0b230 [32; 4] {}
+    // Each of these is one less than the workgroup's size.
+    SPI_SHADER_GS_MESHLET_DIM @ { Gfx11: 0x0b2b0 } {
+        MESHLET_NUM_THREAD_X: 0..=7,
+        MESHLET_NUM_THREAD_Y: 8..=15,
+        MESHLET_NUM_THREAD_Z: 16..=23,
+        MESHLET_THREADGROUP_SIZE: 24..=31,
+    }
+    SPI_SHADER_GS_MESHLET_EXP_ALLOC @ { Gfx11: 0x0b2b4 } {
+        MAX_EXP_VERTS: 0..=8,
+        MAX_EXP_PRIMS: 9..=17,
+    }
     SPI_SHADER_PGM_LO_HS @ { Gfx10_3: 0x0b420, Gfx11: none } {}
     SPI_SHADER_PGM_HI_HS @ { Gfx10_3: 0x0b424, Gfx11: none } {}
     SPI_SHADER_PGM_RSRC1_HS @ 0x0b428 {

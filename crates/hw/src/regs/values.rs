@@ -64,6 +64,10 @@ values! {
         SPI_SHADER_FP16_ABGR = 4, SPI_SHADER_UNORM16_ABGR = 5, SPI_SHADER_SNORM16_ABGR = 6,
         SPI_SHADER_UINT16_ABGR = 7, SPI_SHADER_SINT16_ABGR = 8, SPI_SHADER_32_ABGR = 9,
     }
+    /// What the depth block makes of a tile that has no memory.
+    FaultBehavior {
+        ZERO = 0, ONE = 1, FAIL = 2, PASS = 3,
+    }
     ForceControl {
         OFF = 0, ENABLE = 1, DISABLE = 2,
     }
@@ -161,6 +165,9 @@ values! {
     }
     VrsCombiner {
         PASSTHRU = 0, OVERRIDE = 1, MIN = 2, MAX = 3, SATURATE = 4,
+    }
+    VrsHtileEncoding {
+        DISABLE = 0, TWO_BITS = 1, FOUR_BITS = 2,
     }
     VsStage {
         REAL = 0, DS = 1, COPY_SHADER = 2,

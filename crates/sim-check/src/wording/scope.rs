@@ -14,7 +14,11 @@ pub struct Scope {
 }
 
 fn flags(prefix: &str, names: &[&str]) -> String {
-    names.iter().map(|name| format!("{prefix}{name}_BIT")).collect::<Vec<_>>().join(" | ")
+    let flag = |name: &&str| match name.rsplit_once('_') {
+        Some((name, author @ ("EXT" | "KHR"))) => format!("{prefix}{name}_BIT_{author}"),
+        _ => format!("{prefix}{name}_BIT"),
+    };
+    names.iter().map(flag).collect::<Vec<_>>().join(" | ")
 }
 
 impl Scope {
@@ -86,6 +90,7 @@ impl Scope {
 
     fn of_shader(actor: &Actor) -> Scope {
         use SiteStage::*;
+        const RAYS: &[&str] = &["RAY_TRACING_SHADER_KHR"];
         let (source, site) = (actor.source, actor.site.as_deref());
         let (maker, stages): (_, &[_]) = match (site.map(|site| site.stage), source.unit) {
             _ if source.caches == Caches::GLI => ("instruction fetch", &["ALL_COMMANDS"]),
@@ -98,6 +103,14 @@ impl Scope {
                 ("a tessellation evaluation shader", &["TESSELLATION_EVALUATION_SHADER"])
             }
             (Some(Geometry), _) => ("a geometry shader", &["GEOMETRY_SHADER"]),
+            (Some(Task), _) => ("a task shader", &["TASK_SHADER_EXT"]),
+            (Some(Mesh), _) => ("a mesh shader", &["MESH_SHADER_EXT"]),
+            (Some(RayGeneration), _) => ("a ray generation shader", RAYS),
+            (Some(Intersection), _) => ("an intersection shader", RAYS),
+            (Some(AnyHit), _) => ("an any-hit shader", RAYS),
+            (Some(ClosestHit), _) => ("a closest-hit shader", RAYS),
+            (Some(Miss), _) => ("a miss shader", RAYS),
+            (Some(Callable), _) => ("a callable shader", RAYS),
             (_, Unit::Compute) => ("a compute shader", &["COMPUTE_SHADER"]),
             (_, Unit::Pixel) => ("a fragment shader", &["FRAGMENT_SHADER"]),
             _ => (
