@@ -11,6 +11,7 @@ const LAYERS: &[(&str, &str)] = &[
     ("ir", ""),
     ("spirv", "ir"),
     ("hw", ""),
+    ("bvh-layout", ""),
     ("isa", "hw"),
     ("surface", "hw"),
     ("compiler", "ir isa hw"),
