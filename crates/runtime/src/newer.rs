@@ -33,6 +33,7 @@ macro_rules! extensions {
 }
 
 extensions! {
+    compute_shader_derivatives = c"VK_KHR_compute_shader_derivatives",
     shader_relaxed_extended_instruction = c"VK_KHR_shader_relaxed_extended_instruction",
     surface_maintenance1 = c"VK_KHR_surface_maintenance1",
     swapchain_maintenance1 = c"VK_KHR_swapchain_maintenance1",
@@ -44,6 +45,12 @@ pub type PFN_vkReleaseSwapchainImagesKHR = vk::PFN_vkReleaseSwapchainImagesEXT;
 structures! {
     PhysicalDeviceShaderRelaxedExtendedInstructionFeaturesKHR = 1_000_558_000 {
         shader_relaxed_extended_instruction: Bool32;
+    }
+    PhysicalDeviceComputeShaderDerivativesFeaturesKHR = 1_000_201_000 {
+        compute_derivative_group_quads, compute_derivative_group_linear: Bool32;
+    }
+    PhysicalDeviceComputeShaderDerivativesPropertiesKHR = 1_000_511_000 {
+        mesh_and_task_shader_derivatives: Bool32;
     }
     PhysicalDeviceVulkan14Features = 55 {
         global_priority_query, shader_subgroup_rotate, shader_subgroup_rotate_clustered,

@@ -14,20 +14,6 @@ pub fn report(out: &mut Reply<vk::PhysicalDeviceProperties2>) {
     if let Some(indexing) = out.find() {
         report_indexing(indexing);
     }
-    if let Some(inline) = out.find::<vk::PhysicalDeviceInlineUniformBlockProperties>() {
-        inline.max_inline_uniform_block_size = MAX_INLINE_BLOCK_BYTES;
-        inline.max_per_stage_descriptor_inline_uniform_blocks = MAX_INLINE_BLOCKS;
-        inline.max_per_stage_descriptor_update_after_bind_inline_uniform_blocks = MAX_INLINE_BLOCKS;
-        inline.max_descriptor_set_inline_uniform_blocks = MAX_INLINE_BLOCKS;
-        inline.max_descriptor_set_update_after_bind_inline_uniform_blocks = MAX_INLINE_BLOCKS;
-    }
-    if let Some(push) = out.find::<vk::PhysicalDevicePushDescriptorPropertiesKHR>() {
-        push.max_push_descriptors = 32;
-    }
-    if let Some(robustness) = out.find::<vk::PhysicalDeviceRobustness2PropertiesEXT>() {
-        robustness.robust_storage_buffer_access_size_alignment = 4;
-        robustness.robust_uniform_buffer_access_size_alignment = 4;
-    }
     if let Some(defaults) = out.find::<vk::PhysicalDevicePipelineRobustnessPropertiesEXT>() {
         // The hardware checks every access against its descriptor. Only vertex attributes may share
         // one, and so have looser bounds.

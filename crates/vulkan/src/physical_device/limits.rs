@@ -1,9 +1,8 @@
-//! A device's limits. Those of descriptors are beside the descriptors.
+//! The limits of Vulkan 1.0. Those of an extension are in its row.
 
 use ash::vk;
 use scoria_binary::{MAX_PUSH_CONSTANT_BYTES, MAX_SETS};
 use scoria_gpu::state::{MAX_VERTEX_ATTRIBUTES, MAX_VERTEX_BINDINGS, MAX_VIEWPORTS};
-use scoria_runtime::Reply;
 use scoria_runtime::rendering::MAX_COLOR_ATTACHMENTS;
 
 use crate::descriptor::limits::{MAX_DESCRIPTORS, MAX_DYNAMIC_BUFFERS};
@@ -13,62 +12,8 @@ pub const MAX_ALLOCATION_BYTES: u64 = u32::MAX as u64 - 3;
 pub const MAX_IMAGE_EXTENT: u32 = 16384;
 pub const MAX_LAYERS: u32 = 8192;
 
-/// The limits that extensions add.
-pub(super) fn report(out: &mut Reply<vk::PhysicalDeviceProperties2>) {
-    report_geometry(out);
-    report_sampling(out);
-    crate::descriptor::limits::report(out);
-}
-
-/// Those of the extensions that change how primitives are made and captured.
-fn report_geometry(out: &mut Reply<vk::PhysicalDeviceProperties2>) {
-    if let Some(feedback) = out.find::<vk::PhysicalDeviceTransformFeedbackPropertiesEXT>() {
-        feedback.max_transform_feedback_streams = 4;
-        feedback.max_transform_feedback_buffers = scoria_gpu::STREAMOUT_BUFFERS as u32;
-        feedback.max_transform_feedback_buffer_size = MAX_ALLOCATION_BYTES;
-        feedback.max_transform_feedback_stream_data_size = 512;
-        feedback.max_transform_feedback_buffer_data_size = 512;
-        feedback.max_transform_feedback_buffer_data_stride = 512;
-        feedback.transform_feedback_queries = vk::TRUE;
-        feedback.transform_feedback_streams_lines_triangles = vk::TRUE;
-        feedback.transform_feedback_rasterization_stream_select = vk::FALSE;
-        feedback.transform_feedback_draw = vk::TRUE;
-    }
-    if let Some(provoking) = out.find::<vk::PhysicalDeviceProvokingVertexPropertiesEXT>() {
-        provoking.provoking_vertex_mode_per_pipeline = vk::TRUE;
-        provoking.transform_feedback_preserves_triangle_fan_provoking_vertex = vk::TRUE;
-    }
-    if let Some(lines) = out.find::<vk::PhysicalDeviceLineRasterizationPropertiesKHR>() {
-        lines.line_sub_pixel_precision_bits = 4;
-    }
-    if let Some(draws) = out.find::<vk::PhysicalDeviceMultiDrawPropertiesEXT>() {
-        draws.max_multi_draw_count = 2048;
-    }
-}
-
-/// Those that concern sampling and resolving.
-fn report_sampling(out: &mut Reply<vk::PhysicalDeviceProperties2>) {
-    if let Some(minmax) = out.find::<vk::PhysicalDeviceSamplerFilterMinmaxProperties>() {
-        minmax.filter_minmax_single_component_formats = vk::TRUE;
-        minmax.filter_minmax_image_component_mapping = vk::TRUE;
-    }
-    if let Some(border) = out.find::<vk::PhysicalDeviceCustomBorderColorPropertiesEXT>() {
-        border.max_custom_border_color_samplers = scoria_gpu::MAX_BORDER_COLORS;
-    }
-    if let Some(resolve) = out.find::<vk::PhysicalDeviceDepthStencilResolveProperties>() {
-        use vk::ResolveModeFlags as Mode;
-        resolve.supported_stencil_resolve_modes = Mode::SAMPLE_ZERO | Mode::MIN | Mode::MAX;
-        resolve.supported_depth_resolve_modes =
-            resolve.supported_stencil_resolve_modes | Mode::AVERAGE;
-        (resolve.independent_resolve_none, resolve.independent_resolve) = (vk::TRUE, vk::TRUE);
-    }
-    if let Some(texels) = out.find::<vk::PhysicalDeviceTexelBufferAlignmentProperties>() {
-        texels.storage_texel_buffer_offset_alignment_bytes = 4;
-        texels.uniform_texel_buffer_offset_alignment_bytes = 4;
-        texels.storage_texel_buffer_offset_single_texel_alignment = vk::TRUE;
-        texels.uniform_texel_buffer_offset_single_texel_alignment = vk::TRUE;
-    }
-}
+/// Leaves most of the GPU's 47 bits of addresses to all else.
+pub const SPARSE_ADDRESS_BYTES: u64 = 1 << 44;
 
 /// The limits of Vulkan 1.0.
 pub(super) fn core(timestamp_khz: u32) -> vk::PhysicalDeviceLimits {
@@ -91,7 +36,7 @@ pub(super) fn core(timestamp_khz: u32) -> vk::PhysicalDeviceLimits {
         max_memory_allocation_count: u32::MAX,
         max_sampler_allocation_count: 1 << 16,
         buffer_image_granularity: 1,
-        sparse_address_space_size: 0,
+        sparse_address_space_size: SPARSE_ADDRESS_BYTES,
         max_bound_descriptor_sets: MAX_SETS as u32,
         max_per_stage_descriptor_samplers: MAX_DESCRIPTORS,
         max_per_stage_descriptor_uniform_buffers: MAX_DESCRIPTORS,

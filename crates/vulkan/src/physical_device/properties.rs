@@ -7,10 +7,13 @@ use scoria_winsys::RenderNode;
 
 use super::PhysicalDevice;
 use super::features::API_VERSION;
-use super::limits::{self, MAX_ALLOCATION_BYTES};
-use crate::descriptor::limits::MAX_DESCRIPTORS;
+use super::limits;
 
 pub const VENDOR_ID: u32 = 0x1002;
+
+/// Every stage that the driver has: graphics and compute, task and mesh, and the six of rays.
+pub const ALL_STAGES: vk::ShaderStageFlags = vk::ShaderStageFlags::from_raw((1 << 14) - 1);
+
 fn driver_version() -> u32 {
     let [major, minor, patch] = [
         env!("CARGO_PKG_VERSION_MAJOR"),
@@ -43,7 +46,10 @@ impl PhysicalDevice {
             device_name: c_string(self.source.name(chip)),
             pipeline_cache_uuid: self.pipeline_cache_uuid(),
             limits: limits::core(self.info.timestamp_khz),
-            sparse_properties: Default::default(),
+            sparse_properties: vk::PhysicalDeviceSparseProperties::default()
+                .residency_standard2_d_block_shape(true)
+                .residency_standard3_d_block_shape(true)
+                .residency_non_resident_strict(true),
         }
     }
 
@@ -74,7 +80,8 @@ impl PhysicalDevice {
 
     pub(super) fn report_properties(&self, out: &mut Reply<vk::PhysicalDeviceProperties2>) {
         out.properties = self.properties();
-        limits::report(out);
+        super::extensions::report_properties(out);
+        crate::descriptor::limits::report(out);
         self.report_place(out);
         super::arithmetic::report(out);
         if let Some(id) = out.find::<vk::PhysicalDeviceIDProperties>() {
@@ -93,8 +100,7 @@ impl PhysicalDevice {
         if let Some(subgroup) = out.find::<vk::PhysicalDeviceSubgroupProperties>() {
             let is_small = self.debug.contains(scoria_host::settings::DebugFlags::SUBGROUP32);
             subgroup.subgroup_size = if is_small { 32 } else { 64 };
-            subgroup.supported_stages =
-                vk::ShaderStageFlags::ALL_GRAPHICS | vk::ShaderStageFlags::COMPUTE;
+            subgroup.supported_stages = ALL_STAGES;
             subgroup.supported_operations = vk::SubgroupFeatureFlags::BASIC
                 | vk::SubgroupFeatureFlags::VOTE
                 | vk::SubgroupFeatureFlags::ARITHMETIC
@@ -107,15 +113,6 @@ impl PhysicalDevice {
                 | vk::SubgroupFeatureFlags::QUAD;
             subgroup.quad_operations_in_all_stages = vk::TRUE;
         }
-        if let Some(timeline) = out.find::<vk::PhysicalDeviceTimelineSemaphoreProperties>() {
-            timeline.max_timeline_semaphore_value_difference = u64::MAX;
-        }
-        if let Some(libraries) =
-            out.find::<vk::PhysicalDeviceGraphicsPipelineLibraryPropertiesEXT>()
-        {
-            libraries.graphics_pipeline_library_fast_linking = vk::TRUE;
-            libraries.graphics_pipeline_library_independent_interpolation_decoration = vk::TRUE;
-        }
         if let Some(sizes) = out.find::<vk::PhysicalDeviceSubgroupSizeControlProperties>() {
             (sizes.min_subgroup_size, sizes.max_subgroup_size) = (32, 64);
             sizes.max_compute_workgroup_subgroups = 1024 / 32;
@@ -126,31 +123,9 @@ impl PhysicalDevice {
         {
             identifiers.shader_module_identifier_algorithm_uuid = uuid("BLAKE3 of the SPIR-V");
         }
-        if let Some(divisors) = out.find::<vk::PhysicalDeviceVertexAttributeDivisorPropertiesKHR>()
-        {
-            divisors.max_vertex_attrib_divisor = u32::MAX;
-            divisors.supports_non_zero_first_instance = vk::TRUE;
-        }
-        if let Some(divisors) = out.find::<vk::PhysicalDeviceVertexAttributeDivisorPropertiesEXT>()
-        {
-            divisors.max_vertex_attrib_divisor = u32::MAX;
-        }
-        if let Some(dynamic) = out.find::<vk::PhysicalDeviceExtendedDynamicState3PropertiesEXT>() {
-            dynamic.dynamic_primitive_topology_unrestricted = vk::FALSE;
-        }
         if let Some(objects) = out.find::<vk::PhysicalDeviceShaderObjectPropertiesEXT>() {
             (objects.shader_binary_uuid, objects.shader_binary_version) =
                 (self.pipeline_cache_uuid(), 1);
-        }
-        if let Some(clipping) = out.find::<vk::PhysicalDevicePointClippingProperties>() {
-            clipping.point_clipping_behavior = vk::PointClippingBehavior::ALL_CLIP_PLANES;
-        }
-        if let Some(multiview) = out.find::<vk::PhysicalDeviceMultiviewProperties>() {
-            multiview.max_multiview_view_count = 8;
-            multiview.max_multiview_instance_index = i32::MAX as u32;
-        }
-        if let Some(maintenance) = out.find::<vk::PhysicalDeviceMaintenance4Properties>() {
-            maintenance.max_buffer_size = MAX_ALLOCATION_BYTES;
         }
         if let Some(maintenance) = out.find::<vk::PhysicalDeviceMaintenance5PropertiesKHR>() {
             *maintenance = vk::PhysicalDeviceMaintenance5PropertiesKHR {
@@ -164,17 +139,8 @@ impl PhysicalDevice {
             .non_strict_single_pixel_wide_lines_use_parallelogram(true)
             .non_strict_wide_lines_use_parallelogram(true);
         }
-        if let Some(maintenance) = out.find::<vk::PhysicalDeviceMaintenance6PropertiesKHR>() {
-            maintenance.block_texel_view_compatible_multiple_layers = vk::FALSE;
-            maintenance.max_combined_image_sampler_descriptor_count = 3;
-            maintenance.fragment_shading_rate_clamp_combiner_inputs = vk::FALSE;
-        }
         if let Some(protected) = out.find::<vk::PhysicalDeviceProtectedMemoryProperties>() {
             protected.protected_no_fault = vk::FALSE;
-        }
-        if let Some(maintenance) = out.find::<vk::PhysicalDeviceMaintenance3Properties>() {
-            maintenance.max_per_set_descriptors = MAX_DESCRIPTORS;
-            maintenance.max_memory_allocation_size = MAX_ALLOCATION_BYTES;
         }
     }
 }

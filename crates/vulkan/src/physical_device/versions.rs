@@ -6,8 +6,8 @@ use scoria_runtime::newer::PhysicalDeviceVulkan14Properties;
 use scoria_runtime::{FeatureStruct, Reply, feature_structs};
 
 use super::PhysicalDevice;
-use super::extensions::DEVICE_EXTENSIONS as EXTENSIONS;
-use super::features::FEATURE_STRUCTS;
+use super::extensions::{DEVICE_EXTENSIONS as EXTENSIONS, FEATURE_STRUCTS};
+use super::features::UNSUPPORTED;
 use crate::descriptor::limits::{MAX_INLINE_BLOCK_BYTES, MAX_INLINE_BLOCKS};
 
 /// A feature is what an extension's structure says under the same name, unless it is given here.
@@ -81,7 +81,7 @@ const GATHERED_FEATURES: &[FeatureStruct] = gathered! {
 
 /// The extensions' structures and the versions'.
 pub fn all_feature_structs() -> impl Iterator<Item = &'static FeatureStruct> {
-    FEATURE_STRUCTS.iter().chain(GATHERED_FEATURES)
+    FEATURE_STRUCTS.iter().chain(UNSUPPORTED).chain(GATHERED_FEATURES)
 }
 
 macro_rules! copy {
