@@ -58,6 +58,20 @@ named_enum! {
         NumSubgroups,
         SubgroupSize,
         SubgroupInvocationId,
+        /// The weights of a primitive's three vertices, interpolated as the [`Io`] says.
+        Barycentric,
+        /// A boolean: the primitive covers all of the fragment.
+        FullyCovered,
+        /// The size of a fragment: the logarithm of its height in bits 0 and 1, and of its width in 2 and 3.
+        /// As an output, it is the size that a primitive asks for.
+        ShadingRate,
+        /// The vertices of a mesh shader's primitive, one to a component.
+        PrimitiveIndices,
+        /// Not zero if a mesh shader's primitive is dropped.
+        CullPrimitive,
+        /// What a workgroup makes: for a mesh shader the vertices and the primitives, and for a task shader
+        /// the mesh workgroups along each axis. The first invocation's values count.
+        OutputCount,
     }
 }
 
@@ -68,6 +82,7 @@ impl Slot {
         matches!(self, Generic | Patch | SecondSource | Position | PointSize | ClipDistance)
             || matches!(self, CullDistance | Layer | ViewportIndex | PrimitiveId)
             || matches!(self, TessLevelOuter | TessLevelInner | SampleMask | FragDepth | StencilRef)
+            || matches!(self, ShadingRate | PrimitiveIndices | CullPrimitive | OutputCount)
     }
 }
 
@@ -77,7 +92,13 @@ named_enum! {
 }
 
 named_enum! {
-    pub enum Interpolation { Smooth, Flat, NoPerspective }
+    pub enum Interpolation {
+        Smooth,
+        Flat,
+        NoPerspective,
+        /// The shader reads each vertex's value as it is.
+        PerVertex,
+    }
 }
 
 named_enum! {
@@ -99,6 +120,8 @@ immediate! {
         pub sampling: Sampling,
         /// For geometry outputs.
         pub stream: u8,
+        /// For mesh outputs and fragment inputs: it belongs to a primitive, and not to a vertex.
+        pub per_primitive: bool,
     }
 }
 

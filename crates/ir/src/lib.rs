@@ -40,8 +40,8 @@
 //! - **Discard** is `Demote` or `Terminate`, with a condition. Neither is control flow in the list.
 //! - **Inputs and outputs** are scalar, 32 bits wide or boolean, and name a constant [`Io`]; only the vertex
 //!   index is an operand. Each output is stored once, at the top level, at the end. A geometry shader
-//!   stores its outputs directly before each `EmitVertex`. Only a tessellation control shader stores
-//!   them anywhere, and reads them back.
+//!   stores its outputs directly before each `EmitVertex`. Only tessellation control and mesh
+//!   shaders store those of their vertices and primitives anywhere, and read them back.
 //! - **Memory** is `Load`, `Store` and `Atomic` at an explicit byte offset in a [`Space`]: never booleans, and
 //!   at most 16 bytes, or 64 from constant memory. A buffer is named by an index into
 //!   [`Shader::resources`] in the immediate, with the array element as an operand.
@@ -90,8 +90,8 @@ pub use opt::{
 pub use rewrite::{Source, rewrite};
 pub use rounding::{Direction, Rounding};
 pub use shader::{
-    DepthLayout, FloatControls, FragmentModes, GeometryModes, Primitive, Resource, ResourceKind,
-    Shader, Spacing, Stage, TessellationModes, XfbOutput,
+    DepthLayout, FloatControls, FragmentModes, GeometryModes, Interlock, Primitive, QuadShape,
+    Resource, ResourceKind, Shader, Spacing, Stage, TessellationModes, XfbOutput,
 };
 pub use site::{Line, Object, Robustness, Site, SiteLevel, Sources};
 pub use text::{ParseError, parse};

@@ -17,6 +17,9 @@ named_enum! {
         Constant,
         /// The offset is a 64-bit address.
         Global,
+        /// The [`Shader::payload_size`](crate::Shader::payload_size) bytes that a task shader's workgroup hands to its
+        /// mesh shaders. Barriers order them as they order shared memory.
+        Payload,
     }
 }
 
@@ -126,6 +129,8 @@ immediate! {
         pub kind: NumberKind,
         /// The component that `ImageGather` reads.
         pub component: u8,
+        /// A read gives one more component, which is zero if memory is bound to all of its texels.
+        pub sparse: bool,
         pub access: Access,
         pub atomic: AtomicOp,
     }

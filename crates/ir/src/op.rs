@@ -373,7 +373,7 @@ ops! {
     InterpolateAtOffset "interpolate_at_offset" Fixed(2), Derivative.divergent().fields(Io::FIELDS);
     /// `(sample)`.
     InterpolateAtSample "interpolate_at_sample" Fixed(1), Derivative.divergent().fields(Io::FIELDS);
-    /// `(vertex)`, in tessellation control shaders.
+    /// `(vertex)`, in tessellation control and mesh shaders.
     LoadOutput "load_output" Fixed(1), Read.divergent().fields(Io::FIELDS);
     /// `(vertex, value)`.
     StoreOutput "store_output" Fixed(2), Write.fields(Io::FIELDS);
@@ -387,6 +387,9 @@ ops! {
     Terminate "terminate" Fixed(1), Write;
     /// Whether the lane is a helper now.
     IsHelper "is_helper" Fixed(0), Read.divergent();
+    /// Waits until the earlier fragments that overlap this one have left their critical sections.
+    BeginInterlock "begin_interlock" Fixed(0), Write;
+    EndInterlock "end_interlock" Fixed(0), Write;
 
     [Memory]
     /// `(element, offset)`. The element picks from an array of buffers; absent means 0.

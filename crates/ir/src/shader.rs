@@ -4,7 +4,14 @@ use crate::opt::{MAX_INLINED, MAX_INSTRUCTIONS};
 use crate::{Access, Body, Io, Op, Sources, named_enum};
 
 named_enum! {
-    pub enum Stage { Compute, Vertex, TessControl, TessEval, Geometry, Fragment }
+    pub enum Stage { Compute, Vertex, TessControl, TessEval, Geometry, Task, Mesh, Fragment }
+}
+
+impl Stage {
+    /// Whether it runs in workgroups of a declared size, which have shared memory.
+    pub fn has_workgroups(self) -> bool {
+        matches!(self, Stage::Compute | Stage::Task | Stage::Mesh)
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -23,6 +30,10 @@ pub struct Shader {
     pub robust_buffers: bool,
     /// Bytes of [`Space::Shared`](crate::Space::Shared).
     pub shared_size: u32,
+    /// Bytes of [`Space::Payload`](crate::Space::Payload).
+    pub payload_size: u32,
+    /// Which invocations of a workgroup make up a quad, if the shader takes derivatives.
+    pub quad_shape: Option<QuadShape>,
     /// Bytes of [`Space::Scratch`](crate::Space::Scratch) for each lane.
     pub scratch_size: u32,
     /// The contents of [`Space::Constant`](crate::Space::Constant).
@@ -127,6 +138,17 @@ pub struct FragmentModes {
     /// The shader declares an input that makes it run for each sample, even if optimisation removed the read.
     pub sample_shading: bool,
     pub depth_layout: DepthLayout,
+    /// What two fragments must share for their critical sections to run in turn.
+    pub interlock: Option<Interlock>,
+}
+
+named_enum! {
+    pub enum Interlock { Pixel, Sample }
+}
+
+named_enum! {
+    /// Four invocations with consecutive indices, or two by two.
+    pub enum QuadShape { Row, Square }
 }
 
 named_enum! {
@@ -147,11 +169,14 @@ pub struct TessellationModes {
     pub output_vertices: Option<u32>,
 }
 
+/// Of a geometry shader or a mesh shader.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct GeometryModes {
     pub input: Primitive,
     pub output: Primitive,
     pub max_vertices: u32,
+    /// Only a mesh shader declares this.
+    pub max_primitives: u32,
     pub invocations: u32,
 }
 

@@ -1,6 +1,6 @@
 //! Arithmetic, logic, comparisons, conversions and derivatives, one component at a time.
 
-use scoria_ir::{Builder, Direction, Flags, Op as Ir, Stage, Type, Value, Values};
+use scoria_ir::{Builder, Direction, Flags, Op as Ir, Type, Value, Values};
 use spirv::{FPRoundingMode, Op};
 
 use crate::error::{MISMATCH, Result, ensure};
@@ -244,7 +244,7 @@ impl Reader<'_> {
         }
         if let Some(rule) = component_rule(inst.op) {
             if is_derivative(inst.op) {
-                self.require_stage(Stage::Fragment)?;
+                self.require_quads()?;
             }
             return self.componentwise(inst, 2, rule);
         }

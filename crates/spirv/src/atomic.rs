@@ -53,9 +53,9 @@ impl Reader<'_> {
             release: semantics.intersects(S::RELEASE | both),
             buffers: semantics.intersects(S::UNIFORM_MEMORY | S::CROSS_WORKGROUP_MEMORY),
             images: semantics.contains(S::IMAGE_MEMORY),
-            shared: semantics.contains(S::WORKGROUP_MEMORY) && self.shader.stage == Stage::Compute,
+            shared: semantics.contains(S::WORKGROUP_MEMORY) && self.shader.stage.has_workgroups(),
             outputs: semantics.contains(S::OUTPUT_MEMORY)
-                && self.shader.stage == Stage::TessControl,
+                && matches!(self.shader.stage, Stage::TessControl | Stage::Mesh),
             is_of_access: false,
         };
         let orders_something = (order.acquire || order.release) && order.memory != Scope::None;
@@ -66,13 +66,13 @@ impl Reader<'_> {
         let first = usize::from(inst.op == Op::ControlBarrier);
         let mut barrier = self.memory_order(inst.word(first)?, inst.word(first + 1)?)?;
         if inst.op == Op::ControlBarrier {
-            let has_workgroups = matches!(self.shader.stage, Stage::Compute | Stage::TessControl);
+            let stage = self.shader.stage;
+            let has_workgroups = stage.has_workgroups() || stage == Stage::TessControl;
             let execution = self.scope(inst.word(0)?)?;
             // Early versions of glslang wrote barrier() with a wider scope and no memory order.
             let is_bare = barrier.memory == Scope::None && execution > Scope::Subgroup;
             if has_workgroups && is_bare {
-                barrier =
-                    Barrier { shared: self.shader.stage == Stage::Compute, ..Barrier::workgroup() };
+                barrier = Barrier { shared: stage.has_workgroups(), ..Barrier::workgroup() };
             }
             // Kernels often name the wrong fence, or none, and on most chips get away with it.
             if self.is_kernel && execution > Scope::Subgroup {
@@ -82,7 +82,7 @@ impl Reader<'_> {
             }
             barrier.execution =
                 execution.min(if has_workgroups { Scope::Workgroup } else { Scope::Subgroup });
-            if self.shader.stage == Stage::TessControl {
+            if stage == Stage::TessControl {
                 let memory = barrier.memory.max(barrier.execution);
                 barrier =
                     Barrier { memory, acquire: true, release: true, outputs: true, ..barrier };

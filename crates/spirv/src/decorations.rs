@@ -31,6 +31,7 @@ pub struct Decorations {
     pub interpolation: Interpolation,
     pub sampling: Sampling,
     pub patch: bool,
+    pub per_primitive: bool,
     pub invariant: bool,
     pub no_contraction: bool,
     pub no_unsigned_wrap: bool,
@@ -80,8 +81,10 @@ impl Decorations {
             Decoration::Coherent => self.access |= Access::COHERENT,
             Decoration::Volatile => self.access |= Access::COHERENT | Access::VOLATILE,
             Decoration::NonUniform => self.access |= Access::NON_UNIFORM,
-            Decoration::Flat => self.interpolation = Interpolation::Flat,
-            Decoration::NoPerspective => self.interpolation = self.interpolation_unless_flat(),
+            Decoration::Flat => self.interpolate(Interpolation::Flat),
+            Decoration::PerVertexKHR => self.interpolate(Interpolation::PerVertex),
+            Decoration::PerPrimitiveEXT => self.per_primitive = true,
+            Decoration::NoPerspective => self.interpolate(Interpolation::NoPerspective),
             Decoration::Centroid => self.sampling = Sampling::Centroid,
             Decoration::Sample => self.sampling = Sampling::Sample,
             Decoration::Patch => self.patch = true,
@@ -105,9 +108,7 @@ impl Decorations {
                 Some(FunctionParameterAttribute::ByVal) => self.by_value = true,
                 _ => {}
             },
-            Decoration::PerVertexKHR
-            | Decoration::ExplicitInterpAMD
-            | Decoration::PerPrimitiveEXT
+            Decoration::ExplicitInterpAMD
             | Decoration::PerViewNV
             | Decoration::PassthroughNV
             | Decoration::OverrideCoverageNV
@@ -124,11 +125,11 @@ impl Decorations {
         if self.aliasing == Aliasing::Declared { self.aliasing } else { argument }
     }
 
-    fn interpolation_unless_flat(&self) -> Interpolation {
-        if self.interpolation == Interpolation::Flat {
-            Interpolation::Flat
-        } else {
-            Interpolation::NoPerspective
+    /// Of two that are given, the one that interpolates less holds.
+    fn interpolate(&mut self, new: Interpolation) {
+        use Interpolation::*;
+        if !matches!((self.interpolation, new), (PerVertex, _) | (Flat, NoPerspective)) {
+            self.interpolation = new;
         }
     }
 }

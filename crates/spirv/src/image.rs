@@ -33,9 +33,32 @@ impl Reader<'_> {
         self.operate_on_image(inst, handles)
     }
 
+    /// A read that also tells whether memory is bound, or the test of what it tells.
+    pub fn sparse_instruction(&mut self, inst: Instruction<'_>) -> Result<()> {
+        use Op::*;
+        let op = match inst.op {
+            ImageSparseSampleImplicitLod => ImageSampleImplicitLod,
+            ImageSparseSampleExplicitLod => ImageSampleExplicitLod,
+            ImageSparseSampleDrefImplicitLod => ImageSampleDrefImplicitLod,
+            ImageSparseSampleDrefExplicitLod => ImageSampleDrefExplicitLod,
+            ImageSparseFetch => ImageFetch,
+            ImageSparseGather => ImageGather,
+            ImageSparseDrefGather => ImageDrefGather,
+            ImageSparseRead => ImageRead,
+            _ => {
+                let code = self.integer(inst.word(2)?)?;
+                let is_resident = self.b.ieq_imm(code, 0);
+                return self.set_result(inst, &[is_resident]);
+            }
+        };
+        let mut handles = self.handles_of(inst.word(2)?)?;
+        handles.image.sparse = true;
+        self.operate_on_image(Instruction { op, ..inst }, handles)
+    }
+
     pub fn operate_on_image(&mut self, inst: Instruction<'_>, handles: Handles) -> Result<()> {
         ensure(handles.has_image, MISMATCH)?;
-        let results = match inst.op {
+        let mut results = match inst.op {
             Op::Image => return self.define_handles(inst.word(1)?, handles.without_sampler()),
             Op::SampledImage => {
                 let (mut both, sampler) = (handles, self.handles_of(inst.word(3)?)?);
@@ -53,19 +76,28 @@ impl Reader<'_> {
             Op::ImageQueryFormat | Op::ImageQueryOrder => return Err(inst.unsupported()),
             _ => self.sample(inst, handles)?,
         };
-        let result = self.ty(inst.word(0)?)?;
-        let (Shape { scalar, len }, is_float) =
-            (self.shape(result)?, self.types[result].number == NumberKind::Float);
+        let (mut texel_type, mut scalars) = (self.ty(inst.word(0)?)?, Values::new());
+        if handles.image.sparse {
+            let [code_type, texel] = *self.types.members(texel_type) else { return Err(MISMATCH) };
+            let code_type = self.shape(code_type.ty)?.scalar;
+            ensure(code_type != Type::BOOL, MISMATCH)?;
+            scalars.extend(results.pop().map(|code| self.b.resize_unsigned(code_type, code)));
+            texel_type = texel.ty;
+        }
+        let Shape { scalar, len } = self.shape(texel_type)?;
+        let is_float = self.types[texel_type].number == NumberKind::Float;
         ensure(scalar != Type::BOOL, MISMATCH)?;
-        let resize = |value| {
-            if is_float {
-                self.b.convert(Ir::FToF, scalar, value)
-            } else {
-                self.b.resize_unsigned(scalar, value)
-            }
+        // The only formats with 64-bit channels have one, which is read as two of 32 bits.
+        if scalar == Type::B64 && !is_float && matches!(inst.op, Op::ImageFetch | Op::ImageRead) {
+            let (red, zero) = (self.b.pack(results[0], results[1]), self.b.u64(0));
+            results = Values::from_slice(&[red, zero, zero, self.b.u64(1)]);
+        }
+        let resize = |value| match is_float {
+            true => self.b.convert(Ir::FToF, scalar, value),
+            false => self.b.resize_unsigned(scalar, value),
         };
-        let results: Values = results.into_iter().take(len).map(resize).collect();
-        self.set_result(inst, &results)
+        scalars.extend(results.into_iter().take(len).map(resize));
+        self.set_result(inst, &scalars)
     }
 
     /// The first `count` components of a float operand, at 32 bits.
@@ -160,6 +192,7 @@ impl Reader<'_> {
     }
 
     fn build_image(&mut self, op: Ir, components: u32, handles: &Handles) -> Values {
+        let components = components + u32::from(handles.image.sparse);
         let result = self.access_image(op, Type::vector(32, components), handles);
         self.b.components(result)
     }
@@ -214,15 +247,19 @@ impl Reader<'_> {
                 return Ok(self.build_image(Ir::ImageGather, 4, &handles));
             };
             // The fourth texel of a gather is the one at its offset.
-            let gather = |offset| {
+            let (mut texels, mut codes) = (Values::new(), Values::new());
+            for offset in offsets.chunks(2) {
                 handles.operands.offset = self.b.vector(offset);
-                self.build_image(Ir::ImageGather, 4, &handles)[3]
-            };
-            return Ok(offsets.chunks(2).map(gather).collect());
+                let gathered = self.build_image(Ir::ImageGather, 4, &handles);
+                texels.push(gathered[3]);
+                codes.extend(gathered.get(4).copied());
+            }
+            texels.extend(codes.into_iter().reduce(|all, code| self.b.or(all, code)));
+            return Ok(texels);
         }
         let is_explicit = handles.operands.lod.is_some() || handles.operands.ddx.is_some();
         if !is_explicit {
-            self.require_stage(Stage::Fragment)?;
+            self.require_quads()?;
         }
         Ok(match inst.op {
             ImageQueryLod => self.build_image(Ir::ImageLod, 2, &handles),
@@ -274,8 +311,11 @@ impl Reader<'_> {
             MISMATCH,
         )?;
         self.address_texel(inst.word(1)?, inst.from(3), &mut handles)?;
-        let (shape, texel) = self.integers(inst.word(2)?)?;
+        let (shape, mut texel) = self.integers(inst.word(2)?)?;
         ensure(shape.len <= 4 && shape.scalar.bits() >= 16, MISMATCH)?;
+        if shape.scalar == Type::B64 && handles.image.kind != NumberKind::Float {
+            texel = self.b.regroup(&texel[..1], Type::B32);
+        }
         let widen = |value| match handles.image.kind {
             NumberKind::Float => self.b.convert(Ir::FToF, Type::B32, value),
             NumberKind::Signed => self.b.resize_signed(Type::B32, value),

@@ -2,7 +2,7 @@
 //!
 //! Each variable is laid out in a table with a row for each of its scalars, so a pointer into one is an
 //! index, and a dynamic index is a choice among rows. Outputs are held in locals until the shader ends or
-//! emits a vertex, except in tessellation control shaders, whose invocations share them.
+//! emits a vertex, except in tessellation control and mesh shaders, whose invocations share them.
 
 use scoria_ir::{
     Flags, Inst, Interpolation, Io, Local, NumberKind, Op, Sampling, Slot, Stage, Type, Value,
@@ -10,16 +10,17 @@ use scoria_ir::{
 };
 use spirv::BuiltIn;
 
+use crate::built_in::{built_in_slot, is_boolean};
 use crate::decorations::Decorations;
 use crate::error::{Category, MISMATCH, Problem, Result, ensure};
 use crate::pointer::{Base, Pointer};
 use crate::reader::Reader;
 use crate::types::{Kind, TypeRef};
-use crate::words::{Id, Instruction};
+use crate::words::Id;
 
 const MAX_LOCATIONS: usize = 64;
 const MAX_ROWS: usize = 4096;
-const MAX_STREAMS: u32 = 4;
+pub const MAX_STREAMS: u32 = 4;
 
 /// One scalar of an input or output.
 #[derive(Clone, Copy)]
@@ -39,54 +40,7 @@ struct Row {
 #[derive(Default)]
 pub struct Interface {
     rows: Vec<Row>,
-}
-
-/// The slot of a built-in, or none if it is computed from others, and its greatest number of components.
-fn built_in_slot(built_in: BuiltIn) -> Result<(Option<Slot>, u32)> {
-    use BuiltIn::*;
-    let (slot, components) = match built_in {
-        Position => (Slot::Position, 4),
-        PointSize => (Slot::PointSize, 1),
-        ClipDistance => (Slot::ClipDistance, 8),
-        CullDistance => (Slot::CullDistance, 8),
-        Layer => (Slot::Layer, 1),
-        ViewportIndex => (Slot::ViewportIndex, 1),
-        PrimitiveId => (Slot::PrimitiveId, 1),
-        VertexIndex => (Slot::VertexIndex, 1),
-        InstanceIndex => (Slot::InstanceIndex, 1),
-        BaseVertex => (Slot::BaseVertex, 1),
-        BaseInstance => (Slot::BaseInstance, 1),
-        DrawIndex => (Slot::DrawIndex, 1),
-        ViewIndex => (Slot::ViewIndex, 1),
-        InvocationId => (Slot::InvocationId, 1),
-        PatchVertices => (Slot::PatchVertices, 1),
-        TessLevelOuter => (Slot::TessLevelOuter, 4),
-        TessLevelInner => (Slot::TessLevelInner, 2),
-        TessCoord => (Slot::TessCoord, 3),
-        FragCoord => (Slot::FragCoord, 4),
-        PointCoord => (Slot::PointCoord, 2),
-        FrontFacing => (Slot::FrontFacing, 1),
-        SampleId => (Slot::SampleId, 1),
-        SamplePosition => (Slot::SamplePosition, 2),
-        SampleMask => (Slot::SampleMask, 2),
-        FragDepth => (Slot::FragDepth, 1),
-        FragStencilRefEXT => (Slot::StencilRef, 1),
-        LocalInvocationId => (Slot::LocalInvocationId, 3),
-        LocalInvocationIndex => (Slot::LocalInvocationIndex, 1),
-        WorkgroupId => (Slot::WorkgroupId, 3),
-        NumWorkgroups => (Slot::NumWorkgroups, 3),
-        SubgroupId => (Slot::SubgroupId, 1),
-        NumSubgroups => (Slot::NumSubgroups, 1),
-        SubgroupSize => (Slot::SubgroupSize, 1),
-        SubgroupLocalInvocationId => (Slot::SubgroupInvocationId, 1),
-        GlobalInvocationId | WorkgroupSize => return Ok((None, 3)),
-        HelperInvocation | DeviceIndex => return Ok((None, 1)),
-        SubgroupEqMask | SubgroupGeMask | SubgroupGtMask | SubgroupLeMask | SubgroupLtMask => {
-            return Ok((None, 4));
-        }
-        _ => return Err(Problem::Missing(Category::BuiltIn, built_in as u32)),
-    };
-    Ok((Some(slot), components))
+    pub output_count: Vec<Local>,
 }
 
 /// A member's decorations, completed by those of what contains it.
@@ -99,6 +53,7 @@ fn inherit(own: &Decorations, outer: &Decorations) -> Decorations {
         },
         sampling: own.sampling.max(outer.sampling),
         patch: own.patch || outer.patch,
+        per_primitive: own.per_primitive || outer.per_primitive,
         invariant: own.invariant || outer.invariant,
         index: outer.index,
         stream: own.stream.or(outer.stream),
@@ -175,18 +130,21 @@ impl Reader<'_> {
 
     fn is_per_vertex(&self, decorations: &Decorations, ty: TypeRef, is_output: bool) -> bool {
         let stage = self.shader.stage;
-        let has_vertices = stage == Stage::TessControl
-            || (!is_output && matches!(stage, Stage::TessEval | Stage::Geometry));
         let Kind::Array { mut element, .. } = self.types[ty].kind else { return false };
         while let Kind::Array { element: inner, .. } = self.types[element].kind {
             element = inner;
         }
         let is_level =
             matches!(decorations.built_in, Some(BuiltIn::TessLevelOuter | BuiltIn::TessLevelInner));
-        has_vertices
-            && !is_level
-            && !decorations.patch
-            && !self.decorations.of_member(self.types[element].id, 0).patch
+        let whole = inherit(self.decorations.of_member(self.types[element].id, 0), decorations);
+        let has_vertices = match stage {
+            Stage::TessControl => true,
+            Stage::TessEval | Stage::Geometry => !is_output,
+            Stage::Mesh => is_output,
+            Stage::Fragment => !is_output && whole.interpolation == Interpolation::PerVertex,
+            _ => false,
+        };
+        has_vertices && !is_level && !whole.patch
     }
 
     /// Lays out a scalar, a vector or a whole built-in.
@@ -206,7 +164,7 @@ impl Reader<'_> {
         let (mut computed, mut first_component, mut width) = (None, 0, 1);
         if let Some(built_in) = decorations.built_in {
             let (slot, components) = built_in_slot(built_in)?;
-            let is_flag = matches!(built_in, BuiltIn::FrontFacing | BuiltIn::HelperInvocation);
+            let is_flag = is_boolean(built_in);
             let is_wide_mask = slot.is_none() && components == 4 && leaf.scalar == Type::B64;
             ensure(
                 len <= components
@@ -238,6 +196,13 @@ impl Reader<'_> {
             (io.location, io.kind) = (cursor.location as u8, leaf.number);
             cursor.location += (first_component + len * width).div_ceil(4);
         }
+        if self.shader.stage == Stage::Mesh && is_output {
+            io.per_primitive = match io.slot {
+                Slot::Generic => decorations.per_primitive,
+                Slot::Position | Slot::PointSize | Slot::ClipDistance | Slot::CullDistance => false,
+                _ => true,
+            };
+        }
         if self.shader.stage == Stage::Fragment && !is_output {
             self.shader.fragment.sample_shading |= decorations.sampling == Sampling::Sample
                 || matches!(
@@ -247,11 +212,19 @@ impl Reader<'_> {
             let is_flat = decorations.interpolation == Interpolation::Flat
                 || width == 2
                 || leaf.number != NumberKind::Float;
-            if decorations.built_in.is_none() && is_flat {
-                io.interpolation = Interpolation::Flat;
-            } else if decorations.built_in.is_none() {
-                (io.interpolation, io.sampling) = (decorations.interpolation, decorations.sampling);
-            }
+            io.per_primitive = decorations.built_in.is_none() && decorations.per_primitive;
+            (io.interpolation, io.sampling) = match decorations.built_in {
+                Some(BuiltIn::BaryCoordKHR) => (Interpolation::Smooth, decorations.sampling),
+                Some(BuiltIn::BaryCoordNoPerspKHR) => {
+                    (Interpolation::NoPerspective, decorations.sampling)
+                }
+                Some(_) => Default::default(),
+                None if decorations.interpolation == Interpolation::PerVertex => {
+                    (Interpolation::PerVertex, Sampling::Center)
+                }
+                None if is_flat || io.per_primitive => (Interpolation::Flat, Sampling::Center),
+                None => (decorations.interpolation, decorations.sampling),
+            };
         }
         for index in 0..len {
             let component = (first_component + index * width) as u8;
@@ -261,8 +234,9 @@ impl Reader<'_> {
                     Io { location: io.location + component / 4, component: component % 4, ..io }
                 }
             };
-            let local = (is_output && self.shader.stage != Stage::TessControl)
-                .then(|| self.b.local(leaf.scalar, 1));
+            let local = (is_output
+                && !matches!(self.shader.stage, Stage::TessControl | Stage::Mesh))
+            .then(|| self.b.local(leaf.scalar, 1));
             let invariant = decorations.invariant;
             self.interface.rows.push(Row {
                 io,
@@ -335,9 +309,14 @@ impl Reader<'_> {
         for (offset, row) in self.candidates(pointer, component)? {
             let value = match (row.local, row.computed) {
                 (Some(local), _) => self.b.get(local),
-                (_, Some(built_in)) => self.computed_built_in(built_in, &row),
+                (_, Some(built_in)) => self.computed_built_in(built_in, row.ty, row.io.component),
                 _ if row.is_output => self.load_row(Op::LoadOutput, &row, &[pointer.element]),
-                _ if op == Op::LoadInput || row.io.interpolation == Interpolation::Flat => {
+                _ if op == Op::LoadInput
+                    || matches!(
+                        row.io.interpolation,
+                        Interpolation::Flat | Interpolation::PerVertex
+                    ) =>
+                {
                     self.load_row(Op::LoadInput, &row, &[pointer.element])
                 }
                 // An interpolation with no operands is the one at the centroid.
@@ -372,6 +351,10 @@ impl Reader<'_> {
             }
             // No device has more than 32 samples.
             Slot::SampleMask if axis != 0 => return self.b.u32(0),
+            Slot::CullPrimitive => {
+                let flag = self.b.op(op, Type::B32, args, row.io);
+                return self.b.ine_imm(flag, 0);
+            }
             _ if matches!(row.ty, Type::B8 | Type::B16) => {
                 let wide = self.b.op(op, Type::B32, args, row.io);
                 return self.resize_row(row, row.ty, wide);
@@ -392,24 +375,6 @@ impl Reader<'_> {
             NumberKind::Float => self.b.convert(Op::FToF, ty, value),
             NumberKind::Signed => self.b.resize_signed(ty, value),
             NumberKind::Unsigned => self.b.resize_unsigned(ty, value),
-        }
-    }
-
-    fn computed_built_in(&mut self, built_in: BuiltIn, row: &Row) -> Value {
-        let axis = row.io.component;
-        match built_in {
-            BuiltIn::GlobalInvocationId => {
-                self.b.global_invocation_id(self.shader.workgroup_size, axis)
-            }
-            BuiltIn::WorkgroupSize => self.b.workgroup_size(self.shader.workgroup_size, axis),
-            BuiltIn::HelperInvocation if self.shader.stage == Stage::Fragment => {
-                self.b.op(Op::IsHelper, Type::BOOL, &[], 0u64)
-            }
-            BuiltIn::HelperInvocation | BuiltIn::DeviceIndex => self.b.constant(row.ty, 0),
-            _ => {
-                let mask = self.subgroup_mask(built_in);
-                if row.ty == Type::B64 { mask } else { self.ballot_words(mask)[axis as usize] }
-            }
         }
     }
 
@@ -452,6 +417,7 @@ impl Reader<'_> {
         let flags = if row.invariant { Flags::EXACT } else { Flags::empty() };
         let parts = match row.ty {
             Type::B8 | Type::B16 => Values::from_elem(self.resize_row(row, Type::B32, value), 1),
+            Type::BOOL => Values::from_elem(self.b.bool_to_int(Type::B32, value), 1),
             Type::B64 => self.b.regroup(&[value], Type::B32),
             _ => Values::from_elem(value, 1),
         };
@@ -462,7 +428,8 @@ impl Reader<'_> {
     }
 
     /// Stores the outputs of one stream from their locals.
-    fn flush_outputs(&mut self, stream: u8) {
+    pub fn flush_outputs(&mut self, stream: u8) -> Result<()> {
+        self.spend(self.interface.rows.len())?;
         for index in 0..self.interface.rows.len() {
             let row = self.interface.rows[index];
             if let Some(local) = row.local.filter(|_| row.io.stream == stream) {
@@ -470,48 +437,6 @@ impl Reader<'_> {
                 self.store_row(&row, Value::NONE, value);
             }
         }
-    }
-
-    pub fn finish_outputs(&mut self) {
-        if self.shader.stage != Stage::Geometry {
-            self.flush_outputs(0);
-        }
-    }
-
-    /// The instructions that belong to geometry or fragment shaders alone.
-    pub fn stage_instruction(&mut self, inst: Instruction<'_>) -> Result<()> {
-        use spirv::Op::*;
-        let is_fragment = matches!(inst.op, DemoteToHelperInvocation | IsHelperInvocationEXT);
-        self.require_stage(if is_fragment { Stage::Fragment } else { Stage::Geometry })?;
-        let stream = if matches!(inst.op, EmitStreamVertex | EndStreamPrimitive) {
-            self.constant(inst.word(0)?)?
-        } else {
-            0
-        };
-        ensure(stream < MAX_STREAMS, Problem::Unsupported("stream", stream))?;
-        match inst.op {
-            DemoteToHelperInvocation => {
-                let always = self.b.bool(true);
-                self.b.op(Op::Demote, Type::VOID, &[always], 0u64);
-            }
-            IsHelperInvocationEXT => {
-                let is_helper = self.b.op(Op::IsHelper, Type::BOOL, &[], 0u64);
-                self.set_result(inst, &[is_helper])?;
-            }
-            EmitVertex | EmitStreamVertex => {
-                self.spend(self.interface.rows.len())?;
-                self.flush_outputs(stream as u8);
-                self.b.op(Op::EmitVertex, Type::VOID, &[], stream);
-            }
-            _ => _ = self.b.op(Op::EndPrimitive, Type::VOID, &[], stream),
-        }
         Ok(())
-    }
-
-    pub fn require_stage(&self, stage: Stage) -> Result<()> {
-        ensure(
-            self.shader.stage == stage,
-            Problem::Invalid("the instruction is not allowed in this stage"),
-        )
     }
 }

@@ -1,6 +1,6 @@
 //! Loads and stores. A small aggregate is walked down to its vectors and scalars, and each is one access.
 
-use scoria_ir::{Access, Barrier, Local, Memory, Op, Space, Type, Value, Values};
+use scoria_ir::{Access, Barrier, Local, Memory, Op, Space, Stage, Type, Value, Values};
 use smallvec::SmallVec;
 use spirv::MemoryAccess;
 
@@ -13,6 +13,11 @@ use crate::words::Instruction;
 
 /// The most that one access may move.
 pub const MAX_ACCESS_BYTES: u32 = 16;
+
+/// Whether no binding or address can reach it.
+fn is_workgroups_own(space: Space) -> bool {
+    matches!(space, Space::Shared | Space::Payload)
+}
 
 impl Reader<'_> {
     pub fn memory_instruction(&mut self, inst: Instruction<'_>) -> Result<()> {
@@ -63,7 +68,8 @@ impl Reader<'_> {
             let publishes =
                 MemoryAccess::MAKE_POINTER_AVAILABLE | MemoryAccess::MAKE_POINTER_VISIBLE;
             // glslang says this of every access to shared memory.
-            if mask.intersects(publishes) && !matches!(pointer.base, Base::Memory(Space::Shared, _))
+            if mask.intersects(publishes)
+                && !matches!(pointer.base, Base::Memory(space, _) if is_workgroups_own(space))
             {
                 self.note_order(Barrier { buffers: true, ..Barrier::default() });
             }
@@ -210,6 +216,9 @@ impl Reader<'_> {
             access -= Access::READ_ONLY;
         }
         access |= Memory::new(space).access;
+        if space == Space::Payload && self.shader.stage == Stage::Mesh {
+            access = Access::READ_ONLY;
+        }
         // Every scalar is aligned to its size, which is all that is known behind a variable pointer.
         Ok(Memory {
             space,
@@ -248,7 +257,7 @@ impl Reader<'_> {
             let [element, offset] = self.address(&part);
             let memory = self.memory(&part, stored)?;
             let loaded = self.b.load(stored.with_components(count), memory, element, offset);
-            if memory.space != Space::Shared && !memory.access.contains(Access::READ_ONLY) {
+            if !is_workgroups_own(memory.space) && !memory.access.contains(Access::READ_ONLY) {
                 self.accesses.note_load(loaded, pointer.access, pointer.reference());
             }
             for value in self.b.components(loaded) {
@@ -283,7 +292,7 @@ impl Reader<'_> {
             memory.space != Space::PushConstant,
             Problem::Invalid("push constants cannot be written"),
         )?;
-        if memory.space != Space::Shared {
+        if !is_workgroups_own(memory.space) {
             self.accesses.note_write(pointer.reference());
         }
         Ok(Memory { access: memory.access - Access::READ_ONLY, ..memory })

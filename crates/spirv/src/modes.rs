@@ -1,6 +1,6 @@
 //! Entry points and their execution modes.
 
-use scoria_ir::{DepthLayout, Flags, Primitive, Spacing, Stage, Type};
+use scoria_ir::{DepthLayout, Flags, Interlock, Primitive, QuadShape, Spacing, Stage, Type};
 use spirv::{ExecutionMode, ExecutionModel, Op};
 
 use crate::error::{Category, Problem, Result, ensure};
@@ -16,6 +16,8 @@ pub fn stage(model: u32) -> Option<Stage> {
         ExecutionModel::TessellationControl => Stage::TessControl,
         ExecutionModel::TessellationEvaluation => Stage::TessEval,
         ExecutionModel::Geometry => Stage::Geometry,
+        ExecutionModel::TaskEXT => Stage::Task,
+        ExecutionModel::MeshEXT => Stage::Mesh,
         ExecutionModel::Fragment => Stage::Fragment,
         ExecutionModel::GLCompute => Stage::Compute,
         _ => return None,
@@ -88,10 +90,10 @@ impl<'a> Reader<'a> {
             flags.set(Flags::FLUSHES, controls.preserve_denormals == Some(false));
             flags.set(Flags::UNFOLDED, controls.round_toward_zero == Some(true));
         }
-        self.shader.whole_workgroups = self.shader.stage == Stage::Compute;
+        self.shader.whole_workgroups = self.shader.stage.has_workgroups();
         // A module that was linked from several has a constant from each, and its own agrees with the mode.
         let sizes = &self.entry.workgroup_sizes;
-        if let (Stage::Compute, Some(&size)) = (self.shader.stage, sizes.last())
+        if let (true, Some(&size)) = (self.shader.stage.has_workgroups(), sizes.last())
             && !self.shader.workgroup_size.is_some_and(|own| sizes.contains(&own))
         {
             self.shader.workgroup_size = Some(size);
@@ -112,7 +114,7 @@ impl<'a> Reader<'a> {
         });
         let width = inst.word(2).map(width_index);
         let shader = &mut self.shader;
-        let is_geometry = shader.stage == Stage::Geometry;
+        let is_geometry = matches!(shader.stage, Stage::Geometry | Stage::Mesh);
         match mode {
             LocalSize => {
                 shader.workgroup_size = Some([inst.word(2)?, inst.word(3)?, inst.word(4)?])
@@ -139,6 +141,9 @@ impl<'a> Reader<'a> {
             OutputPoints => shader.geometry.output = Primitive::Points,
             OutputLineStrip => shader.geometry.output = Primitive::LineStrip,
             OutputTriangleStrip => shader.geometry.output = Primitive::TriangleStrip,
+            OutputLinesEXT => shader.geometry.output = Primitive::Lines,
+            OutputTrianglesEXT => shader.geometry.output = Primitive::Triangles,
+            OutputPrimitivesEXT => shader.geometry.max_primitives = count?,
             OutputVertices if is_geometry => shader.geometry.max_vertices = count?,
             OutputVertices => shader.tessellation.output_vertices = Some(count?),
             Triangles => shader.tessellation.domain = Some(Primitive::Triangles),
@@ -164,13 +169,16 @@ impl<'a> Reader<'a> {
                 let width = width_index(self.shape(self.ty(ty)?)?.scalar.bits());
                 self.entry.float_flags[width] |= fast_math_flags(self.constant(mask)?);
             }
-            DerivativeGroupQuadsKHR
-            | DerivativeGroupLinearKHR
-            | PixelInterlockOrderedEXT
-            | PixelInterlockUnorderedEXT
-            | SampleInterlockOrderedEXT
-            | SampleInterlockUnorderedEXT
-            | ShadingRateInterlockOrderedEXT
+            DerivativeGroupQuadsKHR => shader.quad_shape = Some(QuadShape::Square),
+            DerivativeGroupLinearKHR => shader.quad_shape = Some(QuadShape::Row),
+            // Sections that may run in any order run in that of their primitives too.
+            PixelInterlockOrderedEXT | PixelInterlockUnorderedEXT => {
+                shader.fragment.interlock = Some(Interlock::Pixel)
+            }
+            SampleInterlockOrderedEXT | SampleInterlockUnorderedEXT => {
+                shader.fragment.interlock = Some(Interlock::Sample)
+            }
+            ShadingRateInterlockOrderedEXT
             | ShadingRateInterlockUnorderedEXT
             | EarlyAndLateFragmentTestsAMD => {
                 return Err(Problem::Missing(Category::ExecutionMode, mode as u32));

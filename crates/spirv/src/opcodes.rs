@@ -51,9 +51,14 @@ opcodes! {
         ImageFetch ImageGather ImageDrefGather ImageRead ImageWrite Image ImageQueryFormat
         ImageQueryOrder ImageQuerySizeLod ImageQuerySize ImageQueryLod ImageQueryLevels
         ImageQuerySamples;
+    sparse_instruction: ImageSparseSampleImplicitLod ImageSparseSampleExplicitLod
+        ImageSparseSampleDrefImplicitLod ImageSparseSampleDrefExplicitLod ImageSparseFetch
+        ImageSparseGather ImageSparseDrefGather ImageSparseRead ImageSparseTexelsResident;
     texel_pointer: ImageTexelPointer;
-    stage_instruction: EmitVertex EndPrimitive EmitStreamVertex EndStreamPrimitive
-        DemoteToHelperInvocation IsHelperInvocationEXT;
+    geometry_instruction: EmitVertex EndPrimitive EmitStreamVertex EndStreamPrimitive;
+    fragment_instruction: DemoteToHelperInvocation IsHelperInvocationEXT
+        BeginInvocationInterlockEXT EndInvocationInterlockEXT;
+    set_output_count: SetMeshOutputsEXT;
     barrier: ControlBarrier MemoryBarrier;
     atomic: AtomicLoad AtomicStore AtomicExchange AtomicCompareExchange AtomicCompareExchangeWeak
         AtomicIIncrement AtomicIDecrement AtomicIAdd AtomicISub AtomicSMin AtomicUMin AtomicSMax

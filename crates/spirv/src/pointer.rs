@@ -116,7 +116,8 @@ impl Reader<'_> {
 
     /// Whether the layout of a space is the reader's choice, and not given by decorations.
     fn lays_out(&self, space: Space) -> bool {
-        space == Space::Constant || (space == Space::Shared && !self.shared.is_explicit)
+        matches!(space, Space::Constant | Space::Payload)
+            || (space == Space::Shared && !self.shared.is_explicit)
     }
 
     #[inline]

@@ -135,8 +135,9 @@ impl<'a> Reader<'a> {
         self.read_declarations()?;
         self.apply_modes()?;
         self.start_globals()?;
+        self.start_output_count();
         self.walk_entry_point()?;
-        self.finish_outputs();
+        self.finish_outputs()?;
         self.spend(0)
     }
 

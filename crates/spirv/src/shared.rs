@@ -4,7 +4,7 @@
 //! between two of them. One whose size is a multiple of the widest access gets its offset at once. The
 //! others follow those, the most aligned first, so their offsets are filled in when reading ends.
 
-use scoria_ir::{Barrier, Body, Memory, Op, Slot, Sources, Space, Stage, Type, Value};
+use scoria_ir::{Barrier, Body, Memory, Op, Slot, Sources, Space, Type, Value};
 
 use crate::error::{Problem, Result, ensure};
 use crate::memory::MAX_ACCESS_BYTES;
@@ -71,10 +71,7 @@ impl Reader<'_> {
         object: u16,
         is_zeroed: bool,
     ) -> Result<Pointer> {
-        ensure(
-            self.shader.stage == Stage::Compute,
-            Problem::Invalid("only compute shaders have shared memory"),
-        )?;
+        self.require_workgroups()?;
         let info = self.types[ty];
         self.shared.is_explicit |= self.decorations.of(info.id).block;
         self.shared.is_settled = true;

@@ -65,7 +65,7 @@ impl<'a> Reader<'a> {
                     let pointer = self.pointer(id)?;
                     self.initialize(pointer, initializer)?;
                 }
-                StorageClass::Workgroup => zeroes_shared = self.shader.stage == Stage::Compute,
+                StorageClass::Workgroup => zeroes_shared = self.shader.stage.has_workgroups(),
                 _ => {}
             }
         }
@@ -112,7 +112,7 @@ impl<'a> Reader<'a> {
     /// A variable pointer into shared memory may be followed, in a loop, before any variable there has
     /// been named. It must already be known whether they have their own layouts.
     pub fn settle_shared_layout(&mut self) -> Result<()> {
-        self.require_stage(Stage::Compute)?;
+        self.require_workgroups()?;
         if self.shared.is_settled {
             return Ok(());
         }
@@ -134,9 +134,9 @@ impl<'a> Reader<'a> {
     fn initialize(&mut self, pointer: Pointer, initializer: Id) -> Result<()> {
         let value = self.operand(initializer)?;
         self.store_item(pointer, value)?;
-        if self.shader.stage == Stage::TessControl && matches!(pointer.base, Base::Interface { .. })
-        {
-            // Every invocation writes the whole patch, and none may overwrite what another has computed.
+        let shares_outputs = matches!(self.shader.stage, Stage::TessControl | Stage::Mesh);
+        if shares_outputs && matches!(pointer.base, Base::Interface { .. }) {
+            // Every invocation writes every vertex, and none may overwrite what another has computed.
             self.b.barrier(Barrier { outputs: true, shared: false, ..Barrier::workgroup() });
         }
         Ok(())
@@ -169,6 +169,7 @@ impl<'a> Reader<'a> {
                 };
                 self.shared_variable(ty, object, inst.word(3).is_ok())?
             }
+            StorageClass::TaskPayloadWorkgroupEXT => self.payload_variable(ty)?,
             class @ (StorageClass::UniformConstant
             | StorageClass::Uniform
             | StorageClass::StorageBuffer) => self.resource_variable(id, ty, class)?,

@@ -8,11 +8,11 @@ pub(crate) mod stages {
     use crate::Stage;
 
     pub fn serialize<S: Serializer>(stages: &[Stage], to: S) -> Result<S::Ok, S::Error> {
-        to.serialize_u8(stages.iter().fold(0, |bits, &stage| bits | 1 << stage as u8))
+        to.serialize_u16(stages.iter().fold(0, |bits, &stage| bits | 1 << stage as u8))
     }
 
     pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<Stage>, D::Error> {
-        let bits = u8::deserialize(from)?;
+        let bits = u16::deserialize(from)?;
         Ok(Stage::ALL.iter().copied().filter(|&stage| bits >> stage as u8 & 1 != 0).collect())
     }
 }

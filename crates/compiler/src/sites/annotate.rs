@@ -69,6 +69,8 @@ impl Annotator<'_> {
                 Stage::TessControl => SiteStage::TessellationControl,
                 Stage::TessEval => SiteStage::TessellationEvaluation,
                 Stage::Geometry => SiteStage::Geometry,
+                Stage::Task => SiteStage::Task,
+                Stage::Mesh => SiteStage::Mesh,
                 Stage::Fragment => SiteStage::Fragment,
             };
             texts.describe_line(stage, &line)

@@ -53,6 +53,7 @@ pub(super) fn lower(
         }
         Space::Shared => (Target::Shared, Address::new(Value::NONE, offset)),
         Space::Scratch => (Target::Scratch, Address::new(Value::NONE, offset)),
+        Space::Payload => (Target::Global, Address::new(Value::NONE, offset)),
         Space::Global => (Target::Global, Address::new(offset, Value::NONE)),
     };
     let transfer = Transfer {

@@ -13,7 +13,11 @@ impl Builder {
     }
 
     pub fn built_in(&mut self, slot: Slot, component: u8) -> Value {
-        let ty = if slot == Slot::FrontFacing { Type::BOOL } else { Type::B32 };
+        let ty = if matches!(slot, Slot::FrontFacing | Slot::FullyCovered) {
+            Type::BOOL
+        } else {
+            Type::B32
+        };
         self.input(ty, Io::built_in(slot, component))
     }
 

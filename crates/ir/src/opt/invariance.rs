@@ -38,7 +38,9 @@ fn is_invariant_store(inst: &Inst) -> bool {
 fn feeders(body: &Body, stage: Stage) -> Vec<bool> {
     // Which path was taken decides what a phi gives, and what was written decides what a load gives.
     let is_root = |&value: &Value| match body[value].op {
-        Op::StoreOutput => stage == Stage::TessControl || is_invariant_store(&body[value]),
+        Op::StoreOutput => {
+            matches!(stage, Stage::TessControl | Stage::Mesh) || is_invariant_store(&body[value])
+        }
         op => op == Op::If || body.effect(&body[value]) == Effect::Write,
     };
     let mut work: Vec<Value> = body.values().filter(is_root).collect();

@@ -2,8 +2,8 @@
 
 use crate::immediate::Field;
 use crate::{
-    Access, DepthLayout, FloatControls, Io, LocalArray, Primitive, Resource, ResourceKind, Shader,
-    Spacing, Stage, Type, XfbOutput,
+    Access, DepthLayout, FloatControls, Interlock, Io, LocalArray, Primitive, QuadShape, Resource,
+    ResourceKind, Shader, Spacing, Stage, Type, XfbOutput,
 };
 
 pub type Words<'a, 'b> = &'a mut dyn Iterator<Item = &'b str>;
@@ -41,7 +41,7 @@ macro_rules! named {
         }
     )+};
 }
-named!(Stage, ResourceKind, DepthLayout, Primitive, Spacing);
+named!(Stage, ResourceKind, DepthLayout, Primitive, Spacing, Interlock, QuadShape);
 
 macro_rules! record {
     ($($ty:ident { $($field:ident),+ })+) => {$(
@@ -150,6 +150,8 @@ properties! {
         "whole_workgroups" whole_workgroups,
         "robust_buffers" robust_buffers,
         "shared_size" shared_size,
+        "payload_size" payload_size,
+        "quad_shape" quad_shape,
         "scratch_size" scratch_size,
         "constant_data" constant_data,
         "clip_distances" clip_distances,
@@ -159,6 +161,7 @@ properties! {
         "whole_quads" fragment.whole_quads,
         "sample_shading" fragment.sample_shading,
         "depth_layout" fragment.depth_layout,
+        "interlock" fragment.interlock,
         "domain" tessellation.domain,
         "spacing" tessellation.spacing,
         "clockwise" tessellation.clockwise,
@@ -167,6 +170,7 @@ properties! {
         "input_primitive" geometry.input,
         "output_primitive" geometry.output,
         "max_vertices" geometry.max_vertices,
+        "max_primitives" geometry.max_primitives,
         "invocations" geometry.invocations,
         "float_controls" float_controls,
         "xfb_strides" xfb_strides,

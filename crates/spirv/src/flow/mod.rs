@@ -31,6 +31,7 @@ const MAX_NESTING: usize = 1 << 14;
 const MAX_ENTRIES: u32 = 1024;
 /// Structured control flow leaves a construct in a handful of ways at most.
 const MAX_TARGETS: usize = 16;
+const ENTRY_POINT_FRAME: usize = 0;
 
 /// Indices of frames.
 type Frames = SmallVec<[usize; 2]>;
@@ -238,6 +239,10 @@ impl<'a> Reader<'a> {
                     let always = self.b.bool(true);
                     self.b.op(scoria_ir::Op::Terminate, Type::VOID, &[always], inst.op == Op::Kill);
                     return Ok(Step::End);
+                }
+                Op::EmitMeshTasksEXT => {
+                    self.set_output_count(inst)?;
+                    return self.skip_to_end_of(ENTRY_POINT_FRAME);
                 }
                 Op::Unreachable => return Ok(Step::End),
                 _ => self.instruction(inst)?,

@@ -22,6 +22,8 @@ fn stage_name(stage: Stage) -> &'static str {
         Stage::TessControl => "Tessellation Control",
         Stage::TessEval => "Tessellation Evaluation",
         Stage::Geometry => "Geometry",
+        Stage::Task => "Task",
+        Stage::Mesh => "Mesh",
         Stage::Fragment => "Fragment",
         Stage::Compute => "Compute",
     }

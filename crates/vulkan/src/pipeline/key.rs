@@ -17,11 +17,13 @@ use crate::device::DeviceState;
 use crate::error::Result;
 use crate::format;
 
-pub const STAGES: [(Stage, vk::ShaderStageFlags); 6] = [
+pub const STAGES: [(Stage, vk::ShaderStageFlags); 8] = [
     (Stage::Vertex, vk::ShaderStageFlags::VERTEX),
     (Stage::TessControl, vk::ShaderStageFlags::TESSELLATION_CONTROL),
     (Stage::TessEval, vk::ShaderStageFlags::TESSELLATION_EVALUATION),
     (Stage::Geometry, vk::ShaderStageFlags::GEOMETRY),
+    (Stage::Task, vk::ShaderStageFlags::TASK_EXT),
+    (Stage::Mesh, vk::ShaderStageFlags::MESH_EXT),
     (Stage::Fragment, vk::ShaderStageFlags::FRAGMENT),
     (Stage::Compute, vk::ShaderStageFlags::COMPUTE),
 ];
@@ -37,7 +39,7 @@ fn specialization(info: &In<vk::SpecializationInfo>) -> Vec<(u32, u64)> {
 }
 
 pub(super) fn kind_of(stage: vk::ShaderStageFlags) -> Stage {
-    STAGES.into_iter().find(|&(_, bit)| bit == stage).expect("a stage of Vulkan 1.0").0
+    STAGES.into_iter().find(|&(_, bit)| bit == stage).expect("a stage that the device has").0
 }
 
 /// `info` describes a pipeline's stage or a shader object.

@@ -55,7 +55,7 @@ impl BoundObjects {
     }
 
     fn combination(&self, state: &GraphicsState) -> Combination {
-        let [_, tessellates, _, has_geometry, _] = self.stages.each_ref().map(Option::is_some);
+        let [_, tessellates, _, has_geometry, ..] = self.stages.each_ref().map(Option::is_some);
         Combination {
             shaders: self
                 .stages

@@ -36,8 +36,8 @@ pub const IMPLIED_EXTENSIONS: [&str; 4] = [
 ];
 
 /// The positions in [`key::STAGES`] of the graphics stages.
-const GRAPHICS_STAGES: usize = 5;
-const FRAGMENT: usize = 4;
+const GRAPHICS_STAGES: usize = 7;
+const FRAGMENT: usize = 6;
 
 pub struct ShaderObject(Arc<Code>);
 

@@ -1,0 +1,86 @@
+//! The built-in inputs and outputs: the IR's slot for each, or else how it is computed.
+
+use scoria_ir::{Op, Slot, Stage, Type, Value};
+use spirv::BuiltIn;
+
+use crate::error::{Category, Problem, Result};
+use crate::reader::Reader;
+
+/// The slot of a built-in, or none if it is computed from others, and its greatest number of components.
+pub fn built_in_slot(built_in: BuiltIn) -> Result<(Option<Slot>, u32)> {
+    use BuiltIn::*;
+    let (slot, components) = match built_in {
+        Position => (Slot::Position, 4),
+        PointSize => (Slot::PointSize, 1),
+        ClipDistance => (Slot::ClipDistance, 8),
+        CullDistance => (Slot::CullDistance, 8),
+        Layer => (Slot::Layer, 1),
+        ViewportIndex => (Slot::ViewportIndex, 1),
+        PrimitiveId => (Slot::PrimitiveId, 1),
+        VertexIndex => (Slot::VertexIndex, 1),
+        InstanceIndex => (Slot::InstanceIndex, 1),
+        BaseVertex => (Slot::BaseVertex, 1),
+        BaseInstance => (Slot::BaseInstance, 1),
+        DrawIndex => (Slot::DrawIndex, 1),
+        ViewIndex => (Slot::ViewIndex, 1),
+        InvocationId => (Slot::InvocationId, 1),
+        PatchVertices => (Slot::PatchVertices, 1),
+        TessLevelOuter => (Slot::TessLevelOuter, 4),
+        TessLevelInner => (Slot::TessLevelInner, 2),
+        TessCoord => (Slot::TessCoord, 3),
+        FragCoord => (Slot::FragCoord, 4),
+        PointCoord => (Slot::PointCoord, 2),
+        FrontFacing => (Slot::FrontFacing, 1),
+        SampleId => (Slot::SampleId, 1),
+        SamplePosition => (Slot::SamplePosition, 2),
+        SampleMask => (Slot::SampleMask, 2),
+        FragDepth => (Slot::FragDepth, 1),
+        FragStencilRefEXT => (Slot::StencilRef, 1),
+        LocalInvocationId => (Slot::LocalInvocationId, 3),
+        LocalInvocationIndex => (Slot::LocalInvocationIndex, 1),
+        WorkgroupId => (Slot::WorkgroupId, 3),
+        NumWorkgroups => (Slot::NumWorkgroups, 3),
+        SubgroupId => (Slot::SubgroupId, 1),
+        NumSubgroups => (Slot::NumSubgroups, 1),
+        SubgroupSize => (Slot::SubgroupSize, 1),
+        SubgroupLocalInvocationId => (Slot::SubgroupInvocationId, 1),
+        BaryCoordKHR | BaryCoordNoPerspKHR => (Slot::Barycentric, 3),
+        FullyCoveredEXT => (Slot::FullyCovered, 1),
+        ShadingRateKHR | PrimitiveShadingRateKHR => (Slot::ShadingRate, 1),
+        PrimitivePointIndicesEXT | PrimitiveLineIndicesEXT | PrimitiveTriangleIndicesEXT => {
+            (Slot::PrimitiveIndices, 3)
+        }
+        CullPrimitiveEXT => (Slot::CullPrimitive, 1),
+        GlobalInvocationId | WorkgroupSize => return Ok((None, 3)),
+        HelperInvocation | DeviceIndex => return Ok((None, 1)),
+        SubgroupEqMask | SubgroupGeMask | SubgroupGtMask | SubgroupLeMask | SubgroupLtMask => {
+            return Ok((None, 4));
+        }
+        _ => return Err(Problem::Missing(Category::BuiltIn, built_in as u32)),
+    };
+    Ok((Some(slot), components))
+}
+
+pub fn is_boolean(built_in: BuiltIn) -> bool {
+    use BuiltIn::*;
+    matches!(built_in, FrontFacing | HelperInvocation | FullyCoveredEXT | CullPrimitiveEXT)
+}
+
+impl Reader<'_> {
+    pub fn computed_built_in(&mut self, built_in: BuiltIn, ty: Type, axis: u8) -> Value {
+        match built_in {
+            BuiltIn::GlobalInvocationId => {
+                self.b.global_invocation_id(self.shader.workgroup_size, axis)
+            }
+            BuiltIn::WorkgroupSize => self.b.workgroup_size(self.shader.workgroup_size, axis),
+            BuiltIn::HelperInvocation if self.shader.stage == Stage::Fragment => {
+                self.b.op(Op::IsHelper, Type::BOOL, &[], 0u64)
+            }
+            BuiltIn::HelperInvocation | BuiltIn::DeviceIndex => self.b.constant(ty, 0),
+            _ => {
+                let mask = self.subgroup_mask(built_in);
+                if ty == Type::B64 { mask } else { self.ballot_words(mask)[axis as usize] }
+            }
+        }
+    }
+}
