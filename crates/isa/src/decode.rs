@@ -360,6 +360,7 @@ impl Decoder<'_> {
         for (slot, field) in ds::SRC.into_iter().enumerate() {
             self.out.src[slot] = self.vgpr(field);
         }
+        self.out.dst[1] = self.out.src[0];
         Fields::Ds(Ds { offset: ds::OFFSET.get(self.bits) as u16, gds: ds::GDS.flag(self.bits) })
     }
 
@@ -435,18 +436,23 @@ impl Decoder<'_> {
             cache: at.cache.get(bits),
             nsa: None,
         };
+        let is_ray = matches!(self.out.opcode.info().operation, Operation::Intersect(_));
+        if is_ray && fields != (Image { a16: fields.a16, ..Image::RAY }) {
+            return Err(self.unknown("form"));
+        }
         let nsa_dwords = at.nsa_dwords.get(bits) as usize;
         if nsa_dwords > 0 {
             let count = self.out.image_address_dwords(&fields) as usize - 1;
-            let named = count.min(self.isa.features().scattered_image_addresses as usize - 1);
-            if named.div_ceil(4) != nsa_dwords {
+            let named = self.out.scattered_addresses(self.isa, &fields) >> 1;
+            if named.count_ones().div_ceil(4) as usize != nsa_dwords {
                 return Err(self.unknown("address length"));
             }
             let words = self.code.get(2..2 + nsa_dwords).ok_or(DecodeError::Truncated)?;
-            let mut bytes = words.iter().flat_map(|word| word.to_le_bytes()).take(named);
-            let mut register = 0u8;
-            for slot in &mut fields.nsa.insert([0; 12])[..count] {
-                register = bytes.next().unwrap_or(register.wrapping_add(1));
+            let mut bytes = words.iter().flat_map(|word| word.to_le_bytes());
+            let mut register = vmem::ADDRESS.byte(bits);
+            for (index, slot) in fields.nsa.insert([0; 12])[..count].iter_mut().enumerate() {
+                let byte = if named >> index & 1 != 0 { bytes.next() } else { None };
+                register = byte.unwrap_or(register.wrapping_add(1));
                 *slot = register;
             }
         }

@@ -65,7 +65,10 @@ impl Instruction {
             code.push((bits >> 32) as u32);
         }
         code.extend(third);
-        if let Fields::Image(Image { nsa: Some(registers), .. }) = self.fields {
+        if let Fields::Image(image @ Image { nsa: Some(all), .. }) = self.fields {
+            let (scattered, mut registers) = (self.scattered_addresses(isa, &image), [0; 12]);
+            let named = (1..).zip(all).filter(|(index, _)| scattered >> index & 1 != 0);
+            registers.iter_mut().zip(named).for_each(|(byte, (_, register))| *byte = register);
             let words = registers.as_chunks().0.iter().map(|&four| u32::from_le_bytes(four));
             code.extend(words.take(dwords as usize - 2));
         }

@@ -383,6 +383,22 @@ pub struct Image {
     pub nsa: Option<[u8; 12]>,
 }
 
+impl Image {
+    /// What an instruction that intersects a ray must have. Only `a16` and `nsa` are free.
+    pub const RAY: Image = Image {
+        dmask: 0xf,
+        dim: Dim::ALL[0],
+        unorm: true,
+        r128: true,
+        a16: false,
+        d16: false,
+        tfe: false,
+        lwe: false,
+        cache: Cache { glc: false, slc: false, dlc: false },
+        nsa: None,
+    };
+}
+
 /// Where an export goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ExportTarget {

@@ -43,6 +43,9 @@ pub struct Features {
     pub global_offsets: RangeInclusive<i32>,
     /// How many registers of an image address can be anywhere. Any more follow the last of those.
     pub scattered_image_addresses: u32,
+    /// A ray's node, extent, origin, direction and inverse direction can each be anywhere, but the registers of
+    /// each adjoin. The node's pointer may have flags then, and boxes may be sorted in other orders.
+    pub ray_address_groups: bool,
     /// The most instructions of an `s_clause`. LLVM knows of bugs past 32 where the manual allows 63.
     pub longest_clause: usize,
     /// A line of the instruction cache.
@@ -79,6 +82,7 @@ const GFX10_3: Features = Features {
     scratch_with_both_addresses: false,
     global_offsets: -2048..=2047,
     scattered_image_addresses: 13,
+    ray_address_groups: false,
     longest_clause: 63,
     instruction_line_dwords: 16,
     exports_need_priority: false,
@@ -103,6 +107,7 @@ const GFX11: Features = Features {
     scratch_with_both_addresses: true,
     global_offsets: -4096..=4095,
     scattered_image_addresses: 5,
+    ray_address_groups: true,
     longest_clause: 32,
     instruction_line_dwords: 32,
     exports_need_priority: false,

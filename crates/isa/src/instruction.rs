@@ -9,7 +9,7 @@ use crate::{Fields, Flags, Format, Image, Isa, Opcode, Operand, Operation, Type,
 /// | ALU | result, carry out | LLVM's order; a carry in or a condition comes last |
 /// | SOPK | the register written | the register read, unless it is also written |
 /// | SMEM | data | address or descriptor, offset register |
-/// | DS | data | address, data, second data |
+/// | DS | data; for a ray's stack, also its address register | address, data, second data |
 /// | MUBUF, MTBUF | data | address, data, descriptor, scalar offset |
 /// | FLAT, GLOBAL, SCRATCH | data | address, data, scalar address |
 /// | MIMG | data | address, data, image, sampler |
@@ -97,9 +97,7 @@ impl Instruction {
         use Format::*;
         let base = match (self.opcode.format(), self.fields) {
             (_, Fields::Image(image @ Image { nsa: Some(_), .. })) => {
-                let scattered =
-                    self.image_address_dwords(&image).min(isa.features().scattered_image_addresses);
-                2 + (scattered - 1).div_ceil(4)
+                2 + (self.scattered_addresses(isa, &image).count_ones() - 1).div_ceil(4)
             }
             (_, Fields::Vop3Dpp(..) | Fields::Vop3pDpp(..)) => 3,
             (Vintrp, Fields::Interp(interp)) if interp.vop3.is_none() => 1,
@@ -153,12 +151,26 @@ impl Instruction {
         })
     }
 
+    /// One bit for each dword of a non-sequential address whose register is named. Each other one follows
+    /// the dword before.
+    #[inline]
+    pub fn scattered_addresses(&self, isa: Isa, image: &Image) -> u32 {
+        let named = match self.opcode.info().operation {
+            Operation::Intersect(node) if isa.features().ray_address_groups => {
+                1 | 0b1001_0011 << node
+            }
+            _ => (1 << isa.features().scattered_image_addresses) - 1,
+        };
+        named & ((1 << self.image_address_dwords(image)) - 1)
+    }
+
     /// The length of an image address, which follows from the opcode and the dimension.
     #[inline]
     pub fn image_address_dwords(&self, image: &Image) -> u32 {
         let count = |flags| u32::from(self.opcode.has(flags));
         let packed = |values: u32, half: bool| if half { values.div_ceil(2) } else { values };
         let coordinates = match self.opcode.info().operation {
+            Operation::Intersect(node) => return u32::from(node) + if image.a16 { 7 } else { 10 },
             Operation::QuerySize => 0,
             _ => image.dim.coordinates(),
         };

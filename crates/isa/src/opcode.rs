@@ -218,6 +218,8 @@ pub enum Operation {
     Gather,
     QuerySize,
     QueryLod,
+    /// Tests a ray against a node, whose pointer has so many dwords. Its fields are [`Image::RAY`](crate::Image::RAY).
+    Intersect(u8),
 }
 
 /// A comparison. Its number has one bit for each outcome that makes it true: less (1), equal (2),

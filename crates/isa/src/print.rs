@@ -136,7 +136,8 @@ impl Printer<'_, '_> {
 
     fn results(&mut self) -> Result {
         for (slot, result) in self.instruction.dst.into_iter().enumerate() {
-            if !result.is_none() {
+            let is_address = slot == 1 && self.instruction.opcode.format() == Format::Ds;
+            if !result.is_none() && !is_address {
                 self.register(result, self.instruction.dst_dwords(slot, self.wave))?;
                 self.f.write_str(self.half(result, self.instruction.opcode.info().dst[slot], 3))?;
             }
@@ -471,20 +472,23 @@ impl Printer<'_, '_> {
         self.data()?;
         if fields.nsa.is_some() {
             let registers: Vec<_> = self.instruction.image_address(fields).collect();
-            let scattered =
-                registers.len().min(self.isa.features().scattered_image_addresses as usize);
-            let name = |(index, &first): (usize, &u32)| match registers.len() - index {
-                rest @ 2.. if index + 1 == scattered => {
-                    format!("v[{first}:{}]", first as usize + rest - 1)
-                }
-                _ => format!("v{first}"),
+            let scattered = self.instruction.scattered_addresses(self.isa, fields);
+            let name = |(index, &first): (usize, &u32)| {
+                let followers = (scattered | 1 << registers.len()) >> (index + 1);
+                (scattered >> index & 1 != 0).then(|| match followers.trailing_zeros() {
+                    0 => format!("v{first}"),
+                    more => format!("v[{first}:{}]", first + more),
+                })
             };
-            let names: Vec<_> = registers[..scattered].iter().enumerate().map(name).collect();
+            let names: Vec<_> = registers.iter().enumerate().filter_map(name).collect();
             self.item(format_args!("[{}]", names.join(", ")))?;
         } else {
             self.source(0)?;
         }
         self.source(2)?;
+        if let Operation::Intersect(_) = self.instruction.opcode.info().operation {
+            return self.flags(&[(fields.a16, "a16")]);
+        }
         self.modified_source(3, SourceModifiers::default())?;
         write!(self.f, " dmask:{:#x} dim:SQ_RSRC_IMG_{}", fields.dmask, DIMS[fields.dim as usize])?;
         self.flags(&[(fields.unorm, "unorm")])?;

@@ -172,6 +172,14 @@ impl Places {
         store(self, port, lanes, bytes, words)
     }
 
+    /// Those of `lanes` whose place is in a range with no memory behind it.
+    pub fn unbacked(&self, port: &mut Port, lanes: u64) -> u64 {
+        let is_unbacked = |&lane: &usize| {
+            port.window(self.address(lane), Access::Read).is_ok_and(|window| window.is_stand_in())
+        };
+        lanes_of(lanes).filter(is_unbacked).map(|lane| 1 << lane).sum()
+    }
+
     /// Shows the observer an access to `bytes` at each place.
     #[inline(always)]
     pub fn show(&self, port: &mut Port, by: (Client, Transfer), lanes: u64, bytes: usize) {

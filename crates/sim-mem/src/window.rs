@@ -58,6 +58,10 @@ impl Window {
         self.pages.residence.is_host
     }
 
+    pub(crate) fn is_stand_in(&self) -> bool {
+        self.pages.residence.is_stand_in
+    }
+
     pub(crate) fn start(&self) -> u64 {
         self.start
     }

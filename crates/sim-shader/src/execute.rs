@@ -245,10 +245,10 @@ impl Execution<'_> {
             Fields::Buffer(fields) => self.buffer(instruction, fields, &mut wave.registers)?,
             Fields::Flat(fields) => self.flat(instruction, fields, wave)?,
             Fields::Ds(fields) => self.data_share(line, fields, wave)?,
-            Fields::Image(fields) => {
-                let decoded = effect.image.as_ref().expect("decoding saw that it is one");
-                self.image(instruction, fields, decoded, &mut wave.registers)?
-            }
+            Fields::Image(fields) => match &effect.image {
+                Some(decoded) => self.image(instruction, fields, decoded, &mut wave.registers)?,
+                None => self.intersect_rays(instruction, fields, &mut wave.registers)?,
+            },
             &Fields::Export(mut fields) => {
                 let features = self.cores.isa.features();
                 fields.valid_mask |= fields.done && !features.valid_mask_bit;

@@ -230,7 +230,7 @@ impl Program {
                 issues: Issue::of(isa, &instruction, &footprint),
                 image: match &instruction.fields {
                     Fields::Image(fields) => {
-                        Some(texture_instruction(instruction.opcode, fields).into())
+                        texture_instruction(instruction.opcode, fields).map(Decoded::from)
                     }
                     _ => None,
                 },

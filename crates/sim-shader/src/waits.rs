@@ -62,6 +62,7 @@ impl Queue {
 enum Path {
     Plain,
     Sampler,
+    Ray,
     Either,
 }
 
@@ -72,6 +73,7 @@ impl Path {
             ImageSample | ImageSampleL | ImageSampleLz if isa.features().samples_may_overtake => {
                 Path::Either
             }
+            ImageBvhIntersectRay | ImageBvh64IntersectRay => Path::Ray,
             ImageMsaaLoad => Path::Sampler,
             opcode if opcode.format() == Format::Mimg && !instruction.src[3].is_none() => {
                 Path::Sampler

@@ -39,6 +39,7 @@ const WARM_LINE: u64 = 24;
 /// Scratch is small, and `strict` does not track it.
 const SCRATCH_LINE: u64 = 40;
 /// An image instruction that reads or writes one texel, and one that filters up to eight.
+const NODE: Work = Work::new(200, 80);
 const TEXEL: Work = Work::new(1000, 200);
 const PROBE: Work = Work::new(1000, 700);
 /// How many times as much it is for an image of compressed blocks.
@@ -189,6 +190,9 @@ impl Meter {
 }
 
 fn of_image(generation: Generation, instruction: &Instruction, registers: &Registers) -> u64 {
+    if let Operation::Intersect(_) = instruction.opcode.info().operation {
+        return NODE.in_lanes(registers.active);
+    }
     let image = ImageDescriptor(registers.scalars_at(instruction.src[2]));
     let is_compressed =
         image.format(generation).is_some_and(|format| format.info().block() != [1, 1]);

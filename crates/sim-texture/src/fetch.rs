@@ -58,6 +58,10 @@ pub(crate) struct Fetcher<'a> {
     pub known: Option<Levels>,
     /// The texels that are read now may get a weight of zero, so the checker is not told of them.
     pub is_neighbour: bool,
+    /// The lanes in which those texels do have a weight.
+    pub weighted: u64,
+    /// With `tfe`, the lanes that have needed a texel with no memory behind it.
+    pub unbacked: Option<u64>,
 }
 
 vectorised!(
@@ -79,6 +83,9 @@ vectorised!(
         places.show(fetcher.port, (Client::Wave, Transfer::Read), stored, bytes);
         if !fetcher.is_neighbour {
             places.note(fetcher.port, stored, bytes);
+        }
+        if let Some(unbacked) = &mut fetcher.unbacked {
+            *unbacked |= places.unbacked(fetcher.port, stored & fetcher.weighted);
         }
         places.load(fetcher.port, stored, bytes, fetcher.words)?;
         match image.info.packing {

@@ -91,7 +91,7 @@ pub struct Instruction {
     pub g16: bool,
     /// Data have 16 bits, two components to a register.
     pub d16: bool,
-    /// A register after the data says whether the texels were resident.
+    /// It asks whether the texels have memory behind them.
     pub tfe: bool,
 }
 
@@ -176,7 +176,7 @@ impl Instruction {
     /// The registers that a store reads, or that any other operation writes.
     pub fn data_registers(&self) -> usize {
         let components = self.component_mask().count_ones() as usize;
-        components.div_ceil(if self.d16 { 2 } else { 1 }) + usize::from(self.tfe)
+        components.div_ceil(if self.d16 { 2 } else { 1 })
     }
 
     /// For an operation that gives one component of four texels, which that is.

@@ -98,21 +98,23 @@ impl TextureUnit {
     }
 
     /// Runs an instruction. `data` stands for its data registers: a store reads them, and any other
-    /// operation fills them, with arbitrary values in the lanes that are not active.
+    /// operation fills them, with arbitrary values in the lanes that are not active. With `tfe`, it
+    /// gives the lanes that needed a texel with no memory behind it.
     pub fn execute(
         &mut self,
         port: &mut Port,
         request: &Request,
-        data: &mut [Lanes; 5],
-    ) -> Result<(), Fault> {
+        data: &mut [Lanes; 4],
+    ) -> Result<u64, Fault> {
         let instruction = &request.decoded.instruction;
         check_operands(request)?;
         let image = self.images.get(request.image)?;
         let Scratch { words, texels, footprint } = &mut *self.scratch;
         if let Operation::Store { .. } = instruction.operation {
-            let Some(image) = image else { return Ok(()) };
+            let Some(image) = image else { return Ok(0) };
             unpack(instruction, &image.codec, data, texels);
-            return access::store((image, self.ledger.as_deref()), port, request, texels, words);
+            access::store((image, self.ledger.as_deref()), port, request, texels, words)?;
+            return Ok(0);
         }
         let Some(image) = image else {
             let selects = null_selects(ImageDescriptor(*request.image));
@@ -121,9 +123,9 @@ impl TextureUnit {
                 (Operation::Sample(_) | Operation::Load { .. }, _) => selects,
                 _ => [Select::Zero; 4],
             };
-            (*texels, *data) = ([Lanes::ZERO; 4], [Lanes::ZERO; 5]);
+            (*texels, *data) = ([Lanes::ZERO; 4], [Lanes::ZERO; 4]);
             pack(instruction, &Codec::of_channels(Format::F32_FLOAT), selects, texels, data);
-            return Ok(());
+            return Ok(0);
         };
         let channels = needed_channels(instruction, image);
         let known = self.ledger.as_ref().and_then(|ledger| ledger.levels(&image.id));
@@ -136,6 +138,8 @@ impl TextureUnit {
             words,
             known,
             is_neighbour: false,
+            weighted: u64::MAX,
+            unbacked: instruction.tfe.then_some(0),
         };
         let as_is = |format| (Codec::of_channels(format), Select::IDENTITY);
         let (codec, selects) = match instruction.operation {
@@ -167,7 +171,7 @@ impl TextureUnit {
             }
         };
         pack(instruction, &codec, selects, texels, data);
-        Ok(())
+        Ok(fetcher.unbacked.unwrap_or(0))
     }
 
     /// Finds the texels of an atomic, and gives the active lanes that are inside the image.
@@ -217,7 +221,7 @@ vectorised!(
         codec: &Codec,
         selects: [Select; 4],
         texels: &Texels,
-        data: &mut [Lanes; 5],
+        data: &mut [Lanes; 4],
     ) {
         let mut count = 0;
         for select in enabled(instruction).map(|component| selects[component]) {
@@ -230,17 +234,13 @@ vectorised!(
         if instruction.d16 {
             pack_halves(codec, &mut data[..count]);
         }
-        if instruction.tfe {
-            // An unmapped page faults, so every texel that was read is resident.
-            data[instruction.data_registers() - 1] = Lanes::ZERO;
-        }
     }
 
     /// The four components of a store. Those that `dmask` leaves out are zero.
     fn unpack(
         instruction: &Instruction,
         codec: &Codec,
-        data: &[Lanes; 5],
+        data: &[Lanes; 4],
         components: &mut Texels,
     ) {
         *components = [Lanes::ZERO; 4];

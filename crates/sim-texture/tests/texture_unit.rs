@@ -72,7 +72,7 @@ impl Bench {
         &mut self,
         operation: Operation,
         address: &[Lanes],
-        data: &mut [Lanes; 5],
+        data: &mut [Lanes; 4],
     ) -> Result<(), Fault> {
         let (dim, dmask) = (self.dim, self.dmask);
         let instruction = Instruction {
@@ -94,11 +94,11 @@ impl Bench {
             exec: !0,
             border_colors: BORDERS,
         };
-        self.unit.execute(&mut self.port, &request, data)
+        self.unit.execute(&mut self.port, &request, data).map(drop)
     }
 
     fn first_lane(&mut self, operation: Operation, address: &[Lanes]) -> [f32; 4] {
-        let mut data = [splat(0); 5];
+        let mut data = [splat(0); 4];
         self.execute(operation, address, &mut data).unwrap();
         [0, 1, 2, 3].map(|register| f32::from_bits(data[register][0]))
     }
@@ -203,7 +203,7 @@ fn texels_are_compared_before_they_are_blended() {
 fn a_null_descriptor_reads_zero_and_an_unmapped_image_faults() {
     let mut bench = array();
     bench.image = bench.image.with_address(BASE << 4);
-    let fault = bench.execute(Operation::Load { mip: false }, &[splat(0); 3], &mut [splat(0); 5]);
+    let fault = bench.execute(Operation::Load { mip: false }, &[splat(0); 3], &mut [splat(0); 4]);
     assert!(matches!(fault.unwrap_err().kind(), FaultKind::Page { .. }));
     bench.image = ImageDescriptor::default();
     assert_eq!(bench.sample(Lod::Zero, [0.5; 3]), [0.0; 4]);
@@ -218,7 +218,7 @@ fn a_descriptor_with_no_format_reads_its_constants_and_a_bad_one_is_shown_as_dwo
     assert_eq!(bench.sample(Lod::Zero, [0.5; 3]), [0.0, 0.0, 0.0, 1.0]);
 
     bench.image = proper.with_resource_level(Card::NAVI21.generation(), false);
-    let fault = bench.execute(Operation::Load { mip: false }, &[splat(0); 3], &mut [splat(0); 5]);
+    let fault = bench.execute(Operation::Load { mip: false }, &[splat(0); 3], &mut [splat(0); 4]);
     let report = fault.unwrap_err().to_string();
     assert!(report.contains(&format!("{:08x}", proper.0[3])) && !report.contains('{'), "{report}");
 }
@@ -235,7 +235,7 @@ fn the_least_level_of_a_view_moves_a_sample_but_blanks_a_gather() {
 fn a_store_to_srgb_is_read_back_as_it_was() {
     let mut bench = array();
     bench.image = bench.image.with_format(Card::NAVI21.generation(), Format::F8_SRGB);
-    let mut data = [splat(0.5f32.to_bits()); 5];
+    let mut data = [splat(0.5f32.to_bits()); 4];
     bench.execute(Operation::Store { mip: false }, &[splat(0); 3], &mut data).unwrap();
     assert!((bench.run(Operation::Load { mip: false }, [0.0; 3])[0] - 0.5).abs() < 0.005);
 }
@@ -260,7 +260,7 @@ fn the_least_and_greatest_of_signed_integers_are_found() {
     let mut bench = array();
     bench.image = bench.image.with_format(Card::NAVI21.generation(), Format::F16_SINT);
     let x = each(|lane| lane as u32);
-    let mut data = [each(|lane| x[lane].wrapping_sub(4)); 5];
+    let mut data = [each(|lane| x[lane].wrapping_sub(4)); 4];
     bench.execute(Operation::Store { mip: false }, &[x, splat(0), splat(0)], &mut data).unwrap();
     for (reduction, expected) in [(Reduction::Min, -1), (Reduction::Max, 0)] {
         bench.sampler = LINEAR.with_filter_mode(reduction);
@@ -289,7 +289,7 @@ fn multisampled() -> Bench {
     (bench.image, bench.dim) =
         (bench.image.with_image_type(ImageType::D2Msaa).with_last_level(3), Dim::D2Msaa);
     let address = [each(|lane| lane as u32 / 8), splat(0), each(|lane| lane as u32 % 8)];
-    let mut data = [splat(0); 5];
+    let mut data = [splat(0); 4];
     data[1] = each(|lane| (address[2][lane] as f32).to_bits());
     bench.execute(Operation::Store { mip: false }, &address, &mut data).unwrap();
     bench
@@ -313,7 +313,7 @@ fn a_key_clears_every_sample_of_its_tile_until_a_store_expands_it() {
         bench.port.write(KEYS, &[key; 1 << 16]).unwrap();
         assert_eq!(bench.first_lane(load, &at(1, 5)), value, "{key:#x}");
     }
-    bench.execute(Operation::Store { mip: false }, &at(0, 2), &mut [splat(0); 5]).unwrap();
+    bench.execute(Operation::Store { mip: false }, &at(0, 2), &mut [splat(0); 4]).unwrap();
     bench.image = keyed;
     assert_eq!([at(0, 2), at(1, 5)].map(|at| bench.first_lane(load, &at)), [[0.0; 4], [1.0; 4]]);
 }

@@ -4,8 +4,8 @@
 //! rates, and which instructions take a wave64 in one pass, are those of ACO's `aco_statistics.cpp`.
 
 use scoria_isa::{
-    Fields, Flags, Footprint, Format, Instruction, Isa, Message, Opcode, RegisterSet, Type,
-    WaitCounts, WaveSize,
+    Fields, Flags, Footprint, Format, Instruction, Isa, Message, Opcode, Operation, RegisterSet,
+    Type, WaitCounts, WaveSize,
 };
 use smallvec::SmallVec;
 
@@ -30,6 +30,16 @@ impl Counter {
     pub const COUNT: usize = 4;
 }
 
+/// The way through the texture unit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Path {
+    Plain,
+    Filter,
+    /// As long as the filter's. AMD gives the ray accelerator four boxes or one triangle in a cycle, which
+    /// is a node of 64 bytes, so GL0's rate bounds it as it does a plain load.
+    Ray,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Class {
     Scalar,
@@ -41,9 +51,7 @@ pub enum Class {
     /// The bytes that each lane moves.
     Lds(u32),
     Export(u32),
-    Memory {
-        is_filtered: bool,
-    },
+    Memory(Path),
     /// The wave waits for all that is in flight, since its registers are not free until then.
     End,
     /// It gives its registers up without that.
@@ -113,7 +121,12 @@ fn classify(isa: Isa, instruction: &Instruction, wave: WaveSize) -> (Class, u32,
         Fields::Smem(_) => (Class::Scalar, SCALAR_LATENCY, returns.then_some(Counter::Local)),
         _ if format.is_vector_memory() && instruction.src.iter().any(|it| !it.is_none()) => {
             let counter = if returns { Counter::Load } else { Counter::Store };
-            (Class::Memory { is_filtered: format == Format::Mimg }, 0, Some(counter))
+            let path = match opcode.info().operation {
+                Operation::Intersect(_) => Path::Ray,
+                _ if format == Format::Mimg => Path::Filter,
+                _ => Path::Plain,
+            };
+            (Class::Memory(path), 0, Some(counter))
         }
         _ if format.is_vector_alu() => {
             let (cycles, latency) = vector_rate(isa, opcode);

@@ -389,12 +389,17 @@ impl Sampler<'_> {
 
     fn ds(&mut self) -> Fields {
         self.fill(|sampler, _| sampler.vgpr());
-        let permutes = matches!(self.out.opcode, Opcode::DsPermuteB32 | Opcode::DsBpermuteB32);
+        let is_stack = self.out.opcode == Opcode::DsBvhStackRtnB32;
+        if is_stack {
+            self.out.dst[1] = self.out.src[0];
+        }
+        let is_local =
+            is_stack || matches!(self.out.opcode, Opcode::DsPermuteB32 | Opcode::DsBpermuteB32);
         let is_global = matches!(
             self.out.opcode,
             Opcode::DsOrderedCount | Opcode::DsAddGsRegRtn | Opcode::DsSubGsRegRtn
         );
-        Fields::Ds(Ds { offset: self.random.u16(..), gds: is_global || self.maybe(!permutes) })
+        Fields::Ds(Ds { offset: self.random.u16(..), gds: is_global || self.maybe(!is_local) })
     }
 
     /// Data and address in VGPRs, the rest in SGPRs.
@@ -482,12 +487,16 @@ impl Sampler<'_> {
             nsa: None,
         };
         fields.lwe = self.maybe(fields.tfe);
+        if let Operation::Intersect(_) = operation {
+            fields = Image { a16: fields.a16, ..Image::RAY };
+        }
         let count = self.out.image_address_dwords(&fields) as usize;
         if self.maybe(count > 1) {
-            let registers = &mut fields.nsa.insert([0; 12])[..count - 1];
-            registers.fill_with(|| self.random.u8(..240));
-            for index in self.isa.features().scattered_image_addresses as usize - 1..count - 1 {
-                registers[index] = registers[index - 1] + 1;
+            let scattered = self.out.scattered_addresses(self.isa, &fields);
+            let mut last = self.out.src[0].code() as u8;
+            for (index, register) in (1..count).zip(fields.nsa.insert([0; 12])) {
+                last = if scattered >> index & 1 != 0 { self.random.u8(..240) } else { last + 1 };
+                *register = last;
             }
         }
         Fields::Image(fields)

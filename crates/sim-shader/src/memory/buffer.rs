@@ -15,7 +15,7 @@ use scoria_sim_lanes::{Lanes, ballot, each, lanes_of, splat, vectorised};
 use scoria_sim_mem::{Fault, Places, Port};
 use scoria_sim_texture::Codec;
 
-use super::{READ, WRITE, deliver, dwords, extent};
+use super::{READ, WRITE, deliver, dwords, extent, report_unbacked};
 use crate::execute::Execution;
 use crate::registers::Registers;
 
@@ -283,10 +283,10 @@ impl Execution<'_> {
                 &mut |at, dwords| self.transfer(instruction, registers, at, dwords),
             ),
         }?;
-        if fields.tfe && !instruction.dst[0].is_none() {
-            // Unmapped memory faults, so what was read was resident.
-            let last = instruction.dst_dwords(0, registers.wave_size) - 1;
-            registers.set_vgpr(instruction.dst[0], last as usize, &Lanes::ZERO);
+        if fields.tfe {
+            let places = addressing.places(0);
+            let unbacked = places.unbacked(self.port, addressing.in_range(&places, 0, 1));
+            report_unbacked(instruction, registers, unbacked);
         }
         Ok(())
     }

@@ -4,7 +4,7 @@ use scoria_hw::descriptor::ImageDescriptor;
 use scoria_isa::{Flags, Image, Instruction, Opcode, Operation};
 use scoria_sim_lanes::{Lanes, splat};
 use scoria_sim_mem::{Fault, Places};
-use scoria_sim_texture::{self as texture, Decoded, Lod, Request, Sampling, TextureUnit};
+use scoria_sim_texture::{self as texture, Decoded, Lod, Rays, Request, Sampling, TextureUnit};
 
 use super::atomic;
 use crate::Cores;
@@ -14,18 +14,18 @@ use crate::registers::Registers;
 /// A thread's texture unit, and the registers that pass to and from it.
 pub(crate) struct ImageUnit {
     unit: TextureUnit,
-    data: Box<[Lanes; 5]>,
+    data: Box<[Lanes; 4]>,
 }
 
 impl ImageUnit {
     pub fn new(cores: &Cores) -> ImageUnit {
         let unit = TextureUnit::new(cores.card.swizzling(), cores.ledger().cloned());
-        ImageUnit { unit, data: Box::new([Lanes::ZERO; 5]) }
+        ImageUnit { unit, data: Box::new([Lanes::ZERO; 4]) }
     }
 }
 
-/// An instruction in the texture unit's terms.
-pub(crate) fn texture_instruction(opcode: Opcode, fields: &Image) -> texture::Instruction {
+/// An instruction in the texture unit's terms, unless it is for the ray accelerator.
+pub(crate) fn texture_instruction(opcode: Opcode, fields: &Image) -> Option<texture::Instruction> {
     let flags = opcode.info().flags;
     let sources = [
         (Flags::BIAS, Lod::Bias),
@@ -41,8 +41,9 @@ pub(crate) fn texture_instruction(opcode: Opcode, fields: &Image) -> texture::In
         clamp: flags.contains(Flags::LOD_CLAMP),
     };
     let mip = flags.contains(Flags::LOD);
-    texture::Instruction {
+    Some(texture::Instruction {
         operation: match opcode.info().operation {
+            Operation::Intersect(_) => return None,
             Operation::Load(_) => texture::Operation::Load { mip },
             Operation::Sample => texture::Operation::Sample(sampling),
             Operation::Gather if opcode == Opcode::ImageMsaaLoad => texture::Operation::LoadSamples,
@@ -57,11 +58,51 @@ pub(crate) fn texture_instruction(opcode: Opcode, fields: &Image) -> texture::In
         a16: fields.a16,
         g16: flags.contains(Flags::G16),
         d16: fields.d16,
-        tfe: fields.tfe || fields.lwe,
+        tfe: fields.tfe,
+    })
+}
+
+/// The address registers, and how many there are.
+#[inline(always)]
+fn address<'a>(
+    instruction: &Instruction,
+    fields: &Image,
+    registers: &'a Registers,
+) -> ([&'a Lanes; 13], usize) {
+    let (mut address, mut count) = ([&Lanes::ZERO; 13], 0);
+    for (slot, index) in address.iter_mut().zip(instruction.image_address(fields)) {
+        *slot = &registers.rows[index as usize];
+        count += 1;
     }
+    (address, count)
 }
 
 impl Execution<'_> {
+    pub(crate) fn intersect_rays(
+        &mut self,
+        instruction: &Instruction,
+        fields: &Image,
+        registers: &mut Registers,
+    ) -> Result<(), Fault> {
+        if registers.active == 0 {
+            return Ok(());
+        }
+        let rays = Rays {
+            descriptor: registers.scalars_at(instruction.src[2]),
+            address: &address(instruction, fields, registers).0,
+            is_wide: instruction.opcode == Opcode::ImageBvh64IntersectRay,
+            a16: fields.a16,
+            has_pointer_flags: self.cores.isa.features().ray_address_groups,
+            exec: registers.active,
+        };
+        let results = &mut *self.images.data;
+        rays.intersect(self.port, results)?;
+        for (index, result) in results.iter().enumerate() {
+            registers.set_vgpr(instruction.dst[0], index, result);
+        }
+        Ok(())
+    }
+
     fn check_readable(&self, image: ImageDescriptor) -> Result<(), Fault> {
         let has_bug = self.cores.card.chip.bugs().loads_need_no_write_compression;
         if has_bug && image.compression_en() && image.write_compress_enable() {
@@ -91,11 +132,7 @@ impl Execution<'_> {
         if self.cores.options.strict && instruction.src[1].is_none() {
             self.check_readable(ImageDescriptor(image))?;
         }
-        let (mut address, mut count) = ([&Lanes::ZERO; 13], 0);
-        for (slot, index) in address.iter_mut().zip(instruction.image_address(fields)) {
-            *slot = &registers.rows[index as usize];
-            count += 1;
-        }
+        let (address, count) = address(instruction, fields, registers);
         let request = Request {
             decoded,
             image: &image,
@@ -122,9 +159,14 @@ impl Execution<'_> {
         for index in 0..instruction.src_dwords(1, wave) as usize {
             data[index] = *registers.vgpr(instruction.src[1], index);
         }
-        unit.execute(self.port, &request, data)?;
-        for index in 0..instruction.dst_dwords(0, wave) as usize {
+        let unbacked = unit.execute(self.port, &request, data)?;
+        let has_status = fields.tfe || fields.lwe;
+        let results = (instruction.dst_dwords(0, wave) as usize).saturating_sub(has_status.into());
+        for index in 0..results {
             registers.set_vgpr(instruction.dst[0], index, &data[index]);
+        }
+        if has_status {
+            super::report_unbacked(instruction, registers, unbacked);
         }
         Ok(())
     }

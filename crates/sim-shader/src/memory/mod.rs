@@ -8,13 +8,14 @@ mod image;
 mod scalar;
 mod shared;
 mod source;
+mod stack;
 
 use std::borrow::Cow;
 use std::ops::Range;
 
 use scoria_isa::{Access, Cache, Flags, Instruction, Operation};
 use scoria_sim_events::{Client, Transfer};
-use scoria_sim_lanes::{Lanes, each, merge};
+use scoria_sim_lanes::{Lanes, each, merge, splat};
 use scoria_sim_mem::{Fault, Places};
 
 pub use global_share::Gds;
@@ -74,6 +75,15 @@ fn deliver(
         index,
         &each(|lane| extended(lane) << shift & !kept | old[lane] & kept),
     );
+}
+
+/// With `tfe`, the last register of a load's result becomes 1 in the lanes that read where no memory is
+/// bound. The manuals promise no write in the others, so ACO and LLVM clear it first.
+fn report_unbacked(load: &Instruction, registers: &mut Registers, unbacked: u64) {
+    if let Some(last) = load.dst_dwords(0, registers.wave_size).checked_sub(1) {
+        let lanes = unbacked & registers.active;
+        merge(&mut registers.vgprs_mut(load.dst[0], last as usize)[0], &splat(1), lanes);
+    }
 }
 
 /// One register of a store's data, with a `d16_hi` half moved down.

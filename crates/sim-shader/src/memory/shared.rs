@@ -9,7 +9,7 @@ use scoria_sim_events::{Event, Spread, Stored};
 use scoria_sim_lanes::{Lanes, each, lanes_of, merge, splat, spread};
 use scoria_sim_mem::{Fault, Port};
 
-use super::{atomic, deliver, extent, stored};
+use super::{atomic, deliver, extent, stack, stored};
 use crate::Kind;
 use crate::Wave;
 use crate::alu::whole_quads;
@@ -39,7 +39,7 @@ impl<'a> Share<'a> {
     }
 
     #[inline(always)]
-    fn read<const N: usize>(&mut self, address: u32) -> u64 {
+    pub fn read<const N: usize>(&mut self, address: u32) -> u64 {
         let mut value = [0; 8];
         if let Some(place) = self.at::<N>(address) {
             value[..N].copy_from_slice(place);
@@ -50,7 +50,7 @@ impl<'a> Share<'a> {
     /// A store past the end is dropped, and does harm only if it is read back. RADV relies on that
     /// when a geometry shader object reads none of the outputs of the stage before it.
     #[inline(always)]
-    fn write<const N: usize>(&mut self, address: u32, value: u64) {
+    pub fn write<const N: usize>(&mut self, address: u32, value: u64) {
         if let Some(place) = self.bytes.get_mut(address as usize..address as usize + N) {
             place.copy_from_slice(&value.to_le_bytes()[..N]);
         }
@@ -99,6 +99,9 @@ impl<'a> Share<'a> {
                 self.store(instruction, access, &addresses, offset, registers)
             }
             Operation::Atomic(op) => self.atomic(instruction, op, &addresses, offset, registers),
+            _ if instruction.opcode == Opcode::DsBvhStackRtnB32 => {
+                stack::push_and_pop(self, instruction, offset, registers)
+            }
             _ => self.count(instruction, offset, registers),
         }
     }

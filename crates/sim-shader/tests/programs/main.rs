@@ -7,6 +7,7 @@ mod hazards;
 mod lanes;
 mod memory;
 mod pairs;
+mod rays;
 mod recorded;
 mod strict;
 mod waits;

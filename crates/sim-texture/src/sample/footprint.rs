@@ -91,6 +91,7 @@ impl Footprint<'_> {
     ) -> Result<(), Fault> {
         let ([xs, ys, _], image) = (self.spans, fetcher.image);
         let (size, grid) = (self.level.extent[0], &self.level.grid);
+        fetcher.weighted = self.lanes;
         let filtered = self.lanes & self.setup.choice.linear;
         let outside = |corner: usize| {
             [xs.outside[corner % 2], ys.outside[corner / 2]].map(|lanes| lanes & filtered)
@@ -149,6 +150,9 @@ vectorised!(
                 let border = if sampler.is_seamless { 0 } else { lanes & outside };
                 let texels = &mut corners[2 * j + i];
                 fetcher.is_neighbour = i + j + slice != 0;
+                let upper = [(i, x), (j, y), (slice, z)].into_iter().filter(|it| it.0 != 0);
+                let weighted = upper.fold(lanes, |lanes, (_, span)| lanes & span.between);
+                fetcher.weighted = if sampler.gathers { lanes } else { weighted };
                 fetch(fetcher, level, ([left, right][i], &rows), lanes & !border, texels)?;
                 if border != 0 {
                     for (channel, value) in texels.iter_mut().zip(sampler.border) {

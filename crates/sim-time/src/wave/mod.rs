@@ -16,7 +16,7 @@ use scoria_sim_events::{Access, Code, Group, Stage, Transfer};
 use crate::Hardware;
 use crate::cache::LINE_BYTES;
 use crate::constants::{self, Assumed};
-use crate::instruction::{Class, Cost, Counter, REGISTERS};
+use crate::instruction::{Class, Cost, Counter, Path, REGISTERS};
 use crate::memory::{Level, Line, Memory, Port, Route, lines_of};
 use crate::work::{Latency, Work};
 
@@ -32,7 +32,7 @@ struct InFlight {
     latency: u32,
     texture_cycles: u32,
     level: Level,
-    is_filtered: bool,
+    path: Path,
 }
 
 struct Wave {
@@ -75,7 +75,8 @@ impl Wave {
     fn wait(&mut self, counter: usize, allowed: u8) {
         while self.in_flight[counter].len() > allowed.into() {
             let Some(oldest) = self.in_flight[counter].pop_front() else { break };
-            let filter = if oldest.is_filtered { Assumed::FilterLatency.value() as u32 } else { 0 };
+            let filter =
+                if oldest.path == Path::Plain { 0 } else { Assumed::FilterLatency.value() as u32 };
             let done = oldest.issued + u64::from(oldest.latency + oldest.texture_cycles + filter);
             let left = done.saturating_sub(self.now) as u32;
             self.stall(left.min(filter), Some(Assumed::FilterLatency));
@@ -109,7 +110,7 @@ impl Wave {
                 cycles = halves * bytes.div_ceil(4);
             }
             Class::Export(bytes) => work.export_bytes += lanes * u64::from(bytes),
-            Class::Memory { .. } => cycles = halves,
+            Class::Memory(_) => cycles = halves,
             Class::End if !self.has_ended => {
                 (0..Counter::COUNT).for_each(|counter| self.wait(counter, 0));
                 self.has_ended = true;
@@ -125,7 +126,7 @@ impl Wave {
                 latency: cost.latency,
                 texture_cycles: 0,
                 level: Level::L0,
-                is_filtered: cost.class == Class::Memory { is_filtered: true },
+                path: if let Class::Memory(path) = cost.class { path } else { Path::Plain },
             });
             // A counter has six bits.
             self.wait(counter as usize, 63);
@@ -264,7 +265,7 @@ impl Cores {
         operation.latency = operation.level.latency();
         let bytes = (access.addresses.len() * access.bytes) as u64;
         memory.traffic.l0 += bytes;
-        if !operation.is_filtered {
+        if operation.path != Path::Filter {
             let cycles = bytes.div_ceil(constants::L0_BYTES as u64).max(lines.len() as u64);
             operation.texture_cycles += cycles as u32;
             work.texture_cycles += cycles;
