@@ -25,8 +25,12 @@ pub struct Options {
 impl Options {
     pub const DEFAULT_BUDGET: u32 = 6000;
 
-    pub(crate) fn work_limit(self) -> u64 {
-        u64::from(self.budget) * 1_000_000
+    /// Silicon runs many workgroups at once. Here, if they share a list of tasks, the first does them all.
+    const BUDGETS_FOR_TASKS: u64 = 16;
+
+    pub(crate) fn work_limit(self, program: &Program) -> u64 {
+        let budgets = if program.may_take_tasks() { Self::BUDGETS_FOR_TASKS } else { 1 };
+        u64::from(self.budget) * 1_000_000 * budgets
     }
 }
 

@@ -169,7 +169,9 @@ impl Execution<'_> {
     }
 
     fn check_progress(&self, program: &Program, wave: &Wave) -> Result<(), Fault> {
-        if self.work.done <= self.cores.options.work_limit() || wave.state == State::Ended {
+        if self.work.done <= self.cores.options.work_limit(&self.launch.program)
+            || wave.state == State::Ended
+        {
             return Ok(());
         }
         let next = program.segments[wave.segment as usize].lines.start as usize;

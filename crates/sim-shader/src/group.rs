@@ -164,8 +164,8 @@ impl Group {
         port: &mut Port,
         watchdog: &Watchdog<'_>,
     ) -> Result<u64, Fault> {
-        let has_loop = self.launch.as_ref().is_some_and(|launch| launch.program.has_loop());
-        let mut watch = watchdog.watch(cores.options.work_limit(), has_loop);
+        let program = &self.launch.as_ref().expect("a group begins before it runs").program;
+        let mut watch = watchdog.watch(cores.options.work_limit(program), program.has_loop());
         let work = self.take_turns(cores, port, &mut watch);
         watch.end(work.as_ref().copied());
         work.map(|_| self.waves[..self.wave_count].iter().map(|wave| wave.executed).sum())

@@ -9,8 +9,8 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use scoria_isa::{
-    DecodeError, Fields, Flags, Footprint, Format, Instruction, Isa, Opcode, Operation, WaitCounts,
-    WaveSize,
+    AtomicOp, DecodeError, Fields, Flags, Footprint, Format, Instruction, Isa, Opcode, Operation,
+    WaitCounts, WaveSize,
 };
 use scoria_sim_events::Code;
 use scoria_sim_events::{Caches, Source, Unit, Verb};
@@ -82,6 +82,7 @@ pub struct Program {
     /// Some code could not be fetched, which another job's page tables may allow.
     is_incomplete: bool,
     has_loop: bool,
+    may_take_tasks: bool,
     /// See [`constant::inputs`].
     constant_inputs: Option<u32>,
     pub(crate) entry: u32,
@@ -99,6 +100,11 @@ impl Program {
     /// Whether a wave may run for much longer than the program is.
     pub fn has_loop(&self) -> bool {
         self.has_loop
+    }
+
+    /// Whether its workgroups can take tasks from a counter in memory, and so do each other's work.
+    pub(crate) fn may_take_tasks(&self) -> bool {
+        self.may_take_tasks
     }
 
     /// Whether all lanes of all waves export the same, if they start with the same first `sgprs`.
@@ -132,6 +138,7 @@ impl Program {
             code: (span.start, bytes),
             is_incomplete,
             has_loop: false,
+            may_take_tasks: false,
             constant_inputs: None,
             entry: 0,
             segments: Vec::new(),
@@ -163,6 +170,14 @@ impl Program {
                 program.has_loop |= va <= line.va;
             }
         }
+        let has =
+            |test: fn(&Instruction) -> bool| program.lines.iter().any(|it| test(&it.instruction));
+        program.may_take_tasks = has(|it| it.opcode == Opcode::SBarrier)
+            && has(|it| {
+                it.opcode.info().operation == Operation::Atomic(AtomicOp::Add)
+                    && it.opcode.format().is_vector_memory()
+                    && !it.dst[0].is_none()
+            });
         program.constant_inputs = constant::inputs(&program);
         Ok(program)
     }

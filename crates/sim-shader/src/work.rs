@@ -38,8 +38,9 @@ const LINE: u64 = 160;
 const WARM_LINE: u64 = 24;
 /// Scratch is small, and `strict` does not track it.
 const SCRATCH_LINE: u64 = 40;
+/// A ray's test of one node.
+const NODE: Work = Work::new(1000, 200);
 /// An image instruction that reads or writes one texel, and one that filters up to eight.
-const NODE: Work = Work::new(200, 80);
 const TEXEL: Work = Work::new(1000, 200);
 const PROBE: Work = Work::new(1000, 700);
 /// How many times as much it is for an image of compressed blocks.

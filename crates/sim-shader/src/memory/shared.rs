@@ -32,7 +32,8 @@ impl<'a> Share<'a> {
     #[inline(always)]
     fn at<const N: usize>(&mut self, address: u32) -> Option<&mut [u8; N]> {
         let place = self.bytes.get_mut(address as usize..).and_then(<[u8]>::first_chunk_mut);
-        if place.is_none() {
+        // No declaration would cover a negative address. Mesa's `hploc_internal.comp` reads at some, and drops the zeros.
+        if place.is_none() && address as i32 >= 0 {
             self.overrun.get_or_insert(address);
         }
         place

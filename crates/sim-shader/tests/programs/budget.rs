@@ -45,6 +45,16 @@ fn accesses_that_stay_in_a_few_pages_spend_less_than_those_that_move_on() {
 }
 
 #[test]
+fn a_workgroup_that_may_take_the_tasks_of_others_gets_more() {
+    let body = |returns| {
+        format!("v_mov_b32 v1, 0\nglobal_atomic_add {returns}\ns_waitcnt vmcnt(0)\ns_barrier")
+    };
+    let [counts, takes] =
+        ["v1, v0, s[0:1]", "v2, v1, v0, s[0:1] glc"].map(|it| trips(&body(it), 1));
+    assert!(takes > 10 * counts);
+}
+
+#[test]
 fn the_waves_of_a_workgroup_spend_one_budget() {
     for body in ["", "s_barrier", "s_sleep 1"] {
         assert!(trips(body, 1) > 8 * trips(body, 16), "{body}");

@@ -105,6 +105,12 @@ fn a_geometry_shader_with_no_input_ring_may_read_it() {
 }
 
 #[test]
+fn lds_reads_as_zero_at_a_negative_address() {
+    let source = "v_mov_b32 v1, -8\nds_read_b32 v1, v1\ns_waitcnt lgkmcnt(0)";
+    assert_eq!(Bench::wave64(source).run().vgpr(1), Lanes::ZERO);
+}
+
+#[test]
 fn with_no_parameters_stores_end_before_the_position_export() {
     let (store, position) = ("global_store_byte v0, v0, s[0:1]", "exp pos0 v0, v0, v0, v0 done");
     for needed in ["s_waitcnt_vscnt null, 0", "exp param0 v0, v0, v0, v0"] {
