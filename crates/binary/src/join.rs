@@ -18,7 +18,7 @@ use crate::{Binary, Pipeline, VertexBufferSlot};
 pub struct Interface {
     /// If a prolog must go first: the attribute components that it fetches.
     pub prolog_outputs: Option<u128>,
-    /// If an epilog must follow: the outputs that it is given, and whether lanes may be discarded.
+    /// If an epilog must follow: the outputs that it is given, and whether it must export even none.
     pub epilog_inputs: Option<(u64, bool)>,
     /// For a half: the parameters that it exports or reads.
     pub parameters: Vec<Parameter>,
@@ -124,22 +124,25 @@ impl<'a> Joint<'a> {
 }
 
 /// Leads each attribute of a fragment half to the parameter that has its varying. By itself, the
-/// half has its parameters in their order, and takes its primitive id from the primitive.
+/// half has its parameters in their order, and takes from the primitive all that may come from there.
 fn route(
     geometry: &Interface,
     fragment: &Interface,
     attributes: &[PixelAttribute],
 ) -> SmallVec<[PixelAttribute; 32]> {
     let exported = &geometry.parameters;
-    let vertices_have_id = !exported.iter().any(|parameter| parameter.per_primitive);
     let mut wanted = fragment.parameters.iter();
+    // No attribute of the vertices may follow one of the primitive, not even one that is unwritten.
+    let mut is_primitives = false;
     let lead = |&attribute: &PixelAttribute| {
         let PixelAttribute::Parameter { mut source, .. } = attribute else { return attribute };
-        if source == ParameterSource::Primitive && vertices_have_id {
-            source = ParameterSource::Flat;
-        }
         let name = wanted.next().map(|parameter| parameter.name);
-        match exported.iter().position(|parameter| Some(parameter.name) == name) {
+        let found = exported.iter().position(|parameter| Some(parameter.name) == name);
+        if source == ParameterSource::Primitive {
+            is_primitives |= found.is_some_and(|index| exported[index].per_primitive);
+            source = if is_primitives { source } else { ParameterSource::Flat };
+        }
+        match found {
             Some(index) => {
                 PixelAttribute::Parameter { slot: geometry.first_slot + index as u8, source }
             }

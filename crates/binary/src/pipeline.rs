@@ -18,6 +18,12 @@ pub enum OutputPrimitive {
     Triangles,
 }
 
+impl OutputPrimitive {
+    pub fn corners(self) -> u32 {
+        self as u32 + 1
+    }
+}
+
 /// What compiling a pipeline gives.
 #[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Pipeline {

@@ -56,9 +56,13 @@ intrinsics! {
     /// Two colours of four operands each.
     DualExport "dual_export" Fixed(8), Write.fields(ExportFields::FIELDS);
     /// `(operand)`: one of the GDS's operations for transform feedback.
-    GlobalShare "global_share" Fixed(1), Write.divergent().fields(GlobalShare::FIELDS);
+    GlobalShare "global_share" Fixed(1), Write.divergent().fields(Named::FIELDS);
     /// `(m0)`.
     SendMessage "send_message" Fixed(1), Write;
+    /// `(operand)`, which may be absent: a scalar instruction with no result, such as `s_sleep`.
+    Control "amd_control" Fixed(1), Write.fields(Named::FIELDS);
+    /// `(addend)`: that plus the id of the pixel wave that is next to leave its critical section.
+    ExitingWave "exiting_wave" Fixed(1), Write.uniform();
     /// `(value)`. The immediate is the register, with VGPRs from 256.
     PassOn "pass_on" Fixed(1), Write;
     /// `(address)`.
@@ -128,6 +132,8 @@ immediate! {
         pub swizzle: u8,
         /// The memory is there even if the shader would not have reached the load.
         pub cannot_fault: bool,
+        /// A [`Target::Formatted`] load ends with a component that is zero if the memory is bound.
+        pub sparse: bool,
     }
 }
 
@@ -185,9 +191,10 @@ immediate! {
 }
 
 immediate! {
-    pub struct GlobalShare {
+    /// An instruction, and the number that its encoding holds.
+    pub struct Named {
         pub opcode: u16,
-        pub offset: u16,
+        pub number: u16,
     }
 }
 
@@ -197,6 +204,7 @@ immediate! {
         pub dim: u8,
         pub dmask: u8,
         pub access: Access,
+        pub sparse: bool,
     }
 }
 
@@ -210,6 +218,8 @@ pub struct ImageOp<'a> {
     pub dmask: u8,
     /// `READ_ONLY` lets an `image_load` move; `NON_UNIFORM` lets the descriptors differ between lanes.
     pub access: Access,
+    /// A read ends with a component that is zero if memory is bound to its texels.
+    pub sparse: bool,
     /// Eight dwords.
     pub image: Value,
     /// Four dwords, or absent.
@@ -355,8 +365,21 @@ pub fn send_message(b: &mut Builder, isa: scoria_isa::Isa, message: Message, m0:
     b.intrinsic(Intrinsic::SendMessage, Type::VOID, &[m0], message.immediate(isa));
 }
 
+pub fn control(b: &mut Builder, opcode: Opcode, number: u16, operand: Value) {
+    b.intrinsic(
+        Intrinsic::Control,
+        Type::VOID,
+        &[operand],
+        Named { opcode: opcode as u16, number },
+    );
+}
+
+pub fn exiting_wave_plus(b: &mut Builder, addend: Value) -> Value {
+    b.intrinsic(Intrinsic::ExitingWave, Type::B32, &[addend], 0u64)
+}
+
 fn global_share(b: &mut Builder, opcode: Opcode, offset: u16, operand: Value) -> Value {
-    let fields = GlobalShare { opcode: opcode as u16, offset };
+    let fields = Named { opcode: opcode as u16, number: offset };
     b.intrinsic(Intrinsic::GlobalShare, Type::B32, &[operand], fields)
 }
 
@@ -436,7 +459,8 @@ pub fn image(b: &mut Builder, ty: Type, op: ImageOp<'_>) -> Value {
         SmallVec::<[Value; 16]>::from_slice(&[op.image, op.sampler, op.data, op.expected]);
     args.extend_from_slice(op.address);
     let (opcode, dim) = (op.opcode as u16, op.dim as u8);
-    b.intrinsic(row, ty, &args, ImageFields { opcode, dim, dmask: op.dmask, access: op.access })
+    let ImageOp { dmask, access, sparse, .. } = op;
+    b.intrinsic(row, ty, &args, ImageFields { opcode, dim, dmask, access, sparse })
 }
 
 /// A vector ALU instruction that the IR has no name for, such as `v_cubeid_f32` or

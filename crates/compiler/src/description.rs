@@ -4,7 +4,7 @@
 //! driver turns them into registers.
 
 use scoria_hw::regs::ExportFormat;
-use scoria_ir::{DepthLayout, Spacing};
+use scoria_ir::{DepthLayout, Interlock, Spacing};
 use serde::{Deserialize, Serialize};
 
 use crate::{FloatMode, MAX_COLOR_TARGETS, ParameterSource};
@@ -29,10 +29,10 @@ pub struct StageDescription {
 
 /// The values that a program reads, among those that the hardware supplies only on request.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct SystemValues(u32);
+pub struct SystemValues(u64);
 
 bitflags::bitflags! {
-    impl SystemValues: u32 {
+    impl SystemValues: u64 {
         const WORKGROUP_X = 1 << 16;
         const WORKGROUP_Y = 1 << 17;
         const WORKGROUP_Z = 1 << 18;
@@ -52,6 +52,9 @@ bitflags::bitflags! {
         const STREAMOUT_OFFSET_1 = 1 << 28;
         const STREAMOUT_OFFSET_2 = 1 << 29;
         const STREAMOUT_OFFSET_3 = 1 << 30;
+        /// The earlier pixel waves that a wave overlaps.
+        const COLLISION = 1 << 31;
+        const PROVOKING_CORNERS = 1 << 32;
     }
 }
 
@@ -118,10 +121,19 @@ pub struct HullLaunch {
     /// The winding, in a domain whose origin is at the upper left.
     pub clockwise: bool,
     pub point_mode: bool,
+    /// If each draw gives its own, this many for each patch are what a workgroup has room for.
     pub input_vertices: u32,
+    pub has_dynamic_input: bool,
     pub output_vertices: u32,
-    /// Patches in a workgroup.
+    /// The most patches in a workgroup.
     pub patches: u32,
+}
+
+impl HullLaunch {
+    /// The patches in a workgroup, when each has so many input vertices.
+    pub fn patches_of(&self, input_vertices: u32) -> u32 {
+        self.patches.min(self.patches * self.input_vertices / input_vertices.max(1))
+    }
 }
 
 /// How the geometry engine forms workgroups.
@@ -155,11 +167,12 @@ impl Group {
 /// What the last stage before the rasteriser gives it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct VertexExports {
-    /// How many exports hold the position, the three values that follow, and the distances.
+    /// How many exports hold the position, the four values that follow, and the distances.
     pub positions: u32,
     pub point_size: bool,
     pub layer: bool,
     pub viewport: bool,
+    pub shading_rate: bool,
     /// The cull distances follow the clip distances.
     pub clip_distances: u32,
     pub distances: u32,
@@ -207,6 +220,11 @@ pub struct PixelLaunch {
     pub depth_layout: DepthLayout,
     pub discards: bool,
     pub writes_memory: bool,
+    #[serde(with = "stored::interlock")]
+    pub interlock: Option<Interlock>,
+    /// Its coverage is to say whether the primitive covers the whole pixel.
+    pub reads_fully_covered: bool,
+    pub reads_sample_mask: bool,
     /// Nothing, if an epilog follows.
     pub exports: PixelExports,
 }
@@ -280,6 +298,23 @@ mod stored {
     #[derive(Serialize, Deserialize)]
     #[serde(remote = "super::ExportFormat")]
     pub struct ExportFormat(u32);
+
+    pub mod interlock {
+        use scoria_ir::Interlock;
+
+        use super::*;
+
+        pub fn serialize<S: Serializer>(it: &Option<Interlock>, to: S) -> Result<S::Ok, S::Error> {
+            it.map(|it| it == Interlock::Sample).serialize(to)
+        }
+
+        pub fn deserialize<'de, D: Deserializer<'de>>(
+            from: D,
+        ) -> Result<Option<Interlock>, D::Error> {
+            let per_sample = Option::<bool>::deserialize(from)?;
+            Ok(per_sample.map(|it| if it { Interlock::Sample } else { Interlock::Pixel }))
+        }
+    }
 
     pub mod formats {
         use super::*;

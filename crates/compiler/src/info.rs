@@ -50,6 +50,8 @@ pub struct ShaderInfo {
     pub multiview: bool,
     /// The fragment shader runs once for each sample, whatever it reads.
     pub sample_shading: bool,
+    /// A fragment may be larger than a pixel.
+    pub coarse_pixels: bool,
     /// The last vertex of a primitive gives its flat attributes, not the first.
     pub provoking_vertex_last: bool,
     /// The shader before the rasteriser may drop triangles, whenever [`UserData::CullingTable`] says so.
@@ -84,6 +86,8 @@ pub enum ParameterSource {
     Interpolated,
     /// The provoking vertex.
     Flat,
+    /// Each of the three vertices, as it is.
+    Vertices,
     /// The primitive itself. Such parameters come last.
     Primitive,
 }
@@ -95,6 +99,7 @@ impl ParameterSource {
         let is_legacy = generation.features().legacy_geometry && !last.xfb_outputs.is_empty();
         match last.stage {
             Stage::Vertex if !is_legacy => ParameterSource::Primitive,
+            Stage::Mesh => ParameterSource::Primitive,
             _ => ParameterSource::Flat,
         }
     }

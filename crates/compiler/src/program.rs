@@ -107,6 +107,7 @@ fn compile_parts(
             _ => None,
         },
         whole_quads: parts[0].shader.fragment.whole_quads,
+        has_interlock: parts[0].shader.fragment.interlock.is_some(),
         entry: if context.arguments.has_prolog { Entry::Jump } else { stage::entry(stage) },
         may_run_alone: stage == HwStage::Compute,
         enable_all_lanes: stage.is_merged(),

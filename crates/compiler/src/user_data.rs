@@ -43,6 +43,10 @@ pub enum UserData {
     CullingTable,
     /// Samples in a pixel.
     SampleCount,
+    /// The vertices of a primitive that reaches the rasteriser.
+    PrimitiveCorners,
+    /// The input vertices of a patch, where each draw gives its own.
+    PatchVertices,
     /// The address of a descriptor set.
     Set(u8),
     /// The address of the descriptors of a set's dynamic buffers, with their offsets applied.

@@ -7,6 +7,7 @@ use scoria_hw::regs::{
     COMPUTE_DISPATCH_SCRATCH_BASE_LO, COMPUTE_TMPRING_SIZE, SPI_GFX_SCRATCH_BASE_LO,
 };
 
+use crate::graphics::output_primitive;
 use crate::rings::Scratch;
 use crate::stream::{Emit, address_registers};
 pub(crate) use crate::user_data::Inputs;
@@ -178,6 +179,8 @@ impl Recorder {
             UserData::StreamoutBuffers => self.upload_streamout_table(program) as u32,
             UserData::CullingTable => self.culling_table(program),
             UserData::SampleCount => self.state.samples,
+            UserData::PrimitiveCorners => output_primitive(&self.state, program).corners(),
+            UserData::PatchVertices => self.state.patch_control_points,
             value => unreachable!("{value:?} is not derived"),
         }
     }

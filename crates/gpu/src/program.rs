@@ -5,14 +5,17 @@
 use std::sync::Arc;
 
 use scoria_binary::{Binary, Joint, OutputPrimitive, Part, Pipeline, UserData, VertexBufferSlot};
+use scoria_compiler::{Launch, SystemValues};
 use scoria_hw::chip::{Card, Chip, Generation};
 use scoria_hw::pm4::{self, Marker, Site};
 use scoria_hw::regs::*;
+use scoria_ir::Interlock;
 use scoria_winsys::Error;
 use smallvec::SmallVec;
 
 use crate::launch_registers::{
-    Writes, add_joint_registers, add_launch_registers, address_register, user_register,
+    DynamicPatches, LS_HS_CONFIG_INDEX, Writes, add_joint_registers, add_launch_registers,
+    address_register, user_register,
 };
 use crate::pairs::{self, LONGEST_PAIRED_RUN};
 use crate::prefetch::CodeRange;
@@ -31,8 +34,6 @@ const CU_MASK_REGISTERS: [u32; 8] = [
     SPI_SHADER_PGM_RSRC4_HS::ADDRESS,
 ];
 pub(crate) const CU_MASK_INDEX: u32 = 3;
-/// RADV and radeonsi always let the firmware see `VGT_LS_HS_CONFIG`, by this index.
-const LS_HS_CONFIG_INDEX: u32 = 2;
 const CODE_ALIGN_DWORDS: usize = 64;
 
 /// The registers that take what differs from one draw or dispatch to the next.
@@ -44,6 +45,28 @@ pub(crate) struct Parameters {
     pub view_index: SmallVec<[u32; 4]>,
     /// The first of three.
     pub workgroup_count: Option<u32>,
+}
+
+/// What fixed-function state must know of a fragment shader.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct PixelNeeds {
+    pub interlock: Option<Interlock>,
+    /// Its waves are told which others they overlap.
+    pub collisions: bool,
+    pub fully_covered: bool,
+    pub sample_mask: bool,
+}
+
+impl PixelNeeds {
+    fn of(shader: &Binary) -> Option<PixelNeeds> {
+        let Launch::Pixel(launch) = &shader.description.launch else { return None };
+        Some(PixelNeeds {
+            interlock: launch.interlock,
+            collisions: shader.description.system_values.contains(SystemValues::COLLISION),
+            fully_covered: launch.reads_fully_covered,
+            sample_mask: launch.reads_sample_mask,
+        })
+    }
 }
 
 pub struct Program {
@@ -61,6 +84,8 @@ pub struct Program {
     pub(crate) exported_channels: u32,
     pub(crate) sample_shading: bool,
     pub(crate) reads_attachments: bool,
+    pub(crate) pixel_needs: PixelNeeds,
+    pub(crate) dynamic_patches: Option<DynamicPatches>,
     /// As the context packets have it.
     pub(crate) shader_control: DB_SHADER_CONTROL,
     pub(crate) output_primitive: Option<OutputPrimitive>,
@@ -183,6 +208,14 @@ impl Program {
             exported_channels: written(&writes).map_or(0, |CB_SHADER_MASK(mask)| mask),
             sample_shading: pipeline.sample_shading,
             reads_attachments: pipeline.reads_attachments,
+            pixel_needs: pipeline.shaders.last().and_then(PixelNeeds::of).unwrap_or_default(),
+            dynamic_patches: match first.description.launch {
+                Launch::Hull(launch) if launch.has_dynamic_input => {
+                    let groups = written(&writes).filter(|_| !stages.primgen_en());
+                    Some(DynamicPatches { launch, groups })
+                }
+                _ => None,
+            },
             shader_control: written(&writes).unwrap_or(DB_SHADER_CONTROL::ZERO),
             output_primitive: pipeline.output_primitive,
             is_ngg: stages.primgen_en(),
@@ -249,6 +282,7 @@ impl Program {
                 .map_or(last.exported_channels, |CB_SHADER_MASK(mask)| mask),
             sample_shading: last.sample_shading,
             reads_attachments: last.reads_attachments,
+            pixel_needs: last.pixel_needs,
             shader_control: written(&writes).unwrap_or(last.shader_control),
             ..*first
         };

@@ -70,8 +70,10 @@ fn locate(value: UserData, stage: HwStage) -> Option<(Slot, Inputs)> {
         TessOffchipRing => (FIRST_DERIVED + 8, Inputs::PROGRAM),
         GeometryRing => (FIRST_DERIVED + 9, Inputs::PROGRAM),
         CullingTable => (FIRST_DERIVED + 10, Inputs::GRAPHICS_STATE),
+        PrimitiveCorners => (FIRST_DERIVED + 11, Inputs::GRAPHICS_STATE),
+        PatchVertices => (FIRST_DERIVED + 12, Inputs::GRAPHICS_STATE),
         SpillTable => (
-            FIRST_DERIVED + 11 + stage as usize,
+            FIRST_DERIVED + 13 + stage as usize,
             Inputs::SETS | Inputs::PUSH_CONSTANTS | Inputs::WORKGROUP_SIZE,
         ),
     };

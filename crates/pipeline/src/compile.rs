@@ -186,7 +186,7 @@ fn link_graphics(
             .last()
             .filter(|_| info.has_epilog)
             .map(EpilogInputs::of)
-            .map(|inputs| (inputs.written, inputs.discards)),
+            .map(|inputs| (inputs.written, inputs.must_export)),
         parameters: info.parameters.iter().filter(|_| is_half).map(Parameter::of).collect(),
         first_slot: scoria_compiler::first_parameter_slot(&info.parameters, generation),
         is_half,
@@ -199,7 +199,8 @@ fn link_graphics(
     for (index, shader) in shaders.iter().enumerate() {
         match shader.stage {
             Stage::TessEval => {
-                let control_points = state.patch_control_points.into();
+                let control_points =
+                    Some(state.patch_control_points.into()).filter(|&count| count > 0);
                 let tessellation = TessellationInfo::new(
                     &shaders[index - 1],
                     shader,

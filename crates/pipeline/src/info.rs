@@ -15,6 +15,7 @@ pub(crate) fn shader_info(state: &StateKey, generation: Generation) -> ShaderInf
         ps_epilog: ps_epilog_info(&state.ps_epilog, generation),
         has_prolog: state.separate.vs_prolog,
         has_epilog: state.separate.ps_epilog,
+        coarse_pixels: state.coarse_pixels,
         multiview: state.multiview,
         sample_shading: state.sample_shading,
         provoking_vertex_last: state.provoking_vertex_last,

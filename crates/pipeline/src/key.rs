@@ -38,6 +38,7 @@ impl PipelineKey {
         if !has(Stage::Fragment) {
             state.ps_epilog = PsEpilogKey::default();
             state.sample_shading = false;
+            state.coarse_pixels = false;
         }
         if !has(Stage::TessControl) {
             state.patch_control_points = 0;
@@ -112,6 +113,9 @@ pub struct StateKey {
     pub sample_shading: bool,
     /// Neither the topology nor the polygon mode can be points.
     pub never_points: bool,
+    /// A fragment may be larger than a pixel.
+    pub coarse_pixels: bool,
+    /// Zero if each draw gives its own.
     pub patch_control_points: u8,
     /// The origin of the tessellation domain is at the lower left.
     pub lower_left_domain: bool,

@@ -65,21 +65,34 @@ pub(crate) fn link(
                 | Slot::ClipDistance
                 | Slot::CullDistance
                 | Slot::Layer
-                | Slot::ViewportIndex => distance == 0,
+                | Slot::ViewportIndex
+                | Slot::ShadingRate => distance == 0,
                 Slot::PointSize => distance == 0 && may_draw_points,
-                slot => matches!(slot, Slot::TessLevelOuter | Slot::TessLevelInner),
+                Slot::TessLevelOuter | Slot::TessLevelInner | Slot::OutputCount => true,
+                slot => matches!(slot, Slot::PrimitiveIndices | Slot::CullPrimitive),
             };
             is_fixed_function || read.binary_search(&io.place()).is_ok()
         });
         read = shader.inputs().into_iter().map(Io::place).collect();
     }
-    // A fragment half expects the id from the primitive, until it is joined.
-    let id_source = (geometry.last()).map_or(ParameterSource::Primitive, |last| {
-        ParameterSource::of_primitive_id(last, generation)
-    });
+    let source_of = |io: &Io| source_of(io, geometry.last(), generation);
     match (separate.half, geometry.last()) {
-        (Half::Both, Some(last)) => pack_parameters(last, &fragment_inputs, id_source),
-        _ => Ok(parameters_by_location(&fragment_inputs, id_source)),
+        (Half::Both, Some(last)) => pack_parameters(last, &fragment_inputs, source_of),
+        _ => Ok(parameters_by_location(&fragment_inputs, source_of)),
+    }
+}
+
+/// A fragment half, which does not know the `last` shader before it, expects from the primitive all
+/// that any shader gives that way. Joining corrects that.
+fn source_of(io: &Io, last: Option<&Shader>, generation: Generation) -> ParameterSource {
+    match (io.slot, last, io.interpolation) {
+        (Slot::PrimitiveId, Some(last), _) => ParameterSource::of_primitive_id(last, generation),
+        (Slot::ViewportIndex, Some(last), _) if last.stage != Stage::Mesh => ParameterSource::Flat,
+        (Slot::PrimitiveId | Slot::ViewportIndex, ..) => ParameterSource::Primitive,
+        _ if io.per_primitive => ParameterSource::Primitive,
+        (.., Interpolation::Flat) => ParameterSource::Flat,
+        (.., Interpolation::PerVertex) => ParameterSource::Vertices,
+        _ => ParameterSource::Interpolated,
     }
 }
 
@@ -97,21 +110,24 @@ fn is_varying(slot: Slot) -> bool {
 
 /// For a half that does not know the other: each location is a parameter, with its components in
 /// their places.
-fn parameters_by_location(interface: &[Io], id_source: ParameterSource) -> Vec<ParameterInfo> {
+fn parameters_by_location(
+    interface: &[Io],
+    source_of: impl Fn(&Io) -> ParameterSource,
+) -> Vec<ParameterInfo> {
     let mut varyings: Vec<Io> =
         interface.iter().copied().filter(|io| is_varying(io.slot)).collect();
-    varyings.sort_unstable_by_key(|io| (io.slot == Slot::PrimitiveId, io.place()));
+    // Whichever shader comes before, those of the vertices then precede those of the primitive.
+    let rank = |io: &Io| match io.slot {
+        Slot::ViewportIndex => 1,
+        Slot::PrimitiveId => 2,
+        _ => 3 * u8::from(io.per_primitive),
+    };
+    varyings.sort_unstable_by_key(|io| (rank(io), io.place()));
     let name = |io: &Io| (io.slot, io.location, io.component / 4);
     let parameter = |group: &[Io]| {
-        let source = match group[0].slot {
-            Slot::PrimitiveId => id_source,
-            Slot::ViewportIndex => ParameterSource::Flat,
-            _ if group[0].interpolation == Interpolation::Flat => ParameterSource::Flat,
-            _ => ParameterSource::Interpolated,
-        };
         let component =
             |index| group.iter().find(|io| io.component % 4 == index).map(|io| io.place());
-        ParameterInfo { source, components: [0, 1, 2, 3].map(component) }
+        ParameterInfo { source: source_of(&group[0]), components: [0, 1, 2, 3].map(component) }
     };
     varyings.chunk_by(|a, b| name(a) == name(b)).map(parameter).take(MAX_PARAMETERS).collect()
 }
@@ -185,7 +201,7 @@ fn forward_values(producer: &Shader, consumer: &mut Shader) -> Result<(), Error>
     let has_room =
         consumer.stage == Stage::Fragment && producer.outputs().len() <= 4 * (MAX_PARAMETERS - 4);
     let needs_no_interpolation = if has_room { draw_constants(&producer.body) } else { Vec::new() };
-    let mut first_readers: Vec<((Value, bool), Io)> = Vec::new();
+    let mut first_readers: Vec<((Value, [bool; 2]), Io)> = Vec::new();
     let mut has_new_constants = false;
     for load in consumer.body.values() {
         let inst = consumer.body[load];
@@ -210,7 +226,10 @@ fn forward_values(producer: &Shader, consumer: &mut Shader) -> Result<(), Error>
             io.interpolation = Interpolation::Flat;
         }
         if merges && inst.ty.bits() == 32 {
-            let key = (value, io.interpolation == Interpolation::Flat);
+            let key = (
+                value,
+                [Interpolation::Flat, Interpolation::PerVertex].map(|it| io.interpolation == it),
+            );
             match first_readers.iter().find(|(known, _)| *known == key) {
                 Some((_, first)) => (io.location, io.component) = (first.location, first.component),
                 None => first_readers.push((key, io)),
@@ -229,23 +248,15 @@ fn forward_values(producer: &Shader, consumer: &mut Shader) -> Result<(), Error>
 fn pack_parameters(
     last: &Shader,
     inputs: &[Io],
-    id_source: ParameterSource,
+    source_of: impl Fn(&Io) -> ParameterSource,
 ) -> Result<Vec<ParameterInfo>, Error> {
     let written = last.outputs();
-    let source_of = |io: &Io| match (io.slot, last.stage) {
-        (Slot::PrimitiveId, Stage::Vertex | Stage::TessEval) => Some(id_source),
-        _ if !written.iter().any(|output| output.place() == io.place()) => None,
-        (Slot::PrimitiveId | Slot::ViewportIndex, _) => Some(ParameterSource::Flat),
-        (Slot::Generic, _) if io.interpolation == Interpolation::Flat => {
-            Some(ParameterSource::Flat)
-        }
-        (Slot::Generic | Slot::ClipDistance | Slot::CullDistance, _) => {
-            Some(ParameterSource::Interpolated)
-        }
-        _ => None,
+    let is_given = |io: &&Io| match (io.slot, last.stage) {
+        (Slot::PrimitiveId, Stage::Vertex | Stage::TessEval) => true,
+        (slot, _) => is_varying(slot) && written.iter().any(|output| output.place() == io.place()),
     };
     let mut components: Vec<_> =
-        inputs.iter().filter_map(|io| Some((source_of(io)?, io.place()))).collect();
+        inputs.iter().filter(is_given).map(|io| (source_of(io), io.place())).collect();
     components.sort_unstable();
     components.dedup();
     let parameters: Vec<_> =

@@ -21,7 +21,7 @@ pub struct PrologKey {
 pub struct EpilogKey {
     colors: PsEpilogKey,
     written: u64,
-    discards: bool,
+    must_export: bool,
     wave_size: u32,
 }
 
@@ -43,9 +43,9 @@ impl PrologKey {
 impl EpilogKey {
     /// The epilog that must follow a piece, if one must.
     pub fn of(piece: &Pipeline, colors: &PsEpilogKey) -> Option<EpilogKey> {
-        let (written, discards) = piece.interface.epilog_inputs?;
+        let (written, must_export) = piece.interface.epilog_inputs?;
         let wave_size = piece.shaders.last()?.wave_size;
-        Some(EpilogKey { colors: *colors, written, discards, wave_size })
+        Some(EpilogKey { colors: *colors, written, must_export, wave_size })
     }
 }
 
@@ -69,7 +69,7 @@ impl Compiler {
 
     pub fn compile_epilog(&self, key: &EpilogKey) -> Result<Part, Error> {
         tracing::debug!("compiling an epilog");
-        let inputs = EpilogInputs { written: key.written, discards: key.discards };
+        let inputs = EpilogInputs { written: key.written, must_export: key.must_export };
         let (info, wave_size) = (
             info::ps_epilog_info(&key.colors, self.card.generation()),
             info::wave_size(key.wave_size as u8),

@@ -24,6 +24,8 @@ pub struct Options<'a> {
     pub pixel_inputs: Option<u32>,
     /// A pixel shader's helper lanes take part in subgroup operations even with no derivatives.
     pub whole_quads: bool,
+    /// A pixel wave has a critical section, which the body leaves only after its last discard.
+    pub has_interlock: bool,
     /// The hardware does not set EXEC for a merged or NGG stage, so the shader starts by filling it.
     pub enable_all_lanes: bool,
     /// The hardware starts every wave with all its lanes on.
@@ -60,6 +62,7 @@ impl Options<'_> {
             lds_bytes: 0,
             pixel_inputs: None,
             whole_quads: false,
+            has_interlock: false,
             enable_all_lanes: false,
             full_waves: false,
             entry: Entry::Launch,

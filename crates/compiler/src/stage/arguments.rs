@@ -39,6 +39,10 @@ pub(crate) enum Trailing {
     WorkgroupInfo,
     /// Tells where in LDS a pixel wave's parameters are. It is always there.
     PrimitiveMask,
+    /// Tells which earlier waves a pixel wave overlaps.
+    Collision,
+    /// Two bits for each quad: the corner of its triangle that provokes.
+    ProvokingCorners,
     /// Has the wave's stream, and how many of its vertices transform feedback has room for.
     StreamoutConfig,
     /// The number of the wave's first vertex, counted from the buffers' offsets.
@@ -54,11 +58,13 @@ pub(crate) enum Trailing {
 
 impl Trailing {
     /// Those that a stage must ask for by name.
-    const REQUESTS: [(Trailing, SystemValues); 9] = [
+    const REQUESTS: [(Trailing, SystemValues); 11] = [
         (Trailing::WorkgroupX, SystemValues::WORKGROUP_X),
         (Trailing::WorkgroupY, SystemValues::WORKGROUP_Y),
         (Trailing::WorkgroupZ, SystemValues::WORKGROUP_Z),
         (Trailing::WorkgroupInfo, SystemValues::WORKGROUP_INFO),
+        (Trailing::Collision, SystemValues::COLLISION),
+        (Trailing::ProvokingCorners, SystemValues::PROVOKING_CORNERS),
         (Trailing::StreamoutConfig, SystemValues::STREAMOUT),
         (Trailing::Buffer0, SystemValues::STREAMOUT_OFFSET_0),
         (Trailing::Buffer1, SystemValues::STREAMOUT_OFFSET_1),
@@ -111,7 +117,7 @@ impl Arguments {
                 &[WorkgroupCount(0), WorkgroupCount(1), WorkgroupCount(2)]
             }
             (HwStage::Compute, _) => &[],
-            (HwStage::Pixel, _) => &[NextPart, ViewIndex, SampleCount],
+            (HwStage::Pixel, _) => &[NextPart, ViewIndex, SampleCount, PrimitiveCorners],
             (HwStage::Copy, _) => &[ViewIndex, GeometryRing, StreamoutBuffers],
             (_, Stage::Vertex) => {
                 &[BaseVertex, BaseInstance, NextPart, VertexBuffers, DrawId, ViewIndex]
@@ -125,7 +131,9 @@ impl Arguments {
         }
         match parts.get(1).map(|second| second.shader.stage) {
             None if stage == HwStage::Ngg => in_registers.push(CullingTable),
-            Some(Stage::TessControl) => in_registers.extend([TessFactorRing, TessOffchipRing]),
+            Some(Stage::TessControl) => {
+                in_registers.extend([TessFactorRing, TessOffchipRing, PatchVertices])
+            }
             Some(Stage::Geometry) => in_registers.extend([GeometryRing, GeometryCounter]),
             _ => {}
         }
@@ -272,7 +280,7 @@ impl Arguments {
         use SystemValues as V;
         let last = if self.is_evaluation { V::PATCH_ID } else { V::INSTANCE };
         let named: &[(u32, SystemValues)] = match self.stage {
-            HwStage::Pixel => return V::of_pixel_inputs(vgprs as u16),
+            HwStage::Pixel => &[],
             HwStage::Compute => &[(0, self.packed_ids), (1, V::LOCAL_Y), (2, V::LOCAL_Z)],
             HwStage::Hull => &[(vertex::instance_vgpr(self.stage), V::INSTANCE)],
             HwStage::Ngg | HwStage::LegacyGeometry => &[
@@ -287,7 +295,11 @@ impl Arguments {
         let in_vgprs = named.iter().filter(|(vgpr, _)| vgprs >> vgpr & 1 != 0);
         let in_sgprs =
             Trailing::REQUESTS.iter().filter(|(sgpr, _)| trailing >> *sgpr as u32 & 1 != 0);
-        in_vgprs.map(|named| named.1).chain(in_sgprs.map(|named| named.1)).collect()
+        let mut values: V = in_vgprs.map(|it| it.1).chain(in_sgprs.map(|it| it.1)).collect();
+        if self.stage == HwStage::Pixel {
+            values |= V::of_pixel_inputs(vgprs as u16);
+        }
+        values
     }
 
     /// Masks of the user data, the trailing SGPRs and the VGPRs that a wave must be given.

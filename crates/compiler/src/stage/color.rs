@@ -16,7 +16,7 @@ pub(super) fn export(
     info: &PsEpilogInfo,
     outputs: &Outputs,
     early_tests: bool,
-    discards: bool,
+    must_export: bool,
 ) -> PixelExports {
     let color = |target: u8| {
         let (slot, location) = if info.dual_source && target == 1 {
@@ -63,8 +63,7 @@ pub(super) fn export(
             count += 1;
         }
     }
-    // The lanes that are left reach the depth block only through an export.
-    let only_lanes = list.is_empty() && discards;
+    let only_lanes = list.is_empty() && must_export;
     if only_lanes {
         let has_null = isa.features().parameter_exports;
         let target = if has_null { ExportTarget::Null } else { ExportTarget::Color(0) };

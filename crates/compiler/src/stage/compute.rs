@@ -1,11 +1,11 @@
 //! Compute shaders. The local invocation id arrives in v0 to v2, or packed in v0.
 
-use scoria_ir::{Body, Builder, Io, Op, Slot, Source, Type, Value, Values};
+use scoria_ir::{Body, Builder, Io, Op, QuadShape, Slot, Source, Type, Value, Values};
 use scoria_isa::{Opcode, WaveSize};
 
 use super::arguments::{Trailing, trailing};
 use super::memory::{load_lds, store_lds};
-use super::{Context, Frame, MAX_LDS_BYTES, scaled};
+use super::{Context, Frame, MAX_LDS_BYTES, scaled, workgroup};
 
 use crate::abi::File;
 use crate::{Error, Launch, Part, UserData, amd};
@@ -33,6 +33,7 @@ pub(super) fn build(
     let exchanges = context.wave_size == WaveSize::Wave64
         && !Opcode::VPermlane64B32.exists_in(context.isa())
         && exchange + waves * EXCHANGE_BYTES <= MAX_LDS_BYTES;
+    let has_squares = part.shader.quad_shape == Some(QuadShape::Square);
     let mut lds_bytes = part.shader.shared_size;
     context.append(b, part, |b, source| {
         if exchanges && may_cross_halves(body, source.value) {
@@ -42,12 +43,12 @@ pub(super) fn build(
         let io = (source.inst.op == Op::LoadInput).then(|| Io::from(source.inst.imm))?;
         let axis = usize::from(io.component).min(2);
         Some(match io.slot {
-            Slot::LocalInvocationId => local_id(context, b, size, axis),
-            Slot::LocalInvocationIndex => {
-                let [x, y, z] = [0, 1, 2].map(|axis| local_id(context, b, size, axis));
-                let row = step(context, b, size, 1, z, y);
-                step(context, b, size, 0, row, x)
+            Slot::LocalInvocationId | Slot::LocalInvocationIndex if has_squares => {
+                let thread = thread_index(context, b, size);
+                workgroup::invocation(b, part.shader, io, thread)?
             }
+            Slot::LocalInvocationId => local_id(context, b, size, axis),
+            Slot::LocalInvocationIndex => thread_index(context, b, size),
             Slot::WorkgroupSize => extent(context, b, size, axis),
             Slot::WorkgroupId => trailing(
                 b,
@@ -64,6 +65,16 @@ pub(super) fn build(
         })
     });
     Ok(Frame { launch: Launch::Compute, workgroup_size: invocations, lds_bytes })
+}
+
+pub(super) fn thread_index(
+    context: &Context<'_>,
+    b: &mut Builder,
+    size: Option<[u32; 3]>,
+) -> Value {
+    let [x, y, z] = [0, 1, 2].map(|axis| local_id(context, b, size, axis));
+    let row = step(context, b, size, 1, z, y);
+    step(context, b, size, 0, row, x)
 }
 
 fn local_id(context: &Context<'_>, b: &mut Builder, size: Option<[u32; 3]>, axis: usize) -> Value {

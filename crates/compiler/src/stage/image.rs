@@ -79,6 +79,7 @@ pub(super) fn read_as_halves(shader: &Shader) -> Vec<bool> {
         let image = Image::from(inst.imm);
         only_narrowed[value.index()] &= inst.op.info().reads_texels
             && inst.ty.bits() == 32
+            && !image.sparse
             && image.kind == NumberKind::Float
             && image.dimension != Dimension::Buffer;
     }
@@ -137,7 +138,7 @@ pub(super) fn lower(
             if op == Op::ImageLod {
                 request.query_lod(b, sampler)
             } else {
-                request.sample(b, sampler, part.shader.stage)
+                request.sample(b, sampler, part.shader)
             }
         }
         _ => request.access(b),
@@ -182,12 +183,14 @@ fn narrow(b: &mut Builder, value: Value, ty: Type, kind: NumberKind) -> Value {
 impl Request {
     fn instruction<'a>(&self, opcode: Opcode, dim: Dim, address: &'a [Value]) -> ImageOp<'a> {
         let none = Value::NONE;
-        let dmask = ((1u32 << self.ty.components()) - 1) as u8;
+        let sparse = self.image.sparse;
+        let dmask = ((1u32 << (self.ty.components() - u32::from(sparse))) - 1) as u8;
         ImageOp {
             opcode,
             dim,
             dmask,
             access: self.image.access,
+            sparse,
             image: self.descriptor,
             sampler: none,
             address,
@@ -250,9 +253,9 @@ impl Request {
         address.extend(gradients.into_iter().flatten().chain(coordinates));
     }
 
-    fn sample(&self, b: &mut Builder, sampler: Value, stage: Stage) -> Value {
+    fn sample(&self, b: &mut Builder, sampler: Value, shader: &Shader) -> Value {
         let ImageOperands { lod, bias, min_lod, compare, offset, ddx, .. } = self.operands;
-        let has_quads = stage == Stage::Fragment;
+        let has_quads = shader.stage == Stage::Fragment || shader.quad_shape.is_some();
         let is_zero = b.as_const(lod).is_some_and(|bits| (bits as u32) << 1 == 0);
         let (level, last) = match (lod.is_some(), ddx.is_some(), bias.is_some(), min_lod.is_some())
         {
@@ -361,7 +364,7 @@ impl Request {
                     Transfer { target: Target::Buffer, atomic: self.image.atomic, ..transfer };
                 amd::atomic(b, transfer, at, self.operands.data, self.operands.compare)
             }
-            _ => amd::load(b, self.ty, transfer, at),
+            _ => amd::load(b, self.ty, Transfer { sparse: self.image.sparse, ..transfer }, at),
         }
     }
 }

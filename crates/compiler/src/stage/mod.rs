@@ -10,12 +10,14 @@
 
 mod arguments;
 mod attribute_ring;
+mod barycentrics;
 mod color;
 mod compute;
 mod cube;
 mod geometry;
 mod image;
 mod image_query;
+mod interlock;
 mod invariants;
 mod legacy_geometry;
 mod memory;
@@ -30,6 +32,7 @@ mod streamout;
 mod tessellation;
 mod vertex;
 mod vertex_format;
+mod workgroup;
 
 use scoria_hw::generation::{Features, Generation};
 use scoria_ir::{

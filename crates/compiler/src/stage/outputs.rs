@@ -137,8 +137,15 @@ fn position_vectors(
     let shifted = viewport.get().map(|viewport| b.shl_imm(viewport, 16));
     let target =
         layer.get().into_iter().chain(shifted).reduce(|layer, viewport| b.or(layer, viewport));
-    if point_size.is_some() || target.is_some() {
-        vectors.push([point_size, Value::NONE, target.unwrap_or_default(), Value::NONE]);
+    let rate =
+        outputs.built_in(Slot::ShadingRate, 0).get().map(|it| shading_rate(context, b, it, 2));
+    if point_size.is_some() || rate.is_some() || target.is_some() {
+        vectors.push([
+            point_size,
+            rate.unwrap_or_default(),
+            target.unwrap_or_default(),
+            Value::NONE,
+        ]);
     }
 
     let written = |slot| {
@@ -161,6 +168,7 @@ fn position_vectors(
         point_size: point_size.is_some(),
         layer: layer.is_some(),
         viewport: viewport.is_some(),
+        shading_rate: rate.is_some(),
         clip_distances: written(Slot::ClipDistance).count() as u32,
         distances: distances.len() as u32,
         positions: vectors.len() as u32,
@@ -168,6 +176,19 @@ fn position_vectors(
         primitive_parameters: per_primitive as u32,
     };
     (vectors, exports)
+}
+
+/// A [`Slot::ShadingRate`] as the four bits from `low` on that an export has for it. No fragment is
+/// more than two pixels long.
+pub(super) fn shading_rate(context: &Context<'_>, b: &mut Builder, rate: Value, low: u32) -> Value {
+    // A chip that reads its rates from an image numbers them as the IR does.
+    let places = if context.features().rate_image.is_some() { [0, 2] } else { [2, 0] };
+    let [height, width] = [0, 1].map(|axis| {
+        let size = b.ubitfield_imm(rate, 2 * axis as u32, 2);
+        let size = b.umin_imm(size, 1);
+        b.shl_imm(size, (low + places[axis]).into())
+    });
+    b.or(height, width)
 }
 
 /// Whether any shader of the stage writes what other invocations can read.

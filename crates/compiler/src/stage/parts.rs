@@ -4,12 +4,12 @@
 //! values on in consecutive VGPRs, with no load in flight, and jumps to the address in
 //! [`UserData::NextPart`]. So each part is in GPU memory once, whatever it is joined with.
 
-use scoria_ir::{Body, Builder, Io, Op, Robustness, Shader, SiteLevel, Slot, Stage, Type, Value};
+use scoria_ir::{Body, Builder, Io, Robustness, Shader, SiteLevel, Slot, Stage, Type, Value};
 use scoria_isa::{Entry, WaveSize};
 
 use super::outputs::Outputs;
 use super::vertex::VertexInputs;
-use super::{Context, arguments, color, ngg, vertex};
+use super::{Context, arguments, color, ngg, pixel, vertex};
 use crate::abi::{ArgumentLayout, File};
 use crate::sites::Descriptions;
 use crate::{
@@ -62,7 +62,8 @@ pub struct EpilogInputs {
     /// Four bits for each colour and for the second source, then the depth, the stencil reference
     /// and the sample mask.
     pub written: u64,
-    pub discards: bool,
+    /// Even if there is no colour and no depth.
+    pub must_export: bool,
 }
 
 impl EpilogInputs {
@@ -77,11 +78,7 @@ impl EpilogInputs {
             .filter(|&(_, place)| is_written(place) && !is_too_late(place.0));
         EpilogInputs {
             written: bits.fold(0, |mask, (bit, _)| mask | 1 << bit),
-            discards: shader
-                .body
-                .insts()
-                .iter()
-                .any(|inst| matches!(inst.op, Op::Demote | Op::Terminate)),
+            must_export: pixel::must_export(shader),
         }
     }
 
@@ -197,8 +194,14 @@ pub fn compile_epilog(
         layout.skip(File::Vgpr, 1);
         outputs.set(place, amd::register(b, File::Vgpr, vgpr));
     }
-    let exports =
-        color::export(b, options.card.generation().into(), info, &outputs, false, inputs.discards);
+    let exports = color::export(
+        b,
+        options.card.generation().into(),
+        info,
+        &outputs,
+        false,
+        inputs.must_export,
+    );
     let shader = finish(b, Stage::Fragment);
     let options = backend::Options { entry: Entry::Jump, ..backend_options(options, wave_size) };
     let binary = backend::compile(&shader.body, &layout, &options)?;

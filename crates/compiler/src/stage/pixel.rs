@@ -1,37 +1,44 @@
 //! Fragment shaders: interpolation, and the built-in inputs.
 
-use scoria_ir::{Builder, Interpolation, Io, Op, Sampling, Slot, Source, Value};
+use scoria_ir::{Builder, Io, Op, Shader, Slot, Source, Type, Value};
 use scoria_isa::Parameter;
 
 use super::arguments::{Trailing, pixel_input, trailing};
-use super::color;
 use super::outputs::{Outputs, writes_memory};
-use super::{Context, EpilogInputs, Frame, first_parameter_slot, float_mode};
+use super::{
+    Context, EpilogInputs, Frame, barycentrics, color, first_parameter_slot, float_mode, interlock,
+};
 use crate::{
     FloatMode, Launch, ParameterSource, Part, PixelAttribute, PixelExports, PixelInput,
-    PixelLaunch, UserData, amd,
+    PixelLaunch, amd,
 };
 
-/// Vulkan's standard sample locations for 1, 2, 4 and 8 samples, as x and y in sixteenths of a pixel
-/// from its corner.
-const SAMPLE_LOCATIONS: [&[[u32; 2]]; 4] = [
-    &[[8, 8]],
-    &[[12, 12], [4, 4]],
-    &[[6, 2], [14, 6], [2, 10], [10, 14]],
-    &[[9, 5], [7, 11], [13, 9], [5, 3], [3, 13], [1, 7], [11, 15], [15, 1]],
-];
+/// The lanes that are left reach the depth block only through an export, and on RDNA 3 a wave leaves
+/// its critical section with one.
+pub(super) fn must_export(shader: &Shader) -> bool {
+    shader.fragment.interlock.is_some() || discards(shader)
+}
+
+fn discards(shader: &Shader) -> bool {
+    shader.body.insts().iter().any(|inst| matches!(inst.op, Op::Demote | Op::Terminate))
+}
 
 pub(super) fn build(context: &Context<'_>, b: &mut Builder, part: Part<'_>) -> Frame {
-    let (mut discards, mut has_point_coord, mut moves_interpolation) = (false, false, false);
-    for inst in part.shader.body.insts() {
-        discards |= matches!(inst.op, Op::Demote | Op::Terminate);
+    let (body, modes) = (&part.shader.body, part.shader.fragment);
+    let (mut slots, mut reads_depth, mut moves_interpolation) = (0u128, false, false);
+    for inst in body.insts() {
         moves_interpolation |= matches!(inst.op, Op::InterpolateAtOffset | Op::InterpolateAtSample);
-        has_point_coord |= inst.op == Op::LoadInput && Io::from(inst.imm).slot == Slot::PointCoord;
+        if inst.op == Op::LoadInput {
+            let io = Io::from(inst.imm);
+            slots |= 1 << io.slot as u32;
+            reads_depth |= (io.slot, io.component) == (Slot::FragCoord, 2);
+        }
     }
+    let reads = |slot: Slot| slots >> slot as u32 & 1 != 0;
     if moves_interpolation {
         // Built here, where the whole quad is present. Later requests find these.
         for center in [PixelInput::PerspectiveCenter, PixelInput::LinearCenter] {
-            barycentric_gradients(b, center);
+            barycentrics::gradients(b, center);
         }
     }
     let parameters = &context.info.parameters;
@@ -41,20 +48,34 @@ pub(super) fn build(context: &Context<'_>, b: &mut Builder, part: Part<'_>) -> F
         .count() as u32;
     let inputs = Inputs {
         context,
-        per_sample: context.info.sample_shading || part.shader.fragment.sample_shading,
-        point_coord: has_point_coord.then_some(per_vertex),
+        per_sample: context.info.sample_shading || modes.sample_shading,
+        point_coord: reads(Slot::PointCoord).then_some(per_vertex),
+        depth: if reads_depth { depth(context, b) } else { Value::NONE },
     };
     let mut outputs = Outputs::default();
-    context.append(b, part, |b, source| match source.inst.op {
-        Op::LoadInput | Op::InterpolateAtOffset | Op::InterpolateAtSample => {
-            inputs.lower(b, source)
+    let mut exit = modes.interlock.map(|_| interlock::Exit::find(context, body));
+    context.append(b, part, |b, source| {
+        if let Some(exit) = exit.as_mut() {
+            exit.reach(context, b, source.value);
         }
-        _ => outputs.gather(source),
+        match source.inst.op {
+            Op::LoadInput | Op::InterpolateAtOffset | Op::InterpolateAtSample => {
+                inputs.lower(b, source)
+            }
+            Op::BeginInterlock => {
+                interlock::begin(context, b);
+                Some(Value::NONE)
+            }
+            Op::EndInterlock => Some(Value::NONE),
+            _ => outputs.gather(source),
+        }
     });
+    if let Some(exit) = &mut exit {
+        exit.reach(context, b, Value::new(body.value_count()));
+    }
     if float_mode(part) != FloatMode::USUAL {
         amd::set_float_mode(b, FloatMode::USUAL);
     }
-    let modes = part.shader.fragment;
     let exports = if context.info.has_epilog {
         EpilogInputs::of(part.shader).hand_over(context, b, &outputs);
         PixelExports::default()
@@ -65,7 +86,7 @@ pub(super) fn build(context: &Context<'_>, b: &mut Builder, part: Part<'_>) -> F
             &context.info.ps_epilog,
             &outputs,
             modes.early_tests,
-            discards,
+            must_export(part.shader),
         )
     };
     let first_slot = first_parameter_slot(parameters, context.generation());
@@ -80,8 +101,11 @@ pub(super) fn build(context: &Context<'_>, b: &mut Builder, part: Part<'_>) -> F
         early_tests: modes.early_tests,
         post_depth_coverage: modes.post_depth_coverage,
         depth_layout: modes.depth_layout,
-        discards,
+        discards: discards(part.shader),
         writes_memory: writes_memory(context),
+        interlock: modes.interlock,
+        reads_fully_covered: reads(Slot::FullyCovered),
+        reads_sample_mask: reads(Slot::SampleMask),
         exports,
     };
     Frame::of_one_wave(context, Launch::Pixel(launch))
@@ -91,6 +115,7 @@ struct Inputs<'a> {
     context: &'a Context<'a>,
     per_sample: bool,
     point_coord: Option<u32>,
+    depth: Value,
 }
 
 impl Inputs<'_> {
@@ -104,6 +129,7 @@ impl Inputs<'_> {
             )
         };
         Some(match io.slot {
+            Slot::FragCoord if io.component == 2 => self.depth,
             Slot::FragCoord => {
                 let value = position(b, io.component);
                 if io.component == 3 { b.frcp(value) } else { value }
@@ -125,6 +151,17 @@ impl Inputs<'_> {
             }
             Slot::SampleMask => pixel_input(b, PixelInput::Coverage, 0),
             Slot::Layer => layer(b),
+            Slot::Barycentric => barycentrics::of_vertex(self.context, b, io, source),
+            Slot::FullyCovered => {
+                let coverage = pixel_input(b, PixelInput::Coverage, 0);
+                b.ine_imm(coverage, 0)
+            }
+            Slot::ShadingRate => {
+                let [width, height] = [0, 1].map(|axis| is_coarse(b, axis));
+                let [width, height] = [width, height].map(|it| b.bool_to_int(Type::B32, it));
+                let width = b.shl_imm(width, 2);
+                b.or(width, height)
+            }
             _ => self.varying(b, io, source).unwrap_or_else(|| b.u32(0)),
         })
     }
@@ -143,72 +180,42 @@ impl Inputs<'_> {
             })?
         };
         let primitive_mask = trailing(b, Trailing::PrimitiveMask);
-        Some(if from == ParameterSource::Interpolated {
-            let weights = self.barycentrics(b, io, source);
-            amd::interpolate(b, weights, primitive_mask, attribute as u8, channel as u8)
-        } else {
-            amd::load_attribute(b, Parameter::P0, primitive_mask, attribute as u8, channel as u8)
-        })
-    }
-
-    fn barycentrics(&self, b: &mut Builder, io: Io, source: Source<'_>) -> [Value; 2] {
-        use PixelInput::*;
-        let [center, centroid, sample] = match io.interpolation {
-            Interpolation::NoPerspective => [LinearCenter, LinearCentroid, LinearSample],
-            _ => [PerspectiveCenter, PerspectiveCentroid, PerspectiveSample],
+        let (attribute, channel) = (attribute as u8, channel as u8);
+        let load = |b: &mut Builder, parameter| {
+            amd::load_attribute(b, parameter, primitive_mask, attribute, channel)
         };
-        let input = match (source.inst.op, io.sampling) {
-            (Op::InterpolateAtOffset, _) => {
-                return offset_barycentrics(b, center, [source.args[0], source.args[1]]);
+        Some(match from {
+            ParameterSource::Interpolated => {
+                let weights = barycentrics::weights(self.context, b, io, source);
+                amd::interpolate(b, weights, primitive_mask, attribute, channel)
             }
-            (Op::InterpolateAtSample, _) => {
-                let offset = self.sample_offset(b, source.args[0]);
-                return offset_barycentrics(b, center, offset);
+            // The places of the two differences hold the other vertices themselves.
+            ParameterSource::Vertices if source.args[0].is_some() => {
+                let vertices =
+                    [Parameter::P0, Parameter::P10, Parameter::P20].map(|it| load(b, it));
+                barycentrics::pick(b, source.args[0], vertices)
             }
-            (_, Sampling::Centroid) => centroid,
-            (_, Sampling::Center) if !self.context.info.sample_shading => center,
-            _ => sample,
-        };
-        [0, 1].map(|component| pixel_input(b, input, component))
-    }
-
-    /// From the centre of the pixel to one of its samples.
-    fn sample_offset(&self, b: &mut Builder, sample: Value) -> [Value; 2] {
-        let count = self.context.arguments.user(b, UserData::SampleCount);
-        let (low, width) = (b.shl_imm(sample, 2), b.u32(4));
-        [0, 1].map(|axis| {
-            let mut nibbles = b.u32(SAMPLE_LOCATIONS[0][0][axis]);
-            for locations in &SAMPLE_LOCATIONS[1..] {
-                let packed = b.u32(
-                    locations.iter().rev().fold(0, |packed, location| packed << 4 | location[axis]),
-                );
-                let applies = b.ieq_imm(count, locations.len() as u64);
-                nibbles = b.select(applies, packed, nibbles);
-            }
-            let sixteenths = b.ubitfield(nibbles, low, width);
-            let sixteenths = b.convert(Op::UToF, scoria_ir::Type::B32, sixteenths);
-            let from_corner = b.fmul_imm(sixteenths, 1.0 / 16.0);
-            b.fadd_imm(from_corner, -0.5)
+            _ => load(b, Parameter::P0),
         })
     }
 }
 
-/// How each barycentric changes along x and y.
-fn barycentric_gradients(b: &mut Builder, center: PixelInput) -> [[Value; 2]; 2] {
-    [0, 1].map(|component| {
-        let weight = pixel_input(b, center, component);
-        [Op::DdxCoarse, Op::DdyCoarse].map(|derivative| b.alu(derivative, &[weight]))
-    })
+/// Whether the fragment is two pixels long on an axis.
+fn is_coarse(b: &mut Builder, axis: u32) -> Value {
+    let ancillary = pixel_input(b, PixelInput::Ancillary, 0);
+    let rate = b.ubitfield_imm(ancillary, 2 + 2 * axis, 2);
+    b.ieq_imm(rate, 1)
 }
 
-fn offset_barycentrics(b: &mut Builder, center: PixelInput, [x, y]: [Value; 2]) -> [Value; 2] {
-    let gradients = barycentric_gradients(b, center);
-    [0, 1].map(|component| {
-        let ([along_x, along_y], weight) =
-            (gradients[component], pixel_input(b, center, component as u32));
-        let moved = b.ffma(along_x, x, weight);
-        b.ffma(along_y, y, moved)
-    })
+/// It may need the whole quad, so it comes first.
+fn depth(context: &Context<'_>, b: &mut Builder) -> Value {
+    let depth = pixel_input(b, PixelInput::Z, 0);
+    if !(context.info.coarse_pixels && context.options.card.chip.bugs().coarse_depth_is_misplaced) {
+        return depth;
+    }
+    let (slope, sixteenth) = (b.alu(Op::DdxFine, &[depth]), b.f32(1.0 / 16.0));
+    let (moved, is_wide) = (b.ffma(slope, sixteenth, depth), is_coarse(b, 0));
+    b.select(is_wide, moved, depth)
 }
 
 fn sample_id(b: &mut Builder) -> Value {

@@ -19,6 +19,7 @@ use scoria_ir::{
     Access, Barrier, Builder, Io, Op, Primitive, Scope, Shader, Slot, Source, Spacing, Type, Value,
     Values,
 };
+use scoria_isa::Opcode;
 
 use super::memory::{load_lds, store_lds};
 use super::outputs::{Outputs, is_per_vertex};
@@ -29,6 +30,8 @@ use crate::amd::{self, Address, Target, Transfer};
 use crate::{Domain, Error, HullLaunch, Launch, Part, Place, UserData};
 
 const MAX_PATCH_VERTICES: u32 = 32;
+/// Where the draws decide, a workgroup is full with patches of up to so many vertices.
+const USUAL_PATCH_VERTICES: u32 = 4;
 const MAX_THREADS: u32 = 256;
 /// More patches in a group are allowed, but slower.
 const MAX_PATCHES: u32 = 64;
@@ -43,7 +46,9 @@ pub struct TessellationInfo {
     /// The winding, in a domain whose origin is at the upper left.
     pub clockwise: bool,
     pub point_mode: bool,
+    /// If each draw gives its own, this many for each patch are what a workgroup has room for.
     pub input_vertices: u32,
+    pub has_dynamic_input: bool,
     pub output_vertices: u32,
     /// Patches in a hull workgroup.
     pub patches: u32,
@@ -96,10 +101,11 @@ impl Region {
 
 impl TessellationInfo {
     /// `lower_left` says that the domain's origin is at the lower left, which reverses the winding.
+    /// With no `input_vertices`, each draw gives its own.
     pub fn new(
         control: &Shader,
         evaluation: &Shader,
-        input_vertices: u32,
+        input_vertices: Option<u32>,
         lower_left: bool,
     ) -> Result<TessellationInfo, Error> {
         let (first, second) = (control.tessellation, evaluation.tessellation);
@@ -108,6 +114,9 @@ impl TessellationInfo {
             .or(second.domain)
             .ok_or(Error::Invalid("no tessellation shader names a domain"))?;
         let output_vertices = first.output_vertices.or(second.output_vertices).unwrap_or(0);
+        let has_dynamic_input = input_vertices.is_none();
+        let mut input_vertices =
+            input_vertices.unwrap_or(output_vertices.max(USUAL_PATCH_VERTICES));
         if ![input_vertices, output_vertices]
             .iter()
             .all(|count| (1..=MAX_PATCH_VERTICES).contains(count))
@@ -120,7 +129,7 @@ impl TessellationInfo {
             .iter()
             .filter(|inst| inst.op == Op::LoadOutput)
             .map(|inst| Io::from(inst.imm));
-        let inputs = Region {
+        let mut inputs = Region {
             places: places(control.inputs().into_iter().filter(is_varying)),
             vertices: input_vertices,
         };
@@ -134,16 +143,23 @@ impl TessellationInfo {
             return Err(Error::Invalid("a patch has more than 32 KiB of outputs"));
         }
         let by_memory = BLOCK_BYTES / sent.bytes(1).max(inputs.bytes(1) + kept.bytes(1));
+        let patches = (MAX_THREADS / input_vertices.max(output_vertices))
+            .min(by_memory)
+            .clamp(1, MAX_PATCHES);
+        if has_dynamic_input {
+            // Larger patches come fewer to a workgroup, but the largest must still fit.
+            input_vertices = input_vertices.max(MAX_PATCH_VERTICES.div_ceil(patches));
+            inputs.vertices = input_vertices;
+        }
         Ok(TessellationInfo {
             domain,
             spacing: first.spacing.or(second.spacing).unwrap_or_default(),
             clockwise: first.clockwise.or(second.clockwise).unwrap_or(false) != lower_left,
             point_mode: first.point_mode || second.point_mode,
             input_vertices,
+            has_dynamic_input,
             output_vertices,
-            patches: (MAX_THREADS / input_vertices.max(output_vertices))
-                .min(by_memory)
-                .clamp(1, MAX_PATCHES),
+            patches,
             inputs,
             kept,
             sent,
@@ -182,6 +198,7 @@ impl TessellationInfo {
             clockwise,
             point_mode,
             input_vertices,
+            has_dynamic_input: self.has_dynamic_input,
             output_vertices,
             patches,
         }
@@ -302,9 +319,9 @@ impl Hull<'_> {
         Some(match (source.inst.op, io.slot) {
             (Op::LoadInput, Slot::InvocationId) => self.invocation,
             (Op::LoadInput, Slot::PrimitiveId) => amd::register(b, File::Vgpr, 0),
-            (Op::LoadInput, Slot::PatchVertices) => b.u32(info.input_vertices),
+            (Op::LoadInput, Slot::PatchVertices) => self.input_vertices(b),
             (Op::LoadInput, _) => {
-                let element = info.inputs.element(b, self.patch, source.args[0]);
+                let element = self.input_element(b, source.args[0]);
                 load_lds(b, element, info.inputs.array(io.place(), info.patches)?)
             }
             (Op::LoadOutput, _) => {
@@ -331,6 +348,22 @@ impl Hull<'_> {
             }
             _ => return None,
         })
+    }
+
+    fn input_vertices(&self, b: &mut Builder) -> Value {
+        match self.info.has_dynamic_input {
+            true => self.context.arguments.user(b, UserData::PatchVertices),
+            false => b.u32(self.info.input_vertices),
+        }
+    }
+
+    fn input_element(&self, b: &mut Builder, vertex: Value) -> Value {
+        if !self.info.has_dynamic_input || vertex.is_none() {
+            return self.info.inputs.element(b, self.patch, vertex);
+        }
+        let count = self.input_vertices(b);
+        let index = amd::alu(b, Opcode::VMadU32U24, &[self.patch, count, vertex]);
+        b.shl_imm(index, 2)
     }
 
     fn store(&self, b: &mut Builder, place: Place, vertex: Value, value: Value) {

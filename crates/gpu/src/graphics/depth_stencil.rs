@@ -2,6 +2,7 @@
 
 use scoria_hw::chip::Chip;
 use scoria_hw::regs::*;
+use scoria_ir::Interlock;
 
 use super::OutputFormats;
 use super::state::{self, Compare, GraphicsState};
@@ -73,6 +74,8 @@ pub(super) struct ControlOverrides {
     tests_late: bool,
     /// For [a bug](scoria_hw::chip::Bugs::blending_needs_rate_override).
     overrides_rate: bool,
+    /// The logarithm of how many samples of a pixel have critical sections of their own.
+    interlocked_samples: u32,
 }
 
 impl ControlOverrides {
@@ -81,7 +84,12 @@ impl ControlOverrides {
             tests_late: needs_late_tests(state, program),
             overrides_rate: chip.bugs().blending_needs_rate_override
                 && state.samples <= 1
+                && program.pixel_needs.interlock.is_none()
                 && super::blend::blends(state),
+            interlocked_samples: match program.pixel_needs.interlock {
+                Some(Interlock::Sample) => state.samples.max(1).ilog2(),
+                _ => 0,
+            },
         }
     }
 
@@ -92,6 +100,8 @@ impl ControlOverrides {
         if self.tests_late {
             control = control.with_z_order(ZOrder::LATE_Z);
         }
+        control = (control.with_pops_overlap_num_samples(generation, self.interlocked_samples))
+            .with_override_intrinsic_rate(generation, self.interlocked_samples);
         if self.overrides_rate {
             control = (control.with_override_intrinsic_rate_enable(generation, true))
                 .with_override_intrinsic_rate(generation, SAFE_RATE);

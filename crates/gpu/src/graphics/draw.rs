@@ -59,7 +59,7 @@ pub struct IndirectDraw {
     pub indexed: bool,
 }
 
-pub(super) fn output_primitive(state: &GraphicsState, program: &Program) -> OutputPrimitive {
+pub(crate) fn output_primitive(state: &GraphicsState, program: &Program) -> OutputPrimitive {
     program.output_primitive.unwrap_or(match state.topology {
         Topology::Points => OutputPrimitive::Points,
         Topology::Lines

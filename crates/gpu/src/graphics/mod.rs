@@ -20,9 +20,10 @@ pub use color_target::ColorTarget;
 use depth_stencil::ControlOverrides;
 pub use depth_target::DepthTarget;
 pub(crate) use depth_target::RENDER_OVERRIDES;
+pub(crate) use draw::output_primitive;
 pub use draw::{Draw, IndexBuffer, IndirectDraw};
 use scoria_host::in_default_float_mode;
-use scoria_hw::regs::{Event, VGT_INDEX_TYPE};
+use scoria_hw::regs::{Event, PA_SC_SHADER_CONTROL, VGT_INDEX_TYPE};
 use state::Items;
 pub(crate) use streamout::Streamout;
 pub use streamout::{STREAMOUT_BUFFERS, StreamoutCounters};
@@ -81,6 +82,7 @@ impl Recorder {
             self.emit_program(program);
         }
         self.emit_targets();
+        let dirty = self.state.dirty;
         if !self.state.dirty.is_empty() || !self.emitted.stale.is_empty() {
             in_default_float_mode(|| match self.gpu.card.chip.has_packed_register_pairs() {
                 true => self.emit_fixed_function::<true>(program),
@@ -88,6 +90,12 @@ impl Recorder {
             });
         }
         self.emit_bindings(BindPoint::Graphics, program);
+        // After the program's own packets, which have the same registers for its largest groups.
+        if dirty.contains(Items::PATCH_CONTROL_POINTS)
+            && let Some(patches) = &program.dynamic_patches
+        {
+            patches.emit(&mut self.stream, self.state.patch_control_points);
+        }
     }
 
     /// A write to any context register makes the chip copy them all, so equal ones are skipped.
@@ -104,7 +112,15 @@ impl Recorder {
             self.stream.emit(&program.context_packets);
             self.emitted.overrides = ControlOverrides::default();
         }
+        let collisions = program.pixel_needs.collisions;
+        if differs(&|old| old.pixel_needs.collisions != collisions) {
+            self.stream.set(PA_SC_SHADER_CONTROL::ZERO.with_load_collision_waveid(collisions));
+        }
+        if program.dynamic_patches.is_some() {
+            self.state.dirty |= Items::PATCH_CONTROL_POINTS;
+        }
         let may_override = program.reads_attachments
+            || program.pixel_needs.interlock.is_some()
             || self.state.depth_feedback_loop
             || self.emitted.overrides != ControlOverrides::default()
             || self.gpu.card.chip.bugs().blending_needs_rate_override && blend::blends(&self.state);
@@ -220,7 +236,8 @@ impl Recorder {
         let streamout_changed = changed(I::TOPOLOGY, Stale::STREAMOUT)
             && !self.gpu.card.generation().features().legacy_geometry;
         self.emitted.culling_table.take_if(|_| dirty.intersects(culling::TABLE_ITEMS));
-        let read_by_shaders = I::SAMPLES | culling::TABLE_ITEMS | culling::SWITCH_ITEMS;
+        let read_by_shaders =
+            I::SAMPLES | I::PATCH_CONTROL_POINTS | culling::TABLE_ITEMS | culling::SWITCH_ITEMS;
         if dirty.intersects(read_by_shaders) || streamout_changed {
             *user_data |= Inputs::GRAPHICS_STATE;
         }

@@ -160,7 +160,10 @@ impl Registers<'_> {
                 .with_use_vtx_point_size(exports.point_size)
                 .with_use_vtx_render_target_indx(exports.layer)
                 .with_use_vtx_viewport_indx(exports.viewport)
-                .with_vs_out_misc_vec_ena(exports.point_size || exports.layer || exports.viewport)
+                .with_use_vtx_vrs_rate(exports.shading_rate)
+                .with_vs_out_misc_vec_ena(
+                    exports.point_size || exports.layer || exports.viewport || exports.shading_rate,
+                )
                 .with_vs_out_misc_side_bus_ena(exports.positions > 1)
                 .with_vs_out_ccdist0_vec_ena(exports.distances > 0)
                 .with_vs_out_ccdist1_vec_ena(exports.distances > 4),

@@ -37,6 +37,7 @@ use scoria_compiler::{FloatMode, HullLaunch, Launch, SystemValues};
 use scoria_hw::chip::{Card, Generation};
 use scoria_hw::regs::*;
 use smallvec::SmallVec;
+pub(crate) use tessellation::{DynamicPatches, LS_HS_CONFIG_INDEX};
 
 /// The unit of the `LDS_SIZE` fields, in bytes.
 pub(crate) const LDS_GRANULE: u32 = 512;
@@ -200,7 +201,10 @@ impl<'a> Registers<'a> {
             HwStage::Compute => {
                 self.set(rsrc1!(COMPUTE_PGM_RSRC1, shader, vgprs).with_wgp_mode(wgp_mode))
             }
-            HwStage::Pixel => self.set(rsrc1!(SPI_SHADER_PGM_RSRC1_PS, shader, vgprs)),
+            HwStage::Pixel => self.set(
+                rsrc1!(SPI_SHADER_PGM_RSRC1_PS, shader, vgprs)
+                    .with_load_provoking_vtx(reads(shader, SystemValues::PROVOKING_CORNERS)),
+            ),
             HwStage::Hull => self.set(
                 rsrc1!(SPI_SHADER_PGM_RSRC1_HS, shader, vgprs)
                     .with_wgp_mode(wgp_mode)

@@ -1,11 +1,13 @@
 //! Pixel shaders: their inputs, their exports, and their place among the depth tests.
 
 use scoria_binary::Binary;
-use scoria_compiler::{ParameterSource, PixelAttribute, PixelExports, PixelInput, PixelLaunch};
+use scoria_compiler::{
+    ParameterSource, PixelAttribute, PixelExports, PixelInput, PixelLaunch, SystemValues,
+};
 use scoria_hw::regs::*;
 use scoria_ir::DepthLayout;
 
-use super::{HEEDS_WAITS, Registers};
+use super::{HEEDS_WAITS, Registers, reads};
 use crate::preamble::pixel_units;
 
 /// The `OFFSET` of an attribute that no parameter feeds.
@@ -14,7 +16,8 @@ const NO_PARAMETER: u32 = 0x20;
 impl Registers<'_> {
     /// What no other piece has a say in.
     pub(super) fn pixel(&mut self, shader: &Binary) {
-        self.set(rsrc2!(SPI_SHADER_PGM_RSRC2_PS, shader));
+        let collides = reads(shader, SystemValues::COLLISION);
+        self.set(rsrc2!(SPI_SHADER_PGM_RSRC2_PS, shader).with_load_collision_waveid(collides));
         let usual = SPI_SHADER_PGM_RSRC4_PS::ZERO.with_cu_en(pixel_units(self.card) >> 16);
         let own = usual.with_inst_pref_size(self.generation, self.prefetch_lines);
         self.set_unless(usual, own.with_image_op(self.generation, HEEDS_WAITS));
@@ -52,6 +55,11 @@ impl Registers<'_> {
         let unfed = SPI_PS_INPUT_CNTL::ZERO.with_offset(NO_PARAMETER);
         self.set_array(attributes.iter().map(|&attribute| {
             match attribute {
+                // With both, the vertices' values pass through as they are.
+                PixelAttribute::Parameter { slot, source: ParameterSource::Vertices } => unfed
+                    .with_offset(NO_PARAMETER | u32::from(slot))
+                    .with_flat_shade(true)
+                    .with_rotate_pc_ptr(true),
                 PixelAttribute::Parameter { slot, source } => SPI_PS_INPUT_CNTL::ZERO
                     .with_offset(slot.into())
                     .with_flat_shade(source == ParameterSource::Flat)
@@ -89,6 +97,8 @@ impl Registers<'_> {
             .with_stencil_test_val_export_enable(exports.stencil)
             .with_mask_export_enable(exports.sample_mask)
             .with_coverage_to_mask_enable(exports.coverage_alpha && !finds_alpha_itself)
+            .with_primitive_ordered_pixel_shader(launch.interlock.is_some())
+            .with_override_intrinsic_rate_enable(self.generation, launch.interlock.is_some())
             .with_kill_enable(launch.discards)
             .with_z_order(if runs_regardless {
                 ZOrder::LATE_Z

@@ -6,6 +6,35 @@ use scoria_hw::regs::*;
 use scoria_ir::Spacing;
 
 use super::{ALL_COMPUTE_UNITS, HEEDS_WAITS, Registers, lds_blocks, reads};
+use crate::stream::Emit;
+
+/// RADV and radeonsi always let the firmware see `VGT_LS_HS_CONFIG`, by this index.
+pub(crate) const LS_HS_CONFIG_INDEX: u32 = 2;
+
+/// A program that leaves the size of its patches to each draw.
+#[derive(Clone, Copy)]
+pub(crate) struct DynamicPatches {
+    pub launch: HullLaunch,
+    /// In the legacy stages, whose groups are the patches of one hull workgroup.
+    pub groups: Option<GE_CNTL>,
+}
+
+impl DynamicPatches {
+    pub fn emit(&self, stream: &mut impl Emit, input_vertices: u32) {
+        stream.set_indexed(LS_HS_CONFIG_INDEX, patch_registers(&self.launch, input_vertices));
+        if let Some(groups) = self.groups {
+            let patches = self.launch.patches_of(input_vertices);
+            stream.set(groups.with_prim_grp_size(stream.generation(), patches));
+        }
+    }
+}
+
+fn patch_registers(launch: &HullLaunch, input_vertices: u32) -> VGT_LS_HS_CONFIG {
+    VGT_LS_HS_CONFIG::ZERO
+        .with_num_patches(launch.patches_of(input_vertices))
+        .with_hs_num_input_cp(input_vertices)
+        .with_hs_num_output_cp(launch.output_vertices)
+}
 
 impl Registers<'_> {
     pub(super) fn hull(&mut self, shader: &Binary, launch: &HullLaunch) {
@@ -17,12 +46,9 @@ impl Registers<'_> {
             .with_hs_en(true)
             .with_dynamic_hs(true)
             .with_hs_w32_en(shader.wave_size == 32);
-        self.set(
-            VGT_LS_HS_CONFIG::ZERO
-                .with_num_patches(launch.patches)
-                .with_hs_num_input_cp(launch.input_vertices)
-                .with_hs_num_output_cp(launch.output_vertices),
-        );
+        if !launch.has_dynamic_input {
+            self.set(patch_registers(launch, launch.input_vertices));
+        }
         self.tessellator(launch);
     }
 

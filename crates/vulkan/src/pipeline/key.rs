@@ -93,6 +93,7 @@ pub(super) fn device_state(
         layout,
         robust_buffers: device.features.robust_buffer_access != 0,
         sites: device.gpu.site_level(),
+        coarse_pixels: device.extensions.contains("VK_KHR_fragment_shading_rate"),
         has_small_subgroups: device.physical.debug.contains(DebugFlags::SUBGROUP32),
         ..StateKey::default()
     }
@@ -128,7 +129,10 @@ pub fn graphics(
             && !dynamic.contains(Items::POLYGON_MODE),
         provoking_vertex_last: state.provoking_last
             && info.stages().iter().any(|info| info.stage == vk::ShaderStageFlags::GEOMETRY),
-        patch_control_points: state.patch_control_points as u8,
+        patch_control_points: match dynamic.contains(Items::PATCH_CONTROL_POINTS) {
+            true => 0,
+            false => state.patch_control_points as u8,
+        },
         lower_left_domain: state.lower_left_domain,
         ..common_state(device, info.object(|info| &info.layout))
     };

@@ -48,7 +48,7 @@ pub fn translate(program: &Program, inst: &Inst) -> Instruction {
     }
     let cache =
         Cache { glc: inst.has(Flags::GLC), slc: inst.has(Flags::SLC), dlc: inst.has(Flags::DLC) };
-    let BufferControl { offset, format } = unpack(inst.imm);
+    let (BufferControl { offset, format }, tfe) = (unpack(inst.imm), inst.has(Flags::SPARSE));
     out.with(match info.format {
         Format::Sop1 | Format::Sop2 | Format::Sopc => return shorten_scalar(out),
         Format::Vop1 | Format::Vop2 | Format::Vopc | Format::Vop3 => {
@@ -60,12 +60,14 @@ pub fn translate(program: &Program, inst: &Inst) -> Instruction {
         Format::Ds => Fields::Ds(isa::Ds { offset, gds: inst.has(Flags::GDS) }),
         Format::Mubuf | Format::Mtbuf => {
             let (offen, idxen) = (inst.has(Flags::OFFEN), inst.has(Flags::IDXEN));
-            Fields::Buffer(isa::Buffer { offset, offen, idxen, tfe: false, format, cache })
+            Fields::Buffer(isa::Buffer { offset, offen, idxen, tfe, format, cache })
         }
         Format::Flat | Format::Global | Format::Scratch => {
             Fields::Flat(isa::Flat { offset: offset as i16, cache })
         }
-        Format::Mimg => Fields::Image(image(unpack(inst.imm), sources, cache)),
+        Format::Mimg => {
+            Fields::Image(isa::Image { tfe, ..image(unpack(inst.imm), sources, cache) })
+        }
         Format::Exp => Fields::Export(unpack::<ExportFields>(inst.imm).into()),
         Format::Vinterp => {
             Fields::Vinterp(isa::Vinterp { wait_exp: inst.imm as u8, ..isa::Vinterp::default() })

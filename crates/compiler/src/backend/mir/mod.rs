@@ -107,6 +107,8 @@ bitflags::bitflags! {
         const TIMES_2 = 1 << 12;
         const TIMES_4 = 1 << 13;
         const HALVED = 1 << 14;
+        /// A load gives one more dword, which is zero if the memory is bound. If not, it writes no other.
+        const SPARSE = 1 << 15;
     }
 }
 

@@ -45,6 +45,7 @@ impl Reg {
     pub const M0: Reg = Reg(124);
     pub const NULL: Reg = Reg(125);
     pub const EXEC: Reg = Reg(126);
+    pub const EXITING_WAVE: Reg = Reg(239);
     pub const V0: Reg = Reg(256);
     /// One past the last register.
     pub const COUNT: usize = 512;

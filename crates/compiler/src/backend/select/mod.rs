@@ -127,6 +127,8 @@ impl<'a> Sweep<'a> {
             ConstantData => system::constant_data(e, values, value),
             Interpolate | LoadAttribute => self.inputs.select(e, flow, values, value),
             SendMessage => system::send_message(e, values, inst.imm as u32, args[0]),
+            Control => system::control(e, values, value, args[0]),
+            ExitingWave => system::exiting_wave(e, values, value, args[0]),
             Export => {
                 helpers.dismiss(e);
                 outputs.export(e, values, inst.imm.into(), args);
@@ -158,6 +160,9 @@ impl<'a> Sweep<'a> {
             outputs.end_program(&mut e, &mut flow);
         }
         if flow.open_all_discarded(&mut e) {
+            if options.has_interlock {
+                system::leave_interlock(&mut e);
+            }
             if options.pixel_inputs.is_some() {
                 helpers.dismiss(&mut e);
                 outputs.export_no_pixels(&mut e, &values);

@@ -1,11 +1,12 @@
 //! What a wave asks of the blocks around it: its arguments, the GDS, messages and barriers.
 
 use scoria_ir::{Barrier, Scope, Value};
+use scoria_isa::Message;
 use scoria_isa::Opcode::{self, *};
 
 use super::values::Values;
 use crate::abi::File;
-use crate::amd::{GlobalShare, Intrinsic, Register};
+use crate::amd::{Intrinsic, Named, Register};
 use crate::backend::Options;
 use crate::backend::emit::{Dwords, Emitter};
 use crate::backend::mir::{Fence, Flags, Marks, Op, Operand, Reg};
@@ -34,7 +35,7 @@ pub fn define_arguments(e: &mut Emitter, values: &mut Values<'_>) {
 
 /// The block takes each operation in turn, and is done with it when it returns its result.
 pub fn global_share(e: &mut Emitter, values: &mut Values<'_>, value: Value, args: &[Value]) {
-    let GlobalShare { opcode, offset } = values.body[value].imm.into();
+    let Named { opcode, number: offset } = values.body[value].imm.into();
     let (opcode, operand) = (Opcode::all()[usize::from(opcode)], values.get(args[0]));
     let is_turn = opcode == DsOrderedCount;
     let sources = match is_turn {
@@ -53,6 +54,29 @@ pub fn global_share(e: &mut Emitter, values: &mut Values<'_>, value: Value, args
 pub fn send_message(e: &mut Emitter, values: &Values<'_>, message: u32, m0: Value) {
     let m0 = e.in_sgpr(values.get(m0)).with(Marks::M0);
     e.emit(SSendmsg, &[], &[m0]).set(Flags::VOLATILE, message);
+}
+
+pub fn control(e: &mut Emitter, values: &Values<'_>, value: Value, operand: Value) {
+    let Named { opcode, number } = values.body[value].imm.into();
+    let operand = operand.get().map(|operand| e.in_sgpr(values.get(operand)));
+    e.emit(Opcode::all()[usize::from(opcode)], &[], operand.as_slice())
+        .set(Flags::VOLATILE, number.into());
+}
+
+pub fn exiting_wave(e: &mut Emitter, values: &mut Values<'_>, value: Value, addend: Value) {
+    let (sum, addend) = (e.temp(File::Sgpr, 1), e.in_sgpr(values.get(addend)));
+    e.emit(SAddI32, &[sum], &[Operand::fixed(Reg::EXITING_WAVE, 1), addend]).flags =
+        Flags::VOLATILE;
+    values.set(value, sum);
+}
+
+/// For a wave that loses its last pixel, perhaps inside its critical section.
+pub fn leave_interlock(e: &mut Emitter) {
+    e.fence(Fence { vector_loads: true, vector_stores: true, ..Fence::default() });
+    if !e.has(SWaitEvent) {
+        let done = Message::OrderedPsDone.immediate(e.program.isa);
+        e.emit(SSendmsg, &[], &[]).set(Flags::VOLATILE, done.into());
+    }
 }
 
 pub fn barrier(e: &mut Emitter, options: &Options<'_>, barrier: Barrier) {

@@ -16,7 +16,6 @@ use crate::pipeline::shaders::Shaders;
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub(super) struct Combination {
     shaders: [usize; GRAPHICS_STAGES],
-    patch_control_points: u8,
     lower_left_domain: bool,
     provoking_vertex_last: bool,
 }
@@ -61,7 +60,6 @@ impl BoundObjects {
                 .stages
                 .each_ref()
                 .map(|code| code.as_ref().map_or(0, |code| Arc::as_ptr(code).addr())),
-            patch_control_points: if tessellates { state.patch_control_points as u8 } else { 0 },
             lower_left_domain: tessellates && state.lower_left_domain,
             provoking_vertex_last: has_geometry && state.provoking_last,
         }
@@ -96,18 +94,9 @@ impl BoundObjects {
         let geometry = match alone.or(shared.map(|(_, combined)| &combined.geometry)) {
             Some(compiled) => compiled.clone(),
             None => {
-                let Combination {
-                    patch_control_points,
-                    lower_left_domain,
-                    provoking_vertex_last,
-                    ..
-                } = wanted;
-                let state = StateKey {
-                    patch_control_points,
-                    lower_left_domain,
-                    provoking_vertex_last,
-                    ..vertex.state.clone()
-                };
+                let Combination { lower_left_domain, provoking_vertex_last, .. } = wanted;
+                let state =
+                    StateKey { lower_left_domain, provoking_vertex_last, ..vertex.state.clone() };
                 compile_half(device, stages, state, Half::Geometry, primitive_id)?
             }
         };

@@ -58,7 +58,7 @@ impl Accesses<'_, '_> {
         address: &[Operand],
     ) -> Dwords {
         let (inst, args) = (&self.body[value], self.body.args(value));
-        let ImageFields { opcode, dim, mut dmask, access } = inst.imm.into();
+        let ImageFields { opcode, dim, mut dmask, access, sparse } = inst.imm.into();
         let opcode = Opcode::all()[usize::from(opcode)];
         let operation = opcode.info().operation;
         let mut flags = cache_policy(self.e.program.isa, access, opcode);
@@ -67,12 +67,15 @@ impl Accesses<'_, '_> {
             matches!(Intrinsic::of(inst), Some(Intrinsic::ImageSample | Intrinsic::ImageFetch)),
         );
 
-        let dword_count = inst.ty.components() as usize * self.values.component_dwords(value);
+        flags.set(Flags::SPARSE, sparse);
+
+        let components = inst.ty.components() as usize - usize::from(sparse);
+        let dword_count = components * self.values.component_dwords(value);
         let mut used =
             u32::from(self.values.usage.uses[value.index()].components) & ((1 << dword_count) - 1);
         let d16 = self.values.bits(value) == 16;
         let mut data = Operand::UNDEFINED;
-        let result_parts = match operation {
+        let mut result_parts = match operation {
             Operation::Store(_) | Operation::Atomic(_) => {
                 data = self.atomic_data(args[2], args[3]);
                 dmask = (1 << data.dwords()) - 1;
@@ -98,6 +101,12 @@ impl Accesses<'_, '_> {
             }
         };
 
+        if sparse {
+            result_parts += 1;
+            used |= 1 << dword_count;
+            data = self.unbound_result(result_parts);
+        }
+
         let mut sources = Dwords::from_slice(&[address[0], data, image, sampler]);
         sources.extend_from_slice(&address[1..]);
         let element = if d16 { 2 } else { 4 };
@@ -111,7 +120,7 @@ impl Accesses<'_, '_> {
         self.e.unpack(result, result_parts * element, element, &mut loaded);
         let mut loaded = loaded.into_iter();
         let is_loaded = |dword: usize| used >> dword & 1 != 0 || inst.ty.bits() == 64;
-        (0..dword_count)
+        (0..dword_count + usize::from(sparse))
             .map(|dword| is_loaded(dword).then(|| loaded.next()).flatten().unwrap_or(Operand::ZERO))
             .collect()
     }

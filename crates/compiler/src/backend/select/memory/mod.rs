@@ -79,6 +79,7 @@ impl Accesses<'_, '_> {
             match (atomic, args.get(4)) {
                 (Some(opcode), _) => this.atomic(opcode, place, args[4], args[5], returns),
                 (None, Some(&data)) => this.store(place, data),
+                (None, None) if transfer.sparse => this.sparse_load(place, value),
                 (None, None) => this.load(place, value),
             }
         };
@@ -142,6 +143,22 @@ impl Accesses<'_, '_> {
         let inst = self.emit_access(transfer.access, opcode, results, sources);
         inst.imm = pack(BufferControl { offset: offset as u16, format: transfer.format });
         inst.flags = place.flags | cache_policy(isa, transfer.access, opcode);
+    }
+
+    /// The registers that a sparse read starts with, and keeps where no memory is bound.
+    fn unbound_result(&mut self, dwords: u32) -> Operand {
+        self.e
+            .tuple(File::Vgpr, &Dwords::from_elem(Operand::ZERO, dwords as usize))
+            .with(Marks::TIED)
+    }
+
+    fn sparse_load(&mut self, mut place: Place, value: Value) -> Dwords {
+        let dwords = self.body.ty(value).components();
+        let (result, zeros) = (self.e.temp(File::Vgpr, dwords), self.unbound_result(dwords));
+        let opcode = opcodes::load(place.transfer.target, 4 * (dwords - 1));
+        place.flags |= Flags::SPARSE;
+        self.access(opcode, &place, 0, Some(result), [zeros, Operand::UNDEFINED]);
+        self.e.split(result)
     }
 
     /// The data of a buffer, global or image atomic: the new value, and then any expected one.
