@@ -157,6 +157,7 @@ impl Translate for vk::DynamicState {
             Self::VIEWPORT_WITH_COUNT => Items::VIEWPORTS | Items::VIEWPORT_COUNT,
             Self::VERTEX_INPUT_BINDING_STRIDE => Items::VERTEX_STRIDES,
             Self::PRIMITIVE_TOPOLOGY => Items::TOPOLOGY,
+            Self::PATCH_CONTROL_POINTS_EXT => Items::PATCH_CONTROL_POINTS,
             Self::PRIMITIVE_RESTART_ENABLE => Items::PRIMITIVE_RESTART,
             Self::VIEWPORT => Items::VIEWPORTS,
             Self::SCISSOR | Self::SCISSOR_WITH_COUNT => Items::SCISSORS,
