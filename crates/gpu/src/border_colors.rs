@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use parking_lot::Mutex;
-use scoria_winsys::Error;
+use scoria_winsys::{Error, Replay};
 
 use crate::{Block, Gpu, Heap};
 
@@ -33,15 +33,27 @@ pub struct CustomBorder {
 
 impl CustomBorder {
     /// The colour is red to alpha, as integers or as the bits of floats.
-    pub fn new(gpu: &Gpu, color: [u32; 4]) -> Result<CustomBorder, Error> {
+    pub fn new(gpu: &Gpu, color: [u32; 4], replay: Replay) -> Result<CustomBorder, Error> {
         let table = gpu.border_colors()?;
         let (block, taken) = &mut *table.entries.lock();
-        let word = taken.iter().position(|&word| word != u64::MAX).ok_or_else(|| {
+        let has_room = |&word: &u64| word != u64::MAX;
+        // Those that may be replayed are kept out of the others' way.
+        let index = match replay {
+            Replay::Never => (taken.iter().position(has_room))
+                .map(|word| 64 * word + taken[word].trailing_ones() as usize),
+            Replay::Later => (taken.iter().rposition(has_room))
+                .map(|word| 64 * word + 63 - taken[word].leading_ones() as usize),
+            Replay::At(index) => {
+                let word = taken.get(index as usize / 64);
+                let is_free = word.is_some_and(|word| word >> (index % 64) & 1 == 0);
+                Some(is_free.then_some(index as usize).ok_or(Error::AddressTaken)?)
+            }
+        };
+        let index = index.ok_or_else(|| {
             tracing::warn!("all {MAX_BORDER_COLORS} custom border colours are in use");
             Error::OutOfDeviceMemory
         })?;
-        let index = 64 * word + taken[word].trailing_ones() as usize;
-        taken[word] |= 1 << (index % 64);
+        taken[index / 64] |= 1 << (index % 64);
         // Running jobs may be reading the other entries.
         for (to, from) in
             block.qwords()[2 * index..].iter().zip(bytemuck::cast::<_, [u64; 2]>(color))

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use scoria_host::settings::DebugFlags;
 use scoria_hw::pm4::{Dump, NOP_PAD};
 use scoria_hw::sdma;
-use scoria_winsys::{Context, Error, Ib, Ring, Submission, SyncObject, SyncPoint};
+use scoria_winsys::{Context, Error, Ib, Rebinding, Ring, Submission, SyncObject, SyncPoint};
 
 use crate::query::Traffic;
 use crate::stream::{Emit, Stream};
@@ -95,6 +95,20 @@ impl Queue {
         self.submit_jobs(waits, &steps, preamble, signals)?;
         self.queries = queries;
         Ok(())
+    }
+
+    /// Changes some sparse ranges once `waits` are signalled, then signals `signals`.
+    pub fn rebind(
+        &mut self,
+        waits: &[SyncPoint],
+        rebindings: Vec<Rebinding>,
+        signals: &[SyncPoint],
+    ) -> Result<(), Error> {
+        if rebindings.is_empty() {
+            return self.submit(waits, std::iter::empty(), signals);
+        }
+        self.kernel
+            .submit_after(rebindings, &Submission { ring: self.home, ibs: &[], waits, signals })
     }
 
     /// Where a stream of the command processor's packets runs. Two hardware rings must not use one

@@ -47,6 +47,8 @@ pub struct Recorder {
     pending: Flush,
     /// Those of [`Flush::SETTLING`] that have something to wait for.
     pub(crate) unsettled: Flush,
+    /// A transfer's write is on its way to the end of the pipe.
+    pub(crate) has_late_transfer: bool,
 }
 
 /// The application's state, put aside while the driver draws or dispatches for itself.
@@ -94,6 +96,7 @@ impl Recorder {
             purpose: Purpose::Work,
             pending: Flush::empty(),
             unsettled: Flush::empty(),
+            has_late_transfer: false,
         };
         recorder.forget_hardware_state();
         recorder
@@ -123,6 +126,7 @@ impl Recorder {
         self.counters = Counters::empty();
         (self.queries, self.streamout, self.condition) = Default::default();
         self.key_fills.clear();
+        self.has_late_transfer = false;
         (self.purpose, self.pending) = (Purpose::Work, Flush::empty());
         self.forget_hardware_state();
     }
@@ -172,6 +176,9 @@ impl Recorder {
         self.emitted.prefetched = Default::default();
         if self.is_on_sdma() {
             return self.emit_sdma_flush(flush);
+        }
+        if flush.contains(Flush::WAIT_DMA) && std::mem::take(&mut self.has_late_transfer) {
+            flush |= Flush::WAIT_EVENTS;
         }
         // This is the way out of the colour and depth blocks; a barrier sees to the way in.
         if self.gpu.card.topology.render_targets_are_incoherent_in_l2()

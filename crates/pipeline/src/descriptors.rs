@@ -8,7 +8,7 @@ use scoria_compiler::{ResourceInfo, UserData};
 use scoria_ir::{Inst, Shader};
 use scoria_spirv::BindingPoint;
 
-use crate::layout::{BUFFER_DESCRIPTOR_BYTES, SAMPLER_DESCRIPTOR_BYTES};
+use crate::layout::BUFFER_DESCRIPTOR_BYTES;
 use crate::{Binding, DescriptorKind, Error, PipelineLayout};
 
 /// Stands for a resource that is declared but never used, and so need not be in the layout.
@@ -57,7 +57,7 @@ fn resource_info(set: u8, binding: &Binding) -> ResourceInfo {
         table: UserData::Set(set),
         offset: binding.offset,
         stride: binding.stride,
-        sampler_offset: binding.stride.saturating_sub(SAMPLER_DESCRIPTOR_BYTES),
+        sampler_offset: binding.sampler_offset(),
         sampler: only_sampler.map(|sampler| sampler.descriptor),
         inline: binding.kind == DescriptorKind::InlineUniformBlock,
     }

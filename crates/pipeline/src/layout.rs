@@ -32,11 +32,17 @@ pub enum DescriptorKind {
     InputAttachment,
     /// The data itself lies in the set, and the binding's count is in bytes.
     InlineUniformBlock,
-    /// Any one image, buffer or sampler descriptor, as it was last written. A sampler lies at the end.
+    /// Any one image, buffer or sampler descriptor, as it was last written.
     Mutable,
+    /// The same but for images, which halves its size.
+    SmallMutable,
 }
 
 impl DescriptorKind {
+    pub const fn is_mutable(self) -> bool {
+        matches!(self, Self::Mutable | Self::SmallMutable)
+    }
+
     pub const fn is_dynamic(self) -> bool {
         matches!(self, Self::DynamicUniformBuffer | Self::DynamicStorageBuffer)
     }
@@ -115,6 +121,17 @@ pub struct Binding {
     pub stride: u32,
     /// How many dynamic buffers come before this binding in its set.
     pub dynamic_index: u32,
+}
+
+impl Binding {
+    /// Bytes from the start of an element to its sampler, if it has one.
+    #[inline]
+    pub fn sampler_offset(&self) -> u32 {
+        match self.kind {
+            DescriptorKind::CombinedImageSampler => self.stride - SAMPLER_DESCRIPTOR_BYTES,
+            _ => 0,
+        }
+    }
 }
 
 /// The bindings of a set need more memory than 32-bit offsets reach.
@@ -211,11 +228,12 @@ impl SetLayout {
 fn element_bytes(desc: &BindingDesc) -> u32 {
     use DescriptorKind::*;
     match desc.kind {
-        Sampler => SAMPLER_DESCRIPTOR_BYTES,
+        Sampler | SmallMutable => SAMPLER_DESCRIPTOR_BYTES,
         CombinedImageSampler => {
             let conversions = desc.immutable_samplers.iter().filter_map(|sampler| sampler.ycbcr);
             let planes = conversions.map(|conversion| conversion.planes).max().unwrap_or(1);
-            u32::from(planes) * IMAGE_DESCRIPTOR_BYTES + SAMPLER_DESCRIPTOR_BYTES
+            // An application that fills a descriptor buffer counts each plane as a whole descriptor.
+            u32::from(planes) * (IMAGE_DESCRIPTOR_BYTES + SAMPLER_DESCRIPTOR_BYTES)
         }
         SampledImage | StorageImage | InputAttachment | Mutable => IMAGE_DESCRIPTOR_BYTES,
         UniformTexelBuffer | StorageTexelBuffer | UniformBuffer | StorageBuffer => {

@@ -52,6 +52,20 @@ arrays! {
         command_buffers: [In<CommandBuffer>; command_buffer_count] = p_command_buffers,
         signal_semaphores: [In<Semaphore>; signal_semaphore_count] = p_signal_semaphores,
     }
+    BindSparseInfo {
+        wait_semaphores: [In<Semaphore>; wait_semaphore_count] = p_wait_semaphores,
+        buffers: [In<SparseBufferMemoryBindInfo<'a>>; buffer_bind_count] = p_buffer_binds,
+        opaque_images: [In<SparseImageOpaqueMemoryBindInfo<'a>>; image_opaque_bind_count] = p_image_opaque_binds,
+        images: [In<SparseImageMemoryBindInfo<'a>>; image_bind_count] = p_image_binds,
+        signal_semaphores: [In<Semaphore>; signal_semaphore_count] = p_signal_semaphores,
+    }
+    SparseBufferMemoryBindInfo { binds: [In<SparseMemoryBind>; bind_count] = p_binds, }
+    SparseImageOpaqueMemoryBindInfo { binds: [In<SparseMemoryBind>; bind_count] = p_binds, }
+    SparseImageMemoryBindInfo { binds: [In<SparseImageMemoryBind>; bind_count] = p_binds, }
+    SetDescriptorBufferOffsetsInfoEXT {
+        indices: [u32; set_count] = p_buffer_indices,
+        offsets: [u64; set_count] = p_offsets,
+    }
     TimelineSemaphoreSubmitInfo {
         waits: [u64; wait_semaphore_value_count] = p_wait_semaphore_values,
         signals: [u64; signal_semaphore_value_count] = p_signal_semaphore_values,

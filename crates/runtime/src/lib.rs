@@ -67,6 +67,7 @@ pub mod rendering;
 pub mod upgrade;
 
 pub use allocator::Allocator;
+pub use ash::vk::TaggedStructure;
 pub use capabilities::{
     EnabledExtensions, Extensions, FeatureStruct, c_string, core_features_allow,
 };

@@ -33,6 +33,10 @@ impl OutBytes<'_> {
         OutBytes(start.cast(), size, PhantomData)
     }
 
+    pub fn size(&self) -> usize {
+        self.1
+    }
+
     #[inline]
     pub fn write(&mut self, offset: usize, bytes: &[u8]) {
         assert!(offset <= self.1 && bytes.len() <= self.1 - offset, "a result has no room");

@@ -17,6 +17,7 @@ mod equation;
 mod generation;
 mod layout;
 mod metadata;
+mod sparse;
 
 pub use address::{Addresser, Axis, Flips, Row};
 pub use choice::{Usage, choose_mode};
@@ -24,6 +25,7 @@ pub use layout::{Description, Dimension, Layout, Level, MAX_LEVELS};
 pub use metadata::{Metadata, MetadataKind};
 pub use scoria_hw::chip::Swizzling;
 pub use scoria_hw::descriptor::SwizzleMode;
+pub use sparse::{MipTail, SPARSE_BLOCK_BYTES, sparse_mode};
 
 /// Why an image has no layout.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]

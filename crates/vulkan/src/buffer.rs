@@ -1,8 +1,11 @@
 //! Buffers: a size and, once bound, a GPU address.
 
-use ash::vk;
+use ash::vk::{self, BufferCreateFlags as Flags, BufferUsageFlags2KHR as Usage};
 use scoria_runtime::{Allocator, Count, In, Object, Out, Ref, Reply, entry_points};
+use scoria_surface::SPARSE_BLOCK_BYTES;
+use scoria_winsys::{PAGE_SIZE, Placement, Replay};
 
+use crate::addresses::{self, OwnAddresses, replay_of};
 use crate::debug::id_of;
 use crate::device::{Device, destroy};
 use crate::error::{Error, Result};
@@ -15,10 +18,12 @@ const ALIGNMENT: u64 = 16;
 
 pub struct Buffer {
     pub size: u64,
-    /// Zero until the buffer is bound.
+    /// Zero until the buffer is bound, unless it has addresses of its own.
     pub va: u64,
     /// Its descriptors are not rounded up, so that a checker sees an access just past their range.
     pub has_exact_ranges: bool,
+    pub addresses: Option<OwnAddresses>,
+    flags: Flags,
 }
 
 impl Object for Buffer {
@@ -32,10 +37,46 @@ impl Buffer {
     }
 
     fn requirements(&self, device: &Device) -> vk::MemoryRequirements {
-        // The largest buffer must fit the largest allocation, and is whole dwords already.
-        let padded = self.size.next_multiple_of(ALIGNMENT).min(MAX_ALLOCATION_BYTES);
-        device.physical.memory_requirements(padded.max(self.size), ALIGNMENT)
+        requirements(device, self.size, self.flags)
     }
+
+    /// What a replay needs to give it the same address.
+    pub fn opaque_address(&self) -> u64 {
+        self.addresses.as_ref().map_or(0, |own| own.range.va())
+    }
+}
+
+fn requirements(device: &Device, size: u64, flags: Flags) -> vk::MemoryRequirements {
+    if flags.contains(Flags::SPARSE_BINDING) {
+        let size = size.next_multiple_of(SPARSE_BLOCK_BYTES);
+        return device.physical.memory_requirements(size, SPARSE_BLOCK_BYTES);
+    }
+    // The largest buffer must fit the largest allocation, and is whole dwords already.
+    let padded = size.next_multiple_of(ALIGNMENT).min(MAX_ALLOCATION_BYTES);
+    // Its address may be asked for before it is bound.
+    let is_captured = flags.contains(Flags::DEVICE_ADDRESS_CAPTURE_REPLAY);
+    device
+        .physical
+        .memory_requirements(padded.max(size), if is_captured { PAGE_SIZE } else { ALIGNMENT })
+}
+
+fn own_addresses(device: &Device, info: &In<vk::BufferCreateInfo>) -> Result<Option<OwnAddresses>> {
+    let usage = info.find::<vk::BufferUsageFlags2CreateInfoKHR>();
+    let usage = usage.map_or(Usage::from_raw(info.usage.as_raw().into()), |it| it.usage);
+    let captured =
+        Flags::DEVICE_ADDRESS_CAPTURE_REPLAY | Flags::DESCRIPTOR_BUFFER_CAPTURE_REPLAY_EXT;
+    let replay = match info.find::<vk::BufferOpaqueCaptureAddressCreateInfo>() {
+        Some(given) if given.opaque_capture_address != 0 => {
+            Replay::At(given.opaque_capture_address)
+        }
+        _ => replay_of::<u64>(info, info.flags.intersects(captured)),
+    };
+    let in_window = usage
+        .intersects(Usage::SAMPLER_DESCRIPTOR_BUFFER_EXT | Usage::RESOURCE_DESCRIPTOR_BUFFER_EXT);
+    let is_sparse = info.flags.contains(Flags::SPARSE_BINDING);
+    let size = requirements(device, info.size, info.flags).size;
+    let alignment = if is_sparse { SPARSE_BLOCK_BYTES } else { ALIGNMENT };
+    OwnAddresses::new(device, (size, 1), Placement { alignment, in_window, replay }, is_sparse)
 }
 
 fn create(
@@ -47,8 +88,11 @@ fn create(
     if info.size > MAX_ALLOCATION_BYTES {
         return Err(Error::too_large("a buffer"));
     }
-    let has_exact_ranges = device.gpu.is_checked() && device.features.robust_buffer_access == 0;
-    device.create(Buffer { size: info.size, va: 0, has_exact_ranges }, allocator, out)
+    let has_exact_ranges = device.has_exact_ranges();
+    let addresses = own_addresses(device, info)?;
+    let va = addresses.as_ref().map_or(0, |own| own.range.va());
+    let buffer = Buffer { size: info.size, va, has_exact_ranges, addresses, flags: info.flags };
+    device.create_resource((buffer.addresses.clone(), buffer), allocator, out)
 }
 
 fn get_requirements(device: &Device, buffer: &Buffer, out: Out<vk::MemoryRequirements>) {
@@ -64,7 +108,9 @@ fn get_requirements2(
 }
 
 fn bind(_: &Device, buffer: Ref<Buffer>, memory: &DeviceMemory, offset: u64) -> Result {
-    let va = memory.buffer.bind(id_of(buffer.handle()), offset..offset + buffer.get().size)?;
+    let Buffer { size, addresses: own, .. } = buffer.get();
+    let va =
+        addresses::bind((id_of(buffer.handle()), own.as_ref()), 0, memory, offset..offset + size)?;
     // SAFETY: both commands that bind a buffer have it externally synchronised.
     unsafe { buffer.into_mut() }.va = va;
     Ok(())
@@ -82,19 +128,19 @@ fn get_requirements_of_info(
     info: &In<vk::DeviceBufferMemoryRequirements>,
     out: &mut Reply<vk::MemoryRequirements2>,
 ) {
-    let size = info.create_info().expect("a create info is required").size;
-    report_requirements(Buffer { size, va: 0, has_exact_ranges: false }.requirements(device), out);
+    let info = info.create_info().expect("a create info is required");
+    report_requirements(requirements(device, info.size, info.flags), out);
 }
 
 fn get_address(_: &Device, info: &In<vk::BufferDeviceAddressInfo>) -> u64 {
     info.object::<Buffer>(|info| &info.buffer).va
 }
 
-/// Zero says that an address cannot be asked for again, since capture and replay are not offered.
-fn get_capture_address(_: &Device, _: &In<vk::BufferDeviceAddressInfo>) -> u64 {
-    0
+fn get_capture_address(_: &Device, info: &In<vk::BufferDeviceAddressInfo>) -> u64 {
+    info.object::<Buffer>(|info| &info.buffer).opaque_address()
 }
 
+/// A captured buffer's address does not depend on its memory's, so a replay need not ask for that.
 fn get_memory_capture_address(_: &Device, _: &In<vk::DeviceMemoryOpaqueCaptureAddressInfo>) -> u64 {
     0
 }

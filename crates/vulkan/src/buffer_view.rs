@@ -1,12 +1,13 @@
 //! Buffer views: a range of a buffer as an array of texels.
 
 use ash::vk;
+use scoria_hw::chip::Generation;
 use scoria_runtime::{Allocator, In, Object, Out, entry_points};
 
 use crate::buffer::Buffer;
 use crate::device::{Device, destroy};
 use crate::error::Result;
-use crate::format::texel_of;
+use crate::format::{selects_of, texel_of};
 
 pub struct BufferView {
     pub descriptor: [u32; 4],
@@ -16,6 +17,16 @@ impl Object for BufferView {
     type Handle = vk::BufferView;
 }
 
+impl BufferView {
+    /// `None` for a format that buffers cannot have.
+    pub fn new(generation: Generation, format: vk::Format, va: u64, size: u64) -> Option<Self> {
+        let texel = texel_of(format).filter(|texel| texel.format.fits_buffers())?;
+        let count = (size / u64::from(texel.bytes())).try_into().unwrap_or(u32::MAX);
+        let descriptor = texel.buffer_descriptor(generation, va, count);
+        Some(BufferView { descriptor: descriptor.with_selects(selects_of(format, texel)).0 })
+    }
+}
+
 fn create(
     device: &Device,
     info: &In<vk::BufferViewCreateInfo>,
@@ -23,14 +34,9 @@ fn create(
     out: Out<vk::BufferView>,
 ) -> Result {
     let buffer: &Buffer = info.object(|info| &info.buffer);
-    let texel = texel_of(info.format)
-        .filter(|texel| texel.format.fits_buffers())
-        .ok_or(vk::Result::ERROR_FORMAT_NOT_SUPPORTED)?;
-    let count = buffer.range(info.offset, info.range) / u64::from(texel.bytes());
-    let count = count.try_into().unwrap_or(u32::MAX);
-    let descriptor =
-        texel.buffer_descriptor(device.gpu.card.generation(), buffer.va + info.offset, count);
-    device.create(BufferView { descriptor: descriptor.0 }, allocator, out)
+    let (va, size) = (buffer.va + info.offset, buffer.range(info.offset, info.range));
+    let view = BufferView::new(device.gpu.card.generation(), info.format, va, size);
+    device.create(view.ok_or(vk::Result::ERROR_FORMAT_NOT_SUPPORTED)?, allocator, out)
 }
 
 entry_points! {

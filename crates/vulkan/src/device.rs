@@ -11,6 +11,7 @@ use scoria_runtime::{
 };
 use scoria_winsys::{Context, Deadline, Priority, SyncPoint, WaitFor};
 
+use crate::addresses::OwnAddresses;
 use crate::error::{Error, Result};
 use crate::physical_device::extensions::DEVICE_EXTENSIONS;
 use crate::physical_device::{PhysicalDevice, features, global_priority, versions};
@@ -60,12 +61,30 @@ impl Device {
         out.write(Owned::new(object, allocator.or(self.allocator))?.into_handle());
         Ok(())
     }
+
+    /// The same for a buffer or an image, which may have addresses of its own.
+    pub fn create_resource<T: Object>(
+        &self,
+        (addresses, object): (Option<OwnAddresses>, T),
+        allocator: Allocator,
+        out: Out<T::Handle>,
+    ) -> Result {
+        let handle = Owned::new(object, allocator.or(self.allocator))?.into_handle();
+        addresses.inspect(|addresses| addresses.stand_for(self, crate::debug::id_of(handle)));
+        out.write(handle);
+        Ok(())
+    }
 }
 
 impl DeviceState {
     /// Fails if a job has hung or faulted. The kernel signals such a job's fences all the same.
     pub fn check_alive(&self) -> Result {
         Ok(self.context.check()?)
+    }
+
+    /// Whether the ranges of buffer descriptors are left as they are given, and not rounded up.
+    pub fn has_exact_ranges(&self) -> bool {
+        self.gpu.is_checked() && self.features.robust_buffer_access == 0
     }
 
     /// Every wait fails from now on.
@@ -134,7 +153,7 @@ fn new_context(
 ) -> Result<Context> {
     let priority = |family| {
         let is_of_family = |queue: &&In<vk::DeviceQueueCreateInfo>| {
-            physical.families()[queue.queue_family_index as usize] == family
+            physical.families().get(queue.queue_family_index as usize) == Some(&family)
         };
         let asked = info
             .queues()
@@ -183,14 +202,13 @@ fn create(
         parts: Default::default(),
         private_data_slots: 0.into(),
     });
-    let queues = physical.families().iter().map(|_| Vec::new()).collect();
+    let queues = (0..=physical.families().len()).map(|_| Vec::new()).collect();
     let mut device = Owned::new(Device { queues, state, allocator }, allocator)?;
     for asked in info.queues() {
-        let family = asked.queue_family_index as usize;
+        let family = asked.queue_family_index;
         for index in 0..asked.queue_count {
-            let queue =
-                Queue::new(&device.state, &device.context, physical.families()[family], index)?;
-            device.queues[family].push(Owned::new(queue, allocator)?);
+            let queue = Queue::new(&device.state, &device.context, physical.family(family), index)?;
+            device.queues[family as usize].push(Owned::new(queue, allocator)?);
         }
     }
     out.write(device.into_handle());

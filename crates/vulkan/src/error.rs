@@ -3,7 +3,7 @@
 use ash::vk;
 use scoria_host::heap::Exhausted;
 
-pub type Result<T = ()> = std::result::Result<T, Error>;
+pub type Result<T = (), E = Error> = std::result::Result<T, E>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Error(pub vk::Result);
@@ -38,6 +38,7 @@ impl From<scoria_winsys::Error> for Error {
     fn from(error: scoria_winsys::Error) -> Self {
         use scoria_winsys::Error::*;
         Error(match error {
+            AddressTaken => vk::Result::ERROR_INVALID_OPAQUE_CAPTURE_ADDRESS,
             // Only `vkMapMemory` may report a failed mapping; elsewhere it is our address space.
             OutOfHostMemory | MapFailed => vk::Result::ERROR_OUT_OF_HOST_MEMORY,
             OutOfDeviceMemory => vk::Result::ERROR_OUT_OF_DEVICE_MEMORY,

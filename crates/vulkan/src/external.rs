@@ -26,13 +26,17 @@ pub fn import_fd<T>(fd: RawFd, import: impl FnOnce(BorrowedFd) -> Result<T>) -> 
     borrow_fd(fd, import).inspect(|_| drop(unsafe { OwnedFd::from_raw_fd(fd) }))
 }
 
-/// `None` if memory cannot be shared as `asked`. Both types are dma-bufs, but only an opaque one
-/// may hold an image whose layout the other side cannot be told.
+/// `None` if memory cannot be shared as `asked`. Both kinds of descriptor are dma-bufs, but only an opaque
+/// one may hold an image whose layout the other side cannot be told.
 pub fn memory_properties(
     asked: MemoryType,
     has_public_layout: bool,
 ) -> Option<vk::ExternalMemoryProperties> {
     use vk::ExternalMemoryFeatureFlags as Features;
+    if asked == MemoryType::HOST_ALLOCATION_EXT {
+        let properties = vk::ExternalMemoryProperties::default().compatible_handle_types(asked);
+        return Some(properties.external_memory_features(Features::IMPORTABLE));
+    }
     let public = if has_public_layout { MemoryType::DMA_BUF_EXT } else { MemoryType::empty() };
     let types = MemoryType::OPAQUE_FD | public;
     types.intersects(asked).then_some(vk::ExternalMemoryProperties {
@@ -47,8 +51,9 @@ fn get_buffer_properties(
     info: &In<vk::PhysicalDeviceExternalBufferInfo>,
     out: &mut Reply<vk::ExternalBufferProperties>,
 ) {
-    // Each flag asks for a sparse, protected or replayed buffer, and there are none.
-    let properties = memory_properties(info.handle_type, true).filter(|_| info.flags.is_empty());
+    let refused = vk::BufferCreateFlags::SPARSE_BINDING | vk::BufferCreateFlags::PROTECTED;
+    let properties =
+        memory_properties(info.handle_type, true).filter(|_| !info.flags.intersects(refused));
     out.external_memory_properties = properties.unwrap_or_else(|| {
         vk::ExternalMemoryProperties::default().compatible_handle_types(info.handle_type)
     });

@@ -13,6 +13,7 @@
 //! are in `command`; they keep a failure for `vkEndCommandBuffer` and leave the hardware to
 //! [`scoria_gpu::Recorder`].
 
+mod addresses;
 mod buffer;
 mod buffer_view;
 mod clock;
@@ -37,6 +38,7 @@ mod query;
 mod queue;
 mod render_pass;
 mod sampler;
+mod sparse;
 mod sync;
 mod ycbcr;
 

@@ -23,6 +23,8 @@ pub struct DeviceMemory {
     pub buffer: Allocation,
     /// For the application's own allocations.
     _charge: Option<Charge>,
+    /// Where the program has the memory, if it is the program's. The kernel does not map that again.
+    host_address: Option<usize>,
 }
 
 impl Object for DeviceMemory {
@@ -55,7 +57,20 @@ impl DeviceMemory {
             false => Contents::Private,
         };
         let buffer = new_buffer(device, size, properties, sharing)?;
-        Ok(Self { buffer: Allocation::new(&device.gpu, buffer, contents), _charge: None })
+        Ok(Self::of(device, buffer, contents))
+    }
+
+    fn of(device: &Device, buffer: Buffer, contents: Contents) -> Self {
+        let buffer = Allocation::new(&device.gpu, buffer, contents);
+        Self { buffer, _charge: None, host_address: None }
+    }
+
+    fn of_host(device: &Device, start: *mut c_void, size: u64) -> Result<Self> {
+        let start = start.expose_provenance();
+        // SAFETY: the application keeps these pages for as long as the memory exists.
+        let (buffer, _) = unsafe { Buffer::from_host(&device.gpu.winsys, start, size as usize) }?;
+        buffer.set_listed(true);
+        Ok(Self { host_address: Some(start), ..Self::of(device, buffer, Contents::External) })
     }
 }
 
@@ -101,12 +116,16 @@ fn allocate(
                 tracing::warn!("a dma-buf of {} bytes is too small to import", buffer.size());
                 return Err(vk::Result::ERROR_INVALID_EXTERNAL_HANDLE.into());
             }
-            let buffer = Allocation::new(&device.gpu, buffer, Contents::External);
-            device.create(DeviceMemory { buffer, _charge: None }, allocator, out)
+            device.create(DeviceMemory::of(device, buffer, Contents::External), allocator, out)
         });
     }
     if info.allocation_size > MAX_ALLOCATION_BYTES {
         return Err(Error::too_large("an allocation"));
+    }
+    let import = info.find::<vk::ImportMemoryHostPointerInfoEXT>();
+    if let Some(import) = import.filter(|import| !import.handle_type.is_empty()) {
+        let memory = DeviceMemory::of_host(device, import.p_host_pointer, info.allocation_size)?;
+        return device.create(memory, allocator, out);
     }
     let sharing = match info.find::<vk::ExportMemoryAllocateInfo>() {
         // Whatever the memory held before is not for the other process to see.
@@ -142,6 +161,22 @@ fn get_fd_properties(
     Ok(())
 }
 
+/// The program's own pages are cached system memory.
+fn get_host_properties(
+    device: &Device,
+    Raw(kind): Raw<vk::ExternalMemoryHandleTypeFlags>,
+    _: Raw<*const c_void>,
+    out: &mut Reply<vk::MemoryHostPointerPropertiesEXT>,
+) -> Result {
+    if kind != vk::ExternalMemoryHandleTypeFlags::HOST_ALLOCATION_EXT {
+        return Err(vk::Result::ERROR_INVALID_EXTERNAL_HANDLE.into());
+    }
+    let types = device.physical.memory.memory_types_as_slice().iter();
+    let fits = types.map(|kind| kind.property_flags.contains(vk::MemoryPropertyFlags::HOST_CACHED));
+    out.memory_type_bits = fits.enumerate().map(|(index, fits)| u32::from(fits) << index).sum();
+    Ok(())
+}
+
 fn map(
     _: &Device,
     memory: &DeviceMemory,
@@ -150,8 +185,11 @@ fn map(
     _: vk::MemoryMapFlags,
     out: Out<*mut c_void>,
 ) -> Result {
-    let start = memory.buffer.map().map_err(|_| vk::Result::ERROR_MEMORY_MAP_FAILED)?;
-    out.write(start.as_ptr().wrapping_add(offset as usize).cast());
+    let start = match memory.host_address {
+        Some(address) => std::ptr::with_exposed_provenance_mut(address),
+        None => memory.buffer.map().map_err(|_| vk::Result::ERROR_MEMORY_MAP_FAILED)?.as_ptr(),
+    };
+    out.write(start.wrapping_add(offset as usize).cast());
     Ok(())
 }
 
@@ -189,6 +227,9 @@ entry_points! {
     extension("VK_KHR_external_memory_fd") {
         PFN_vkGetMemoryFdKHR => export,
         PFN_vkGetMemoryFdPropertiesKHR => get_fd_properties,
+    }
+    extension("VK_EXT_external_memory_host") {
+        PFN_vkGetMemoryHostPointerPropertiesEXT => get_host_properties,
     }
     extension("VK_KHR_map_memory2") {
         PFN_vkMapMemory2KHR => map2,

@@ -109,10 +109,19 @@ impl Queue {
         recorders: impl Iterator<Item = &'a Recorder>,
         signals: impl IntoIterator<Item = SyncPoint>,
     ) -> Result {
+        self.signal_after(signals, |ring, signals| ring.submit(waits, recorders, signals))
+    }
+
+    /// Has `submit` give the ring some work, with all that must be signalled after it.
+    pub fn signal_after(
+        &self,
+        signals: impl IntoIterator<Item = SyncPoint>,
+        submit: impl FnOnce(&mut scoria_gpu::Queue, &[SyncPoint]) -> Result<(), scoria_winsys::Error>,
+    ) -> Result {
         let mut ring = self.ring.lock();
         let submitted = self.idle.advance(|idle| {
             let signals: Vec<_> = signals.into_iter().chain([idle]).collect();
-            Ok(ring.submit(waits, recorders, &signals)?)
+            Ok(submit(&mut ring, &signals)?)
         });
         submitted.map(drop).or_else(|error| self.device.check_alive().and(Err(error)))
     }
@@ -126,6 +135,29 @@ impl Queue {
             true => error,
             false => self.device.lose("a submission failed half way"),
         })
+    }
+
+    /// Submits each batch of a command, and gives the last one the fence's point to signal.
+    pub fn submit_batches<B>(
+        &self,
+        batches: &[B],
+        fence: Option<&Fence>,
+        submit: impl Fn(&B, Option<SyncPoint>) -> Result,
+    ) -> Result {
+        let fence = fence.map(Fence::point);
+        if batches.is_empty() && fence.is_some() {
+            return self.submit(&[], std::iter::empty(), fence);
+        }
+        let submit = |(index, batch)| submit(batch, fence.filter(|_| index == batches.len() - 1));
+        self.all_or_nothing(|| batches.iter().enumerate().try_for_each(submit))
+    }
+
+    /// They must be gathered under the queue's lock, so that the next point is their job's.
+    pub fn signal_points<'a>(
+        &self,
+        semaphores: impl Iterator<Item = (&'a Semaphore, u64)>,
+    ) -> impl Iterator<Item = SyncPoint> {
+        semaphores.map(|(it, value)| it.signal_point(value, Some(self.idle.next())))
     }
 
     /// Begins a wait on each semaphore, and returns the points that a job must wait for.
@@ -199,30 +231,15 @@ impl Batch for In<vk::SubmitInfo2<'_>> {
 }
 
 fn submit<B: Batch>(queue: &Queue, _: Count, batches: &[B], fence: Option<&Fence>) -> Result {
-    let fence = fence.map(Fence::point);
-    if batches.is_empty() && fence.is_some() {
-        return queue.submit(&[], std::iter::empty(), fence);
-    }
-    let submit_batch = |(index, batch): (usize, &B)| {
+    queue.submit_batches(batches, fence, |batch, fence| {
         let waits = queue.wait_points(batch.awaited())?;
-
-        // They are gathered under the queue's lock, so the next point is this job's.
-        let signals =
-            batch.signalled().map(|(it, value)| it.signal_point(value, Some(queue.idle.next())));
-        let fence = fence.filter(|_| index == batches.len() - 1);
+        let signals = queue.signal_points(batch.signalled());
         queue.submit(&waits, batch.buffers().map(|buffer| &buffer.recorder), signals.chain(fence))
-    };
-    queue.all_or_nothing(|| batches.iter().enumerate().try_for_each(submit_batch))
-}
-
-/// No queue family has the sparse-binding bit, so no valid call reaches this.
-fn bind_sparse(_: &Queue, _: Count, _: &[In<vk::BindSparseInfo>], _: Option<&Fence>) -> vk::Result {
-    vk::Result::ERROR_FEATURE_NOT_PRESENT
+    })
 }
 
 entry_points! {
     core(1, 0) {
-        PFN_vkQueueBindSparse => bind_sparse,
         PFN_vkQueueSubmit => submit::<In<vk::SubmitInfo>>,
         PFN_vkQueueWaitIdle => Queue::wait_idle,
     }

@@ -14,7 +14,7 @@ use crate::ycbcr::Conversion;
 pub struct Sampler {
     pub descriptor: [u32; 4],
     ycbcr: Option<YcbcrConversion>,
-    _border: Option<CustomBorder>,
+    pub border: Option<CustomBorder>,
 }
 
 impl Object for Sampler {
@@ -64,8 +64,11 @@ fn create(
         vk::BorderColor::FLOAT_CUSTOM_EXT | vk::BorderColor::INT_CUSTOM_EXT
     );
     let custom = info.find::<vk::SamplerCustomBorderColorCreateInfoEXT>().filter(|_| is_custom);
+    let is_captured =
+        info.flags.contains(vk::SamplerCreateFlags::DESCRIPTOR_BUFFER_CAPTURE_REPLAY_EXT);
+    let replay = crate::addresses::replay_of::<u32>(info, is_captured);
     let custom = custom
-        .map(|info| CustomBorder::new(&device.gpu, color_words(&info.custom_border_color)))
+        .map(|info| CustomBorder::new(&device.gpu, color_words(&info.custom_border_color), replay))
         .transpose()?;
     let sampler = scoria_gpu::Sampler {
         wrap: [info.address_mode_u, info.address_mode_v, info.address_mode_w].map(wrap),
@@ -95,7 +98,7 @@ fn create(
         custom_border: custom.as_ref().map_or(0, CustomBorder::index),
     };
     let descriptor = sampler.descriptor(device.gpu.card.generation()).0;
-    device.create(Sampler { descriptor, ycbcr, _border: custom }, allocator, out)
+    device.create(Sampler { descriptor, ycbcr, border: custom }, allocator, out)
 }
 
 entry_points! {

@@ -13,6 +13,8 @@ pub enum Error {
     /// A heap or the GPU address space is full.
     #[error("out of device memory")]
     OutOfDeviceMemory,
+    #[error("the address that a replay asks for is not free")]
+    AddressTaken,
     #[error("the buffer cannot be mapped")]
     MapFailed,
     #[error("the descriptor is not of the kind that was asked for")]

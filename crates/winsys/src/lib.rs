@@ -30,10 +30,10 @@ pub use info::{DeviceInfo, Heap, Heaps};
 pub use memory::{BufferDesc, BufferFlags, Domain, Memory};
 pub use node::{PciAddress, RenderNode, render_nodes};
 pub use queue::Queue;
-pub use range::AddressRange;
+pub use range::{AddressRange, Rebinding};
 pub use share::placement_of;
 pub use sync::{Deadline, SyncObject, SyncPoint, WaitFor};
-pub use va::ADDRESS32_HIGH;
+pub use va::{ADDRESS32_HIGH, Placement, Replay};
 
 /// The unit of the GPU's page table.
 pub const PAGE_SIZE: u64 = 4096;

@@ -3,6 +3,9 @@
 //! The kernel takes a job only once every fence that it waits for exists. Vulkan lets a timeline
 //! wait come before its signal, so such a job, and all behind it, are held back and handed to the
 //! kernel by a thread. A program that never waits before it signals never starts that thread.
+//!
+//! The kernel changes a page table when it is asked, and takes no fence for that. So a change to a
+//! sparse range is held back too, until its waits have been signalled.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -13,7 +16,9 @@ use parking_lot::{Condvar, Mutex, MutexGuard};
 use scoria_host::guard;
 
 use crate::tail::Tail;
-use crate::{Context, Deadline, Error, Ib, Ring, Submission, SyncObject, SyncPoint, WaitFor};
+use crate::{
+    Context, Deadline, Error, Ib, Rebinding, Ring, Submission, SyncObject, SyncPoint, WaitFor,
+};
 
 /// How often a thread that waits for a submission looks whether its queue has been dropped.
 const POLL_NANOS: u64 = 100_000_000;
@@ -43,6 +48,11 @@ struct HeldJob {
     ibs: Vec<Ib>,
     waits: Vec<SyncPoint>,
     signals: Vec<SyncPoint>,
+    rebindings: Vec<Rebinding>,
+}
+
+fn readiness(rebindings: &[Rebinding]) -> WaitFor {
+    if rebindings.is_empty() { WaitFor::AllSubmitted } else { WaitFor::All }
 }
 
 impl Queue {
@@ -63,19 +73,28 @@ impl Queue {
 
     /// Returns at once. The sync objects of `submission` must outlive its job.
     pub fn submit(&mut self, submission: &Submission<'_>) -> Result<(), Error> {
+        self.submit_after(Vec::new(), submission)
+    }
+
+    /// The same, but `rebindings` are made between the waits and the rest.
+    pub fn submit_after(
+        &mut self,
+        rebindings: Vec<Rebinding>,
+        submission: &Submission<'_>,
+    ) -> Result<(), Error> {
         let Submission { ring, ibs, waits, signals } = *submission;
         let context = &self.shared.context;
         let is_next = self.shared.backlog.lock().jobs.is_empty();
-        if is_next && context.winsys.wait(waits, WaitFor::AllSubmitted, Deadline::NOW)? {
-            return self.shared.pass_on(submission);
+        if is_next && context.winsys.wait(waits, readiness(&rebindings), Deadline::NOW)? {
+            return self.shared.pass_on(&rebindings, submission);
         }
         if self.thread.is_none() {
             let shared = self.shared.clone();
             let thread = guard::spawn("scoria-submit", Box::new(move || shared.drain()));
             self.thread = Some(thread.map_err(|_| Error::OutOfHostMemory)?);
         }
-        let job =
-            HeldJob { ring, ibs: ibs.to_vec(), waits: waits.to_vec(), signals: signals.to_vec() };
+        let (ibs, waits, signals) = (ibs.to_vec(), waits.to_vec(), signals.to_vec());
+        let job = HeldJob { ring, ibs, waits, signals, rebindings };
         context.held_jobs.fetch_add(1, Ordering::Release);
         self.shared.backlog.lock().jobs.push_back(Arc::new(job));
         self.shared.changed.notify_one();
@@ -106,7 +125,15 @@ impl Drop for LoseOnPanic<'_> {
 }
 
 impl Shared {
-    fn pass_on(&self, submission: &Submission<'_>) -> Result<(), Error> {
+    fn pass_on(&self, rebindings: &[Rebinding], submission: &Submission<'_>) -> Result<(), Error> {
+        for (index, rebinding) in rebindings.iter().enumerate() {
+            rebinding.apply().map_err(|error| match index {
+                0 => error,
+                _ => self.context.lose("the kernel made only some changes to a sparse range"),
+            })?;
+        }
+        let waits = if rebindings.is_empty() { submission.waits } else { &[] };
+        let submission = &Submission { waits, ..*submission };
         match &mut *self.tail.lock() {
             Some(tail) => tail,
             slot => slot.insert(Tail::new(&self.context)?),
@@ -131,11 +158,13 @@ impl Shared {
 
     /// Returns false if the job must wait longer.
     fn try_submit(&self, job: &HeldJob) -> bool {
-        let HeldJob { ring, ibs, waits, signals } = job;
+        let HeldJob { ring, ibs, waits, signals, rebindings } = job;
         let winsys = &self.context.winsys;
         let submitted =
-            match winsys.wait(waits, WaitFor::AllSubmitted, Deadline::after_nanos(POLL_NANOS)) {
-                Ok(true) => self.pass_on(&Submission { ring: *ring, ibs, waits, signals }),
+            match winsys.wait(waits, readiness(rebindings), Deadline::after_nanos(POLL_NANOS)) {
+                Ok(true) => {
+                    self.pass_on(rebindings, &Submission { ring: *ring, ibs, waits, signals })
+                }
                 Ok(false) if self.context.check().is_ok() => return false,
                 _ => Err(Error::DeviceLost),
             };

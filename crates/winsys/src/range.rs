@@ -5,7 +5,46 @@ use std::sync::Arc;
 
 use scoria_uapi::amdgpu;
 
-use crate::{Error, Memory, Winsys};
+use crate::{Error, Memory, Placement, Replay, Winsys};
+
+/// A change to what some bytes of a sparse range show, which a queue makes in its turn.
+#[derive(Clone, Debug)]
+pub struct Rebinding {
+    range: Arc<AddressRange>,
+    bytes: Range<u64>,
+    /// The page flags, the handle of the memory and an offset in it.
+    pages: (u32, u32, u64),
+}
+
+impl Rebinding {
+    /// The bytes will show some memory from an offset on, or else nothing. The memory must last until then.
+    pub fn new(range: &Arc<AddressRange>, bytes: Range<u64>, to: Option<(&Memory, u64)>) -> Self {
+        let pages = to.map(|(memory, offset)| (memory.page_flags, memory.handle, offset));
+        Rebinding {
+            range: range.clone(),
+            bytes,
+            pages: pages.unwrap_or((amdgpu::VM_PAGE_PRT, 0, 0)),
+        }
+    }
+
+    /// Takes in the next change if it goes on where this ends, which saves an ioctl.
+    pub fn absorb(&mut self, next: &Rebinding) -> bool {
+        let (flags, handle, offset) = self.pages;
+        let length = if handle == 0 { 0 } else { self.bytes.end - self.bytes.start };
+        let goes_on = Arc::ptr_eq(&self.range, &next.range)
+            && next.bytes.start == self.bytes.end
+            && next.pages == (flags, handle, offset + length);
+        if goes_on {
+            self.bytes.end = next.bytes.end;
+        }
+        goes_on
+    }
+
+    pub(crate) fn apply(&self) -> Result<(), Error> {
+        let (flags, handle, offset) = self.pages;
+        self.range.change(amdgpu::VA_OP_REPLACE, self.bytes.clone(), flags, handle, offset)
+    }
+}
 
 /// Addresses that nothing else is given. Every size and offset is of whole pages.
 #[derive(Debug)]
@@ -18,21 +57,20 @@ pub struct AddressRange {
 }
 
 impl AddressRange {
-    fn reserve(
-        winsys: &Arc<Winsys>,
-        size: u64,
-        alignment: u64,
-        in_window: bool,
-    ) -> Result<AddressRange, Error> {
-        let va = winsys.addresses.lock().take(size, alignment, in_window).ok_or_else(|| {
-            tracing::warn!("no range of {size} bytes is left among the GPU's addresses");
-            Error::OutOfDeviceMemory
+    fn reserve(winsys: &Arc<Winsys>, size: u64, placement: Placement) -> Result<Self, Error> {
+        let va = winsys.addresses.lock().take(size, placement).ok_or_else(|| {
+            tracing::warn!("the GPU's addresses have no range of {size} bytes for {placement:x?}");
+            match placement.replay {
+                Replay::At(_) => Error::AddressTaken,
+                _ => Error::OutOfDeviceMemory,
+            }
         })?;
         Ok(AddressRange { winsys: winsys.clone(), va, size, is_mapped: false })
     }
 
     pub(crate) fn showing(memory: &Memory, alignment: u64, in_window: bool) -> Result<Self, Error> {
-        let mut range = Self::reserve(memory.winsys(), memory.size(), alignment, in_window)?;
+        let placement = Placement { alignment, in_window, replay: Replay::Never };
+        let mut range = Self::reserve(memory.winsys(), memory.size(), placement)?;
         range.change(amdgpu::VA_OP_MAP, 0..range.size, memory.page_flags, memory.handle, 0)?;
         range.is_mapped = true;
         Ok(range)
@@ -41,7 +79,11 @@ impl AddressRange {
     /// A range with no memory behind it, which AMD calls partially resident. Reading it gives zeros,
     /// writes to it are dropped, and neither faults.
     pub fn sparse(winsys: &Arc<Winsys>, size: u64, alignment: u64) -> Result<AddressRange, Error> {
-        let mut range = Self::reserve(winsys, size, alignment, false)?;
+        Self::sparse_at(winsys, size, Placement { alignment, ..Default::default() })
+    }
+
+    pub fn sparse_at(winsys: &Arc<Winsys>, size: u64, placement: Placement) -> Result<Self, Error> {
+        let mut range = Self::reserve(winsys, size, placement)?;
         range.change(amdgpu::VA_OP_MAP, 0..size, amdgpu::VM_PAGE_PRT, 0, 0)?;
         range.is_mapped = true;
         Ok(range)

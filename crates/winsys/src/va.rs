@@ -19,10 +19,30 @@ fn is_clear_of_boundaries(va: u64, size: u64) -> bool {
     (va - SEGMENT_MARGIN) >> 32 == (va + size).wrapping_add(SEGMENT_MARGIN) >> 32
 }
 
+/// Whether a later run of the program can have the same addresses, as a debugger's replay must.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Replay {
+    #[default]
+    Never,
+    Later,
+    /// This is that run, and an earlier one was given this address.
+    At(u64),
+}
+
+/// What is asked of a range of addresses.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Placement {
+    /// A power of two, and at least a page.
+    pub alignment: u64,
+    /// It lies in the window of [`ADDRESS32_HIGH`].
+    pub in_window: bool,
+    pub replay: Replay,
+}
+
 #[derive(Debug)]
 pub(crate) struct Addresses {
-    window: FreeRanges,
-    rest: FreeRanges,
+    window: Zone,
+    rest: Zone,
 }
 
 impl Addresses {
@@ -31,37 +51,53 @@ impl Addresses {
 
     pub fn new(usable: Range<u64>) -> Addresses {
         Addresses {
-            window: FreeRanges::new(
-                usable.start.max(Self::WINDOW_START + NULL_GUARD)..Self::WINDOW_END,
-            ),
-            rest: FreeRanges::new(Self::WINDOW_END + SEGMENT_MARGIN..usable.end),
+            window: Zone::new(usable.start.max(Self::WINDOW_START + NULL_GUARD)..Self::WINDOW_END),
+            rest: Zone::new(Self::WINDOW_END + SEGMENT_MARGIN..usable.end),
         }
     }
 
-    pub fn take(&mut self, size: u64, alignment: u64, in_window: bool) -> Option<u64> {
-        if in_window {
-            return self.window.take(size, alignment);
+    pub fn take(&mut self, size: u64, placement: Placement) -> Option<u64> {
+        let Placement { alignment, in_window, replay } = placement;
+        let zone = if in_window { &mut self.window } else { &mut self.rest };
+        match replay {
+            Replay::Never if in_window => zone.ordinary.take(size, alignment),
+            Replay::Never => zone.ordinary.take_clear_of_boundaries(size, alignment),
+            Replay::Later => zone.replayed.take(size, alignment).or_else(|| {
+                let va = zone.border.checked_sub(size)? / alignment * alignment;
+                zone.take_replayed(va, size)
+            }),
+            Replay::At(va) if va.is_multiple_of(alignment) => zone.take_replayed(va, size),
+            Replay::At(_) => None,
         }
-        let va = self.rest.take(size, alignment)?;
-        if size > MAX_IN_SEGMENT || is_clear_of_boundaries(va, size) {
-            return Some(va);
-        }
-        // A range that is twice as long, and then some, has room on one side of the boundary.
-        self.rest.give_back(va, size);
-        let room = alignment.checked_add(2 * (size + SEGMENT_MARGIN))?;
-        let first = self.rest.take(room, alignment)?;
-        let after_boundary = (first - SEGMENT_MARGIN).next_multiple_of(1 << 32) + SEGMENT_MARGIN;
-        let va = match is_clear_of_boundaries(first, size) {
-            true => first,
-            false => after_boundary.next_multiple_of(alignment),
-        };
-        self.rest.give_back(first, va - first);
-        self.rest.give_back(va + size, first + room - (va + size));
-        Some(va)
     }
 
     pub fn give_back(&mut self, va: u64, size: u64) {
-        if va < Self::WINDOW_END { &mut self.window } else { &mut self.rest }.give_back(va, size);
+        let zone = if va < Self::WINDOW_END { &mut self.window } else { &mut self.rest };
+        if va < zone.border { &mut zone.ordinary } else { &mut zone.replayed }.give_back(va, size);
+    }
+}
+
+/// Ranges that may be replayed grow down from the end, and no other is ever put among them. So what a
+/// replay asks for is free, whatever else it has allocated.
+#[derive(Debug)]
+struct Zone {
+    ordinary: FreeRanges,
+    border: u64,
+    replayed: FreeRanges,
+}
+
+impl Zone {
+    fn new(range: Range<u64>) -> Zone {
+        Zone { border: range.end, ordinary: FreeRanges::new(range), replayed: Default::default() }
+    }
+
+    fn take_replayed(&mut self, va: u64, size: u64) -> Option<u64> {
+        if va < self.border {
+            self.ordinary.take_at(va, self.border - va)?;
+            self.replayed.give_back(va, self.border - va);
+            self.border = va;
+        }
+        self.replayed.take_at(va, size)
     }
 }
 
@@ -82,15 +118,39 @@ impl FreeRanges {
     /// Takes from the smallest range that is big enough, or, if alignment rules that one out, from
     /// the smallest that fits however it is aligned.
     fn take(&mut self, size: u64, alignment: u64) -> Option<u64> {
-        let (room, start, va) =
-            [size, size.checked_add(alignment)?].into_iter().find_map(|least| {
-                let &(room, start) = self.by_size.range((least, 0)..).next()?;
-                let va = start.checked_next_multiple_of(alignment)?;
-                (va - start <= room - size).then_some((room, start, va))
-            })?;
+        let va = [size, size.checked_add(alignment)?].into_iter().find_map(|least| {
+            let &(room, start) = self.by_size.range((least, 0)..).next()?;
+            let va = start.checked_next_multiple_of(alignment)?;
+            (va - start <= room - size).then_some(va)
+        })?;
+        self.take_at(va, size)
+    }
+
+    fn take_at(&mut self, va: u64, size: u64) -> Option<u64> {
+        let (&start, &room) = self.size_at.range(..=va).next_back()?;
+        let after = room.checked_sub(size)?.checked_sub(va - start)?;
         self.remove(start);
         self.insert(start, va - start);
-        self.insert(va + size, room - size - (va - start));
+        self.insert(va + size, after);
+        Some(va)
+    }
+
+    fn take_clear_of_boundaries(&mut self, size: u64, alignment: u64) -> Option<u64> {
+        let va = self.take(size, alignment)?;
+        if size > MAX_IN_SEGMENT || is_clear_of_boundaries(va, size) {
+            return Some(va);
+        }
+        // A range that is twice as long, and then some, has room on one side of the boundary.
+        self.give_back(va, size);
+        let room = alignment.checked_add(2 * (size + SEGMENT_MARGIN))?;
+        let first = self.take(room, alignment)?;
+        let after_boundary = (first - SEGMENT_MARGIN).next_multiple_of(1 << 32) + SEGMENT_MARGIN;
+        let va = match is_clear_of_boundaries(first, size) {
+            true => first,
+            false => after_boundary.next_multiple_of(alignment),
+        };
+        self.give_back(first, va - first);
+        self.give_back(va + size, first + room - (va + size));
         Some(va)
     }
 
@@ -124,6 +184,10 @@ impl FreeRanges {
 mod tests {
     use super::*;
 
+    fn at(alignment: u64, in_window: bool) -> Placement {
+        Placement { alignment, in_window, replay: Replay::Never }
+    }
+
     #[test]
     fn freed_neighbours_merge_into_the_whole_range() {
         let mut free = FreeRanges::new(16..80);
@@ -152,7 +216,7 @@ mod tests {
             [4096, 2 << 30, 2044 << 20, 2 << 20, 1 << 30, 2 << 30, 4096, 1 << 20]
                 .repeat(4)
                 .into_iter()
-                .map(|size| (addresses.take(size, size.min(2 << 20), false).unwrap(), size))
+                .map(|size| (addresses.take(size, at(size.min(2 << 20), false)).unwrap(), size))
                 .collect();
         assert!(taken.iter().all(|&(va, size)| is_clear_of_boundaries(va, size)));
         taken.sort_unstable();
@@ -162,9 +226,26 @@ mod tests {
     #[test]
     fn the_window_holds_only_what_asks_for_it() {
         let mut addresses = Addresses::new(0xffff_8000_0000_0000..0xffff_ffff_ffe0_0000);
-        assert_eq!(addresses.take(4096, 4096, true).unwrap() >> 32, ADDRESS32_HIGH.into());
-        assert_ne!(addresses.take(4096, 4096, false).unwrap() >> 32, ADDRESS32_HIGH.into());
-        assert_eq!(addresses.take(1 << 32, 4096, true), None);
-        assert_eq!(addresses.take(u64::MAX, 4096, false), None);
+        assert_eq!(addresses.take(4096, at(4096, true)).unwrap() >> 32, ADDRESS32_HIGH.into());
+        assert_ne!(addresses.take(4096, at(4096, false)).unwrap() >> 32, ADDRESS32_HIGH.into());
+        assert_eq!(addresses.take(1 << 32, at(4096, true)), None);
+        assert_eq!(addresses.take(u64::MAX, at(4096, false)), None);
+    }
+
+    #[test]
+    fn a_replay_gets_its_addresses_in_any_order_whatever_else_it_allocates() {
+        for in_window in [false, true] {
+            let new = || Addresses::new(0xffff_8000_0000_0000..0xffff_ffff_ffe0_0000);
+            let with = |replay| Placement { replay, ..at(1 << 16, in_window) };
+            let (mut capture, mut replay) = (new(), new());
+            let taken =
+                [4096, 1 << 20, 8192].map(|size| (capture.take(size, with(Replay::Later)), size));
+            for (va, size) in [taken[1], taken[2], taken[0]] {
+                replay.take(4096, with(Replay::Never)).unwrap();
+                let again = with(Replay::At(va.unwrap()));
+                assert_eq!([replay.take(size, again), replay.take(size, again)], [va, None]);
+            }
+            assert_eq!(replay.take(4096, with(Replay::At(1 << 16))), None);
+        }
     }
 }

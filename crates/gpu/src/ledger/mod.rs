@@ -82,6 +82,11 @@ impl Ledger {
         resources.iter().for_each(|resources| resources.rename(object, names, channel));
     }
 
+    /// For an object that has [addresses of its own](scoria_winsys::AddressRange).
+    pub fn place(&self, object: ObjectId, address: u64, size: u64) {
+        self.0.lock().names.place(object, (address, size));
+    }
+
     /// Comes before the object's handle can be used again.
     pub fn destroy(&self, object: ObjectId) {
         let State { names, resources, channel, .. } = &mut *self.0.lock();

@@ -193,6 +193,14 @@ impl Recorder {
         }
     }
 
+    /// The same, but it counts as a transfer: whatever waits for DMA waits for it too.
+    pub fn write_as_transfer(&mut self, waits: Flush, address: u64, value: u32) {
+        // Earlier writes of this kind keep their order in the pipe.
+        let had_late_transfer = std::mem::take(&mut self.has_late_transfer);
+        self.write_after(waits, address, value);
+        self.has_late_transfer = had_late_transfer || !waits.is_empty();
+    }
+
     /// Returns whether the write must go to the end of the pipe, which DMA does not pass through.
     fn prepare_write_after(&mut self, waits: Flush) -> bool {
         self.flush(waits & Flush::WAIT_DMA);

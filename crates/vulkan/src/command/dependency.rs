@@ -20,6 +20,13 @@ fn transfers() -> Stages {
     Stages::ALL_TRANSFER | Stages::COPY | Stages::BLIT | Stages::RESOLVE | Stages::CLEAR
 }
 
+/// Those that the driver's own dispatches carry out, with the help of DMA.
+fn builds() -> Stages {
+    Stages::ACCELERATION_STRUCTURE_BUILD_KHR
+        | Stages::ACCELERATION_STRUCTURE_COPY_KHR
+        | Stages::COMMAND_PREPROCESS_NV
+}
+
 /// Those that include the colour or the depth block.
 fn attachment_stages() -> Stages {
     Stages::EARLY_FRAGMENT_TESTS
@@ -49,11 +56,12 @@ pub fn waits_for(stages: Stages) -> Flush {
         | Stages::LATE_FRAGMENT_TESTS
         | Stages::COLOR_ATTACHMENT_OUTPUT
         | Stages::ALL_GRAPHICS;
-    let no_draws = transfers() | Stages::TOP_OF_PIPE | Stages::HOST | Stages::COMPUTE_SHADER;
+    let dispatches =
+        transfers() | builds() | Stages::COMPUTE_SHADER | Stages::RAY_TRACING_SHADER_KHR;
+    let no_draws = dispatches | Stages::TOP_OF_PIPE | Stages::HOST;
     let mut flush = Flush::empty();
-    flush.set(Flush::WAIT_DMA, stages.intersects(everything | transfers()));
-    let dispatches = everything | transfers() | Stages::COMPUTE_SHADER;
-    flush.set(Flush::WAIT_COMPUTE, stages.intersects(dispatches));
+    flush.set(Flush::WAIT_DMA, stages.intersects(everything | transfers() | builds()));
+    flush.set(Flush::WAIT_COMPUTE, stages.intersects(everything | dispatches));
     flush.set(Flush::WAIT_PIXELS, stages.intersects(everything | pixels));
     flush.set(Flush::WAIT_GEOMETRY, !no_draws.contains(stages));
     flush
@@ -68,7 +76,13 @@ pub fn flush_for(dependency: &Dependency, topology: &Topology) -> Flush {
     let reads = |access| dst_access.intersects(access);
     let depth = Access::DEPTH_STENCIL_ATTACHMENT_READ | Access::DEPTH_STENCIL_ATTACHMENT_WRITE;
     let color = Access::COLOR_ATTACHMENT_READ | Access::COLOR_ATTACHMENT_WRITE;
-    let buffers = Access::UNIFORM_READ | Access::SHADER_READ | Access::SHADER_STORAGE_READ;
+    let buffers = Access::UNIFORM_READ
+        | Access::SHADER_READ
+        | Access::SHADER_STORAGE_READ
+        | Access::DESCRIPTOR_BUFFER_READ_EXT
+        | Access::COMMAND_PREPROCESS_READ_NV
+        | Access::ACCELERATION_STRUCTURE_READ_KHR
+        | Access::SHADER_BINDING_TABLE_READ_KHR;
     let fetches = Access::VERTEX_ATTRIBUTE_READ
         | Access::SHADER_SAMPLED_READ
         | Access::INPUT_ATTACHMENT_READ

@@ -37,6 +37,8 @@ pub struct CommandBuffer {
     /// What is left for the end of the current rendering or subpass.
     pub resolves: Resolves,
     pub pushed: PushedSets,
+    /// The address of each.
+    pub descriptor_buffers: [u64; scoria_binary::MAX_SETS],
     /// Only under `SCORIA_DEBUG=markers`.
     pub trail: Option<Box<crate::debug::Trail>>,
     /// Empty but under `SCORIA_DEBUG=checks`.
@@ -73,6 +75,7 @@ impl CommandBuffer {
             objects: BoundObjects::default(),
             resolves: Default::default(),
             pushed: Default::default(),
+            descriptor_buffers: [0; _],
             trail: None,
             unstored: Vec::new(),
             is_primary,

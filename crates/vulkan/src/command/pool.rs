@@ -33,7 +33,7 @@ fn create(
     out: Out<vk::CommandPool>,
 ) -> Result {
     let pool = CommandPool {
-        family: device.physical.families()[info.queue_family_index as usize],
+        family: device.physical.family(info.queue_family_index),
         allocator: allocator.or(device.allocator),
         buffers: HashMap::new(),
     };

@@ -160,7 +160,7 @@ impl<'a> Contents<'a> {
         let mut from = source.place(info.src_binding, info.src_array_element);
         let mut to = self.place(info.dst_binding, info.dst_array_element);
         let kind = match to.binding.kind {
-            DescriptorKind::Mutable => from.binding.kind,
+            kind if kind.is_mutable() => from.binding.kind,
             kind => kind,
         };
         let step = elements_per_item(kind);
@@ -203,15 +203,19 @@ struct Element<'a> {
 }
 
 impl Element<'_> {
-    /// What comes before the sampler, and the sampler, if a descriptor of `kind` has one.
+    /// The images or the buffer of a descriptor of `kind`, and its sampler.
     #[inline(always)]
     fn split(qwords: &[AtomicU64], kind: DescriptorKind) -> (&[AtomicU64], &[AtomicU64]) {
-        qwords.split_at(qwords.len() - if has_sampler(kind) { SAMPLER_QWORDS } else { 0 })
+        match kind {
+            DescriptorKind::Sampler => (&[], &qwords[..SAMPLER_QWORDS]),
+            DescriptorKind::CombinedImageSampler => qwords.split_at(qwords.len() - SAMPLER_QWORDS),
+            _ => (qwords, &[]),
+        }
     }
 
     #[inline(always)]
     fn write_sampler(&self, descriptor: [u32; 4]) {
-        let sampler: &[_; SAMPLER_QWORDS] = self.qwords.last_chunk().expect("a sampler comes last");
+        let sampler = &self.qwords[self.binding.sampler_offset() as usize / 8..];
         store::<SAMPLER_QWORDS>(sampler, cast(descriptor));
     }
 
@@ -241,7 +245,8 @@ impl Element<'_> {
 
     #[cold]
     fn write_later_planes(&self, planes: &[[u32; 8]]) {
-        for (to, &from) in self.qwords.chunks_exact(IMAGE_QWORDS).zip(planes).skip(1) {
+        let (images, _) = Self::split(self.qwords, DescriptorKind::CombinedImageSampler);
+        for (to, &from) in images.chunks_exact(IMAGE_QWORDS).zip(planes).skip(1) {
             store::<IMAGE_QWORDS>(to, cast(from));
         }
     }

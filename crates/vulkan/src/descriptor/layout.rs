@@ -59,6 +59,20 @@ fn describe(binding: &In<vk::DescriptorSetLayoutBinding>) -> BindingDesc {
     }
 }
 
+/// An application that fills a descriptor buffer works out the stride of a mutable binding from its types.
+fn describe_all(info: &In<vk::DescriptorSetLayoutCreateInfo>) -> impl Iterator<Item = BindingDesc> {
+    use DescriptorKind::*;
+    let lists =
+        info.find::<vk::MutableDescriptorTypeCreateInfoEXT>().map_or(&[][..], |it| it.lists());
+    let is_image =
+        |&kind| matches!(descriptor_kind(kind), SampledImage | StorageImage | InputAttachment);
+    info.bindings().iter().map(describe).enumerate().map(move |(index, binding)| {
+        let is_small = binding.kind == Mutable
+            && lists.get(index).is_some_and(|list| !list.types().iter().any(is_image));
+        if is_small { BindingDesc { kind: SmallMutable, ..binding } } else { binding }
+    })
+}
+
 /// The binding whose count each set chooses.
 fn variable_binding<'a>(
     info: &'a In<vk::DescriptorSetLayoutCreateInfo<'a>>,
@@ -71,20 +85,20 @@ fn variable_binding<'a>(
 fn set_layout(
     info: &In<vk::DescriptorSetLayoutCreateInfo>,
 ) -> std::result::Result<SetLayout, SetTooLarge> {
-    let bindings = info.bindings().iter().filter(|binding| binding.descriptor_count > 0);
-    let layout = SetLayout::new(bindings.map(describe).collect())?;
+    let layout = SetLayout::new(describe_all(info).filter(|binding| binding.count > 0).collect())?;
     let is_variable = variable_binding(info).is_some_and(|binding| binding.descriptor_count > 0);
     Ok(if is_variable { layout.with_variable_count() } else { layout })
 }
 
 /// The most elements that the binding of variable count could have, after all the others.
 fn most_variable_elements(info: &In<vk::DescriptorSetLayoutCreateInfo>) -> Option<u32> {
-    let last = describe(variable_binding(info)?);
+    let number = variable_binding(info)?.binding;
+    let last = describe_all(info).find(|binding| binding.binding == number)?;
     let limit = match last.kind {
         DescriptorKind::InlineUniformBlock => MAX_INLINE_BLOCK_BYTES,
         _ => MAX_DESCRIPTORS,
     };
-    let others = info.bindings().iter().filter(|other| other.binding != last.binding).map(describe);
+    let others = describe_all(info).filter(|other| other.binding != number);
     let last = BindingDesc { count: 0, ..last.clone() };
     let layout = SetLayout::new(others.chain([last]).collect()).ok()?;
     let last = layout.bindings().last()?;

@@ -4,7 +4,7 @@ use ash::vk;
 use scoria_runtime::Reply;
 
 /// Descriptors are read from memory, so only a set's size limits them. This many of the largest
-/// (three planes and a sampler) stay under the 2 GiB that a set may take.
+/// (with three planes) stay under the 2 GiB that a set may take.
 pub const MAX_DESCRIPTORS: u32 = 1 << 23;
 pub const MAX_DYNAMIC_BUFFERS: u32 = 16;
 pub const MAX_INLINE_BLOCK_BYTES: u32 = 1 << 20;

@@ -1,6 +1,7 @@
 //! Descriptors. A set is a range of GPU memory that holds hardware descriptors at the offsets which
 //! `scoria_pipeline` lays out; binding it puts its address in a user-data register.
 
+pub mod buffer;
 mod contents;
 pub mod layout;
 pub mod limits;

@@ -6,7 +6,7 @@ use ash::vk::{
     self, FormatFeatureFlags2 as Features, ImageCreateFlags as Flags, ImageUsageFlags as Usage,
 };
 use scoria_gpu::Texel;
-use scoria_runtime::{Capacity, Enumeration, In, Out, Reply, entry_points};
+use scoria_runtime::{In, Out, Reply, entry_points};
 
 use super::ImageFormat;
 use super::properties::{color_properties, format_properties, plane_count, when};
@@ -54,19 +54,37 @@ fn view_features(format: ImageFormat, info: &vk::PhysicalDeviceImageFormatInfo2)
     }
 }
 
-fn image_properties(
-    info: &vk::PhysicalDeviceImageFormatInfo2,
-) -> Option<vk::ImageFormatProperties> {
-    let format = ImageFormat::of(info.format)?;
-    let features = tiling_features(info.format, info.tiling);
-    let sparse = Flags::SPARSE_BINDING | Flags::SPARSE_RESIDENCY | Flags::SPARSE_ALIASED;
-    let mut refused = sparse | Flags::PROTECTED;
+/// Only an image that may be partly resident can be larger than an allocation.
+pub fn max_bytes(flags: Flags) -> u64 {
+    if flags.contains(Flags::SPARSE_RESIDENCY) { 1 << 40 } else { MAX_ALLOCATION_BYTES }
+}
+
+/// The flags that an image of some kind cannot have.
+fn refused_flags(format: ImageFormat, info: &vk::PhysicalDeviceImageFormatInfo2) -> Flags {
+    let mut refused = Flags::PROTECTED;
     if info.ty == vk::ImageType::TYPE_3D {
         // The blocks of a level can be viewed as texels only a slice at a time.
         refused |= Flags::BLOCK_TEXEL_VIEW_COMPATIBLE;
     }
+    if matches!(format, ImageFormat::Planar(_))
+        || info.tiling == vk::ImageTiling::DRM_FORMAT_MODIFIER_EXT
+    {
+        refused |= Flags::SPARSE_BINDING | Flags::SPARSE_ALIASED;
+    }
+    // The depth block has no swizzle whose blocks stand alone.
+    let has_blocks = matches!(format, ImageFormat::Color(_))
+        && info.tiling == vk::ImageTiling::OPTIMAL
+        && info.ty != vk::ImageType::TYPE_1D;
+    if has_blocks { refused } else { refused | Flags::SPARSE_RESIDENCY }
+}
+
+pub fn image_properties(
+    info: &vk::PhysicalDeviceImageFormatInfo2,
+) -> Option<vk::ImageFormatProperties> {
+    let format = ImageFormat::of(info.format)?;
+    let features = tiling_features(info.format, info.tiling);
     if features.is_empty()
-        || info.flags.intersects(refused)
+        || info.flags.intersects(refused_flags(format, info))
         || !allows(features | view_features(format, info), info.usage)
     {
         return None;
@@ -88,14 +106,14 @@ fn image_properties(
     let is_single = has_modifier || matches!(format, ImageFormat::Planar(_));
     let has_samples = info.ty == vk::ImageType::TYPE_2D
         && info.tiling == vk::ImageTiling::OPTIMAL
-        && !info.flags.contains(Flags::CUBE_COMPATIBLE)
+        && !info.flags.intersects(Flags::CUBE_COMPATIBLE | Flags::SPARSE_RESIDENCY)
         && allows(features, Usage::INPUT_ATTACHMENT);
     Some(vk::ImageFormatProperties {
         max_extent: vk::Extent3D { width, height, depth },
         max_mip_levels: if is_single { 1 } else { width.ilog2() + 1 },
         max_array_layers: if is_single { 1 } else { layers },
         sample_counts: vk::SampleCountFlags::from_raw(if has_samples { 1 | 2 | 4 | 8 } else { 1 }),
-        max_resource_size: MAX_ALLOCATION_BYTES,
+        max_resource_size: max_bytes(info.flags),
     })
 }
 
@@ -142,6 +160,7 @@ fn get_image_format2(
         Some(external) => {
             let has_public_layout = info.tiling != vk::ImageTiling::OPTIMAL;
             crate::external::memory_properties(external.handle_type, has_public_layout)
+                .filter(|_| !info.flags.contains(Flags::SPARSE_BINDING))
         }
         None => Some(Default::default()),
     };
@@ -157,37 +176,11 @@ fn get_image_format2(
     status(properties)
 }
 
-/// No image can be sparse.
-#[expect(clippy::too_many_arguments, reason = "the command's own parameters")]
-fn get_sparse_format(
-    _: &PhysicalDevice,
-    _: vk::Format,
-    _: vk::ImageType,
-    _: vk::SampleCountFlags,
-    _: Usage,
-    _: vk::ImageTiling,
-    _: Capacity,
-    out: Enumeration<vk::SparseImageFormatProperties>,
-) {
-    let _ = out.fill([]);
-}
-
-fn get_sparse_format2(
-    _: &PhysicalDevice,
-    _: &In<vk::PhysicalDeviceSparseImageFormatInfo2>,
-    _: Capacity,
-    out: Enumeration<vk::SparseImageFormatProperties2>,
-) {
-    let _ = out.fill([]);
-}
-
 entry_points! {
     core(1, 0) {
         PFN_vkGetPhysicalDeviceImageFormatProperties => get_image_format,
-        PFN_vkGetPhysicalDeviceSparseImageFormatProperties => get_sparse_format,
     }
     promoted(1, 1, "VK_KHR_get_physical_device_properties2") {
         PFN_vkGetPhysicalDeviceImageFormatProperties2 => get_image_format2,
-        PFN_vkGetPhysicalDeviceSparseImageFormatProperties2 => get_sparse_format2,
     }
 }

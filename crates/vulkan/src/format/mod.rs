@@ -5,6 +5,7 @@ pub mod properties;
 
 use ash::vk::{self, Format as Vk};
 use scoria_gpu::Texel;
+use scoria_hw::descriptor::Select;
 use scoria_hw::format::Format;
 use scoria_hw::format::NumberType::{self, *};
 use scoria_pipeline::VertexFormat;
@@ -205,9 +206,23 @@ impl ImageFormat {
 /// A colour format of one plane.
 pub fn texel_of(format: Vk) -> Option<Texel> {
     match find_family(format) {
+        Some((_, number)) if is_wide(format) => {
+            Some(texel(Format::plain([32, 32, 0, 0], number)?, "rg"))
+        }
         Some((family, number)) => Some(texel(Format::plain(family.bits, number)?, family.order)),
         None => OTHERS.iter().find(|(name, _)| *name == format).map(|&(_, texel)| texel),
     }
+}
+
+/// Whether it is one integer of 64 bits, which to the hardware is two channels.
+pub fn is_wide(format: Vk) -> bool {
+    matches!(format, Vk::R64_UINT | Vk::R64_SINT)
+}
+
+/// What a shader's load gets in its four dwords. Of a wide format, those are red and alpha.
+pub fn selects_of(format: Vk, texel: Texel) -> [Select; 4] {
+    let [low, high, ..] = Select::IDENTITY;
+    if is_wide(format) { [low, high, Select::One, Select::Zero] } else { texel.selects() }
 }
 
 /// Applies a component mapping to the sources of red, green, blue and alpha.

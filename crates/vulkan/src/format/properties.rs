@@ -6,7 +6,7 @@ use scoria_hw::chip::Card;
 use scoria_hw::format::{Format, NumberType};
 use scoria_runtime::{Enumeration, Out, Reply, entry_points};
 
-use super::{ImageFormat, vertex};
+use super::{ImageFormat, is_wide, vertex};
 use crate::image::modifier::modifiers;
 use crate::physical_device::PhysicalDevice;
 
@@ -64,6 +64,15 @@ pub(super) fn format_properties(format: vk::Format) -> Properties {
     let none = Properties::default();
     let mut properties = match ImageFormat::of(format) {
         None => none,
+        Some(_) if is_wide(format) => {
+            let image = storable(Features::STORAGE_IMAGE | Features::STORAGE_IMAGE_ATOMIC)
+                | Features::TRANSFER_SRC
+                | Features::TRANSFER_DST;
+            let buffer = Features::STORAGE_TEXEL_BUFFER | Features::STORAGE_TEXEL_BUFFER_ATOMIC;
+            none.linear_tiling_features(image)
+                .optimal_tiling_features(image)
+                .buffer_features(storable(buffer))
+        }
         Some(ImageFormat::Color(texel)) => color_properties(texel),
         Some(ImageFormat::DepthStencil { depth, .. }) => none.optimal_tiling_features(
             readable(depth.is_some())

@@ -4,14 +4,14 @@ use ash::vk;
 use scoria_gpu::{Plane, PlaneSize, Tiling};
 use scoria_hw::chip::Generation;
 use scoria_runtime::In;
-use scoria_surface::{Description, Dimension, Layout, SwizzleMode, Usage};
+use scoria_surface::{Description, Dimension, Layout, SwizzleMode, Usage, sparse_mode};
 
 use super::modifier::{self, Modifier};
 use super::{Compression, Image};
 use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::format::ImageFormat;
-use crate::physical_device::limits::MAX_ALLOCATION_BYTES;
+use crate::format::image_support::max_bytes;
 
 const BAD_PLACE: vk::Result = vk::Result::ERROR_INVALID_DRM_FORMAT_MODIFIER_PLANE_LAYOUT_EXT;
 
@@ -24,7 +24,10 @@ impl Image {
         if info.tiling != vk::ImageTiling::DRM_FORMAT_MODIFIER_EXT {
             let mut image = Image::with_layout(generation, info, None, &[])?;
             let external = info.find::<vk::ExternalMemoryImageCreateInfo>();
-            if external.is_none_or(|external| external.handle_types.is_empty()) {
+            // The pages of a sparse image come and go, and may be another's too.
+            if external.is_none_or(|external| external.handle_types.is_empty())
+                && !info.flags.contains(vk::ImageCreateFlags::SPARSE_BINDING)
+            {
                 let stencil = info.find::<vk::ImageStencilUsageCreateInfo>();
                 let usage = info.usage | stencil.map(|it| it.stencil_usage).unwrap_or_default();
                 let views = info.find::<vk::ImageFormatListCreateInfo>();
@@ -51,7 +54,10 @@ impl Image {
         // Such an image may alias a plane of another, which has no pipe XOR.
         let may_alias = info.flags.contains(vk::ImageCreateFlags::ALIAS);
         self.is_opaque = info.tiling == vk::ImageTiling::OPTIMAL && !may_alias;
-        if matches!(self.format, ImageFormat::Color(_)) && !may_alias {
+        // A pipe XOR comes from the address of the memory, which a replay does not repeat.
+        let is_captured =
+            info.flags.contains(vk::ImageCreateFlags::DESCRIPTOR_BUFFER_CAPTURE_REPLAY_EXT);
+        if matches!(self.format, ImageFormat::Color(_)) && !may_alias && !is_captured {
             self.swizzling = Some(device.gpu.card.swizzling());
         }
         if let Some(attached) =
@@ -81,15 +87,18 @@ impl Image {
             _ if info.usage.contains(vk::ImageUsageFlags::COLOR_ATTACHMENT) => Usage::ColorTarget,
             _ => Usage::Texture,
         };
-        let tiling = match modifier {
-            Some(modifier) => Tiling::Given(modifier.mode),
-            None if info.tiling == vk::ImageTiling::OPTIMAL => Tiling::Best(usage),
-            None => Tiling::Given(SwizzleMode::Linear),
-        };
         let dimension = match info.image_type {
             vk::ImageType::TYPE_1D => Dimension::D1,
             vk::ImageType::TYPE_3D => Dimension::D3,
             _ => Dimension::D2,
+        };
+        let tiling = match modifier {
+            Some(modifier) => Tiling::Given(modifier.mode),
+            None if info.flags.contains(vk::ImageCreateFlags::SPARSE_RESIDENCY) => {
+                Tiling::Given(sparse_mode(dimension))
+            }
+            None if info.tiling == vk::ImageTiling::OPTIMAL => Tiling::Best(usage),
+            None => Tiling::Given(SwizzleMode::Linear),
         };
         let (mut planes, mut end) = (Vec::new(), 0u64);
         for texel in texels {
@@ -110,7 +119,7 @@ impl Image {
             if let Some(place) = places.get(planes.len()) {
                 (layout, offset) = (fit_to(&layout, place).ok_or(BAD_PLACE)?, place.offset);
             }
-            if offset.saturating_add(layout.size()) > MAX_ALLOCATION_BYTES {
+            if offset.saturating_add(layout.size()) > max_bytes(info.flags) {
                 return Err(Error::too_large("an image"));
             }
             if !info.flags.contains(vk::ImageCreateFlags::DISJOINT) {
@@ -128,6 +137,8 @@ impl Image {
         }
         Ok(Image {
             format,
+            flags: info.flags,
+            addresses: None,
             planes,
             modifier,
             compression: Compression::default(),

@@ -14,11 +14,12 @@ pub use layout::subresource_layout;
 use modifier::Modifier;
 use scoria_gpu::Plane;
 use scoria_hw::chip::Swizzling;
-use scoria_runtime::{
-    Allocator, Capacity, Count, Enumeration, In, Object, Out, Ref, Reply, entry_points,
-};
+use scoria_runtime::{Allocator, Count, In, Object, Out, Ref, Reply, entry_points};
+use scoria_surface::SPARSE_BLOCK_BYTES;
+use scoria_winsys::Placement;
 pub use view::{AttachmentView, ImageView};
 
+use crate::addresses::{self, OwnAddresses, replay_of};
 use crate::debug::id_of;
 use crate::device::{Device, destroy};
 use crate::error::Result;
@@ -28,6 +29,8 @@ use crate::memory::{DeviceMemory, bind_each, report_requirements};
 #[derive(Clone)]
 pub struct Image {
     pub format: ImageFormat,
+    pub flags: vk::ImageCreateFlags,
+    pub addresses: Option<OwnAddresses>,
     /// Depth comes before stencil.
     pub planes: Vec<Plane>,
     /// Its DRM format modifier, if it has that tiling or is shared with a window's server.
@@ -54,8 +57,9 @@ impl Image {
         memory: &DeviceMemory,
         offset: u64,
     ) -> Result {
-        let address = memory.buffer.bind(id_of(handle), offset..offset + self.size(aspects))?;
-        let planes = self.plane_range(aspects);
+        let (planes, bytes) = (self.plane_range(aspects), offset..offset + self.size(aspects));
+        let resource = (id_of(handle), self.addresses.as_ref());
+        let address = addresses::bind(resource, planes.start, memory, bytes)?;
         self.planes[planes].iter_mut().for_each(|plane| plane.address = address + plane.offset);
         if let (Some(swizzling), [plane]) = (self.swizzling, &mut self.planes[..]) {
             // Aliases must agree on it, though under `checks` their own addresses differ.
@@ -111,7 +115,31 @@ impl Image {
             .iter()
             .map(|plane| plane.layout.alignment())
             .fold(self.metadata_alignment, u64::max);
-        device.physical.memory_requirements(self.size(aspects), alignment)
+        let is_sparse = self.flags.contains(vk::ImageCreateFlags::SPARSE_BINDING);
+        let unit = if is_sparse { SPARSE_BLOCK_BYTES } else { 1 };
+        device
+            .physical
+            .memory_requirements(self.size(aspects).next_multiple_of(unit), alignment.max(unit))
+    }
+
+    fn take_addresses(&mut self, device: &Device, info: &In<vk::ImageCreateInfo>) -> Result {
+        use vk::ImageCreateFlags as Flags;
+        let vk::MemoryRequirements { size, alignment, .. } =
+            self.requirements(device, Aspect::NONE);
+        let replay = replay_of::<u64>(
+            info,
+            info.flags.contains(Flags::DESCRIPTOR_BUFFER_CAPTURE_REPLAY_EXT),
+        );
+        let parts = if info.flags.contains(Flags::DISJOINT) { self.planes.len() } else { 1 };
+        // The planes of a disjoint image may need less alignment than the whole.
+        let size = size + (parts as u64 - 1) * scoria_winsys::PAGE_SIZE;
+        let is_sparse = info.flags.contains(Flags::SPARSE_BINDING);
+        let placement = Placement { alignment, in_window: false, replay };
+        self.addresses = OwnAddresses::new(device, (size, parts), placement, is_sparse)?;
+        if let Some(own) = self.addresses.as_ref().filter(|_| is_sparse) {
+            self.planes.iter_mut().for_each(|plane| plane.address = own.range.va() + plane.offset);
+        }
+        Ok(())
     }
 }
 
@@ -121,7 +149,9 @@ fn create(
     allocator: Allocator,
     out: Out<vk::Image>,
 ) -> Result {
-    device.create(Image::new(device, info)?, allocator, out)
+    let mut image = Image::new(device, info)?;
+    image.take_addresses(device, info)?;
+    device.create_resource((image.addresses.clone(), image), allocator, out)
 }
 
 fn get_requirements(device: &Device, image: &Image, out: Out<vk::MemoryRequirements>) {
@@ -159,25 +189,6 @@ fn get_planned_requirements(
         requirements.unwrap_or_else(|| device.physical.memory_requirements(u64::MAX, 1)),
         reply,
     );
-}
-
-/// No image is sparse.
-fn get_sparse_requirements(
-    _: &Device,
-    _: &Image,
-    _: Capacity,
-    out: Enumeration<vk::SparseImageMemoryRequirements>,
-) {
-    let _ = out.fill([]);
-}
-
-fn get_sparse_requirements2<Info>(
-    _: &Device,
-    _: &In<Info>,
-    _: Capacity,
-    out: Enumeration<vk::SparseImageMemoryRequirements2>,
-) {
-    let _ = out.fill([]);
 }
 
 fn get_subresource_layout(
@@ -234,20 +245,17 @@ entry_points! {
         PFN_vkCreateImage => create,
         PFN_vkDestroyImage => destroy::<Image>,
         PFN_vkGetImageMemoryRequirements => get_requirements,
-        PFN_vkGetImageSparseMemoryRequirements => get_sparse_requirements,
         PFN_vkGetImageSubresourceLayout => get_subresource_layout,
         PFN_vkBindImageMemory => bind,
     }
     promoted(1, 1, "VK_KHR_get_memory_requirements2") {
         PFN_vkGetImageMemoryRequirements2 => get_requirements2,
-        PFN_vkGetImageSparseMemoryRequirements2 => get_sparse_requirements2::<vk::ImageSparseMemoryRequirementsInfo2>,
     }
     promoted(1, 1, "VK_KHR_bind_memory2") {
         PFN_vkBindImageMemory2 => bind2,
     }
     promoted(1, 3, "VK_KHR_maintenance4") {
         PFN_vkGetDeviceImageMemoryRequirements => get_planned_requirements,
-        PFN_vkGetDeviceImageSparseMemoryRequirements => get_sparse_requirements2::<vk::DeviceImageMemoryRequirements>,
     }
     promoted(1, 4, "VK_KHR_maintenance5") {
         PFN_vkGetImageSubresourceLayout2KHR => get_subresource_layout2,

@@ -11,7 +11,7 @@ use scoria_runtime::{Allocator, In, Object, Out, entry_points};
 use super::{Compression, Image};
 use crate::device::{Device, destroy};
 use crate::error::Result;
-use crate::format::{ImageFormat, swizzle, texel_of};
+use crate::format::{ImageFormat, selects_of, swizzle, texel_of};
 
 /// The most planes that an image has.
 pub const MAX_PLANES: usize = 3;
@@ -45,7 +45,7 @@ impl Object for ImageView {
 }
 
 impl ImageView {
-    fn new(image: &Image, info: &vk::ImageViewCreateInfo) -> ImageView {
+    fn new(image: &Image, info: &In<vk::ImageViewCreateInfo>) -> ImageView {
         let (levels, layers) = image.resolve_range(&info.subresource_range);
         let mut planes = image.planes_of(info.subresource_range.aspect_mask).to_vec();
         if let ImageFormat::DepthStencil { .. } = image.format {
@@ -57,8 +57,11 @@ impl ImageView {
             plane.texel = texel;
         }
 
-        let descriptor =
-            |plane: &Plane| plane.descriptor(plane.texel, levels.clone(), layers.clone());
+        let min_lod = info.find::<vk::ImageViewMinLodCreateInfoEXT>().map_or(0.0, |it| it.min_lod);
+        let descriptor = |plane: &Plane| {
+            let descriptor = plane.descriptor(plane.texel, levels.clone(), layers.clone());
+            descriptor.with_min_lod(plane.generation, (min_lod.clamp(0.0, 15.0) * 256.0) as u32)
+        };
         let sampled = std::array::from_fn(|index| {
             let Some(plane) = planes.get(index) else { return [0; 8] };
             let selects =
@@ -92,12 +95,21 @@ impl ImageView {
             }
         };
         let stored = plane.written_in(image.compression.form(vk::ImageLayout::GENERAL));
-        let mut storage = stored.store_descriptor(plane.texel, levels.clone(), layers.clone());
-        if plane.is_volume() && info.view_type == vk::ImageViewType::TYPE_2D {
+        let mut storage = (stored.store_descriptor(plane.texel, levels.clone(), layers.clone()))
+            .with_selects(selects_of(info.format, plane.texel));
+        let slices = match info.find::<vk::ImageViewSlicedCreateInfoEXT>() {
+            Some(sliced) => {
+                let end = sliced.slice_offset.saturating_add(sliced.slice_count);
+                Some(sliced.slice_offset..end.min(plane.level_extent(level)[2]))
+            }
+            None => (info.view_type == vk::ImageViewType::TYPE_2D)
+                .then(|| layers.start..layers.start + 1),
+        };
+        if let Some(slices) = slices.filter(|_| plane.is_volume()) {
             storage = storage
                 .with_array_pitch(1)
-                .with_base_array(layers.start)
-                .with_last_slice(layers.start);
+                .with_base_array(slices.start)
+                .with_last_slice(slices.end - 1);
         }
         match image.format {
             ImageFormat::DepthStencil { .. } => planes.clone_from(&image.planes),

@@ -1,10 +1,12 @@
 //! Copies, fills and updates of buffers.
 
 use ash::vk;
+use scoria_runtime::upgrade::Upgrade;
 use scoria_runtime::{Count, entry_points};
 
 use crate::buffer::Buffer;
 use crate::command::CommandBuffer;
+use crate::command::dependency::waits_for;
 
 /// `source` and `destination` are the addresses of the buffers.
 pub(super) fn copy(
@@ -29,7 +31,21 @@ fn update(commands: &mut CommandBuffer, buffer: &Buffer, offset: u64, _: Count<u
     commands.recorder.update_buffer(buffer.va + offset, data);
 }
 
+fn write_marker<S: Upgrade<Modern = vk::PipelineStageFlags2>>(
+    commands: &mut CommandBuffer,
+    stage: S,
+    buffer: &Buffer,
+    offset: u64,
+    marker: u32,
+) {
+    commands.recorder.write_as_transfer(waits_for(stage.upgrade()), buffer.va + offset, marker);
+}
+
 entry_points! {
+    extension("VK_AMD_buffer_marker") {
+        PFN_vkCmdWriteBufferMarkerAMD => write_marker::<vk::PipelineStageFlags>,
+        PFN_vkCmdWriteBufferMarker2AMD => write_marker::<vk::PipelineStageFlags2>,
+    }
     core(1, 0) {
         PFN_vkCmdFillBuffer => fill,
         PFN_vkCmdUpdateBuffer => update,

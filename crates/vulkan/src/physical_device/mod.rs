@@ -97,7 +97,7 @@ impl PhysicalDevice {
         Priority::ALL.into_iter().take_while(is_granted)
     }
 
-    /// By queue family index.
+    /// By queue family index. One more family follows them, which only binds sparse resources.
     pub fn families(&self) -> &'static [Family] {
         match (self.info.compute_rings, self.info.transfer_rings) {
             // The transfer family leaves to a compute ring what SDMA cannot do.
@@ -107,18 +107,32 @@ impl PhysicalDevice {
         }
     }
 
+    /// What carries out the submissions of a queue family.
+    pub fn family(&self, index: u32) -> Family {
+        self.families().get(index as usize).copied().unwrap_or(Family::Graphics)
+    }
+
+    /// A queue holds all its later work back while a sparse binding waits. So programs that can give
+    /// those a family of their own, as RADV lets them.
     fn family_properties(&self) -> impl Iterator<Item = vk::QueueFamilyProperties> {
-        let compute = vk::QueueFlags::COMPUTE | vk::QueueFlags::TRANSFER;
-        self.families().iter().map(move |family| vk::QueueFamilyProperties {
+        let sparse = vk::QueueFamilyProperties {
+            queue_flags: vk::QueueFlags::SPARSE_BINDING,
+            queue_count: 1,
+            timestamp_valid_bits: 0,
+            min_image_transfer_granularity: vk::Extent3D { width: 1, height: 1, depth: 1 },
+        };
+        let transfer = sparse.queue_flags | vk::QueueFlags::TRANSFER;
+        let others = self.families().iter().map(move |family| vk::QueueFamilyProperties {
             queue_flags: match family {
-                Family::Graphics => compute | vk::QueueFlags::GRAPHICS,
-                Family::Compute => compute,
-                Family::Transfer => vk::QueueFlags::TRANSFER,
+                Family::Graphics => transfer | vk::QueueFlags::COMPUTE | vk::QueueFlags::GRAPHICS,
+                Family::Compute => transfer | vk::QueueFlags::COMPUTE,
+                Family::Transfer => transfer,
             },
             queue_count: if *family == Family::Compute { self.info.compute_rings } else { 1 },
             timestamp_valid_bits: 64,
-            min_image_transfer_granularity: vk::Extent3D { width: 1, height: 1, depth: 1 },
-        })
+            ..sparse
+        });
+        others.chain([sparse])
     }
 
     /// Any resource can live in any type of memory.

@@ -64,37 +64,44 @@ fn create_xlib(
 fn destroy(_: &Instance, _: Option<Owned<Surface>>, _: Allocator) {}
 
 fn supports_xcb(
-    _: &PhysicalDevice,
-    _family: u32,
+    device: &PhysicalDevice,
+    family: u32,
     connection: Raw<*mut vk::xcb_connection_t>,
     visual: u32,
 ) -> bool {
     // SAFETY: valid usage makes it a connection for the length of the call.
     unsafe { Display::from_xcb(connection.0) }.is_ok_and(|display| display.can_present_to(visual))
+        && can_present(device, family)
 }
 
 fn supports_xlib(
-    _: &PhysicalDevice,
-    _family: u32,
+    device: &PhysicalDevice,
+    family: u32,
     display: Raw<*mut vk::Display>,
     visual: u32,
 ) -> bool {
     // SAFETY: valid usage makes it a display for the length of the call.
     unsafe { Display::from_xlib(display.0) }.is_ok_and(|display| display.can_present_to(visual))
+        && can_present(device, family)
 }
 
 /// Every compositor takes shared memory.
-fn supports_wayland(_: &PhysicalDevice, _family: u32, _: Raw<*mut vk::wl_display>) -> bool {
-    true
+fn supports_wayland(device: &PhysicalDevice, family: u32, _: Raw<*mut vk::wl_display>) -> bool {
+    can_present(device, family)
+}
+
+/// The family that only binds sparse resources runs no copy.
+fn can_present(device: &PhysicalDevice, family: u32) -> bool {
+    (family as usize) < device.families().len()
 }
 
 fn get_support(
-    _: &PhysicalDevice,
-    _family: u32,
+    device: &PhysicalDevice,
+    family: u32,
     surface: &Surface,
     out: Out<vk::Bool32>,
 ) -> Result {
-    out.write(surface.is_supported()?.into());
+    out.write((surface.is_supported()? && can_present(device, family)).into());
     Ok(())
 }
 
