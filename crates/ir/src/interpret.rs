@@ -304,7 +304,9 @@ impl Workgroup<'_> {
             Space::Shared => &mut self.shared,
             Space::Scratch => &mut self.scratch[lane],
             Space::Constant => &mut self.constants,
-            Space::Global | Space::Payload => return Err(InterpretError::Unsupported(Op::Load)),
+            Space::Global | Space::Payload | Space::RayPayload => {
+                return Err(InterpretError::Unsupported(Op::Load));
+            }
         })
     }
 

@@ -46,6 +46,7 @@
 //!   at most 16 bytes, or 64 from constant memory. A buffer is named by an index into
 //!   [`Shader::resources`] in the immediate, with the array element as an operand.
 //! - **Images and samplers** are operands, and each is directly a `Handle`, which nothing else reads.
+//! - **An acceleration structure** is its address. A `Load` of 64 bits from its resource gives that.
 //! - **A workgroup's size** is [`Shader::workgroup_size`], or else whatever each launch gives.
 //! - **Locals are gone.** They became SSA values, [`Space::Constant`] tables or [`Space::Scratch`].
 //!
@@ -65,6 +66,7 @@ mod memory;
 mod module;
 mod op;
 pub mod opt;
+mod ray;
 mod rewrite;
 mod rounding;
 mod shader;
@@ -86,6 +88,9 @@ pub use module::{Allocation, Function, Home, InlineError, Module, Variable};
 pub use op::{Class, Divergence, Effect, Op, OpInfo, Signature};
 pub use opt::{
     MAX_INSTRUCTIONS, SEGMENT_MARGIN, TooLarge, optimize, optimize_kernel, remove_dead_code,
+};
+pub use ray::{
+    BACK_FACE, FRONT_FACE, Found, HIT_ATTRIBUTES, Ray, RayField, RayFlags, RayProperty, Verdict,
 };
 pub use rewrite::{Source, rewrite};
 pub use rounding::{Direction, Rounding};

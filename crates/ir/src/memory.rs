@@ -20,6 +20,8 @@ named_enum! {
         /// The [`Shader::payload_size`](crate::Shader::payload_size) bytes that a task shader's workgroup hands to its
         /// mesh shaders. Barriers order them as they order shared memory.
         Payload,
+        /// What the shader that traced the ray, or called this one, has passed to it.
+        RayPayload,
     }
 }
 

@@ -5,7 +5,7 @@
 //! ([`Body::intrinsics`](crate::Body::intrinsics)), so every pass handles them without knowing them.
 
 use crate::immediate::FieldInfo;
-use crate::{Allocation, Barrier, Image, Io, Locals, Memory, Reduction, Rounding};
+use crate::{Allocation, Barrier, Image, Io, Locals, Memory, RayField, Reduction, Rounding};
 
 /// What may be done with an instruction, from the most freedom to the least.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -82,6 +82,8 @@ pub enum Class {
     Module,
     /// Has an [`Image`] as its immediate.
     Image,
+    /// Ray queries, and the stages of a ray-tracing pipeline.
+    Ray,
     Intrinsic,
     /// Control flow.
     Marker,
@@ -453,6 +455,29 @@ ops! {
     ImageSamples "image_samples" Fixed(12), Fetch.fields(Image::FIELDS);
     /// The clamped and the unclamped level for a coordinate that has no layer.
     ImageLod "image_lod" Fixed(12), Derivative.divergent().fields(Image::FIELDS).sampler();
+
+    [Ray]
+    /// A property of the ray that the shader runs for.
+    LoadRay "load_ray" Fixed(0), Fetch.divergent().fields(RayField::FIELDS);
+    /// A [`Ray`](crate::Ray), then `(group offset, group stride, miss index, payload)`. The payload is an offset
+    /// in scratch memory, or absent for the shader's own [`Space::RayPayload`](crate::Space::RayPayload).
+    TraceRay "trace_ray" Fixed(15), Write;
+    /// `(index, payload)` runs a callable shader.
+    CallShader "call_shader" Fixed(2), Write;
+    /// `(t, kind, attributes...)` gives the [`Verdict`](crate::Verdict) of the any-hit shader, if there is one.
+    TestHit "test_hit" Fixed(10), Write.divergent();
+    /// Ends an any-hit shader with `(verdict)`, or an intersection shader with `(verdict, t, kind, attributes...)`.
+    EndHit "end_hit" Variadic, Write;
+    /// A [`Ray`](crate::Ray). The last operand of this and of the next five is the element of an array of queries.
+    StartQuery "start_query" Fixed(12), Write.fields(RayField::FIELDS);
+    /// Gives whether there is a candidate for the shader to look at.
+    Proceed "proceed" Fixed(1), Write.divergent().fields(RayField::FIELDS);
+    /// Accepts a triangle.
+    ConfirmHit "confirm_hit" Fixed(1), Write.fields(RayField::FIELDS);
+    /// `(t)` accepts a hit in a box.
+    GenerateHit "generate_hit" Fixed(2), Write.fields(RayField::FIELDS);
+    EndQuery "end_query" Fixed(1), Write.fields(RayField::FIELDS);
+    ReadQuery "read_query" Fixed(1), Read.divergent().fields(RayField::FIELDS);
 
     [Intrinsic]
     /// The row of [`Body::intrinsics`](crate::Body::intrinsics) that [`Inst::intrinsic`](crate::Inst::intrinsic) names.

@@ -4,13 +4,17 @@ use crate::opt::{MAX_INLINED, MAX_INSTRUCTIONS};
 use crate::{Access, Body, Io, Op, Sources, named_enum};
 
 named_enum! {
-    pub enum Stage { Compute, Vertex, TessControl, TessEval, Geometry, Task, Mesh, Fragment }
+    pub enum Stage { Compute, Vertex, TessControl, TessEval, Geometry, Task, Mesh, Fragment, RayGeneration, Intersection, AnyHit, ClosestHit, Miss, Callable }
 }
 
 impl Stage {
     /// Whether it runs in workgroups of a declared size, which have shared memory.
     pub fn has_workgroups(self) -> bool {
         matches!(self, Stage::Compute | Stage::Task | Stage::Mesh)
+    }
+
+    pub fn is_ray_tracing(self) -> bool {
+        self >= Stage::RayGeneration
     }
 }
 
@@ -47,6 +51,8 @@ pub struct Shader {
     pub geometry: GeometryModes,
     /// For 16, 32 and 64 bits.
     pub float_controls: [FloatControls; 3],
+    /// The length of each array of ray queries: 1 for one that is no array.
+    pub ray_queries: Vec<u32>,
     pub xfb_outputs: Vec<XfbOutput>,
     pub xfb_strides: [u32; 4],
     pub sources: Sources,
@@ -105,6 +111,7 @@ named_enum! {
         UniformTexelBuffer,
         StorageTexelBuffer,
         InputAttachment,
+        AccelerationStructure,
     }
 }
 

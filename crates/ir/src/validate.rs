@@ -8,8 +8,8 @@
 
 use crate::text::print_marked;
 use crate::{
-    AtomicOp, Body, Class, Dimension, Image, ImageOperands, Inst, Locals, Memory, Op, Shader,
-    Signature, Space, Type, Value,
+    AtomicOp, Body, Class, Dimension, Image, ImageOperands, Inst, Locals, Memory, Op, RayField,
+    Shader, Signature, Space, Type, Value,
 };
 
 /// What is wrong, with a listing in which the instruction is marked.
@@ -201,6 +201,9 @@ fn check_types(shader: &Shader, value: Value) -> Check {
         Signature::Fixed(_) | Signature::Variadic if inst.op.class() == Class::Memory => {
             return check_memory(shader, inst, &types);
         }
+        Signature::Fixed(_) | Signature::Variadic if inst.op.class() == Class::Ray => {
+            return check_ray(shader, inst, &types);
+        }
         Signature::Fixed(_) | Signature::Variadic => {
             let is_known = |resource| usize::from(resource) < shader.resources.len();
             ensure(inst.resource().is_none_or(is_known), NO_RESOURCE)?;
@@ -318,6 +321,26 @@ fn check_memory(shader: &Shader, inst: &Inst, types: &[Type]) -> Check {
         _ => true,
     };
     ensure(fits && matches!(moved.bytes(), 1..=64), WRONG_TYPE)
+}
+
+fn check_ray(shader: &Shader, inst: &Inst, types: &[Type]) -> Check {
+    use Op::*;
+    let is_of_stage = matches!(inst.op, LoadRay | TraceRay | CallShader | TestHit | EndHit);
+    let query = usize::from(RayField::from(inst.imm).query);
+    ensure(is_of_stage || query < shader.ray_queries.len(), "no query has that number")?;
+    let result = match inst.op {
+        LoadRay | ReadQuery | TestHit => Type::B32,
+        Proceed => Type::BOOL,
+        _ => Type::VOID,
+    };
+    let dwords = match (inst.op, types) {
+        (TraceRay, [Type::B64, dwords @ .., Type::VOID]) => dwords,
+        (TraceRay | StartQuery, [Type::B64, dwords @ ..]) => dwords,
+        (TraceRay | StartQuery, _) => return Err(WRONG_TYPE),
+        (CallShader, [dwords @ .., Type::VOID]) => dwords,
+        _ => types,
+    };
+    ensure(inst.ty == result && dwords.iter().all(|&ty| ty == Type::B32), WRONG_TYPE)
 }
 
 fn check_image(shader: &Shader, inst: &Inst, args: &[Value]) -> Check {

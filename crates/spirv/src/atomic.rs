@@ -31,7 +31,8 @@ impl Reader<'_> {
     fn scope(&self, id: Id) -> Result<Scope> {
         let scope = self.constant(id)?;
         Ok(match spirv::Scope::from_u32(scope) {
-            Some(spirv::Scope::Invocation) => Scope::None,
+            // A shader and those that it calls run in one lane.
+            Some(spirv::Scope::Invocation | spirv::Scope::ShaderCallKHR) => Scope::None,
             Some(spirv::Scope::Subgroup) => Scope::Subgroup,
             Some(spirv::Scope::Workgroup) => Scope::Workgroup,
             Some(spirv::Scope::Device | spirv::Scope::QueueFamily | spirv::Scope::CrossDevice) => {

@@ -4,11 +4,15 @@ use scoria_ir::{Op, Slot, Stage, Type, Value};
 use spirv::BuiltIn;
 
 use crate::error::{Category, Problem, Result};
+use crate::rays::ray_built_in;
 use crate::reader::Reader;
 
 /// The slot of a built-in, or none if it is computed from others, and its greatest number of components.
-pub fn built_in_slot(built_in: BuiltIn) -> Result<(Option<Slot>, u32)> {
+pub fn built_in_slot(built_in: BuiltIn, stage: Stage) -> Result<(Option<Slot>, u32)> {
     use BuiltIn::*;
+    if let Some((_, components)) = ray_built_in(built_in).filter(|_| stage.is_ray_tracing()) {
+        return Ok((None, components));
+    }
     let (slot, components) = match built_in {
         Position => (Slot::Position, 4),
         PointSize => (Slot::PointSize, 1),
@@ -68,6 +72,9 @@ pub fn is_boolean(built_in: BuiltIn) -> bool {
 
 impl Reader<'_> {
     pub fn computed_built_in(&mut self, built_in: BuiltIn, ty: Type, axis: u8) -> Value {
+        if let Some((property, _)) = ray_built_in(built_in) {
+            return self.ray_property(property, axis);
+        }
         match built_in {
             BuiltIn::GlobalInvocationId => {
                 self.b.global_invocation_id(self.shader.workgroup_size, axis)

@@ -51,9 +51,23 @@ impl<'a> Reader<'a> {
             {
                 Ok(())
             }
-            TypeVoid | TypeBool | TypeInt | TypeFloat | TypeVector | TypeMatrix | TypeImage
-            | TypeSampler | TypeSampledImage | TypeArray | TypeRuntimeArray | TypeStruct
-            | TypePointer | TypeForwardPointer | TypeFunction => {
+            TypeVoid
+            | TypeBool
+            | TypeInt
+            | TypeFloat
+            | TypeVector
+            | TypeMatrix
+            | TypeImage
+            | TypeSampler
+            | TypeSampledImage
+            | TypeArray
+            | TypeRuntimeArray
+            | TypeStruct
+            | TypePointer
+            | TypeForwardPointer
+            | TypeFunction
+            | TypeAccelerationStructureKHR
+            | TypeRayQueryKHR => {
                 self.spend(inst.word_count())?;
                 self.declare_type(inst)
             }

@@ -41,6 +41,7 @@ impl History {
                     self.shared = value
                 }
                 Op::Store | Op::Atomic | Op::ImageStore | Op::ImageAtomic => self.device = value,
+                Op::TraceRay | Op::CallShader | Op::TestHit => self.device = value,
                 Op::Barrier => (self.device, self.shared) = (value, value),
                 _ => {}
             }

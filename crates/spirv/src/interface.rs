@@ -156,14 +156,15 @@ impl Reader<'_> {
         cursor: &mut Cursor,
     ) -> Result<()> {
         let len = self.types[ty].scalars;
-        let leaf = self.types[self.types.elements(ty).map_or(ty, |(element, _)| element)];
+        let inner = |&ty: &TypeRef| self.types.elements(ty).map(|(element, _)| element);
+        let leaf = self.types[std::iter::successors(Some(ty), inner).last().unwrap_or(ty)];
         ensure(matches!(leaf.kind, Kind::Scalar), MISMATCH)?;
         let stream = decorations.stream.unwrap_or(0);
         ensure(stream < MAX_STREAMS, Problem::Unsupported("stream", stream))?;
         let mut io = Io { stream: if is_output { stream as u8 } else { 0 }, ..Io::default() };
         let (mut computed, mut first_component, mut width) = (None, 0, 1);
         if let Some(built_in) = decorations.built_in {
-            let (slot, components) = built_in_slot(built_in)?;
+            let (slot, components) = built_in_slot(built_in, self.shader.stage)?;
             let is_flag = is_boolean(built_in);
             let is_wide_mask = slot.is_none() && components == 4 && leaf.scalar == Type::B64;
             ensure(

@@ -34,6 +34,7 @@ mod memory;
 mod modes;
 mod opcodes;
 mod pointer;
+mod rays;
 mod reader;
 pub mod reflect;
 mod shared;

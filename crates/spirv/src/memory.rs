@@ -15,8 +15,8 @@ use crate::words::Instruction;
 pub const MAX_ACCESS_BYTES: u32 = 16;
 
 /// Whether no binding or address can reach it.
-fn is_workgroups_own(space: Space) -> bool {
-    matches!(space, Space::Shared | Space::Payload)
+fn is_unbound(space: Space) -> bool {
+    matches!(space, Space::Shared | Space::Payload | Space::Scratch | Space::RayPayload)
 }
 
 impl Reader<'_> {
@@ -69,7 +69,7 @@ impl Reader<'_> {
                 MemoryAccess::MAKE_POINTER_AVAILABLE | MemoryAccess::MAKE_POINTER_VISIBLE;
             // glslang says this of every access to shared memory.
             if mask.intersects(publishes)
-                && !matches!(pointer.base, Base::Memory(space, _) if is_workgroups_own(space))
+                && !matches!(pointer.base, Base::Memory(space, _) if is_unbound(space))
             {
                 self.note_order(Barrier { buffers: true, ..Barrier::default() });
             }
@@ -166,6 +166,11 @@ impl Reader<'_> {
                 }
             }
             Base::Memory(..) => self.load_memory(pointer, scalars)?,
+            Base::Resource(_)
+                if matches!(self.types[pointer.ty].kind, Kind::AccelerationStructure) =>
+            {
+                scalars.push(self.load_structure(pointer)?)
+            }
             Base::Resource(_) => {
                 let handles = self.load_handles(pointer)?;
                 scalars.extend(self.flatten_handles(&handles));
@@ -257,7 +262,7 @@ impl Reader<'_> {
             let [element, offset] = self.address(&part);
             let memory = self.memory(&part, stored)?;
             let loaded = self.b.load(stored.with_components(count), memory, element, offset);
-            if !is_workgroups_own(memory.space) && !memory.access.contains(Access::READ_ONLY) {
+            if !is_unbound(memory.space) && !memory.access.contains(Access::READ_ONLY) {
                 self.accesses.note_load(loaded, pointer.access, pointer.reference());
             }
             for value in self.b.components(loaded) {
@@ -292,7 +297,7 @@ impl Reader<'_> {
             memory.space != Space::PushConstant,
             Problem::Invalid("push constants cannot be written"),
         )?;
-        if !is_workgroups_own(memory.space) {
+        if !is_unbound(memory.space) {
             self.accesses.note_write(pointer.reference());
         }
         Ok(Memory { access: memory.access - Access::READ_ONLY, ..memory })

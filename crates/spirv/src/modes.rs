@@ -19,6 +19,12 @@ pub fn stage(model: u32) -> Option<Stage> {
         ExecutionModel::TaskEXT => Stage::Task,
         ExecutionModel::MeshEXT => Stage::Mesh,
         ExecutionModel::Fragment => Stage::Fragment,
+        ExecutionModel::RayGenerationKHR => Stage::RayGeneration,
+        ExecutionModel::IntersectionKHR => Stage::Intersection,
+        ExecutionModel::AnyHitKHR => Stage::AnyHit,
+        ExecutionModel::ClosestHitKHR => Stage::ClosestHit,
+        ExecutionModel::MissKHR => Stage::Miss,
+        ExecutionModel::CallableKHR => Stage::Callable,
         ExecutionModel::GLCompute => Stage::Compute,
         _ => return None,
     })

@@ -59,6 +59,21 @@ opcodes! {
     fragment_instruction: DemoteToHelperInvocation IsHelperInvocationEXT
         BeginInvocationInterlockEXT EndInvocationInterlockEXT;
     set_output_count: SetMeshOutputsEXT;
+    structure_at_address: ConvertUToAccelerationStructureKHR;
+    call_shaders: TraceRayKHR ExecuteCallableKHR;
+    change_query: RayQueryInitializeKHR RayQueryTerminateKHR RayQueryGenerateIntersectionKHR
+        RayQueryConfirmIntersectionKHR;
+    proceed: RayQueryProceedKHR;
+    read_query: RayQueryGetRayTMinKHR RayQueryGetRayFlagsKHR RayQueryGetWorldRayOriginKHR
+        RayQueryGetWorldRayDirectionKHR RayQueryGetIntersectionCandidateAABBOpaqueKHR
+        RayQueryGetIntersectionTypeKHR RayQueryGetIntersectionTKHR
+        RayQueryGetIntersectionInstanceCustomIndexKHR RayQueryGetIntersectionInstanceIdKHR
+        RayQueryGetIntersectionInstanceShaderBindingTableRecordOffsetKHR
+        RayQueryGetIntersectionGeometryIndexKHR RayQueryGetIntersectionPrimitiveIndexKHR
+        RayQueryGetIntersectionBarycentricsKHR RayQueryGetIntersectionFrontFaceKHR
+        RayQueryGetIntersectionObjectRayOriginKHR RayQueryGetIntersectionObjectRayDirectionKHR
+        RayQueryGetIntersectionObjectToWorldKHR RayQueryGetIntersectionWorldToObjectKHR
+        RayQueryGetIntersectionTriangleVertexPositionsKHR;
     barrier: ControlBarrier MemoryBarrier;
     atomic: AtomicLoad AtomicStore AtomicExchange AtomicCompareExchange AtomicCompareExchangeWeak
         AtomicIIncrement AtomicIDecrement AtomicIAdd AtomicISub AtomicSMin AtomicUMin AtomicSMax

@@ -116,7 +116,7 @@ impl Reader<'_> {
 
     /// Whether the layout of a space is the reader's choice, and not given by decorations.
     fn lays_out(&self, space: Space) -> bool {
-        matches!(space, Space::Constant | Space::Payload)
+        matches!(space, Space::Constant | Space::Payload | Space::Scratch | Space::RayPayload)
             || (space == Space::Shared && !self.shared.is_explicit)
     }
 

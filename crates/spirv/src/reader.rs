@@ -16,6 +16,7 @@ use crate::interface::Interface;
 use crate::memberwise::Memberwise;
 use crate::modes::Entry;
 use crate::pointer::Pointer;
+use crate::rays::Rays;
 use crate::shared::SharedMemory;
 use crate::types::{Kind, TypeRef, Types};
 use crate::words::{self, Id, Instruction};
@@ -85,6 +86,7 @@ pub struct Reader<'a> {
     /// The positions of the global variables that have an initializer.
     pub initialized: Vec<usize>,
     pub interface: Interface,
+    pub rays: Rays,
     pub flow: Flow,
     /// The module is OpenCL's, and the next two apply.
     pub is_kernel: bool,
@@ -121,6 +123,7 @@ impl<'a> Reader<'a> {
             shared: SharedMemory::default(),
             initialized: Vec::new(),
             interface: Interface::default(),
+            rays: Rays::default(),
             flow: Flow::default(),
             is_kernel: false,
             kernel: Default::default(),
@@ -136,7 +139,9 @@ impl<'a> Reader<'a> {
         self.apply_modes()?;
         self.start_globals()?;
         self.start_output_count();
+        self.start_decision();
         self.walk_entry_point()?;
+        self.finish_decision();
         self.finish_outputs()?;
         self.spend(0)
     }

@@ -11,7 +11,7 @@ use crate::words::Instruction;
 
 /// Vulkan's least `maxTaskPayloadSize`, which is all that a device is asked for.
 const MAX_PAYLOAD_BYTES: usize = 1 << 14;
-const WRONG_STAGE: Problem = Problem::Invalid("the instruction is not allowed in this stage");
+pub const WRONG_STAGE: Problem = Problem::Invalid("the instruction is not allowed in this stage");
 
 impl Reader<'_> {
     pub fn geometry_instruction(&mut self, inst: Instruction<'_>) -> Result<()> {

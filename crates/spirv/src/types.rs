@@ -68,6 +68,8 @@ pub enum Kind {
     Image(ImageType),
     Sampler,
     SampledImage(ImageType),
+    AccelerationStructure,
+    RayQuery,
     Function,
 }
 
@@ -80,7 +82,10 @@ impl Kind {
             Kind::Pointer { class: PhysicalStorageBuffer, .. } => &[Type::B64],
             Kind::Pointer { class: StorageBuffer | Workgroup, .. } => &[Type::B32; 3],
             Kind::Address { class, .. } => crate::kernel::address::scalar_types(class),
-            Kind::Image(_) | Kind::Sampler | Kind::Event => &[Type::B64],
+            Kind::Image(_) | Kind::Sampler | Kind::Event | Kind::AccelerationStructure => {
+                &[Type::B64]
+            }
+            Kind::RayQuery => &[Type::B32],
             Kind::SampledImage(_) => &[Type::B64; 2],
             _ => &[],
         }
@@ -314,6 +319,8 @@ impl Reader<'_> {
             Op::TypeVoid | Op::TypeOpaque => TypeInfo::opaque(id, Kind::Void),
             Op::TypeEvent => handle(id, Kind::Event),
             Op::TypeFunction => TypeInfo::opaque(id, Kind::Function),
+            Op::TypeAccelerationStructureKHR => TypeInfo::opaque(id, Kind::AccelerationStructure),
+            Op::TypeRayQueryKHR => TypeInfo::opaque(id, Kind::RayQuery),
             Op::TypeSampler => handle(id, Kind::Sampler),
             Op::TypeBool if self.is_kernel => {
                 TypeInfo { size: 1, align: 1, ..TypeInfo::scalar(id, 1, NumberKind::Unsigned) }

@@ -37,7 +37,13 @@ impl<'a> Reader<'a> {
             if let Item::Variable(position) = self.item(id) {
                 let class =
                     storage_class(Instruction::at(self.words, position as usize)?.word(2)?)?;
-                if matches!(class, StorageClass::Input | StorageClass::Output) {
+                if matches!(
+                    class,
+                    StorageClass::Input
+                        | StorageClass::Output
+                        | StorageClass::HitAttributeKHR
+                        | StorageClass::ShaderRecordBufferKHR
+                ) {
                     self.pointer(id)?;
                 }
             }
@@ -170,6 +176,12 @@ impl<'a> Reader<'a> {
                 self.shared_variable(ty, object, inst.word(3).is_ok())?
             }
             StorageClass::TaskPayloadWorkgroupEXT => self.payload_variable(ty)?,
+            class @ (StorageClass::RayPayloadKHR
+            | StorageClass::IncomingRayPayloadKHR
+            | StorageClass::CallableDataKHR
+            | StorageClass::IncomingCallableDataKHR
+            | StorageClass::HitAttributeKHR
+            | StorageClass::ShaderRecordBufferKHR) => self.ray_variable(ty, class)?,
             class @ (StorageClass::UniformConstant
             | StorageClass::Uniform
             | StorageClass::StorageBuffer) => self.resource_variable(id, ty, class)?,
@@ -236,6 +248,7 @@ impl<'a> Reader<'a> {
                 ResourceKind::UniformBuffer
             }
             (Kind::Struct { .. }, _) => ResourceKind::StorageBuffer,
+            (Kind::AccelerationStructure, _) => ResourceKind::AccelerationStructure,
             (Kind::Sampler, _) => ResourceKind::Sampler,
             (Kind::Image(image) | Kind::SampledImage(image), _) => {
                 match (image.dimension, image.storage) {

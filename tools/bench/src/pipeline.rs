@@ -320,6 +320,7 @@ fn descriptor_type(descriptor: ResourceKind) -> vk::DescriptorType {
         ResourceKind::StorageTexelBuffer => vk::DescriptorType::STORAGE_TEXEL_BUFFER,
         ResourceKind::UniformBuffer => vk::DescriptorType::UNIFORM_BUFFER,
         ResourceKind::StorageBuffer => vk::DescriptorType::STORAGE_BUFFER,
+        ResourceKind::AccelerationStructure => vk::DescriptorType::ACCELERATION_STRUCTURE_KHR,
         ResourceKind::InputAttachment => vk::DescriptorType::INPUT_ATTACHMENT,
     }
 }

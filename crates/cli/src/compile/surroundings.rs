@@ -91,7 +91,7 @@ fn kind(descriptor: ResourceKind) -> DescriptorKind {
         ResourceKind::UniformTexelBuffer => DescriptorKind::UniformTexelBuffer,
         ResourceKind::StorageTexelBuffer => DescriptorKind::StorageTexelBuffer,
         ResourceKind::UniformBuffer => DescriptorKind::UniformBuffer,
-        ResourceKind::StorageBuffer => DescriptorKind::StorageBuffer,
+        ResourceKind::StorageBuffer | ResourceKind::AccelerationStructure => DescriptorKind::StorageBuffer,
         ResourceKind::InputAttachment => DescriptorKind::InputAttachment,
     }
 }

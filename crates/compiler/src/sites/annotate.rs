@@ -72,6 +72,12 @@ impl Annotator<'_> {
                 Stage::Task => SiteStage::Task,
                 Stage::Mesh => SiteStage::Mesh,
                 Stage::Fragment => SiteStage::Fragment,
+                Stage::RayGeneration => SiteStage::RayGeneration,
+                Stage::Intersection => SiteStage::Intersection,
+                Stage::AnyHit => SiteStage::AnyHit,
+                Stage::ClosestHit => SiteStage::ClosestHit,
+                Stage::Miss => SiteStage::Miss,
+                Stage::Callable => SiteStage::Callable,
             };
             texts.describe_line(stage, &line)
         })
@@ -136,6 +142,7 @@ impl Annotator<'_> {
         let (memory, robustness, is_ordered) = match self.part.shader.resources[resource].kind {
             // An inline uniform block lies in the driver's own descriptor set.
             _ if self.part.resources[resource].inline => (M::Nothing, Robustness::empty(), false),
+            AccelerationStructure => (M::Nothing, Robustness::empty(), false),
             UniformBuffer => (M::Uniform, Robustness::UNIFORM_BUFFERS, false),
             StorageBuffer => (M::Storage, Robustness::STORAGE_BUFFERS, buffers),
             UniformTexelBuffer => (M::Sampled, Robustness::UNIFORM_BUFFERS, false),

@@ -1,7 +1,9 @@
 //! Descriptors, buffers, push constants and the other address spaces.
 
 use scoria_hw::descriptor::BufferDescriptor;
-use scoria_ir::{Access, Barrier, Builder, Memory, Op, Scope, Source, Space, Type, Value, Values};
+use scoria_ir::{
+    Access, Barrier, Builder, Memory, Op, ResourceKind, Scope, Source, Space, Type, Value, Values,
+};
 
 use super::Context;
 use super::arguments::push_dwords;
@@ -24,6 +26,12 @@ pub(super) fn lower(
     let (target, at) = match memory.space {
         Space::Buffer => {
             let resource = &part.resources[usize::from(memory.resource)];
+            let kind = part.shader.resources[usize::from(memory.resource)].kind;
+            if kind == ResourceKind::AccelerationStructure {
+                let halves = descriptor(context, b, resource, element, Access::NON_UNIFORM, 0, 2);
+                let halves = b.components(halves);
+                return b.pack(halves[0], halves[1]);
+            }
             if resource.inline {
                 // Only a storage buffer has a length to ask for, but a module may not match its layout.
                 if source.inst.op == Op::BufferSize {
@@ -52,7 +60,7 @@ pub(super) fn lower(
             (Target::Global, Address::new(amd::constant_data(b), b.iadd_no_wrap(offset, start)))
         }
         Space::Shared => (Target::Shared, Address::new(Value::NONE, offset)),
-        Space::Scratch => (Target::Scratch, Address::new(Value::NONE, offset)),
+        Space::Scratch | Space::RayPayload => (Target::Scratch, Address::new(Value::NONE, offset)),
         Space::Payload => (Target::Global, Address::new(Value::NONE, offset)),
         Space::Global => (Target::Global, Address::new(offset, Value::NONE)),
     };

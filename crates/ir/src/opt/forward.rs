@@ -133,7 +133,7 @@ fn find_writes(body: &Body) -> Vec<Vec<Value>> {
             Op::Store | Op::Atomic => note(Storage::of(Memory::from(inst.imm).space)),
             Op::ImageStore | Op::ImageAtomic => note(Storage::Device),
             // What other lanes wrote may be seen from here on.
-            Op::Barrier | Op::Intrinsic => {
+            Op::Barrier | Op::Intrinsic | Op::TraceRay | Op::CallShader | Op::TestHit => {
                 [Storage::Device, Storage::Shared].into_iter().for_each(note)
             }
             Op::StoreLocal => note(Storage::Local(inst.imm as usize)),

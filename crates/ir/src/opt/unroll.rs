@@ -29,6 +29,8 @@ const HINTED: Limits = (1024, 30_000);
 const LEAST_SAVING: u32 = 16;
 /// What each iteration costs besides its counters, in instructions.
 const BRANCHES: u32 = 2;
+/// What a search for a hit or a call counts as, since a back end expands them.
+const TRACING: u32 = 400;
 /// Unrolling stops once it has added this much, or eight times the size of the body if that is more.
 const MAX_GROWTH: usize = 60_000;
 /// The most instructions that are run to count iterations, in the survey and again in the copy.
@@ -271,6 +273,9 @@ fn survey(body: &Body) -> Option<rustc_hash::FxHashMap<Value, Loop>> {
             }
             Op::Const | Op::Undef | Op::Extract | Op::Vector | Op::FNeg | Op::FAbs => {}
             Op::Handle => {}
+            Op::Proceed | Op::TraceRay | Op::CallShader => {
+                innermost.size = innermost.size.saturating_add(TRACING)
+            }
             op if !op.is_control() => {
                 innermost.size = innermost.size.saturating_add(1);
                 innermost.loads |= op == Op::Load || op.info().reads_texels;

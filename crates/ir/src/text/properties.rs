@@ -174,6 +174,7 @@ properties! {
         "invocations" geometry.invocations,
         "float_controls" float_controls,
         "xfb_strides" xfb_strides,
+        "ray_queries" ray_queries,
     }
     each {
         "resource" resources,

@@ -244,6 +244,17 @@ impl<'a> Reader<'a> {
                     self.set_output_count(inst)?;
                     return self.skip_to_end_of(ENTRY_POINT_FRAME);
                 }
+                Op::IgnoreIntersectionKHR | Op::TerminateRayKHR => {
+                    self.give_verdict(inst.op)?;
+                    return self.skip_to_end_of(ENTRY_POINT_FRAME);
+                }
+                Op::ReportIntersectionKHR => {
+                    let ends = self.report_hit(inst)?;
+                    self.b.begin_if(ends);
+                    self.skip_to_end_of(ENTRY_POINT_FRAME)?;
+                    self.b.begin_else();
+                    self.flow.guards.push(Guard::Else);
+                }
                 Op::Unreachable => return Ok(Step::End),
                 _ => self.instruction(inst)?,
             }

@@ -26,6 +26,12 @@ fn stage_name(stage: Stage) -> &'static str {
         Stage::Mesh => "Mesh",
         Stage::Fragment => "Fragment",
         Stage::Compute => "Compute",
+        Stage::RayGeneration => "Ray Generation",
+        Stage::Intersection => "Intersection",
+        Stage::AnyHit => "Any-Hit",
+        Stage::ClosestHit => "Closest-Hit",
+        Stage::Miss => "Miss",
+        Stage::Callable => "Callable",
     }
 }
 

@@ -17,7 +17,7 @@ use crate::device::DeviceState;
 use crate::error::Result;
 use crate::format;
 
-pub const STAGES: [(Stage, vk::ShaderStageFlags); 8] = [
+pub const STAGES: [(Stage, vk::ShaderStageFlags); 14] = [
     (Stage::Vertex, vk::ShaderStageFlags::VERTEX),
     (Stage::TessControl, vk::ShaderStageFlags::TESSELLATION_CONTROL),
     (Stage::TessEval, vk::ShaderStageFlags::TESSELLATION_EVALUATION),
@@ -26,6 +26,12 @@ pub const STAGES: [(Stage, vk::ShaderStageFlags); 8] = [
     (Stage::Mesh, vk::ShaderStageFlags::MESH_EXT),
     (Stage::Fragment, vk::ShaderStageFlags::FRAGMENT),
     (Stage::Compute, vk::ShaderStageFlags::COMPUTE),
+    (Stage::RayGeneration, vk::ShaderStageFlags::RAYGEN_KHR),
+    (Stage::Intersection, vk::ShaderStageFlags::INTERSECTION_KHR),
+    (Stage::AnyHit, vk::ShaderStageFlags::ANY_HIT_KHR),
+    (Stage::ClosestHit, vk::ShaderStageFlags::CLOSEST_HIT_KHR),
+    (Stage::Miss, vk::ShaderStageFlags::MISS_KHR),
+    (Stage::Callable, vk::ShaderStageFlags::CALLABLE_KHR),
 ];
 
 fn specialization(info: &In<vk::SpecializationInfo>) -> Vec<(u32, u64)> {
