@@ -50,7 +50,7 @@ impl Recorder {
     }
 
     #[inline(never)]
-    fn skip_unless(&mut self, address: u64, dwords: usize) {
+    pub(crate) fn skip_unless(&mut self, address: u64, dwords: usize) {
         self.stream.keep_together(CondExec::DWORDS + dwords);
         self.stream.emit(&CondExec { address, cache_policy: 0, dwords: dwords as u32 }.encode());
     }

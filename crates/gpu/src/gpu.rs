@@ -32,6 +32,10 @@ pub struct Gpu {
     pub winsys: Arc<Winsys>,
     pub card: Card,
     pub debug: DebugFlags,
+    /// Whether draws may have shading rates, and renderings attachments of them. An API sets these
+    /// before it makes anything, and a device without them pays nothing for them.
+    pub has_shading_rates: bool,
+    pub has_rate_attachments: bool,
     /// Only under `SCORIA_DEBUG=markers`.
     pub ledger: Option<Arc<Ledger>>,
     /// `None` under `SCORIA_DEBUG=nocache`, or if the user has no home.
@@ -46,6 +50,7 @@ pub struct Gpu {
     pub(crate) copied_heap: Arc<Heap>,
     pub(crate) meta: Memo<meta::Key, Program>,
     shader_counters: OnceLock<Buffer>,
+    rate_word: OnceLock<Buffer>,
     border_colors: OnceLock<Arc<Table>>,
     pub(crate) rings: Rings,
 }
@@ -88,6 +93,9 @@ impl Gpu {
             command_heap: command_heap(&winsys),
             copied_heap,
             shader_counters: OnceLock::new(),
+            rate_word: OnceLock::new(),
+            has_shading_rates: false,
+            has_rate_attachments: false,
             border_colors: OnceLock::new(),
             rings: Rings::default(),
             winsys,
@@ -152,6 +160,11 @@ impl Gpu {
 
     pub(crate) fn border_colors(&self) -> Result<&Arc<Table>, Error> {
         get_or_try_init(&self.border_colors, || Table::new(&self.shader_heap).map(Arc::new))
+    }
+
+    /// Where the graphics ring notes, for a secondary stream, whether there is an attachment of rates.
+    pub(crate) fn rate_word(&self) -> Result<u64, Error> {
+        get_or_try_init(&self.rate_word, || self.ring(4, BufferFlags::empty())).map(Buffer::va)
     }
 
     /// What shaders count for queries. Only differences are reported, so each may start at any value.

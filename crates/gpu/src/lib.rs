@@ -57,7 +57,7 @@ pub use image::{Form, Keys, Metadata, Plane, PlaneSize, Sampler, Texel, Tiling};
 pub use launch::Launch;
 pub use launch_registers::launch_registers;
 pub use ledger::{Allocation, Ledger, ObjectId, ObjectKind};
-pub use meta::{BlitBox, Corner, ResolveMode, Rows, Subresources, TargetClear};
+pub use meta::{BlitBox, Corner, RATE_TILE, ResolveMode, Rows, Subresources, TargetClear};
 pub use program::{LoadedPart, Piece, Program};
 pub use query::{Counters, QueryKind, QueryPool, ResultForm};
 pub use queue::Queue;

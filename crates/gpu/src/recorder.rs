@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use scoria_hw::chip::Generation;
 use scoria_hw::pm4::{self, IbControl, IndirectBuffer, Purpose};
-use scoria_winsys::Error;
+use scoria_winsys::{Buffer, Error};
 
 use crate::bindings::{Bindings, Inputs};
 use crate::condition::Condition;
@@ -39,6 +39,10 @@ pub struct Recorder {
     pub(crate) condition: Condition,
     pub(crate) emitted: Emitted,
     pub(crate) key_fills: Vec<KeyFill>,
+    /// Where attachments of rates are put in the hardware's form. The last is the largest.
+    pub(crate) rate_buffers: Vec<Buffer>,
+    /// It is a secondary stream that must be told whether there is such an attachment.
+    pub(crate) asks_for_rates: bool,
     /// Whether `SCORIA_DEBUG` has `checks`.
     pub(crate) is_checked: bool,
     /// Of the packets that come next.
@@ -92,6 +96,8 @@ impl Recorder {
             condition: Condition::default(),
             emitted: Emitted::default(),
             key_fills: Vec::new(),
+            rate_buffers: Vec::new(),
+            asks_for_rates: false,
             is_checked: gpu.is_checked(),
             purpose: Purpose::Work,
             pending: Flush::empty(),
@@ -126,7 +132,11 @@ impl Recorder {
         self.counters = Counters::empty();
         (self.queries, self.streamout, self.condition) = Default::default();
         self.key_fills.clear();
-        self.has_late_transfer = false;
+        (self.has_late_transfer, self.asks_for_rates) = (false, false);
+        if let Some(largest) = self.rate_buffers.pop() {
+            self.rate_buffers.clear();
+            self.rate_buffers.extend((!release).then_some(largest));
+        }
         (self.purpose, self.pending) = (Purpose::Work, Flush::empty());
         self.forget_hardware_state();
     }
@@ -207,6 +217,9 @@ impl Recorder {
         self.flush(Flush::WAIT_DMA);
         self.emit_pending_flush();
         self.emit_targets();
+        if secondary.asks_for_rates {
+            self.answer_for_rates();
+        }
         for (ib, packets) in secondary.stream.segments() {
             match self.family {
                 Family::Graphics => {

@@ -211,6 +211,7 @@ arrays! {
 pointers! {
     SubpassDescription2 { depth_stencil_attachment: AttachmentReference2 = p_depth_stencil_attachment }
     SubpassDescriptionDepthStencilResolve { attachment: AttachmentReference2 = p_depth_stencil_resolve_attachment }
+    FragmentShadingRateAttachmentInfoKHR { attachment: AttachmentReference2 = p_fragment_shading_rate_attachment }
     RenderingInfo { depth: RenderingAttachmentInfo = p_depth_attachment }
     RenderingInfo { stencil: RenderingAttachmentInfo = p_stencil_attachment }
     DeviceBufferMemoryRequirements { create_info: BufferCreateInfo = p_create_info }

@@ -35,6 +35,7 @@ pub struct Subpass {
     colors: [Option<Use>; MAX_COLOR_ATTACHMENTS],
     depth: Option<Use>,
     stencil: Option<Use>,
+    rates: Option<usize>,
     /// For depth and for stencil: an attachment and views, as in [`Rendering::unresolved`].
     unresolved: [Option<(usize, u32)>; 2],
 }
@@ -108,6 +109,7 @@ pub(crate) struct References {
     pub resolves: Vec<Option<usize>>,
     pub depth_stencil: Option<usize>,
     depth_stencil_resolve: Option<usize>,
+    rates: Option<usize>,
     /// Of depth, then of stencil.
     resolve_modes: [vk::ResolveModeFlags; 2],
     /// Of each attachment that is used.
@@ -185,8 +187,12 @@ impl RenderPass {
             let mut references = references_of!(subpass);
             let resolved = resolve.and_then(|resolve| resolve.attachment());
             references.layouts.extend(resolved.and_then(|r| layouts_of!(r)));
+            let rates = subpass.find::<vk::FragmentShadingRateAttachmentInfoKHR>();
+            let rates = rates.and_then(|rates| rates.attachment());
+            references.layouts.extend(rates.and_then(|r| layouts_of!(r)));
             References {
                 view_mask: subpass.view_mask,
+                rates: rates.and_then(|r| index(r.attachment)),
                 depth_stencil_resolve: resolve
                     .and_then(|resolve| index(resolve.attachment()?.attachment)),
                 resolve_modes: resolve
@@ -243,7 +249,7 @@ impl RenderPass {
 impl Subpass {
     /// `used_views` has, for each attachment, the views that earlier subpasses used.
     fn new(uses: &References, attachments: &[AttachmentInfo], used_views: &mut [u32]) -> Self {
-        let mut subpass = Self::default();
+        let mut subpass = Self { rates: uses.rates, ..Self::default() };
         subpass.formats.view_mask = uses.view_mask;
         let views = uses.view_mask.max(1);
         let layout = |attachment: Option<usize>, is_stencil: bool| {
@@ -335,6 +341,7 @@ impl Subpass {
             colors: self.colors.map(attach),
             depth: attach(self.depth),
             stencil: attach(self.stencil),
+            rates: self.rates.map(&view),
             unresolved: self.unresolved.map(|clear| {
                 clear.map(|(i, view_mask)| (view(i), Clear { value: clear_values[i], view_mask }))
             }),

@@ -91,6 +91,8 @@ pub struct Rendering<V> {
     pub colors: [Option<Attachment<V>>; MAX_COLOR_ATTACHMENTS],
     pub depth: Option<Attachment<V>>,
     pub stencil: Option<Attachment<V>>,
+    /// The attachment of shading rates.
+    pub rates: Option<V>,
     /// For depth and for stencil: a resolve attachment whose aspect is cleared, and not resolved to.
     pub unresolved: [Option<(V, Clear)>; 2],
 }
@@ -146,6 +148,8 @@ impl<V: Copy> Rendering<V> {
             colors,
             depth,
             stencil,
+            rates: (info.find::<vk::RenderingFragmentShadingRateAttachmentInfoKHR>())
+                .and_then(|rates| rates.optional(|rates| &rates.image_view).map(&view)),
             unresolved: [None; 2],
         }
     }

@@ -183,10 +183,13 @@ fn create(
     let features = enabled_features(info)?;
 
     let allocator = allocator.or(physical.allocator);
-    let gpu = Gpu::open(&physical.source, physical.debug).map_err(|error| {
+    let mut gpu = Gpu::open(&physical.source, physical.debug).map_err(|error| {
         tracing::error!("the device cannot be used: {error}");
         vk::Result::ERROR_INITIALIZATION_FAILED
     })?;
+    let own = Arc::get_mut(&mut gpu).expect("nothing shares the device yet");
+    own.has_shading_rates = extensions.contains("VK_KHR_fragment_shading_rate");
+    own.has_rate_attachments = enables(info, "attachment_fragment_shading_rate");
     let state = Arc::new(DeviceState {
         physical: physical.clone(),
         context: Arc::new(new_context(physical, &gpu, info)?),

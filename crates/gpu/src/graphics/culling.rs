@@ -5,7 +5,7 @@ use scoria_compiler::CullingTable;
 use scoria_host::in_default_float_mode;
 
 use super::draw::output_primitive;
-use super::state::{GraphicsState, Items, PolygonMode, Topology};
+use super::state::{Coverage, GraphicsState, Items, PolygonMode, Topology};
 use crate::{Counters, Program, Recorder};
 
 /// In pixels: four times as far as the rasteriser's rounding moves a vertex.
@@ -15,7 +15,8 @@ const MARGIN: f32 = 1.0 / 128.0;
 pub(super) const TABLE_ITEMS: Items =
     Items::VIEWPORTS.union(Items::SAMPLES).union(Items::CULLED).union(Items::FRONT_CLOCKWISE);
 /// What decides whether it is used.
-pub(super) const SWITCH_ITEMS: Items = Items::TOPOLOGY.union(Items::POLYGON_MODE);
+pub(super) const SWITCH_ITEMS: Items =
+    Items::TOPOLOGY.union(Items::POLYGON_MODE).union(Items::COVERAGE);
 
 /// In each standard pattern, the samples of a pixel are evenly spaced along both axes.
 fn table(state: &GraphicsState) -> CullingTable {
@@ -44,7 +45,9 @@ impl Recorder {
         let state = &*self.state;
         let fills_triangles = output_primitive(state, program) == OutputPrimitive::Triangles
             && state.topology != Topology::Rectangles
-            && state.polygon_mode == PolygonMode::Fill;
+            && state.polygon_mode == PolygonMode::Fill
+            // A triangle that misses every sample, or has no area, may still touch a pixel.
+            && state.coverage != Coverage::Overestimate;
         // These count what reaches the clipper.
         if !fills_triangles || self.counters.intersects(Counters::STATISTICS | Counters::PRIMITIVES)
         {

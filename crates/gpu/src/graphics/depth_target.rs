@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use scoria_hw::pm4::{LoadContextRegIndex, LoadOffset};
 use scoria_hw::regs::*;
+use scoria_surface::SwizzleMode;
 
 use crate::stream::{Emit, Stream, address_registers};
 use crate::{Flush, Form, Surface};
@@ -27,6 +28,7 @@ pub struct DepthTarget {
 struct Htile {
     base: [u32; 2],
     cleared_depth_address: u64,
+    has_stencil_bits: bool,
 }
 
 impl DepthTarget {
@@ -72,9 +74,31 @@ impl DepthTarget {
             htile: either.metadata.map(|metadata| Htile {
                 base: address_registers(metadata.base(either.address)),
                 cleared_depth_address: metadata.cleared_depth_address(either.address),
+                has_stencil_bits: metadata.keys.has_stencil_bits(),
             }),
             flush_after: either.flush_after(level, Flush::DEPTH),
         })
+    }
+
+    /// One with no memory, for draws that have no depth or stencil test.
+    pub(super) fn untested([width, height]: [u32; 2]) -> DepthTarget {
+        DepthTarget {
+            depth_base: [0; 2],
+            stencil_base: [0; 2],
+            view: DB_DEPTH_VIEW::ZERO,
+            size: DB_DEPTH_SIZE_XY::ZERO.with_x_max(width - 1).with_y_max(height - 1),
+            depth_info: DB_Z_INFO::ZERO
+                .with_format(ZFormat::Z_16)
+                .with_sw_mode(SwizzleMode::Z64KX as u32),
+            stencil_info: DB_STENCIL_INFO::ZERO,
+            htile: None,
+            flush_after: Flush::empty(),
+        }
+    }
+
+    /// Whether the depth block uses keys that have room for shading rates.
+    pub(crate) fn can_hold_rates(&self) -> bool {
+        self.htile.is_some_and(|htile| htile.has_stencil_bits)
     }
 
     /// The target while the planes that are tested have some form.
@@ -107,7 +131,7 @@ impl DepthTarget {
             .with_iterate_flush(true)
             .with_iterate_256(is_multisampled || depth.iterate_256());
         let stencil = stencil
-            .with_tile_stencil_disable(!has_stencil)
+            .with_tile_stencil_disable(!self.can_hold_rates())
             .with_iterate_flush(has_stencil)
             .with_iterate_256(depth.iterate_256());
         [depth.0, stencil.0]

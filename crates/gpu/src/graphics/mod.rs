@@ -10,6 +10,7 @@ mod draw;
 mod modes;
 mod multisample;
 mod raster;
+mod rates;
 pub mod state;
 mod streamout;
 mod targets;
@@ -22,6 +23,7 @@ pub use depth_target::DepthTarget;
 pub(crate) use depth_target::RENDER_OVERRIDES;
 pub(crate) use draw::output_primitive;
 pub use draw::{Draw, IndexBuffer, IndirectDraw};
+pub(crate) use rates::Rates;
 use scoria_host::in_default_float_mode;
 use scoria_hw::regs::{Event, PA_SC_SHADER_CONTROL, VGT_INDEX_TYPE};
 use state::Items;
@@ -39,7 +41,7 @@ use crate::{BindPoint, Counters, Flush, Program, Recorder};
 bitflags::bitflags! {
     /// What registers depend on besides the items of the graphics state.
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-    pub(crate) struct Stale: u8 {
+    pub(crate) struct Stale: u16 {
         const FORMATS = 1;
         const OCCLUSION = 1 << 1;
         const EXPORTS = 1 << 2;
@@ -47,6 +49,8 @@ bitflags::bitflags! {
         const OUTPUT_PRIMITIVE = 1 << 4;
         const STREAMOUT = 1 << 5;
         const SHADER_CONTROL = 1 << 6;
+        const FULL_COVERAGE = 1 << 7;
+        const SHADING_RATE = 1 << 8;
     }
 }
 
@@ -127,6 +131,11 @@ impl Recorder {
         for (flag, changed) in [
             (Stale::STREAMOUT, differs(&|old| !(old.is_ngg && program.is_ngg))),
             (Stale::SHADER_CONTROL, may_override),
+            (Stale::SHADING_RATE, self.state.shading_rate != Default::default()),
+            (
+                Stale::FULL_COVERAGE,
+                differs(&|old| old.pixel_needs.fully_covered != program.pixel_needs.fully_covered),
+            ),
             (Stale::EXPORTS, differs(&|old| old.exported_channels != program.exported_channels)),
             (Stale::SAMPLE_SHADING, differs(&|old| old.sample_shading != program.sample_shading)),
             (
@@ -147,6 +156,9 @@ impl Recorder {
         let dirty = std::mem::take(&mut self.state.dirty);
         let stale = std::mem::replace(&mut self.emitted.stale, Stale::empty());
         let changed = |items, others| dirty.intersects(items) || stale.intersects(others);
+        if self.gpu.has_shading_rates && changed(rates::ITEMS, Stale::SHADING_RATE) {
+            self.emit_shading_rate(program);
+        }
         let stream = &mut Gather::<_, PAIRS>::new(&mut self.stream);
         let (state, formats) = (&*self.state, &self.output.formats);
         let viewports = I::VIEWPORTS | I::VIEWPORT_COUNT;
@@ -186,9 +198,14 @@ impl Recorder {
         let line_mode_changed = dirty.contains(I::LINE_MODE)
             || state.line_mode != Default::default()
                 && changed(I::TOPOLOGY | I::POLYGON_MODE, Stale::OUTPUT_PRIMITIVE);
-        if line_mode_changed || changed(I::SAMPLES | I::MIN_SAMPLE_SHADING, Stale::SAMPLE_SHADING) {
+        let coverage_changed = changed(I::COVERAGE, Stale::FULL_COVERAGE);
+        if coverage_changed {
+            multisample::emit_conservative(stream, state, program);
+        }
+        let sampling = I::SAMPLES | I::MIN_SAMPLE_SHADING;
+        if line_mode_changed || coverage_changed || changed(sampling, Stale::SAMPLE_SHADING) {
             let line_mode = raster::line_mode(state, draw::output_primitive(state, program));
-            multisample::emit_samples(stream, state, program.sample_shading, line_mode);
+            multisample::emit_samples(stream, state, (&self.gpu, program), line_mode);
         }
         if dirty.intersects(I::SAMPLE_MASK | I::ALPHA_TO_COVERAGE) {
             multisample::emit_coverage(stream, state);

@@ -30,6 +30,14 @@ modes! {
     LineMode {
         Parallelogram, Rectangular, Bresenham,
     }
+    /// Whether a triangle covers the samples in it, the pixels that it touches, or those wholly in it.
+    Coverage {
+        Samples, Overestimate, Underestimate,
+    }
+    /// How a shading rate combines with the one before it. They are in the hardware's order.
+    Combiner {
+        Keep, Replace, Min, Max, Multiply,
+    }
     /// What the constant of a depth bias counts.
     DepthBiasUnit {
         FormatStep, UnormStep, One,

@@ -2,8 +2,9 @@
 
 use scoria_hw::regs::*;
 
-use super::state::{GraphicsState, LineMode};
+use super::state::{Coverage, GraphicsState, LineMode};
 use crate::stream::Emit;
+use crate::{Gpu, Program};
 
 /// The standard sample locations, in sixteenths of a pixel from its centre.
 fn locations(samples: u32) -> &'static [[i8; 2]] {
@@ -27,7 +28,7 @@ fn pack_nibbles(nibbles: impl Iterator<Item = u8>) -> [u32; 2] {
 pub(super) fn emit_samples(
     stream: &mut impl Emit,
     state: &GraphicsState,
-    shader_needs_samples: bool,
+    (gpu, program): (&Gpu, &Program),
     line_mode: LineMode,
 ) {
     stream.set(
@@ -37,7 +38,7 @@ pub(super) fn emit_samples(
     let locations = locations(if line_mode == LineMode::Bresenham { 1 } else { state.samples });
     let log_samples = locations.len().ilog2();
     let is_multisampled = log_samples > 0;
-    let per_sample = is_multisampled && (shader_needs_samples || state.shades_samples());
+    let per_sample = is_multisampled && (program.sample_shading || state.shades_samples());
 
     let [low, high] = pack_nibbles(locations.as_flattened().iter().map(|&offset| offset as u8));
     let each_pixel_of_a_quad = [[low, high, 0, 0]; 4];
@@ -49,9 +50,18 @@ pub(super) fn emit_samples(
     );
 
     let reach = locations.as_flattened().iter().map(|offset| offset.unsigned_abs()).max();
+    let is_conservative = state.coverage != Coverage::Samples;
     stream.set(
         PA_SC_AA_CONFIG::ZERO
-            .with_msaa_num_samples(log_samples)
+            .with_msaa_num_samples(if state.coverage == Coverage::Underestimate {
+                0
+            } else {
+                log_samples
+            })
+            .with_aa_mask_centroid_dtmn(is_conservative)
+            .with_coverage_to_shader_select(CoverageToShader(
+                (is_conservative && program.pixel_needs.fully_covered).into(),
+            ))
             .with_msaa_exposed_samples(log_samples)
             .with_max_sample_dist(reach.unwrap_or(0).into())
             .with_covered_centroid_is_center(is_multisampled),
@@ -62,6 +72,7 @@ pub(super) fn emit_samples(
             .with_ps_iter_samples(if per_sample { log_samples } else { 0 })
             .with_mask_export_num_samples(log_samples)
             .with_alpha_to_mask_num_samples(log_samples)
+            .with_overrasterization_amount(if is_conservative { 16u32.ilog2() } else { 0 })
             .with_high_quality_intersections(true)
             .with_incoherent_eqaa_reads(true)
             .with_static_anchor_associations(true),
@@ -76,13 +87,31 @@ pub(super) fn emit_samples(
         .with_msaa_enable(is_multisampled)
         .with_vport_scissor_enable(true)
         .with_alternate_rbs_per_tile(true);
-    stream
-        .set_from::<PA_SC_MODE_CNTL_0>(0, &[mode.0, WALK_ORDER.with_ps_iter_sample(per_sample).0]);
+    // With an attachment of rates, this shortcut can hang (RADV's `radv_emit_rast_samples_state`).
+    let walk = WALK_ORDER.with_walk_align8_prim_fits_st(!gpu.has_rate_attachments);
+    stream.set_from::<PA_SC_MODE_CNTL_0>(0, &[mode.0, walk.with_ps_iter_sample(per_sample).0]);
+}
+
+/// The settings are those of RADV's `radv_emit_msaa_state`.
+pub(super) fn emit_conservative(stream: &mut impl Emit, state: &GraphicsState, program: &Program) {
+    let off = PA_SC_CONSERVATIVE_RASTERIZATION_CNTL::ZERO;
+    let on = off
+        .with_prez_aa_mask_enable(true)
+        .with_postz_aa_mask_enable(true)
+        .with_centroid_sample_override(true);
+    stream.set(match state.coverage {
+        Coverage::Samples => off.with_null_squad_aa_mask_enable(true),
+        Coverage::Overestimate if !program.pixel_needs.fully_covered => on
+            .with_over_rast_enable(true)
+            .with_under_rast_sample_select(1)
+            .with_pbb_uncertainty_region_enable(true)
+            .with_zmm_tri_extent(true),
+        _ => on.with_under_rast_enable(true).with_over_rast_sample_select(1),
+    });
 }
 
 /// The order in which tiles are scanned. It changes speed only; these are the values RADV uses.
 const WALK_ORDER: PA_SC_MODE_CNTL_1 = PA_SC_MODE_CNTL_1::ZERO
-    .with_walk_align8_prim_fits_st(true)
     .with_walk_fence_enable(true)
     .with_walk_fence_size(3)
     .with_supertile_walk_order_enable(true)

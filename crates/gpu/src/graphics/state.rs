@@ -118,6 +118,15 @@ impl VertexAttribute {
     }
 }
 
+/// How many pixels one fragment shader invocation may shade.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct ShadingRate {
+    /// Whether a draw's fragments are two pixels wide, and two high.
+    pub is_coarse: [bool; 2],
+    /// With the primitive's rate, and then with the attachment's.
+    pub combiners: [Combiner; 2],
+}
+
 /// The attributes, by location.
 pub type VertexAttributes = [VertexAttribute; MAX_VERTEX_ATTRIBUTES];
 
@@ -217,6 +226,8 @@ graphics_state! {
     42 PROVOKING_LAST, provoking_last, set_provoking_last: bool;
     43 LINE_MODE, line_mode, set_line_mode: LineMode;
     44 DEPTH_FEEDBACK_LOOP, depth_feedback_loop, set_depth_feedback_loop: bool;
+    45 COVERAGE, coverage, set_coverage: Coverage;
+    46 SHADING_RATE, shading_rate, set_shading_rate: ShadingRate;
 }
 
 impl Items {

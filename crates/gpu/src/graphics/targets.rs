@@ -1,15 +1,15 @@
 //! The targets that draws go to.
 
-use scoria_hw::chip::{Card, Generation};
+use scoria_hw::chip::Generation;
 use scoria_hw::format::Format;
 use scoria_hw::regs::*;
 use scoria_surface::Layout;
 
 use super::state::{MAX_COLOR_TARGETS, Rect};
-use super::{ColorTarget, DepthTarget, Stale, binning};
+use super::{ColorTarget, DepthTarget, Rates, Stale, binning, rates};
 use crate::pairs::Gather;
 use crate::stream::Emit;
-use crate::{Flush, Metadata, Recorder};
+use crate::{Flush, Gpu, Metadata, Recorder};
 
 /// One plane of an image.
 #[derive(Clone, Copy)]
@@ -39,6 +39,8 @@ impl Surface<'_> {
 pub struct Targets {
     pub colors: [Option<ColorTarget>; MAX_COLOR_TARGETS],
     pub depth: Option<DepthTarget>,
+    /// From [`Recorder::attach_rates`].
+    pub rates: Option<Rates>,
     /// No pixel outside it is touched.
     pub area: Rect,
     pub view_mask: u32,
@@ -77,6 +79,13 @@ pub(crate) struct Output {
     flush_after: Flush,
 }
 
+impl Output {
+    /// Whether there is an attachment of shading rates, if that is known.
+    pub(super) fn has_rates(&self) -> Option<bool> {
+        self.targets.as_ref().map(|targets| targets.rates.is_some())
+    }
+}
+
 impl Recorder {
     pub fn set_targets(&mut self, targets: &Targets) {
         self.settle_keys();
@@ -93,6 +102,7 @@ impl Recorder {
         let colors = targets.colors.iter().flatten().map(|target| target.flush_after);
         self.output.flush_after = colors.chain(targets.depth.map(|it| it.flush_after)).collect();
         self.flush(self.output.flush_after & Flush::INVALIDATE_L2);
+        self.emitted.stale.set(Stale::SHADING_RATE, self.gpu.has_shading_rates);
     }
 
     /// For a secondary stream: the formats of the targets that its caller will have set.
@@ -114,6 +124,7 @@ impl Recorder {
         self.inherit_targets(&saved.formats);
         self.output.targets_dirty |= self.output.targets != saved.targets;
         self.output.targets = saved.targets;
+        self.emitted.stale.set(Stale::SHADING_RATE, self.gpu.has_shading_rates);
         self.output.flush_after = saved.flush_after;
     }
 
@@ -121,12 +132,12 @@ impl Recorder {
     pub(crate) fn emit_targets(&mut self) {
         if self.output.targets_dirty {
             self.output.targets_dirty = false;
-            let (stream, card) = (&mut self.stream, &self.gpu.card);
+            let (stream, gpu) = (&mut self.stream, &*self.gpu);
             self.output.targets.as_ref().inspect(|targets| {
                 targets.depth.as_ref().inspect(|target| target.load_cleared_depth(stream));
-                match card.chip.has_packed_register_pairs() {
-                    true => targets.emit(&mut Gather::<_, true>::new(stream), card),
-                    false => targets.emit(stream, card),
+                match gpu.card.chip.has_packed_register_pairs() {
+                    true => targets.emit(&mut Gather::<_, true>::new(stream), gpu),
+                    false => targets.emit(stream, gpu),
                 }
             });
         }
@@ -135,8 +146,8 @@ impl Recorder {
 
 impl Targets {
     #[inline(never)]
-    fn emit(&self, stream: &mut impl Emit, card: &Card) {
-        let chip = card.chip;
+    fn emit(&self, stream: &mut impl Emit, gpu: &Gpu) {
+        let (card, chip) = (&gpu.card, gpu.card.chip);
         for (slot, target) in self.colors.iter().enumerate() {
             match target {
                 Some(target) => target.emit(stream, slot),
@@ -151,6 +162,9 @@ impl Targets {
                     DB_Z_INFO::ZERO.with_num_samples(if is_limit { 8u32.ilog2() } else { 0 });
                 stream.set_from::<DB_Z_INFO>(0, &[info.0, 0]);
             }
+        }
+        if gpu.has_rate_attachments {
+            rates::emit_attachment(stream, self.rates, self.depth.as_ref());
         }
         if chip.bugs().waves_need_tile_limit {
             let samples = self.depth.map_or(1, |target| 1 << target.depth_info.num_samples());

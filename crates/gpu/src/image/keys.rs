@@ -41,7 +41,7 @@ const STENCIL_BITS: u32 = 0x3f0;
 impl Keys {
     fn bits(self, value: u32) -> KeyBits {
         let mask = match self {
-            Keys::Depth { has_stencil: true } => !STENCIL_BITS,
+            Keys::Depth { has_stencil: true, .. } => !STENCIL_BITS,
             Keys::Stencil => STENCIL_BITS,
             _ => u32::MAX,
         };
@@ -58,7 +58,7 @@ impl Keys {
             // A cleared tile costs nothing to read.
             Keys::Color { .. } if form == Form::Compressed => self.color(DCC_ZERO),
             Keys::Color { .. } => self.color(DCC_PLAIN),
-            Keys::Depth { has_stencil: false } => self.bits(0xfffc_000f),
+            _ if !self.has_stencil_bits() => self.bits(0xfffc_000f),
             _ => self.bits(0xffff_f3ff),
         }
     }
@@ -67,8 +67,8 @@ impl Keys {
     pub(crate) fn cleared_depth_or_stencil(self, value: u32) -> Option<KeyBits> {
         const ONE: u32 = 1f32.to_bits();
         Some(self.bits(match (self, value) {
-            (Keys::Depth { has_stencil: false }, 0) => 0,
-            (Keys::Depth { has_stencil: false }, ONE) => 0xffff_fff0,
+            (_, 0) if !self.has_stencil_bits() => 0,
+            (_, ONE) if !self.has_stencil_bits() => 0xffff_fff0,
             (Keys::Depth { .. }, ONE) => 0xfffc_00f0,
             (_, 0) => 0xf0,
             _ => return None,

@@ -42,6 +42,8 @@ pub enum Keys {
     /// With stencil, the two planes share each key.
     Depth {
         has_stencil: bool,
+        /// A key has room for a shading rate, and so has the form that it has with stencil.
+        has_rates: bool,
     },
     Stencil,
 }
@@ -138,7 +140,7 @@ impl Metadata {
     }
 
     /// Where the keys start, if the plane is at `plane_address`.
-    fn address(&self, plane_address: u64) -> u64 {
+    pub(crate) fn address(&self, plane_address: u64) -> u64 {
         without_pipe_xor(plane_address) + self.distance
     }
 
@@ -217,6 +219,10 @@ fn first_misaligned_level(card: Card, plane: &Plane, keys: Keys, keyed_levels: u
 }
 
 impl Keys {
+    pub(crate) fn has_stencil_bits(self) -> bool {
+        self != Keys::Depth { has_stencil: false, has_rates: false }
+    }
+
     /// The keys of a colour plane that is seen as each of `views`, or with `None` as any format.
     /// Before RDNA 3, DCC compresses by channel, and so views must agree on those (RADV's
     /// `radv_dcc_formats_compatible`).

@@ -10,6 +10,7 @@ mod byte_count;
 mod image;
 mod packing;
 mod query;
+mod rates;
 mod targets;
 mod transfer;
 mod transfer_shader;
@@ -17,6 +18,7 @@ mod transition;
 
 pub use blit::BlitBox;
 pub(crate) use image::Side;
+pub use rates::RATE_TILE;
 use scoria_binary::Pipeline;
 pub use targets::TargetClear;
 pub use transfer::{Corner, ResolveMode, Rows};
@@ -31,6 +33,7 @@ pub(crate) enum Key {
     Rectangle(targets::Key),
     CopyQueries(query::Key),
     CountVertices,
+    CopyRates { keeps_keys: bool },
 }
 
 impl Key {
@@ -39,6 +42,7 @@ impl Key {
             Key::Rectangle(key) => return key.compile(gpu),
             Key::Transfer(key) => key.shader(),
             Key::CopyQueries(key) => key.shader(),
+            Key::CopyRates { keeps_keys } => rates::shader(*keeps_keys),
             Key::CountVertices => byte_count::shader(),
         };
         scoria_ir::optimize(&mut shader)?;

@@ -53,6 +53,7 @@ pub fn waits_for(stages: Stages) -> Flush {
     let everything = Stages::ALL_COMMANDS | Stages::BOTTOM_OF_PIPE;
     let pixels = Stages::EARLY_FRAGMENT_TESTS
         | Stages::FRAGMENT_SHADER
+        | Stages::FRAGMENT_SHADING_RATE_ATTACHMENT_KHR
         | Stages::LATE_FRAGMENT_TESTS
         | Stages::COLOR_ATTACHMENT_OUTPUT
         | Stages::ALL_GRAPHICS;
@@ -86,6 +87,7 @@ pub fn flush_for(dependency: &Dependency, topology: &Topology) -> Flush {
     let fetches = Access::VERTEX_ATTRIBUTE_READ
         | Access::SHADER_SAMPLED_READ
         | Access::INPUT_ATTACHMENT_READ
+        | Access::FRAGMENT_SHADING_RATE_ATTACHMENT_READ_KHR
         | Access::TRANSFER_READ;
 
     let mut flush = waits_for(src_stages);

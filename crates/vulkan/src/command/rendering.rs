@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use ash::vk::{self, ImageAspectFlags as Aspect};
-use scoria_gpu::{Form, OutputFormats, Targets};
+use scoria_gpu::{Corner, Form, OutputFormats, Targets};
 use scoria_hw::regs::ZFormat;
 use scoria_runtime::rendering::{Attachment, AttachmentFormats, Rendering};
 use scoria_runtime::{In, Out, entry_points};
@@ -59,14 +59,24 @@ impl CommandBuffer {
                     .written_in(color.view.compression.drawn_form(color.layout)),
             )
         };
-        let depth = rendering.depth.or(rendering.stencil).and_then(|depth| depth.view.depth_target);
-        self.recorder.set_targets(&Targets {
+        let depth = rendering.depth.or(rendering.stencil).map(|depth| depth.view);
+        let mut targets = Targets {
             colors: rendering.colors.map(|attachment| attachment.and_then(color)),
-            depth: depth.map(|target| target.written_in(depth_form)),
+            depth: depth.and_then(|view| view.depth_target).map(|it| it.written_in(depth_form)),
+            rates: None,
             area: rendering.area.translate(),
             view_mask: rendering.formats.view_mask,
             resolves: false,
-        });
+        };
+        if let Some(view) = rendering.rates {
+            let plane = view.plane(Aspect::COLOR);
+            let from = Corner { plane, level: view.level, origin: [0, 0, view.layers.start] };
+            let layers =
+                rendering.formats.view_mask.checked_ilog2().map_or(rendering.layers, |it| it + 1);
+            let depth = depth.map(|view| view.subresources(Aspect::DEPTH, 0..layers));
+            self.recorder.attach_rates(&mut targets, from, depth);
+        }
+        self.recorder.set_targets(&targets);
         // A depth target has both planes of its image, but only those that are attached are tested.
         self.inherit_rendering(rendering.formats);
         meta::clear_on_load(self, rendering, undone);

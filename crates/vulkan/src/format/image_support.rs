@@ -34,6 +34,10 @@ fn allows(features: Features, usage: Usage) -> bool {
         (Usage::COLOR_ATTACHMENT, Features::COLOR_ATTACHMENT),
         (Usage::DEPTH_STENCIL_ATTACHMENT, Features::DEPTH_STENCIL_ATTACHMENT),
         (Usage::INPUT_ATTACHMENT, attachment),
+        (
+            Usage::FRAGMENT_SHADING_RATE_ATTACHMENT_KHR,
+            Features::FRAGMENT_SHADING_RATE_ATTACHMENT_KHR,
+        ),
     ];
     needs.iter().all(|&(used, needed)| !usage.contains(used) || features.intersects(needed))
 }
@@ -107,6 +111,7 @@ pub fn image_properties(
     let has_samples = info.ty == vk::ImageType::TYPE_2D
         && info.tiling == vk::ImageTiling::OPTIMAL
         && !info.flags.intersects(Flags::CUBE_COMPATIBLE | Flags::SPARSE_RESIDENCY)
+        && !info.usage.contains(Usage::FRAGMENT_SHADING_RATE_ATTACHMENT_KHR)
         && allows(features, Usage::INPUT_ATTACHMENT);
     Some(vk::ImageFormatProperties {
         max_extent: vk::Extent3D { width, height, depth },

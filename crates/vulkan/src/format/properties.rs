@@ -48,6 +48,7 @@ pub(super) fn color_properties(texel: Texel) -> Properties {
             Features::COLOR_ATTACHMENT_BLEND,
         )
         | when(is_writable && info.number != NumberType::Srgb, storable(Features::STORAGE_IMAGE))
+        | when(texel.format == Format::F8_UINT, Features::FRAGMENT_SHADING_RATE_ATTACHMENT_KHR)
         | when(has_atomics, Features::STORAGE_IMAGE_ATOMIC);
     let buffer = Features::UNIFORM_TEXEL_BUFFER
         | storable(Features::STORAGE_TEXEL_BUFFER)

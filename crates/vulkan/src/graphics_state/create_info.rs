@@ -95,6 +95,11 @@ pub fn from_create_info(
                     .inspect(|part| read_viewports(&mut state, part, dynamic));
             }
         }
+        if parts.contains(Parts::PRE_RASTERIZATION_SHADERS)
+            && let Some(rate) = info.find::<vk::PipelineFragmentShadingRateStateCreateInfoKHR>()
+        {
+            state.shading_rate = super::shading_rate(rate.fragment_size, rate.combiner_ops);
+        }
         if parts.intersects(Parts::FRAGMENT_SHADER | Parts::FRAGMENT_OUTPUT_INTERFACE) {
             part(info.p_multisample_state)
                 .inspect(|part| read_multisample(&mut state, part, dynamic));
@@ -184,6 +189,9 @@ fn read_rasterization(
     let lines = info.find::<vk::PipelineRasterizationLineStateCreateInfoKHR>();
     state.line_mode =
         lines.map(|lines| lines.line_rasterization_mode.translate()).unwrap_or_default();
+    let conservative = info.find::<vk::PipelineRasterizationConservativeStateCreateInfoEXT>();
+    state.coverage =
+        conservative.map(|it| it.conservative_rasterization_mode.translate()).unwrap_or_default();
     let bias = info.find::<vk::DepthBiasRepresentationInfoEXT>();
     state.rasterizer_discard = info.rasterizer_discard_enable != 0;
     state.depth_clamp = info.depth_clamp_enable != 0;
@@ -207,7 +215,8 @@ fn read_multisample(
 ) {
     state.samples = info.rasterization_samples.as_raw();
     if info.sample_shading_enable != 0 {
-        state.min_sample_shading = info.min_sample_shading;
+        // Even a fraction of 0 rules coarse fragments out.
+        state.min_sample_shading = info.min_sample_shading.max(f32::MIN_POSITIVE);
     }
     if !dynamic.contains(Items::SAMPLE_MASK) {
         // SAFETY: the mask is null or has a word for every 32 samples.

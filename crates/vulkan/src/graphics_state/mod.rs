@@ -47,6 +47,12 @@ enums! {
     LineRasterizationModeKHR => LineMode {
         DEFAULT => Parallelogram, RECTANGULAR => Rectangular, BRESENHAM => Bresenham,
     }
+    ConservativeRasterizationModeEXT => Coverage {
+        DISABLED => Samples, OVERESTIMATE => Overestimate, UNDERESTIMATE => Underestimate,
+    }
+    FragmentShadingRateCombinerOpKHR => Combiner {
+        KEEP => Keep, REPLACE => Replace, MIN => Min, MAX => Max, MUL => Multiply,
+    }
     DepthBiasRepresentationEXT => DepthBiasUnit {
         LEAST_REPRESENTABLE_VALUE_FORMAT => FormatStep,
         LEAST_REPRESENTABLE_VALUE_FORCE_UNORM => UnormStep, FLOAT => One,
@@ -195,8 +201,20 @@ impl Translate for vk::DynamicState {
             Self::DEPTH_CLIP_NEGATIVE_ONE_TO_ONE_EXT => Items::NEGATIVE_ONE_TO_ONE,
             Self::PROVOKING_VERTEX_MODE_EXT => Items::PROVOKING_LAST,
             Self::LINE_RASTERIZATION_MODE_EXT => Items::LINE_MODE,
+            Self::CONSERVATIVE_RASTERIZATION_MODE_EXT => Items::COVERAGE,
+            Self::FRAGMENT_SHADING_RATE_KHR => Items::SHADING_RATE,
             _ => Items::empty(),
         }
+    }
+}
+
+pub fn shading_rate(
+    size: vk::Extent2D,
+    combiners: [vk::FragmentShadingRateCombinerOpKHR; 2],
+) -> ShadingRate {
+    ShadingRate {
+        is_coarse: [size.width > 1, size.height > 1],
+        combiners: combiners.map(Translate::translate),
     }
 }
 

@@ -85,12 +85,15 @@ impl Compression {
             ImageFormat::DepthStencil { depth: Some(_), stencil }
                 if usage.contains(Usage::DEPTH_STENCIL_ATTACHMENT) =>
             {
-                (Keys::Depth { has_stencil: stencil.is_some() }, SMALL_DEPTH)
+                let has_rates = gpu.has_rate_attachments
+                    && gpu.card.generation().features().rate_image.is_none();
+                (Keys::Depth { has_stencil: stencil.is_some(), has_rates }, SMALL_DEPTH)
             }
             _ => return None,
         };
         let is_small = image.extent[0] * image.extent[1] <= small / image.samples;
         if image.dimension != Dimension::D2
+            || usage.contains(Usage::FRAGMENT_SHADING_RATE_ATTACHMENT_KHR)
             || gpu.debug.contains(DebugFlags::NOCOMPRESS)
             || is_small && !gpu.debug.contains(DebugFlags::COMPRESS)
         {

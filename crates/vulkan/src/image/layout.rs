@@ -97,7 +97,15 @@ impl Image {
             None if info.flags.contains(vk::ImageCreateFlags::SPARSE_RESIDENCY) => {
                 Tiling::Given(sparse_mode(dimension))
             }
-            None if info.tiling == vk::ImageTiling::OPTIMAL => Tiling::Best(usage),
+            None if info.tiling == vk::ImageTiling::OPTIMAL => {
+                let has_rates =
+                    info.usage.contains(vk::ImageUsageFlags::FRAGMENT_SHADING_RATE_ATTACHMENT_KHR);
+                let mode = generation
+                    .features()
+                    .rate_image
+                    .filter(|_| has_rates && dimension == Dimension::D2);
+                mode.map_or(Tiling::Best(usage), Tiling::Given)
+            }
             None => Tiling::Given(SwizzleMode::Linear),
         };
         let (mut planes, mut end) = (Vec::new(), 0u64);

@@ -1,17 +1,19 @@
 //! The extensions that the driver offers. One is listed only once its conformance tests pass.
 //!
-//! A device extension's row also has its features, and those of its properties that are the same on
-//! every card. A structure names every field, or the table does not compile.
+//! A device extension's row also has its features and its properties, but for the few in `properties.rs`
+//! that take some work. A structure names every field, or the table does not compile.
 
 use ash::vk::{self, FALSE, ResolveModeFlags as Resolve, TRUE};
 use ash::{amd, ext, khr};
 use scoria_binary::MAX_SETS;
+use scoria_gpu::RATE_TILE;
 use scoria_pipeline::{
     BUFFER_DESCRIPTOR_BYTES, IMAGE_DESCRIPTOR_BYTES, MAX_SET_BYTES, SAMPLER_DESCRIPTOR_BYTES,
 };
 use scoria_runtime::{Extensions, FeatureStruct, Reply, feature_structs, newer};
 use scoria_winsys::PAGE_SIZE;
 
+use super::PhysicalDevice;
 use super::limits::MAX_ALLOCATION_BYTES;
 use crate::descriptor::limits::{MAX_DESCRIPTORS, MAX_INLINE_BLOCK_BYTES, MAX_INLINE_BLOCKS};
 
@@ -22,14 +24,14 @@ macro_rules! extensions {
 }
 
 macro_rules! device_extensions {
-    ($($vendor:ident::$name:ident {
+    (|$device:ident| $($vendor:ident::$name:ident {
         $(features $features:ident $supported:tt)?
         $(properties $properties:ident { $($field:ident: $value:expr),* $(,)? })?
     })*) => {
         pub const DEVICE_EXTENSIONS: Extensions = extensions! { $($vendor::$name,)* };
         pub const FEATURE_STRUCTS: &[FeatureStruct] = feature_structs! { $($($features $supported)?)* };
 
-        pub(super) fn report_properties(chain: &mut Reply<vk::PhysicalDeviceProperties2>) {
+        pub(super) fn report_properties($device: &PhysicalDevice, chain: &mut Reply<vk::PhysicalDeviceProperties2>) {
             use scoria_runtime::vk as all;
             $($(if let Some(out) = chain.find::<all::$properties>() {
                 let all::$properties { s_type: _, p_next: _, $($field,)* _marker } = out;
@@ -60,7 +62,7 @@ pub const INSTANCE_EXTENSIONS: Extensions = extensions! {
     newer::surface_maintenance1,
 };
 
-device_extensions! {
+device_extensions! { |device|
     amd::buffer_marker {}
     ext::_4444_formats {
         features PhysicalDevice4444FormatsFeaturesEXT {
@@ -577,21 +579,23 @@ device_extensions! {
             attachment_fragment_shading_rate: true,
         }
         properties PhysicalDeviceFragmentShadingRatePropertiesKHR {
-            min_fragment_shading_rate_attachment_texel_size: square(8),
-            max_fragment_shading_rate_attachment_texel_size: square(8),
+            min_fragment_shading_rate_attachment_texel_size: square(RATE_TILE),
+            max_fragment_shading_rate_attachment_texel_size: square(RATE_TILE),
             max_fragment_shading_rate_attachment_texel_size_aspect_ratio: 1,
             primitive_fragment_shading_rate_with_multiple_viewports: TRUE,
             layered_shading_rate_attachments: FALSE,
             fragment_shading_rate_non_trivial_combiner_ops: TRUE,
             max_fragment_size: square(2),
             max_fragment_size_aspect_ratio: 2,
-            max_fragment_shading_rate_coverage_samples: 32,
-            max_fragment_shading_rate_rasterization_samples: vk::SampleCountFlags::TYPE_8,
-            fragment_shading_rate_with_shader_depth_stencil_writes: FALSE,
+            max_fragment_shading_rate_coverage_samples: 4 * device.most_coarse_samples().as_raw(),
+            max_fragment_shading_rate_rasterization_samples: device.most_coarse_samples(),
+            fragment_shading_rate_with_shader_depth_stencil_writes:
+                (!device.info.card.chip.bugs().coarse_pixels_cannot_export_depth).into(),
             fragment_shading_rate_with_sample_mask: TRUE,
             fragment_shading_rate_with_shader_sample_mask: FALSE,
             fragment_shading_rate_with_conservative_rasterization: TRUE,
-            fragment_shading_rate_with_fragment_shader_interlock: FALSE,
+            fragment_shading_rate_with_fragment_shader_interlock:
+                device.info.card.generation().features().ordered_pixels_wait_for_event.into(),
             fragment_shading_rate_with_custom_sample_locations: FALSE,
             fragment_shading_rate_strict_multiply_combiner: TRUE,
         }

@@ -135,6 +135,14 @@ impl PhysicalDevice {
         others.chain([sparse])
     }
 
+    /// The most samples in a pixel of a fragment that has several pixels.
+    fn most_coarse_samples(&self) -> vk::SampleCountFlags {
+        match self.info.card.chip.bugs().coarse_pixels_hang_with_8_samples {
+            true => vk::SampleCountFlags::TYPE_4,
+            false => vk::SampleCountFlags::TYPE_8,
+        }
+    }
+
     /// Any resource can live in any type of memory.
     pub fn memory_requirements(&self, size: u64, alignment: u64) -> vk::MemoryRequirements {
         vk::MemoryRequirements {
@@ -191,6 +199,20 @@ fn get_families2(
     });
 }
 
+/// From the largest fragment down.
+fn get_shading_rates(
+    device: &PhysicalDevice,
+    _: Capacity,
+    out: Enumeration<vk::PhysicalDeviceFragmentShadingRateKHR>,
+) -> vk::Result {
+    let coarse = 2 * device.most_coarse_samples().as_raw() - 1;
+    let rates = [(2, 2, coarse), (2, 1, coarse), (1, 2, coarse), (1, 1, u32::MAX)];
+    out.fill_with(rates, |out, (width, height, samples)| {
+        out.fragment_size = vk::Extent2D { width, height };
+        out.sample_counts = vk::SampleCountFlags::from_raw(samples);
+    })
+}
+
 fn enumerate_extensions(
     device: &PhysicalDevice,
     layer: Option<&CStr>,
@@ -222,6 +244,9 @@ fn get_tools(
 }
 
 entry_points! {
+    extension("VK_KHR_fragment_shading_rate") {
+        PFN_vkGetPhysicalDeviceFragmentShadingRatesKHR => get_shading_rates,
+    }
     promoted(1, 3, "VK_EXT_tooling_info") {
         PFN_vkGetPhysicalDeviceToolProperties => get_tools,
     }

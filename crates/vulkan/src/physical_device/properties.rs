@@ -80,7 +80,7 @@ impl PhysicalDevice {
 
     pub(super) fn report_properties(&self, out: &mut Reply<vk::PhysicalDeviceProperties2>) {
         out.properties = self.properties();
-        super::extensions::report_properties(out);
+        super::extensions::report_properties(self, out);
         crate::descriptor::limits::report(out);
         self.report_place(out);
         super::arithmetic::report(out);

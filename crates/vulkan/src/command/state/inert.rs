@@ -31,7 +31,6 @@ entry_points! {
     }
     extension("VK_EXT_extended_dynamic_state3") {
         PFN_vkCmdSetColorBlendAdvancedEXT => keep_default_slots::<vk::ColorBlendAdvancedEXT>,
-        PFN_vkCmdSetConservativeRasterizationModeEXT => keep_default::<vk::ConservativeRasterizationModeEXT>,
         PFN_vkCmdSetCoverageModulationModeNV => keep_default::<vk::CoverageModulationModeNV>,
         PFN_vkCmdSetCoverageModulationTableEnableNV => keep_default::<u32>,
         PFN_vkCmdSetCoverageModulationTableNV => keep_default_table,

@@ -5,10 +5,11 @@ use scoria_gpu::state::DepthBias;
 use scoria_runtime::{Count, In, Raw, entry_points};
 
 use crate::command::CommandBuffer;
-use crate::graphics_state::{Translate, translate_into};
+use crate::graphics_state::{Translate, shading_rate, translate_into};
 
 setters! {
     set_culled(Raw(mode) => mode.translate(), Raw<vk::CullModeFlags>),
+    set_coverage(Raw(mode) => mode.translate(), Raw<vk::ConservativeRasterizationModeEXT>),
     set_depth_bias_enable(on => on, bool),
     set_depth_clamp(on => on, bool),
     set_front_clockwise(Raw(face) => face == vk::FrontFace::CLOCKWISE, Raw<vk::FrontFace>),
@@ -79,7 +80,18 @@ fn set_sample_mask(buffer: &mut CommandBuffer, _: vk::SampleCountFlags, mask: &I
     buffer.recorder.state.set_sample_mask(**mask as u16);
 }
 
+fn set_shading_rate(
+    buffer: &mut CommandBuffer,
+    size: &In<vk::Extent2D>,
+    combiners: &In<[vk::FragmentShadingRateCombinerOpKHR; 2]>,
+) {
+    buffer.recorder.state.set_shading_rate(shading_rate(**size, **combiners));
+}
+
 entry_points! {
+    extension("VK_KHR_fragment_shading_rate") {
+        PFN_vkCmdSetFragmentShadingRateKHR => set_shading_rate,
+    }
     core(1, 0) {
         PFN_vkCmdSetDepthBias => set_depth_bias,
         PFN_vkCmdSetLineWidth => set_line_width,
@@ -100,6 +112,7 @@ entry_points! {
         PFN_vkCmdSetDepthBias2EXT => set_depth_bias2,
     }
     extension("VK_EXT_extended_dynamic_state3") {
+        PFN_vkCmdSetConservativeRasterizationModeEXT => set_coverage,
         PFN_vkCmdSetDepthClampEnableEXT => set_depth_clamp,
         PFN_vkCmdSetDepthClipEnableEXT => set_depth_clip,
         PFN_vkCmdSetDepthClipNegativeOneToOneEXT => set_negative_one_to_one,
