@@ -14,7 +14,7 @@ const LAYERS: &[(&str, &str)] = &[
     ("bvh-layout", ""),
     ("isa", "hw"),
     ("surface", "hw"),
-    ("compiler", "ir isa hw"),
+    ("compiler", "bvh-layout ir isa hw"),
     ("file-limit", ""),
     ("uapi", ""),
     ("host", "file-limit"),

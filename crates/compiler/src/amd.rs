@@ -5,7 +5,8 @@
 //! `Barrier`. Set [`INTRINSICS`] on a body before building any.
 
 use scoria_ir::{
-    Access, AtomicOp, Builder, Effect, Inst, OpInfo, Signature, Type, Value, immediate, named_enum,
+    Access, AtomicOp, Builder, Effect, Inst, OpInfo, Signature, Type, Value, Values, immediate,
+    named_enum,
 };
 use scoria_isa::{Dim, Export, ExportTarget, Flags, Message, Opcode, Operation, Parameter};
 use smallvec::SmallVec;
@@ -67,6 +68,12 @@ intrinsics! {
     PassOn "pass_on" Fixed(1), Write;
     /// `(address)`.
     Jump "jump" Fixed(1), Write;
+    /// `(address, arguments...)`, all dwords.
+    Call "amd_call" Variadic, Write.divergent();
+    /// `(next address, results or arguments...)`.
+    EndFunction "end_function" Variadic, Write;
+    /// Where a function's own scratch memory starts.
+    StackPointer "stack_pointer" Fixed(0), Pure.uniform();
 
     /// `(base, index, offset, scalar offset)`, from memory that never changes.
     Fetch "amd_fetch" Fixed(4), Fetch.fields(Transfer::FIELDS);
@@ -81,6 +88,9 @@ intrinsics! {
     ImageFetch "amd_image_fetch" Variadic, Fetch.fields(ImageFields::FIELDS);
     ImageRead "amd_image_read" Variadic, Read.fields(ImageFields::FIELDS);
     ImageWrite "amd_image_write" Variadic, Write.divergent().fields(ImageFields::FIELDS);
+
+    /// `(descriptor, node, extent, origin..., direction..., inverse direction...)`.
+    IntersectRay "intersect_ray" Fixed(12), Fetch.divergent();
 
     /// One vector ALU instruction on dwords. The immediate is its opcode.
     Alu "amd_alu" Variadic, Pure;
@@ -403,6 +413,40 @@ pub fn pass_on(b: &mut Builder, file: File, number: u32, value: Value) {
 /// Ends this part by going to a 64-bit address, with no load in flight. It comes last.
 pub fn jump(b: &mut Builder, address: Value) {
     b.intrinsic(Intrinsic::Jump, Type::VOID, &[address], 0u64);
+}
+
+/// Runs the function whose address has the first argument as its lower half. That may differ between lanes,
+/// but is not zero. The code must have a [`Convention`](crate::backend::Convention).
+pub fn call(b: &mut Builder, arguments: &[Value], results: u32) -> Values {
+    let ty = if results == 0 { Type::VOID } else { Type::vector(32, results) };
+    let all = b.intrinsic(Intrinsic::Call, ty, arguments, 0u64);
+    b.components(all)
+}
+
+/// Ends a function. In a lane whose first value is zero, the others are its results. In any other, they are
+/// the arguments of a call that takes its place. It comes last.
+pub fn end_function(b: &mut Builder, values: &[Value]) {
+    b.intrinsic(Intrinsic::EndFunction, Type::VOID, values, 0u64);
+}
+
+pub fn stack_pointer(b: &mut Builder) -> Value {
+    b.intrinsic(Intrinsic::StackPointer, Type::B32, &[], 0u64)
+}
+
+/// Tests a ray against the node that 64 bits point to. `line` has the ray's origin, its direction and the
+/// inverse of that. Gives four results, and a copy of `line` to use from then on, which saves moving it.
+pub fn intersect_ray(
+    b: &mut Builder,
+    descriptor: u128,
+    node: Value,
+    extent: Value,
+    line: [Value; 9],
+) -> (Values, Values) {
+    let descriptor = [0, 32, 64, 96].map(|shift| b.u32((descriptor >> shift) as u32));
+    let args = [&[b.vector(&descriptor), node, extent][..], &line].concat();
+    let all = b.intrinsic(Intrinsic::IntersectRay, Type::vector(32, 13), &args, 0u64);
+    let all = b.components(all);
+    (all[..4].into(), all[4..].into())
 }
 
 /// Loads up to 16 dwords.

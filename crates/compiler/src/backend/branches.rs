@@ -105,7 +105,7 @@ fn reuse_scc(program: &mut Program, block: usize) {
 /// Whether `block` is harmless, and quick, with no lane active.
 fn is_cheap(program: &Program, block: usize) -> bool {
     let cost = |inst: &Inst| match inst.format() {
-        _ if program.writes_exec(inst) => BRANCH_COST + 1,
+        _ if program.writes_exec(inst) || inst.opcode() == Some(SSwappcB64) => BRANCH_COST + 1,
         Some(Format::Sop1 | Format::Sop2 | Format::Sopc) => 2,
         Some(format) if format.is_vector_alu() => 1,
         _ => BRANCH_COST + 1,
@@ -121,7 +121,7 @@ fn reads_exec(program: &Program, inst: &Inst) -> bool {
         && inst.imm != Message::GsAllocReq.immediate(program.isa).into();
     !is_scalar
         || emits_vertices
-        || inst.opcode() == Some(SSetpcB64)
+        || matches!(inst.opcode(), Some(SSetpcB64 | SSwappcB64))
         || inst.opcode().is_some_and(|opcode| opcode.has(IsaFlags::READS_EXEC))
         || program.sources(inst).iter().any(|source| source.reg == Reg::EXEC)
 }

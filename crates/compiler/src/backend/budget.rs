@@ -1,7 +1,7 @@
 //! Shares out the registers and the scratch between the allocator, spill slots and pseudo-instructions.
 
 use super::liveness::{Demand, Liveness};
-use super::lower::{Frame, ScratchRegisters};
+use super::lower::{Frame, LINK_VGPRS, ScratchRegisters, Stack, passed_vgprs};
 use super::mir::{Kind, Program, Reg};
 use super::occupancy::Occupancy;
 use super::regalloc::ALIGNMENT_ROOM;
@@ -33,11 +33,17 @@ impl<'a> Budget<'a> {
 
     /// How many SGPRs, from s0 on, keep what the wave started with.
     pub fn kept_sgprs(&self) -> u32 {
-        if self.options.keeps_first_sgprs { 4 } else { 0 }
+        let for_calls = self.options.convention.map_or(0, |it| it.kept_sgprs);
+        if self.options.keeps_first_sgprs { 4 } else { for_calls }
+    }
+
+    /// Those below the allocator's.
+    fn link_vgprs(&self) -> u32 {
+        if self.options.convention.is_some() { LINK_VGPRS } else { 0 }
     }
 
     fn reserved_vgprs(&self) -> u32 {
-        self.work_vgprs + self.lane_slot_vgprs()
+        self.link_vgprs() + self.work_vgprs + self.lane_slot_vgprs()
     }
 
     /// The most demand that the allocator can meet while a SIMD holds `waves`.
@@ -91,6 +97,23 @@ impl<'a> Budget<'a> {
         self.options.scratch_bytes.next_multiple_of(4) + self.slots.vgprs * 4
     }
 
+    /// The same with what a function's calls save.
+    pub fn frame_bytes(&self, frame: &Frame) -> u32 {
+        frame.stack.map_or(self.scratch_bytes(), |stack| stack.bytes)
+    }
+
+    fn stack(&self, program: &Program) -> Option<Stack> {
+        let partial = Stack {
+            returns: self.options.convention?.returns,
+            address_high: self.options.address_high.expect("functions share it"),
+            lane_slots: self.lane_slot_vgprs(),
+            whole_vgprs: self.lane_slot_vgprs() + self.work_vgprs,
+            saves: self.scratch_bytes(),
+            bytes: 0,
+        };
+        Some(partial.with_room_for(program))
+    }
+
     /// Places the reserved VGPRs above those that are `used`, and counts them all.
     pub fn frame(
         &self,
@@ -98,12 +121,12 @@ impl<'a> Budget<'a> {
         used: Demand,
         layout: &ArgumentLayout,
     ) -> Result<(Frame, u32), Error> {
-        if u64::from(self.scratch_bytes()) * u64::from(self.options.wave_size.lanes())
-            > MAX_SCRATCH_PER_WAVE
-        {
+        let stack = self.stack(program);
+        let bytes = stack.map_or(self.scratch_bytes(), |stack| stack.bytes);
+        if u64::from(bytes) * u64::from(self.options.wave_size.lanes()) > MAX_SCRATCH_PER_WAVE {
             return Err(Error::TooLarge("it needs too much scratch memory"));
         }
-        let scratch = if self.scratch_bytes() > 0 && !self.options.processor.sets_up_scratch {
+        let scratch = if bytes > 0 && stack.is_none() && !self.options.processor.sets_up_scratch {
             let arguments = self.options.scratch_arguments.ok_or(Error::NeedsScratch)?;
             let [ring, wave_offset] = [arguments.ring, arguments.wave_offset]
                 .map(|argument| Reg::new(File::Sgpr, layout.get(argument).first));
@@ -118,14 +141,16 @@ impl<'a> Budget<'a> {
         let pinned = passed_on
             .map(|operand| operand.reg.number() + 1)
             .fold(layout.count(File::Vgpr), u32::max);
-        let lane_slots = Reg::V0.plus(used.vgprs.max(layout.count(File::Vgpr)));
+        let lane_slots = Reg::V0.plus(self.link_vgprs() + used.vgprs.max(layout.count(File::Vgpr)));
         let frame = Frame {
             lane_slots,
             work_vgprs: lane_slots.plus(self.lane_slot_vgprs()),
             scratch_slots: self.options.scratch_bytes.next_multiple_of(4),
             scratch,
+            stack,
         };
-        let vgprs = u32::from(lane_slots.0 - Reg::V0.0) + self.reserved_vgprs();
+        let vgprs = u32::from(lane_slots.0 - Reg::V0.0) + self.lane_slot_vgprs() + self.work_vgprs;
+        let vgprs = vgprs.max(stack.map_or(0, |_| passed_vgprs(program)));
         Ok((frame, vgprs.max(pinned).max(1)))
     }
 }

@@ -34,10 +34,11 @@ use budget::Budget;
 pub use code::SiteRun;
 use code::{Aims, Code};
 use liveness::Demand;
+pub use lower::LINK_VGPRS;
 use mir::Program;
 use occupancy::Occupancy;
 pub use occupancy::{Limit, Limiter, Residency};
-pub use options::{Binary, Debug, Error, Options, ScratchArguments, Statistics};
+pub use options::{Binary, Convention, Debug, Error, Options, ScratchArguments, Statistics};
 pub use processor::Processor;
 use scoria_ir::Body;
 use scoria_isa::Opcode;
@@ -90,6 +91,9 @@ pub fn compile(
     let used = run.try_pass("register allocation", regalloc::check_allocation, |program| {
         regalloc::allocate_registers(program, &liveness, limit, budget.kept_sgprs(), spread)
     })?;
+    if options.convention.is_some() {
+        lower::reserve_link(&mut run.program);
+    }
     let (frame, vgprs) = budget.frame(&run.program, used, layout)?;
     run.pass("lowering", validate_instructions, |program| {
         lower::lower_pseudo_instructions(program, &frame)
@@ -121,7 +125,7 @@ pub fn compile(
         residency: occupancy.residency(vgprs),
         vgprs,
         max_workgroup_size: options.workgroup_size.min(occupancy.lanes_at_once(vgprs)),
-        scratch_bytes_per_wave: (budget.scratch_bytes() * options.wave_size.lanes())
+        scratch_bytes_per_wave: (budget.frame_bytes(&frame) * options.wave_size.lanes())
             .next_multiple_of(scratch_granule),
         statistics: Statistics {
             instructions,

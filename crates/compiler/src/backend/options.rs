@@ -35,6 +35,8 @@ pub struct Options<'a> {
     pub may_run_alone: bool,
     /// No instruction may change s0 to s3.
     pub keeps_first_sgprs: bool,
+    /// The code is a function, which others call or which calls others.
+    pub convention: Option<Convention>,
     /// A checker watches, so no access is moved or joined with another.
     pub keeps_accesses: bool,
     /// The scratch that the IR itself addresses, for each lane. Spills go after it.
@@ -68,6 +70,7 @@ impl Options<'_> {
             entry: Entry::Launch,
             may_run_alone: true,
             keeps_first_sgprs: false,
+            convention: None,
             keeps_accesses: false,
             scratch_bytes: 0,
             scratch_arguments: None,
@@ -77,6 +80,16 @@ impl Options<'_> {
             debug: Debug::default(),
         }
     }
+}
+
+/// How a function is called. It runs in a wave32 whose scratch memory has been set up, and all its code
+/// shares [`Options::address_high`].
+#[derive(Clone, Copy, Debug)]
+pub struct Convention {
+    /// So many SGPRs, from s0 on, keep their values in every function.
+    pub kept_sgprs: u32,
+    /// If not, it is the first on the stack, and ends the wave.
+    pub returns: bool,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -129,7 +129,8 @@ impl Isa {
     #[inline]
     pub fn may_be_victim(self, instruction: &Instruction) -> bool {
         let may_be = |hazard: &Hazard| hazard.may_have_victim(self, instruction);
-        instruction.opcode == Opcode::SSetpcB64 || self.hazards().iter().any(may_be)
+        matches!(instruction.opcode, Opcode::SSetpcB64 | Opcode::SSwappcB64)
+            || self.hazards().iter().any(may_be)
     }
 }
 

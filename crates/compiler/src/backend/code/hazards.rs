@@ -30,12 +30,15 @@ pub fn cure_hazards(code: &mut Code, entry: Entry) {
         is_stale[current] = false;
         let (mut open, start, exit) = (entry.clone(), cured.len(), code.blocks[current].exit);
         for line in &code.lines[code.blocks[current].lines.clone()] {
-            if line.instruction.opcode == Opcode::SSetpcB64 {
+            if matches!(line.instruction.opcode, Opcode::SSetpcB64 | Opcode::SSwappcB64) {
                 while let Some(cure) = open.before_jump() {
                     apply(&mut open, cure, &mut cured);
                 }
             }
             issue(&mut open, *line, &mut cured);
+            if line.instruction.opcode == Opcode::SSwappcB64 {
+                open = OpenHazards::new(isa, code.wave, Entry::Jump);
+            }
         }
         if let Some((condition, _)) = branches(exit, current).next() {
             issue(&mut open, Instruction::sopp(branch_opcode(condition), 0).into(), &mut cured);

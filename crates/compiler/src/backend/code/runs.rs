@@ -56,9 +56,11 @@ pub fn find_runs(code: &Code, starts: &[usize], end: usize) -> Vec<SiteRun> {
 
 fn is_watched(instruction: &Instruction) -> bool {
     use Operation::*;
-    matches!(instruction.opcode, Opcode::STtracedataImm | Opcode::SSetpcB64 | Opcode::SBarrier)
-        || matches!(
-            instruction.opcode.info().operation,
-            Load(_) | Store(_) | Atomic(_) | Sample | Gather | QueryLod
-        )
+    matches!(
+        instruction.opcode,
+        Opcode::STtracedataImm | Opcode::SSetpcB64 | Opcode::SSwappcB64 | Opcode::SBarrier
+    ) || matches!(
+        instruction.opcode.info().operation,
+        Load(_) | Store(_) | Atomic(_) | Sample | Gather | QueryLod
+    )
 }

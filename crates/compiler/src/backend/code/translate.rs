@@ -65,6 +65,12 @@ pub fn translate(program: &Program, inst: &Inst) -> Instruction {
         Format::Flat | Format::Global | Format::Scratch => {
             Fields::Flat(isa::Flat { offset: offset as i16, cache })
         }
+        Format::Mimg if matches!(info.operation, isa::Operation::Intersect(_)) => {
+            Fields::Image(isa::Image {
+                nsa: image(unpack(0), sources, cache).nsa,
+                ..isa::Image::RAY
+            })
+        }
         Format::Mimg => {
             Fields::Image(isa::Image { tfe, ..image(unpack(inst.imm), sources, cache) })
         }

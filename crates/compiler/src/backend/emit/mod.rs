@@ -108,6 +108,11 @@ impl Emitter {
     /// Forgets what holds only within a block.
     fn start_block(&mut self) {
         self.scc = None;
+        self.forget_copies();
+    }
+
+    /// Makes new copies of scalars from here on, so that the old ones need not live on.
+    pub fn forget_copies(&mut self) {
         self.vector_copies.clear();
         self.constant_tuple = None;
     }

@@ -1,10 +1,12 @@
 //! Expands pseudo-instructions once registers are known, and loads M0 for those that read it.
 
+mod calls;
 mod copies;
 mod exchange;
 mod interpolate;
 mod scan;
 
+pub use calls::{LINK_VGPRS, Stack, passed_vgprs, reserve_link};
 use copies::Copier;
 use interpolate::Parameters;
 use scoria_isa::{Format, HardwareRegister, Opcode::*};
@@ -23,6 +25,8 @@ pub struct Frame {
     /// The offset in scratch of spilled VGPRs.
     pub scratch_slots: u32,
     pub scratch: Option<ScratchRegisters>,
+    /// For a function.
+    pub stack: Option<Stack>,
 }
 
 /// The arguments from which a wave finds its scratch.
@@ -58,9 +62,12 @@ pub fn lower_pseudo_instructions(program: &mut Program, frame: &Frame) {
         if let (0, Some(scratch)) = (block, frame.scratch) {
             set_up_scratch(program, scratch);
         }
+        if let (0, Some(stack)) = (block, &frame.stack) {
+            calls::enter(program, frame, stack);
+        }
         let start = program.insts.len();
         for inst in insts {
-            if matches!(inst.op, Op::Scan | Op::PermuteAcross | Op::Interpolate) {
+            if matches!(inst.op, Op::Scan | Op::PermuteAcross | Op::Interpolate | Op::Call) {
                 program.follow(Some(inst));
             }
             match inst.op {
@@ -70,6 +77,14 @@ pub fn lower_pseudo_instructions(program: &mut Program, frame: &Frame) {
                     copy(program, inst, &mut copier)
                 }
                 Op::Spill | Op::Reload => access_slot(program, inst, frame),
+                Op::Call | Op::Return => {
+                    let stack = frame.stack.as_ref().expect("only a function has these");
+                    match inst.op {
+                        Op::Call => calls::call(program, inst, frame, stack, &mut copier),
+                        _ => calls::leave(program, frame, stack),
+                    }
+                    m0 = None;
+                }
                 Op::Scan => scan::expand_scan(program, inst, frame.work_vgprs),
                 Op::PermuteAcross => exchange::permute_across(program, inst, frame.work_vgprs),
                 Op::DualExport => exchange::export_dual_source(program, inst),
@@ -195,13 +210,26 @@ fn access_slot(program: &mut Program, inst: &Inst, frame: &Frame) {
         }
         return;
     }
+    access_frame(program, frame, value, frame.scratch_slots + 4 * inst.imm, is_store);
+}
+
+/// Stores or loads adjoining VGPRs in the program's own scratch memory.
+fn access_frame(program: &mut Program, frame: &Frame, value: Operand, at: u32, is_store: bool) {
+    let start = match frame.stack {
+        Some(Stack { returns: true, .. }) => Operand::fixed(Reg::STACK, 1),
+        _ => Operand::UNDEFINED,
+    };
     for first in (0..value.dwords()).step_by(4) {
         let piece = Operand::fixed(value.reg.plus(first), (value.dwords() - first).min(4));
-        let mut offset = frame.scratch_slots + (inst.imm + first) * 4;
-        let (none, mut base) = (Operand::UNDEFINED, Operand::UNDEFINED);
+        let mut offset = at + 4 * first;
+        let (none, mut base) = (Operand::UNDEFINED, start);
         if offset > *program.isa.features().global_offsets.end() as u32 {
             base = Operand::fixed(Reg::SPARE, 1);
-            program.emit(SMovB32, &[base], &[std::mem::take(&mut offset).into()]);
+            let far = std::mem::take(&mut offset).into();
+            match start.is_undefined() {
+                true => _ = program.emit(SMovB32, &[base], &[far]),
+                false => add_keeping_scc(program, base, start, far),
+            }
         }
         let bytes = piece.dwords() * 4;
         let access = if is_store {
@@ -215,4 +243,14 @@ fn access_slot(program: &mut Program, inst: &Inst, frame: &Frame) {
         };
         access.imm = pack(BufferControl { offset: offset as u16, format: 0 });
     }
+}
+
+/// A spill may stand between a comparison and its branch. The stack pointer is even, so its sum with an even
+/// offset has a bit to spare for SCC.
+fn add_keeping_scc(program: &mut Program, sum: Operand, pointer: Operand, offset: Operand) {
+    program.emit(SCselectB32, &[sum], &[1.into(), Operand::ZERO]);
+    program.emit(SAddU32, &[sum], &[sum, pointer]);
+    program.emit(SAddU32, &[sum], &[sum, offset]);
+    program.emit(SBitcmp1B32, &[], &[sum, Operand::ZERO]);
+    program.emit(SBitset0B32, &[sum], &[Operand::ZERO]);
 }

@@ -28,8 +28,10 @@ impl Inst {
     }
 
     pub fn writes_scc(&self) -> bool {
-        matches!(self.op, Op::Scan | Op::PermuteAcross | Op::DualExport | Op::DataAddress)
-            || self.has_isa_flag(IsaFlags::WRITES_SCC)
+        matches!(
+            self.op,
+            Op::Scan | Op::PermuteAcross | Op::DualExport | Op::DataAddress | Op::Call
+        ) || self.has_isa_flag(IsaFlags::WRITES_SCC)
     }
 
     pub fn writes_memory(&self) -> bool {
@@ -60,6 +62,7 @@ impl Program {
     /// Whether vector instructions mean something else after `inst`: other lanes, or other rounding.
     pub fn changes_context(&self, inst: &Inst) -> bool {
         matches!(inst.opcode(), Some(Opcode::SRoundMode | Opcode::SDenormMode))
+            || inst.op == Op::Call
             || self.writes_exec(inst)
     }
 

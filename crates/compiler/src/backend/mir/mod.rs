@@ -78,6 +78,10 @@ pub enum Op {
     Fence,
     /// The address of the constant data.
     DataAddress,
+    /// Calls a function with its first `imm` sources. The allocator adds the registers that live across it.
+    Call,
+    /// Ends a function, whose results are in their registers.
+    Return,
 }
 
 bitflags::bitflags! {

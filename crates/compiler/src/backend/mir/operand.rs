@@ -58,6 +58,11 @@ impl Reg {
     pub const RUNNING: Reg = Reg(102);
     /// A pair that the expansion of any pseudo-instruction may overwrite.
     pub const SPARE: Reg = Reg(104);
+    /// A function has no helper lanes, and uses their registers: for the start of its frame in scratch memory,
+    /// for the lanes that have called it, and for the address that it returns to.
+    pub const STACK: Reg = Reg::LIVE;
+    pub const CALLERS: Reg = Reg(Reg::LIVE.0 + 1);
+    pub const RETURN: Reg = Reg::RUNNING;
     /// How many SGPRs the allocator has, not counting VCC.
     pub const ALLOCATABLE_SGPRS: u32 = Reg::LIVE.0 as u32;
 

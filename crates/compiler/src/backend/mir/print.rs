@@ -17,7 +17,7 @@ use std::fmt::{self, Debug, Display, Formatter};
 use super::{Exit, Inst, Kind, Marks, Op, Operand, Program, Reg, Temp};
 use crate::abi::File;
 
-pub(super) const PSEUDO_OPS: [(Op, &str); 14] = [
+pub(super) const PSEUDO_OPS: [(Op, &str); 16] = [
     (Op::Start, "start"),
     (Op::Phi, "phi"),
     (Op::Feed, "feed"),
@@ -32,6 +32,8 @@ pub(super) const PSEUDO_OPS: [(Op, &str); 14] = [
     (Op::DualExport, "dual_export"),
     (Op::Fence, "fence"),
     (Op::DataAddress, "data_address"),
+    (Op::Call, "call"),
+    (Op::Return, "return"),
 ];
 
 pub(super) const NAMED_REGISTERS: [(Reg, &str); 7] = [

@@ -304,7 +304,11 @@ impl Allocator<'_> {
             }
         }
         copy_tied_source(program, inst);
-        program.insts.push(*inst);
+        if inst.op == Op::Call {
+            self.push_call(program, inst);
+        } else {
+            program.insts.push(*inst);
+        }
 
         if early {
             dying.iter().for_each(|&temp| self.vacate(temp));
@@ -320,6 +324,21 @@ impl Allocator<'_> {
         for result in program.results(inst).iter().filter(|result| result.has(Marks::LAST)) {
             result.temp().into_iter().for_each(|temp| self.vacate(temp));
         }
+    }
+
+    /// Lists the registers that live across a call after its arguments.
+    fn push_call(&self, program: &mut Program, call: &Inst) {
+        let (results, mut sources) =
+            (program.results(call).to_vec(), program.sources(call).to_vec());
+        let residents = File::ALL.into_iter().flat_map(|file| self.residents(file));
+        let older = residents
+            .chain(self.vcc_owner)
+            .filter(|&it| program.defined(call).all(|new| new != it));
+        let places = older.map(|temp| Operand::fixed(self.places[temp.index()], temp.dwords()));
+        sources.extend(places.filter(|place| place.reg.index() >= self.kept_sgprs as usize));
+        program.follow(Some(call));
+        program.push(Op::Call, &results, &sources).set(call.flags, call.imm);
+        program.follow(None);
     }
 
     fn place_results(&mut self, program: &Program, inst: &Inst, dying: &[Temp], moves: &mut Moves) {

@@ -14,6 +14,7 @@
 //! | [`Outputs`] | Exports, and the end of the program |
 
 mod arithmetic;
+mod calls;
 mod divergence;
 mod helpers;
 mod interpolate;
@@ -142,6 +143,12 @@ impl<'a> Sweep<'a> {
             Jump => {
                 helpers.dismiss(e);
                 outputs.jump_to_part(e, flow, values, args[0]);
+            }
+            Call => calls::call(e, values, value, args),
+            EndFunction => calls::end_function(e, flow, values, args),
+            StackPointer => calls::stack_pointer(e, values, value),
+            IntersectRay => {
+                Accesses { body, values, e, flow, helpers, window }.intersect_ray(value, args)
             }
             Fetch | Load | Store | Atomic => {
                 Accesses { body, values, e, flow, helpers, window }.memory(value, args)?

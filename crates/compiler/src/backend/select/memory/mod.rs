@@ -4,6 +4,7 @@ mod address;
 mod descriptors;
 mod image;
 mod pieces;
+mod ray;
 mod scalar;
 
 use scoria_ir::{Access, AtomicOp, Body, Value};
