@@ -99,6 +99,7 @@ pub enum Launch {
     Compute,
     Hull(HullLaunch),
     Ngg(NggLaunch),
+    Mesh(MeshLaunch),
     LegacyGeometry(LegacyGeometryLaunch),
     /// A copy shader, or a shader with transform feedback.
     Vertex(VertexLaunch),
@@ -178,6 +179,19 @@ pub struct VertexExports {
     pub distances: u32,
     pub vertex_parameters: u32,
     pub primitive_parameters: u32,
+    /// A primitive's export has a second dword, with its layer, its viewport and its shading rate.
+    pub primitive_targets: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct MeshLaunch {
+    /// At least as many as the shader's invocations, its vertices and its primitives.
+    pub threads: u32,
+    pub vertices: u32,
+    pub primitives: u32,
+    pub exports: VertexExports,
+    /// Some outputs wait in the [`MeshOutputRing`](crate::MeshOutputRing), so workgroups must be numbered.
+    pub uses_output_ring: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

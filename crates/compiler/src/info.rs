@@ -264,12 +264,21 @@ pub enum HwStage {
     LegacyVertex,
     Pixel,
     Compute,
+    /// A compute shader whose workgroups each ask for some of a mesh shader's.
+    Task,
+    /// NGG with no input.
+    Mesh,
 }
 
 impl HwStage {
     /// Whether the hardware starts it as a merged stage, with lanes for two shaders.
     pub(crate) const fn is_merged(self) -> bool {
-        matches!(self, HwStage::Hull | HwStage::Ngg | HwStage::LegacyGeometry)
+        matches!(self, HwStage::Hull | HwStage::Ngg | HwStage::LegacyGeometry | HwStage::Mesh)
+    }
+
+    /// Whether it is launched through the compute registers.
+    pub const fn is_dispatched(self) -> bool {
+        matches!(self, HwStage::Compute | HwStage::Task)
     }
 
     /// Where user data starts. A merged stage has the system's SGPRs before it, of which the first

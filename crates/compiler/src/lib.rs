@@ -32,4 +32,7 @@ pub use stage::{
     EpilogInputs, PrologOutputs, ShaderPart, TessellationInfo, compile_epilog, compile_prolog,
     first_parameter_slot,
 };
-pub use user_data::{CullingTable, StreamCounts, StreamoutTable, UserData, UserSgpr};
+pub use user_data::{
+    CullingTable, MeshCounts, MeshOutputRing, StreamCounts, StreamoutTable, TaskRings, UserData,
+    UserSgpr,
+};

@@ -165,6 +165,8 @@ fn hardware_stage(
     let stage = |index: usize| parts.get(index).map(|part| part.shader.stage);
     match (stage(0), stage(1), stage(2)) {
         (Some(Stage::Compute), None, None) => Ok(HwStage::Compute),
+        (Some(Stage::Task), None, None) => Ok(HwStage::Task),
+        (Some(Stage::Mesh), None, None) => Ok(HwStage::Mesh),
         (Some(Stage::Fragment), None, None) => Ok(HwStage::Pixel),
         (Some(Stage::Vertex), Some(Stage::TessControl), None) => Ok(HwStage::Hull),
         (Some(Stage::Vertex | Stage::TessEval), None, None)

@@ -1,5 +1,8 @@
 //! User data: the values that a command stream leaves in scalar registers for a shader.
 
+use scoria_hw::chip::Card;
+use scoria_hw::pm4::task;
+
 use crate::STREAMOUT_BUFFERS;
 
 /// One dword that a shader asks of the command stream. Addresses are 32 bits wide unless they come
@@ -41,6 +44,14 @@ pub enum UserData {
     StreamoutBuffers,
     /// The address of a [`CullingTable`]. With zero, the shader culls nothing.
     CullingTable,
+    /// The address of the [`TaskRings`].
+    TaskRings,
+    /// How many of their entries were given out before, which the firmware writes.
+    TaskEntry,
+    /// The address of the [`MeshOutputRing`].
+    MeshOutputRing,
+    /// The address of the [`MeshCounts`]. With zero, nothing is counted.
+    MeshCounters,
     /// Samples in a pixel.
     SampleCount,
     /// The vertices of a primitive that reaches the rasteriser.
@@ -116,4 +127,49 @@ impl CullingTable {
 pub struct StreamCounts {
     pub generated: u64,
     pub captured: u64,
+}
+
+/// The offsets of the 64-bit counts that task and mesh shaders keep in memory.
+pub struct MeshCounts;
+
+impl MeshCounts {
+    pub const TASK_INVOCATIONS: u32 = 0;
+    pub const MESH_INVOCATIONS: u32 = 8;
+    pub const PRIMITIVES: u32 = 16;
+    pub const BYTES: u32 = 24;
+}
+
+/// The memory between task and mesh shaders: the firmware's block, the draw ring, and the payloads.
+#[derive(Clone, Copy, Debug)]
+pub struct TaskRings {
+    pub entries: u32,
+}
+
+impl TaskRings {
+    pub const DRAW_RING: u32 = task::ALIGNMENT as u32;
+    /// The largest payload, and as much again as moves the next to another memory channel.
+    pub const PAYLOAD_STRIDE: u32 = (16 << 10) + 256;
+
+    /// A small chip cannot keep as many workgroups in flight (Mesa's `get_task_num_entries`).
+    pub fn of(card: &Card) -> TaskRings {
+        TaskRings { entries: if card.topology.shader_engines > 1 { 1024 } else { 256 } }
+    }
+
+    pub fn payload_ring(self) -> u32 {
+        Self::DRAW_RING + self.entries * task::DRAW_ENTRY_BYTES as u32
+    }
+
+    pub fn bytes(self) -> u32 {
+        self.payload_ring() + self.entries * Self::PAYLOAD_STRIDE
+    }
+}
+
+/// Memory for the outputs of a mesh shader that LDS has no room for.
+pub struct MeshOutputRing;
+
+impl MeshOutputRing {
+    /// One for each number that a workgroup may have (Mesa's `AC_MESH_SCRATCH_NUM_ENTRIES`).
+    pub const ENTRIES: u32 = 2048;
+    /// The 32 KiB of outputs that Vulkan counts, and the indices and flags of 256 primitives.
+    pub const ENTRY_BYTES: u32 = 36 << 10;
 }

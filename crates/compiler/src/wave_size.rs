@@ -6,7 +6,7 @@ use scoria_isa::WaveSize;
 
 use crate::Part;
 use crate::backend::Processor;
-use crate::stage::sees_subgroups;
+use crate::stage::{mesh_threads, sees_subgroups};
 
 pub(crate) fn can_tell_wave_size(part: &Part<'_>) -> bool {
     sees_subgroups(&part.shader.body)
@@ -17,8 +17,10 @@ pub(crate) fn can_tell_wave_size(part: &Part<'_>) -> bool {
 /// twice as many SIMDs, and each of its waves issues in half the time.
 pub(crate) fn best_wave_size(shader: &Shader, chip: Chip) -> WaveSize {
     let processor = Processor::from(chip);
-    let Some(invocations) = shader.invocations().filter(|_| shader.stage == Stage::Compute) else {
-        return WaveSize::Wave64;
+    let invocations = match (shader.stage, shader.invocations()) {
+        (Stage::Compute | Stage::Task, Some(invocations)) => invocations,
+        (Stage::Mesh, _) => mesh_threads(shader),
+        _ => return WaveSize::Wave64,
     };
     let wastes_lanes = 4 * invocations.next_multiple_of(32) <= 3 * invocations.next_multiple_of(64);
     let groups = processor.lds_per_compute_unit / shader.shared_size.max(1);

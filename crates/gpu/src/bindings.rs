@@ -97,7 +97,12 @@ impl Recorder {
     }
 
     #[inline(never)]
-    fn emit_changed_bindings(&mut self, point: BindPoint, program: &Program, dirty: Inputs) {
+    pub(crate) fn emit_changed_bindings(
+        &mut self,
+        point: BindPoint,
+        program: &Program,
+        dirty: Inputs,
+    ) {
         if dirty.contains(Inputs::PROGRAM) {
             for &code in program.prefetched.iter().flatten() {
                 self.emitted.prefetched.fetch(&mut self.stream, code);
@@ -126,17 +131,17 @@ impl Recorder {
 
     #[inline(never)]
     fn emit_scratch(&mut self, point: BindPoint, program: &Program) {
-        match self.gpu.scratch(self.family, point, program.scratch_bytes_per_wave) {
+        match self.gpu.scratch(self.family, program.stage, program.scratch_bytes_per_wave) {
             Ok(scratch) => {
                 self.bindings[point as usize].scratch = scratch;
                 self.stream.uses_scratch = true;
                 let (stream, base) = (&mut self.stream, address_registers(scratch.va));
-                match point {
-                    BindPoint::Graphics => {
+                match program.stage.is_dispatched() {
+                    false => {
                         stream.set(scratch.size);
                         stream.set_from::<SPI_GFX_SCRATCH_BASE_LO>(0, &base);
                     }
-                    BindPoint::Compute => {
+                    true => {
                         stream.set(COMPUTE_TMPRING_SIZE(scratch.size.0));
                         if stream.generation().features().scratch_base_registers {
                             stream.set_from::<COMPUTE_DISPATCH_SCRATCH_BASE_LO>(0, &base);
@@ -181,6 +186,14 @@ impl Recorder {
             UserData::SampleCount => self.state.samples,
             UserData::PrimitiveCorners => output_primitive(&self.state, program).corners(),
             UserData::PatchVertices => self.state.patch_control_points,
+            UserData::TaskRings => self.gpu.task_rings().map_or(0, |rings| rings.va() as u32),
+            UserData::MeshOutputRing => self.gpu.mesh_output_ring().map_or(0, |va| va as u32),
+            UserData::MeshCounters
+                if self.counters.intersects(Counters::STATISTICS | Counters::MESH_PRIMITIVES) =>
+            {
+                self.mesh_counters() as u32
+            }
+            UserData::MeshCounters => 0,
             value => unreachable!("{value:?} is not derived"),
         }
     }

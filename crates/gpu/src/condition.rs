@@ -19,16 +19,37 @@ impl Recorder {
     /// Later work runs only if the dword at `address` is not zero or, when `inverted`, is zero.
     pub fn begin_condition(&mut self, mut address: u64, inverted: bool) {
         if inverted {
-            const WRITE_DWORDS: usize = 5;
             self.emit_pending_flush();
-            let (opposite, _) = self.stream.upload(1);
-            write_now(&mut self.stream, opposite, &[1]);
-            self.skip_unless(address, WRITE_DWORDS);
-            write_now(&mut self.stream, opposite, &[0]);
+            address = self.invert(address);
             self.flush(Flush::SYNC_PREFETCH);
-            address = opposite;
         }
         self.condition.address = Some(address);
+    }
+
+    /// The address of a dword that is 1 if the one at `address` is now zero, and else 0.
+    pub(crate) fn invert(&mut self, address: u64) -> u64 {
+        self.write_by_test(address, [1, 0])
+    }
+
+    fn write_by_test(&mut self, address: u64, [if_zero, otherwise]: [u32; 2]) -> u64 {
+        const WRITE_DWORDS: usize = 5;
+        let (result, _) = self.stream.upload(1);
+        write_now(&mut self.stream, result, &[if_zero]);
+        self.skip_unless(address, WRITE_DWORDS);
+        write_now(&mut self.stream, result, &[otherwise]);
+        result
+    }
+
+    /// Both rings of a gang must decide alike, though the application may change its dword once the
+    /// graphics ring is past it. So they test a copy. Gives the condition to put back.
+    pub(crate) fn hold_condition(&mut self) -> Condition {
+        let outer = self.condition;
+        if let Some(address) = outer.address {
+            self.condition.address = Some(self.write_by_test(address, [0, 1]));
+            self.flush(Flush::SYNC_PREFETCH);
+            self.emit_pending_flush();
+        }
+        outer
     }
 
     pub fn end_condition(&mut self) {

@@ -49,8 +49,8 @@ pub use discovery::{Source, discover};
 pub use flush::Flush;
 pub use gpu::{Family, Gpu};
 pub use graphics::{
-    ColorTarget, DepthTarget, Draw, IndexBuffer, IndirectDraw, OutputFormats, STREAMOUT_BUFFERS,
-    StreamoutCounters, Surface, Targets, state,
+    ColorTarget, DepthTarget, Draw, IndexBuffer, IndirectDraw, MeshDraw, OutputFormats,
+    STREAMOUT_BUFFERS, StreamoutCounters, Surface, Targets, state,
 };
 pub use heap::{Block, Heap};
 pub use image::{Form, Keys, Metadata, Plane, PlaneSize, Sampler, Texel, Tiling};

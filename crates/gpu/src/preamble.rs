@@ -262,7 +262,6 @@ fn rasteriser(stream: &mut Stream, card: &Card) {
     stream.set_from::<PA_SU_LINE_STIPPLE_VALUE>(0, &[0; 2]);
     stream.set(PA_SU_SMALL_PRIM_FILTER_CNTL::ZERO.with_small_prim_filter_enable(true));
     // Without this, the shading rate of one invocation a pixel would win over sample shading.
-    stream.set(VGT_DRAW_PAYLOAD_CNTL::ZERO.with_en_vrs_rate(true));
     stream.set(PA_CL_VRS_CNTL::ZERO.with_sample_iter_combiner_mode(VrsCombiner::OVERRIDE));
     // A pixel wave that held more than half the parameter cache could deadlock the front end. And a
     // batch is limited to a third of it, counting from 1.

@@ -4,7 +4,9 @@
 
 use std::sync::Arc;
 
-use scoria_binary::{Binary, Joint, OutputPrimitive, Part, Pipeline, UserData, VertexBufferSlot};
+use scoria_binary::{
+    Binary, HwStage, Joint, OutputPrimitive, Part, Pipeline, UserData, VertexBufferSlot,
+};
 use scoria_compiler::{Launch, SystemValues};
 use scoria_hw::chip::{Card, Chip, Generation};
 use scoria_hw::pm4::{self, Marker, Site};
@@ -45,6 +47,7 @@ pub(crate) struct Parameters {
     pub view_index: SmallVec<[u32; 4]>,
     /// The first of three.
     pub workgroup_count: Option<u32>,
+    pub task_entry: Option<u32>,
 }
 
 /// What fixed-function state must know of a fragment shader.
@@ -72,6 +75,10 @@ impl PixelNeeds {
 pub struct Program {
     /// `None` in a joined program, whose pieces hold the code.
     _code: Option<Block>,
+    /// The task shader, which runs on another ring.
+    pub(crate) task: Option<Arc<Program>>,
+    /// Of its first shader.
+    pub(crate) stage: HwStage,
     /// What is worth bringing into GL2: all but prologs and epilogs, which are short and much shared.
     pub(crate) prefetched: [Option<CodeRange>; 2],
     /// Writes to context registers, which are skipped if the last program made the same.
@@ -91,6 +98,8 @@ pub struct Program {
     pub(crate) output_primitive: Option<OutputPrimitive>,
     /// Whether the geometry runs as a primitive shader, not in the legacy stages.
     pub(crate) is_ngg: bool,
+    /// Its primitives are exported with their layer, viewport or shading rate.
+    pub(crate) has_primitive_targets: bool,
     /// For each stream, four bits: the transform feedback buffers that it writes.
     pub(crate) streamout_buffers: u32,
     pub(crate) is_wave32: bool,
@@ -153,13 +162,23 @@ impl Program {
     /// It must outlive the jobs that run it.
     pub fn new(gpu: &Gpu, pipeline: &Pipeline) -> Result<Arc<Program>, Error> {
         pipeline.shaders.iter().for_each(|shader| print_listings(gpu, shader));
+        let (task, rest) =
+            pipeline.shaders.split_at(usize::from(pipeline.shaders[0].stage == HwStage::Task));
+        let mut program = Program::load(gpu, pipeline, rest)?;
+        if !task.is_empty() {
+            program.task = Some(Arc::new(Program::load(gpu, pipeline, task)?));
+        }
+        Ok(Arc::new(program))
+    }
+
+    /// Those of the pipeline's `shaders` that run on one ring.
+    fn load(gpu: &Gpu, pipeline: &Pipeline, shaders: &[Binary]) -> Result<Program, Error> {
         let padded = |shader: &Binary| shader.code.len().next_multiple_of(CODE_ALIGN_DWORDS);
-        let mut code =
-            gpu.shader_heap.allocate(4 * pipeline.shaders.iter().map(padded).sum::<usize>())?;
+        let mut code = gpu.shader_heap.allocate(4 * shaders.iter().map(padded).sum::<usize>())?;
         let (generation, mut writes) = (gpu.card.generation(), Writes::new());
-        add_launch_registers(&mut writes, &gpu.card, pipeline);
+        add_launch_registers(&mut writes, &gpu.card, pipeline, shaders);
         let (mut offset, mut used_bytes) = (0, 0);
-        for shader in &pipeline.shaders {
+        for shader in shaders {
             code.dwords_mut()[offset..][..shader.code.len()].copy_from_slice(&shader.code);
             let va = code.va() + 4 * offset as u64;
             announce_code(gpu, va, &shader.code, shader.sites_at(va));
@@ -180,16 +199,23 @@ impl Program {
         if stages.hs_en() || stages.vs_en() == VsStage::COPY_SHADER {
             gpu.need_tess_rings()?;
         }
-        if stages.ngg_wave_id_en() {
-            gpu.need_ordered_counter()?;
+        let first = &shaders[0];
+        match first.description.launch {
+            Launch::Ngg(launch) if launch.takes_turns => gpu.need_ordered_counter()?,
+            Launch::Mesh(launch) if launch.uses_output_ring => _ = gpu.mesh_output_ring()?,
+            _ => {}
+        }
+        if user_register(generation, first, UserData::TaskRings).is_some() {
+            gpu.task_rings()?;
         }
         let mut user_data = Plan::default();
-        pipeline.shaders.iter().for_each(|shader| user_data.add_shader(generation, shader));
-        let first = &pipeline.shaders[0];
-        let scratch = pipeline.shaders.iter().map(|shader| shader.scratch_bytes_per_wave);
-        Ok(Arc::new(Program {
+        shaders.iter().for_each(|shader| user_data.add_shader(generation, shader));
+        let scratch = shaders.iter().map(|shader| shader.scratch_bytes_per_wave);
+        Ok(Program {
             prefetched: [Some(CodeRange::new(code.va(), used_bytes)), None],
             _code: Some(code),
+            task: None,
+            stage: first.stage,
             context_packets,
             other_packets,
 
@@ -198,17 +224,18 @@ impl Program {
                 base_vertex: user_register(generation, first, UserData::BaseVertex),
                 base_instance: user_register(generation, first, UserData::BaseInstance),
                 draw_id: user_register(generation, first, UserData::DrawId),
-                view_index: (pipeline.shaders.iter())
+                view_index: (shaders.iter())
                     .filter_map(|shader| user_register(generation, shader, UserData::ViewIndex))
                     .collect(),
                 workgroup_count: user_register(generation, first, UserData::WorkgroupCount(0)),
+                task_entry: user_register(generation, first, UserData::TaskEntry),
             },
             vertex_buffers: pipeline.vertex_buffers[..].into(),
             scratch_bytes_per_wave: scratch.max().unwrap_or(0),
             exported_channels: written(&writes).map_or(0, |CB_SHADER_MASK(mask)| mask),
             sample_shading: pipeline.sample_shading,
             reads_attachments: pipeline.reads_attachments,
-            pixel_needs: pipeline.shaders.last().and_then(PixelNeeds::of).unwrap_or_default(),
+            pixel_needs: shaders.last().and_then(PixelNeeds::of).unwrap_or_default(),
             dynamic_patches: match first.description.launch {
                 Launch::Hull(launch) if launch.has_dynamic_input => {
                     let groups = written(&writes).filter(|_| !stages.primgen_en());
@@ -218,12 +245,13 @@ impl Program {
             },
             shader_control: written(&writes).unwrap_or(DB_SHADER_CONTROL::ZERO),
             output_primitive: pipeline.output_primitive,
+            has_primitive_targets: matches!(first.description.launch, Launch::Mesh(launch) if launch.exports.primitive_targets),
             is_ngg: stages.primgen_en(),
             streamout_buffers: written(&writes).map_or(0, |VGT_STRMOUT_BUFFER_CONFIG(bits)| bits),
             is_wave32: first.wave_size == 32,
             workgroup_size: first.workgroup_size,
             compute_resources: written(&writes).unwrap_or(COMPUTE_PGM_RSRC2::ZERO),
-        }))
+        })
     }
 
     /// Completes a pipeline, or a geometry half and a fragment half, with the parts that they ask
@@ -269,6 +297,7 @@ impl Program {
         };
         let mut joined = Program {
             _code: None,
+            task: first.task.clone(),
             prefetched: [first.prefetched[0], fragment.and_then(|it| it.prefetched[0])],
             context_packets: both(|program| &program.context_packets),
             other_packets: both(|program| &program.other_packets),

@@ -19,6 +19,8 @@ pub struct Queue {
     kernel: scoria_winsys::Queue,
     /// Without and with the tessellation rings, each made when it is first needed.
     preambles: [Option<Stream>; 2],
+    /// What starts and what ends a gang, on the graphics ring and on its follower.
+    gang: [[Option<Stream>; 2]; 2],
     /// What a job with no commands runs.
     nothing: Option<Stream>,
     /// What runs before a stream that resets queries which may be in flight.
@@ -27,6 +29,20 @@ pub struct Queue {
     queries: Traffic,
     /// Orders the jobs of one submission that run on different rings.
     handover: Option<SyncObject>,
+}
+
+/// A stream, and any that task shaders run in beside it.
+#[derive(Clone, Copy)]
+struct Step {
+    ring: Ring,
+    ib: Ib,
+    follower: Option<Ib>,
+}
+
+impl Step {
+    fn alone(ring: Ring, ib: Ib) -> Step {
+        Step { ring, ib, follower: None }
+    }
 }
 
 impl Queue {
@@ -42,6 +58,7 @@ impl Queue {
             },
             kernel: scoria_winsys::Queue::new(context),
             preambles: [None, None],
+            gang: Default::default(),
             nothing: None,
             query_wait: None,
             queries: Traffic::default(),
@@ -61,32 +78,43 @@ impl Queue {
         let (mut steps, mut own_queries) = (Vec::new(), Traffic::default());
         for recorder in recorders {
             if own_queries.append(&recorder.queries) {
-                steps.push((shaders, self.query_wait()?));
+                steps.push(Step::alone(shaders, self.query_wait()?));
             }
             if let Some(stream) = &recorder.sdma {
-                steps.extend(sdma_ibs(stream, &self.gpu).map(|ib| (home, ib)));
+                steps.extend(sdma_ibs(stream, &self.gpu).map(|ib| Step::alone(home, ib)));
             }
             let ring = self.ring_for(recorder.stream.uses_scratch);
-            steps.extend(first_ib(&recorder.stream, &self.gpu).map(|ib| (ring, ib)));
+            let follower = recorder.follower.stream.as_ref().and_then(|it| first_ib(it, &self.gpu));
+            steps.extend(first_ib(&recorder.stream, &self.gpu).map(|ib| Step {
+                ring,
+                ib,
+                follower,
+            }));
         }
         if steps.is_empty() && !self.kernel.needs_job(waits) {
-            return self.kernel.submit(&Submission { ring: home, ibs: &[], waits, signals });
+            return self.kernel.submit(&Submission {
+                ring: home,
+                ibs: &[],
+                follower: &[],
+                waits,
+                signals,
+            });
         }
         let mut queries = self.queries.clone();
         if queries.append(&own_queries) {
-            steps.insert(0, (shaders, self.query_wait()?));
+            steps.insert(0, Step::alone(shaders, self.query_wait()?));
         }
         // The first and the last job are on the queue's own ring, which keeps submissions in order.
         let is_empty = steps.is_empty();
-        if steps.first().is_none_or(|step| step.0 != home) {
-            steps.insert(0, (home, self.nothing()?));
+        if steps.first().is_none_or(|step| step.ring != home) {
+            steps.insert(0, Step::alone(home, self.nothing()?));
         }
-        if steps.last().is_some_and(|step| step.0 != home) {
-            steps.push((home, self.nothing()?));
+        if steps.last().is_some_and(|step| step.ring != home) {
+            steps.push(Step::alone(home, self.nothing()?));
         }
-        let needs_preamble = !is_empty && steps.iter().any(|step| step.0 != Ring::Transfer);
+        let needs_preamble = !is_empty && steps.iter().any(|step| step.ring != Ring::Transfer);
         let preamble = needs_preamble.then(|| self.preamble()).transpose()?;
-        if self.handover.is_none() && steps.iter().any(|step| step.0 != home) {
+        if self.handover.is_none() && steps.iter().any(|step| step.ring != home) {
             self.handover = Some(SyncObject::new(&self.gpu.winsys, false)?);
         }
         if let Some(ledger) = &self.gpu.ledger {
@@ -107,8 +135,10 @@ impl Queue {
         if rebindings.is_empty() {
             return self.submit(waits, std::iter::empty(), signals);
         }
-        self.kernel
-            .submit_after(rebindings, &Submission { ring: self.home, ibs: &[], waits, signals })
+        self.kernel.submit_after(
+            rebindings,
+            &Submission { ring: self.home, ibs: &[], follower: &[], waits, signals },
+        )
     }
 
     /// Where a stream of the command processor's packets runs. Two hardware rings must not use one
@@ -125,20 +155,37 @@ impl Queue {
     fn submit_jobs(
         &mut self,
         waits: &[SyncPoint],
-        steps: &[(Ring, Ib)],
+        steps: &[Step],
         preamble: Option<Ib>,
         signals: &[SyncPoint],
     ) -> Result<(), Error> {
         let handover = self.handover.as_ref().map(SyncObject::binary);
-        let runs = steps.chunk_by(|first, second| first.0 == second.0);
-        let mut jobs = runs.flat_map(|run| run.chunks(run[0].0.max_ibs() - 1)).peekable();
+        let runs = steps.chunk_by(|first, second| first.ring == second.ring);
+        let has_tasks = |steps: &[Step]| steps.iter().any(|step| step.follower.is_some());
+        let gang = has_tasks(steps).then(|| self.gang_ends()).transpose()?;
+        let room = |ring: Ring| {
+            if gang.is_some() { Ring::FOLLOWER.max_ibs() - 3 } else { ring.max_ibs() - 1 }
+        };
+        let mut jobs = runs.flat_map(|run| run.chunks(room(run[0].ring))).peekable();
         let mut is_first = true;
         while let Some(job) = jobs.next() {
-            let ring = job[0].0;
+            let ring = job[0].ring;
             let preamble = preamble.filter(|_| ring != Ring::Transfer);
+            let mut ibs: Vec<_> =
+                preamble.into_iter().chain(job.iter().map(|step| step.ib)).collect();
+            let mut follower: Vec<_> = job.iter().filter_map(|step| step.follower).collect();
+            if let Some([leader_ends, follower_ends]) = gang.filter(|_| has_tasks(job)) {
+                for (ibs, at, [start, end]) in
+                    [(&mut ibs, 1, leader_ends), (&mut follower, 0, follower_ends)]
+                {
+                    ibs.insert(at, start);
+                    ibs.push(end);
+                }
+            }
             let submitted = self.kernel.submit(&Submission {
                 ring,
-                ibs: &preamble.into_iter().chain(job.iter().map(|step| step.1)).collect::<Vec<_>>(),
+                ibs: &ibs,
+                follower: &follower,
                 waits: if is_first { waits } else { handover.as_slice() },
                 signals: if jobs.peek().is_none() { signals } else { handover.as_slice() },
             });
@@ -149,6 +196,27 @@ impl Queue {
             is_first = false;
         }
         Ok(())
+    }
+
+    /// The first and the last IB of a gang, for its leader and for its follower.
+    fn gang_ends(&mut self) -> Result<[[Ib; 2]; 2], Error> {
+        let (gpu, [leader, follower]) = (&*self.gpu, &mut self.gang);
+        let memory = gpu.task_rings()?;
+        let ends = |[start, end]: &mut [Option<Stream>; 2], family| {
+            let start = fixed_ib(start, gpu, |stream| {
+                memory.begin_job(stream, family);
+                match family {
+                    Family::Graphics => Ok(()),
+                    _ => preamble::emit(stream, gpu, family, None),
+                }
+            })?;
+            let end = fixed_ib(end, gpu, |stream| {
+                memory.end_job(stream, family);
+                Ok(())
+            })?;
+            Ok::<_, Error>([start, end])
+        };
+        Ok([ends(leader, Family::Graphics)?, ends(follower, Family::Compute)?])
     }
 
     /// The family whose packets the ring for shaders takes.

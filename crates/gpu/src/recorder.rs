@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use scoria_hw::chip::Generation;
-use scoria_hw::pm4::{self, IbControl, IndirectBuffer, Purpose};
+use scoria_hw::pm4::{IbControl, IndirectBuffer, Purpose};
 use scoria_winsys::{Buffer, Error};
 
 use crate::bindings::{Bindings, Inputs};
 use crate::condition::Condition;
-use crate::graphics::{Emitted, Output, Streamout};
+use crate::graphics::{Emitted, Follower, Output, Streamout};
 use crate::meta::KeyFill;
 use crate::query::Traffic;
 use crate::state::{Items, MAX_VERTEX_BINDINGS, TrackedState};
@@ -23,6 +23,7 @@ pub struct Recorder {
     pub(crate) stream: Stream,
     /// For the transfer family: the part of the recording that runs before `stream`.
     pub(crate) sdma: Option<Box<Stream>>,
+    pub(crate) follower: Follower,
     pub state: TrackedState,
     pub(crate) bindings: [Bindings; 2],
     pub(crate) user_data: Table,
@@ -82,6 +83,7 @@ impl Recorder {
                 false => Stream::for_copying(gpu),
             },
             sdma: (family == Family::Transfer).then(|| Box::new(Stream::for_sdma(gpu))),
+            follower: Follower::default(),
             state: TrackedState::default(),
             bindings: Default::default(),
             user_data: [0; _],
@@ -120,6 +122,7 @@ impl Recorder {
     /// Starts again. Memory is kept for the next recording unless `release`.
     pub fn reset(&mut self, release: bool) {
         self.stream.reset(release);
+        self.follower.reset(release);
         if let Some(sdma) = &mut self.sdma {
             sdma.reset(release);
             self.family = first_ring(Family::Transfer, self.stream.is_chained());
@@ -146,6 +149,7 @@ impl Recorder {
         self.state.dirty = Items::all();
         self.bindings.iter_mut().for_each(|bindings| bindings.dirty = Inputs::all());
         self.emitted = Emitted::default();
+        self.follower.is_in_step = false;
         // No stream ends with DMA in flight.
         self.unsettled = Flush::SETTLING - Flush::WAIT_DMA;
     }
@@ -157,6 +161,7 @@ impl Recorder {
         self.flush(Flush::WAIT_DMA);
         self.emit_pending_flush();
         self.sdma.as_mut().map_or(Ok(()), |sdma| sdma.finish())?;
+        self.follower.stream.as_mut().map_or(Ok(()), |follower| follower.finish())?;
         self.stream.finish()
     }
 
@@ -182,6 +187,7 @@ impl Recorder {
 
     fn emit_flush(&mut self) {
         let mut flush = std::mem::take(&mut self.pending);
+        self.follower.is_in_step = false;
         // A pass has ended, and has likely pushed the code of earlier ones out of GL2.
         self.emitted.prefetched = Default::default();
         if self.is_on_sdma() {
@@ -220,24 +226,16 @@ impl Recorder {
         if secondary.asks_for_rates {
             self.answer_for_rates();
         }
-        for (ib, packets) in secondary.stream.segments() {
-            match self.family {
-                Family::Graphics => {
-                    let control = IbControl::ZERO.with_ib_size(ib.dwords);
-                    self.stream.emit(&IndirectBuffer { address: ib.va, control }.encode());
-                }
-                // A compute ring cannot call one buffer from another.
-                _ => {
-                    for packet in pm4::packets(packets).flatten() {
-                        if let Some(pm4::CondExec { dwords, .. }) = packet.decode() {
-                            self.stream.keep_together(packet.dwords() + dwords as usize);
-                        }
-                        let copy = self.stream.space(packet.dwords());
-                        copy[0] = packet.header.0;
-                        copy[1..].copy_from_slice(packet.body);
-                    }
-                }
+        if self.family == Family::Graphics {
+            for (ib, _) in secondary.stream.segments() {
+                let control = IbControl::ZERO.with_ib_size(ib.dwords);
+                self.stream.emit(&IndirectBuffer { address: ib.va, control }.encode());
             }
+        } else {
+            self.stream.copy_from(&secondary.stream);
+        }
+        if let Some(tasks) = secondary.follower.stream.as_deref().filter(|it| !it.is_empty()) {
+            self.follower.stream(&self.gpu, self.stream.is_chained()).copy_from(tasks);
         }
         self.forget_hardware_state();
     }

@@ -2,11 +2,13 @@
 
 use std::sync::OnceLock;
 
+use scoria_compiler::{HwStage, MeshOutputRing};
 use scoria_hw::regs::SPI_TMPRING_SIZE;
 use scoria_winsys::{Buffer, BufferDesc, BufferFlags, Domain, Error, Memory};
 
 use crate::gpu::get_or_try_init;
-use crate::{BindPoint, Family, Gpu};
+use crate::graphics::TaskMemory;
+use crate::{Family, Gpu};
 
 /// Each power of two that `WAVESIZE` can come to, on any generation.
 const SCRATCH_CLASSES: usize = 16;
@@ -17,10 +19,12 @@ const MIN_SCRATCH_WAVES: u32 = 32;
 
 #[derive(Default)]
 pub(crate) struct Rings {
-    /// For draws, for dispatches on the graphics queue, and for the compute queue.
-    scratch: [[[OnceLock<ScratchRing>; 2]; SCRATCH_CLASSES]; 3],
+    /// For draws, for dispatches on the graphics queue, for the compute queue, and for task shaders.
+    scratch: [[[OnceLock<ScratchRing>; 2]; SCRATCH_CLASSES]; 4],
     pub tessellation: OnceLock<TessRings>,
     attributes: OnceLock<Buffer>,
+    tasks: OnceLock<TaskMemory>,
+    mesh_outputs: OnceLock<Buffer>,
     ordered_counter: OnceLock<Memory>,
 }
 
@@ -75,7 +79,7 @@ impl Gpu {
     pub(crate) fn scratch(
         &self,
         family: Family,
-        point: BindPoint,
+        stage: HwStage,
         wave_bytes: u32,
     ) -> Result<Scratch, Error> {
         let generation = self.card.generation();
@@ -83,8 +87,12 @@ impl Gpu {
         let most = SPI_TMPRING_SIZE(u32::MAX).wavesize(generation);
         assert!(needed <= most, "the compiler refuses a shader that no ring holds");
         let class = needed.next_power_of_two();
-        let [fitted, roomy] =
-            &self.rings.scratch[family as usize + point as usize][class.ilog2() as usize];
+        let user = match (stage, family) {
+            (HwStage::Task, _) => 3,
+            (_, Family::Graphics) => usize::from(stage.is_dispatched()),
+            _ => 2,
+        };
+        let [fitted, roomy] = &self.rings.scratch[user][class.ilog2() as usize];
         let mut ring = get_or_try_init(fitted, || self.scratch_ring(needed))?;
         if ring.size.wavesize(generation) < needed {
             ring = get_or_try_init(roomy, || self.scratch_ring(class.min(most)))?;
@@ -131,6 +139,16 @@ impl Gpu {
     pub(crate) fn need_ordered_counter(&self) -> Result<(), Error> {
         get_or_try_init(&self.rings.ordered_counter, || Memory::ordered_counter(&self.winsys))
             .map(drop)
+    }
+
+    pub(crate) fn task_rings(&self) -> Result<&TaskMemory, Error> {
+        get_or_try_init(&self.rings.tasks, || TaskMemory::new(self))
+    }
+
+    pub(crate) fn mesh_output_ring(&self) -> Result<u64, Error> {
+        let size = u64::from(MeshOutputRing::ENTRIES * MeshOutputRing::ENTRY_BYTES);
+        get_or_try_init(&self.rings.mesh_outputs, || self.ring(size, BufferFlags::ADDRESS32))
+            .map(Buffer::va)
     }
 
     /// The address of the ring that carries varyings to pixel shaders, on a chip that has one.

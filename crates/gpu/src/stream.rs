@@ -286,6 +286,23 @@ impl Stream {
         self.error.map_or(Ok(()), Err)
     }
 
+    /// Of a finished stream.
+    pub fn is_empty(&self) -> bool {
+        self.lengths.is_empty()
+    }
+
+    /// Runs a finished stream on a compute ring, which cannot call one buffer from another.
+    pub fn copy_from(&mut self, other: &Stream) {
+        for packet in other.segments().flat_map(|(_, packets)| pm4::packets(packets).flatten()) {
+            if let Some(pm4::CondExec { dwords, .. }) = packet.decode() {
+                self.keep_together(packet.dwords() + dwords as usize);
+            }
+            let copy = self.space(packet.dwords());
+            copy[0] = packet.header.0;
+            copy[1..].copy_from_slice(packet.body);
+        }
+    }
+
     pub fn is_chained(&self) -> bool {
         self.chained
     }

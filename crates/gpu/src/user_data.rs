@@ -52,7 +52,8 @@ fn locate(value: UserData, stage: HwStage) -> Option<(Slot, Inputs)> {
     use UserData::*;
     let point = if stage == HwStage::Compute { BindPoint::Compute } else { BindPoint::Graphics };
     let (slot, inputs) = match value {
-        BaseVertex | BaseInstance | DrawId | ViewIndex | WorkgroupCount(_) | NextPart => {
+        BaseVertex | BaseInstance | DrawId | ViewIndex | WorkgroupCount(_) | TaskEntry
+        | NextPart => {
             return None;
         }
         PushConstant(index) => (index.into(), Inputs::PUSH_CONSTANTS),
@@ -72,8 +73,11 @@ fn locate(value: UserData, stage: HwStage) -> Option<(Slot, Inputs)> {
         CullingTable => (FIRST_DERIVED + 10, Inputs::GRAPHICS_STATE),
         PrimitiveCorners => (FIRST_DERIVED + 11, Inputs::GRAPHICS_STATE),
         PatchVertices => (FIRST_DERIVED + 12, Inputs::GRAPHICS_STATE),
+        TaskRings => (FIRST_DERIVED + 13, Inputs::PROGRAM),
+        MeshOutputRing => (FIRST_DERIVED + 14, Inputs::PROGRAM),
+        MeshCounters => (FIRST_DERIVED + 15, Inputs::GRAPHICS_STATE),
         SpillTable => (
-            FIRST_DERIVED + 13 + stage as usize,
+            FIRST_DERIVED + 16 + stage as usize,
             Inputs::SETS | Inputs::PUSH_CONSTANTS | Inputs::WORKGROUP_SIZE,
         ),
     };

@@ -181,6 +181,7 @@ impl Chip {
             first_pixel_dcc_is_broken: matches!(generation, Gfx11) || matches!(self, Chip::Strix1),
             coarse_pixels_cannot_export_depth: is_early_rdna2,
             coarse_depth_is_misplaced: is_early_rdna2,
+            no_task_draws_can_hang: matches!(generation, Gfx10_3),
             coarse_pixels_hang_with_8_samples: matches!(generation, Gfx11 | Gfx11_5),
         }
     }
@@ -227,6 +228,9 @@ pub struct Bugs {
     /// The Z of a pixel that is two wide needs a sixteenth of its slope in X added
     /// (`has_vrs_frag_pos_z_bug`).
     pub coarse_depth_is_misplaced: bool,
+    /// Firmware before version 100 hangs on indirect task draws whose count in memory is zero
+    /// (`has_taskmesh_indirect0_bug`).
+    pub no_task_draws_can_hang: bool,
     /// Coarse pixels of eight samples can hang (RADV's `radv_should_force_vrs1x1`).
     pub coarse_pixels_hang_with_8_samples: bool,
 }

@@ -148,7 +148,8 @@ fn hardware_stages(
     let lengths: &[usize] = match stages[..] {
         [Compute] if !has_fragment && half == Half::Both => &[1],
         [] if half == Half::Fragment => &[1],
-        [Vertex] => &[1, 1],
+        [Vertex] | [Mesh] => &[1, 1],
+        [Task, Mesh] => &[1, 1, 1],
         [Vertex, Geometry] => &[2, 1],
         [Vertex, TessControl, TessEval] => &[2, 1, 1],
         [Vertex, TessControl, TessEval, Geometry] => &[2, 2, 1],
@@ -214,7 +215,7 @@ fn link_graphics(
                 }));
                 info.tessellation = Some(tessellation);
             }
-            Stage::Geometry => {
+            Stage::Geometry | Stage::Mesh => {
                 pipeline.output_primitive = Some(output_primitive(shader.geometry.output))
             }
             Stage::Fragment => {

@@ -27,7 +27,7 @@ impl PipelineKey {
         let has = |wanted| stages.iter().any(|stage| stage.stage == wanted);
         state.separate.vs_prolog &= has(Stage::Vertex);
         state.separate.ps_epilog &= has(Stage::Fragment);
-        state.separate.primitive_id &= state.separate.half == Half::Geometry;
+        state.separate.primitive_id &= state.separate.half == Half::Geometry && has(Stage::Vertex);
         state.culls_triangles &= has(Stage::Vertex) && !has(Stage::Geometry);
         if !has(Stage::Vertex) || state.separate.vs_prolog {
             state.vs_prolog = VsPrologKey::default();

@@ -34,6 +34,7 @@ fn create(
             QueryKind::Statistics(info.pipeline_statistics.as_raw())
         }
         vk::QueryType::PRIMITIVES_GENERATED_EXT => QueryKind::Primitives,
+        vk::QueryType::MESH_PRIMITIVES_GENERATED_EXT => QueryKind::MeshPrimitives,
         vk::QueryType::TRANSFORM_FEEDBACK_STREAM_EXT => QueryKind::Streamout,
         _ => QueryKind::Timestamp,
     };

@@ -20,6 +20,9 @@ pub enum Ring {
 }
 
 impl Ring {
+    /// The second ring of a gang. No queue has it for its own.
+    pub const FOLLOWER: Ring = Ring::Compute(3);
+
     /// The kernel's block and index.
     fn id(self) -> (u32, u32) {
         match self {
@@ -102,6 +105,8 @@ pub struct Submission<'a> {
     pub ring: Ring,
     /// At most [`Ring::max_ibs`], run in order. See also [`crate::Queue::needs_job`].
     pub ibs: &'a [Ib],
+    /// What [`Ring::FOLLOWER`] runs at the same time. The kernel then starts both rings or neither.
+    pub follower: &'a [Ib],
     pub waits: &'a [SyncPoint],
     pub signals: &'a [SyncPoint],
 }
@@ -183,7 +188,10 @@ impl Context {
     /// Runs a job that uses no shared buffer, and so waits for no other job, and returns when it has
     /// ended. `done` is a binary object.
     pub fn run(&self, ring: Ring, ib: Ib, done: SyncPoint) -> Result<(), Error> {
-        self.submit_listing(&Submission { ring, ibs: &[ib], waits: &[], signals: &[done] }, &[])?;
+        self.submit_listing(
+            &Submission { ring, ibs: &[ib], follower: &[], waits: &[], signals: &[done] },
+            &[],
+        )?;
         self.winsys.wait(&[done], WaitFor::All, Deadline::NEVER).map(drop)
     }
 
@@ -192,15 +200,14 @@ impl Context {
         submission: &Submission<'_>,
         buffers: &[amdgpu::BoListEntry],
     ) -> Result<(), Error> {
-        let (ip_type, ring) = submission.ring.id();
-        let ib_chunk = |ib: &Ib| amdgpu::CsChunkIb {
-            va_start: ib.va,
-            ib_bytes: ib.dwords * 4,
-            ip_type,
-            ring,
-            ..Default::default()
+        let ib_chunk = |(ring, ib): (Ring, &Ib)| {
+            let ((ip_type, ring), ib_bytes) = (ring.id(), ib.dwords * 4);
+            amdgpu::CsChunkIb { va_start: ib.va, ib_bytes, ip_type, ring, ..Default::default() }
         };
-        let ibs: Vec<_> = submission.ibs.iter().map(ib_chunk).collect();
+        // The last one's ring leads the gang (`amdgpu_cs_p1_ib`).
+        let followers = submission.follower.iter().map(|ib| (Ring::FOLLOWER, ib));
+        let own = submission.ibs.iter().map(|ib| (submission.ring, ib));
+        let ibs: Vec<_> = followers.chain(own).map(ib_chunk).collect();
         let waits = sync_chunk(submission.waits, drm::SYNCOBJ_WAIT_FLAGS_WAIT_FOR_SUBMIT);
         let signals = sync_chunk(submission.signals, 0);
         let list = (!buffers.is_empty()).then_some(amdgpu::BoList {

@@ -46,6 +46,7 @@ struct Backlog {
 struct HeldJob {
     ring: Ring,
     ibs: Vec<Ib>,
+    follower: Vec<Ib>,
     waits: Vec<SyncPoint>,
     signals: Vec<SyncPoint>,
     rebindings: Vec<Rebinding>,
@@ -82,7 +83,7 @@ impl Queue {
         rebindings: Vec<Rebinding>,
         submission: &Submission<'_>,
     ) -> Result<(), Error> {
-        let Submission { ring, ibs, waits, signals } = *submission;
+        let Submission { ring, ibs, follower, waits, signals } = *submission;
         let context = &self.shared.context;
         let is_next = self.shared.backlog.lock().jobs.is_empty();
         if is_next && context.winsys.wait(waits, readiness(&rebindings), Deadline::NOW)? {
@@ -94,7 +95,7 @@ impl Queue {
             self.thread = Some(thread.map_err(|_| Error::OutOfHostMemory)?);
         }
         let (ibs, waits, signals) = (ibs.to_vec(), waits.to_vec(), signals.to_vec());
-        let job = HeldJob { ring, ibs, waits, signals, rebindings };
+        let job = HeldJob { ring, ibs, follower: follower.to_vec(), waits, signals, rebindings };
         context.held_jobs.fetch_add(1, Ordering::Release);
         self.shared.backlog.lock().jobs.push_back(Arc::new(job));
         self.shared.changed.notify_one();
@@ -158,13 +159,14 @@ impl Shared {
 
     /// Returns false if the job must wait longer.
     fn try_submit(&self, job: &HeldJob) -> bool {
-        let HeldJob { ring, ibs, waits, signals, rebindings } = job;
+        let HeldJob { ring, ibs, follower, waits, signals, rebindings } = job;
         let winsys = &self.context.winsys;
         let submitted =
             match winsys.wait(waits, readiness(rebindings), Deadline::after_nanos(POLL_NANOS)) {
-                Ok(true) => {
-                    self.pass_on(rebindings, &Submission { ring: *ring, ibs, waits, signals })
-                }
+                Ok(true) => self.pass_on(
+                    rebindings,
+                    &Submission { ring: *ring, ibs, follower, waits, signals },
+                ),
                 Ok(false) if self.context.check().is_ok() => return false,
                 _ => Err(Error::DeviceLost),
             };

@@ -83,6 +83,8 @@ pub(crate) struct Arguments {
     address_high: u32,
     /// The shader is given the scratch ring's address and its wave's offset, to set scratch up.
     sets_up_scratch: bool,
+    /// How many VGPRs the hardware writes, whatever is read.
+    least_vgprs: u32,
     /// The local ids that v0 holds besides the first.
     packed_ids: SystemValues,
     /// The values that get a register if they are read.
@@ -117,6 +119,22 @@ impl Arguments {
                 &[WorkgroupCount(0), WorkgroupCount(1), WorkgroupCount(2)]
             }
             (HwStage::Compute, _) => &[],
+            (HwStage::Task, _) => {
+                &[WorkgroupCount(0), WorkgroupCount(1), WorkgroupCount(2), TaskEntry]
+            }
+            // Where a workgroup is told only its index, it needs the counts to find its id.
+            (HwStage::Mesh, _)
+                if demand.workgroup_count || demand.workgroup_id && !features.mesh_grids =>
+            {
+                &[
+                    WorkgroupCount(0),
+                    WorkgroupCount(1),
+                    WorkgroupCount(2),
+                    TaskEntry,
+                    MeshOutputRing,
+                ]
+            }
+            (HwStage::Mesh, _) => &[TaskEntry, MeshOutputRing],
             (HwStage::Pixel, _) => &[NextPart, ViewIndex, SampleCount, PrimitiveCorners],
             (HwStage::Copy, _) => &[ViewIndex, GeometryRing, StreamoutBuffers],
             (_, Stage::Vertex) => {
@@ -124,6 +142,10 @@ impl Arguments {
             }
             _ => &[ViewIndex, TessOffchipRing],
         });
+        if matches!(stage, HwStage::Task | HwStage::Mesh) {
+            in_registers.extend([TaskRings, MeshCounters, ViewIndex]);
+            in_registers.extend(demand.draw_index.then_some(DrawId));
+        }
         let is_read = |axis: &u8| demand.workgroup_size[usize::from(*axis)];
         in_registers.extend((0..3).filter(is_read).map(WorkgroupSize));
         if stage == HwStage::LegacyVertex || stage == HwStage::Ngg && !features.legacy_geometry {
@@ -137,7 +159,7 @@ impl Arguments {
             Some(Stage::Geometry) => in_registers.extend([GeometryRing, GeometryCounter]),
             _ => {}
         }
-        let capacity = if stage == HwStage::Compute { 16 } else { 32 };
+        let capacity = if stage.is_dispatched() { 16 } else { 32 };
 
         let mut tables = demand.tables;
         tables.sort_unstable();
@@ -167,7 +189,7 @@ impl Arguments {
         in_registers.extend(dwords.into_iter().map(PushConstant));
         let is_evaluation = parts[0].shader.stage == Stage::TessEval;
         let mut packed_ids = SystemValues::empty();
-        if stage == HwStage::Compute && features.packed_local_ids {
+        if stage.is_dispatched() && features.packed_local_ids {
             let varies =
                 |axis: usize| parts[0].shader.workgroup_size.is_none_or(|size| size[axis] > 1);
             packed_ids.set(SystemValues::LOCAL_Y, varies(1));
@@ -179,6 +201,11 @@ impl Arguments {
             has_prolog: false,
             address_high: options.address_high,
             sets_up_scratch,
+            least_vgprs: if stage == HwStage::Mesh && !features.mesh_grids {
+                FIRST_VERTEX_VGPR + 1
+            } else {
+                0
+            },
             packed_ids,
             in_registers,
             spilled,
@@ -264,7 +291,7 @@ impl Arguments {
                 1,
             ),
         });
-        layout.skip(File::Vgpr, self.filled_vgprs(vgprs).max(attributes_end));
+        layout.skip(File::Vgpr, self.filled_vgprs(vgprs).max(attributes_end).max(self.least_vgprs));
         Assigned {
             layout,
             scratch,
@@ -281,7 +308,9 @@ impl Arguments {
         let last = if self.is_evaluation { V::PATCH_ID } else { V::INSTANCE };
         let named: &[(u32, SystemValues)] = match self.stage {
             HwStage::Pixel => &[],
-            HwStage::Compute => &[(0, self.packed_ids), (1, V::LOCAL_Y), (2, V::LOCAL_Z)],
+            HwStage::Compute | HwStage::Task => {
+                &[(0, self.packed_ids), (1, V::LOCAL_Y), (2, V::LOCAL_Z)]
+            }
             HwStage::Hull => &[(vertex::instance_vgpr(self.stage), V::INSTANCE)],
             HwStage::Ngg | HwStage::LegacyGeometry => &[
                 (ngg::PRIMITIVE_ID_VGPR, V::PRIMITIVE_ID),
@@ -290,7 +319,7 @@ impl Arguments {
             ],
             HwStage::LegacyVertex if self.is_evaluation => &[(3, last)],
             HwStage::LegacyVertex => &[(2, V::PRIMITIVE_ID), (3, last)],
-            HwStage::Copy => &[],
+            HwStage::Copy | HwStage::Mesh => &[],
         };
         let in_vgprs = named.iter().filter(|(vgpr, _)| vgprs >> vgpr & 1 != 0);
         let in_sgprs =
@@ -323,9 +352,8 @@ impl Arguments {
             // Whether scratch is needed is up to the register allocator, and an indirect draw or
             // dispatch writes these whether they are read or not.
             use UserData::*;
-            user |=
-                u32::from(matches!(value, ScratchLo | ScratchHi | BaseVertex | WorkgroupCount(_)))
-                    << index;
+            let is_written = matches!(value, BaseVertex | WorkgroupCount(_) | TaskEntry);
+            user |= u32::from(is_written || matches!(value, ScratchLo | ScratchHi)) << index;
         }
         if self.has_prolog {
             // The base vertex, the base instance, the next part and the vertex buffers.
@@ -358,7 +386,7 @@ impl Arguments {
         let last = read.checked_ilog2().unwrap_or(0);
         match self.stage {
             HwStage::Pixel => pixel_vgprs(read),
-            HwStage::Compute | HwStage::Copy => last + 1,
+            HwStage::Compute | HwStage::Task | HwStage::Copy | HwStage::Mesh => last + 1,
             HwStage::LegacyVertex => 4,
             HwStage::Hull => last.max(3) + 1,
             HwStage::Ngg if self.in_registers.contains(&UserData::BaseVertex) => last.max(5) + 1,
@@ -434,6 +462,8 @@ struct Demand {
     /// Push constants are read in some other way too.
     push_pointer: bool,
     workgroup_count: bool,
+    workgroup_id: bool,
+    draw_index: bool,
     workgroup_size: [bool; 3],
 }
 
@@ -458,6 +488,8 @@ impl Demand {
                     let is_given = part.shader.workgroup_size.is_none();
                     match io.slot {
                         Slot::NumWorkgroups => self.workgroup_count = true,
+                        Slot::WorkgroupId => self.workgroup_id = true,
+                        Slot::DrawIndex => self.draw_index = true,
                         Slot::WorkgroupSize if is_given => {
                             self.workgroup_size[usize::from(io.component).min(2)] = true
                         }

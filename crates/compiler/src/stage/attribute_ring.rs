@@ -15,7 +15,7 @@ use super::outputs::{Outputs, export_positions, writes_memory};
 use super::{Context, captures, ngg};
 use crate::abi::File;
 use crate::amd::{self, Address, Target, Transfer};
-use crate::{ParameterInfo, ParameterSource, VertexExports};
+use crate::{HwStage, ParameterInfo, ParameterSource, VertexExports};
 
 const PARAMETER_BYTES: u32 = 16;
 const INTERLEAVED_RECORDS: u32 = 32;
@@ -48,7 +48,7 @@ pub(super) fn finish(
     context: &Context<'_>,
     b: &mut Builder,
     (vertices, outputs): (Lanes, &Outputs),
-    (primitives, primitive): (Lanes, Value),
+    (primitives, primitive): (Lanes, [Value; 2]),
 ) -> VertexExports {
     let has_bug = context.options.card.chip.bugs().attribute_stores_need_wait;
     let [by_vertices, by_primitives] = [(vertices, false), (primitives, true)]
@@ -61,8 +61,8 @@ pub(super) fn finish(
     };
     // The wait precedes a wave's last export, which is its primitives' if it has no vertex. Unless
     // such a wave may have stored, the primitives go out while the stores are on their way.
-    let has_geometry_shader = context.parts.len() > 1;
-    let waits_first = by_primitives || is_captured || has_geometry_shader;
+    let works_without_vertex = context.parts.len() > 1 || context.stage == HwStage::Mesh;
+    let waits_first = by_primitives || is_captured || works_without_vertex;
     if must_wait && waits_first {
         release_stores(b);
     }

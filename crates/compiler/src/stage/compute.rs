@@ -18,10 +18,12 @@ const PACKED_ID_BITS: u32 = 10;
 /// The LDS through which the lanes of a wave64 exchange a dword each.
 const EXCHANGE_BYTES: u32 = 64 * 4;
 
+/// `lower_own` replaces what is particular to a stage that runs as a compute shader.
 pub(super) fn build(
     context: &Context<'_>,
     b: &mut Builder,
     part: Part<'_>,
+    mut lower_own: impl FnMut(&mut Builder, Source<'_>) -> Option<Value>,
 ) -> Result<Frame, Error> {
     let size = part.shader.workgroup_size;
     let invocations = part.shader.invocations().unwrap_or(MAX_INVOCATIONS);
@@ -36,6 +38,9 @@ pub(super) fn build(
     let has_squares = part.shader.quad_shape == Some(QuadShape::Square);
     let mut lds_bytes = part.shader.shared_size;
     context.append(b, part, |b, source| {
+        if let Some(own) = lower_own(b, source) {
+            return Some(own);
+        }
         if exchanges && may_cross_halves(body, source.value) {
             lds_bytes = exchange + waves * EXCHANGE_BYTES;
             return Some(shuffle_through_lds(b, source, waves, exchange));
@@ -50,10 +55,7 @@ pub(super) fn build(
             Slot::LocalInvocationId => local_id(context, b, size, axis),
             Slot::LocalInvocationIndex => thread_index(context, b, size),
             Slot::WorkgroupSize => extent(context, b, size, axis),
-            Slot::WorkgroupId => trailing(
-                b,
-                [Trailing::WorkgroupX, Trailing::WorkgroupY, Trailing::WorkgroupZ][axis],
-            ),
+            Slot::WorkgroupId => workgroup_id(b, axis),
             Slot::NumWorkgroups => context.arguments.user(b, UserData::WorkgroupCount(axis as u8)),
             Slot::NumSubgroups if size.is_some() => b.u32(waves),
             Slot::NumSubgroups => {
@@ -65,6 +67,10 @@ pub(super) fn build(
         })
     });
     Ok(Frame { launch: Launch::Compute, workgroup_size: invocations, lds_bytes })
+}
+
+pub(super) fn workgroup_id(b: &mut Builder, axis: usize) -> Value {
+    trailing(b, [Trailing::WorkgroupX, Trailing::WorkgroupY, Trailing::WorkgroupZ][axis])
 }
 
 pub(super) fn thread_index(

@@ -5,8 +5,8 @@ use scoria_ir::{
     Access, Barrier, Builder, Memory, Op, ResourceKind, Scope, Source, Space, Type, Value, Values,
 };
 
-use super::Context;
 use super::arguments::push_dwords;
+use super::{Context, task};
 use crate::amd::{self, Address, Target, Transfer};
 use crate::{Part, ResourceInfo, UserData};
 
@@ -20,7 +20,7 @@ pub(super) fn lower(
     part: Part<'_>,
     source: Source<'_>,
 ) -> Value {
-    let (memory, ty) = (Memory::from(source.inst.imm), source.inst.ty);
+    let (mut memory, ty) = (Memory::from(source.inst.imm), source.inst.ty);
     let arg = |index: usize| source.args.get(index).copied().unwrap_or_default();
     let (element, offset) = (arg(0), arg(1));
     let (target, at) = match memory.space {
@@ -61,7 +61,11 @@ pub(super) fn lower(
         }
         Space::Shared => (Target::Shared, Address::new(Value::NONE, offset)),
         Space::Scratch | Space::RayPayload => (Target::Scratch, Address::new(Value::NONE, offset)),
-        Space::Payload => (Target::Global, Address::new(Value::NONE, offset)),
+        Space::Payload => {
+            // Other cores write and read the ring, and no cache is flushed between them.
+            memory.access = (memory.access - Access::READ_ONLY) | Access::COHERENT;
+            (Target::Global, Address::new(task::payload(context, b), offset))
+        }
         Space::Global => (Target::Global, Address::new(offset, Value::NONE)),
     };
     let transfer = Transfer {

@@ -21,6 +21,8 @@ mod interlock;
 mod invariants;
 mod legacy_geometry;
 mod memory;
+mod mesh;
+mod mesh_outputs;
 mod ngg;
 mod ngg_culling;
 mod ngg_geometry;
@@ -29,6 +31,7 @@ mod outputs;
 mod parts;
 mod pixel;
 mod streamout;
+mod task;
 mod tessellation;
 mod vertex;
 mod vertex_format;
@@ -44,6 +47,7 @@ use crate::sites::Descriptions;
 use crate::{CompilerOptions, Error, FloatMode, HwStage, Launch, Part, ShaderInfo, UserData, amd};
 use arguments::Arguments;
 pub use attribute_ring::first_parameter_slot;
+pub(crate) use mesh::threads as mesh_threads;
 pub(crate) use ngg_geometry::needs_legacy_stage;
 pub use parts::{EpilogInputs, PrologOutputs, ShaderPart, compile_epilog, compile_prolog};
 pub(crate) use streamout::captures;
@@ -87,12 +91,12 @@ impl Frame {
 /// Whether a workgroup may spread over two compute units. NGG has been seen to hang if it does
 /// (Mesa's `radv_shader.c`).
 pub(crate) fn uses_wgp_mode(stage: HwStage) -> bool {
-    matches!(stage, HwStage::Compute | HwStage::Hull | HwStage::LegacyGeometry)
+    stage.is_dispatched() || matches!(stage, HwStage::Hull | HwStage::LegacyGeometry)
 }
 
 /// How the hardware starts a wave of this stage, whether or not its shader exports anything.
 pub(crate) fn entry(stage: HwStage) -> Entry {
-    if matches!(stage, HwStage::Ngg | HwStage::Pixel) {
+    if matches!(stage, HwStage::Ngg | HwStage::Mesh | HwStage::Pixel) {
         Entry::LaunchToExport
     } else {
         Entry::Launch
@@ -105,7 +109,9 @@ pub(crate) fn lower(context: &Context<'_>, parts: &[Part<'_>]) -> Result<(Shader
     let size: usize = parts.iter().map(|part| part.shader.body.value_count()).sum();
     let mut b = Builder::with_capacity(amd::INTRINSICS, size + size / 2 + 64);
     let frame = match (context.stage, parts) {
-        (HwStage::Compute, _) => compute::build(context, &mut b, parts[0])?,
+        (HwStage::Compute, _) => compute::build(context, &mut b, parts[0], |_, _| None)?,
+        (HwStage::Task, _) => task::build(context, &mut b, parts[0])?,
+        (HwStage::Mesh, _) => mesh::build(context, &mut b, parts[0])?,
         (HwStage::Pixel, _) => pixel::build(context, &mut b, parts[0]),
         (HwStage::Hull, _) => tessellation::build_hull(context, &mut b, parts[0], parts[1])?,
         (HwStage::LegacyGeometry, _) => {

@@ -128,7 +128,7 @@ fn export_at_once(
 ) -> Result<VertexExports, Error> {
     let has_primitive = share.has_primitive(b);
     b.if_then(has_primitive, |b| {
-        export_primitive(b, share.primitive);
+        export_primitive(b, [share.primitive, Value::NONE]);
         if let Some(index) = id_parameter {
             let id = amd::register(b, File::Vgpr, PRIMITIVE_ID_VGPR);
             let id = [id, Value::NONE, Value::NONE, Value::NONE];
@@ -192,7 +192,15 @@ fn export_last(
     }
     let vertices = Lanes { exact: has_vertex, padded: share.whole_lines(b, 0) };
     let primitives = Lanes { exact: share.has_primitive(b), padded: share.whole_lines(b, 8) };
-    Ok((attribute_ring::finish(context, b, (vertices, &outputs), (primitives, primitive)), stride))
+    Ok((
+        attribute_ring::finish(
+            context,
+            b,
+            (vertices, &outputs),
+            (primitives, [primitive, Value::NONE]),
+        ),
+        stride,
+    ))
 }
 
 /// The lane's primitive, as it is exported.
@@ -311,8 +319,9 @@ pub(super) fn pack_primitive(b: &mut Builder, vertices: &[Value]) -> Value {
     packed
 }
 
-pub(super) fn export_primitive(b: &mut Builder, primitive: Value) {
-    let values = [primitive, Value::NONE, Value::NONE, Value::NONE];
+/// Only a mesh shader's primitive may have the second dword.
+pub(super) fn export_primitive(b: &mut Builder, [primitive, target]: [Value; 2]) {
+    let values = [primitive, target, Value::NONE, Value::NONE];
     amd::export(b, Export { done: true, ..export_of(ExportTarget::Primitive, values) }, values);
 }
 

@@ -161,7 +161,7 @@ pub(super) fn build(
     let primitive = load_lds(b, own_slot, 0);
     let has_ring = context.features().attribute_ring;
     if !has_ring {
-        ngg::export_primitive(b, primitive);
+        ngg::export_primitive(b, [primitive, Value::NONE]);
     }
     let mut outputs = Outputs::default();
     for (offset, place) in layout.streams[0].output_offsets() {
@@ -176,7 +176,7 @@ pub(super) fn build(
         outputs.leave_if(b);
         let line_start = b.and_imm(slots.thread, (!(LINE_LANES - 1)).into());
         let lanes = Lanes { exact: has_slot, padded: b.ult(line_start, count) };
-        attribute_ring::finish(context, b, (lanes, &outputs), (lanes, primitive))
+        attribute_ring::finish(context, b, (lanes, &outputs), (lanes, [primitive, Value::NONE]))
     });
     let launch = NggLaunch {
         group,

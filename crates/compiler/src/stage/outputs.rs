@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::Context;
 use super::memory::release_stores;
-use crate::{ParameterInfo, ParameterSource, Place, UserData, VertexExports, amd};
+use crate::{HwStage, ParameterInfo, ParameterSource, Place, UserData, VertexExports, amd};
 
 /// The hardware has so many clip and cull distances together.
 const MAX_DISTANCES: usize = 8;
@@ -28,6 +28,11 @@ impl Outputs {
             Some(entry) => entry.1 = value,
             None => self.0.push((place, value)),
         }
+    }
+
+    /// Takes in components that it does not have yet.
+    pub fn extend(&mut self, other: Outputs) {
+        self.0.extend(other.0);
     }
 
     /// [`Value::NONE`] if it is not written.
@@ -128,17 +133,19 @@ fn position_vectors(
     vectors.push(position(b, outputs));
 
     let point_size = outputs.built_in(Slot::PointSize, 0);
-    let viewport = outputs.built_in(Slot::ViewportIndex, 0);
-    let layer = if context.info.multiview {
+    // A mesh shader's primitives have these themselves.
+    let vertices_aim = context.stage != HwStage::Mesh;
+    let aim = |slot| if vertices_aim { outputs.built_in(slot, 0) } else { Value::NONE };
+    let viewport = aim(Slot::ViewportIndex);
+    let layer = if context.info.multiview && vertices_aim {
         context.arguments.user(b, UserData::ViewIndex)
     } else {
-        outputs.built_in(Slot::Layer, 0)
+        aim(Slot::Layer)
     };
     let shifted = viewport.get().map(|viewport| b.shl_imm(viewport, 16));
     let target =
         layer.get().into_iter().chain(shifted).reduce(|layer, viewport| b.or(layer, viewport));
-    let rate =
-        outputs.built_in(Slot::ShadingRate, 0).get().map(|it| shading_rate(context, b, it, 2));
+    let rate = aim(Slot::ShadingRate).get().map(|it| shading_rate(context, b, it, 2));
     if point_size.is_some() || rate.is_some() || target.is_some() {
         vectors.push([
             point_size,
@@ -174,6 +181,7 @@ fn position_vectors(
         positions: vectors.len() as u32,
         vertex_parameters: (parameters.len() - per_primitive) as u32,
         primitive_parameters: per_primitive as u32,
+        primitive_targets: false,
     };
     (vectors, exports)
 }

@@ -1,6 +1,6 @@
 //! The draw packets, and the parameters that go with them.
 
-use scoria_binary::OutputPrimitive;
+use scoria_binary::{HwStage, OutputPrimitive};
 use scoria_hw::pm4::{
     BaseIndex, DrawIndex2, DrawIndexAuto, DrawIndexIndirectMulti, DrawIndirectMulti, IndexBase,
     IndexBufferSize, LoadContextRegIndex, LoadOffset, MultiDrawControl, NumInstances, SetBase,
@@ -72,6 +72,7 @@ pub(crate) fn output_primitive(state: &GraphicsState, program: &Program) -> Outp
 
 pub(super) fn emit_topology(stream: &mut impl Emit, state: &GraphicsState, program: &Program) {
     let input = match state.topology {
+        _ if program.stage == HwStage::Mesh => PrimitiveType::POINTLIST,
         Topology::Points => PrimitiveType::POINTLIST,
         Topology::Lines => PrimitiveType::LINELIST,
         Topology::LineStrip => PrimitiveType::LINESTRIP,
@@ -97,7 +98,12 @@ pub(super) fn emit_topology(stream: &mut impl Emit, state: &GraphicsState, progr
     stream.set(VGT_GS_OUT_PRIM_TYPE::ZERO.with_outprim_type(output));
 }
 
-fn initiator(indexed: bool) -> VGT_DRAW_INITIATOR {
+/// A register as a packet names it. The firmware writes nothing to location 0.
+pub(super) fn location(register: Option<u32>) -> u32 {
+    register.map_or(0, |register| Space::Sh.offset(register))
+}
+
+pub(super) fn initiator(indexed: bool) -> VGT_DRAW_INITIATOR {
     VGT_DRAW_INITIATOR::ZERO.with_source_select(if indexed {
         IndexSource::DMA
     } else {
@@ -181,8 +187,6 @@ impl Recorder {
                 stream.emit(&IndexBase { address: recorder.index_buffer.va }.encode());
                 stream.emit(&IndexBufferSize { indices: recorder.index_buffer.indices() }.encode());
             }
-            // The firmware writes nothing to location 0.
-            let location = |register: Option<u32>| register.map_or(0, |r| Space::Sh.offset(r));
             let parameters = &program.parameters;
             macro_rules! packet {
                 ($name:ident) => {
@@ -213,7 +217,7 @@ impl Recorder {
     }
 
     #[inline(always)]
-    fn with_graphics_program(
+    pub(super) fn with_graphics_program(
         &mut self,
         indexed: bool,
         launch: impl FnOnce(&mut Recorder, &Program),
@@ -266,7 +270,7 @@ impl Recorder {
     }
 
     #[inline(always)]
-    fn emit_parameters(&mut self, program: &Program, draw: &Draw, id: u32) {
+    pub(super) fn emit_parameters(&mut self, program: &Program, draw: &Draw, id: u32) {
         if update(&mut self.emitted.instances, draw.instances) {
             self.stream.emit(&NumInstances { count: draw.instances }.encode());
         }
@@ -284,7 +288,7 @@ impl Recorder {
     }
 
     #[inline(always)]
-    fn emit_for_each_view(&mut self, program: &Program, packet: &[u32]) {
+    pub(super) fn emit_for_each_view(&mut self, program: &Program, packet: &[u32]) {
         if self.output.formats.view_mask <= 1 && program.parameters.view_index.is_empty() {
             self.emit_work(packet);
         } else {

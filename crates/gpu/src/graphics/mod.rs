@@ -7,6 +7,8 @@ mod culling;
 mod depth_stencil;
 mod depth_target;
 mod draw;
+mod gang;
+mod mesh;
 mod modes;
 mod multisample;
 mod raster;
@@ -23,9 +25,11 @@ pub use depth_target::DepthTarget;
 pub(crate) use depth_target::RENDER_OVERRIDES;
 pub(crate) use draw::output_primitive;
 pub use draw::{Draw, IndexBuffer, IndirectDraw};
+pub(crate) use gang::{Follower, TaskMemory};
+pub use mesh::MeshDraw;
 pub(crate) use rates::Rates;
 use scoria_host::in_default_float_mode;
-use scoria_hw::regs::{Event, PA_SC_SHADER_CONTROL, VGT_INDEX_TYPE};
+use scoria_hw::regs::{Event, PA_SC_SHADER_CONTROL, VGT_DRAW_PAYLOAD_CNTL, VGT_INDEX_TYPE};
 use state::Items;
 pub(crate) use streamout::Streamout;
 pub use streamout::{STREAMOUT_BUFFERS, StreamoutCounters};
@@ -120,6 +124,10 @@ impl Recorder {
         if differs(&|old| old.pixel_needs.collisions != collisions) {
             self.stream.set(PA_SC_SHADER_CONTROL::ZERO.with_load_collision_waveid(collisions));
         }
+        if differs(&|old| old.has_primitive_targets != program.has_primitive_targets) {
+            let payload = VGT_DRAW_PAYLOAD_CNTL::ZERO.with_en_vrs_rate(true);
+            self.stream.set(payload.with_en_prim_payload(program.has_primitive_targets));
+        }
         if program.dynamic_patches.is_some() {
             self.state.dirty |= Items::PATCH_CONTROL_POINTS;
         }
@@ -140,7 +148,9 @@ impl Recorder {
             (Stale::SAMPLE_SHADING, differs(&|old| old.sample_shading != program.sample_shading)),
             (
                 Stale::OUTPUT_PRIMITIVE,
-                differs(&|old| old.output_primitive != program.output_primitive),
+                differs(&|old| {
+                    (old.output_primitive, old.stage) != (program.output_primitive, program.stage)
+                }),
             ),
         ] {
             if changed {

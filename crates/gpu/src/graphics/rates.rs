@@ -1,5 +1,6 @@
 //! Shading rates. A draw's rate is combined with its primitive's, and that with an attachment's.
 
+use scoria_binary::HwStage;
 use scoria_hw::pm4::Engine;
 use scoria_hw::regs::*;
 
@@ -95,8 +96,10 @@ fn registers(rate: Option<ShadingRate>, program: &Program) -> (GE_VRS_RATE, PA_C
     };
     let [primitive, attachment] = combiners.map(|combiner| VrsCombiner(combiner as u32));
     let control = PA_CL_VRS_CNTL::ZERO.with_htile_rate_combiner_mode(attachment);
-    let _ = program;
-    let control = control.with_vertex_rate_combiner_mode(primitive);
+    let control = match program.stage {
+        HwStage::Mesh => control.with_primitive_rate_combiner_mode(primitive),
+        _ => control.with_vertex_rate_combiner_mode(primitive),
+    };
     (GE_VRS_RATE::ZERO.with_rate_x(x.into()).with_rate_y(y.into()), control)
 }
 

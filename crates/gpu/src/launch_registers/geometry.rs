@@ -1,6 +1,6 @@
 //! NGG, and what the legacy stages share with it.
 
-use scoria_binary::Binary;
+use scoria_binary::{Binary, HwStage};
 use scoria_compiler::{Amplification, Group, Launch, NggLaunch, SystemValues, VertexExports};
 use scoria_hw::regs::*;
 
@@ -11,6 +11,7 @@ use super::{ALL_COMPUTE_UNITS, ANY_WAVES, HEEDS_WAITS, Registers, lds_blocks, re
 pub(super) fn last_primitive_vgpr(shader: &Binary) -> u32 {
     match shader.description.launch {
         Launch::Ngg(NggLaunch { passes_through: true, .. }) => 0,
+        Launch::Mesh(_) => 0,
         _ if reads(shader, SystemValues::INVOCATION) => 3,
         _ if reads(shader, SystemValues::PRIMITIVE_ID) => 2,
         _ => 1,
@@ -19,22 +20,31 @@ pub(super) fn last_primitive_vgpr(shader: &Binary) -> u32 {
 
 impl Registers<'_> {
     pub(super) fn ngg(&mut self, shader: &Binary, launch: &NggLaunch) {
-        let (generation, group) = (self.generation, launch.group);
         self.stages = self
             .stages
-            .with_primgen_en(true)
             .with_primgen_passthru_en(launch.passes_through)
             .with_primgen_passthru_no_msg(!launch.requests_output)
             .with_ngg_wave_id_en(launch.takes_turns);
+        let amplification = launch.group.geometry.map_or(1, |geometry| geometry.vertices);
+        self.primitive_shader(shader, launch.group, amplification, launch.exports);
+    }
+
+    /// `amplification` is the most primitives that one becomes.
+    pub(super) fn primitive_shader(
+        &mut self,
+        shader: &Binary,
+        group: Group,
+        amplification: u32,
+        exports: VertexExports,
+    ) {
+        let generation = self.generation;
+        self.stages = self.stages.with_primgen_en(true);
         self.geometry_engine(shader, group);
         self.subgroups(shader, group);
         self.set(
             GE_MAX_OUTPUT_PER_SUBGROUP::ZERO.with_max_verts_per_subgroup(group.output_vertices),
         );
-        self.set(
-            GE_NGG_SUBGRP_CNTL::ZERO
-                .with_prim_amp_factor(group.geometry.map_or(1, |geometry| geometry.vertices)),
-        );
+        self.set(GE_NGG_SUBGRP_CNTL::ZERO.with_prim_amp_factor(amplification));
         self.set(VGT_GS_MODE::ZERO);
         self.set(VGT_REUSE_OFF::ZERO);
         let (waves, units) = self.late_allocation(shader);
@@ -47,7 +57,7 @@ impl Registers<'_> {
                 .with_image_op(generation, HEEDS_WAITS)
                 .with_spi_shader_late_alloc_gs(waves),
         );
-        self.vertex_exports(launch.exports);
+        self.vertex_exports(exports);
     }
 
     fn subgroups(&mut self, shader: &Binary, group: Group) {
@@ -57,6 +67,7 @@ impl Registers<'_> {
         // With the legacy stages, one size is both a group's and what a shader engine gets in a row.
         let in_a_row = match generation.features().legacy_geometry {
             true => group.input_primitives,
+            false if shader.stage == HwStage::Mesh => ENGINE_SHARE,
             false => (ENGINE_SHARE / group.geometry.map_or(1, |geometry| geometry.vertices)).max(1),
         };
         self.set(
@@ -147,9 +158,12 @@ impl Registers<'_> {
                 .with_prim_export_count(exports.primitive_parameters)
                 .with_no_pc_export(exports.vertex_parameters + exports.primitive_parameters == 0),
         );
-        self.set(
-            SPI_SHADER_IDX_FORMAT::ZERO.with_idx0_export_format(PositionFormat::SPI_SHADER_1COMP),
-        );
+        self.set(SPI_SHADER_IDX_FORMAT::ZERO.with_idx0_export_format(
+            match exports.primitive_targets {
+                true => PositionFormat::SPI_SHADER_2COMP,
+                false => PositionFormat::SPI_SHADER_1COMP,
+            },
+        ));
         let formats =
             (0..exports.positions).map(|index| PositionFormat::SPI_SHADER_4COMP.0 << (4 * index));
         self.set(SPI_SHADER_POS_FORMAT(formats.sum()));

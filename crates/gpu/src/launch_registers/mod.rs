@@ -28,6 +28,7 @@ macro_rules! rsrc2 {
 mod compute;
 mod geometry;
 mod legacy;
+mod mesh;
 mod pixel;
 mod tessellation;
 
@@ -52,14 +53,20 @@ pub(crate) type Writes = SmallVec<[Write; 64]>;
 /// but for the addresses of its code and its user data.
 pub fn launch_registers(card: &Card, pipeline: &Pipeline) -> Vec<Write> {
     let mut writes = Writes::new();
-    add_launch_registers(&mut writes, card, pipeline);
+    add_launch_registers(&mut writes, card, pipeline, &pipeline.shaders);
     writes.sort_unstable_by_key(|write| write.address);
     writes.into_vec()
 }
 
-pub(crate) fn add_launch_registers(writes: &mut Writes, card: &Card, pipeline: &Pipeline) {
+/// For some of the pipeline's `shaders`.
+pub(crate) fn add_launch_registers(
+    writes: &mut Writes,
+    card: &Card,
+    pipeline: &Pipeline,
+    shaders: &[Binary],
+) {
     let (mut registers, interface) = (Registers::new(writes, card, pipeline), &pipeline.interface);
-    for (index, shader) in pipeline.shaders.iter().enumerate() {
+    for (index, shader) in shaders.iter().enumerate() {
         let has_part = match shader.stage {
             HwStage::Pixel => interface.epilog_inputs.is_some(),
             _ => index == 0 && interface.prolog_outputs.is_some(),
@@ -73,6 +80,7 @@ pub(crate) fn add_launch_registers(writes: &mut Writes, card: &Card, pipeline: &
             Launch::Compute => registers.compute(shader),
             Launch::Hull(launch) => registers.hull(shader, launch),
             Launch::Ngg(launch) => registers.ngg(shader, launch),
+            Launch::Mesh(launch) => registers.mesh(shader, launch),
             Launch::LegacyGeometry(launch) => registers.legacy_geometry(shader, launch),
             Launch::Vertex(launch) => registers.legacy_vertex(shader, launch),
             Launch::Pixel(launch) => {
@@ -110,10 +118,10 @@ pub(crate) fn add_joint_registers(writes: &mut Writes, card: &Card, joint: &Join
 pub(crate) fn address_register(stage: HwStage) -> u32 {
     match stage {
         HwStage::Hull => SPI_SHADER_PGM_LO_LS::ADDRESS,
-        HwStage::Ngg | HwStage::LegacyGeometry => SPI_SHADER_PGM_LO_ES::ADDRESS,
+        HwStage::Ngg | HwStage::Mesh | HwStage::LegacyGeometry => SPI_SHADER_PGM_LO_ES::ADDRESS,
         HwStage::LegacyVertex | HwStage::Copy => SPI_SHADER_PGM_LO_VS::ADDRESS,
         HwStage::Pixel => SPI_SHADER_PGM_LO_PS::ADDRESS,
-        HwStage::Compute => COMPUTE_PGM_LO::ADDRESS,
+        HwStage::Compute | HwStage::Task => COMPUTE_PGM_LO::ADDRESS,
     }
 }
 
@@ -125,14 +133,14 @@ pub(crate) fn sgpr_register(generation: Generation, stage: HwStage, sgpr: u8) ->
         (HwStage::Hull, None) => SPI_SHADER_USER_DATA_ADDR_LO_HS::address_in(generation),
         (_, None) => SPI_SHADER_USER_DATA_ADDR_LO_GS::address_in(generation),
         (HwStage::Hull, _) => SPI_SHADER_USER_DATA_HS::address_in(generation),
-        (HwStage::Ngg | HwStage::LegacyGeometry, _) => {
+        (HwStage::Ngg | HwStage::Mesh | HwStage::LegacyGeometry, _) => {
             SPI_SHADER_USER_DATA_GS::address_in(generation)
         }
         (HwStage::LegacyVertex | HwStage::Copy, _) => {
             SPI_SHADER_USER_DATA_VS::address_in(generation)
         }
         (HwStage::Pixel, _) => SPI_SHADER_USER_DATA_PS::address_in(generation),
-        (HwStage::Compute, _) => COMPUTE_USER_DATA::address_in(generation),
+        (HwStage::Compute | HwStage::Task, _) => COMPUTE_USER_DATA::address_in(generation),
     };
     first.expect("the compiler uses only the generation's stages") + 4 * own.unwrap_or(sgpr.into())
 }
@@ -198,7 +206,7 @@ impl<'a> Registers<'a> {
     fn first_resources(&mut self, shader: &Binary, vgprs: u32) {
         let wgp_mode = shader.description.wgp_mode;
         match shader.stage {
-            HwStage::Compute => {
+            HwStage::Compute | HwStage::Task => {
                 self.set(rsrc1!(COMPUTE_PGM_RSRC1, shader, vgprs).with_wgp_mode(wgp_mode))
             }
             HwStage::Pixel => self.set(
@@ -210,7 +218,7 @@ impl<'a> Registers<'a> {
                     .with_wgp_mode(wgp_mode)
                     .with_ls_vgpr_comp_cnt(self.last_hull_vertex_vgpr(shader)),
             ),
-            HwStage::Ngg | HwStage::LegacyGeometry => self.set(
+            HwStage::Ngg | HwStage::Mesh | HwStage::LegacyGeometry => self.set(
                 rsrc1!(SPI_SHADER_PGM_RSRC1_GS, shader, vgprs)
                     .with_wgp_mode(wgp_mode)
                     .with_gs_vgpr_comp_cnt(geometry::last_primitive_vgpr(shader)),

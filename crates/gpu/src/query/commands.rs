@@ -9,6 +9,7 @@ impl QueryPool {
     fn counters(&self, stream: u32) -> Counters {
         match self.record {
             _ if self.counts_primitives => Counters::primitives_of(stream),
+            Record::Statistics { selected: MESH_PRIMITIVES, .. } => Counters::MESH_PRIMITIVES,
             Record::Statistics { .. } => Counters::STATISTICS,
             Record::Occlusion { .. } => Counters::OCCLUSION,
             Record::Streamout { by_shaders: true } => Counters::captured_of(stream),
@@ -71,9 +72,9 @@ impl Recorder {
                     record + statistic_span(selected.ilog2().into(), false)[end],
                 );
             }
-            Record::Statistics { by_shaders, .. } => {
+            Record::Statistics { selected, by_shaders } => {
                 let address = record + DATA + end as u64 * STATISTICS_BYTES;
-                self.sample_statistics(by_shaders, address);
+                self.sample_statistics([by_shaders, selected & MESH_STATISTICS != 0], address);
             }
             Record::Streamout { .. } => {
                 self.sample_streamout(stream, record + STREAMOUT_SPANS[1][end])

@@ -1,6 +1,6 @@
 //! What the GPU writes for others to wait on or read: events, timestamps and counters.
 
-use scoria_compiler::{STREAMS, StreamCounts};
+use scoria_compiler::{MeshCounts, STREAMS, StreamCounts};
 use scoria_hw::pm4::{
     CopyControl, CopyData, CopySource, Destination, EventControl, EventWriteTo, ReleaseData,
     WaitFunction,
@@ -18,16 +18,23 @@ use crate::{BindPoint, Family, Flush, Recorder};
 /// with bit 63 set. That leaves room for a count at each end of a query.
 pub const OCCLUSION_PAIR_BYTES: u64 = 16;
 /// A sample of the pipeline statistics is the hardware's counters, of which there are at most 14,
-/// and then the primitives that geometry shaders have counted themselves, if they must.
+/// and then the primitives that geometry shaders have counted themselves, if they must, and the
+/// [`MeshCounts`].
 pub const SHADERS_COUNTER: u8 = 14;
 const COMPUTE_COUNTER: u8 = 10;
-pub const STATISTICS_BYTES: u64 = 8 * (SHADERS_COUNTER as u64 + 1);
+const FIRST_MESH_COUNTER: u8 = SHADERS_COUNTER + 1;
+pub const STATISTICS_BYTES: u64 = 8 * FIRST_MESH_COUNTER as u64 + MeshCounts::BYTES as u64;
 /// For each bit of [`QueryKind::Statistics`](super::QueryKind), which counter of a sample it is.
-pub const STATISTICS_ORDER: [u8; 11] = [7, 6, 3, 4, 5, 2, 1, 0, 8, 9, COMPUTE_COUNTER];
-/// Shaders count in memory: first the primitives of geometry shaders, and then each stream's.
+pub const STATISTICS_ORDER: [u8; 14] = {
+    let mesh = FIRST_MESH_COUNTER;
+    [7, 6, 3, 4, 5, 2, 1, 0, 8, 9, COMPUTE_COUNTER, mesh, mesh + 1, mesh + 2]
+};
+/// Shaders count in memory: first the primitives of geometry shaders, then each stream's, and last the
+/// [`MeshCounts`].
 const FIRST_STREAM_COUNTS: u64 = 8;
 const STREAM_COUNTS_BYTES: u64 = size_of::<StreamCounts>() as u64;
-pub const SHADER_COUNTER_BYTES: u64 = FIRST_STREAM_COUNTS + STREAMS as u64 * STREAM_COUNTS_BYTES;
+const MESH_COUNTS: u64 = FIRST_STREAM_COUNTS + STREAMS as u64 * STREAM_COUNTS_BYTES;
+pub const SHADER_COUNTER_BYTES: u64 = MESH_COUNTS + MeshCounts::BYTES as u64;
 
 bitflags::bitflags! {
     /// The counters that are running.
@@ -41,6 +48,7 @@ bitflags::bitflags! {
         const LATER_STREAMS = 0b111 << 3;
         /// For each stream, what transform feedback captures.
         const CAPTURED = 0b1111 << 6;
+        const MESH_PRIMITIVES = 1 << 10;
     }
 }
 
@@ -70,6 +78,9 @@ impl Recorder {
         if counters.intersects(Counters::PRIMITIVES | Counters::LATER_STREAMS | Counters::CAPTURED)
         {
             self.emitted.stale |= Stale::STREAMOUT;
+        }
+        if counters.contains(Counters::MESH_PRIMITIVES) {
+            self.bindings[BindPoint::Graphics as usize].dirty |= Inputs::GRAPHICS_STATE;
         }
         let statistics = Counters::STATISTICS | Counters::PRIMITIVES;
         if counters.intersects(statistics) {
@@ -112,8 +123,12 @@ impl Recorder {
         self.sample(events[stream as usize], address);
     }
 
-    /// What geometry shaders count themselves costs a wait, so it is sampled only `with_geometry`.
-    pub(super) fn sample_statistics(&mut self, with_geometry: bool, address: u64) {
+    /// What shaders count themselves costs a wait, so it is sampled only `with_geometry` or `with_meshes`.
+    pub(super) fn sample_statistics(
+        &mut self,
+        [with_geometry, with_meshes]: [bool; 2],
+        address: u64,
+    ) {
         if self.family == Family::Compute {
             // A compute ring writes its one counter at the address itself.
             return self
@@ -123,6 +138,11 @@ impl Recorder {
         if with_geometry {
             let source = self.geometry_counter();
             self.sample_shader_counters(source, address + 8 * u64::from(SHADERS_COUNTER), 8);
+        }
+        if with_meshes {
+            let (source, first) =
+                (self.mesh_counters(), address + 8 * u64::from(FIRST_MESH_COUNTER));
+            self.sample_shader_counters(source, first, MeshCounts::BYTES.into());
         }
     }
 
@@ -137,6 +157,10 @@ impl Recorder {
     /// Where geometry shaders add up their primitives.
     pub(crate) fn geometry_counter(&mut self) -> u64 {
         self.gpu.shader_counters().map_err(|error| self.stream.fail(error)).unwrap_or(0)
+    }
+
+    pub(crate) fn mesh_counters(&mut self) -> u64 {
+        self.geometry_counter() + MESH_COUNTS
     }
 
     /// Where shaders add up a stream's.
@@ -215,5 +239,6 @@ impl Recorder {
     pub fn wait_for(&mut self, address: u64, value: u32) {
         self.emit_pending_flush();
         wait_until(&mut self.stream, address, WaitFunction::GEQUAL, value);
+        self.follower.is_in_step = false;
     }
 }

@@ -24,10 +24,11 @@ pub enum QueryKind {
     Occlusion,
     /// A bit for each statistic, from the lowest: input vertices and primitives, vertex shaders,
     /// geometry shaders and their primitives, primitives into and out of the clipper, fragment
-    /// shaders, patches, evaluation shaders, and compute shaders.
+    /// shaders, patches, evaluation shaders, compute shaders, task shaders and mesh shaders.
     Statistics(u32),
     /// The primitives of one stream.
     Primitives,
+    MeshPrimitives,
     /// Those that transform feedback captured, and then all of them.
     Streamout,
     Timestamp,
@@ -35,6 +36,9 @@ pub enum QueryKind {
 
 const GEOMETRY_PRIMITIVES: u32 = 1 << 4;
 const CLIPPER_INPUTS: u32 = 1 << 5;
+const MESH_PRIMITIVES: u32 = 1 << 13;
+/// That, and the invocations of task and mesh shaders.
+const MESH_STATISTICS: u32 = 0b111 << 11;
 
 /// How results are written to memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -138,6 +142,9 @@ impl QueryPool {
             // Nothing is culled before the clipper, so it sees every primitive of the first stream.
             QueryKind::Primitives => {
                 Record::Statistics { selected: CLIPPER_INPUTS, by_shaders: false }
+            }
+            QueryKind::MeshPrimitives => {
+                Record::Statistics { selected: MESH_PRIMITIVES, by_shaders: false }
             }
             QueryKind::Streamout => Record::Streamout { by_shaders: !features.legacy_geometry },
             QueryKind::Timestamp => Record::Timestamp,

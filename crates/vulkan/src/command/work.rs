@@ -1,7 +1,7 @@
 //! Draws and dispatches.
 
 use ash::vk;
-use scoria_gpu::{Draw, IndirectDraw};
+use scoria_gpu::{Draw, IndirectDraw, MeshDraw};
 use scoria_runtime::{Raw, entry_points};
 
 use super::CommandBuffer;
@@ -133,6 +133,49 @@ fn draw_multi_indexed(
     }
 }
 
+fn draw_meshes(buffer: &mut CommandBuffer, draw: MeshDraw) {
+    if buffer.complete_shaders() {
+        buffer.recorder.draw_meshes(&draw);
+    }
+}
+
+fn draw_mesh_tasks(buffer: &mut CommandBuffer, x: u32, y: u32, z: u32) {
+    draw_meshes(buffer, MeshDraw::Direct([x, y, z]));
+}
+
+fn draw_mesh_tasks_indirect(
+    buffer: &mut CommandBuffer,
+    arguments: &Buffer,
+    offset: u64,
+    count: u32,
+    stride: u32,
+) {
+    let draw = IndirectDraw {
+        address: arguments.va + offset,
+        count,
+        count_address: None,
+        stride,
+        indexed: false,
+    };
+    draw_meshes(buffer, MeshDraw::Indirect(draw));
+}
+
+fn draw_mesh_tasks_indirect_count(
+    buffer: &mut CommandBuffer,
+    arguments: &Buffer,
+    offset: u64,
+    counter: &Buffer,
+    counter_offset: u64,
+    count: u32,
+    stride: u32,
+) {
+    let (address, count_address) = (arguments.va + offset, Some(counter.va + counter_offset));
+    draw_meshes(
+        buffer,
+        MeshDraw::Indirect(IndirectDraw { address, count, count_address, stride, indexed: false }),
+    );
+}
+
 fn dispatch(buffer: &mut CommandBuffer, x: u32, y: u32, z: u32) {
     buffer.recorder.dispatch([0; 3], [x, y, z]);
 }
@@ -161,6 +204,11 @@ entry_points! {
     extension("VK_EXT_multi_draw") {
         PFN_vkCmdDrawMultiEXT => draw_multi,
         PFN_vkCmdDrawMultiIndexedEXT => draw_multi_indexed,
+    }
+    extension("VK_EXT_mesh_shader") {
+        PFN_vkCmdDrawMeshTasksEXT => draw_mesh_tasks,
+        PFN_vkCmdDrawMeshTasksIndirectCountEXT => draw_mesh_tasks_indirect_count,
+        PFN_vkCmdDrawMeshTasksIndirectEXT => draw_mesh_tasks_indirect,
     }
     core(1, 0) {
         PFN_vkCmdDispatch => dispatch,

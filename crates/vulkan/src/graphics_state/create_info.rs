@@ -74,7 +74,13 @@ pub fn from_create_info(
     // SAFETY: each part is read only under the conditions on which the section "Valid
     // Combinations of Stages for Graphics Pipelines" and the valid-usage rules require it.
     unsafe {
-        if parts.contains(Parts::VERTEX_INPUT_INTERFACE) {
+        let has_stage = |wanted| {
+            parts.contains(Parts::PRE_RASTERIZATION_SHADERS)
+                && info.stages().iter().any(|it| it.stage == wanted)
+        };
+        if parts.contains(Parts::VERTEX_INPUT_INTERFACE)
+            && !has_stage(vk::ShaderStageFlags::MESH_EXT)
+        {
             if !dynamic.contains(Items::VERTEX_ATTRIBUTES) {
                 part(info.p_vertex_input_state).inspect(|part| read_vertex_input(&mut state, part));
             }
@@ -82,11 +88,7 @@ pub fn from_create_info(
         }
         if parts.contains(Parts::PRE_RASTERIZATION_SHADERS) {
             part(info.p_rasterization_state).inspect(|part| read_rasterization(&mut state, part));
-            if info
-                .stages()
-                .iter()
-                .any(|stage| stage.stage == vk::ShaderStageFlags::TESSELLATION_CONTROL)
-            {
+            if has_stage(vk::ShaderStageFlags::TESSELLATION_CONTROL) {
                 part(info.p_tessellation_state).inspect(|part| read_tessellation(&mut state, part));
             }
             state.rasterizer_discard &= !dynamic.contains(Items::RASTERIZER_DISCARD);

@@ -317,7 +317,7 @@ device_extensions! { |device|
             mesh_shader: true,
             multiview_mesh_shader: true,
             primitive_fragment_shading_rate_mesh_shader: true,
-            mesh_shader_queries: false,
+            mesh_shader_queries: true,
         }
         properties PhysicalDeviceMeshShaderPropertiesEXT {
             max_task_work_group_total_count: 1 << 22,

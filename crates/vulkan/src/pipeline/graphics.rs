@@ -137,7 +137,10 @@ impl Library {
         let program = first.pipeline.interface.is_complete().then(|| first.program.clone());
         // Binding a pipeline leaves alone the state that it does not have.
         let absent = if self.discards_all() { AFTER_RASTERISER } else { Parts::empty() };
-        let fixed = !(self.dynamic | items_of_parts(absent));
+        let has_meshes =
+            first.pipeline.shaders.iter().any(|shader| shader.api_stages == [Stage::Mesh]);
+        let unfed = if has_meshes { Parts::VERTEX_INPUT_INTERFACE } else { Parts::empty() };
+        let fixed = !(self.dynamic | items_of_parts(absent | unfed));
         Pipeline { shaders, program, state: Some((*self.state, fixed)), library: None }
     }
 

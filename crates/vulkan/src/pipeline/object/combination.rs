@@ -6,7 +6,7 @@ use scoria_gpu::Piece;
 use scoria_gpu::state::GraphicsState;
 use scoria_pipeline::{Half, StateKey};
 
-use super::{Code, FRAGMENT, GRAPHICS_STAGES, compile_half};
+use super::{Code, FRAGMENT, GRAPHICS_STAGES, MESH, VERTEX, compile_half};
 use crate::command::CommandBuffer;
 use crate::device::DeviceState;
 use crate::error::Result;
@@ -39,7 +39,13 @@ pub struct BoundObjects {
 impl BoundObjects {
     #[inline]
     pub fn can_draw(&self) -> bool {
-        self.stages[0].is_some()
+        self.source().is_some()
+    }
+
+    /// The shader that the vertices come from.
+    #[inline]
+    fn source(&self) -> Option<&Code> {
+        self.stages[VERTEX].as_deref().or(self.stages[MESH].as_deref())
     }
 
     #[inline]
@@ -68,16 +74,16 @@ impl BoundObjects {
     fn combine(
         &self,
         device: &DeviceState,
-        vertex: &Code,
+        source: &Code,
         wanted: Combination,
     ) -> Result<Arc<Shaders>> {
-        let mut known = vertex.combinations.lock();
+        let mut known = source.combinations.lock();
         if let Some(combined) = known.get(&wanted) {
             return Ok(combined.shaders.clone());
         }
         let fragment = match self.stages[FRAGMENT].as_ref().and_then(|code| code.alone.clone()) {
             Some(compiled) => compiled,
-            None => compile_half(device, Vec::new(), vertex.state.clone(), Half::Fragment, false)?,
+            None => compile_half(device, Vec::new(), source.state.clone(), Half::Fragment, false)?,
         };
         let primitive_id = fragment.pipeline.interface.reads_primitive_id();
         let without_fragment = |mut combination: Combination| {
@@ -90,13 +96,13 @@ impl BoundObjects {
         });
         let stages: Vec<_> =
             self.stages[..FRAGMENT].iter().flatten().map(|code| code.stage.clone()).collect();
-        let alone = vertex.alone.as_ref().filter(|_| stages.len() == 1 && !primitive_id);
+        let alone = source.alone.as_ref().filter(|_| stages.len() == 1 && !primitive_id);
         let geometry = match alone.or(shared.map(|(_, combined)| &combined.geometry)) {
             Some(compiled) => compiled.clone(),
             None => {
                 let Combination { lower_left_domain, provoking_vertex_last, .. } = wanted;
                 let state =
-                    StateKey { lower_left_domain, provoking_vertex_last, ..vertex.state.clone() };
+                    StateKey { lower_left_domain, provoking_vertex_last, ..source.state.clone() };
                 compile_half(device, stages, state, Half::Geometry, primitive_id)?
             }
         };
@@ -113,13 +119,13 @@ impl CommandBuffer {
     /// Binds what the shader objects, if there are any, amount to. A draw goes ahead only if this says so.
     #[inline(never)]
     pub fn combine_objects(&mut self) -> bool {
-        let Some(vertex) = &self.objects.stages[0] else { return true };
+        let Some(source) = self.objects.source() else { return true };
         let wanted = self.objects.combination(&self.recorder.state);
         if self.objects.current == Some(wanted) {
             return true;
         }
         // A combination that was refused would be compiled, and reported, again at each draw.
-        match self.status().and_then(|()| self.objects.combine(&self.device, vertex, wanted)) {
+        match self.status().and_then(|()| self.objects.combine(&self.device, source, wanted)) {
             Ok(shaders) => {
                 self.objects.current = Some(wanted);
                 self.bind_shaders(Some(shaders));

@@ -1,6 +1,6 @@
 //! Shader objects: one stage each, combined when a draw needs them.
 //!
-//! A compute shader, a fragment shader and a vertex shader that feeds the rasteriser are compiled at
+//! A compute shader, a fragment shader and a shader that feeds the rasteriser by itself are compiled at
 //! creation, so combining them only joins code. Tessellation and geometry shaders share hardware
 //! stages with the shader before them, so each such combination is compiled at its first draw.
 
@@ -37,6 +37,8 @@ pub const IMPLIED_EXTENSIONS: [&str; 4] = [
 
 /// The positions in [`key::STAGES`] of the graphics stages.
 const GRAPHICS_STAGES: usize = 7;
+const VERTEX: usize = 0;
+const MESH: usize = 5;
 const FRAGMENT: usize = 6;
 
 pub struct ShaderObject(Arc<Code>);
@@ -50,7 +52,7 @@ struct Code {
     state: StateKey,
     /// The shader by itself, if it can run so.
     alone: Option<Arc<Piece>>,
-    /// In a vertex shader: the combinations that it has been drawn in.
+    /// In a vertex or mesh shader: the combinations that it has been drawn in.
     combinations: Mutex<HashMap<Combination, Combined>>,
 }
 
@@ -94,6 +96,9 @@ fn new_object(device: &Device, info: &In<vk::ShaderCreateInfoEXT>) -> Result<Sha
         }
         Stage::Fragment => Some(half(Half::Fragment)),
         Stage::Vertex if feeds_rasteriser => Some(half(Half::Geometry)),
+        Stage::Mesh if info.flags.contains(vk::ShaderCreateFlagsEXT::NO_TASK_SHADER) => {
+            Some(half(Half::Geometry))
+        }
         _ => None,
     };
     Ok(ShaderObject(Arc::new(Code {
