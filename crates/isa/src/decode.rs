@@ -464,9 +464,6 @@ impl Decoder<'_> {
 
     fn export(&mut self) -> Result<Fields, DecodeError> {
         let (bits, at) = (self.bits, &self.layout.export);
-        if at.row.flag(bits) {
-            return Err(self.unknown("form by rows"));
-        }
         let fields = Export {
             target: ExportTarget::from_code(export::TARGET.get(bits))
                 .filter(|target| target.exists_in(self.isa))

@@ -167,7 +167,6 @@ pub(crate) struct ImageFields {
 pub(crate) struct ExportFields {
     pub compressed: Field,
     pub valid_mask: Field,
-    pub row: Field,
 }
 
 pub(crate) struct WaitFields {
@@ -256,7 +255,7 @@ pub(crate) static GFX10: Layout = Layout {
         a16: bit(62),
         d16: bit(63),
     },
-    export: ExportFields { compressed: bit(10), valid_mask: bit(12), row: ABSENT },
+    export: ExportFields { compressed: bit(10), valid_mask: bit(12) },
     waits: WaitFields { vm: Split(Field(0, 4), Field(14, 2)), exp: Field(4, 3), lgkm: Field(8, 6) },
     messages: &[
         (Message::ANY_GS, 2),
@@ -277,6 +276,7 @@ pub(crate) static GFX11: Layout = Layout {
             Header::flat(Format::Global, 2, 16),
             Header::flat(Format::Scratch, 1, 16),
             Header::new(Format::Mimg, 0b111100, 6, Field(18, 8)),
+            Header::new(Format::Exp, 0b111110, 6, bit(13)),
         ],
     ),
     swaps_m0_and_null: true,
@@ -305,7 +305,7 @@ pub(crate) static GFX11: Layout = Layout {
         a16: bit(16),
         d16: bit(17),
     },
-    export: ExportFields { compressed: ABSENT, valid_mask: ABSENT, row: bit(13) },
+    export: ExportFields { compressed: ABSENT, valid_mask: ABSENT },
     waits: WaitFields { vm: Split(Field(10, 6), ABSENT), exp: Field(0, 3), lgkm: Field(4, 6) },
     messages: &[
         (Message::TessFactors, 2),

@@ -517,6 +517,7 @@ impl Printer<'_, '_> {
             (fields.done, "done"),
             (fields.compressed, "compr"),
             (fields.valid_mask, "vm"),
+            (self.instruction.opcode == Opcode::ExpRow, "row_en"),
         ])
     }
 }

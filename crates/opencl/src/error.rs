@@ -25,7 +25,9 @@ impl From<scoria_winsys::Error> for Error {
         Error(match error {
             OutOfHostMemory | MapFailed | TooManyFiles => CL_OUT_OF_HOST_MEMORY,
             // OpenCL has no code for a lost device, and every call may return this one.
-            OutOfDeviceMemory | AddressTaken | InvalidHandle | NotPermitted | DeviceLost => CL_OUT_OF_RESOURCES,
+            OutOfDeviceMemory | AddressTaken | InvalidHandle | NotPermitted | DeviceLost => {
+                CL_OUT_OF_RESOURCES
+            }
         })
     }
 }

@@ -21,7 +21,7 @@ use scoria_hw::pm4::{self, GcrControl, Marker, PwsCounter, PwsStage, Trace};
 use scoria_hw::{regs, sdma};
 use scoria_isa::{Instruction, Isa, WaveSize};
 
-pub use touch::{Caches, Invocations, Overrun, Source, Span, Spread, Stored, Unit, Verb};
+pub use touch::{Caches, Invocations, Overrun, Section, Source, Span, Spread, Stored, Unit, Verb};
 
 pub trait Observer: Send {
     fn observe(&mut self, event: Event<'_>);
@@ -61,6 +61,8 @@ pub enum Event<'a> {
     Begin(Operation),
     End,
 
+    /// Within a draw, the command processor starts on the meshes of another task workgroup.
+    TaskEntry,
     /// The geometry engine hands a group of shaders so much.
     Geometry {
         vertices: usize,
@@ -135,9 +137,11 @@ pub enum Event<'a> {
     PrefetcherCaughtUp,
     /// As part of another packet, earlier transfers have been waited for.
     TransfersEnded,
+    /// The firmware has learnt how far the other ring of its gang has come with their task entries.
+    Handover,
     /// The ring has begun, or has ceased, to poll memory.
     Polling(bool),
-    /// This thread has done its part of the present packet.
+    /// This thread has done its part of the present packet, or of as much as another ring is about to hear of.
     Drain,
     /// All the threads have, and this one has been the last. The packet's touches are an *operation*.
     Retire(Packet),

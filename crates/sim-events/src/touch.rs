@@ -12,6 +12,8 @@ pub enum Unit {
     Geometry,
     Pixel,
     Color,
+    /// The scan converter, as it reads an image of shading rates.
+    ShadingRate,
     Depth,
     Dma,
     /// An event that writes the counters of a query.
@@ -71,6 +73,16 @@ pub enum Verb {
     Atomic,
 }
 
+/// Where an ordered pixel wave is, seen from the section in which it follows the earlier waves that
+/// cover its pixels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Section {
+    Before,
+    Inside,
+    /// It has left, or is no such wave.
+    Outside,
+}
+
 /// Who makes an access, and how.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Source {
@@ -82,6 +94,7 @@ pub struct Source {
     pub is_coherent: bool,
     /// An atomic that adds or subtracts.
     pub accumulates: bool,
+    pub section: Section,
     /// The address of a shader's instruction.
     pub instruction: Option<u64>,
 }
@@ -89,8 +102,13 @@ pub struct Source {
 impl Source {
     /// An access by a fixed function, straight to GL2.
     pub const fn new(unit: Unit, verb: Verb) -> Source {
-        let caches = Caches::empty();
-        Source { unit, verb, caches, is_coherent: false, accumulates: false, instruction: None }
+        let (caches, section, instruction) = (Caches::empty(), Section::Outside, None);
+        Source { unit, verb, caches, is_coherent: false, accumulates: false, section, instruction }
+    }
+
+    /// Whether this follows `earlier`, if both are for one pixel.
+    pub fn is_interlocked_after(&self, earlier: &Source) -> bool {
+        self.section == Section::Inside && earlier.section != Section::Outside
     }
 }
 

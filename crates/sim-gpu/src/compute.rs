@@ -1,6 +1,7 @@
 //! Compute dispatch: a grid of workgroups, each a few waves.
 
 use std::array::from_fn;
+use std::ops::Range;
 
 use scoria_sim_events::{Event, Invocations};
 use scoria_sim_lanes::{Lanes, each, first_lanes, merge};
@@ -14,7 +15,7 @@ use crate::state::Dispatch;
 /// Small groups are handed to workers in runs of about this many threads.
 const THREADS_PER_TASK: u64 = 512;
 /// The bits of each local id, where they share a VGPR.
-const PACKED_ID_BITS: usize = 10;
+pub const PACKED_ID_BITS: usize = 10;
 
 struct Launcher<'a> {
     state: &'a Dispatch<'a>,
@@ -47,9 +48,16 @@ impl Layout {
     }
 }
 
-pub fn dispatch(engine: &mut Engine, state: &Dispatch) -> Result<(), Fault> {
-    let extent: [u64; 3] = from_fn(|axis| (state.end[axis] - state.start[axis]).into());
-    let groups = (extent[0] * extent[1]).saturating_mul(extent[2]);
+/// The id of the workgroup that is at `index` in a grid, row by row.
+#[inline]
+pub fn id_in_grid(index: u64, extent: [u64; 3]) -> [u32; 3] {
+    let row = index / extent[0];
+    [index % extent[0], row % extent[1], row / extent[1]].map(|at| at as u32)
+}
+
+/// Runs the workgroups that have these indices in the grid.
+pub fn dispatch(engine: &mut Engine, state: &Dispatch, part: Range<u64>) -> Result<(), Fault> {
+    let (extent, groups) = (state.extent(), part.end - part.start);
     let threads: u32 = state.size.iter().product();
     let stage = Stage::new(engine.first(), &state.shader, threads as usize)?;
     let launcher = Launcher { state, full: Layout::new(state, state.size, stage.lanes), stage };
@@ -59,10 +67,8 @@ pub fn dispatch(engine: &mut Engine, state: &Dispatch) -> Result<(), Fault> {
     engine.spread(&[groups.div_ceil(per_task)], launcher.stage.sharing(), &|worker, tasks| {
         let mut partial = Layout::new(state, [0; 3], launcher.stage.lanes);
         for index in tasks.flat_map(|task| task * per_task..groups.min((task + 1) * per_task)) {
-            let index = shuffled(index);
-            let row = index / extent[0];
-            let offset = [index % extent[0], row % extent[1], row / extent[1]];
-            let id = from_fn(|axis| state.start[axis] + offset[axis] as u32);
+            let offset = id_in_grid(part.start + shuffled(index), extent);
+            let id = from_fn(|axis| state.start[axis] + offset[axis]);
             launcher
                 .run_group(worker, id, &mut partial)
                 .map_err(|fault| fault.within(format_args!("workgroup {id:?}")))?;

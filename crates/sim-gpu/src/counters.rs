@@ -52,11 +52,13 @@ counters! {
     /// Samples that passed the depth and stencil tests.
     passed_samples,
     compute_invocations,
+    mesh_invocations,
+    mesh_primitives,
 }
 
 impl Stats {
     /// The counters in the order in which `SAMPLE_PIPELINESTAT` writes them. The last three, which
-    /// only some chips write, count mesh and task shaders.
+    /// only some chips write, count mesh and task shaders. A compute ring counts the latter as its own.
     pub(crate) fn pipeline_statistics(&self) -> [u64; 14] {
         [
             self.pixel_invocations,
@@ -70,8 +72,8 @@ impl Stats {
             self.patches,
             self.domain_invocations,
             self.compute_invocations,
-            0,
-            0,
+            self.mesh_invocations,
+            self.mesh_primitives,
             0,
         ]
     }

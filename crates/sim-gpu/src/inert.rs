@@ -19,31 +19,27 @@
 //!   `VGT_TESS_DISTRIBUTION`, `VGT_VERTEX_REUSE_BLOCK_CNTL`, `VGT_OUT_DEALLOC_CNTL`, `VGT_GS_PER_VS`,
 //!   `VGT_GS_PER_ES`, `VGT_ES_PER_GS`, `PA_SC_NGG_MODE_CNTL`.
 //! - Binning and the order of tiles: `PA_SC_BINNER_CNTL_1`,
-//!   `PA_SC_BINNER_CNTL_2`, `PA_SC_TILE_STEERING_OVERRIDE`, `PA_SC_SHADER_CONTROL`, `DB_DFSM_CONTROL`.
+//!   `PA_SC_BINNER_CNTL_2`, `PA_SC_TILE_STEERING_OVERRIDE`, `DB_DFSM_CONTROL`.
 //! - How many primitives and vertices pass in a clock: `PA_RATE_CNTL`.
-//! - Caches: `CB_RMI_GL2_CACHE_CONTROL`, `DB_RMI_L2_CACHE_CONTROL`, `CP_COHER_START_DELAY`.
+//! - Caches: `CB_RMI_GL2_CACHE_CONTROL`, `DB_RMI_L2_CACHE_CONTROL`, `CP_COHER_START_DELAY`,
+//!   `PA_SC_VRS_RATE_CACHE_CNTL`.
 //!
 //! # They let the chip skip work that would not show, if set truthfully
 //!
 //! - `PA_SU_PRIM_FILTER_CNTL`, `PA_SU_SMALL_PRIM_FILTER_CNTL`, `SX_PS_DOWNCONVERT_CONTROL`,
 //!   `SX_BLEND_OPT_EPSILON`, `SX_BLEND_OPT_CONTROL`, `SX_MRT_BLEND_OPT`.
-//! - `DB_VRS_OVERRIDE_CNTL` and `PA_CL_VRS_CNTL`: RADV overrides the shading rate for shaders whose
-//!   inputs are all flat. A rate from a draw or a vertex is a fault.
 //! - `PA_SU_HARDWARE_SCREEN_OFFSET` centres the chip's range of coordinates; ours is wide enough.
 //!
 //! # They tune compression, and here only a key says that a tile is compressed
 //!
 //! - DCC: `CB_DCC_CONTROL`, `CB_FDCC_CONTROL`.
-//! - HTILE: `DB_HTILE_SURFACE`, `DB_RENDER_OVERRIDE2`, `DB_SRESULTS_COMPARE_STATE0`,
+//! - HTILE: `DB_RENDER_OVERRIDE2`, `DB_SRESULTS_COMPARE_STATE0`,
 //!   `DB_SRESULTS_COMPARE_STATE1`, `DB_PRELOAD_CONTROL`.
 //!
 //! # They belong to a feature that is a fault when it is switched on
 //!
 //! - 16 samples: `PA_SC_CENTROID_PRIORITY_1`.
-//! - A shading rate image: `PA_SC_VRS_RATE_BASE`, `PA_SC_VRS_RATE_BASE_EXT`, `PA_SC_VRS_RATE_SIZE_XY`,
-//!   `PA_SC_VRS_RATE_CACHE_CNTL`.
 //! - Stereo rendering: `PA_STEREO_CNTL`.
-//! - Conservative rasterisation: `PA_SU_OVER_RASTERIZATION_CNTL`.
 //!
 //! # Drivers only ever clear them
 //!

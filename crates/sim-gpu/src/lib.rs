@@ -8,6 +8,7 @@ mod compute;
 mod counters;
 mod cp;
 mod engine;
+mod gang;
 mod geometry;
 mod inert;
 mod pixel;
@@ -32,6 +33,7 @@ use scoria_sim_mem::{Fault, Memory};
 use scoria_sim_shader::{Cores, Group};
 
 pub use counters::Stats;
+pub use gang::Gang;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Options {
@@ -74,6 +76,7 @@ pub struct Job<'a> {
     pub has_ordered_append: bool,
     /// Once set, the job ends soon with a `Cancelled` fault.
     pub cancel: &'a AtomicBool,
+    pub gang: &'a Gang,
     pub inspector: &'a dyn Inspector,
 }
 

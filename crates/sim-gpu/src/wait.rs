@@ -8,6 +8,8 @@ use scoria_sim_mem::Fault;
 
 use crate::Job;
 
+const LONGEST_SLEEP: Duration = Duration::from_millis(1);
+
 /// The test of a value's masked bits against the reference.
 pub fn test(function: WaitFunction, reference: u32, mask: u32) -> Result<Test, Fault> {
     Ok(Test { compare: comparison(function)?, reference, mask })
@@ -26,7 +28,8 @@ fn comparison(function: WaitFunction) -> Result<fn(&u32, &u32) -> bool, Fault> {
     })
 }
 
-/// Repeats `is_done` for at most `limit`, which is how long Linux lets a job of the ring run.
+/// Repeats `is_done` for at most `limit`, which is how long Linux lets a job of the ring run. The time
+/// in which another job of its gang works does not count, since that is long only here.
 pub fn poll(
     job: &Job,
     limit: Duration,
@@ -36,21 +39,33 @@ pub fn poll(
     if is_done()? {
         return Ok(());
     }
-    let (since, mut observer) = (Instant::now(), job.inspector.observer());
-    observer.observe(Event::Polling(true));
-    let mut repeat = || loop {
-        job.check_cancel()?;
-        let waited = since.elapsed();
-        if waited > limit {
-            let message = format!("waited {limit:?} for a value at {address:#x}");
-            return Err(Fault::hang(message).about(address));
+    let (start, mut observer) = (Instant::now(), job.inspector.observer());
+    let (mut idle_since, mut is_announced) = (start, false);
+    let result = job.gang.rest(|| {
+        loop {
+            job.check_cancel()?;
+            if job.gang.has_failed() {
+                return Err(Fault::cancelled());
+            }
+            if job.gang.is_working() {
+                idle_since = Instant::now();
+            }
+            let idle = idle_since.elapsed();
+            if idle > limit {
+                let message = format!("waited {limit:?} for a value at {address:#x}");
+                return Err(Fault::hang(message).about(address));
+            }
+            // Two rings may both be asleep when one already has its value.
+            if !is_announced && (!job.gang.has_several() || idle > 4 * LONGEST_SLEEP) {
+                observer.observe(Event::Polling(true));
+                is_announced = true;
+            }
+            std::thread::sleep((start.elapsed() / 8).min(LONGEST_SLEEP));
+            if is_done()? {
+                return Ok(());
+            }
         }
-        std::thread::sleep((waited / 8).min(Duration::from_millis(1)));
-        if is_done()? {
-            return Ok(());
-        }
-    };
-    let result = repeat();
+    });
     observer.observe(Event::Polling(false));
     result
 }

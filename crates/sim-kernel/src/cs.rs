@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use bytemuck::Pod;
-use scoria_sim_gpu::Ib;
+use scoria_sim_gpu::{Gang, Ib};
 use scoria_sim_mem::{Memory, PAGE_SIZE, Pages};
 use scoria_uapi::sync_file::{DMA_BUF_SYNC_READ, DMA_BUF_SYNC_WRITE};
 use scoria_uapi::{Errno, Union, amdgpu};
@@ -107,6 +107,7 @@ impl File {
         let has_ordered_append =
             listed.iter().any(|buffer| buffer.created.domains & amdgpu::GEM_DOMAIN_OA != 0);
         let leader_index = gang.range(..leader).count();
+        let members = Arc::new(Gang::new(gang.len()));
         let job = |(ring, ibs)| {
             let (memory, dependencies) = (memory.clone(), dependencies.clone());
             (
@@ -115,6 +116,7 @@ impl File {
                     memory,
                     ibs,
                     has_ordered_append,
+                    gang: members.clone(),
                     dependencies,
                     earlier: Fence::default(),
                     user_fence: user_fence.take_if(|_| ring == leader),

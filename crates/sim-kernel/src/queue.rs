@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering, fence};
 use std::sync::{Arc, mpsc};
 use std::thread::JoinHandle;
 
-use scoria_sim_gpu::{Ib, Ring, RingKind};
+use scoria_sim_gpu::{Gang, Ib, Ring, RingKind};
 use scoria_sim_mem::{Access, FaultKind, Memory, PAGE_SIZE, Pages, Window};
 use scoria_uapi::{Errno, amdgpu};
 
@@ -24,6 +24,7 @@ pub(crate) struct Job {
     pub memory: Memory,
     pub ibs: Vec<Ib>,
     pub has_ordered_append: bool,
+    pub gang: Arc<Gang>,
     /// What the program has asked it to wait for.
     pub dependencies: Fence,
     /// The jobs before it on the rings of its gang. They order nothing, since on silicon it may
@@ -159,9 +160,9 @@ impl Worker {
         self.device.jobs_held_outside.fetch_sub(is_held, Ordering::Relaxed);
         let skipped = self.guilty.load(Ordering::Acquire) || is_closing();
         let checked = self.progress.checked.begin(job.memory.clone(), job.dependencies.jobs());
-        if !skipped && !self.run(&job, &checked) {
-            self.guilty.store(true, Ordering::Release);
-        }
+        let has_faulted = !skipped && !self.run(&job, &checked);
+        self.guilty.fetch_or(has_faulted, Ordering::Release);
+        job.gang.leave(skipped || has_faulted);
         job.user_fence.iter().for_each(|(pages, _)| checked.signal_in(pages));
         checked.end(sequence);
         if let Some((pages, offset)) = job.user_fence {
@@ -181,6 +182,7 @@ impl Worker {
             ibs: &job.ibs,
             has_ordered_append: job.has_ordered_append,
             cancel: &self.device.closing,
+            gang: &job.gang,
             inspector: checked,
         };
         // After a panic the context is guilty, so the ring's state is never used again.

@@ -281,7 +281,12 @@ impl Port {
 
     /// Notes an access to the key of a tile.
     pub fn note_key(&mut self, address: u64) {
-        self.note_with(|source| Event::Span(source, key(address)));
+        self.note_fetch(address, 1);
+    }
+
+    /// Notes an access to bytes of which any may go unused.
+    pub fn note_fetch(&mut self, address: u64, length: usize) {
+        self.note_with(|source| Event::Span(source, Span { length, ..key(address) }));
     }
 
     /// Notes that a texture unit reads the key of a tile for the watched source.

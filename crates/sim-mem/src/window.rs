@@ -131,6 +131,9 @@ impl Window {
     pub(crate) fn update(&self, va: u64, is_wide: bool, new: impl Fn(u64) -> u64) -> Option<u64> {
         let size = if is_wide { 8 } else { 4 };
         let pointer = self.pointer(va, size, Access::Write).filter(|it| it.addr() % size == 0)?;
+        if self.pages.residence.is_stand_in {
+            return Some(0);
+        }
         // SAFETY: as in `load`, and the word is aligned.
         Some(unsafe { racy::update(pointer, is_wide, new) })
     }

@@ -11,6 +11,7 @@ use scoria_sim_mem::Fault;
 
 use crate::alu::Mode;
 use crate::execute::{Execution, Flow};
+use crate::interlock::Interlock;
 use crate::program::{Line, branch_target};
 use crate::registers::{Registers, scalar};
 use crate::wave::State;
@@ -34,6 +35,9 @@ impl Execution<'_> {
                 fence(Ordering::Release);
             }
             SEndpgm | SEndpgmOrderedPsDone => {
+                if instruction.opcode == SEndpgmOrderedPsDone {
+                    wave.leave_section()?;
+                }
                 wave.state = State::Ended;
                 if self.cores.options.strict {
                     self.check_end(wave)?;
@@ -52,6 +56,11 @@ impl Execution<'_> {
                 }
             }
             SSleep => return Ok(Flow::Pause),
+            SWaitEvent => {
+                const DONT_WAIT_EXPORT_READY: u16 = 1;
+                let waits = instruction.immediate() & DONT_WAIT_EXPORT_READY == 0;
+                wave.interlock.iter_mut().filter(|_| waits).for_each(Interlock::enter);
+            }
             SSendmsg => self.send(instruction.immediate(), wave)?,
             SSendmsgRtnB32 | SSendmsgRtnB64 => self.ask(instruction, &mut wave.registers)?,
             SGetregB32 | SSetregB32 | SSetregImm32B32 => hardware_register(instruction, wave)?,
@@ -65,7 +74,9 @@ impl Execution<'_> {
 
     fn check_end(&self, wave: &Wave) -> Result<(), Fault> {
         wave.exports.check_complete(self.launch.kind)?;
-        if self.cores.card.chip.bugs().attribute_stores_need_wait {
+        wave.interlock.as_ref().map_or(Ok(()), Interlock::check_end)?;
+        // RADV's mesh shaders wait only for the attributes that they also export, and pass on real cards.
+        if self.cores.card.chip.bugs().attribute_stores_need_wait && self.rows.is_empty() {
             wave.stores.check_attributes()?;
         }
         wave.stores.check_before_pixels(wave.exports.has_parameters())
@@ -101,7 +112,10 @@ impl Execution<'_> {
                 return wave.stores.check_dealloc();
             }
             Some(Message::FreeVgprs) => return Ok(()),
-            Some(Message::GsAllocReq) if strict && !wave.exports.is_empty() => {
+            Some(Message::OrderedPsDone) => return wave.leave_section(),
+            Some(Message::GsAllocReq)
+                if strict && !self.rows.get(wave.index).unwrap_or(&wave.exports).is_empty() =>
+            {
                 return Err(Fault::strict("alloc-request", "GS_ALLOC_REQ comes after an export"));
             }
             Some(message) => message,
@@ -131,12 +145,13 @@ fn hardware_register(instruction: &Instruction, wave: &mut Wave) -> Result<(), F
     let mut mode = wave.registers.mode.bits();
     // A wave takes one cycle for each instruction.
     let mut cycles = wave.executed as u32 % (1 << 20);
-    let register = match field.id {
-        HardwareRegister::MODE => &mut mode,
-        HardwareRegister::FLAT_SCRATCH_LO => &mut wave.flat_scratch[0],
-        HardwareRegister::FLAT_SCRATCH_HI => &mut wave.flat_scratch[1],
-        HardwareRegister::SHADER_CYCLES if reads => &mut cycles,
-        id => return Err(Fault::unmodelled(format!("hardware register {id}"))),
+    let register = match (field.id, &mut wave.interlock) {
+        (HardwareRegister::MODE, _) => &mut mode,
+        (HardwareRegister::FLAT_SCRATCH_LO, _) => &mut wave.flat_scratch[0],
+        (HardwareRegister::FLAT_SCRATCH_HI, _) => &mut wave.flat_scratch[1],
+        (HardwareRegister::SHADER_CYCLES, _) if reads => &mut cycles,
+        (HardwareRegister::POPS_PACKER, Some(interlock)) => &mut interlock.packer,
+        (id, _) => return Err(Fault::unmodelled(format!("hardware register {id}"))),
     };
     let mask = u32::MAX >> (32 - field.bits) << field.first_bit;
     if reads {

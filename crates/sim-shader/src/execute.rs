@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use scoria_isa::{ExportTarget, Fields, Footprint, Opcode, WaitCounts};
+use scoria_isa::{Export, ExportTarget, Fields, Footprint, Instruction, Opcode, WaitCounts};
 use scoria_sim_events::Event;
 use scoria_sim_mem::{Fault, Port, translated_bits};
 
@@ -14,7 +14,7 @@ use crate::unwaited::Unwaited;
 use crate::waits::Issue;
 use crate::wave::State;
 use crate::work::Meter;
-use crate::{Cores, Launch, Program, Wave};
+use crate::{Cores, Exports, Launch, Program, Wave};
 
 /// A wave gives way after this much work, since it may be spinning on another's store.
 const TURN_WORK: u64 = 1 << 19;
@@ -30,6 +30,8 @@ pub(crate) struct Execution<'a> {
     /// `None` unless `strict` is on and there are several waves.
     pub unwaited: Option<&'a mut Unwaited>,
     pub ordered: Ordered,
+    /// Where exports go by rows, what has gone to each. Otherwise there are none.
+    pub rows: &'a mut [Exports],
     /// The programs that waves have jumped to.
     pub parts: Vec<Arc<Program>>,
     pub work: Meter,
@@ -52,7 +54,11 @@ impl Execution<'_> {
             let program = part.as_deref().unwrap_or(&self.launch.program);
             self.port.tell(|| Event::Turn { wave: wave.index, code: program.for_observers() });
             let jump = self.run(program, wave, turn_end).map_err(|fault| program.blame(fault))?;
-            let Some(va) = jump.map(translated_bits) else { return Ok(()) };
+            let Some(va) = jump.map(translated_bits) else {
+                let waiting = wave.interlock.as_mut().filter(|_| wave.state == State::Running);
+                let paused = waiting.map_or(Ok(()), |it| it.pause(&mut wave.registers));
+                return paused.map_err(|fault| program.blame(fault));
+            };
             let index = match self.parts.iter().position(|part| part.va() == va) {
                 Some(index) => index,
                 None => {
@@ -251,26 +257,49 @@ impl Execution<'_> {
                 Some(decoded) => self.image(instruction, fields, decoded, &mut wave.registers)?,
                 None => self.intersect_rays(instruction, fields, &mut wave.registers)?,
             },
-            &Fields::Export(mut fields) => {
-                let features = self.cores.isa.features();
-                fields.valid_mask |= fields.done && !features.valid_mask_bit;
-                if self.cores.options.strict {
-                    wave.exports.check_next(self.launch.kind, fields)?;
-                    if features.ordered_pixel_exports {
-                        wave.exports.check_order(fields)?;
-                    }
-                    wave.stores.pass_export(
-                        fields.done && matches!(fields.target, ExportTarget::Position(_)),
-                    );
-                }
-                wave.exports.record(&wave.registers, instruction, fields);
-            }
+            &Fields::Export(fields) => self.export(instruction, fields, wave)?,
             // Its steps have loaded it.
             Fields::Ldsdir(_) if instruction.opcode == Opcode::LdsParamLoad => {}
             Fields::Ldsdir(_) => self.load_direct(instruction, &mut wave.registers)?,
             _ => return self.control(line, wave),
         }
         Ok(Flow::Next)
+    }
+
+    #[inline]
+    fn export(
+        &mut self,
+        instruction: &Instruction,
+        mut fields: Export,
+        wave: &mut Wave,
+    ) -> Result<(), Fault> {
+        let features = self.cores.isa.features();
+        fields.valid_mask |= fields.done && !features.valid_mask_bit;
+        if fields.done
+            && wave.interlock.is_some()
+            && self.cores.card.generation().features().ordered_pixels_wait_for_event
+        {
+            wave.leave_section()?;
+        }
+        let exports = match instruction.opcode {
+            Opcode::ExpRow => {
+                let row = wave.registers.scalar(scalar::M0);
+                let missing =
+                    || Fault::illegal(format!("the workgroup has no row {row} to export to"));
+                self.rows.get_mut(row as usize).ok_or_else(missing)?
+            }
+            _ => self.rows.get_mut(wave.index).unwrap_or(&mut wave.exports),
+        };
+        if self.cores.options.strict {
+            exports.check_next(self.launch.kind, fields)?;
+            if features.ordered_pixel_exports {
+                exports.check_order(fields)?;
+            }
+            wave.stores
+                .pass_export(fields.done && matches!(fields.target, ExportTarget::Position(_)));
+        }
+        exports.record(&wave.registers, instruction, fields);
+        Ok(())
     }
 }
 

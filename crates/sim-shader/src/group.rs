@@ -13,7 +13,7 @@ use crate::memory::{ImageUnit, Ordered};
 use crate::unwaited::Unwaited;
 use crate::watchdog::Watch;
 use crate::wave::State;
-use crate::{Cores, Program, Watchdog, Wave};
+use crate::{Cores, Exports, Program, Watchdog, Wave};
 
 /// The hardware stage that a wave runs as, which decides what it must export and send.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -97,6 +97,9 @@ pub struct Group {
     unwaited: Unwaited,
     ordered_id: Option<u32>,
     is_allocated: bool,
+    /// The first `row_count` take the exports while the waves run.
+    rows: Vec<Exports>,
+    row_count: usize,
 }
 
 impl Group {
@@ -127,6 +130,7 @@ impl Group {
             self.waves.extend((self.waves.len()..wave_count).map(Wave::new));
         }
         (self.wave_count, self.ordered_id, self.is_allocated) = (wave_count, None, false);
+        self.row_count = 0;
         self.waves[..wave_count].iter_mut().for_each(|wave| wave.begin(launch));
         if let Some(chance) = &mut self.chance {
             chance.begin(launch, is_new, &mut self.waves[..wave_count], &mut self.lds);
@@ -141,6 +145,27 @@ impl Group {
     /// The NGG group that has begun got its export space at launch, and must not ask for any.
     pub fn expect_no_allocation(&mut self) {
         self.is_allocated = true;
+    }
+
+    /// Lets the waves of the mesh workgroup that has begun export for each other, and for waves that
+    /// it lacks, up to so many `rows`. Once it has run, each row's exports are those of the wave with that number.
+    pub fn export_by_rows(&mut self, rows: usize) {
+        self.rows.resize_with(self.rows.len().max(rows), Exports::default);
+        self.rows.iter_mut().for_each(Exports::clear);
+        self.row_count = rows;
+    }
+
+    #[cold]
+    fn hand_out_rows(&mut self, strict: bool) -> Result<(), Fault> {
+        self.waves.extend((self.waves.len()..self.row_count).map(Wave::new));
+        self.wave_count = self.row_count;
+        for (wave, row) in self.waves.iter_mut().zip(&mut self.rows[..self.row_count]) {
+            std::mem::swap(&mut wave.exports, row);
+            if strict {
+                wave.exports.check_complete(Kind::Ngg)?;
+            }
+        }
+        Ok(())
     }
 
     #[inline]
@@ -168,7 +193,12 @@ impl Group {
         let mut watch = watchdog.watch(cores.options.work_limit(program), program.has_loop());
         let work = self.take_turns(cores, port, &mut watch);
         watch.end(work.as_ref().copied());
-        work.map(|_| self.waves[..self.wave_count].iter().map(|wave| wave.executed).sum())
+        let executed =
+            work.map(|_| self.waves[..self.wave_count].iter().map(|wave| wave.executed).sum())?;
+        if self.row_count != 0 {
+            self.hand_out_rows(cores.options.strict)?;
+        }
+        Ok(executed)
     }
 
     /// Gives the work that the waves did.
@@ -198,6 +228,7 @@ impl Group {
             images,
             unwaited,
             ordered: Ordered { id: self.ordered_id, is_holding: false },
+            rows: &mut self.rows[..self.row_count],
             parts: Vec::new(),
             work: Default::default(),
         };

@@ -29,6 +29,7 @@ pub(crate) mod scalar {
     pub const ZERO: u8 = 128;
     /// Take results that nothing reads.
     pub const SINK: u8 = 144;
+    pub const EXITING_WAVE: u8 = 239;
     pub const VCCZ: u8 = 251;
     pub const EXECZ: u8 = 252;
     pub const SCC: u8 = 253;

@@ -37,6 +37,11 @@ impl Stores {
         self.last[kind as usize].map(|store| store.va)
     }
 
+    /// The address of one that other waves are to see, and that has not ended.
+    pub fn any_in_flight(&self) -> Option<u64> {
+        self.in_flight(Store::Plain).or(self.in_flight(Store::Other))
+    }
+
     #[inline]
     pub fn issue(&mut self, kind: Store, lanes: u64, va: u64) {
         self.issued = self.issued.wrapping_add(1);

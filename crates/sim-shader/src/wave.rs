@@ -3,9 +3,11 @@
 use scoria_isa::{Entry, Message};
 use scoria_sim_events::Caches;
 use scoria_sim_lanes::Lanes;
+use scoria_sim_mem::Fault;
 
 use crate::alu::Mode;
 use crate::hazards::Followed;
+use crate::interlock::{Interlock, Overlap};
 use crate::registers::Registers;
 use crate::stores::Stores;
 use crate::unread::Unread;
@@ -75,6 +77,7 @@ pub struct Wave {
     pub(crate) has_freed_vgprs: bool,
     pub(crate) exports: Exports,
     pub(crate) messages: Vec<Sent>,
+    pub(crate) interlock: Option<Interlock>,
 }
 
 impl Wave {
@@ -95,6 +98,7 @@ impl Wave {
             has_freed_vgprs: false,
             exports: Exports::default(),
             messages: Vec::new(),
+            interlock: None,
         }
     }
 
@@ -115,6 +119,7 @@ impl Wave {
         self.invalidated = Caches::empty();
         self.exports.clear();
         self.messages.clear();
+        self.interlock = None;
         let mode = u32::from(launch.float_mode)
             | u32::from(launch.dx10_clamp) << 8
             | u32::from(launch.ieee) << 9;
@@ -155,6 +160,15 @@ impl Wave {
     #[inline]
     pub fn set_scratch_base(&mut self, va: u64) {
         self.flat_scratch = bytemuck::cast(va);
+    }
+
+    /// Makes the pixel wave that has begun an ordered one.
+    pub fn order(&mut self, overlap: Overlap) {
+        self.interlock = Some(Interlock::new(overlap, &mut self.registers));
+    }
+
+    pub(crate) fn leave_section(&mut self) -> Result<(), Fault> {
+        self.interlock.as_mut().map_or(Ok(()), |interlock| interlock.leave(&self.stores))
     }
 
     pub fn interpolants_mut(&mut self) -> &mut Interpolants {

@@ -108,7 +108,7 @@ impl Stored {
         Ok(addressers.into_iter().map(level).collect())
     }
 
-    pub(crate) fn address(&self, [x, y, slice, sample]: Position) -> u64 {
+    pub fn address(&self, [x, y, slice, sample]: Position) -> u64 {
         self.address.wrapping_add(self.addresser.offset(x, y, slice, sample))
     }
 

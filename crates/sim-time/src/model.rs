@@ -132,6 +132,7 @@ impl Observer for Model {
                 steps.push(Step::Operation(Box::new(Finished { operation, work, command, label })));
             }
 
+            Event::TaskEntry => work.task_entries += 1,
             Event::Geometry { vertices, primitives } => {
                 work.assembled += vertices.max(primitives.div_ceil(2)) as u64;
             }

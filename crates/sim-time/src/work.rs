@@ -114,6 +114,8 @@ pub struct Work {
     pub residence: Latency,
     /// By [`Stage`](scoria_sim_events::Stage).
     pub groups: [Groups; 4],
+    /// The task workgroups whose meshes the command processor launches, each as a draw.
+    pub task_entries: u64,
     /// Vertices, or pairs of primitives, that the geometry engine hands to shaders.
     pub assembled: u64,
     pub primitives: u64,
@@ -144,7 +146,7 @@ impl Work {
         let (traffic, bytes) = (&self.traffic, |volume: Volume| volume.bytes(assumed));
         let infinity = if hardware.infinity_bytes == 0 { 0.0 } else { bytes(traffic.beyond_l2) };
         let busy = [
-            ("command processor", assumed[OperationCycles]),
+            ("command processor", self.task_entries.max(1) as f64 * assumed[OperationCycles]),
             ("DMA", self.dma_bytes[0].max(self.dma_bytes[1]) as f64 / assumed[DmaBytes]),
             ("geometry engine", self.assembled as f64 * assumed[VertexCycles] / engines),
             ("primitive set-up", self.primitives as f64 * assumed[PrimitiveCycles] / engines),

@@ -161,7 +161,8 @@ impl Capture {
             Checker::new(Policy::default(), None, move |entry| sender.send(entry.clone()).unwrap());
         let queue = checker.add_queue("the graphics queue".into(), Default::default());
         let inspector = queue.begin(memory.clone(), std::iter::empty());
-        let job = Job { memory, ibs: &self.ibs, has_ordered_append, cancel, inspector: &inspector };
+        let (ibs, gang) = (&self.ibs, &scoria_sim_gpu::Gang::new(1));
+        let job = Job { memory, ibs, has_ordered_append, cancel, gang, inspector: &inspector };
         let outcome =
             gpu.ring(RingKind::Graphics).run(&job).inspect_err(|fault| inspector.fail(fault));
         inspector.end(1);

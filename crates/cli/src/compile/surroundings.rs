@@ -91,7 +91,9 @@ fn kind(descriptor: ResourceKind) -> DescriptorKind {
         ResourceKind::UniformTexelBuffer => DescriptorKind::UniformTexelBuffer,
         ResourceKind::StorageTexelBuffer => DescriptorKind::StorageTexelBuffer,
         ResourceKind::UniformBuffer => DescriptorKind::UniformBuffer,
-        ResourceKind::StorageBuffer | ResourceKind::AccelerationStructure => DescriptorKind::StorageBuffer,
+        ResourceKind::StorageBuffer | ResourceKind::AccelerationStructure => {
+            DescriptorKind::StorageBuffer
+        }
         ResourceKind::InputAttachment => DescriptorKind::InputAttachment,
     }
 }

@@ -425,7 +425,7 @@ impl Exports {
     fn pass(&mut self, next: &Issue) {
         let immediate = next.instruction.immediate();
         match next.instruction.opcode {
-            Exp => self.is_open = true,
+            Exp | ExpRow => self.is_open = true,
             SSetprio => {
                 if self.is_open {
                     (self.is_open, self.is_unwaited, self.nops_left) = (false, true, 2);

@@ -194,7 +194,9 @@ fn lacks_export_priority(state: &InFlight, next: &Instruction) -> Option<Cure> {
     let lowers = opcode == SSetprio && next.immediate() == 0;
     let ends = matches!(opcode, SEndpgm | SEndpgmOrderedPsDone);
     match () {
-        _ if exports.is_open && opcode != Exp && !lowers => Some(Cure::Priority(0)),
+        _ if exports.is_open && !matches!(opcode, Exp | ExpRow) && !lowers => {
+            Some(Cure::Priority(0))
+        }
         _ if lowers || opcode == SNop || is_wait(opcode) => None,
         _ if exports.is_unwaited && !ends => Some(Cure::ExportsEnd),
         _ if exports.nops_left > 0 => Some(Cure::WaitStates(1)),

@@ -124,7 +124,9 @@ impl Pipe {
     /// A shader of `unit` that heeds PWS is launched, which holds up all that comes after it too.
     pub fn launch(&self, progress: &mut Progress, unit: Unit) {
         let held: &[Unit] = match unit {
-            Unit::Geometry => &[Unit::Geometry, Unit::Depth, Unit::Pixel, Unit::Color],
+            Unit::Geometry => {
+                &[Unit::Geometry, Unit::ShadingRate, Unit::Depth, Unit::Pixel, Unit::Color]
+            }
             Unit::Pixel => &[Unit::Pixel, Unit::Color],
             _ => &[unit],
         };

@@ -36,7 +36,11 @@ impl Actor {
     /// What must be waited for. Reads leave nothing to flush, so they end with their pixels.
     fn awaited(&self) -> Unit {
         match self.source {
-            Source { unit: Unit::Color | Unit::Depth, verb: Verb::Read, .. } => Unit::Pixel,
+            Source {
+                unit: Unit::Color | Unit::ShadingRate | Unit::Depth,
+                verb: Verb::Read,
+                ..
+            } => Unit::Pixel,
             source => source.unit,
         }
     }
@@ -72,7 +76,8 @@ fn is_in_order(earlier: &Source, later: &Source) -> bool {
         (Dma, Dma) => later.verb != Verb::Read,
         (Compute | Geometry | Pixel, Release) => true,
         // Primitives are rasterised in order, and a pixel's exports reach the blocks in order.
-        (Geometry, Pixel | Color | Depth) => true,
+        (Geometry | ShadingRate, Pixel | Color | Depth) => true,
+        (Pixel, Pixel) => later.is_interlocked_after(earlier),
         (Pixel | Depth, Color) | (Pixel, Depth) => earlier.verb == Verb::Read,
         _ => false,
     }

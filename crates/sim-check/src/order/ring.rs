@@ -75,6 +75,7 @@ impl Ring {
             Event::Wait(Wait::Value(address, test)) => {
                 return !pipe.await_write(progress, address, test);
             }
+            Event::Handover => return true,
             Event::Wait(Wait::Counted { stage, counter, later }) => {
                 match (pipe.counted(counter, later), stage) {
                     (Some(passed), PwsStage::PFP | PwsStage::ME) => progress.merge(&passed),

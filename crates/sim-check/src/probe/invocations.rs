@@ -1,7 +1,7 @@
 //! What the invocations of a group do to shared memory, and to each other's bytes elsewhere.
 
 use scoria_hw::pm4::SiteMemory;
-use scoria_sim_events::{Source, Spread, Unit, Verb};
+use scoria_sim_events::{Source, Spread, Verb};
 use scoria_sim_lanes::{Lanes, ballot, vectorised};
 use scoria_sim_mem::translated_bits;
 
@@ -51,7 +51,7 @@ impl Probe {
         let is_applications =
             who.actor.exact_site().is_some_and(|it| it.memory == SiteMemory::Shared);
         // The driver's own accesses matter only where they fill the application's variables with zeros.
-        if !is_applications && (source.verb == Verb::Read || source.unit != Unit::Compute) {
+        if !is_applications && (source.verb == Verb::Read || !self.group.roster.is_workgroup()) {
             return;
         }
         let variable = who.actor.exact_site().and_then(|it| it.shared_bytes);

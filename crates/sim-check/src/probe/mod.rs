@@ -133,7 +133,7 @@ impl Probe {
             (Purpose::Work, Some(site)) if site.is_copied => Scrutiny::Copy,
             (Purpose::Work, Some(_)) => Scrutiny::Use,
             (Purpose::Work, None) => match source.unit {
-                Unit::Color | Unit::Depth | Unit::Prefetcher => Scrutiny::Use,
+                Unit::Color | Unit::ShadingRate | Unit::Depth | Unit::Prefetcher => Scrutiny::Use,
                 Unit::Dma => Scrutiny::Copy,
                 _ => Scrutiny::None,
             },

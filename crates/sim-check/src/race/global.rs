@@ -170,6 +170,12 @@ impl Backlog {
                     actor: actor.clone(),
                     invocation: group.roster.invocation(turn.wave, conflict.lane),
                 };
+                let pair = party.invocation.zip(earlier.invocation);
+                if actor.source.is_interlocked_after(&earlier.actor.source)
+                    && pair.is_some_and(|(later, earlier)| later.may_share_pixel(earlier))
+                {
+                    continue;
+                }
                 let address = Some(conflict.address.wrapping_add(entry.shift));
                 found(entry.actor, Finding { kind: Kind::Race { earlier }, party, address });
             }

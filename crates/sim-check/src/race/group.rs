@@ -15,6 +15,16 @@ pub enum Invocation {
     Vertex(u32),
 }
 
+impl Invocation {
+    /// Whether both may be fragments of one pixel. A coarse one may stand for any of its quad.
+    pub fn may_share_pixel(self, other: Invocation) -> bool {
+        let (Invocation::Pixel(own), Invocation::Pixel(other)) = (self, other) else {
+            return false;
+        };
+        own.map(|at| at / 2) == other.map(|at| at / 2)
+    }
+}
+
 impl fmt::Display for Invocation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
@@ -49,6 +59,10 @@ pub struct Roster {
 }
 
 impl Roster {
+    pub fn is_workgroup(&self) -> bool {
+        matches!(self.members, Members::Workgroup { .. })
+    }
+
     #[inline]
     pub fn invocation(&self, wave: usize, lane: usize) -> Option<Invocation> {
         let index = wave * self.wave_lanes + lane;

@@ -45,6 +45,11 @@ impl Scope {
                 by_verb(&["MEMORY_READ", "MEMORY_WRITE"]),
             ),
             (Purpose::Transfer, _) => ("a transfer", &["ALL_TRANSFER"], transfer),
+            (_, Unit::ShadingRate) => (
+                "the rasteriser",
+                &["FRAGMENT_SHADING_RATE_ATTACHMENT_KHR"],
+                &["FRAGMENT_SHADING_RATE_ATTACHMENT_READ_KHR"],
+            ),
             (_, Unit::Depth) => (
                 "the depth and stencil tests",
                 &["EARLY_FRAGMENT_TESTS", "LATE_FRAGMENT_TESTS"],

@@ -7,14 +7,14 @@ use scoria_sim_events::{Source, Unit, Verb};
 use scoria_sim_mem::Fault;
 
 use super::{Processor, body};
-use crate::geometry::{self, Draw, IndexBuffer};
+use crate::geometry::{self, Draw, IndexBuffer, Request};
 use crate::state::{Dispatch, Geometry, IndexFormat, Pipeline};
 use crate::{RingKind, compute};
 
 /// The state that packets other than register writes leave for later draws.
 #[derive(Default)]
 pub struct DrawState {
-    indirect_base: u64,
+    pub indirect_base: u64,
     indices: IndexBuffer,
     /// The context registers, decoded.
     pipeline: Option<Pipeline>,
@@ -36,6 +36,14 @@ fn decode_indirect(packet: &Packet) -> Result<pm4::DrawIndirectMulti, Fault> {
         count: 1,
         ..Default::default()
     })
+}
+
+pub(super) fn require_source(initiator: VGT_DRAW_INITIATOR, is_indexed: bool) -> Result<(), Fault> {
+    let source = if is_indexed { IndexSource::DMA } else { IndexSource::AUTO_INDEX };
+    if initiator.source_select() != source {
+        return Err(Fault::illegal(format!("this packet takes its indices from {source:?}")));
+    }
+    Ok(())
 }
 
 impl Processor<'_> {
@@ -141,7 +149,7 @@ impl Processor<'_> {
     }
 
     /// Location 0 stands for a value that the shader does not want.
-    fn set_user_data(&mut self, location: u32, value: u32) -> Result<(), Fault> {
+    pub(super) fn set_user_data(&mut self, location: u32, value: u32) -> Result<(), Fault> {
         match location & 0xffff {
             0 => Ok(()),
             offset => self.ring.registers.write(Space::Sh.address(offset), value),
@@ -154,49 +162,71 @@ impl Processor<'_> {
         index_buffer: Option<IndexBuffer>,
         initiator: VGT_DRAW_INITIATOR,
     ) -> Result<(), Fault> {
-        let source =
-            if index_buffer.is_some() { IndexSource::DMA } else { IndexSource::AUTO_INDEX };
-        if initiator.source_select() != source {
-            return Err(Fault::illegal(format!("this packet takes its indices from {source:?}")));
-        }
+        require_source(initiator, index_buffer.is_some())?;
         self.stats.draws += 1;
         if count == 0 {
             return Ok(());
         }
-        self.begin_work(true)?;
-        let ring = &mut *self.ring;
-        if ring.registers.take_context_changed() {
-            self.draws.pipeline = None;
+        self.begin_draw()?;
+        let registers = &self.ring.registers;
+        // The chip takes 0 instances for 1.
+        let instances = registers.get::<VGT_NUM_INSTANCES>().0.max(1);
+        let format = index_buffer.map(|_| IndexFormat::decode(registers)).transpose()?;
+        let indices = index_buffer.zip(format);
+        self.run_draw(&Request::Vertices(Draw { count, instances, indices }))?;
+        if let Some((IndexBuffer { address, length }, format)) = indices {
+            let bytes = count.min(length) as usize * format.bytes as usize;
+            self.port.show(Client::Stream, Transfer::Read, &[address], bytes);
+            self.port.watch(Some(Source::new(Unit::Prefetcher, Verb::Read)));
+            self.port.note(address, bytes);
         }
-        let pipeline = match &mut self.draws.pipeline {
+        self.end_work();
+        Ok(())
+    }
+
+    pub(super) fn begin_draw(&mut self) -> Result<(), Fault> {
+        self.begin_work(true)?;
+        let (ring, known) = (&mut *self.ring, &mut self.draws.pipeline);
+        let is_changed = ring.registers.take_context_changed();
+        known.take_if(|pipeline| is_changed || !pipeline.suits(&ring.registers));
+        let pipeline = match known {
             Some(pipeline) => pipeline,
             empty => {
-                empty.insert(Pipeline::decode(&ring.registers, &mut ring.surfaces, &self.port)?)
+                let (card, surfaces) = (&self.gpu.card, &mut ring.surfaces);
+                empty.insert(Pipeline::decode(&ring.registers, card, surfaces, &self.port)?)
             }
         };
-        // The chip takes 0 instances for 1.
-        let instances = ring.registers.get::<VGT_NUM_INSTANCES>().0.max(1);
-        let format = index_buffer.map(|_| IndexFormat::decode(&ring.registers)).transpose()?;
-        let draw = Draw { count, instances, indices: index_buffer.zip(format) };
-        let state = Geometry::decode(&ring.registers, &self.gpu.card, pipeline)?;
+        if self.rules.is_some()
+            && let Some((_, backend)) = &pipeline.raster
+        {
+            crate::rules::check(&[(
+                self.gpu.card.chip.bugs().coarse_pixels_hang_with_8_samples
+                    && backend.is_coarse_with(8),
+                "coarse-samples",
+                "a coarse shading rate with eight samples can hang",
+            )])?;
+        }
         self.port.announce(|| Event::Begin(Operation::Draw(pipeline.targets())));
+        Ok(())
+    }
+
+    pub(super) fn run_draw(&mut self, request: &Request) -> Result<(), Fault> {
+        let (ring, pipeline) = (&mut *self.ring, self.draws.pipeline.as_ref());
+        let pipeline = pipeline.expect("the draw has begun");
+        let state = Geometry::decode(&ring.registers, &self.gpu.card, pipeline)?;
         geometry::draw(
             &mut self.engine,
             &state,
             pipeline,
             &ring.streamout,
             &mut ring.scenes,
-            &draw,
-        )?;
-        if let Some((IndexBuffer { address, length }, format)) = draw.indices {
-            let bytes = count.min(length) as usize * format.bytes as usize;
-            self.port.show(Client::Stream, Transfer::Read, &[address], bytes);
-            self.port.watch(Some(Source::new(Unit::Prefetcher, Verb::Read)));
-            self.port.note(address, bytes);
-        }
+            request,
+        )
+    }
+
+    pub(super) fn end_work(&mut self) {
         self.port.emit(|| Event::End);
         self.collect_counts();
-        Ok(())
     }
 
     fn update_streamout(&mut self, packet: pm4::StrmoutBufferUpdate) -> Result<(), Fault> {
@@ -243,10 +273,9 @@ impl Processor<'_> {
             Dispatch::decode(&self.ring.registers, &self.gpu.card, size, initiator)?
         {
             self.port.announce(|| Event::Begin(Operation::Dispatch));
-            compute::dispatch(&mut self.engine, &state)?;
-            self.port.emit(|| Event::End);
+            compute::dispatch(&mut self.engine, &state, 0..state.groups())?;
+            self.end_work();
         }
-        self.collect_counts();
         Ok(())
     }
 }

@@ -250,7 +250,7 @@ impl Processor<'_> {
     }
 
     /// Repeats `is_done` for as long as Linux lets a job of this ring run.
-    fn poll(
+    pub(super) fn poll(
         &mut self,
         address: u64,
         mut is_done: impl FnMut(&mut Self) -> Result<bool, Fault>,

@@ -3,9 +3,11 @@
 mod draw;
 mod event;
 mod memory;
+mod mesh;
 mod query;
 mod set;
 mod sync;
+mod task;
 mod touch;
 
 use parking_lot::Mutex;
@@ -24,6 +26,7 @@ use crate::usage::Usage;
 use crate::{Job, RingKind, Shared, Stats};
 use draw::DrawState;
 use query::{OcclusionLayout, Queries};
+use task::Reuse;
 
 /// No command buffer has this many links; a chain that does is a loop.
 const MAX_CHAIN_LINKS: u32 = 1 << 22;
@@ -36,6 +39,7 @@ pub struct RingState {
     streamout: Mutex<Streamout>,
     surfaces: SurfaceCache,
     scenes: crate::geometry::Scenes,
+    task_reuse: Reuse,
     pub usage: Option<Usage>,
     pub feed: Option<Feed>,
 }
@@ -49,6 +53,7 @@ impl RingState {
             streamout: Mutex::default(),
             surfaces: SurfaceCache::new(gpu.card, gpu.cores.ledger().cloned()),
             scenes: Vec::new(),
+            task_reuse: Reuse::default(),
             usage: None,
             feed: None,
         }
@@ -76,6 +81,8 @@ pub fn run(
         predicate: true,
         draws: DrawState::default(),
         occlusion_layout: None,
+        task_control: None,
+        has_touched: false,
         engine: Engine::new(gpu, groups, job),
         packet: events::Packet::Pm4(Opcode::NOP, 0),
         rules: gpu
@@ -108,6 +115,10 @@ struct Processor<'a> {
     draws: DrawState,
     /// `None` until the job has set it.
     occlusion_layout: Option<OcclusionLayout>,
+    /// The address of the control block of the task rings. `None` until the job has set it.
+    task_control: Option<u64>,
+    /// The present operation has accesses that the inspector has been given already.
+    has_touched: bool,
     engine: Engine<'a>,
     /// The packet that is running.
     packet: events::Packet,
@@ -135,7 +146,7 @@ impl Processor<'_> {
     /// Runs a buffer and those that it chains to. A `called` one may not call another.
     fn run_chain(&mut self, mut va: u64, mut dwords: u32, called: bool) -> Result<(), Fault> {
         let mut buffer = Vec::new();
-        for _ in 0..MAX_CHAIN_LINKS {
+        for link in 0..MAX_CHAIN_LINKS {
             self.job.check_cancel()?;
             let alignment = pm4::IB_ALIGN_DWORDS as u64;
             if self.gpu.options.strict && !((va / 4) | u64::from(dwords)).is_multiple_of(alignment)
@@ -146,6 +157,10 @@ impl Processor<'_> {
                 return Err(Fault::strict("ib-padding", message));
             }
             buffer.resize(dwords as usize, 0u32);
+            // A shader of this job may have made any buffer but those that the kernel was given.
+            if called || link != 0 {
+                self.note_packets(va, size_of_val(&buffer[..]));
+            }
             self.port.read(va, bytemuck::cast_slice_mut(&mut buffer))?;
             match self.run_buffer(va, &buffer, called)? {
                 Some(next) => (va, dwords) = next,
@@ -222,6 +237,11 @@ impl Processor<'_> {
                 self.load_registers(Space::Sh, address, offset, count)?;
             }
             Opcode::DISPATCH_DIRECT | Opcode::DISPATCH_INDIRECT => self.dispatch(packet)?,
+            Opcode::DISPATCH_TASK_STATE_INIT => self.set_task_control(body(packet)?)?,
+            Opcode::DISPATCH_TASKMESH_DIRECT_ACE => self.dispatch_tasks(body(packet)?)?,
+            Opcode::DISPATCH_TASKMESH_INDIRECT_MULTI_ACE => {
+                self.dispatch_tasks_indirect(body(packet)?)?
+            }
             Opcode::WRITE_DATA => self.write_data(packet)?,
             Opcode::COPY_DATA => self.copy_data(body(packet)?)?,
             Opcode::DMA_DATA => self.dma_data(body(packet)?)?,
@@ -266,6 +286,9 @@ impl Processor<'_> {
                 let pm4::LoadContextRegIndex { address, offset, count } = body(packet)?;
                 self.load_registers(Space::Context, address, offset, count)?;
             }
+            Opcode::DISPATCH_MESH_DIRECT => self.draw_meshes(body(packet)?)?,
+            Opcode::DISPATCH_MESH_INDIRECT_MULTI => self.draw_meshes_indirect(body(packet)?)?,
+            Opcode::DISPATCH_TASKMESH_GFX => self.draw_meshes_of_tasks(body(packet)?)?,
             Opcode::SET_PREDICATION => self.set_predication(body(packet)?)?,
             Opcode::PFP_SYNC_ME => {
                 self.stats.pipeline_stalls += 1;

@@ -27,6 +27,17 @@ impl Processor<'_> {
     pub(super) fn note_write(&mut self, unit: Unit, va: u64, bytes: &[u8]) {
         self.begin_access(unit, Verb::Write, va, bytes.len());
         self.port.note_changes(va, bytes);
+        // Another ring may answer at once, and the inspector must hear of this first.
+        if self.job.gang.has_several() {
+            self.hand_in_accesses();
+        }
+    }
+
+    /// The fetch of an indirect buffer, which is an operation of its own.
+    pub(super) fn note_packets(&mut self, va: u64, length: usize) {
+        self.port.watch(Some(Source::new(self.unit_of(Engine::PFP), Verb::Read)));
+        self.port.note_fetch(va, length);
+        self.end_operation();
     }
 
     fn begin_access(&mut self, unit: Unit, verb: Verb, va: u64, length: usize) {
@@ -54,11 +65,20 @@ impl Processor<'_> {
         Ok(())
     }
 
+    /// Gives the inspector the accesses that the present operation has made so far.
+    #[inline]
+    pub(super) fn hand_in_accesses(&mut self) {
+        if self.rules.is_some() {
+            let ports = self.engine.workers.iter_mut().map(|worker| &mut worker.port);
+            self.has_touched |= ports.fold(self.port.drain(), |any, port| any | port.drain());
+        }
+    }
+
     /// What has been touched since the last call is one operation.
     #[inline]
     pub(super) fn end_operation(&mut self) {
-        let ports = self.engine.workers.iter_mut().map(|worker| &mut worker.port);
-        if self.rules.is_some() && ports.fold(self.port.drain(), |any, port| any | port.drain()) {
+        self.hand_in_accesses();
+        if std::mem::take(&mut self.has_touched) {
             self.port.tell(|| Event::Retire(self.packet));
         }
     }

@@ -2,12 +2,13 @@
 //! stages run on them, and passes what they export to the rasteriser.
 //!
 //! Tessellation, when it is on, comes first. Then there are three paths: NGG, a legacy vertex
-//! shader, or a legacy geometry shader followed by its copy shader.
+//! shader, or a legacy geometry shader followed by its copy shader. A mesh shader goes straight to NGG.
 
 mod attributes;
 mod hull;
 mod indices;
 mod legacy;
+mod mesh;
 mod ngg;
 mod output;
 mod streamout;
@@ -51,6 +52,13 @@ pub struct Draw {
     pub indices: Option<(IndexBuffer, IndexFormat)>,
 }
 
+/// What a packet asks for.
+pub enum Request {
+    Vertices(Draw),
+    /// So many workgroups of a mesh shader.
+    Grid([u32; 3]),
+}
+
 /// One for each subgroup of a batch. They are kept from draw to draw, for their memory.
 pub type Scenes = Vec<Mutex<Scene>>;
 
@@ -59,16 +67,21 @@ enum Path<'a> {
     Legacy(Box<legacy::Legacy<'a>>),
 }
 
-/// One draw, from its primitives on.
-struct Flow<'a, 'job> {
-    engine: &'a mut Engine<'job>,
+/// One draw, from its last geometry stage on.
+struct Rasteriser<'a> {
     pipeline: &'a Pipeline,
-    path: Path<'a>,
     pixel_stage: Option<Stage>,
-    builder: Builder,
     scenes: &'a mut Scenes,
     /// `None` unless lines are stippled.
     stipple: Option<StippleCounter>,
+}
+
+/// One draw, from its primitives on.
+struct Flow<'a, 'job> {
+    engine: &'a mut Engine<'job>,
+    path: Path<'a>,
+    builder: Builder,
+    rasteriser: Rasteriser<'a>,
     has_geometry_shader: bool,
     is_tessellated: bool,
 }
@@ -79,18 +92,28 @@ pub fn draw(
     pipeline: &Pipeline,
     streamout: &Mutex<Streamout>,
     scenes: &mut Scenes,
-    draw: &Draw,
+    request: &Request,
 ) -> Result<(), Fault> {
+    let pixel_stage =
+        state.pixel.as_ref().map(|pixel| Stage::new(engine.first(), pixel, 1)).transpose()?;
+    let stipple = state.is_stippled.then(StippleCounter::default);
+    let mut rasteriser = Rasteriser { pipeline, pixel_stage, scenes, stipple };
+    if let Some(mesh) = state.mesh {
+        return mesh::draw(engine, (state, mesh), &mut rasteriser, request);
+    }
+    let Request::Vertices(draw) = request else {
+        return Err(Fault::illegal("a grid of meshes needs GS_FAST_LAUNCH"));
+    };
     let indices = Indices::fetch(state, &mut engine.first().port, draw)?;
     engine.first().stats.input_vertices += indices.vertices() * u64::from(draw.instances);
     let instances = (0..draw.instances).map(|instance| instance.wrapping_add(state.first_instance));
     if let Some(tessellation) = &state.tessellation {
         let hull = hull::Hull::new(engine.first(), tessellation)?;
-        let mut flow = Flow::new(engine, state, pipeline, (streamout, scenes), hull.kind())?;
+        let mut flow = Flow::new(engine, state, streamout, rasteriser, hull.kind())?;
         return hull.draw(&mut flow, &indices, instances);
     }
     let topology = Topology::new(state.primitive, state.provoking_last)?;
-    let mut flow = Flow::new(engine, state, pipeline, (streamout, scenes), topology.kind)?;
+    let mut flow = Flow::new(engine, state, streamout, rasteriser, topology.kind)?;
     if indices.runs.iter().all(|run| topology.count(run.len() as u32) == 0) {
         return Ok(());
     }
@@ -104,8 +127,8 @@ impl<'a, 'job> Flow<'a, 'job> {
     fn new(
         engine: &'a mut Engine<'job>,
         state: &'a Geometry<'a>,
-        pipeline: &'a Pipeline,
-        (streamout, scenes): (&'a Mutex<Streamout>, &'a mut Scenes),
+        streamout: &'a Mutex<Streamout>,
+        rasteriser: Rasteriser<'a>,
         input: Kind,
     ) -> Result<Self, Fault> {
         let worker = engine.first();
@@ -121,17 +144,10 @@ impl<'a, 'job> Flow<'a, 'job> {
             }
         };
         Ok(Flow {
-            pixel_stage: state
-                .pixel
-                .as_ref()
-                .map(|pixel| Stage::new(worker, pixel, 1))
-                .transpose()?,
             engine,
-            pipeline,
             path,
             builder: Builder::new(limits),
-            scenes,
-            stipple: state.is_stippled.then(StippleCounter::default),
+            rasteriser,
             has_geometry_shader,
             is_tessellated: state.tessellation.is_some(),
         })
@@ -179,41 +195,62 @@ impl<'a, 'job> Flow<'a, 'job> {
 
     #[inline(never)]
     fn run_closed(&mut self) -> Result<(), Fault> {
-        let subgroups = &self.builder.closed;
-        self.scenes.resize_with(self.scenes.len().max(subgroups.len()), Mutex::default);
-        let scenes = &mut self.scenes[..subgroups.len()];
-        let (path, is_tessellated) = (&self.path, self.is_tessellated);
-        let output = self.pipeline.raster.as_ref().map(|(output, _)| output);
-        self.engine.spread(&[subgroups.len() as u64], path.sharing(), &|worker, mut tasks| {
-            tasks.try_for_each(|task| {
-                let subgroup = &subgroups[task as usize];
+        let (subgroups, path, is_tessellated) =
+            (&self.builder.closed, &self.path, self.is_tessellated);
+        self.rasteriser.draw(
+            self.engine,
+            subgroups.len(),
+            path.sharing(),
+            |worker, task, output, scene| {
+                let subgroup = &subgroups[task];
+                let (vertices, primitives) = (subgroup.vertices.len(), subgroup.primitives.len());
                 let stats = &mut worker.stats;
                 let invocations = if is_tessellated {
                     &mut stats.domain_invocations
                 } else {
                     &mut stats.vertex_invocations
                 };
-                *invocations += subgroup.vertices.len() as u64;
+                *invocations += vertices as u64;
+                worker.port.emit(|| Event::Geometry { vertices, primitives });
+                path.run(worker, subgroup, output, scene)
+            },
+        )?;
+        self.builder.recycle();
+        Ok(())
+    }
+}
+
+impl Rasteriser<'_> {
+    /// Has `shade` fill a scene for each of `count` groups, and then draws those in order.
+    fn draw(
+        &mut self,
+        engine: &mut Engine,
+        count: usize,
+        sharing: Sharing,
+        shade: impl Fn(&mut Worker, usize, Option<&Output>, &mut Scene) -> Result<(), Fault> + Sync,
+    ) -> Result<(), Fault> {
+        self.scenes.resize_with(self.scenes.len().max(count), Mutex::default);
+        let scenes = &mut self.scenes[..count];
+        let output = self.pipeline.raster.as_ref().map(|(output, _)| output);
+        engine.spread(&[count as u64], sharing, &|worker, mut tasks| {
+            tasks.try_for_each(|task| {
                 let mut scene = scenes[task as usize].lock();
                 scene.clear();
-                let (vertices, primitives) = (subgroup.vertices.len(), subgroup.primitives.len());
-                worker.port.emit(|| Event::Geometry { vertices, primitives });
                 let before = worker.stats.clipper_invocations;
-                path.run(worker, subgroup, output, &mut scene)?;
+                shade(worker, task as usize, output, &mut scene)?;
                 let count = (worker.stats.clipper_invocations - before) as usize;
                 worker.port.emit(|| Event::Primitives(count));
                 scene.close();
                 Ok(())
             })
         })?;
-        self.builder.recycle();
         let Some((_, backend)) = &self.pipeline.raster else { return Ok(()) };
 
         if let Some(counter) = &mut self.stipple {
             scenes.iter_mut().for_each(|scene| counter.count(&mut scene.get_mut().shapes));
         }
         let scenes: Vec<&Scene> = scenes.iter_mut().map(|scene| &*scene.get_mut()).collect();
-        backend.draw(self.engine, self.pixel_stage.as_ref(), &scenes)
+        backend.draw(engine, self.pixel_stage.as_ref(), &scenes)
     }
 }
 

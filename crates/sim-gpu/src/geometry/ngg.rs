@@ -21,8 +21,8 @@ const NULL_PRIMITIVE: u32 = 1 << 31;
 const ORDERED_IDS: u32 = 1 << 12;
 
 pub struct Ngg<'a> {
-    state: &'a state::Ngg<'a>,
-    merged: MergedStage<'a>,
+    pub state: &'a state::Ngg<'a>,
+    pub merged: MergedStage<'a>,
     has_geometry_shader: bool,
     /// How many groups of the draw have been numbered.
     ordered: AtomicU32,
@@ -30,9 +30,9 @@ pub struct Ngg<'a> {
 
 /// What a group is launched with, or has room to export.
 #[derive(Clone, Copy)]
-struct Counts {
-    vertices: usize,
-    primitives: usize,
+pub struct Counts {
+    pub vertices: usize,
+    pub primitives: usize,
 }
 
 impl<'a> Ngg<'a> {
@@ -116,7 +116,7 @@ impl<'a> Ngg<'a> {
     }
 
     /// What the group asked for space to export.
-    fn allocation(&self, worker: &Worker, threads: usize) -> Result<Counts, Fault> {
+    pub fn allocation(&self, worker: &Worker, threads: usize) -> Result<Counts, Fault> {
         let messages = worker.group.wave(0).messages();
         let Some(request) = messages.iter().find(|sent| sent.message == Message::GsAllocReq) else {
             return Err(Fault::hang("the first wave of an NGG subgroup sent no GS_ALLOC_REQ"));
@@ -143,14 +143,14 @@ impl<'a> Ngg<'a> {
 
     /// The primitive exports that are not null, each with its thread.
     #[inline(always)]
-    fn primitives(&self, group: &Group, counts: Counts) -> impl Iterator<Item = (u32, usize)> {
+    pub fn primitives(&self, group: &Group, counts: Counts) -> impl Iterator<Item = (u32, usize)> {
         let threads = Threads { group, lanes: self.merged.stage.lanes, stored: None };
         (0..counts.primitives)
             .map(move |thread| (threads.export(ExportTarget::Primitive, thread)[0], thread))
             .filter(|(packed, _)| packed & NULL_PRIMITIVE == 0)
     }
 
-    fn assemble(
+    pub fn assemble(
         &self,
         worker: &mut Worker,
         counts: Counts,

@@ -9,8 +9,8 @@ use scoria_sim_shader::{Attribute, ExportTarget, Exported, Group};
 use super::attributes::Stored;
 use crate::Stats;
 use crate::pixel::Scene;
-use crate::raster::{Kind, Setup, Vertex};
-use crate::state::{Input, Outputs};
+use crate::raster::{Kind, Setup, Shape, Vertex};
+use crate::state::{Input, Outputs, Payload};
 
 /// The exports of a group that has ended, by thread.
 pub struct Threads<'a> {
@@ -70,11 +70,13 @@ impl Threads<'_> {
 pub struct Output {
     setup: Setup,
     state: Outputs,
+    is_amended: bool,
 }
 
 impl Output {
     pub fn new(setup: Setup, state: Outputs) -> Output {
-        Output { setup, state }
+        let is_amended = state.has_vertex_rates || state.payload.is_some() || state.shows_order;
+        Output { setup, state, is_amended }
     }
 
     pub fn reads_parameters(&self) -> bool {
@@ -132,27 +134,66 @@ impl Output {
         &self,
         threads: &Threads,
         kind: Kind,
-        corners: [usize; 3],
+        (corners, thread): ([usize; 3], usize),
         scene: &mut Scene,
     ) -> usize {
         let mut vertices = [self.vertex(threads, corners[0]); 3];
         for index in 1..kind.vertices() {
             vertices[index] = self.vertex(threads, corners[index]);
         }
+        if let Some(Payload { layer, viewport }) = self.state.payload {
+            let word = threads.export(ExportTarget::Primitive, thread)[1];
+            let vertex = &mut vertices[self.setup.provoking_vertex(kind)];
+            vertex.layer = layer.map_or(vertex.layer, |bits| bits.extract(word) as u16);
+            vertex.viewport = viewport.map_or(vertex.viewport, |bits| bits.extract(word) as u8);
+        }
         self.setup.add(kind, vertices.each_ref(), scene.attributes.len() as u32, &mut scene.shapes)
     }
 
-    /// Appends what the pixel shader interpolates across a primitive.
+    /// Gives a primitive's shapes the shading rates that it has exported, and turns them. Returns its
+    /// corners as they then are.
+    ///
+    /// The chip starts a triangle at a vertex of its own choice, which AMD does not publish. Here each
+    /// takes its turn, so that a shader which ignores that goes wrong.
+    #[inline(never)]
+    fn amend(
+        &self,
+        threads: &Threads,
+        kind: Kind,
+        (mut corners, thread): ([usize; 3], usize),
+        shapes: &mut [Shape],
+    ) -> [usize; 3] {
+        let Outputs { positions, payload, has_vertex_rates, rate_coding, shows_order, .. } =
+            self.state;
+        let provoking = corners[self.setup.provoking_vertex(kind)];
+        let of_vertex = threads.export_if(positions[1].filter(|_| has_vertex_rates), provoking)[1];
+        let of_primitive = threads.export_if(payload.map(|_| ExportTarget::Primitive), thread)[1];
+        let rates = [of_vertex >> 2, of_primitive >> 28].map(|bits| rate_coding.decode(bits));
+        let first =
+            if shows_order && kind == Kind::Triangle { (thread + corners[1]) % 3 } else { 0 };
+        for shape in shapes {
+            shape.face.rates = rates;
+            shape.turn(first);
+        }
+        corners.rotate_right(first);
+        corners
+    }
+
+    /// Appends what the pixel shader interpolates across a primitive, whose shapes start at `first_shape`.
     #[inline(always)]
     fn add_attributes(
         &self,
         threads: &Threads,
         kind: Kind,
-        corners: [usize; 3],
-        thread: usize,
+        (drawn, thread): ([usize; 3], usize),
+        first_shape: usize,
         scene: &mut Scene,
     ) {
-        let provoking = corners[self.setup.provoking_vertex(kind)];
+        let provoking = drawn[self.setup.provoking_vertex(kind)];
+        let corners = match self.is_amended {
+            true => self.amend(threads, kind, (drawn, thread), &mut scene.shapes[first_shape..]),
+            false => drawn,
+        };
         for &(input, is_sprite) in &self.state.inputs {
             let of_corners = |parameter| {
                 let [a, b, c] = corners;
@@ -168,6 +209,9 @@ impl Output {
                 Input::Primitive(parameter) => constant(threads.parameter(parameter, thread)),
                 Input::Flat(parameter) => constant(threads.parameter(parameter, provoking)),
                 Input::Vertices(parameter) => of_corners(parameter),
+                Input::VerticesAsDrawn(parameter) => {
+                    drawn.map(|at| threads.parameter(parameter, at))
+                }
                 Input::Smooth(parameter) => differences(of_corners(parameter)),
                 Input::SmoothHalves(parameter) => differences_of_halves(of_corners(parameter)),
             });
@@ -199,21 +243,22 @@ vectorised!(
                 ),
                 _ => None,
             };
-            count += added.unwrap_or_else(|| output.set_up(threads, kind, corners, scene)) as u64;
+            let primitive = (corners, thread.into());
+            count += added.unwrap_or_else(|| output.set_up(threads, kind, primitive, scene)) as u64;
             if scene.shapes.len() != shapes {
-                output.add_attributes(threads, kind, corners, thread.into(), scene);
+                output.add_attributes(threads, kind, primitive, shapes, scene);
             }
         }
         count
     }
 );
 
-/// The corners of a point or a line are filled up with its first.
+/// The corners of a point or a line are filled up with its last, as RADV's per-vertex inputs need.
 #[inline]
 pub fn corners(kind: Kind, [a, b, c]: [u16; 3]) -> [u16; 3] {
     match kind {
         Kind::Point => [a; 3],
-        Kind::Line => [a, b, a],
+        Kind::Line => [a, b, b],
         Kind::Triangle | Kind::Rectangle => [a, b, c],
     }
 }

@@ -11,6 +11,7 @@ use crate::state::{Limits, Merged};
 
 /// The most threads in a group of a merged stage.
 pub const MAX_THREADS: usize = 256;
+pub const FIRST_VERTEX_VGPR: usize = 5;
 const RECENT_SLOTS: usize = 256;
 
 /// The VGPRs that a vertex starts with. For a vertex shader: its index, two unused, its instance.
@@ -128,7 +129,6 @@ impl<'a> MergedStage<'a> {
         s2: impl Fn(usize) -> u32,
         attribute_place: Option<u32>,
     ) {
-        const FIRST_VERTEX_VGPR: usize = 5;
         let stage = &self.stage;
         let threads = [subgroup.vertices.len(), subgroup.primitives.len() * instances.len()];
         stage.begin(worker, waves, MERGED_USER_DATA);

@@ -202,7 +202,7 @@ vectorised!(
             destination.encode(&scratch.destination, &mut scratch.encoded);
             let places = destination.surface.places(&quads.pixels, run.face.layer, 0);
             if port.is_observed() {
-                destination.show_write(port, (&places, lanes), (0, lanes), false);
+                destination.show_write(port, (&places, lanes), (0, lanes, false), false);
             }
             destination.surface.note(port, (&places, lanes), Unit::Color, Verb::Write);
             destination.surface.store(port, (&places, lanes), &scratch.encoded)?;
@@ -272,7 +272,13 @@ impl Output {
                 if port.is_observed() {
                     let samples = quads.coverage.0.iter().take(target.surface.samples);
                     let whole = samples.fold(lanes, |whole, covered| whole & covered);
-                    target.show_write(port, (&places, lanes), (sample, whole), self.reads_back());
+                    let is_spread = quads.corner.is_some();
+                    target.show_write(
+                        port,
+                        (&places, lanes),
+                        (sample, whole, is_spread),
+                        self.reads_back(),
+                    );
                 }
                 if port.is_tracked() {
                     let blend = self.blend.as_ref();

@@ -45,6 +45,16 @@ pub struct Inputs {
     pub face_is_integer: bool,
     /// The samples, from the one nearest the centre.
     pub centroid_order: [usize; MAX_SAMPLES],
+    /// The coverage is 1 in a pixel that lies wholly within its primitive, and 0 in any other.
+    pub has_inner_coverage: bool,
+    /// How far to the left of its place the depth of a wide pixel is taken.
+    pub wide_depth_error: f32,
+}
+
+/// From the position of each coarse pixel to two points in it.
+pub struct Offsets {
+    pub centres: [Lanes<f32>; 2],
+    pub centroids: [Lanes<f32>; 2],
 }
 
 impl Inputs {
@@ -52,15 +62,50 @@ impl Inputs {
         samples > 1 || self.enabled.iter().any(|(input, _)| matches!(input, Input::Coverage))
     }
 
+    pub fn use_centroids(&self) -> bool {
+        self.enabled
+            .iter()
+            .any(|&(input, _)| matches!(self.location(input), Some(Location::Centroid)))
+    }
+
+    /// `None` for an input that is the same all over a pixel.
+    #[inline(always)]
+    fn location(&self, input: Input) -> Option<Location> {
+        match input {
+            Input::Perspective(location) | Input::Linear(location) => Some(location),
+            Input::PullModel => Some(Location::Centre),
+            Input::Coordinate { .. } | Input::Depth | Input::W => Some(self.position),
+            _ => None,
+        }
+    }
+
     /// The place in each lane's pixel, on the screen.
     #[inline(always)]
     fn points(&self, location: Location, quads: &Quads, scanner: &Scanner) -> [Lanes<f32>; 2] {
         match location {
+            Location::Centroid if scanner.estimate.is_some() => {
+                Scanner::points(&quads.pixels.positions, &const { [splat(0.5); 2] })
+            }
             Location::Sample | Location::Centroid if scanner.samples > 1 => {
                 Scanner::points(&quads.pixels.positions, &self.offsets(location, quads, scanner))
             }
             _ => Scanner::points(&quads.pixels.positions, &const { [splat(0.5); 2] }),
         }
+    }
+
+    #[inline(never)]
+    fn coarse_points(
+        &self,
+        (input, location): (Input, Location),
+        quads: &Quads,
+        offsets: &Offsets,
+    ) -> [Lanes<f32>; 2] {
+        let within =
+            if let Location::Centroid = location { &offsets.centroids } else { &offsets.centres };
+        let [x, y] = Scanner::points(&quads.pixels.positions, within);
+        let error = if let Input::Depth = input { self.wide_depth_error } else { 0.0 };
+        let errors = quads.by_piece(|block| [if block.rate.0[0] { error } else { 0.0 }; 4]);
+        [each(|lane| x[lane] - errors[lane]), y]
     }
 
     /// A centroid is the centre of a pixel that is wholly covered, and otherwise its best covered sample.
@@ -92,7 +137,11 @@ impl Inputs {
                 is_back => [f32::to_bits(if is_back { -1.0 } else { 1.0 }); 4],
             }),
             Input::Ancillary => quads.by_piece(|block| {
-                [u32::from(block.sample) << 8 | u32::from(block.shape.face.layer) << 16; 4]
+                let [wide, tall] = block.rate.0.map(u32::from);
+                [wide << 2
+                    | tall << 4
+                    | u32::from(block.sample) << 8
+                    | u32::from(block.shape.face.layer) << 16; 4]
             }),
             Input::Coverage => each(|lane| quads.input_coverage.pixel(lane)),
             Input::FixedPosition => each(|lane| x[lane] | y[lane] << 16),
@@ -113,21 +162,25 @@ fn interpolate(
 }
 
 vectorised!(
-    pub fn load(inputs: &Inputs, wave: &mut Wave, quads: &Quads, scanner: &Scanner) {
+    pub fn load(
+        inputs: &Inputs,
+        wave: &mut Wave,
+        quads: &Quads,
+        coarse: Option<&Offsets>,
+        scanner: &Scanner,
+    ) {
         for &(input, vgpr) in &inputs.enabled {
-            let location = match input {
-                Input::Perspective(location) | Input::Linear(location) => location,
-                Input::PullModel => Location::Centre,
-                Input::Coordinate { .. } | Input::Depth | Input::W => inputs.position,
-                _ => {
-                    *wave.vgpr_mut(vgpr) = inputs.integers(input, quads);
-                    continue;
-                }
+            let Some(location) = inputs.location(input) else {
+                *wave.vgpr_mut(vgpr) = inputs.integers(input, quads);
+                continue;
             };
-            let points = &inputs.points(location, quads, scanner);
+            let points = &match coarse {
+                Some(offsets) => inputs.coarse_points((input, location), quads, offsets),
+                None => inputs.points(location, quads, scanner),
+            };
             // No card's results at other places than the centre are recorded.
             let is_centre = scanner.samples == 1 || matches!(location, Location::Centre);
-            let steps = inputs.is_recorded && is_centre;
+            let steps = inputs.is_recorded && is_centre && coarse.is_none();
             let mut set =
                 |offset: usize, values| *wave.vgpr_mut(vgpr + offset).floats_mut() = values;
             match input {

@@ -6,14 +6,17 @@
 //! The blocks take a [`State`]. Only `decode` reads registers.
 
 mod blend;
+mod coarse;
 mod color;
 mod decode;
 mod depth;
 mod export;
 mod inputs;
+mod interlock;
 mod metadata;
 mod packer;
 mod quads;
+mod rates;
 mod scene;
 mod stencil;
 mod surface;
@@ -32,7 +35,9 @@ pub use decode::has_dcc;
 use depth::{DepthBlock, DepthState};
 use export::ExportState;
 use inputs::Inputs;
+use interlock::Interlock;
 use quads::Breaks;
+use rates::{RateState, Rates};
 use scene::Bins;
 pub use scene::Scene;
 pub use surface::SurfaceCache;
@@ -57,6 +62,11 @@ pub struct State {
     invocations: usize,
     /// Silicon would gather primitives, and draw them one part of the screen at a time.
     bins: bool,
+    /// `None` unless some pixels may be coarse.
+    rates: Option<RateState>,
+    interlock: Option<Interlock>,
+    /// An SGPR says which vertex of each quad's triangle was the first.
+    tells_first_vertices: bool,
 }
 
 /// The blocks after set-up, with their surfaces open. Shared fields are as in [`State`].
@@ -76,6 +86,9 @@ pub struct Backend {
     /// For each invocation of a pixel, one bit for each sample that it stands for.
     invocations: Vec<u8>,
     bins: bool,
+    rates: Option<Rates>,
+    interlock: Option<Interlock>,
+    tells_first_vertices: bool,
     pub targets: Targets,
 }
 
@@ -103,9 +116,13 @@ impl Backend {
         let scanner = Scanner::new(&state.scan, depth.samples().max(color.samples()).unwrap_or(1))?;
         let tests_late = !tests_early && depth.samples().is_some();
         Ok(Backend {
-            keeps_input_coverage: inputs
-                .as_ref()
-                .is_some_and(|inputs| inputs.use_coverage(scanner.samples)),
+            keeps_input_coverage: inputs.as_ref().is_some_and(|inputs| {
+                inputs.use_coverage(scanner.samples)
+                    || state.rates.is_some() && inputs.use_centroids()
+            }),
+            rates: state.rates.as_ref().map(|rates| Rates::new(rates, cache)).transpose()?,
+            interlock: state.interlock,
+            tells_first_vertices: state.tells_first_vertices,
             breaks: Breaks { overlap: tests_late || color.reads_back(), face: tests_late },
             invocations: samples_of_invocations(state.invocations),
             has_metadata: !depth.expanders.is_empty() || color.expanders().next().is_some(),
@@ -120,6 +137,11 @@ impl Backend {
             bins,
             targets,
         })
+    }
+
+    /// Whether some pixels may be coarse, and have so many samples.
+    pub fn is_coarse_with(&self, samples: usize) -> bool {
+        self.rates.is_some() && self.scanner.samples == samples
     }
 
     pub fn runs_shader(&self) -> bool {

@@ -6,11 +6,12 @@ use scoria_sim_mem::Fault;
 use scoria_sim_shader::Attribute;
 
 use super::Backend;
+use super::coarse::{self, CoarseQuads};
 use super::depth::Fragments;
 use super::quads::{Block, Coverages, Pixels, Quads, occupied_quads};
 use super::wave::{self, Carried};
 use crate::engine::Worker;
-use crate::raster::{BLOCK, Coverage, QUAD_STARTS, Rect, Shape};
+use crate::raster::{BLOCK, Coverage, QUAD_STARTS, Rate, Rect, Shape};
 use crate::stage::Stage;
 
 /// How many pixels to the right of a block the targets are fetched into the host's cache.
@@ -25,6 +26,10 @@ pub struct Packer<'a, 'job> {
     pending: Quads<'a>,
     /// A block that has all its quads is a wave already.
     whole: Quads<'a>,
+    /// Made when the first block is coarse.
+    coarse: Option<Box<CoarseQuads<'a>>>,
+    /// How many of the invocations that are being counted silicon would not make.
+    spared: u64,
     capacity: usize,
     carried: Carried,
 }
@@ -41,7 +46,10 @@ vectorised!(
             area,
             #[inline(always)]
             |corner, rasterised| {
-                packer.accept(Block { shape, attributes, corner, sample: 0, lanes: 0 }, rasterised)
+                packer.accept(
+                    Block { shape, attributes, corner, sample: 0, lanes: 0, rate: Rate::FINE },
+                    rasterised,
+                )
             },
         )
     }
@@ -60,6 +68,8 @@ impl<'a, 'job> Packer<'a, 'job> {
             worker,
             pending: Quads::new(),
             whole: Quads::new(),
+            coarse: None,
+            spared: 0,
             capacity,
             carried: Carried::new(),
         }
@@ -78,6 +88,23 @@ impl<'a, 'job> Packer<'a, 'job> {
 
     #[inline]
     pub fn flush(&mut self) -> Result<(), Fault> {
+        self.flush_coarse()?;
+        self.flush_fine()?;
+        self.worker.stats.pixel_invocations -= std::mem::take(&mut self.spared);
+        Ok(())
+    }
+
+    fn flush_coarse(&mut self) -> Result<(), Fault> {
+        match (self.coarse.as_mut().filter(|it| it.quads.count() != 0), self.stage) {
+            (Some(quads), Some(stage)) => {
+                coarse::shade(self.backend, stage, self.worker, quads, &mut self.carried)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    #[inline]
+    fn flush_fine(&mut self) -> Result<(), Fault> {
         if self.pending.count() == 0 {
             return Ok(());
         }
@@ -90,6 +117,11 @@ impl<'a, 'job> Packer<'a, 'job> {
         let mut input = None;
         if backend.keeps_input_coverage {
             input = Some(*coverage);
+            if backend.inputs.as_ref().is_some_and(|inputs| inputs.has_inner_coverage) {
+                input = Some(
+                    Coverage([backend.scanner.inner_lanes(block.shape, block.corner); _]).only(1),
+                );
+            }
         }
         if let Some(samples) = backend.scanner.over_rasterised {
             *coverage = Coverage([coverage.lanes(); _]).only(samples);
@@ -113,6 +145,9 @@ impl<'a, 'job> Packer<'a, 'job> {
         let input = input
             .as_ref()
             .map(|rasterised| if backend.sees_tests { &*coverage } else { rasterised });
+        if backend.rates.is_some() && self.pack_if_coarse(block, (coverage, input))? {
+            return Ok(());
+        }
         if let [_] = backend.invocations[..] {
             return self.pack(block, (coverage, input));
         }
@@ -120,6 +155,34 @@ impl<'a, 'job> Packer<'a, 'job> {
             self.pack_sample(Block { sample, ..block }, (&coverage.only(samples), input))?;
         }
         Ok(())
+    }
+
+    /// Says whether it has taken the block.
+    #[inline(never)]
+    fn pack_if_coarse(&mut self, block: Block<'a>, coverages: Coverages) -> Result<bool, Fault> {
+        let (backend, lanes) = (self.backend, coverages.0.lanes());
+        let (Some(rates), Some(stage)) = (&backend.rates, self.stage) else { return Ok(false) };
+        let rate = rates.of_block(&mut self.worker.port, block.shape.face, block.corner)?;
+        let block = Block { rate, lanes, ..block };
+        if rate == Rate::FINE {
+            if self.coarse.as_ref().is_some_and(|it| it.quads.overlaps(0, &block)) {
+                self.flush_coarse()?;
+            }
+            return Ok(false);
+        }
+        // RADV makes clears coarse. Their pixels are the same either way, and quicker as whole blocks.
+        if stage.is_constant() && backend.invocations.len() == 1 && !self.worker.port.is_observed()
+        {
+            self.spared += u64::from(lanes.count_ones() - coarse::count(rate, lanes));
+            return Ok(false);
+        }
+        if self.pending.overlaps(0, &block) {
+            self.flush_fine()?;
+        }
+        let Packer { worker, carried, coarse: quads, .. } = self;
+        let shade = |quads: &mut CoarseQuads| coarse::shade(backend, stage, worker, quads, carried);
+        let quads = quads.get_or_insert_with(|| Box::new(CoarseQuads::new()));
+        quads.add((backend, self.capacity), block, coverages, shade).map(|()| true)
     }
 
     #[cold]
@@ -168,9 +231,12 @@ impl<'a, 'job> Packer<'a, 'job> {
     fn pack(&mut self, mut block: Block<'a>, coverages: Coverages) -> Result<(), Fault> {
         let backend = self.backend;
         block.lanes = coverages.0.lanes_among(backend.scanner.samples);
+        if backend.interlock.is_some_and(|it| it.separates(&self.pending, &block)) {
+            self.flush_fine()?;
+        }
         if self.capacity == 16 && occupied_quads(block.lanes) == QUAD_STARTS {
             if self.pending.overlaps(0, &block) {
-                self.flush()?;
+                self.flush_fine()?;
             }
             self.whole.fill(&block, coverages, backend.scanner.samples);
             return wave::shade(
@@ -190,7 +256,7 @@ impl<'a, 'job> Packer<'a, 'job> {
                 backend.breaks,
             );
             if self.pending.count() == self.capacity {
-                self.flush()?;
+                self.flush_fine()?;
             }
         }
         Ok(())

@@ -6,7 +6,7 @@ use scoria_sim_lanes::{Lanes, each, first_lanes, lanes_of, splat};
 use scoria_sim_shader::Attribute;
 use smallvec::SmallVec;
 
-use crate::raster::{Coverage, Face, IN_BLOCK, Plane, QUAD_STARTS, Shape, recorded};
+use crate::raster::{Coverage, Face, IN_BLOCK, Plane, QUAD_STARTS, Rate, Scanner, Shape, recorded};
 
 /// One block of one shape, for one invocation of the shader in each pixel.
 #[derive(Clone, Copy)]
@@ -18,6 +18,15 @@ pub struct Block<'a> {
     pub sample: u8,
     /// The lanes in which some sample is still alive.
     pub lanes: u64,
+    pub rate: Rate,
+}
+
+impl Block<'_> {
+    /// Whether the two may have a pixel in common.
+    #[inline(always)]
+    pub fn meets(&self, other: &Block) -> bool {
+        other.corner == self.corner && (other.lanes & self.lanes != 0 || other.rate != self.rate)
+    }
 }
 
 /// What is alive of a block, and what its shader is told of, if it asks.
@@ -54,6 +63,8 @@ pub struct Quads<'a> {
     pub input_coverage: Coverage,
     pub pieces: SmallVec<[Piece<'a>; 16]>,
     pub runs: SmallVec<[Run; 16]>,
+    /// For coarse pixels on their way to the blocks: the place that each lane's pixel has in its quad.
+    pub corner: Option<usize>,
     /// The first piece of the last run.
     run_start: usize,
     count: usize,
@@ -91,6 +102,7 @@ impl<'a> Quads<'a> {
             input_coverage: Coverage::default(),
             pieces: SmallVec::new(),
             runs: SmallVec::new(),
+            corner: None,
             run_start: 0,
             count: 0,
         }
@@ -111,8 +123,7 @@ impl<'a> Quads<'a> {
     /// Whether a piece from `first` on has one of a block's pixels.
     #[inline(always)]
     pub fn overlaps(&self, first: usize, block: &Block) -> bool {
-        let meets = |other: &Block| other.corner == block.corner && other.lanes & block.lanes != 0;
-        self.pieces[first..].iter().any(|piece| meets(&piece.block))
+        self.pieces[first..].iter().any(|piece| piece.block.meets(block))
     }
 
     /// Makes these the 16 quads of one block.
@@ -180,6 +191,16 @@ impl<'a> Quads<'a> {
             }
         }
         self.pieces.push(Piece { block: offered, quads: first..self.count });
+    }
+
+    /// Where one sample of each lane's pixel is on the screen.
+    #[inline(always)]
+    pub fn sample_points(&self, scanner: &Scanner, sample: usize) -> [Lanes<f32>; 2] {
+        let Some(corner) = self.corner else {
+            return scanner.sample_points(&self.pixels.positions, sample);
+        };
+        let [x, y] = scanner.offsets(sample);
+        Scanner::points(&self.pixels.positions, &[splat(x[corner]), splat(y[corner])])
     }
 
     /// One of each quad's shape's planes, at a point in each lane.

@@ -61,12 +61,13 @@ impl Target {
     }
 
     /// Shows the observer a write of one `sample`. The pixels in `whole` get the same colour in every sample.
+    /// If it `is_spread`, the other pixels of each lane's quad come in other writes.
     #[cold]
     pub fn show_write(
         &self,
         port: &mut Port,
         (places, lanes): (&Places, u64),
-        (sample, whole): (usize, u64),
+        (sample, whole, is_spread): (usize, u64, bool),
         reads_back: bool,
     ) {
         let (compresses, has_fmask) = (self.expander.as_ref())
@@ -79,7 +80,11 @@ impl Target {
         let at = (places, if has_fmask { own } else { lanes });
         let (element_bytes, is_dual_quad) = (self.codec.bytes(), self.is_dual_quad);
         port.emit(|| Event::Blend {
-            quads: occupied_quads(own).count_ones(),
+            quads: if is_spread {
+                own.count_ones().div_ceil(4)
+            } else {
+                occupied_quads(own).count_ones()
+            },
             element_bytes,
             is_dual_quad,
         });

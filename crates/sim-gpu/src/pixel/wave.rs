@@ -4,11 +4,13 @@ use scoria_hw::regs::ExportFormat;
 use scoria_sim_events::{Event, Invocations};
 use scoria_sim_lanes::{ballot, clamp, each, splat, vectorised};
 use scoria_sim_mem::Fault;
-use scoria_sim_shader::{ExportTarget, Exports};
+use scoria_sim_shader::{ExportTarget, Exports, Wave};
 
 use super::color::Scratch;
 use super::depth::Fragments;
 use super::export::{self, AlphaToMask, DepthPart};
+use super::inputs::Offsets;
+use super::interlock::History;
 use super::quads::Quads;
 use super::{Backend, color, inputs};
 use crate::engine::Worker;
@@ -16,7 +18,9 @@ use crate::stage::Stage;
 
 /// What one thread's waves of a draw leave for the next.
 pub struct Carried {
-    scratch: Scratch,
+    pub scratch: Scratch,
+    /// Made when the first ordered wave is launched.
+    history: Option<History>,
     /// Once a constant shader has run in every lane, how many instructions it took. Its exports
     /// then serve for every later wave.
     constant: Option<u64>,
@@ -24,7 +28,7 @@ pub struct Carried {
 
 impl Carried {
     pub fn new() -> Carried {
-        Carried { scratch: Scratch::new(), constant: None }
+        Carried { scratch: Scratch::new(), history: None, constant: None }
     }
 }
 
@@ -45,7 +49,7 @@ vectorised!(
                 worker.stats.waves += 1;
                 worker.stats.instructions += instructions;
             } else {
-                launch(backend, stage, worker, quads, exec)?;
+                launch(backend, stage, worker, (quads, None), exec, carried)?;
                 if exec == u64::MAX && stage.is_constant() && !worker.port.is_observed() {
                     carried.constant = Some(worker.stats.instructions - before);
                 }
@@ -68,12 +72,13 @@ vectorised!(
 );
 
 #[inline(always)]
-fn launch(
+pub fn launch(
     backend: &Backend,
     stage: &Stage,
     worker: &mut Worker,
-    quads: &Quads,
+    (quads, coarse): (&Quads, Option<&Offsets>),
     exec: u64,
+    carried: &mut Carried,
 ) -> Result<(), Fault> {
     let first_system = stage.begin(worker, 1, 0);
     let wave = worker.group.wave_mut(0);
@@ -93,12 +98,16 @@ fn launch(
             }
         }
     }
-    // The first of these marks each quad after the first at which a new primitive starts.
-    let system = [starts >> 1 << 16, stage.scratch_offset(worker.index, 0)];
-    wave.sgprs_mut()[first_system..][..system.len()].copy_from_slice(&system);
+    // This marks each quad after the first at which a new primitive starts.
+    wave.sgprs_mut()[first_system] = starts >> 1 << 16;
+    let mut next = first_system + 1;
+    if backend.interlock.is_some() || backend.tells_first_vertices {
+        next = load_optional_sgprs(backend, wave, next, quads, carried);
+    }
+    wave.sgprs_mut()[next] = stage.scratch_offset(worker.index, 0);
     wave.set_exec(exec);
     if let Some(enabled) = &backend.inputs {
-        inputs::load(enabled, wave, quads, &backend.scanner);
+        inputs::load(enabled, wave, quads, coarse, &backend.scanner);
     }
     let corner = quads.pixels.positions.each_ref().map(|axis| axis[0]);
     let attributes = starts.count_ones() as usize * backend.attributes;
@@ -108,9 +117,34 @@ fn launch(
     worker.run()
 }
 
+/// Returns the SGPR after them.
+#[inline(never)]
+fn load_optional_sgprs(
+    backend: &Backend,
+    wave: &mut Wave,
+    mut next: usize,
+    quads: &Quads,
+    carried: &mut Carried,
+) -> usize {
+    if let Some(interlock) = backend.interlock {
+        let overlap = carried.history.get_or_insert_with(History::new).admit(quads);
+        wave.order(overlap);
+        if interlock.tells_overlap {
+            wave.sgprs_mut()[next] = overlap.collision_word();
+            next += 1;
+        }
+    }
+    if backend.tells_first_vertices {
+        let numbers = quads.by_piece(|block| [u32::from(block.shape.face.first_vertex); 4]);
+        wave.sgprs_mut()[next] = (0..16).map(|quad| numbers[4 * quad] << (2 * quad)).sum();
+        next += 1;
+    }
+    next
+}
+
 /// Leaves the samples that the shader and the late tests let through.
 #[inline(always)]
-fn retire(backend: &Backend, worker: &mut Worker, quads: &mut Quads) -> Result<(), Fault> {
+pub fn retire(backend: &Backend, worker: &mut Worker, quads: &mut Quads) -> Result<(), Fault> {
     let (exports, state) = (worker.group.wave(0).exports(), &backend.exports);
     if state.dual_source_targets && backend.color.is_dual_source() && worker.gpu.options.strict {
         check_dual_source(exports)?;
@@ -132,7 +166,7 @@ fn retire(backend: &Backend, worker: &mut Worker, quads: &mut Quads) -> Result<(
         for sample in 0..backend.scanner.samples {
             let covered = quads.coverage.0[sample];
             if covered != 0 && backend.depth.samples().is_some() {
-                let points = backend.scanner.sample_points(&quads.pixels.positions, sample);
+                let points = quads.sample_points(&backend.scanner, sample);
                 let depths = match &depths {
                     Some(exported) => exported.floats(),
                     None => &quads.evaluate(|shape| &shape.z, &points),

@@ -10,7 +10,7 @@ use super::bias::DepthBias;
 use super::clip::{Clipper, EYE, FAR, FIRST_DISTANCE, NEAR};
 use super::scan::ScanState;
 use super::setup::{EdgeRules, Fill, Setup, Side};
-use super::shape::{Rect, SUBPIXELS};
+use super::shape::{Estimate, Rect, SUBPIXELS};
 use super::stipple::Pattern;
 use super::viewport::Viewport;
 use crate::registers::Registers;
@@ -23,7 +23,9 @@ impl Setup {
         check_modelled(registers)?;
         let mode = registers.get::<PA_SU_SC_MODE_CNTL>();
         let outputs = registers.get::<PA_CL_VS_OUT_CNTL>();
-        let viewports = if outputs.use_vtx_viewport_indx() { 16 } else { 1 };
+        let has_payload = registers.get::<VGT_DRAW_PAYLOAD_CNTL>().en_prim_payload();
+        let estimate = estimate(registers);
+        let viewports = if outputs.use_vtx_viewport_indx() || has_payload { 16 } else { 1 };
         let size = registers.get::<PA_SU_POINT_SIZE>();
         let limits = registers.get::<PA_SU_POINT_MINMAX>();
         let rules = registers.get::<PA_SC_EDGERULE>();
@@ -48,18 +50,21 @@ impl Setup {
             ],
             biases_points_and_lines: mode.poly_offset_para_enable(),
             last_vertex_provokes: mode.provoking_vtx_last(),
-            takes_layers: outputs.use_vtx_render_target_indx(),
+            takes_layers: outputs.use_vtx_render_target_indx() || has_payload,
             viewports: (0..viewports).map(|index| viewport(registers, index)).collect(),
             point_radius: [size.width(), size.height()].map(radius),
             point_radius_limits: outputs
                 .use_vtx_point_size()
                 .then(|| [limits.min_size(), limits.max_size()].map(|size| radius(size) as f32)),
             line_radius: radius(registers.get::<PA_SU_LINE_CNTL>().width()),
-            sample_range: if is_multisampled(registers) {
-                [0, SUBPIXELS - 1]
-            } else {
-                [SUBPIXELS / 2; 2]
+            sample_range: match estimate {
+                Some(Estimate::Over) => [0, SUBPIXELS],
+                None if is_multisampled(registers) => [0, SUBPIXELS - 1],
+                _ => [SUBPIXELS / 2; 2],
             },
+            estimate,
+            draws_degenerates: estimate == Some(Estimate::Over)
+                && !registers.get::<PA_SU_OVER_RASTERIZATION_CNTL>().discard_0_area_triangles(),
             perpendicular_ends: registers.get::<PA_SC_LINE_CNTL>().perpendicular_endcap_ena(),
             edge_rules: EdgeRules {
                 triangle: rules.er_tri(),
@@ -99,7 +104,9 @@ impl ScanState {
                 bottom.aa_mask_x0y1(),
                 bottom.aa_mask_x1y1(),
             ],
-            over_rasterises: registers.get::<DB_EQAA>().overrasterization_amount() != 0,
+            estimate: estimate(registers),
+            over_rasterises: registers.get::<DB_EQAA>().overrasterization_amount() != 0
+                && estimate(registers).is_none(),
             clip_rule: registers.get::<PA_SC_CLIPRECT_RULE>().clip_rule(),
             clip_rects: from_fn(|at| rect::<PA_SC_CLIPRECT_TL, PA_SC_CLIPRECT_BR>(registers, at)),
         }
@@ -120,11 +127,39 @@ fn check_modelled(registers: &Registers) -> Result<(), Fault> {
         (registers.get::<PA_CL_NANINF_CNTL>().0 != 0, "other handling of infinities and NaN"),
         (registers.get::<PA_SC_WINDOW_OFFSET>().0 != 0, "a window offset"),
         (has_edge_flags && registers.get::<PA_SU_SC_MODE_CNTL>().poly_mode() != 0, "edge flags"),
-        (conservative.over_rast_enable(), "conservative rasterisation"),
-        (conservative.under_rast_enable(), "conservative rasterisation"),
+        (
+            estimate(registers).is_none()
+                && (conservative.over_rast_enable() || conservative.under_rast_enable()),
+            "conservative coverage in another sample than the first",
+        ),
+        (
+            estimate(registers).is_some() && !is_as_drivers_have_it(registers),
+            "this kind of conservative rasterisation",
+        ),
         (registers.get::<PA_SU_SC_MODE_CNTL>().persp_corr_dis(), "PERSP_CORR_DIS"),
-        (registers.get::<PA_SC_VRS_OVERRIDE_CNTL>().vrs_surface_enable(), "a shading rate image"),
     ])
+}
+
+/// Each test has its result in a sample of its own, and that in the first is the pixel's coverage.
+fn estimate(registers: &Registers) -> Option<Estimate> {
+    let control = registers.get::<PA_SC_CONSERVATIVE_RASTERIZATION_CNTL>();
+    if control.over_rast_enable() && control.over_rast_sample_select() == 0 {
+        return Some(Estimate::Over);
+    }
+    (control.under_rast_enable() && control.under_rast_sample_select() == 0)
+        .then_some(Estimate::Under)
+}
+
+/// RADV and PAL both let the sample mask act on all samples of a covered pixel, and take its centre
+/// as its centroid.
+fn is_as_drivers_have_it(registers: &Registers) -> bool {
+    let control = registers.get::<PA_SC_CONSERVATIVE_RASTERIZATION_CNTL>();
+    control.prez_aa_mask_enable()
+        && control.postz_aa_mask_enable()
+        && control.centroid_sample_override()
+        && !control.null_squad_aa_mask_enable()
+        && control.uncertainty_region_mode() | control.uncertainty_region_mult() == 0
+        && registers.get::<DB_EQAA>().overrasterization_amount() == 4
 }
 
 /// Whether samples lie anywhere but at the centres of pixels.

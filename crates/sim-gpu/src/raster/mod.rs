@@ -6,6 +6,7 @@ mod bias;
 mod clip;
 mod coverage;
 mod decode;
+mod rate;
 pub mod recorded;
 mod scan;
 mod setup;
@@ -14,6 +15,7 @@ mod stipple;
 mod viewport;
 
 pub use coverage::{BLOCK, Coverage, IN_BLOCK, MAX_SAMPLES, QUAD_STARTS};
+pub use rate::{Rate, RateCoding};
 pub use scan::{ScanState, Scanner};
 pub use setup::{ProjectedWave, Setup};
 pub use shape::{Face, Plane, Rect, Shape};

@@ -6,7 +6,7 @@ use scoria_sim_lanes::{Lanes, ballot, each, first_lanes, splat};
 use scoria_sim_mem::Fault;
 
 use super::coverage::{BLOCK, Coverage, IN_BLOCK, MAX_SAMPLES, QUAD_STARTS, lanes_in};
-use super::shape::{Edge, Rect, SUBPIXELS, Shape};
+use super::shape::{Edge, Estimate, Rect, SUBPIXELS, Shape};
 
 /// Samples lie on a grid with this many steps to a pixel.
 const GRID: i64 = 16;
@@ -21,6 +21,7 @@ pub struct ScanState {
     pub locations: [[[i8; 2]; 4]; MAX_SAMPLES],
     /// For each pixel of a quad, a bit for each sample that may be covered.
     pub masks: [u32; 4],
+    pub estimate: Option<Estimate>,
     pub over_rasterises: bool,
     pub clip_rule: u32,
     pub clip_rects: [Rect; 4],
@@ -40,6 +41,8 @@ pub struct Scanner {
     /// Samples in a pixel. With multisampling off, all lie at its centre.
     pub samples: usize,
     places: Vec<Sample>,
+    /// With one, the edges of shapes have been moved, and each sample is tested at its pixel's centre.
+    pub estimate: Option<Estimate>,
     /// For smooth lines, whose shader turns coverage into alpha: one bit for each sample of the
     /// targets, all of which are drawn in a pixel that is covered at all.
     pub over_rasterised: Option<u8>,
@@ -57,16 +60,19 @@ fn swing(edge: &Edge) -> [i64; 2] {
 impl Scanner {
     /// `target_samples` is the most that a bound surface has.
     pub fn new(state: &ScanState, target_samples: usize) -> Result<Scanner, Fault> {
-        let ScanState { locations, masks, over_rasterises, clip_rule, clip_rects, .. } = *state;
+        let ScanState {
+            locations, masks, estimate, over_rasterises, clip_rule, clip_rects, ..
+        } = *state;
         let samples = if state.samples > 1 { state.samples } else { target_samples };
         crate::refuse(&[(samples > MAX_SAMPLES, "16 samples")])?;
         let places = (0..samples).map(|sample| {
             let steps = locations[sample].map(|at| at.map(|at| GRID as i32 / 2 + i32::from(at)));
+            let tested = if estimate.is_some() { [[GRID as i32 / 2; 2]; 4] } else { steps };
             let in_quad: u64 =
                 (0..4).map(|pixel| u64::from(masks[pixel] >> sample & 1) << pixel).sum();
             Sample {
                 in_block: [0, 1].map(|axis| {
-                    each(|l| GRID as i32 * IN_BLOCK[axis][l] as i32 + steps[l % 4][axis])
+                    each(|l| GRID as i32 * IN_BLOCK[axis][l] as i32 + tested[l % 4][axis])
                 }),
                 in_pixel: [0, 1].map(|axis| match over_rasterises {
                     true => splat(0.5),
@@ -78,6 +84,7 @@ impl Scanner {
         Ok(Scanner {
             samples,
             places: places.collect(),
+            estimate,
             over_rasterised: over_rasterises
                 .then(|| first_lanes(target_samples.min(samples)) as u8),
             clip_rule,
@@ -121,7 +128,7 @@ impl Scanner {
                 let (inside, mut coverage, mut any) =
                     (self.unclipped(area, corner), Coverage::default(), 0);
                 for (lanes, sample) in coverage.0.iter_mut().zip(&self.places) {
-                    *lanes = inside & sample.enabled & covered(shape, [column, row], sample);
+                    *lanes = inside & sample.enabled & covered(&shape.edges, [column, row], sample);
                     any |= *lanes;
                 }
                 if any != 0 {
@@ -133,6 +140,21 @@ impl Scanner {
             }
         }
         Ok(())
+    }
+
+    /// The pixels of a block that lie wholly within a conservative shape.
+    #[inline(never)]
+    pub fn inner_lanes(&self, shape: &Shape, corner: [u32; 2]) -> u64 {
+        if self.estimate == Some(Estimate::Under) {
+            return u64::MAX;
+        }
+        // A triangle with no area may have no edges.
+        if (shape.edges[0].dx, shape.edges[0].dy) == (0, 0) {
+            return 0;
+        }
+        let edges =
+            shape.edges.map(|edge| edge.estimated(Estimate::Under).estimated(Estimate::Under));
+        covered(&edges, corner.map(|at| at / BLOCK), &self.places[0])
     }
 
     #[inline(never)]
@@ -169,9 +191,9 @@ impl Scanner {
 
 /// The lanes of a block in which one sample is inside every edge.
 #[inline(always)]
-fn covered(shape: &Shape, block: [u32; 2], sample: &Sample) -> u64 {
+fn covered(edges: &[Edge; 4], block: [u32; 2], sample: &Sample) -> u64 {
     let ([x, y], mut signs, mut is_crossed) = (&sample.in_block, splat(0i32), false);
-    for edge in &shape.edges {
+    for edge in edges {
         let (value, [fall, rise]) =
             (edge.at(block.map(|index| i64::from(index) * SIDE)), swing(edge));
         if value + rise < 0 {

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::bias::DepthBias;
 use super::clip::{ClipVertex, Clipper};
-use super::shape::{Edge, Face, Plane, Point, Rect, SUBPIXELS, Shape, cross};
+use super::shape::{Edge, Estimate, Face, Plane, Point, Rect, SUBPIXELS, Shape, cross};
 use super::stipple::{Pattern, Stroke};
 use super::viewport::{Projected, Viewport};
 use super::{Kind, Vertex, recorded};
@@ -30,6 +30,9 @@ pub struct Setup {
     /// How far into a pixel its first and its last sample may lie.
     pub(super) sample_range: [i64; 2],
     pub(super) perpendicular_ends: bool,
+    pub(super) estimate: Option<Estimate>,
+    /// A triangle with no area covers the pixels that it touches.
+    pub(super) draws_degenerates: bool,
     pub(super) edge_rules: EdgeRules,
     pub(super) stipple: Option<Pattern>,
     pub(super) bias: DepthBias,
@@ -106,7 +109,7 @@ impl Setup {
             setup: self,
             viewport: &self.viewports[viewport],
             w: [corners[0].position[3], corners[1].position[3], corners[2].position[3]],
-            face: Face { is_back: false, viewport: viewport as u8, layer, attributes },
+            face: Face { viewport: viewport as u8, layer, attributes, ..Face::default() },
             stroke: None,
             shapes,
         };
@@ -222,6 +225,9 @@ impl Primitive<'_> {
         bounds = bounds.intersect(self.viewport.scissor);
         let area = cross(outline[0], outline[1], outline[2]);
         if area == 0 || bounds.is_empty() {
+            if N == 3 && self.setup.draws_degenerates && !bounds.is_empty() {
+                return self.degenerate(basis, bounds);
+            }
             // A stippled line moves the pattern on even where it is not seen.
             let Some(_) = stroke else { return };
             bounds = Rect::default();
@@ -230,6 +236,9 @@ impl Primitive<'_> {
         for (index, edge) in edges.iter_mut().enumerate().take(outline.len()) {
             let (from, to) = (outline[index], outline[(index + 1) % outline.len()]);
             *edge = if area > 0 { Edge::new(from, to, rule) } else { Edge::new(to, from, rule) };
+        }
+        if let Some(estimate) = self.setup.estimate {
+            edges = edges.map(|edge| edge.estimated(estimate));
         }
         // `array::map` is not inlined here, and its results would go through memory.
         let [a, b, c] = basis;
@@ -261,11 +270,35 @@ impl Primitive<'_> {
         });
     }
 
+    /// A triangle whose corners are in line. It has its provoking vertex's values everywhere.
+    #[cold]
+    fn degenerate(&mut self, corners: &[Projected; 3], bounds: Rect) {
+        let mut edges = [Edge::default(); 4];
+        let (from, others) = (corners[0].at, [corners[1].at, corners[2].at]);
+        if let Some(to) = others.into_iter().find(|&to| to != from) {
+            for (edge, [from, to]) in edges.iter_mut().zip([[from, to], [to, from]]) {
+                *edge = Edge::new(from, to, u32::MAX).estimated(Estimate::Over);
+            }
+        }
+        let vertex = corners[self.setup.provoking_vertex(Kind::Triangle)];
+        self.shapes.push(Shape {
+            edges,
+            bounds,
+            z: Plane::constant(vertex.z),
+            inverse_w: Plane::constant(vertex.inverse_w),
+            perspective: vertex.weights.map(|weight| Plane::constant(weight * vertex.inverse_w)),
+            linear: vertex.linear.map(Plane::constant),
+            face: self.face,
+            stroke: None,
+        });
+    }
+
     /// Finds which way a triangle faces. Gives its depth bias, unless it is culled.
     #[inline(always)]
     fn orient(&mut self, corners: &[Projected; 3]) -> Option<f64> {
         let area = cross(corners[0].at, corners[1].at, corners[2].at);
-        self.face.is_back = (area > 0) != self.setup.front_is_clockwise;
+        self.face.is_back = (area > 0) != self.setup.front_is_clockwise
+            || area == 0 && self.setup.draws_degenerates;
         let Side { is_culled, is_biased, .. } = self.setup.sides[usize::from(self.face.is_back)];
         match (is_culled, is_biased && area != 0) {
             (true, _) => None,

@@ -2,6 +2,7 @@
 
 use scoria_sim_lanes::{Lanes, linear, linear_each};
 
+use super::Rate;
 use super::stipple::Stroke;
 
 /// Positions are snapped to 1/256 of a pixel.
@@ -54,6 +55,15 @@ impl Rect {
     }
 }
 
+/// Which pixels conservative rasterisation takes to be covered.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Estimate {
+    /// Those that a shape touches.
+    Over,
+    /// Those that lie wholly within it.
+    Under,
+}
+
 /// A half plane: the points at which [`Edge::at`] is not negative. The default holds every point.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Edge {
@@ -74,6 +84,15 @@ impl Edge {
         Edge { dx: dx as i32, dy: dy as i32, constant }
     }
 
+    /// Moves it so that the centre of a pixel speaks for the whole. It allows for the half subpixel by
+    /// which snapping may have moved a vertex.
+    #[must_use]
+    pub fn estimated(self, estimate: Estimate) -> Edge {
+        let reach = (i64::from(self.dx).abs() + i64::from(self.dy).abs()) * (SUBPIXELS + 1) / 2;
+        let shift = if estimate == Estimate::Over { reach } else { -reach };
+        Edge { constant: self.constant + shift, ..self }
+    }
+
     #[inline(always)]
     pub fn at(&self, [x, y]: Point) -> i64 {
         i64::from(self.dx) * x + i64::from(self.dy) * y + self.constant
@@ -89,6 +108,18 @@ pub struct Plane {
 }
 
 impl Plane {
+    pub fn constant(value: f64) -> Plane {
+        Plane { at_origin: value, dx: 0.0, dy: 0.0 }
+    }
+
+    fn minus(self, other: Plane) -> Plane {
+        Plane {
+            at_origin: self.at_origin - other.at_origin,
+            dx: self.dx - other.dx,
+            dy: self.dy - other.dy,
+        }
+    }
+
     /// Returns the function that fits a plane to values at three points, which are not in line.
     #[inline(always)]
     pub fn fitter(points: [Point; 3]) -> impl Fn([f64; 3]) -> Plane {
@@ -123,6 +154,10 @@ pub struct Face {
     pub layer: u16,
     /// Which of the scene's sets of attributes the primitive has.
     pub attributes: u32,
+    /// The shading rates that its provoking vertex and the primitive itself have exported.
+    pub rates: [Rate; 2],
+    /// Which vertex, of those that I and J are about, came first in the draw.
+    pub first_vertex: u8,
 }
 
 #[derive(Clone, Debug)]
@@ -137,4 +172,18 @@ pub struct Shape {
     pub linear: [Plane; 2],
     pub face: Face,
     pub stroke: Option<Box<Stroke>>,
+}
+
+impl Shape {
+    /// Renumbers the vertices, so that the first of the draw gets this number.
+    pub fn turn(&mut self, first_vertex: usize) {
+        let turned = |[i, j]: [Plane; 2], whole: Plane| {
+            let mut weights = [whole.minus(i).minus(j), i, j];
+            weights.rotate_right(first_vertex);
+            [weights[1], weights[2]]
+        };
+        self.perspective = turned(self.perspective, self.inverse_w);
+        self.linear = turned(self.linear, Plane::constant(1.0));
+        self.face.first_vertex = first_vertex as u8;
+    }
 }

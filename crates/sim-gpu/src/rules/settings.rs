@@ -23,6 +23,12 @@ pub fn check_draw(registers: &Registers, bugs: Bugs) -> Result<(), Fault> {
             "blending with one sample needs OVERRIDE_INTRINSIC_RATE in DB_SHADER_CONTROL",
         ),
         (
+            lacks_overlap_setting(registers),
+            "interlock",
+            "ordered pixel shading needs LOAD_COLLISION_WAVEID in both its registers, \
+             or on RDNA 3 OVERRIDE_INTRINSIC_RATE",
+        ),
+        (
             bugs.pixel_lds_needs_an_input && has_lds_and_no_input(registers),
             "param-gen",
             "a pixel shader with LDS and no inputs needs PARAM_GEN",
@@ -51,9 +57,8 @@ fn check_ngg(registers: &Registers) -> Result<(), Fault> {
     use PrimitiveType as P;
     const UNGROUPED: u32 = 256;
     let stages = registers.get::<VGT_SHADER_STAGES_EN>();
-    // Mesh shaders have other rules, and the geometry engine reports them as not modelled.
     if stages.gs_fast_launch() != 0 {
-        return Ok(());
+        return check_mesh(registers);
     }
     let most_vertices = match registers.get::<VGT_PRIMITIVE_TYPE>().prim_type() {
         P::LINELIST | P::LINESTRIP | P::LINELOOP | P::LINELIST_ADJ | P::LINESTRIP_ADJ => 252,
@@ -91,6 +96,37 @@ fn check_ngg(registers: &Registers) -> Result<(), Fault> {
             "NGG runs in WGP mode",
         ),
     ])
+}
+
+/// From RADV's `gather_shader_info_mesh`.
+fn check_mesh(registers: &Registers) -> Result<(), Fault> {
+    let stages = registers.get::<VGT_SHADER_STAGES_EN>();
+    check(&[
+        (
+            !stages.gs_en(),
+            "mesh-launch",
+            "without GS_EN a mesh shader gets no room for its outputs",
+        ),
+        (
+            stages.gs_fast_launch() == 1
+                && registers.get::<VGT_GS_MAX_VERT_OUT>().max_vert_out() == 0,
+            "mesh-launch",
+            "a mesh shader hangs unless VGT_GS_MAX_VERT_OUT is set",
+        ),
+    ])
+}
+
+/// Whether ordered pixel shading lacks the setting that goes with it.
+fn lacks_overlap_setting(registers: &Registers) -> bool {
+    let (generation, control) = (registers.generation, registers.get::<DB_SHADER_CONTROL>());
+    let is_set = match generation.features().ordered_pixels_wait_for_event {
+        true => control.override_intrinsic_rate_enable(generation),
+        false => {
+            registers.get::<PA_SC_SHADER_CONTROL>().load_collision_waveid()
+                && registers.get::<SPI_SHADER_PGM_RSRC2_PS>().load_collision_waveid()
+        }
+    };
+    control.primitive_ordered_pixel_shader() && !is_set
 }
 
 /// Only a geometry shader is given adjacent vertices. A patch counts as one, which is the least that

@@ -29,6 +29,24 @@ pub struct Dispatch<'a> {
 }
 
 impl<'a> Dispatch<'a> {
+    pub fn extent(&self) -> [u64; 3] {
+        from_fn(|axis| (self.end[axis] - self.start[axis]).into())
+    }
+
+    pub fn groups(&self) -> u64 {
+        self.extent().into_iter().fold(1, u64::saturating_mul)
+    }
+
+    pub fn of_tasks(
+        registers: &'a Registers,
+        card: &Card,
+        size: [u32; 3],
+        initiator: COMPUTE_DISPATCH_INITIATOR,
+    ) -> Result<Option<Self>, Fault> {
+        let initiator = initiator.with_amp_shader_en(card.generation(), false);
+        Dispatch::decode(registers, card, size, initiator)
+    }
+
     /// `end` is the packet's size, which counts from 0 even if the grid starts elsewhere. `None` if
     /// nothing is to run.
     pub fn decode(
@@ -39,7 +57,7 @@ impl<'a> Dispatch<'a> {
     ) -> Result<Option<Self>, Fault> {
         crate::refuse(&[
             (initiator.ordered_append_enbl(), "ordered append"),
-            (initiator.amp_shader_en(card.generation()), "task shaders"),
+            (initiator.amp_shader_en(card.generation()), "task shaders in a plain dispatch"),
         ])?;
         let sizes = [
             registers.get::<COMPUTE_NUM_THREAD_X>().0,

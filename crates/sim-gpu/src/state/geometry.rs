@@ -6,7 +6,7 @@ use scoria_hw::chip::Card;
 use scoria_hw::regs::*;
 use scoria_sim_mem::Fault;
 
-use super::{Legacy, Pipeline, Shader, Slots};
+use super::{Legacy, Mesh, Pipeline, Shader, Slots};
 use crate::geometry::{AttributeRing, MAX_THREADS, Tessellator};
 use crate::raster::Kind;
 use crate::registers::Registers;
@@ -21,6 +21,7 @@ pub struct Geometry<'a> {
     pub tessellation: Option<Tessellation<'a>>,
     pub has_geometry_shader: bool,
     pub path: Path<'a>,
+    pub mesh: Option<Mesh>,
     /// `None` when no pixel shader runs.
     pub pixel: Option<Shader<'a>>,
     pub is_stippled: bool,
@@ -108,19 +109,18 @@ impl<'a> Geometry<'a> {
         let stages = registers.get::<VGT_SHADER_STAGES_EN>();
         let primitive = registers.get::<VGT_PRIMITIVE_TYPE>().prim_type();
         let payload = registers.get::<VGT_DRAW_PAYLOAD_CNTL>();
-        // radeonsi never sets the rate, and RADV does not when nothing is rasterised.
-        let takes_rate = pipeline.raster.is_some() && payload.en_vrs_rate();
         crate::refuse(&[
-            (stages.gs_fast_launch() != 0, "fast launch, for mesh shaders"),
             (registers.get::<GE_STEREO_CNTL>().en_stereo(), "stereo rendering"),
-            (takes_rate && registers.get::<GE_VRS_RATE>().0 != 0, "a coarse shading rate"),
             (
                 registers.get::<VGT_PRIMITIVEID_RESET>().0 != 0,
                 "primitive ids that do not start at 0",
             ),
             (registers.get::<VGT_VTX_CNT_EN>().vtx_cnt_en(), "vertex counting"),
             (registers.get::<GE_USER_VGPR_EN>().0 != 0, "user VGPRs"),
-            (payload.with_en_vrs_rate(false).0 != 0, "draw payloads"),
+            (
+                payload.with_en_vrs_rate(false).with_en_prim_payload(false).0 != 0,
+                "a layer or a viewport from the draw",
+            ),
         ])?;
         if stages.hs_en() != (primitive == PrimitiveType::PATCH) {
             return Err(Fault::hang("patches and the hull stage only work together"));
@@ -141,6 +141,7 @@ impl<'a> Geometry<'a> {
                 .then(|| Tessellation::decode(registers, card))
                 .transpose()?,
             has_geometry_shader: stages.gs_en(),
+            mesh: Mesh::decode(registers)?,
             path: match stages.primgen_en() {
                 true => Path::Ngg(Ngg::decode(registers, card)?),
                 false => Path::Legacy(Legacy::decode(registers, card)?),
@@ -277,10 +278,15 @@ impl<'a> Ngg<'a> {
         if format == PositionFormat::SPI_SHADER_NONE {
             return Err(Fault::hang("SPI_SHADER_IDX_FORMAT leaves no room for primitives"));
         }
-        crate::refuse(&[(
-            format != PositionFormat::SPI_SHADER_1COMP,
-            "a payload in the primitive export",
-        )])?;
+        let expected = match registers.get::<VGT_DRAW_PAYLOAD_CNTL>().en_prim_payload() {
+            true => PositionFormat::SPI_SHADER_2COMP,
+            false => PositionFormat::SPI_SHADER_1COMP,
+        };
+        if format != expected {
+            return Err(Fault::illegal(format!(
+                "primitives are exported as {format:?}, and EN_PRIM_PAYLOAD asks for {expected:?}"
+            )));
+        }
         let is_silent = stages.primgen_passthru_en()
             && stages.primgen_passthru_no_msg()
             && card.chip.passes_through_without_message();

@@ -7,6 +7,7 @@ mod barriers;
 mod compute;
 mod geometry;
 mod legacy;
+mod mesh;
 mod outputs;
 mod shader;
 
@@ -16,7 +17,8 @@ pub use barriers::{Metadata, units_that_heed_waits, written_targets};
 pub use compute::Dispatch;
 pub use geometry::{Geometry, IndexFormat, Limits, Merged, Ngg, Path, Tessellation};
 pub use legacy::{Legacy, LegacyGeometry, Streams};
-pub use outputs::{Input, Outputs, Pipeline};
+pub use mesh::Mesh;
+pub use outputs::{Input, Outputs, Payload, Pipeline};
 pub use shader::{Scratch, Shader};
 
 /// Places of one size in a ring in memory, which the chip hands to waves or groups.

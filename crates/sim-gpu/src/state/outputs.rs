@@ -1,5 +1,7 @@
 //! What the last geometry stage puts out, and where each input of the pixel shader comes from.
 
+use scoria_hw::bitfield::Bits;
+use scoria_hw::chip::Card;
 use scoria_hw::regs::*;
 use scoria_sim_events::Targets;
 use scoria_sim_mem::{Fault, Port};
@@ -7,7 +9,7 @@ use scoria_sim_shader::{Attribute, ExportTarget};
 
 use crate::geometry::{Output, pack_halves};
 use crate::pixel::{self, Backend, SurfaceCache};
-use crate::raster::Setup;
+use crate::raster::{RateCoding, Setup};
 use crate::registers::Registers;
 
 /// Set in `SPI_PS_INPUT_CNTL.OFFSET`: a constant or, with `FLAT_SHADE`, each vertex's own value.
@@ -17,6 +19,7 @@ const NOT_INTERPOLATED: u32 = 0x20;
 pub struct Pipeline {
     /// `None` when nothing is rasterised.
     pub raster: Option<(Output, Backend)>,
+    extras: [u32; 3],
 }
 
 pub struct Outputs {
@@ -26,14 +29,28 @@ pub struct Outputs {
     pub inputs: Vec<(Input, bool)>,
     /// Those coordinates, across which I and J run from 0 to 1.
     pub sprite: Attribute,
+    /// A primitive's export has a second channel, whose layer and viewport count unless a vertex has them.
+    pub payload: Option<Payload>,
+    pub has_vertex_rates: bool,
+    pub rate_coding: RateCoding,
+    /// The pixel shader can tell in which order the chip takes a triangle's vertices.
+    pub shows_order: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Payload {
+    pub layer: Option<Bits>,
+    pub viewport: Option<Bits>,
 }
 
 /// How an input is made from a parameter, which is given by its number.
 #[derive(Clone, Copy)]
 pub enum Input {
     Constant([f32; 4]),
-    /// The shader gets the three vertices' own values.
+    /// The shader gets the three vertices' own values, in the order that I and J have.
     Vertices(u8),
+    /// The same in the order of the draw.
+    VerticesAsDrawn(u8),
     /// From the primitive's thread.
     Primitive(u8),
     /// From the provoking vertex.
@@ -46,15 +63,36 @@ pub enum Input {
 impl Pipeline {
     pub fn decode(
         registers: &Registers,
+        card: &Card,
         surfaces: &mut SurfaceCache,
         port: &Port,
     ) -> Result<Pipeline, Fault> {
+        let extras = Pipeline::extras(registers);
         if registers.get::<PA_CL_CLIP_CNTL>().dx_rasterization_kill() {
-            return Ok(Pipeline { raster: None });
+            return Ok(Pipeline { raster: None, extras });
         }
-        let backend = Backend::new(pixel::State::decode(registers)?, surfaces, port)?;
+        let backend = Backend::new(pixel::State::decode(registers, card.chip)?, surfaces, port)?;
         let outputs = Outputs::decode(registers, backend.runs_shader())?;
-        Ok(Pipeline { raster: Some((Output::new(Setup::decode(registers)?, outputs), backend)) })
+        Ok(Pipeline {
+            raster: Some((Output::new(Setup::decode(registers)?, outputs), backend)),
+            extras,
+        })
+    }
+
+    /// The fields that it depends on besides those of context registers.
+    #[inline]
+    fn extras(registers: &Registers) -> [u32; 3] {
+        [
+            registers.get::<GE_VRS_RATE>().0,
+            registers.get::<SPI_SHADER_PGM_RSRC1_PS>().load_provoking_vtx().into(),
+            registers.get::<SPI_SHADER_PGM_RSRC2_PS>().load_collision_waveid().into(),
+        ]
+    }
+
+    /// Whether it still holds, given that no context register has changed.
+    #[inline]
+    pub fn suits(&self, registers: &Registers) -> bool {
+        self.extras == Pipeline::extras(registers)
     }
 
     pub fn targets(&self) -> Targets {
@@ -79,7 +117,6 @@ impl Outputs {
             (control.use_vtx_edge_flag(), "edge flags"),
             (control.use_vtx_kill_flag(), "vertex kill flags"),
             (control.use_vtx_line_width(), "line widths from the shader"),
-            (control.use_vtx_vrs_rate(), "shading rates from the shader"),
         ])?;
         let vectors = [
             true,
@@ -102,11 +139,36 @@ impl Outputs {
         let counts = registers.get::<SPI_PS_IN_CONTROL>();
         let inputs =
             if has_pixel_shader { counts.num_interp() + counts.num_prim_interp() } else { 0 };
+        let inputs: Vec<_> = (0..inputs.min(32)).map(|index| input(registers, index)).collect();
+        let is_explicit = |input| matches!(input, Input::Vertices(_) | Input::VerticesAsDrawn(_));
         Ok(Outputs {
+            payload: registers
+                .get::<VGT_DRAW_PAYLOAD_CNTL>()
+                .en_prim_payload()
+                .then(|| payload(registers)),
+            has_vertex_rates: control.use_vtx_vrs_rate(),
+            rate_coding: RateCoding::of(registers.generation),
+            shows_order: has_pixel_shader
+                && registers.get::<SPI_SHADER_PGM_RSRC1_PS>().load_provoking_vtx()
+                || inputs.iter().any(|&(input, _)| is_explicit(input)),
             positions: vectors.map(|is_on| is_on.then(|| targets.next()).flatten()),
-            inputs: (0..inputs.min(32)).map(|index| input(registers, index)).collect(),
+            inputs,
             sprite: sprite(registers.get()),
         })
+    }
+}
+
+/// The fields are those of Mesa's `ms_prim_exp_arg_ch2`.
+fn payload(registers: &Registers) -> Payload {
+    let control = registers.get::<PA_CL_VS_OUT_CNTL>();
+    let layer = if registers.generation.features().mesh_grids {
+        Bits::new(0, 12)
+    } else {
+        Bits::new(17, 19)
+    };
+    Payload {
+        layer: (!control.use_vtx_render_target_indx()).then_some(layer),
+        viewport: (!control.use_vtx_viewport_indx()).then_some(Bits::new(20, 23)),
     }
 }
 
@@ -120,6 +182,7 @@ fn input(registers: &Registers, index: u32) -> (Input, bool) {
     let input = match (control.offset() & NOT_INTERPOLATED != 0, is_flat) {
         (true, false) => Input::Constant(default_value(control)),
         _ if u32::from(parameter) >= parameter_count(registers) => Input::Constant([0.0; 4]),
+        (true, true) if control.rotate_pc_ptr() => Input::VerticesAsDrawn(parameter),
         (true, true) => Input::Vertices(parameter),
         _ if is_per_primitive => Input::Primitive(parameter),
         (false, true) => Input::Flat(parameter),

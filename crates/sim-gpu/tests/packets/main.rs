@@ -47,6 +47,7 @@ fn run_checked(
         ibs,
         has_ordered_append: true,
         cancel,
+        gang: &scoria_sim_gpu::Gang::new(1),
         inspector: &inspector,
     };
     let fault = ring.run(&job).inspect_err(|fault| inspector.fail(fault)).err();

@@ -65,7 +65,7 @@ impl Source {
             (Operand::NONE | Operand::NULL, _) => Source::constant(0),
             _ if operand.is_vgpr() => Source::row(operand.code() as u16 % 256),
             _ if operand.sgpr_index().is_some() => Source::scalars(operand.code() as u8, dwords),
-            (Operand::SCC | Operand::VCCZ | Operand::EXECZ, _) => {
+            (Operand::SCC | Operand::VCCZ | Operand::EXECZ | Operand::POPS_EXITING_WAVE_ID, _) => {
                 Source::scalars(operand.code() as u8, 1)
             }
             (Operand::SHARED_BASE, _) => aperture(0x2000_0000, 0),

@@ -20,10 +20,6 @@ pub(super) fn lower(
     if matches!(opcode, SNop | SSetprio | SClause | SDelayAlu | SInstPrefetch | SIcacheInv) {
         return Ok(true);
     }
-    // This waits for the earlier waves that cover the same pixels, and those have ended.
-    if opcode == SWaitEvent {
-        return Ok(true);
-    }
     let Some(kernel) = kernel(opcode) else { return Ok(false) };
 
     let source = |operand, ty| Source::of(operand, ty, instruction.literal, wave);

@@ -2,7 +2,7 @@
 
 use scoria_hw::descriptor::BufferDescriptor;
 use scoria_isa::{AtomicOp, Cache, Fields, Format, Instruction, Opcode, Operation};
-use scoria_sim_events::{Caches, Source, Verb};
+use scoria_sim_events::{Caches, Section, Source, Verb};
 
 use crate::execute::Execution;
 use crate::program::Line;
@@ -22,6 +22,7 @@ impl Execution<'_> {
         };
         let plain = Source {
             accumulates,
+            section: wave.interlock.map_or(Section::Outside, |it| it.section),
             instruction: Some(line.va),
             ..Source::new(self.launch.kind.unit(), verb)
         };

@@ -137,7 +137,7 @@ fn stencil_tests(registers: &Registers) -> [StencilTest; 2] {
     [front, if control.backface_enable() { back } else { front }]
 }
 
-fn depth_binding(registers: &Registers) -> Result<Binding, Fault> {
+pub(super) fn depth_binding(registers: &Registers) -> Result<Binding, Fault> {
     let info = registers.get::<DB_Z_INFO>();
     let bases = [
         registers.address::<DB_Z_READ_BASE, DB_Z_READ_BASE_HI>(0),

@@ -2,9 +2,11 @@
 
 mod color;
 mod depth;
+mod rates;
 
 use std::array::from_fn;
 
+use scoria_hw::chip::Chip;
 use scoria_hw::regs::*;
 use scoria_isa::Isa;
 use scoria_sim_lanes::lanes_of;
@@ -15,6 +17,7 @@ use super::State;
 use super::color::ColorState;
 use super::export::{AlphaToMask, ExportState};
 use super::inputs::{Input, Inputs, Location};
+use super::interlock::Interlock;
 use crate::raster::{MAX_SAMPLES, ScanState};
 use crate::registers::Registers;
 pub use color::has_dcc;
@@ -40,11 +43,10 @@ const INPUTS: [(Input, usize); 16] = [
 ];
 
 impl State {
-    pub fn decode(registers: &Registers) -> Result<State, Fault> {
+    pub fn decode(registers: &Registers, chip: Chip) -> Result<State, Fault> {
         let control = registers.get::<DB_SHADER_CONTROL>();
         let is_supersampled = registers.get::<SPI_BARYC_SSAA_CNTL>().0 != 0;
         crate::refuse(&[
-            (control.primitive_ordered_pixel_shader(), "ordered pixel shading"),
             (control.stencil_op_val_export_enable(), "exporting the stencil operand"),
             (is_supersampled, "centres and centroids that follow the sample"),
         ])?;
@@ -64,9 +66,12 @@ impl State {
         let attributes = (counts.num_interp() + counts.num_prim_interp()).min(32) as usize;
         Ok(State {
             scan: ScanState::decode(registers),
+            rates: if runs_shader { rates::decode(registers, chip, &exports)? } else { None },
+            interlock: if runs_shader { interlock(registers)? } else { None },
+            tells_first_vertices: registers.get::<SPI_SHADER_PGM_RSRC1_PS>().load_provoking_vtx(),
             depth,
             color,
-            inputs: runs_shader.then(|| inputs(registers)).transpose()?,
+            inputs: runs_shader.then(|| inputs(registers, chip)).transpose()?,
             attributes: if runs_shader { attributes } else { 0 },
             exports,
             tests_early: !runs_shader
@@ -86,7 +91,21 @@ impl State {
     }
 }
 
-fn inputs(registers: &Registers) -> Result<Inputs, Fault> {
+fn interlock(registers: &Registers) -> Result<Option<Interlock>, Fault> {
+    let (generation, control) = (registers.generation, registers.get::<DB_SHADER_CONTROL>());
+    let (loads, is_ordered) =
+        (registers.get::<SPI_SHADER_PGM_RSRC2_PS>(), control.primitive_ordered_pixel_shader());
+    crate::refuse(&[
+        (loads.load_intrawave_collision(), "overlapping pixels within an ordered wave"),
+        (loads.load_collision_waveid() && !is_ordered, "overlaps of waves that are not ordered"),
+    ])?;
+    let samples =
+        control.pops_overlap_num_samples(generation) | control.override_intrinsic_rate(generation);
+    let tells_overlap = loads.load_collision_waveid();
+    Ok(is_ordered.then_some(Interlock { is_per_sample: samples != 0, tells_overlap }))
+}
+
+fn inputs(registers: &Registers, chip: Chip) -> Result<Inputs, Fault> {
     let enables = registers.get::<SPI_PS_INPUT_ENA>();
     let (perspective, interpolated) = (enables.0 & 0xf, enables.0 & 0xff);
     if interpolated == 0 || enables.pos_w_float_ena() && perspective == 0 {
@@ -104,6 +123,15 @@ fn inputs(registers: &Registers) -> Result<Inputs, Fault> {
         vgpr += INPUTS[bit].1;
     }
 
+    let source = registers.get::<PA_SC_AA_CONFIG>().coverage_to_shader_select();
+    let has_inner_coverage =
+        enables.sample_coverage_ena() && source == CoverageToShader::INPUT_INNER_COVERAGE;
+    if has_inner_coverage
+        && !registers.get::<PA_SC_CONSERVATIVE_RASTERIZATION_CNTL>().under_rast_enable()
+    {
+        return Err(Fault::illegal("inner coverage needs UNDER_RAST_ENABLE"));
+    }
+
     let control = registers.get::<SPI_BARYC_CNTL>();
     let priorities = registers.get::<PA_SC_CENTROID_PRIORITY_0>().0;
     Ok(Inputs {
@@ -117,6 +145,9 @@ fn inputs(registers: &Registers) -> Result<Inputs, Fault> {
         centres_are_whole: control.pos_float_ulc(),
         face_is_integer: control.front_face_all_bits(),
         centroid_order: from_fn(|rank| nibble(priorities, rank) as usize % MAX_SAMPLES),
+        has_inner_coverage,
+        // RADV adds a sixteenth of the difference between two such pixels.
+        wide_depth_error: if chip.bugs().coarse_depth_is_misplaced { 2.0 / 16.0 } else { 0.0 },
     })
 }
 
