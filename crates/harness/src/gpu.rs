@@ -179,6 +179,14 @@ const EXTENSIONS: &[&std::ffi::CStr] = &[
     ash::ext::shader_viewport_index_layer::NAME,
     ash::ext::subgroup_size_control::NAME,
     ash::ext::texel_buffer_alignment::NAME,
+    ash::ext::extended_dynamic_state2::NAME,
+    ash::ext::fragment_shader_interlock::NAME,
+    ash::khr::fragment_shader_barycentric::NAME,
+    ash::ext::shader_image_atomic_int64::NAME,
+    c"VK_KHR_compute_shader_derivatives",
+    ash::khr::shader_float_controls::NAME,
+    ash::khr::spirv_1_4::NAME,
+    ash::ext::mesh_shader::NAME,
 ];
 
 fn create_device(
@@ -187,83 +195,59 @@ fn create_device(
     physical_device: vk::PhysicalDevice,
     robust: bool,
 ) -> ash::Device {
-    let mut executables = vk::PhysicalDevicePipelineExecutablePropertiesFeaturesKHR::default();
-    let mut timeline = vk::PhysicalDeviceTimelineSemaphoreFeatures::default();
-    let mut cache_control = vk::PhysicalDevicePipelineCreationCacheControlFeatures::default();
-    let mut rendering = vk::PhysicalDeviceDynamicRenderingFeatures::default();
-    let mut private_data = vk::PhysicalDevicePrivateDataFeatures::default();
-    let mut multiview = vk::PhysicalDeviceMultiviewFeatures::default();
-    let mut conditions = vk::PhysicalDeviceConditionalRenderingFeaturesEXT::default();
-    let mut feedback_loop = vk::PhysicalDeviceAttachmentFeedbackLoopLayoutFeaturesEXT::default();
-    let mut dynamic_loop =
-        vk::PhysicalDeviceAttachmentFeedbackLoopDynamicStateFeaturesEXT::default();
-    let mut feedback = vk::PhysicalDeviceTransformFeedbackFeaturesEXT::default();
-    let mut storage16 = vk::PhysicalDevice16BitStorageFeatures::default();
-    let mut storage8 = vk::PhysicalDevice8BitStorageFeatures::default();
-    let mut small_types = vk::PhysicalDeviceShaderFloat16Int8Features::default();
-    let mut subgroup_types = vk::PhysicalDeviceShaderSubgroupExtendedTypesFeatures::default();
-    let mut demote = vk::PhysicalDeviceShaderDemoteToHelperInvocationFeatures::default();
-    let mut pointers = vk::PhysicalDeviceVariablePointersFeatures::default();
-    let mut libraries = vk::PhysicalDeviceGraphicsPipelineLibraryFeaturesEXT::default();
-    let mut vertex_input = vk::PhysicalDeviceVertexInputDynamicStateFeaturesEXT::default();
-    let mut dynamic_state = vk::PhysicalDeviceExtendedDynamicState3FeaturesEXT::default();
-    let mut objects = vk::PhysicalDeviceShaderObjectFeaturesEXT::default();
-    let mut divisors = vk::PhysicalDeviceVertexAttributeDivisorFeaturesEXT::default();
-    let mut indexing = vk::PhysicalDeviceDescriptorIndexingFeatures::default();
-    let mut inline_blocks = vk::PhysicalDeviceInlineUniformBlockFeatures::default();
-    let mut mutable = vk::PhysicalDeviceMutableDescriptorTypeFeaturesEXT::default();
     let mut robustness = vk::PhysicalDeviceRobustness2FeaturesEXT::default();
-    let mut borders = vk::PhysicalDeviceCustomBorderColorFeaturesEXT::default();
-    let mut ycbcr = vk::PhysicalDeviceSamplerYcbcrConversionFeatures::default();
-    let mut draw_parameters = vk::PhysicalDeviceShaderDrawParametersFeatures::default();
-    let mut present_id = vk::PhysicalDevicePresentIdFeaturesKHR::default();
-    let mut present_wait = vk::PhysicalDevicePresentWaitFeaturesKHR::default();
-    let mut maintenance = vk::PhysicalDeviceSwapchainMaintenance1FeaturesEXT::default();
-    let mut local_read = vk::PhysicalDeviceDynamicRenderingLocalReadFeaturesKHR::default();
-    let mut addresses = vk::PhysicalDeviceBufferDeviceAddressFeatures::default();
-    let mut lines = vk::PhysicalDeviceLineRasterizationFeaturesKHR::default();
-    let mut multi_draw = vk::PhysicalDeviceMultiDrawFeaturesEXT::default();
-    let mut scalar_layout = vk::PhysicalDeviceScalarBlockLayoutFeatures::default();
-    let mut subgroup_sizes = vk::PhysicalDeviceSubgroupSizeControlFeatures::default();
-    let mut texel_alignment = vk::PhysicalDeviceTexelBufferAlignmentFeaturesEXT::default();
-    let mut features = vk::PhysicalDeviceFeatures2::default()
-        .push_next(&mut multi_draw)
-        .push_next(&mut scalar_layout)
-        .push_next(&mut subgroup_sizes)
-        .push_next(&mut texel_alignment)
-        .push_next(&mut addresses)
-        .push_next(&mut executables)
-        .push_next(&mut timeline)
-        .push_next(&mut cache_control)
-        .push_next(&mut rendering)
-        .push_next(&mut private_data)
-        .push_next(&mut multiview)
-        .push_next(&mut conditions)
-        .push_next(&mut feedback)
-        .push_next(&mut feedback_loop)
-        .push_next(&mut dynamic_loop)
-        .push_next(&mut storage16)
-        .push_next(&mut storage8)
-        .push_next(&mut small_types)
-        .push_next(&mut subgroup_types)
-        .push_next(&mut demote)
-        .push_next(&mut pointers)
-        .push_next(&mut libraries)
-        .push_next(&mut vertex_input)
-        .push_next(&mut dynamic_state)
-        .push_next(&mut objects)
-        .push_next(&mut divisors)
-        .push_next(&mut indexing)
-        .push_next(&mut inline_blocks)
-        .push_next(&mut mutable)
-        .push_next(&mut borders)
-        .push_next(&mut present_id)
-        .push_next(&mut present_wait)
-        .push_next(&mut maintenance)
-        .push_next(&mut local_read)
-        .push_next(&mut ycbcr)
-        .push_next(&mut lines)
-        .push_next(&mut draw_parameters);
+    let mut meshes = vk::PhysicalDeviceMeshShaderFeaturesEXT::default();
+    let mut features = vk::PhysicalDeviceFeatures2::default();
+    macro_rules! ask_for {
+        ($($structure:ident)*) => {$(
+            let mut next = vk::$structure::default();
+            features = features.push_next(&mut next);
+        )*};
+    }
+    ask_for! {
+        PhysicalDevice16BitStorageFeatures
+        PhysicalDevice8BitStorageFeatures
+        PhysicalDeviceAttachmentFeedbackLoopDynamicStateFeaturesEXT
+        PhysicalDeviceAttachmentFeedbackLoopLayoutFeaturesEXT
+        PhysicalDeviceBufferDeviceAddressFeatures
+        PhysicalDeviceComputeShaderDerivativesFeaturesNV
+        PhysicalDeviceConditionalRenderingFeaturesEXT
+        PhysicalDeviceCustomBorderColorFeaturesEXT
+        PhysicalDeviceDescriptorIndexingFeatures
+        PhysicalDeviceDynamicRenderingFeatures
+        PhysicalDeviceDynamicRenderingLocalReadFeaturesKHR
+        PhysicalDeviceExtendedDynamicState2FeaturesEXT
+        PhysicalDeviceExtendedDynamicState3FeaturesEXT
+        PhysicalDeviceFragmentShaderBarycentricFeaturesKHR
+        PhysicalDeviceFragmentShaderInterlockFeaturesEXT
+        PhysicalDeviceGraphicsPipelineLibraryFeaturesEXT
+        PhysicalDeviceInlineUniformBlockFeatures
+        PhysicalDeviceLineRasterizationFeaturesKHR
+        PhysicalDeviceMultiDrawFeaturesEXT
+        PhysicalDeviceMultiviewFeatures
+        PhysicalDeviceMutableDescriptorTypeFeaturesEXT
+        PhysicalDevicePipelineCreationCacheControlFeatures
+        PhysicalDevicePipelineExecutablePropertiesFeaturesKHR
+        PhysicalDevicePresentIdFeaturesKHR
+        PhysicalDevicePresentWaitFeaturesKHR
+        PhysicalDevicePrivateDataFeatures
+        PhysicalDeviceSamplerYcbcrConversionFeatures
+        PhysicalDeviceScalarBlockLayoutFeatures
+        PhysicalDeviceShaderDemoteToHelperInvocationFeatures
+        PhysicalDeviceShaderDrawParametersFeatures
+        PhysicalDeviceShaderFloat16Int8Features
+        PhysicalDeviceShaderImageAtomicInt64FeaturesEXT
+        PhysicalDeviceShaderObjectFeaturesEXT
+        PhysicalDeviceShaderSubgroupExtendedTypesFeatures
+        PhysicalDeviceSubgroupSizeControlFeatures
+        PhysicalDeviceSwapchainMaintenance1FeaturesEXT
+        PhysicalDeviceTexelBufferAlignmentFeaturesEXT
+        PhysicalDeviceTimelineSemaphoreFeatures
+        PhysicalDeviceTransformFeedbackFeaturesEXT
+        PhysicalDeviceVariablePointersFeatures
+        PhysicalDeviceVertexAttributeDivisorFeaturesEXT
+        PhysicalDeviceVertexInputDynamicStateFeaturesEXT
+    }
     if robust {
         features = features.push_next(&mut robustness);
     }
@@ -272,6 +256,12 @@ fn create_device(
         ash::khr::get_physical_device_properties2::Instance::new(entry, instance)
             .get_physical_device_features2(physical_device, &mut features);
         features.features.robust_buffer_access &= u32::from(robust);
+        let mut of_meshes = vk::PhysicalDeviceFeatures2::default().push_next(&mut meshes);
+        instance.get_physical_device_features2(physical_device, &mut of_meshes);
+        // One needs shading rates, and the other costs instructions, like robustness.
+        meshes.primitive_fragment_shading_rate_mesh_shader = vk::FALSE;
+        meshes.mesh_shader_queries &= u32::from(robust);
+        let mut features = features.push_next(&mut meshes);
         let offered = instance.enumerate_device_extension_properties(physical_device).unwrap();
         let is_offered = |name: &&std::ffi::CStr| {
             offered.iter().any(|other| other.extension_name_as_c_str() == Ok(name))

@@ -15,11 +15,15 @@ static GLSL_LIMITS: LazyLock<String> = LazyLock::new(|| {
            MaxTransformFeedbackInterleavedComponents 512\n"
 });
 
-/// Compiles GLSL 4.50, given without its `#version` line, to SPIR-V 1.0, or to 1.3 if it uses subgroups.
+/// Compiles GLSL 4.50, given without its `#version` line, to SPIR-V 1.0, or as much later as it needs.
 pub fn glsl(stage: vk::ShaderStageFlags, source: &str) -> Shader {
-    let name =
-        ["vert", "tesc", "tese", "geom", "frag", "comp"][stage.as_raw().trailing_zeros() as usize];
-    let target = if source.contains("GL_KHR_shader_subgroup") { "vulkan1.1" } else { "vulkan1.0" };
+    let name = ["vert", "tesc", "tese", "geom", "frag", "comp", "task", "mesh"]
+        [stage.as_raw().trailing_zeros() as usize];
+    let target = match name {
+        "task" | "mesh" => "spirv1.4",
+        _ if source.contains("GL_KHR_shader_subgroup") => "vulkan1.1",
+        _ => "vulkan1.0",
+    };
     let arguments = ["-V", "--target-env", target, "-S", name];
     let limits = tempfile::Builder::new().suffix(".conf").tempfile().unwrap();
     std::fs::write(&limits, &*GLSL_LIMITS).unwrap();

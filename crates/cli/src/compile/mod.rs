@@ -258,6 +258,11 @@ fn check_stages(stages: &[Stage]) -> Result<()> {
         stages[0] != Stage::Compute || stages.len() == 1,
         "a compute shader is a pipeline by itself"
     );
+    let is_before_meshes = |stage: &Stage| (Stage::Vertex..Stage::Task).contains(stage);
+    ensure!(
+        !(stages.iter().any(is_before_meshes) && stages.iter().any(|it| it.has_workgroups())),
+        "a pipeline has either vertex shaders or mesh shaders"
+    );
     ensure!(
         stages.contains(&Stage::TessControl) == stages.contains(&Stage::TessEval),
         "give the tessellation control and evaluation shaders together"

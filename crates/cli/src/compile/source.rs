@@ -53,6 +53,10 @@ enum Stage {
     Tese,
     #[value(aliases = ["gs", "geometry"])]
     Geom,
+    #[value(aliases = ["as", "amplification"])]
+    Task,
+    #[value(alias = "ms")]
+    Mesh,
     #[value(aliases = ["ps", "fs", "pixel", "fragment"])]
     Frag,
     #[value(aliases = ["cs", "compute"])]
@@ -71,6 +75,8 @@ impl Stage {
             Stage::Tesc => ["tesc", "hs", "hull"],
             Stage::Tese => ["tese", "ds", "domain"],
             Stage::Geom => ["geom", "gs", "geometry"],
+            Stage::Task => ["task", "as", "amplification"],
+            Stage::Mesh => ["mesh", "ms", "mesh"],
             Stage::Frag => ["frag", "ps", "fragment"],
             Stage::Comp => ["comp", "cs", "compute"],
         }

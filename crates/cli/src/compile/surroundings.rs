@@ -139,8 +139,16 @@ fn targets(fragment: &Reflection) -> PsEpilogKey {
 
 /// Completes a graphics pipeline, in such a way that linking takes nothing from its shaders.
 pub fn add_neighbours(shaders: &mut Vec<BoundShader>) {
-    if !matches!(shaders[0].shader.stage, Stage::Compute | Stage::Vertex) {
+    if !matches!(
+        shaders[0].shader.stage,
+        Stage::Compute | Stage::Vertex | Stage::Task | Stage::Mesh
+    ) {
         shaders.insert(0, producer(&shaders[0].shader).into());
+    }
+    if shaders[0].shader.stage == Stage::Task
+        && shaders.get(1).is_none_or(|it| it.shader.stage != Stage::Mesh)
+    {
+        shaders.insert(1, Shader::new(Stage::Mesh, Default::default()).into());
     }
     let last = &shaders[shaders.len() - 1].shader;
     if !matches!(last.stage, Stage::Compute | Stage::Fragment) {

@@ -140,6 +140,8 @@ pub fn graphics(
             false => state.patch_control_points as u8,
         },
         lower_left_domain: state.lower_left_domain,
+        coarse_pixels: dynamic.contains(Items::SHADING_RATE)
+            || state.shading_rate != Default::default(),
         ..common_state(device, info.object(|info| &info.layout))
     };
     let view_is_device =
