@@ -12,6 +12,7 @@ mod color;
 mod compile;
 mod join;
 mod pipeline;
+pub mod rays;
 mod statistics;
 
 pub use cache::{Digest, DiskCache, Entry, build_id};

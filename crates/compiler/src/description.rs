@@ -97,6 +97,11 @@ impl SystemValues {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Launch {
     Compute,
+    /// Part of a ray-tracing pipeline, which is called and not launched. It has a bit for each
+    /// [`RayClass`](crate::rays::RayClass) that it traces.
+    Function {
+        classes: u32,
+    },
     Hull(HullLaunch),
     Ngg(NggLaunch),
     Mesh(MeshLaunch),

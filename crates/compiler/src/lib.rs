@@ -13,6 +13,7 @@ mod description;
 mod float_mode;
 mod info;
 mod program;
+pub mod rays;
 mod sites;
 mod stage;
 mod user_data;
@@ -29,8 +30,8 @@ pub use program::{Error, Part, Program, compile};
 pub use scoria_isa::WaveSize;
 pub use sites::SiteTable;
 pub use stage::{
-    EpilogInputs, PrologOutputs, ShaderPart, TessellationInfo, compile_epilog, compile_prolog,
-    first_parameter_slot,
+    EpilogInputs, PrologOutputs, ShaderPart, TessellationInfo, compile_epilog, compile_launcher,
+    compile_prolog, compile_traversal, first_parameter_slot,
 };
 pub use user_data::{
     CullingTable, MeshCounts, MeshOutputRing, StreamCounts, StreamoutTable, TaskRings, UserData,

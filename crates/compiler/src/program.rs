@@ -61,6 +61,11 @@ pub fn compile(
     info: &ShaderInfo,
     options: &CompilerOptions,
 ) -> Result<Program, Error> {
+    if let Some(index) = parts.iter().position(|part| !part.shader.ray_queries.is_empty()) {
+        let (shader, mut parts) = (stage::expand_queries(parts[index].shader)?, parts.to_vec());
+        parts[index].shader = &shader;
+        return compile(&parts, info, options);
+    }
     if parts.iter().all(|part| part.shader.sources.level == SiteLevel::Off) {
         return compile_parts(parts, info, options, None);
     }
@@ -79,6 +84,11 @@ fn compile_parts(
     options: &CompilerOptions,
     descriptions: Option<&Descriptions>,
 ) -> Result<Program, Error> {
+    if let &[part] = parts
+        && part.shader.stage.is_ray_tracing()
+    {
+        return stage::compile_ray_shader(part, info, options);
+    }
     let stage = hardware_stage(parts, info, options.card.generation().features().legacy_geometry)?;
     let wave_size = match stage {
         HwStage::LegacyGeometry | HwStage::LegacyVertex | HwStage::Copy => WaveSize::Wave64,
@@ -90,11 +100,7 @@ fn compile_parts(
     context.descriptions = descriptions;
     let (mut lowered, frame) = stage::lower(&context, parts)?;
     let arguments = context.arguments.assign(&mut lowered.body);
-    if (options.validate || cfg!(debug_assertions))
-        && let Err(error) = scoria_ir::validate(&lowered)
-    {
-        panic!("stage lowering broke the IR: {error}");
-    }
+    stage::validate(&lowered, options);
 
     let is_sized = parts[0].shader.workgroup_size.is_some() || stage != HwStage::Compute;
     let backend_options = backend::Options {

@@ -58,6 +58,9 @@ pub enum UserData {
     PrimitiveCorners,
     /// The input vertices of a patch, where each draw gives its own.
     PatchVertices,
+    /// The address of a launch's [`ShaderTables`](crate::rays::ShaderTables).
+    ShaderTablesLo,
+    ShaderTablesHi,
     /// The address of a descriptor set.
     Set(u8),
     /// The address of the descriptors of a set's dynamic buffers, with their offsets applied.

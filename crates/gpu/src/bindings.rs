@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use scoria_binary::UserData;
+use scoria_binary::{HwStage, UserData};
 use scoria_hw::regs::{
     COMPUTE_DISPATCH_SCRATCH_BASE_LO, COMPUTE_TMPRING_SIZE, SPI_GFX_SCRATCH_BASE_LO,
 };
@@ -18,6 +18,7 @@ use crate::{Counters, Program, Recorder};
 pub enum BindPoint {
     Graphics,
     Compute,
+    Rays,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -31,7 +32,7 @@ pub struct VertexBuffer {
 pub(crate) struct Bindings {
     pub program: Option<Arc<Program>>,
     pub dirty: Inputs,
-    scratch: Scratch,
+    pub scratch: Scratch,
 }
 
 impl Bindings {
@@ -72,7 +73,7 @@ impl Recorder {
         self.bindings[point as usize].dirty |= Inputs::SETS;
     }
 
-    /// Push constants are shared by both bind points.
+    /// Push constants are shared by all bind points.
     #[inline]
     pub fn push_constants(&mut self, offset: usize, bytes: &[u8]) {
         bytemuck::cast_slice_mut(&mut self.user_data[..PUSH_DWORDS])[offset..][..bytes.len()]
@@ -109,7 +110,7 @@ impl Recorder {
             }
             self.stream.emit(&program.other_packets);
             if program.scratch_bytes_per_wave > 0 {
-                self.emit_scratch(point, program);
+                self.emit_scratch(point, program.stage, program.scratch_bytes_per_wave);
             }
         }
         let plan = &program.user_data;
@@ -130,13 +131,13 @@ impl Recorder {
     }
 
     #[inline(never)]
-    fn emit_scratch(&mut self, point: BindPoint, program: &Program) {
-        match self.gpu.scratch(self.family, program.stage, program.scratch_bytes_per_wave) {
+    pub(crate) fn emit_scratch(&mut self, point: BindPoint, stage: HwStage, wave_bytes: u32) {
+        match self.gpu.scratch(self.family, stage, wave_bytes) {
             Ok(scratch) => {
                 self.bindings[point as usize].scratch = scratch;
                 self.stream.uses_scratch = true;
                 let (stream, base) = (&mut self.stream, address_registers(scratch.va));
-                match program.stage.is_dispatched() {
+                match stage.is_dispatched() {
                     false => {
                         stream.set(scratch.size);
                         stream.set_from::<SPI_GFX_SCRATCH_BASE_LO>(0, &base);
@@ -158,11 +159,7 @@ impl Recorder {
         let bindings = &self.bindings[point as usize];
         let tess_rings = || self.gpu.rings.tessellation.get().expect("the program made the rings");
         match derived.value {
-            UserData::PushConstants => *self.push_constants_va.get_or_insert_with(|| {
-                let (va, copy) = self.stream.upload(PUSH_DWORDS);
-                copy.copy_from_slice(&self.user_data[..PUSH_DWORDS]);
-                va as u32
-            }),
+            UserData::PushConstants => self.push_constant_copy(),
             UserData::SpillTable => {
                 let slots = derived.spilled.as_deref().unwrap_or_default();
                 let (va, table) = self.stream.upload(slots.len());
@@ -196,6 +193,14 @@ impl Recorder {
             UserData::MeshCounters => 0,
             value => unreachable!("{value:?} is not derived"),
         }
+    }
+
+    pub(crate) fn push_constant_copy(&mut self) -> u32 {
+        *self.push_constants_va.get_or_insert_with(|| {
+            let (va, copy) = self.stream.upload(PUSH_DWORDS);
+            copy.copy_from_slice(&self.user_data[..PUSH_DWORDS]);
+            va as u32
+        })
     }
 
     fn upload_vertex_buffers(&mut self, program: &Program) -> u32 {

@@ -37,15 +37,7 @@ impl Recorder {
     pub fn dispatch_threads(&mut self, threads: [u32; 3]) {
         self.with_compute_program(|recorder, program| {
             let size = program.workgroup_size.expect("only a launch gives a size");
-            let sizes: [_; 3] = std::array::from_fn(|axis| {
-                let last = threads[axis].saturating_sub(1) % size[axis] + 1;
-                COMPUTE_NUM_THREAD_X::ZERO
-                    .with_num_thread_full(size[axis])
-                    .with_num_thread_partial(last)
-                    .0
-            });
-            recorder.stream.set_from::<COMPUTE_NUM_THREAD_X>(0, &sizes);
-            let count = std::array::from_fn(|axis| threads[axis].div_ceil(size[axis]));
+            let count = recorder.emit_partial_groups(threads, size);
             recorder.dispatch_direct(
                 program,
                 [0; 3],
@@ -55,21 +47,41 @@ impl Recorder {
         });
     }
 
+    /// Sets the extents of whole workgroups and of the last ones, and gives how many there are.
+    pub(crate) fn emit_partial_groups(&mut self, threads: [u32; 3], size: [u32; 3]) -> [u32; 3] {
+        let sizes: [_; 3] = std::array::from_fn(|axis| {
+            let last = threads[axis].saturating_sub(1) % size[axis] + 1;
+            COMPUTE_NUM_THREAD_X::ZERO
+                .with_num_thread_full(size[axis])
+                .with_num_thread_partial(last)
+                .0
+        });
+        self.stream.set_from::<COMPUTE_NUM_THREAD_X>(0, &sizes);
+        std::array::from_fn(|axis| threads[axis].div_ceil(size[axis]))
+    }
+
     /// Runs as many workgroups as the three dwords at `address` say.
     pub fn dispatch_indirect(&mut self, address: u64) {
         self.with_compute_program(|recorder, program| {
-            if let Some(register) = program.parameters.workgroup_count {
-                let offset = LoadOffset::ZERO.with_offset(Space::Sh.offset(register));
-                recorder.stream.emit(&LoadShRegIndex { address, offset, count: 3 }.encode());
-            }
-            let initiator = initiator(program);
-            if recorder.family == Family::Compute {
-                return recorder.emit_compute(DispatchIndirectAt { address, initiator }.encode());
-            }
-            recorder
-                .emit_compute(SetBase { index: BaseIndex::INDIRECT_ARGUMENTS, address }.encode());
-            recorder.emit_compute(DispatchIndirect { data_offset: 0, initiator }.encode());
+            recorder.emit_indirect_dispatch(program, address, initiator(program))
         });
+    }
+
+    pub(crate) fn emit_indirect_dispatch(
+        &mut self,
+        program: &Program,
+        address: u64,
+        initiator: COMPUTE_DISPATCH_INITIATOR,
+    ) {
+        if let Some(register) = program.parameters.workgroup_count {
+            let offset = LoadOffset::ZERO.with_offset(Space::Sh.offset(register));
+            self.stream.emit(&LoadShRegIndex { address, offset, count: 3 }.encode());
+        }
+        if self.family == Family::Compute {
+            return self.emit_compute(DispatchIndirectAt { address, initiator }.encode());
+        }
+        self.emit_compute(SetBase { index: BaseIndex::INDIRECT_ARGUMENTS, address }.encode());
+        self.emit_compute(DispatchIndirect { data_offset: 0, initiator }.encode());
     }
 
     pub(crate) fn dispatch_direct(
@@ -101,7 +113,7 @@ impl Recorder {
         self.bindings[BindPoint::Compute as usize].put_back(program);
     }
 
-    fn emit_compute<const N: usize>(&mut self, mut packet: [u32; N]) {
+    pub(crate) fn emit_compute<const N: usize>(&mut self, mut packet: [u32; N]) {
         packet[0] = Header(packet[0]).with_compute(true).0;
         self.emit_work(&packet);
     }

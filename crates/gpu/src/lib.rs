@@ -37,6 +37,7 @@ mod prefetch;
 mod program;
 mod query;
 mod queue;
+mod rays;
 mod recorder;
 mod rings;
 mod sdma;
@@ -61,5 +62,6 @@ pub use meta::{BlitBox, Corner, RATE_TILE, ResolveMode, Rows, Subresources, Targ
 pub use program::{LoadedPart, Piece, Program};
 pub use query::{Counters, QueryKind, QueryPool, ResultForm};
 pub use queue::Queue;
+pub use rays::{MAX_STACK_BYTES, RayCount, RayProgram, RayTables};
 pub use recorder::Recorder;
 pub use scoria_binary::Descriptor;

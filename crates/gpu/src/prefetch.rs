@@ -12,7 +12,7 @@ const ALIGNMENT: usize = 32;
 /// Some code in GPU memory.
 #[derive(Clone, Copy)]
 pub(crate) struct CodeRange {
-    va: u64,
+    pub va: u64,
     bytes: u32,
 }
 

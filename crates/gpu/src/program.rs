@@ -254,6 +254,11 @@ impl Program {
         })
     }
 
+    /// Where its first shader is.
+    pub(crate) fn code(&self) -> CodeRange {
+        self.prefetched[0].expect("a program has code")
+    }
+
     /// Completes a pipeline, or a geometry half and a fragment half, with the parts that they ask
     /// for. All of them must outlive the use of the result.
     pub fn join(

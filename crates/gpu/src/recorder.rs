@@ -25,7 +25,7 @@ pub struct Recorder {
     pub(crate) sdma: Option<Box<Stream>>,
     pub(crate) follower: Follower,
     pub state: TrackedState,
-    pub(crate) bindings: [Bindings; 2],
+    pub(crate) bindings: [Bindings; 3],
     pub(crate) user_data: Table,
     /// Where the push constants were uploaded, if they have not changed since.
     pub(crate) push_constants_va: Option<u32>,
@@ -60,7 +60,7 @@ pub struct Recorder {
 #[must_use]
 pub(crate) struct Saved {
     state: TrackedState,
-    bindings: [Bindings; 2],
+    bindings: [Bindings; 3],
     user_data: Table,
     output: Output,
     counters: Counters,

@@ -17,8 +17,9 @@ use crate::launch_registers::sgpr_register;
 /// An index into a [`Table`].
 pub(crate) type Slot = u8;
 /// The push constants, then each bind point's sets and dynamic buffers, then a launch's
-/// workgroup size, then what is derived.
-pub(crate) type Table = [u32; 1 << Slot::BITS];
+/// workgroup size, then what is derived. The sets for rays come last, since no [`Plan`] names them.
+pub(crate) type Table = [u32; FIRST_RAY_SET + 2 * MAX_SETS];
+const FIRST_RAY_SET: usize = 1 << Slot::BITS;
 
 pub(crate) const PUSH_DWORDS: usize = MAX_PUSH_CONSTANT_BYTES as usize / 4;
 pub(crate) const WORKGROUP_SIZE_SLOT: usize = PUSH_DWORDS + 4 * MAX_SETS;
@@ -39,7 +40,10 @@ bitflags::bitflags! {
 }
 
 pub(crate) fn set_slot(point: BindPoint, set: usize) -> usize {
-    PUSH_DWORDS + 2 * MAX_SETS * point as usize + set
+    match point {
+        BindPoint::Rays => FIRST_RAY_SET + set,
+        _ => PUSH_DWORDS + 2 * MAX_SETS * point as usize + set,
+    }
 }
 
 pub(crate) fn dynamic_buffers_slot(point: BindPoint, set: usize) -> usize {
@@ -53,7 +57,7 @@ fn locate(value: UserData, stage: HwStage) -> Option<(Slot, Inputs)> {
     let point = if stage == HwStage::Compute { BindPoint::Compute } else { BindPoint::Graphics };
     let (slot, inputs) = match value {
         BaseVertex | BaseInstance | DrawId | ViewIndex | WorkgroupCount(_) | TaskEntry
-        | NextPart => {
+        | ShaderTablesLo | ShaderTablesHi | NextPart => {
             return None;
         }
         PushConstant(index) => (index.into(), Inputs::PUSH_CONSTANTS),

@@ -86,7 +86,7 @@ impl Compiler {
             "compiling {:?}",
             shaders.iter().map(|shader| shader.stage).collect::<Vec<_>>()
         );
-        if shaders.first().is_none_or(|first| first.stage != Stage::Compute) {
+        if shaders.first().is_none_or(|first| !runs_alone(first.stage)) {
             if !has_fragment && half != Half::Geometry {
                 shaders.push(Shader::new(Stage::Fragment, Body::default()));
                 bindings.push(Vec::new());
@@ -137,6 +137,11 @@ impl StageKey {
     }
 }
 
+/// Whether a shader of this stage is compiled with no other.
+fn runs_alone(stage: Stage) -> bool {
+    stage == Stage::Compute || stage.is_ray_tracing()
+}
+
 /// How many shaders run in each hardware stage, given all but the fragment shader.
 fn hardware_stages(
     shaders: &[Shader],
@@ -146,7 +151,7 @@ fn hardware_stages(
     use Stage::*;
     let mut stages: Vec<Stage> = shaders.iter().map(|shader| shader.stage).collect();
     let lengths: &[usize] = match stages[..] {
-        [Compute] if !has_fragment && half == Half::Both => &[1],
+        [only] if runs_alone(only) && !has_fragment && half == Half::Both => &[1],
         [] if half == Half::Fragment => &[1],
         [Vertex] | [Mesh] => &[1, 1],
         [Task, Mesh] => &[1, 1, 1],

@@ -62,6 +62,7 @@ mod output;
 mod param;
 mod pipeline_info;
 pub mod private_data;
+mod ray_pipeline;
 pub mod render_pass;
 pub mod rendering;
 pub mod upgrade;

@@ -87,6 +87,8 @@ pub(crate) struct Arguments {
     least_vgprs: u32,
     /// The local ids that v0 holds besides the first.
     packed_ids: SystemValues,
+    /// The number under which the first of the next is read.
+    first_user: u32,
     /// The values that get a register if they are read.
     in_registers: SmallVec<[UserData; 32]>,
     /// The values that are loaded from the spill table.
@@ -207,7 +209,28 @@ impl Arguments {
                 0
             },
             packed_ids,
+            first_user: FIRST_USER,
             in_registers,
+            spilled,
+        }
+    }
+
+    /// For programs that share one layout, and so have nothing to [assign](Self::assign).
+    pub fn fixed(
+        user: &[UserData],
+        spilled: Vec<UserData>,
+        options: &CompilerOptions,
+    ) -> Arguments {
+        Arguments {
+            stage: HwStage::Compute,
+            is_evaluation: false,
+            has_prolog: false,
+            address_high: options.address_high,
+            sets_up_scratch: false,
+            least_vgprs: 0,
+            packed_ids: SystemValues::empty(),
+            first_user: 0,
+            in_registers: user.into(),
             spilled,
         }
     }
@@ -215,7 +238,7 @@ impl Arguments {
     /// A value, if it has a register.
     pub fn in_register(&self, b: &mut Builder, value: UserData) -> Option<Value> {
         let index = self.in_registers.iter().position(|&planned| planned == value)?;
-        Some(amd::register(b, File::Sgpr, FIRST_USER + index as u32))
+        Some(amd::register(b, File::Sgpr, self.first_user + index as u32))
     }
 
     pub fn user(&self, b: &mut Builder, value: UserData) -> Value {

@@ -9,8 +9,8 @@ use crate::amd::{Intrinsic, Transfer};
 const MAX_VGPRS: u32 = 12;
 
 pub(super) fn hoist(shader: &mut Shader) {
-    let may_place_vertices =
-        !matches!(shader.stage, Stage::Fragment | Stage::Compute | Stage::Task);
+    let may_place_vertices = !shader.stage.is_ray_tracing()
+        && !matches!(shader.stage, Stage::Fragment | Stage::Compute | Stage::Task);
     let is_argument =
         |body: &Body, value: Value| Intrinsic::of(&body[value]) == Some(Intrinsic::ScalarArgument);
     hoist_invariants(shader, MAX_VGPRS, |body, value| {

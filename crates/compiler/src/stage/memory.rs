@@ -6,7 +6,7 @@ use scoria_ir::{
 };
 
 use super::arguments::push_dwords;
-use super::{Context, task};
+use super::{Context, rays, task};
 use crate::amd::{self, Address, Target, Transfer};
 use crate::{Part, ResourceInfo, UserData};
 
@@ -60,7 +60,13 @@ pub(super) fn lower(
             (Target::Global, Address::new(amd::constant_data(b), b.iadd_no_wrap(offset, start)))
         }
         Space::Shared => (Target::Shared, Address::new(Value::NONE, offset)),
-        Space::Scratch | Space::RayPayload => (Target::Scratch, Address::new(Value::NONE, offset)),
+        Space::Scratch | Space::RayPayload => {
+            let start = match memory.space {
+                Space::Scratch => rays::frame(b, part.shader.stage),
+                _ => rays::payload(b),
+            };
+            (Target::Scratch, Address::new(Value::NONE, b.iadd_no_wrap(start, offset)))
+        }
         Space::Payload => {
             // Other cores write and read the ring, and no cache is flushed between them.
             memory.access = (memory.access - Access::READ_ONLY) | Access::COHERENT;

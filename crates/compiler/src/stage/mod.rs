@@ -30,6 +30,7 @@ mod ngg_streamout;
 mod outputs;
 mod parts;
 mod pixel;
+mod rays;
 mod streamout;
 mod task;
 mod tessellation;
@@ -50,6 +51,8 @@ pub use attribute_ring::first_parameter_slot;
 pub(crate) use mesh::threads as mesh_threads;
 pub(crate) use ngg_geometry::needs_legacy_stage;
 pub use parts::{EpilogInputs, PrologOutputs, ShaderPart, compile_epilog, compile_prolog};
+pub use rays::{compile_launcher, compile_traversal};
+pub(crate) use rays::{compile_shader as compile_ray_shader, expand_queries};
 pub(crate) use streamout::captures;
 pub use tessellation::TessellationInfo;
 
@@ -109,6 +112,7 @@ pub(crate) fn lower(context: &Context<'_>, parts: &[Part<'_>]) -> Result<(Shader
     let size: usize = parts.iter().map(|part| part.shader.body.value_count()).sum();
     let mut b = Builder::with_capacity(amd::INTRINSICS, size + size / 2 + 64);
     let frame = match (context.stage, parts) {
+        (_, &[part]) if part.shader.stage.is_ray_tracing() => rays::build(context, &mut b, part),
         (HwStage::Compute, _) => compute::build(context, &mut b, parts[0], |_, _| None)?,
         (HwStage::Task, _) => task::build(context, &mut b, parts[0])?,
         (HwStage::Mesh, _) => mesh::build(context, &mut b, parts[0])?,
@@ -147,6 +151,14 @@ pub(crate) fn lower(context: &Context<'_>, parts: &[Part<'_>]) -> Result<(Shader
         invariants::hoist(&mut lowered);
     }
     Ok((lowered, frame))
+}
+
+pub(crate) fn validate(lowered: &Shader, options: &CompilerOptions) {
+    if (options.validate || cfg!(debug_assertions))
+        && let Err(error) = scoria_ir::validate(lowered)
+    {
+        panic!("stage lowering broke the IR: {error}");
+    }
 }
 
 impl<'a> Context<'a> {
@@ -234,6 +246,11 @@ impl<'a> Context<'a> {
     /// The built-ins that every stage has.
     fn common_built_in(&self, b: &mut Builder, io: Io) -> Option<Value> {
         Some(match io.slot {
+            // Rays run in waves of 32, which are subgroups whose other invocations are never active.
+            Slot::SubgroupSize if self.parts[0].shader.stage.is_ray_tracing() => {
+                let reported = self.info.wave_size.or(self.info.subgroup_size);
+                b.u32(reported.unwrap_or(WaveSize::Wave64).lanes())
+            }
             Slot::SubgroupSize => b.u32(self.wave_size.lanes()),
             Slot::SubgroupInvocationId => amd::lane_index(b),
             Slot::ViewIndex if self.info.multiview => self.arguments.user(b, UserData::ViewIndex),

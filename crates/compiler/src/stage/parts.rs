@@ -214,7 +214,10 @@ fn finish(b: &mut Builder, stage: Stage) -> Shader {
     shader
 }
 
-fn backend_options(options: &CompilerOptions, wave_size: WaveSize) -> backend::Options<'static> {
+pub(super) fn backend_options(
+    options: &CompilerOptions,
+    wave_size: WaveSize,
+) -> backend::Options<'static> {
     let debug = backend::Debug {
         validate: options.validate,
         disassemble: options.keep_disassembly,

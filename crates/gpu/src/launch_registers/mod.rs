@@ -78,6 +78,7 @@ pub(crate) fn add_launch_registers(
             prefetch_lines(shader, has_part && shader.stage != HwStage::Pixel);
         match &shader.description.launch {
             Launch::Compute => registers.compute(shader),
+            Launch::Function { .. } => {}
             Launch::Hull(launch) => registers.hull(shader, launch),
             Launch::Ngg(launch) => registers.ngg(shader, launch),
             Launch::Mesh(launch) => registers.mesh(shader, launch),

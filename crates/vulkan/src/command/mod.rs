@@ -23,6 +23,7 @@ use crate::error::{Error, Result};
 use crate::graphics_state::Translate;
 use crate::meta::Resolves;
 use crate::pipeline::object::BoundObjects;
+use crate::pipeline::rays::commands::BoundRays;
 use crate::pipeline::shaders::BoundShaders;
 use crate::render_pass::{PassProgress, RenderPass};
 
@@ -34,6 +35,7 @@ pub struct CommandBuffer {
     pub pass: PassProgress,
     pub shaders: BoundShaders,
     pub objects: BoundObjects,
+    pub rays: BoundRays,
     /// What is left for the end of the current rendering or subpass.
     pub resolves: Resolves,
     pub pushed: PushedSets,
@@ -73,6 +75,7 @@ impl CommandBuffer {
             pass: Default::default(),
             shaders: BoundShaders::default(),
             objects: BoundObjects::default(),
+            rays: BoundRays::default(),
             resolves: Default::default(),
             pushed: Default::default(),
             descriptor_buffers: [0; _],
@@ -97,7 +100,7 @@ impl CommandBuffer {
         self.recorder.reset(release);
         self.unstored.clear();
         self.bind_shaders(None);
-        self.objects = BoundObjects::default();
+        (self.objects, self.rays) = Default::default();
         (self.formats, self.pass, self.resolves, self.error) = Default::default();
     }
 

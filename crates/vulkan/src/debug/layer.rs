@@ -92,6 +92,7 @@ fn bind_pipeline(buffer: &mut CommandBuffer, point: vk::PipelineBindPoint, bound
         (ledger(&buffer.device).name(id_of(bound.handle())), buffer.trail.get_or_insert_default());
     match point {
         vk::PipelineBindPoint::COMPUTE => trail.compute_pipeline = name,
+        vk::PipelineBindPoint::RAY_TRACING_KHR => trail.ray_pipeline = name,
         _ => trail.graphics_pipeline = name,
     }
     pipeline::bind(buffer, point, bound.get());

@@ -11,6 +11,7 @@ pub struct Trail {
     pub label: Option<String>,
     pub graphics_pipeline: Option<String>,
     pub compute_pipeline: Option<String>,
+    pub ray_pipeline: Option<String>,
     commands: u64,
     pass_label: Option<String>,
 }
@@ -40,9 +41,13 @@ impl Trail {
     }
 
     fn pipeline_of(&self, command: &str) -> Option<String> {
-        [("vkCmdDraw", &self.graphics_pipeline), ("vkCmdDispatch", &self.compute_pipeline)]
-            .into_iter()
-            .find_map(|(kind, name)| name.clone().filter(|_| command.starts_with(kind)))
+        [
+            ("vkCmdDraw", &self.graphics_pipeline),
+            ("vkCmdDispatch", &self.compute_pipeline),
+            ("vkCmdTraceRays", &self.ray_pipeline),
+        ]
+        .into_iter()
+        .find_map(|(kind, name)| name.clone().filter(|_| command.starts_with(kind)))
     }
 
     fn listed_regions(&self) -> Option<String> {

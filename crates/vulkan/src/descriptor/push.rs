@@ -14,7 +14,7 @@ use crate::command::CommandBuffer;
 use crate::pipeline::{bind_point, bind_points};
 
 /// What has been pushed at each bind point. A later push may change only a part of it.
-pub type PushedSets = [Vec<u64>; 2];
+pub type PushedSets = [Vec<u64>; 3];
 
 fn push_with(
     buffer: &mut CommandBuffer,

@@ -88,6 +88,7 @@ pub(super) fn create(
         let halves = [&all.geometry, &all.fragment].into_iter().flatten();
         let pieces = halves.map(|(_, compiled)| compiled.clone());
         return Ok(Pipeline {
+            rays: None,
             shaders: Shaders::new(pieces),
             program: None,
             state: None,
@@ -141,7 +142,7 @@ impl Library {
             first.pipeline.shaders.iter().any(|shader| shader.api_stages == [Stage::Mesh]);
         let unfed = if has_meshes { Parts::VERTEX_INPUT_INTERFACE } else { Parts::empty() };
         let fixed = !(self.dynamic | items_of_parts(absent | unfed));
-        Pipeline { shaders, program, state: Some((*self.state, fixed)), library: None }
+        Pipeline { shaders, program, state: Some((*self.state, fixed)), library: None, rays: None }
     }
 
     fn discards_all(&self) -> bool {

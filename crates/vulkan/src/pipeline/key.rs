@@ -114,6 +114,16 @@ pub fn compute(device: &DeviceState, info: &In<vk::ComputePipelineCreateInfo>) -
     PipelineKey::new(vec![stage], state)
 }
 
+/// One shader of a ray-tracing pipeline.
+pub fn ray_stage(
+    device: &DeviceState,
+    info: &In<vk::RayTracingPipelineCreateInfoKHR>,
+    stage: &In<vk::PipelineShaderStageCreateInfo>,
+) -> PipelineKey {
+    let state = common_state(device, info.object(|info| &info.layout));
+    PipelineKey::new(vec![pipeline_stage(device, info, stage)], state)
+}
+
 pub fn graphics(
     device: &DeviceState,
     info: &In<vk::GraphicsPipelineCreateInfo>,

@@ -7,6 +7,7 @@ mod key;
 pub mod module;
 pub mod object;
 pub mod parts;
+pub mod rays;
 pub mod robustness;
 pub mod shaders;
 
@@ -33,6 +34,7 @@ pub struct Pipeline {
     library: Option<Box<graphics::Library>>,
     /// For a graphics pipeline: its state, and the items of it that are not dynamic.
     state: Option<(GraphicsState, Items)>,
+    rays: Option<Box<rays::RayPipeline>>,
 }
 
 impl Object for Pipeline {
@@ -40,7 +42,11 @@ impl Object for Pipeline {
 }
 
 pub fn bind_point(point: vk::PipelineBindPoint) -> BindPoint {
-    if point == vk::PipelineBindPoint::COMPUTE { BindPoint::Compute } else { BindPoint::Graphics }
+    match point {
+        vk::PipelineBindPoint::COMPUTE => BindPoint::Compute,
+        vk::PipelineBindPoint::RAY_TRACING_KHR => BindPoint::Rays,
+        _ => BindPoint::Graphics,
+    }
 }
 
 /// The bind points that have any of `stages`.
@@ -48,6 +54,7 @@ pub fn bind_points(stages: vk::ShaderStageFlags) -> impl Iterator<Item = BindPoi
     [
         (vk::ShaderStageFlags::ALL_GRAPHICS, BindPoint::Graphics),
         (vk::ShaderStageFlags::COMPUTE, BindPoint::Compute),
+        (rays::STAGES, BindPoint::Rays),
     ]
     .into_iter()
     .filter_map(move |(own, point)| stages.intersects(own).then_some(point))
@@ -142,7 +149,13 @@ fn create_compute(
     device.create_pipelines(cache, infos, allocator, out, |request, info| {
         let compiled = request.compile(key::compute(device, info))?;
         let program = Some(compiled.program.clone());
-        Ok(Pipeline { shaders: Shaders::new([compiled]), program, library: None, state: None })
+        Ok(Pipeline {
+            shaders: Shaders::new([compiled]),
+            program,
+            library: None,
+            state: None,
+            rays: None,
+        })
     })
 }
 
@@ -160,6 +173,9 @@ fn create_graphics(
 pub fn bind(buffer: &mut CommandBuffer, point: vk::PipelineBindPoint, pipeline: &Pipeline) {
     if let Some(program) = &pipeline.program {
         buffer.recorder.bind_program(bind_point(point), program);
+    }
+    if let Some(rays) = &pipeline.rays {
+        buffer.rays.bind(rays);
     }
     if let Some((state, items)) = &pipeline.state {
         buffer.recorder.state.set_items(state, *items);

@@ -1,4 +1,4 @@
-//! Every prolog and epilog that a device has compiled.
+//! Every prolog, epilog and traversal that a device has compiled.
 
 use std::sync::Arc;
 
@@ -14,6 +14,7 @@ use crate::error::Result;
 pub struct Parts {
     prologs: Memo<PrologKey, LoadedPart>,
     epilogs: Memo<EpilogKey, LoadedPart>,
+    pub(super) rays: super::rays::Routines,
 }
 
 impl DeviceState {
