@@ -109,16 +109,17 @@ pub type Transform = [[f32; 4]; 3];
 
 #[repr(C)]
 pub struct Header {
-    /// Of all that is active. The least corner is above the greatest if there is nothing.
-    pub bounds: Bounds,
     /// The offset of the table of parents.
     pub parents: u32,
     /// Where the last node ends.
     pub nodes_end: u32,
-    pub leaves: u32,
+    pub leaves: u64,
     /// As many as `leaves` in a top level, inactive ones included. Otherwise 0.
-    pub instances: u32,
-    pub unused: [u32; 22],
+    pub instances: u64,
+    /// The size of the structure once it is compacted.
+    pub copied_size: u64,
+    pub serialized_size: u64,
+    pub unused: [u64; 11],
 }
 
 /// Half-precision bounds, rounded outwards. They cost half as much to read, and are used where they are tight.

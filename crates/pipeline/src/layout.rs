@@ -30,6 +30,8 @@ pub enum DescriptorKind {
     DynamicUniformBuffer,
     DynamicStorageBuffer,
     InputAttachment,
+    /// The structure's address, in the room of a buffer's descriptor.
+    AccelerationStructure,
     /// The data itself lies in the set, and the binding's count is in bytes.
     InlineUniformBlock,
     /// Any one image, buffer or sampler descriptor, as it was last written.
@@ -236,7 +238,7 @@ fn element_bytes(desc: &BindingDesc) -> u32 {
             u32::from(planes) * (IMAGE_DESCRIPTOR_BYTES + SAMPLER_DESCRIPTOR_BYTES)
         }
         SampledImage | StorageImage | InputAttachment | Mutable => IMAGE_DESCRIPTOR_BYTES,
-        UniformTexelBuffer | StorageTexelBuffer | UniformBuffer | StorageBuffer => {
+        UniformTexelBuffer | StorageTexelBuffer | UniformBuffer | StorageBuffer | AccelerationStructure => {
             BUFFER_DESCRIPTOR_BYTES
         }
         DynamicUniformBuffer | DynamicStorageBuffer => 0,

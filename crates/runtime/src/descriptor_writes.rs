@@ -13,6 +13,7 @@ pub enum DescriptorWrites<'a> {
     Images(&'a [In<DescriptorImageInfo>]),
     Buffers(&'a [In<DescriptorBufferInfo>]),
     TexelBuffers(&'a [In<BufferView>]),
+    Structures(&'a [In<AccelerationStructureKHR>]),
     /// The contents of an inline uniform block.
     Bytes(&'a [u8]),
 }
@@ -51,6 +52,7 @@ impl DescriptorWrites<'_> {
         unsafe {
             match kind {
                 DescriptorType::INLINE_UNIFORM_BLOCK => Self::Bytes(slice(element.cast(), 4)),
+                DescriptorType::ACCELERATION_STRUCTURE_KHR => Self::Structures(slice(element.cast(), 1)),
                 _ => Self::select(kind, [element; 3], 1),
             }
         }
@@ -63,6 +65,12 @@ impl In<WriteDescriptorSet<'_>> {
         if self.descriptor_type == DescriptorType::INLINE_UNIFORM_BLOCK {
             let block = self.find::<WriteDescriptorSetInlineUniformBlock>();
             return DescriptorWrites::Bytes(block.map_or(&[], |block| block.data()));
+        }
+        if self.descriptor_type == DescriptorType::ACCELERATION_STRUCTURE_KHR {
+            let given = self.find::<WriteDescriptorSetAccelerationStructureKHR>();
+            let handles = given.expect("VUID-VkWriteDescriptorSet-descriptorType-02382").p_acceleration_structures;
+            // SAFETY: the same rule gives the array as many elements as the write has.
+            return DescriptorWrites::Structures(unsafe { slice(handles.cast(), self.descriptor_count as usize) });
         }
         let arrays =
             [self.p_image_info.cast(), self.p_buffer_info.cast(), self.p_texel_buffer_view.cast()];

@@ -1,6 +1,7 @@
 //! Buffers: a size and, once bound, a GPU address.
 
 use ash::vk::{self, BufferCreateFlags as Flags, BufferUsageFlags2KHR as Usage};
+use scoria_bvh::STRUCTURE_ALIGNMENT;
 use scoria_runtime::{Allocator, Count, In, Object, Out, Ref, Reply, entry_points};
 use scoria_surface::SPARSE_BLOCK_BYTES;
 use scoria_winsys::{PAGE_SIZE, Placement, Replay};
@@ -24,6 +25,7 @@ pub struct Buffer {
     pub has_exact_ranges: bool,
     pub addresses: Option<OwnAddresses>,
     flags: Flags,
+    usage: Usage,
 }
 
 impl Object for Buffer {
@@ -37,7 +39,7 @@ impl Buffer {
     }
 
     fn requirements(&self, device: &Device) -> vk::MemoryRequirements {
-        requirements(device, self.size, self.flags)
+        requirements(device, self.size, self.flags, self.usage)
     }
 
     /// What a replay needs to give it the same address.
@@ -46,7 +48,7 @@ impl Buffer {
     }
 }
 
-fn requirements(device: &Device, size: u64, flags: Flags) -> vk::MemoryRequirements {
+fn requirements(device: &Device, size: u64, flags: Flags, usage: Usage) -> vk::MemoryRequirements {
     if flags.contains(Flags::SPARSE_BINDING) {
         let size = size.next_multiple_of(SPARSE_BLOCK_BYTES);
         return device.physical.memory_requirements(size, SPARSE_BLOCK_BYTES);
@@ -55,14 +57,21 @@ fn requirements(device: &Device, size: u64, flags: Flags) -> vk::MemoryRequireme
     let padded = size.next_multiple_of(ALIGNMENT).min(MAX_ALLOCATION_BYTES);
     // Its address may be asked for before it is bound.
     let is_captured = flags.contains(Flags::DEVICE_ADDRESS_CAPTURE_REPLAY);
-    device
-        .physical
-        .memory_requirements(padded.max(size), if is_captured { PAGE_SIZE } else { ALIGNMENT })
+    let alignment = match () {
+        _ if is_captured => PAGE_SIZE,
+        _ if usage.contains(Usage::ACCELERATION_STRUCTURE_STORAGE) => STRUCTURE_ALIGNMENT,
+        _ => ALIGNMENT,
+    };
+    device.physical.memory_requirements(padded.max(size), alignment)
+}
+
+fn usage(info: &In<vk::BufferCreateInfo>) -> Usage {
+    let wide = info.find::<vk::BufferUsageFlags2CreateInfoKHR>();
+    wide.map_or(Usage::from_raw(info.usage.as_raw().into()), |it| it.usage)
 }
 
 fn own_addresses(device: &Device, info: &In<vk::BufferCreateInfo>) -> Result<Option<OwnAddresses>> {
-    let usage = info.find::<vk::BufferUsageFlags2CreateInfoKHR>();
-    let usage = usage.map_or(Usage::from_raw(info.usage.as_raw().into()), |it| it.usage);
+    let usage = usage(info);
     let captured =
         Flags::DEVICE_ADDRESS_CAPTURE_REPLAY | Flags::DESCRIPTOR_BUFFER_CAPTURE_REPLAY_EXT;
     let replay = match info.find::<vk::BufferOpaqueCaptureAddressCreateInfo>() {
@@ -74,7 +83,7 @@ fn own_addresses(device: &Device, info: &In<vk::BufferCreateInfo>) -> Result<Opt
     let in_window = usage
         .intersects(Usage::SAMPLER_DESCRIPTOR_BUFFER_EXT | Usage::RESOURCE_DESCRIPTOR_BUFFER_EXT);
     let is_sparse = info.flags.contains(Flags::SPARSE_BINDING);
-    let size = requirements(device, info.size, info.flags).size;
+    let size = requirements(device, info.size, info.flags, usage).size;
     let alignment = if is_sparse { SPARSE_BLOCK_BYTES } else { ALIGNMENT };
     OwnAddresses::new(device, (size, 1), Placement { alignment, in_window, replay }, is_sparse)
 }
@@ -91,7 +100,7 @@ fn create(
     let has_exact_ranges = device.has_exact_ranges();
     let addresses = own_addresses(device, info)?;
     let va = addresses.as_ref().map_or(0, |own| own.range.va());
-    let buffer = Buffer { size: info.size, va, has_exact_ranges, addresses, flags: info.flags };
+    let buffer = Buffer { size: info.size, va, has_exact_ranges, addresses, flags: info.flags, usage: usage(info) };
     device.create_resource((buffer.addresses.clone(), buffer), allocator, out)
 }
 
@@ -129,7 +138,7 @@ fn get_requirements_of_info(
     out: &mut Reply<vk::MemoryRequirements2>,
 ) {
     let info = info.create_info().expect("a create info is required");
-    report_requirements(requirements(device, info.size, info.flags), out);
+    report_requirements(requirements(device, info.size, info.flags, usage(info)), out);
 }
 
 fn get_address(_: &Device, info: &In<vk::BufferDeviceAddressInfo>) -> u64 {

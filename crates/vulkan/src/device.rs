@@ -30,6 +30,7 @@ pub struct DeviceState {
     pub gpu: Arc<Gpu>,
     pub compiler: Compiler,
     pub parts: crate::pipeline::parts::Parts,
+    pub structures: scoria_bvh::Builder,
     pub extensions: EnabledExtensions,
     pub features: vk::PhysicalDeviceFeatures,
     pub robustness: scoria_pipeline::Robustness,
@@ -191,6 +192,7 @@ fn create(
     own.has_shading_rates = extensions.contains("VK_KHR_fragment_shading_rate");
     own.has_rate_attachments = enables(info, "attachment_fragment_shading_rate");
     let state = Arc::new(DeviceState {
+        structures: scoria_bvh::Builder::new(&gpu),
         physical: physical.clone(),
         context: Arc::new(new_context(physical, &gpu, info)?),
         compiler: Compiler::new(gpu.card),

@@ -36,6 +36,7 @@ mod present;
 mod private_data;
 mod query;
 mod queue;
+mod rays;
 mod render_pass;
 mod sampler;
 mod sparse;

@@ -20,6 +20,7 @@ pub use blit::BlitBox;
 pub(crate) use image::Side;
 pub use rates::RATE_TILE;
 use scoria_binary::Pipeline;
+use scoria_winsys::Error;
 pub use targets::TargetClear;
 pub use transfer::{Corner, ResolveMode, Rows};
 pub(crate) use transition::KeyFill;
@@ -51,20 +52,27 @@ impl Key {
 }
 
 impl Recorder {
+    /// Runs `record`, which may bind and dispatch what it likes, and then gives the application its state back.
+    pub fn for_driver(&mut self, record: impl FnOnce(&mut Recorder) -> Result<(), Error>) {
+        self.leave_sdma();
+        let saved = self.save();
+        if let Err(error) = record(self) {
+            self.stream.fail(error);
+        }
+        self.restore(saved);
+    }
+
     /// Runs `record` with one of our programs bound, and then gives the application its state back.
     fn with_meta_program(&mut self, key: Key, record: impl FnOnce(&mut Recorder)) {
-        self.leave_sdma();
-        let gpu = &self.gpu;
-        let load =
-            |key: &Key| Program::new(gpu, &key.compile(gpu).expect("our own shaders compile"));
-        let program = match gpu.meta.get(key, load) {
-            Ok(program) => program,
-            Err(error) => return self.stream.fail(error),
-        };
-        let saved = self.save();
-        let is_draw = matches!(key, Key::Rectangle(_));
-        self.bind_program(if is_draw { BindPoint::Graphics } else { BindPoint::Compute }, &program);
-        record(self);
-        self.restore(saved);
+        self.for_driver(|recorder| {
+            let gpu = &recorder.gpu;
+            let load =
+                |key: &Key| Program::new(gpu, &key.compile(gpu).expect("our own shaders compile"));
+            let program = gpu.meta.get(key, load)?;
+            let is_draw = matches!(key, Key::Rectangle(_));
+            recorder.bind_program(if is_draw { BindPoint::Graphics } else { BindPoint::Compute }, &program);
+            record(recorder);
+            Ok(())
+        });
     }
 }

@@ -19,6 +19,7 @@ use crate::buffer::Buffer;
 use crate::buffer_view::BufferView;
 use crate::image::ImageView;
 use crate::image::view::MAX_PLANES;
+use crate::rays::structure::AccelerationStructure;
 use crate::sampler::Sampler;
 
 const SAMPLER_QWORDS: usize = 2;
@@ -136,6 +137,12 @@ impl<'a> Contents<'a> {
                     let descriptor =
                         view.try_get::<BufferView>().map_or([0; 4], |view| view.descriptor);
                     store::<2>(self.element(place).qwords, cast(descriptor));
+                })
+            }
+            DescriptorWrites::Structures(structures) => {
+                Self::write_each(place, 1, structures, |place, structure| {
+                    let va = structure.try_get::<AccelerationStructure>().map_or(0, |it| it.va);
+                    store(self.element(place).qwords, [va, 0]);
                 })
             }
             DescriptorWrites::Bytes(bytes) => {

@@ -43,6 +43,7 @@ pub fn descriptor_kind(kind: vk::DescriptorType) -> DescriptorKind {
         vk::DescriptorType::STORAGE_BUFFER_DYNAMIC => DescriptorKind::DynamicStorageBuffer,
         vk::DescriptorType::INPUT_ATTACHMENT => DescriptorKind::InputAttachment,
         vk::DescriptorType::INLINE_UNIFORM_BLOCK => DescriptorKind::InlineUniformBlock,
+        vk::DescriptorType::ACCELERATION_STRUCTURE_KHR => DescriptorKind::AccelerationStructure,
         vk::DescriptorType::MUTABLE_EXT => DescriptorKind::Mutable,
         _ => panic!("{kind:?} belongs to an extension that is not offered"),
     }

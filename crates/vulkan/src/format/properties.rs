@@ -8,6 +8,7 @@ use scoria_runtime::{Enumeration, Out, Reply, entry_points};
 
 use super::{ImageFormat, is_wide, vertex};
 use crate::image::modifier::modifiers;
+use crate::rays::build::vertex_format;
 use crate::physical_device::PhysicalDevice;
 
 type Properties = vk::FormatProperties3<'static>;
@@ -95,7 +96,8 @@ pub(super) fn format_properties(format: vk::Format) -> Properties {
             none.linear_tiling_features(features).optimal_tiling_features(features)
         }
     };
-    properties.buffer_features |= when(vertex(format).is_some(), Features::VERTEX_BUFFER);
+    properties.buffer_features |= when(vertex(format).is_some(), Features::VERTEX_BUFFER)
+        | when(vertex_format(format).is_some(), Features::ACCELERATION_STRUCTURE_VERTEX_BUFFER_KHR);
     properties
 }
 

@@ -28,6 +28,10 @@ fn uuid(name: &str) -> [u8; vk::UUID_SIZE] {
     *blake3::hash(name.as_bytes()).as_bytes().first_chunk().expect("a hash is longer than a UUID")
 }
 
+pub fn driver_uuid() -> [u8; vk::UUID_SIZE] {
+    uuid(concat!("scoria ", env!("CARGO_PKG_VERSION")))
+}
+
 impl PhysicalDevice {
     pub fn properties(&self) -> vk::PhysicalDeviceProperties {
         let chip = self.info.card.chip;
@@ -86,7 +90,7 @@ impl PhysicalDevice {
         super::arithmetic::report(out);
         if let Some(id) = out.find::<vk::PhysicalDeviceIDProperties>() {
             id.device_uuid = uuid(&format!("{:#x} {:?}", self.info.device_id, self.source.minor()));
-            id.driver_uuid = uuid(concat!("scoria ", env!("CARGO_PKG_VERSION")));
+            id.driver_uuid = driver_uuid();
             (id.device_luid, id.device_node_mask, id.device_luid_valid) = Default::default();
         }
         if let Some(driver) = out.find::<vk::PhysicalDeviceDriverProperties>() {

@@ -1,0 +1,5 @@
+//! Ray tracing.
+
+pub mod build;
+pub mod deferred;
+pub mod structure;
