@@ -114,13 +114,15 @@ impl Session<'_> {
     }
 
     fn build(&mut self, builds: &mut [Build]) -> Result<(), Error> {
-        let plans: Vec<_> = builds.iter_mut().map(|it| self.prepare(it)).collect::<Result<_, _>>()?;
+        let plans: Vec<_> =
+            builds.iter_mut().map(|it| self.prepare(it)).collect::<Result<_, _>>()?;
         if plans.iter().any(|&(_, has_written)| has_written) {
             self.barrier();
         }
         let mut large = Vec::new();
         for (build, (Plan { arguments, .. }, _)) in builds.iter().zip(plans) {
-            let (form, waves) = ((build.shape, build.allows_updates), arguments.capacity.div_ceil(WAVE));
+            let (form, waves) =
+                ((build.shape, build.allows_updates), arguments.capacity.div_ceil(WAVE));
             match build.source {
                 Some(_) => self.run(Key::Refit(build.shape), &arguments, waves)?,
                 None if waves <= 1 => self.run(Key::Whole(form), &arguments, 1)?,
@@ -164,13 +166,19 @@ impl Builder {
             let (gpu, mut shader) = (&self.gpu, key.shader());
             let wave = if WAVE == 64 { WaveSize::Wave64 } else { WaveSize::Wave32 };
             scoria_ir::optimize(&mut shader).expect("our own shaders are small");
-            let code = scoria_binary::compile_compute_as(gpu.card, &shader, Some(wave), gpu.capture());
+            let code =
+                scoria_binary::compile_compute_as(gpu.card, &shader, Some(wave), gpu.capture());
             Program::new(gpu, &code.expect("our own shaders compile"))
         })
     }
 
-    fn record(&self, recorder: &mut Recorder, record: impl FnOnce(&mut Session) -> Result<(), Error>) {
-        recorder.for_driver(|recorder| record(&mut Session { builder: self, recorder, bound: None }));
+    fn record(
+        &self,
+        recorder: &mut Recorder,
+        record: impl FnOnce(&mut Session) -> Result<(), Error>,
+    ) {
+        recorder
+            .for_driver(|recorder| record(&mut Session { builder: self, recorder, bound: None }));
     }
 
     /// None of the structures may refer to another of them.

@@ -238,9 +238,11 @@ fn element_bytes(desc: &BindingDesc) -> u32 {
             u32::from(planes) * (IMAGE_DESCRIPTOR_BYTES + SAMPLER_DESCRIPTOR_BYTES)
         }
         SampledImage | StorageImage | InputAttachment | Mutable => IMAGE_DESCRIPTOR_BYTES,
-        UniformTexelBuffer | StorageTexelBuffer | UniformBuffer | StorageBuffer | AccelerationStructure => {
-            BUFFER_DESCRIPTOR_BYTES
-        }
+        UniformTexelBuffer
+        | StorageTexelBuffer
+        | UniformBuffer
+        | StorageBuffer
+        | AccelerationStructure => BUFFER_DESCRIPTOR_BYTES,
         DynamicUniformBuffer | DynamicStorageBuffer => 0,
         InlineUniformBlock => 1,
     }

@@ -52,7 +52,9 @@ impl DescriptorWrites<'_> {
         unsafe {
             match kind {
                 DescriptorType::INLINE_UNIFORM_BLOCK => Self::Bytes(slice(element.cast(), 4)),
-                DescriptorType::ACCELERATION_STRUCTURE_KHR => Self::Structures(slice(element.cast(), 1)),
+                DescriptorType::ACCELERATION_STRUCTURE_KHR => {
+                    Self::Structures(slice(element.cast(), 1))
+                }
                 _ => Self::select(kind, [element; 3], 1),
             }
         }
@@ -68,9 +70,13 @@ impl In<WriteDescriptorSet<'_>> {
         }
         if self.descriptor_type == DescriptorType::ACCELERATION_STRUCTURE_KHR {
             let given = self.find::<WriteDescriptorSetAccelerationStructureKHR>();
-            let handles = given.expect("VUID-VkWriteDescriptorSet-descriptorType-02382").p_acceleration_structures;
+            let handles = given
+                .expect("VUID-VkWriteDescriptorSet-descriptorType-02382")
+                .p_acceleration_structures;
             // SAFETY: the same rule gives the array as many elements as the write has.
-            return DescriptorWrites::Structures(unsafe { slice(handles.cast(), self.descriptor_count as usize) });
+            return DescriptorWrites::Structures(unsafe {
+                slice(handles.cast(), self.descriptor_count as usize)
+            });
         }
         let arrays =
             [self.p_image_info.cast(), self.p_buffer_info.cast(), self.p_texel_buffer_view.cast()];

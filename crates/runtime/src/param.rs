@@ -235,6 +235,7 @@ const UNKNOWN: vk::Result = vk::Result::ERROR_UNKNOWN;
 returns! {
     [] (): () = |()| (), else ();
     [] bool: vk::Bool32 = |value| value.into(), else vk::FALSE;
+    [] u32: u32 = |value| value, else 0;
     [] u64: u64 = |value| value, else 0;
     [] vk::PFN_vkVoidFunction: vk::PFN_vkVoidFunction = |function| function, else None;
     [] vk::Result: vk::Result = |result| result, else UNKNOWN;

@@ -100,7 +100,14 @@ fn create(
     let has_exact_ranges = device.has_exact_ranges();
     let addresses = own_addresses(device, info)?;
     let va = addresses.as_ref().map_or(0, |own| own.range.va());
-    let buffer = Buffer { size: info.size, va, has_exact_ranges, addresses, flags: info.flags, usage: usage(info) };
+    let buffer = Buffer {
+        size: info.size,
+        va,
+        has_exact_ranges,
+        addresses,
+        flags: info.flags,
+        usage: usage(info),
+    };
     device.create_resource((buffer.addresses.clone(), buffer), allocator, out)
 }
 

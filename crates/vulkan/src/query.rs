@@ -15,7 +15,7 @@ use crate::error::Result;
 
 const POLL_INTERVAL: Duration = Duration::from_micros(50);
 
-pub struct QueryPool(scoria_gpu::QueryPool);
+pub struct QueryPool(pub scoria_gpu::QueryPool);
 
 impl Object for QueryPool {
     type Handle = vk::QueryPool;
@@ -36,7 +36,8 @@ fn create(
         vk::QueryType::PRIMITIVES_GENERATED_EXT => QueryKind::Primitives,
         vk::QueryType::MESH_PRIMITIVES_GENERATED_EXT => QueryKind::MeshPrimitives,
         vk::QueryType::TRANSFORM_FEEDBACK_STREAM_EXT => QueryKind::Streamout,
-        _ => QueryKind::Timestamp,
+        vk::QueryType::TIMESTAMP => QueryKind::Timestamp,
+        _ => QueryKind::Value,
     };
     let pool = scoria_gpu::QueryPool::new(&device.gpu, kind, info.query_count)?;
     device.create(QueryPool(pool), allocator, out)

@@ -22,7 +22,12 @@ impl<'k> Bounds<'k> {
     }
 
     pub fn of_points(points: &[Point<'k>]) -> Self {
-        points.iter().copied().map(Bounds::of_point).reduce(Bounds::union).expect("there is a point")
+        points
+            .iter()
+            .copied()
+            .map(Bounds::of_point)
+            .reduce(Bounds::union)
+            .expect("there is a point")
     }
 
     /// From the first six.

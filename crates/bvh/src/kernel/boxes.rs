@@ -35,7 +35,8 @@ fn is_box<'k>(it: &Build<'k>, first_link: Uint<'k>) -> Bool<'k> {
     let (link, verdicts) = (k.var(first_link), k.var::<u32>(1));
     k.repeat(|| {
         let (current, known) = (link.get(), verdicts.get());
-        let verdict = |slots: u32| ((known >> ((current >> (LINK_SHIFT + 2 * slots)) & 3)) & 1) << slots;
+        let verdict =
+            |slots: u32| ((known >> ((current >> (LINK_SHIFT + 2 * slots)) & 3)) & 1) << slots;
         verdicts.set(verdict(0) | verdict(1) | verdict(2));
         k.leave_if(verdicts.get().eq(0) | verdicts.get().eq(7));
         let parent = it.capacity() + (current & ((1 << LINK_SHIFT) - 1));
@@ -51,13 +52,15 @@ fn suits_halves(bounds: Bounds) -> Bool {
     let child = bounds.extent().map(|it| it * 0.5);
     // Each end moves by half a unit in the last place on average.
     let rounded = from_fn(|axis| child[axis] + (reach[axis] * (0.75 / 1024.0)).max(2f32.powi(-24)));
-    reach[0].max(reach[1]).max(reach[2]).lt(LARGEST_HALF) & area(rounded).lt(area(child) * LOOSEST_HALVES)
+    reach[0].max(reach[1]).max(reach[2]).lt(LARGEST_HALF)
+        & area(rounded).lt(area(child) * LOOSEST_HALVES)
 }
 
 /// Gives each inner node its id, or none if it is dissolved in its parent or is the root.
 pub fn place(it: &Build, (shape, allows_updates): Form) {
     let (k, inner) = (it.k, it.thread());
-    let (node, is_inner) = (it.node(it.capacity() + inner), inner.ne(0) & inner.lt(it.leaf_count()));
+    let (node, is_inner) =
+        (it.node(it.capacity() + inner), inner.ne(0) & inner.lt(it.leaf_count()));
     let (is_kept, is_half) = (k.var(false), k.var(false));
     k.when(is_inner, || {
         let link = node.field(offset_of!(Node, link)).get();
@@ -70,11 +73,14 @@ pub fn place(it: &Build, (shape, allows_updates): Form) {
     let [whole, half] = [!is_half, is_half].map(|it| (is_kept & it).ballot());
     let [whole_bytes, half_bytes] = [size_of::<Box32>(), size_of::<Box16>()].map(|it| it as u32);
     let used = whole.count_ones() * whole_bytes + half.count_ones() * half_bytes;
-    let take = || [it.state(offset_of!(State, box_bytes)).atomic(AtomicOp::Add, used.round_up(LINE_BYTES))];
+    let take = || {
+        [it.state(offset_of!(State, box_bytes)).atomic(AtomicOp::Add, used.round_up(LINE_BYTES))]
+    };
     let [taken] = k.choose(k.lane().eq(0) & used.ne(0), take, || [k.constant(0)]);
     let start = leaves_end(it, shape) + taken.uniform();
     let id = is_half.select(
-        (start + whole.count_ones() * whole_bytes + half.count_below() * half_bytes) / 8 + kind::BOX16,
+        (start + whole.count_ones() * whole_bytes + half.count_below() * half_bytes) / 8
+            + kind::BOX16,
         (start + whole.count_below() * whole_bytes) / 8 + kind::BOX32,
     );
     k.when(is_inner, || node.field(offset_of!(Node, id)).set(is_kept.select(id, NO_NODE)));
@@ -115,7 +121,10 @@ fn gather<'k>(it: &Build<'k>, top: Child<'k>) -> [Child<'k>; 4] {
         let [left, left_id, node, id] = k.choose(opened.ne(NO_NODE), open, || [none.node; 4]);
         for (index, slot) in (0..).zip(&mut slots[..free]) {
             let is_opened = at.eq(index);
-            *slot = Child { node: is_opened.select(left, slot.node), id: is_opened.select(left_id, slot.id) };
+            *slot = Child {
+                node: is_opened.select(left, slot.node),
+                id: is_opened.select(left_id, slot.id),
+            };
         }
         slots[free] = Child { node, id };
     }
@@ -132,11 +141,13 @@ fn write_box<'k>(it: &Build<'k>, id: Uint<'k>, children: [Child<'k>; 4]) {
     let (place, bounds) = (it.in_structure(id), bounds.as_flattened());
     place.store(&children.map(|child| child.id));
     let halves = || {
-        let half = |at: usize| bounds[at].as_float().to_half([Direction::Down, Direction::Up][at / 3 % 2]);
+        let half =
+            |at: usize| bounds[at].as_float().to_half([Direction::Down, Direction::Up][at / 3 % 2]);
         let dwords: [_; 12] = from_fn(|at| half(2 * at) | half(2 * at + 1) << 16);
         place.field(offset_of!(Box16, bounds)).store(&dwords);
     };
-    let whole = || place.field(offset_of!(Box32, bounds)).store(&[bounds, &[k.constant(0); 4]].concat());
+    let whole =
+        || place.field(offset_of!(Box32, bounds)).store(&[bounds, &[k.constant(0); 4]].concat());
     k.either((id & kind::MASK).eq(kind::BOX16), halves, whole);
 }
 

@@ -94,7 +94,9 @@ pub fn copy(k: &Kernel, direction: Direction) {
     let threads = k.argument(offset_of!(Arguments, waves)) * WAVE;
     k.count((thread, compacted_size(nodes_end) / PIECE_BYTES), threads, |piece| {
         let offset = piece * PIECE_BYTES;
-        let mut dwords = from.plus(offset.lt(nodes_end).select(offset, offset - nodes_end + parents)).load::<4>();
+        let mut dwords = from
+            .plus(offset.lt(nodes_end).select(offset, offset - nodes_end + parents))
+            .load::<4>();
         const _: () = assert!(offset_of!(Header, parents) == 0);
         dwords[0] = offset.eq(0).select(nodes_end, dwords[0]);
 
@@ -105,7 +107,8 @@ pub fn copy(k: &Kernel, direction: Direction) {
             instance.lt(instances) & within.eq(field as u32 / PIECE_BYTES * PIECE_BYTES)
         };
         // The base starts a piece that ends with the flags, and the address ends one.
-        let (has_base, has_address) = (has(offset_of!(Instance, base)), has(offset_of!(Instance, address)));
+        let (has_base, has_address) =
+            (has(offset_of!(Instance, base)), has(offset_of!(Instance, address)));
         let listed = serialized.place().field(size_of::<Prefix>()).element::<u64>(instance);
         match direction {
             Direction::Clone => {}
@@ -114,7 +117,8 @@ pub fn copy(k: &Kernel, direction: Direction) {
                 let [a, b, c, flags] = dwords;
                 let relocated = || {
                     let address = listed.read_only().get_long();
-                    let ([e, f], [g, h]) = (instance_base(address, flags).halves(), address.halves());
+                    let ([e, f], [g, h]) =
+                        (instance_base(address, flags).halves(), address.halves());
                     from_fn(|at| has_base.select([e, f, c, flags][at], [a, b, g, h][at]))
                 };
                 dwords = k.choose(has_base | has_address, relocated, || dwords);

@@ -46,7 +46,8 @@ impl<'k> Primitive<'k> {
     pub fn find(it: &Build<'k>, number: Uint<'k>) -> Self {
         let k = it.k;
         let first = |index| geometry(it, index).field(offset_of!(Geometry, first)).get();
-        let (found, left) = (k.var::<u32>(0), k.var(k.argument(offset_of!(Arguments, geometry_count))));
+        let (found, left) =
+            (k.var::<u32>(0), k.var(k.argument(offset_of!(Arguments, geometry_count))));
         k.repeat(|| {
             k.leave_if(left.get().lt(2));
             let middle = found.get() + left.get() / 2;
@@ -62,7 +63,8 @@ impl<'k> Primitive<'k> {
 
     /// The `geometry` of its leaf.
     pub fn geometry_word(self) -> Uint<'k> {
-        self.geometry_index | self.get(offset_of!(Geometry, is_opaque)).ne(0).select::<u32>(OPAQUE, 0)
+        self.geometry_index
+            | self.get(offset_of!(Geometry, is_opaque)).ne(0).select::<u32>(OPAQUE, 0)
     }
 
     fn element(self, index: Uint<'k>) -> Long<'k> {
@@ -89,7 +91,8 @@ impl<'k> Primitive<'k> {
 
     fn indices(self) -> [Uint<'k>; 3] {
         let (k, bytes) = (self.index.kernel(), self.get(offset_of!(Geometry, index_bytes)));
-        let first = self.geometry.field(offset_of!(Geometry, indices)).get_long().place().read_only();
+        let first =
+            self.geometry.field(offset_of!(Geometry, indices)).get_long().place().read_only();
         let own = first.plus(self.index * 3 * bytes);
         let narrow = |bytes: u32| from_fn(|it| own.field(it * bytes as usize).get_narrow(bytes));
         let indexed = || {
@@ -125,12 +128,16 @@ impl<'k> Primitive<'k> {
             let is_signed = channels.eq(Channels::Snorm as u32);
             let unused = is_signed.select(k.constant(32u32) - bits, 0);
             let one = ((k.constant(1u32) << (bits - is_signed.uint())) - 1).to_float();
-            let normalized = |raw: Uint<'k>| ((raw << unused).signed_shr(unused).signed_to_float() / one).max(-1.0);
+            let normalized = |raw: Uint<'k>| {
+                ((raw << unused).signed_shr(unused).signed_to_float() / one).max(-1.0)
+            };
             let is_float = channels.eq(Channels::Float as u32);
             k.choose(is_float, || raw.map(Uint::half_to_float), || raw.map(normalized))
         };
         let read = k.choose(bits.eq(32), || separate(4).map(Uint::as_float), narrow);
-        from_fn(|index| if index % 3 == 2 { has_z.ne(0).select(read[index], 0.0) } else { read[index] })
+        from_fn(
+            |index| if index % 3 == 2 { has_z.ne(0).select(read[index], 0.0) } else { read[index] },
+        )
     }
 
     pub fn triangle(self) -> [Point<'k>; 3] {

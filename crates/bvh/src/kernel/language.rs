@@ -167,7 +167,8 @@ impl Kernel {
     /// Finishes the wave's coherent accesses to memory before later ones begin.
     pub fn fence(&self) {
         let (memory, execution) = (Scope::Device, Scope::None);
-        let fence = Barrier { memory, execution, buffers: true, shared: false, ..Barrier::workgroup() };
+        let fence =
+            Barrier { memory, execution, buffers: true, shared: false, ..Barrier::workgroup() };
         self.0.borrow_mut().barrier(fence);
     }
 }
@@ -285,7 +286,11 @@ impl<'k, R: Operand<'k, f32>> ops::Sub<R> for Float<'k> {
 }
 
 impl<'k> Bool<'k> {
-    pub fn select<T: Scalar>(self, yes: impl Operand<'k, T>, no: impl Operand<'k, T>) -> Val<'k, T> {
+    pub fn select<T: Scalar>(
+        self,
+        yes: impl Operand<'k, T>,
+        no: impl Operand<'k, T>,
+    ) -> Val<'k, T> {
         let [yes, no] = [yes.of(self.k).value, no.of(self.k).value];
         self.k.make(|b| b.select(self.value, yes, no))
     }
@@ -334,7 +339,8 @@ impl<'k> Float<'k> {
     /// The bits of a half-precision float.
     pub fn to_half(self, toward: scoria_ir::Direction) -> Uint<'k> {
         self.k.make(|b| {
-            let half = b.op(Op::FToFDirected, Type::B16, &[self.value], scoria_ir::Rounding { toward });
+            let half =
+                b.op(Op::FToFDirected, Type::B16, &[self.value], scoria_ir::Rounding { toward });
             b.resize_unsigned(Type::B32, half)
         })
     }
@@ -387,7 +393,9 @@ impl<'k> Place<'k> {
 
     fn access(self, align: u32) -> (Memory, Value) {
         let (space, address) = match self.base {
-            Some(base) => (Space::Global, (base + self.index.long() + u64::from(self.offset)).value),
+            Some(base) => {
+                (Space::Global, (base + self.index.long() + u64::from(self.offset)).value)
+            }
             None => (Space::Shared, (self.index + self.offset).value),
         };
         (Memory { align: align as u8, access: self.access, ..Memory::new(space) }, address)

@@ -73,8 +73,10 @@ fn triangles<'k>(primitive: Primitive<'k>, is_present: Bool<'k>, allows_updates:
             turns = from_fn(|it| is_shared.select(firsts[it] as u32, turns[it]));
         }
         let other = Bounds::of_points(&next);
-        let is_tight = ((bounds.area() + other.area()) * LOOSEST_PAIR).ge(bounds.union(other).area());
-        let has_next = ((is_active.ballot() >> lane) & 2).ne(0) & geometry.shuffle(neighbour).eq(geometry);
+        let is_tight =
+            ((bounds.area() + other.area()) * LOOSEST_PAIR).ge(bounds.union(other).area());
+        let has_next =
+            ((is_active.ballot() >> lane) & 2).ne(0) & geometry.shuffle(neighbour).eq(geometry);
         let can_pair = is_active & has_next & shares_edge & is_tight;
         // Along a run of lanes that can, every other one does.
         let gaps = !can_pair.ballot() & ((k.constant(1u64) << lane) - 1);
@@ -85,7 +87,12 @@ fn triangles<'k>(primitive: Primitive<'k>, is_present: Bool<'k>, allows_updates:
     let controls = control_of(turns[0], geometry) | control_of(turns[1], geometry) << control::BITS;
     let corners = [first[0], first[1], first[2], second[1]];
     let mut dwords: Vec<_> = corners.as_flattened().iter().map(|it| it.bits()).collect();
-    dwords.extend([geometry, primitive.index, is_pair.select(primitive.index + 1, NO_NODE), controls]);
+    dwords.extend([
+        geometry,
+        primitive.index,
+        is_pair.select(primitive.index + 1, NO_NODE),
+        controls,
+    ]);
     let bounds = bounds.or_else(is_pair, Bounds::of_points(&corners));
     Leaf { dwords, bounds, is_active: is_active & !is_second, is_pair }
 }
@@ -95,7 +102,12 @@ fn aabb<'k>(primitive: Primitive<'k>, is_present: Bool<'k>) -> Leaf<'k> {
     let mut dwords = bounds.dwords().to_vec();
     dwords.resize(offset_of!(layout::Aabb, geometry) / 4, k.constant(0));
     dwords.extend([primitive.geometry_word(), primitive.index, k.constant(0), k.constant(0)]);
-    Leaf { dwords, bounds, is_active: is_present & !bounds.low[0].is_nan(), is_pair: k.constant(false) }
+    Leaf {
+        dwords,
+        bounds,
+        is_active: is_present & !bounds.low[0].is_nan(),
+        is_pair: k.constant(false),
+    }
 }
 
 fn inverse<'k>(m: Transform<'k>) -> Transform<'k> {
@@ -103,7 +115,8 @@ fn inverse<'k>(m: Transform<'k>) -> Transform<'k> {
         let at = |down: usize, right: usize| m[(row + down) % 3][(column + right) % 3];
         at(1, 1) * at(2, 2) - at(1, 2) * at(2, 1)
     };
-    let determinant = m[0][0] * cofactor(0, 0) + m[0][1] * cofactor(0, 1) + m[0][2] * cofactor(0, 2);
+    let determinant =
+        m[0][0] * cofactor(0, 0) + m[0][1] * cofactor(0, 1) + m[0][2] * cofactor(0, 2);
     from_fn(|row| {
         let [x, y, z] = from_fn(|column| cofactor(column, row) / determinant);
         [x, y, z, m[0][0].kernel().constant(0.0) - (x * m[0][3] + y * m[1][3] + z * m[2][3])]
@@ -138,7 +151,8 @@ fn instance<'k>(primitive: Primitive<'k>, is_present: Bool<'k>, allows_updates: 
     let of_children = || {
         let root = given.address.place().read_only().field(ROOT_OFFSET as usize);
         let children = root.field(offset_of!(Box32, bounds)).load::<24>();
-        let each = children.chunks(6).map(|it| transformed(Bounds::from_dwords(it), given.transform));
+        let each =
+            children.chunks(6).map(|it| transformed(Bounds::from_dwords(it), given.transform));
         each.reduce(Bounds::union).expect("there are four").dwords()
     };
     let bounds = Bounds::from_dwords(&k.choose(is_null, || Bounds::empty(k).dwords(), of_children));
@@ -172,10 +186,12 @@ pub fn leaf<'k>(primitive: Primitive<'k>, is_present: Bool<'k>, form: Form) -> L
 pub fn write(it: &Build, form @ (shape, _): Form) {
     let k = it.k;
     k.when(it.capacity().ne(0), || {
-        let (number, is_present) = (it.thread().min(it.capacity() - 1), it.thread().lt(it.capacity()));
+        let (number, is_present) =
+            (it.thread().min(it.capacity() - 1), it.thread().lt(it.capacity()));
         let leaf = leaf(Primitive::find(it, number), is_present, form);
         let active = leaf.is_active.ballot();
-        let take = || [it.state(offset_of!(State, leaves)).atomic(AtomicOp::Add, active.count_ones())];
+        let take =
+            || [it.state(offset_of!(State, leaves)).atomic(AtomicOp::Add, active.count_ones())];
         let [first] = k.choose(k.lane().eq(0), take, || [k.constant(0)]);
         let index = first.uniform() + active.count_below();
         let is_instance = shape == Shape::Instances;
@@ -187,7 +203,8 @@ pub fn write(it: &Build, form @ (shape, _): Form) {
             }
         });
         k.when(leaf.is_active, || {
-            it.node(index).store(&[&leaf.bounds.dwords()[..], &[id + leaf.is_pair.uint()]].concat());
+            it.node(index)
+                .store(&[&leaf.bounds.dwords()[..], &[id + leaf.is_pair.uint()]].concat());
         });
         if !it.is_whole {
             let centre = leaf.bounds.centre().map(sort::ordered);
@@ -195,7 +212,8 @@ pub fn write(it: &Build, form @ (shape, _): Form) {
                 let encoded = if index < 3 { !centre[index] } else { centre[index - 3] };
                 leaf.is_active.select(encoded, 0).reduce(ReduceOp::UMax)
             });
-            let own = (1..6).fold(corners[0], |own, at| k.lane().eq(at).select(corners[at as usize], own));
+            let own = (1..6)
+                .fold(corners[0], |own, at| k.lane().eq(at).select(corners[at as usize], own));
             let place = it.state(offset_of!(State, centres)).element::<u32>(k.lane());
             k.when(k.lane().lt(6), || _ = place.atomic(AtomicOp::UMax, own));
         }

@@ -59,7 +59,8 @@ impl<'k> Cluster<'k> {
     }
 
     fn dwords(self) -> [Uint<'k>; CLUSTER_DWORDS] {
-        let ([a, b, c, d, e, f], [one, two, three]) = (self.bounds.dwords(), self.costs.map(Float::bits));
+        let ([a, b, c, d, e, f], [one, two, three]) =
+            (self.bounds.dwords(), self.costs.map(Float::bits));
         [a, b, c, d, e, f, self.node, self.token, self.leaves, one, two, three]
     }
 
@@ -75,7 +76,8 @@ impl<'k> Cluster<'k> {
     /// the leaves, they share what they can use.
     fn share(self, other: Self, slots: u32) -> (Float<'k>, [Uint<'k>; 2]) {
         let k = self.node.kernel();
-        let (mut least, mut best) = (k.constant(0.0), [self.leaves - 1, other.leaves - 1].map(|it| it.min(2)));
+        let (mut least, mut best) =
+            (k.constant(0.0), [self.leaves - 1, other.leaves - 1].map(|it| it.min(2)));
         let mut is_found = k.constant(false);
         for own in 1..slots {
             let cost = self.costs[own as usize - 1] + other.costs[(slots - own) as usize - 1];
@@ -91,16 +93,25 @@ impl<'k> Cluster<'k> {
 
     /// Makes the inner node over the two.
     fn join(self, other: Self, it: &Build<'k>) -> Self {
-        let [(four, of_four), (two, of_two), (three, of_three)] = [4, 2, 3].map(|slots| self.share(other, slots));
+        let [(four, of_four), (two, of_two), (three, of_three)] =
+            [4, 2, 3].map(|slots| self.share(other, slots));
         it.children(other.token).store(&[self.node, other.node]);
         for (side, child) in [self, other].into_iter().enumerate() {
             let slots = of_four[side] | of_two[side] << 2 | of_three[side] << 4;
-            it.node(child.node).field(offset_of!(Node, link)).set(other.token | slots << LINK_SHIFT);
+            it.node(child.node)
+                .field(offset_of!(Node, link))
+                .set(other.token | slots << LINK_SHIFT);
         }
         let (bounds, node) = (self.bounds.union(other.bounds), it.capacity() + other.token);
         it.node(node).store(&bounds.dwords());
         let leaves = (self.leaves + other.leaves).min(4);
-        Cluster { bounds, node, token: self.token, leaves, costs: [bounds.area() + four, two, three] }
+        Cluster {
+            bounds,
+            node,
+            token: self.token,
+            leaves,
+            costs: [bounds.area() + four, two, three],
+        }
     }
 }
 
@@ -153,7 +164,10 @@ fn reduce<'k>(it: &Build<'k>, count: Uint<'k>, target: Uint<'k>, radius: u32) ->
         let is_mutual = partner.shuffle(partner).eq(lane) & lane.lt(count);
         let joined = || own.join(Cluster::load(k.shared(0), partner), it).dwords();
         let next = k.choose(is_mutual & lane.lt(partner), joined, || own.dwords());
-        left.set(pack(Cluster::from_dwords(next), lane.lt(count) & !(is_mutual & partner.lt(lane))));
+        left.set(pack(
+            Cluster::from_dwords(next),
+            lane.lt(count) & !(is_mutual & partner.lt(lane)),
+        ));
     });
     left.get()
 }
@@ -218,7 +232,8 @@ pub fn along_curve<'k>(it: &Build<'k>) {
         k.fence();
         k.when(is_climbing.get() & leaves.ne(1), || {
             let (start, end) = (first.get(), last.get());
-            let is_left = start.eq(0) | (end + 1).ne(leaves) & difference(end).lt(difference(start - 1));
+            let is_left =
+                start.eq(0) | (end + 1).ne(leaves) & difference(end).lt(difference(start - 1));
             let gap = is_left.select(end, start - 1);
             let meeting = it.array(offset_of!(Arguments, meetings)).element::<u32>(gap);
             let other = meeting.atomic(AtomicOp::Exchange, is_left.select(start, end));
@@ -233,7 +248,11 @@ pub fn along_curve<'k>(it: &Build<'k>) {
         k.repeat(|| {
             let lanes = due.get();
             k.leave_if(lanes.eq(0));
-            merge_range(it, [first, middle, last].map(|it| it.get().in_lane(lanes.lowest_one())), leaves);
+            merge_range(
+                it,
+                [first, middle, last].map(|it| it.get().in_lane(lanes.lowest_one())),
+                leaves,
+            );
             due.set(lanes & (lanes - 1));
         });
         is_climbing.set(is_climbing.get() & length.ne(leaves));

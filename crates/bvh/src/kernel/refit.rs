@@ -21,13 +21,15 @@ pub fn refit(it: &Build, shape: Shape) {
         let primitive = if shape == Shape::Instances {
             Primitive::find(it, index)
         } else {
-            let [geometry, index] = it.in_structure(id).field(offset_of!(layout::Aabb, geometry)).load();
+            let [geometry, index] =
+                it.in_structure(id).field(offset_of!(layout::Aabb, geometry)).load();
             Primitive::new(it, geometry & GEOMETRY_INDEX_MASK, index)
         };
         let leaf = leaves::leaf(primitive, k.constant(true), (shape, true));
         it.in_structure(id).store(&leaf.dwords);
         // The APIs forbid a leaf to become inactive, but a ray must not follow a null instance.
-        let bounds = leaf.bounds.or_else(!leaf.is_active, Bounds::empty(k)).dwords().map(|it| k.var(it));
+        let bounds =
+            leaf.bounds.or_else(!leaf.is_active, Bounds::empty(k)).dwords().map(|it| k.var(it));
         let child = k.var(id);
         k.repeat(|| {
             let parent = parent_of(child.get());
@@ -35,7 +37,8 @@ pub fn refit(it: &Build, shape: Shape) {
             let node = it.in_structure(parent);
             let (mut slot, mut count) = (k.constant(0), k.constant(0));
             for (index, id) in (0..).zip(node.read_only().load::<4>()) {
-                (slot, count) = (id.eq(child.get()).select(index, slot), count + id.ne(NO_NODE).uint());
+                (slot, count) =
+                    (id.eq(child.get()).select(index, slot), count + id.ne(NO_NODE).uint());
             }
             let all = node.field(offset_of!(Box32, bounds)).coherent();
             all.element::<layout::Bounds>(slot).store(&bounds.map(|it| it.get()));
@@ -45,7 +48,10 @@ pub fn refit(it: &Build, shape: Shape) {
             k.fence();
             arrivals.set(0);
             let union = all.load::<24>().chunks(6).map(Bounds::from_dwords).reduce(Bounds::union);
-            bounds.iter().zip(union.expect("there are four").dwords()).for_each(|(to, it)| to.set(it));
+            bounds
+                .iter()
+                .zip(union.expect("there are four").dwords())
+                .for_each(|(to, it)| to.set(it));
             child.set(parent);
         });
     });

@@ -78,7 +78,12 @@ impl<'k> Chunk<'_, 'k> {
         let keys = it.leaf_count();
         let length = (keys.round_up(MOST_CHUNKS) / MOST_CHUNKS).max(SHORTEST_CHUNK).round_up(WAVE);
         let start = it.k.wave() * length;
-        let chunk = Chunk { it, start, end: keys.min(start + length), chunks: (keys + length - 1) / length };
+        let chunk = Chunk {
+            it,
+            start,
+            end: keys.min(start + length),
+            chunks: (keys + length - 1) / length,
+        };
         it.k.when(start.lt(keys), || work(&chunk));
     }
 
@@ -111,7 +116,7 @@ impl<'k> Chunk<'_, 'k> {
 }
 
 /// Counts the digits. In the first pass it makes the keys, and readies the meetings for `merge`.
-pub fn count(it: &Build, is_first: bool) {
+pub(super) fn count(it: &Build, is_first: bool) {
     let (k, counts) = (it.k, it.k.shared(0));
     Chunk::with(it, |chunk| {
         chunk.own(counts).store(&[k.constant(0); OWN_DIGITS]);
@@ -123,7 +128,8 @@ pub fn count(it: &Build, is_first: bool) {
         };
         k.count((chunk.start + k.lane(), chunk.end), WAVE, |index| {
             let key = if is_first {
-                let key = morton_key(Bounds::from_dwords(&it.node(index).load::<6>()).centre(), scene);
+                let key =
+                    morton_key(Bounds::from_dwords(&it.node(index).load::<6>()).centre(), scene);
                 chunk.pair(0, index).store(&[key, index]);
                 it.array(offset_of!(Arguments, meetings)).element::<u32>(index).set(NO_NODE);
                 key
@@ -142,7 +148,7 @@ pub fn count(it: &Build, is_first: bool) {
 }
 
 /// Moves each key to its place for one digit, and keeps the order of those whose digits are equal.
-pub fn scatter(it: &Build) {
+pub(super) fn scatter(it: &Build) {
     let (k, next) = (it.k, it.k.shared(0));
     Chunk::with(it, |chunk| {
         let (band, last_band) = (k.wave() / BAND, (chunk.chunks - 1) / BAND);
@@ -159,14 +165,16 @@ pub fn scatter(it: &Build) {
                     + earlier.lt(k.wave()).select(of_chunk[digit], 0);
             }
         }
-        let mut lesser = totals.into_iter().reduce(|a, b| a + b).expect("a lane has digits").sum_below();
+        let mut lesser =
+            totals.into_iter().reduce(|a, b| a + b).expect("a lane has digits").sum_below();
         for (place, total) in before.iter_mut().zip(totals) {
             (*place, lesser) = (*place + lesser, lesser + total);
         }
         chunk.own(next).store(&before);
         k.count((chunk.start, chunk.end), WAVE, |first| {
             let index = first + k.lane();
-            let (pair, is_present) = (chunk.pair(0, index.min(chunk.end - 1)).load::<2>(), index.lt(chunk.end));
+            let (pair, is_present) =
+                (chunk.pair(0, index.min(chunk.end - 1)).load::<2>(), index.lt(chunk.end));
             let digit = chunk.digit(pair[0]);
             let equals = (0..DIGIT_BITS).fold(is_present.ballot(), |equals, bit| {
                 let is_set = (digit & 1 << bit).ne(0);

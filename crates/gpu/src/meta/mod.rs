@@ -70,7 +70,10 @@ impl Recorder {
                 |key: &Key| Program::new(gpu, &key.compile(gpu).expect("our own shaders compile"));
             let program = gpu.meta.get(key, load)?;
             let is_draw = matches!(key, Key::Rectangle(_));
-            recorder.bind_program(if is_draw { BindPoint::Graphics } else { BindPoint::Compute }, &program);
+            recorder.bind_program(
+                if is_draw { BindPoint::Graphics } else { BindPoint::Compute },
+                &program,
+            );
             record(recorder);
             Ok(())
         });

@@ -51,6 +51,21 @@ impl Recorder {
         self.queries.note_use(pool.records(query..query + 1));
     }
 
+    /// Gives the queries from `first` on the 64 bits at each of `addresses`.
+    pub fn write_value_queries(
+        &mut self,
+        pool: &QueryPool,
+        first: u32,
+        addresses: impl ExactSizeIterator<Item = u64>,
+    ) {
+        let queries = first..first + addresses.len() as u32;
+        for (query, address) in queries.clone().zip(addresses) {
+            self.dma_copy(pool.va(query) + DATA, address, 8);
+        }
+        queries.clone().for_each(|query| self.write_after(Flush::WAIT_DMA, pool.va(query), 1));
+        self.queries.note_use(pool.records(queries));
+    }
+
     /// Holds all later work until the queries are available.
     pub fn wait_for_queries(&mut self, pool: &QueryPool, queries: Range<u32>) {
         for record in queries.map(|query| pool.va(query)) {

@@ -32,6 +32,8 @@ pub enum QueryKind {
     /// Those that transform feedback captured, and then all of them.
     Streamout,
     Timestamp,
+    /// A number that is copied from memory.
+    Value,
 }
 
 const GEOMETRY_PRIMITIVES: u32 = 1 << 4;
@@ -147,7 +149,7 @@ impl QueryPool {
                 Record::Statistics { selected: MESH_PRIMITIVES, by_shaders: false }
             }
             QueryKind::Streamout => Record::Streamout { by_shaders: !features.legacy_geometry },
-            QueryKind::Timestamp => Record::Timestamp,
+            QueryKind::Timestamp | QueryKind::Value => Record::Timestamp,
         };
         let memory = gpu.allocate_polled(count as usize * record.bytes() as usize)?;
         memory.qwords().iter().for_each(|qword| qword.store(0, Ordering::Relaxed));

@@ -8,8 +8,8 @@ use scoria_runtime::{Enumeration, Out, Reply, entry_points};
 
 use super::{ImageFormat, is_wide, vertex};
 use crate::image::modifier::modifiers;
-use crate::rays::build::vertex_format;
 use crate::physical_device::PhysicalDevice;
+use crate::rays::build::vertex_format;
 
 type Properties = vk::FormatProperties3<'static>;
 

@@ -92,7 +92,8 @@ fn translate(given: &vk::AccelerationStructureGeometryKHR, range: &Range) -> Geo
         _ => {
             // SAFETY: as above.
             let triangles = unsafe { given.geometry.triangles };
-            let (stride, index_bytes) = (triangles.vertex_stride, index_bytes(triangles.index_type));
+            let (stride, index_bytes) =
+                (triangles.vertex_stride, index_bytes(triangles.index_type));
             let first = va(triangles.vertex_data) + u64::from(range.first_vertex) * stride;
             Geometry {
                 data: if index_bytes == 0 { first + offset } else { first },
@@ -111,18 +112,29 @@ fn translate(given: &vk::AccelerationStructureGeometryKHR, range: &Range) -> Geo
     }
 }
 
-fn build(buffer: &mut CommandBuffer, _: Count, infos: &[In<BuildInfo>], ranges: &[In<*const Range>]) {
+fn build(
+    buffer: &mut CommandBuffer,
+    _: Count,
+    infos: &[In<BuildInfo>],
+    ranges: &[In<*const Range>],
+) {
     let describe = |(info, ranges): (&In<BuildInfo>, &In<*const Range>)| {
         // SAFETY: VUID-vkCmdBuildAccelerationStructuresKHR-ppBuildRangeInfos-03676.
         let ranges = unsafe { slice(**ranges, info.geometry_count as usize) };
-        let source = || info.object::<AccelerationStructure>(|it| &it.src_acceleration_structure).va;
+        let source =
+            || info.object::<AccelerationStructure>(|it| &it.src_acceleration_structure).va;
         Build {
             shape: shape(info),
-            geometries: geometries(info).zip(ranges).map(|(it, range)| translate(it, range)).collect(),
+            geometries: geometries(info)
+                .zip(ranges)
+                .map(|(it, range)| translate(it, range))
+                .collect(),
             structure: info.object::<AccelerationStructure>(|it| &it.dst_acceleration_structure).va,
             // SAFETY: a command of the device takes the device's address.
             scratch: unsafe { info.scratch_data.device_address },
-            allows_updates: info.flags.contains(vk::BuildAccelerationStructureFlagsKHR::ALLOW_UPDATE),
+            allows_updates: info
+                .flags
+                .contains(vk::BuildAccelerationStructureFlagsKHR::ALLOW_UPDATE),
             source: (info.mode == vk::BuildAccelerationStructureModeKHR::UPDATE).then(source),
         }
     };

@@ -69,10 +69,18 @@ fn serialize(buffer: &mut CommandBuffer, info: &In<vk::CopyAccelerationStructure
     let (from, device) = (info.object::<AccelerationStructure>(|info| &info.src), &buffer.device);
     // SAFETY: a command of the device takes the device's address.
     let to = unsafe { info.dst.device_address };
-    device.structures.serialize(&mut buffer.recorder, [to, from.va], from.size, compatibility(device));
+    device.structures.serialize(
+        &mut buffer.recorder,
+        [to, from.va],
+        from.size,
+        compatibility(device),
+    );
 }
 
-fn deserialize(buffer: &mut CommandBuffer, info: &In<vk::CopyMemoryToAccelerationStructureInfoKHR>) {
+fn deserialize(
+    buffer: &mut CommandBuffer,
+    info: &In<vk::CopyMemoryToAccelerationStructureInfoKHR>,
+) {
     let to = info.object::<AccelerationStructure>(|info| &info.dst);
     // SAFETY: as above.
     let from = unsafe { info.src.device_address };
@@ -94,7 +102,8 @@ fn write_properties(
         }
         _ => Property::CopiedSize,
     };
-    let values = structures.iter().map(|it| property.address_in(it.get::<AccelerationStructure>().va));
+    let values =
+        structures.iter().map(|it| property.address_in(it.get::<AccelerationStructure>().va));
     buffer.recorder.write_value_queries(&pool.0, first, values);
 }
 
