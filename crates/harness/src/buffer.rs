@@ -25,12 +25,23 @@ impl Gpu {
 
     /// The same with `size` bytes of anything, which cost nothing until they are touched.
     pub fn blank_buffer(&self, size: usize) -> Buffer<'_> {
+        self.buffer_with(size, Default::default(), Default::default())
+    }
+
+    pub(crate) fn buffer_with(
+        &self,
+        size: usize,
+        usage: vk::BufferUsageFlags,
+        memory: vk::MemoryPropertyFlags,
+    ) -> Buffer<'_> {
         let every_use = vk::BufferUsageFlags::from_raw(0x1ff)
+            | usage
             | vk::BufferUsageFlags::SHADER_DEVICE_ADDRESS
             | vk::BufferUsageFlags::CONDITIONAL_RENDERING_EXT
             | vk::BufferUsageFlags::TRANSFORM_FEEDBACK_BUFFER_EXT;
         let info = vk::BufferCreateInfo::default().size(size as u64).usage(every_use);
-        let flags = vk::MemoryPropertyFlags::HOST_VISIBLE | vk::MemoryPropertyFlags::HOST_COHERENT;
+        let flags =
+            memory | vk::MemoryPropertyFlags::HOST_VISIBLE | vk::MemoryPropertyFlags::HOST_COHERENT;
         // SAFETY: the memory meets the new buffer's requirements, and is bound and mapped once.
         unsafe {
             let handle =

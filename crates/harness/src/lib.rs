@@ -11,6 +11,7 @@ mod gpu;
 mod graphics;
 mod image;
 mod pipeline;
+mod structures;
 
 pub use bindings::Binding;
 pub use buffer::Buffer;
@@ -19,3 +20,4 @@ pub use gpu::Gpu;
 pub use graphics::{GraphicsState, Pass};
 pub use image::Image;
 pub use pipeline::{Pipeline, Shader};
+pub use structures::{Build, Geometry, Instance, Structure};
