@@ -1,6 +1,6 @@
 //! Fragment shaders: interpolation, and the built-in inputs.
 
-use scoria_ir::{Builder, Io, Op, Shader, Slot, Source, Type, Value};
+use scoria_ir::{Barrier, Builder, Io, Op, Scope, Shader, Slot, Source, Type, Value};
 use scoria_isa::Parameter;
 
 use super::arguments::{Trailing, pixel_input, trailing};
@@ -64,6 +64,11 @@ pub(super) fn build(context: &Context<'_>, b: &mut Builder, part: Part<'_>) -> F
             }
             Op::BeginInterlock => {
                 interlock::begin(context, b);
+                Some(Value::NONE)
+            }
+            // What a section shares is coherent, so it has no need of the caches' invalidation.
+            Op::Barrier if body.insts()[source.value.index() - 1].op == Op::BeginInterlock => {
+                b.barrier(Barrier { memory: Scope::Subgroup, ..source.inst.imm.into() });
                 Some(Value::NONE)
             }
             Op::EndInterlock => Some(Value::NONE),
