@@ -193,6 +193,8 @@ const EXTENSIONS: &[&std::ffi::CStr] = &[
     ash::khr::shader_float_controls::NAME,
     ash::khr::spirv_1_4::NAME,
     ash::ext::mesh_shader::NAME,
+    ash::ext::conservative_rasterization::NAME,
+    ash::khr::fragment_shading_rate::NAME,
 ];
 
 fn create_device(
@@ -203,6 +205,7 @@ fn create_device(
 ) -> ash::Device {
     let mut robustness = vk::PhysicalDeviceRobustness2FeaturesEXT::default();
     let mut meshes = vk::PhysicalDeviceMeshShaderFeaturesEXT::default();
+    let mut rates = vk::PhysicalDeviceFragmentShadingRateFeaturesKHR::default();
     let mut features = vk::PhysicalDeviceFeatures2::default();
     macro_rules! ask_for {
         ($($structure:ident)*) => {$(
@@ -262,12 +265,16 @@ fn create_device(
         ash::khr::get_physical_device_properties2::Instance::new(entry, instance)
             .get_physical_device_features2(physical_device, &mut features);
         features.features.robust_buffer_access &= u32::from(robust);
-        let mut of_meshes = vk::PhysicalDeviceFeatures2::default().push_next(&mut meshes);
-        instance.get_physical_device_features2(physical_device, &mut of_meshes);
-        // One needs shading rates, and the other costs instructions, like robustness.
-        meshes.primitive_fragment_shading_rate_mesh_shader = vk::FALSE;
+        let mut partial =
+            vk::PhysicalDeviceFeatures2::default().push_next(&mut meshes).push_next(&mut rates);
+        instance.get_physical_device_features2(physical_device, &mut partial);
+        // Querying has chained the two.
+        (meshes.p_next, rates.p_next) = (std::ptr::null_mut(), std::ptr::null_mut());
+        // On RDNA 2 this changes the HTILE of every depth image.
+        rates.attachment_fragment_shading_rate = vk::FALSE;
+        // This costs instructions, like robustness.
         meshes.mesh_shader_queries &= u32::from(robust);
-        let mut features = features.push_next(&mut meshes);
+        let mut features = features.push_next(&mut meshes).push_next(&mut rates);
         let offered = instance.enumerate_device_extension_properties(physical_device).unwrap();
         let is_offered = |name: &&std::ffi::CStr| {
             offered.iter().any(|other| other.extension_name_as_c_str() == Ok(name))
