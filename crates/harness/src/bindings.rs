@@ -14,6 +14,7 @@ pub enum Binding<'a> {
     InputAttachment(&'a Image),
     UniformTexels(vk::BufferView),
     StorageTexels(vk::BufferView),
+    Structure(vk::AccelerationStructureKHR),
 }
 
 impl Binding<'_> {
@@ -26,6 +27,7 @@ impl Binding<'_> {
             Binding::InputAttachment(_) => vk::DescriptorType::INPUT_ATTACHMENT,
             Binding::UniformTexels(_) => vk::DescriptorType::UNIFORM_TEXEL_BUFFER,
             Binding::StorageTexels(_) => vk::DescriptorType::STORAGE_TEXEL_BUFFER,
+            Binding::Structure(_) => vk::DescriptorType::ACCELERATION_STRUCTURE_KHR,
         }
     }
 
@@ -50,7 +52,7 @@ impl Binding<'_> {
         };
         // SAFETY: the set's layout was made from this binding, and the set is not in use yet.
         let update = |write| unsafe { device.update_descriptor_sets(&[write], &[]) };
-        let (buffers, images, views);
+        let (buffers, images, views, structures, mut chained);
         update(match self {
             Binding::Uniform(buffer) | Binding::Storage(buffer) => {
                 buffers = [vk::DescriptorBufferInfo {
@@ -71,6 +73,12 @@ impl Binding<'_> {
             Binding::UniformTexels(view) | Binding::StorageTexels(view) => {
                 views = [view];
                 write.texel_buffer_view(&views)
+            }
+            Binding::Structure(structure) => {
+                structures = [structure];
+                chained = vk::WriteDescriptorSetAccelerationStructureKHR::default()
+                    .acceleration_structures(&structures);
+                write.descriptor_count(1).push_next(&mut chained)
             }
         });
     }

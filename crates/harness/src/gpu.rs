@@ -216,6 +216,7 @@ fn create_device(
     ask_for! {
         PhysicalDevice16BitStorageFeatures
         PhysicalDevice8BitStorageFeatures
+        PhysicalDeviceAccelerationStructureFeaturesKHR
         PhysicalDeviceAttachmentFeedbackLoopDynamicStateFeaturesEXT
         PhysicalDeviceAttachmentFeedbackLoopLayoutFeaturesEXT
         PhysicalDeviceBufferDeviceAddressFeatures
@@ -240,6 +241,10 @@ fn create_device(
         PhysicalDevicePresentIdFeaturesKHR
         PhysicalDevicePresentWaitFeaturesKHR
         PhysicalDevicePrivateDataFeatures
+        PhysicalDeviceRayQueryFeaturesKHR
+        PhysicalDeviceRayTracingMaintenance1FeaturesKHR
+        PhysicalDeviceRayTracingPipelineFeaturesKHR
+        PhysicalDeviceRayTracingPositionFetchFeaturesKHR
         PhysicalDeviceSamplerYcbcrConversionFeatures
         PhysicalDeviceScalarBlockLayoutFeatures
         PhysicalDeviceShaderDemoteToHelperInvocationFeatures

@@ -190,7 +190,10 @@ impl Group {
         watchdog: &Watchdog<'_>,
     ) -> Result<u64, Fault> {
         let program = &self.launch.as_ref().expect("a group begins before it runs").program;
-        let mut watch = watchdog.watch(cores.options.work_limit(program), program.has_loop());
+        // One that waited for its turn while it held a task would keep the earlier ones spinning.
+        let budget =
+            if program.may_take_tasks() { u64::MAX } else { cores.options.work_limit(program) };
+        let mut watch = watchdog.watch(budget, program.has_loop());
         let work = self.take_turns(cores, port, &mut watch);
         watch.end(work.as_ref().copied());
         let executed =

@@ -15,12 +15,16 @@ static GLSL_LIMITS: LazyLock<String> = LazyLock::new(|| {
            MaxTransformFeedbackInterleavedComponents 512\n"
 });
 
-/// Compiles GLSL 4.50, given without its `#version` line, to SPIR-V 1.0, or as much later as it needs.
+/// Compiles GLSL 4.50, or 4.60 for rays, given without its `#version` line, to SPIR-V 1.0, or as much later as it needs.
 pub fn glsl(stage: vk::ShaderStageFlags, source: &str) -> Shader {
-    let name = ["vert", "tesc", "tese", "geom", "frag", "comp", "task", "mesh"]
-        [stage.as_raw().trailing_zeros() as usize];
+    let name = [
+        "vert", "tesc", "tese", "geom", "frag", "comp", "task", "mesh", "rgen", "rahit", "rchit",
+        "rmiss", "rint", "rcall",
+    ][stage.as_raw().trailing_zeros() as usize];
+    let has_rays = source.contains("GL_EXT_ray_");
     let target = match name {
         "task" | "mesh" => "spirv1.4",
+        _ if has_rays => "spirv1.4",
         _ if source.contains("GL_KHR_shader_subgroup") => "vulkan1.1",
         _ => "vulkan1.0",
     };
@@ -30,7 +34,7 @@ pub fn glsl(stage: vk::ShaderStageFlags, source: &str) -> Shader {
     translate(
         stage,
         Command::new("glslangValidator").args(arguments).arg(limits.path()),
-        &format!("#version 450\n{source}\n"),
+        &format!("#version {}\n{source}\n", if has_rays { 460 } else { 450 }),
     )
 }
 

@@ -91,9 +91,8 @@ fn kind(descriptor: ResourceKind) -> DescriptorKind {
         ResourceKind::UniformTexelBuffer => DescriptorKind::UniformTexelBuffer,
         ResourceKind::StorageTexelBuffer => DescriptorKind::StorageTexelBuffer,
         ResourceKind::UniformBuffer => DescriptorKind::UniformBuffer,
-        ResourceKind::StorageBuffer | ResourceKind::AccelerationStructure => {
-            DescriptorKind::StorageBuffer
-        }
+        ResourceKind::StorageBuffer => DescriptorKind::StorageBuffer,
+        ResourceKind::AccelerationStructure => DescriptorKind::AccelerationStructure,
         ResourceKind::InputAttachment => DescriptorKind::InputAttachment,
     }
 }

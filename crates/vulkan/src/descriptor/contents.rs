@@ -141,7 +141,7 @@ impl<'a> Contents<'a> {
             }
             DescriptorWrites::Structures(structures) => {
                 Self::write_each(place, 1, structures, |place, structure| {
-                    let va = structure.try_get::<AccelerationStructure>().map_or(0, |it| it.va);
+                    let va = structure.try_get::<AccelerationStructure>().map_or(0, |it| it.va());
                     store(self.element(place).qwords, [va, 0]);
                 })
             }

@@ -122,14 +122,16 @@ fn build(
         // SAFETY: VUID-vkCmdBuildAccelerationStructuresKHR-ppBuildRangeInfos-03676.
         let ranges = unsafe { slice(**ranges, info.geometry_count as usize) };
         let source =
-            || info.object::<AccelerationStructure>(|it| &it.src_acceleration_structure).va;
+            || info.object::<AccelerationStructure>(|it| &it.src_acceleration_structure).va();
         Build {
             shape: shape(info),
             geometries: geometries(info)
                 .zip(ranges)
                 .map(|(it, range)| translate(it, range))
                 .collect(),
-            structure: info.object::<AccelerationStructure>(|it| &it.dst_acceleration_structure).va,
+            structure: info
+                .object::<AccelerationStructure>(|it| &it.dst_acceleration_structure)
+                .va(),
             // SAFETY: a command of the device takes the device's address.
             scratch: unsafe { info.scratch_data.device_address },
             allows_updates: info

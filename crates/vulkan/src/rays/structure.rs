@@ -15,8 +15,18 @@ use crate::error::Result;
 use crate::query::QueryPool;
 
 pub struct AccelerationStructure {
-    pub va: u64,
+    buffer: vk::Buffer,
+    offset: u64,
     size: u64,
+}
+
+impl AccelerationStructure {
+    /// The buffer may get its memory after the structure is created, and so is asked each time.
+    pub fn va(&self) -> u64 {
+        // SAFETY: a command may use a structure only while its buffer lives and is bound, as
+        // VUID-vkGetAccelerationStructureDeviceAddressKHR-pInfo-09541 and its like say.
+        unsafe { In::new(&self.buffer) }.get::<Buffer>().va + self.offset
+    }
 }
 
 impl Object for AccelerationStructure {
@@ -29,15 +39,20 @@ fn create(
     allocator: Allocator,
     out: Out<vk::AccelerationStructureKHR>,
 ) -> Result {
-    let va = info.object::<Buffer>(|info| &info.buffer).va + info.offset;
-    if info.device_address != 0 && info.device_address != va {
+    let buffer = info.object::<Buffer>(|info| &info.buffer);
+    if info.device_address != 0 && buffer.va != 0 && info.device_address != buffer.va + info.offset
+    {
         return Err(vk::Result::ERROR_INVALID_OPAQUE_CAPTURE_ADDRESS.into());
     }
-    device.create(AccelerationStructure { va, size: info.size }, allocator, out)
+    device.create(
+        AccelerationStructure { buffer: info.buffer, offset: info.offset, size: info.size },
+        allocator,
+        out,
+    )
 }
 
 fn get_address(_: &Device, info: &In<vk::AccelerationStructureDeviceAddressInfoKHR>) -> u64 {
-    info.object::<AccelerationStructure>(|info| &info.acceleration_structure).va
+    info.object::<AccelerationStructure>(|info| &info.acceleration_structure).va()
 }
 
 /// The second UUID names the build, so no other reads the data.
@@ -62,7 +77,7 @@ fn get_compatibility(
 fn copy(buffer: &mut CommandBuffer, info: &In<vk::CopyAccelerationStructureInfoKHR>) {
     let from = info.object::<AccelerationStructure>(|info| &info.src);
     let to = info.object::<AccelerationStructure>(|info| &info.dst);
-    buffer.device.structures.copy(&mut buffer.recorder, to.va, from.va, from.size.min(to.size));
+    buffer.device.structures.copy(&mut buffer.recorder, to.va(), from.va(), from.size.min(to.size));
 }
 
 fn serialize(buffer: &mut CommandBuffer, info: &In<vk::CopyAccelerationStructureToMemoryInfoKHR>) {
@@ -71,7 +86,7 @@ fn serialize(buffer: &mut CommandBuffer, info: &In<vk::CopyAccelerationStructure
     let to = unsafe { info.dst.device_address };
     device.structures.serialize(
         &mut buffer.recorder,
-        [to, from.va],
+        [to, from.va()],
         from.size,
         compatibility(device),
     );
@@ -84,7 +99,7 @@ fn deserialize(
     let to = info.object::<AccelerationStructure>(|info| &info.dst);
     // SAFETY: as above.
     let from = unsafe { info.src.device_address };
-    buffer.device.structures.deserialize(&mut buffer.recorder, to.va, from, to.size);
+    buffer.device.structures.deserialize(&mut buffer.recorder, to.va(), from, to.size);
 }
 
 fn write_properties(
@@ -103,7 +118,7 @@ fn write_properties(
         _ => Property::CopiedSize,
     };
     let values =
-        structures.iter().map(|it| property.address_in(it.get::<AccelerationStructure>().va));
+        structures.iter().map(|it| property.address_in(it.get::<AccelerationStructure>().va()));
     buffer.recorder.write_value_queries(&pool.0, first, values);
 }
 
