@@ -1,4 +1,4 @@
-//! Finds the pipelines of a corpus: `SOURCE/N.comp.spv`, or `SOURCE/N.vert.spv` with `N.frag.spv`.
+//! Finds the pipelines of a corpus. Each is the files `SOURCE/N.STAGE.spv` that share a number.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use ash::{khr, vk};
 
 /// Extensions that some shader of the corpus needs, where the device has them.
-const WANTED: [&CStr; 11] = [
+const WANTED: [&CStr; 12] = [
     khr::pipeline_library::NAME,
     ash::ext::graphics_pipeline_library::NAME,
     khr::pipeline_executable_properties::NAME,
@@ -15,6 +15,7 @@ const WANTED: [&CStr; 11] = [
     khr::shader_float16_int8::NAME,
     khr::shader_integer_dot_product::NAME,
     khr::shader_non_semantic_info::NAME,
+    ash::ext::mesh_shader::NAME,
     ash::ext::shader_stencil_export::NAME,
     ash::ext::shader_viewport_index_layer::NAME,
     ash::amd::shader_fragment_mask::NAME,
@@ -65,6 +66,7 @@ impl Device {
                 vk::PhysicalDevicePipelineExecutablePropertiesFeaturesKHR::default();
             let mut libraries = vk::PhysicalDeviceGraphicsPipelineLibraryFeaturesEXT::default();
             let has_libraries = has(ash::ext::graphics_pipeline_library::NAME);
+            let mut mesh = vk::PhysicalDeviceMeshShaderFeaturesEXT::default();
             let mut features = vk::PhysicalDeviceFeatures2::default();
             features = if properties.api_version >= vk::API_VERSION_1_3 {
                 features.push_next(&mut vulkan11).push_next(&mut vulkan12).push_next(&mut vulkan13)
@@ -73,6 +75,9 @@ impl Device {
             };
             if has_libraries {
                 features = features.push_next(&mut libraries);
+            }
+            if has(ash::ext::mesh_shader::NAME) {
+                features = features.push_next(&mut mesh);
             }
             if has_statistics {
                 features = features.push_next(&mut statistics);

@@ -47,7 +47,7 @@ impl<'a> Recipe<'a> {
         let mut recipe =
             Recipe { device, shaders, set_layouts: Vec::new(), layout, render_pass, cache };
         recipe.create_layout()?;
-        if recipe.shader(ExecutionModel::Vertex).is_some() {
+        if recipe.vertex_inputs().is_some() {
             recipe.create_render_pass()?;
         }
         Ok(recipe)
@@ -70,6 +70,12 @@ impl<'a> Recipe<'a> {
 
     fn shader(&self, model: ExecutionModel) -> Option<&Reflection> {
         self.shaders.iter().find(|shader| shader.entry.model == model)
+    }
+
+    /// What a graphics pipeline reads from vertex buffers.
+    fn vertex_inputs(&self) -> Option<&[Location]> {
+        let vertex = self.shader(ExecutionModel::Vertex).map(|shader| &shader.inputs[..]);
+        vertex.or(self.shader(ExecutionModel::MeshEXT).map(|_| &[][..]))
     }
 
     /// The fragment shader's output at each location up to its last.
@@ -177,8 +183,8 @@ impl<'a> Recipe<'a> {
                     .name(name),
             );
         }
-        built.pipeline = match self.shader(ExecutionModel::Vertex) {
-            Some(vertex) => self.build_graphics(creation, &stages, &vertex.inputs)?,
+        built.pipeline = match self.vertex_inputs() {
+            Some(inputs) => self.build_graphics(creation, &stages, inputs)?,
             None => self.build_compute(creation, stages[0])?,
         };
         Ok(built)
@@ -304,6 +310,8 @@ impl Drop for Built<'_> {
 fn stage_flag(model: ExecutionModel) -> Result<vk::ShaderStageFlags> {
     Ok(match model {
         ExecutionModel::Vertex => vk::ShaderStageFlags::VERTEX,
+        ExecutionModel::TaskEXT => vk::ShaderStageFlags::TASK_EXT,
+        ExecutionModel::MeshEXT => vk::ShaderStageFlags::MESH_EXT,
         ExecutionModel::Fragment => vk::ShaderStageFlags::FRAGMENT,
         ExecutionModel::GLCompute => vk::ShaderStageFlags::COMPUTE,
         other => bail!("the benchmark makes no pipeline around a {other:?} shader"),
