@@ -22,9 +22,9 @@ from collections import Counter, defaultdict
 from itertools import filterfalse
 from pathlib import Path
 
-from common.checkout import CHIPS, ORACLES, ROOT, SHIM, TARGET
-from common.checkout import build, count, expected_results, preloading
-from common.checkout import read_lines, run_main, word
+from common.checkout import CHIPS, ROOT, TARGET
+from common.checkout import build, count, expected_results, read_lines, run_main, word
+from common.drivers import DRIVERS, driver_environment, driver_prefix
 from common.reports import Explained, Report, reports_in
 
 RUNNER_VERSION = "0.24.0"
@@ -81,7 +81,7 @@ def parse_arguments() -> argparse.Namespace:
     add(
         "--driver",
         type=word,
-        choices=["scoria", "radv", "radv-new", "lavapipe"],
+        choices=DRIVERS,
         default="scoria",
         help="radv is Mesa 25.0.7, and radv-new the Mesa of Debian unstable",
     )
@@ -126,41 +126,18 @@ def install_runner() -> Path:
     return home / "bin/deqp-runner"
 
 
-def debug_words(word: str) -> str:
-    return ",".join(filter(None, [os.environ.get("SCORIA_DEBUG"), word]))
-
-
-def driver_environment(driver: str, chip: str, is_strict: bool) -> dict[str, str]:
-    """The variables under which deqp-vk sees that driver alone, and no real GPU."""
-    manifests = {"scoria": ROOT / "icd.json", "radv-new": ORACLES / "new/radv.json"}
-    manifest = manifests.get(driver, ORACLES / f"{driver}.json")
-    return {
-        "VK_ICD_FILENAMES": str(manifest),
-        "VK_DRIVER_FILES": str(manifest),
-        "VK_LOADER_LAYERS_DISABLE": "~implicit~",
-        **preloading(SHIM, ORACLES / "libraries"),
-        "XDG_CACHE_HOME": str(TARGET / "test-cache"),
-        "SCORIA_DEVICE": "amdgpu",
-        "SCORIA_SIM": f"{chip},strict,continue" if is_strict else chip,
-        **({"SCORIA_DEBUG": debug_words("checks")} if is_strict else {}),
-        "MESA_SHADER_CACHE_DISABLE": "true",
-        "MESA_VK_WSI_DEBUG": "sw",
-    }
-
-
 def launcher(deqp: Path, driver: str, logs: Path) -> Path:
     """A script that starts deqp-vk in its own folder, and keeps what it prints.
 
     deqp-runner keeps nothing of a case that passes. The simulator's log is the pipe that takes
     the name of each case, so every report follows the name of its own.
     """
-    glibc = [str(ORACLES / "new/run")] if driver == "radv-new" else []
     script = logs / "deqp-vk"
     script.write_text(
         f"""#!/usr/bin/env bash
 cd {shlex.quote(str(deqp.parent))} || exit
 exec > >(exec tee -a {shlex.quote(str(logs / PRINTED))}.$$)
-SCORIA_SIM_LOG=/dev/stdout exec {shlex.join([*glibc, str(deqp)])} "$@"
+SCORIA_SIM_LOG=/dev/stdout exec {shlex.join([*driver_prefix(driver), str(deqp)])} "$@"
 """
     )
     script.chmod(0o755)
