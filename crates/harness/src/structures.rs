@@ -168,6 +168,29 @@ impl Gpu {
         }
     }
 
+    /// Asks for a size or a count, and waits for it.
+    pub fn property(&self, structure: &Structure<'_>, kind: vk::QueryType) -> u64 {
+        let info = vk::QueryPoolCreateInfo::default().query_type(kind).query_count(1);
+        let (flags, mut value) = (vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT, [0]);
+        // SAFETY: the structure has been built, and the query is reset before it is written.
+        unsafe {
+            let pool = self
+                .own(self.device.create_query_pool(&info, None), ash::Device::destroy_query_pool);
+            self.run(|commands| {
+                self.device.cmd_reset_query_pool(commands.handle, pool, 0, 1);
+                self.structures().cmd_write_acceleration_structures_properties(
+                    commands.handle,
+                    &[structure.handle],
+                    kind,
+                    pool,
+                    0,
+                );
+            });
+            self.device.get_query_pool_results(pool, 0, &mut value, flags).unwrap();
+        }
+        value[0]
+    }
+
     /// Builds one structure, and waits for it.
     pub fn build(&self, geometries: &[Geometry]) -> Structure<'_> {
         let build = self.plan_build(geometries, Flags::PREFER_FAST_TRACE);
