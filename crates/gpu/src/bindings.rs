@@ -3,13 +3,10 @@
 use std::sync::Arc;
 
 use scoria_binary::{HwStage, UserData};
-use scoria_hw::regs::{
-    COMPUTE_DISPATCH_SCRATCH_BASE_LO, COMPUTE_TMPRING_SIZE, SPI_GFX_SCRATCH_BASE_LO,
-};
 
 use crate::graphics::output_primitive;
 use crate::rings::Scratch;
-use crate::stream::{Emit, address_registers};
+use crate::stream::Emit;
 pub(crate) use crate::user_data::Inputs;
 use crate::user_data::{Derived, PUSH_DWORDS, dynamic_buffers_slot, set_slot};
 use crate::{Counters, Program, Recorder};
@@ -136,19 +133,7 @@ impl Recorder {
             Ok(scratch) => {
                 self.bindings[point as usize].scratch = scratch;
                 self.stream.uses_scratch = true;
-                let (stream, base) = (&mut self.stream, address_registers(scratch.va));
-                match stage.is_dispatched() {
-                    false => {
-                        stream.set(scratch.size);
-                        stream.set_from::<SPI_GFX_SCRATCH_BASE_LO>(0, &base);
-                    }
-                    true => {
-                        stream.set(COMPUTE_TMPRING_SIZE(scratch.size.0));
-                        if stream.generation().features().scratch_base_registers {
-                            stream.set_from::<COMPUTE_DISPATCH_SCRATCH_BASE_LO>(0, &base);
-                        }
-                    }
-                }
+                scratch.emit(&mut self.stream, stage);
             }
             Err(error) => self.stream.fail(error),
         }

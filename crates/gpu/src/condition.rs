@@ -1,8 +1,6 @@
 //! Conditional rendering. Each draw or dispatch packet goes behind a `COND_EXEC`, which both kinds
 //! of ring have. State is written either way, so the recorder's view of it stays true.
 
-use scoria_hw::pm4::CondExec;
-
 use crate::flush::write_now;
 use crate::stream::Emit;
 use crate::{Flush, Recorder};
@@ -35,7 +33,7 @@ impl Recorder {
         const WRITE_DWORDS: usize = 5;
         let (result, _) = self.stream.upload(1);
         write_now(&mut self.stream, result, &[if_zero]);
-        self.skip_unless(address, WRITE_DWORDS);
+        self.stream.skip_unless(address, WRITE_DWORDS);
         write_now(&mut self.stream, result, &[otherwise]);
         result
     }
@@ -65,14 +63,8 @@ impl Recorder {
     #[inline(always)]
     pub(crate) fn emit_work(&mut self, packet: &[u32]) {
         if let Some(address) = self.condition.address {
-            self.skip_unless(address, packet.len());
+            self.stream.skip_unless(address, packet.len());
         }
         self.stream.emit(packet);
-    }
-
-    #[inline(never)]
-    pub(crate) fn skip_unless(&mut self, address: u64, dwords: usize) {
-        self.stream.keep_together(CondExec::DWORDS + dwords);
-        self.stream.emit(&CondExec { address, cache_policy: 0, dwords: dwords as u32 }.encode());
     }
 }

@@ -12,11 +12,15 @@ use crate::{BindPoint, Family, Flush, Program, Recorder};
 const NO_PROGRAM: &str = "a dispatch needs a compute pipeline";
 
 pub(crate) fn initiator(program: &Program) -> COMPUTE_DISPATCH_INITIATOR {
+    initiator_for(program.is_wave32)
+}
+
+pub(crate) fn initiator_for(is_wave32: bool) -> COMPUTE_DISPATCH_INITIATOR {
     COMPUTE_DISPATCH_INITIATOR::ZERO
         .with_compute_shader_en(true)
         // Waves may launch out of order.
         .with_order_mode(true)
-        .with_cs_w32_en(program.is_wave32)
+        .with_cs_w32_en(is_wave32)
         .with_force_start_at_000(true)
 }
 

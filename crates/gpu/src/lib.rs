@@ -22,6 +22,7 @@ mod discovery;
 mod dispatch;
 mod dma;
 mod flush;
+mod generated;
 mod gpu;
 mod graphics;
 mod heap;
@@ -48,6 +49,9 @@ pub use bindings::{BindPoint, VertexBuffer};
 pub use border_colors::{CustomBorder, MAX_BORDER_COLORS};
 pub use discovery::{Source, discover};
 pub use flush::Flush;
+pub use generated::{
+    Action, ExecutionSet, GENERATED_ALIGNMENT, Pushed, SequenceLayout, Sequences, Templates,
+};
 pub use gpu::{Family, Gpu};
 pub use graphics::{
     ColorTarget, DepthTarget, Draw, IndexBuffer, IndirectDraw, MeshDraw, OutputFormats,

@@ -112,6 +112,26 @@ impl Recorder {
             RayCount::Direct(count) => (if count[1] == 1 { ROW } else { TILE }, count),
             RayCount::Indirect(_) => (TILE, [0; 3]),
         };
+        let extents = self.prepare_rays(program, stack_bytes, tables, direct, shape);
+        self.launch_rays(program, count, shape, extents);
+    }
+
+    /// Writes all but what each launch of [generated commands](crate::Sequences) has of its own.
+    pub(crate) fn prepare_generated_rays(&mut self, program: &RayProgram, stack_bytes: u32) {
+        let extents = self.prepare_rays(program, stack_bytes, RayTables::Indirect(0), [0; 3], TILE);
+        self.stream.set_from::<COMPUTE_NUM_THREAD_X>(0, &extents);
+        self.unsettled |= Flush::WAIT_COMPUTE;
+    }
+
+    /// Gives the registers for the extents of a whole workgroup.
+    fn prepare_rays(
+        &mut self,
+        program: &RayProgram,
+        stack_bytes: u32,
+        tables: RayTables,
+        direct: [u32; 3],
+        shape: [u32; 3],
+    ) -> [u32; 3] {
         self.settle_keys();
         for &code in &program.prefetched {
             self.emitted.prefetched.fetch(&mut self.stream, code);
@@ -124,6 +144,16 @@ impl Recorder {
         let (extents, limits) = workgroup_registers(shape, WAVE_SIZE.lanes());
         self.stream.set(limits);
         self.emit_pending_flush();
+        extents
+    }
+
+    fn launch_rays(
+        &mut self,
+        program: &RayProgram,
+        count: RayCount,
+        shape: [u32; 3],
+        extents: [u32; 3],
+    ) {
         // Conditional rendering does not apply.
         let condition = self.condition.address.take();
         let initiator = initiator(&program.launcher);

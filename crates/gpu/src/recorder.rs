@@ -226,16 +226,18 @@ impl Recorder {
         if secondary.asks_for_rates {
             self.answer_for_rates();
         }
-        if self.family == Family::Graphics {
+        if self.family == Family::Graphics && !secondary.stream.has_calls() {
             for (ib, _) in secondary.stream.segments() {
                 let control = IbControl::ZERO.with_ib_size(ib.dwords);
                 self.stream.emit(&IndirectBuffer { address: ib.va, control }.encode());
             }
         } else {
-            self.stream.copy_from(&secondary.stream);
+            self.stream.copy_from(&secondary.stream, self.family);
         }
         if let Some(tasks) = secondary.follower.stream.as_deref().filter(|it| !it.is_empty()) {
-            self.follower.stream(&self.gpu, self.stream.is_chained()).copy_from(tasks);
+            self.follower
+                .stream(&self.gpu, self.stream.is_chained())
+                .copy_from(tasks, Family::Compute);
         }
         self.forget_hardware_state();
     }

@@ -3,11 +3,15 @@
 use std::sync::OnceLock;
 
 use scoria_compiler::{HwStage, MeshOutputRing};
-use scoria_hw::regs::SPI_TMPRING_SIZE;
+use scoria_hw::regs::{
+    COMPUTE_DISPATCH_SCRATCH_BASE_LO, COMPUTE_TMPRING_SIZE, SPI_GFX_SCRATCH_BASE_LO,
+    SPI_TMPRING_SIZE,
+};
 use scoria_winsys::{Buffer, BufferDesc, BufferFlags, Domain, Error, Memory};
 
 use crate::gpu::get_or_try_init;
 use crate::graphics::TaskMemory;
+use crate::stream::{Emit, address_registers};
 use crate::{Family, Gpu};
 
 /// Each power of two that `WAVESIZE` can come to, on any generation.
@@ -39,6 +43,21 @@ pub(crate) struct Scratch {
     pub va: u64,
     /// `COMPUTE_TMPRING_SIZE` has the same fields.
     pub size: SPI_TMPRING_SIZE,
+}
+
+impl Scratch {
+    pub fn emit(self, stream: &mut impl Emit, stage: HwStage) {
+        let base = address_registers(self.va);
+        if stage.is_dispatched() {
+            stream.set(COMPUTE_TMPRING_SIZE(self.size.0));
+            if stream.generation().features().scratch_base_registers {
+                stream.set_from::<COMPUTE_DISPATCH_SCRATCH_BASE_LO>(0, &base);
+            }
+        } else {
+            stream.set(self.size);
+            stream.set_from::<SPI_GFX_SCRATCH_BASE_LO>(0, &base);
+        }
+    }
 }
 
 /// The memory between the tessellation stages.

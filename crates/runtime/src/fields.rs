@@ -10,6 +10,7 @@ use ash::vk::{self, *};
 
 use crate::In;
 use crate::input::slice;
+use crate::newer::*;
 
 macro_rules! arrays {
     ($($parent:ident { $($name:ident: [$element:ty; $count:ident] = $pointer:ident,)* })*) => {$(
@@ -66,6 +67,8 @@ arrays! {
         indices: [u32; set_count] = p_buffer_indices,
         offsets: [u64; set_count] = p_offsets,
     }
+    IndirectCommandsLayoutCreateInfoEXT { tokens: [In<IndirectCommandsLayoutTokenEXT<'a>>; token_count] = p_tokens, }
+    IndirectExecutionSetShaderInfoEXT { initial_shaders: [In<ShaderEXT>; shader_count] = p_initial_shaders, }
     TimelineSemaphoreSubmitInfo {
         waits: [u64; wait_semaphore_value_count] = p_wait_semaphore_values,
         signals: [u64; signal_semaphore_value_count] = p_signal_semaphore_values,

@@ -2,7 +2,8 @@
 //! are chosen when they are created:
 //!
 //! - A sparse one, whose pages a queue binds.
-//! - A descriptor buffer, since a shader is given only the lower half of a set's address.
+//! - A buffer of descriptors or of generated commands, since a shader is given only the lower half of
+//!   a table's address.
 //! - One that is captured or replayed, since it must get the same address whatever its memory's is.
 
 use std::sync::Arc;

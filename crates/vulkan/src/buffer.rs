@@ -2,7 +2,7 @@
 
 use ash::vk::{self, BufferCreateFlags as Flags, BufferUsageFlags2KHR as Usage};
 use scoria_bvh::STRUCTURE_ALIGNMENT;
-use scoria_runtime::{Allocator, Count, In, Object, Out, Ref, Reply, entry_points};
+use scoria_runtime::{Allocator, Count, In, Object, Out, Ref, Reply, entry_points, newer};
 use scoria_surface::SPARSE_BLOCK_BYTES;
 use scoria_winsys::{PAGE_SIZE, Placement, Replay};
 
@@ -80,8 +80,11 @@ fn own_addresses(device: &Device, info: &In<vk::BufferCreateInfo>) -> Result<Opt
         }
         _ => replay_of::<u64>(info, info.flags.intersects(captured)),
     };
-    let in_window = usage
-        .intersects(Usage::SAMPLER_DESCRIPTOR_BUFFER_EXT | Usage::RESOURCE_DESCRIPTOR_BUFFER_EXT);
+    let in_window = usage.intersects(
+        Usage::SAMPLER_DESCRIPTOR_BUFFER_EXT
+            | Usage::RESOURCE_DESCRIPTOR_BUFFER_EXT
+            | newer::BUFFER_USAGE_2_PREPROCESS_BUFFER_BIT_EXT,
+    );
     let is_sparse = info.flags.contains(Flags::SPARSE_BINDING);
     let size = requirements(device, info.size, info.flags, usage).size;
     let alignment = if is_sparse { SPARSE_BLOCK_BYTES } else { ALIGNMENT };

@@ -24,6 +24,7 @@ mod device;
 mod error;
 mod external;
 mod format;
+mod generated;
 mod graphics_state;
 mod image;
 mod instance;

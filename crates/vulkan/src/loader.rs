@@ -39,6 +39,7 @@ const MODULES: &[&[EntryGroup]] = &[
     crate::external::ENTRY_POINTS,
     crate::format::image_support::ENTRY_POINTS,
     crate::format::properties::ENTRY_POINTS,
+    crate::generated::ENTRY_POINTS,
     crate::image::ENTRY_POINTS,
     crate::image::modifier::ENTRY_POINTS,
     crate::image::view::ENTRY_POINTS,

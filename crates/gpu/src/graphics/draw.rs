@@ -12,7 +12,7 @@ use crate::stream::Emit;
 use crate::{BindPoint, Counters, Flush, Program, Recorder};
 
 const PRIMITIVE_TYPE_INDEX: u32 = 1;
-const INDEX_TYPE_INDEX: u32 = 2;
+pub(crate) const INDEX_TYPE_INDEX: u32 = 2;
 const NO_PROGRAM: &str = "a draw needs a graphics pipeline";
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -111,6 +111,34 @@ pub(super) fn initiator(indexed: bool) -> VGT_DRAW_INITIATOR {
     })
 }
 
+/// The packet itself, which follows one that sets the base of the arguments.
+#[inline]
+pub(crate) fn indirect_draw(
+    program: &Program,
+    draw: &IndirectDraw,
+) -> [u32; DrawIndirectMulti::DWORDS] {
+    let parameters = &program.parameters;
+    macro_rules! packet {
+        ($name:ident) => {
+            $name {
+                base_vertex_location: location(parameters.base_vertex),
+                start_instance_location: location(parameters.base_instance),
+                draw_index: MultiDrawControl::ZERO
+                    .with_location(location(parameters.draw_id))
+                    .with_draw_index_enable(parameters.draw_id.is_some())
+                    .with_count_indirect_enable(draw.count_address.is_some()),
+                count_address: draw.count_address.unwrap_or(0),
+                count: draw.count,
+                stride: draw.stride,
+                initiator: initiator(draw.indexed),
+                ..Default::default()
+            }
+            .encode()
+        };
+    }
+    if draw.indexed { packet!(DrawIndexIndirectMulti) } else { packet!(DrawIndirectMulti) }
+}
+
 /// Records `value`, and returns whether the hardware has yet to hear of it.
 fn update<T: PartialEq + Copy>(emitted: &mut Option<T>, value: T) -> bool {
     emitted.replace(value) != Some(value)
@@ -179,45 +207,24 @@ impl Recorder {
             return;
         }
         self.with_graphics_program(draw.indexed, |recorder, program| {
-            let stream = &mut recorder.stream;
-            stream.emit(
-                &SetBase { index: BaseIndex::INDIRECT_ARGUMENTS, address: draw.address }.encode(),
-            );
+            let base = SetBase { index: BaseIndex::INDIRECT_ARGUMENTS, address: draw.address };
+            recorder.stream.emit(&base.encode());
             if draw.indexed {
-                stream.emit(&IndexBase { address: recorder.index_buffer.va }.encode());
-                stream.emit(&IndexBufferSize { indices: recorder.index_buffer.indices() }.encode());
+                recorder.emit_index_buffer();
             }
-            let parameters = &program.parameters;
-            macro_rules! packet {
-                ($name:ident) => {
-                    $name {
-                        base_vertex_location: location(parameters.base_vertex),
-                        start_instance_location: location(parameters.base_instance),
-                        draw_index: MultiDrawControl::ZERO
-                            .with_location(location(parameters.draw_id))
-                            .with_draw_index_enable(parameters.draw_id.is_some())
-                            .with_count_indirect_enable(draw.count_address.is_some()),
-                        count_address: draw.count_address.unwrap_or(0),
-                        count: draw.count,
-                        stride: draw.stride,
-                        initiator: initiator(draw.indexed),
-                        ..Default::default()
-                    }
-                    .encode()
-                };
-            }
-            let packet = if draw.indexed {
-                packet!(DrawIndexIndirectMulti)
-            } else {
-                packet!(DrawIndirectMulti)
-            };
-            recorder.emit_for_each_view(program, &packet);
+            recorder.emit_for_each_view(program, &indirect_draw(program, draw));
             (recorder.emitted.parameters, recorder.emitted.instances) = Default::default();
         });
     }
 
+    /// For an indirect draw. A direct one names its indices itself.
+    pub(crate) fn emit_index_buffer(&mut self) {
+        self.stream.emit(&IndexBase { address: self.index_buffer.va }.encode());
+        self.stream.emit(&IndexBufferSize { indices: self.index_buffer.indices() }.encode());
+    }
+
     #[inline(always)]
-    pub(super) fn with_graphics_program(
+    pub(crate) fn with_graphics_program(
         &mut self,
         indexed: bool,
         launch: impl FnOnce(&mut Recorder, &Program),
@@ -243,11 +250,8 @@ impl Recorder {
             let enable = GE_MULTI_PRIM_IB_RESET_EN::ZERO.with_reset_en(restart);
             self.stream.set(enable.with_disable_for_auto_index(self.generation(), true));
         }
-        let is_unpacked = self.counters.intersects(Counters::STATISTICS | Counters::PRIMITIVES)
-            && self.miscounts_packed_instances();
-        if indexed || is_unpacked {
-            let value = (VGT_INDEX_TYPE::ZERO.with_index_type(self.index_buffer.format().0))
-                .with_disable_instance_packing(is_unpacked);
+        if indexed || self.needs_unpacked_instances() {
+            let value = self.index_type();
             if update(&mut self.emitted.index_type, value) {
                 self.stream.set_indexed(INDEX_TYPE_INDEX, value);
             }
@@ -256,6 +260,18 @@ impl Recorder {
             // A draw with no indices overwrites the register.
             self.emitted.index_type = None;
         }
+    }
+
+    #[inline(always)]
+    pub(crate) fn index_type(&self) -> VGT_INDEX_TYPE {
+        (VGT_INDEX_TYPE::ZERO.with_index_type(self.index_buffer.format().0))
+            .with_disable_instance_packing(self.needs_unpacked_instances())
+    }
+
+    #[inline(always)]
+    fn needs_unpacked_instances(&self) -> bool {
+        self.counters.intersects(Counters::STATISTICS | Counters::PRIMITIVES)
+            && self.miscounts_packed_instances()
     }
 
     fn miscounts_packed_instances(&self) -> bool {

@@ -119,7 +119,7 @@ impl Recorder {
     }
 
     /// Records into the follower's stream.
-    pub(super) fn on_follower(&mut self, record: impl FnOnce(&mut Recorder)) {
+    pub(crate) fn on_follower(&mut self, record: impl FnOnce(&mut Recorder)) {
         let is_primary = self.stream.is_chained();
         std::mem::swap(&mut self.stream, self.follower.stream(&self.gpu, is_primary));
         record(self);

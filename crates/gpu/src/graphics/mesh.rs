@@ -1,5 +1,6 @@
 //! Draws of mesh shaders, with or without a task shader before them.
 
+use scoria_hw::chip::Generation;
 use scoria_hw::pm4::{
     BaseIndex, CondExec, DispatchMeshDirect, DispatchMeshIndirectMulti, DispatchTaskMeshDirectAce,
     DispatchTaskMeshGfx, DispatchTaskMeshIndirectMultiAce, DrawIndexAuto, Header, MeshDrawControl,
@@ -24,7 +25,7 @@ fn resetting_filter<const N: usize>(mut packet: [u32; N]) -> [u32; N] {
     packet
 }
 
-fn for_compute<const N: usize>(mut packet: [u32; N]) -> [u32; N] {
+pub(crate) fn for_compute<const N: usize>(mut packet: [u32; N]) -> [u32; N] {
     packet[0] = Header(packet[0]).with_compute(true).0;
     packet
 }
@@ -40,6 +41,69 @@ fn direct_tasks(task: &Program, [x, y, z]: [u32; 3]) -> [u32; DispatchTaskMeshDi
     for_compute(DispatchTaskMeshDirectAce { x, y, z, initiator, ring_entry_location }.encode())
 }
 
+pub(crate) fn indirect_tasks(
+    task: &Program,
+    draw: &IndirectDraw,
+) -> [u32; DispatchTaskMeshIndirectMultiAce::DWORDS] {
+    let registers = &task.parameters;
+    let packet = DispatchTaskMeshIndirectMultiAce {
+        address: draw.address,
+        ring_entry_location: location(registers.task_entry),
+        control: TaskDrawControl::ZERO
+            .with_count_indirect_enable(draw.count_address.is_some())
+            .with_draw_index_enable(registers.draw_id.is_some())
+            .with_draw_index(location(registers.draw_id))
+            .with_xyz_dim_enable(true),
+        xyz_dim_location: location(registers.workgroup_count),
+        count: draw.count,
+        count_address: draw.count_address.unwrap_or(0),
+        stride: draw.stride,
+        initiator: task_initiator(task),
+    };
+    for_compute(packet.encode())
+}
+
+/// The graphics ring's half of a draw with a task shader.
+pub(crate) fn meshes_of_tasks(
+    generation: Generation,
+    program: &Program,
+) -> [u32; DispatchTaskMeshGfx::DWORDS] {
+    let registers = &program.parameters;
+    let packet = DispatchTaskMeshGfx {
+        locations: TaskMeshLocations::ZERO
+            .with_xyz_dim(location(registers.workgroup_count))
+            .with_ring_entry(location(registers.task_entry)),
+        control: TaskMeshControl::ZERO
+            .with_xyz_dim_enable(generation, registers.workgroup_count.is_some()),
+        initiator: initiator(false),
+    };
+    resetting_filter(packet.encode())
+}
+
+/// It follows a packet that sets the base of the arguments.
+pub(crate) fn indirect_meshes(
+    generation: Generation,
+    program: &Program,
+    draw: &IndirectDraw,
+) -> [u32; DispatchMeshIndirectMulti::DWORDS] {
+    let registers = &program.parameters;
+    let packet = DispatchMeshIndirectMulti {
+        data_offset: 0,
+        locations: MeshLocations::ZERO
+            .with_xyz_dim(location(registers.workgroup_count))
+            .with_draw_index(location(registers.draw_id)),
+        control: MeshDrawControl::ZERO
+            .with_xyz_dim_enable(generation, registers.workgroup_count.is_some())
+            .with_draw_index_enable(registers.draw_id.is_some())
+            .with_count_indirect_enable(draw.count_address.is_some()),
+        count: draw.count,
+        count_address: draw.count_address.unwrap_or(0),
+        stride: draw.stride,
+        initiator: initiator(false),
+    };
+    resetting_filter(packet.encode())
+}
+
 impl Recorder {
     pub fn draw_meshes(&mut self, draw: &MeshDraw) {
         if matches!(draw, MeshDraw::Direct(count) if count.contains(&0))
@@ -47,20 +111,27 @@ impl Recorder {
         {
             return;
         }
+        self.with_mesh_program(|recorder, program| match (&program.task, draw) {
+            (Some(task), _) => {
+                recorder.on_follower(|follower| follower.dispatch_tasks(task, draw));
+                recorder
+                    .emit_for_each_view(program, &meshes_of_tasks(recorder.generation(), program));
+            }
+            (None, &MeshDraw::Direct(count)) => recorder.draw_direct_meshes(program, count),
+            (None, MeshDraw::Indirect(draw)) => recorder.draw_indirect_meshes(program, draw),
+        });
+    }
+
+    /// Makes the graphics ring ready for meshes, and the follower too if there is a task shader.
+    pub(crate) fn with_mesh_program(&mut self, launch: impl FnOnce(&mut Recorder, &Program)) {
         let dirty = self.bindings[BindPoint::Graphics as usize].dirty;
         self.with_graphics_program(false, |recorder, program| {
             recorder.emit_parameters(program, &Draw { instances: 1, ..Draw::default() }, 0);
-            match (&program.task, draw) {
-                (Some(task), _) => {
-                    let outer = recorder.hold_condition();
-                    recorder.prepare_follower(task, dirty);
-                    recorder.on_follower(|follower| follower.dispatch_tasks(task, draw));
-                    recorder.draw_for_tasks(program);
-                    recorder.condition = outer;
-                }
-                (None, &MeshDraw::Direct(count)) => recorder.draw_direct_meshes(program, count),
-                (None, MeshDraw::Indirect(draw)) => recorder.draw_indirect_meshes(program, draw),
-            }
+            let Some(task) = &program.task else { return launch(recorder, program) };
+            let outer = recorder.hold_condition();
+            recorder.prepare_follower(task, dirty);
+            launch(recorder, program);
+            recorder.condition = outer;
         });
     }
 
@@ -82,43 +153,14 @@ impl Recorder {
     }
 
     fn draw_indirect_meshes(&mut self, program: &Program, draw: &IndirectDraw) {
-        let (generation, registers) = (self.generation(), &program.parameters);
         self.stream.emit(
             &SetBase { index: BaseIndex::INDIRECT_ARGUMENTS, address: draw.address }.encode(),
         );
-        let packet = DispatchMeshIndirectMulti {
-            data_offset: 0,
-            locations: MeshLocations::ZERO
-                .with_xyz_dim(location(registers.workgroup_count))
-                .with_draw_index(location(registers.draw_id)),
-            control: MeshDrawControl::ZERO
-                .with_xyz_dim_enable(generation, registers.workgroup_count.is_some())
-                .with_draw_index_enable(registers.draw_id.is_some())
-                .with_count_indirect_enable(draw.count_address.is_some()),
-            count: draw.count,
-            count_address: draw.count_address.unwrap_or(0),
-            stride: draw.stride,
-            initiator: initiator(false),
-        };
-        self.emit_for_each_view(program, &resetting_filter(packet.encode()));
+        self.emit_for_each_view(program, &indirect_meshes(self.generation(), program, draw));
         (self.emitted.parameters, self.emitted.instances) = Default::default();
     }
 
-    /// The graphics ring's half of a draw with a task shader.
-    fn draw_for_tasks(&mut self, program: &Program) {
-        let registers = &program.parameters;
-        let packet = DispatchTaskMeshGfx {
-            locations: TaskMeshLocations::ZERO
-                .with_xyz_dim(location(registers.workgroup_count))
-                .with_ring_entry(location(registers.task_entry)),
-            control: TaskMeshControl::ZERO
-                .with_xyz_dim_enable(self.generation(), registers.workgroup_count.is_some()),
-            initiator: initiator(false),
-        };
-        self.emit_for_each_view(program, &resetting_filter(packet.encode()));
-    }
-
-    /// The follower's half.
+    /// The follower's half of a draw with a task shader.
     fn dispatch_tasks(&mut self, task: &Program, draw: &MeshDraw) {
         let registers = &task.parameters;
         let draw = match *draw {
@@ -131,21 +173,7 @@ impl Recorder {
                 return self.emit_for_each_view(task, &direct_tasks(task, count));
             }
         };
-        let packet = DispatchTaskMeshIndirectMultiAce {
-            address: draw.address,
-            ring_entry_location: location(registers.task_entry),
-            control: TaskDrawControl::ZERO
-                .with_count_indirect_enable(draw.count_address.is_some())
-                .with_draw_index_enable(registers.draw_id.is_some())
-                .with_draw_index(location(registers.draw_id))
-                .with_xyz_dim_enable(true),
-            xyz_dim_location: location(registers.workgroup_count),
-            count: draw.count,
-            count_address: draw.count_address.unwrap_or(0),
-            stride: draw.stride,
-            initiator: task_initiator(task),
-        };
-        let packet = for_compute(packet.encode());
+        let packet = indirect_tasks(task, &draw);
         match draw.count_address.filter(|_| self.gpu.card.chip.bugs().no_task_draws_can_hang) {
             Some(count) => self.dispatch_tasks_unless_none(task, count, &packet),
             None => self.emit_for_each_view(task, &packet),

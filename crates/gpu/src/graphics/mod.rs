@@ -23,10 +23,11 @@ pub use color_target::ColorTarget;
 use depth_stencil::ControlOverrides;
 pub use depth_target::DepthTarget;
 pub(crate) use depth_target::RENDER_OVERRIDES;
-pub(crate) use draw::output_primitive;
 pub use draw::{Draw, IndexBuffer, IndirectDraw};
+pub(crate) use draw::{INDEX_TYPE_INDEX, indirect_draw, output_primitive};
 pub(crate) use gang::{Follower, TaskMemory};
 pub use mesh::MeshDraw;
+pub(crate) use mesh::{for_compute, indirect_meshes, indirect_tasks, meshes_of_tasks};
 pub(crate) use rates::Rates;
 use scoria_host::in_default_float_mode;
 use scoria_hw::regs::{Event, PA_SC_SHADER_CONTROL, VGT_DRAW_PAYLOAD_CNTL, VGT_INDEX_TYPE};
@@ -80,6 +81,13 @@ pub(crate) struct Emitted {
     /// Its address, if the state has not changed since it was uploaded.
     culling_table: Option<u32>,
     overrides: ControlOverrides,
+}
+
+impl Emitted {
+    /// For draws that the recorder has not written itself.
+    pub fn forget_draw_parameters(&mut self) {
+        (self.parameters, self.instances, self.index_type) = Default::default();
+    }
 }
 
 impl Recorder {

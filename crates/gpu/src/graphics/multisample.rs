@@ -92,7 +92,7 @@ pub(super) fn emit_samples(
     stream.set_from::<PA_SC_MODE_CNTL_0>(0, &[mode.0, walk.with_ps_iter_sample(per_sample).0]);
 }
 
-/// The settings are those of RADV's `radv_emit_msaa_state`.
+/// Most of the settings are those of RADV's `radv_emit_msaa_state`.
 pub(super) fn emit_conservative(stream: &mut impl Emit, state: &GraphicsState, program: &Program) {
     let off = PA_SC_CONSERVATIVE_RASTERIZATION_CNTL::ZERO;
     let on = off
@@ -101,12 +101,14 @@ pub(super) fn emit_conservative(stream: &mut impl Emit, state: &GraphicsState, p
         .with_centroid_sample_override(true);
     stream.set(match state.coverage {
         Coverage::Samples => off.with_null_squad_aa_mask_enable(true),
-        Coverage::Overestimate if !program.pixel_needs.fully_covered => on
+        Coverage::Overestimate => on
+            // The shader is told of inner coverage by the underestimate.
+            .with_under_rast_enable(program.pixel_needs.fully_covered)
             .with_over_rast_enable(true)
             .with_under_rast_sample_select(1)
             .with_pbb_uncertainty_region_enable(true)
             .with_zmm_tri_extent(true),
-        _ => on.with_under_rast_enable(true).with_over_rast_sample_select(1),
+        Coverage::Underestimate => on.with_under_rast_enable(true).with_over_rast_sample_select(1),
     });
 }
 

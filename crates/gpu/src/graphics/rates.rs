@@ -129,7 +129,7 @@ impl Recorder {
             let Some(word) = self.rate_word() else { return };
             let (rate, control) = registers(attached, program);
             self.asks_for_rates = true;
-            self.skip_unless(word, TWO_WRITES);
+            self.stream.skip_unless(word, TWO_WRITES);
             self.stream.set(rate);
             self.stream.set(control);
         }

@@ -34,6 +34,7 @@ pub(crate) enum Key {
     Rectangle(targets::Key),
     CopyQueries(query::Key),
     CountVertices,
+    Generate,
     CopyRates { keeps_keys: bool },
 }
 
@@ -44,6 +45,7 @@ impl Key {
             Key::Transfer(key) => key.shader(),
             Key::CopyQueries(key) => key.shader(),
             Key::CopyRates { keeps_keys } => rates::shader(*keeps_keys),
+            Key::Generate => crate::generated::shader::shader(gpu.card.generation()),
             Key::CountVertices => byte_count::shader(),
         };
         scoria_ir::optimize(&mut shader)?;
@@ -63,7 +65,7 @@ impl Recorder {
     }
 
     /// Runs `record` with one of our programs bound, and then gives the application its state back.
-    fn with_meta_program(&mut self, key: Key, record: impl FnOnce(&mut Recorder)) {
+    pub(crate) fn with_meta_program(&mut self, key: Key, record: impl FnOnce(&mut Recorder)) {
         self.for_driver(|recorder| {
             let gpu = &recorder.gpu;
             let load =

@@ -10,11 +10,13 @@ use scoria_gpu::RATE_TILE;
 use scoria_pipeline::{
     BUFFER_DESCRIPTOR_BYTES, IMAGE_DESCRIPTOR_BYTES, MAX_SET_BYTES, SAMPLER_DESCRIPTOR_BYTES,
 };
+use scoria_runtime::newer::IndirectCommandsInputModeFlagsEXT as InputModes;
 use scoria_runtime::{Extensions, FeatureStruct, Reply, feature_structs, newer};
 use scoria_winsys::PAGE_SIZE;
 
 use super::PhysicalDevice;
 use super::limits::MAX_ALLOCATION_BYTES;
+use super::properties::ALL_STAGES;
 use crate::descriptor::limits::{MAX_DESCRIPTORS, MAX_INLINE_BLOCK_BYTES, MAX_INLINE_BLOCKS};
 
 macro_rules! extensions {
@@ -834,6 +836,27 @@ device_extensions! { |device|
         }
         properties PhysicalDeviceComputeShaderDerivativesPropertiesKHR {
             mesh_and_task_shader_derivatives: TRUE,
+        }
+    }
+    newer::device_generated_commands {
+        features PhysicalDeviceDeviceGeneratedCommandsFeaturesEXT {
+            device_generated_commands: true,
+            dynamic_generated_pipeline_layout: true,
+        }
+        properties PhysicalDeviceDeviceGeneratedCommandsPropertiesEXT {
+            max_indirect_pipeline_count: 4096,
+            max_indirect_shader_object_count: 4096,
+            max_indirect_sequence_count: 1 << 20,
+            max_indirect_commands_token_count: 128,
+            max_indirect_commands_token_offset: 2047,
+            max_indirect_commands_indirect_stride: 2048,
+            supported_indirect_commands_input_modes:
+                InputModes(InputModes::VULKAN_INDEX_BUFFER.0 | InputModes::DXGI_INDEX_BUFFER.0),
+            supported_indirect_commands_shader_stages: ALL_STAGES,
+            supported_indirect_commands_shader_stages_pipeline_binding: vk::ShaderStageFlags::COMPUTE,
+            supported_indirect_commands_shader_stages_shader_binding: vk::ShaderStageFlags::COMPUTE,
+            device_generated_commands_transform_feedback: TRUE,
+            device_generated_commands_multi_draw_indirect_count: TRUE,
         }
     }
     newer::shader_relaxed_extended_instruction {

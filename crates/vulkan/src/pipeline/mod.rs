@@ -41,6 +41,12 @@ impl Object for Pipeline {
     type Handle = vk::Pipeline;
 }
 
+impl Pipeline {
+    pub fn program(&self) -> Option<&Program> {
+        self.program.as_deref()
+    }
+}
+
 pub fn bind_point(point: vk::PipelineBindPoint) -> BindPoint {
     match point {
         vk::PipelineBindPoint::COMPUTE => BindPoint::Compute,

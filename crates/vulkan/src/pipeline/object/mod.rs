@@ -47,6 +47,13 @@ impl Object for ShaderObject {
     type Handle = vk::ShaderEXT;
 }
 
+impl ShaderObject {
+    /// That of the shader by itself.
+    pub fn program(&self) -> Option<&scoria_gpu::Program> {
+        self.0.alone.as_ref().map(|piece| &*piece.program)
+    }
+}
+
 struct Code {
     stage: StageKey,
     state: StateKey,

@@ -20,6 +20,11 @@ pub struct BoundRays {
 }
 
 impl BoundRays {
+    /// The program, and the scratch memory of each lane.
+    pub fn launch(&self) -> Option<(&RayProgram, u32)> {
+        self.program.as_deref().map(|program| (program, program.stack_bytes(self.stack_bytes)))
+    }
+
     pub fn bind(&mut self, pipeline: &RayPipeline) {
         self.program.clone_from(&pipeline.program);
         self.stack_bytes = pipeline.stack_bytes.unwrap_or(self.stack_bytes);
@@ -27,11 +32,18 @@ impl BoundRays {
 }
 
 impl CommandBuffer {
-    pub fn launch_rays(&mut self, tables: RayTables, count: RayCount) {
-        let program = self.rays.program.as_ref().expect("tracing rays needs a pipeline");
-        match program.stack_bytes(self.rays.stack_bytes) {
-            bytes @ ..=MAX_STACK_BYTES => self.recorder.trace_rays(program, bytes, tables, count),
-            _ => self.fail(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY),
+    /// Fails the command buffer unless the stack fits.
+    pub fn has_room_for_rays(&self) -> bool {
+        let (_, stack_bytes) = self.rays.launch().expect("tracing rays needs a pipeline");
+        if stack_bytes > MAX_STACK_BYTES {
+            self.fail(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY);
+        }
+        stack_bytes <= MAX_STACK_BYTES
+    }
+
+    fn launch_rays(&mut self, tables: RayTables, count: RayCount) {
+        if let Some((program, bytes)) = self.rays.launch().filter(|_| self.has_room_for_rays()) {
+            self.recorder.trace_rays(program, bytes, tables, count);
         }
     }
 }

@@ -3,11 +3,14 @@
 //! Packets fill a chunk from its front and uploads from its back. When they meet, the stream goes
 //! on in another chunk. Chunks start small and grow, so a stream takes about as much as it holds.
 
+mod call;
+
 use std::cmp::Reverse;
 use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
+pub(crate) use call::Call;
 use scoria_hw::chip::Generation;
 use scoria_hw::pm4::{self, EventControl, EventWrite, IbControl, IndirectBuffer};
 use scoria_hw::regs::{Event, Register, Space};
@@ -27,6 +30,12 @@ const UPLOAD_ALIGN_DWORDS: usize = 8;
 /// An address as a pair of registers takes it, in units of 256 bytes: 32 bits, and the 8 above them.
 pub(crate) fn address_registers(va: u64) -> [u32; 2] {
     [(va >> 8) as u32, (va >> 40) as u8 as u32]
+}
+
+/// The packet that ends a buffer and goes on in another.
+fn jump(address: u64, dwords: usize) -> [u32; IndirectBuffer::DWORDS] {
+    let control = IbControl::ZERO.with_ib_size(dwords as u32).with_chain(true).with_valid(true);
+    IndirectBuffer { address, control }.encode()
 }
 
 /// Somewhere to write packets. A register that the generation lacks is not written.
@@ -106,6 +115,10 @@ pub(crate) struct Stream {
     chunks: Vec<Block>,
     /// The packet dwords of each chunk that is closed. The next chunk is the current one.
     lengths: Vec<usize>,
+    /// Where the last of those has room for the jump to the current one.
+    jump_place: usize,
+    /// If it is not chained: those that whoever copies it must make.
+    calls: Vec<Call>,
     /// The unused dwords of the current chunk; empty if there is none.
     free: Range<usize>,
     /// The start of the current chunk, which saves looking it up for each packet.
@@ -155,6 +168,8 @@ impl Stream {
             padding: pm4::NOP_PAD,
             chunks,
             lengths,
+            jump_place: 0,
+            calls: Vec::new(),
             free: 0..0,
             current: NonNull::dangling(),
             uses_scratch: false,
@@ -182,6 +197,7 @@ impl Stream {
         // The next recording is likely to be as long, and then needs fewer jumps.
         self.chunks.sort_unstable_by_key(|chunk| Reverse(chunk.size()));
         self.lengths.clear();
+        self.calls.clear();
         (self.free, self.error, self.uses_scratch) = (0..0, None, false);
     }
 
@@ -238,7 +254,8 @@ impl Stream {
         let next = self.lengths.len() + usize::from(is_open);
         let size_of_chunk = |index: usize| self.chunks.get(index).map(|chunk| chunk.size() / 4);
         if self.error.is_none() && size_of_chunk(next).is_none_or(|kept| kept < needed) {
-            let last = next.checked_sub(1).and_then(size_of_chunk);
+            // A chunk that a call has ended was not too small.
+            let last = next.checked_sub(1).filter(|_| is_open).and_then(size_of_chunk);
             let grown = last.map_or(FIRST_CHUNK_DWORDS, |last| last * GROWTH);
             match self.heap.allocate(4 * grown.clamp(needed, MAX_CHUNK_DWORDS)) {
                 Ok(chunk) => {
@@ -266,15 +283,12 @@ impl Stream {
         let current = self.lengths.len();
         let length = (self.free.start + chain_dwords).max(1).next_multiple_of(pm4::IB_ALIGN_DWORDS);
         self.chunks[current].dwords_mut()[self.free.start..length].fill(self.padding);
-        if self.chained
-            && let Some(&previous_length) = self.lengths.last()
-        {
-            let control =
-                IbControl::ZERO.with_ib_size(length as u32).with_chain(true).with_valid(true);
-            let jump = IndirectBuffer { address: self.chunks[current].va(), control }.encode();
-            self.chunks[current - 1].dwords_mut()[previous_length - jump.len()..previous_length]
+        if self.chained && current > 0 {
+            let jump = jump(self.chunks[current].va(), length);
+            self.chunks[current - 1].dwords_mut()[self.jump_place..][..jump.len()]
                 .copy_from_slice(&jump);
         }
+        self.jump_place = length - chain_dwords;
         self.lengths.push(length);
         self.free = 0..0;
     }
@@ -289,18 +303,6 @@ impl Stream {
     /// Of a finished stream.
     pub fn is_empty(&self) -> bool {
         self.lengths.is_empty()
-    }
-
-    /// Runs a finished stream on a compute ring, which cannot call one buffer from another.
-    pub fn copy_from(&mut self, other: &Stream) {
-        for packet in other.segments().flat_map(|(_, packets)| pm4::packets(packets).flatten()) {
-            if let Some(pm4::CondExec { dwords, .. }) = packet.decode() {
-                self.keep_together(packet.dwords() + dwords as usize);
-            }
-            let copy = self.space(packet.dwords());
-            copy[0] = packet.header.0;
-            copy[1..].copy_from_slice(packet.body);
-        }
     }
 
     pub fn is_chained(&self) -> bool {
