@@ -17,6 +17,8 @@ use crate::physical_device::limits::MAX_ALLOCATION_BYTES;
 /// descriptor's range may be rounded up to whole dwords.
 const ALIGNMENT: u64 = 16;
 
+const PREPROCESS: Usage = newer::BUFFER_USAGE_2_PREPROCESS_BUFFER_BIT_EXT;
+
 pub struct Buffer {
     pub size: u64,
     /// Zero until the buffer is bound, unless it has addresses of its own.
@@ -24,8 +26,7 @@ pub struct Buffer {
     /// Its descriptors are not rounded up, so that a checker sees an access just past their range.
     pub has_exact_ranges: bool,
     pub addresses: Option<OwnAddresses>,
-    flags: Flags,
-    usage: Usage,
+    alignment: u64,
 }
 
 impl Object for Buffer {
@@ -39,7 +40,7 @@ impl Buffer {
     }
 
     fn requirements(&self, device: &Device) -> vk::MemoryRequirements {
-        requirements(device, self.size, self.flags, self.usage)
+        requirements(device, self.size, self.alignment)
     }
 
     /// What a replay needs to give it the same address.
@@ -48,19 +49,24 @@ impl Buffer {
     }
 }
 
-fn requirements(device: &Device, size: u64, flags: Flags, usage: Usage) -> vk::MemoryRequirements {
-    if flags.contains(Flags::SPARSE_BINDING) {
-        let size = size.next_multiple_of(SPARSE_BLOCK_BYTES);
-        return device.physical.memory_requirements(size, SPARSE_BLOCK_BYTES);
-    }
-    // The largest buffer must fit the largest allocation, and is whole dwords already.
-    let padded = size.next_multiple_of(ALIGNMENT).min(MAX_ALLOCATION_BYTES);
-    // Its address may be asked for before it is bound.
-    let is_captured = flags.contains(Flags::DEVICE_ADDRESS_CAPTURE_REPLAY);
-    let alignment = match () {
-        _ if is_captured => PAGE_SIZE,
-        _ if usage.contains(Usage::ACCELERATION_STRUCTURE_STORAGE) => STRUCTURE_ALIGNMENT,
+fn alignment(info: &In<vk::BufferCreateInfo>) -> u64 {
+    match info.flags {
+        flags if flags.contains(Flags::SPARSE_BINDING) => SPARSE_BLOCK_BYTES,
+        // Its address may be asked for before it is bound.
+        flags if flags.contains(Flags::DEVICE_ADDRESS_CAPTURE_REPLAY) => PAGE_SIZE,
+        _ if usage(info).contains(PREPROCESS) => {
+            scoria_gpu::GENERATED_ALIGNMENT.max(STRUCTURE_ALIGNMENT)
+        }
+        _ if usage(info).contains(Usage::ACCELERATION_STRUCTURE_STORAGE) => STRUCTURE_ALIGNMENT,
         _ => ALIGNMENT,
+    }
+}
+
+fn requirements(device: &Device, size: u64, alignment: u64) -> vk::MemoryRequirements {
+    let padded = match alignment {
+        SPARSE_BLOCK_BYTES => size.next_multiple_of(alignment),
+        // The largest buffer must fit the largest allocation, and is whole dwords already.
+        _ => size.next_multiple_of(ALIGNMENT).min(MAX_ALLOCATION_BYTES),
     };
     device.physical.memory_requirements(padded.max(size), alignment)
 }
@@ -71,7 +77,6 @@ fn usage(info: &In<vk::BufferCreateInfo>) -> Usage {
 }
 
 fn own_addresses(device: &Device, info: &In<vk::BufferCreateInfo>) -> Result<Option<OwnAddresses>> {
-    let usage = usage(info);
     let captured =
         Flags::DEVICE_ADDRESS_CAPTURE_REPLAY | Flags::DESCRIPTOR_BUFFER_CAPTURE_REPLAY_EXT;
     let replay = match info.find::<vk::BufferOpaqueCaptureAddressCreateInfo>() {
@@ -80,13 +85,10 @@ fn own_addresses(device: &Device, info: &In<vk::BufferCreateInfo>) -> Result<Opt
         }
         _ => replay_of::<u64>(info, info.flags.intersects(captured)),
     };
-    let in_window = usage.intersects(
-        Usage::SAMPLER_DESCRIPTOR_BUFFER_EXT
-            | Usage::RESOURCE_DESCRIPTOR_BUFFER_EXT
-            | newer::BUFFER_USAGE_2_PREPROCESS_BUFFER_BIT_EXT,
-    );
+    let tables = Usage::SAMPLER_DESCRIPTOR_BUFFER_EXT | Usage::RESOURCE_DESCRIPTOR_BUFFER_EXT;
+    let in_window = usage(info).intersects(tables | PREPROCESS);
     let is_sparse = info.flags.contains(Flags::SPARSE_BINDING);
-    let size = requirements(device, info.size, info.flags, usage).size;
+    let size = requirements(device, info.size, alignment(info)).size;
     let alignment = if is_sparse { SPARSE_BLOCK_BYTES } else { ALIGNMENT };
     OwnAddresses::new(device, (size, 1), Placement { alignment, in_window, replay }, is_sparse)
 }
@@ -103,14 +105,8 @@ fn create(
     let has_exact_ranges = device.has_exact_ranges();
     let addresses = own_addresses(device, info)?;
     let va = addresses.as_ref().map_or(0, |own| own.range.va());
-    let buffer = Buffer {
-        size: info.size,
-        va,
-        has_exact_ranges,
-        addresses,
-        flags: info.flags,
-        usage: usage(info),
-    };
+    let buffer =
+        Buffer { size: info.size, va, has_exact_ranges, addresses, alignment: alignment(info) };
     device.create_resource((buffer.addresses.clone(), buffer), allocator, out)
 }
 
@@ -148,7 +144,7 @@ fn get_requirements_of_info(
     out: &mut Reply<vk::MemoryRequirements2>,
 ) {
     let info = info.create_info().expect("a create info is required");
-    report_requirements(requirements(device, info.size, info.flags, usage(info)), out);
+    report_requirements(requirements(device, info.size, alignment(info)), out);
 }
 
 fn get_address(_: &Device, info: &In<vk::BufferDeviceAddressInfo>) -> u64 {
