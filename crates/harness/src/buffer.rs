@@ -23,7 +23,15 @@ impl Gpu {
         buffer
     }
 
-    /// The same with `size` bytes of anything, which cost nothing until they are touched.
+    /// The same in the card's own memory, where a program keeps what it draws.
+    pub fn local_buffer<T: Pod>(&self, contents: &[T]) -> Buffer<'_> {
+        let local = vk::MemoryPropertyFlags::DEVICE_LOCAL;
+        let buffer = self.buffer_with(size_of_val(contents), Default::default(), local);
+        buffer.write(contents);
+        buffer
+    }
+
+    /// One in any memory with `size` bytes of anything, which cost nothing until they are touched.
     pub fn blank_buffer(&self, size: usize) -> Buffer<'_> {
         self.buffer_with(size, Default::default(), Default::default())
     }

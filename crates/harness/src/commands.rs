@@ -9,6 +9,7 @@ use crate::{Gpu, Image, Pass, Pipeline};
 /// A command buffer that is being recorded.
 pub struct Commands<'gpu> {
     pub handle: vk::CommandBuffer,
+    instance: &'gpu ash::Instance,
     device: &'gpu ash::Device,
 }
 
@@ -57,6 +58,7 @@ impl Gpu {
                 .command_buffer_count(1);
             let commands = Commands {
                 handle: self.device.allocate_command_buffers(&request).unwrap()[0],
+                instance: &self.instance,
                 device: &self.device,
             };
             self.device.begin_command_buffer(commands.handle, begin).unwrap();
@@ -207,6 +209,13 @@ impl Commands<'_> {
         self.bind(pipeline);
         // SAFETY: the pipeline and its set are bound, and the test has begun the pass.
         unsafe { self.device.cmd_draw(self.handle, vertices, 1, 0, 0) };
+    }
+
+    pub fn draw_meshes(&self, pipeline: &Pipeline, [x, y, z]: [u32; 3]) {
+        self.bind(pipeline);
+        let meshes = ash::ext::mesh_shader::Device::new(self.instance, self.device);
+        // SAFETY: the pipeline and its set are bound, and the test has begun the pass.
+        unsafe { meshes.cmd_draw_mesh_tasks(self.handle, x, y, z) };
     }
 }
 

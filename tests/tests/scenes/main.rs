@@ -1,0 +1,5 @@
+//! Scenes that need the newer stages, on Scoria and on the new RADV. The two must draw the same, and
+//! the time model says what each costs. `--nocapture` shows its estimates.
+
+mod cost;
+mod meshes;
