@@ -387,3 +387,32 @@ fn trouble_with_a_source_is_named() {
     assert!(compile(&["--stage", "compute"], &[&bare]).unwrap().contains("s_endpgm"));
     assert!(compile(&["-X", "-DSIZE=4"], &[&sum]).unwrap().contains("s_endpgm"));
 }
+
+#[test]
+fn each_shader_of_a_ray_tracing_pipeline_is_compiled() {
+    let folder = tempfile::tempdir().unwrap();
+    let source = |name, storage, body| {
+        let text = format!(
+            "#version 460\n#extension GL_EXT_ray_tracing : require
+            layout(binding = 0) uniform accelerationStructureEXT scene;
+            {storage} float value; void main() {{ {body}; }}"
+        );
+        saved(folder.path(), name, &text)
+    };
+    let (incoming, trace) =
+        ("rayPayloadInEXT", "traceRayEXT(scene, 0, 1, 0, 0, 0, vec3(0), 0, vec3(1), 9, 0)");
+    let files = [
+        source("a.rgen", "layout(location = 0) rayPayloadEXT", trace),
+        source("a.rint", "hitAttributeEXT", "value = 1; reportIntersectionEXT(2, 0)"),
+        source("a.rahit", incoming, "if (value > 0) ignoreIntersectionEXT"),
+        source("a.rchit", incoming, "value = gl_HitTEXT"),
+        source("a.rmiss", incoming, "value = 0"),
+        source("b.rmiss", incoming, "value = 1"),
+        source("a.rcall", "callableDataInEXT", "value *= 2"),
+    ];
+    let text = compile(&["--validate"], &files.each_ref().map(PathBuf::as_path)).unwrap();
+    assert_eq!(text.matches(" stage, wave32").count(), files.len(), "{text}");
+    assert!(text.contains("s_swappc_b64") && text.contains("value *= 2"), "{text}");
+    let other = saved(folder.path(), "a.comp", "#version 450\nvoid main() {}");
+    assert!(compile(&[], &[&files[0], &other]).unwrap_err().contains("only with each other"));
+}

@@ -11,6 +11,7 @@ mod gpu;
 mod graphics;
 mod image;
 mod pipeline;
+mod rays;
 mod structures;
 
 pub use bindings::Binding;
@@ -20,4 +21,5 @@ pub use gpu::Gpu;
 pub use graphics::{GraphicsState, Pass};
 pub use image::Image;
 pub use pipeline::{Pipeline, Shader};
+pub use rays::{RayOptions, RayPipeline};
 pub use structures::{Build, Geometry, Instance, Structure};

@@ -37,6 +37,7 @@ mod queries;
 mod queues;
 mod random;
 mod rasterizer;
+mod rays;
 mod recording;
 mod sets;
 mod settings;

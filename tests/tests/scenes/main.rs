@@ -3,3 +3,4 @@
 
 mod cost;
 mod meshes;
+mod rays;

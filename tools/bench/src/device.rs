@@ -6,7 +6,12 @@ use anyhow::{Context, Result, ensure};
 use ash::{khr, vk};
 
 /// Extensions that some shader of the corpus needs, where the device has them.
-const WANTED: [&CStr; 12] = [
+const WANTED: [&CStr; 17] = [
+    khr::acceleration_structure::NAME,
+    khr::deferred_host_operations::NAME,
+    khr::ray_query::NAME,
+    khr::ray_tracing_pipeline::NAME,
+    khr::ray_tracing_position_fetch::NAME,
     khr::pipeline_library::NAME,
     ash::ext::graphics_pipeline_library::NAME,
     khr::pipeline_executable_properties::NAME,
@@ -27,6 +32,7 @@ pub struct Device {
     pub api: ash::Device,
     /// Present when the driver gives statistics.
     pub executables: Option<khr::pipeline_executable_properties::Device>,
+    pub rays: Option<khr::ray_tracing_pipeline::Device>,
     pub push_constant_bytes: u32,
     pub has_libraries: bool,
     commands: vk::CommandBuffer,
@@ -67,6 +73,11 @@ impl Device {
             let mut libraries = vk::PhysicalDeviceGraphicsPipelineLibraryFeaturesEXT::default();
             let has_libraries = has(ash::ext::graphics_pipeline_library::NAME);
             let mut mesh = vk::PhysicalDeviceMeshShaderFeaturesEXT::default();
+            let mut structures = vk::PhysicalDeviceAccelerationStructureFeaturesKHR::default();
+            let mut queries = vk::PhysicalDeviceRayQueryFeaturesKHR::default();
+            let mut rays = vk::PhysicalDeviceRayTracingPipelineFeaturesKHR::default();
+            let mut positions = vk::PhysicalDeviceRayTracingPositionFetchFeaturesKHR::default();
+            let has_rays = has(khr::ray_tracing_position_fetch::NAME);
             let mut features = vk::PhysicalDeviceFeatures2::default();
             features = if properties.api_version >= vk::API_VERSION_1_3 {
                 features.push_next(&mut vulkan11).push_next(&mut vulkan12).push_next(&mut vulkan13)
@@ -78,6 +89,10 @@ impl Device {
             }
             if has(ash::ext::mesh_shader::NAME) {
                 features = features.push_next(&mut mesh);
+            }
+            if has_rays {
+                features = features.push_next(&mut structures).push_next(&mut queries);
+                features = features.push_next(&mut rays).push_next(&mut positions);
             }
             if has_statistics {
                 features = features.push_next(&mut statistics);
@@ -104,6 +119,7 @@ impl Device {
                 name: properties.device_name_as_c_str()?.to_string_lossy().into_owned(),
                 executables: has_statistics
                     .then(|| khr::pipeline_executable_properties::Device::new(&instance, &api)),
+                rays: has_rays.then(|| khr::ray_tracing_pipeline::Device::new(&instance, &api)),
                 api,
                 push_constant_bytes: properties.limits.max_push_constants_size,
                 has_libraries,

@@ -185,9 +185,52 @@ impl<'a> Recipe<'a> {
         }
         built.pipeline = match self.vertex_inputs() {
             Some(inputs) => self.build_graphics(creation, &stages, inputs)?,
+            None if self.shader(ExecutionModel::RayGenerationKHR).is_some() => {
+                self.build_rays(creation, &stages)?
+            }
             None => self.build_compute(creation, stages[0])?,
         };
         Ok(built)
+    }
+
+    /// Each closest-hit shader has a group, which it shares with the first any-hit and intersection shaders.
+    fn build_rays(
+        &self,
+        Creation { flags, cache, .. }: Creation,
+        stages: &[vk::PipelineShaderStageCreateInfo],
+    ) -> Result<vk::Pipeline> {
+        use vk::{RayTracingShaderGroupTypeKHR as Kind, ShaderStageFlags as Stage};
+        let Some(api) = &self.device.rays else { bail!("the driver traces no rays") };
+        let none = vk::SHADER_UNUSED_KHR;
+        let [any_hit, intersection] = [Stage::ANY_HIT_KHR, Stage::INTERSECTION_KHR].map(|stage| {
+            stages.iter().position(|it| it.stage == stage).map_or(none, |at| at as u32)
+        });
+        let hit_kind = if intersection == none {
+            Kind::TRIANGLES_HIT_GROUP
+        } else {
+            Kind::PROCEDURAL_HIT_GROUP
+        };
+        let group = |(index, stage): (u32, &vk::PipelineShaderStageCreateInfo)| {
+            let (kind, shaders) = match stage.stage {
+                Stage::ANY_HIT_KHR | Stage::INTERSECTION_KHR => return None,
+                Stage::CLOSEST_HIT_KHR => (hit_kind, [none, index, any_hit, intersection]),
+                _ => (Kind::GENERAL, [index, none, none, none]),
+            };
+            let group = vk::RayTracingShaderGroupCreateInfoKHR::default().ty(kind);
+            let group = group.general_shader(shaders[0]).closest_hit_shader(shaders[1]);
+            Some(group.any_hit_shader(shaders[2]).intersection_shader(shaders[3]))
+        };
+        let groups: Vec<_> = (0..).zip(stages).filter_map(group).collect();
+        let info = vk::RayTracingPipelineCreateInfoKHR::default()
+            .flags(flags)
+            .stages(stages)
+            .groups(&groups)
+            .max_pipeline_ray_recursion_depth(2)
+            .layout(self.layout);
+        // SAFETY: the layout has every binding of the shaders, and the structures outlive the call.
+        let created =
+            unsafe { api.create_ray_tracing_pipelines(Default::default(), cache, &[info], None) };
+        Ok(created.map_err(|(_, error)| error)?[0])
     }
 
     fn build_compute(
@@ -314,6 +357,12 @@ fn stage_flag(model: ExecutionModel) -> Result<vk::ShaderStageFlags> {
         ExecutionModel::MeshEXT => vk::ShaderStageFlags::MESH_EXT,
         ExecutionModel::Fragment => vk::ShaderStageFlags::FRAGMENT,
         ExecutionModel::GLCompute => vk::ShaderStageFlags::COMPUTE,
+        ExecutionModel::RayGenerationKHR => vk::ShaderStageFlags::RAYGEN_KHR,
+        ExecutionModel::IntersectionKHR => vk::ShaderStageFlags::INTERSECTION_KHR,
+        ExecutionModel::AnyHitKHR => vk::ShaderStageFlags::ANY_HIT_KHR,
+        ExecutionModel::ClosestHitKHR => vk::ShaderStageFlags::CLOSEST_HIT_KHR,
+        ExecutionModel::MissKHR => vk::ShaderStageFlags::MISS_KHR,
+        ExecutionModel::CallableKHR => vk::ShaderStageFlags::CALLABLE_KHR,
         other => bail!("the benchmark makes no pipeline around a {other:?} shader"),
     })
 }

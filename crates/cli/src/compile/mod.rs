@@ -32,13 +32,14 @@ use crate::{card_parser, complain};
 ///
 /// Several shaders are linked into one pipeline. What an application would supply is made up from
 /// what they declare: descriptor sets, vertex attributes of full width, 8-bit colour targets (32-bit for
-/// integers), and a vertex or fragment shader that keeps every varying in use.
+/// integers), and a vertex or fragment shader that keeps every varying in use. The shaders of a
+/// ray-tracing pipeline are compiled one by one.
 ///
 /// OpenCL C, in files named .cl, and SPIR-V of kernels are linked into one program.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Arguments {
-    /// A compute shader, some of the shaders of a graphics pipeline, or an OpenCL program's files
+    /// A compute shader, some of the shaders of a graphics or ray-tracing pipeline, or an OpenCL program's files
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// What to print
@@ -116,7 +117,7 @@ impl Arguments {
                 .collect();
         }
         pipeline.shaders.retain(|binary| binary.api_stages.iter().any(|it| given.contains(it)));
-        report.binaries = pipeline.shaders;
+        report.binaries.extend(pipeline.shaders);
     }
 
     fn capture(&self) -> Capture {
@@ -219,10 +220,22 @@ fn compile_shaders(arguments: &Arguments, files: &[(&Path, Vec<u8>)]) -> Result<
     }
     if arguments.wants_machine_code() {
         let state = surroundings::state(&declared, arguments.patch_vertices)?;
-        surroundings::add_neighbours(&mut shaders);
-        let pipeline =
-            Compiler::new(arguments.card).build(shaders, &keys, &state, arguments.capture())?;
-        arguments.describe(pipeline, &given, &mut report);
+        let compiler = Compiler::new(arguments.card);
+        let units = if given[0].is_ray_tracing() {
+            ensure!(
+                !arguments.wants(Emit::Registers),
+                "ray-tracing shaders are functions, which set no registers"
+            );
+            keys.sort_by_key(|key| key.stage);
+            shaders.into_iter().zip(keys).map(|(shader, key)| (vec![shader], vec![key])).collect()
+        } else {
+            surroundings::add_neighbours(&mut shaders);
+            vec![(shaders, keys)]
+        };
+        for (shaders, keys) in units {
+            let pipeline = compiler.build(shaders, &keys, &state, arguments.capture())?;
+            arguments.describe(pipeline, &given, &mut report);
+        }
     }
     Ok(report)
 }
@@ -251,6 +264,13 @@ fn ir_text(bound: &BoundShader) -> String {
 }
 
 fn check_stages(stages: &[Stage]) -> Result<()> {
+    if stages.iter().any(|stage| stage.is_ray_tracing()) {
+        ensure!(
+            stages.iter().all(|stage| stage.is_ray_tracing()),
+            "ray-tracing shaders make a pipeline only with each other"
+        );
+        return Ok(());
+    }
     if let Some(pair) = stages.windows(2).find(|pair| pair[0] == pair[1]) {
         bail!("two {:?} shaders were given, but the shaders of one run make one pipeline", pair[0]);
     }

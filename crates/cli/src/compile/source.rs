@@ -61,6 +61,18 @@ enum Stage {
     Frag,
     #[value(aliases = ["cs", "compute"])]
     Comp,
+    #[value(aliases = ["raygen", "raygeneration"])]
+    Rgen,
+    #[value(alias = "intersection")]
+    Rint,
+    #[value(alias = "anyhit")]
+    Rahit,
+    #[value(alias = "closesthit")]
+    Rchit,
+    #[value(alias = "miss")]
+    Rmiss,
+    #[value(alias = "callable")]
+    Rcall,
 }
 
 impl Stage {
@@ -79,6 +91,12 @@ impl Stage {
             Stage::Mesh => ["mesh", "ms", "mesh"],
             Stage::Frag => ["frag", "ps", "fragment"],
             Stage::Comp => ["comp", "cs", "compute"],
+            Stage::Rgen => ["rgen", "lib", "raygeneration"],
+            Stage::Rint => ["rint", "lib", "intersection"],
+            Stage::Rahit => ["rahit", "lib", "anyhit"],
+            Stage::Rchit => ["rchit", "lib", "closesthit"],
+            Stage::Rmiss => ["rmiss", "lib", "miss"],
+            Stage::Rcall => ["rcall", "lib", "callable"],
         }
     }
 }

@@ -66,10 +66,10 @@ pub fn translate(program: &Program, inst: &Inst) -> Instruction {
             Fields::Flat(isa::Flat { offset: offset as i16, cache })
         }
         Format::Mimg if matches!(info.operation, isa::Operation::Intersect(_)) => {
-            Fields::Image(isa::Image {
-                nsa: image(unpack(0), sources, cache).nsa,
-                ..isa::Image::RAY
-            })
+            let address = sources[..1].iter().chain(&sources[4..]).flat_map(|it| it.registers());
+            let mut numbers = [0; _];
+            numbers.iter_mut().zip(address.skip(1)).for_each(|(number, reg)| *number = reg as u8);
+            Fields::Image(isa::Image { nsa: Some(numbers), ..isa::Image::RAY })
         }
         Format::Mimg => {
             Fields::Image(isa::Image { tfe, ..image(unpack(inst.imm), sources, cache) })
