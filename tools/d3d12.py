@@ -95,12 +95,14 @@ def run(arguments: argparse.Namespace, test: str) -> tuple[str, str]:
         # Each device compiles the same few dozen pipelines of vkd3d-proton's own.
         "MESA_SHADER_CACHE_DISABLE": "false",
     }
-    limits = ["prlimit", f"--cpu={arguments.seconds}:", "--core=0"]
+    command = ["prlimit", f"--cpu={arguments.seconds}:", "--core=0"]
+    # Every driver gets the new RADV's loader: vkd3d-proton needs a command that Debian 12's lacks.
+    command += [*driver_prefix("radv-new"), arguments.program]
     log = arguments.output / f"{test}.log"
     with log.open("w") as printed:
         try:
             ended = subprocess.run(
-                [*limits, *driver_prefix(arguments.driver), arguments.program],
+                command,
                 env=os.environ | variables,
                 cwd=arguments.output,
                 stdout=printed,

@@ -22,7 +22,7 @@ from pathlib import Path
 
 from common.checkout import CHIPS, build, count, run_main, word
 
-from . import chromium, ffmpeg, llama, opencl, speed, webgpu, windows, zink
+from . import chromium, dxvk, ffmpeg, llama, opencl, speed, webgpu, windows, zink
 from .running import PROGRAMS, Failure, Session
 
 # Each returns what it measured, or raises Failure.
@@ -33,6 +33,7 @@ CHECKS: dict[str, Callable[[Session], str]] = {
     "llama": llama.check,
     "ffmpeg": ffmpeg.check,
     "vkd3d": windows.check_vkd3d,
+    "dxvk": dxvk.check,
     "replay": windows.check_replay,
     "wayland": windows.check_wayland,
     "gamescope": windows.check_gamescope,

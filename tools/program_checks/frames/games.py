@@ -3,7 +3,6 @@
 The first frame of a scene uploads and clears what later ones reuse, so it is never counted.
 """
 
-import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -11,8 +10,9 @@ from pathlib import Path
 from common.checkout import ORACLES
 
 from .. import zink
+from ..dxvk import SCENE, compile_shaders
 from ..installing import from_debian, from_debian_unstable
-from .meter import HEIGHT, WIDTH, Meter, on_new_glibc
+from .meter import HEIGHT, WIDTH, Meter
 
 HERE = Path(__file__).parent
 SIZE = f"{WIDTH}x{HEIGHT}"
@@ -105,15 +105,10 @@ def supertuxkart(meter: Meter) -> None:
 def dxvk(meter: Meter) -> None:
     """Debian has DXVK, but no game for it, so the scene is ours."""
     root = from_debian_unstable("dxvk", "libdxvk-native-dev", "vkd3d-compiler")
-    shaders = HERE / "scene.hlsl"
-    for name, stage in re.findall(r" (\w+_([vp]s))\(", shaders.read_text()):
-        options = f"-x hlsl -b dxbc-tpf -p {stage}_5_0 -e {name} -o {name}.dxbc".split()
-        command = [f"{root}/usr/bin/vkd3d-compiler", *options, str(shaders)]
-        compiler = on_new_glibc(command, f"{root}/libraries")
-        subprocess.run(compiler, cwd=meter.folder, check=True)
+    compile_shaders(root, meter.folder)
     options = [f"-I{root}/usr/include/dxvk", f"-L{root}/libraries", "-oscene"]
     options += "-Wl,--allow-shlib-undefined -ldxvk_d3d11 -l:libSDL3.so.0 -lm".split()
-    subprocess.run(["cc", HERE / "scene.c", *options], cwd=meter.folder, check=True)
+    subprocess.run(["cc", SCENE, *options], cwd=meter.folder, check=True)
     # DXVK opens the loader by this name, and SDL by the other. They must get the same one.
     (meter.folder / "libvulkan.so").symlink_to(ORACLES / "new/libraries/libvulkan.so.1")
     variables = finding(root, Path()) | {

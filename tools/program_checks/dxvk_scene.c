@@ -1,14 +1,33 @@
 // A Direct3D 11 program for DXVK, in the shape of a game's frame: a shadow map, a G-buffer, lighting,
-// bloom and tone mapping. Each shader of scene.hlsl is read from NAME.dxbc.
+// bloom and tone mapping. Each shader of dxvk_scene.hlsl is read from NAME.dxbc.
+// Built for Linux it is a benchmark. Built for Windows it is a check, so it is small, holds still,
+// and does without anisotropy, which each driver filters in its own way.
 #include <d3d11.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+#ifdef _WIN32
+enum { WIDTH = 640, HEIGHT = 360, SHADOW = 512, MOTION = 0, TEXTURE_FILTER = D3D11_FILTER_MIN_MAG_MIP_LINEAR };
+
+static HWND open_window(void) {
+    RegisterClassA(&(WNDCLASSA){.lpfnWndProc = DefWindowProcA, .lpszClassName = "scene"});
+    return CreateWindowA("scene", "scene", WS_POPUP | WS_VISIBLE, 0, 0, WIDTH, HEIGHT, NULL, NULL, NULL, NULL);
+}
+#else
+enum { WIDTH = 1920, HEIGHT = 1080, SHADOW = 2048, MOTION = 1, TEXTURE_FILTER = D3D11_FILTER_ANISOTROPIC };
+
 int SDL_Init(unsigned parts);
 void *SDL_CreateWindow(const char *title, int width, int height, unsigned long flags);
 enum { SDL_INIT_VIDEO = 0x20, SDL_WINDOW_VULKAN = 0x10000000 };
-enum { WIDTH = 1920, HEIGHT = 1080, SHADOW = 2048, TEXTURE = 512, GRID = 24, ROWS = 8 };
+
+static HWND open_window(void) {
+    SDL_Init(SDL_INIT_VIDEO);
+    return SDL_CreateWindow("scene", WIDTH, HEIGHT, SDL_WINDOW_VULKAN);
+}
+#endif
+
+enum { TEXTURE = 512, GRID = 24, ROWS = 8 };
 
 static ID3D11Device *device;
 static ID3D11DeviceContext *context;
@@ -135,13 +154,16 @@ static void filter(ID3D11PixelShader *shader, const Image *target, ID3D11ShaderR
 #define FILTER(shader, target, ...) filter(shader, &target, (ID3D11ShaderResourceView *[4]){__VA_ARGS__})
 
 int main(void) {
-    SDL_Init(SDL_INIT_VIDEO);
-    HWND window = SDL_CreateWindow("scene", WIDTH, HEIGHT, SDL_WINDOW_VULKAN);
+    HWND window = open_window();
     IDXGISwapChain *swapchain;
     DXGI_SWAP_CHAIN_DESC chain = {{WIDTH, HEIGHT, .Format = DXGI_FORMAT_R8G8B8A8_UNORM}, {1},
                                   DXGI_USAGE_RENDER_TARGET_OUTPUT, 2, window, TRUE, DXGI_SWAP_EFFECT_FLIP_DISCARD};
-    CHECK(D3D11CreateDeviceAndSwapChain(NULL, D3D_DRIVER_TYPE_HARDWARE, NULL, 0, NULL, 0, D3D11_SDK_VERSION, &chain,
-                                        &swapchain, &device, NULL, &context));
+    D3D_FEATURE_LEVEL level, levels[] = {D3D_FEATURE_LEVEL_12_1, D3D_FEATURE_LEVEL_12_0, D3D_FEATURE_LEVEL_11_1,
+                                         D3D_FEATURE_LEVEL_11_0};
+    CHECK(D3D11CreateDeviceAndSwapChain(NULL, D3D_DRIVER_TYPE_HARDWARE, NULL, 0, levels, 4, D3D11_SDK_VERSION, &chain,
+                                        &swapchain, &device, &level, &context));
+    printf("The device has level %d_%d\n", level >> 12, level >> 8 & 15);
+    fflush(stdout);
     Image screen = {{0, 0, WIDTH, HEIGHT, 0, 1}};
     CHECK(swapchain->lpVtbl->GetBuffer(swapchain, 0, &IID_ID3D11Texture2D, (void **)&screen.texture));
     CREATE(RenderTargetView, screen.texture, NULL, &screen.color);
@@ -170,14 +192,14 @@ int main(void) {
     Image bloom = image(WIDTH / 4, HEIGHT / 4, 1, DXGI_FORMAT_R11G11B10_FLOAT);
     Image blurred = image(WIDTH / 4, HEIGHT / 4, 1, DXGI_FORMAT_R11G11B10_FLOAT);
     bind_meshes();
-    bind_sampler(0, D3D11_FILTER_ANISOTROPIC, D3D11_TEXTURE_ADDRESS_WRAP);
+    bind_sampler(0, TEXTURE_FILTER, D3D11_TEXTURE_ADDRESS_WRAP);
     bind_sampler(1, D3D11_FILTER_MIN_MAG_MIP_LINEAR, D3D11_TEXTURE_ADDRESS_CLAMP);
     bind_sampler(2, D3D11_FILTER_COMPARISON_MIN_MAG_LINEAR_MIP_POINT, D3D11_TEXTURE_ADDRESS_CLAMP);
     constants = buffer(D3D11_BIND_CONSTANT_BUFFER, sizeof(Object), NULL);
     DO(VSSetConstantBuffers, 0, 1, &constants);
     DO(PSSetConstantBuffers, 0, 1, &constants);
 
-    for (int frame = 0;; frame++) {
+    for (int frame = 0;; frame += MOTION) {
         DO(PSSetShaderResources, 0, 4, (ID3D11ShaderResourceView *[4]){texture.source});
         DO(IASetInputLayout, layout);
         DO(ClearDepthStencilView, shadows.depth, D3D11_CLEAR_DEPTH, 1, 0);

@@ -1,4 +1,4 @@
-// The shaders of scene.c: a deferred renderer with a shadow map, bloom and tone mapping.
+// The shaders of dxvk_scene.c: a deferred renderer with a shadow map, bloom and tone mapping.
 
 cbuffer Object : register(b0) {
     float4 placement;  // Where the mesh goes, and its scale.
