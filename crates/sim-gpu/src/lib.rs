@@ -48,6 +48,8 @@ pub struct Options {
     pub budget: Option<NonZeroU32>,
     /// The version of the prefetch parser's firmware, which decides whether it has some packets.
     pub prefetcher_firmware: u32,
+    /// That of the compute rings' firmware, which decides whether it has some bugs.
+    pub compute_firmware: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

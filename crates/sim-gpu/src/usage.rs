@@ -72,6 +72,7 @@ impl Value {
 fn control_words(packet: &Packet) -> Vec<(usize, &'static [Field])> {
     let last = packet.body.len().saturating_sub(1);
     let initiator = (last, regs::VGT_DRAW_INITIATOR::FIELDS);
+    let dispatch = regs::COMPUTE_DISPATCH_INITIATOR::FIELDS;
     match packet.header.opcode() {
         Opcode::ACQUIRE_MEM => {
             vec![(0, pm4::AcquireControl::FIELDS), (last, pm4::GcrControl::FIELDS)]
@@ -92,8 +93,14 @@ fn control_words(packet: &Packet) -> Vec<(usize, &'static [Field])> {
         Opcode::DRAW_INDIRECT_MULTI | Opcode::DRAW_INDEX_INDIRECT_MULTI => {
             vec![(3, pm4::MultiDrawControl::FIELDS), initiator]
         }
+        Opcode::DISPATCH_MESH_INDIRECT_MULTI => vec![(2, pm4::MeshDrawControl::FIELDS), initiator],
+        Opcode::DISPATCH_TASKMESH_GFX => vec![(1, pm4::TaskMeshControl::FIELDS), initiator],
+        Opcode::DISPATCH_TASKMESH_DIRECT_ACE => vec![(3, dispatch)],
+        Opcode::DISPATCH_TASKMESH_INDIRECT_MULTI_ACE => {
+            vec![(3, pm4::TaskDrawControl::FIELDS), (last, dispatch)]
+        }
         opcode if is_draw(opcode) => vec![initiator],
-        opcode if is_dispatch(opcode) => vec![(last, regs::COMPUTE_DISPATCH_INITIATOR::FIELDS)],
+        opcode if is_dispatch(opcode) => vec![(last, dispatch)],
         _ => Vec::new(),
     }
 }
@@ -108,6 +115,9 @@ fn is_draw(opcode: Opcode) -> bool {
             | Opcode::DRAW_INDIRECT_MULTI
             | Opcode::DRAW_INDEX_INDIRECT
             | Opcode::DRAW_INDEX_INDIRECT_MULTI
+            | Opcode::DISPATCH_MESH_DIRECT
+            | Opcode::DISPATCH_MESH_INDIRECT_MULTI
+            | Opcode::DISPATCH_TASKMESH_GFX
     )
 }
 
@@ -116,7 +126,13 @@ fn has(generation: Generation, field: &Field) -> bool {
 }
 
 fn is_dispatch(opcode: Opcode) -> bool {
-    matches!(opcode, Opcode::DISPATCH_DIRECT | Opcode::DISPATCH_INDIRECT)
+    matches!(
+        opcode,
+        Opcode::DISPATCH_DIRECT
+            | Opcode::DISPATCH_INDIRECT
+            | Opcode::DISPATCH_TASKMESH_DIRECT_ACE
+            | Opcode::DISPATCH_TASKMESH_INDIRECT_MULTI_ACE
+    )
 }
 
 impl Usage {

@@ -73,6 +73,7 @@ impl File {
             stats: options.stats,
             budget: options.budget,
             prefetcher_firmware: options.record.firmware.pfp,
+            compute_firmware: options.record.firmware.mec,
         };
         let device = Device {
             gpu: Gpu::new(options.record.card, gpu_options),

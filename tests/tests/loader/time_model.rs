@@ -95,6 +95,39 @@ fn hidden_layers_are_slower_without_hierarchical_depth() {
 }
 
 #[test]
+fn coarse_pixels_take_a_quarter_of_a_costly_shaders_time() {
+    let sides = ["1", "2"].map(|side| [("SIDE", side)]);
+    let jobs = last_jobs(sides.each_ref().map(|side| (Driver::NewRadv, &side[..])), |gpu| {
+        let side = std::env::var("SIDE").unwrap().parse().unwrap();
+        let fragment = "layout(location = 0) out vec4 color; void main() {
+            color = gl_FragCoord;
+            for (int i = 0; i < 40; i++) color = sin(color.yzwx + i);
+        }";
+        let target = Image::describe(vk::Format::R8G8B8A8_UNORM, [640; 2], Usage::COLOR_ATTACHMENT);
+        let pass = gpu.pass(&[&gpu.image(&target)], None);
+        let dynamic = &[vk::DynamicState::FRAGMENT_SHADING_RATE_KHR];
+        let state = GraphicsState { dynamic, ..Default::default() };
+        let shaders = [&vertex_shader(LAYERS), &fragment_shader(fragment)];
+        let pipeline = gpu.graphics_pipeline(&pass, &shaders, &[], &state);
+        let functions = ash::khr::fragment_shading_rate::Device::new(&gpu.instance, &gpu.device);
+        gpu.run(|commands| {
+            let (rate, set) = (
+                vk::Extent2D { width: side, height: side },
+                functions.fp().cmd_set_fragment_shading_rate_khr,
+            );
+            // SAFETY: the command buffer is recording, and every Radeon has both rates.
+            unsafe { set(commands.handle, &rate, &Default::default()) };
+            commands.in_pass(&pass, || commands.draw(&pipeline, 3));
+        });
+    });
+    let Some([fine, coarse]) = jobs else { return };
+    let longest =
+        |job: &Value| job["entries"].as_array().unwrap().iter().map(cycles).fold(0., f64::max);
+    let ratio = longest(&fine) / longest(&coarse);
+    assert!((3.5..4.1).contains(&ratio), "{ratio}");
+}
+
+#[test]
 fn triangles_off_the_screen_are_slower_without_culling_in_shaders() {
     assert_radv_is_slower_with("nonggc", |gpu| {
         // Each vertex has work of its own that only a visible triangle needs.

@@ -64,8 +64,8 @@ impl Listing {
             }
             let name = format!("{:?}", packet.header.opcode());
             let launched = match name.split('_').next() {
-                Some("DISPATCH") => &PROGRAMS[..1],
-                Some("DRAW") => &PROGRAMS[1..],
+                Some("DISPATCH") if !name.contains("MESH") => &PROGRAMS[..1],
+                Some("DRAW" | "DISPATCH") => &PROGRAMS[1..],
                 _ => &[],
             };
             let addresses = launched.iter().filter_map(|[low, high]| {

@@ -4,11 +4,22 @@
 mod barriers;
 mod capture;
 mod listing;
+mod meshes;
 mod mutants;
+mod pixels;
 mod rules;
 mod specimens;
 mod steps;
 mod unread;
 
+use scoria_tests::{Driver, Setup};
+
 const NAVI31: &[(&str, &str)] = &[("SCORIA_SIM", "navi31,strict")];
 const STRIX1: &[(&str, &str)] = &[("SCORIA_SIM", "strix1,strict")];
+
+const BOTH_GENERATIONS: &[Setup] = &[
+    Setup(Driver::NewRadv, &[]),
+    Setup(Driver::NewRadv, NAVI31),
+    Setup(Driver::Scoria, &[]),
+    Setup(Driver::Scoria, NAVI31),
+];

@@ -1,6 +1,7 @@
 //! Each hazard, wait and bug of GFX11 and GFX11.5 has a mutant: a driver's own job, with one
 //! instruction, packet or register changed, which `strict` reports by that rule's name.
 
+use ash::vk;
 use scoria_hw::chip::{Chip, Generation};
 use scoria_hw::pm4::{self, EventControl, Packet, PwsStage};
 use scoria_hw::regs::*;
@@ -12,9 +13,9 @@ use crate::listing::{Listing, dropped, nothing};
 use crate::{NAVI31, STRIX1, specimens};
 
 /// The two generations have these fields in the same places.
-const GFX11: Generation = Generation::Gfx11;
+pub const GFX11: Generation = Generation::Gfx11;
 
-enum Change {
+pub enum Change {
     /// From an instruction and the next, what takes the place of the first.
     Code(fn(Instruction, Instruction) -> Option<Instruction>),
     /// The first dwords of what takes a packet's place.
@@ -24,8 +25,10 @@ enum Change {
     NoOrderedAppend,
 }
 
+pub const ALL: &[Chip] = &[Chip::Navi21, Chip::Navi31, Chip::Strix1];
 const BOTH: &[Chip] = &[Chip::Navi31, Chip::Strix1];
-const ONLY_NAVI31: &[Chip] = &[Chip::Navi31];
+pub const ONLY_NAVI21: &[Chip] = &[Chip::Navi21];
+pub const ONLY_NAVI31: &[Chip] = &[Chip::Navi31];
 const ONLY_STRIX1: &[Chip] = &[Chip::Strix1];
 
 const NO_DEPCTR: Change =
@@ -256,7 +259,12 @@ impl Change {
 }
 
 fn trip_each(gpu: &Gpu, tables: &[&[(&str, &[Chip], Change)]]) {
-    let jobs = specimens::record(gpu).into_iter().map(|commands| {
+    trip_each_in(gpu, &specimens::record(gpu), tables);
+}
+
+/// Submits each of `jobs` once.
+pub fn trip_each_in(gpu: &Gpu, jobs: &[vk::CommandBuffer], tables: &[&[(&str, &[Chip], Change)]]) {
+    let jobs = jobs.iter().map(|&commands| {
         let capture = Capture::of(gpu, commands);
         capture.run(None).unwrap_or_else(|fault| panic!("{fault}"));
         (Listing::of(&capture), capture)

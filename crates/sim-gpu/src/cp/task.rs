@@ -20,6 +20,8 @@ use crate::{RingKind, compute};
 /// In an entry's last dword.
 const READY: u32 = 1;
 const PACKET_END: u32 = 2;
+/// The first version that is free of `Bugs::no_task_draws_can_hang`.
+const MENDED_FIRMWARE: u32 = 100;
 
 /// What a compute ring has last learnt of the entries that are free again.
 #[derive(Default)]
@@ -118,7 +120,14 @@ impl Processor<'_> {
         let pm4::DispatchTaskMeshIndirectMultiAce { control, mut count, stride, .. } = packet;
         self.require_compute_ring()?;
         if control.count_indirect_enable() {
-            count = count.min(self.prefetch(packet.count_address)?);
+            let stored = self.prefetch(packet.count_address)?;
+            if stored == 0
+                && self.gpu.card.chip.bugs().no_task_draws_can_hang
+                && self.gpu.options.compute_firmware < MENDED_FIRMWARE
+            {
+                return Err(Fault::hang("this firmware cannot take a count of no task draws"));
+            }
+            count = count.min(stored);
         }
         for index in 0..count {
             self.job.check_cancel()?;

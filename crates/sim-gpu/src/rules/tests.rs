@@ -67,7 +67,8 @@ fn ngg_groups_keep_within_their_limits() {
     let job = || Job::new().draw();
     job().with(LIMITS.with_es_verts_per_subgrp(28)).breaks("ngg-group");
     job().with(SPI_SHADER_PGM_RSRC1_GS::ZERO.with_wgp_mode(true)).breaks("ngg-group");
-    job().with(VGT_GS_ONCHIP_CNTL::ZERO).with(NGG.with_gs_fast_launch(1)).draw();
+    let mesh = job().with(NGG.with_gs_fast_launch(1).with_gs_en(true)).with(VGT_GS_MAX_VERT_OUT(3));
+    mesh.with(VGT_GS_ONCHIP_CNTL::ZERO).draw();
     let large = VGT_GS_INSTANCE_CNT::ZERO.with_en_max_vert_out_per_gs_instance(true);
     job().with(large).draw().with(NGG.with_hs_en(true)).breaks("ngg-group");
     for (kind, most) in [(PrimitiveType::LINESTRIP, 252), (PrimitiveType::TRISTRIP_ADJ, 251)] {

@@ -199,6 +199,15 @@ fn the_prefetch_parser_runs_ahead_of_the_micro_engine() {
 }
 
 #[test]
+fn generated_commands_are_fetched_by_the_prefetch_parser() {
+    let generate = Store.at(0, Header::new(Opcode::NOP, 7).0);
+    let sync = PfpSyncMe::default().encode().to_vec();
+    let packets = [generate, wait(), sync, call(DATA, 8, false).to_vec()];
+    assert!(needs(&packets, 2).contains("PFP_SYNC_ME"));
+    assert!(needs(&packets, 1).contains("CS_PARTIAL_FLUSH"));
+}
+
+#[test]
 fn an_end_of_pipe_event_counts_once_its_own_write_is_waited_for() {
     let (event, address) = (ReleaseEvent::new(Event::BOTTOM_OF_PIPE_TS), DATA + 64);
     let select = ReleaseSelect::ZERO.with_data_sel(ReleaseData::VALUE_32);

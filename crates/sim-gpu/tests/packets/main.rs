@@ -3,6 +3,7 @@
 mod hazards;
 mod rdna3;
 mod sdma;
+mod tasks;
 
 use std::sync::atomic::AtomicBool;
 
@@ -94,8 +95,12 @@ impl Bench {
             dwords,
             sync_memory: self.sync_memory,
         });
-        let options =
-            Options { strict: true, prefetcher_firmware: self.firmware, ..Options::default() };
+        let options = Options {
+            strict: true,
+            prefetcher_firmware: self.firmware,
+            compute_firmware: self.firmware,
+            ..Options::default()
+        };
         let ring = Gpu::new(self.card, options).ring(self.kind);
         run_checked(ring, &self.memory, &ibs, &self.cancel)
     }

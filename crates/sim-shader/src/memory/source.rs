@@ -41,13 +41,16 @@ impl Execution<'_> {
             Fields::Ds(_) => return Some(plain),
             _ => return (opcode == Opcode::STtracedataImm).then_some(plain),
         };
-        wave.invalidated |= match opcode {
+        let invalidated = match opcode {
             Opcode::SDcacheInv => Caches::GLK,
             Opcode::BufferGl0Inv => Caches::GLV,
             Opcode::SGl1Inv | Opcode::BufferGl1Inv => Caches::GL1,
             _ => Caches::empty(),
         };
-        if opcode.format().is_vector_memory() && line.instruction.dst[0].is_none() {
+        wave.invalidated |= invalidated;
+        // No counter counts an invalidation (LLVM's `SIInsertWaitcnts`).
+        let is_counted = opcode.format().is_vector_memory() && invalidated.is_empty();
+        if is_counted && line.instruction.dst[0].is_none() {
             // Stream output and rings are written with these bits, and no pixel shader reads them.
             let kind = match line.instruction.fields {
                 Fields::Buffer(_)
