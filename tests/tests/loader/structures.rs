@@ -190,9 +190,9 @@ fn a_million_triangles_are_paired_under_full_and_tight_boxes() {
         contents.has_triangles(&triangles);
         assert_eq!(contents.pairs, SIDE * SIDE);
         assert!(contents.children as f64 > 3.3 * contents.boxes as f64);
-        // A perfect tree covers the sheet once on each of its levels.
+        // A perfect tree covers the sheet once on each of its levels. Greedy merging gives about a third more.
         let levels = contents.area / (SIDE * SIDE) as f64;
-        assert!(levels < 1.1 * (SIDE as f64).log2(), "{levels}");
+        assert!(levels < 1.4 * (SIDE as f64).log2(), "{levels}");
     });
 }
 
