@@ -8,6 +8,8 @@ use crate::{Description, Dimension, SwizzleMode};
 pub enum Usage {
     /// Read by shaders only.
     Texture,
+    /// A texture that should fit at any multiple of 4 KiB.
+    PackedTexture,
     /// Written by the colour block or by shaders.
     ColorTarget,
     DepthStencil,
@@ -27,6 +29,8 @@ pub fn choose_mode(description: &Description, usage: Usage) -> SwizzleMode {
         (_, Dimension::D1) => &[Linear],
         (Usage::ColorTarget, Dimension::D2) => &[R64KX, D4KX],
         (Usage::Texture, Dimension::D2) => &[D64KX, D4KX],
+        (Usage::PackedTexture, Dimension::D2) => &[D4KX],
+        (Usage::PackedTexture, Dimension::D3) => &[S4KX],
         (_, Dimension::D3) => &[S64KX, S4KX],
     };
     let fills = |&mode: &SwizzleMode| {

@@ -177,3 +177,25 @@ fn stores_convert_and_atomics_meet_in_one_texel() {
         assert_eq!(gpu.download::<u32>(&sums, 0), [112, 216]);
     });
 }
+
+#[test]
+fn a_texture_that_asks_for_small_alignment_gets_it_and_keeps_its_texels() {
+    /// `VkImageAlignmentControlCreateInfoMESA`, which `ash` lacks.
+    #[repr(C)]
+    struct Control(vk::StructureType, usize, u32);
+
+    on_both_drivers(|gpu| {
+        for alignment in [4 << 10, 64 << 10] {
+            let control = Control(vk::StructureType::from_raw(1_000_575_002), 0, alignment);
+            let mut info = describe(Format::R32_UINT, [256, 256]);
+            info.p_next = (&raw const control).cast();
+            let image = gpu.image(&info);
+            // SAFETY: the image is this device's.
+            let needs = unsafe { gpu.device.get_image_memory_requirements(image.handle) };
+            assert_eq!((needs.alignment, needs.size), (alignment.into(), 256 << 10));
+            let texels: Vec<u32> = (0..256 * 256).collect();
+            gpu.upload(&image, 0, &texels);
+            assert_eq!(gpu.download::<u32>(&image, 0), texels);
+        }
+    });
+}

@@ -121,6 +121,7 @@ pub type SwapchainPresentScalingCreateInfoKHR<'a> = vk::SwapchainPresentScalingC
 extensions! {
     compute_shader_derivatives = c"VK_KHR_compute_shader_derivatives", 1;
     device_generated_commands = c"VK_EXT_device_generated_commands", 1;
+    image_alignment_control = c"VK_MESA_image_alignment_control", 1;
     shader_relaxed_extended_instruction = c"VK_KHR_shader_relaxed_extended_instruction", 1;
     surface_maintenance1 = c"VK_KHR_surface_maintenance1", 1;
     swapchain_maintenance1 = c"VK_KHR_swapchain_maintenance1", 1;
@@ -212,6 +213,11 @@ records! {
         shader_count: u32,
         p_shaders: *const vk::ShaderEXT,
     }
+    struct ImageAlignmentControlCreateInfoMESA<'a> = 1000575002 {
+        s_type: vk::StructureType,
+        p_next: *const c_void,
+        maximum_requested_alignment: u32,
+    }
     struct IndirectCommandsExecutionSetTokenEXT {
         ty: IndirectExecutionSetInfoTypeEXT,
         shader_stages: vk::ShaderStageFlags,
@@ -296,6 +302,16 @@ records! {
         supported_indirect_commands_shader_stages_shader_binding: vk::ShaderStageFlags,
         device_generated_commands_transform_feedback: vk::Bool32,
         device_generated_commands_multi_draw_indirect_count: vk::Bool32,
+    }
+    struct PhysicalDeviceImageAlignmentControlFeaturesMESA<'a> = 1000575000 {
+        s_type: vk::StructureType,
+        p_next: *mut c_void,
+        image_alignment_control: vk::Bool32,
+    }
+    struct PhysicalDeviceImageAlignmentControlPropertiesMESA<'a> = 1000575001 {
+        s_type: vk::StructureType,
+        p_next: *mut c_void,
+        supported_image_alignment_mask: u32,
     }
     struct PhysicalDeviceShaderRelaxedExtendedInstructionFeaturesKHR<'a> = 1000558000 {
         s_type: vk::StructureType,

@@ -16,6 +16,7 @@ const WANTED: &[&str] = &[
     "VK_KHR_shader_relaxed_extended_instruction",
     "VK_KHR_surface_maintenance1",
     "VK_KHR_swapchain_maintenance1",
+    "VK_MESA_image_alignment_control",
     "VkPhysicalDeviceVulkan14Features",
     "VkPhysicalDeviceVulkan14Properties",
 ];

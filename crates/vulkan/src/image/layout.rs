@@ -3,7 +3,7 @@
 use ash::vk;
 use scoria_gpu::{Plane, PlaneSize, Tiling};
 use scoria_hw::chip::Generation;
-use scoria_runtime::In;
+use scoria_runtime::{In, newer};
 use scoria_surface::{Description, Dimension, Layout, SwizzleMode, Usage, sparse_mode};
 
 use super::modifier::{self, Modifier};
@@ -12,6 +12,10 @@ use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::format::ImageFormat;
 use crate::format::image_support::max_bytes;
+
+/// The small and the large block of the modes that we choose.
+const PACKED_ALIGNMENT: u32 = 4 << 10;
+pub const ALIGNMENTS: u32 = PACKED_ALIGNMENT | 64 << 10;
 
 const BAD_PLACE: vk::Result = vk::Result::ERROR_INVALID_DRM_FORMAT_MODIFIER_PLANE_LAYOUT_EXT;
 
@@ -22,7 +26,10 @@ impl Image {
             return Ok(presentable.clone());
         }
         if info.tiling != vk::ImageTiling::DRM_FORMAT_MODIFIER_EXT {
-            let mut image = Image::with_layout(generation, info, None, &[])?;
+            let is_packed = info
+                .find::<newer::ImageAlignmentControlCreateInfoMESA>()
+                .is_some_and(|control| control.maximum_requested_alignment == PACKED_ALIGNMENT);
+            let mut image = Image::with_layout(generation, info, None, &[], is_packed)?;
             let external = info.find::<vk::ExternalMemoryImageCreateInfo>();
             // The pages of a sparse image come and go, and may be another's too.
             if external.is_none_or(|external| external.handle_types.is_empty())
@@ -41,7 +48,7 @@ impl Image {
         }
         let (modifier, places) =
             modifier::choose(device.physical.info.card, info).ok_or(BAD_PLACE)?;
-        Image::with_layout(generation, info, Some(modifier), places)
+        Image::with_layout(generation, info, Some(modifier), places, false)
     }
 
     /// Lets an image that no other driver will see have metadata and a pipe XOR. `views` is as in a `VkImageFormatListCreateInfo`.
@@ -68,11 +75,13 @@ impl Image {
     }
 
     /// `places` has the offset and row pitch of each plane, or is empty to leave them to us.
+    /// `is_packed` asks for `PACKED_ALIGNMENT`. Attachments ignore that, since their metadata needs large blocks.
     pub fn with_layout(
         generation: Generation,
         info: &vk::ImageCreateInfo,
         modifier: Option<Modifier>,
         places: &[vk::SubresourceLayout],
+        is_packed: bool,
     ) -> Result<Image> {
         let format = ImageFormat::of(info.format).ok_or(vk::Result::ERROR_FORMAT_NOT_SUPPORTED)?;
         let (texels, subsampling) = match format {
@@ -85,6 +94,7 @@ impl Image {
         let usage = match format {
             ImageFormat::DepthStencil { .. } => Usage::DepthStencil,
             _ if info.usage.contains(vk::ImageUsageFlags::COLOR_ATTACHMENT) => Usage::ColorTarget,
+            _ if is_packed => Usage::PackedTexture,
             _ => Usage::Texture,
         };
         let dimension = match info.image_type {

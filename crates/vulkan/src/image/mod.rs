@@ -10,7 +10,7 @@ use std::ops::Range;
 
 use ash::vk::{self, ImageAspectFlags as Aspect};
 pub use compression::Compression;
-pub use layout::subresource_layout;
+pub use layout::{ALIGNMENTS, subresource_layout};
 use modifier::Modifier;
 use scoria_gpu::Plane;
 use scoria_hw::chip::Swizzling;

@@ -859,6 +859,12 @@ device_extensions! { |device|
             device_generated_commands_multi_draw_indirect_count: TRUE,
         }
     }
+    newer::image_alignment_control {
+        features PhysicalDeviceImageAlignmentControlFeaturesMESA { image_alignment_control: true }
+        properties PhysicalDeviceImageAlignmentControlPropertiesMESA {
+            supported_image_alignment_mask: crate::image::ALIGNMENTS,
+        }
+    }
     newer::shader_relaxed_extended_instruction {
         features PhysicalDeviceShaderRelaxedExtendedInstructionFeaturesKHR {
             shader_relaxed_extended_instruction: true,

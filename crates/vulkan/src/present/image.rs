@@ -129,6 +129,7 @@ impl<'a> SwapchainImages<'a> {
             &self.description,
             modifier,
             &[],
+            false,
         )?;
         if modifier.is_none() {
             image.make_private(self.device, &self.description, &self.views);
