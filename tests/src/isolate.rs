@@ -29,6 +29,13 @@ pub fn on_each_generation(body: impl FnOnce(&Gpu)) {
     on(&setups, body);
 }
 
+/// Runs `body` on the new RADV and on Scoria, for RDNA 2 and 3. It is for what the old RADV lacks or gets wrong.
+pub fn on_new_radv_and_scoria(body: impl FnOnce(&Gpu)) {
+    let navi31 = [("SCORIA_SIM", "navi31,strict")];
+    let setups = [Driver::NewRadv, Driver::Scoria].map(|it| [Setup(it, &[]), Setup(it, &navi31)]);
+    on(setups.as_flattened(), body);
+}
+
 /// Whether this is the process that [`on`] has started to run a test's body.
 pub fn is_child() -> bool {
     std::env::var_os(CHILD_MARK).is_some()

@@ -23,6 +23,8 @@ mod isolate;
 
 pub use driver::{Driver, repository};
 pub use errors::capture_errors;
-pub use isolate::{Setup, is_child, on, on_both_drivers, on_each_generation};
+pub use isolate::{
+    Setup, is_child, on, on_both_drivers, on_each_generation, on_new_radv_and_scoria,
+};
 pub use scoria_harness::*;
 pub use scoria_outside::*;

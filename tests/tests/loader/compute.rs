@@ -1,7 +1,7 @@
 //! Compute shaders, their resources, and what the driver reports about them.
 
 use ash::vk;
-use scoria_tests::{Binding, Shader, compute_shader, on_both_drivers};
+use scoria_tests::{Binding, Shader, compute_shader, on_both_drivers, on_new_radv_and_scoria};
 
 #[test]
 fn every_invocation_knows_its_place() {
@@ -187,5 +187,27 @@ fn a_read_below_the_start_of_a_buffer_leaves_its_neighbour_alone() {
             commands.dispatch(&pipeline, [1, 1, 1]);
         });
         assert_eq!(out.read::<u32>(), [0, 5, 0, 5]);
+    });
+}
+
+/// RADV 25.0.7 takes runs for squares here.
+#[test]
+fn derivatives_are_taken_across_squares_or_runs_of_four_invocations() {
+    on_new_radv_and_scoria(|gpu| {
+        for (shape, expected) in [("quads", [1.0, 100.0]), ("linear", [1.0, 2.0])] {
+            let slopes = gpu.buffer(&[[0f32; 2]; 72]);
+            let shader = compute_shader(&format!(
+                "#extension GL_NV_compute_shader_derivatives : require
+                 layout(local_size_x = 12, local_size_y = 6, derivative_group_{shape}NV) in;
+                 layout(binding = 0) buffer B {{ vec2 slopes[]; }};
+                 void main() {{
+                     float height = gl_LocalInvocationID.x + 100 * gl_LocalInvocationID.y;
+                     slopes[gl_LocalInvocationIndex] = vec2(dFdx(height), dFdy(height));
+                 }}"
+            ));
+            let pipeline = gpu.compute_pipeline(&shader, &[Binding::Storage(&slopes)]);
+            gpu.run(|commands| commands.dispatch(&pipeline, [1, 1, 1]));
+            assert_eq!(slopes.read::<[f32; 2]>(), [expected; 72], "{shape}");
+        }
     });
 }

@@ -9,17 +9,18 @@ const SIZE: u32 = 8;
 /// `corner(i)` gives the corners of a triangle that covers the target.
 const CORNER: &str = "vec4 corner(int i) { return vec4(vec2(i & 1, i >> 1) * 4 - 1, 0, 1); }";
 
+fn target(gpu: &Gpu) -> Image {
+    let usage = vk::ImageUsageFlags::COLOR_ATTACHMENT;
+    gpu.image(&Image::describe(vk::Format::R32G32B32A32_SINT, [SIZE, SIZE], usage))
+}
+
 fn render(
     gpu: &Gpu,
     shaders: &[&Shader],
     state: &GraphicsState<'_>,
     vertices: u32,
 ) -> Vec<[i32; 4]> {
-    let target = gpu.image(&Image::describe(
-        vk::Format::R32G32B32A32_SINT,
-        [SIZE, SIZE],
-        vk::ImageUsageFlags::COLOR_ATTACHMENT,
-    ));
+    let target = target(gpu);
     let pass = gpu.pass(&[&target], None);
     let pipeline = gpu.graphics_pipeline(&pass, shaders, &[], state);
     gpu.run(|commands| commands.in_pass(&pass, || commands.draw(&pipeline, vertices)));
@@ -201,6 +202,59 @@ fn tessellation_carries_vertex_and_patch_data() {
         state.tessellation.patch_control_points = 2;
         let expected = picture(|_, y| [20 * (y / 2) + 2, 60 * (y / 2) + 13, 5, y / 2]);
         assert_eq!(render(gpu, &[&vertex, &control, &evaluation, &fragment], &state, 8), expected);
+    });
+}
+
+#[test]
+fn one_pipeline_draws_patches_of_any_size() {
+    on_each_generation(|gpu| {
+        let vertex = vertex_shader(
+            "layout(location = 0) out int number; void main() { number = gl_VertexIndex; }",
+        );
+        let control = glsl(
+            vk::ShaderStageFlags::TESSELLATION_CONTROL,
+            "layout(vertices = 1) out;
+             layout(location = 0) in int number[];
+             layout(location = 0) patch out ivec2 sum;
+             void main() {
+                 sum = ivec2(0, gl_PatchVerticesIn);
+                 for (int i = 0; i < gl_PatchVerticesIn; i++) sum.x += number[i];
+                 gl_TessLevelOuter = float[](1, 1, 1, 1);
+                 gl_TessLevelInner = float[](1, 1);
+             }",
+        );
+        // Each patch covers a pixel.
+        let evaluation = glsl(
+            vk::ShaderStageFlags::TESSELLATION_EVALUATION,
+            "layout(quads) in;
+             layout(location = 0) patch in ivec2 sum;
+             layout(location = 0) flat out ivec2 label;
+             void main() {
+                 label = sum;
+                 gl_Position = vec4((ivec2(gl_PrimitiveID % 8, gl_PrimitiveID / 8) + gl_TessCoord.xy) / 4 - 1, 0, 1);
+             }",
+        );
+        let fragment = fragment_shader(
+            "layout(location = 0) flat in ivec2 label; layout(location = 0) out ivec4 color;
+             void main() { color = ivec4(label, 0, 0); }",
+        );
+        let mut state = with_topology(vk::PrimitiveTopology::PATCH_LIST);
+        state.dynamic = &[vk::DynamicState::PATCH_CONTROL_POINTS_EXT];
+        let target = target(gpu);
+        let pass = gpu.pass(&[&target], None);
+        let shaders = [&vertex, &control, &evaluation, &fragment];
+        let pipeline = gpu.graphics_pipeline(&pass, &shaders, &[], &state);
+        let api = ash::ext::extended_dynamic_state2::Device::new(&gpu.instance, &gpu.device);
+        for size in [1, 5, 32] {
+            gpu.run(|commands| {
+                // SAFETY: the size is within the limit of 32.
+                unsafe { api.cmd_set_patch_control_points(commands.handle, size as u32) };
+                commands.in_pass(&pass, || commands.draw(&pipeline, SIZE * SIZE * size as u32));
+            });
+            let sum = |patch: i32| (patch * size..(patch + 1) * size).sum();
+            let expected = picture(|x, y| [sum(8 * y + x), size, 0, 0]);
+            assert_eq!(gpu.download::<[i32; 4]>(&target, 0), expected);
+        }
     });
 }
 

@@ -12,7 +12,9 @@ use crate::run_to_end;
 static GLSL_LIMITS: LazyLock<String> = LazyLock::new(|| {
     run_to_end(Command::new("glslangValidator").arg("-c").env_remove("LD_PRELOAD")).unwrap()
         + "MinProgramTexelOffset -32 MaxProgramTexelOffset 31 MaxComputeWorkGroupSizeZ 1024
-           MaxTransformFeedbackInterleavedComponents 512\n"
+           MaxTransformFeedbackInterleavedComponents 512
+           MaxMeshWorkGroupSizeX_EXT 256 MaxMeshWorkGroupSizeY_EXT 256 MaxMeshWorkGroupSizeZ_EXT 256
+           MaxTaskWorkGroupSizeX_EXT 1024 MaxTaskWorkGroupSizeY_EXT 1024 MaxTaskWorkGroupSizeZ_EXT 1024\n"
 });
 
 /// Compiles GLSL 4.50, or 4.60 for rays, given without its `#version` line, to SPIR-V 1.0, or as much later as it needs.
@@ -22,11 +24,12 @@ pub fn glsl(stage: vk::ShaderStageFlags, source: &str) -> Shader {
         "rmiss", "rint", "rcall",
     ][stage.as_raw().trailing_zeros() as usize];
     let has_rays = source.contains("GL_EXT_ray_");
-    let target = match name {
-        "task" | "mesh" => "spirv1.4",
-        _ if has_rays => "spirv1.4",
-        _ if source.contains("GL_KHR_shader_subgroup") => "vulkan1.1",
-        _ => "vulkan1.0",
+    let target = if has_rays || source.contains("GL_EXT_mesh_shader") {
+        "spirv1.4"
+    } else if source.contains("GL_KHR_shader_subgroup") {
+        "vulkan1.1"
+    } else {
+        "vulkan1.0"
     };
     let arguments = ["-V", "--target-env", target, "-S", name];
     let limits = tempfile::Builder::new().suffix(".conf").tempfile().unwrap();
