@@ -66,7 +66,7 @@ pub struct Build<'gpu> {
     /// With this, the build is an update.
     pub source: Option<vk::AccelerationStructureKHR>,
     pub sizes: vk::AccelerationStructureBuildSizesInfoKHR<'static>,
-    scratch: u64,
+    pub scratch: u64,
     api: ash::khr::acceleration_structure::Device,
 }
 

@@ -20,7 +20,7 @@ fn on_scoria(body: impl FnOnce(&Gpu)) {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Leaf {
+pub enum Leaf {
     Triangle(Triangle),
     Aabb(Bounds),
     Instance(u64),
@@ -28,9 +28,9 @@ enum Leaf {
 
 /// What a walk from the root finds. It checks every bound and every parent on its way.
 #[derive(Default)]
-struct Contents {
+pub struct Contents {
     /// By geometry and primitive.
-    leaves: BTreeMap<(u32, u32), Leaf>,
+    pub leaves: BTreeMap<(u32, u32), Leaf>,
     pairs: usize,
     boxes: usize,
     children: usize,
@@ -51,7 +51,7 @@ fn area([low, high]: Bounds) -> f64 {
 }
 
 impl Contents {
-    fn of(structure: &Structure) -> Contents {
+    pub fn of(structure: &Structure) -> Contents {
         let mut contents = Contents::default();
         contents.visit(structure, [ROOT, NO_NODE], 1);
         contents
@@ -382,14 +382,42 @@ fn a_serialised_top_level_takes_new_bottom_levels_and_names_its_build() {
                 && !is_compatible(from_fn(|at| version[at] ^ u8::from(at == 20)))
         );
 
-        data.write_at(LIST, &addresses(new).collect::<Vec<_>>());
+        data.write(&[0u64; 16]);
         let copy = gpu.structure(Level::TOP_LEVEL, deserialized);
         let back = vk::CopyMemoryToAccelerationStructureInfoKHR::default()
             .src(vk::DeviceOrHostAddressConstKHR { device_address })
             .dst(copy.handle)
             .mode(vk::CopyAccelerationStructureModeKHR::DESERIALIZE);
+        let stage = vk::PipelineStageFlags::ACCELERATION_STRUCTURE_BUILD_KHR;
+        let written = [vk::MemoryBarrier::default()
+            .src_access_mask(vk::AccessFlags::TRANSFER_WRITE)
+            .dst_access_mask(vk::AccessFlags::TRANSFER_READ | vk::AccessFlags::TRANSFER_WRITE)];
+        let list: Vec<_> = addresses(new).collect();
         // SAFETY: the copy has the size that the data asks for.
-        gpu.run(|it| unsafe { api.cmd_copy_memory_to_acceleration_structure(it.handle, &back) });
+        gpu.run(|commands| unsafe {
+            let (buffer, stages) = (commands.handle, stage | vk::PipelineStageFlags::TRANSFER);
+            let barrier = || {
+                gpu.device.cmd_pipeline_barrier(
+                    buffer,
+                    stages,
+                    stages,
+                    Default::default(),
+                    &written,
+                    &[],
+                    &[],
+                )
+            };
+            api.cmd_copy_acceleration_structure_to_memory(buffer, &out);
+            barrier();
+            gpu.device.cmd_update_buffer(
+                buffer,
+                data.handle,
+                LIST as u64,
+                bytemuck::cast_slice(&list),
+            );
+            barrier();
+            api.cmd_copy_memory_to_acceleration_structure(buffer, &back);
+        });
         let active =
             (0..101).filter(|index| index % 4 != 1).map(|index| ((0, index), Leaf::Instance(new)));
         assert_eq!(Contents::of(&copy).leaves, active.collect());

@@ -70,21 +70,25 @@ fn write_prefix<'k>(k: &'k Kernel, prefix: Place<'k>, header: Place<'k>) {
     }
 }
 
-pub fn copy(k: &Kernel, direction: Direction) {
+pub fn copy<'k>(k: &'k Kernel, direction: Direction) {
     let given_to = k.long_argument(offset_of!(Arguments, to));
     let given_from = k.long_argument(offset_of!(Arguments, from));
     let (serialized, count) = match direction {
         Direction::Deserialize => (given_from, offset_of!(Prefix, instances)),
         _ => (given_to, offset_of!(Header, instances)),
     };
-    let instances = given_from.place().read_only().field(count).get();
+    // Serialised data is read as by a transfer, before which no barrier invalidates the scalar cache.
+    let readable = |place: Place<'k>| {
+        if direction == Direction::Deserialize { place } else { place.read_only() }
+    };
+    let instances = readable(given_from.place()).field(count).get();
     let [to, from] = [(given_to, Direction::Serialize), (given_from, Direction::Deserialize)].map(
         |(address, with_prefix)| match direction == with_prefix {
             true => (address + serialized_offset(instances).long()).place(),
             false => address.place(),
         },
     );
-    let from = from.read_only();
+    let from = readable(from);
     let [parents, nodes_end] =
         [offset_of!(Header, parents), offset_of!(Header, nodes_end)].map(|it| from.field(it).get());
     let thread = k.wave() * WAVE + k.lane();
@@ -116,7 +120,7 @@ pub fn copy(k: &Kernel, direction: Direction) {
             Direction::Deserialize => {
                 let [a, b, c, flags] = dwords;
                 let relocated = || {
-                    let address = listed.read_only().get_long();
+                    let address = listed.get_long();
                     let ([e, f], [g, h]) =
                         (instance_base(address, flags).halves(), address.halves());
                     from_fn(|at| has_base.select([e, f, c, flags][at], [a, b, g, h][at]))
