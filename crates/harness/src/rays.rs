@@ -13,6 +13,8 @@ pub struct RayOptions<'a> {
     pub flags: vk::PipelineCreateFlags,
     /// Their groups come after the pipeline's own.
     pub libraries: &'a [&'a RayPipeline],
+    /// For each, one more hit group of the pipeline's own: its closest-hit shader is this stage of the libraries.
+    pub library_hits: &'a [u32],
     /// How deep rays may go beyond the first.
     pub bounces: u32,
     pub cache: vk::PipelineCache,
@@ -70,6 +72,9 @@ impl Gpu {
             infos.push(describe(group, shaders.len() as u32));
             shaders.extend(group);
         }
+        for stage in options.library_hits {
+            infos.push(describe(&[], 0).closest_hit_shader(shaders.len() as u32 + stage));
+        }
         let libraries: Vec<_> = options.libraries.iter().map(|it| it.pipeline.handle).collect();
         let libraries = vk::PipelineLibraryCreateInfoKHR::default().libraries(&libraries);
         let interface = vk::RayTracingPipelineInterfaceCreateInfoKHR::default()
@@ -91,7 +96,8 @@ impl Gpu {
             }
         });
         let inherited = options.libraries.iter().flat_map(|library| library.homes.clone());
-        let homes = groups.iter().map(|group| home(group)).chain(inherited).collect();
+        let added = options.library_hits.iter().map(|_| home(&[]));
+        let homes = groups.iter().map(|group| home(group)).chain(added).chain(inherited).collect();
         let mut made =
             RayPipeline { pipeline, tables: Default::default(), handles: Vec::new(), homes, api };
         if !options.flags.contains(vk::PipelineCreateFlags::LIBRARY_KHR) {

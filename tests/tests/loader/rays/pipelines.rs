@@ -236,6 +236,24 @@ fn a_pipeline_of_known_shaders_and_libraries_compiles_none() {
     });
 }
 
+#[test]
+fn a_group_can_name_a_shader_of_a_library() {
+    on_both_chips(|gpu| {
+        let scene = scene(gpu, &[(sheets(gpu, 1), [11.0, 0.0, 5.0])]);
+        let results = gpu.buffer(&[0u32; RAYS as usize]);
+        let bindings = [Binding::Structure(scene.handle), Binding::Storage(&results)];
+        let miss = main_of(Stage::MISS_KHR, "value = 7;");
+        let hit = main_of(Stage::CLOSEST_HIT_KHR, "value = 100 + group;");
+        let as_library = RayOptions { flags: Flags::LIBRARY_KHR, ..Default::default() };
+        let library = gpu.ray_pipeline(&[&[&miss], &[&hit]], &bindings, as_library);
+        let linking =
+            RayOptions { libraries: &[&library], library_hits: &[1], ..Default::default() };
+        let linked = gpu.ray_pipeline(&[&[&generation()]], &bindings, linking);
+        gpu.run(|commands| commands.trace(&linked, [RAYS, 1, 1]));
+        assert_eq!(results.read::<u32>(), for_each_ray(|id| if id < 10 { 7 } else { 101 }));
+    });
+}
+
 /// Such handles hold numbers, since addresses would differ in a replay.
 #[test]
 fn handles_that_can_be_replayed_find_their_shaders() {

@@ -44,6 +44,8 @@ pub struct Routines {
 pub struct RayPipeline {
     /// Its own, and then those of each library.
     groups: Vec<Group>,
+    /// In the same order. A group may name a library's stage.
+    stages: Vec<Arc<Piece>>,
     /// `None` in a library.
     program: Option<Arc<RayProgram>>,
     /// `None` if it is dynamic.
@@ -70,12 +72,14 @@ fn create_one(request: &Request, info: &In<CreateInfo>) -> Result<Pipeline> {
         }
         Ok(compiled[&key].clone())
     };
-    let stages = info.stages().iter().map(&mut compile).collect::<Result<Vec<_>>>()?;
+    let mut stages = info.stages().iter().map(&mut compile).collect::<Result<Vec<_>>>()?;
+    let libraries = || info.libraries().iter().map(In::get::<Pipeline>);
+    stages.extend(libraries().flat_map(|library| &library.rays().stages).cloned());
     let is_replayable = flags.contains(Flags::RAY_TRACING_SHADER_GROUP_HANDLE_CAPTURE_REPLAY_KHR);
     let aliases = is_replayable.then_some(&device.parts.rays.last_alias);
     let own = info.groups().iter().map(|group| Group::new(group, &stages, aliases));
     let mut groups = own.collect::<Result<Vec<_>>>()?;
-    for library in info.libraries().iter().map(In::get::<Pipeline>) {
+    for library in libraries() {
         groups.extend_from_slice(&library.rays().groups);
         shaders.extend_from_slice(&library.shaders.pieces);
     }
@@ -85,7 +89,7 @@ fn create_one(request: &Request, info: &In<CreateInfo>) -> Result<Pipeline> {
     };
     let stack_bytes = (!info.has_dynamic_stack_size())
         .then(|| groups::default_stack_bytes(&groups, info.max_pipeline_ray_recursion_depth));
-    let rays = Some(Box::new(RayPipeline { groups, program, stack_bytes }));
+    let rays = Some(Box::new(RayPipeline { groups, stages, program, stack_bytes }));
     Ok(Pipeline { shaders: Shaders::new(shaders), program: None, library: None, state: None, rays })
 }
 
