@@ -1,27 +1,19 @@
 //! The programs that a ray-tracing pipeline has besides its shaders, and the linking of them all.
 
-use scoria_compiler::rays::{Directory, TraversalInfo, WAVE_SIZE};
-pub use scoria_compiler::rays::{HANDLE_BYTES, Handle, RayClass, ShaderTable, ShaderTables};
+use scoria_compiler::rays::{Directory, WAVE_SIZE};
+pub use scoria_compiler::rays::{
+    HANDLE_BYTES, Handle, RayClass, ShaderTable, ShaderTables, TraversalInfo,
+};
 use scoria_compiler::{CompilerOptions, Launch, Program};
 use scoria_ir::Shader;
 
 use crate::{Binary, Error, Pipeline};
 
-/// What tells one traversal from another.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct TraversalKey {
-    pub class: RayClass,
-    pub has_triangles: bool,
-    pub has_any_hit: bool,
-    pub has_intersection: bool,
-}
-
-impl TraversalKey {
-    pub fn compile(self, options: &CompilerOptions) -> Result<Pipeline, Error> {
-        let TraversalKey { class, has_triangles, has_any_hit, has_intersection } = self;
-        let info = TraversalInfo { class, has_triangles, has_any_hit, has_intersection };
-        scoria_compiler::compile_traversal(info, options).map(routine)
-    }
+pub fn compile_traversal(
+    info: TraversalInfo,
+    options: &CompilerOptions,
+) -> Result<Pipeline, Error> {
+    scoria_compiler::compile_traversal(info, options).map(routine)
 }
 
 /// It is of use only once it is [linked](link).

@@ -434,19 +434,19 @@ pub fn stack_pointer(b: &mut Builder) -> Value {
 }
 
 /// Tests a ray against the node that 64 bits point to. `line` has the ray's origin, its direction and the
-/// inverse of that. Gives four results, and a copy of `line` to use from then on, which saves moving it.
+/// inverse of that. Gives four results, and copies of `node` and `line` to use from then on, which saves moving them.
 pub fn intersect_ray(
     b: &mut Builder,
     descriptor: u128,
     node: Value,
     extent: Value,
     line: [Value; 9],
-) -> (Values, Values) {
+) -> (Values, Value, Values) {
     let descriptor = [0, 32, 64, 96].map(|shift| b.u32((descriptor >> shift) as u32));
     let args = [&[b.vector(&descriptor), node, extent][..], &line].concat();
-    let all = b.intrinsic(Intrinsic::IntersectRay, Type::vector(32, 13), &args, 0u64);
+    let all = b.intrinsic(Intrinsic::IntersectRay, Type::vector(32, 15), &args, 0u64);
     let all = b.components(all);
-    (all[..4].into(), all[4..].into())
+    (all[..4].into(), b.pack(all[4], all[5]), all[6..].into())
 }
 
 /// Loads up to 16 dwords.

@@ -147,11 +147,20 @@ impl RayClass {
 }
 
 /// Which traversal to build.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct TraversalInfo {
     pub class: RayClass,
     pub has_triangles: bool,
     /// Whether any group of the pipeline has such a shader.
     pub has_any_hit: bool,
     pub has_intersection: bool,
+    /// The most VGPRs that those use, if they are few enough for [`TraversalInfo::bound_on_callees`].
+    pub callee_vgprs: Option<u32>,
+}
+
+impl TraversalInfo {
+    /// A traversal keeps its state above the VGPRs of small shaders. Above those of larger ones, it would cost too many waves.
+    pub fn bound_on_callees(vgprs: u32) -> Option<u32> {
+        [32, 40].into_iter().find(|&bound| vgprs <= bound)
+    }
 }

@@ -64,6 +64,8 @@ bitflags::bitflags! {
         const FLATTEN = 8;
         /// A hint not to.
         const DONT_FLATTEN = 16;
+        /// Most of the time no lane takes the first arm of an `If`, so it is skipped however short it is.
+        const SELDOM = 8 | 16;
         /// A float operation must run on the chip, even with constant operands: it has to round as
         /// [`Shader::float_controls`](crate::Shader::float_controls) says.
         const UNFOLDED = 32;

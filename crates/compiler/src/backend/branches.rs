@@ -51,6 +51,7 @@ fn shortcut(program: &Program, block: usize, exit: Exit, destinations: &[BlockId
             let skips_little = condition == Condition::NoLanes
                 && otherwise as usize > block
                 && program.blocks[otherwise as usize].exit == Exit::Jump(taken)
+                && !program.blocks[otherwise as usize].is_seldom_run
                 && is_cheap(program, otherwise as usize);
             if taken == otherwise || skips_little {
                 Exit::Jump(otherwise)

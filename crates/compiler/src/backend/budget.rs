@@ -1,7 +1,7 @@
 //! Shares out the registers and the scratch between the allocator, spill slots and pseudo-instructions.
 
 use super::liveness::{Demand, Liveness};
-use super::lower::{Frame, LINK_VGPRS, ScratchRegisters, Stack, passed_vgprs};
+use super::lower::{Frame, LINK_VGPRS, ScratchRegisters, Shelf, Stack, passed_vgprs};
 use super::mir::{Kind, Program, Reg};
 use super::occupancy::Occupancy;
 use super::regalloc::ALIGNMENT_ROOM;
@@ -102,9 +102,12 @@ impl<'a> Budget<'a> {
         frame.stack.map_or(self.scratch_bytes(), |stack| stack.bytes)
     }
 
-    fn stack(&self, program: &Program) -> Option<Stack> {
+    fn stack(&self, program: &Program, vgprs: u32) -> Option<Stack> {
+        let convention = self.options.convention?;
+        let changed = convention.callee_vgprs.map(|count| count.max(passed_vgprs(program)));
         let partial = Stack {
-            returns: self.options.convention?.returns,
+            returns: convention.returns,
+            shelf: changed.map(|changed| Shelf { changed, first: changed.max(vgprs) }),
             address_high: self.options.address_high.expect("functions share it"),
             lane_slots: self.lane_slot_vgprs(),
             whole_vgprs: self.lane_slot_vgprs() + self.work_vgprs,
@@ -121,7 +124,9 @@ impl<'a> Budget<'a> {
         used: Demand,
         layout: &ArgumentLayout,
     ) -> Result<(Frame, u32), Error> {
-        let stack = self.stack(program);
+        let lane_slots = Reg::V0.plus(self.link_vgprs() + used.vgprs.max(layout.count(File::Vgpr)));
+        let vgprs = u32::from(lane_slots.0 - Reg::V0.0) + self.lane_slot_vgprs() + self.work_vgprs;
+        let stack = self.stack(program, vgprs);
         let bytes = stack.map_or(self.scratch_bytes(), |stack| stack.bytes);
         if u64::from(bytes) * u64::from(self.options.wave_size.lanes()) > MAX_SCRATCH_PER_WAVE {
             return Err(Error::TooLarge("it needs too much scratch memory"));
@@ -141,7 +146,6 @@ impl<'a> Budget<'a> {
         let pinned = passed_on
             .map(|operand| operand.reg.number() + 1)
             .fold(layout.count(File::Vgpr), u32::max);
-        let lane_slots = Reg::V0.plus(self.link_vgprs() + used.vgprs.max(layout.count(File::Vgpr)));
         let frame = Frame {
             lane_slots,
             work_vgprs: lane_slots.plus(self.lane_slot_vgprs()),
@@ -149,8 +153,7 @@ impl<'a> Budget<'a> {
             scratch,
             stack,
         };
-        let vgprs = u32::from(lane_slots.0 - Reg::V0.0) + self.lane_slot_vgprs() + self.work_vgprs;
-        let vgprs = vgprs.max(stack.map_or(0, |_| passed_vgprs(program)));
+        let vgprs = vgprs.max(stack.map_or(0, |stack| stack.vgprs_of_calls(program)));
         Ok((frame, vgprs.max(pinned).max(1)))
     }
 }

@@ -5,7 +5,7 @@
 //! of the next few that can run goes ahead, if its result costs no wave of occupancy. It runs before
 //! allocation, where no reuse of a register stands in the way. Only vector arithmetic changes its order.
 
-use scoria_isa::{Flags as IsaFlags, Format};
+use scoria_isa::{Flags as IsaFlags, Format, Operation};
 
 use super::liveness::{Demand, End, Liveness};
 use super::mir::{Flags, Inst, Kind, Marks, Op, Program};
@@ -105,6 +105,8 @@ impl Interleaver {
             }
             let role = match inst.format() {
                 _ if program.changes_context(&inst) => Role::Wall,
+                // Splitting its ray any sooner would copy it.
+                _ if matches!(inst.operation(), Operation::Intersect(_)) => Role::Wall,
                 None if is_plain && inst.op == Op::Split => Role::MayRise,
                 Some(format) if format.is_vector_memory() => Role::Load,
                 Some(format)

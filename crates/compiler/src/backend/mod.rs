@@ -87,7 +87,9 @@ pub fn compile(
         pairs: run.program.has_dual_issue() && !options.debug.no_pairs,
     };
     let reorders = aims.fewer_stalls || aims.pairs;
-    let spread = if reorders { budget.granted_vgprs(liveness.demand) } else { 0 };
+    // A function's VGPRs cost its callers something, even where they cost no wave.
+    let spreads = reorders && options.convention.is_none();
+    let spread = if spreads { budget.granted_vgprs(liveness.demand) } else { 0 };
     let used = run.try_pass("register allocation", regalloc::check_allocation, |program| {
         regalloc::allocate_registers(program, &liveness, limit, budget.kept_sgprs(), spread)
     })?;

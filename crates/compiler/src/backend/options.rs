@@ -90,6 +90,8 @@ pub struct Convention {
     pub kept_sgprs: u32,
     /// If not, it is the first on the stack, and ends the wave.
     pub returns: bool,
+    /// If it is known that the functions that it calls use no more, it saves VGPRs in those above.
+    pub callee_vgprs: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug)]

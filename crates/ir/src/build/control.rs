@@ -244,6 +244,14 @@ impl Builder {
         self.end_if();
     }
 
+    /// The same for a condition that seldom holds in any lane.
+    pub fn if_seldom(&mut self, condition: Value, then: impl FnOnce(&mut Builder)) {
+        self.begin_if_with(condition, Flags::SELDOM);
+        then(self);
+        self.begin_else();
+        self.end_if();
+    }
+
     /// An if whose arms give a list of scalars each (perhaps an empty array), which it joins.
     pub fn if_else<T: AsRef<[Value]>, E: AsRef<[Value]>>(
         &mut self,

@@ -79,7 +79,7 @@ fn choose(body: &Body) -> Option<Vec<bool>> {
                 let header = body[value].link();
                 let limit = match body[header].flags() {
                     Flags::FLATTEN => MAX_HINTED_COST,
-                    Flags::DONT_FLATTEN => 0,
+                    Flags::DONT_FLATTEN | Flags::SELDOM => 0,
                     _ => MAX_COST,
                 };
                 let arms = std::mem::replace(&mut total, outer.pop().unwrap_or_default());

@@ -156,6 +156,7 @@ impl Flow {
             exit: Exit::End,
             logical: [None; 2],
             loop_depth,
+            is_seldom_run: false,
         });
     }
 

@@ -1,7 +1,7 @@
 //! Calls between programs that are compiled apart, once registers are known.
 //!
 //! A function changes any register but the [kept SGPRs](super::super::Convention::kept_sgprs), so its
-//! caller saves just what is live. VGPRs go to the caller's frame in scratch memory. Only the lanes that call
+//! caller saves just what is live. VGPRs go to the caller's frame in scratch memory, or to a [`Shelf`]. Only the lanes that call
 //! need that, since a function writes no other lane, or else puts it back. SGPRs go to the lanes of v0, the
 //! *link*, which the allocator does not see and which a function that calls others restores.
 //!
@@ -35,12 +35,21 @@ const TARGET: Operand = Operand::fixed(Reg::SPARE, 2);
 pub struct Stack {
     pub returns: bool,
     pub address_high: u32,
+    pub shelf: Option<Shelf>,
     /// How many VGPRs from [`Frame::lane_slots`] on hold SGPRs, and how many the function writes in every lane.
     pub lane_slots: u32,
     pub whole_vgprs: u32,
     /// Where those are kept for the caller. What a call saves follows.
     pub saves: u32,
     pub bytes: u32,
+}
+
+/// VGPRs that no callee reaches, which are a quicker place than the frame for those that it does.
+#[derive(Clone, Copy)]
+pub struct Shelf {
+    /// How many a call may change.
+    pub changed: u32,
+    pub first: u32,
 }
 
 /// Makes room for the link, below the VGPRs that the allocator has given out.
@@ -55,19 +64,27 @@ pub fn reserve_link(program: &mut Program) {
 struct Saved {
     /// Runs of adjoining registers.
     vgprs: Vec<Operand>,
+    /// Each with its place on the [`Shelf`].
+    shelved: Vec<(Operand, Operand)>,
     /// The link holds the last 32 during the call, and each 32 before those pass through it to the frame.
     sgprs: Vec<Operand>,
 }
 
 impl Saved {
-    fn of(program: &Program, call: &Inst, returns: bool) -> Saved {
+    fn of(program: &Program, call: &Inst, Stack { returns, shelf, .. }: Stack) -> Saved {
         let live = program.sources(call)[call.imm as usize..].iter();
         let dwords = live.flat_map(|value| (0..value.dwords()).map(|dword| value.dword(dword)));
-        let (vgprs, mut sgprs): (Vec<Operand>, Vec<Operand>) = dwords.partition(|it| it.is_vgpr());
+        let (mut vgprs, mut sgprs): (Vec<_>, Vec<_>) = dwords.partition(|it| it.is_vgpr());
+        let mut shelved = Vec::new();
+        if let Some(Shelf { changed, first }) = shelf {
+            let places = (first..).map(|number| Operand::fixed(Reg::V0.plus(number), 1));
+            shelved.extend(vgprs.drain(..).filter(|it| it.reg.number() < changed).zip(places));
+        }
         sgprs.extend([CALLERS, RETURN].into_iter().filter(|_| returns));
         let runs = vgprs.chunk_by(|a, b| a.reg.plus(1) == b.reg);
         Saved {
             vgprs: runs.map(|run| Operand::fixed(run[0].reg, run.len() as u32)).collect(),
+            shelved,
             sgprs,
         }
     }
@@ -84,10 +101,17 @@ impl Stack {
         let Stack { returns, lane_slots, .. } = self;
         let whole_vgprs = if returns { self.whole_vgprs } else { 0 };
         let for_call =
-            |call| u32::from(returns) + lane_slots + Saved::of(program, call, returns).dwords();
+            |call| u32::from(returns) + lane_slots + Saved::of(program, call, self).dwords();
         let most = calls(program).map(for_call).max().unwrap_or(0);
         let bytes = (self.saves + 4 * (whole_vgprs + most)).next_multiple_of(16);
         Stack { whole_vgprs, bytes, ..self }
+    }
+
+    /// One past the last VGPR that a call passes, or saves another in.
+    pub fn vgprs_of_calls(self, program: &Program) -> u32 {
+        let last = |call| Saved::of(program, call, self).shelved.pop();
+        let ends = calls(program).filter_map(last).map(|(_, place)| place.reg.number() + 1);
+        ends.fold(passed_vgprs(program), u32::max)
     }
 }
 
@@ -127,7 +151,7 @@ pub fn enter(program: &mut Program, frame: &Frame, stack: &Stack) {
 }
 
 pub fn call(program: &mut Program, inst: &Inst, frame: &Frame, stack: &Stack, copier: &mut Copier) {
-    let saved = Saved::of(program, inst, stack.returns);
+    let saved = Saved::of(program, inst, *stack);
     let mut end = stack.saves + 4 * stack.whole_vgprs;
     let mut place = |run: Operand| {
         end += 4 * run.dwords();
@@ -151,8 +175,10 @@ pub fn call(program: &mut Program, inst: &Inst, frame: &Frame, stack: &Stack, co
     for (index, argument) in (0..inst.imm).zip(program.sources(inst)) {
         copier.add(Operand::fixed(FUNCTION.reg.plus(index), 1), argument.plain().dword(0));
     }
+    saved.shelved.iter().for_each(|&(vgpr, place)| copier.add(place, vgpr));
     copier.emit(program);
     jump_and_link(program, stack);
+    saved.shelved.iter().for_each(|&(vgpr, place)| copier.add(vgpr, place));
     for (index, result) in (1..).zip(program.results(inst)) {
         let source = Operand::fixed(FUNCTION.reg.plus(index), 1);
         copier.add(Operand::fixed(result.reg, 1), source);

@@ -6,7 +6,7 @@ mod exchange;
 mod interpolate;
 mod scan;
 
-pub use calls::{LINK_VGPRS, Stack, passed_vgprs, reserve_link};
+pub use calls::{LINK_VGPRS, Shelf, Stack, passed_vgprs, reserve_link};
 use copies::Copier;
 use interpolate::Parameters;
 use scoria_isa::{Format, HardwareRegister, Opcode::*};

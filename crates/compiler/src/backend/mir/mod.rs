@@ -216,6 +216,8 @@ pub struct Block {
     /// Where a lane can go next: the logical edges.
     pub logical: [Option<BlockId>; 2],
     pub loop_depth: u32,
+    /// It usually has no lanes, so a branch over it pays.
+    pub is_seldom_run: bool,
 }
 
 impl Block {

@@ -37,6 +37,7 @@ impl Program {
                     exit: Exit::End,
                     logical: [None; 2],
                     loop_depth,
+                    is_seldom_run: false,
                 });
             } else if let Some(edges) = line.strip_prefix("-> ") {
                 program.parse_edges(edges);

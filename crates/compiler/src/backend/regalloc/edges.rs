@@ -124,6 +124,7 @@ pub(super) fn resolve_edges(
             exit: Exit::Jump(to),
             logical: [None; 2],
             loop_depth: 0,
+            is_seldom_run: false,
         });
     }
     Ok(())

@@ -85,7 +85,9 @@ impl Markers<'_, '_> {
                 mask,
                 inverted,
                 arm_breaks(self.body, self.body[marker].link()),
-            )
+            );
+            let arm = self.e.program.blocks.last_mut().expect("the arm is open");
+            arm.is_seldom_run = self.body[marker].flags() == scoria_ir::Flags::SELDOM;
         } else {
             self.flow.begin_uniform_if(self.e, mask, inverted)
         }

@@ -55,7 +55,7 @@ pub(crate) fn compile_shader(
     let mut context = Context::new(HwStage::Compute, &parts, info, options, WAVE_SIZE);
     (context.arguments, context.launch_float_mode) = (arguments(options), FloatMode::USUAL);
     let (lowered, frame) = super::lower(&context, &parts)?;
-    compile_function(&lowered, frame.launch, context.has_checks(), options)
+    compile_function(&lowered, frame.launch, context.has_checks(), None, options)
 }
 
 pub fn compile_traversal(info: TraversalInfo, options: &CompilerOptions) -> Result<Program, Error> {
@@ -63,7 +63,7 @@ pub fn compile_traversal(info: TraversalInfo, options: &CompilerOptions) -> Resu
     routines::build_traversal(&mut b, &arguments(options), info);
     let mut shader = Shader::new(Stage::Callable, b.finish());
     scoria_ir::optimize(&mut shader)?;
-    compile_function(&shader, Launch::Function { classes: 0 }, false, options)
+    compile_function(&shader, Launch::Function { classes: 0 }, false, info.callee_vgprs, options)
 }
 
 /// Its code ends with room for a [`Directory`], and it describes only its own need of registers and scratch memory.
@@ -99,6 +99,7 @@ fn compile_function(
     lowered: &Shader,
     launch: Launch,
     keeps_accesses: bool,
+    callee_vgprs: Option<u32>,
     options: &CompilerOptions,
 ) -> Result<Program, Error> {
     let mut layout = ArgumentLayout::new();
@@ -108,6 +109,7 @@ fn compile_function(
         convention: Some(Convention {
             kept_sgprs: LAUNCH_SGPRS,
             returns: is_called(lowered.stage),
+            callee_vgprs,
         }),
         entry: Entry::Jump,
         keeps_accesses,

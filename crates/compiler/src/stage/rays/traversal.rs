@@ -195,26 +195,30 @@ impl Walk {
         visit: &mut dyn FnMut(&mut Builder, &Candidate) -> Value,
     ) -> Value {
         let pauses = Cell::new(b, Type::B32);
-        let mut visit = |b: &mut Builder, candidate: &Candidate| {
-            let wanted = visit(b, candidate);
-            let wanted = b.bool_to_int(Type::B32, wanted);
-            pauses.set(b, wanted);
-        };
+        let mut may_pause = false;
         pauses.put(b, 0);
-        let is_over = self.node.is(b, NO_NODE);
-        let has_nodes = b.not(is_over);
+        let node = self.node.get(b);
+        let has_nodes = b.ine_imm(node, NO_NODE.into());
         b.if_then(has_nodes, |b| {
             b.begin_loop();
-            pauses.put(b, 0);
-            self.step(b, course, &mut visit);
-            let (is_over, paused) = (self.node.is(b, NO_NODE), pauses.is(b, 1));
-            let stops = b.or(is_over, paused);
-            b.break_if(stops);
+            self.step(b, course, &mut |b, candidate| {
+                let wanted = visit(b, candidate);
+                if b.as_const(wanted) != Some(0) {
+                    let wanted = b.bool_to_int(Type::B32, wanted);
+                    pauses.set(b, wanted);
+                    may_pause = true;
+                }
+            });
+            if may_pause {
+                let paused = pauses.is(b, 1);
+                b.break_if(paused);
+            }
             b.end_loop();
         });
         pauses.is(b, 1)
     }
 
+    /// It breaks from the loop at the end. The vector unit bounds most rays, so each instruction here counts.
     fn step(
         &self,
         b: &mut Builder,
@@ -222,23 +226,22 @@ impl Walk {
         visit: &mut dyn FnMut(&mut Builder, &Candidate),
     ) {
         let node = self.node.get(b);
+        let own_kind = b.and_imm(node, kind::MASK.into());
         let (leaf, results) = self.intersect(b, node);
+        let is_triangle = b.ult_imm(own_kind, kind::BOX16.into());
         self.node.set(b, results[0]);
-        let is_other = has_bits(b, node, kind::BOX16);
-        let is_triangle = b.not(is_other);
-        let has_second = b.ine_imm(results[1], NO_NODE.into());
+        let (is_other, has_second) = (b.not(is_triangle), b.ine_imm(results[1], NO_NODE.into()));
         let has_siblings = b.and(is_other, has_second);
         b.if_then(has_siblings, |b| self.push(b, course.stack, &results[1..]));
-        b.if_then(is_triangle, |b| {
-            let is_pair = has_bits(b, node, kind::SECOND_TRIANGLE);
-            let (first, none) = (b.iadd_imm(node, u64::MAX), b.u32(NO_NODE));
-            let next = b.select(is_pair, first, none);
+        b.if_seldom(is_triangle, |b| {
+            // The first triangle of a pair comes after the second, and nothing after the first.
+            let [before, if_first] = [node, own_kind].map(|it| b.iadd_imm(it, u64::MAX));
+            let next = b.or(before, if_first);
             self.node.set(b, next);
             self.meet_triangle(b, &course.ray, leaf, &results, visit);
         });
-        let own_kind = b.and_imm(node, kind::MASK.into());
         let is_for_software = b.uge_imm(own_kind, kind::AABB.into());
-        b.if_then(is_for_software, |b| {
+        b.if_seldom(is_for_software, |b| {
             let is_instance = b.ieq_imm(own_kind, kind::INSTANCE.into());
             b.begin_if(is_instance);
             self.enter_instance(b, &course.ray, node);
@@ -246,58 +249,75 @@ impl Walk {
             self.meet_box(b, &course.ray, leaf, visit);
             b.end_if();
         });
-        let (is_dead_end, top) = (self.node.is(b, NO_NODE), self.top.get(b));
-        let has_more = b.ine_imm(top, 0);
-        let pops = b.and(is_dead_end, has_more);
-        b.if_then(pops, |b| self.pop(b, course, node));
+        let is_dead_end = self.node.is(b, NO_NODE);
+        b.if_then(is_dead_end, |b| {
+            let [top, floor, entered] = [self.top, self.floor, self.entered].map(|it| it.get(b));
+            let limit = b.imax(floor, entered);
+            let is_dry = b.ige(limit, top);
+            b.begin_if_with(is_dry, Flags::SELDOM);
+            let is_over = self.top.is(b, 0);
+            b.break_if(is_over);
+            self.recover(b, course, node);
+            b.begin_else();
+            self.pop(b, course.stack);
+            b.end_if();
+        });
     }
 
     /// Gives the node's pointer, and the instruction's four results.
     fn intersect(&self, b: &mut Builder, node: Value) -> (Leaf, Values) {
         let (base, t_max) = (self.base.get(b), self.t_max.get(b));
         let (pointer, line) = (nodes::node_pointer(b, base, node), self.line.map(|it| it.get(b)));
-        let (results, line) = amd::intersect_ray(b, descriptor::ALL_MEMORY, pointer, t_max, line);
+        let (results, pointer, line) =
+            amd::intersect_ray(b, descriptor::ALL_MEMORY, pointer, t_max, line);
         self.line.iter().zip(line).for_each(|(cell, value)| cell.set(b, value));
         (Leaf(pointer), results)
     }
 
-    /// The nearest comes first, and those that are absent last. Each is written, but only the others are
-    /// kept, so that there is no branch.
+    /// The nearest comes first, and those that are absent last. There is at least one.
     fn push(&self, b: &mut Builder, stack: Stack, children: &[Value]) {
-        let mut top = self.top.get(b);
-        for (rank, &child) in children.iter().enumerate().rev() {
-            let is_absent =
-                if rank == 0 { b.bool(false) } else { b.ieq_imm(child, NO_NODE.into()) };
-            let (transfer, at) = stack.entry(b, top);
-            let is_worth_a_branch = b.bool(stack.target == Target::Scratch);
-            let skips = b.and(is_worth_a_branch, is_absent);
-            let stores = b.not(skips);
-            b.if_then(stores, |b| amd::store(b, transfer, at, child));
-            let raised = b.iadd_imm(top, stack.stride.into());
-            top = b.select(is_absent, top, raised);
-        }
+        self.push_from_last(b, stack, children);
+        let (top, floor) = (self.top.get(b), self.floor.get(b));
         let oldest = b.iadd_imm(top, u64::from(STACK_ENTRIES * stack.stride).wrapping_neg());
-        let floor = self.floor.get(b);
         let floor = b.imax(floor, oldest);
         self.floor.set(b, floor);
+    }
+
+    fn push_from_last(&self, b: &mut Builder, stack: Stack, children: &[Value]) {
+        if let Some(&next) = children.get(1) {
+            let has_next = b.ine_imm(next, NO_NODE.into());
+            b.if_then(has_next, |b| self.push_from_last(b, stack, &children[1..]));
+        }
+        let top = self.top.get(b);
+        let (transfer, at) = stack.entry(b, top);
+        amd::store(b, transfer, at, children[0]);
+        let top = b.iadd_imm(top, stack.stride.into());
         self.top.set(b, top);
     }
 
-    fn pop(&self, b: &mut Builder, course: &Course, last: Value) {
-        let (top, entered, instance) = (self.top.get(b), self.entered.get(b), self.instance.get(b));
-        let leaves = b.ieq(top, entered);
-        b.if_then(leaves, |b| self.go_to_top_level(b, &course.ray));
-        let floor = self.floor.get(b);
-        let remembers = b.ine(top, floor);
-        b.begin_if(remembers);
-        let top = b.iadd_imm(top, u64::from(course.stack.stride).wrapping_neg());
-        let (transfer, at) = course.stack.entry(b, top);
+    fn pop(&self, b: &mut Builder, stack: Stack) {
+        let top = self.top.get(b);
+        let top = b.iadd_imm(top, u64::from(stack.stride).wrapping_neg());
+        let (transfer, at) = stack.entry(b, top);
         let node = amd::load(b, Type::B32, transfer, at);
         self.node.set(b, node);
         self.top.set(b, top);
-        b.begin_else();
+    }
+
+    /// Finds the next node when the stack has none of the instance's, or none that it remembers. It breaks if there is none.
+    fn recover(&self, b: &mut Builder, course: &Course, last: Value) {
+        let (top, entered, instance) = (self.top.get(b), self.entered.get(b), self.instance.get(b));
+        let leaves = b.ieq(top, entered);
+        b.if_seldom(leaves, |b| self.go_to_top_level(b, &course.ray));
+        let floor = self.floor.get(b);
+        let has_forgotten = b.ieq(top, floor);
+        b.begin_if(has_forgotten);
         let last = b.select(leaves, instance, last);
         self.climb(b, &course.ray, last);
+        let is_over = self.node.is(b, NO_NODE);
+        b.break_if(is_over);
+        b.begin_else();
+        self.pop(b, course.stack);
         b.end_if();
     }
 
@@ -355,15 +375,16 @@ impl Walk {
         let mask = b.ushr_imm(links[2], INSTANCE_MASK_SHIFT);
         let shared = b.and(mask, ray.cull_mask);
         let is_visible = b.ine_imm(shared, 0);
-        b.if_then(is_visible, |b| {
-            let (high, top) = (b.and_imm(links[1], pointer::BASE_MASK >> 32), self.top.get(b));
-            let base = b.pack(links[0], high);
-            self.aim(b, base, origin, direction);
-            self.node.put(b, ROOT);
-            self.instance.set(b, node);
-            self.instance_flags.set(b, links[1]);
-            self.entered.set(b, top);
-        });
+        b.begin_if_with(is_visible, Flags::DONT_FLATTEN);
+        let (high, top) = (b.and_imm(links[1], pointer::BASE_MASK >> 32), self.top.get(b));
+        let base = b.pack(links[0], high);
+        self.aim(b, base, origin, direction);
+        self.node.put(b, ROOT);
+        self.instance.set(b, node);
+        self.instance_flags.set(b, links[1]);
+        self.entered.set(b, top);
+        b.begin_else();
+        b.end_if();
     }
 
     fn instance_has(&self, b: &mut Builder, flag: u64) -> Value {
@@ -383,7 +404,7 @@ impl Walk {
         let t = b.fmul(results[0], scale);
         let (is_ahead, is_within) = (b.flt(ray.t_min, t), b.flt(t, t_max));
         let is_on_ray = b.and(is_ahead, is_within);
-        b.if_then(is_on_ray, |b| {
+        b.if_seldom(is_on_ray, |b| {
             let (zero, is_flipped) = (b.f32(0.0), self.instance_has(b, pointer::FLIP_FACING));
             let is_positive = b.flt(zero, results[1]);
             let is_front = b.xor(is_positive, is_flipped);

@@ -11,7 +11,7 @@ use std::sync::atomic::AtomicU32;
 
 use ash::vk::{self, PipelineCreateFlags as Flags};
 use rustc_hash::FxHashMap;
-use scoria_binary::rays::{RayClass, TraversalKey, compile_launcher};
+use scoria_binary::rays::{RayClass, TraversalInfo, compile_launcher, compile_traversal};
 use scoria_gpu::{Piece, RayProgram};
 use scoria_host::Memo;
 use scoria_runtime::{Allocator, Count, In, OutArray, Raw, entry_points};
@@ -36,7 +36,7 @@ pub const STAGES: vk::ShaderStageFlags = vk::ShaderStageFlags::from_raw(
 #[derive(Default)]
 pub struct Routines {
     launcher: Memo<(), scoria_binary::Pipeline>,
-    traversals: Memo<TraversalKey, Piece>,
+    traversals: Memo<TraversalInfo, Piece>,
     /// The highest number that a handle has been given for capture or replay.
     last_alias: AtomicU32,
 }
@@ -107,14 +107,19 @@ impl DeviceState {
         let has_any_hit = groups.iter().any(|group| group.any_hit.is_some());
         let has_intersection = groups.iter().any(|group| group.intersection.is_some())
             && !flags.contains(Flags::RAY_TRACING_SKIP_AABBS_KHR);
+        let callees = groups.iter().flat_map(|it| it.any_hit.iter().chain(&it.intersection));
+        let vgprs = callees.map(|it| it.pipeline.shaders[0].description.vgprs).max().unwrap_or(0);
         let traversal = |class: RayClass| {
-            let key = TraversalKey {
+            let has_any_hit = has_any_hit && class.may_need_any_hit();
+            let has_calls = has_any_hit || has_intersection;
+            let key = TraversalInfo {
                 class,
                 has_triangles: !flags.contains(Flags::RAY_TRACING_SKIP_TRIANGLES_KHR),
-                has_any_hit: has_any_hit && class.may_need_any_hit(),
+                has_any_hit,
                 has_intersection,
+                callee_vgprs: TraversalInfo::bound_on_callees(vgprs).filter(|_| has_calls),
             };
-            let compile = |key: &TraversalKey| self.load(key.compile(&options).map_err(refuse)?);
+            let compile = |&key: &_| self.load(compile_traversal(key, &options).map_err(refuse)?);
             Ok((class, self.parts.rays.traversals.get(key, compile)?))
         };
         let classes = shaders.iter().fold(0, |all, it| all | it.pipeline.shaders[0].ray_classes());

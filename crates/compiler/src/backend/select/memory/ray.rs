@@ -27,11 +27,8 @@ impl Accesses<'_, '_> {
         let result = self.e.temp(File::Vgpr, 4);
         self.e.emit(Opcode::ImageBvh64IntersectRay, &[result], &sources).flags = Flags::REORDER;
         let mut results = self.e.split(result);
-        if is_grouped {
-            address[2..].iter().for_each(|&vector| results.extend(self.e.split(vector)));
-        } else {
-            results.extend_from_slice(&address[3..]);
-        }
+        address.iter().for_each(|&part| results.extend(self.e.split(part)));
+        results.remove(4 + pointer.len());
         self.values.set_dwords(value, &results);
     }
 }
