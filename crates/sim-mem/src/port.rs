@@ -174,17 +174,42 @@ impl Port {
 
     #[inline]
     pub fn read(&mut self, va: u64, bytes: &mut [u8]) -> Result<(), Fault> {
-        self.copy_out(va, bytes, Access::Read)
+        self.copy_out::<false>(va, bytes, Access::Read)
+    }
+
+    /// `load`, for a unit that faults where a sparse range has no memory.
+    #[inline]
+    pub fn load_backed<T: Pod>(&mut self, va: u64) -> Result<T, Fault> {
+        let window = self.window(va, Access::Read)?;
+        if let Some(value) = window.load(va).filter(|_| !window.is_stand_in()) {
+            return Ok(value);
+        }
+        let mut value = T::zeroed();
+        self.read_backed(va, bytemuck::bytes_of_mut(&mut value))?;
+        Ok(value)
+    }
+
+    /// The same for `read`.
+    pub fn read_backed(&mut self, va: u64, bytes: &mut [u8]) -> Result<(), Fault> {
+        self.copy_out::<true>(va, bytes, Access::Read)
     }
 
     /// Reads code, which needs an executable mapping.
     pub fn fetch(&mut self, va: u64, bytes: &mut [u8]) -> Result<(), Fault> {
-        self.copy_out(va, bytes, Access::Execute)
+        self.copy_out::<false>(va, bytes, Access::Execute)
     }
 
-    fn copy_out(&mut self, mut va: u64, mut bytes: &mut [u8], access: Access) -> Result<(), Fault> {
+    fn copy_out<const NEEDS_BACKING: bool>(
+        &mut self,
+        mut va: u64,
+        mut bytes: &mut [u8],
+        access: Access,
+    ) -> Result<(), Fault> {
         while !bytes.is_empty() {
             let window = self.window(va, access)?;
+            if NEEDS_BACKING && window.is_stand_in() {
+                return Err(unbacked(translated_bits(va), access));
+            }
             let (part, rest) = bytes.split_at_mut(bytes.len().min(window.remaining(va) as usize));
             window.read(va, part).expect("the part was cut to fit the window");
             (va, bytes) = (va.wrapping_add(part.len() as u64), rest);
@@ -324,6 +349,13 @@ impl Port {
         }
         has_touched
     }
+}
+
+#[cold]
+fn unbacked(va: u64, access: Access) -> Fault {
+    let message =
+        format!("{access} at {va:#x}: this unit cannot reach a sparse page with no memory");
+    Fault::new(FaultKind::Page { va, access }, message)
 }
 
 fn key(address: u64) -> Span<'static> {

@@ -89,6 +89,11 @@ fn memory_bound_inside_a_sparse_range_leaves_the_rest_unbacked() {
         port.store(va, 7u32).unwrap();
         assert_eq!(port.load::<u32>(va), Ok(kept));
     }
+    assert_eq!(port.load_backed::<u32>(middle), Ok(7));
+    for (start, va) in [(middle - 4, middle - 4), (middle + PAGE_SIZE - 4, middle + PAGE_SIZE)] {
+        let fault = port.load_backed::<u64>(start).unwrap_err();
+        assert_eq!(fault.kind(), FaultKind::Page { va, access: Access::Read });
+    }
 }
 
 #[test]

@@ -162,7 +162,7 @@ fn vector_rate(isa: Isa, opcode: Opcode) -> ([u32; 2], u32) {
         VRcpF64 | VRsqF64 | VSqrtF64 => ([double; 2], double + 8),
         _ if types(opcode).any(|it| it == Type::F64) => ([double; 2], double + 6),
         _ if opcode.has(Flags::TRANSCENDENTAL) => ([1, 4], 10),
-        VMulLoU32 | VMulHiU32 | VMulHiI32 | VMadU64U32 | VMadI64I32 => ([4, 4], 8),
+        VMulLoU32 | VMulHiU32 | VMulHiI32 | VMadU64U32 | VMadI64I32 | VMqsadU32U8 => ([4, 4], 8),
         _ if types(opcode).any(Type::is_64_bit) => ([2, 2], 6),
         _ => ([1, 0], 5),
     }

@@ -80,7 +80,8 @@ impl Tessellator {
             }
             TessType::TRIANGLE if undivided => mesh.whole(&[[0, 0], [ONE, 0], [0, ONE]]),
             TessType::TRIANGLE => mesh.triangle(&outer_cuts, &inner_cuts[0]),
-            _ if undivided => mesh.whole(&[[ONE, 0], [ONE, ONE], [0, ONE], [0, 0]]),
+            // In the order that vkd3d-proton's tests find on real cards.
+            _ if undivided => mesh.whole(&[[0, ONE], [0, 0], [ONE, 0], [ONE, ONE]]),
             _ => mesh.quad(&outer_cuts, &inner_cuts[0], &inner_cuts[1]),
         }
         match self.topology {

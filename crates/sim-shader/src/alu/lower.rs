@@ -83,6 +83,7 @@ pub(super) fn vector(
         (VPermlane16B32 | VPermlanex16B32, Fields::Vop3(fields), ..) => lowering.permlane(fields),
         (_, Fields::Interp(fields), ..) => lowering.interpolation(fields),
         (VSwapB16, ..) => lowering.swap_halves(),
+        (VMqsadU32U8, ..) => lowering.four_masked_sums(),
         _ => lowering.ordinary(),
     }?;
     if permutation(instruction).is_some() {
@@ -426,6 +427,27 @@ impl Lowering<'_> {
         for ((whole, half), value) in places.into_iter().zip(values.into_iter().rev()) {
             self.place(value, whole, half.select, false);
             self.steps.last_mut().expect("that was a step").rows[0] = whole.row;
+        }
+        Ok(())
+    }
+
+    /// `v_msad_u8` at each of the first four bytes of a 64-bit source.
+    fn four_masked_sums(&mut self) -> Result<(), Fault> {
+        let [bytes, reference, addends] = self.sources(self.instruction.opcode.info().src)?;
+        let (Some(first), true) = (self.instruction.dst[0].vgpr_index(), addends.is_vector())
+        else {
+            return Err(Fault::illegal("four sums need VGPRs"));
+        };
+        let clamp = modifiers(self.instruction).1.clamp;
+        let sums = [0, 1, 2, 3].map(|index: u16| {
+            let shift = Source::constant(8 * u64::from(index));
+            let shifted = self.emit(own(Opcode::VLshrrevB64, &[shift, bytes]), true);
+            let sources = [shifted, reference, Source::row(addends.row + index)];
+            let sum = self.operation(Opcode::VMsadU8, sources, clamp);
+            self.emit(sum, false)
+        });
+        for (row, sum) in (first as u16..).zip(sums) {
+            self.steps.push(Step { rows: [row, row::SINK], ..own(Opcode::VMovB32, &[sum]) });
         }
         Ok(())
     }

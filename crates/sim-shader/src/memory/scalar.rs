@@ -55,11 +55,12 @@ impl Execution<'_> {
             wave.unread.add(source, va, range, first_register, count.into());
         }
         self.port.show(Client::Wave, Transfer::Read, &[va], 4 * inside.len());
+        // The scalar unit knows nothing of sparse pages (Mesa's `has_smem_with_null_prt_bug`).
         // A copy of a known length needs no call.
         match inside.len() {
-            4 => inside.copy_from_slice(&self.port.load::<[u32; 4]>(va)?),
-            8 => inside.copy_from_slice(&self.port.load::<[u32; 8]>(va)?),
-            _ => self.port.read(va, bytemuck::cast_slice_mut(inside))?,
+            4 => inside.copy_from_slice(&self.port.load_backed::<[u32; 4]>(va)?),
+            8 => inside.copy_from_slice(&self.port.load_backed::<[u32; 8]>(va)?),
+            _ => self.port.read_backed(va, bytemuck::cast_slice_mut(inside))?,
         }
         if !outside.is_empty() {
             outside.fill(0);

@@ -370,3 +370,15 @@ fn scaled_division_of_doubles_is_correctly_rounded() {
         }
     }
 }
+
+#[test]
+fn four_masked_sums_slide_over_their_source_and_skip_zero_bytes() {
+    let mut bench = Bench::wave64(
+        "v_mov_b32 v2, 0x04030201; v_mov_b32 v3, 0x08070605; v_mov_b32 v4, 0x01000003
+         v_mov_b32 v8, 100; v_mov_b32 v9, 200; v_mov_b32 v10, 300; v_mov_b32 v11, -1
+         v_mqsad_u32_u8 v[12:15], v[2:3], v4, v[8:11] clamp",
+    )
+    .run();
+    let wave = bench.group.wave_mut(0);
+    assert_eq!([12, 13, 14, 15].map(|vgpr| wave.vgpr_mut(vgpr)[5]), [105, 205, 305, u32::MAX]);
+}
