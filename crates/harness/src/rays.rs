@@ -2,7 +2,7 @@
 
 use ash::vk::{self, ShaderStageFlags as Stage};
 
-use crate::{Binding, Commands, Gpu, Pipeline, Shader};
+use crate::{Binding, Buffer, Commands, Gpu, Pipeline, Shader};
 
 /// A handle, and then the number of the group as the record's data.
 const RECORD_BYTES: usize = 64;
@@ -106,6 +106,12 @@ impl Gpu {
         made
     }
 
+    /// Room for records.
+    pub fn shader_table(&self, bytes: usize) -> Buffer<'_> {
+        let usage = vk::BufferUsageFlags::SHADER_BINDING_TABLE_KHR;
+        self.buffer_with(bytes, usage, vk::MemoryPropertyFlags::DEVICE_LOCAL)
+    }
+
     fn fill_tables(&self, made: &mut RayPipeline) {
         let (handle, count) = (made.pipeline.handle, made.homes.len());
         // SAFETY: the pipeline has so many groups, and a Radeon's handles have this size.
@@ -113,9 +119,7 @@ impl Gpu {
             let bytes = count * HANDLE_BYTES;
             made.api.get_ray_tracing_shader_group_handles(handle, 0, count as u32, bytes).unwrap()
         };
-        let usage = vk::BufferUsageFlags::SHADER_BINDING_TABLE_KHR;
-        let buffer =
-            self.buffer_with(count * RECORD_BYTES, usage, vk::MemoryPropertyFlags::DEVICE_LOCAL);
+        let buffer = self.shader_table(count * RECORD_BYTES);
         let mut offset = 0;
         for (home, table) in made.tables.iter_mut().enumerate() {
             for group in (0..count).filter(|&group| made.homes[group] == home) {

@@ -71,12 +71,12 @@ fn any_hit_and_intersection_shaders_choose_among_candidates() {
             if (id % 2 == 1 || gl_PrimitiveID < id) ignoreIntersectionEXT;",
         );
         let on_triangle = main_of(Stage::CLOSEST_HIT_KHR, "value = 100 + gl_PrimitiveID;");
-        let attributes = "hitAttributeEXT uint marks[8]; ---";
+        let attributes = "hitAttributeEXT uint marks[3]; ---";
         let intersection = main_of(
             Stage::INTERSECTION_KHR,
             &format!(
                 "{attributes} for (uint kind = 1; kind < 4; kind++) {{
-                    marks[7] = 10 * gl_PrimitiveID;
+                    marks[2] = 10 * gl_PrimitiveID;
                     reportIntersectionEXT(gl_PrimitiveID + 1 + 0.125 * kind, kind);
                 }}"
             ),
@@ -84,12 +84,12 @@ fn any_hit_and_intersection_shaders_choose_among_candidates() {
         let of_box = main_of(
             Stage::ANY_HIT_KHR,
             &format!(
-                "{attributes} if (marks[7] < 10 * uint(gl_WorldRayOriginEXT.x) || gl_HitKindEXT == 1) ignoreIntersectionEXT;"
+                "{attributes} if (marks[2] < 10 * uint(gl_WorldRayOriginEXT.x) || gl_HitKindEXT == 1) ignoreIntersectionEXT;"
             ),
         );
         let on_box = main_of(
             Stage::CLOSEST_HIT_KHR,
-            &format!("{attributes} value = 1000 + marks[7] + gl_HitKindEXT;"),
+            &format!("{attributes} value = 1000 + marks[2] + gl_HitKindEXT;"),
         );
         let groups: [&[&Shader]; 4] = [
             &[&generation()],

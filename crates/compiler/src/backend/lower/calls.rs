@@ -103,8 +103,14 @@ impl Stack {
         let for_call =
             |call| u32::from(returns) + lane_slots + Saved::of(program, call, self).dwords();
         let most = calls(program).map(for_call).max().unwrap_or(0);
+        let most = most.max(self.kept_link().is_some().into());
         let bytes = (self.saves + 4 * (whole_vgprs + most)).next_multiple_of(16);
         Stack { whole_vgprs, bytes, ..self }
+    }
+
+    /// Where the link is for as long as a function with a [`Shelf`] runs, so that its calls touch no memory.
+    fn kept_link(&self) -> Option<(Operand, u32)> {
+        self.shelf.filter(|_| self.returns).map(|_| (LINK, self.saves + 4 * self.whole_vgprs))
     }
 
     /// One past the last VGPR that a call passes, or saves another in.
@@ -148,19 +154,21 @@ fn whole_vgprs(frame: &Frame, stack: &Stack) -> Option<(Operand, u32)> {
 
 pub fn enter(program: &mut Program, frame: &Frame, stack: &Stack) {
     access_whole(program, frame, whole_vgprs(frame, stack).as_slice(), true);
+    access_whole(program, frame, stack.kept_link().as_slice(), true);
 }
 
 pub fn call(program: &mut Program, inst: &Inst, frame: &Frame, stack: &Stack, copier: &mut Copier) {
     let saved = Saved::of(program, inst, *stack);
-    let mut end = stack.saves + 4 * stack.whole_vgprs;
+    let keeps_link = stack.kept_link().is_some();
+    let mut end = stack.saves + 4 * (stack.whole_vgprs + u32::from(keeps_link));
     let mut place = |run: Operand| {
         end += 4 * run.dwords();
         (run, end - 4 * run.dwords())
     };
     let vgprs: Vec<_> = saved.vgprs.iter().copied().map(&mut place).collect();
     let slots = (stack.lane_slots > 0).then(|| Operand::fixed(frame.lane_slots, stack.lane_slots));
-    let whole: Vec<_> =
-        slots.into_iter().chain(stack.returns.then_some(LINK)).map(&mut place).collect();
+    let link = (stack.returns && !keeps_link).then_some(LINK);
+    let whole: Vec<_> = slots.into_iter().chain(link).map(&mut place).collect();
     let mut batches: Vec<_> = saved.sgprs.chunks(LANES).map(|batch| (batch, None)).collect();
     batches.iter_mut().rev().skip(1).for_each(|batch| batch.1 = Some(place(LINK)));
 
@@ -218,6 +226,7 @@ pub fn leave(program: &mut Program, frame: &Frame, stack: &Stack) {
     if let Some((run, at)) = whole_vgprs(frame, stack) {
         in_lanes(program, SXorSaveexecB32, |program| access_frame(program, frame, run, at, false));
     }
+    access_whole(program, frame, stack.kept_link().as_slice(), false);
     let [low, high] = [0, 1].map(|half| TARGET.dword(half));
     program.emit(SMovB32, &[EXEC], &[CALLERS]);
     program.emit(VCmpNeU32, &[VCC], &[Operand::ZERO, FUNCTION]);

@@ -11,7 +11,7 @@ use crate::amd;
 
 /// Addresses have 48 bits, and the bits above repeat the last.
 const ADDRESS_BITS: u64 = 48;
-const LOW_24_BITS: u64 = (1 << 24) - 1;
+pub const LOW_24_BITS: u64 = (1 << 24) - 1;
 pub const INSTANCE_MASK_SHIFT: u64 = 24;
 
 pub fn has_bits(b: &mut Builder, value: Value, bits: u32) -> Value {

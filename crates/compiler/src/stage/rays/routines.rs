@@ -8,7 +8,7 @@ use super::invocation::{
     ALIASES_SGPR, CULL_MASK, DIRECTORY_SGPR, FLAGS, GROUP_OFFSET, GROUP_STRIDE, Invocation,
     LAUNCH_SGPRS, LOCAL_ID_BITS, Record, launch_address, resolve, shader_address,
 };
-use super::nodes::{Leaf, Placement};
+use super::nodes::{LOW_24_BITS, Leaf, Placement};
 use super::traversal::{Candidate, Cell, Course, Hit, STRICT_FLOATS, Stack, Walk, has_flag};
 use crate::abi::File;
 use crate::amd;
@@ -93,18 +93,28 @@ struct Search<'a> {
 
 impl Search<'_> {
     /// The record of a leaf's hit group, and the arguments of its shaders as far as they follow from the leaf.
-    fn hit_group(&self, b: &mut Builder, instance: Value, leaf: Leaf) -> (Record, Invocation) {
-        let instance = Placement::of(b, self.ray.structure, instance);
+    fn hit_group(
+        &self,
+        b: &mut Builder,
+        instance: Placement,
+        first: Value,
+        leaf: Leaf,
+    ) -> (Record, Invocation) {
         let (geometry, primitive) = (leaf.geometry_index(b), leaf.indices(b)[1]);
         let [offset, stride] = [GROUP_OFFSET, GROUP_STRIDE].map(|it| self.own.field(b, it));
-        let (first, step) =
-            (instance.table_offset(b), b.alu(scoria_ir::Op::UMul24, &[geometry, stride]));
+        let step = b.alu(scoria_ir::Op::UMul24, &[geometry, stride]);
         let within = b.iadd(step, offset);
         let index = b.iadd(within, first);
         let record = Record::find(b, self.arguments, offset_of!(ShaderTables, hit), index);
         let (record_data, attributes) = (record.data(b), [b.undef(Type::B32); HIT_ATTRIBUTES]);
         let known = Invocation { instance, leaf, geometry, primitive, attributes, ..self.own };
         (record, Invocation { record: record_data, ..known })
+    }
+
+    fn group_of(&self, b: &mut Builder, candidate: &Candidate) -> (Record, Invocation) {
+        let instance = Placement::of(b, self.ray.structure, candidate.instance);
+        let first = b.and_imm(candidate.groups, LOW_24_BITS);
+        self.hit_group(b, instance, first, candidate.leaf)
     }
 
     /// Runs the shader that a handle names, or else gives `absent`.
@@ -138,7 +148,7 @@ impl Search<'_> {
         let accept = [b.u32(Verdict::Accept as u32)];
         let is_settled = if self.info.has_any_hit { candidate.is_opaque } else { b.bool(true) };
         let ask = |b: &mut Builder| {
-            let (record, mut with) = self.hit_group(b, candidate.instance, candidate.leaf);
+            let (record, mut with) = self.group_of(b, candidate);
             let [any_hit] = record.shaders(b, [offset_of!(Handle, any_hit)]);
             (with.t, with.detail) = (candidate.t, candidate.kind);
             with.attributes[..2].copy_from_slice(&candidate.weights);
@@ -149,7 +159,7 @@ impl Search<'_> {
     }
 
     fn meet_box(&self, b: &mut Builder, candidate: &Candidate) {
-        let (record, mut with) = self.hit_group(b, candidate.instance, candidate.leaf);
+        let (record, mut with) = self.group_of(b, candidate);
         let fields = [offset_of!(Handle, intersection), offset_of!(Handle, any_hit)];
         let ([intersection, any_hit], none) = (record.shaders(b, fields), b.u32(0));
         let any_hit = b.select(candidate.is_opaque, none, any_hit);
@@ -176,7 +186,9 @@ impl Search<'_> {
         };
         let on_hit = |b: &mut Builder| {
             let instance = self.hit.instance.get(b);
-            let (record, known) = self.hit_group(b, instance, next.leaf);
+            let instance = Placement::of(b, self.ray.structure, instance);
+            let first = instance.table_offset(b);
+            let (record, known) = self.hit_group(b, instance, first, next.leaf);
             let (skips, none) = (has_flag(b, &self.ray, RayFlags::SKIP_CLOSEST_HIT), b.u64(0));
             [b.select(skips, none, record.0), known.instance.0, known.geometry, known.primitive]
         };

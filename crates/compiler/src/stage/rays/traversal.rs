@@ -106,6 +106,8 @@ pub struct Candidate {
     pub is_opaque: Value,
     /// The id of the instance.
     pub instance: Value,
+    /// Its offset in the table of hit groups, in the low 24 bits.
+    pub groups: Value,
     pub leaf: Leaf,
     /// These are undefined for a box.
     pub t: Value,
@@ -135,6 +137,8 @@ pub struct Walk {
     instance: Cell,
     /// The upper half of its pointer.
     instance_flags: Cell,
+    /// As in a [`Candidate`].
+    groups: Cell,
     /// Positions on the stack, which count in strides and do not wrap: where the next entry goes, below
     /// which entries are forgotten, and where the instance's start.
     top: Cell,
@@ -148,10 +152,10 @@ pub fn has_flag(b: &mut Builder, ray: &Ray, flag: RayFlags) -> Value {
 
 impl Walk {
     pub fn new(cell: Cells<'_>) -> Walk {
-        let [t_max, node, instance, instance_flags, top, floor, entered, line @ ..] =
-            [(); 16].map(|()| cell(Type::B32));
+        let [t_max, node, instance, instance_flags, groups, top, floor, entered, line @ ..] =
+            [(); 17].map(|()| cell(Type::B32));
         let base = cell(Type::B64);
-        Walk { t_max, node, base, line, instance, instance_flags, top, floor, entered }
+        Walk { t_max, node, base, line, instance, instance_flags, groups, top, floor, entered }
     }
 
     /// Gives the ray as a [`Course`] has it.
@@ -161,8 +165,9 @@ impl Walk {
         let ray = Ray { structure: nodes::base(b, ray.structure), ..ray };
         self.node.set(b, first);
         self.t_max.set(b, ray.t_max);
-        self.instance.set(b, undefined);
-        self.instance_flags.set(b, undefined);
+        [self.instance, self.instance_flags, self.groups]
+            .iter()
+            .for_each(|it| it.set(b, undefined));
         self.top.put(b, 0);
         self.floor.put(b, 0);
         self.go_to_top_level(b, &ray);
@@ -382,6 +387,7 @@ impl Walk {
         self.node.put(b, ROOT);
         self.instance.set(b, node);
         self.instance_flags.set(b, links[1]);
+        self.groups.set(b, links[3]);
         self.entered.set(b, top);
         b.begin_else();
         b.end_if();
@@ -456,6 +462,7 @@ impl Walk {
             found,
             is_opaque,
             instance,
+            groups: self.groups.get(b),
             leaf,
             t: unknown,
             kind: unknown,
