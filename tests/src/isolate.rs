@@ -57,7 +57,7 @@ pub fn on(setups: &[Setup<'_>], body: impl FnOnce(&Gpu)) {
     for setup @ Setup(driver, variables) in setups.iter().chain(new_radv) {
         let mut command = driver.command(std::env::current_exe().unwrap());
         command
-            .args(["--exact", test, "--nocapture"])
+            .args(["--exact", test, "--include-ignored", "--nocapture"])
             .env(CHILD_MARK, "1")
             .envs(variables.iter().copied());
         match run_to_end(&mut command) {

@@ -137,6 +137,7 @@ fn pipeline(flags: &str, goes_on: bool) -> [Shader; 5] {
 }
 
 #[test]
+#[ignore = "it is a benchmark, which takes minutes"]
 fn tracing_a_landscape() {
     beside_radv(1.0, |gpu, meter| {
         let [width, height] = SCREEN;

@@ -58,9 +58,10 @@ fn the_rays_of_a_wave_run_different_shaders() {
     });
 }
 
+/// On RADV, all the lanes of a wave get one lane's verdict on a box, so it cannot vouch for this.
 #[test]
 fn any_hit_and_intersection_shaders_choose_among_candidates() {
-    on_both_chips(|gpu| {
+    on(&SCORIA, |gpu| {
         let boxes = (1..=30).map(|z| [[0.0, 0.0, z as f32], [99.0, 9.0, z as f32 + 0.75]]);
         let boxes = translucent(gpu.aabbs(&Vec::from_iter(boxes)));
         let scene = scene(gpu, &[(translucent(sheets(gpu, 30)), [0.0; 3]), (boxes, [0.0; 3])]);
