@@ -26,7 +26,7 @@ struct Arguments {
     #[arg(long, value_name = "FILE")]
     picture: Option<PathBuf>,
     /// The paths in each pixel of that picture
-    #[arg(long, default_value_t = 48, value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, default_value_t = 64, value_parser = clap::value_parser!(u32).range(1..))]
     samples: u32,
     /// The simulated card
     #[arg(long, default_value = "navi21")]

@@ -24,9 +24,12 @@ float random() {
     return float((word >> 22 ^ word) >> 8) / 16777216;
 }
 
-// Evenly spread over a pixel's samples, by the plastic number's sequence.
+// Evenly spread over each 64 samples of a pixel, by the plastic number's sequence. Each call shuffles them anew.
 vec2 spread() {
-    return fract(vec2(random(), random()) + float(sample_index) * vec2(0.75487767, 0.56984029));
+    vec2 start = vec2(random(), random());
+    uint shuffled = (sample_index ^ seed >> 26) * (seed >> 18 | 1) & 63;
+    shuffled = (shuffled ^ shuffled >> 3) * (seed >> 12 | 1) & 63 | sample_index & ~63;
+    return fract(start + float(shuffled) * vec2(0.75487767, 0.56984029));
 }
 
 vec3 on_sphere(vec2 at) {
@@ -81,7 +84,7 @@ void main() {
             light += weight * object.color * sunlight * vec3(1.9, 1.55, 1.15);
         }
         vec3 scatter = on_sphere(spread());
-        if (fract(random() + float(sample_index) * 0.41421356) < mirrored) {
+        if (spread().x < mirrored) {
             direction = normalize(reflect(direction, normal) + (is_metal ? 0.5 * (1 - object.gloss) : 0) * scatter);
             weight *= is_metal ? object.color : vec3(1);
         } else {

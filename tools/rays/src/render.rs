@@ -15,7 +15,7 @@ use crate::scene::{Material, Scene};
 
 /// Each is a multiple of the workgroup's side. The smaller still fills the largest chip with waves.
 const MEASURED_SIZE: [u32; 2] = [512, 288];
-const DRAWN_SIZE: [u32; 2] = [896, 504];
+const DRAWN_SIZE: [u32; 2] = [768, 432];
 const WORKGROUP_SIDE: u32 = 8;
 
 #[derive(Serialize, Deserialize)]
@@ -147,7 +147,7 @@ pub fn draw(scene: &Scene, samples: u32) -> Picture {
     let levels = Levels::plan(gpu, scene, Flags::PREFER_FAST_TRACE);
     levels.build(gpu);
     let mut tracer = Tracer::new(gpu, scene, &levels, DRAWN_SIZE);
-    (0..samples).for_each(|_| tracer.add_sample(5));
+    (0..samples).for_each(|_| tracer.add_sample(4));
     tracer.picture()
 }
 
