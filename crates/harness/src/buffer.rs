@@ -36,7 +36,8 @@ impl Gpu {
         self.buffer_with(size, Default::default(), Default::default())
     }
 
-    pub(crate) fn buffer_with(
+    /// The same with more uses, in memory with more properties.
+    pub fn buffer_with(
         &self,
         size: usize,
         usage: vk::BufferUsageFlags,

@@ -6,6 +6,8 @@ use ash::vk;
 
 type CleanUp = Box<dyn FnOnce(&ash::Device)>;
 
+type Extras<'a> = (&'a [&'a std::ffi::CStr], &'a [vk::StructureType]);
+
 pub struct Gpu {
     pub entry: ash::Entry,
     pub instance: ash::Instance,
@@ -31,6 +33,18 @@ impl Gpu {
 
     /// The same on a driver, or a loader, that has been found another way.
     pub fn open_on(entry: ash::Entry, robust: bool) -> Gpu {
+        Gpu::open_asking(entry, robust, None)
+    }
+
+    /// With more extensions, all that the driver has of more structures of features, and attachments of
+    /// shading rates. These change how a driver does other things, so most tests leave them out.
+    pub fn open_extended(extensions: &[&std::ffi::CStr], features: &[vk::StructureType]) -> Gpu {
+        // SAFETY: the loader is trusted.
+        let entry = unsafe { ash::Entry::load() }.expect("the Vulkan loader is installed");
+        Gpu::open_asking(entry, true, Some((extensions, features)))
+    }
+
+    fn open_asking(entry: ash::Entry, robust: bool, extras: Option<Extras>) -> Gpu {
         let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_1);
         let instance_extensions = [
             ash::ext::debug_utils::NAME,
@@ -50,7 +64,7 @@ impl Gpu {
         unsafe {
             let instance = entry.create_instance(&instance_info, None).unwrap();
             let physical_device = instance.enumerate_physical_devices().unwrap()[0];
-            let device = create_device(&entry, &instance, physical_device, robust);
+            let device = create_device(&entry, &instance, physical_device, robust, extras);
             Gpu::adopt(entry, instance, physical_device, device)
         }
     }
@@ -202,6 +216,7 @@ fn create_device(
     instance: &ash::Instance,
     physical_device: vk::PhysicalDevice,
     robust: bool,
+    extras: Option<Extras>,
 ) -> ash::Device {
     let mut robustness = vk::PhysicalDeviceRobustness2FeaturesEXT::default();
     let mut meshes = vk::PhysicalDeviceMeshShaderFeaturesEXT::default();
@@ -265,6 +280,12 @@ fn create_device(
     if robust {
         features = features.push_next(&mut robustness);
     }
+    let (more_extensions, more_features) = extras.unwrap_or_default();
+    let mut rooms = vec![[0u64; 32]; more_features.len()];
+    for (room, s_type) in rooms.iter_mut().zip(more_features) {
+        (room[0], room[1]) = (s_type.as_raw() as u64, features.p_next as u64);
+        features.p_next = room.as_mut_ptr().cast();
+    }
     // SAFETY: the device is asked only for what it has just reported.
     unsafe {
         ash::khr::get_physical_device_properties2::Instance::new(entry, instance)
@@ -276,7 +297,7 @@ fn create_device(
         // Querying has chained the two.
         (meshes.p_next, rates.p_next) = (std::ptr::null_mut(), std::ptr::null_mut());
         // On RDNA 2 this changes the HTILE of every depth image.
-        rates.attachment_fragment_shading_rate = vk::FALSE;
+        rates.attachment_fragment_shading_rate &= u32::from(extras.is_some());
         // This costs instructions, like robustness.
         meshes.mesh_shader_queries &= u32::from(robust);
         let mut features = features.push_next(&mut meshes).push_next(&mut rates);
@@ -285,7 +306,7 @@ fn create_device(
             offered.iter().any(|other| other.extension_name_as_c_str() == Ok(name))
         };
         let extensions: Vec<_> =
-            EXTENSIONS.iter().copied().filter(is_offered).map(std::ffi::CStr::as_ptr).collect();
+            EXTENSIONS.iter().chain(more_extensions).copied().filter(is_offered).map(std::ffi::CStr::as_ptr).collect();
         let families = instance.get_physical_device_queue_family_properties(physical_device);
         let queue = |(index, family): (u32, vk::QueueFamilyProperties)| {
             let priorities = &[1.0; 2][..family.queue_count.min(2) as usize];

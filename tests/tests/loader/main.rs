@@ -1,5 +1,6 @@
 //! Tests that go through the Vulkan loader, one module for each subject.
 
+mod addresses;
 mod aggregates;
 mod arithmetic;
 mod array_length;
@@ -20,6 +21,7 @@ mod feedback_loop;
 mod file_limit;
 mod float_controls;
 mod float_mode;
+mod generated;
 mod graphics_state;
 mod heaps;
 mod invariance;
@@ -38,6 +40,7 @@ mod queries;
 mod queues;
 mod random;
 mod rasterizer;
+mod rates;
 mod rays;
 mod recording;
 mod sets;
@@ -45,6 +48,7 @@ mod settings;
 mod sharing;
 mod shim;
 mod slang;
+mod sparse;
 mod stages;
 mod texture;
 mod time_model;

@@ -59,6 +59,7 @@ macro_rules! records {
     ($($kind:ident $name:ident $(<$life:lifetime>)? $(= $s_type:literal)? { $($field:ident: $type:ty,)* })*) => {
         $(
             records!(@declare $kind $name [$($life)?] { $($field: $type,)* });
+            records!(@debug $kind $name [$($life)?] { $($field,)* });
             $(
                 // SAFETY: it is `repr(C)` and starts with `sType` and `pNext`.
                 unsafe impl vk::TaggedStructure for $name<'_> {
@@ -71,6 +72,19 @@ macro_rules! records {
         #[doc(hidden)]
         pub const LAYOUTS: &[(&str, usize, &[usize])] =
             &[$((stringify!($name), size_of::<$name>(), &[$(std::mem::offset_of!($name, $field)),*])),*];
+    };
+    (@debug $kind:ident $name:ident [$($life:lifetime)?] { $($field:ident,)* }) => {
+        impl $(<$life>)? std::fmt::Debug for $name $(<$life>)? {
+            fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+                records!(@fields $kind self f $name $($field)*)
+            }
+        }
+    };
+    (@fields struct $self:ident $f:ident $name:ident $($field:ident)*) => {
+        $f.debug_struct(stringify!($name))$(.field(stringify!($field), &$self.$field))*.finish()
+    };
+    (@fields union $self:ident $f:ident $name:ident $($field:ident)*) => {
+        $f.write_str(stringify!($name))
     };
     (@declare $kind:ident $name:ident [$life:lifetime] { $($field:ident: $type:ty,)* }) => {
         #[derive(Clone, Copy)]

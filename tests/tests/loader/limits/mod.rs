@@ -24,8 +24,10 @@ macro_rules! limit_tests {
     };
 }
 
+mod addresses;
 mod descriptors;
 mod images;
+mod indirect;
 mod memory;
 mod raster;
 mod reported;

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use ash::vk::{self, TaggedStructure};
+use scoria_runtime::vk::{self, TaggedStructure};
 use scoria_tests::{Driver, Gpu, Setup, on};
 
-use super::{descriptors, images, memory, raster, sampling, stages, vertices};
+use super::{addresses, descriptors, images, indirect, memory, raster, sampling, stages, vertices};
 
 /// The limits that have no test, each with the reason.
 const UNTESTABLE: &[(&str, &str)] = &[
@@ -13,7 +13,22 @@ const UNTESTABLE: &[(&str, &str)] = &[
         "max_memory_allocation_count",
         "It says that nothing counts them. Memory or Linux's mappings run out first, as Vulkan allows",
     ),
-    ("sparse_address_space_size", "It is zero, since nothing can be sparse"),
+    (
+        "primitive_overestimation_size",
+        "It is zero, as the rasteriser's test in `rates.rs` relies on",
+    ),
+    ("max_extra_primitive_overestimation_size", "It is zero, so nothing more can be asked for"),
+    ("extra_primitive_overestimation_size_granularity", "There are no such sizes"),
+    ("min_fragment_shading_rate_attachment_texel_size", "There is one size, which `rates.rs` uses"),
+    ("max_fragment_shading_rate_attachment_texel_size", "The same"),
+    ("max_fragment_shading_rate_attachment_texel_size_aspect_ratio", "The same"),
+    (
+        "max_embedded_immutable_sampler_bindings",
+        "Such samplers are in a shader's code, and nothing counts them",
+    ),
+    ("max_embedded_immutable_samplers", "The same"),
+    ("max_indirect_shader_object_count", "A set of shader objects is made as one of pipelines is"),
+    ("max_indirect_commands_token_count", "No valid layout has so many, and nothing counts them"),
     ("non_coherent_atom_size", "Every mappable type is coherent, so it applies to none"),
     ("discrete_queue_priorities", "Vulkan promises no effect of a priority"),
     ("timestamp_period", "It is a unit, which only a clock could check"),
@@ -26,7 +41,9 @@ macro_rules! structures {
 
         fn print_all(gpu: &Gpu) -> Vec<String> {
             vec![format!("{:?}", gpu.properties.limits), $({
-                let mut part = vk::$type::default();
+                // SAFETY: it holds only numbers and a pointer.
+                let mut part: vk::$type = unsafe { std::mem::zeroed() };
+                part.s_type = vk::$type::STRUCTURE_TYPE;
                 query(gpu, (&raw mut part).cast());
                 format!("{part:?}")
             }),*]
@@ -38,7 +55,17 @@ structures! {
     PhysicalDeviceVulkan11Properties,
     PhysicalDeviceVulkan12Properties,
     PhysicalDeviceVulkan13Properties,
+    PhysicalDeviceAccelerationStructurePropertiesKHR,
+    PhysicalDeviceComputeShaderDerivativesPropertiesKHR,
+    PhysicalDeviceConservativeRasterizationPropertiesEXT,
     PhysicalDeviceCustomBorderColorPropertiesEXT,
+    PhysicalDeviceDescriptorBufferPropertiesEXT,
+    PhysicalDeviceDeviceGeneratedCommandsPropertiesEXT,
+    PhysicalDeviceExternalMemoryHostPropertiesEXT,
+    PhysicalDeviceFragmentShaderBarycentricPropertiesKHR,
+    PhysicalDeviceFragmentShadingRatePropertiesKHR,
+    PhysicalDeviceMeshShaderPropertiesEXT,
+    PhysicalDeviceRayTracingPipelinePropertiesKHR,
     PhysicalDeviceDepthStencilResolveProperties,
     PhysicalDeviceDescriptorIndexingProperties,
     PhysicalDeviceDriverProperties,
@@ -105,9 +132,9 @@ impl Reported {
         Reported(all)
     }
 
-    /// A set of sample counts is given as the largest.
+    /// A set of sample counts is given as the largest, and an extent as its width.
     pub fn get<T: Value>(&self, name: &str) -> T {
-        let text = &self.0[name];
+        let text = self.0[name].trim_start_matches("Extent2D { width: ");
         T::parse(text.rsplit_once("TYPE_").map_or(text, |(_, count)| count))
     }
 }
@@ -145,7 +172,9 @@ fn is_limit(name: &str) -> bool {
     let has_word = name.starts_with("max_")
         || name.starts_with("min_")
         || ends.iter().any(|end| name.ends_with(end));
-    has_word && !is_boolean
+    // These say how large a thing is that the driver makes.
+    let is_measure = name.ends_with("descriptor_size") || name.ends_with("descriptor_data_size");
+    has_word && !is_boolean && !is_measure
 }
 
 /// Offers the driver a structure of each type that a core version or an extension could have.
@@ -173,7 +202,9 @@ fn every_reported_limit_has_a_test_or_a_reason_to_have_none() {
         );
 
         let tested = [
+            addresses::LIMITS,
             descriptors::LIMITS,
+            indirect::LIMITS,
             images::LIMITS,
             memory::LIMITS,
             raster::LIMITS,
