@@ -200,10 +200,12 @@ impl Program {
             gpu.need_tess_rings()?;
         }
         let first = &shaders[0];
-        match first.description.launch {
-            Launch::Ngg(launch) if launch.takes_turns => gpu.need_ordered_counter()?,
-            Launch::Mesh(launch) if launch.uses_output_ring => _ = gpu.mesh_output_ring()?,
-            _ => {}
+        for shader in shaders {
+            match shader.description.launch {
+                Launch::Ngg(launch) if launch.takes_turns => gpu.need_ordered_counter()?,
+                Launch::Mesh(launch) if launch.uses_output_ring => _ = gpu.mesh_output_ring()?,
+                _ => {}
+            }
         }
         if user_register(generation, first, UserData::TaskRings).is_some() {
             gpu.task_rings()?;

@@ -24,6 +24,7 @@ fn capture(
     let pass = gpu.pass(&[&gpu.image(&Image::describe(vk::Format::R8_UNORM, [1, 1], usage))], None);
     let mut state = GraphicsState::default();
     state.input_assembly.topology = topology;
+    state.tessellation.patch_control_points = 1;
     state.rasterization.rasterizer_discard_enable = vk::TRUE;
     let pipeline = gpu.graphics_pipeline(&pass, shaders, &[], &state);
     let buffers: Vec<Buffer> = dwords.iter().map(|&length| gpu.buffer(&vec![-1; length])).collect();
@@ -49,6 +50,24 @@ fn capture(
         });
     });
     buffers.iter().map(Buffer::read).collect()
+}
+
+#[test]
+fn what_the_tessellator_makes_is_captured() {
+    on_each_generation(|gpu| {
+        let control = glsl(
+            vk::ShaderStageFlags::TESSELLATION_CONTROL,
+            "layout(vertices = 1) out; void main() { gl_TessLevelOuter = float[](1, 1, 0, 0); }",
+        );
+        let evaluation = glsl(
+            vk::ShaderStageFlags::TESSELLATION_EVALUATION,
+            "layout(isolines) in; layout(location = 0, xfb_buffer = 0, xfb_offset = 0) out int id;
+             void main() { id = gl_PrimitiveID; }",
+        );
+        let shaders = [&vertex_shader("void main() {}"), &control, &evaluation];
+        let captured = capture(gpu, &shaders, vk::PrimitiveTopology::PATCH_LIST, 2, &[5]);
+        assert_eq!(captured, [[0, 0, 1, 1, -1]]);
+    });
 }
 
 #[test]
