@@ -11,7 +11,7 @@ use crate::debug::id_of;
 use crate::device::{Device, destroy};
 use crate::error::{Error, Result};
 use crate::memory::{DeviceMemory, bind_each, report_requirements};
-use crate::physical_device::limits::MAX_ALLOCATION_BYTES;
+use crate::physical_device::limits::{MAX_ALLOCATION_BYTES, MAX_TOLERATED_BYTES};
 
 /// The widest element that a shader fetches at once. Sizes are padded to it as well, so that a
 /// descriptor's range may be rounded up to whole dwords.
@@ -99,7 +99,7 @@ fn create(
     allocator: Allocator,
     out: Out<vk::Buffer>,
 ) -> Result {
-    if info.size > MAX_ALLOCATION_BYTES {
+    if info.size > MAX_TOLERATED_BYTES {
         return Err(Error::too_large("a buffer"));
     }
     let has_exact_ranges = device.has_exact_ranges();

@@ -13,7 +13,7 @@ use crate::device::{Device, destroy};
 use crate::error::{Error, Result};
 use crate::external::{borrow_fd, import_fd};
 use crate::physical_device::budget::Charge;
-use crate::physical_device::limits::MAX_ALLOCATION_BYTES;
+use crate::physical_device::limits::MAX_TOLERATED_BYTES;
 use crate::physical_device::memory_types::placement;
 
 /// The largest block of a swizzled image, which may be bound at any allocation's start.
@@ -119,7 +119,7 @@ fn allocate(
             device.create(DeviceMemory::of(device, buffer, Contents::External), allocator, out)
         });
     }
-    if info.allocation_size > MAX_ALLOCATION_BYTES {
+    if info.allocation_size > MAX_TOLERATED_BYTES {
         return Err(Error::too_large("an allocation"));
     }
     let import = info.find::<vk::ImportMemoryHostPointerInfoEXT>();

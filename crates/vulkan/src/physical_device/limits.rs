@@ -9,6 +9,9 @@ use crate::descriptor::limits::{MAX_DESCRIPTORS, MAX_DYNAMIC_BUFFERS};
 
 /// A buffer descriptor counts bytes in 32 bits.
 pub const MAX_ALLOCATION_BYTES: u64 = u32::MAX as u64 - 3;
+/// Past this a buffer or an allocation is refused. It lies beyond the limit that we report, because
+/// vkd3d-proton passes Direct3D's larger heaps on as they are, and RADV takes them.
+pub const MAX_TOLERATED_BYTES: u64 = 1 << 36;
 pub const MAX_IMAGE_EXTENT: u32 = 16384;
 pub const MAX_LAYERS: u32 = 8192;
 

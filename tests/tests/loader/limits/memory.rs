@@ -42,6 +42,24 @@ fn read_dword(
     out.read()[0]
 }
 
+/// vkd3d-proton makes such buffers for Direct3D's heaps, whatever `maxBufferSize` says.
+#[test]
+fn a_buffer_of_more_than_4_gib_works_too() {
+    scoria_tests::on_both_drivers(|gpu| {
+        let size = 5 << 30;
+        let (buffer, out) = (gpu.blank_buffer(size as usize), gpu.buffer(&[0u32]));
+        // SAFETY: each command stays within its buffers.
+        gpu.run(|commands| unsafe {
+            gpu.device.cmd_fill_buffer(commands.handle, buffer.handle, size - 4, 4, 7);
+            gpu.device.cmd_fill_buffer(commands.handle, buffer.handle, (1 << 30) - 4, 4, 8);
+            commands.barrier();
+            let last = vk::BufferCopy { src_offset: size - 4, dst_offset: 0, size: 4 };
+            gpu.device.cmd_copy_buffer(commands.handle, buffer.handle, out.handle, &[last]);
+        });
+        assert_eq!(out.read::<u32>(), [7]);
+    });
+}
+
 limit_tests!(
     fn the_largest_buffer_fits_an_allocation_and_can_be_copied_to_its_end(
         gpu: &Gpu,
