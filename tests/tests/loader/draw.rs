@@ -64,6 +64,20 @@ fn varyings_and_their_derivatives_are_taken_at_pixel_centres() {
 }
 
 #[test]
+fn a_uniform_value_has_no_slope_even_where_part_of_a_quad_has_left() {
+    on_both_drivers(|gpu| {
+        let source = "layout(push_constant) uniform Constants { float zero; };
+                      layout(location = 0) out float slope;
+                      void main() {
+                          slope = 7;
+                          if (int(gl_FragCoord.x) % 2 == 1) slope = dFdx(zero + 5) + dFdxFine(zero - 3);
+                      }";
+        let pixels: Vec<f32> = shade(gpu, vk::Format::R32_SFLOAT, &[], source);
+        assert_eq!(pixels, picture(|x, _| [7.0, 0.0][x as usize % 2]));
+    });
+}
+
+#[test]
 fn a_discarded_pixel_keeps_the_clear_colour() {
     on_both_drivers(|gpu| {
         let source = "layout(location = 0) out uint color;

@@ -45,7 +45,14 @@ impl Subgroup<'_, '_> {
             IrOp::DdxFine => ([0, 0, 2, 2], [1, 1, 3, 3]),
             _ => ([0, 1, 0, 1], [2, 3, 2, 3]),
         };
+        let is_uniform = !self.values.is_divergent(source);
         let source = self.e.in_vgpr(self.values.get(source));
+        // Direct3D defines this even in a branch, where the VGPR is written for only some of the quad.
+        if is_uniform {
+            let result = self.e.temp(File::Vgpr, 1);
+            self.e.emit(VSubF32, &[result], &[source, source]);
+            return self.values.set(value, result);
+        }
         // The two coarse derivatives of a value start from the same lane.
         let block_start = self.e.program.blocks.last().map_or(0, |block| block.insts.start);
         let mut recent = self.e.program.insts[block_start..].iter().rev().take(16);
