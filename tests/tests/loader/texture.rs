@@ -178,6 +178,30 @@ fn stores_convert_and_atomics_meet_in_one_texel() {
     });
 }
 
+/// `VK_KHR_maintenance8` allows this.
+#[test]
+fn depth_is_copied_to_and_from_colour() {
+    on_both_drivers(|gpu| {
+        let formats = [Format::R32_SFLOAT, Format::D32_SFLOAT, Format::R32_SFLOAT];
+        let images = formats.map(|format| gpu.image(&describe(format, [16, 16])));
+        let texels: Vec<f32> = (0..256).map(|at| at as f32 / 256.0).collect();
+        gpu.upload(&images[0], 0, &texels);
+        for pair in images.windows(2) {
+            let [from, to] = [0, 1].map(|side| pair[side].level_copy(0));
+            let region = vk::ImageCopy::default()
+                .src_subresource(from.image_subresource)
+                .dst_subresource(to.image_subresource)
+                .extent(from.image_extent);
+            let (from, to, layout) = (pair[0].handle, pair[1].handle, vk::ImageLayout::GENERAL);
+            // SAFETY: the images are of one size, and their texels too.
+            gpu.run(|commands| unsafe {
+                gpu.device.cmd_copy_image(commands.handle, from, layout, to, layout, &[region]);
+            });
+            assert_eq!(gpu.download::<f32>(&pair[1], 0), texels);
+        }
+    });
+}
+
 #[test]
 fn a_texture_that_asks_for_small_alignment_gets_it_and_keeps_its_texels() {
     /// `VkImageAlignmentControlCreateInfoMESA`, which `ash` lacks.

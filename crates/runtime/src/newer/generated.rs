@@ -82,6 +82,12 @@ pub const ACCESS_COMMAND_PREPROCESS_WRITE_BIT_EXT: vk::AccessFlags =
 pub const BUFFER_USAGE_2_PREPROCESS_BUFFER_BIT_EXT: vk::BufferUsageFlags2KHR =
     vk::BufferUsageFlags2KHR::from_raw(2147483648);
 
+pub const DEPENDENCY_QUEUE_FAMILY_OWNERSHIP_TRANSFER_USE_ALL_STAGES_BIT_KHR: vk::DependencyFlags =
+    vk::DependencyFlags::from_raw(32);
+
+pub const PIPELINE_CACHE_CREATE_INTERNALLY_SYNCHRONIZED_MERGE_BIT_KHR: vk::PipelineCacheCreateFlags =
+    vk::PipelineCacheCreateFlags::from_raw(8);
+
 pub const PIPELINE_CREATE_2_INDIRECT_BINDABLE_BIT_EXT: vk::PipelineCreateFlags2KHR =
     vk::PipelineCreateFlags2KHR::from_raw(274877906944);
 
@@ -122,6 +128,7 @@ extensions! {
     compute_shader_derivatives = c"VK_KHR_compute_shader_derivatives", 1;
     device_generated_commands = c"VK_EXT_device_generated_commands", 1;
     image_alignment_control = c"VK_MESA_image_alignment_control", 1;
+    maintenance8 = c"VK_KHR_maintenance8", 1;
     shader_relaxed_extended_instruction = c"VK_KHR_shader_relaxed_extended_instruction", 1;
     surface_maintenance1 = c"VK_KHR_surface_maintenance1", 1;
     swapchain_maintenance1 = c"VK_KHR_swapchain_maintenance1", 1;
@@ -133,6 +140,9 @@ handles! {
 }
 
 numbers! {
+    AccessFlags3KHR: u64 {
+        VK_ACCESS_3_NONE = 0,
+    }
     IndirectCommandsInputModeFlagsEXT: u32 {
         VULKAN_INDEX_BUFFER = 1,
         DXGI_INDEX_BUFFER = 2,
@@ -276,6 +286,12 @@ records! {
         set_layout_count: u32,
         p_set_layouts: *const vk::DescriptorSetLayout,
     }
+    struct MemoryBarrierAccessFlags3KHR<'a> = 1000574002 {
+        s_type: vk::StructureType,
+        p_next: *const c_void,
+        src_access_mask3: AccessFlags3KHR,
+        dst_access_mask3: AccessFlags3KHR,
+    }
     struct PhysicalDeviceComputeShaderDerivativesPropertiesKHR<'a> = 1000511000 {
         s_type: vk::StructureType,
         p_next: *mut c_void,
@@ -312,6 +328,11 @@ records! {
         s_type: vk::StructureType,
         p_next: *mut c_void,
         supported_image_alignment_mask: u32,
+    }
+    struct PhysicalDeviceMaintenance8FeaturesKHR<'a> = 1000574000 {
+        s_type: vk::StructureType,
+        p_next: *mut c_void,
+        maintenance8: vk::Bool32,
     }
     struct PhysicalDeviceShaderRelaxedExtendedInstructionFeaturesKHR<'a> = 1000558000 {
         s_type: vk::StructureType,

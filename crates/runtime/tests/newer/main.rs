@@ -13,6 +13,7 @@ use scoria_runtime::newer::LAYOUTS;
 const WANTED: &[&str] = &[
     "VK_EXT_device_generated_commands",
     "VK_KHR_compute_shader_derivatives",
+    "VK_KHR_maintenance8",
     "VK_KHR_shader_relaxed_extended_instruction",
     "VK_KHR_surface_maintenance1",
     "VK_KHR_swapchain_maintenance1",

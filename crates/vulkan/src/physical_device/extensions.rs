@@ -865,6 +865,9 @@ device_extensions! { |device|
             supported_image_alignment_mask: crate::image::ALIGNMENTS,
         }
     }
+    newer::maintenance8 {
+        features PhysicalDeviceMaintenance8FeaturesKHR { maintenance8: true }
+    }
     newer::shader_relaxed_extended_instruction {
         features PhysicalDeviceShaderRelaxedExtendedInstructionFeaturesKHR {
             shader_relaxed_extended_instruction: true,
