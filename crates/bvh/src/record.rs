@@ -22,6 +22,8 @@ pub struct Build {
     pub scratch: u64,
     /// It keeps each triangle in a leaf of its own, and each box in full precision.
     pub allows_updates: bool,
+    /// The time of the build matters more than that of tracing.
+    pub is_hurried: bool,
     /// The structure that this is an update of. It may be the same one.
     pub source: Option<u64>,
 }
@@ -93,6 +95,7 @@ impl Session<'_> {
         }
         let (arguments, table) = (&mut plan.arguments, &build.geometries[..]);
         arguments.structure = build.structure;
+        arguments.radius = if build.is_hurried { 8 } else { 16 };
         let mut has_written = table.len() > MOST_UPLOADED_GEOMETRIES;
         match has_written {
             true => self.recorder.dma_update(arguments.geometries, bytemuck::cast_slice(table)),

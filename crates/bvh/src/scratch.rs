@@ -64,6 +64,9 @@ pub(crate) struct Arguments {
     pub parents: u32,
     /// The lowest bit of the sort's digit.
     pub shift: u32,
+    /// How far along the curve a cluster looks for its nearest neighbour.
+    pub radius: u32,
+    pub unused: u32,
 }
 
 /// Where a build keeps things.

@@ -24,8 +24,6 @@ use crate::scratch::{Arguments, CLUSTER_DWORDS, Node, State};
 
 /// The most clusters that a range keeps.
 const KEPT: u32 = WAVE / 2;
-/// How far along the curve a cluster looks for its nearest neighbour.
-const RADIUS: u32 = 16;
 const UNROLLED: u32 = 4;
 const NEAREST_OFFSET: u32 = WAVE * 4 * CLUSTER_DWORDS as u32;
 pub const SHARED_BYTES: u32 = NEAREST_OFFSET + WAVE * 4;
@@ -128,7 +126,7 @@ fn pack<'k>(cluster: Cluster<'k>, is_present: Bool<'k>) -> Uint<'k> {
 ///
 /// All lanes rank pairs alike, so the best pair of all is mutual. Ties go to close pairs and then to
 /// those that start in an even lane, so that equal boxes halve in each round.
-fn nearest<'k>(k: &'k Kernel, own: Bounds<'k>, count: Uint<'k>, radius: u32) -> Uint<'k> {
+fn nearest<'k>(k: &'k Kernel, own: Bounds<'k>, count: Uint<'k>, radius: Uint<'k>) -> Uint<'k> {
     let (lane, best) = (k.lane(), k.var(u32::MAX));
     let offers = |lane| k.shared(NEAREST_OFFSET).element::<u32>(lane);
     offers(lane).set(u32::MAX);
@@ -154,7 +152,7 @@ fn nearest<'k>(k: &'k Kernel, own: Bounds<'k>, count: Uint<'k>, radius: u32) -> 
 }
 
 /// Merges the `count` clusters in shared memory until there are at most `target`, and gives their number.
-fn reduce<'k>(it: &Build<'k>, count: Uint<'k>, target: Uint<'k>, radius: u32) -> Uint<'k> {
+fn reduce<'k>(it: &Build<'k>, count: Uint<'k>, target: Uint<'k>, radius: Uint<'k>) -> Uint<'k> {
     let (k, lane, left) = (it.k, it.k.lane(), it.k.var(count));
     k.repeat(|| {
         let count = left.get();
@@ -186,7 +184,7 @@ pub fn in_one_wave(it: &Build) {
     let (k, leaves) = (it.k, it.leaf_count());
     k.when(leaves.ne(0), || {
         let own = Cluster::of_leaf(it, k.lane().min(leaves - 1), k.lane());
-        reduce(it, pack(own, k.lane().lt(leaves)), k.constant(1), WAVE - 1);
+        reduce(it, pack(own, k.lane().lt(leaves)), k.constant(1), k.constant(WAVE - 1));
         set_root(it);
     });
 }
@@ -201,7 +199,12 @@ fn merge_range<'k>(it: &Build<'k>, [first, middle, last]: [Uint<'k>; 3], leaves:
     let own = Cluster::load(clusters, position.min(end - 1));
     let is_root = (last - first + 1).eq(leaves);
     let count = pack(own, position.lt(end) & own.node.ne(NO_NODE));
-    let count = reduce(it, count, is_root.select::<u32>(1, KEPT), RADIUS);
+    let count = reduce(
+        it,
+        count,
+        is_root.select::<u32>(1, KEPT),
+        k.argument(offset_of!(Arguments, radius)),
+    );
     let keep = || {
         k.when(!is_second, || {
             let own = Cluster::load(k.shared(0), k.lane());

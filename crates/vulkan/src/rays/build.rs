@@ -2,7 +2,7 @@
 
 use ash::vk::{
     self, AccelerationStructureBuildGeometryInfoKHR as BuildInfo,
-    AccelerationStructureBuildRangeInfoKHR as Range,
+    AccelerationStructureBuildRangeInfoKHR as Range, BuildAccelerationStructureFlagsKHR as Flags,
 };
 use scoria_bvh::{Build, Channels, Geometry, Shape, Sizes, VertexFormat};
 use scoria_runtime::{Count, In, Raw, Reply, entry_points, slice};
@@ -134,9 +134,10 @@ fn build(
                 .va(),
             // SAFETY: a command of the device takes the device's address.
             scratch: unsafe { info.scratch_data.device_address },
-            allows_updates: info
-                .flags
-                .contains(vk::BuildAccelerationStructureFlagsKHR::ALLOW_UPDATE),
+            allows_updates: info.flags.contains(Flags::ALLOW_UPDATE),
+            // What is updated is also rebuilt often.
+            is_hurried: !info.flags.contains(Flags::PREFER_FAST_TRACE)
+                && info.flags.intersects(Flags::PREFER_FAST_BUILD | Flags::ALLOW_UPDATE),
             source: (info.mode == vk::BuildAccelerationStructureModeKHR::UPDATE).then(source),
         }
     };
