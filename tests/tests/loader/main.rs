@@ -50,6 +50,7 @@ mod shim;
 mod slang;
 mod sparse;
 mod stages;
+mod structures;
 mod texture;
 mod time_model;
 mod tool;

@@ -33,6 +33,7 @@ mod raster;
 mod reported;
 mod sampling;
 mod stages;
+mod structures;
 mod vertices;
 
 /// Binding 0 of the shaders that [`compute`] and [`draw`] run.

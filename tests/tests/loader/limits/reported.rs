@@ -5,7 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use scoria_runtime::vk::{self, TaggedStructure};
 use scoria_tests::{Driver, Gpu, Setup, on};
 
-use super::{addresses, descriptors, images, indirect, memory, raster, sampling, stages, vertices};
+use super::{
+    addresses, descriptors, images, indirect, memory, raster, sampling, stages, structures,
+    vertices,
+};
 
 /// The limits that have no test, each with the reason.
 const UNTESTABLE: &[(&str, &str)] = &[
@@ -29,6 +32,10 @@ const UNTESTABLE: &[(&str, &str)] = &[
     ("max_embedded_immutable_samplers", "The same"),
     ("max_indirect_shader_object_count", "A set of shader objects is made as one of pipelines is"),
     ("max_indirect_commands_token_count", "No valid layout has so many, and nothing counts them"),
+    (
+        "max_primitive_count",
+        "It is the least that Vulkan allows, and more than the 4 GiB of a structure hold",
+    ),
     ("non_coherent_atom_size", "Every mappable type is coherent, so it applies to none"),
     ("discrete_queue_priorities", "Vulkan promises no effect of a priority"),
     ("timestamp_period", "It is a unit, which only a clock could check"),
@@ -210,6 +217,7 @@ fn every_reported_limit_has_a_test_or_a_reason_to_have_none() {
             raster::LIMITS,
             sampling::LIMITS,
             stages::LIMITS,
+            structures::LIMITS,
             vertices::LIMITS,
         ];
         let covered = BTreeSet::from_iter(
