@@ -301,6 +301,11 @@ impl Sampler<'_> {
             VPermlane16B32 | VPermlanex16B32 => {
                 (self.out.src[1], self.out.src[2]) = (self.sgpr(Type::B32), self.literal());
             }
+            // Its addends are VGPRs, and its result overlaps no source.
+            VMqsadU32U8 => {
+                self.out.dst[0] = Operand::vgpr(20);
+                self.out.src[..3].copy_from_slice(&[2, 5, 8].map(Operand::vgpr));
+            }
             VNop | VSwapB32 | VSwapB16 | VPermlane64B32 | VMovrelsB32 | VMovrelsdB32 => {}
             _ if matches!(form, Form::Dpp16 | Form::Dpp8 | Form::LongDpp) || self.random.bool() => {
             }
