@@ -61,8 +61,7 @@ impl Bench {
             let lanes = |value: &dyn Fn(u32) -> u32| each(|lane| value(lane as u32));
             let address: [Lanes; 4] =
                 [lanes(&|i| i % SIDE), lanes(&|i| i / SIDE), splat(slice), splat(level)];
-            let mut data =
-                [0, 1, 2, 3, 0].map(|i| each(|lane| (address[i][lane] as f32).to_bits()));
+            let mut data = [0, 1, 2, 3].map(|i| each(|lane| (address[i][lane] as f32).to_bits()));
             bench.execute(Operation::Store { mip: true }, &address, &mut data).unwrap();
         }
         bench
