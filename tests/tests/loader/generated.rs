@@ -309,3 +309,42 @@ fn each_draw_has_its_own_indices_and_vertices() {
         assert_eq!(gpu.download::<u32>(&target, 0), [102, 105, 101, 100]);
     });
 }
+
+/// Vulkan forbids this, but vkd3d-proton does it.
+#[test]
+fn draws_reach_every_view() {
+    on_scoria(|gpu| {
+        let usage = vk::ImageUsageFlags::COLOR_ATTACHMENT;
+        let image =
+            gpu.image(&Image::describe(vk::Format::R32_UINT, [1, 1], usage).array_layers(3));
+        let layout = vk::ImageLayout::GENERAL;
+        let attachments = [vk::AttachmentDescription::default()
+            .format(image.format)
+            .samples(image.samples)
+            .initial_layout(layout)
+            .final_layout(layout)];
+        let colors = [vk::AttachmentReference { attachment: 0, layout }];
+        let subpasses = [vk::SubpassDescription::default().color_attachments(&colors)];
+        let mut views = vk::RenderPassMultiviewCreateInfo::default().view_masks(&[0b101]);
+        let info =
+            vk::RenderPassCreateInfo::default().attachments(&attachments).subpasses(&subpasses);
+        let target = Image { range: image.range.layer_count(1), ..image };
+        let pass = gpu.pass_from(&info.push_next(&mut views), &[&target]);
+        let vertex = vertex_shader(
+            "void main() { gl_Position = vec4(gl_VertexIndex % 2 * 4 - 1, gl_VertexIndex / 2 * 4 - 1, 0, 1); }",
+        );
+        let fragment = fragment_shader(
+            "#extension GL_EXT_multiview : require
+             layout(location = 0) out uint color; void main() { color = 10 + gl_ViewIndex; }",
+        );
+        let pipeline =
+            gpu.graphics_pipeline(&pass, &[&vertex, &fragment], &[], &Default::default());
+        let sequences = Sequences::new(gpu, &pipeline, &[(Kind::DRAW, 0, 0)], (&[3, 1, 0, 0], 4));
+        gpu.upload(&image, 0, &[7u32; 3]);
+        gpu.run(|commands| {
+            commands.bind(&pipeline);
+            commands.in_pass(&pass, || sequences.run(commands));
+        });
+        assert_eq!(gpu.download::<u32>(&image, 0), [10, 7, 12]);
+    });
+}

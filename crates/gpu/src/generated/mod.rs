@@ -179,17 +179,22 @@ impl Recorder {
                 self.prepare_generated_rays(program, stack_bytes);
                 self.call(sequences, 0, self.family);
             }
-            Action::Draw { indexed, .. } => self.with_graphics_program(indexed, |recorder, _| {
-                if indexed && layout.index_buffer.is_none() {
-                    recorder.emit_index_buffer();
-                }
-                recorder.call(sequences, 0, Family::Graphics);
-            }),
+            Action::Draw { indexed, .. } => {
+                self.with_graphics_program(indexed, |recorder, program| {
+                    if indexed && layout.index_buffer.is_none() {
+                        recorder.emit_index_buffer();
+                    }
+                    // Vulkan forbids multiview here, but RADV allows it, and vkd3d-proton relies on that.
+                    recorder.for_each_view(program, |it| it.call(sequences, 0, Family::Graphics));
+                })
+            }
             Action::Meshes { .. } => self.with_mesh_program(|recorder, program| {
-                if program.task.is_some() {
-                    recorder.on_follower(|follower| follower.call(sequences, 1, Family::Compute));
+                if let Some(task) = &program.task {
+                    recorder.on_follower(|follower| {
+                        follower.for_each_view(task, |it| it.call(sequences, 1, Family::Compute));
+                    });
                 }
-                recorder.call(sequences, 0, Family::Graphics);
+                recorder.for_each_view(program, |it| it.call(sequences, 0, Family::Graphics));
             }),
         }
         self.bindings[point as usize].dirty = Inputs::all();

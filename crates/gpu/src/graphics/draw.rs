@@ -308,18 +308,18 @@ impl Recorder {
         if self.output.formats.view_mask <= 1 && program.parameters.view_index.is_empty() {
             self.emit_work(packet);
         } else {
-            self.emit_for_several_views(program, packet);
+            self.for_each_view(program, |recorder| recorder.emit_work(packet));
         }
     }
 
     #[inline(never)]
-    fn emit_for_several_views(&mut self, program: &Program, packet: &[u32]) {
+    pub(crate) fn for_each_view(&mut self, program: &Program, draw: impl Fn(&mut Recorder)) {
         let mut views = self.output.formats.view_mask.max(1);
         while views != 0 {
             for &register in &program.parameters.view_index {
                 self.stream.registers(Space::Sh, register, 1)[0] = views.trailing_zeros();
             }
-            self.emit_work(packet);
+            draw(self);
             views &= views - 1;
         }
     }
