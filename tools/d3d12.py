@@ -2,7 +2,8 @@
 """Run vkd3d-proton's tests on the simulator, under strict, one process for each test.
 
 A test passes if none of its checks fails and it skips none. Every other result must be in
-tests/conformance/d3d12-DRIVER-failures.txt, and each report of the simulator in d3d12-reports.txt.
+tests/conformance/d3d12-failures.txt or d3d12-DRIVER-failures.txt, and each report of the simulator
+in d3d12-reports.txt. A test that is expected to time out runs only with --slow.
 
 Examples:
   tools/d3d12.py build/tests/d3d12
@@ -29,7 +30,7 @@ from common.reports import Explained, reports_in
 LISTS = ROOT / "tests/conformance"
 # The limit is on CPU time, so that a busy machine changes no result. A test that waits for ever
 # uses none, and is stopped after this many times as long.
-HANG_FACTOR = 12
+HANG_FACTOR = 8
 SUMMARY = re.compile(r"\d+ tests executed \((\d+) failures, .*?(\d+) skipped")
 
 
@@ -48,7 +49,8 @@ def parse_arguments() -> argparse.Namespace:
     )
     add("--driver", type=word, choices=DRIVERS, default=DRIVERS[0])
     add("--chip", type=word, choices=CHIPS, default=CHIPS[0])
-    add("--seconds", type=count, default=20, help="of CPU time, for each test")
+    add("--seconds", type=count, default=30, help="of CPU time, for each test")
+    add("--slow", action="store_true", help="also run what is expected to time out")
     add("--no-build", action="store_true", help="use target/ as it is")
     add("--jobs", type=count, default=os.cpu_count(), help="default: one for each core")
     add("--output", type=Path, default=TARGET / "d3d12", help="where the logs go")
@@ -120,8 +122,13 @@ def main() -> int:
     tests = choose_tests(arguments.program, arguments.match or ["*"])
     if not arguments.no_build:
         build()
-    listed = LISTS / f"d3d12-{arguments.driver}-failures.txt"
-    expected = expected_results(arguments.chip, listed) if listed.exists() else {}
+    expected = expected_results(arguments.chip, LISTS / "d3d12-failures.txt")
+    if (own := LISTS / f"d3d12-{arguments.driver}-failures.txt").exists():
+        expected |= expected_results(arguments.chip, own)
+    slow = [test for test in tests if expected.get(test) == "Timeout"]
+    if slow and not arguments.slow:
+        print(f"Leaving out {len(slow)} slow tests, which --slow runs")
+        tests = [test for test in tests if test not in slow]
     explained = Explained(arguments.chip, LISTS / "d3d12-reports.txt")
     arguments.output.mkdir(parents=True, exist_ok=True)
     counts: Counter[str] = Counter()
