@@ -29,6 +29,7 @@ mod descriptors;
 mod images;
 mod indirect;
 mod memory;
+mod meshes;
 mod raster;
 mod reported;
 mod sampling;

@@ -6,7 +6,7 @@ use scoria_runtime::vk::{self, TaggedStructure};
 use scoria_tests::{Driver, Gpu, Setup, on};
 
 use super::{
-    addresses, descriptors, images, indirect, memory, raster, sampling, stages, structures,
+    addresses, descriptors, images, indirect, memory, meshes, raster, sampling, stages, structures,
     vertices,
 };
 
@@ -214,6 +214,7 @@ fn every_reported_limit_has_a_test_or_a_reason_to_have_none() {
             indirect::LIMITS,
             images::LIMITS,
             memory::LIMITS,
+            meshes::LIMITS,
             raster::LIMITS,
             sampling::LIMITS,
             stages::LIMITS,
