@@ -33,6 +33,8 @@ pub(crate) struct Line {
     pub instruction: Instruction,
     /// Where its steps end; they begin where those of the line before end.
     pub steps_end: u32,
+    /// It is a store that the wave goes on to wait for, and then to announce with an atomic.
+    pub is_released: bool,
 }
 
 /// What decoding can settle about an instruction that reaches beyond the wave's registers.
@@ -235,7 +237,10 @@ impl Program {
         }
         segment.weight.add(&instruction, &self.steps[segment.steps.end as usize..], wave);
         let steps_end = self.steps.len() as u32;
-        self.lines.push(Line { va, instruction, steps_end });
+        if is_memory_atomic(instruction.opcode) {
+            mark_releases(&mut self.lines);
+        }
+        self.lines.push(Line { va, instruction, steps_end, is_released: false });
         (segment.steps.end, segment.lines.end) = (self.steps.len() as u32, self.lines.len() as u32);
         segment.footprint.add(&footprint);
         segment.ending = match () {
@@ -425,4 +430,23 @@ fn fetch(isa: Isa, port: &mut Port, va: u64) -> (Result<Instruction, Fault>, u64
         }
     }
     unreachable!("no instruction is longer than five dwords")
+}
+
+/// An atomic comes after `lines`.
+fn mark_releases(lines: &mut [Line]) {
+    let is_straight = |line: &&mut Line| {
+        let opcode = line.instruction.opcode;
+        !opcode.has(Flags::BRANCH) && opcode != Opcode::SEndpgm && !is_memory_atomic(opcode)
+    };
+    let waits = |instruction: &Instruction| {
+        instruction.opcode == Opcode::SWaitcntVscnt && instruction.immediate() == 0
+    };
+    let before = lines.iter_mut().rev().take_while(is_straight);
+    for line in before.skip_while(|line| !waits(&line.instruction)) {
+        line.is_released = matches!(line.instruction.opcode.info().operation, Operation::Store(_));
+    }
+}
+
+fn is_memory_atomic(opcode: Opcode) -> bool {
+    opcode.format().is_vector_memory() && matches!(opcode.info().operation, Operation::Atomic(_))
 }

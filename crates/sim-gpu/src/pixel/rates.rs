@@ -33,7 +33,7 @@ pub struct RateState {
 }
 
 enum Tiles {
-    Htile { keys: Compressed, extent: [u32; 2], slices: [u32; 2] },
+    Htile { keys: Box<Compressed>, extent: [u32; 2], slices: [u32; 2] },
     Image { rates: Stored, extent: [u32; 2] },
 }
 
@@ -56,18 +56,19 @@ impl Rates {
     pub fn new(state: &RateState, cache: &mut SurfaceCache) -> Result<Rates, Fault> {
         let extent =
             |it: &Binding| [0, 1].map(|axis| it.description.extent[axis].div_ceil(1 << it.level));
-        let tiles =
-            match &state.tiles {
-                Some(TileBinding::Htile(depth, base)) => {
-                    (cache.compressed(depth, *base, Keys::Depth([0; 2]))?).map(|keys| {
-                        Tiles::Htile { keys, extent: extent(depth), slices: depth.slices }
-                    })
-                }
-                Some(TileBinding::Image(image)) => {
-                    Some(Tiles::Image { rates: cache.stored(image)?, extent: extent(image) })
-                }
-                None => None,
-            };
+        let tiles = match &state.tiles {
+            Some(TileBinding::Htile(depth, base)) => {
+                (cache.compressed(depth, *base, Keys::Depth([0; 2]))?).map(|keys| Tiles::Htile {
+                    keys: Box::new(keys),
+                    extent: extent(depth),
+                    slices: depth.slices,
+                })
+            }
+            Some(TileBinding::Image(image)) => {
+                Some(Tiles::Image { rates: cache.stored(image)?, extent: extent(image) })
+            }
+            None => None,
+        };
         Ok(Rates { combiners: state.combiners, tiles })
     }
 

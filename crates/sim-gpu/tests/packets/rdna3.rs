@@ -269,3 +269,20 @@ fn a_hull_group_may_announce_its_levels_instead_of_storing_them() {
     };
     assert_eq!([0, 1].map(points_at), [0, 4]);
 }
+
+#[test]
+fn a_store_that_an_atomic_announces_may_meet_a_coherent_load() {
+    // s_waitcnt_vscnt null, 0; global_atomic_add_u32 v0, v1, s[0:1] offset:4
+    const WAIT: u32 = 0xbc7c_0000;
+    const ANNOUNCE: &[u32] = &[0xdcd6_0004, 0x100, END];
+    const GLC: u32 = 1 << 14;
+    let run = |wait: &[u32], glc: u32| {
+        let bench = navi31();
+        let store = put_shader(&bench, 0, &[&STORE[..4], wait, ANNOUNCE].concat());
+        let load = put_shader(&bench, 1, &[LOAD[0], LOAD[1] | glc, LOAD[2], END]);
+        bench.run(&[&dispatch(store, USER_DATA, [1; 3]), &dispatch(load, USER_DATA, [1; 3])])
+    };
+    assert_eq!(run(&[WAIT], GLC), Ok(()));
+    assert_eq!(run(&[WAIT], 0), strict("missing-barrier"));
+    assert_eq!(run(&[], GLC), strict("missing-barrier"));
+}

@@ -64,15 +64,17 @@ impl Execution<'_> {
             wave.stores.issue(kind, wave.registers.active, line.va);
         }
         let is_device_scope = self.cores.isa.features().glc_is_device_scope;
-        // Where no bit marks the stores that others are to see, those to the tessellation rings are known by their stage.
-        let is_ring_store =
-            is_device_scope && verb == Verb::Write && self.launch.kind == Kind::Hull;
+        // Where no bit marks the stores that others are to see, they are known by what follows them, and
+        // those to the tessellation rings by their stage.
+        let is_shared_store = is_device_scope
+            && verb == Verb::Write
+            && (line.is_released || self.launch.kind == Kind::Hull);
         let mut caches = Caches::empty();
         caches.set(innermost, verb == Verb::Read && !glc);
         caches.set(Caches::GL1, verb == Verb::Read && !if is_device_scope { glc } else { dlc });
         Some(Source {
             caches: caches - wave.invalidated,
-            is_coherent: glc || verb == Verb::Atomic || is_ring_store,
+            is_coherent: glc || verb == Verb::Atomic || is_shared_store,
             ..plain
         })
     }
