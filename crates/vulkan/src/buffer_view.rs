@@ -1,7 +1,10 @@
 //! Buffer views: a range of a buffer as an array of texels.
 
+use std::sync::OnceLock;
+
 use ash::vk;
 use scoria_hw::chip::Generation;
+use scoria_hw::descriptor::BufferDescriptor;
 use scoria_runtime::{Allocator, In, Object, Out, entry_points};
 
 use crate::buffer::Buffer;
@@ -17,13 +20,27 @@ impl Object for BufferView {
     type Handle = vk::BufferView;
 }
 
+/// The uncompressed formats of Vulkan 1.0 have the numbers below this.
+const COMMON_FORMATS: usize = vk::Format::D16_UNORM.as_raw() as usize;
+
+/// All of a descriptor but its range.
+fn blank(generation: Generation, format: vk::Format) -> Option<BufferDescriptor> {
+    let texel = texel_of(format).filter(|texel| texel.format.fits_buffers())?;
+    Some(texel.buffer_descriptor(generation, 0, 0).with_selects(selects_of(format, texel)))
+}
+
 impl BufferView {
     /// `None` for a format that buffers cannot have.
     pub fn new(generation: Generation, format: vk::Format, va: u64, size: u64) -> Option<Self> {
-        let texel = texel_of(format).filter(|texel| texel.format.fits_buffers())?;
-        let count = (size / u64::from(texel.bytes())).try_into().unwrap_or(u32::MAX);
-        let descriptor = texel.buffer_descriptor(generation, va, count);
-        Some(BufferView { descriptor: descriptor.with_selects(selects_of(format, texel)).0 })
+        // vkd3d-proton asks for one with each view of a buffer, of which games make thousands a frame.
+        static BLANKS: [[OnceLock<Option<BufferDescriptor>>; COMMON_FORMATS];
+            Generation::ALL.len()] = [const { [const { OnceLock::new() }; _] }; _];
+        let blank = match BLANKS[generation as usize].get(format.as_raw() as usize) {
+            Some(known) => *known.get_or_init(|| blank(generation, format)),
+            None => blank(generation, format),
+        }?;
+        let count = (size / u64::from(blank.stride())).try_into().unwrap_or(u32::MAX);
+        Some(BufferView { descriptor: blank.with_address(va).with_num_records(count).0 })
     }
 }
 
