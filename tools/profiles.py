@@ -93,8 +93,11 @@ def describe(driver: str, chip: str) -> Any:
     """The driver's capabilities, and its version of Vulkan."""
     program = UNPACKED / "usr/bin/vulkaninfo"
     if not program.exists():
-        unpack = [ROOT / "tools/common/unpack", "--sid", UNPACKED]
-        subprocess.run([*unpack, "vulkan-tools", "libvulkan-dev"], check=True)
+        unpack, packages = (
+            ROOT / "tools/common/unpack",
+            ["vulkan-tools", "libvulkan-dev"],
+        )
+        subprocess.run([unpack, "--sid", UNPACKED, *packages], check=True)
     variables = {k: v for k, v in os.environ.items() if "DISPLAY" not in k}
     variables |= driver_environment(driver, chip, is_strict=False)
     with tempfile.NamedTemporaryFile() as file:
@@ -131,9 +134,8 @@ def main() -> int:
             # A list holds alternatives, of which one is enough.
             choices = entry if isinstance(entry, list) else [entry]
             wanted = (file["capabilities"][choice] for choice in choices)
-            gaps += min(
-                (list(comparison.gaps(it, offered, ())) for it in wanted), key=len
-            )
+            lacks = [list(comparison.gaps(it, offered, ())) for it in wanted]
+            gaps += sorted(lacks, key=len)[0]
         print(f"{name}: {'not met' if gaps else 'met'}", *gaps, sep="\n    ")
         status |= bool(gaps)
     return status

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from PIL import Image, ImageGrab
 
 from .installing import from_debian, from_debian_unstable
 from .pictures import compare, x_server
-from .running import Session, require
+from .running import Command, Session, require
 from .windows import watch
 
 SCENE = Path(__file__).with_name("dxvk_scene.c")
@@ -30,8 +31,8 @@ def linker_in(root: Path) -> Path:
 def compile_shaders(root: Path, folder: Path) -> None:
     """`root` has Debian unstable's vkd3d-compiler."""
     shaders = SCENE.with_suffix(".hlsl")
-    compiler = [linker_in(root), "--library-path", root / "libraries"]
-    compiler += [root / "usr/bin/vkd3d-compiler"]
+    program = root / "usr/bin/vkd3d-compiler"
+    compiler: Command = [linker_in(root), "--library-path", root / "libraries", program]
     for name, stage in re.findall(r" (\w+_([vp]s))\(", shaders.read_text()):
         options = f"-x hlsl -b dxbc-tpf -p {stage}_5_0 -e {name} -o {name}.dxbc".split()
         subprocess.run([*compiler, *options, shaders], cwd=folder, check=True)
@@ -51,6 +52,8 @@ def check(session: Session) -> str:
     wine, server = root / "libraries/wine/wine", root / "libraries/wine/wineserver"
     for program in (wine, server):
         bind_to_libraries(program, root, tools)
+    # Wine would spend as long again on setting up for 32-bit programs.
+    shutil.rmtree(root / "libraries/wine/i386-windows", ignore_errors=True)
     # Away from /usr, Debian's server looks for its data one folder too deep.
     if not (deeper := root / "usr/share/wine/wine").exists():
         deeper.symlink_to(".")
