@@ -142,6 +142,8 @@ immediate! {
         pub swizzle: u8,
         /// The memory is there even if the shader would not have reached the load.
         pub cannot_fault: bool,
+        /// It may reach a sparse buffer, and a scalar load must then read the twin.
+        pub may_be_unbound: bool,
         /// A [`Target::Formatted`] load ends with a component that is zero if the memory is bound.
         pub sparse: bool,
     }

@@ -52,8 +52,8 @@ pub enum UserData {
     MeshOutputRing,
     /// The address of the [`MeshCounts`]. With zero, nothing is counted.
     MeshCounters,
-    /// Samples in a pixel.
-    SampleCount,
+    /// Where a pixel's samples are along one axis: a nibble each, in sixteenths from its corner.
+    SampleLocations(u8),
     /// The vertices of a primitive that reaches the rasteriser.
     PrimitiveCorners,
     /// The input vertices of a patch, where each draw gives its own.

@@ -165,7 +165,7 @@ impl Recorder {
             UserData::GeometryCounter => 0,
             UserData::StreamoutBuffers => self.upload_streamout_table(program) as u32,
             UserData::CullingTable => self.culling_table(program),
-            UserData::SampleCount => self.state.samples,
+            UserData::SampleLocations(axis) => self.state.sample_nibbles(axis.into()),
             UserData::PrimitiveCorners => output_primitive(&self.state, program).corners(),
             UserData::PatchVertices => self.state.patch_control_points,
             UserData::TaskRings => self.gpu.task_rings().map_or(0, |rings| rings.va() as u32),

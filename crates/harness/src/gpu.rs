@@ -305,8 +305,13 @@ fn create_device(
         let is_offered = |name: &&std::ffi::CStr| {
             offered.iter().any(|other| other.extension_name_as_c_str() == Ok(name))
         };
-        let extensions: Vec<_> =
-            EXTENSIONS.iter().chain(more_extensions).copied().filter(is_offered).map(std::ffi::CStr::as_ptr).collect();
+        let extensions: Vec<_> = EXTENSIONS
+            .iter()
+            .chain(more_extensions)
+            .copied()
+            .filter(is_offered)
+            .map(std::ffi::CStr::as_ptr)
+            .collect();
         let families = instance.get_physical_device_queue_family_properties(physical_device);
         let queue = |(index, family): (u32, vk::QueueFamilyProperties)| {
             let priorities = &[1.0; 2][..family.queue_count.min(2) as usize];

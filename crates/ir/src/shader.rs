@@ -32,6 +32,8 @@ pub struct Shader {
     pub whole_workgroups: bool,
     /// A buffer access may be out of bounds, and those beside it must work all the same.
     pub robust_buffers: bool,
+    /// A storage buffer, or what a pointer reaches, may have pages with no memory. They read as zero.
+    pub sparse_buffers: bool,
     /// Bytes of [`Space::Shared`](crate::Space::Shared).
     pub shared_size: u32,
     /// Bytes of [`Space::Payload`](crate::Space::Payload).

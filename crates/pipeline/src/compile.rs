@@ -124,6 +124,7 @@ impl StageKey {
             scoria_spirv::read(self.module.words().ok_or(Error::NotCached)?, &options)
                 .map_err(|cause| Error::Spirv { stage: self.stage, cause })?;
         shader.robust_buffers = state.robust_buffers;
+        shader.sparse_buffers = state.sparse_buffers;
         shader.sources.robustness = self.robustness;
         scoria_ir::optimize(&mut shader)?;
         if self.view_is_device {

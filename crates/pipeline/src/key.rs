@@ -101,6 +101,7 @@ pub struct StateKey {
     pub layout: PipelineLayout,
     /// Buffer accesses out of bounds are harmless.
     pub robust_buffers: bool,
+    pub sparse_buffers: bool,
     pub sites: SiteLevel,
     /// The device reports subgroups of 32 instead of 64.
     pub has_small_subgroups: bool,

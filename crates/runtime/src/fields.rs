@@ -69,6 +69,7 @@ arrays! {
     }
     IndirectCommandsLayoutCreateInfoEXT { tokens: [In<IndirectCommandsLayoutTokenEXT<'a>>; token_count] = p_tokens, }
     IndirectExecutionSetShaderInfoEXT { initial_shaders: [In<ShaderEXT>; shader_count] = p_initial_shaders, }
+    SampleLocationsInfoEXT { locations: [SampleLocationEXT; sample_locations_count] = p_sample_locations, }
     TimelineSemaphoreSubmitInfo {
         waits: [u64; wait_semaphore_value_count] = p_wait_semaphore_values,
         signals: [u64; signal_semaphore_value_count] = p_signal_semaphore_values,

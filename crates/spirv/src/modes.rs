@@ -85,6 +85,18 @@ impl<'a> Reader<'a> {
     pub fn apply_modes(&mut self) -> Result<()> {
         ensure(self.entry.function != 0, Problem::NoEntryPoint)?;
         self.shader.geometry.invocations = (self.shader.stage == Stage::Geometry).into();
+        // With no promise about the depth or the stencil that it writes, a shader must take the early
+        // tests as final. With one, the late tests alone give the same result.
+        let has = |modes: std::ops::RangeInclusive<ExecutionMode>| {
+            let numbers = *modes.start() as u32..=*modes.end() as u32;
+            self.entry.modes.iter().any(|inst| inst.word(1).is_ok_and(|it| numbers.contains(&it)))
+        };
+        self.shader.fragment.early_tests = has(ExecutionMode::EarlyAndLateFragmentTestsAMD
+            ..=ExecutionMode::EarlyAndLateFragmentTestsAMD)
+            && !has(ExecutionMode::DepthGreater..=ExecutionMode::DepthUnchanged)
+            && !has(
+                ExecutionMode::StencilRefUnchangedFrontAMD..=ExecutionMode::StencilRefLessBackAMD
+            );
         for inst in std::mem::take(&mut self.entry.modes) {
             let mode = ExecutionMode::from_u32(inst.word(1)?);
             self.apply_mode(
@@ -184,9 +196,7 @@ impl<'a> Reader<'a> {
             SampleInterlockOrderedEXT | SampleInterlockUnorderedEXT => {
                 shader.fragment.interlock = Some(Interlock::Sample)
             }
-            ShadingRateInterlockOrderedEXT
-            | ShadingRateInterlockUnorderedEXT
-            | EarlyAndLateFragmentTestsAMD => {
+            ShadingRateInterlockOrderedEXT | ShadingRateInterlockUnorderedEXT => {
                 return Err(Problem::Missing(Category::ExecutionMode, mode as u32));
             }
             // The rest are hints, or ask for what always holds here.

@@ -5,6 +5,7 @@
 //! - A buffer of descriptors or of generated commands, since a shader is given only the lower half of
 //!   a table's address.
 //! - One that is captured or replayed, since it must get the same address whatever its memory's is.
+//!   Memory that is captured has them too, for what is bound to it and has none.
 
 use std::sync::Arc;
 
@@ -16,6 +17,16 @@ use scoria_winsys::{AddressRange, PAGE_SIZE, Placement, Replay};
 use crate::device::Device;
 use crate::error::Result;
 use crate::memory::DeviceMemory;
+
+/// How a resource is given memory.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Pages {
+    Fixed,
+    /// By a queue.
+    Sparse,
+    /// The same, and scalar loads may reach pages that have none.
+    Optional,
+}
 
 #[derive(Clone)]
 pub struct OwnAddresses {
@@ -46,9 +57,9 @@ impl OwnAddresses {
         device: &Device,
         (size, parts): (u64, usize),
         placement: Placement,
-        is_sparse: bool,
+        pages: Pages,
     ) -> Result<Option<OwnAddresses>> {
-        if !is_sparse && !placement.in_window && placement.replay == Replay::Never {
+        if pages == Pages::Fixed && !placement.in_window && placement.replay == Replay::Never {
             return Ok(None);
         }
         let alignment = placement.alignment.max(PAGE_SIZE);
@@ -56,7 +67,9 @@ impl OwnAddresses {
         let slack = if placement.alignment < PAGE_SIZE { PAGE_SIZE } else { 0 };
         let part_pitch = (size + slack).next_multiple_of(alignment);
         let (size, placement) = (part_pitch * parts as u64, Placement { alignment, ..placement });
-        let range = Arc::new(AddressRange::sparse_at(&device.gpu.winsys, size, placement)?);
+        let has_twin = pages == Pages::Optional && !placement.in_window;
+        let new = if has_twin { AddressRange::with_twin } else { AddressRange::sparse_at };
+        let range = Arc::new(new(&device.gpu.winsys, size, placement)?);
         Ok(Some(OwnAddresses { range, part_pitch }))
     }
 
@@ -75,7 +88,12 @@ pub fn bind(
     memory: &DeviceMemory,
     bytes: std::ops::Range<u64>,
 ) -> Result<u64> {
-    let Some(own) = own else { return Ok(memory.buffer.bind(object, bytes)?) };
+    let Some(own) = own else {
+        return match &memory.replayed {
+            Some(replayed) => Ok(replayed.range.va() + bytes.start),
+            None => Ok(memory.buffer.bind(object, bytes)?),
+        };
+    };
     let (start, first_page) = (own.part_pitch * part as u64, bytes.start / PAGE_SIZE * PAGE_SIZE);
     let size = bytes.end.next_multiple_of(PAGE_SIZE) - first_page;
     own.range.bind(start..start + size, &memory.buffer, first_page)?;

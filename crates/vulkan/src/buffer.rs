@@ -6,7 +6,7 @@ use scoria_runtime::{Allocator, Count, In, Object, Out, Ref, Reply, entry_points
 use scoria_surface::SPARSE_BLOCK_BYTES;
 use scoria_winsys::{PAGE_SIZE, Placement, Replay};
 
-use crate::addresses::{self, OwnAddresses, replay_of};
+use crate::addresses::{self, OwnAddresses, Pages, replay_of};
 use crate::debug::id_of;
 use crate::device::{Device, destroy};
 use crate::error::{Error, Result};
@@ -89,8 +89,13 @@ fn own_addresses(device: &Device, info: &In<vk::BufferCreateInfo>) -> Result<Opt
     let in_window = usage(info).intersects(tables | PREPROCESS);
     let is_sparse = info.flags.contains(Flags::SPARSE_BINDING);
     let size = requirements(device, info.size, alignment(info)).size;
+    let pages = match is_sparse {
+        true if info.flags.contains(Flags::SPARSE_RESIDENCY) => Pages::Optional,
+        true => Pages::Sparse,
+        false => Pages::Fixed,
+    };
     let alignment = if is_sparse { SPARSE_BLOCK_BYTES } else { ALIGNMENT };
-    OwnAddresses::new(device, (size, 1), Placement { alignment, in_window, replay }, is_sparse)
+    OwnAddresses::new(device, (size, 1), Placement { alignment, in_window, replay }, pages)
 }
 
 fn create(
@@ -155,9 +160,14 @@ fn get_capture_address(_: &Device, info: &In<vk::BufferDeviceAddressInfo>) -> u6
     info.object::<Buffer>(|info| &info.buffer).opaque_address()
 }
 
-/// A captured buffer's address does not depend on its memory's, so a replay need not ask for that.
-fn get_memory_capture_address(_: &Device, _: &In<vk::DeviceMemoryOpaqueCaptureAddressInfo>) -> u64 {
-    0
+fn get_memory_capture_address(
+    _: &Device,
+    info: &In<vk::DeviceMemoryOpaqueCaptureAddressInfo>,
+) -> u64 {
+    info.object::<DeviceMemory>(|info| &info.memory)
+        .replayed
+        .as_ref()
+        .map_or(0, |own| own.range.va())
 }
 
 entry_points! {

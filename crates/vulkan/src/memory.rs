@@ -7,8 +7,9 @@ use ash::vk;
 use scoria_gpu::Allocation;
 use scoria_hw::pm4::Contents;
 use scoria_runtime::{Allocator, Count, In, Object, Out, Raw, Reply, entry_points};
-use scoria_winsys::{Buffer, BufferDesc, BufferFlags, placement_of};
+use scoria_winsys::{Buffer, BufferDesc, BufferFlags, Placement, Replay, placement_of};
 
+use crate::addresses::{OwnAddresses, Pages};
 use crate::device::{Device, destroy};
 use crate::error::{Error, Result};
 use crate::external::{borrow_fd, import_fd};
@@ -25,6 +26,8 @@ pub struct DeviceMemory {
     _charge: Option<Charge>,
     /// Where the program has the memory, if it is the program's. The kernel does not map that again.
     host_address: Option<usize>,
+    /// They show all of it, if it is captured or replayed.
+    pub replayed: Option<OwnAddresses>,
 }
 
 impl Object for DeviceMemory {
@@ -62,7 +65,7 @@ impl DeviceMemory {
 
     fn of(device: &Device, buffer: Buffer, contents: Contents) -> Self {
         let buffer = Allocation::new(&device.gpu, buffer, contents);
-        Self { buffer, _charge: None, host_address: None }
+        Self { buffer, _charge: None, host_address: None, replayed: None }
     }
 
     fn of_host(device: &Device, start: *mut c_void, size: u64) -> Result<Self> {
@@ -102,6 +105,28 @@ pub fn bind_each<'a, Info>(
     first_failure
 }
 
+fn replayed_addresses(
+    device: &Device,
+    info: &In<vk::MemoryAllocateInfo>,
+    memory: &DeviceMemory,
+) -> Result<Option<OwnAddresses>> {
+    let flags = info.find::<vk::MemoryAllocateFlagsInfo>().map(|it| it.flags).unwrap_or_default();
+    let replay = match info.find::<vk::MemoryOpaqueCaptureAddressAllocateInfo>() {
+        _ if !flags.contains(vk::MemoryAllocateFlags::DEVICE_ADDRESS_CAPTURE_REPLAY) => {
+            Replay::Never
+        }
+        Some(given) if given.opaque_capture_address != 0 => {
+            Replay::At(given.opaque_capture_address)
+        }
+        _ => Replay::Later,
+    };
+    let (size, placement) =
+        (memory.buffer.size(), Placement { alignment: ALIGNMENT, in_window: false, replay });
+    let own = OwnAddresses::new(device, (size, 1), placement, Pages::Fixed)?;
+    own.iter().try_for_each(|own| own.range.bind(0..size, &memory.buffer, 0))?;
+    Ok(own)
+}
+
 fn allocate(
     device: &Device,
     info: &In<vk::MemoryAllocateInfo>,
@@ -137,7 +162,8 @@ fn allocate(
     let kind = device.physical.memory.memory_types[info.memory_type_index as usize];
     let memory = DeviceMemory::new(device, info.allocation_size, kind.property_flags, sharing)?;
     let charge = device.physical.budget.charge(kind.heap_index, memory.buffer.size());
-    device.create(DeviceMemory { _charge: Some(charge), ..memory }, allocator, out)
+    let replayed = replayed_addresses(device, info, &memory)?;
+    device.create(DeviceMemory { _charge: Some(charge), replayed, ..memory }, allocator, out)
 }
 
 fn export(_: &Device, info: &In<vk::MemoryGetFdInfoKHR>, out: Out<RawFd>) -> Result {

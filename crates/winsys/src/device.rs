@@ -15,6 +15,8 @@ pub struct Winsys {
     pub(crate) addresses: Mutex<Addresses>,
     /// Read-locked throughout a submission, so that no handle in its list is closed meanwhile.
     pub(crate) shared: RwLock<SharedBuffers>,
+    /// The handle of what [twins](scoria_hw::descriptor::UNBOUND_BIT) show, once one has needed it.
+    pub(crate) zeros: Mutex<Option<u32>>,
     info: DeviceInfo,
 }
 
@@ -22,7 +24,13 @@ impl Winsys {
     pub fn new(kernel: Box<dyn Kernel>) -> Result<Arc<Winsys>, OpenError> {
         let info = DeviceInfo::query(&*kernel)?;
         let addresses = Mutex::new(Addresses::new(info.addresses.clone()));
-        Ok(Arc::new(Winsys { kernel, addresses, shared: RwLock::default(), info }))
+        Ok(Arc::new(Winsys {
+            kernel,
+            addresses,
+            shared: RwLock::default(),
+            zeros: Mutex::default(),
+            info,
+        }))
     }
 
     pub fn info(&self) -> &DeviceInfo {

@@ -3,9 +3,13 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use scoria_hw::descriptor::UNBOUND_BIT;
 use scoria_uapi::amdgpu;
 
-use crate::{Error, Memory, Placement, Replay, Winsys};
+use crate::{BufferDesc, BufferFlags, Domain, Error, Memory, Placement, Replay, Winsys};
+
+/// A twin takes an ioctl for each so many bytes that have no memory.
+const ZEROS_BYTES: u64 = 16 << 20;
 
 /// A change to what some bytes of a sparse range show, which a queue makes in its turn.
 #[derive(Clone, Debug)]
@@ -52,6 +56,8 @@ pub struct AddressRange {
     winsys: Arc<Winsys>,
     va: u64,
     size: u64,
+    /// Its address then has [`UNBOUND_BIT`].
+    has_twin: bool,
     /// Whether the page table has anything here.
     pub(crate) is_mapped: bool,
 }
@@ -65,7 +71,7 @@ impl AddressRange {
                 _ => Error::OutOfDeviceMemory,
             }
         })?;
-        Ok(AddressRange { winsys: winsys.clone(), va, size, is_mapped: false })
+        Ok(AddressRange { winsys: winsys.clone(), va, size, has_twin: false, is_mapped: false })
     }
 
     pub(crate) fn showing(memory: &Memory, alignment: u64, in_window: bool) -> Result<Self, Error> {
@@ -86,6 +92,21 @@ impl AddressRange {
         let mut range = Self::reserve(winsys, size, placement)?;
         range.change(amdgpu::VA_OP_MAP, 0..size, amdgpu::VM_PAGE_PRT, 0, 0)?;
         range.is_mapped = true;
+        Ok(range)
+    }
+
+    /// A sparse range that scalar loads can read too, through its twin. It is not in the window.
+    pub fn with_twin(
+        winsys: &Arc<Winsys>,
+        size: u64,
+        mut placement: Placement,
+    ) -> Result<Self, Error> {
+        if let Replay::At(va) = &mut placement.replay {
+            *va &= !UNBOUND_BIT;
+        }
+        let mut range = Self::reserve(winsys, size, placement)?;
+        (range.va, range.has_twin, range.is_mapped) = (range.va | UNBOUND_BIT, true, true);
+        range.unbind(0..size)?;
         Ok(range)
     }
 
@@ -117,7 +138,42 @@ impl AddressRange {
         offset_in_bo: u64,
     ) -> Result<(), Error> {
         assert!(bytes.end <= self.size, "a mapping stays within its range");
-        let (va_address, map_size) = (self.va + bytes.start, bytes.end - bytes.start);
+        let (va, size) = (self.va + bytes.start, bytes.end - bytes.start);
+        self.winsys.map(operation, (va, size), flags, handle, offset_in_bo)?;
+        let twin = va & !UNBOUND_BIT;
+        match self.has_twin {
+            true if flags == amdgpu::VM_PAGE_PRT => self.winsys.show_zeros(twin, size),
+            true => self.winsys.map(operation, (twin, size), flags, handle, offset_in_bo),
+            false => Ok(()),
+        }
+    }
+}
+
+impl Winsys {
+    fn show_zeros(self: &Arc<Self>, va: u64, size: u64) -> Result<(), Error> {
+        let handle = match &mut *self.zeros.lock() {
+            Some(handle) => *handle,
+            slot => {
+                let (domain, flags) = (Domain::Vram, BufferFlags::ZEROED);
+                let desc = BufferDesc { size: ZEROS_BYTES, alignment: 1, domain, flags };
+                // It goes when the device is closed.
+                *slot.insert(std::mem::take(&mut Memory::new(self, &desc)?.handle))
+            }
+        };
+        (0..size).step_by(ZEROS_BYTES as usize).try_for_each(|at| {
+            let bytes = (va + at, ZEROS_BYTES.min(size - at));
+            self.map(amdgpu::VA_OP_REPLACE, bytes, amdgpu::VM_PAGE_READABLE, handle, 0)
+        })
+    }
+
+    fn map(
+        &self,
+        operation: u32,
+        (va_address, map_size): (u64, u64),
+        flags: u32,
+        handle: u32,
+        offset_in_bo: u64,
+    ) -> Result<(), Error> {
         let request = amdgpu::GemVa {
             handle,
             operation,
@@ -128,7 +184,7 @@ impl AddressRange {
             ..Default::default()
         };
         // SAFETY: the argument holds no CPU address.
-        unsafe { self.winsys.kernel.call(amdgpu::GEM_VA, request) }.map(drop).map_err(|errno| {
+        unsafe { self.kernel.call(amdgpu::GEM_VA, request) }.map(drop).map_err(|errno| {
             tracing::warn!("cannot change the GPU's mapping of {map_size} bytes: {errno}");
             Error::OutOfDeviceMemory
         })
@@ -139,7 +195,7 @@ impl Drop for AddressRange {
     /// Addresses that may still be mapped must not be handed out again.
     fn drop(&mut self) {
         if !self.is_mapped || self.change(amdgpu::VA_OP_CLEAR, 0..self.size, 0, 0, 0).is_ok() {
-            self.winsys.addresses.lock().give_back(self.va, self.size);
+            self.winsys.addresses.lock().give_back(self.va & !UNBOUND_BIT, self.size);
         }
     }
 }

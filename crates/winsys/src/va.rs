@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
+use scoria_hw::descriptor::UNBOUND_BIT;
+
 /// The upper half of every address in the 32-bit window. Code, descriptors and uploads live there,
 /// so that a pointer to them takes one user register and the shader supplies the rest.
 pub const ADDRESS32_HIGH: u32 = 0xffff_8000;
@@ -52,7 +54,8 @@ impl Addresses {
     pub fn new(usable: Range<u64>) -> Addresses {
         Addresses {
             window: Zone::new(usable.start.max(Self::WINDOW_START + NULL_GUARD)..Self::WINDOW_END),
-            rest: Zone::new(Self::WINDOW_END + SEGMENT_MARGIN..usable.end),
+            // Each address here has one with the bit, which is never handed out by itself.
+            rest: Zone::new(Self::WINDOW_END + SEGMENT_MARGIN..usable.end & !UNBOUND_BIT),
         }
     }
 
@@ -62,7 +65,7 @@ impl Addresses {
         match replay {
             Replay::Never if in_window => zone.ordinary.take(size, alignment),
             Replay::Never => zone.ordinary.take_clear_of_boundaries(size, alignment),
-            Replay::Later => zone.replayed.take(size, alignment).or_else(|| {
+            Replay::Later => zone.replayed.take_highest(size, alignment).or_else(|| {
                 let va = zone.border.checked_sub(size)? / alignment * alignment;
                 zone.take_replayed(va, size)
             }),
@@ -122,6 +125,15 @@ impl FreeRanges {
             let &(room, start) = self.by_size.range((least, 0)..).next()?;
             let va = start.checked_next_multiple_of(alignment)?;
             (va - start <= room - size).then_some(va)
+        })?;
+        self.take_at(va, size)
+    }
+
+    /// What is freed and then asked for in the same order gets the same addresses again.
+    fn take_highest(&mut self, size: u64, alignment: u64) -> Option<u64> {
+        let va = self.size_at.iter().rev().find_map(|(&start, &room)| {
+            Some((start + room.checked_sub(size)?) / alignment * alignment)
+                .filter(|&va| va >= start)
         })?;
         self.take_at(va, size)
     }

@@ -1,7 +1,7 @@
 //! Sparse buffers and images, and the queue that binds them.
 
 use ash::vk::{self, BufferUsageFlags as Usage};
-use scoria_tests::{Driver, Gpu, Image, Setup, on};
+use scoria_tests::{Binding, Driver, Gpu, Image, Setup, compute_shader, on};
 
 pub const BLOCK: u64 = 64 << 10;
 
@@ -35,11 +35,23 @@ pub fn block_at(number: u64, memory: vk::DeviceMemory) -> vk::SparseMemoryBind {
     vk::SparseMemoryBind::default().resource_offset(number * BLOCK).size(BLOCK).memory(memory)
 }
 
+/// The one that does nothing else.
+fn sparse_queue(gpu: &Gpu) -> vk::Queue {
+    // SAFETY: a queue of each family was created.
+    unsafe {
+        let families =
+            gpu.instance.get_physical_device_queue_family_properties(gpu.physical_device);
+        let family =
+            families.iter().position(|it| it.queue_flags == vk::QueueFlags::SPARSE_BINDING);
+        gpu.device.get_device_queue(family.unwrap() as u32, 0)
+    }
+}
+
 fn bind_now(gpu: &Gpu, info: vk::BindSparseInfo) {
     let fence = gpu.fence();
     // SAFETY: the test's binds lie within their resources and their memory.
     unsafe {
-        gpu.device.queue_bind_sparse(gpu.queue, &[info], fence).unwrap();
+        gpu.device.queue_bind_sparse(sparse_queue(gpu), &[info], fence).unwrap();
         gpu.device.wait_for_fences(&[fence], true, u64::MAX).unwrap();
     }
 }
@@ -82,6 +94,38 @@ fn a_buffers_blocks_share_memory_and_read_zero_without_it() {
     });
 }
 
+/// The address is the same in all lanes, so these are scalar loads.
+#[test]
+fn a_shader_reads_zero_from_a_block_with_no_memory_through_a_descriptor_or_a_pointer() {
+    on(&SCORIA, |gpu| {
+        let usage = Usage::UNIFORM_BUFFER | Usage::STORAGE_BUFFER | Usage::SHADER_DEVICE_ADDRESS;
+        let buffer = sparse_buffer(gpu, 4 * BLOCK, usage);
+        bind_buffer(gpu, buffer, &[block_at(1, blocks(gpu, 1))]);
+        fill(gpu, buffer, 1, 7);
+        let shader = compute_shader(
+            "#extension GL_EXT_buffer_reference : require
+             layout(binding = 0) buffer Out { uvec4 results; };
+             layout(binding = 1) uniform Uniform { uvec4 uniforms[8192]; };
+             layout(binding = 2) readonly restrict buffer Storage { uint stored[]; };
+             layout(buffer_reference) readonly restrict buffer Pointer { uint pointed[]; };
+             layout(push_constant) uniform Push { Pointer pointer; uint at; };
+             void main() { results = uvec4(uniforms[at / 4].x, stored[at], pointer.pointed[at], 1); }",
+        );
+        let (out, mut sparse) = (gpu.buffer(&[9u32; 4]), gpu.blank_buffer(2 * BLOCK as usize));
+        sparse.handle = buffer;
+        let bindings =
+            [Binding::Storage(&out), Binding::Uniform(&sparse), Binding::Storage(&sparse)];
+        let pipeline = gpu.compute_pipeline(&shader, &bindings);
+        for (at, value) in [(0, 0), (BLOCK / 4, 7)] {
+            gpu.run(|commands| {
+                commands.push(&pipeline, &[gpu.address_of(&sparse), at]);
+                commands.dispatch(&pipeline, [1; 3]);
+            });
+            assert_eq!(out.read::<u32>(), [value, value, value, 1]);
+        }
+    });
+}
+
 /// The old RADV holds every queue back meanwhile.
 #[test]
 fn a_binding_waits_for_a_signal_that_comes_later() {
@@ -93,13 +137,8 @@ fn a_binding_waits_for_a_signal_that_comes_later() {
         let mut kind =
             vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
         let info = vk::SemaphoreCreateInfo::default().push_next(&mut kind);
-        // SAFETY: the queue was created, and each point is signalled once.
+        // SAFETY: each point is signalled once.
         unsafe {
-            let families =
-                gpu.instance.get_physical_device_queue_family_properties(gpu.physical_device);
-            let family =
-                families.iter().position(|it| it.queue_flags == vk::QueueFlags::SPARSE_BINDING);
-            let queue = gpu.device.get_device_queue(family.unwrap() as u32, 0);
             let semaphores =
                 [gpu.own(gpu.device.create_semaphore(&info, None), ash::Device::destroy_semaphore)];
             let mut values = vk::TimelineSemaphoreSubmitInfo::default()
@@ -111,7 +150,7 @@ fn a_binding_waits_for_a_signal_that_comes_later() {
                 .wait_semaphores(&semaphores)
                 .signal_semaphores(&semaphores)
                 .push_next(&mut values);
-            gpu.device.queue_bind_sparse(queue, &[batch], vk::Fence::null()).unwrap();
+            gpu.device.queue_bind_sparse(sparse_queue(gpu), &[batch], vk::Fence::null()).unwrap();
             assert_eq!(sample(gpu, buffer), [9, 0, 0, 0]);
             let signal = vk::SemaphoreSignalInfo::default().semaphore(semaphores[0]).value(1);
             timelines.signal_semaphore(&signal).unwrap();

@@ -6,15 +6,6 @@ use super::Context;
 use super::arguments::{Trailing, pixel_input, trailing};
 use crate::{PixelInput, UserData, amd};
 
-/// Vulkan's standard sample locations for 1, 2, 4 and 8 samples, as x and y in sixteenths of a pixel
-/// from its corner.
-const SAMPLE_LOCATIONS: [&[[u32; 2]]; 4] = [
-    &[[8, 8]],
-    &[[12, 12], [4, 4]],
-    &[[6, 2], [14, 6], [2, 10], [10, 14]],
-    &[[9, 5], [7, 11], [13, 9], [5, 3], [3, 13], [1, 7], [11, 15], [15, 1]],
-];
-
 /// Those of the second and third vertices, in the hardware's order, where an input is read.
 pub(super) fn weights(
     context: &Context<'_>,
@@ -44,17 +35,9 @@ pub(super) fn weights(
 
 /// From the centre of the pixel to one of its samples.
 fn sample_offset(context: &Context<'_>, b: &mut Builder, sample: Value) -> [Value; 2] {
-    let count = context.arguments.user(b, UserData::SampleCount);
     let (low, width) = (b.shl_imm(sample, 2), b.u32(4));
     [0, 1].map(|axis| {
-        let mut nibbles = b.u32(SAMPLE_LOCATIONS[0][0][axis]);
-        for locations in &SAMPLE_LOCATIONS[1..] {
-            let packed = b.u32(
-                locations.iter().rev().fold(0, |packed, location| packed << 4 | location[axis]),
-            );
-            let applies = b.ieq_imm(count, locations.len() as u64);
-            nibbles = b.select(applies, packed, nibbles);
-        }
+        let nibbles = context.arguments.user(b, UserData::SampleLocations(axis));
         let sixteenths = b.ubitfield(nibbles, low, width);
         let sixteenths = b.convert(Op::UToF, scoria_ir::Type::B32, sixteenths);
         let from_corner = b.fmul_imm(sixteenths, 1.0 / 16.0);

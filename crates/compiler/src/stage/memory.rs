@@ -74,8 +74,18 @@ pub(super) fn lower(
         }
         Space::Global => (Target::Global, Address::new(offset, Value::NONE)),
     };
+    // The descriptor of a uniform buffer has the address of the twin already.
+    let may_be_unbound = part.shader.sparse_buffers
+        && match (memory.space, target) {
+            (Space::Buffer, Target::Buffer) => {
+                part.shader.resources[usize::from(memory.resource)].kind
+                    != ResourceKind::UniformBuffer
+            }
+            (space, _) => space == Space::Global,
+        };
     let transfer = Transfer {
         align: memory.align,
+        may_be_unbound,
         atomic: memory.atomic,
         ..Transfer::new(target, memory.access)
     };

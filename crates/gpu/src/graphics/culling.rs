@@ -46,6 +46,7 @@ impl Recorder {
         let fills_triangles = output_primitive(state, program) == OutputPrimitive::Triangles
             && state.topology != Topology::Rectangles
             && state.polygon_mode == PolygonMode::Fill
+            && !state.custom_locations
             // A triangle that misses every sample, or has no area, may still touch a pixel.
             && state.coverage != Coverage::Overestimate;
         // These count what reaches the clipper.

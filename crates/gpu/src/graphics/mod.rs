@@ -220,7 +220,8 @@ impl Recorder {
         if coverage_changed {
             multisample::emit_conservative(stream, state, program);
         }
-        let sampling = I::SAMPLES | I::MIN_SAMPLE_SHADING;
+        let locations = I::SAMPLES | I::CUSTOM_LOCATIONS | I::SAMPLE_LOCATIONS;
+        let sampling = locations | I::MIN_SAMPLE_SHADING;
         if line_mode_changed || coverage_changed || changed(sampling, Stale::SAMPLE_SHADING) {
             let line_mode = raster::line_mode(state, draw::output_primitive(state, program));
             multisample::emit_samples(stream, state, (&self.gpu, program), line_mode);
@@ -272,7 +273,7 @@ impl Recorder {
             && !self.gpu.card.generation().features().legacy_geometry;
         self.emitted.culling_table.take_if(|_| dirty.intersects(culling::TABLE_ITEMS));
         let read_by_shaders =
-            I::SAMPLES | I::PATCH_CONTROL_POINTS | culling::TABLE_ITEMS | culling::SWITCH_ITEMS;
+            locations | I::PATCH_CONTROL_POINTS | culling::TABLE_ITEMS | culling::SWITCH_ITEMS;
         if dirty.intersects(read_by_shaders) || streamout_changed {
             *user_data |= Inputs::GRAPHICS_STATE;
         }

@@ -16,6 +16,18 @@ fn locations(samples: u32) -> &'static [[i8; 2]] {
     }
 }
 
+impl GraphicsState {
+    fn locations(&self) -> &[[i8; 2]] {
+        let standard = locations(self.samples);
+        if self.custom_locations { &self.sample_locations[..standard.len()] } else { standard }
+    }
+
+    /// As [a shader takes them](scoria_binary::UserData::SampleLocations).
+    pub(crate) fn sample_nibbles(&self, axis: usize) -> u32 {
+        pack_nibbles(self.locations().iter().map(|location| (location[axis] + 8) as u8))[0]
+    }
+}
+
 fn pack_nibbles(nibbles: impl Iterator<Item = u8>) -> [u32; 2] {
     let packed = nibbles
         .take(16)
@@ -35,7 +47,8 @@ pub(super) fn emit_samples(
         PA_SC_LINE_CNTL::ZERO.with_perpendicular_endcap_ena(line_mode == LineMode::Rectangular),
     );
     // A Bresenham line covers whole pixels.
-    let locations = locations(if line_mode == LineMode::Bresenham { 1 } else { state.samples });
+    let is_whole = line_mode == LineMode::Bresenham;
+    let locations = if is_whole { locations(1) } else { state.locations() };
     let log_samples = locations.len().ilog2();
     let is_multisampled = log_samples > 0;
     let per_sample = is_multisampled && (program.sample_shading || state.shades_samples());
@@ -43,11 +56,15 @@ pub(super) fn emit_samples(
     let [low, high] = pack_nibbles(locations.as_flattened().iter().map(|&offset| offset as u8));
     let each_pixel_of_a_quad = [[low, high, 0, 0]; 4];
     stream.set_from::<PA_SC_AA_SAMPLE_LOCS_PIXEL_X0Y0>(0, each_pixel_of_a_quad.as_flattened());
-    // The centroid is the covered sample nearest the centre, and the tables are in that order.
-    stream.set_from::<PA_SC_CENTROID_PRIORITY_0>(
-        0,
-        &pack_nibbles((0..locations.len() as u8).cycle()),
-    );
+    // The centroid is the covered sample nearest the centre. The standard ones are in that order.
+    let mut nearest = [0, 1, 2, 3, 4, 5, 6, 7];
+    let nearest = &mut nearest[..locations.len()];
+    if state.custom_locations {
+        nearest.sort_by_key(|&it| {
+            locations[usize::from(it)].map(|it| it.unsigned_abs().pow(2)).iter().sum::<u8>()
+        });
+    }
+    stream.set_from::<PA_SC_CENTROID_PRIORITY_0>(0, &pack_nibbles(nearest.iter().copied().cycle()));
 
     let reach = locations.as_flattened().iter().map(|offset| offset.unsigned_abs()).max();
     let is_conservative = state.coverage != Coverage::Samples;
@@ -84,7 +101,7 @@ pub(super) fn emit_samples(
         0
     }));
     let mode = PA_SC_MODE_CNTL_0::ZERO
-        .with_msaa_enable(is_multisampled)
+        .with_msaa_enable(is_multisampled || state.custom_locations && !is_whole)
         .with_vport_scissor_enable(true)
         .with_alternate_rbs_per_tile(true);
     // With an attachment of rates, this shortcut can hang (RADV's `radv_emit_rast_samples_state`).

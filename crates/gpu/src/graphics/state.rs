@@ -127,6 +127,9 @@ pub struct ShadingRate {
     pub combiners: [Combiner; 2],
 }
 
+/// The x and y of each sample, in sixteenths of a pixel from its centre: from -8 to 7.
+pub type SampleLocations = [[i8; 2]; 8];
+
 /// The attributes, by location.
 pub type VertexAttributes = [VertexAttribute; MAX_VERTEX_ATTRIBUTES];
 
@@ -228,6 +231,8 @@ graphics_state! {
     44 DEPTH_FEEDBACK_LOOP, depth_feedback_loop, set_depth_feedback_loop: bool;
     45 COVERAGE, coverage, set_coverage: Coverage;
     46 SHADING_RATE, shading_rate, set_shading_rate: ShadingRate;
+    47 CUSTOM_LOCATIONS, custom_locations, set_custom_locations: bool;
+    48 SAMPLE_LOCATIONS, sample_locations, set_sample_locations: SampleLocations;
 }
 
 impl Items {

@@ -149,6 +149,7 @@ properties! {
         "inlined" is_inlined,
         "whole_workgroups" whole_workgroups,
         "robust_buffers" robust_buffers,
+        "sparse_buffers" sparse_buffers,
         "shared_size" shared_size,
         "payload_size" payload_size,
         "quad_shape" quad_shape,

@@ -10,7 +10,8 @@ use scoria_hw::descriptor::BufferDescriptor;
 use scoria_pipeline::{IMAGE_DESCRIPTOR_BYTES, SAMPLER_DESCRIPTOR_BYTES};
 use scoria_runtime::{Count, In, Out, OutBytes, Raw, entry_points};
 
-use super::layout::DescriptorSetLayout;
+use super::contents::buffer_address;
+use super::layout::{DescriptorSetLayout, descriptor_kind};
 use crate::buffer::Buffer;
 use crate::buffer_view::BufferView;
 use crate::command::CommandBuffer;
@@ -37,7 +38,8 @@ fn sampler_descriptor(sampler: &In<vk::Sampler>) -> [u32; 4] {
 }
 
 fn buffer_descriptor(device: &Device, kind: Kind, info: &vk::DescriptorAddressInfoEXT) -> [u32; 4] {
-    let (generation, va, size) = (device.gpu.card.generation(), info.address, info.range);
+    let (generation, size) = (device.gpu.card.generation(), info.range);
+    let va = buffer_address(descriptor_kind(kind), info.address);
     match kind {
         _ if va == 0 => [0; 4],
         Kind::UNIFORM_TEXEL_BUFFER | Kind::STORAGE_TEXEL_BUFFER => {

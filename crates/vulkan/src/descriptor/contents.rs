@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 use ash::vk;
 use bytemuck::cast;
 use scoria_hw::chip::Generation;
-use scoria_hw::descriptor::BufferDescriptor;
+use scoria_hw::descriptor::{BufferDescriptor, UNBOUND_BIT};
 use scoria_pipeline::{Binding, DescriptorKind, SetLayout};
 use scoria_runtime::{DescriptorWrites, In};
 
@@ -128,7 +128,7 @@ impl<'a> Contents<'a> {
                 Self::write_each(place, 1, buffers, |place, info| {
                     store::<2>(
                         self.any_element(place).qwords,
-                        cast(buffer_descriptor(self.generation, info).0),
+                        cast(buffer_descriptor(self.generation, kind, info).0),
                     );
                 })
             }
@@ -183,15 +183,26 @@ impl<'a> Contents<'a> {
     }
 }
 
+/// Nothing writes through a uniform buffer, so it is always its [twin](UNBOUND_BIT).
+#[inline(always)]
+pub fn buffer_address(kind: DescriptorKind, va: u64) -> u64 {
+    match kind {
+        DescriptorKind::UniformBuffer | DescriptorKind::DynamicUniformBuffer => va & !UNBOUND_BIT,
+        _ => va,
+    }
+}
+
 #[inline(always)]
 fn buffer_descriptor(
     generation: Generation,
+    kind: DescriptorKind,
     info: &In<vk::DescriptorBufferInfo>,
 ) -> BufferDescriptor {
     let Some(buffer) = info.optional::<Buffer>(|info| &info.buffer) else {
         return BufferDescriptor::padded(generation, 0, 0);
     };
     let (va, size) = (buffer.va + info.offset, buffer.range(info.offset, info.range) as u32);
+    let va = buffer_address(kind, va);
     match buffer.has_exact_ranges {
         true => BufferDescriptor::raw(generation, va, size),
         false => BufferDescriptor::padded(generation, va, size),

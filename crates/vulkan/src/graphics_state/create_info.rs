@@ -28,6 +28,8 @@ pub fn items_of_parts(parts: Parts) -> Items {
     let samples = I::SAMPLES
         | I::MIN_SAMPLE_SHADING
         | I::SAMPLE_MASK
+        | I::CUSTOM_LOCATIONS
+        | I::SAMPLE_LOCATIONS
         | I::ALPHA_TO_COVERAGE
         | I::ALPHA_TO_ONE;
     let blend = I::LOGIC_OP | I::LOGIC_OP_ENABLE | I::BLEND | I::BLEND_CONSTANTS;
@@ -224,6 +226,13 @@ fn read_multisample(
         // SAFETY: the mask is null or has a word for every 32 samples.
         let mask = unsafe { info.p_sample_mask.as_ref() };
         state.sample_mask = mask.map_or(u16::MAX, |&mask| mask as u16);
+    }
+    if let Some(custom) = info.find::<vk::PipelineSampleLocationsStateCreateInfoEXT>() {
+        state.custom_locations = custom.sample_locations_enable != 0;
+        let may_be_used = state.custom_locations || dynamic.contains(Items::CUSTOM_LOCATIONS);
+        if may_be_used && !dynamic.contains(Items::SAMPLE_LOCATIONS) {
+            state.sample_locations = custom.field(|it| &it.sample_locations_info).translate();
+        }
     }
     state.alpha_to_coverage = info.alpha_to_coverage_enable != 0;
     state.alpha_to_one = info.alpha_to_one_enable != 0;

@@ -154,6 +154,18 @@ impl Translate for &In<vk::RenderingAttachmentLocationInfoKHR<'_>> {
     }
 }
 
+/// Every pixel has the same.
+impl Translate for &In<vk::SampleLocationsInfoEXT<'_>> {
+    type Ours = SampleLocations;
+
+    fn translate(self) -> SampleLocations {
+        let sixteenths = |from_corner: f32| ((from_corner * 16.0) as i8).clamp(0, 15) - 8;
+        std::array::from_fn(|sample| {
+            self.locations().get(sample).map_or([0; 2], |it| [it.x, it.y].map(sixteenths))
+        })
+    }
+}
+
 impl Translate for vk::DynamicState {
     type Ours = Items;
 
@@ -202,6 +214,8 @@ impl Translate for vk::DynamicState {
             Self::PROVOKING_VERTEX_MODE_EXT => Items::PROVOKING_LAST,
             Self::LINE_RASTERIZATION_MODE_EXT => Items::LINE_MODE,
             Self::CONSERVATIVE_RASTERIZATION_MODE_EXT => Items::COVERAGE,
+            Self::SAMPLE_LOCATIONS_ENABLE_EXT => Items::CUSTOM_LOCATIONS,
+            Self::SAMPLE_LOCATIONS_EXT => Items::SAMPLE_LOCATIONS,
             Self::FRAGMENT_SHADING_RATE_KHR => Items::SHADING_RATE,
             _ => Items::empty(),
         }

@@ -93,6 +93,8 @@ impl Compression {
         };
         let is_small = image.extent[0] * image.extent[1] <= small / image.samples;
         if image.dimension != Dimension::D2
+            // A compressed tile is a plane, which a texture unit takes to be sampled at the standard places.
+            || info.flags.contains(Flags::SAMPLE_LOCATIONS_COMPATIBLE_DEPTH_EXT)
             || usage.contains(Usage::FRAGMENT_SHADING_RATE_ATTACHMENT_KHR)
             || gpu.debug.contains(DebugFlags::NOCOMPRESS)
             || is_small && !gpu.debug.contains(DebugFlags::COMPRESS)

@@ -19,7 +19,7 @@ use scoria_surface::SPARSE_BLOCK_BYTES;
 use scoria_winsys::Placement;
 pub use view::{AttachmentView, ImageView};
 
-use crate::addresses::{self, OwnAddresses, replay_of};
+use crate::addresses::{self, OwnAddresses, Pages, replay_of};
 use crate::debug::id_of;
 use crate::device::{Device, destroy};
 use crate::error::Result;
@@ -135,7 +135,12 @@ impl Image {
         let size = size + (parts as u64 - 1) * scoria_winsys::PAGE_SIZE;
         let is_sparse = info.flags.contains(Flags::SPARSE_BINDING);
         let placement = Placement { alignment, in_window: false, replay };
-        self.addresses = OwnAddresses::new(device, (size, parts), placement, is_sparse)?;
+        self.addresses = OwnAddresses::new(
+            device,
+            (size, parts),
+            placement,
+            if is_sparse { Pages::Sparse } else { Pages::Fixed },
+        )?;
         if let Some(own) = self.addresses.as_ref().filter(|_| is_sparse) {
             self.planes.iter_mut().for_each(|plane| plane.address = own.range.va() + plane.offset);
         }

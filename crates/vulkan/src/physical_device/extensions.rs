@@ -66,6 +66,11 @@ pub const INSTANCE_EXTENSIONS: Extensions = extensions! {
 
 device_extensions! { |device|
     amd::buffer_marker {}
+    amd::shader_early_and_late_fragment_tests {
+        features PhysicalDeviceShaderEarlyAndLateFragmentTestsFeaturesAMD {
+            shader_early_and_late_fragment_tests: true,
+        }
+    }
     ext::_4444_formats {
         features PhysicalDevice4444FormatsFeaturesEXT {
             format_a4r4g4b4: true,
@@ -232,7 +237,7 @@ device_extensions! { |device|
             extended_dynamic_state3_conservative_rasterization_mode: true,
             extended_dynamic_state3_extra_primitive_overestimation_size: true,
             extended_dynamic_state3_depth_clip_enable: true,
-            extended_dynamic_state3_sample_locations_enable: false,
+            extended_dynamic_state3_sample_locations_enable: true,
             extended_dynamic_state3_color_blend_advanced: false,
             extended_dynamic_state3_provoking_vertex_mode: false,
             extended_dynamic_state3_line_rasterization_mode: true,
@@ -414,6 +419,15 @@ device_extensions! { |device|
         properties PhysicalDeviceRobustness2PropertiesEXT {
             robust_storage_buffer_access_size_alignment: 4,
             robust_uniform_buffer_access_size_alignment: 4,
+        }
+    }
+    ext::sample_locations {
+        properties PhysicalDeviceSampleLocationsPropertiesEXT {
+            sample_location_sample_counts: super::limits::SAMPLE_COUNTS,
+            max_sample_location_grid_size: square(1),
+            sample_location_coordinate_range: [0.0, 15.0 / 16.0],
+            sample_location_sub_pixel_bits: 4,
+            variable_sample_locations: TRUE,
         }
     }
     ext::sampler_filter_minmax {
@@ -598,7 +612,7 @@ device_extensions! { |device|
             fragment_shading_rate_with_conservative_rasterization: TRUE,
             fragment_shading_rate_with_fragment_shader_interlock:
                 device.info.card.generation().features().ordered_pixels_wait_for_event.into(),
-            fragment_shading_rate_with_custom_sample_locations: FALSE,
+            fragment_shading_rate_with_custom_sample_locations: TRUE,
             fragment_shading_rate_strict_multiply_combiner: TRUE,
         }
     }

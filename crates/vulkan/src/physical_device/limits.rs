@@ -14,16 +14,14 @@ pub const MAX_ALLOCATION_BYTES: u64 = u32::MAX as u64 - 3;
 pub const MAX_TOLERATED_BYTES: u64 = 1 << 36;
 pub const MAX_IMAGE_EXTENT: u32 = 16384;
 pub const MAX_LAYERS: u32 = 8192;
+pub const SAMPLE_COUNTS: vk::SampleCountFlags = vk::SampleCountFlags::from_raw(1 | 2 | 4 | 8);
 
 /// Leaves most of the GPU's 47 bits of addresses to all else.
 pub const SPARSE_ADDRESS_BYTES: u64 = 1 << 44;
 
 /// The limits of Vulkan 1.0.
 pub(super) fn core(timestamp_khz: u32) -> vk::PhysicalDeviceLimits {
-    let samples = vk::SampleCountFlags::TYPE_1
-        | vk::SampleCountFlags::TYPE_2
-        | vk::SampleCountFlags::TYPE_4
-        | vk::SampleCountFlags::TYPE_8;
+    let samples = SAMPLE_COUNTS;
     // 32 parameters of four components pass from one stage to the next.
     let varyings = 128;
     vk::PhysicalDeviceLimits {

@@ -213,6 +213,15 @@ fn get_shading_rates(
     })
 }
 
+fn get_multisample_properties(
+    _: &PhysicalDevice,
+    samples: vk::SampleCountFlags,
+    out: &mut Reply<vk::MultisamplePropertiesEXT>,
+) {
+    let side = u32::from(limits::SAMPLE_COUNTS.contains(samples));
+    out.max_sample_location_grid_size = vk::Extent2D { width: side, height: side };
+}
+
 fn enumerate_extensions(
     device: &PhysicalDevice,
     layer: Option<&CStr>,
@@ -244,6 +253,9 @@ fn get_tools(
 }
 
 entry_points! {
+    extension("VK_EXT_sample_locations") {
+        PFN_vkGetPhysicalDeviceMultisamplePropertiesEXT => get_multisample_properties,
+    }
     extension("VK_KHR_fragment_shading_rate") {
         PFN_vkGetPhysicalDeviceFragmentShadingRatesKHR => get_shading_rates,
     }

@@ -98,6 +98,7 @@ pub(super) fn device_state(
     StateKey {
         layout,
         robust_buffers: device.features.robust_buffer_access != 0,
+        sparse_buffers: device.features.sparse_residency_buffer != 0,
         sites: device.gpu.site_level(),
         coarse_pixels: device.extensions.contains("VK_KHR_fragment_shading_rate"),
         has_small_subgroups: device.physical.debug.contains(DebugFlags::SUBGROUP32),

@@ -28,6 +28,7 @@ mod addresses;
 mod descriptors;
 mod images;
 mod indirect;
+mod locations;
 mod memory;
 mod meshes;
 mod raster;

@@ -6,8 +6,8 @@ use scoria_runtime::vk::{self, TaggedStructure};
 use scoria_tests::{Driver, Gpu, Setup, on};
 
 use super::{
-    addresses, descriptors, images, indirect, memory, meshes, raster, sampling, stages, structures,
-    vertices,
+    addresses, descriptors, images, indirect, locations, memory, meshes, raster, sampling, stages,
+    structures, vertices,
 };
 
 /// The limits that have no test, each with the reason.
@@ -96,6 +96,7 @@ structures! {
     PhysicalDeviceProvokingVertexPropertiesEXT,
     PhysicalDevicePushDescriptorPropertiesKHR,
     PhysicalDeviceRobustness2PropertiesEXT,
+    PhysicalDeviceSampleLocationsPropertiesEXT,
     PhysicalDeviceSamplerFilterMinmaxProperties,
     PhysicalDeviceShaderIntegerDotProductProperties,
     PhysicalDeviceShaderModuleIdentifierPropertiesEXT,
@@ -212,6 +213,7 @@ fn every_reported_limit_has_a_test_or_a_reason_to_have_none() {
             addresses::LIMITS,
             descriptors::LIMITS,
             indirect::LIMITS,
+            locations::LIMITS,
             images::LIMITS,
             memory::LIMITS,
             meshes::LIMITS,

@@ -41,7 +41,6 @@ entry_points! {
         PFN_vkCmdSetLineStippleEnableEXT => keep_default::<u32>,
         PFN_vkCmdSetRasterizationStreamEXT => keep_default::<u32>,
         PFN_vkCmdSetRepresentativeFragmentTestEnableNV => keep_default::<u32>,
-        PFN_vkCmdSetSampleLocationsEnableEXT => keep_default::<u32>,
         PFN_vkCmdSetShadingRateImageEnableNV => keep_default::<u32>,
         PFN_vkCmdSetViewportSwizzleNV => keep_default_slots::<vk::ViewportSwizzleNV>,
         PFN_vkCmdSetViewportWScalingEnableNV => keep_default::<u32>,

@@ -10,6 +10,7 @@ use crate::graphics_state::{Translate, shading_rate, translate_into};
 setters! {
     set_culled(Raw(mode) => mode.translate(), Raw<vk::CullModeFlags>),
     set_coverage(Raw(mode) => mode.translate(), Raw<vk::ConservativeRasterizationModeEXT>),
+    set_custom_locations(on => on, bool),
     set_depth_bias_enable(on => on, bool),
     set_depth_clamp(on => on, bool),
     set_front_clockwise(Raw(face) => face == vk::FrontFace::CLOCKWISE, Raw<vk::FrontFace>),
@@ -88,7 +89,14 @@ fn set_shading_rate(
     buffer.recorder.state.set_shading_rate(shading_rate(**size, **combiners));
 }
 
+fn set_sample_locations(buffer: &mut CommandBuffer, info: &In<vk::SampleLocationsInfoEXT>) {
+    buffer.recorder.state.set_sample_locations(info.translate());
+}
+
 entry_points! {
+    extension("VK_EXT_sample_locations") {
+        PFN_vkCmdSetSampleLocationsEXT => set_sample_locations,
+    }
     extension("VK_KHR_fragment_shading_rate") {
         PFN_vkCmdSetFragmentShadingRateKHR => set_shading_rate,
     }
@@ -120,6 +128,7 @@ entry_points! {
         PFN_vkCmdSetPolygonModeEXT => set_polygon_mode,
         PFN_vkCmdSetProvokingVertexModeEXT => set_provoking_vertex,
         PFN_vkCmdSetRasterizationSamplesEXT => set_samples,
+        PFN_vkCmdSetSampleLocationsEnableEXT => set_custom_locations,
         PFN_vkCmdSetSampleMaskEXT => set_sample_mask,
     }
 }

@@ -1,5 +1,6 @@
 //! Loads by the scalar unit.
 
+use scoria_hw::descriptor::UNBOUND_BIT;
 use scoria_ir::{Access, Body, Value};
 use scoria_isa::Opcode;
 
@@ -44,6 +45,15 @@ impl Window {
 }
 
 impl Accesses<'_, '_> {
+    /// An address, or a buffer's descriptor, without [`UNBOUND_BIT`].
+    fn twin_of(&mut self, base: Value) -> Operand {
+        let dwords = self.values.dwords(base).iter().map(|&dword| self.e.in_sgpr(dword));
+        let mut dwords: Dwords = dwords.collect();
+        dwords[1] =
+            self.e.salu(Opcode::SAndB32, &[dwords[1], (!(UNBOUND_BIT >> 32) as u32).into()]);
+        self.e.tuple(File::Sgpr, &dwords)
+    }
+
     pub(super) fn scalar_load(&mut self, value: Value, transfer: Transfer, args: &[Value]) {
         let (mut base, mut offset, mut constant) = (args[0], args[2], u32::from(transfer.offset));
         if transfer.target == Target::Global {
@@ -65,6 +75,7 @@ impl Accesses<'_, '_> {
                 variable = low;
                 start
             }
+            _ if transfer.may_be_unbound => self.twin_of(base),
             _ => self.values.scalar_tuple(self.e, base),
         };
         let variable = match self.e.in_sgpr(variable) {
