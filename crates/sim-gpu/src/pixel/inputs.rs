@@ -86,7 +86,7 @@ impl Inputs {
             Location::Centroid if scanner.estimate.is_some() => {
                 Scanner::points(&quads.pixels.positions, &const { [splat(0.5); 2] })
             }
-            Location::Sample | Location::Centroid if scanner.samples > 1 => {
+            Location::Sample | Location::Centroid if !scanner.is_centred => {
                 Scanner::points(&quads.pixels.positions, &self.offsets(location, quads, scanner))
             }
             _ => Scanner::points(&quads.pixels.positions, &const { [splat(0.5); 2] }),
@@ -179,7 +179,7 @@ vectorised!(
                 None => inputs.points(location, quads, scanner),
             };
             // No card's results at other places than the centre are recorded.
-            let is_centre = scanner.samples == 1 || matches!(location, Location::Centre);
+            let is_centre = scanner.is_centred || matches!(location, Location::Centre);
             let steps = inputs.is_recorded && is_centre && coarse.is_none();
             let mut set =
                 |offset: usize, values| *wave.vgpr_mut(vgpr + offset).floats_mut() = values;

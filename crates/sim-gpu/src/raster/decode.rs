@@ -162,9 +162,11 @@ fn is_as_drivers_have_it(registers: &Registers) -> bool {
         && registers.get::<DB_EQAA>().overrasterization_amount() == 4
 }
 
-/// Whether samples lie anywhere but at the centres of pixels.
+/// Whether samples lie anywhere but at the centres of pixels. A single one can too (RADV's
+/// `enable_1x_user_sample_locs`).
 fn is_multisampled(registers: &Registers) -> bool {
-    registers.get::<PA_SC_AA_CONFIG>().msaa_num_samples() != 0
+    let config = registers.get::<PA_SC_AA_CONFIG>();
+    (config.msaa_num_samples() != 0 || config.msaa_exposed_samples() == 0)
         && registers.get::<PA_SC_MODE_CNTL_0>().msaa_enable()
 }
 

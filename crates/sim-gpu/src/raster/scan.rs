@@ -41,6 +41,8 @@ pub struct Scanner {
     /// Samples in a pixel. With multisampling off, all lie at its centre.
     pub samples: usize,
     places: Vec<Sample>,
+    /// A pixel has one sample, at its centre.
+    pub is_centred: bool,
     /// With one, the edges of shapes have been moved, and each sample is tested at its pixel's centre.
     pub estimate: Option<Estimate>,
     /// For smooth lines, whose shader turns coverage into alpha: one bit for each sample of the
@@ -84,6 +86,7 @@ impl Scanner {
         Ok(Scanner {
             samples,
             places: places.collect(),
+            is_centred: samples == 1 && locations[0] == [[0; 2]; 4],
             estimate,
             over_rasterised: over_rasterises
                 .then(|| first_lanes(target_samples.min(samples)) as u8),
