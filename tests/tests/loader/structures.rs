@@ -263,7 +263,8 @@ fn vertices_of_every_format_are_indexed_and_transformed() {
         let transforms = gpu.ray_input(&swap);
         let describe = |index: usize| {
             let (mut geometry, (format, _, [x, y, z])) = (inputs[index % 8], formats[index % 8]);
-            let ((kind, data, offset), is_transformed) = (indices[index / 24 % 3], index % 5 == 0);
+            let ((kind, data, offset), is_transformed) =
+                (indices[index / 24 % 3], index.is_multiple_of(5));
             // SAFETY: as above.
             let triangles = unsafe { &mut geometry.info.geometry.triangles };
             (triangles.vertex_format, triangles.index_type, triangles.index_data) =
@@ -271,8 +272,8 @@ fn vertices_of_every_format_are_indexed_and_transformed() {
             triangles.transform_data = if is_transformed { transforms } else { Default::default() };
             geometry.range =
                 geometry.range.first_vertex(1).primitive_offset(offset).transform_offset(48);
-            geometry.range.primitive_count = (index % 3 != 0).into();
-            if index % 3 != 0 {
+            geometry.range.primitive_count = (!index.is_multiple_of(3)).into();
+            if !index.is_multiple_of(3) {
                 let last = if is_transformed { [y, x, 2.0 * z] } else { [x, y, z] };
                 expected.insert((index as u32, 0), Leaf::Triangle([[0.0; 3], [0.0; 3], last]));
             }
