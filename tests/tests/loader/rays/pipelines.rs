@@ -58,7 +58,7 @@ fn the_rays_of_a_wave_run_different_shaders() {
     });
 }
 
-/// On RADV, all the lanes of a wave get one lane's verdict on a box, so it cannot vouch for this.
+/// RADV loses the second store to `marks`, so it cannot vouch for this.
 #[test]
 fn any_hit_and_intersection_shaders_choose_among_candidates() {
     on(&SCORIA, |gpu| {

@@ -58,7 +58,7 @@ fn tables(generation: &Region, others: [&Region; 3]) -> RayTables {
     RayTables::Direct(ShaderTables { generation_record, generation_size, miss, hit, callable })
 }
 
-#[expect(clippy::too_many_arguments, reason = "they are Vulkan's")]
+#[expect(clippy::too_many_arguments, reason = "Vulkan's signature")]
 fn trace(
     buffer: &mut CommandBuffer,
     generation: &Region,
