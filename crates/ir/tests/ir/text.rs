@@ -49,7 +49,7 @@ fn mistakes_are_named_with_their_line() {
         ("barrier loudly=1", "line 1: barrier has no field `loudly`"),
         ("if true\nend_if", "line 2: `end_if` is out of place"),
         ("loop", "line 1: an if or a loop has no end"),
-        ("stage Mesh", "line 1: `stage` has a wrong value"),
+        ("stage Sideways", "line 1: `stage` has a wrong value"),
     ] {
         assert_eq!(parse(text, &[]).unwrap_err().to_string(), message);
     }

@@ -32,6 +32,7 @@ mod locations;
 mod memory;
 mod meshes;
 mod raster;
+mod rays;
 mod reported;
 mod sampling;
 mod stages;

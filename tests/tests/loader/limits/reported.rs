@@ -6,8 +6,8 @@ use scoria_runtime::vk::{self, TaggedStructure};
 use scoria_tests::{Driver, Gpu, Setup, on};
 
 use super::{
-    addresses, descriptors, images, indirect, locations, memory, meshes, raster, sampling, stages,
-    structures, vertices,
+    addresses, descriptors, images, indirect, locations, memory, meshes, raster, rays, sampling,
+    stages, structures, vertices,
 };
 
 /// The limits that have no test, each with the reason.
@@ -39,6 +39,7 @@ const UNTESTABLE: &[(&str, &str)] = &[
     ("non_coherent_atom_size", "Every mappable type is coherent, so it applies to none"),
     ("discrete_queue_priorities", "Vulkan promises no effect of a priority"),
     ("timestamp_period", "It is a unit, which only a clock could check"),
+    ("max_ray_dispatch_invocation_count", "A billion rays would take the simulator hours"),
     ("max_combined_image_sampler_descriptor_count", "It is a cost to pools, which ours waive"),
 ];
 
@@ -218,6 +219,7 @@ fn every_reported_limit_has_a_test_or_a_reason_to_have_none() {
             memory::LIMITS,
             meshes::LIMITS,
             raster::LIMITS,
+            rays::LIMITS,
             sampling::LIMITS,
             stages::LIMITS,
             structures::LIMITS,
