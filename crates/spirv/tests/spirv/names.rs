@@ -17,18 +17,7 @@ fn refusal(words: &[u32], stage: Stage) -> String {
 fn what_an_extension_adds_is_named_with_its_capability() {
     let shaders = [
         ("ARB_shader_clock", "", "color.x = clock2x32ARB().x;"),
-        ("EXT_fragment_shader_barycentric", "", "color.xyz = gl_BaryCoordEXT;"),
-        (
-            "EXT_fragment_shader_barycentric",
-            "layout(location = 0) pervertexEXT in vec4 corners[];",
-            "color = corners[1];",
-        ),
-        (
-            "ARB_sparse_texture2",
-            "layout(binding = 0) uniform sampler2D t;",
-            "sparseTextureARB(t, vec2(0), color);",
-        ),
-        ("ARB_fragment_shader_interlock", "layout(pixel_interlock_ordered) in;", ""),
+        ("EXT_fragment_invocation_density", "", "color.xy = gl_FragSizeEXT;"),
         ("AMD_shader_trinary_minmax", "", "color = mid3(color, color.yzwx, gl_FragCoord);"),
         (
             "NV_shader_subgroup_partitioned",
@@ -45,10 +34,7 @@ fn what_an_extension_adds_is_named_with_its_capability() {
     });
     expect![[r#"
         OpReadClockKHR is not supported; it belongs to the capability ShaderClockKHR of SPV_KHR_shader_clock
-        the built-in BaryCoordKHR is not supported; it belongs to the capability FragmentBarycentricKHR of SPV_KHR_fragment_shader_barycentric
-        the decoration PerVertexKHR is not supported; it belongs to the capability FragmentBarycentricKHR of SPV_KHR_fragment_shader_barycentric
-        OpImageSparseSampleImplicitLod is not supported; it belongs to the capability SparseResidency
-        the execution mode PixelInterlockOrderedEXT is not supported; it belongs to the capability FragmentShaderPixelInterlockEXT of SPV_EXT_fragment_shader_interlock
+        the built-in FragSizeEXT is not supported; it belongs to the capability FragmentDensityEXT of SPV_EXT_fragment_invocation_density
         FMid3AMD of SPV_AMD_shader_trinary_minmax is not supported
         the group operation PartitionedReduceEXT is not supported; it belongs to the capability GroupNonUniformPartitionedEXT of SPV_NV_shader_subgroup_partitioned
     "#]].assert_eq(&lines.concat());
@@ -57,17 +43,17 @@ fn what_an_extension_adds_is_named_with_its_capability() {
 #[test]
 fn other_refusals_name_the_instruction_or_say_that_it_is_unknown() {
     let refused = |declarations, blocks| refusal(&assembly(declarations, blocks), Stage::Compute);
-    let payload = "%pointer = OpTypePointer TaskPayloadWorkgroupEXT %uint
-        %payload = OpVariable %pointer TaskPayloadWorkgroupEXT";
+    let payload = "%pointer = OpTypePointer HitObjectAttributeNV %uint
+        %payload = OpVariable %pointer HitObjectAttributeNV";
     let lines = [
         refused(payload, "OpStore %payload %c1\nOpReturn"),
-        refused("OpCapability RayQueryKHR\n%scene = OpTypeAccelerationStructureKHR", "OpReturn"),
+        refused("%hit = OpTypeHitObjectNV", "OpReturn"),
         refused("", "%sum = OpIAdd %bool %lane %c1\nOpReturn"),
         refusal(&[&assembly("", "OpReturn")[..], &[0x1_fff0]].concat(), Stage::Compute),
     ];
     expect![[r#"
-        the storage class TaskPayloadWorkgroupEXT is not supported; it belongs to the capability MeshShadingEXT of SPV_EXT_mesh_shader
-        OpTypeAccelerationStructureKHR is not supported; it belongs to the capability RayQueryKHR of SPV_KHR_ray_query
+        the storage class HitObjectAttributeNV is not supported; it belongs to the capability ShaderInvocationReorderNV of SPV_NV_shader_invocation_reorder
+        OpTypeHitObjectNV is not supported; it belongs to the capability ShaderInvocationReorderNV of SPV_NV_shader_invocation_reorder
         OpIAdd: an operand or the result has the wrong type
         opcode 65520 is not in the SPIR-V grammar that Scoria knows"#]].assert_eq(&lines.join("\n"));
 }
