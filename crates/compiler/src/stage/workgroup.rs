@@ -28,9 +28,9 @@ pub(super) fn invocation(b: &mut Builder, shader: &Shader, io: Io, thread: Value
 fn ids_in_squares(b: &mut Builder, [width, height, depth]: [u32; 3], thread: Value) -> [Value; 3] {
     let quad = b.ushr_imm(thread, 2);
     let mut ids = split(b, quad, [width.div_ceil(2), height.div_ceil(2), depth]);
-    for axis in 0..2 {
-        let within = b.ubitfield_imm(thread, axis as u32, 1);
-        ids[axis] = scaled(b, ids[axis], 2, within);
+    for (axis, id) in (0..2).zip(&mut ids) {
+        let within = b.ubitfield_imm(thread, axis, 1);
+        *id = scaled(b, *id, 2, within);
     }
     ids
 }
