@@ -298,8 +298,6 @@ fn create_device(
         (meshes.p_next, rates.p_next) = (std::ptr::null_mut(), std::ptr::null_mut());
         // On RDNA 2 this changes the HTILE of every depth image.
         rates.attachment_fragment_shading_rate &= u32::from(extras.is_some());
-        // This costs instructions, like robustness.
-        meshes.mesh_shader_queries &= u32::from(robust);
         let mut features = features.push_next(&mut meshes).push_next(&mut rates);
         let offered = instance.enumerate_device_extension_properties(physical_device).unwrap();
         let is_offered = |name: &&std::ffi::CStr| {
