@@ -82,6 +82,7 @@ structures! {
     PhysicalDeviceFloatControlsProperties,
     PhysicalDeviceGraphicsPipelineLibraryPropertiesEXT,
     PhysicalDeviceIDProperties,
+    PhysicalDeviceImageAlignmentControlPropertiesMESA,
     PhysicalDeviceInlineUniformBlockProperties,
     PhysicalDeviceLineRasterizationPropertiesKHR,
     PhysicalDeviceMaintenance3Properties,
