@@ -1,8 +1,11 @@
-//! Descriptor buffers, addresses that are replayed, the program's own memory, and buffer markers.
+//! Descriptor buffers, addresses that are replayed, the program's own memory, buffer markers, and
+//! views of some slices.
 
 use ash::vk::{self, BufferUsageFlags as Usage, DescriptorType as Kind};
 use ash::{amd, ext};
-use scoria_tests::{Buffer, Commands, Driver, Gpu, Image, Pipeline, Setup, compute_shader, on};
+use scoria_tests::{
+    Binding, Buffer, Commands, Driver, Gpu, Image, Pipeline, Setup, compute_shader, on,
+};
 
 fn on_all(body: impl FnOnce(&Gpu)) {
     let setups = [
@@ -240,5 +243,35 @@ fn a_barrier_for_transfers_waits_for_a_marker_at_the_end_of_the_pipe() {
             gpu.submit(family, &[commands]);
             assert_eq!(copy.read::<u32>(), [3, 4]);
         }
+    });
+}
+
+#[test]
+fn a_view_of_some_slices_starts_at_the_first_and_has_their_number_as_its_depth() {
+    on(&[Setup(Driver::Scoria, &[])], |_| {
+        let sliced = vk::StructureType::PHYSICAL_DEVICE_IMAGE_SLICED_VIEW_OF_3D_FEATURES_EXT;
+        let gpu = &Gpu::open_extended(&[ext::image_sliced_view_of_3d::NAME], &[sliced]);
+        let info = Image::describe(vk::Format::R32_UINT, [1, 1], vk::ImageUsageFlags::STORAGE);
+        let info = info.image_type(vk::ImageType::TYPE_3D).extent(info.extent.depth(8));
+        let mut image = gpu.image(&info);
+        gpu.upload(&image, 0, &Vec::from_iter(10..18u32));
+        let mut slices = vk::ImageViewSlicedCreateInfoEXT::default().slice_offset(3).slice_count(2);
+        let view = (vk::ImageViewCreateInfo::default().image(image.handle).format(image.format))
+            .view_type(vk::ImageViewType::TYPE_3D)
+            .subresource_range(image.range)
+            .push_next(&mut slices);
+        // SAFETY: the image has the slices.
+        let view = unsafe { gpu.device.create_image_view(&view, None) };
+        image.view = gpu.own(view, ash::Device::destroy_image_view);
+        let shader = compute_shader(
+            "layout(binding = 0) buffer Out { uvec2 results; };
+             layout(binding = 1, r32ui) uniform uimage3D volume;
+             void main() { results = uvec2(imageLoad(volume, ivec3(0)).x, imageSize(volume).z); }",
+        );
+        let out = gpu.buffer(&[0u32; 2]);
+        let bindings = [Binding::Storage(&out), Binding::StorageImage(&image)];
+        let pipeline = gpu.compute_pipeline(&shader, &bindings);
+        gpu.run(|commands| commands.dispatch(&pipeline, [1; 3]));
+        assert_eq!(out.read::<u32>(), [13, 2]);
     });
 }

@@ -24,6 +24,13 @@ pub(super) fn size(b: &mut Builder, descriptor: Value, image: Image, lod: Value)
         }
         extent.push(size);
     }
+    if image.dimension == Dimension::D3 {
+        // A view of some slices counts them in its own level.
+        let pitch = field(b, descriptor, ImageDescriptor::array_pitch);
+        let is_sliced = b.ine_imm(pitch, 0);
+        let slices = span(b, descriptor, ImageDescriptor::base_array, ImageDescriptor::last_slice);
+        extent[2] = b.select(is_sliced, slices, extent[2]);
+    }
     if image.arrayed {
         let layers = span(b, descriptor, ImageDescriptor::base_array, ImageDescriptor::last_slice);
         extent.push(if image.dimension == Dimension::Cube {

@@ -219,6 +219,11 @@ impl Recorder {
 
     /// The same, but it counts as a transfer: whatever waits for DMA waits for it too.
     pub fn write_as_transfer(&mut self, waits: Flush, address: u64, value: u32) {
+        if self.is_on_sdma() {
+            // A fill is ordered as other transfers are, and the wait keeps two of these in order.
+            self.flush(Flush::WAIT_DMA);
+            return self.sdma_fill(address, 4, value);
+        }
         // Earlier writes of this kind keep their order in the pipe.
         let had_late_transfer = std::mem::take(&mut self.has_late_transfer);
         self.write_after(waits, address, value);
