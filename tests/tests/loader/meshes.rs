@@ -167,7 +167,8 @@ fn a_primitive_has_outputs_of_its_own_and_may_be_culled() {
              layout(location = 0) out uint color;
              void main() { color = label + gl_PrimitiveID + 10000 * uint(round(depth)); }",
         );
-        let expected = picture(|n| if n / SIZE % 3 == 0 { 0 } else { 30000 + n / SIZE * 101 });
+        let expected =
+            picture(|n| if (n / SIZE).is_multiple_of(3) { 0 } else { 30000 + n / SIZE * 101 });
         assert_eq!(Canvas::new(gpu).draw(&[&mesh, &fragment], [1, 1, 1]), expected);
     });
 }

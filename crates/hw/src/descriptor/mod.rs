@@ -117,6 +117,11 @@ const fn insert(words: &mut [u32], Bits { low, limit }: Bits, value: u32) {
     }
 }
 
+/// A scalar load from a page with no memory faults, where any other reads zero (Mesa's
+/// `has_smem_with_null_prt_bug`). So the addresses of a buffer that may have such pages, and no others,
+/// have this bit. Without it they are those of its *twin*, which shows a page of zeros in their place.
+pub const UNBOUND_BIT: u64 = 1 << 46;
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -136,8 +141,3 @@ mod tests {
         assert_eq!(raw(Generation::Gfx11), [0x1000, 0x8001, 64, 0x3001_6fac]);
     }
 }
-
-/// A scalar load from a page with no memory faults, where any other reads zero (Mesa's
-/// `has_smem_with_null_prt_bug`). So the addresses of a buffer that may have such pages, and no others,
-/// have this bit. Without it they are those of its *twin*, which shows a page of zeros in their place.
-pub const UNBOUND_BIT: u64 = 1 << 46;

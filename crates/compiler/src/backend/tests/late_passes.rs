@@ -11,8 +11,13 @@ use super::super::waits::{Policy, insert_waits};
 use super::{Program, check, check_on};
 
 fn lower(program: &mut Program) {
-    let frame =
-        Frame { lane_slots: Reg::V0, work_vgprs: Reg::V0.plus(9), scratch_slots: 0, scratch: None };
+    let frame = Frame {
+        lane_slots: Reg::V0,
+        work_vgprs: Reg::V0.plus(9),
+        scratch_slots: 0,
+        scratch: None,
+        stack: None,
+    };
     lower_pseudo_instructions(program, &frame);
 }
 
