@@ -41,6 +41,14 @@ impl Gpu {
     pub fn open_extended(extensions: &[&std::ffi::CStr], features: &[vk::StructureType]) -> Gpu {
         // SAFETY: the loader is trusted.
         let entry = unsafe { ash::Entry::load() }.expect("the Vulkan loader is installed");
+        Gpu::open_extended_on(entry, extensions, features)
+    }
+
+    pub fn open_extended_on(
+        entry: ash::Entry,
+        extensions: &[&std::ffi::CStr],
+        features: &[vk::StructureType],
+    ) -> Gpu {
         Gpu::open_asking(entry, true, Some((extensions, features)))
     }
 

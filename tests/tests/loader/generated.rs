@@ -39,10 +39,11 @@ macro_rules! new {
         newer::$type { s_type: newer::$type::STRUCTURE_TYPE, $($field: $value,)* ..blank }
     }};
 }
+pub(crate) use new;
 
 /// # Safety
 /// `F` is the type of the command.
-unsafe fn command<F>(gpu: &Gpu, name: &CStr) -> F {
+pub unsafe fn command<F>(gpu: &Gpu, name: &CStr) -> F {
     // SAFETY: the caller's promise.
     unsafe {
         std::mem::transmute_copy(

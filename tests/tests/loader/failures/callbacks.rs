@@ -6,11 +6,16 @@ use std::ffi::{CString, c_char, c_void};
 use std::os::unix::net::UnixStream;
 
 use ash::prelude::VkResult;
-use ash::{ext, khr, vk};
+use ash::vk::{self, TaggedStructure};
+use ash::{ext, khr};
 use nix::libc;
-use scoria_tests::{Gpu, Image, capture_errors, compute_shader, on, repository, vertex_shader};
+use scoria_runtime::newer;
+use scoria_tests::{
+    Gpu, Image, capture_errors, compute_shader, glsl, on, repository, vertex_shader,
+};
 
 use super::{LOGGED, log_lines};
+use crate::generated::{command, new};
 use crate::present::{describe_swapchain, headless_surface, wayland, xvfb};
 use crate::process::{Usage, library, open_directly};
 
@@ -286,6 +291,86 @@ fn try_shaders(gpu: &Gpu, trials: &Trials) {
     }
 }
 
+fn try_rays(gpu: &Gpu, trials: &Trials) {
+    let (instance, device, buffer) = (&gpu.instance, &gpu.device, gpu.blank_buffer(1024));
+    let structure =
+        vk::AccelerationStructureCreateInfoKHR::default().buffer(buffer.handle).size(1024);
+    let shader = glsl(
+        vk::ShaderStageFlags::RAYGEN_KHR,
+        "#extension GL_EXT_ray_tracing : require\nvoid main() {}",
+    );
+    let mut code = vk::ShaderModuleCreateInfo::default().code(&shader.words);
+    let stages = [vk::PipelineShaderStageCreateInfo::default()
+        .stage(shader.stage)
+        .name(c"main")
+        .push_next(&mut code)];
+    let groups = [vk::RayTracingShaderGroupCreateInfoKHR::default()
+        .closest_hit_shader(vk::SHADER_UNUSED_KHR)
+        .any_hit_shader(vk::SHADER_UNUSED_KHR)
+        .intersection_shader(vk::SHADER_UNUSED_KHR)];
+    // SAFETY: each description is valid, and each object is destroyed once.
+    unsafe {
+        try_each! { trials, khr::acceleration_structure::Device::new(instance, device) =>
+            vkCreateAccelerationStructureKHR create_acceleration_structure destroy_acceleration_structure structure;
+        }
+        let api = khr::deferred_host_operations::Device::new(instance, device);
+        trials.run("vkCreateDeferredOperationKHR", |callbacks| {
+            api.create_deferred_operation(callbacks)
+                .map(|it| api.destroy_deferred_operation(it, callbacks))
+        });
+        let layout = device.create_pipeline_layout(&Default::default(), None);
+        let info = vk::RayTracingPipelineCreateInfoKHR::default().stages(&stages).groups(&groups);
+        let infos = [info.layout(gpu.own(layout, ash::Device::destroy_pipeline_layout)); 3];
+        let api = khr::ray_tracing_pipeline::Device::new(instance, device);
+        trials.run("vkCreateRayTracingPipelinesKHR", |callbacks| {
+            let (at_once, no_cache) = Default::default();
+            let made = api.create_ray_tracing_pipelines(at_once, no_cache, &infos, callbacks);
+            destroy_all(made, |pipeline| device.destroy_pipeline(pipeline, callbacks))
+        });
+    }
+}
+
+fn try_generated_commands(gpu: &Gpu, trials: &Trials) {
+    let token =
+        new!(IndirectCommandsLayoutTokenEXT { ty: newer::IndirectCommandsTokenTypeEXT::DISPATCH });
+    let layout = new!(IndirectCommandsLayoutCreateInfoEXT {
+        shader_stages: vk::ShaderStageFlags::COMPUTE,
+        indirect_stride: 12,
+        token_count: 1,
+        p_tokens: &token,
+    });
+    let initial_pipeline = gpu.compute_pipeline(&compute_shader("void main() {}"), &[]).handle;
+    let pipelines = new!(IndirectExecutionSetPipelineInfoEXT {
+        initial_pipeline: initial_pipeline,
+        max_pipeline_count: 2
+    });
+    let set = new!(IndirectExecutionSetCreateInfoEXT {
+        info: newer::IndirectExecutionSetInfoEXT { p_pipeline_info: &pipelines }
+    });
+
+    /// # Safety
+    /// The commands make an object from such a description, and destroy it.
+    unsafe fn try_pair<Info>(gpu: &Gpu, trials: &Trials, object: &str, info: &Info) {
+        type Create<Info> =
+            unsafe extern "system" fn(vk::Device, &Info, Callbacks, &mut u64) -> vk::Result;
+        type Destroy = unsafe extern "system" fn(vk::Device, u64, Callbacks);
+        let name = |verb| CString::new(format!("vk{verb}{object}")).unwrap();
+        // SAFETY: the caller's promise.
+        trials.run(&format!("vkCreate{object}"), |callbacks| unsafe {
+            let (device, mut made) = (gpu.device.handle(), 0);
+            command::<Create<Info>>(gpu, &name("Create"))(device, info, callbacks, &mut made)
+                .result()?;
+            command::<Destroy>(gpu, &name("Destroy"))(device, made, callbacks);
+            Ok(())
+        });
+    }
+    // SAFETY: each description is valid for its object.
+    unsafe {
+        try_pair(gpu, trials, "IndirectCommandsLayoutEXT", &layout);
+        try_pair(gpu, trials, "IndirectExecutionSetEXT", &set);
+    }
+}
+
 /// What the three window systems' surfaces are made of. None of it is ever closed.
 struct Windows {
     xcb: vk::XcbSurfaceCreateInfoKHR<'static>,
@@ -360,13 +445,16 @@ fn each_allocation_of_each_command_that_makes_objects_may_fail() {
             wayland: wayland::describe_surface(sockets.0),
             surfaces: [surface, headless_surface(gpu)],
         };
-        let trials = &Trials::default();
+        let (trials, extensions) = (&Trials::default(), [newer::device_generated_commands::NAME]);
+        let generating = &Gpu::open_extended_on(gpu.entry.clone(), &extensions, &[]);
         let try_all = || {
             let other = &Gpu::open_on(gpu.entry.clone(), true);
             try_instances(other, trials);
             try_plain_objects(other, trials);
             try_descriptors(other, trials);
             try_shaders(other, trials);
+            try_rays(other, trials);
+            try_generated_commands(generating, trials);
             try_windows(gpu, &windows, trials);
         };
         // The first round fills what is made on first use.

@@ -48,10 +48,10 @@ fn full_heaps_and_address_spaces_are_errors_that_pass() {
             let pool = vk::DescriptorPoolCreateInfo::default().max_sets(1).pool_sizes(&sizes);
             let create = || device.create_descriptor_pool(&pool, None);
             let fill_window = || exhaust(create, |it| device.destroy_descriptor_pool(it, None));
-            let pools = [(); 2].map(|()| logs_once("among the GPU's addresses", fill_window));
+            let pools = [(); 2].map(|()| logs_once("addresses have no range", fill_window));
             assert!((1..64).contains(&pools[0]) && pools[1] == pools[0]);
 
-            let too_large = logs_once("larger than", || allocate(gpu, 5 * GIB, 0));
+            let too_large = logs_once("larger than", || allocate(gpu, 65 * GIB, 0));
             assert_eq!(too_large, Err(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY));
 
             let memory = gpu.own(allocate(gpu, GIB, 1), ash::Device::free_memory);
