@@ -115,23 +115,32 @@ impl<'a> Contents<'a> {
         self.write(place, descriptor_kind(write.descriptor_type), write.descriptors());
     }
 
-    /// Writes from `place` on. `kind` differs from the binding's if that is mutable.
+    /// Writes from `place` on. `kind` differs from the binding's if that is mutable. A call for each of the
+    /// common descriptors would double the time of an update.
     #[inline(always)]
     pub fn write(self, place: Place<'a>, kind: DescriptorKind, writes: DescriptorWrites) {
         match writes {
-            DescriptorWrites::Images(images) => {
-                Self::write_each(place, 1, images, |place, info| {
+            DescriptorWrites::Images(images) => Self::write_each(
+                place,
+                1,
+                images,
+                #[inline(always)]
+                |place, info| {
                     self.element(place).write_image(kind, info);
-                })
-            }
-            DescriptorWrites::Buffers(buffers) => {
-                Self::write_each(place, 1, buffers, |place, info| {
+                },
+            ),
+            DescriptorWrites::Buffers(buffers) => Self::write_each(
+                place,
+                1,
+                buffers,
+                #[inline(always)]
+                |place, info| {
                     store::<2>(
                         self.any_element(place).qwords,
                         cast(buffer_descriptor(self.generation, kind, info).0),
                     );
-                })
-            }
+                },
+            ),
             DescriptorWrites::TexelBuffers(views) => {
                 Self::write_each(place, 1, views, |place, view| {
                     let descriptor =
