@@ -103,3 +103,43 @@ fn a_range_that_ends_within_a_dword_keeps_its_last_values() {
         assert_eq!(sums.read::<u16>(), [130, 50, 40]);
     });
 }
+
+#[test]
+fn a_null_descriptor_is_not_out_of_bounds_where_robustness_is_off() {
+    on(&[Setup(Driver::Scoria, &[("SCORIA_DEBUG", "checks")])], |first| {
+        let queues = [vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0])];
+        let extensions = [ash::ext::robustness2::NAME, ash::khr::buffer_device_address::NAME];
+        let extensions = extensions.map(|name| name.as_ptr());
+        let mut nulls = vk::PhysicalDeviceRobustness2FeaturesEXT::default().null_descriptor(true);
+        let mut addresses =
+            vk::PhysicalDeviceBufferDeviceAddressFeatures::default().buffer_device_address(true);
+        let info = vk::DeviceCreateInfo::default()
+            .queue_create_infos(&queues)
+            .enabled_extension_names(&extensions);
+        let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_1);
+        // SAFETY: the device has those extensions, and each handle comes from the one before.
+        let gpu = &unsafe {
+            let described = vk::InstanceCreateInfo::default().application_info(&application);
+            let instance = first.entry.create_instance(&described, None).unwrap();
+            let physical = instance.enumerate_physical_devices().unwrap()[0];
+            let info = info.push_next(&mut nulls).push_next(&mut addresses);
+            let device = instance.create_device(physical, &info, None).unwrap();
+            Gpu::adopt(first.entry.clone(), instance, physical, device)
+        };
+        let shader = compute_shader(
+            "layout(binding = 0) buffer Out { uint result; };
+             layout(binding = 1) uniform Null { uint nothing; };
+             void main() { result = nothing + 7; }",
+        );
+        let out = gpu.buffer(&[1u32]);
+        let pipeline =
+            gpu.compute_pipeline(&shader, &[Binding::Storage(&out), Binding::Uniform(&out)]);
+        let null = [vk::DescriptorBufferInfo::default().range(vk::WHOLE_SIZE)];
+        let write = vk::WriteDescriptorSet::default().dst_set(pipeline.set).dst_binding(1);
+        let write = write.descriptor_type(vk::DescriptorType::UNIFORM_BUFFER).buffer_info(&null);
+        // SAFETY: the write matches the layout, and null descriptors are enabled.
+        unsafe { gpu.device.update_descriptor_sets(&[write], &[]) };
+        gpu.run(|commands| commands.dispatch(&pipeline, [1; 3]));
+        assert_eq!(out.read::<u32>(), [7]);
+    });
+}

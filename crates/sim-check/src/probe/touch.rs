@@ -287,7 +287,9 @@ impl Probe {
     pub(super) fn overrun(&mut self, source: Source, overrun: Overrun) {
         let maker = self.maker(source);
         let lanes = overrun.lanes.map(|lanes| lanes & !self.group.helpers);
-        if self.makers[maker].is_bounded && lanes != Some(0) {
+        // Vulkan defines what a null descriptor does, with or without robustness.
+        let is_null = (overrun.address, overrun.size) == (0, 0);
+        if self.makers[maker].is_bounded && lanes != Some(0) && !is_null {
             let lane = lanes.map(|lanes| lanes.trailing_zeros() as usize);
             let offset = u64::from(overrun.offsets[lane.unwrap_or(0)]).max(overrun.size);
             let kind = Kind::PastDescriptor { offset, size: overrun.size };
