@@ -54,8 +54,8 @@ pub use generated::{
 };
 pub use gpu::{Family, Gpu};
 pub use graphics::{
-    ColorTarget, DepthTarget, Draw, IndexBuffer, IndirectDraw, MeshDraw, OutputFormats,
-    STREAMOUT_BUFFERS, StreamoutCounters, Surface, Targets, state,
+    ColorTarget, DepthTarget, Draw, IndexBuffer, IndirectDraw, MAX_COARSE_SAMPLES, MeshDraw,
+    OutputFormats, STREAMOUT_BUFFERS, StreamoutCounters, Surface, Targets, state,
 };
 pub use heap::{Block, Heap};
 pub use image::{Form, Keys, Metadata, Plane, PlaneSize, Sampler, Texel, Tiling};

@@ -28,6 +28,7 @@ pub(crate) use draw::{INDEX_TYPE_INDEX, indirect_draw, output_primitive};
 pub(crate) use gang::{Follower, TaskMemory};
 pub use mesh::MeshDraw;
 pub(crate) use mesh::{for_compute, indirect_meshes, indirect_tasks, meshes_of_tasks};
+pub use rates::MAX_COARSE_SAMPLES;
 pub(crate) use rates::Rates;
 use scoria_host::in_default_float_mode;
 use scoria_hw::regs::{Event, PA_SC_SHADER_CONTROL, VGT_DRAW_PAYLOAD_CNTL, VGT_INDEX_TYPE};

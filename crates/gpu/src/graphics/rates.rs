@@ -71,6 +71,10 @@ pub(super) fn emit_attachment(
     }
 }
 
+/// The most samples in a pixel of a fragment that has several pixels. Eight can hang RDNA 3, and RADV 26.2
+/// does not offer them on RDNA 2 either.
+pub const MAX_COARSE_SAMPLES: u32 = 4;
+
 /// Whether each invocation must shade one pixel, or one sample.
 fn needs_fine_shading(gpu: &Gpu, state: &GraphicsState, program: &Program) -> bool {
     let (bugs, control, needs) =
@@ -83,7 +87,7 @@ fn needs_fine_shading(gpu: &Gpu, state: &GraphicsState, program: &Program) -> bo
         || exports_depth && bugs.coarse_pixels_cannot_export_depth
         || needs.interlock.is_some()
             && !gpu.card.generation().features().ordered_pixels_wait_for_event
-        || state.samples == 8 && bugs.coarse_pixels_hang_with_8_samples
+        || state.samples > MAX_COARSE_SAMPLES
 }
 
 /// `None` is one pixel, whatever the primitive and the attachment say.

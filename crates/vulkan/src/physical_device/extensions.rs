@@ -6,7 +6,7 @@
 use ash::vk::{self, FALSE, ResolveModeFlags as Resolve, TRUE};
 use ash::{amd, ext, khr};
 use scoria_binary::MAX_SETS;
-use scoria_gpu::RATE_TILE;
+use scoria_gpu::{MAX_COARSE_SAMPLES, RATE_TILE};
 use scoria_pipeline::{
     BUFFER_DESCRIPTOR_BYTES, IMAGE_DESCRIPTOR_BYTES, MAX_SET_BYTES, SAMPLER_DESCRIPTOR_BYTES,
 };
@@ -603,8 +603,8 @@ device_extensions! { |device|
             fragment_shading_rate_non_trivial_combiner_ops: TRUE,
             max_fragment_size: square(2),
             max_fragment_size_aspect_ratio: 2,
-            max_fragment_shading_rate_coverage_samples: 4 * device.most_coarse_samples().as_raw(),
-            max_fragment_shading_rate_rasterization_samples: device.most_coarse_samples(),
+            max_fragment_shading_rate_coverage_samples: 4 * MAX_COARSE_SAMPLES,
+            max_fragment_shading_rate_rasterization_samples: vk::SampleCountFlags::from_raw(MAX_COARSE_SAMPLES),
             fragment_shading_rate_with_shader_depth_stencil_writes:
                 (!device.info.card.chip.bugs().coarse_pixels_cannot_export_depth).into(),
             fragment_shading_rate_with_sample_mask: TRUE,

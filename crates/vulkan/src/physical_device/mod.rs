@@ -13,7 +13,7 @@ use std::ffi::CStr;
 use std::sync::{Arc, OnceLock};
 
 use ash::vk;
-use scoria_gpu::{Family, Source};
+use scoria_gpu::{Family, MAX_COARSE_SAMPLES, Source};
 use scoria_host::settings::DebugFlags;
 use scoria_runtime::{
     Allocator, Capacity, EnabledExtensions, Enumeration, Object, Out, Reply, entry_points, newer,
@@ -135,14 +135,6 @@ impl PhysicalDevice {
         others.chain([sparse])
     }
 
-    /// The most samples in a pixel of a fragment that has several pixels.
-    fn most_coarse_samples(&self) -> vk::SampleCountFlags {
-        match self.info.card.chip.bugs().coarse_pixels_hang_with_8_samples {
-            true => vk::SampleCountFlags::TYPE_4,
-            false => vk::SampleCountFlags::TYPE_8,
-        }
-    }
-
     /// Any resource can live in any type of memory.
     pub fn memory_requirements(&self, size: u64, alignment: u64) -> vk::MemoryRequirements {
         vk::MemoryRequirements {
@@ -201,11 +193,11 @@ fn get_families2(
 
 /// From the largest fragment down.
 fn get_shading_rates(
-    device: &PhysicalDevice,
+    _: &PhysicalDevice,
     _: Capacity,
     out: Enumeration<vk::PhysicalDeviceFragmentShadingRateKHR>,
 ) -> vk::Result {
-    let coarse = 2 * device.most_coarse_samples().as_raw() - 1;
+    let coarse = 2 * MAX_COARSE_SAMPLES - 1;
     let rates = [(2, 2, coarse), (2, 1, coarse), (1, 2, coarse), (1, 1, u32::MAX)];
     out.fill_with(rates, |out, (width, height, samples)| {
         out.fragment_size = vk::Extent2D { width, height };
