@@ -2,6 +2,7 @@
 
 use ash::vk;
 
+use crate::Extensions;
 use crate::param::{Lengths, Param, Return};
 use scoria_host::guard::guarded;
 
@@ -151,8 +152,9 @@ pub enum Level {
 
 /// One command.
 pub struct Entry {
-    /// The name of the command, after `PFN_`.
-    signature_name: &'static str,
+    name: &'static str,
+    /// Of the name without its vendor's suffix.
+    stem_hash: u32,
     pub function: VoidFunction,
     /// The same command, but it first tells its name to the object that it is dispatched on.
     pub announcing: VoidFunction,
@@ -176,7 +178,8 @@ impl Entry {
         // SAFETY: all are function pointers, and callers cast these back before they call them.
         let [function, announcing] =
             unsafe { std::mem::transmute_copy(&[F::C_FUNCTION, F::ANNOUNCING]) };
-        Self { signature_name: N::SIGNATURE, function, announcing, level }
+        let name = N::SIGNATURE.split_at("PFN_".len()).1;
+        Self { name, stem_hash: hash(split_suffix(name).0), function, announcing, level }
     }
 }
 
@@ -199,22 +202,6 @@ impl Availability {
     pub const fn promoted(major: u32, minor: u32, name: &'static str) -> Self {
         Self { extension: Some(name), ..Self::core(major, minor) }
     }
-
-    /// The name of a command in core Vulkan, if it is promoted and was declared with a suffix.
-    fn core_name(self, name: &str) -> &str {
-        let bare = name.strip_suffix("KHR").or(name.strip_suffix("EXT"));
-        bare.filter(|_| self.version.is_some()).unwrap_or(name)
-    }
-
-    /// Whether a command exists under its core name plus `suffix`.
-    fn allows(self, suffix: &str, api_version: u32, has_extension: &dyn Fn(&str) -> bool) -> bool {
-        match (self.version, self.extension) {
-            (Some(version), _) if suffix.is_empty() => version <= api_version,
-            (Some(_), Some(name)) => name.split('_').nth(1) == Some(suffix) && has_extension(name),
-            (None, Some(name)) => suffix.is_empty() && has_extension(name),
-            _ => false,
-        }
-    }
 }
 
 pub struct EntryGroup {
@@ -222,18 +209,50 @@ pub struct EntryGroup {
     pub entries: &'static [Entry],
 }
 
-/// The command called `name`, if that version of Vulkan or one of the extensions provides it.
-pub fn find_entry(
+/// A command's name, apart from its vendor's suffix.
+const fn split_suffix(name: &str) -> (&str, &str) {
+    let mut stem = name.len();
+    while stem > 0 && name.as_bytes()[stem - 1].is_ascii_uppercase() {
+        stem -= 1;
+    }
+    name.split_at(stem)
+}
+
+/// FNV-1a. A loader asks for every command that it knows, so most comparisons should be of one word.
+const fn hash(text: &str) -> u32 {
+    let (mut hash, mut rest) = (0x811c_9dc5_u32, text.as_bytes());
+    while let [byte, later @ ..] = rest {
+        (hash, rest) = ((hash ^ *byte as u32).wrapping_mul(0x0100_0193), later);
+    }
+    hash
+}
+
+/// The command called `name`, if that version of Vulkan or one of the extensions provides it. `extensions` gives their
+/// aliases.
+pub fn find_entry<D>(
     modules: &[&'static [EntryGroup]],
+    extensions: &Extensions<D>,
     name: &str,
     api_version: u32,
     has_extension: &dyn Fn(&str) -> bool,
 ) -> Option<&'static Entry> {
+    let (stem, suffix) = split_suffix(name);
+    let is_vendor_of = |extension: &str| extension.split('_').nth(1) == Some(suffix);
+    let is_available = |availability: Availability, declared_suffix| match availability {
+        Availability { version: Some(version), .. } if suffix.is_empty() => version <= api_version,
+        Availability { version, extension: Some(extension) } => {
+            let is_own_name =
+                if version.is_some() { is_vendor_of(extension) } else { suffix == declared_suffix };
+            (is_own_name && has_extension(extension))
+                || extensions.aliases(extension).any(|it| is_vendor_of(it) && has_extension(it))
+        }
+        _ => false,
+    };
+    let stem_hash = hash(stem);
     modules.iter().copied().flatten().find_map(|group| {
-        group.entries.iter().find(|entry| {
-            let suffix = name
-                .strip_prefix(group.availability.core_name(&entry.signature_name["PFN_".len()..]));
-            suffix.is_some_and(|s| group.availability.allows(s, api_version, has_extension))
+        group.entries.iter().filter(|entry| entry.stem_hash == stem_hash).find(|entry| {
+            let (declared_stem, declared_suffix) = split_suffix(entry.name);
+            declared_stem == stem && is_available(group.availability, declared_suffix)
         })
     })
 }
@@ -266,8 +285,22 @@ mod tests {
         promoted(1, 1, "VK_KHR_bind_memory2") { PFN_vkBindBufferMemory2 => bind, }
     }
 
+    /// The alias is made up.
+    const EXTENSIONS: Extensions<()> =
+        Extensions(&[crate::extensions! { |device: &()| amd::gcn_shader = khr::bind_memory2 {} }]);
+
     fn find(name: &str, version: u32, extension: bool) -> Option<&'static Entry> {
-        find_entry(&[ENTRY_POINTS], name, version, &|_| extension)
+        find_entry(&[ENTRY_POINTS], &EXTENSIONS, name, version, &|_| extension)
+    }
+
+    #[test]
+    fn an_alias_gives_a_command_its_own_suffix_and_no_other() {
+        let is_found = |name, enabled| {
+            find_entry(&[ENTRY_POINTS], &EXTENSIONS, name, 0, &|it| it == enabled).is_some()
+        };
+        assert!(is_found("vkBindBufferMemory2AMD", "VK_AMD_gcn_shader"));
+        assert!(!is_found("vkBindBufferMemory2KHR", "VK_AMD_gcn_shader"));
+        assert!(!is_found("vkBindBufferMemory2AMD", "VK_KHR_bind_memory2"));
     }
 
     #[test]

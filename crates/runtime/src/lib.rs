@@ -70,7 +70,7 @@ pub mod upgrade;
 pub use allocator::Allocator;
 pub use ash::vk::TaggedStructure;
 pub use capabilities::{
-    EnabledExtensions, Extensions, FeatureStruct, c_string, core_features_allow,
+    EnabledExtensions, Extension, Extensions, FeatureStruct, Support, c_string, core_features_allow,
 };
 pub use descriptor_writes::DescriptorWrites;
 pub use entry::{
@@ -88,4 +88,12 @@ pub mod vk {
     pub use ash::vk::*;
 
     pub use crate::newer::*;
+}
+
+/// The modules that name extensions, for our macros.
+#[doc(hidden)]
+pub mod vendors {
+    pub use ash::{amd, ext, google, intel, khr, nv, valve};
+
+    pub use crate::newer;
 }

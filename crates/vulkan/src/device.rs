@@ -14,7 +14,7 @@ use scoria_winsys::{Context, Deadline, Priority, SyncPoint, WaitFor};
 use crate::addresses::OwnAddresses;
 use crate::error::{Error, Result};
 use crate::physical_device::extensions::DEVICE_EXTENSIONS;
-use crate::physical_device::{PhysicalDevice, features, global_priority, versions};
+use crate::physical_device::{PhysicalDevice, features, global_priority};
 use crate::queue::Queue;
 
 pub struct Device {
@@ -33,6 +33,7 @@ pub struct DeviceState {
     pub structures: scoria_bvh::Builder,
     pub extensions: EnabledExtensions,
     pub features: vk::PhysicalDeviceFeatures,
+    pub enabled_features: EnabledFeatures,
     pub robustness: scoria_pipeline::Robustness,
     pub context: Arc<Context>,
     /// How many have been created.
@@ -125,9 +126,20 @@ impl DeviceState {
 /// `vkDestroy*` for any child of a device.
 pub fn destroy<T: Object>(_: &Device, _: Option<Owned<T>>, _: Allocator) {}
 
-/// A feature may be asked for in its extension's structure or in its version's.
-fn enables(info: &In<vk::DeviceCreateInfo>, feature: &str) -> bool {
-    versions::all_feature_structs().any(|features| features.enables(info, feature))
+/// The features that a device was created with, but for those of Vulkan 1.0.
+pub struct EnabledFeatures(Vec<&'static str>);
+
+impl EnabledFeatures {
+    fn new(physical: &PhysicalDevice, info: &In<vk::DeviceCreateInfo>) -> Result<Self> {
+        let asked = physical.feature_structs().flat_map(|(it, device)| it.asked(device, info));
+        let names = asked.map(|(name, is_supported)| is_supported.then_some(name));
+        Ok(Self(names.collect::<Option<_>>().ok_or(vk::Result::ERROR_FEATURE_NOT_PRESENT)?))
+    }
+
+    /// `feature` is the name of a field, in an extension's structure or in a version's.
+    pub fn contains(&self, feature: &str) -> bool {
+        self.0.contains(&feature)
+    }
 }
 
 fn asked_features(info: &In<vk::DeviceCreateInfo>) -> vk::PhysicalDeviceFeatures {
@@ -135,12 +147,14 @@ fn asked_features(info: &In<vk::DeviceCreateInfo>) -> vk::PhysicalDeviceFeatures
     info.enabled_features().or(chained).copied().unwrap_or_default()
 }
 
-fn enabled_features(info: &In<vk::DeviceCreateInfo>) -> Result<vk::PhysicalDeviceFeatures> {
+fn core_features(
+    info: &In<vk::DeviceCreateInfo>,
+    enabled: &EnabledFeatures,
+) -> Result<vk::PhysicalDeviceFeatures> {
     let mut asked = asked_features(info);
-    let is_supported = core_features_allow(&features::core(), &asked)
-        && versions::all_feature_structs().all(|features| features.allows(info));
+    let is_supported = core_features_allow(&features::core(), &asked);
     // Any pipeline may then ask for robust access, so all of them get it.
-    if enables(info, "pipeline_robustness") {
+    if enabled.contains("pipeline_robustness") {
         asked.robust_buffer_access = vk::TRUE;
     }
     if is_supported { Ok(asked) } else { Err(vk::Result::ERROR_FEATURE_NOT_PRESENT.into()) }
@@ -150,6 +164,7 @@ fn enabled_features(info: &In<vk::DeviceCreateInfo>) -> Result<vk::PhysicalDevic
 fn new_context(
     physical: &PhysicalDevice,
     gpu: &Gpu,
+    enabled: &EnabledFeatures,
     info: &In<vk::DeviceCreateInfo>,
 ) -> Result<Context> {
     let priority = |family| {
@@ -167,7 +182,7 @@ fn new_context(
         .map(|family| priority(family).unwrap_or(Priority::Normal));
     gpu.new_context(priorities).map_err(|error| match error {
         // An application that could have asked what is offered gets another error.
-        scoria_winsys::Error::NotPermitted if enables(info, "global_priority_query") => {
+        scoria_winsys::Error::NotPermitted if enabled.contains("global_priority_query") => {
             vk::Result::ERROR_INITIALIZATION_FAILED.into()
         }
         _ => error.into(),
@@ -180,8 +195,9 @@ fn create(
     allocator: Allocator,
     out: Out<vk::Device>,
 ) -> Result {
-    let extensions = DEVICE_EXTENSIONS.enable(info.extensions())?;
-    let features = enabled_features(info)?;
+    let extensions = DEVICE_EXTENSIONS.enable(physical, info.extensions())?;
+    let enabled = EnabledFeatures::new(physical, info)?;
+    let features = core_features(info, &enabled)?;
 
     let allocator = allocator.or(physical.allocator);
     let mut gpu = Gpu::open(&physical.source, physical.debug).map_err(|error| {
@@ -190,20 +206,20 @@ fn create(
     })?;
     let own = Arc::get_mut(&mut gpu).expect("nothing shares the device yet");
     own.has_shading_rates = extensions.contains("VK_KHR_fragment_shading_rate");
-    own.has_rate_attachments = enables(info, "attachment_fragment_shading_rate");
+    own.has_rate_attachments = enabled.contains("attachment_fragment_shading_rate");
     let state = Arc::new(DeviceState {
         structures: scoria_bvh::Builder::new(&gpu),
         physical: physical.clone(),
-        context: Arc::new(new_context(physical, &gpu, info)?),
+        context: Arc::new(new_context(physical, &gpu, &enabled, info)?),
         compiler: Compiler::new(gpu.card),
         gpu,
         extensions,
         features,
         robustness: crate::pipeline::robustness::of_features(
             asked_features(info).robust_buffer_access != 0,
-            |feature| enables(info, feature),
+            |feature| enabled.contains(feature),
         ),
-
+        enabled_features: enabled,
         parts: Default::default(),
         private_data_slots: 0.into(),
     });

@@ -53,7 +53,7 @@ fn create(
     let instance = Instance {
         allocator,
         api_version: requested.max(vk::API_VERSION_1_0),
-        extensions: INSTANCE_EXTENSIONS.enable(info.extensions())?,
+        extensions: INSTANCE_EXTENSIONS.enable(&(), info.extensions())?,
         debug: DebugFlags::from_env(),
         messengers: Default::default(),
         physical_devices: OnceLock::new(),
@@ -74,7 +74,7 @@ fn enumerate_extensions(
     _: Capacity,
     out: Enumeration<vk::ExtensionProperties>,
 ) -> vk::Result {
-    INSTANCE_EXTENSIONS.enumerate(layer, |_| true, out)
+    INSTANCE_EXTENSIONS.enumerate(&(), layer, out)
 }
 
 fn enumerate_layers(_: Capacity, out: Enumeration<vk::LayerProperties>) -> vk::Result {

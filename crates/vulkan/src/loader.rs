@@ -87,11 +87,12 @@ fn find(
     debug: DebugFlags,
 ) -> Option<(Level, unsafe extern "system" fn())> {
     let name = name?.to_str().ok()?;
-    let entry = find_entry(MODULES, name, version, has_extension)?;
+    let find_in = |modules| find_entry(modules, &DEVICE_EXTENSIONS, name, version, has_extension);
+    let entry = find_in(MODULES)?;
     if !debug.contains(DebugFlags::MARKERS) {
         return Some((entry.level, entry.function));
     }
-    let layered = find_entry(&[crate::debug::layer::ENTRY_POINTS], name, version, has_extension);
+    let layered = find_in(&[crate::debug::layer::ENTRY_POINTS]);
     Some((entry.level, layered.unwrap_or(entry).announcing))
 }
 
@@ -101,7 +102,7 @@ fn find_for_instance(
     name: Option<&CStr>,
 ) -> Option<(Level, unsafe extern "system" fn())> {
     let has_extension =
-        |name: &str| instance.extensions.contains(name) || DEVICE_EXTENSIONS.offers(name);
+        |name: &str| instance.extensions.contains(name) || DEVICE_EXTENSIONS.has(name);
     let find = |version| find(name, version, &has_extension, instance.debug);
     find(instance.api_version)
         .or_else(|| find(API_VERSION).filter(|(level, _)| *level == Level::Device))
@@ -128,7 +129,7 @@ fn get_device_proc_addr(device: &Device, name: Option<&CStr>) -> vk::PFN_vkVoidF
     let physical = &device.physical;
     let has_objects = device.extensions.contains("VK_EXT_shader_object");
     let has_extension = |name: &str| {
-        device.extensions.contains(name)
+        device.extensions.contains_exactly(name)
             || (has_objects && crate::pipeline::object::IMPLIED_EXTENSIONS.contains(&name))
             // It is an instance extension, but has commands of a device.
             || (name == "VK_EXT_debug_utils" && physical.instance_extensions.contains(name))

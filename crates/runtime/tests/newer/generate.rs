@@ -71,7 +71,9 @@ impl<'a> Generator<'a> {
         let pointer = |to, &is_const| format!("*{} {to}", if is_const { "const" } else { "mut" });
         let element =
             declaration.pointers.iter().fold(self.rust_type(declaration.of_type), pointer);
-        let array = |of, length: &String| format!("[{of}; {}]", length.replace("VK_", "vk::"));
+        let array = |of, length: &String| {
+            format!("[{of}; {}]", length.parse().unwrap_or_else(|_| self.registry.number(length)))
+        };
         declaration.lengths.iter().rev().fold(element, array)
     }
 

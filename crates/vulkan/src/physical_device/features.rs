@@ -3,6 +3,8 @@
 use ash::vk;
 use scoria_runtime::{FeatureStruct, feature_structs};
 
+use super::PhysicalDevice;
+
 /// The last number is the revision of the headers that we are built from. `icd.json` repeats this.
 pub const API_VERSION: u32 = vk::make_api_version(0, 1, 4, vk::HEADER_VERSION);
 
@@ -68,7 +70,7 @@ pub fn core() -> vk::PhysicalDeviceFeatures {
 }
 
 /// Those that a version of Vulkan has, though the driver offers no extension with them.
-pub const UNSUPPORTED: &[FeatureStruct] = feature_structs! {
+pub const UNSUPPORTED: &[FeatureStruct<PhysicalDevice>] = feature_structs! { |device: &PhysicalDevice|
     PhysicalDeviceHostImageCopyFeaturesEXT { host_image_copy: false }
     PhysicalDevicePipelineProtectedAccessFeaturesEXT { pipeline_protected_access: false }
     PhysicalDeviceTextureCompressionASTCHDRFeatures { texture_compression_astc_hdr: false }

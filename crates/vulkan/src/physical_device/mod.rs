@@ -16,7 +16,7 @@ use ash::vk;
 use scoria_gpu::{Family, MAX_COARSE_SAMPLES, Source};
 use scoria_host::settings::DebugFlags;
 use scoria_runtime::{
-    Allocator, Capacity, EnabledExtensions, Enumeration, Object, Out, Reply, entry_points, newer,
+    Allocator, Capacity, EnabledExtensions, Enumeration, Object, Out, Reply, entry_points,
 };
 use scoria_uapi::Kernel;
 use scoria_winsys::{DeviceInfo, Priority};
@@ -149,9 +149,9 @@ fn get_features(_: &PhysicalDevice, out: Out<vk::PhysicalDeviceFeatures>) {
     out.write(features::core());
 }
 
-fn get_features2(_: &PhysicalDevice, out: &mut Reply<vk::PhysicalDeviceFeatures2>) {
+fn get_features2(device: &PhysicalDevice, out: &mut Reply<vk::PhysicalDeviceFeatures2>) {
     out.features = features::core();
-    versions::all_feature_structs().for_each(|features| features.report(out));
+    device.feature_structs().for_each(|(features, device)| features.report(device, out));
 }
 
 fn get_properties(device: &PhysicalDevice, out: Out<vk::PhysicalDeviceProperties>) {
@@ -220,11 +220,7 @@ fn enumerate_extensions(
     _: Capacity,
     out: Enumeration<vk::ExtensionProperties>,
 ) -> vk::Result {
-    // A loader hides the instance extensions that are newer than itself, and no device extension
-    // may be listed without those that it needs.
-    let has_surface = device.instance_extensions.contains("VK_KHR_surface_maintenance1");
-    let is_usable = |name: &CStr| has_surface || name != newer::swapchain_maintenance1::NAME;
-    extensions::DEVICE_EXTENSIONS.enumerate(layer, is_usable, out)
+    extensions::DEVICE_EXTENSIONS.enumerate(device, layer, out)
 }
 
 fn enumerate_layers(

@@ -6,6 +6,7 @@ use scoria_uapi::drm::DEVICE_MAJOR;
 use scoria_winsys::RenderNode;
 
 use super::PhysicalDevice;
+use super::extensions::DEVICE_EXTENSIONS;
 use super::features::API_VERSION;
 use super::limits;
 
@@ -84,7 +85,7 @@ impl PhysicalDevice {
 
     pub(super) fn report_properties(&self, out: &mut Reply<vk::PhysicalDeviceProperties2>) {
         out.properties = self.properties();
-        super::extensions::report_properties(self, out);
+        DEVICE_EXTENSIONS.rows().for_each(|row| (row.report_properties)(self, out));
         crate::descriptor::limits::report(out);
         self.report_place(out);
         super::arithmetic::report(out);

@@ -3,23 +3,23 @@
 
 use ash::vk;
 use scoria_runtime::newer::PhysicalDeviceVulkan14Properties;
-use scoria_runtime::{FeatureStruct, Reply, feature_structs};
+use scoria_runtime::{FeatureStruct, Reply, feature_structs, support};
 
 use super::PhysicalDevice;
-use super::extensions::{DEVICE_EXTENSIONS as EXTENSIONS, FEATURE_STRUCTS};
+use super::extensions::DEVICE_EXTENSIONS;
 use super::features::UNSUPPORTED;
 use crate::descriptor::limits::{MAX_INLINE_BLOCK_BYTES, MAX_INLINE_BLOCKS};
 
 /// A feature is what an extension's structure says under the same name, unless it is given here.
 macro_rules! gathered {
-    ($($type:ident { $($field:ident $(= $supported:expr)?,)* })*) => {
-        feature_structs! {$($type {$(
-            $field: $($supported ||)? FeatureStruct::any_supports(FEATURE_STRUCTS, stringify!($field)),
+    ($($type:ident { $($field:ident $(= $supported:tt)?,)* })*) => {
+        feature_structs! {|device: &PhysicalDevice| $($type {$(
+            $field: {[$(support!(device: &PhysicalDevice, $supported),)? DEVICE_EXTENSIONS.feature(stringify!($field))][0]},
         )*})*}
     };
 }
 
-const GATHERED_FEATURES: &[FeatureStruct] = gathered! {
+const GATHERED_FEATURES: &[FeatureStruct<PhysicalDevice>] = gathered! {
     PhysicalDeviceVulkan11Features {
         storage_buffer16_bit_access, uniform_and_storage_buffer16_bit_access,
         storage_push_constant16, storage_input_output16, multiview, multiview_geometry_shader,
@@ -27,11 +27,11 @@ const GATHERED_FEATURES: &[FeatureStruct] = gathered! {
         protected_memory, sampler_ycbcr_conversion, shader_draw_parameters,
     }
     PhysicalDeviceVulkan12Features {
-        sampler_mirror_clamp_to_edge = EXTENSIONS.offers("VK_KHR_sampler_mirror_clamp_to_edge"),
-        draw_indirect_count = EXTENSIONS.offers("VK_KHR_draw_indirect_count"),
+        sampler_mirror_clamp_to_edge = true,
+        draw_indirect_count = true,
         storage_buffer8_bit_access, uniform_and_storage_buffer8_bit_access, storage_push_constant8,
         shader_buffer_int64_atomics, shader_shared_int64_atomics, shader_float16, shader_int8,
-        descriptor_indexing = EXTENSIONS.offers("VK_EXT_descriptor_indexing"),
+        descriptor_indexing = true,
         shader_input_attachment_array_dynamic_indexing,
         shader_uniform_texel_buffer_array_dynamic_indexing,
         shader_storage_texel_buffer_array_dynamic_indexing,
@@ -50,14 +50,14 @@ const GATHERED_FEATURES: &[FeatureStruct] = gathered! {
         descriptor_binding_storage_texel_buffer_update_after_bind,
         descriptor_binding_update_unused_while_pending, descriptor_binding_partially_bound,
         descriptor_binding_variable_descriptor_count, runtime_descriptor_array,
-        sampler_filter_minmax = EXTENSIONS.offers("VK_EXT_sampler_filter_minmax"),
+        sampler_filter_minmax = true,
         scalar_block_layout, imageless_framebuffer, uniform_buffer_standard_layout,
         shader_subgroup_extended_types, separate_depth_stencil_layouts, host_query_reset,
         timeline_semaphore, buffer_device_address, buffer_device_address_capture_replay,
         buffer_device_address_multi_device, vulkan_memory_model, vulkan_memory_model_device_scope,
         vulkan_memory_model_availability_visibility_chains,
-        shader_output_viewport_index = EXTENSIONS.offers("VK_EXT_shader_viewport_index_layer"),
-        shader_output_layer = EXTENSIONS.offers("VK_EXT_shader_viewport_index_layer"),
+        shader_output_viewport_index = true,
+        shader_output_layer = true,
         subgroup_broadcast_dynamic_id = true,
     }
     PhysicalDeviceVulkan13Features {
@@ -75,13 +75,18 @@ const GATHERED_FEATURES: &[FeatureStruct] = gathered! {
         vertex_attribute_instance_rate_divisor, vertex_attribute_instance_rate_zero_divisor,
         index_type_uint8, dynamic_rendering_local_read, maintenance5, maintenance6,
         pipeline_protected_access, pipeline_robustness, host_image_copy,
-        push_descriptor = EXTENSIONS.offers("VK_KHR_push_descriptor"),
+        push_descriptor = true,
     }
 };
 
-/// The extensions' structures and the versions'.
-pub fn all_feature_structs() -> impl Iterator<Item = &'static FeatureStruct> {
-    FEATURE_STRUCTS.iter().chain(UNSUPPORTED).chain(GATHERED_FEATURES)
+impl PhysicalDevice {
+    /// The extensions' structures and the versions', each with this device unless it lacks the extension.
+    pub fn feature_structs(
+        &self,
+    ) -> impl Iterator<Item = (&'static FeatureStruct<Self>, Option<&Self>)> {
+        let versions = UNSUPPORTED.iter().chain(GATHERED_FEATURES).map(move |it| (it, Some(self)));
+        DEVICE_EXTENSIONS.feature_structs(self).chain(versions)
+    }
 }
 
 macro_rules! copy {

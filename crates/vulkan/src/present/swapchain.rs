@@ -217,9 +217,6 @@ entry_points! {
         PFN_vkGetDeviceGroupPresentCapabilitiesKHR => get_group_capabilities,
         PFN_vkGetDeviceGroupSurfacePresentModesKHR => get_group_modes,
     }
-    extension("VK_KHR_swapchain_maintenance1") {
-        PFN_vkReleaseSwapchainImagesKHR => release_images,
-    }
     extension("VK_EXT_swapchain_maintenance1") {
         PFN_vkReleaseSwapchainImagesEXT => release_images,
     }

@@ -20,9 +20,6 @@ fn set_line_stipple(_: &mut CommandBuffer, _factor: u32, _pattern: Raw<u16>) {}
 fn set_input_indices(_: &mut CommandBuffer, _: &In<vk::RenderingInputAttachmentIndexInfoKHR>) {}
 
 entry_points! {
-    promoted(1, 4, "VK_EXT_line_rasterization") {
-        PFN_vkCmdSetLineStippleKHR => set_line_stipple,
-    }
     promoted(1, 4, "VK_KHR_dynamic_rendering_local_read") {
         PFN_vkCmdSetRenderingInputAttachmentIndicesKHR => set_input_indices,
     }

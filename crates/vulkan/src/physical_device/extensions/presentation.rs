@@ -1,0 +1,22 @@
+//! Showing images in windows.
+
+use scoria_runtime::extensions;
+
+use super::{PhysicalDevice, Rows};
+
+pub const ROWS: Rows = extensions! { |device: &PhysicalDevice|
+    ext::swapchain_maintenance1 {
+        features PhysicalDeviceSwapchainMaintenance1FeaturesEXT { swapchain_maintenance1: true }
+    }
+    khr::incremental_present {}
+    khr::present_id {
+        features PhysicalDevicePresentIdFeaturesKHR { present_id: true }
+    }
+    khr::present_wait {
+        features PhysicalDevicePresentWaitFeaturesKHR { present_wait: true }
+    }
+    khr::swapchain {}
+    khr::swapchain_mutable_format {}
+    // A loader hides the instance extensions that are newer than itself, and this needs one of them.
+    newer::swapchain_maintenance1 = ext::swapchain_maintenance1 if (device.instance_extensions.contains("VK_KHR_surface_maintenance1")) {}
+};
