@@ -6,6 +6,7 @@ use spirv::{MemorySemantics, Op};
 use crate::error::{Category, MISMATCH, Problem, Result, ensure};
 use crate::pointer::{Base, Pointer};
 use crate::reader::Reader;
+use crate::types::TypeRef;
 use crate::words::{Id, Instruction};
 
 fn atomic_op(op: Op) -> AtomicOp {
@@ -116,7 +117,11 @@ impl Reader<'_> {
         let pointee = if self.is_kernel {
             self.address_of(target)?.pointee
         } else {
-            self.pointer(target)?.ty
+            match self.pointer(target)? {
+                pointer if !pointer.is_untyped => pointer.ty,
+                _ if has_result => self.ty(inst.word(0)?)?,
+                _ => self.typed(inst.word(3)?)?.0,
+            }
         };
         let order = self.memory_order(inst.word(first + 1)?, inst.word(first + 2)?)?;
         let shape = self.shape(pointee)?;
@@ -140,7 +145,7 @@ impl Reader<'_> {
         self.emit_barrier(Barrier { acquire: false, ..order });
         let mut old = match self.is_kernel {
             true => self.atomic_at(self.address_of(target)?, inst.op, op, operands),
-            false => self.atomic_through(target, inst.op, op, operands)?,
+            false => self.atomic_through(target, pointee, inst.op, op, operands)?,
         };
         self.emit_barrier(Barrier { release: false, ..order });
         if inst.op == Op::AtomicFlagTestAndSet {
@@ -152,11 +157,13 @@ impl Reader<'_> {
     fn atomic_through(
         &mut self,
         pointer: Id,
+        pointee: TypeRef,
         op: Op,
         atomic: AtomicOp,
         [value, expected]: [Value; 2],
     ) -> Result<Value> {
         let (mut pointer, ty) = (self.pointer(pointer)?, self.b.ty(value));
+        self.settle_type(&mut pointer, pointee)?;
         pointer.access = (pointer.access - Access::READ_ONLY) | Access::COHERENT | Access::VOLATILE;
         Ok(match (op, pointer.base) {
             (_, Base::Texel(index)) => {

@@ -1,6 +1,8 @@
 //! Building, taking apart, copying and selecting composites: but for large ones, all moves within flat lists
 //! of scalars.
 
+use std::iter::repeat_n;
+
 use scoria_ir::{Type, Value, Values};
 use spirv::Op;
 
@@ -15,6 +17,7 @@ impl Reader<'_> {
     pub fn composite_instruction(&mut self, inst: Instruction<'_>) -> Result<()> {
         let scalars: Values = match inst.op {
             Op::CompositeConstruct => return self.construct(inst),
+            Op::CompositeConstructReplicateEXT => return self.replicate(inst),
             Op::CopyObject | Op::ExpectKHR => {
                 return self.copy_object(inst.word(1)?, inst.word(2)?);
             }
@@ -72,6 +75,15 @@ impl Reader<'_> {
             scalars.extend(self.flat(part)?);
         }
         self.set_result(inst, &scalars)
+    }
+
+    /// A composite whose parts are all the same.
+    pub fn replicate(&mut self, inst: Instruction<'_>) -> Result<()> {
+        let [ty, id, part] = inst.words()?;
+        let count = self.types.part_count(self.ty(ty)?) as usize;
+        self.spend(count)?;
+        let operands: Vec<Id> = [ty, id].into_iter().chain(repeat_n(part, count)).collect();
+        self.construct(Instruction { op: Op::CompositeConstruct, operands: &operands })
     }
 
     /// Makes `id` another name for a value, pointer, image or sampler.

@@ -75,7 +75,7 @@ impl Reader<'_> {
         self.run_sweeps(&sweeps, target, Some(source), backward).map(|()| true)
     }
 
-    /// Whether two objects of one shape may share some bytes but not all. In one variable they cannot.
+    /// Whether two objects of one shape may share some bytes but not all. In one variable they cannot, unless it is untyped.
     fn may_straddle(&self, a: &Pointer, b: &Pointer) -> bool {
         match (a.base, b.base) {
             (Base::Memory(Space::Shared, _), Base::Memory(Space::Shared, _)) => {
@@ -83,8 +83,10 @@ impl Reader<'_> {
             }
             (Base::Memory(Space::Shared, _), _) | (_, Base::Memory(Space::Shared, _)) => false,
             (Base::Memory(..), Base::Memory(..)) => {
+                let is_punned = (a.is_untyped || b.is_untyped) && a.base == b.base;
                 let [a, b] = [a, b].map(|pointer| pointer.reference());
-                (a.aliasing == Aliasing::Declared && b.aliasing == Aliasing::Declared)
+                is_punned
+                    || (a.aliasing == Aliasing::Declared && b.aliasing == Aliasing::Declared)
                     || self.accesses.share_binding(a, b)
             }
             _ => false,

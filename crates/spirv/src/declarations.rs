@@ -29,7 +29,12 @@ impl<'a> Reader<'a> {
         match inst.op {
             Nop | Source | SourceContinued | SourceExtension | Name | MemberName | String
             | Line | NoLine => Ok(()),
-            Capability | Extension | MemoryModel | ModuleProcessed | DecorationGroup => Ok(()),
+            Capability => {
+                self.shared.aliases_are_declared |=
+                    inst.word(0)? == spirv::Capability::UntypedPointersKHR as u32;
+                Ok(())
+            }
+            Extension | MemoryModel | ModuleProcessed | DecorationGroup => Ok(()),
             DecorateId | DecorateString | MemberDecorateString => Ok(()),
             Decorate | MemberDecorate => {
                 self.spend(1)?;
@@ -64,6 +69,7 @@ impl<'a> Reader<'a> {
             | TypeRuntimeArray
             | TypeStruct
             | TypePointer
+            | TypeUntypedPointerKHR
             | TypeForwardPointer
             | TypeFunction
             | TypeAccelerationStructureKHR
@@ -71,7 +77,7 @@ impl<'a> Reader<'a> {
                 self.spend(inst.word_count())?;
                 self.declare_type(inst)
             }
-            Variable => self.declare_global(inst),
+            Variable | UntypedVariableKHR => self.declare_global(inst),
             _ => self.declare_constant(inst),
         }
     }
@@ -93,6 +99,9 @@ impl<'a> Reader<'a> {
                 self.set_result(inst, &[value])?;
             }
             ConstantComposite | SpecConstantComposite => self.construct(inst)?,
+            ConstantCompositeReplicateEXT | SpecConstantCompositeReplicateEXT => {
+                self.replicate(inst)?
+            }
             ConstantNull | Undef => {
                 let filled = self.filled(self.ty(inst.word(0)?)?, inst.op == Undef)?;
                 self.define(inst.word(1)?, filled)?;

@@ -23,8 +23,9 @@ impl Reader<'_> {
             texel.operands.sample = self.index(sample)?;
         }
         self.handles.push(texel);
-        let pointee = self.pointee(self.ty(ty)?)?;
-        self.define_pointer(id, Pointer::new(pointee, Base::Texel(self.handles.len() as u32 - 1)))
+        let (ty, base) = (self.ty(ty)?, Base::Texel(self.handles.len() as u32 - 1));
+        let is_untyped = self.types.is_untyped_pointer(ty);
+        self.define_pointer(id, Pointer { is_untyped, ..Pointer::new(self.pointee(ty)?, base) })
     }
 
     pub fn image_instruction(&mut self, inst: Instruction<'_>) -> Result<()> {

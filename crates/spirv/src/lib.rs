@@ -12,6 +12,7 @@ mod aliasing;
 mod alu;
 mod atomic;
 mod built_in;
+mod bytes;
 mod composite;
 mod copy;
 mod debug;
@@ -41,6 +42,7 @@ mod shared;
 mod stages;
 mod subgroup;
 mod types;
+mod untyped;
 mod variables;
 mod words;
 

@@ -7,8 +7,8 @@ use spirv::MemoryAccess;
 use crate::aliasing::Aliasing;
 use crate::error::{MISMATCH, Problem, Result, ensure};
 use crate::pointer::{Base, Index, Pointer};
-use crate::reader::Reader;
-use crate::types::Kind;
+use crate::reader::{Item, Reader};
+use crate::types::{Kind, TypeRef};
 use crate::words::Instruction;
 
 /// The most that one access may move.
@@ -23,36 +23,58 @@ impl Reader<'_> {
     pub fn memory_instruction(&mut self, inst: Instruction<'_>) -> Result<()> {
         match inst.op {
             spirv::Op::Load => {
-                let pointer = self.accessed_pointer(inst.word(2)?, inst.from(3))?;
+                let mut pointer = self.accessed_pointer(inst.word(2)?, inst.from(3))?;
+                self.settle_type(&mut pointer, self.ty(inst.word(0)?)?)?;
                 let item = self.load_item(pointer)?;
                 self.set_result_item(inst, item)
             }
             spirv::Op::Store if self.memberwise.skips_store(self.position) => Ok(()),
             spirv::Op::Store => {
-                let pointer = self.accessed_pointer(inst.word(0)?, inst.from(2))?;
+                let mut pointer = self.accessed_pointer(inst.word(0)?, inst.from(2))?;
                 let item = self.operand(inst.word(1)?)?;
+                if pointer.is_untyped {
+                    self.reinterpret(&mut pointer, self.stored_type(item)?)?;
+                }
                 self.store_item(pointer, item)
             }
-            spirv::Op::CopyMemory => {
-                let target_mask = inst
-                    .from(2)
-                    .first()
-                    .map_or(MemoryAccess::NONE, |&mask| MemoryAccess::from_bits_retain(mask));
-                let with_operand = MemoryAccess::ALIGNED
-                    | MemoryAccess::MAKE_POINTER_AVAILABLE
-                    | MemoryAccess::MAKE_POINTER_VISIBLE;
-                let own_mask =
-                    inst.from(3 + (target_mask & with_operand).bits().count_ones() as usize);
-                let target = self.accessed_pointer(inst.word(0)?, inst.from(2))?;
-                let source = self.accessed_pointer(
-                    inst.word(1)?,
-                    if own_mask.is_empty() { inst.from(2) } else { own_mask },
-                )?;
-                let item = self.load_item(source)?;
-                self.store_item(target, item)
-            }
+            spirv::Op::CopyMemory | spirv::Op::CopyMemorySized => self.copy_memory(inst),
             _ => self.array_length(inst),
         }
+    }
+
+    /// The type that a value has in memory.
+    fn stored_type(&self, item: Item) -> Result<TypeRef> {
+        match item {
+            Item::Value(ty, _) => Ok(ty),
+            Item::Aggregate(index) => Ok(self.aggregates.ty(index)),
+            // Only an address can be stored, and any pointer's type says that it is one.
+            Item::Pointer(_) => self.types.any_address.ok_or(MISMATCH),
+            _ => Err(MISMATCH),
+        }
+    }
+
+    fn copy_memory(&mut self, inst: Instruction<'_>) -> Result<()> {
+        let is_sized = inst.op == spirv::Op::CopyMemorySized;
+        let first = 2 + usize::from(is_sized);
+        let target_mask = MemoryAccess::from_bits_retain(inst.word(first).unwrap_or(0));
+        let with_operand = MemoryAccess::ALIGNED
+            | MemoryAccess::MAKE_POINTER_AVAILABLE
+            | MemoryAccess::MAKE_POINTER_VISIBLE;
+        let own_mask =
+            inst.from(first + 1 + (target_mask & with_operand).bits().count_ones() as usize);
+        let mut target = self.accessed_pointer(inst.word(0)?, inst.from(first))?;
+        let mut source = self.accessed_pointer(
+            inst.word(1)?,
+            if own_mask.is_empty() { inst.from(first) } else { own_mask },
+        )?;
+        if is_sized {
+            let size = self.index(inst.word(2)?)?;
+            return self.copy_sized(target, source, size);
+        }
+        self.settle_type(&mut source, target.ty)?;
+        self.settle_type(&mut target, source.ty)?;
+        let item = self.load_item(source)?;
+        self.store_item(target, item)
     }
 
     fn accessed_pointer(&mut self, id: u32, memory_operands: &[u32]) -> Result<Pointer> {
@@ -81,8 +103,12 @@ impl Reader<'_> {
     }
 
     fn array_length(&mut self, inst: Instruction<'_>) -> Result<()> {
-        let [_, _, block, member] = inst.words()?;
-        let mut array = self.pointer(block)?;
+        let is_untyped = inst.op == spirv::Op::UntypedArrayLengthKHR;
+        let block = 2 + usize::from(is_untyped);
+        let (mut array, member) = (self.pointer(inst.word(block)?)?, inst.word(block + 1)?);
+        if is_untyped {
+            self.reinterpret(&mut array, self.ty(inst.word(2)?)?)?;
+        }
         self.step(&mut array, Index::Known(member))?;
         ensure(matches!(array.base, Base::Memory(Space::Buffer, _)), MISMATCH)?;
         let memory = Memory {

@@ -21,15 +21,18 @@ macro_rules! opcodes {
 }
 
 opcodes! {
-    memory_instruction: Load Store CopyMemory ArrayLength;
-    access_chain: AccessChain InBoundsAccessChain PtrAccessChain InBoundsPtrAccessChain;
+    memory_instruction: Load Store CopyMemory CopyMemorySized ArrayLength UntypedArrayLengthKHR;
+    access_chain: AccessChain InBoundsAccessChain PtrAccessChain InBoundsPtrAccessChain
+        UntypedAccessChainKHR UntypedInBoundsAccessChainKHR UntypedPtrAccessChainKHR
+        UntypedInBoundsPtrAccessChainKHR;
     compare_pointers: PtrEqual PtrNotEqual PtrDiff;
-    function_variable: Variable;
+    function_variable: Variable UntypedVariableKHR;
     declare_constant: Undef;
     extended_instruction: ExtInst ExtInstWithForwardRefsKHR;
-    ignore: Nop AssumeTrueKHR;
+    ignore: Nop AssumeTrueKHR UntypedPrefetchKHR;
     change_line: Line NoLine;
     composite_instruction: VectorExtractDynamic VectorInsertDynamic VectorShuffle CompositeConstruct
+        CompositeConstructReplicateEXT
         CompositeExtract CompositeInsert CopyObject Select CopyLogical ExpectKHR;
     linear_algebra: VectorTimesScalar MatrixTimesScalar VectorTimesMatrix MatrixTimesVector
         MatrixTimesMatrix OuterProduct Dot Transpose;

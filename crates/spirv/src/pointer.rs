@@ -9,7 +9,7 @@ use crate::aliasing::{Aliasing, Reference};
 use crate::error::{MISMATCH, Problem, Result, ensure};
 use crate::handles::{INHERITED, Named};
 use crate::reader::{Item, Reader};
-use crate::types::{Kind, TypeRef};
+use crate::types::{Kind, TypeRef, UNTYPED};
 use crate::words::{Id, Instruction};
 
 /// What a pointer points into, which also gives the unit of its offset.
@@ -50,6 +50,8 @@ pub struct Pointer {
     pub row_major: bool,
     pub access: Access,
     pub aliasing: Aliasing,
+    /// Its type is [only a guess](crate::untyped).
+    pub is_untyped: bool,
     /// The dynamic part may be negative.
     pub may_wrap: bool,
     /// The [`Memory::object`](scoria_ir::Memory::object) of a shared variable.
@@ -71,6 +73,7 @@ impl Pointer {
             row_major: false,
             access: Access::empty(),
             aliasing: Aliasing::Unstated,
+            is_untyped: false,
             may_wrap: false,
             object: 0,
         }
@@ -109,6 +112,7 @@ fn gcd(mut a: u32, mut b: u32) -> u32 {
 impl Reader<'_> {
     pub fn pointee(&self, pointer_type: TypeRef) -> Result<TypeRef> {
         match self.types[pointer_type].kind {
+            Kind::Pointer { pointee: UNTYPED, .. } => Ok(TypeRef::UNKNOWN),
             Kind::Pointer { pointee, .. } => self.ty(pointee),
             _ => Err(MISMATCH),
         }
@@ -146,12 +150,23 @@ impl Reader<'_> {
     }
 
     pub fn access_chain(&mut self, inst: Instruction<'_>) -> Result<()> {
-        let [ty, id, base] = inst.words()?;
-        let mut pointer = self.pointer(base)?;
-        let mut indices = inst.from(3);
+        use Op::*;
+        let [ty, id] = inst.words()?;
+        let is_untyped = !matches!(
+            inst.op,
+            AccessChain | InBoundsAccessChain | PtrAccessChain | InBoundsPtrAccessChain
+        );
+        let base = 2 + usize::from(is_untyped);
+        let mut pointer = Pointer { is_untyped, ..self.pointer(inst.word(base)?)? };
+        if is_untyped {
+            self.reinterpret(&mut pointer, self.ty(inst.word(2)?)?)?;
+        }
+        let mut indices = inst.from(base + 1);
         self.spend(indices.len())?;
-        if matches!(inst.op, Op::PtrAccessChain | Op::InBoundsPtrAccessChain) {
-            let index = self.chain_index(inst.word(3)?)?;
+        if matches!(inst.op, PtrAccessChain | InBoundsPtrAccessChain)
+            || matches!(inst.op, UntypedPtrAccessChainKHR | UntypedInBoundsPtrAccessChainKHR)
+        {
+            let index = self.chain_index(inst.word(base + 1)?)?;
             let stride = match pointer.base {
                 Base::Memory(space, _) if self.lays_out(space) => self.types[pointer.ty].size,
                 Base::Memory(..) => pointer.stride,
@@ -162,7 +177,7 @@ impl Reader<'_> {
                 }
             };
             self.offset_pointer(&mut pointer, index, stride)?;
-            indices = inst.from(4);
+            indices = inst.from(base + 2);
         }
         for &index in indices {
             pointer.access |= self.decorations.of(index).access & Access::NON_UNIFORM;
@@ -190,7 +205,7 @@ impl Reader<'_> {
             (_, Index::Known(0)) => {}
             // A pointer to a block moves along its array of buffers.
             (Base::Memory(Space::Buffer, _), _)
-                if self.decorations.of(self.types[pointer.ty].id).block =>
+                if !pointer.is_untyped && self.decorations.of(self.types[pointer.ty].id).block =>
             {
                 let step = self.index_value(index);
                 let flat = self.flatten_pointer(pointer)?;
@@ -413,7 +428,8 @@ impl Reader<'_> {
         let is_buffer = class == StorageClass::StorageBuffer;
         let access = if is_buffer { Access::NON_UNIFORM } else { self.pointer_access };
         let known = Pointer { access, aliasing: Aliasing::Declared, ..Pointer::new(pointee, base) };
-        Ok(Pointer { element, dynamic, granule: 1, stride, ..known })
+        let is_untyped = self.types.is_untyped_pointer(ty);
+        Ok(Pointer { element, dynamic, granule: 1, stride, is_untyped, ..known })
     }
 
     fn packed_stride(&self, ty: TypeRef) -> u32 {
@@ -439,6 +455,7 @@ impl Reader<'_> {
             let pointer = self.pointer(left)?;
             let is_ours = matches!(pointer.base, Base::Memory(space, _) if self.lays_out(space));
             let stride = match pointer.stride {
+                _ if pointer.is_untyped => 1,
                 _ if is_ours => self.types[pointer.ty].size,
                 // A select or a phi has forgotten the array, so its elements are taken to be packed.
                 0 => self.packed_stride(pointer.ty),

@@ -6,6 +6,7 @@
 
 use scoria_ir::{Barrier, Body, Memory, Op, Slot, Sources, Space, Type, Value};
 
+use crate::aliasing::Aliasing;
 use crate::error::{Problem, Result, ensure};
 use crate::memory::MAX_ACCESS_BYTES;
 use crate::pointer::{Base, Pointer};
@@ -25,7 +26,9 @@ struct Waiting {
 
 #[derive(Default)]
 pub struct SharedMemory {
-    /// The variables are blocks with their own layouts, which all start at offset 0.
+    /// Only blocks that are `Aliased` overlap, as in a module with untyped pointers. Otherwise all do.
+    pub aliases_are_declared: bool,
+    /// The variables are blocks with their own layouts. Those that overlap start at offset 0.
     pub is_explicit: bool,
     /// That is known.
     pub is_settled: bool,
@@ -68,6 +71,7 @@ impl Reader<'_> {
     pub fn shared_variable(
         &mut self,
         ty: TypeRef,
+        aliasing: Aliasing,
         object: u16,
         is_zeroed: bool,
     ) -> Result<Pointer> {
@@ -76,14 +80,20 @@ impl Reader<'_> {
         self.shared.is_explicit |= self.decorations.of(info.id).block;
         self.shared.is_settled = true;
         let size = if self.shared.is_explicit { info.explicit_size } else { info.size };
-        let before = if self.shared.is_explicit { 0 } else { self.shader.shared_size };
+        let overlaps = self.shared.is_explicit
+            && (aliasing == Aliasing::Declared || !self.shared.aliases_are_declared);
+        let before = if overlaps { 0 } else { self.shader.shared_size };
         self.shader.shared_size = self.shader.shared_size.max(before.saturating_add(size));
         let fits = self.shader.shared_size as usize <= MAX_SHARED_BYTES;
         ensure(fits, Problem::Limit("bytes of shared memory", MAX_SHARED_BYTES))?;
         let mut pointer = Pointer { object, ..Pointer::new(ty, Base::Memory(Space::Shared, 0)) };
-        let align = 1 << (size | MAX_ACCESS_BYTES).trailing_zeros();
-        if self.shared.is_explicit || align == MAX_ACCESS_BYTES {
-            pointer.offset = if self.shared.is_explicit { 0 } else { self.shared.placed };
+        let mut align = 1 << (size | MAX_ACCESS_BYTES).trailing_zeros();
+        if self.shared.is_explicit {
+            align = info.align.max(align);
+        }
+        // A block that stands apart must wait until the size of those that overlap is known.
+        if overlaps || (!self.shared.is_explicit && align == MAX_ACCESS_BYTES) {
+            pointer.offset = if overlaps { 0 } else { self.shared.placed };
             self.shader.sources.place_object(object, pointer.offset, size);
             let (shared, end) = (&mut self.shared, pointer.offset + size);
             shared.placed = shared.placed.max(end);

@@ -21,6 +21,14 @@ const MAX_SMALL_STRUCT: u32 = 128;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct TypeRef(u32);
 
+impl TypeRef {
+    /// What an untyped pointer points at until an instruction says more. It is void.
+    pub const UNKNOWN: TypeRef = TypeRef(0);
+}
+
+/// The pointee of an untyped pointer's type.
+pub const UNTYPED: Id = Id::MAX;
+
 #[derive(Clone, Copy)]
 pub struct ImageType {
     pub dimension: Dimension,
@@ -131,10 +139,19 @@ pub struct Member {
     pub offset: u32,
 }
 
-#[derive(Default)]
 pub struct Types {
     infos: Vec<TypeInfo>,
     members: Vec<Member>,
+    /// Some type of pointer to physical storage.
+    pub any_address: Option<TypeRef>,
+}
+
+impl Default for Types {
+    fn default() -> Types {
+        let mut infos = Vec::with_capacity(16);
+        infos.push(TypeInfo::opaque(0, Kind::Void));
+        Types { infos, members: Vec::new(), any_address: None }
+    }
 }
 
 impl std::ops::Index<TypeRef> for Types {
@@ -146,6 +163,11 @@ impl std::ops::Index<TypeRef> for Types {
 }
 
 impl Types {
+    #[inline]
+    pub fn is_untyped_pointer(&self, ty: TypeRef) -> bool {
+        matches!(self[ty].kind, Kind::Pointer { pointee: UNTYPED, .. })
+    }
+
     pub fn members(&self, ty: TypeRef) -> &[Member] {
         match self[ty].kind {
             Kind::Struct { first_member, len } => {
@@ -351,6 +373,11 @@ impl Reader<'_> {
                     false => TypeInfo::reference(id, Kind::Pointer { class, pointee }),
                 }
             }
+            Op::TypeUntypedPointerKHR if self.is_kernel => return Err(inst.unsupported()),
+            Op::TypeUntypedPointerKHR => {
+                let class = storage_class(inst.word(1)?)?;
+                TypeInfo::reference(id, Kind::Pointer { class, pointee: UNTYPED })
+            }
             Op::TypeImage => handle(id, Kind::Image(self.image_type(inst)?)),
             _ => match self.types[self.ty(inst.word(1)?)?].kind {
                 Kind::Image(image) => TypeInfo::opaque(id, Kind::SampledImage(image)),
@@ -373,8 +400,12 @@ impl Reader<'_> {
             *announced = info;
             return Ok(());
         }
+        let ty = TypeRef(self.types.infos.len() as u32);
         self.types.infos.push(info);
-        self.define(id, Item::Type(TypeRef(self.types.infos.len() as u32 - 1)))
+        if let Kind::Pointer { class: StorageClass::PhysicalStorageBuffer, .. } = info.kind {
+            self.types.any_address = Some(ty);
+        }
+        self.define(id, Item::Type(ty))
     }
 
     fn sequence_type(&self, inst: Instruction<'_>) -> Result<TypeInfo> {

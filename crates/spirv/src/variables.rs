@@ -23,9 +23,22 @@ use crate::words::{Id, Instruction};
 /// Keeps every index into a local, and every size of one in bytes, within 32 bits.
 const MAX_VARIABLE_SCALARS: usize = 1 << 26;
 
+/// The initializer of a variable, typed or not.
+fn initializer(variable: Instruction<'_>) -> Result<Id> {
+    variable.word(if variable.op == Op::UntypedVariableKHR { 4 } else { 3 })
+}
+
 impl<'a> Reader<'a> {
+    /// The type of what a variable holds.
+    pub fn held_type(&self, variable: Instruction<'_>) -> Result<TypeRef> {
+        match (variable.op, variable.word(3)) {
+            (Op::UntypedVariableKHR, Ok(ty)) => self.ty(ty),
+            _ => self.pointee(self.ty(variable.word(0)?)?),
+        }
+    }
+
     pub fn declare_global(&mut self, inst: Instruction<'a>) -> Result<()> {
-        if inst.word(3).is_ok() {
+        if initializer(inst).is_ok() {
             self.initialized.push(self.position);
         }
         self.define(inst.word(1)?, Item::Variable(self.position as u32))
@@ -58,10 +71,13 @@ impl<'a> Reader<'a> {
         let mut zeroes_shared = false;
         for position in initialized {
             self.position = position;
-            let [ty, id, class, initializer] = Instruction::at(self.words, position)?.words()?;
+            let variable = Instruction::at(self.words, position)?;
+            let [_, id, class] = variable.words()?;
             match storage_class(class)? {
                 // Blocks overlap, so the zeros of one that is only listed show through the others.
-                StorageClass::Workgroup if listed.contains(&id) && self.points_to_block(ty)? => {
+                StorageClass::Workgroup
+                    if listed.contains(&id) && self.holds_block(variable)? =>
+                {
                     self.pointer(id)?;
                     zeroes_shared = true;
                 }
@@ -69,7 +85,7 @@ impl<'a> Reader<'a> {
                 StorageClass::Private | StorageClass::Workgroup if !used.contains(&id) => {}
                 StorageClass::Output | StorageClass::Private => {
                     let pointer = self.pointer(id)?;
-                    self.initialize(pointer, initializer)?;
+                    self.initialize(pointer, initializer(variable)?)?;
                 }
                 StorageClass::Workgroup => zeroes_shared = self.shader.stage.has_workgroups(),
                 _ => {}
@@ -88,7 +104,7 @@ impl<'a> Reader<'a> {
         while let Some(id) = work.pop() {
             match self.item(id) {
                 Item::Variable(position) if seen.insert(id) => {
-                    work.extend(Instruction::at(self.words, position as usize)?.word(3));
+                    work.extend(initializer(Instruction::at(self.words, position as usize)?));
                 }
                 Item::Function(start) if seen.insert(id) => {
                     let mut position = start as usize;
@@ -125,16 +141,16 @@ impl<'a> Reader<'a> {
         self.shared.is_settled = true;
         for id in self.used_globals()? {
             if let Item::Variable(position) = self.item(id) {
-                let [ty, _, class] = Instruction::at(self.words, position as usize)?.words()?;
-                self.shared.is_explicit |=
-                    self.points_to_block(ty)? && class == StorageClass::Workgroup as u32;
+                let variable = Instruction::at(self.words, position as usize)?;
+                self.shared.is_explicit |= self.holds_block(variable)?
+                    && variable.word(2)? == StorageClass::Workgroup as u32;
             }
         }
         Ok(())
     }
 
-    fn points_to_block(&self, pointer_type: Id) -> Result<bool> {
-        Ok(self.decorations.of(self.types[self.pointee(self.ty(pointer_type)?)?].id).block)
+    fn holds_block(&self, variable: Instruction<'_>) -> Result<bool> {
+        Ok(self.decorations.of(self.types[self.held_type(variable)?].id).block)
     }
 
     fn initialize(&mut self, pointer: Pointer, initializer: Id) -> Result<()> {
@@ -149,18 +165,17 @@ impl<'a> Reader<'a> {
     }
 
     pub fn function_variable(&mut self, inst: Instruction<'_>) -> Result<()> {
-        let [ty, id] = inst.words()?;
-        let pointer = self.temporary(self.pointee(self.ty(ty)?)?)?;
-        self.define_pointer(id, pointer)?;
-        inst.word(3).map_or(Ok(()), |initializer| self.initialize(pointer, initializer))
+        let pointer = self.temporary(self.held_type(inst)?)?;
+        self.define_pointer(inst.word(1)?, pointer)?;
+        initializer(inst).map_or(Ok(()), |initializer| self.initialize(pointer, initializer))
     }
 
     /// Places a global variable.
     pub fn place_global(&mut self, position: u32) -> Result<Pointer> {
         let inst = Instruction::at(self.words, position as usize)?;
-        let [ty, id, class] = inst.words()?;
-        let ty = self.pointee(self.ty(ty)?)?;
-        let pointer = match storage_class(class)? {
+        let [pointer_type, id, class] = inst.words()?;
+        let ty = self.held_type(inst)?;
+        let mut pointer = match storage_class(class)? {
             StorageClass::Private => self.local_variable(ty)?,
             StorageClass::Input => self.interface_variable(id, ty, false)?,
             StorageClass::Output => self.interface_variable(id, ty, true)?,
@@ -173,7 +188,8 @@ impl<'a> Reader<'a> {
                         .sources
                         .add_object(self.debug.quoted_name(id).unwrap_or_default()),
                 };
-                self.shared_variable(ty, object, inst.word(3).is_ok())?
+                let aliasing = self.decorations.of(id).aliasing;
+                self.shared_variable(ty, aliasing, object, initializer(inst).is_ok())?
             }
             StorageClass::TaskPayloadWorkgroupEXT => self.payload_variable(ty)?,
             class @ (StorageClass::RayPayloadKHR
@@ -187,6 +203,9 @@ impl<'a> Reader<'a> {
             | StorageClass::StorageBuffer) => self.resource_variable(id, ty, class)?,
             _ => return Err(Problem::Missing(Category::StorageClass, class)),
         };
+        if inst.op == Op::UntypedVariableKHR {
+            (pointer.is_untyped, pointer.stride) = (true, self.decorations.of(pointer_type).stride);
+        }
         self.define_pointer(id, pointer)?;
         Ok(pointer)
     }

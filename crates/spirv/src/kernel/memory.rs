@@ -14,8 +14,6 @@ use crate::words::Instruction;
 
 /// The most that one access moves, and the most alignment that it can use.
 const MAX_ACCESS_BYTES: u32 = 16;
-/// A longer copy is a loop. A shorter one leaves the variables at its ends free to go to registers.
-const MAX_UNROLLED_COPY: u64 = 1024;
 const MAX_PRIVATE_BYTES: usize = 1 << 24;
 
 /// What the memory operands of an instruction say.
@@ -279,50 +277,14 @@ impl Reader<'_> {
 
     fn copy_bytes(&mut self, ends: [(Address, Manner); 2], size: Value) -> Result<()> {
         let align = ends[0].1.after(0).align.min(ends[1].1.after(0).align);
-        let size = self.b.resize_unsigned(Type::B64, size);
-        let known = self.b.as_const(size);
-        if let Some(size) = known.filter(|&size| size <= MAX_UNROLLED_COPY) {
-            self.copy_straight(ends, size as u32, align);
-            return self.spend(size as usize / 4);
-        }
-        // With a constant size the loop takes whole accesses, and the rest follows it.
-        let step = if known.is_some() {
-            MAX_ACCESS_BYTES
-        } else {
-            align.min(1 << self.b.known_zeros(size).min(4))
-        };
-        let whole = self.b.and_imm(size, !u64::from(step - 1));
-        let zero = self.b.u64(0);
-        self.b.begin_loop();
-        let done = self.b.loop_phi(zero);
-        let is_done = self.b.uge(done, whole);
-        self.b.break_if(is_done);
-        let moved =
-            ends.map(|(address, manner)| (self.advanced(address, done), manner.after(step)));
-        self.copy_straight(moved, step, align);
-        let next = self.b.iadd_imm(done, step.into());
-        self.b.set_next(done, next);
-        self.b.end_loop();
-        let rest = ends.map(|(address, manner)| (self.advanced(address, whole), manner));
-        self.copy_straight(rest, known.map_or(0, |size| (size % u64::from(step)) as u32), align);
-        Ok(())
-    }
-
-    fn copy_straight(
-        &mut self,
-        [(target, writing), (source, reading)]: [(Address, Manner); 2],
-        size: u32,
-        align: u32,
-    ) {
-        let mut at = 0;
-        while at < size {
-            let width = align.min(4).min(1 << (size - at).ilog2());
-            let ty = Type::vector(8 * width, (size - at).min(MAX_ACCESS_BYTES) / width);
-            let [to, from] = [target, source].map(|end| self.advanced_by(end, at));
-            let components = self.load_vector(from, ty, reading.after(at));
-            self.store_vector(to, &components, writing.after(at));
-            at += ty.bytes();
-        }
+        self.copy_in_pieces(size, align, |reader, piece| {
+            let [(to, writing), (from, reading)] = ends.map(|(address, manner)| {
+                let start = piece.start.get().map_or(address, |it| reader.advanced(address, it));
+                (reader.advanced_by(start, piece.offset), manner.after(piece.granule))
+            });
+            let components = reader.load_vector(from, piece.ty, reading);
+            reader.store_vector(to, &components, writing);
+        })
     }
 
     /// Does the access of an atomic instruction, and gives the old value.

@@ -56,7 +56,7 @@ impl<'a> Reader<'a> {
         };
         for (position, variable) in declared.variables {
             self.position = position;
-            let [pointer, id, class] = variable.words()?;
+            let [_, id, class] = variable.words()?;
             let decorations = *self.decorations.of(id);
             let is_listed = found.entry.interface.contains(&id);
             found.built_ins.extend(decorations.built_in);
@@ -72,7 +72,7 @@ impl<'a> Reader<'a> {
                 }
                 (Some(class @ (Input | Output)), Some(first)) if is_listed => {
                     let list = if class == Input { &mut found.inputs } else { &mut found.outputs };
-                    let ty = self.pointee(self.ty(pointer)?)?;
+                    let ty = self.held_type(variable)?;
                     self.add_locations(list, ty, first, decorations.component);
                 }
                 _ => {}
@@ -95,7 +95,9 @@ impl<'a> Reader<'a> {
                 (Op::Function, _) => break,
                 // Nothing here needs them, and a large table could use up the limit on work.
                 (Op::ConstantComposite | Op::ConstantNull | Op::Undef, _) => continue,
-                (Op::Variable, _) => declared.variables.push((position, inst)),
+                (Op::Variable | Op::UntypedVariableKHR, _) => {
+                    declared.variables.push((position, inst))
+                }
                 (Op::SpecConstant | Op::SpecConstantTrue | Op::SpecConstantFalse, &[_, id, ..]) => {
                     declared.specializable.push(id);
                 }

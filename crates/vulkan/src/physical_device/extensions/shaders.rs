@@ -26,6 +26,8 @@ pub const ROWS: Rows = extensions! { |device: &PhysicalDevice|
         }
     }
     ext::shader_stencil_export {}
+    ext::shader_subgroup_ballot {}
+    ext::shader_subgroup_vote {}
     ext::shader_viewport_index_layer {}
     ext::subgroup_size_control {
         features PhysicalDeviceSubgroupSizeControlFeatures {
@@ -33,6 +35,9 @@ pub const ROWS: Rows = extensions! { |device: &PhysicalDevice|
             compute_full_subgroups: true,
         }
     }
+    google::decorate_string {}
+    google::hlsl_functionality1 {}
+    google::user_type {}
     khr::_16bit_storage {
         features PhysicalDevice16BitStorageFeatures {
             storage_buffer16_bit_access: true,
@@ -148,4 +153,18 @@ pub const ROWS: Rows = extensions! { |device: &PhysicalDevice|
             shader_relaxed_extended_instruction: true,
         }
     }
+    newer::shader_replicated_composites {
+        features PhysicalDeviceShaderReplicatedCompositesFeaturesEXT {
+            shader_replicated_composites: true,
+        }
+    }
+    newer::shader_uniform_buffer_unsized_array {
+        features PhysicalDeviceShaderUniformBufferUnsizedArrayFeaturesEXT {
+            shader_uniform_buffer_unsized_array: true,
+        }
+    }
+    newer::shader_untyped_pointers {
+        features PhysicalDeviceShaderUntypedPointersFeaturesKHR { shader_untyped_pointers: true }
+    }
+    nv::compute_shader_derivatives = newer::compute_shader_derivatives {}
 };
