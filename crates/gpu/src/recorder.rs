@@ -226,7 +226,11 @@ impl Recorder {
         if secondary.asks_for_rates {
             self.answer_for_rates();
         }
-        if self.family == Family::Graphics && !secondary.stream.has_calls() {
+        // The ring calls only one level deep, and a secondary stream is itself called.
+        if self.family == Family::Graphics
+            && self.stream.is_chained()
+            && !secondary.stream.has_calls()
+        {
             for (ib, _) in secondary.stream.segments() {
                 let control = IbControl::ZERO.with_ib_size(ib.dwords);
                 self.stream.emit(&IndirectBuffer { address: ib.va, control }.encode());

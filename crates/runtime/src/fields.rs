@@ -43,6 +43,12 @@ arrays! {
     CopyImageToBufferInfo2 { regions: [BufferImageCopy2<'a>; region_count] = p_regions, }
     BlitImageInfo2 { regions: [ImageBlit2<'a>; region_count] = p_regions, }
     ResolveImageInfo2 { regions: [ImageResolve2<'a>; region_count] = p_regions, }
+    CopyDeviceMemoryInfoKHR { regions: [DeviceMemoryCopyKHR<'a>; region_count] = p_regions, }
+    CopyDeviceMemoryImageInfoKHR { regions: [DeviceMemoryImageCopyKHR<'a>; region_count] = p_regions, }
+    CopyMemoryToImageIndirectInfoKHR { subresources: [ImageSubresourceLayers; copy_count] = p_image_subresources, }
+    MemoryRangeBarriersInfoKHR {
+        ranges: [MemoryRangeBarrierKHR<'a>; memory_range_barrier_count] = p_memory_range_barriers,
+    }
     InstanceCreateInfo { extensions: [Name; enabled_extension_count] = pp_enabled_extension_names, }
     DeviceCreateInfo {
         queues: [In<DeviceQueueCreateInfo<'a>>; queue_create_info_count] = p_queue_create_infos,
@@ -203,6 +209,8 @@ arrays! {
     SwapchainPresentFenceInfoEXT { fences: [In<Fence>; swapchain_count] = p_fences, }
     ReleaseSwapchainImagesInfoEXT { image_indices: [u32; image_index_count] = p_image_indices, }
     PresentIdKHR { ids: [u64; swapchain_count] = p_present_ids, }
+    PresentId2KHR { ids: [u64; swapchain_count] = p_present_ids, }
+    PresentTimingsInfoEXT { timings: [PresentTimingInfoEXT<'a>; swapchain_count] = p_timing_infos, }
     PresentRegionsKHR { regions: [In<PresentRegionKHR<'a>>; swapchain_count] = p_regions, }
     PresentRegionKHR { rectangles: [RectLayerKHR; rectangle_count] = p_rectangles, }
     PresentInfoKHR {

@@ -10,7 +10,7 @@ use crate::{Object, Ref};
 /// A value that meets Vulkan's valid-usage rules: its pointers, handles and `pNext` chain may be
 /// followed. Pointer fields have methods of the same name without the `p_`.
 #[repr(transparent)]
-pub struct In<T>(T);
+pub struct In<T>(pub(crate) T);
 
 impl<T> In<T> {
     /// # Safety

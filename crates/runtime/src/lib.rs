@@ -66,6 +66,7 @@ mod ray_pipeline;
 pub mod render_pass;
 pub mod rendering;
 pub mod upgrade;
+mod wide_flags;
 
 pub use allocator::Allocator;
 pub use ash::vk::TaggedStructure;

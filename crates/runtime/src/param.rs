@@ -199,7 +199,7 @@ plain! {
         vk::ImageType, vk::ImageUsageFlags, vk::IndexType, vk::MemoryMapFlags,
         vk::PipelineBindPoint, vk::PipelineStageFlags, vk::PipelineStageFlags2,
         vk::QueryControlFlags, vk::QueryResultFlags, vk::SampleCountFlags, vk::ShaderStageFlags,
-        vk::StencilFaceFlags, vk::SubpassContents;
+        vk::StencilFaceFlags, vk::SubpassContents, crate::newer::AddressCommandFlagsKHR;
     elements: u32, u64, vk::ColorBlendEquationEXT, vk::ColorComponentFlags, vk::BufferCopy, vk::BufferImageCopy, vk::ClearAttachment, vk::ClearRect,
         vk::ImageBlit, vk::ImageCopy, vk::ImageResolve, vk::ImageSubresourceRange, vk::Rect2D,
         vk::Viewport

@@ -2,6 +2,7 @@
 
 use ash::vk;
 
+use crate::newer;
 use crate::rendering::Dependency;
 
 /// A structure that a later version of Vulkan replaced.
@@ -30,6 +31,21 @@ same_fields! {
     ImageResolve => ImageResolve2 { src_subresource src_offset dst_subresource dst_offset extent }
     BufferImageCopy => BufferImageCopy2 {
         buffer_offset buffer_row_length buffer_image_height image_subresource image_offset image_extent
+    }
+}
+
+/// As the region of a buffer that starts at address zero.
+impl Upgrade for newer::DeviceMemoryImageCopyKHR<'_> {
+    type Modern = vk::BufferImageCopy2<'static>;
+
+    fn upgrade(&self) -> Self::Modern {
+        vk::BufferImageCopy2::default()
+            .buffer_offset(self.address_range.address)
+            .buffer_row_length(self.address_row_length)
+            .buffer_image_height(self.address_image_height)
+            .image_subresource(self.image_subresource)
+            .image_offset(self.image_offset)
+            .image_extent(self.image_extent)
     }
 }
 
@@ -86,7 +102,7 @@ macro_rules! dependencies {
 
 dependencies! {
     vk::SubpassDependency, vk::SubpassDependency2<'_>, vk::MemoryBarrier2<'_>,
-    vk::BufferMemoryBarrier2<'_>, vk::ImageMemoryBarrier2<'_>
+    vk::BufferMemoryBarrier2<'_>, vk::ImageMemoryBarrier2<'_>, newer::MemoryRangeBarrierKHR<'_>
 }
 
 /// One dependency that includes all the barriers.
@@ -98,6 +114,9 @@ impl Upgrade for crate::In<vk::DependencyInfo<'_>> {
         self.memory().iter().for_each(|barrier| all |= barrier.upgrade());
         self.buffers().iter().for_each(|barrier| all |= barrier.upgrade());
         self.images().iter().for_each(|barrier| all |= barrier.upgrade());
+        if let Some(more) = self.find::<newer::MemoryRangeBarriersInfoKHR>() {
+            more.ranges().iter().for_each(|barrier| all |= barrier.upgrade());
+        }
         all
     }
 }

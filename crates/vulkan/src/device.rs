@@ -226,9 +226,12 @@ fn create(
     let queues = (0..=physical.families().len()).map(|_| Vec::new()).collect();
     let mut device = Owned::new(Device { queues, state, allocator }, allocator)?;
     for asked in info.queues() {
-        let family = asked.queue_family_index;
-        for index in 0..asked.queue_count {
-            let queue = Queue::new(&device.state, &device.context, physical.family(family), index)?;
+        // A family is listed once for each set of flags, and its queues take its rings in turn.
+        let (family, flags) = (asked.queue_family_index, asked.flags);
+        for _ in 0..asked.queue_count {
+            let ring = device.queues[family as usize].len() as u32;
+            let queue =
+                Queue::new(&device.state, &device.context, physical.family(family), ring, flags)?;
             device.queues[family as usize].push(Owned::new(queue, allocator)?);
         }
     }
@@ -238,17 +241,22 @@ fn create(
 
 fn destroy_device(_: Option<Owned<Device>>, _: Allocator) {}
 
+fn find_queue(
+    device: &Device,
+    family: u32,
+    flags: vk::DeviceQueueCreateFlags,
+    index: u32,
+) -> vk::Queue {
+    let mut alike = device.queues[family as usize].iter().filter(|queue| queue.flags == flags);
+    alike.nth(index as usize).map(Owned::handle).unwrap_or_default()
+}
+
 fn get_queue(device: &Device, family: u32, index: u32, out: Out<vk::Queue>) {
-    out.write(
-        device.queues[family as usize].get(index as usize).map(Owned::handle).unwrap_or_default(),
-    );
+    out.write(find_queue(device, family, Default::default(), index));
 }
 
 fn get_queue2(device: &Device, info: &In<vk::DeviceQueueInfo2>, out: Out<vk::Queue>) {
-    match info.flags.is_empty() {
-        true => get_queue(device, info.queue_family_index, info.queue_index, out),
-        false => out.write(vk::Queue::null()),
-    }
+    out.write(find_queue(device, info.queue_family_index, info.flags, info.queue_index));
 }
 
 fn wait_idle(device: &Device) -> Result {

@@ -49,6 +49,7 @@ const MODULES: &[&[EntryGroup]] = &[
     crate::meta::buffer::ENTRY_POINTS,
     crate::meta::clear::ENTRY_POINTS,
     crate::meta::commands::ENTRY_POINTS,
+    crate::meta::indirect::ENTRY_POINTS,
     crate::physical_device::ENTRY_POINTS,
     crate::pipeline::ENTRY_POINTS,
     crate::pipeline::cache::ENTRY_POINTS,

@@ -5,7 +5,7 @@ use std::time::Duration;
 use ash::vk::{self, PipelineStageFlags2 as Stages, QueryResultFlags as Flags};
 use scoria_gpu::{QueryKind, ResultForm};
 use scoria_runtime::upgrade::Upgrade;
-use scoria_runtime::{Allocator, Count, In, Object, Out, OutBytes, entry_points};
+use scoria_runtime::{Allocator, Count, In, Object, Out, OutBytes, entry_points, newer};
 
 use crate::buffer::Buffer;
 use crate::command::CommandBuffer;
@@ -149,7 +149,28 @@ fn copy_results(
     stride: u64,
     flags: Flags,
 ) {
-    let queries = first..first + count;
+    record_copy(buffer, pool, first..first + count, (target.va + offset, stride), flags);
+}
+
+fn copy_results_to_memory(
+    buffer: &mut CommandBuffer,
+    pool: &QueryPool,
+    first: u32,
+    count: u32,
+    target: &In<newer::StridedDeviceAddressRangeKHR>,
+    _: newer::AddressCommandFlagsKHR,
+    flags: Flags,
+) {
+    record_copy(buffer, pool, first..first + count, (target.address, target.stride), flags);
+}
+
+fn record_copy(
+    buffer: &mut CommandBuffer,
+    pool: &QueryPool,
+    queries: std::ops::Range<u32>,
+    (address, stride): (u64, u64),
+    flags: Flags,
+) {
     if flags.contains(Flags::WAIT) {
         buffer.recorder.wait_for_queries(&pool.0, queries.clone());
     }
@@ -158,10 +179,13 @@ fn copy_results(
         with_partial: flags.contains(Flags::PARTIAL),
         with_availability: flags.contains(Flags::WITH_AVAILABILITY),
     };
-    buffer.recorder.copy_query_results(target.va + offset, stride, &pool.0, queries, form);
+    buffer.recorder.copy_query_results(address, stride, &pool.0, queries, form);
 }
 
 entry_points! {
+    extension("VK_KHR_device_address_commands") {
+        PFN_vkCmdCopyQueryPoolResultsToMemoryKHR => copy_results_to_memory,
+    }
     extension("VK_EXT_transform_feedback") {
         PFN_vkCmdBeginQueryIndexedEXT => begin_indexed,
         PFN_vkCmdEndQueryIndexedEXT => end_indexed,

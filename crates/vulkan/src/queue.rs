@@ -45,6 +45,9 @@ impl Counter {
 pub struct Queue {
     pub device: Arc<DeviceState>,
     pub family: Family,
+    pub flags: vk::DeviceQueueCreateFlags,
+    /// Held throughout a command, so that any queue may be used by several threads at once.
+    turn: Mutex<()>,
     ring: Mutex<scoria_gpu::Queue>,
     /// Counts the submissions.
     idle: Counter,
@@ -88,6 +91,7 @@ impl Queue {
         context: &Arc<Context>,
         family: Family,
         index: u32,
+        flags: vk::DeviceQueueCreateFlags,
     ) -> Result<Queue> {
         Ok(Queue {
             ring: Mutex::new(scoria_gpu::Queue::new(&device.gpu, context, family, index)),
@@ -99,6 +103,8 @@ impl Queue {
             }),
             device: device.clone(),
             family,
+            flags,
+            turn: Mutex::default(),
         })
     }
 
@@ -129,6 +135,7 @@ impl Queue {
     /// Runs a command's submissions. One that fails must leave no trace, so that it can be tried
     /// again. If it has already submitted a job or taken a semaphore's signal, the device is lost.
     pub fn all_or_nothing(&self, submit: impl FnOnce() -> Result) -> Result {
+        let _turn = self.turn.lock();
         let progress = || (self.idle.last(), self.taken.lock().count);
         let before = progress();
         submit().map_err(|error| match progress() == before {
@@ -146,7 +153,7 @@ impl Queue {
     ) -> Result {
         let fence = fence.map(Fence::point);
         if batches.is_empty() && fence.is_some() {
-            return self.submit(&[], std::iter::empty(), fence);
+            return self.all_or_nothing(|| self.submit(&[], std::iter::empty(), fence));
         }
         let submit = |(index, batch)| submit(batch, fence.filter(|_| index == batches.len() - 1));
         self.all_or_nothing(|| batches.iter().enumerate().try_for_each(submit))

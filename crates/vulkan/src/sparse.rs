@@ -82,8 +82,9 @@ fn get_format2(
     _: Capacity,
     out: Enumeration<vk::SparseImageFormatProperties2>,
 ) {
+    let info = info.usage(info.image_usage_or(info.usage));
     let _ =
-        out.fill_with(properties_of(device, info), |out, properties| out.properties = properties);
+        out.fill_with(properties_of(device, &info), |out, properties| out.properties = properties);
 }
 
 fn requirements(image: &Image) -> Option<vk::SparseImageMemoryRequirements> {

@@ -26,6 +26,8 @@ pub(crate) const COMPRESSED_128_BYTES: u32 = 1;
 pub enum Form {
     /// Anything, and so may their keys.
     Undefined,
+    /// Each is plain and zero, but their keys do not say so yet.
+    Zeroed,
     /// Each is cleared, compressed or plain, as its key says.
     Compressed,
     /// Each is plain, and its key says so.

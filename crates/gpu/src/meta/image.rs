@@ -16,7 +16,7 @@ pub(crate) enum Side<'a> {
 
 impl Side<'_> {
     /// Whether one dispatch reaches the elements of all slices. The width is in bytes.
-    fn spans_slices(&self, extent: [u64; 3]) -> bool {
+    pub(super) fn spans_slices(&self, extent: [u64; 3]) -> bool {
         match *self {
             Side::Memory(rows) => rows.reaches(extent),
             Side::Image(Corner { plane, level, .. }) => {

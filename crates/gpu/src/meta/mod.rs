@@ -8,6 +8,7 @@ mod blit;
 mod buffer;
 mod byte_count;
 mod image;
+mod indirect;
 mod packing;
 mod query;
 mod rates;
@@ -34,6 +35,8 @@ pub(crate) enum Key {
     Rectangle(targets::Key),
     CopyQueries(query::Key),
     CountVertices,
+    CopyIndirect,
+    CopyToImageIndirect(indirect::ImageKey),
     Generate,
     CopyRates { keeps_keys: bool },
 }
@@ -46,6 +49,8 @@ impl Key {
             Key::CopyQueries(key) => key.shader(),
             Key::CopyRates { keeps_keys } => rates::shader(*keeps_keys),
             Key::Generate => crate::generated::shader::shader(gpu.card.generation()),
+            Key::CopyIndirect => indirect::memory_shader(),
+            Key::CopyToImageIndirect(key) => key.shader(),
             Key::CountVertices => byte_count::shader(),
         };
         scoria_ir::optimize(&mut shader)?;

@@ -191,10 +191,10 @@ impl Source {
 
 #[derive(Clone, Copy)]
 pub(super) struct Destination {
-    key: shader::Destination,
-    channels: Option<Format>,
-    parameters: Parameters,
-    image: ImageDescriptor,
+    pub key: shader::Destination,
+    pub channels: Option<Format>,
+    pub parameters: Parameters,
+    pub image: ImageDescriptor,
 }
 
 impl Destination {

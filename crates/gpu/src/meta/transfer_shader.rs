@@ -107,10 +107,10 @@ type Position = [Value; 3];
 
 /// One sample of one of an invocation's texels.
 #[derive(Clone, Copy)]
-struct At {
-    corner: Position,
-    row: u32,
-    sample: u32,
+pub struct At {
+    pub corner: Position,
+    pub row: u32,
+    pub sample: u32,
 }
 
 impl Key {
@@ -168,7 +168,7 @@ impl Key {
 }
 
 impl Source {
-    fn read(self, b: &mut Builder, parameters: &[Value], at: At) -> Values {
+    pub fn read(self, b: &mut Builder, parameters: &[Value], at: At) -> Values {
         match self {
             Source::Constant => parameters[..4].iter().copied().collect(),
             Source::Memory { bytes } => {
@@ -230,7 +230,7 @@ impl Source {
 }
 
 impl Destination {
-    fn write(self, b: &mut Builder, parameters: &[Value], at: At, mut texel: Values) {
+    pub fn write(self, b: &mut Builder, parameters: &[Value], at: At, mut texel: Values) {
         match self {
             Destination::Memory { bytes } => {
                 let ty = element_type(bytes);

@@ -39,6 +39,9 @@ impl Plan {
             (Form::Undefined, Form::Compressed | Form::Plain) => {
                 Some(Plan { expands: false, keys: to })
             }
+            (Form::Zeroed, Form::Compressed | Form::Plain) => {
+                Some(Plan { expands: false, keys: Form::Plain })
+            }
             (Form::Compressed, Form::Plain) => Some(Plan { expands: true, keys: to }),
             // A plain tile is one of the things that a compressed plane may have.
             _ => None,
@@ -272,13 +275,14 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_an_undefined_or_a_compressed_plane_needs_work() {
+    fn only_a_plane_with_no_keys_yet_or_a_compressed_one_needs_work() {
         use Form::*;
         let fill = |keys| Some(Plan { expands: false, keys });
         for (from, to, plan) in [
             (Undefined, Undefined, None),
             (Undefined, Compressed, fill(Compressed)),
             (Undefined, Plain, fill(Plain)),
+            (Zeroed, Compressed, fill(Plain)),
             (Compressed, Compressed, None),
             (Compressed, Plain, Some(Plan { expands: true, keys: Plain })),
             (Plain, Compressed, None),

@@ -17,7 +17,12 @@ const PREFETCHED: Access = Access::from_raw(
 );
 
 fn transfers() -> Stages {
-    Stages::ALL_TRANSFER | Stages::COPY | Stages::BLIT | Stages::RESOLVE | Stages::CLEAR
+    Stages::ALL_TRANSFER
+        | Stages::COPY
+        | Stages::BLIT
+        | Stages::RESOLVE
+        | Stages::CLEAR
+        | scoria_runtime::newer::PIPELINE_STAGE_2_COPY_INDIRECT_BIT_KHR
 }
 
 /// Those that the driver's own dispatches carry out, with the help of DMA.

@@ -2,7 +2,7 @@
 
 use ash::vk;
 use scoria_gpu::{Draw, IndirectDraw, MeshDraw};
-use scoria_runtime::{Raw, entry_points};
+use scoria_runtime::{In, Raw, entry_points, newer};
 
 use super::CommandBuffer;
 use crate::buffer::Buffer;
@@ -39,27 +39,47 @@ fn draw_indexed(
     }
 }
 
-fn draw_indirect<const INDEXED: bool>(
+/// The kinds of indirect draw.
+const PLAIN: u8 = 0;
+const INDEXED: u8 = 1;
+const MESHES: u8 = 2;
+
+/// Every form of indirect draw comes here.
+#[inline]
+fn draw_from<const KIND: u8>(
+    buffer: &mut CommandBuffer,
+    address: u64,
+    stride: u32,
+    count: u32,
+    count_address: Option<u64>,
+) {
+    let draw = IndirectDraw { address, count, count_address, stride, indexed: KIND == INDEXED };
+    if KIND == MESHES {
+        draw_meshes(buffer, MeshDraw::Indirect(draw));
+    } else if buffer.complete_shaders() {
+        buffer.recorder.draw_indirect(&draw);
+    }
+}
+
+fn draw_indirect<const KIND: u8>(
     buffer: &mut CommandBuffer,
     arguments: &Buffer,
     offset: u64,
     count: u32,
     stride: u32,
 ) {
-    if !buffer.complete_shaders() {
-        return;
-    }
-    let address = arguments.va + offset;
-    buffer.recorder.draw_indirect(&IndirectDraw {
-        address,
-        count,
-        count_address: None,
-        stride,
-        indexed: INDEXED,
-    });
+    draw_from::<KIND>(buffer, arguments.va + offset, stride, count, None);
 }
 
-fn draw_indirect_count<const INDEXED: bool>(
+fn draw_indirect2<const KIND: u8>(
+    buffer: &mut CommandBuffer,
+    info: &In<newer::DrawIndirect2InfoKHR>,
+) {
+    let list = info.address_range;
+    draw_from::<KIND>(buffer, list.address, list.stride as u32, info.draw_count, None);
+}
+
+fn draw_indirect_count<const KIND: u8>(
     buffer: &mut CommandBuffer,
     arguments: &Buffer,
     offset: u64,
@@ -68,17 +88,21 @@ fn draw_indirect_count<const INDEXED: bool>(
     count: u32,
     stride: u32,
 ) {
-    if !buffer.complete_shaders() {
-        return;
-    }
-    let (address, count_address) = (arguments.va + offset, Some(counter.va + counter_offset));
-    buffer.recorder.draw_indirect(&IndirectDraw {
-        address,
-        count,
-        count_address,
+    draw_from::<KIND>(
+        buffer,
+        arguments.va + offset,
         stride,
-        indexed: INDEXED,
-    });
+        count,
+        Some(counter.va + counter_offset),
+    );
+}
+
+fn draw_indirect_count2<const KIND: u8>(
+    buffer: &mut CommandBuffer,
+    info: &In<newer::DrawIndirectCount2InfoKHR>,
+) {
+    let (list, counter) = (info.address_range, info.count_address_range.address);
+    draw_from::<KIND>(buffer, list.address, list.stride as u32, info.max_draw_count, Some(counter));
 }
 
 fn draw_multi(
@@ -143,39 +167,6 @@ fn draw_mesh_tasks(buffer: &mut CommandBuffer, x: u32, y: u32, z: u32) {
     draw_meshes(buffer, MeshDraw::Direct([x, y, z]));
 }
 
-fn draw_mesh_tasks_indirect(
-    buffer: &mut CommandBuffer,
-    arguments: &Buffer,
-    offset: u64,
-    count: u32,
-    stride: u32,
-) {
-    let draw = IndirectDraw {
-        address: arguments.va + offset,
-        count,
-        count_address: None,
-        stride,
-        indexed: false,
-    };
-    draw_meshes(buffer, MeshDraw::Indirect(draw));
-}
-
-fn draw_mesh_tasks_indirect_count(
-    buffer: &mut CommandBuffer,
-    arguments: &Buffer,
-    offset: u64,
-    counter: &Buffer,
-    counter_offset: u64,
-    count: u32,
-    stride: u32,
-) {
-    let (address, count_address) = (arguments.va + offset, Some(counter.va + counter_offset));
-    draw_meshes(
-        buffer,
-        MeshDraw::Indirect(IndirectDraw { address, count, count_address, stride, indexed: false }),
-    );
-}
-
 fn dispatch(buffer: &mut CommandBuffer, x: u32, y: u32, z: u32) {
     buffer.recorder.dispatch([0; 3], [x, y, z]);
 }
@@ -196,10 +187,23 @@ fn dispatch_indirect(buffer: &mut CommandBuffer, arguments: &Buffer, offset: u64
     buffer.recorder.dispatch_indirect(arguments.va + offset);
 }
 
+fn dispatch_indirect2(buffer: &mut CommandBuffer, info: &In<newer::DispatchIndirect2InfoKHR>) {
+    buffer.recorder.dispatch_indirect(info.address_range.address);
+}
+
 entry_points! {
+    extension("VK_KHR_device_address_commands") {
+        PFN_vkCmdDispatchIndirect2KHR => dispatch_indirect2,
+        PFN_vkCmdDrawIndexedIndirect2KHR => draw_indirect2::<INDEXED>,
+        PFN_vkCmdDrawIndexedIndirectCount2KHR => draw_indirect_count2::<INDEXED>,
+        PFN_vkCmdDrawIndirect2KHR => draw_indirect2::<PLAIN>,
+        PFN_vkCmdDrawIndirectCount2KHR => draw_indirect_count2::<PLAIN>,
+        PFN_vkCmdDrawMeshTasksIndirect2EXT => draw_indirect2::<MESHES>,
+        PFN_vkCmdDrawMeshTasksIndirectCount2EXT => draw_indirect_count2::<MESHES>,
+    }
     promoted(1, 2, "VK_KHR_draw_indirect_count") {
-        PFN_vkCmdDrawIndexedIndirectCount => draw_indirect_count::<true>,
-        PFN_vkCmdDrawIndirectCount => draw_indirect_count::<false>,
+        PFN_vkCmdDrawIndexedIndirectCount => draw_indirect_count::<INDEXED>,
+        PFN_vkCmdDrawIndirectCount => draw_indirect_count::<PLAIN>,
     }
     extension("VK_EXT_multi_draw") {
         PFN_vkCmdDrawMultiEXT => draw_multi,
@@ -207,16 +211,16 @@ entry_points! {
     }
     extension("VK_EXT_mesh_shader") {
         PFN_vkCmdDrawMeshTasksEXT => draw_mesh_tasks,
-        PFN_vkCmdDrawMeshTasksIndirectCountEXT => draw_mesh_tasks_indirect_count,
-        PFN_vkCmdDrawMeshTasksIndirectEXT => draw_mesh_tasks_indirect,
+        PFN_vkCmdDrawMeshTasksIndirectCountEXT => draw_indirect_count::<MESHES>,
+        PFN_vkCmdDrawMeshTasksIndirectEXT => draw_indirect::<MESHES>,
     }
     core(1, 0) {
         PFN_vkCmdDispatch => dispatch,
         PFN_vkCmdDispatchIndirect => dispatch_indirect,
         PFN_vkCmdDraw => draw,
         PFN_vkCmdDrawIndexed => draw_indexed,
-        PFN_vkCmdDrawIndexedIndirect => draw_indirect::<true>,
-        PFN_vkCmdDrawIndirect => draw_indirect::<false>,
+        PFN_vkCmdDrawIndexedIndirect => draw_indirect::<INDEXED>,
+        PFN_vkCmdDrawIndirect => draw_indirect::<PLAIN>,
     }
     promoted(1, 1, "VK_KHR_device_group") {
         PFN_vkCmdDispatchBase => dispatch_base,

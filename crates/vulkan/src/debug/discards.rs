@@ -27,8 +27,14 @@ impl CommandBuffer {
     #[cold]
     pub fn discard_image(&mut self, image: &Image, range: &vk::ImageSubresourceRange) {
         let (levels, layers) = image.resolve_range(range);
+        let names_slices = image.flags.contains(vk::ImageCreateFlags::TYPE_2D_ARRAY_COMPATIBLE)
+            && self.device.enabled_features.contains("maintenance9");
         for plane in image.planes_of(range.aspect_mask).iter().filter(|_| image.is_opaque) {
-            let layers = if plane.is_volume() { 0..plane.extent[2] } else { layers.clone() };
+            let layers = if plane.is_volume() && !names_slices {
+                0..plane.extent[2]
+            } else {
+                layers.clone()
+            };
             let range = Subresources { plane, levels: levels.clone(), layers };
             self.recorder.mark_discarded(&range, "`oldLayout` was `UNDEFINED`");
         }

@@ -19,7 +19,10 @@ use crate::pipeline::{self, Pipeline};
 /// By how the name of a command goes on after `vkCmd`. The first that fits counts.
 const PURPOSES: [(Purpose, &[&str]); 2] = [
     (Purpose::Attachment, &["ClearAttachments", "BeginRender", "NextSubpass", "EndRender"]),
-    (Purpose::Transfer, &["Copy", "Blit", "Resolve", "Fill", "Update", "Clear", "WriteBuffer"]),
+    (
+        Purpose::Transfer,
+        &["Copy", "Blit", "Resolve", "Fill", "Update", "Clear", "WriteBuffer", "WriteMarker"],
+    ),
 ];
 
 fn purpose_of(command: &str) -> Purpose {

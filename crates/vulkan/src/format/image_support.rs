@@ -153,8 +153,8 @@ fn get_image_format2(
     info: &In<vk::PhysicalDeviceImageFormatInfo2>,
     reply: &mut Reply<vk::ImageFormatProperties2>,
 ) -> vk::Result {
-    let stencil = info.find::<vk::ImageStencilUsageCreateInfo>();
-    let usage = info.usage | stencil.map_or(Usage::empty(), |stencil| stencil.stencil_usage);
+    let info = &info.narrowed();
+    let usage = info.usage | info.stencil_usage();
     let has_modifier = info.tiling == vk::ImageTiling::DRM_FORMAT_MODIFIER_EXT;
     let is_known = |asked: &In<vk::PhysicalDeviceImageDrmFormatModifierInfoEXT>| {
         let offered = modifiers(device.info.card, info.format);

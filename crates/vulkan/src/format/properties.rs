@@ -4,7 +4,7 @@ use ash::vk::{self, FormatFeatureFlags2 as Features};
 use scoria_gpu::Texel;
 use scoria_hw::chip::Card;
 use scoria_hw::format::{Format, NumberType};
-use scoria_runtime::{Enumeration, Out, Reply, entry_points};
+use scoria_runtime::{Enumeration, Out, Reply, entry_points, newer};
 
 use super::{ImageFormat, is_wide, vertex};
 use crate::image::modifier::modifiers;
@@ -13,13 +13,18 @@ use crate::rays::build::vertex_format;
 
 type Properties = vk::FormatProperties3<'static>;
 
+const COPIED_TO: Features = Features::from_raw(
+    Features::TRANSFER_DST.as_raw()
+        | newer::FORMAT_FEATURE_2_COPY_IMAGE_INDIRECT_DST_BIT_KHR.as_raw(),
+);
+
 pub(super) fn when(condition: bool, features: Features) -> Features {
     if condition { features } else { Features::empty() }
 }
 
 fn readable(is_filterable: bool) -> Features {
     Features::TRANSFER_SRC
-        | Features::TRANSFER_DST
+        | COPIED_TO
         | Features::SAMPLED_IMAGE
         | when(is_filterable, Features::SAMPLED_IMAGE_FILTER_LINEAR)
 }
@@ -69,7 +74,7 @@ pub(super) fn format_properties(format: vk::Format) -> Properties {
         Some(_) if is_wide(format) => {
             let image = storable(Features::STORAGE_IMAGE | Features::STORAGE_IMAGE_ATOMIC)
                 | Features::TRANSFER_SRC
-                | Features::TRANSFER_DST;
+                | COPIED_TO;
             let buffer = Features::STORAGE_TEXEL_BUFFER | Features::STORAGE_TEXEL_BUFFER_ATOMIC;
             none.linear_tiling_features(image)
                 .optimal_tiling_features(image)
@@ -158,6 +163,11 @@ fn get_format2(
     reply.format_properties = narrow(properties);
     if let Some(wide) = reply.find::<vk::FormatProperties3>() {
         *wide = vk::FormatProperties3 { p_next: wide.p_next, ..properties };
+    }
+    // None of these flags is defined yet.
+    if let Some(more) = reply.find::<newer::FormatProperties4KHR>() {
+        (more.linear_tiling_features, more.optimal_tiling_features, more.buffer_features) =
+            Default::default();
     }
 }
 

@@ -29,6 +29,7 @@ impl Compression {
     pub fn form(self, layout: ImageLayout) -> Form {
         let is_plain = match layout {
             ImageLayout::UNDEFINED | ImageLayout::PREINITIALIZED => return Form::Undefined,
+            scoria_runtime::newer::IMAGE_LAYOUT_ZERO_INITIALIZED_EXT => return Form::Zeroed,
             ImageLayout::COLOR_ATTACHMENT_OPTIMAL
             | ImageLayout::ATTACHMENT_OPTIMAL
             | ImageLayout::TRANSFER_SRC_OPTIMAL

@@ -21,7 +21,7 @@ const BAD_PLACE: vk::Result = vk::Result::ERROR_INVALID_DRM_FORMAT_MODIFIER_PLAN
 
 impl Image {
     pub fn new(device: &Device, info: &In<vk::ImageCreateInfo>) -> Result<Image> {
-        let generation = device.gpu.card.generation();
+        let (generation, info) = (device.gpu.card.generation(), &info.narrowed());
         if let Some(presentable) = crate::present::aliased_image(info) {
             return Ok(presentable.clone());
         }
@@ -35,8 +35,7 @@ impl Image {
             if external.is_none_or(|external| external.handle_types.is_empty())
                 && !info.flags.contains(vk::ImageCreateFlags::SPARSE_BINDING)
             {
-                let stencil = info.find::<vk::ImageStencilUsageCreateInfo>();
-                let usage = info.usage | stencil.map(|it| it.stencil_usage).unwrap_or_default();
+                let usage = info.usage | info.stencil_usage();
                 let views = info.find::<vk::ImageFormatListCreateInfo>();
                 image.make_private(
                     device,

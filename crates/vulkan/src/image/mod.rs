@@ -155,7 +155,7 @@ fn create(
     out: Out<vk::Image>,
 ) -> Result {
     let mut image = Image::new(device, info)?;
-    image.take_addresses(device, info)?;
+    image.take_addresses(device, &info.narrowed())?;
     device.create_resource((image.addresses.clone(), image), allocator, out)
 }
 
@@ -183,7 +183,7 @@ fn get_planned_requirements(
     reply: &mut Reply<vk::MemoryRequirements2>,
 ) {
     let requirements = info.create_info().and_then(|create| {
-        let is_disjoint = create.flags.contains(vk::ImageCreateFlags::DISJOINT);
+        let is_disjoint = create.narrowed().flags.contains(vk::ImageCreateFlags::DISJOINT);
         Some(
             Image::new(device, create)
                 .ok()?

@@ -2,7 +2,7 @@
 
 use ash::vk::{self, ImageLayout};
 use scoria_runtime::upgrade::Upgrade;
-use scoria_runtime::{Count, In, entry_points};
+use scoria_runtime::{Count, In, entry_points, newer};
 
 use super::{blit, buffer, copy};
 use crate::buffer::Buffer;
@@ -26,6 +26,12 @@ fn copy_buffer2(commands: &mut CommandBuffer, info: &In<vk::CopyBufferInfo2>) {
     let to: &Buffer = info.object(|info| &info.dst_buffer);
     for region in info.regions() {
         buffer::copy(commands, from.va, to.va, region);
+    }
+}
+
+fn copy_memory(commands: &mut CommandBuffer, info: &In<newer::CopyDeviceMemoryInfoKHR>) {
+    for newer::DeviceMemoryCopyKHR { src_range: from, dst_range: to, .. } in info.regions() {
+        commands.recorder.copy_buffer(to.address, from.address, from.size);
     }
 }
 
@@ -69,6 +75,20 @@ fn buffer_to_image2(commands: &mut CommandBuffer, info: &In<vk::CopyBufferToImag
     let to: &Image = info.object(|info| &info.dst_image);
     for region in info.regions() {
         copy::copy_buffer_to_image(commands, from.va, (to, info.dst_image_layout), region);
+    }
+}
+
+fn memory_to_image(commands: &mut CommandBuffer, info: &In<newer::CopyDeviceMemoryImageInfoKHR>) {
+    let to: &Image = info.object(|info| &info.image);
+    for region in info.regions() {
+        copy::copy_buffer_to_image(commands, 0, (to, region.image_layout), &region.upgrade());
+    }
+}
+
+fn image_to_memory(commands: &mut CommandBuffer, info: &In<newer::CopyDeviceMemoryImageInfoKHR>) {
+    let from: &Image = info.object(|info| &info.image);
+    for region in info.regions() {
+        copy::copy_image_to_buffer(commands, from, 0, &region.upgrade());
     }
 }
 
@@ -140,6 +160,11 @@ fn resolve_image2(commands: &mut CommandBuffer, info: &In<vk::ResolveImageInfo2>
 }
 
 entry_points! {
+    extension("VK_KHR_device_address_commands") {
+        PFN_vkCmdCopyMemoryKHR => copy_memory,
+        PFN_vkCmdCopyMemoryToImageKHR => memory_to_image,
+        PFN_vkCmdCopyImageToMemoryKHR => image_to_memory,
+    }
     core(1, 0) {
         PFN_vkCmdCopyBuffer => copy_buffer,
         PFN_vkCmdCopyImage => copy_image,

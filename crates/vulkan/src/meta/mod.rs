@@ -7,6 +7,7 @@ pub mod buffer;
 pub mod clear;
 pub mod commands;
 pub mod copy;
+pub mod indirect;
 mod resolves;
 
 pub use attachments::{clear_by_keys, clear_on_load, layer_runs};

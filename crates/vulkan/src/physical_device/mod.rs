@@ -16,7 +16,7 @@ use ash::vk;
 use scoria_gpu::{Family, MAX_COARSE_SAMPLES, Source};
 use scoria_host::settings::DebugFlags;
 use scoria_runtime::{
-    Allocator, Capacity, EnabledExtensions, Enumeration, Object, Out, Reply, entry_points,
+    Allocator, Capacity, EnabledExtensions, Enumeration, Object, Out, Reply, entry_points, newer,
 };
 use scoria_uapi::Kernel;
 use scoria_winsys::{DeviceInfo, Priority};
@@ -183,6 +183,19 @@ fn get_families2(
 ) {
     let _ = out.fill_with(device.family_properties(), |out, family| {
         out.queue_family_properties = family;
+        // No queue keeps an image in a form of its own.
+        if let Some(free) = out.find::<newer::QueueFamilyOwnershipTransferPropertiesKHR>() {
+            free.optimal_image_transfer_to_queue_families = (2 << device.families().len()) - 1;
+        }
+        if let Some(best) =
+            out.find::<newer::QueueFamilyOptimalImageTransferGranularityPropertiesKHR>()
+        {
+            // Between tiled images SDMA copies whole blocks of 256 bytes, and leaves the rest to a shader.
+            let is_sdma = family.queue_flags & (vk::QueueFlags::TRANSFER | vk::QueueFlags::COMPUTE)
+                == vk::QueueFlags::TRANSFER;
+            let [width, height, depth] = if is_sdma { [16, 16, 8] } else { [1; 3] };
+            best.optimal_image_transfer_granularity = vk::Extent3D { width, height, depth };
+        }
         if let Some(offered) = out.find::<vk::QueueFamilyGlobalPriorityPropertiesKHR>() {
             let granted: Vec<_> = device.granted_priorities().map(global_priority).collect();
             offered.priority_count = granted.len() as u32;

@@ -144,6 +144,11 @@ impl PhysicalDevice {
             .non_strict_single_pixel_wide_lines_use_parallelogram(true)
             .non_strict_wide_lines_use_parallelogram(true);
         }
+        if let Some(layers) =
+            out.find::<scoria_runtime::newer::PhysicalDeviceLayeredApiPropertiesListKHR>()
+        {
+            layers.layered_api_count = 0;
+        }
         if let Some(protected) = out.find::<vk::PhysicalDeviceProtectedMemoryProperties>() {
             protected.protected_no_fault = vk::FALSE;
         }

@@ -112,7 +112,7 @@ impl<'a> SwapchainImages<'a> {
             .mip_levels(1)
             .array_layers(1)
             .samples(vk::SampleCountFlags::TYPE_1)
-            .usage(info.image_usage);
+            .usage(info.image_usage_or(info.image_usage));
         let is_mutable = info.flags.contains(vk::SwapchainCreateFlagsKHR::MUTABLE_FORMAT);
         let list = info.find::<vk::ImageFormatListCreateInfo>().filter(|_| is_mutable);
         let views = list.map_or_else(|| vec![info.image_format], |list| list.formats().to_vec());

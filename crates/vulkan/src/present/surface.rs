@@ -1,7 +1,9 @@
 //! Surfaces. Every device and queue family can present, since a frame can go through host memory.
 
 use ash::vk;
-use scoria_runtime::{Allocator, Capacity, Enumeration, In, Out, Owned, Raw, Reply, entry_points};
+use scoria_runtime::{
+    Allocator, Capacity, Enumeration, In, Out, Owned, Raw, Reply, entry_points, newer,
+};
 use scoria_wsi::{Display, FORMATS, PRESENT_MODES, Surface, min_image_count};
 
 use crate::error::Result;
@@ -137,6 +139,9 @@ fn get_capabilities2(
         protection.supports_protected = vk::FALSE;
     }
     let capabilities = out.surface_capabilities;
+    if let Some(wide) = out.find::<newer::ImageUsageFlags2CreateInfoKHR>() {
+        wide.usage.0 = capabilities.supported_usage_flags.as_raw().into();
+    }
     if let Some(scaling) = out.find::<vk::SurfacePresentScalingCapabilitiesEXT>() {
         // Nothing is scaled or moved, so there is no choice of how.
         *scaling = vk::SurfacePresentScalingCapabilitiesEXT {

@@ -6,7 +6,7 @@ use std::ffi::c_void;
 
 use ash::vk;
 use scoria_bvh::{Compatibility, Property};
-use scoria_runtime::{Allocator, Count, In, Object, Out, Raw, entry_points};
+use scoria_runtime::{Allocator, Count, In, Object, Out, Raw, entry_points, newer};
 
 use crate::buffer::Buffer;
 use crate::command::CommandBuffer;
@@ -15,6 +15,7 @@ use crate::error::Result;
 use crate::query::QueryPool;
 
 pub struct AccelerationStructure {
+    /// Null if it was created at an address, which is then the offset.
     buffer: vk::Buffer,
     offset: u64,
     size: u64,
@@ -25,7 +26,7 @@ impl AccelerationStructure {
     pub fn va(&self) -> u64 {
         // SAFETY: a command may use a structure only while its buffer lives and is bound, as
         // VUID-vkGetAccelerationStructureDeviceAddressKHR-pInfo-09541 and its like say.
-        unsafe { In::new(&self.buffer) }.get::<Buffer>().va + self.offset
+        unsafe { In::new(&self.buffer) }.try_get::<Buffer>().map_or(0, |it| it.va) + self.offset
     }
 }
 
@@ -46,6 +47,20 @@ fn create(
     }
     device.create(
         AccelerationStructure { buffer: info.buffer, offset: info.offset, size: info.size },
+        allocator,
+        out,
+    )
+}
+
+fn create2(
+    device: &Device,
+    info: &In<newer::AccelerationStructureCreateInfo2KHR>,
+    allocator: Allocator,
+    out: Out<vk::AccelerationStructureKHR>,
+) -> Result {
+    let (offset, size) = (info.address_range.address, info.address_range.size);
+    device.create(
+        AccelerationStructure { buffer: vk::Buffer::null(), offset, size },
         allocator,
         out,
     )
@@ -140,6 +155,9 @@ fn write_properties_on_host(
 }
 
 entry_points! {
+    extension("VK_KHR_device_address_commands") {
+        PFN_vkCreateAccelerationStructure2KHR => create2,
+    }
     extension("VK_KHR_acceleration_structure") {
         PFN_vkCmdCopyAccelerationStructureKHR => copy,
         PFN_vkCmdCopyAccelerationStructureToMemoryKHR => serialize,

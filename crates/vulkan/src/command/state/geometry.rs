@@ -3,7 +3,7 @@
 use ash::vk;
 use scoria_gpu::state::{MAX_VERTEX_BINDINGS, VertexAttribute, VertexAttributes};
 use scoria_gpu::{IndexBuffer, VertexBuffer};
-use scoria_runtime::{Count, In, Raw, entry_points};
+use scoria_runtime::{Count, In, Raw, entry_points, newer};
 
 use crate::buffer::Buffer;
 use crate::command::CommandBuffer;
@@ -41,6 +41,11 @@ fn bind_index_buffer2(
     buffer.recorder.bind_index_buffer(IndexBuffer { va, size, kind: kind.translate() });
 }
 
+fn bind_index_buffer3(buffer: &mut CommandBuffer, info: &In<newer::BindIndexBuffer3InfoKHR>) {
+    let (va, size) = (info.address_range.address, info.address_range.size);
+    buffer.recorder.bind_index_buffer(IndexBuffer { va, size, kind: info.index_type.translate() });
+}
+
 fn bind_vertex_buffers(
     buffer: &mut CommandBuffer,
     first: u32,
@@ -72,6 +77,23 @@ fn bind_vertex_buffers2(
     }
 }
 
+fn bind_vertex_buffers3(
+    buffer: &mut CommandBuffer,
+    first: u32,
+    _: Count,
+    infos: &[In<newer::BindVertexBuffer3InfoKHR>],
+) {
+    let mut strides = buffer.recorder.state.vertex_strides;
+    for (binding, info) in (first as usize..).zip(infos) {
+        let newer::StridedDeviceAddressRangeKHR { address: va, size, stride } = info.address_range;
+        buffer.recorder.bind_vertex_buffer(binding, VertexBuffer { va, size });
+        if info.set_stride != vk::FALSE {
+            strides[binding] = stride as u16;
+        }
+    }
+    buffer.recorder.state.set_vertex_strides(strides);
+}
+
 fn set_vertex_input(
     buffer: &mut CommandBuffer,
     _: Count,
@@ -100,6 +122,10 @@ fn set_vertex_input(
 }
 
 entry_points! {
+    extension("VK_KHR_device_address_commands") {
+        PFN_vkCmdBindIndexBuffer3KHR => bind_index_buffer3,
+        PFN_vkCmdBindVertexBuffers3KHR => bind_vertex_buffers3,
+    }
     core(1, 0) {
         PFN_vkCmdBindIndexBuffer => bind_index_buffer,
         PFN_vkCmdBindVertexBuffers => bind_vertex_buffers,

@@ -1,11 +1,11 @@
 //! Memory, queues, synchronisation, and the device as a whole.
 
-use ash::vk::FALSE;
-use scoria_runtime::extensions;
+use ash::vk::{FALSE, QueueFlags, TRUE};
+use scoria_runtime::{extensions, newer};
 use scoria_winsys::PAGE_SIZE;
 
 use super::{PhysicalDevice, Rows};
-use crate::descriptor::limits::MAX_DESCRIPTORS;
+use crate::descriptor::limits::{MAX_DESCRIPTORS, MAX_DYNAMIC_BUFFERS};
 use crate::physical_device::limits::MAX_ALLOCATION_BYTES;
 
 pub const ROWS: Rows = extensions! { |device: &PhysicalDevice|
@@ -23,6 +23,16 @@ pub const ROWS: Rows = extensions! { |device: &PhysicalDevice|
         features PhysicalDeviceHostQueryResetFeatures { host_query_reset: true }
     }
     ext::memory_budget {}
+    ext::nested_command_buffer {
+        features PhysicalDeviceNestedCommandBufferFeaturesEXT {
+            nested_command_buffer: true,
+            nested_command_buffer_rendering: true,
+            nested_command_buffer_simultaneous_use: true,
+        }
+        properties PhysicalDeviceNestedCommandBufferPropertiesEXT {
+            max_command_buffer_nesting_level: u32::MAX,
+        }
+    }
     ext::pci_bus_info {}
     ext::physical_device_drm {}
     ext::private_data {
@@ -83,5 +93,46 @@ pub const ROWS: Rows = extensions! { |device: &PhysicalDevice|
         properties PhysicalDeviceTimelineSemaphoreProperties {
             max_timeline_semaphore_value_difference: u64::MAX,
         }
+    }
+    newer::copy_memory_indirect {
+        features PhysicalDeviceCopyMemoryIndirectFeaturesKHR {
+            indirect_memory_copy: true,
+            indirect_memory_to_image_copy: true,
+        }
+        properties PhysicalDeviceCopyMemoryIndirectPropertiesNV {
+            supported_queues: QueueFlags::GRAPHICS | QueueFlags::COMPUTE,
+        }
+    }
+    newer::device_address_commands {
+        features PhysicalDeviceDeviceAddressCommandsFeaturesKHR { device_address_commands: true }
+    }
+    newer::extended_flags {
+        features PhysicalDeviceExtendedFlagsFeaturesKHR { extended_flags: true }
+    }
+    newer::internally_synchronized_queues {
+        features PhysicalDeviceInternallySynchronizedQueuesFeaturesKHR { internally_synchronized_queues: true }
+    }
+    newer::maintenance7 {
+        features PhysicalDeviceMaintenance7FeaturesKHR { maintenance7: true }
+        properties PhysicalDeviceMaintenance7PropertiesKHR {
+            robust_fragment_shading_rate_attachment_access: TRUE,
+            separate_depth_stencil_attachment_access: TRUE,
+            max_descriptor_set_total_uniform_buffers_dynamic: MAX_DYNAMIC_BUFFERS,
+            max_descriptor_set_total_storage_buffers_dynamic: MAX_DYNAMIC_BUFFERS,
+            max_descriptor_set_total_buffers_dynamic: 2 * MAX_DYNAMIC_BUFFERS,
+            max_descriptor_set_update_after_bind_total_uniform_buffers_dynamic: MAX_DYNAMIC_BUFFERS,
+            max_descriptor_set_update_after_bind_total_storage_buffers_dynamic: MAX_DYNAMIC_BUFFERS,
+            max_descriptor_set_update_after_bind_total_buffers_dynamic: 2 * MAX_DYNAMIC_BUFFERS,
+        }
+    }
+    newer::maintenance9 {
+        features PhysicalDeviceMaintenance9FeaturesKHR { maintenance9: true }
+        properties PhysicalDeviceMaintenance9PropertiesKHR {
+            image2_d_view_of3_d_sparse: TRUE,
+            default_vertex_attribute_value: newer::DefaultVertexAttributeValueKHR::ZERO_ZERO_ZERO_ZERO,
+        }
+    }
+    newer::maintenance11 {
+        features PhysicalDeviceMaintenance11FeaturesKHR { maintenance11: true }
     }
 };
