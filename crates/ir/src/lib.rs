@@ -88,6 +88,7 @@ pub use module::{Allocation, Function, Home, InlineError, Module, Variable};
 pub use op::{Class, Divergence, Effect, Op, OpInfo, Signature};
 pub use opt::{
     MAX_INSTRUCTIONS, SEGMENT_MARGIN, TooLarge, optimize, optimize_kernel, remove_dead_code,
+    resolve_handles,
 };
 pub use ray::{
     BACK_FACE, FRONT_FACE, Found, HIT_ATTRIBUTES, Ray, RayField, RayFlags, RayProperty, Verdict,

@@ -7,11 +7,12 @@ use scoria_compiler::{
 };
 use scoria_hw::chip::{Card, Generation};
 
-use scoria_ir::{Body, Io, Op, Primitive, Robustness, Shader, Slot, Stage};
+use scoria_ir::{Body, Io, Op, Primitive, Robustness, Shader, SiteLevel, Slot, Stage};
 use scoria_spirv::{BindingPoint, BoundShader};
 
 use crate::{
-    Capture, Half, Pipeline, PipelineKey, StageKey, StateKey, descriptors, info, link, ycbcr,
+    Capture, Half, Mapping, Pipeline, PipelineKey, StageKey, StateKey, descriptors, heaps, info,
+    link, ycbcr,
 };
 
 /// Why a pipeline did not compile.
@@ -61,7 +62,7 @@ impl Compiler {
     }
 
     /// The rest of [`compile`](Self::compile), for shaders that have been [translated](StageKey::translate) and
-    /// are in the order of their stages. A shader needs a key only for the size of its subgroups.
+    /// are in the order of their stages. A shader needs a key only for the size of its subgroups and for its mappings.
     pub fn build(
         &self,
         bound: Vec<BoundShader>,
@@ -102,7 +103,7 @@ impl Compiler {
             let is_here = |key: &&StageKey| merged.iter().any(|shader| shader.stage == key.stage);
             info.wave_size =
                 keys.iter().filter(is_here).find_map(|key| key.subgroup_size).map(info::wave_size);
-            for program in compile_stage(merged, bindings, state, &info, &options)? {
+            for program in compile_stage(merged, bindings, keys, state, &info, &options)? {
                 let binary = pipeline.add(program, merged);
                 binary.api_stages.retain(|&stage| has_fragment || stage != Stage::Fragment);
             }
@@ -112,17 +113,34 @@ impl Compiler {
 }
 
 impl StageKey {
-    /// The shader as optimised IR, before it meets the rest of its pipeline.
-    pub fn translate(&self, state: &StateKey) -> Result<BoundShader, Error> {
+    fn read(&self, sites: SiteLevel) -> Result<BoundShader, Error> {
         let options = scoria_spirv::Options {
             stage: self.stage,
             entry_point: &self.entry_point,
             specialization: &self.specialization,
-            sites: state.sites,
+            sites,
         };
-        let BoundShader { mut shader, bindings } =
-            scoria_spirv::read(self.module.words().ok_or(Error::NotCached)?, &options)
-                .map_err(|cause| Error::Spirv { stage: self.stage, cause })?;
+        scoria_spirv::read(self.module.words().ok_or(Error::NotCached)?, &options)
+            .map_err(|cause| Error::Spirv { stage: self.stage, cause })
+    }
+
+    /// Leaves one mapping for each resource that the shader uses, with nothing in it that does not change the code.
+    pub fn trim_mappings(&mut self) -> Result<(), Error> {
+        if !self.mappings.is_empty() {
+            let BoundShader { shader, bindings } = self.read(SiteLevel::Off)?;
+            let own = |(&point, resource)| Mapping::of(&self.mappings, point, resource);
+            self.mappings = bindings.iter().zip(&shader.resources).filter_map(own).collect();
+        }
+        Ok(())
+    }
+
+    /// The shader as optimised IR, before it meets the rest of its pipeline.
+    pub fn translate(&self, state: &StateKey) -> Result<BoundShader, Error> {
+        let mut bound = self.read(state.sites)?;
+        if !self.mappings.is_empty() {
+            heaps::lower(&mut bound, &self.mappings)?;
+        }
+        let BoundShader { mut shader, bindings } = bound;
         shader.robust_buffers = state.robust_buffers;
         shader.sparse_buffers = state.sparse_buffers;
         shader.sources.robustness = self.robustness;
@@ -247,14 +265,18 @@ fn output_primitive(primitive: Primitive) -> OutputPrimitive {
 fn compile_stage(
     shaders: &mut [Shader],
     bindings: &[Vec<BindingPoint>],
+    keys: &[StageKey],
     state: &StateKey,
     info: &ShaderInfo,
     options: &CompilerOptions,
 ) -> Result<Vec<Program>, Error> {
     let mut resources = Vec::with_capacity(shaders.len());
     for (shader, bindings) in shaders.iter_mut().zip(bindings) {
-        let mut located = descriptors::locate(shader, bindings, &state.layout)?;
-        ycbcr::lower(shader, bindings, &mut located, &state.layout);
+        let key = keys.iter().find(|key| key.stage == shader.stage);
+        let mappings = key.map_or(&[][..], |key| &key.mappings);
+        let (mut located, converted) =
+            descriptors::locate(shader, bindings, &state.layout, mappings)?;
+        ycbcr::lower(shader, &converted, &mut located);
         resources.push(located);
     }
     let parts: Vec<_> = shaders

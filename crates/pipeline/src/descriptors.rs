@@ -5,11 +5,12 @@ use std::cell::LazyCell;
 
 use scoria_binary::MAX_SETS;
 use scoria_compiler::{ResourceInfo, UserData};
-use scoria_ir::{Inst, Shader};
+use scoria_ir::{Inst, Resource, Shader};
 use scoria_spirv::BindingPoint;
 
 use crate::layout::BUFFER_DESCRIPTOR_BYTES;
-use crate::{Binding, DescriptorKind, Error, PipelineLayout};
+use crate::ycbcr::Converted;
+use crate::{Binding, DescriptorKind, Error, Mapping, PipelineLayout, heaps};
 
 /// Stands for a resource that is declared but never used, and so need not be in the layout.
 const UNUSED: ResourceInfo = ResourceInfo {
@@ -21,22 +22,34 @@ const UNUSED: ResourceInfo = ResourceInfo {
     inline: false,
 };
 
-/// Where each of a shader's resources is.
+/// Where each of a shader's resources is, and those whose samplers convert Y'CbCr.
 pub(crate) fn locate(
     shader: &Shader,
     bindings: &[BindingPoint],
     layout: &PipelineLayout,
-) -> Result<Vec<ResourceInfo>, Error> {
+    mappings: &[Mapping],
+) -> Result<(Vec<ResourceInfo>, Vec<Converted>), Error> {
     let used = LazyCell::new(|| used_resources(shader));
-    let locate_one = |(index, &BindingPoint { set, binding })| match layout
-        .binding(set, binding)
-        .filter(|_| (set as usize) < MAX_SETS)
-    {
-        Some(binding) => Ok(resource_info(set as u8, binding)),
-        None if used[index] => Err(Error::MissingBinding { set, binding }),
-        None => Ok(UNUSED),
+    let mut converted = Vec::new();
+    let locate_one = |(index, (&point, resource)): (usize, (&BindingPoint, &Resource))| {
+        let mapping = Mapping::of(mappings, point, resource);
+        if point.is_in_heap || mapping.is_some() {
+            let embedded = mapping.as_ref().and_then(Mapping::embedded_sampler);
+            converted.extend(Converted::of(index, embedded.as_slice()));
+            return Ok(heaps::resource_info(resource.kind, mapping.as_ref()));
+        }
+        let BindingPoint { set, binding, .. } = point;
+        match layout.binding(set, binding).filter(|_| (set as usize) < MAX_SETS) {
+            Some(binding) => {
+                converted.extend(Converted::of(index, &binding.immutable_samplers));
+                Ok(resource_info(set as u8, binding))
+            }
+            None if used[index] => Err(Error::MissingBinding { set, binding }),
+            None => Ok(UNUSED),
+        }
     };
-    bindings.iter().enumerate().map(locate_one).collect()
+    let located = bindings.iter().zip(&shader.resources).enumerate().map(locate_one);
+    Ok((located.collect::<Result<_, _>>()?, converted))
 }
 
 fn resource_info(set: u8, binding: &Binding) -> ResourceInfo {

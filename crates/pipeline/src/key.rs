@@ -9,7 +9,7 @@ use scoria_ir::{Robustness, SiteLevel};
 use smallvec::SmallVec;
 
 use crate::layout::PipelineLayout;
-use crate::{ColorOutput, Module, Stage};
+use crate::{ColorOutput, Mapping, Module, Stage};
 
 /// A whole pipeline.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -76,6 +76,8 @@ pub struct StageKey {
     pub view_is_device: bool,
     /// What a checker is told that the application has asked for. It changes no code.
     pub robustness: Robustness,
+    /// Empty unless the descriptors are in heaps.
+    pub mappings: Vec<Mapping>,
 }
 
 impl StageKey {
@@ -90,6 +92,7 @@ impl StageKey {
             subgroup_size: None,
             view_is_device: false,
             robustness: Robustness::empty(),
+            mappings: Vec::new(),
         }
     }
 }

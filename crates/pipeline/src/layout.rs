@@ -4,6 +4,8 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 /// A set's memory starts on a multiple of this, and its size is one.
 pub const SET_ALIGNMENT: u32 = 32;
 
@@ -51,7 +53,7 @@ impl DescriptorKind {
 }
 
 /// The colour model of a sampler's Y'CbCr conversion.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum YcbcrModel {
     /// No conversion, and no range expansion.
     Rgb,
@@ -63,7 +65,7 @@ pub enum YcbcrModel {
 }
 
 /// Where one channel of a Y'CbCr sample comes from, before the model is applied.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum YcbcrSource {
     Zero,
     One,
@@ -71,7 +73,7 @@ pub enum YcbcrSource {
 }
 
 /// An immutable sampler's Y'CbCr conversion, which shaders carry out.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct YcbcrConversion {
     pub planes: u8,
     /// Cr, Y', Cb and alpha, with the conversion's component mapping applied.
@@ -86,7 +88,7 @@ pub struct YcbcrConversion {
 }
 
 /// A sampler that is part of a layout.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct ImmutableSampler {
     pub descriptor: [u32; 4],
     pub ycbcr: Option<YcbcrConversion>,

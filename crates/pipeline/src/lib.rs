@@ -8,6 +8,7 @@
 
 mod compile;
 mod descriptors;
+mod heaps;
 mod info;
 mod key;
 mod layout;
@@ -17,6 +18,7 @@ mod parts;
 mod ycbcr;
 
 pub use compile::{Compiler, Error};
+pub use heaps::{Argument, Backing, Heap, HeapDescriptors, HeapRange, Mapping};
 pub use key::{
     ColorFlags, Half, PipelineKey, PsEpilogKey, Separate, StageKey, StateKey, VertexAttribute,
     VsPrologKey,

@@ -3,51 +3,58 @@
 
 use scoria_compiler::ResourceInfo;
 use scoria_ir::{Builder, Image, ImageOperands, Op, Shader, Source, Type, Value, rewrite};
-use scoria_spirv::BindingPoint;
 
-use crate::{IMAGE_DESCRIPTOR_BYTES, PipelineLayout, YcbcrConversion, YcbcrModel, YcbcrSource};
+use crate::{IMAGE_DESCRIPTOR_BYTES, ImmutableSampler, YcbcrConversion, YcbcrModel, YcbcrSource};
 
 const MAX_PLANES: u16 = 3;
+
+/// A resource whose samplers convert.
+pub(crate) struct Converted {
+    resource: usize,
+    /// Of each element, or one for all.
+    conversions: Vec<Option<YcbcrConversion>>,
+}
+
+impl Converted {
+    pub fn of(resource: usize, samplers: &[ImmutableSampler]) -> Option<Converted> {
+        let conversions = || samplers.iter().map(|sampler| sampler.ycbcr);
+        conversions()
+            .any(|it| it.is_some())
+            .then(|| Converted { resource, conversions: conversions().collect() })
+    }
+}
 
 /// Rewrites the samples that need it. The later planes become new resources of the shader.
 pub(crate) fn lower(
     shader: &mut Shader,
-    bindings: &[BindingPoint],
+    converted: &[Converted],
     resources: &mut Vec<ResourceInfo>,
-    layout: &PipelineLayout,
 ) {
-    let mut converted = Vec::new();
-    for (index, point) in bindings.iter().enumerate() {
-        let samplers = layout
-            .binding(point.set, point.binding)
-            .map_or(&[][..], |binding| &binding.immutable_samplers);
-        if samplers.iter().any(|sampler| sampler.ycbcr.is_some()) {
-            converted.push((index as u16, resources.len() as u16, samplers));
-            let whole = resources[index];
-            let plane = |plane| ResourceInfo {
-                offset: whole.offset + u32::from(plane) * IMAGE_DESCRIPTOR_BYTES,
-                ..whole
-            };
-            for number in 0..MAX_PLANES {
-                resources.push(plane(number));
-                shader.resources.push(shader.resources[index]);
-                let names = &mut shader.sources.resources;
-                names.extend(names.get(index).cloned());
-            }
-        }
-    }
     if converted.is_empty() {
         return;
+    }
+    let first_added = resources.len() as u16;
+    for &Converted { resource, .. } in converted {
+        let whole = resources[resource];
+        for plane in 0..MAX_PLANES {
+            let offset = whole.offset + u32::from(plane) * IMAGE_DESCRIPTOR_BYTES;
+            resources.push(ResourceInfo { offset, ..whole });
+            shader.resources.push(shader.resources[resource]);
+            let names = &mut shader.sources.resources;
+            names.extend(names.get(resource).cloned());
+        }
     }
     rewrite(shader, |b, source| {
         let handle = matches!(source.inst.op, Op::ImageSample | Op::ImageSampleLod)
             .then(|| ImageOperands::from_args(source.args).image)?;
-        let resource = b.handle_resource(handle)?;
-        let &(_, first_plane, samplers) =
-            converted.iter().find(|(index, ..)| *index == resource)?;
-        // Vulkan allows only constant indices into an array of these samplers.
-        let element = b.as_const(b.args(handle)[0]).unwrap_or(0);
-        let conversion = samplers.get(element as usize)?.ycbcr?;
+        let resource = usize::from(b.handle_resource(handle)?);
+        let position = converted.iter().position(|it| it.resource == resource)?;
+        let first_plane = first_added + position as u16 * MAX_PLANES;
+        let conversion = match converted[position].conversions[..] {
+            [only] => only?,
+            // Vulkan allows only constant indices into an array of these samplers.
+            ref all => (*all.get(b.as_const(b.args(handle)[0]).unwrap_or(0) as usize)?)?,
+        };
         let color = sample_planes(b, source, first_plane, conversion);
         let color = to_rgb(b, color, conversion);
         Some(b.vector(&color[..source.inst.ty.components() as usize]))

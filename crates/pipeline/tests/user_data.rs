@@ -19,8 +19,7 @@ fn compile(sets: u32, push_dwords: u32, layout_sets: usize) -> Result<Binary, Er
     (0..sets).for_each(|set| b.store(Memory::buffer(set as u16), Value::NONE, zero, sum));
     let mut shader = Shader::new(Stage::Compute, b.finish());
     // The last resource is declared, but neither used nor in the layout.
-    let bindings: Vec<_> =
-        (0..sets).chain([99]).map(|set| BindingPoint { set, binding: 0 }).collect();
+    let bindings: Vec<_> = (0..sets).chain([99]).map(|set| BindingPoint::new(set, 0)).collect();
     shader.resources = vec![Resource::new(ResourceKind::StorageBuffer); bindings.len()];
 
     let set = SetLayout::new(vec![BindingDesc::new(0, DescriptorKind::StorageBuffer, 1)]).unwrap();

@@ -55,7 +55,8 @@ impl Accesses {
     /// apart by their indices: programs declare one heap of descriptors many times over.
     fn binding(&self, reference: Reference) -> Option<BindingPoint> {
         let binding = self.bindings.get(usize::from(reference.resource))?;
-        (!binding.is_array && reference.aliasing != Aliasing::Excluded).then_some(binding.point)
+        (!binding.is_array && reference.aliasing != Aliasing::Excluded)
+            .then_some(BindingPoint { is_read_only: false, ..binding.point })
     }
 
     /// Whether two variables name one descriptor, and so alias whether or not they say so.

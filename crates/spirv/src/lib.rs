@@ -72,6 +72,18 @@ impl Options<'_> {
 pub struct BindingPoint {
     pub set: u32,
     pub binding: u32,
+    /// The declaration is `NonWritable`.
+    pub is_read_only: bool,
+    /// It has no set or binding: it is a whole descriptor heap, whose elements are byte offsets.
+    pub is_in_heap: bool,
+}
+
+impl BindingPoint {
+    pub const HEAP: BindingPoint = BindingPoint { is_in_heap: true, ..BindingPoint::new(0, 0) };
+
+    pub const fn new(set: u32, binding: u32) -> BindingPoint {
+        BindingPoint { set, binding, is_read_only: false, is_in_heap: false }
+    }
 }
 
 /// A Vulkan shader.
@@ -87,7 +99,7 @@ impl From<Shader> for BoundShader {
     fn from(shader: Shader) -> BoundShader {
         let numbers = 0..shader.resources.len() as u32;
         BoundShader {
-            bindings: numbers.map(|binding| BindingPoint { set: 0, binding }).collect(),
+            bindings: numbers.map(|binding| BindingPoint::new(0, binding)).collect(),
             shader,
         }
     }

@@ -286,7 +286,10 @@ impl<'a> Reader<'a> {
         let most = usize::from(Memory::BY_HANDLE);
         ensure(resource < most, Problem::Limit("resources", most))?;
         self.shader.resources.push(Resource { count, ..Resource::new(kind) });
-        let point = BindingPoint { set: decorations.set, binding: decorations.binding };
+        let point = BindingPoint {
+            is_read_only: decorations.access.contains(Access::READ_ONLY),
+            ..BindingPoint::new(decorations.set, decorations.binding)
+        };
         if self.options.sites != SiteLevel::Off {
             // A block with no instance name is known by that of its type.
             let block = || {
@@ -294,7 +297,7 @@ impl<'a> Reader<'a> {
             };
             let name = self.debug.quoted_name(id).or_else(block);
             let name = name.map(|name| format!(", {name}")).unwrap_or_default();
-            let BindingPoint { set, binding } = point;
+            let BindingPoint { set, binding, .. } = point;
             self.shader.sources.resources.push(format!("set {set}, binding {binding}{name}"));
         }
         self.accesses.bindings.push(Binding { point, is_array: count != 1 });
