@@ -52,8 +52,8 @@ pub struct ShaderInfo {
     pub sample_shading: bool,
     /// A fragment may be larger than a pixel.
     pub coarse_pixels: bool,
-    /// The last vertex of a primitive gives its flat attributes, not the first.
-    pub provoking_vertex_last: bool,
+    /// The fragment shader scales its first alpha by its coverage, whenever [`UserData::SmoothingWeight`] says so.
+    pub smooth_lines: bool,
     /// The shader before the rasteriser may drop triangles, whenever [`UserData::CullingTable`] says so.
     pub culls_triangles: bool,
 }

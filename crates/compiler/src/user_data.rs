@@ -56,6 +56,10 @@ pub enum UserData {
     SampleLocations(u8),
     /// The vertices of a primitive that reaches the rasteriser.
     PrimitiveCorners,
+    /// While smooth lines are drawn, the share of a pixel that each sample stands for, as a float. Else zero.
+    SmoothingWeight,
+    /// 1 if the last vertex of a primitive gives its flat attributes, and 0 if the first does.
+    ProvokingLast,
     /// The input vertices of a patch, where each draw gives its own.
     PatchVertices,
     /// The address of a launch's [`ShaderTables`](crate::rays::ShaderTables).

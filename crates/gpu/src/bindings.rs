@@ -85,6 +85,15 @@ impl Recorder {
         self.bindings[BindPoint::Graphics as usize].dirty |= Inputs::VERTEX_BUFFERS;
     }
 
+    /// Finds out whether the address or the stride of a binding is no multiple of four. That matters
+    /// only to an API that lets attributes be unaligned.
+    #[inline]
+    pub fn note_alignment(&mut self, binding: usize) {
+        let bits = self.vertex_buffers[binding].va | u64::from(self.state.vertex_strides[binding]);
+        let others = self.state.unaligned_bindings & !(1 << binding);
+        self.state.set_unaligned_bindings(others | u32::from(!bits.is_multiple_of(4)) << binding);
+    }
+
     /// Writes the registers of the bound program, and its user data, as far as they changed.
     #[inline(always)]
     pub(crate) fn emit_bindings(&mut self, point: BindPoint, program: &Program) {
@@ -167,6 +176,8 @@ impl Recorder {
             UserData::CullingTable => self.culling_table(program),
             UserData::SampleLocations(axis) => self.state.sample_nibbles(axis.into()),
             UserData::PrimitiveCorners => output_primitive(&self.state, program).corners(),
+            UserData::SmoothingWeight => self.state.smoothing_weight(program).to_bits(),
+            UserData::ProvokingLast => self.state.provoking_last.into(),
             UserData::PatchVertices => self.state.patch_control_points,
             UserData::TaskRings => self.gpu.task_rings().map_or(0, |rings| rings.va() as u32),
             UserData::MeshOutputRing => self.gpu.mesh_output_ring().map_or(0, |va| va as u32),

@@ -17,6 +17,7 @@ use scoria_winsys::{
 use crate::border_colors::Table;
 use crate::query::SHADER_COUNTER_BYTES;
 use crate::rings::Rings;
+use crate::state::Items;
 use crate::{Block, Heap, Ledger, Program, Source, meta};
 
 /// A queue family. Each has one set of scratch rings, so a recorder knows which its shaders will use.
@@ -36,6 +37,10 @@ pub struct Gpu {
     /// before it makes anything, and a device without them pays nothing for them.
     pub has_shading_rates: bool,
     pub has_rate_attachments: bool,
+    /// Likewise, the state that will keep its default, so that the preamble's registers do for it.
+    pub unused_items: Items,
+    /// Likewise, whether a floating-point depth may lie outside the range from 0 to 1.
+    pub has_unrestricted_depth: bool,
     /// Only under `SCORIA_DEBUG=markers`.
     pub ledger: Option<Arc<Ledger>>,
     /// `None` under `SCORIA_DEBUG=nocache`, or if the user has no home.
@@ -96,6 +101,8 @@ impl Gpu {
             rate_word: OnceLock::new(),
             has_shading_rates: false,
             has_rate_attachments: false,
+            unused_items: Items::empty(),
+            has_unrestricted_depth: false,
             border_colors: OnceLock::new(),
             rings: Rings::default(),
             winsys,

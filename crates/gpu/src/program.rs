@@ -93,8 +93,9 @@ pub struct Program {
     pub(crate) reads_attachments: bool,
     pub(crate) pixel_needs: PixelNeeds,
     pub(crate) dynamic_patches: Option<DynamicPatches>,
-    /// As the context packets have it.
+    /// These two are as the context packets have them.
     pub(crate) shader_control: DB_SHADER_CONTROL,
+    pub(crate) tessellator: Option<VGT_TF_PARAM>,
     pub(crate) output_primitive: Option<OutputPrimitive>,
     /// Whether the geometry runs as a primitive shader, not in the legacy stages.
     pub(crate) is_ngg: bool,
@@ -246,6 +247,7 @@ impl Program {
                 _ => None,
             },
             shader_control: written(&writes).unwrap_or(DB_SHADER_CONTROL::ZERO),
+            tessellator: written(&writes),
             output_primitive: pipeline.output_primitive,
             has_primitive_targets: matches!(first.description.launch, Launch::Mesh(launch) if launch.exports.primitive_targets),
             is_ngg: stages.primgen_en(),

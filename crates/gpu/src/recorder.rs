@@ -146,7 +146,7 @@ impl Recorder {
 
     /// Another stream has run, so registers may hold anything and any work may be in flight.
     fn forget_hardware_state(&mut self) {
-        self.state.dirty = Items::all();
+        self.state.dirty = Items::all() - self.gpu.unused_items;
         self.bindings.iter_mut().for_each(|bindings| bindings.dirty = Inputs::all());
         self.emitted = Emitted::default();
         self.follower.is_in_step = false;

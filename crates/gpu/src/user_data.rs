@@ -81,8 +81,10 @@ fn locate(value: UserData, stage: HwStage) -> Option<(Slot, Inputs)> {
         MeshOutputRing => (FIRST_DERIVED + 14, Inputs::PROGRAM),
         MeshCounters => (FIRST_DERIVED + 15, Inputs::GRAPHICS_STATE),
         SampleLocations(_) => (FIRST_DERIVED + 16, Inputs::GRAPHICS_STATE),
+        SmoothingWeight => (FIRST_DERIVED + 17, Inputs::GRAPHICS_STATE),
+        ProvokingLast => (FIRST_DERIVED + 18, Inputs::GRAPHICS_STATE),
         SpillTable => (
-            FIRST_DERIVED + 17 + stage as usize,
+            FIRST_DERIVED + 19 + stage as usize,
             Inputs::SETS | Inputs::PUSH_CONSTANTS | Inputs::WORKGROUP_SIZE,
         ),
     };

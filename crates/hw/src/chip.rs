@@ -180,6 +180,7 @@ impl Chip {
             pixel_lds_needs_an_input: matches!(generation, Gfx11),
             first_pixel_dcc_is_broken: matches!(generation, Gfx11) || matches!(self, Chip::Strix1),
             coarse_pixels_cannot_export_depth: is_early_rdna2,
+            coarse_underestimates_miss_tests: is_early_rdna2,
             coarse_depth_is_misplaced: is_early_rdna2,
             no_task_draws_can_hang: matches!(generation, Gfx10_3),
             coarse_pixels_hang_with_8_samples: matches!(generation, Gfx11 | Gfx11_5),
@@ -225,6 +226,9 @@ pub struct Bugs {
     pub decompression_needs_export: bool,
     /// A shader of coarse pixels must not export depth or stencil (`has_vrs_ds_export_bug`).
     pub coarse_pixels_cannot_export_depth: bool,
+    /// With coarse pixels and underestimated coverage, the coverage that a shader is told of after the
+    /// tests is wrong (RADV's `conservativeRasterizationPostDepthCoverage`).
+    pub coarse_underestimates_miss_tests: bool,
     /// The Z of a pixel that is two wide needs a sixteenth of its slope in X added
     /// (`has_vrs_frag_pos_z_bug`).
     pub coarse_depth_is_misplaced: bool,

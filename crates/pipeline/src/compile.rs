@@ -226,12 +226,8 @@ fn link_graphics(
             Stage::TessEval => {
                 let control_points =
                     Some(state.patch_control_points.into()).filter(|&count| count > 0);
-                let tessellation = TessellationInfo::new(
-                    &shaders[index - 1],
-                    shader,
-                    control_points,
-                    state.lower_left_domain,
-                )?;
+                let tessellation =
+                    TessellationInfo::new(&shaders[index - 1], shader, control_points)?;
                 pipeline.output_primitive = Some(output_primitive(if tessellation.point_mode {
                     Primitive::Points
                 } else {

@@ -3,7 +3,7 @@
 use scoria_binary::VertexBufferSlot;
 use scoria_compiler::{
     AttributeInfo, ColorExportInfo, CoverageAlpha, PrologOutputs, PsEpilogInfo, ShaderInfo,
-    VertexChannels, VsPrologInfo, WaveSize,
+    VsPrologInfo, WaveSize,
 };
 use scoria_hw::chip::Generation;
 
@@ -18,7 +18,7 @@ pub(crate) fn shader_info(state: &StateKey, generation: Generation) -> ShaderInf
         coarse_pixels: state.coarse_pixels,
         multiview: state.multiview,
         sample_shading: state.sample_shading,
-        provoking_vertex_last: state.provoking_vertex_last,
+        smooth_lines: state.smooth_lines,
         culls_triangles: state.culls_triangles,
         ..ShaderInfo::default()
     }
@@ -93,15 +93,13 @@ pub(crate) fn vs_prolog_info(
     (VsPrologInfo { attributes }, slots)
 }
 
-/// Vulkan has every attribute's address be a multiple of the size of its channels, in every element.
-/// So each attribute of a binding says something of the alignment of the others.
+/// Each attribute of a binding is aligned, and so says something of the alignment of the others.
 fn alignment(key: &VsPrologKey, attribute: &VertexAttribute) -> u32 {
+    if key.unaligned_bindings.checked_shr(attribute.binding).is_some_and(|bits| bits & 1 != 0) {
+        return 1;
+    }
     let implied_by = |other: &VertexAttribute| {
-        let own = match other.format.channels {
-            VertexChannels::Array { bits, .. } => u32::from(bits) / 8,
-            VertexChannels::Rgb10A2 | VertexChannels::Rg11B10 => 4,
-        };
-        1 << (own | attribute.offset.abs_diff(other.offset)).trailing_zeros()
+        1 << (other.alignment() | attribute.offset.abs_diff(other.offset)).trailing_zeros()
     };
     let neighbours = key.attributes().iter().filter(|other| other.binding == attribute.binding);
     neighbours.map(implied_by).max().unwrap_or(1)

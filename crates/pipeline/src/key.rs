@@ -3,7 +3,7 @@
 //! States that need the same code make equal keys. The `info` module turns a key into what the
 //! compiler is told.
 
-use scoria_compiler::{IntegerClamp, MAX_COLOR_TARGETS, VertexFormat, VertexRate};
+use scoria_compiler::{IntegerClamp, MAX_COLOR_TARGETS, VertexChannels, VertexFormat, VertexRate};
 use scoria_hw::regs::ExportFormat;
 use scoria_ir::{Robustness, SiteLevel};
 use smallvec::SmallVec;
@@ -39,10 +39,10 @@ impl PipelineKey {
             state.ps_epilog = PsEpilogKey::default();
             state.sample_shading = false;
             state.coarse_pixels = false;
+            state.smooth_lines = false;
         }
         if !has(Stage::TessControl) {
             state.patch_control_points = 0;
-            state.lower_left_domain = false;
         }
         PipelineKey { stages, state }
     }
@@ -121,9 +121,8 @@ pub struct StateKey {
     pub coarse_pixels: bool,
     /// Zero if each draw gives its own.
     pub patch_control_points: u8,
-    /// The origin of the tessellation domain is at the lower left.
-    pub lower_left_domain: bool,
-    pub provoking_vertex_last: bool,
+    /// A draw may have smooth lines.
+    pub smooth_lines: bool,
     /// The draws are likely to have triangles that the shaders could drop before the rasteriser.
     pub culls_triangles: bool,
 }
@@ -161,18 +160,41 @@ pub struct VertexAttribute {
     pub rate: VertexRate,
 }
 
+impl VertexAttribute {
+    /// What Vulkan usually has its address be a multiple of, in every element.
+    pub(crate) fn alignment(&self) -> u32 {
+        match self.format.channels {
+            VertexChannels::Array { bits, .. } => u32::from(bits) / 8,
+            VertexChannels::Rgb10A2 | VertexChannels::Rg11B10 => 4,
+        }
+    }
+}
+
 /// The vertex input state, as far as it changes code. Strides and addresses do not: they go into
 /// descriptors, and an attribute is fetched in a way that suits any alignment.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct VsPrologKey {
     attributes: SmallVec<[VertexAttribute; 8]>,
+    /// A bit for each binding whose attributes may start at any byte.
+    pub(crate) unaligned_bindings: u32,
 }
 
 impl VsPrologKey {
     pub fn new(attributes: impl IntoIterator<Item = VertexAttribute>) -> VsPrologKey {
         let mut attributes: SmallVec<[_; 8]> = attributes.into_iter().collect();
         attributes.sort_unstable_by_key(|attribute| attribute.location);
-        VsPrologKey { attributes }
+        VsPrologKey { attributes, unaligned_bindings: 0 }
+    }
+
+    /// For a device that lets attributes start at any byte. `bindings` has a bit for each whose address
+    /// or stride is no multiple of four.
+    pub fn with_unaligned(mut self, bindings: u32) -> VsPrologKey {
+        let is_unaligned = |it: &&VertexAttribute| {
+            bindings >> it.binding & 1 != 0 || !it.offset.is_multiple_of(it.alignment().min(4))
+        };
+        let unaligned = self.attributes.iter().filter(is_unaligned);
+        self.unaligned_bindings = unaligned.fold(0, |mask, it| mask | 1 << it.binding);
+        self
     }
 
     /// The attributes, in the order of their locations.

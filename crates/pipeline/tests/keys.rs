@@ -49,7 +49,7 @@ fn state(choices: Choices) -> StateKey {
         vs_prolog,
         ps_epilog,
         has_patches,
-        lower_left_domain,
+        smooth_lines,
         primitive_id,
     ] = rest.map(|choice| choice == 1);
     let bits = [8, 16, 32][bits];
@@ -107,7 +107,7 @@ fn state(choices: Choices) -> StateKey {
         })),
         layout: layout(bindings_before as u32),
         patch_control_points: 3 * u8::from(has_patches),
-        lower_left_domain,
+        smooth_lines,
         robust_buffers,
         multiview,
         sample_shading,

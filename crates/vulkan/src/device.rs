@@ -13,6 +13,7 @@ use scoria_winsys::{Context, Deadline, Priority, SyncPoint, WaitFor};
 
 use crate::addresses::OwnAddresses;
 use crate::error::{Error, Result};
+use crate::graphics_state::DrawingOptions;
 use crate::physical_device::extensions::DEVICE_EXTENSIONS;
 use crate::physical_device::{PhysicalDevice, features, global_priority};
 use crate::queue::Queue;
@@ -28,6 +29,7 @@ pub struct Device {
 pub struct DeviceState {
     pub physical: PhysicalDevice,
     pub gpu: Arc<Gpu>,
+    pub drawing: DrawingOptions,
     pub compiler: Compiler,
     pub parts: crate::pipeline::parts::Parts,
     pub structures: scoria_bvh::Builder,
@@ -205,14 +207,14 @@ fn create(
         vk::Result::ERROR_INITIALIZATION_FAILED
     })?;
     let own = Arc::get_mut(&mut gpu).expect("nothing shares the device yet");
-    own.has_shading_rates = extensions.contains("VK_KHR_fragment_shading_rate");
-    own.has_rate_attachments = enabled.contains("attachment_fragment_shading_rate");
+    let drawing = DrawingOptions::new(own, |it| extensions.contains(it), |it| enabled.contains(it));
     let state = Arc::new(DeviceState {
         structures: scoria_bvh::Builder::new(&gpu),
         physical: physical.clone(),
         context: Arc::new(new_context(physical, &gpu, &enabled, info)?),
         compiler: Compiler::new(gpu.card),
         gpu,
+        drawing,
         extensions,
         features,
         robustness: crate::pipeline::robustness::of_features(

@@ -137,9 +137,14 @@ impl Arguments {
                 ]
             }
             (HwStage::Mesh, _) => &[TaskEntry, MeshOutputRing],
-            (HwStage::Pixel, _) => {
-                &[NextPart, ViewIndex, SampleLocations(0), SampleLocations(1), PrimitiveCorners]
-            }
+            (HwStage::Pixel, _) => &[
+                NextPart,
+                ViewIndex,
+                SampleLocations(0),
+                SampleLocations(1),
+                PrimitiveCorners,
+                SmoothingWeight,
+            ],
             (HwStage::Copy, _) => &[ViewIndex, GeometryRing, StreamoutBuffers],
             (_, Stage::Vertex) => {
                 &[BaseVertex, BaseInstance, NextPart, VertexBuffers, DrawId, ViewIndex]
@@ -160,7 +165,9 @@ impl Arguments {
             Some(Stage::TessControl) => {
                 in_registers.extend([TessFactorRing, TessOffchipRing, PatchVertices])
             }
-            Some(Stage::Geometry) => in_registers.extend([GeometryRing, GeometryCounter]),
+            Some(Stage::Geometry) => {
+                in_registers.extend([GeometryRing, GeometryCounter, ProvokingLast])
+            }
             _ => {}
         }
         let capacity = if stage.is_dispatched() { 16 } else { 32 };

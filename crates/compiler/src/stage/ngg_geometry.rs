@@ -21,7 +21,9 @@ use super::outputs::{Outputs, export_vertex};
 use super::streamout::{emitted_streams, has_streams};
 use super::{Context, Frame, LDS_BUDGET, MAX_LDS_BYTES, captures, scaled};
 use crate::amd::{self, Address, Target, Transfer};
-use crate::{Amplification, Error, Group, Launch, NggLaunch, Part, Place, STREAMS, ShaderInfo};
+use crate::{
+    Amplification, Error, Group, Launch, NggLaunch, Part, Place, STREAMS, ShaderInfo, UserData,
+};
 
 /// The most waves in a group.
 const MAX_WAVES: u32 = MAX_OUTPUT_VERTICES / 32;
@@ -117,7 +119,7 @@ struct Slots<'a> {
     layout: &'a Layout,
     start: u32,
     end: u32,
-    provoking_vertex_last: bool,
+    provoking_last: Value,
     thread: Value,
 }
 
@@ -133,7 +135,7 @@ pub(super) fn build(
         layout,
         start: end - group.output_vertices * layout.slot_stride,
         end,
-        provoking_vertex_last: context.info.provoking_vertex_last,
+        provoking_last: context.arguments.user(b, UserData::ProvokingLast),
         thread: ngg::thread_index(context, b),
     };
     let is_counted = layout.counting_bytes > 0;
@@ -209,9 +211,12 @@ impl Slots<'_> {
         if self.corners() == 3 {
             // Every other triangle of a strip swaps two corners, leaving the provoking one in place.
             let odd = b.and_imm(earlier, 1);
-            let swapped = if self.provoking_vertex_last { 0 } else { 1 };
-            vertices[swapped] = b.iadd(vertices[swapped], odd);
-            vertices[swapped + 1] = b.isub(vertices[swapped + 1], odd);
+            let first_two = b.and(odd, self.provoking_last);
+            let last_two = b.xor(odd, first_two);
+            let middle = b.isub(last_two, first_two);
+            vertices[0] = b.iadd(vertices[0], first_two);
+            vertices[1] = b.iadd(vertices[1], middle);
+            vertices[2] = b.isub(vertices[2], last_two);
         }
         ngg::pack_primitive(b, &vertices)
     }

@@ -1,6 +1,6 @@
 //! Fragment shaders: interpolation, and the built-in inputs.
 
-use scoria_ir::{Barrier, Builder, Io, Op, Scope, Shader, Slot, Source, Type, Value};
+use scoria_ir::{Barrier, Builder, Io, NumberKind, Op, Scope, Shader, Slot, Source, Type, Value};
 use scoria_isa::Parameter;
 
 use super::arguments::{Trailing, pixel_input, trailing};
@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     FloatMode, Launch, ParameterSource, Part, PixelAttribute, PixelExports, PixelInput,
-    PixelLaunch, amd,
+    PixelLaunch, Place, UserData, amd,
 };
 
 /// The lanes that are left reach the depth block only through an export, and on RDNA 3 a wave leaves
@@ -81,6 +81,9 @@ pub(super) fn build(context: &Context<'_>, b: &mut Builder, part: Part<'_>) -> F
     if float_mode(part) != FloatMode::USUAL {
         amd::set_float_mode(b, FloatMode::USUAL);
     }
+    if context.info.smooth_lines {
+        smooth_lines(context, b, part.shader, &mut outputs);
+    }
     let exports = if context.info.has_epilog {
         EpilogInputs::of(part.shader).hand_over(context, b, &outputs);
         PixelExports::default()
@@ -114,6 +117,24 @@ pub(super) fn build(context: &Context<'_>, b: &mut Builder, part: Part<'_>) -> F
         exports,
     };
     Frame::of_one_wave(context, Launch::Pixel(launch))
+}
+
+/// Scales the first colour's alpha by the share of the pixel that a smooth line covers.
+fn smooth_lines(context: &Context<'_>, b: &mut Builder, shader: &Shader, outputs: &mut Outputs) {
+    const ALPHA: Place = (Slot::Generic, 0, 3);
+    let Some(alpha) = outputs.get(ALPHA).get() else { return };
+    if !shader.outputs().iter().any(|io| io.place() == ALPHA && io.kind == NumberKind::Float) {
+        return;
+    }
+    let weight = context.arguments.user(b, UserData::SmoothingWeight);
+    let (is_smooth, coverage) = (b.ine_imm(weight, 0), pixel_input(b, PixelInput::Coverage, 0));
+    let scale = |b: &mut Builder| {
+        let samples = b.bit_count(coverage);
+        let samples = b.convert(Op::UToF, Type::B32, samples);
+        let share = b.fmul(samples, weight);
+        [b.fmul(alpha, share)]
+    };
+    outputs.set(ALPHA, b.if_else(is_smooth, scale, |_| [alpha])[0]);
 }
 
 struct Inputs<'a> {

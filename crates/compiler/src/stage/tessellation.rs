@@ -100,13 +100,11 @@ impl Region {
 }
 
 impl TessellationInfo {
-    /// `lower_left` says that the domain's origin is at the lower left, which reverses the winding.
     /// With no `input_vertices`, each draw gives its own.
     pub fn new(
         control: &Shader,
         evaluation: &Shader,
         input_vertices: Option<u32>,
-        lower_left: bool,
     ) -> Result<TessellationInfo, Error> {
         let (first, second) = (control.tessellation, evaluation.tessellation);
         let domain = first
@@ -154,7 +152,7 @@ impl TessellationInfo {
         Ok(TessellationInfo {
             domain,
             spacing: first.spacing.or(second.spacing).unwrap_or_default(),
-            clockwise: first.clockwise.or(second.clockwise).unwrap_or(false) != lower_left,
+            clockwise: first.clockwise.or(second.clockwise).unwrap_or(false),
             point_mode: first.point_mode || second.point_mode,
             input_vertices,
             has_dynamic_input,

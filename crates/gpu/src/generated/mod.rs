@@ -180,6 +180,9 @@ impl Recorder {
                 self.call(sequences, 0, self.family);
             }
             Action::Draw { indexed, .. } => {
+                if layout.index_buffer.is_some() {
+                    self.state.set_restart_index(None);
+                }
                 self.with_graphics_program(indexed, |recorder, program| {
                     if indexed && layout.index_buffer.is_none() {
                         recorder.emit_index_buffer();

@@ -98,6 +98,15 @@ pub(super) fn emit_topology(stream: &mut impl Emit, state: &GraphicsState, progr
     stream.set(VGT_GS_OUT_PRIM_TYPE::ZERO.with_outprim_type(output));
 }
 
+/// A domain whose origin is at the lower left winds the other way than the program's own register says.
+pub(super) fn emit_winding(stream: &mut impl Emit, state: &GraphicsState, own: VGT_TF_PARAM) {
+    stream.set(own.with_topology(match own.topology() {
+        TessTopology::TRIANGLE_CW if state.lower_left_domain => TessTopology::TRIANGLE_CCW,
+        TessTopology::TRIANGLE_CCW if state.lower_left_domain => TessTopology::TRIANGLE_CW,
+        topology => topology,
+    }));
+}
+
 /// A register as a packet names it. The firmware writes nothing to location 0.
 pub(super) fn location(register: Option<u32>) -> u32 {
     register.map_or(0, |register| Space::Sh.offset(register))
@@ -147,6 +156,7 @@ fn update<T: PartialEq + Copy>(emitted: &mut Option<T>, value: T) -> bool {
 impl Recorder {
     pub fn bind_index_buffer(&mut self, buffer: IndexBuffer) {
         self.index_buffer = buffer;
+        self.state.set_restart_index(None);
     }
 
     #[inline]

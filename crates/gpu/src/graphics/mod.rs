@@ -31,8 +31,11 @@ pub(crate) use mesh::{for_compute, indirect_meshes, indirect_tasks, meshes_of_ta
 pub use rates::MAX_COARSE_SAMPLES;
 pub(crate) use rates::Rates;
 use scoria_host::in_default_float_mode;
-use scoria_hw::regs::{Event, PA_SC_SHADER_CONTROL, VGT_DRAW_PAYLOAD_CNTL, VGT_INDEX_TYPE};
-use state::Items;
+use scoria_hw::regs::{
+    Event, PA_SC_SHADER_CONTROL, VGT_DRAW_PAYLOAD_CNTL, VGT_INDEX_TYPE,
+    VGT_MULTI_PRIM_IB_RESET_INDX,
+};
+use state::{GraphicsState, Items};
 pub(crate) use streamout::Streamout;
 pub use streamout::{STREAMOUT_BUFFERS, StreamoutCounters};
 pub(crate) use targets::Output;
@@ -91,6 +94,23 @@ impl Emitted {
     }
 }
 
+/// Most programs never change these.
+const RARE_ITEMS: Items =
+    Items::LOWER_LEFT_DOMAIN.union(Items::RESTART_INDEX).union(Items::DISCARD);
+
+#[inline(never)]
+fn emit_rare_items(stream: &mut impl Emit, state: &GraphicsState, program: &Program, dirty: Items) {
+    if let Some(own) = program.tessellator.filter(|_| dirty.contains(Items::LOWER_LEFT_DOMAIN)) {
+        draw::emit_winding(stream, state, own);
+    }
+    if dirty.contains(Items::RESTART_INDEX) {
+        stream.set(VGT_MULTI_PRIM_IB_RESET_INDX(state.restart_index.unwrap_or(u32::MAX)));
+    }
+    if dirty.intersects(Items::DISCARD) {
+        raster::emit_discard_rects(stream, state);
+    }
+}
+
 impl Recorder {
     /// Brings every register that a draw with `program` depends on up to date.
     #[inline(always)]
@@ -140,6 +160,9 @@ impl Recorder {
         if program.dynamic_patches.is_some() {
             self.state.dirty |= Items::PATCH_CONTROL_POINTS;
         }
+        if self.state.lower_left_domain {
+            self.state.dirty |= Items::LOWER_LEFT_DOMAIN;
+        }
         let may_override = program.reads_attachments
             || program.pixel_needs.interlock.is_some()
             || self.state.depth_feedback_loop
@@ -175,7 +198,12 @@ impl Recorder {
         let dirty = std::mem::take(&mut self.state.dirty);
         let stale = std::mem::replace(&mut self.emitted.stale, Stale::empty());
         let changed = |items, others| dirty.intersects(items) || stale.intersects(others);
-        if self.gpu.has_shading_rates && changed(rates::ITEMS, Stale::SHADING_RATE) {
+        let line_mode_changed = dirty.contains(I::LINE_MODE)
+            || self.state.line_mode != Default::default()
+                && changed(I::TOPOLOGY | I::POLYGON_MODE, Stale::OUTPUT_PRIMITIVE);
+        if self.gpu.has_shading_rates
+            && (line_mode_changed || changed(rates::ITEMS, Stale::SHADING_RATE))
+        {
             self.emit_shading_rate(program);
         }
         let stream = &mut Gather::<_, PAIRS>::new(&mut self.stream);
@@ -188,8 +216,16 @@ impl Recorder {
         if changed(I::TOPOLOGY, Stale::OUTPUT_PRIMITIVE) {
             draw::emit_topology(stream, state, program);
         }
-        if dirty.intersects(viewports | I::DEPTH_CLAMP | I::NEGATIVE_ONE_TO_ONE) {
-            raster::emit_viewports(stream, state);
+        if state.stipple_enable
+            && changed(I::STIPPLE_ENABLE | I::STIPPLE | I::TOPOLOGY, Stale::OUTPUT_PRIMITIVE)
+        {
+            raster::emit_stipple(stream, state, program);
+        }
+        if dirty.intersects(RARE_ITEMS) {
+            emit_rare_items(stream, state, program, dirty);
+        }
+        if dirty.intersects(viewports | I::DEPTH_CLAMP | I::CLAMP_RANGE | I::NEGATIVE_ONE_TO_ONE) {
+            raster::emit_viewports(stream, state, self.gpu.has_unrestricted_depth);
         }
         if dirty.intersects(viewports | I::SCISSORS) {
             raster::emit_scissors(stream, state);
@@ -202,11 +238,14 @@ impl Recorder {
         }
         let faces = I::CULLED | I::FRONT_CLOCKWISE | I::POLYGON_MODE | I::DEPTH_BIAS_ENABLE;
         let conventions = I::DEPTH_CLIP | I::NEGATIVE_ONE_TO_ONE | I::PROVOKING_LAST;
-        if changed(
-            faces | conventions | I::RASTERIZER_DISCARD | I::DEPTH_CLAMP | I::LINE_WIDTH,
-            Stale::STREAMOUT,
-        ) {
-            raster::emit_setup(stream, state, self.counters.contains(Counters::PRIMITIVES));
+        if line_mode_changed
+            || changed(
+                faces | conventions | I::RASTERIZER_DISCARD | I::DEPTH_CLAMP | I::LINE_WIDTH,
+                Stale::STREAMOUT,
+            )
+        {
+            let counts_primitives = self.counters.contains(Counters::PRIMITIVES);
+            raster::emit_setup(stream, state, raster::line_mode(state, program), counts_primitives);
         }
         if changed(I::DEPTH_BIAS, Stale::FORMATS) {
             raster::emit_depth_bias(stream, state, formats);
@@ -214,21 +253,19 @@ impl Recorder {
         if stale.contains(Stale::STREAMOUT) {
             self.streamout.emit_enables(stream, program, self.counters);
         }
-        let line_mode_changed = dirty.contains(I::LINE_MODE)
-            || state.line_mode != Default::default()
-                && changed(I::TOPOLOGY | I::POLYGON_MODE, Stale::OUTPUT_PRIMITIVE);
         let coverage_changed = changed(I::COVERAGE, Stale::FULL_COVERAGE);
         if coverage_changed {
             multisample::emit_conservative(stream, state, program);
         }
         let locations = I::SAMPLES | I::CUSTOM_LOCATIONS | I::SAMPLE_LOCATIONS;
-        let sampling = locations | I::MIN_SAMPLE_SHADING;
+        let sampling = locations | I::MIN_SAMPLE_SHADING | I::STIPPLE_ENABLE;
         if line_mode_changed || coverage_changed || changed(sampling, Stale::SAMPLE_SHADING) {
-            let line_mode = raster::line_mode(state, draw::output_primitive(state, program));
+            let line_mode = raster::line_mode(state, program);
             multisample::emit_samples(stream, state, (&self.gpu, program), line_mode);
         }
-        if dirty.intersects(I::SAMPLE_MASK | I::ALPHA_TO_COVERAGE) {
-            multisample::emit_coverage(stream, state);
+        if line_mode_changed || dirty.intersects(I::SAMPLES | I::SAMPLE_MASK | I::ALPHA_TO_COVERAGE)
+        {
+            multisample::emit_coverage(stream, state, raster::line_mode(state, program));
         }
         if changed(I::SAMPLES, Stale::OCCLUSION) {
             depth_stencil::emit_occlusion(
@@ -273,8 +310,12 @@ impl Recorder {
         let streamout_changed = changed(I::TOPOLOGY, Stale::STREAMOUT)
             && !self.gpu.card.generation().features().legacy_geometry;
         self.emitted.culling_table.take_if(|_| dirty.intersects(culling::TABLE_ITEMS));
-        let read_by_shaders =
-            locations | I::PATCH_CONTROL_POINTS | culling::TABLE_ITEMS | culling::SWITCH_ITEMS;
+        let read_by_shaders = locations
+            | I::PATCH_CONTROL_POINTS
+            | I::LINE_MODE
+            | I::PROVOKING_LAST
+            | culling::TABLE_ITEMS
+            | culling::SWITCH_ITEMS;
         if dirty.intersects(read_by_shaders) || streamout_changed {
             *user_data |= Inputs::GRAPHICS_STATE;
         }

@@ -29,6 +29,8 @@ modes! {
     /// Which pixels a line covers.
     LineMode {
         Parallelogram, Rectangular, Bresenham,
+        /// Every pixel that it touches, and the fragment shader scales its alpha by the coverage.
+        Smooth,
     }
     /// Whether a triangle covers the samples in it, the pixels that it touches, or those wholly in it.
     Coverage {

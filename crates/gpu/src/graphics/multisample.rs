@@ -2,6 +2,7 @@
 
 use scoria_hw::regs::*;
 
+use super::raster::line_mode;
 use super::state::{Coverage, GraphicsState, LineMode};
 use crate::stream::Emit;
 use crate::{Gpu, Program};
@@ -17,6 +18,19 @@ fn locations(samples: u32) -> &'static [[i8; 2]] {
 }
 
 impl GraphicsState {
+    /// How many samples measure the coverage of a smooth line.
+    fn smoothing_samples(&self) -> u32 {
+        self.samples.max(4)
+    }
+
+    /// As [a shader takes it](scoria_binary::UserData::SmoothingWeight).
+    pub(crate) fn smoothing_weight(&self, program: &Program) -> f32 {
+        match line_mode(self, program) {
+            LineMode::Smooth => 1.0 / self.smoothing_samples() as f32,
+            _ => 0.0,
+        }
+    }
+
     fn locations(&self) -> &[[i8; 2]] {
         let standard = locations(self.samples);
         if self.custom_locations { &self.sample_locations[..standard.len()] } else { standard }
@@ -46,12 +60,17 @@ pub(super) fn emit_samples(
     stream.set(
         PA_SC_LINE_CNTL::ZERO.with_perpendicular_endcap_ena(line_mode == LineMode::Rectangular),
     );
-    // A Bresenham line covers whole pixels.
-    let is_whole = line_mode == LineMode::Bresenham;
-    let locations = if is_whole { locations(1) } else { state.locations() };
+    let (is_whole, is_smooth) = (line_mode == LineMode::Bresenham, line_mode == LineMode::Smooth);
+    let locations = match line_mode {
+        // It covers whole pixels.
+        LineMode::Bresenham => locations(1),
+        LineMode::Smooth => locations(state.smoothing_samples()),
+        _ => state.locations(),
+    };
     let log_samples = locations.len().ilog2();
     let is_multisampled = log_samples > 0;
-    let per_sample = is_multisampled && (program.sample_shading || state.shades_samples());
+    let per_sample =
+        is_multisampled && !is_smooth && (program.sample_shading || state.shades_samples());
 
     let [low, high] = pack_nibbles(locations.as_flattened().iter().map(|&offset| offset as u8));
     let each_pixel_of_a_quad = [[low, high, 0, 0]; 4];
@@ -89,7 +108,11 @@ pub(super) fn emit_samples(
             .with_ps_iter_samples(if per_sample { log_samples } else { 0 })
             .with_mask_export_num_samples(log_samples)
             .with_alpha_to_mask_num_samples(log_samples)
-            .with_overrasterization_amount(if is_conservative { 16u32.ilog2() } else { 0 })
+            .with_overrasterization_amount(match is_conservative {
+                true => 16u32.ilog2(),
+                false if is_smooth => log_samples,
+                false => 0,
+            })
             .with_high_quality_intersections(true)
             .with_incoherent_eqaa_reads(true)
             .with_static_anchor_associations(true),
@@ -103,6 +126,7 @@ pub(super) fn emit_samples(
     let mode = PA_SC_MODE_CNTL_0::ZERO
         .with_msaa_enable(is_multisampled || state.custom_locations && !is_whole)
         .with_vport_scissor_enable(true)
+        .with_line_stipple_enable(state.stipple_enable)
         .with_alternate_rbs_per_tile(true);
     // With an attachment of rates, this shortcut can hang (RADV's `radv_emit_rast_samples_state`).
     let walk = WALK_ORDER.with_walk_align8_prim_fits_st(!gpu.has_rate_attachments);
@@ -140,8 +164,13 @@ const WALK_ORDER: PA_SC_MODE_CNTL_1 = PA_SC_MODE_CNTL_1::ZERO
     .with_force_eov_rez_enable(true)
     .with_out_of_order_water_mark(7);
 
-pub(super) fn emit_coverage(stream: &mut impl Emit, state: &GraphicsState) {
-    let mask = u32::from(state.sample_mask);
+pub(super) fn emit_coverage(stream: &mut impl Emit, state: &GraphicsState, line_mode: LineMode) {
+    let mut mask = u32::from(state.sample_mask);
+    if line_mode == LineMode::Smooth {
+        // It may be measured by more samples than the targets have, so their mask repeats.
+        let own = (1 << state.samples.max(1)) - 1;
+        mask = (mask & own) * (u32::from(u16::MAX) / own);
+    }
     let two_pixels = PA_SC_AA_MASK_X0Y0_X1Y0::ZERO.with_aa_mask_x0y0(mask).with_aa_mask_x1y0(mask);
     stream.set_from::<PA_SC_AA_MASK_X0Y0_X1Y0>(0, &[two_pixels.0; 2]);
     // The offsets dither the coverage across a quad.

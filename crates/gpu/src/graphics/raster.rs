@@ -1,10 +1,15 @@
 //! Viewports, scissors, clipping and primitive set-up.
 
-use scoria_binary::OutputPrimitive;
+use scoria_binary::{HwStage, OutputPrimitive};
 use scoria_hw::regs::*;
 
 use super::OutputFormats;
-use super::state::{DepthBiasUnit as Unit, GraphicsState, LineMode, PolygonMode, Viewport};
+use super::draw::output_primitive;
+use super::state::{
+    DepthBiasUnit as Unit, GraphicsState, LineMode, MAX_DISCARD_RECTS, PolygonMode, Topology,
+    Viewport,
+};
+use crate::Program;
 use crate::stream::Emit;
 
 /// The largest coordinate of a scissor.
@@ -23,7 +28,14 @@ fn transform(viewport: &Viewport) -> [[f32; 2]; 2] {
         .map(|(start, size)| [size / 2.0, start + size / 2.0])
 }
 
-pub(super) fn emit_viewports(stream: &mut impl Emit, state: &GraphicsState) {
+pub(super) fn emit_viewports(
+    stream: &mut impl Emit,
+    state: &GraphicsState,
+    has_unrestricted_depth: bool,
+) {
+    if has_unrestricted_depth {
+        stream.set(DB_RENDER_OVERRIDE::ZERO.with_disable_viewport_clamp(!state.depth_clamp));
+    }
     for (index, viewport) in viewports(state).iter().enumerate() {
         let [[x_scale, x_offset], [y_scale, y_offset]] = transform(viewport);
         let (near, far) = (viewport.min_depth, viewport.max_depth);
@@ -34,8 +46,13 @@ pub(super) fn emit_viewports(stream: &mut impl Emit, state: &GraphicsState) {
         };
         let values = [x_scale, x_offset, y_scale, y_offset, z_scale, z_offset];
         stream.set_from::<PA_CL_VPORT_XSCALE>(index, &values.map(f32::to_bits));
-        // The depth block always clamps. Without depth clamping, only to what it can store.
-        let range = if state.depth_clamp { [near.min(far), near.max(far)] } else { [0.0, 1.0] };
+        let own = [near.min(far), near.max(far)];
+        let range = match state.depth_clamp {
+            true => state.clamp_range.unwrap_or(own),
+            false if has_unrestricted_depth => own,
+            // The depth block is quicker while it clamps.
+            false => [0.0, 1.0],
+        };
         stream.set_from::<PA_SC_VPORT_ZMIN>(index, &range.map(f32::to_bits));
     }
 }
@@ -59,6 +76,27 @@ pub(super) fn emit_scissors(stream: &mut impl Emit, state: &GraphicsState) {
         let bottom_right = PA_SC_VPORT_SCISSOR_BR::ZERO.with_br_x(right).with_br_y(bottom);
         stream.set_from::<PA_SC_VPORT_SCISSOR_TL>(index, &[top_left.0, bottom_right.0]);
     }
+}
+
+/// The rule has a bit for each set of rectangles, which says whether a pixel that is in just those is kept.
+pub(super) fn emit_discard_rects(stream: &mut impl Emit, state: &GraphicsState) {
+    if !state.discard_enable {
+        return stream.set(PA_SC_CLIPRECT_RULE::ZERO.with_clip_rule(u16::MAX.into()));
+    }
+    let count = state.discard_rect_count.map_or(MAX_DISCARD_RECTS, usize::from);
+    let is_kept = |set: &u32| (set % (1 << count) == 0) == state.discards_inside;
+    let rule = (0..1 << MAX_DISCARD_RECTS).filter(is_kept).map(|set| 1 << set).sum();
+    stream.set(PA_SC_CLIPRECT_RULE::ZERO.with_clip_rule(rule));
+    let corners = state.discard_rects.map(|rect| {
+        let edge =
+            |start: i32, size: u32| (i64::from(start) + i64::from(size)).clamp(0, MAX_PIXEL) as u32;
+        let (top_left, bottom_right) = (PA_SC_CLIPRECT_TL::ZERO, PA_SC_CLIPRECT_BR::ZERO);
+        [
+            top_left.with_tl_x(edge(rect.x, 0)).with_tl_y(edge(rect.y, 0)).0,
+            bottom_right.with_br_x(edge(rect.x, rect.width)).with_br_y(edge(rect.y, rect.height)).0,
+        ]
+    });
+    stream.set_from::<PA_SC_CLIPRECT_TL>(0, corners[..count].as_flattened());
 }
 
 /// Primitives are clipped only where positions would overflow, and dropped only once no pixel of
@@ -87,8 +125,8 @@ pub(super) fn emit_guard_band(
 }
 
 /// The mode applies only when what reaches the rasteriser is lines.
-pub(super) fn line_mode(state: &GraphicsState, primitive: OutputPrimitive) -> LineMode {
-    match (primitive, state.polygon_mode) {
+pub(super) fn line_mode(state: &GraphicsState, program: &Program) -> LineMode {
+    match (output_primitive(state, program), state.polygon_mode) {
         (OutputPrimitive::Lines, _) | (OutputPrimitive::Triangles, PolygonMode::Line) => {
             state.line_mode
         }
@@ -96,9 +134,30 @@ pub(super) fn line_mode(state: &GraphicsState, primitive: OutputPrimitive) -> Li
     }
 }
 
+pub(super) fn emit_stipple(stream: &mut impl Emit, state: &GraphicsState, program: &Program) {
+    /// When the pattern starts again.
+    const EACH_LINE: u32 = 1;
+    const EACH_STRIP: u32 = 2;
+    let are_apart = match program.output_primitive {
+        Some(_) => program.stage == HwStage::Mesh,
+        None => matches!(state.topology, Topology::Lines | Topology::LinesWithAdjacency),
+    };
+    stream.set(
+        PA_SC_LINE_STIPPLE::ZERO
+            .with_line_pattern(state.stipple.pattern.into())
+            .with_repeat_count(u32::from(state.stipple.pixels_per_bit.clamp(1, 256)) - 1)
+            .with_auto_reset_cntl(if are_apart { EACH_LINE } else { EACH_STRIP }),
+    );
+}
+
 /// While the clipper `counts_primitives`, discarded ones must still reach it, so an empty scissor
 /// drops them instead.
-pub(super) fn emit_setup(stream: &mut impl Emit, state: &GraphicsState, counts_primitives: bool) {
+pub(super) fn emit_setup(
+    stream: &mut impl Emit,
+    state: &GraphicsState,
+    line_mode: LineMode,
+    counts_primitives: bool,
+) {
     let reach = if state.rasterizer_discard { 0 } else { MAX_PIXEL as u32 };
     stream.set(PA_SC_GENERIC_SCISSOR_BR::ZERO.with_br_x(reach).with_br_y(reach));
     let clips_depth = state.depth_clip.unwrap_or(!state.depth_clamp);
@@ -122,8 +181,8 @@ pub(super) fn emit_setup(stream: &mut impl Emit, state: &GraphicsState, counts_p
         .with_poly_mode(is_outline.into())
         .with_polymode_front_ptype(fill)
         .with_polymode_back_ptype(fill)
-        // The pieces of one polygon must reach the scan converter in order.
-        .with_keep_together_enable(is_outline)
+        // The pieces of one primitive must reach the scan converter in order.
+        .with_keep_together_enable(is_outline || line_mode == LineMode::Rectangular)
         .with_poly_offset_front_enable(state.depth_bias_enable)
         .with_poly_offset_back_enable(state.depth_bias_enable)
         .with_poly_offset_para_enable(state.depth_bias_enable);

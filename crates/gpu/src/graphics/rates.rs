@@ -4,7 +4,8 @@ use scoria_binary::HwStage;
 use scoria_hw::pm4::Engine;
 use scoria_hw::regs::*;
 
-use super::state::{Combiner, GraphicsState, Items, ShadingRate};
+use super::raster::line_mode;
+use super::state::{Combiner, GraphicsState, Items, LineMode, ShadingRate};
 use super::{DepthTarget, RENDER_OVERRIDES};
 use crate::flush::write_by;
 use crate::stream::{Emit, address_registers};
@@ -83,6 +84,7 @@ fn needs_fine_shading(gpu: &Gpu, state: &GraphicsState, program: &Program) -> bo
     program.sample_shading
         || state.min_sample_shading > 0.0
         || needs.sample_mask
+        || line_mode(state, program) == LineMode::Smooth
         || control.mask_export_enable()
         || exports_depth && bugs.coarse_pixels_cannot_export_depth
         || needs.interlock.is_some()

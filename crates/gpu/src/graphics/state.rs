@@ -10,6 +10,7 @@ pub use scoria_compiler::MAX_COLOR_TARGETS;
 pub use super::modes::*;
 
 pub const MAX_VIEWPORTS: usize = 16;
+pub const MAX_DISCARD_RECTS: usize = 4;
 pub const MAX_VERTEX_BINDINGS: usize = 32;
 pub const MAX_VERTEX_ATTRIBUTES: usize = 32;
 
@@ -95,9 +96,9 @@ impl Blend {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, NoUninit)]
 #[repr(C)]
 pub struct VertexAttribute {
+    pub offset: u32,
     /// The API's own number, or 0 for no attribute. Only the API's key for a prolog reads it.
-    pub format: u32,
-    pub offset: u16,
+    pub format: u16,
     pub binding: u8,
     pub per_instance: bool,
     /// For an attribute that advances with instances, how many share an element; 0 is all of them.
@@ -109,13 +110,22 @@ impl VertexAttribute {
     pub fn new(format: u32, offset: u32, binding: u32, divisor: Option<u32>) -> Self {
         let (per_instance, divisor) = (divisor.is_some(), divisor.unwrap_or(0));
         VertexAttribute {
-            format,
-            offset: offset as u16,
+            format: format.try_into().unwrap_or(u16::MAX),
+            offset,
             binding: binding as u8,
             per_instance,
             divisor,
         }
     }
+}
+
+/// Which pixels along a line are drawn.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Stipple {
+    /// The lowest bit comes first.
+    pub pattern: u16,
+    /// From 1 to 256.
+    pub pixels_per_bit: u16,
 }
 
 /// How many pixels one fragment shader invocation may shade.
@@ -233,9 +243,24 @@ graphics_state! {
     46 SHADING_RATE, shading_rate, set_shading_rate: ShadingRate;
     47 CUSTOM_LOCATIONS, custom_locations, set_custom_locations: bool;
     48 SAMPLE_LOCATIONS, sample_locations, set_sample_locations: SampleLocations;
+    49 STIPPLE_ENABLE, stipple_enable, set_stipple_enable: bool;
+    50 STIPPLE, stipple, set_stipple: Stipple;
+    51 CLAMP_RANGE, clamp_range, set_clamp_range: Option<[f32; 2]>;
+    52 DISCARD_ENABLE, discard_enable, set_discard_enable: bool;
+    53 DISCARDS_INSIDE, discards_inside, set_discards_inside: bool;
+    54 DISCARD_RECT_COUNT, discard_rect_count, set_discard_rect_count: Option<u8>;
+    55 DISCARD_RECTS, discard_rects, set_discard_rects: [Rect; MAX_DISCARD_RECTS] as bytes;
+    56 RESTART_INDEX, restart_index, set_restart_index: Option<u32>;
+    57 UNALIGNED_BINDINGS, unaligned_bindings, set_unaligned_bindings: u32;
 }
 
 impl Items {
+    /// These follow the buffers that are bound, so no pipeline has them.
+    pub const OF_BUFFERS: Items = Items::RESTART_INDEX.union(Items::UNALIGNED_BINDINGS);
+    pub const DISCARD: Items = Items::DISCARD_ENABLE
+        .union(Items::DISCARDS_INSIDE)
+        .union(Items::DISCARD_RECT_COUNT)
+        .union(Items::DISCARD_RECTS);
     /// What [`GraphicsState::blend`] reads.
     pub const BLEND: Items = Items::BLEND_ENABLES.union(Items::BLEND_EQUATIONS);
 }

@@ -115,6 +115,7 @@ impl Recorder {
                 let (has_depth, compare) = (depth.is_some(), Compare::Always);
                 (state.depth_test, state.depth_write, state.depth_compare) =
                     (has_depth, has_depth, compare);
+                state.depth_clip = depth.filter(|it| !(0.0..=1.0).contains(it)).map(|_| false);
                 state.stencil_test = stencil.is_some();
                 state.stencil_ops =
                     [StencilOps { pass: StencilOp::Replace, compare, ..StencilOps::default() }; 2];

@@ -3,7 +3,7 @@
 use ash::vk::{self, GraphicsPipelineLibraryFlagsEXT as Parts};
 use scoria_gpu::state::*;
 use scoria_runtime::rendering::AttachmentFormats;
-use scoria_runtime::{In, slice};
+use scoria_runtime::{In, newer, slice};
 
 use super::{Translate, equation, translate_into};
 
@@ -97,6 +97,7 @@ pub fn from_create_info(
             if !state.rasterizer_discard {
                 part(info.p_viewport_state)
                     .inspect(|part| read_viewports(&mut state, part, dynamic));
+                info.find().inspect(|part| read_discard_rects(&mut state, part, dynamic));
             }
         }
         if parts.contains(Parts::PRE_RASTERIZATION_SHADERS)
@@ -167,6 +168,13 @@ fn read_viewports(
 ) {
     let clipping = info.find::<vk::PipelineViewportDepthClipControlCreateInfoEXT>();
     state.negative_one_to_one = clipping.is_some_and(|clipping| clipping.negative_one_to_one != 0);
+    if !dynamic.contains(Items::CLAMP_RANGE)
+        && let Some(clamp) = info.find::<newer::PipelineViewportDepthClampControlCreateInfoEXT>()
+    {
+        // SAFETY: VUID-VkPipelineViewportDepthClampControlCreateInfoEXT-pDepthClampRange-09646.
+        state.clamp_range =
+            unsafe { super::clamp_range(clamp.depth_clamp_mode, clamp.p_depth_clamp_range) };
+    }
     state.viewport_count = info.viewport_count;
     let count = info.viewport_count as usize;
     if !dynamic.contains(Items::VIEWPORTS) {
@@ -181,6 +189,23 @@ fn read_viewports(
     }
 }
 
+fn read_discard_rects(
+    state: &mut GraphicsState,
+    info: &In<vk::PipelineDiscardRectangleStateCreateInfoEXT>,
+    dynamic: Items,
+) {
+    let count = MAX_DISCARD_RECTS.min(info.discard_rectangle_count as usize);
+    state.discard_enable = count > 0;
+    state.discard_rect_count = (count > 0).then_some(count as u8);
+    state.discards_inside = info.discard_rectangle_mode == vk::DiscardRectangleModeEXT::EXCLUSIVE;
+    if !dynamic.contains(Items::DISCARD_RECTS) {
+        // SAFETY: VUID-VkGraphicsPipelineCreateInfo-pDynamicStates-04058.
+        translate_into(&mut state.discard_rects, unsafe {
+            slice(info.p_discard_rectangles, count)
+        });
+    }
+}
+
 fn read_rasterization(
     state: &mut GraphicsState,
     info: &In<vk::PipelineRasterizationStateCreateInfo>,
@@ -190,9 +215,14 @@ fn read_rasterization(
     let provoking = info.find::<vk::PipelineRasterizationProvokingVertexStateCreateInfoEXT>();
     state.provoking_last = provoking
         .is_some_and(|it| it.provoking_vertex_mode == vk::ProvokingVertexModeEXT::LAST_VERTEX);
-    let lines = info.find::<vk::PipelineRasterizationLineStateCreateInfoKHR>();
-    state.line_mode =
-        lines.map(|lines| lines.line_rasterization_mode.translate()).unwrap_or_default();
+    if let Some(lines) = info.find::<vk::PipelineRasterizationLineStateCreateInfoKHR>() {
+        state.line_mode = lines.line_rasterization_mode.translate();
+        state.stipple_enable = lines.stippled_line_enable != 0;
+        state.stipple = Stipple {
+            pattern: lines.line_stipple_pattern,
+            pixels_per_bit: lines.line_stipple_factor as u16,
+        };
+    }
     let conservative = info.find::<vk::PipelineRasterizationConservativeStateCreateInfoEXT>();
     state.coverage =
         conservative.map(|it| it.conservative_rasterization_mode.translate()).unwrap_or_default();

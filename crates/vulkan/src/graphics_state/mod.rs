@@ -2,11 +2,13 @@
 //! pipeline is created, so a draw finds it ready.
 
 mod create_info;
+mod options;
 
 use ash::vk;
 pub use create_info::{discards_all, from_create_info, items_of_parts};
+pub use options::DrawingOptions;
 use scoria_gpu::state::*;
-use scoria_runtime::In;
+use scoria_runtime::{In, newer};
 
 /// A value of Vulkan's that the recorder has its own type for.
 pub trait Translate {
@@ -46,6 +48,7 @@ enums! {
     }
     LineRasterizationModeKHR => LineMode {
         DEFAULT => Parallelogram, RECTANGULAR => Rectangular, BRESENHAM => Bresenham,
+        RECTANGULAR_SMOOTH => Smooth,
     }
     ConservativeRasterizationModeEXT => Coverage {
         DISABLED => Samples, OVERESTIMATE => Overestimate, UNDERESTIMATE => Underestimate,
@@ -217,6 +220,13 @@ impl Translate for vk::DynamicState {
             Self::SAMPLE_LOCATIONS_ENABLE_EXT => Items::CUSTOM_LOCATIONS,
             Self::SAMPLE_LOCATIONS_EXT => Items::SAMPLE_LOCATIONS,
             Self::FRAGMENT_SHADING_RATE_KHR => Items::SHADING_RATE,
+            Self::TESSELLATION_DOMAIN_ORIGIN_EXT => Items::LOWER_LEFT_DOMAIN,
+            Self::LINE_STIPPLE_ENABLE_EXT => Items::STIPPLE_ENABLE,
+            Self::LINE_STIPPLE_KHR => Items::STIPPLE,
+            Self::DISCARD_RECTANGLE_ENABLE_EXT => Items::DISCARD_ENABLE,
+            Self::DISCARD_RECTANGLE_MODE_EXT => Items::DISCARDS_INSIDE,
+            Self::DISCARD_RECTANGLE_EXT => Items::DISCARD_RECTS,
+            newer::DYNAMIC_STATE_DEPTH_CLAMP_RANGE_EXT => Items::CLAMP_RANGE,
             _ => Items::empty(),
         }
     }
@@ -230,6 +240,18 @@ pub fn shading_rate(
         is_coarse: [size.width > 1, size.height > 1],
         combiners: combiners.map(Translate::translate),
     }
+}
+
+/// # Safety
+/// `range` is valid if the mode says that there is one.
+pub unsafe fn clamp_range(
+    mode: newer::DepthClampModeEXT,
+    range: *const newer::DepthClampRangeEXT,
+) -> Option<[f32; 2]> {
+    // SAFETY: the caller's promise.
+    let range =
+        (mode == newer::DepthClampModeEXT::USER_DEFINED_RANGE).then(|| unsafe { *range })?;
+    Some([range.min_depth_clamp, range.max_depth_clamp])
 }
 
 /// Overwrites the first of `ours`.

@@ -133,7 +133,7 @@ impl Library {
         self.fragment = self.fragment.take().or_else(|| other.fragment.clone());
     }
 
-    fn pipeline(&self, shaders: Arc<Shaders>) -> Pipeline {
+    fn pipeline(&self, device: &DeviceState, shaders: Arc<Shaders>) -> Pipeline {
         let first = &shaders.pieces[0];
         let program = first.pipeline.interface.is_complete().then(|| first.program.clone());
         // Binding a pipeline leaves alone the state that it does not have.
@@ -141,7 +141,8 @@ impl Library {
         let has_meshes =
             first.pipeline.shaders.iter().any(|shader| shader.api_stages == [Stage::Mesh]);
         let unfed = if has_meshes { Parts::VERTEX_INPUT_INTERFACE } else { Parts::empty() };
-        let fixed = !(self.dynamic | items_of_parts(absent | unfed));
+        let untouched = Items::OF_BUFFERS | device.gpu.unused_items;
+        let fixed = !(self.dynamic | untouched | items_of_parts(absent | unfed));
         Pipeline { shaders, program, state: Some((*self.state, fixed)), library: None, rays: None }
     }
 
@@ -167,9 +168,10 @@ impl Request<'_> {
         let (stages, state) = key.into_parts();
         let separate = Separate { vs_prolog, ps_epilog, ..Separate::default() };
         let culls_triangles = key::culls_triangles(&all.state, all.dynamic);
-        let state = StateKey { separate, culls_triangles, ..state };
+        let smooth_lines = key::smooths_lines(self.device, &all.state, all.dynamic);
+        let state = StateKey { separate, culls_triangles, smooth_lines, ..state };
         let piece = self.compile(PipelineKey::new(stages, state))?;
-        Ok(all.pipeline(Shaders::new([piece])))
+        Ok(all.pipeline(self.device, Shaders::new([piece])))
     }
 
     fn link(&self, all: &Library) -> Result<Pipeline> {
@@ -187,7 +189,7 @@ impl Request<'_> {
             true => self.half(key, Half::Geometry, true)?.1,
             false => geometry.clone(),
         };
-        Ok(all.pipeline(Shaders::new([geometry, fragment])))
+        Ok(all.pipeline(self.device, Shaders::new([geometry, fragment])))
     }
 }
 

@@ -3,7 +3,7 @@
 use std::ffi::CStr;
 
 use ash::vk;
-use scoria_gpu::state::{GraphicsState, Items, PolygonMode, Topology};
+use scoria_gpu::state::{GraphicsState, Items, LineMode, PolygonMode, Topology};
 use scoria_host::settings::DebugFlags;
 use scoria_pipeline::{
     ColorFlags, ColorOutput, Half, Module, PipelineKey, PsEpilogKey, Separate, Stage, StageKey,
@@ -101,6 +101,7 @@ pub(super) fn device_state(
         sparse_buffers: device.features.sparse_residency_buffer != 0,
         sites: device.gpu.site_level(),
         coarse_pixels: device.extensions.contains("VK_KHR_fragment_shading_rate"),
+        smooth_lines: device.drawing.smooth_lines,
         has_small_subgroups: device.physical.debug.contains(DebugFlags::SUBGROUP32),
         ..StateKey::default()
     }
@@ -144,13 +145,10 @@ pub fn graphics(
         never_points: state.topology != Topology::Points
             && state.polygon_mode != PolygonMode::Point
             && !dynamic.contains(Items::POLYGON_MODE),
-        provoking_vertex_last: state.provoking_last
-            && info.stages().iter().any(|info| info.stage == vk::ShaderStageFlags::GEOMETRY),
         patch_control_points: match dynamic.contains(Items::PATCH_CONTROL_POINTS) {
             true => 0,
             false => state.patch_control_points as u8,
         },
-        lower_left_domain: state.lower_left_domain,
         coarse_pixels: dynamic.contains(Items::SHADING_RATE)
             || state.shading_rate != Default::default(),
         ..common_state(device, info.object(|info| &info.layout))
@@ -180,15 +178,21 @@ pub(super) fn culls_triangles(state: &GraphicsState, dynamic: Items) -> bool {
             || may(Items::DEPTH_TEST, state.depth_test))
 }
 
+/// Whether a pipeline whose state is all known may draw smooth lines.
+pub(super) fn smooths_lines(device: &DeviceState, state: &GraphicsState, dynamic: Items) -> bool {
+    device.drawing.smooth_lines
+        && (state.line_mode == LineMode::Smooth || dynamic.contains(Items::LINE_MODE))
+}
+
 pub(super) fn vs_prolog(device: &DeviceState, state: &GraphicsState) -> Result<VsPrologKey> {
     let used = (0..).zip(&state.vertex_attributes).filter(|(_, used)| used.format != 0);
     let attributes = used.map(|(location, attribute)| {
-        let format = vk::Format::from_raw(attribute.format as i32);
+        let format = vk::Format::from_raw(attribute.format.into());
         let unsupported = || device.refuse(format_args!("{format:?} is no vertex format"));
         Ok(VertexAttribute {
             location,
             binding: attribute.binding.into(),
-            offset: attribute.offset.into(),
+            offset: attribute.offset,
             format: format::vertex(format).ok_or_else(unsupported)?,
             rate: match attribute.per_instance {
                 true => VertexRate::Instance { divisor: attribute.divisor },
@@ -196,7 +200,11 @@ pub(super) fn vs_prolog(device: &DeviceState, state: &GraphicsState) -> Result<V
             },
         })
     });
-    attributes.collect::<Result<smallvec::SmallVec<[_; 8]>>>().map(VsPrologKey::new)
+    let key = VsPrologKey::new(attributes.collect::<Result<smallvec::SmallVec<[_; 8]>>>()?);
+    Ok(match device.drawing.unaligned_attributes {
+        true => key.with_unaligned(state.unaligned_bindings),
+        false => key,
+    })
 }
 
 pub(super) fn ps_epilog(state: &GraphicsState, formats: &AttachmentFormats) -> PsEpilogKey {

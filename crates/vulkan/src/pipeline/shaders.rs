@@ -16,7 +16,7 @@ use crate::device::DeviceState;
 use crate::error::Result;
 
 /// The state that a vertex prolog is made from.
-pub const PROLOG_ITEMS: Items = Items::VERTEX_ATTRIBUTES;
+pub const PROLOG_ITEMS: Items = Items::VERTEX_ATTRIBUTES.union(Items::UNALIGNED_BINDINGS);
 /// The state that a pixel epilog is made from, with the formats of the attachments.
 pub const EPILOG_ITEMS: Items = Items::BLEND
     .union(Items::COLOR_WRITE_MASKS)

@@ -13,6 +13,7 @@ setters! {
     set_lower_left_domain(Raw(origin) => origin == vk::TessellationDomainOrigin::LOWER_LEFT, Raw<vk::TessellationDomainOrigin>),
     set_patch_control_points(count => count, u32),
     set_primitive_restart(on => on, bool),
+    set_restart_index(index => Some(index), u32),
     set_topology(Raw(topology) => topology.translate(), Raw<vk::PrimitiveTopology>),
 }
 
@@ -75,6 +76,9 @@ fn bind_vertex_buffers2(
         all[first as usize..].iter_mut().zip(strides).for_each(|(to, &from)| *to = from as u16);
         buffer.recorder.state.set_vertex_strides(all);
     }
+    if buffer.device.drawing.unaligned_attributes {
+        (first as usize..).take(sources.len()).for_each(|it| buffer.recorder.note_alignment(it));
+    }
 }
 
 fn bind_vertex_buffers3(
@@ -119,6 +123,9 @@ fn set_vertex_input(
     }
     state.set_vertex_strides(strides);
     state.set_vertex_attributes(by_location);
+    if buffer.device.drawing.unaligned_attributes {
+        bindings.iter().for_each(|it| buffer.recorder.note_alignment(it.binding as usize));
+    }
 }
 
 entry_points! {
@@ -145,6 +152,9 @@ entry_points! {
     }
     extension("VK_EXT_extended_dynamic_state3") {
         PFN_vkCmdSetTessellationDomainOriginEXT => set_lower_left_domain,
+    }
+    extension("VK_EXT_primitive_restart_index") {
+        PFN_vkCmdSetPrimitiveRestartIndexEXT => set_restart_index,
     }
     extension("VK_EXT_vertex_input_dynamic_state") {
         PFN_vkCmdSetVertexInputEXT => set_vertex_input,

@@ -13,18 +13,12 @@ fn keep_default_table(_: &mut CommandBuffer, _: u32, _: Raw<*const f32>) {}
 
 fn keep_default_slots<T: Copy>(_: &mut CommandBuffer, _: u32, _: u32, _: Raw<*const T>) {}
 
-/// No stippled mode is offered, so the pattern is never used.
-fn set_line_stipple(_: &mut CommandBuffer, _factor: u32, _pattern: Raw<u16>) {}
-
 /// Shaders reach input attachments through descriptors, so their indices mean nothing to us.
 fn set_input_indices(_: &mut CommandBuffer, _: &In<vk::RenderingInputAttachmentIndexInfoKHR>) {}
 
 entry_points! {
     promoted(1, 4, "VK_KHR_dynamic_rendering_local_read") {
         PFN_vkCmdSetRenderingInputAttachmentIndicesKHR => set_input_indices,
-    }
-    promoted(1, 4, "VK_KHR_line_rasterization") {
-        PFN_vkCmdSetLineStippleKHR => set_line_stipple,
     }
     extension("VK_EXT_extended_dynamic_state3") {
         PFN_vkCmdSetColorBlendAdvancedEXT => keep_default_slots::<vk::ColorBlendAdvancedEXT>,
@@ -35,7 +29,6 @@ entry_points! {
         PFN_vkCmdSetCoverageToColorEnableNV => keep_default::<u32>,
         PFN_vkCmdSetCoverageToColorLocationNV => keep_default::<u32>,
         PFN_vkCmdSetExtraPrimitiveOverestimationSizeEXT => keep_default::<f32>,
-        PFN_vkCmdSetLineStippleEnableEXT => keep_default::<u32>,
         PFN_vkCmdSetRasterizationStreamEXT => keep_default::<u32>,
         PFN_vkCmdSetRepresentativeFragmentTestEnableNV => keep_default::<u32>,
         PFN_vkCmdSetShadingRateImageEnableNV => keep_default::<u32>,

@@ -1,11 +1,11 @@
 //! Viewports, clipping, rasterisation and multisampling.
 
 use ash::vk;
-use scoria_gpu::state::DepthBias;
-use scoria_runtime::{Count, In, Raw, entry_points};
+use scoria_gpu::state::{DepthBias, Stipple};
+use scoria_runtime::{Count, In, Raw, entry_points, newer};
 
 use crate::command::CommandBuffer;
-use crate::graphics_state::{Translate, shading_rate, translate_into};
+use crate::graphics_state::{Translate, clamp_range, shading_rate, translate_into};
 
 setters! {
     set_culled(Raw(mode) => mode.translate(), Raw<vk::CullModeFlags>),
@@ -13,11 +13,14 @@ setters! {
     set_custom_locations(on => on, bool),
     set_depth_bias_enable(on => on, bool),
     set_depth_clamp(on => on, bool),
+    set_discard_enable(on => on, bool),
+    set_discards_inside(Raw(mode) => mode == vk::DiscardRectangleModeEXT::EXCLUSIVE, Raw<vk::DiscardRectangleModeEXT>),
     set_front_clockwise(Raw(face) => face == vk::FrontFace::CLOCKWISE, Raw<vk::FrontFace>),
     set_line_mode(Raw(mode) => mode.translate(), Raw<vk::LineRasterizationModeKHR>),
     set_negative_one_to_one(on => on, bool),
     set_polygon_mode(Raw(mode) => mode.translate(), Raw<vk::PolygonMode>),
     set_rasterizer_discard(on => on, bool),
+    set_stipple_enable(on => on, bool),
 }
 
 fn set_viewports(buffer: &mut CommandBuffer, first: u32, _: Count, new: &[vk::Viewport]) {
@@ -40,6 +43,25 @@ fn set_all_viewports(buffer: &mut CommandBuffer, count: Count, viewports: &[vk::
 /// A draw needs as many scissors as viewports, so their number is not kept.
 fn set_all_scissors(buffer: &mut CommandBuffer, count: Count, scissors: &[vk::Rect2D]) {
     set_scissors(buffer, 0, count, scissors);
+}
+
+fn set_discard_rects(buffer: &mut CommandBuffer, first: u32, _: Count, new: &[vk::Rect2D]) {
+    let mut rects = buffer.recorder.state.discard_rects;
+    translate_into(&mut rects[first as usize..], new);
+    buffer.recorder.state.set_discard_rects(rects);
+}
+
+fn set_clamp_range(
+    buffer: &mut CommandBuffer,
+    Raw(mode): Raw<newer::DepthClampModeEXT>,
+    Raw(range): Raw<*const newer::DepthClampRangeEXT>,
+) {
+    // SAFETY: VUID-vkCmdSetDepthClampRangeEXT-pDepthClampRange-09647.
+    buffer.recorder.state.set_clamp_range(unsafe { clamp_range(mode, range) });
+}
+
+fn set_stipple(buffer: &mut CommandBuffer, factor: u32, Raw(pattern): Raw<u16>) {
+    buffer.recorder.state.set_stipple(Stipple { pattern, pixels_per_bit: factor as u16 });
 }
 
 fn set_depth_clip(buffer: &mut CommandBuffer, on: bool) {
@@ -77,8 +99,8 @@ fn set_samples(buffer: &mut CommandBuffer, samples: vk::SampleCountFlags) {
     buffer.recorder.state.set_samples(samples.as_raw());
 }
 
-fn set_sample_mask(buffer: &mut CommandBuffer, _: vk::SampleCountFlags, mask: &In<u32>) {
-    buffer.recorder.state.set_sample_mask(**mask as u16);
+fn set_sample_mask(buffer: &mut CommandBuffer, _: vk::SampleCountFlags, mask: Option<&In<u32>>) {
+    buffer.recorder.state.set_sample_mask(mask.map_or(u16::MAX, |mask| **mask as u16));
 }
 
 fn set_shading_rate(
@@ -116,6 +138,17 @@ entry_points! {
         PFN_vkCmdSetDepthBiasEnable => set_depth_bias_enable,
         PFN_vkCmdSetRasterizerDiscardEnable => set_rasterizer_discard,
     }
+    promoted(1, 4, "VK_KHR_line_rasterization") {
+        PFN_vkCmdSetLineStippleKHR => set_stipple,
+    }
+    extension("VK_EXT_depth_clamp_control") {
+        PFN_vkCmdSetDepthClampRangeEXT => set_clamp_range,
+    }
+    extension("VK_EXT_discard_rectangles") {
+        PFN_vkCmdSetDiscardRectangleEXT => set_discard_rects,
+        PFN_vkCmdSetDiscardRectangleEnableEXT => set_discard_enable,
+        PFN_vkCmdSetDiscardRectangleModeEXT => set_discards_inside,
+    }
     extension("VK_EXT_depth_bias_control") {
         PFN_vkCmdSetDepthBias2EXT => set_depth_bias2,
     }
@@ -125,6 +158,7 @@ entry_points! {
         PFN_vkCmdSetDepthClipEnableEXT => set_depth_clip,
         PFN_vkCmdSetDepthClipNegativeOneToOneEXT => set_negative_one_to_one,
         PFN_vkCmdSetLineRasterizationModeEXT => set_line_mode,
+        PFN_vkCmdSetLineStippleEnableEXT => set_stipple_enable,
         PFN_vkCmdSetPolygonModeEXT => set_polygon_mode,
         PFN_vkCmdSetProvokingVertexModeEXT => set_provoking_vertex,
         PFN_vkCmdSetRasterizationSamplesEXT => set_samples,

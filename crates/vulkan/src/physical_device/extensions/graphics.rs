@@ -43,7 +43,8 @@ pub const ROWS: Rows = extensions! { |device: &PhysicalDevice|
             degenerate_triangles_rasterized: TRUE,
             degenerate_lines_rasterized: FALSE,
             fully_covered_fragment_shader_input_variable: TRUE,
-            conservative_rasterization_post_depth_coverage: FALSE,
+            conservative_rasterization_post_depth_coverage:
+                (!device.info.card.chip.bugs().coarse_underestimates_miss_tests).into(),
         }
     }
     ext::depth_bias_control {
@@ -54,11 +55,18 @@ pub const ROWS: Rows = extensions! { |device: &PhysicalDevice|
             depth_bias_exact: true,
         }
     }
+    ext::depth_clamp_zero_one = newer::depth_clamp_zero_one {}
     ext::depth_clip_control {
         features PhysicalDeviceDepthClipControlFeaturesEXT { depth_clip_control: true }
     }
     ext::depth_clip_enable {
         features PhysicalDeviceDepthClipEnableFeaturesEXT { depth_clip_enable: true }
+    }
+    ext::depth_range_unrestricted {}
+    ext::discard_rectangles {
+        properties PhysicalDeviceDiscardRectanglePropertiesEXT {
+            max_discard_rectangles: scoria_gpu::state::MAX_DISCARD_RECTS as u32,
+        }
     }
     ext::dynamic_rendering_unused_attachments {
         features PhysicalDeviceDynamicRenderingUnusedAttachmentsFeaturesEXT {
@@ -77,7 +85,7 @@ pub const ROWS: Rows = extensions! { |device: &PhysicalDevice|
     }
     ext::extended_dynamic_state3 {
         features PhysicalDeviceExtendedDynamicState3FeaturesEXT {
-            extended_dynamic_state3_tessellation_domain_origin: false,
+            extended_dynamic_state3_tessellation_domain_origin: true,
             extended_dynamic_state3_depth_clamp_enable: true,
             extended_dynamic_state3_polygon_mode: true,
             extended_dynamic_state3_rasterization_samples: true,
@@ -94,9 +102,9 @@ pub const ROWS: Rows = extensions! { |device: &PhysicalDevice|
             extended_dynamic_state3_depth_clip_enable: true,
             extended_dynamic_state3_sample_locations_enable: true,
             extended_dynamic_state3_color_blend_advanced: false,
-            extended_dynamic_state3_provoking_vertex_mode: false,
+            extended_dynamic_state3_provoking_vertex_mode: true,
             extended_dynamic_state3_line_rasterization_mode: true,
-            extended_dynamic_state3_line_stipple_enable: false,
+            extended_dynamic_state3_line_stipple_enable: true,
             extended_dynamic_state3_depth_clip_negative_one_to_one: true,
             extended_dynamic_state3_viewport_w_scaling_enable: false,
             extended_dynamic_state3_viewport_swizzle: false,
@@ -166,6 +174,7 @@ pub const ROWS: Rows = extensions! { |device: &PhysicalDevice|
         features PhysicalDeviceMultiDrawFeaturesEXT { multi_draw: true }
         properties PhysicalDeviceMultiDrawPropertiesEXT { max_multi_draw_count: 2048 }
     }
+    ext::post_depth_coverage {}
     ext::primitive_topology_list_restart {
         features PhysicalDevicePrimitiveTopologyListRestartFeaturesEXT {
             primitive_topology_list_restart: true,
@@ -290,9 +299,9 @@ pub const ROWS: Rows = extensions! { |device: &PhysicalDevice|
         features PhysicalDeviceLineRasterizationFeaturesKHR {
             rectangular_lines: true,
             bresenham_lines: true,
-            smooth_lines: false,
+            smooth_lines: true,
             stippled_rectangular_lines: false,
-            stippled_bresenham_lines: false,
+            stippled_bresenham_lines: true,
             stippled_smooth_lines: false,
         }
         properties PhysicalDeviceLineRasterizationPropertiesKHR { line_sub_pixel_precision_bits: 4 }
@@ -329,7 +338,22 @@ pub const ROWS: Rows = extensions! { |device: &PhysicalDevice|
             supports_non_zero_first_instance: TRUE,
         }
     }
+    newer::depth_clamp_control {
+        features PhysicalDeviceDepthClampControlFeaturesEXT { depth_clamp_control: true }
+    }
+    newer::depth_clamp_zero_one {
+        features PhysicalDeviceDepthClampZeroOneFeaturesEXT { depth_clamp_zero_one: true }
+    }
+    newer::legacy_vertex_attributes {
+        features PhysicalDeviceLegacyVertexAttributesFeaturesEXT { legacy_vertex_attributes: true }
+        properties PhysicalDeviceLegacyVertexAttributesPropertiesEXT {
+            native_unaligned_performance: FALSE,
+        }
+    }
     newer::maintenance8 {
         features PhysicalDeviceMaintenance8FeaturesKHR { maintenance8: true }
+    }
+    newer::primitive_restart_index {
+        features PhysicalDevicePrimitiveRestartIndexFeaturesEXT { primitive_restart_index: true }
     }
 };

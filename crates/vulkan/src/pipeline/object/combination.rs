@@ -3,8 +3,7 @@
 use std::sync::{Arc, Weak};
 
 use scoria_gpu::Piece;
-use scoria_gpu::state::GraphicsState;
-use scoria_pipeline::{Half, StateKey};
+use scoria_pipeline::Half;
 
 use super::{Code, FRAGMENT, GRAPHICS_STAGES, MESH, VERTEX, compile_half};
 use crate::command::CommandBuffer;
@@ -12,12 +11,10 @@ use crate::device::DeviceState;
 use crate::error::Result;
 use crate::pipeline::shaders::Shaders;
 
-/// Shaders by address, and the state that their code depends on.
+/// Shaders by address.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub(super) struct Combination {
     shaders: [usize; GRAPHICS_STAGES],
-    lower_left_domain: bool,
-    provoking_vertex_last: bool,
 }
 
 pub(super) struct Combined {
@@ -59,15 +56,12 @@ impl BoundObjects {
         (self.stages[position], self.current) = (code, None);
     }
 
-    fn combination(&self, state: &GraphicsState) -> Combination {
-        let [_, tessellates, _, has_geometry, ..] = self.stages.each_ref().map(Option::is_some);
+    fn combination(&self) -> Combination {
         Combination {
             shaders: self
                 .stages
                 .each_ref()
                 .map(|code| code.as_ref().map_or(0, |code| Arc::as_ptr(code).addr())),
-            lower_left_domain: tessellates && state.lower_left_domain,
-            provoking_vertex_last: has_geometry && state.provoking_last,
         }
     }
 
@@ -100,9 +94,7 @@ impl BoundObjects {
         let geometry = match alone.or(shared.map(|(_, combined)| &combined.geometry)) {
             Some(compiled) => compiled.clone(),
             None => {
-                let Combination { lower_left_domain, provoking_vertex_last, .. } = wanted;
-                let state =
-                    StateKey { lower_left_domain, provoking_vertex_last, ..source.state.clone() };
+                let state = source.state.clone();
                 compile_half(device, stages, state, Half::Geometry, primitive_id)?
             }
         };
@@ -120,7 +112,7 @@ impl CommandBuffer {
     #[inline(never)]
     pub fn combine_objects(&mut self) -> bool {
         let Some(source) = self.objects.source() else { return true };
-        let wanted = self.objects.combination(&self.recorder.state);
+        let wanted = self.objects.combination();
         if self.objects.current == Some(wanted) {
             return true;
         }

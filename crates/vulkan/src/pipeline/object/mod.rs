@@ -159,8 +159,9 @@ fn bind(
         match position(**stage) {
             Some(slot @ ..GRAPHICS_STAGES) => {
                 buffer.objects.bind(slot, code);
-                // Only a pipeline can ask for sample shading that the shader does not.
+                // Only a pipeline can set these two.
                 buffer.recorder.state.set_min_sample_shading(0.0);
+                buffer.recorder.state.set_discard_rect_count(None);
             }
             _ => {
                 if let Some(piece) = code.as_ref().and_then(|code| code.alone.as_ref()) {
