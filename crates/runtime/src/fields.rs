@@ -37,6 +37,13 @@ macro_rules! pointers {
 type Name = In<*const std::ffi::c_char>;
 
 arrays! {
+    ShaderDescriptorSetAndBindingMappingInfoEXT {
+        mappings: [In<DescriptorSetAndBindingMappingEXT<'a>>; mapping_count] = p_mappings,
+    }
+    HostAddressRangeConstEXT { bytes: [u8; size] = address, }
+    PipelineBinaryInfoKHR { binaries: [In<PipelineBinaryKHR>; binary_count] = p_pipeline_binaries, }
+    PipelineBinaryKeysAndDataKHR { data: [In<PipelineBinaryDataKHR<'a>>; binary_count] = p_pipeline_binary_data, }
+    PipelineBinaryDataKHR { bytes: [u8; data_size] = p_data, }
     CopyBufferInfo2 { regions: [BufferCopy2<'a>; region_count] = p_regions, }
     CopyImageInfo2 { regions: [ImageCopy2<'a>; region_count] = p_regions, }
     CopyBufferToImageInfo2 { regions: [BufferImageCopy2<'a>; region_count] = p_regions, }
@@ -221,6 +228,11 @@ arrays! {
 }
 
 pointers! {
+    CommandBufferInheritanceDescriptorHeapInfoEXT { resources: BindHeapInfoEXT = p_resource_heap_bind_info }
+    CommandBufferInheritanceDescriptorHeapInfoEXT { samplers: BindHeapInfoEXT = p_sampler_heap_bind_info }
+    OpaqueCaptureDataCreateInfoEXT { data: HostAddressRangeConstEXT = p_data }
+    PipelineBinaryCreateInfoKHR { keys_and_data: PipelineBinaryKeysAndDataKHR = p_keys_and_data_info }
+    PipelineBinaryCreateInfoKHR { create_info: PipelineCreateInfoKHR = p_pipeline_create_info }
     SubpassDescription2 { depth_stencil_attachment: AttachmentReference2 = p_depth_stencil_attachment }
     SubpassDescriptionDepthStencilResolve { attachment: AttachmentReference2 = p_depth_stencil_resolve_attachment }
     FragmentShadingRateAttachmentInfoKHR { attachment: AttachmentReference2 = p_fragment_shading_rate_attachment }
@@ -234,6 +246,13 @@ pointers! {
     PipelineShaderStageCreateInfo { specialization: SpecializationInfo = p_specialization_info }
     ShaderCreateInfoEXT { specialization: SpecializationInfo = p_specialization_info }
     GraphicsPipelineCreateInfo { dynamic_state: PipelineDynamicStateCreateInfo = p_dynamic_state }
+}
+
+impl In<HostAddressRangeEXT<'_>> {
+    pub fn room(&self) -> crate::OutBytes<'_> {
+        // SAFETY: VUID-VkHostAddressRangeEXT-address-parameter.
+        unsafe { crate::OutBytes::new(self.address, self.size) }
+    }
 }
 
 impl Name {

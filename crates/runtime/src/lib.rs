@@ -81,7 +81,7 @@ pub use input::{In, slice};
 pub use object::{Exclusive, Object, Owned, Ref};
 pub use output::{Enumeration, Out, OutArray, OutBytes, Reply, write_all_or_none, write_blob};
 pub use param::{Capacity, Count, Raw};
-pub use pipeline_info::PipelineInfo;
+pub use pipeline_info::{AnyPipelineInfo, PipelineInfo};
 
 /// Every name of Vulkan, for our macros.
 #[doc(hidden)]

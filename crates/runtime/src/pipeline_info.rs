@@ -4,7 +4,22 @@ use std::time::Duration;
 
 use ash::vk::{self, TaggedStructure};
 
-use crate::In;
+use crate::{In, newer};
+
+pub enum AnyPipelineInfo<'a> {
+    Compute(&'a In<vk::ComputePipelineCreateInfo<'a>>),
+    Graphics(&'a In<vk::GraphicsPipelineCreateInfo<'a>>),
+    Rays(&'a In<vk::RayTracingPipelineCreateInfoKHR<'a>>),
+}
+
+impl In<newer::PipelineCreateInfoKHR<'_>> {
+    pub fn any(&self) -> AnyPipelineInfo<'_> {
+        use AnyPipelineInfo::*;
+        let found =
+            self.find().map(Compute).or(self.find().map(Graphics)).or(self.find().map(Rays));
+        found.expect("a pipeline's create info is chained")
+    }
+}
 
 pub trait PipelineInfo: TaggedStructure {
     fn own_flags(&self) -> vk::PipelineCreateFlags;
@@ -24,11 +39,20 @@ impl PipelineInfo for vk::GraphicsPipelineCreateInfo<'_> {
 
 impl<T: PipelineInfo> In<T> {
     /// A chained structure replaces the `flags` field. The old flags are the low half of its own.
-    pub fn create_flags(&self) -> vk::PipelineCreateFlags {
+    pub fn wide_flags(&self) -> vk::PipelineCreateFlags2KHR {
         match self.find::<vk::PipelineCreateFlags2CreateInfoKHR>() {
-            Some(wide) => vk::PipelineCreateFlags::from_raw(wide.flags.as_raw() as u32),
-            None => self.own_flags(),
+            Some(wide) => wide.flags,
+            None => vk::PipelineCreateFlags2KHR::from_raw(self.own_flags().as_raw().into()),
         }
+    }
+
+    pub fn create_flags(&self) -> vk::PipelineCreateFlags {
+        vk::PipelineCreateFlags::from_raw(self.wide_flags().as_raw() as u32)
+    }
+
+    /// If there are any, the stages' modules and mappings are ignored, and may dangle.
+    pub fn binaries(&self) -> &[In<newer::PipelineBinaryKHR>] {
+        self.find::<newer::PipelineBinaryInfoKHR>().map_or(&[], |info| info.binaries())
     }
 
     /// Answers a request for creation feedback. Stages are compiled together, so none has its own.

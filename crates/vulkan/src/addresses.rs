@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use ash::vk;
 use scoria_gpu::ObjectId;
-use scoria_runtime::{In, TaggedStructure};
+use scoria_runtime::{In, TaggedStructure, newer};
 use scoria_winsys::{AddressRange, PAGE_SIZE, Placement, Replay};
 
 use crate::device::Device;
@@ -40,11 +40,14 @@ pub fn replay_of<T: bytemuck::Pod + Into<u64>>(
     info: &In<impl TaggedStructure>,
     is_captured: bool,
 ) -> Replay {
-    match info.find::<vk::OpaqueCaptureDescriptorDataCreateInfoEXT>() {
+    let for_heaps = info.find::<newer::OpaqueCaptureDataCreateInfoEXT>().and_then(|it| it.data());
+    let for_buffers = info.find::<vk::OpaqueCaptureDescriptorDataCreateInfoEXT>();
+    match for_heaps.map(|it| it.address).or(for_buffers.map(|it| it.opaque_capture_descriptor_data))
+    {
         _ if !is_captured => Replay::Never,
-        Some(given) if !given.opaque_capture_descriptor_data.is_null() => {
+        Some(given) if !given.is_null() => {
             // SAFETY: the data is what we returned for such an object, which was a `T`.
-            let data = unsafe { given.opaque_capture_descriptor_data.cast::<T>().read_unaligned() };
+            let data = unsafe { given.cast::<T>().read_unaligned() };
             Replay::At(data.into())
         }
         _ => Replay::Later,

@@ -85,7 +85,9 @@ fn own_addresses(device: &Device, info: &In<vk::BufferCreateInfo>) -> Result<Opt
         }
         _ => replay_of::<u64>(info, info.flags.intersects(captured)),
     };
-    let tables = Usage::SAMPLER_DESCRIPTOR_BUFFER_EXT | Usage::RESOURCE_DESCRIPTOR_BUFFER_EXT;
+    let tables = Usage::SAMPLER_DESCRIPTOR_BUFFER_EXT
+        | Usage::RESOURCE_DESCRIPTOR_BUFFER_EXT
+        | newer::BUFFER_USAGE_2_DESCRIPTOR_HEAP_BIT_EXT;
     let in_window = usage(info).intersects(tables | PREPROCESS);
     let is_sparse = info.flags.contains(Flags::SPARSE_BINDING);
     let size = requirements(device, info.size, alignment(info)).size;

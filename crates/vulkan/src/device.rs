@@ -38,6 +38,9 @@ pub struct DeviceState {
     pub enabled_features: EnabledFeatures,
     pub robustness: scoria_pipeline::Robustness,
     pub context: Arc<Context>,
+    /// The border colours that belong to no sampler object, by their indices.
+    pub registered_borders:
+        parking_lot::Mutex<rustc_hash::FxHashMap<u32, scoria_gpu::CustomBorder>>,
     /// How many have been created.
     pub private_data_slots: std::sync::atomic::AtomicU64,
 }
@@ -207,6 +210,10 @@ fn create(
         vk::Result::ERROR_INITIALIZATION_FAILED
     })?;
     let own = Arc::get_mut(&mut gpu).expect("nothing shares the device yet");
+    let cache_control =
+        info.find::<scoria_runtime::newer::DevicePipelineBinaryInternalCacheControlKHR>();
+    own.disk_cache
+        .take_if(|_| cache_control.is_some_and(|it| it.disable_internal_cache != vk::FALSE));
     let drawing = DrawingOptions::new(own, |it| extensions.contains(it), |it| enabled.contains(it));
     let state = Arc::new(DeviceState {
         structures: scoria_bvh::Builder::new(&gpu),
@@ -223,6 +230,7 @@ fn create(
         ),
         enabled_features: enabled,
         parts: Default::default(),
+        registered_borders: Default::default(),
         private_data_slots: 0.into(),
     });
     let queues = (0..=physical.families().len()).map(|_| Vec::new()).collect();

@@ -37,7 +37,8 @@ fn push_constant_bytes(info: &In<newer::IndirectCommandsLayoutCreateInfoEXT>) ->
     ) {
         (Some(layout), _) => layout.0.push_constant_bytes,
         (_, Some(given)) => pipeline_layout(&[], given.push_constant_ranges()).push_constant_bytes,
-        _ => 0,
+        // The tokens can then only push data, for descriptor heaps.
+        _ => scoria_binary::MAX_PUSH_CONSTANT_BYTES,
     }
 }
 
@@ -46,11 +47,15 @@ fn add_token(layout: &mut SequenceLayout, token: &In<newer::IndirectCommandsLayo
     let draw = |indexed, is_list| (Action::Draw { indexed, is_list }, offset);
     match token.ty {
         Token::EXECUTION_SET => layout.program = Some(offset),
-        Token::PUSH_CONSTANT | Token::SEQUENCE_INDEX => {
+        Token::PUSH_CONSTANT
+        | Token::SEQUENCE_INDEX
+        | Token::PUSH_DATA
+        | Token::PUSH_DATA_SEQUENCE_INDEX => {
             // SAFETY: the type says which member of the union is meant, and that is valid.
             let range = unsafe { (*token.data.p_push_constant).update_range };
             layout.push_constants.extend((0..range.size).step_by(4).map(|within| {
-                let is_index = token.ty == Token::SEQUENCE_INDEX;
+                let is_index =
+                    matches!(token.ty, Token::SEQUENCE_INDEX | Token::PUSH_DATA_SEQUENCE_INDEX);
                 let source =
                     if is_index { Pushed::SequenceIndex } else { Pushed::At(offset + within) };
                 ((range.offset + within) / 4, source)

@@ -4,9 +4,9 @@ use ash::vk;
 use scoria_gpu::CustomBorder;
 use scoria_hw::descriptor::{BorderColor, CompareFunction, Reduction, Wrap};
 use scoria_pipeline::{ImmutableSampler, YcbcrConversion};
-use scoria_runtime::{Allocator, In, Object, Out, entry_points};
+use scoria_runtime::{Allocator, In, Object, Out, entry_points, newer};
 
-use crate::device::{Device, destroy};
+use crate::device::{Device, DeviceState, destroy};
 use crate::error::Result;
 use crate::meta::clear::color_words;
 use crate::ycbcr::Conversion;
@@ -50,26 +50,24 @@ fn border(color: vk::BorderColor) -> BorderColor {
     }
 }
 
-fn create(
-    device: &Device,
+fn has_custom_border(info: &vk::SamplerCreateInfo) -> bool {
+    matches!(info.border_color, vk::BorderColor::FLOAT_CUSTOM_EXT | vk::BorderColor::INT_CUSTOM_EXT)
+}
+
+/// The index of its border colour, if the application has registered that itself.
+pub fn registered_border(info: &In<vk::SamplerCreateInfo>) -> Option<u32> {
+    let registered = info.find::<newer::SamplerCustomBorderColorIndexCreateInfoEXT>();
+    registered.filter(|_| has_custom_border(info)).map(|it| it.index)
+}
+
+pub fn describe(
+    device: &DeviceState,
     info: &In<vk::SamplerCreateInfo>,
-    allocator: Allocator,
-    out: Out<vk::Sampler>,
-) -> Result {
+    custom_border: Option<u32>,
+) -> ImmutableSampler {
     let conversion = info.find::<vk::SamplerYcbcrConversionInfo>();
     let ycbcr = conversion.map(|info| info.object::<Conversion>(|info| &info.conversion).0);
     let reduction = info.find::<vk::SamplerReductionModeCreateInfo>();
-    let is_custom = matches!(
-        info.border_color,
-        vk::BorderColor::FLOAT_CUSTOM_EXT | vk::BorderColor::INT_CUSTOM_EXT
-    );
-    let custom = info.find::<vk::SamplerCustomBorderColorCreateInfoEXT>().filter(|_| is_custom);
-    let is_captured =
-        info.flags.contains(vk::SamplerCreateFlags::DESCRIPTOR_BUFFER_CAPTURE_REPLAY_EXT);
-    let replay = crate::addresses::replay_of::<u32>(info, is_captured);
-    let custom = custom
-        .map(|info| CustomBorder::new(&device.gpu, color_words(&info.custom_border_color), replay))
-        .transpose()?;
     let sampler = scoria_gpu::Sampler {
         wrap: [info.address_mode_u, info.address_mode_v, info.address_mode_w].map(wrap),
         linear: [
@@ -94,11 +92,34 @@ fn create(
         seamless_cubes: !info.flags.contains(vk::SamplerCreateFlags::NON_SEAMLESS_CUBE_MAP_EXT),
         lod_range: [info.min_lod, info.max_lod],
         lod_bias: info.mip_lod_bias,
-        border: if custom.is_some() { BorderColor::Table } else { border(info.border_color) },
-        custom_border: custom.as_ref().map_or(0, CustomBorder::index),
+        border: if custom_border.is_some() {
+            BorderColor::Table
+        } else {
+            border(info.border_color)
+        },
+        custom_border: custom_border.unwrap_or(0),
     };
-    let descriptor = sampler.descriptor(device.gpu.card.generation()).0;
-    device.create(Sampler { descriptor, ycbcr, border: custom }, allocator, out)
+    ImmutableSampler { descriptor: sampler.descriptor(device.gpu.card.generation()).0, ycbcr }
+}
+
+fn create(
+    device: &Device,
+    info: &In<vk::SamplerCreateInfo>,
+    allocator: Allocator,
+    out: Out<vk::Sampler>,
+) -> Result {
+    let registered = registered_border(info);
+    let color = info.find::<vk::SamplerCustomBorderColorCreateInfoEXT>();
+    let is_captured =
+        info.flags.contains(vk::SamplerCreateFlags::DESCRIPTOR_BUFFER_CAPTURE_REPLAY_EXT);
+    let replay = crate::addresses::replay_of::<u32>(info, is_captured);
+    let border = color
+        .filter(|_| has_custom_border(info) && registered.is_none())
+        .map(|info| CustomBorder::new(&device.gpu, color_words(&info.custom_border_color), replay))
+        .transpose()?;
+    let ImmutableSampler { descriptor, ycbcr } =
+        describe(device, info, registered.or(border.as_ref().map(CustomBorder::index)));
+    device.create(Sampler { descriptor, ycbcr, border }, allocator, out)
 }
 
 entry_points! {

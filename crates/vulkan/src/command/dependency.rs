@@ -86,6 +86,8 @@ pub fn flush_for(dependency: &Dependency, topology: &Topology) -> Flush {
         | Access::SHADER_READ
         | Access::SHADER_STORAGE_READ
         | Access::DESCRIPTOR_BUFFER_READ_EXT
+        | scoria_runtime::newer::ACCESS_2_RESOURCE_HEAP_READ_BIT_EXT
+        | scoria_runtime::newer::ACCESS_2_SAMPLER_HEAP_READ_BIT_EXT
         | Access::COMMAND_PREPROCESS_READ_NV
         | Access::ACCELERATION_STRUCTURE_READ_KHR
         | Access::SHADER_BINDING_TABLE_READ_KHR;

@@ -124,6 +124,7 @@ impl CommandBuffer {
                 self.recorder.state.set_color_locations(locations.translate());
             }
         }
+        self.inherit_heaps(info);
         let mut counters = Counters::empty();
         counters.set(Counters::OCCLUSION, info.occlusion_query_enable != 0);
         counters.set(Counters::STATISTICS, !info.pipeline_statistics.is_empty());

@@ -37,14 +37,19 @@ fn sampler_descriptor(sampler: &In<vk::Sampler>) -> [u32; 4] {
     sampler.try_get::<Sampler>().map_or([0; 4], |sampler| sampler.descriptor)
 }
 
-fn buffer_descriptor(device: &Device, kind: Kind, info: &vk::DescriptorAddressInfoEXT) -> [u32; 4] {
-    let (generation, size) = (device.gpu.card.generation(), info.range);
-    let va = buffer_address(descriptor_kind(kind), info.address);
+pub(super) fn buffer_descriptor(
+    device: &Device,
+    kind: Kind,
+    address: u64,
+    size: u64,
+    format: vk::Format,
+) -> [u32; 4] {
+    let (generation, va) =
+        (device.gpu.card.generation(), buffer_address(descriptor_kind(kind), address));
     match kind {
         _ if va == 0 => [0; 4],
         Kind::UNIFORM_TEXEL_BUFFER | Kind::STORAGE_TEXEL_BUFFER => {
-            BufferView::new(generation, info.format, va, size)
-                .map_or([0; 4], |view| view.descriptor)
+            BufferView::new(generation, format, va, size).map_or([0; 4], |view| view.descriptor)
         }
         _ if device.has_exact_ranges() => BufferDescriptor::raw(generation, va, size as u32).0,
         _ => BufferDescriptor::padded(generation, va, size as u32).0,
@@ -84,7 +89,9 @@ fn get(device: &Device, info: &In<vk::DescriptorGetInfoEXT>, _: Count<usize>, mu
             let buffer = unsafe { info.data.p_storage_buffer.as_ref() };
             out.write(
                 0,
-                bytes_of(&buffer.map_or([0; 4], |it| buffer_descriptor(device, kind, it))),
+                bytes_of(&buffer.map_or([0; 4], |it| {
+                    buffer_descriptor(device, kind, it.address, it.range, it.format)
+                })),
             );
         }
     }
@@ -150,7 +157,7 @@ impl Captured for In<vk::BufferCaptureDescriptorDataInfoEXT<'_>> {
 
 impl Captured for In<vk::ImageCaptureDescriptorDataInfoEXT<'_>> {
     fn data(&self) -> impl bytemuck::Pod {
-        self.object::<Image>(|info| &info.image).addresses.as_ref().map_or(0, |own| own.range.va())
+        self.object::<Image>(|info| &info.image).opaque_address()
     }
 }
 

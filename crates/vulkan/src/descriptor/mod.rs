@@ -3,8 +3,10 @@
 
 pub mod buffer;
 mod contents;
+pub mod heap;
 pub mod layout;
 pub mod limits;
+pub mod mapping;
 pub mod pool;
 pub mod push;
 pub mod set;

@@ -122,6 +122,11 @@ impl Image {
             .memory_requirements(self.size(aspects).next_multiple_of(unit), alignment.max(unit))
     }
 
+    /// What a replay needs to give it the same address.
+    pub fn opaque_address(&self) -> u64 {
+        self.addresses.as_ref().map_or(0, |own| own.range.va())
+    }
+
     fn take_addresses(&mut self, device: &Device, info: &In<vk::ImageCreateInfo>) -> Result {
         use vk::ImageCreateFlags as Flags;
         let vk::MemoryRequirements { size, alignment, .. } =

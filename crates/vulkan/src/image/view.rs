@@ -7,6 +7,7 @@ use ash::vk;
 use scoria_gpu::{ColorTarget, DepthTarget, Plane, Subresources};
 use scoria_hw::descriptor::{ImageType, Select};
 use scoria_runtime::{Allocator, In, Object, Out, entry_points};
+use smallvec::SmallVec;
 
 use super::{Compression, Image};
 use crate::device::{Device, destroy};
@@ -31,7 +32,7 @@ pub struct AttachmentView {
     /// Has both planes of the image, whichever aspects the view names.
     pub depth_target: Option<DepthTarget>,
     /// The depth and the stencil of the image, or else the view's first plane in the view's format.
-    planes: Vec<Plane>,
+    planes: SmallVec<[Plane; 1]>,
     pub level: u32,
     /// The slices, in a 2D view of a 3D image.
     pub layers: Range<u32>,
@@ -44,10 +45,22 @@ impl Object for ImageView {
     type Handle = vk::ImageView;
 }
 
-impl ImageView {
-    fn new(image: &Image, info: &In<vk::ImageViewCreateInfo>) -> ImageView {
+/// The part of an image that a view has, in the view's format. A descriptor heap needs no more of a view.
+pub struct Selection<'a> {
+    image: &'a Image,
+    info: &'a In<vk::ImageViewCreateInfo<'a>>,
+    planes: SmallVec<[Plane; 1]>,
+    levels: Range<u32>,
+    layers: Range<u32>,
+}
+
+impl<'a> Selection<'a> {
+    pub fn new(info: &'a In<vk::ImageViewCreateInfo<'a>>) -> Selection<'a> {
+        let image: &Image = info.object(|info| &info.image);
         let (levels, layers) = image.resolve_range(&info.subresource_range);
-        let mut planes = image.planes_of(info.subresource_range.aspect_mask).to_vec();
+        let mut planes = SmallVec::<[_; 1]>::from_iter(
+            image.planes_of(info.subresource_range.aspect_mask).iter().cloned(),
+        );
         if let ImageFormat::DepthStencil { .. } = image.format {
             planes.truncate(1);
         } else if let ([plane], Some(texel)) = (&mut planes[..], texel_of(info.format)) {
@@ -56,13 +69,21 @@ impl ImageView {
             }
             plane.texel = texel;
         }
+        Selection { image, info, planes, levels, layers }
+    }
 
+    pub fn plane_count(&self) -> usize {
+        self.planes.len()
+    }
+
+    pub fn sampled(&self) -> [[u32; 8]; MAX_PLANES] {
+        let Selection { info, planes, levels, layers, .. } = self;
         let min_lod = info.find::<vk::ImageViewMinLodCreateInfoEXT>().map_or(0.0, |it| it.min_lod);
         let descriptor = |plane: &Plane| {
             let descriptor = plane.descriptor(plane.texel, levels.clone(), layers.clone());
             descriptor.with_min_lod(plane.generation, (min_lod.clamp(0.0, 15.0) * 256.0) as u32)
         };
-        let sampled = std::array::from_fn(|index| {
+        std::array::from_fn(|index| {
             let Some(plane) = planes.get(index) else { return [0; 8] };
             let selects =
                 swizzle(plane.texel.selects(), info.components, Select::Zero, Select::One);
@@ -73,7 +94,34 @@ impl ImageView {
                 }
                 _ => descriptor.0,
             }
-        });
+        })
+    }
+
+    pub fn storage(&self) -> [u32; 8] {
+        let Selection { image, info, planes, levels, layers } = self;
+        let (plane, level) = (&planes[0], levels.start);
+        let stored = plane.written_in(image.compression.form(vk::ImageLayout::GENERAL));
+        let mut storage = (stored.store_descriptor(plane.texel, levels.clone(), layers.clone()))
+            .with_selects(selects_of(info.format, plane.texel));
+        let slices = match info.find::<vk::ImageViewSlicedCreateInfoEXT>() {
+            Some(sliced) => {
+                let end = sliced.slice_offset.saturating_add(sliced.slice_count);
+                Some(sliced.slice_offset..end.min(plane.level_extent(level)[2]))
+            }
+            None => (info.view_type == vk::ImageViewType::TYPE_2D)
+                .then(|| layers.start..layers.start + 1),
+        };
+        if let Some(slices) = slices.filter(|_| plane.is_volume()) {
+            storage = storage
+                .with_array_pitch(1)
+                .with_base_array(slices.start)
+                .with_last_slice(slices.end - 1);
+        }
+        storage.0
+    }
+
+    fn into_attachment(self) -> AttachmentView {
+        let Selection { image, info, mut planes, levels, layers } = self;
         let (plane, level) = (&planes[0], levels.start);
         let (color_target, depth_target) = match image.format {
             ImageFormat::DepthStencil { depth, stencil } => {
@@ -94,28 +142,11 @@ impl ImageView {
                 (plane.texel.swap().and_then(target), None)
             }
         };
-        let stored = plane.written_in(image.compression.form(vk::ImageLayout::GENERAL));
-        let mut storage = (stored.store_descriptor(plane.texel, levels.clone(), layers.clone()))
-            .with_selects(selects_of(info.format, plane.texel));
-        let slices = match info.find::<vk::ImageViewSlicedCreateInfoEXT>() {
-            Some(sliced) => {
-                let end = sliced.slice_offset.saturating_add(sliced.slice_count);
-                Some(sliced.slice_offset..end.min(plane.level_extent(level)[2]))
-            }
-            None => (info.view_type == vk::ImageViewType::TYPE_2D)
-                .then(|| layers.start..layers.start + 1),
-        };
-        if let Some(slices) = slices.filter(|_| plane.is_volume()) {
-            storage = storage
-                .with_array_pitch(1)
-                .with_base_array(slices.start)
-                .with_last_slice(slices.end - 1);
-        }
         match image.format {
-            ImageFormat::DepthStencil { .. } => planes.clone_from(&image.planes),
+            ImageFormat::DepthStencil { .. } => planes = image.planes.iter().cloned().collect(),
             _ => planes.truncate(1),
         }
-        let attachment = AttachmentView {
+        AttachmentView {
             format: info.format,
             color_target,
             depth_target,
@@ -124,8 +155,7 @@ impl ImageView {
             layers,
             compression: image.compression,
             is_opaque: image.is_opaque && image.planes[0].block() == [1, 1],
-        };
-        ImageView { sampled, storage: storage.0, attachment: Arc::new(attachment) }
+        }
     }
 }
 
@@ -174,8 +204,10 @@ fn create(
     allocator: Allocator,
     out: Out<vk::ImageView>,
 ) -> Result {
-    let image: &Image = info.object(|info| &info.image);
-    device.create(ImageView::new(image, info), allocator, out)
+    let selection = Selection::new(info);
+    let (sampled, storage) = (selection.sampled(), selection.storage());
+    let attachment = Arc::new(selection.into_attachment());
+    device.create(ImageView { sampled, storage, attachment }, allocator, out)
 }
 
 entry_points! {

@@ -7,6 +7,7 @@
 use std::sync::Arc;
 
 use ash::vk::{self, GraphicsPipelineLibraryFlagsEXT as Parts, PipelineCreateFlags as Flags};
+use scoria_binary::Digest;
 use scoria_gpu::Piece;
 use scoria_gpu::state::{Items, TrackedState};
 use scoria_pipeline::{Half, PipelineKey, Separate, Stage, StateKey};
@@ -39,63 +40,103 @@ pub struct Library {
 /// The key is kept so that the half can be compiled again, together with the other.
 type CompiledHalf = (Arc<PipelineKey>, Arc<Piece>);
 
-pub(super) fn create(
-    request: &Request,
-    info: &In<vk::GraphicsPipelineCreateInfo>,
-) -> Result<Pipeline> {
-    let is_library = request.flags.contains(Flags::LIBRARY_KHR);
-    let libraries =
+/// A create info's own parts, which are yet to be compiled, and its libraries.
+struct Described<'a> {
+    own: Library,
+    key: Option<PipelineKey>,
+    libraries: &'a [In<vk::Pipeline>],
+    is_whole: bool,
+    has_feedback_loop: bool,
+}
+
+fn describe<'a>(
+    device: &DeviceState,
+    info: &'a In<vk::GraphicsPipelineCreateInfo>,
+) -> Result<Described<'a>> {
+    let flags = info.create_flags();
+    let is_library = flags.contains(Flags::LIBRARY_KHR);
+    let listed =
         info.find::<vk::PipelineLibraryCreateInfoKHR>().map_or(&[][..], |list| list.libraries());
-    let is_whole = !is_library && libraries.is_empty();
+    let is_whole = !is_library && listed.is_empty();
     let mut parts = match info.find::<vk::GraphicsPipelineLibraryCreateInfoEXT>() {
         _ if is_whole => ALL_PARTS,
         Some(own) => own.flags,
         None => Parts::empty(),
     };
-    let libraries = || libraries.iter().map(In::get::<Pipeline>);
+    let libraries = || listed.iter().map(In::get::<Pipeline>);
     if discards_all(info, parts) || libraries().any(|other| other.as_library().discards_all()) {
         parts &= !AFTER_RASTERISER;
     }
 
     // Whichever part was given the flag, or made it dynamic, the whole pipeline has it.
-    let has_feedback_loop =
-        request.flags.contains(Flags::DEPTH_STENCIL_ATTACHMENT_FEEDBACK_LOOP_EXT)
-            || libraries().any(|other| other.as_library().state.depth_feedback_loop);
+    let has_feedback_loop = flags.contains(Flags::DEPTH_STENCIL_ATTACHMENT_FEEDBACK_LOOP_EXT)
+        || libraries().any(|other| other.as_library().state.depth_feedback_loop);
     let mut all = Library { parts, ..Library::default() };
     if parts.intersects(!Parts::VERTEX_INPUT_INTERFACE) {
         all.formats = formats(info, parts);
     }
+    let mut key = None;
     if !parts.is_empty() {
         let (state, dynamic) = from_create_info(info, &all.formats, parts);
         all.state.set_items(&state, Items::all());
         all.state.set_depth_feedback_loop(has_feedback_loop);
         all.dynamic = dynamic & (items_of_parts(parts) | Items::DEPTH_FEEDBACK_LOOP);
         if parts.intersects(Parts::PRE_RASTERIZATION_SHADERS | Parts::FRAGMENT_SHADER) {
-            let key = key::graphics(request.device, info, &state, dynamic, &all.formats)?;
-            if is_whole {
-                return request.whole(key, &all);
-            }
-            let half = |part, half| {
-                parts.contains(part).then(|| request.half(&key, half, false)).transpose()
-            };
-            all.geometry = half(Parts::PRE_RASTERIZATION_SHADERS, Half::Geometry)?;
-            all.fragment = half(Parts::FRAGMENT_SHADER, Half::Fragment)?;
+            key = Some(key::graphics(device, info, &state, dynamic, &all.formats)?);
         }
     }
-    libraries().for_each(|other| all.add(other.as_library()));
+    Ok(Described { own: all, key, libraries: listed, is_whole, has_feedback_loop })
+}
+
+pub(super) fn create(
+    request: &Request,
+    info: &In<vk::GraphicsPipelineCreateInfo>,
+) -> Result<Pipeline> {
+    let Described { own: mut all, key, libraries, is_whole, has_feedback_loop } =
+        describe(request.device, info)?;
+    if let Some(key) = key {
+        if is_whole {
+            return request.whole(key, &all);
+        }
+        let half = |part, half| {
+            all.parts.contains(part).then(|| request.half(&key, half, false)).transpose()
+        };
+        (all.geometry, all.fragment) = (
+            half(Parts::PRE_RASTERIZATION_SHADERS, Half::Geometry)?,
+            half(Parts::FRAGMENT_SHADER, Half::Fragment)?,
+        );
+    }
+    libraries.iter().for_each(|other| all.add(other.get::<Pipeline>().as_library()));
     all.state.set_depth_feedback_loop(has_feedback_loop);
-    if is_library {
-        let halves = [&all.geometry, &all.fragment].into_iter().flatten();
-        let pieces = halves.map(|(_, compiled)| compiled.clone());
-        return Ok(Pipeline {
-            rays: None,
-            shaders: Shaders::new(pieces),
-            program: None,
-            state: None,
-            library: Some(Box::new(all)),
-        });
+    if request.flags.contains(Flags::LIBRARY_KHR) {
+        let pieces = all.halves().map(|(_, compiled)| compiled.clone());
+        let shaders = Shaders::new(pieces);
+        return Ok(Pipeline { library: Some(Box::new(all)), ..Pipeline::of(shaders) });
     }
     request.link(&all)
+}
+
+/// Names all that decides what [`create`] compiles.
+pub(super) fn digest(
+    device: &DeviceState,
+    info: &In<vk::GraphicsPipelineCreateInfo>,
+) -> Result<Digest> {
+    let Described { own: mut all, key, libraries, is_whole, .. } = describe(device, info)?;
+    if let (Some(key), true) = (&key, is_whole) {
+        return Ok(Digest::of(device.gpu.card, &all.whole_key(device, key.clone())));
+    }
+    let own_parts = all.parts;
+    libraries.iter().for_each(|other| all.add(other.get::<Pipeline>().as_library()));
+    let halves: Vec<_> = all.halves().map(|(key, _)| key).collect();
+    let flags = info.create_flags() & (Flags::LIBRARY_KHR | Flags::LINK_TIME_OPTIMIZATION_EXT);
+    let ends = (key::vs_prolog(device, &all.state)?, key::ps_epilog(&all.state, &all.formats));
+    let modes = (
+        all.dynamic.bits(),
+        all.discards_all(),
+        key::culls_triangles(&all.state, all.dynamic),
+        key::smooths_lines(device, &all.state, all.dynamic),
+    );
+    Ok(Digest::of(device.gpu.card, &(key, own_parts, halves, flags, ends, modes)))
 }
 
 /// The attachments that a pipeline draws to. With no render pass, only the output part has formats.
@@ -143,7 +184,22 @@ impl Library {
         let unfed = if has_meshes { Parts::VERTEX_INPUT_INTERFACE } else { Parts::empty() };
         let untouched = Items::OF_BUFFERS | device.gpu.unused_items;
         let fixed = !(self.dynamic | untouched | items_of_parts(absent | unfed));
-        Pipeline { shaders, program, state: Some((*self.state, fixed)), library: None, rays: None }
+        Pipeline { program, state: Some((*self.state, fixed)), ..Pipeline::of(shaders) }
+    }
+
+    fn halves(&self) -> impl Iterator<Item = &CompiledHalf> {
+        [&self.geometry, &self.fragment].into_iter().flatten()
+    }
+
+    fn whole_key(&self, device: &DeviceState, key: PipelineKey) -> PipelineKey {
+        let (vs_prolog, ps_epilog) =
+            (self.dynamic.intersects(PROLOG_ITEMS), self.dynamic.intersects(EPILOG_ITEMS));
+        let (stages, state) = key.into_parts();
+        let separate = Separate { vs_prolog, ps_epilog, ..Separate::default() };
+        let culls_triangles = key::culls_triangles(&self.state, self.dynamic);
+        let smooth_lines = key::smooths_lines(device, &self.state, self.dynamic);
+        let state = StateKey { separate, culls_triangles, smooth_lines, ..state };
+        PipelineKey::new(stages, state)
     }
 
     fn discards_all(&self) -> bool {
@@ -159,18 +215,13 @@ impl Request<'_> {
             .iter()
             .filter(|key| (key.stage == Stage::Fragment) == (half == Half::Fragment));
         let key = key::half(stages.cloned().collect(), key.state().clone(), half, primitive_id);
-        Ok((Arc::new(key.clone()), self.compile(key)?))
+        let given = self.binaries.next();
+        let piece = self.compile_unless_given(&key, given)?;
+        Ok((Arc::new(given.into_iter().fold(key, |key, binary| binary.restore(key))), piece))
     }
 
     fn whole(&self, key: PipelineKey, all: &Library) -> Result<Pipeline> {
-        let (vs_prolog, ps_epilog) =
-            (all.dynamic.intersects(PROLOG_ITEMS), all.dynamic.intersects(EPILOG_ITEMS));
-        let (stages, state) = key.into_parts();
-        let separate = Separate { vs_prolog, ps_epilog, ..Separate::default() };
-        let culls_triangles = key::culls_triangles(&all.state, all.dynamic);
-        let smooth_lines = key::smooths_lines(self.device, &all.state, all.dynamic);
-        let state = StateKey { separate, culls_triangles, smooth_lines, ..state };
-        let piece = self.compile(PipelineKey::new(stages, state))?;
+        let piece = self.compile(&all.whole_key(self.device, key))?;
         Ok(all.pipeline(self.device, Shaders::new([piece])))
     }
 

@@ -9,10 +9,11 @@ use scoria_pipeline::{
     ColorFlags, ColorOutput, Half, Module, PipelineKey, PsEpilogKey, Separate, Stage, StageKey,
     StateKey, VertexAttribute, VertexRate, VsPrologKey,
 };
-use scoria_runtime::In;
 use scoria_runtime::rendering::{AttachmentFormats, MAX_COLOR_ATTACHMENTS};
+use scoria_runtime::{In, PipelineInfo, newer};
 
 use crate::descriptor::layout::PipelineLayout;
+use crate::descriptor::mapping::mappings;
 use crate::device::DeviceState;
 use crate::error::Result;
 use crate::format;
@@ -66,11 +67,15 @@ pub(super) fn stage(
 
 fn pipeline_stage(
     device: &DeviceState,
-    pipeline: &In<impl vk::TaggedStructure>,
+    pipeline: &In<impl PipelineInfo>,
     info: &In<vk::PipelineShaderStageCreateInfo>,
 ) -> StageKey {
-    let module = super::module::of_stage(info);
+    let has_source = pipeline.binaries().is_empty();
+    let module = if has_source { super::module::of_stage(info) } else { Module::named([0; _]) };
+    let has_heaps =
+        pipeline.wide_flags().contains(newer::PIPELINE_CREATE_2_DESCRIPTOR_HEAP_BIT_EXT);
     StageKey {
+        mappings: if has_source && has_heaps { mappings(device, info) } else { Vec::new() },
         robustness: super::robustness::of_stage(device, info.find().or(pipeline.find())),
         ..stage(info, kind_of(info.stage), module, info.entry_point(), info.specialization())
     }
@@ -87,8 +92,9 @@ pub(super) fn half(
     PipelineKey::new(stages, StateKey { separate, never_points: false, ..state })
 }
 
-fn common_state(device: &DeviceState, layout: &PipelineLayout) -> StateKey {
-    device_state(device, layout.0.clone())
+/// A pipeline whose descriptors are in heaps has no layout.
+fn common_state(device: &DeviceState, layout: Option<&PipelineLayout>) -> StateKey {
+    device_state(device, layout.map(|layout| layout.0.clone()).unwrap_or_default())
 }
 
 pub(super) fn device_state(
@@ -108,7 +114,7 @@ pub(super) fn device_state(
 }
 
 pub fn compute(device: &DeviceState, info: &In<vk::ComputePipelineCreateInfo>) -> PipelineKey {
-    let state = common_state(device, info.object(|info| &info.layout));
+    let state = common_state(device, info.optional(|info| &info.layout));
     let forced = [(DebugFlags::WAVE32, 32), (DebugFlags::WAVE64, 64)];
     let forced = forced.into_iter().find(|&(flag, _)| device.physical.debug.contains(flag));
     let mut stage = pipeline_stage(device, info, info.field(|info| &info.stage));
@@ -122,7 +128,7 @@ pub fn ray_stage(
     info: &In<vk::RayTracingPipelineCreateInfoKHR>,
     stage: &In<vk::PipelineShaderStageCreateInfo>,
 ) -> PipelineKey {
-    let state = common_state(device, info.object(|info| &info.layout));
+    let state = common_state(device, info.optional(|info| &info.layout));
     PipelineKey::new(vec![pipeline_stage(device, info, stage)], state)
 }
 
@@ -151,7 +157,7 @@ pub fn graphics(
         },
         coarse_pixels: dynamic.contains(Items::SHADING_RATE)
             || state.shading_rate != Default::default(),
-        ..common_state(device, info.object(|info| &info.layout))
+        ..common_state(device, info.optional(|info| &info.layout))
     };
     let view_is_device =
         info.create_flags().contains(vk::PipelineCreateFlags::VIEW_INDEX_FROM_DEVICE_INDEX);

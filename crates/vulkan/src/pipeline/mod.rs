@@ -1,5 +1,6 @@
 //! Shader modules and pipelines. A pipeline is a compiled program plus the state that it fixes.
 
+pub mod binary;
 pub mod cache;
 pub mod executables;
 mod graphics;
@@ -10,17 +11,23 @@ pub mod parts;
 pub mod rays;
 pub mod robustness;
 pub mod shaders;
+mod stored;
 
 use std::cell::Cell;
 use std::sync::Arc;
 use std::time::Instant;
 
 use ash::vk;
+use parking_lot::Mutex;
+use scoria_binary::Digest;
 use scoria_gpu::state::{GraphicsState, Items};
 use scoria_gpu::{BindPoint, Piece, Program};
 use scoria_pipeline::PipelineKey;
-use scoria_runtime::{Allocator, Count, In, Object, OutArray, Owned, PipelineInfo, entry_points};
+use scoria_runtime::{
+    Allocator, Count, In, Object, OutArray, Owned, PipelineInfo, entry_points, newer,
+};
 
+use self::binary::{Binaries, PipelineBinary};
 use self::cache::{Origin, PipelineCache};
 use self::shaders::Shaders;
 use crate::command::CommandBuffer;
@@ -35,6 +42,7 @@ pub struct Pipeline {
     /// For a graphics pipeline: its state, and the items of it that are not dynamic.
     state: Option<(GraphicsState, Items)>,
     rays: Option<Box<rays::RayPipeline>>,
+    captured: Mutex<Vec<PipelineBinary>>,
 }
 
 impl Object for Pipeline {
@@ -42,6 +50,18 @@ impl Object for Pipeline {
 }
 
 impl Pipeline {
+    /// One that only has shaders, for each kind of pipeline to add to.
+    fn of(shaders: Arc<Shaders>) -> Pipeline {
+        Pipeline {
+            shaders,
+            program: None,
+            library: None,
+            state: None,
+            rays: None,
+            captured: Mutex::default(),
+        }
+    }
+
     pub fn program(&self) -> Option<&Program> {
         self.program.as_deref()
     }
@@ -98,15 +118,11 @@ impl Device {
         let mut result = Ok(());
         for (info, out) in infos.iter().zip(out) {
             let start = Instant::now();
-            let request = Request {
-                device: self,
-                flags: info.create_flags(),
-                cache,
-                all_cached: Cell::new(None),
-            };
-            match make(&request, info)
-                .and_then(|made| Ok(Owned::new(made, allocator.or(self.allocator))?))
-            {
+            let request = Request::new(self, info, cache);
+            let made = make(&request, info);
+            let captured = Mutex::new(request.binaries.into_captured());
+            let allocator = allocator.or(self.allocator);
+            match made.and_then(|made| Ok(Owned::new(Pipeline { captured, ..made }, allocator)?)) {
                 Ok(pipeline) => {
                     out.write(pipeline.into_handle());
                     info.report_feedback(start.elapsed(), request.all_cached.get() == Some(true));
@@ -133,15 +149,62 @@ struct Request<'a> {
     cache: Option<&'a PipelineCache>,
     /// Whether the application's cache has had all that was asked for, once anything has been.
     all_cached: Cell<Option<bool>>,
+    binaries: Binaries<'a>,
 }
 
-impl Request<'_> {
-    fn compile(&self, key: PipelineKey) -> Result<Arc<Piece>> {
-        let (compiled, origin) = self.device.find_or_compile(&key, self.flags, self.cache)?;
-        self.all_cached
-            .update(|so_far| Some(so_far != Some(false) && origin == Origin::ApplicationCache));
-        Ok(compiled)
+impl<'a> Request<'a> {
+    fn new(
+        device: &'a Device,
+        info: &'a In<impl PipelineInfo>,
+        cache: Option<&'a PipelineCache>,
+    ) -> Self {
+        let captures = info.wide_flags().contains(newer::PIPELINE_CREATE_2_CAPTURE_DATA_BIT_KHR);
+        let binaries = Binaries::new(info.binaries(), captures);
+        Request { device, flags: info.create_flags(), cache, all_cached: Cell::new(None), binaries }
     }
+
+    fn compile(&self, key: &PipelineKey) -> Result<Arc<Piece>> {
+        self.compile_unless_given(key, self.binaries.next())
+    }
+
+    fn compile_unless_given(
+        &self,
+        key: &PipelineKey,
+        given: Option<&PipelineBinary>,
+    ) -> Result<Arc<Piece>> {
+        let piece = match given {
+            Some(binary) => self.device.load(binary.contents.code.clone())?,
+            None => {
+                let (compiled, origin) =
+                    self.device.find_or_compile(key, self.flags, self.cache)?;
+                self.all_cached.update(|so_far| {
+                    Some(so_far != Some(false) && origin == Origin::ApplicationCache)
+                });
+                compiled
+            }
+        };
+        self.capture(key, given, &piece);
+        Ok(piece)
+    }
+
+    fn capture(&self, key: &PipelineKey, given: Option<&PipelineBinary>, piece: &Piece) {
+        self.binaries.capture(|| {
+            let is_linked_later = self.flags.contains(vk::PipelineCreateFlags::LIBRARY_KHR)
+                && key.state().separate.half != scoria_pipeline::Half::Both;
+            given.cloned().unwrap_or_else(|| {
+                let digest = Digest::of(self.device.gpu.card, key);
+                PipelineBinary::new(digest, &piece.pipeline, is_linked_later.then_some(key))
+            })
+        });
+    }
+}
+
+fn compute(request: &Request, info: &In<vk::ComputePipelineCreateInfo>) -> Result<Pipeline> {
+    let compiled = request.compile(&key::compute(request.device, info))?;
+    Ok(Pipeline {
+        program: Some(compiled.program.clone()),
+        ..Pipeline::of(Shaders::new([compiled]))
+    })
 }
 
 fn create_compute(
@@ -152,17 +215,7 @@ fn create_compute(
     allocator: Allocator,
     out: OutArray<vk::Pipeline>,
 ) -> Result {
-    device.create_pipelines(cache, infos, allocator, out, |request, info| {
-        let compiled = request.compile(key::compute(device, info))?;
-        let program = Some(compiled.program.clone());
-        Ok(Pipeline {
-            shaders: Shaders::new([compiled]),
-            program,
-            library: None,
-            state: None,
-            rays: None,
-        })
-    })
+    device.create_pipelines(cache, infos, allocator, out, compute)
 }
 
 fn create_graphics(

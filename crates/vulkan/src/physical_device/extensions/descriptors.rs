@@ -110,6 +110,33 @@ pub const ROWS: Rows = extensions! { |device: &PhysicalDevice|
     khr::push_descriptor {
         properties PhysicalDevicePushDescriptorPropertiesKHR { max_push_descriptors: 32 }
     }
+    newer::descriptor_heap {
+        features PhysicalDeviceDescriptorHeapFeaturesEXT {
+            descriptor_heap: true,
+            descriptor_heap_capture_replay: true,
+        }
+        properties PhysicalDeviceDescriptorHeapPropertiesEXT {
+            sampler_heap_alignment: 4,
+            resource_heap_alignment: 4,
+            max_sampler_heap_size: MAX_SET_BYTES.into(),
+            max_resource_heap_size: MAX_SET_BYTES.into(),
+            min_sampler_heap_reserved_range: 0,
+            min_sampler_heap_reserved_range_with_embedded: 0,
+            min_resource_heap_reserved_range: 0,
+            sampler_descriptor_size: SAMPLER_DESCRIPTOR_BYTES.into(),
+            image_descriptor_size: IMAGE_DESCRIPTOR_BYTES.into(),
+            buffer_descriptor_size: BUFFER_DESCRIPTOR_BYTES.into(),
+            sampler_descriptor_alignment: SAMPLER_DESCRIPTOR_BYTES.into(),
+            image_descriptor_alignment: IMAGE_DESCRIPTOR_BYTES.into(),
+            buffer_descriptor_alignment: BUFFER_DESCRIPTOR_BYTES.into(),
+            max_push_data_size: scoria_binary::MAX_PUSH_CONSTANT_BYTES.into(),
+            image_capture_replay_opaque_data_size: size_of::<u64>(),
+            max_descriptor_heap_embedded_samplers: MAX_DESCRIPTORS,
+            sampler_ycbcr_conversion_count: 1,
+            sparse_descriptor_heaps: FALSE,
+            protected_descriptor_heaps: FALSE,
+        }
+    }
     newer::robustness2 = ext::robustness2 {}
     valve::mutable_descriptor_type = ext::mutable_descriptor_type {}
 };

@@ -59,4 +59,14 @@ pub const ROWS: Rows = extensions! { |device: &PhysicalDevice|
             device_generated_commands_multi_draw_indirect_count: TRUE,
         }
     }
+    newer::pipeline_binary {
+        features PhysicalDevicePipelineBinaryFeaturesKHR { pipeline_binaries: true }
+        properties PhysicalDevicePipelineBinaryPropertiesKHR {
+            pipeline_binary_internal_cache: TRUE,
+            pipeline_binary_internal_cache_control: TRUE,
+            pipeline_binary_prefers_internal_cache: vk::FALSE,
+            pipeline_binary_precompiled_internal_cache: vk::FALSE,
+            pipeline_binary_compressed_data: vk::FALSE,
+        }
+    }
 };

@@ -1,42 +1,59 @@
-//! A shader object's binary is its source: the driver's identity and then, as dwords, the subgroup
-//! size, the name, the specialization constants and the SPIR-V. Its code comes from the disk cache.
+//! A shader object's binary holds the machine code that was compiled when it was created. It has the SPIR-V too, since a
+//! shader that shares a hardware stage with another has other code for each partner.
 
-use scoria_pipeline::{Stage, StageKey};
+use std::borrow::Cow;
 
-use crate::device::Device;
-use crate::pipeline::module;
+use ash::vk;
+use scoria_binary::{Digest, Pipeline};
+use scoria_pipeline::{Mapping, Module, Stage, StageKey};
+use serde::{Deserialize, Serialize};
 
-pub(super) fn write(device: &Device, stage: &StageKey) -> Vec<u8> {
-    let mut words = vec![
-        stage.subgroup_size.unwrap_or(0).into(),
-        stage.entry_point.len() as u32,
-        stage.specialization.len() as u32,
-    ];
-    words.extend(stage.entry_point.bytes().map(u32::from));
-    words.extend(
-        stage.specialization.iter().flat_map(|&(id, bits)| [id, bits as u32, (bits >> 32) as u32]),
-    );
-    words.extend_from_slice(stage.module.words().unwrap_or_default());
-    device
-        .physical
-        .pipeline_cache_uuid()
-        .into_iter()
-        .chain(words.into_iter().flat_map(u32::to_ne_bytes))
-        .collect()
+use super::{Code, Compiled};
+use crate::device::DeviceState;
+use crate::error::Result;
+use crate::pipeline::stored;
+
+#[derive(Serialize, Deserialize)]
+struct Contents<'a> {
+    module: Module,
+    entry_point: String,
+    specialization: Vec<(u32, u64)>,
+    subgroup_size: Option<u8>,
+    mappings: Vec<Mapping>,
+    code: Vec<([u8; 32], Cow<'a, Pipeline>)>,
 }
 
-/// `None` if the bytes are not this build's, or are cut short.
-pub(super) fn read(device: &Device, stage: Stage, binary: &[u8]) -> Option<StageKey> {
-    let dwords = module::of_code(binary.strip_prefix(&device.physical.pipeline_cache_uuid())?);
-    let words = dwords.words()?;
-    let (&[subgroup_size, name_length, constants], rest) = words.split_first_chunk()?;
-    let (name, rest) = rest.split_at_checked(name_length as usize)?;
-    let (constants, code) = rest.split_at_checked(constants as usize * 3)?;
-    let name = String::from_utf8(name.iter().map(|&byte| byte as u8).collect()).ok()?;
-    let constant = |&[id, low, high]: &[u32; 3]| (id, u64::from(high) << 32 | u64::from(low));
-    Some(StageKey {
-        specialization: constants.as_chunks().0.iter().map(constant).collect(),
-        subgroup_size: (subgroup_size != 0).then_some(subgroup_size as u8),
-        ..StageKey::new(stage, code.into(), &name)
-    })
+pub(super) fn write(device: &DeviceState, shader: &Code) -> Vec<u8> {
+    let StageKey { module, entry_point, specialization, subgroup_size, mappings, .. } =
+        shader.stage.clone();
+    let code =
+        shader.compiled.iter().map(|(digest, piece)| (digest.0, Cow::Borrowed(&piece.pipeline)));
+    let digest = Digest(module.identifier());
+    let contents = Contents {
+        module,
+        entry_point,
+        specialization,
+        subgroup_size,
+        mappings,
+        code: code.collect(),
+    };
+    stored::write(device, digest, &contents)
+}
+
+pub(super) fn read(
+    device: &DeviceState,
+    stage: Stage,
+    bytes: &[u8],
+) -> Result<(StageKey, Vec<Compiled>)> {
+    let (_, Contents { module, entry_point, specialization, subgroup_size, mappings, code }) =
+        stored::read(device, bytes).ok_or(vk::Result::INCOMPATIBLE_SHADER_BINARY_EXT)?;
+    let load =
+        |(digest, code): (_, Cow<Pipeline>)| Ok((Digest(digest), device.load(code.into_owned())?));
+    let key = StageKey {
+        specialization,
+        subgroup_size,
+        mappings,
+        ..StageKey::new(stage, module, &entry_point)
+    };
+    Ok((key, code.into_iter().map(load).collect::<Result<_>>()?))
 }

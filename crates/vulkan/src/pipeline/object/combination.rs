@@ -5,10 +5,11 @@ use std::sync::{Arc, Weak};
 use scoria_gpu::Piece;
 use scoria_pipeline::Half;
 
-use super::{Code, FRAGMENT, GRAPHICS_STAGES, MESH, VERTEX, compile_half};
+use super::{Code, FRAGMENT, GRAPHICS_STAGES, MESH, VERTEX};
 use crate::command::CommandBuffer;
 use crate::device::DeviceState;
 use crate::error::Result;
+use crate::pipeline::key;
 use crate::pipeline::shaders::Shaders;
 
 /// Shaders by address.
@@ -77,7 +78,14 @@ impl BoundObjects {
         }
         let fragment = match self.stages[FRAGMENT].as_ref().and_then(|code| code.alone.clone()) {
             Some(compiled) => compiled,
-            None => compile_half(device, Vec::new(), source.state.clone(), Half::Fragment, false)?,
+            None => {
+                source
+                    .compile(
+                        device,
+                        &key::half(Vec::new(), source.state.clone(), Half::Fragment, false),
+                    )?
+                    .1
+            }
         };
         let primitive_id = fragment.pipeline.interface.reads_primitive_id();
         let without_fragment = |mut combination: Combination| {
@@ -94,8 +102,8 @@ impl BoundObjects {
         let geometry = match alone.or(shared.map(|(_, combined)| &combined.geometry)) {
             Some(compiled) => compiled.clone(),
             None => {
-                let state = source.state.clone();
-                compile_half(device, stages, state, Half::Geometry, primitive_id)?
+                let key = key::half(stages, source.state.clone(), Half::Geometry, primitive_id);
+                source.compile(device, &key)?.1
             }
         };
         let shaders = Shaders::new([geometry.clone(), fragment]);

@@ -2,7 +2,8 @@
 //!
 //! A compute shader, a fragment shader and a shader that feeds the rasteriser by itself are compiled at
 //! creation, so combining them only joins code. Tessellation and geometry shaders share hardware
-//! stages with the shader before them, so each such combination is compiled at its first draw.
+//! stages with the shader before them, so each such combination is compiled at its first draw, unless its
+//! shaders were created linked.
 
 mod binary;
 mod combination;
@@ -13,10 +14,11 @@ use std::sync::Arc;
 
 use ash::vk;
 use parking_lot::Mutex;
+use scoria_binary::Digest;
 use scoria_gpu::{BindPoint, Piece};
 use scoria_pipeline::{Half, PipelineKey, Stage, StageKey, StateKey};
 use scoria_runtime::{
-    Allocator, Count, In, Object, OutArray, Owned, Raw, entry_points, write_blob,
+    Allocator, Count, In, Object, OutArray, Owned, Raw, entry_points, newer, write_blob,
 };
 
 pub use self::combination::BoundObjects;
@@ -24,6 +26,7 @@ use self::combination::{Combination, Combined};
 use super::{key, module};
 use crate::command::CommandBuffer;
 use crate::descriptor::layout::pipeline_layout;
+use crate::descriptor::mapping::mappings;
 use crate::device::{Device, DeviceState, destroy};
 use crate::error::Result;
 
@@ -59,61 +62,93 @@ struct Code {
     state: StateKey,
     /// The shader by itself, if it can run so.
     alone: Option<Arc<Piece>>,
+    /// All that was compiled for it when it was created, which is what its binary holds.
+    compiled: Vec<Compiled>,
     /// In a vertex or mesh shader: the combinations that it has been drawn in.
     combinations: Mutex<HashMap<Combination, Combined>>,
 }
 
-fn compile(device: &DeviceState, key: PipelineKey) -> Result<Arc<Piece>> {
-    Ok(device.find_or_compile(&key, vk::PipelineCreateFlags::empty(), None)?.0)
+type Compiled = (Digest, Arc<Piece>);
+
+impl Code {
+    fn new(device: &Device, info: &In<vk::ShaderCreateInfoEXT>) -> Result<Code> {
+        let kind = key::kind_of(info.stage);
+        let (stage, compiled) = match info.code_type {
+            vk::ShaderCodeTypeEXT::BINARY => binary::read(device, kind, info.code())?,
+            _ => (stage_of_spirv(device, kind, info)?, Vec::new()),
+        };
+        let stage = StageKey { robustness: super::robustness::of_stage(device, None), ..stage };
+        let state = key::device_state(
+            device,
+            pipeline_layout(info.set_layouts(), info.push_constant_ranges()),
+        );
+        let feeds_rasteriser =
+            info.next_stage.is_empty() || info.next_stage.contains(vk::ShaderStageFlags::FRAGMENT);
+        let half = |half| Some(key::half(vec![stage.clone()], state.clone(), half, false));
+        let alone = match kind {
+            Stage::Compute => Some(PipelineKey::new(vec![stage.clone()], state.clone())),
+            Stage::Fragment => half(Half::Fragment),
+            Stage::Vertex if feeds_rasteriser => half(Half::Geometry),
+            Stage::Mesh if info.flags.contains(vk::ShaderCreateFlagsEXT::NO_TASK_SHADER) => {
+                half(Half::Geometry)
+            }
+            _ => None,
+        };
+        let mut code = Code { alone: None, stage, state, compiled, combinations: Mutex::default() };
+        code.alone = alone.map(|key| code.compile_and_keep(device, &key)).transpose()?;
+        Ok(code)
+    }
+
+    fn compile(&self, device: &DeviceState, key: &PipelineKey) -> Result<Compiled> {
+        let digest = Digest::of(device.gpu.card, key);
+        match self.compiled.iter().find(|(known, _)| *known == digest) {
+            Some(compiled) => Ok(compiled.clone()),
+            None => {
+                Ok((digest, device.find_or_compile(key, vk::PipelineCreateFlags::empty(), None)?.0))
+            }
+        }
+    }
+
+    fn compile_and_keep(&mut self, device: &DeviceState, key: &PipelineKey) -> Result<Arc<Piece>> {
+        let (digest, piece) = self.compile(device, key)?;
+        if self.compiled.iter().all(|(known, _)| *known != digest) {
+            self.compiled.push((digest, piece.clone()));
+        }
+        Ok(piece)
+    }
 }
 
-fn compile_half(
-    device: &DeviceState,
-    stages: Vec<StageKey>,
-    state: StateKey,
-    half: Half,
-    primitive_id: bool,
-) -> Result<Arc<Piece>> {
-    compile(device, key::half(stages, state, half, primitive_id))
+fn stage_of_spirv(
+    device: &Device,
+    kind: Stage,
+    info: &In<vk::ShaderCreateInfoEXT>,
+) -> Result<StageKey> {
+    let module = module::of_code(info.code());
+    let mut stage = key::stage(info, kind, module, info.entry_point(), info.specialization());
+    if info.flags.contains(newer::SHADER_CREATE_DESCRIPTOR_HEAP_BIT_EXT) {
+        stage.mappings = mappings(device, info);
+        // Its binary must not depend on a mapping that it does not use.
+        stage.trim_mappings().map_err(|error| device.compile_error(error))?;
+    }
+    Ok(stage)
 }
 
-fn new_object(device: &Device, info: &In<vk::ShaderCreateInfoEXT>) -> Result<ShaderObject> {
-    let kind = key::kind_of(info.stage);
-    let is_binary = info.code_type == vk::ShaderCodeTypeEXT::BINARY;
-    let stage = if is_binary {
-        binary::read(device, kind, info.code()).ok_or(vk::Result::INCOMPATIBLE_SHADER_BINARY_EXT)?
-    } else {
-        key::stage(
-            info,
-            kind,
-            module::of_code(info.code()),
-            info.entry_point(),
-            info.specialization(),
-        )
-    };
-    let stage = StageKey { robustness: super::robustness::of_stage(device, None), ..stage };
-    let state =
-        key::device_state(device, pipeline_layout(info.set_layouts(), info.push_constant_ranges()));
-    let feeds_rasteriser =
-        info.next_stage.is_empty() || info.next_stage.contains(vk::ShaderStageFlags::FRAGMENT);
-    let half = |half| compile_half(device, vec![stage.clone()], state.clone(), half, false);
-    let alone = match kind {
-        Stage::Compute => {
-            Some(compile(device, PipelineKey::new(vec![stage.clone()], state.clone())))
-        }
-        Stage::Fragment => Some(half(Half::Fragment)),
-        Stage::Vertex if feeds_rasteriser => Some(half(Half::Geometry)),
-        Stage::Mesh if info.flags.contains(vk::ShaderCreateFlagsEXT::NO_TASK_SHADER) => {
-            Some(half(Half::Geometry))
-        }
-        _ => None,
-    };
-    Ok(ShaderObject(Arc::new(Code {
-        alone: alone.transpose()?,
-        stage,
-        state,
-        combinations: Mutex::default(),
-    })))
+/// Linked shaders are only drawn together, so their geometry half need not wait for a draw.
+fn link(device: &Device, mut linked: Vec<&mut Code>) -> Result {
+    let fragment = linked.extract_if(.., |code| code.stage.stage == Stage::Fragment).next();
+    let primitive_id = fragment.and_then(|code| code.alone.as_ref());
+    let primitive_id =
+        primitive_id.is_some_and(|piece| piece.pipeline.interface.reads_primitive_id());
+    let stages: Vec<_> = linked.iter().map(|code| code.stage.clone()).collect();
+    let has = |stage| stages.iter().any(|key| key.stage == stage);
+    let is_complete = has(Stage::TessControl) == has(Stage::TessEval);
+    let source =
+        linked.into_iter().find(|code| matches!(code.stage.stage, Stage::Vertex | Stage::Mesh));
+    if let Some(source) = source.filter(|_| is_complete && stages.len() > 1) {
+        let key = key::half(stages, source.state.clone(), Half::Geometry, primitive_id);
+        source.compile_and_keep(device, &key)?;
+    }
+    Ok(())
 }
 
 fn position(stage: vk::ShaderStageFlags) -> Option<usize> {
@@ -129,12 +164,28 @@ fn create(
     out: OutArray<vk::ShaderEXT>,
 ) -> Result {
     out.fill(std::mem::MaybeUninit::new(vk::ShaderEXT::null()));
-    for (info, out) in infos.iter().zip(out) {
+    let mut made = Vec::with_capacity(infos.len());
+    let result =
+        infos.iter().try_for_each(|info| Code::new(device, info).map(|code| made.push(code)));
+    if result.is_ok() {
+        let is_linked = |info: &In<vk::ShaderCreateInfoEXT>| {
+            info.flags.contains(vk::ShaderCreateFlagsEXT::LINK_STAGE)
+        };
+        link(
+            device,
+            made.iter_mut()
+                .zip(infos)
+                .filter(|(_, info)| is_linked(info))
+                .map(|(code, _)| code)
+                .collect(),
+        )?;
+    }
+    for (code, out) in made.into_iter().zip(out) {
         out.write(
-            Owned::new(new_object(device, info)?, allocator.or(device.allocator))?.into_handle(),
+            Owned::new(ShaderObject(Arc::new(code)), allocator.or(device.allocator))?.into_handle(),
         );
     }
-    Ok(())
+    result
 }
 
 fn get_binary(
@@ -144,7 +195,7 @@ fn get_binary(
     Raw(data): Raw<*mut c_void>,
 ) -> vk::Result {
     // SAFETY: VUID-vkGetShaderBinaryDataEXT-pDataSize-parameter and -pData-parameter.
-    unsafe { write_blob(&binary::write(device, &shader.0.stage), &mut *size, data) }
+    unsafe { write_blob(&binary::write(device, &shader.0), &mut *size, data) }
 }
 
 fn bind(

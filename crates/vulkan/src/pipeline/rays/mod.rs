@@ -6,17 +6,21 @@
 pub mod commands;
 pub mod groups;
 
+use std::collections::hash_map::Entry;
+use std::hash::Hash;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 
 use ash::vk::{self, PipelineCreateFlags as Flags};
 use rustc_hash::FxHashMap;
+use scoria_binary::Digest;
 use scoria_binary::rays::{RayClass, TraversalInfo, compile_launcher, compile_traversal};
 use scoria_gpu::{Piece, RayProgram};
 use scoria_host::Memo;
 use scoria_runtime::{Allocator, Count, In, OutArray, Raw, entry_points};
 
 use self::groups::Group;
+use super::binary::PipelineBinary;
 use super::cache::PipelineCache;
 use super::shaders::Shaders;
 use super::{Pipeline, Request, key};
@@ -60,17 +64,24 @@ impl Pipeline {
 
 type CreateInfo<'a> = vk::RayTracingPipelineCreateInfoKHR<'a>;
 
-fn create_one(request: &Request, info: &In<CreateInfo>) -> Result<Pipeline> {
+pub(super) fn create_one(request: &Request, info: &In<CreateInfo>) -> Result<Pipeline> {
     let (device, flags) = (request.device, request.flags);
     // Programs often name one shader in many stages.
-    let mut compiled = FxHashMap::default();
+    let mut compiled = FxHashMap::<_, Arc<Piece>>::default();
     let mut shaders = Vec::new();
     let mut compile = |stage| {
         let key = key::ray_stage(device, info, stage);
-        if !compiled.contains_key(&key) {
-            compiled.insert(key.clone(), shaders.push_mut(request.compile(key.clone())?).clone());
+        let given = request.binaries.next();
+        match compiled.entry((given.map(|binary| binary.digest), key)) {
+            Entry::Occupied(known) => {
+                request.capture(&known.key().1, given, known.get());
+                Ok(known.get().clone())
+            }
+            Entry::Vacant(new) => {
+                let piece = request.compile_unless_given(&new.key().1, given)?;
+                Ok(shaders.push_mut(new.insert(piece).clone()).clone())
+            }
         }
-        Ok(compiled[&key].clone())
     };
     let mut stages = info.stages().iter().map(&mut compile).collect::<Result<Vec<_>>>()?;
     let libraries = || info.libraries().iter().map(In::get::<Pipeline>);
@@ -85,25 +96,61 @@ fn create_one(request: &Request, info: &In<CreateInfo>) -> Result<Pipeline> {
     }
     let program = match flags.contains(Flags::LIBRARY_KHR) {
         true => None,
-        false => Some(Arc::new(device.link_rays(&shaders, &groups, flags)?)),
+        false => Some(Arc::new(request.link_rays(&shaders, &groups)?)),
     };
     let stack_bytes = (!info.has_dynamic_stack_size())
         .then(|| groups::default_stack_bytes(&groups, info.max_pipeline_ray_recursion_depth));
     let rays = Some(Box::new(RayPipeline { groups, stages, program, stack_bytes }));
-    Ok(Pipeline { shaders: Shaders::new(shaders), program: None, library: None, state: None, rays })
+    Ok(Pipeline { rays, ..Pipeline::of(Shaders::new(shaders)) })
 }
 
-impl DeviceState {
-    fn link_rays(
+/// Names all that decides what [`create_one`] compiles.
+pub(super) fn digest(device: &DeviceState, info: &In<CreateInfo>) -> Digest {
+    let stages: Vec<_> =
+        info.stages().iter().map(|stage| key::ray_stage(device, info, stage)).collect();
+    let members = |group: &In<vk::RayTracingShaderGroupCreateInfoKHR>| {
+        (group.ty, group.any_hit_shader, group.intersection_shader)
+    };
+    let groups: Vec<_> = info.groups().iter().map(members).collect();
+    // Of a library's shaders, a link compiles nothing, but chooses its traversals by these.
+    let needs = |piece: &Arc<Piece>| {
+        let shader = &piece.pipeline.shaders[0];
+        (shader.api_stages.clone(), shader.ray_classes(), shader.description.vgprs)
+    };
+    let libraries = info.libraries().iter().flat_map(|it| &it.get::<Pipeline>().rays().stages);
+    let flags = Flags::LIBRARY_KHR
+        | Flags::RAY_TRACING_SKIP_AABBS_KHR
+        | Flags::RAY_TRACING_SKIP_TRIANGLES_KHR;
+    let key =
+        (stages, groups, libraries.map(needs).collect::<Vec<_>>(), info.create_flags() & flags);
+    Digest::of(device.gpu.card, &key)
+}
+
+impl Request<'_> {
+    /// Code that pipelines share through `memo`. It is among the binaries of each, so that none needs another to be made first.
+    fn routine<K: Copy + Eq + Hash, T>(
         &self,
-        shaders: &[Arc<Piece>],
-        groups: &[Group],
-        flags: Flags,
-    ) -> Result<RayProgram> {
-        let options = self.gpu.capture().options(self.gpu.card);
-        let refuse = |error: scoria_binary::Error| self.refuse(error);
-        let launcher = |_: &()| compile_launcher(&options).map(Arc::new).map_err(refuse);
-        let launcher = self.parts.rays.launcher.get((), launcher)?;
+        (memo, key): (&Memo<K, T>, K),
+        compile: impl FnOnce() -> std::result::Result<scoria_binary::Pipeline, scoria_binary::Error>,
+        load: impl FnOnce(scoria_binary::Pipeline) -> Result<Arc<T>>,
+        code: impl FnOnce(&T) -> &scoria_binary::Pipeline,
+    ) -> Result<Arc<T>> {
+        let digest = || Digest::of(self.device.gpu.card, &("ray routine", key));
+        let routine = memo.get(key, |_| match self.binaries.find(digest) {
+            Some(binary) => load(binary.contents.code.clone()),
+            None => load(compile().map_err(|error| self.device.refuse(error))?),
+        })?;
+        self.binaries.capture(|| PipelineBinary::new(digest(), code(&routine), None));
+        Ok(routine)
+    }
+
+    fn link_rays(&self, shaders: &[Arc<Piece>], groups: &[Group]) -> Result<RayProgram> {
+        let (device, flags) = (self.device, self.flags);
+        let (routines, options) =
+            (&device.parts.rays, device.gpu.capture().options(device.gpu.card));
+        let compile = || compile_launcher(&options);
+        let launcher =
+            self.routine((&routines.launcher, ()), compile, |code| Ok(code.into()), |code| code)?;
         let has_any_hit = groups.iter().any(|group| group.any_hit.is_some());
         let has_intersection = groups.iter().any(|group| group.intersection.is_some())
             && !flags.contains(Flags::RAY_TRACING_SKIP_AABBS_KHR);
@@ -119,13 +166,16 @@ impl DeviceState {
                 has_intersection,
                 callee_vgprs: TraversalInfo::bound_on_callees(vgprs).filter(|_| has_calls),
             };
-            let compile = |&key: &_| self.load(compile_traversal(key, &options).map_err(refuse)?);
-            Ok((class, self.parts.rays.traversals.get(key, compile)?))
+            let (compile, load) = (|| compile_traversal(key, &options), |code| device.load(code));
+            Ok((
+                class,
+                self.routine((&routines.traversals, key), compile, load, |it| &it.pipeline)?,
+            ))
         };
         let classes = shaders.iter().fold(0, |all, it| all | it.pipeline.shaders[0].ray_classes());
         let traversals = RayClass::all_in(classes).map(traversal).collect::<Result<Vec<_>>>()?;
         let aliases = groups::aliases(groups)?;
-        Ok(RayProgram::new(&self.gpu, &launcher, &traversals, shaders, &aliases)?)
+        Ok(RayProgram::new(&device.gpu, &launcher, &traversals, shaders, &aliases)?)
     }
 }
 
