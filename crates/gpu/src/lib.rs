@@ -58,7 +58,9 @@ pub use graphics::{
     OutputFormats, STREAMOUT_BUFFERS, StreamoutCounters, Surface, Targets, state,
 };
 pub use heap::{Block, Heap};
-pub use image::{Form, Keys, Metadata, Plane, PlaneSize, Sampler, Texel, Tiling};
+pub use image::{
+    Form, Keys, MappedCorner, MappedPlane, Metadata, Plane, PlaneSize, Sampler, Texel, Tiling,
+};
 pub use launch::Launch;
 pub use launch_registers::launch_registers;
 pub use ledger::{Allocation, Ledger, ObjectId, ObjectKind};

@@ -49,6 +49,9 @@ arrays! {
     CopyBufferToImageInfo2 { regions: [BufferImageCopy2<'a>; region_count] = p_regions, }
     CopyImageToBufferInfo2 { regions: [BufferImageCopy2<'a>; region_count] = p_regions, }
     BlitImageInfo2 { regions: [ImageBlit2<'a>; region_count] = p_regions, }
+    CopyMemoryToImageInfoEXT { regions: [MemoryToImageCopyEXT<'a>; region_count] = p_regions, }
+    CopyImageToMemoryInfoEXT { regions: [ImageToMemoryCopyEXT<'a>; region_count] = p_regions, }
+    CopyImageToImageInfoEXT { regions: [ImageCopy2<'a>; region_count] = p_regions, }
     ResolveImageInfo2 { regions: [ImageResolve2<'a>; region_count] = p_regions, }
     CopyDeviceMemoryInfoKHR { regions: [DeviceMemoryCopyKHR<'a>; region_count] = p_regions, }
     CopyDeviceMemoryImageInfoKHR { regions: [DeviceMemoryImageCopyKHR<'a>; region_count] = p_regions, }
@@ -183,6 +186,8 @@ arrays! {
     CommandBufferInheritanceRenderingInfo {
         colors: [Format; color_attachment_count] = p_color_attachment_formats,
     }
+    CustomResolveCreateInfoEXT { colors: [Format; color_attachment_count] = p_color_attachment_formats, }
+    AttachmentSampleCountInfoAMD { colors: [SampleCountFlags; color_attachment_count] = p_color_attachment_samples, }
     RenderingAttachmentLocationInfoKHR {
         locations: [u32; color_attachment_count] = p_color_attachment_locations,
     }

@@ -8,6 +8,7 @@ use ash::vk::{self, AccessFlags2 as Access, PipelineStageFlags2 as Stages};
 use crate::In;
 use crate::discards::{self, Discard};
 use crate::layouts::{Layouts, Tracker, Transition};
+use crate::newer::ATTACHMENT_DESCRIPTION_RESOLVE_SKIP_TRANSFER_FUNCTION_BIT_KHR as SKIPS_TRANSFER_FUNCTION;
 use crate::rendering::{
     Attachment, AttachmentFormats, Clear, Dependency, MAX_COLOR_ATTACHMENTS, Rendering,
     format_aspects,
@@ -22,6 +23,7 @@ struct Use {
     clear: Option<u32>,
     resolve: Option<usize>,
     resolve_mode: vk::ResolveModeFlags,
+    resolves_encoded: bool,
     /// Of the attachment, and of the one that it is resolved to.
     layouts: [vk::ImageLayout; 2],
 }
@@ -68,6 +70,7 @@ pub(crate) struct AttachmentInfo {
     pub format: vk::Format,
     samples: vk::SampleCountFlags,
     pub may_alias: bool,
+    resolves_encoded: bool,
     pub load_op: vk::AttachmentLoadOp,
     pub stencil_load_op: vk::AttachmentLoadOp,
     /// Of colour or depth, and of stencil.
@@ -127,6 +130,7 @@ macro_rules! attachments_of {
             format: attachment.format,
             samples: attachment.samples,
             may_alias: attachment.flags.contains(vk::AttachmentDescriptionFlags::MAY_ALIAS),
+            resolves_encoded: attachment.flags.contains(SKIPS_TRANSFER_FUNCTION),
             store_ops: [attachment.store_op, attachment.stencil_store_op],
             load_op: attachment.load_op,
             stencil_load_op: attachment.stencil_load_op,
@@ -261,7 +265,8 @@ impl Subpass {
                           load_op,
                           resolve: Option<usize>,
                           resolve_mode: vk::ResolveModeFlags| {
-            subpass.formats.samples = attachments[attachment].samples.as_raw();
+            let samples = attachments[attachment].samples.as_raw();
+            subpass.formats.samples = subpass.formats.samples.max(samples);
             let fresh = views & !used_views[attachment];
             let clear = (load_op == vk::AttachmentLoadOp::CLEAR && fresh != 0)
                 .then_some(fresh & uses.view_mask);
@@ -270,6 +275,7 @@ impl Subpass {
                 clear,
                 resolve: resolve.filter(|_| !resolve_mode.is_empty()),
                 resolve_mode,
+                resolves_encoded: resolve.is_some_and(|it| attachments[it].resolves_encoded),
                 layouts: [Some(attachment), resolve].map(|it| layout(it, is_stencil)),
             })
         };
@@ -325,14 +331,21 @@ impl Subpass {
         layers: u32,
     ) -> Rendering<V> {
         let attach = |usage: Option<Use>| {
-            usage.map(|Use { attachment, clear, resolve, resolve_mode, layouts }| Attachment {
-                layout: layouts[0],
-                resolve_layout: layouts[1],
-                resolve_mode,
-                view: view(attachment),
-                clear: clear.map(|view_mask| Clear { value: clear_values[attachment], view_mask }),
-                resolve: resolve.map(&view),
-            })
+            usage.map(
+                |Use { attachment, clear, resolve, resolve_mode, resolves_encoded, layouts }| {
+                    Attachment {
+                        resolves_encoded,
+                        declares_loop: true,
+                        layout: layouts[0],
+                        resolve_layout: layouts[1],
+                        resolve_mode,
+                        view: view(attachment),
+                        clear: clear
+                            .map(|view_mask| Clear { value: clear_values[attachment], view_mask }),
+                        resolve: resolve.map(&view),
+                    }
+                },
+            )
         };
         Rendering {
             area,
@@ -409,6 +422,7 @@ mod tests {
             format: vk::Format::D32_SFLOAT_S8_UINT,
             samples: vk::SampleCountFlags::TYPE_1,
             may_alias: false,
+            resolves_encoded: false,
             store_ops: Default::default(),
             load_op: clear,
             stencil_load_op: clear,

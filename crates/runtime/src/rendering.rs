@@ -2,6 +2,7 @@
 
 use ash::vk;
 
+use crate::newer::{self, RenderingAttachmentFlagsKHR as AttachmentFlags};
 use crate::{In, Object};
 
 pub const MAX_COLOR_ATTACHMENTS: usize = 8;
@@ -31,7 +32,7 @@ pub struct AttachmentFormats {
     pub colors: [vk::Format; MAX_COLOR_ATTACHMENTS],
     pub depth: vk::Format,
     pub stencil: vk::Format,
-    /// Samples in each pixel of the attachments, or 0 if there are none.
+    /// The most samples that a pixel of an attachment has, or 0 if there are none.
     pub samples: u32,
     pub view_mask: u32,
 }
@@ -52,11 +53,56 @@ impl AttachmentFormats {
         )
     }
 
-    pub fn inherited(info: &In<vk::CommandBufferInheritanceRenderingInfo>) -> Self {
+    /// `describe` gives the format and the sample count of a view.
+    #[inline]
+    pub fn of_attachments<V: Copy>(
+        (colors, depth, stencil): (
+            &ColorAttachments<V>,
+            Option<Attachment<V>>,
+            Option<Attachment<V>>,
+        ),
+        view_mask: u32,
+        describe: impl Fn(V) -> (vk::Format, u32),
+    ) -> Self {
+        let mut samples = 0;
+        let mut format = |attachment: Option<Attachment<V>>| {
+            let (format, own) = attachment.map(|it| describe(it.view)).unwrap_or_default();
+            samples = samples.max(own);
+            format
+        };
+        let (colors, depth, stencil) = (colors.map(&mut format), format(depth), format(stencil));
+        Self { colors, depth, stencil, samples, view_mask }
+    }
+
+    /// For a secondary command buffer within a dynamic rendering.
+    pub fn inherited(all: &In<vk::CommandBufferInheritanceInfo>) -> Self {
+        let Some(info) = all.find::<vk::CommandBufferInheritanceRenderingInfo>() else {
+            return Self::default();
+        };
         let (depth, stencil) = (info.depth_attachment_format, info.stencil_attachment_format);
-        Self {
-            samples: info.rasterization_samples.as_raw(),
-            ..Self::new(info.colors(), depth, stencil, info.view_mask)
+        let formats = Self::new(info.colors(), depth, stencil, info.view_mask);
+        let most_samples = |mixed: &In<vk::AttachmentSampleCountInfoAMD>| {
+            let tested = [depth, stencil].map(|it| (it, &mixed.depth_stencil_attachment_samples));
+            let counts = formats.colors.into_iter().zip(mixed.colors()).chain(tested);
+            let used = counts.filter(|&(format, _)| format != vk::Format::UNDEFINED);
+            used.map(|(_, samples)| samples.as_raw()).max()
+        };
+        let samples =
+            all.find().and_then(most_samples).unwrap_or(info.rasterization_samples.as_raw());
+        Self { samples, ..formats }.or_resolved(all)
+    }
+
+    /// Those of the resolve attachments instead, if `info` is for the draws of a custom resolve.
+    pub fn or_resolved(self, info: &In<impl vk::TaggedStructure>) -> Self {
+        match info.find::<newer::CustomResolveCreateInfoEXT>() {
+            Some(to) if to.custom_resolve != 0 => {
+                let (depth, stencil) = (to.depth_attachment_format, to.stencil_attachment_format);
+                Self {
+                    samples: self.samples.min(1),
+                    ..Self::new(to.colors(), depth, stencil, self.view_mask)
+                }
+            }
+            _ => self,
         }
     }
 }
@@ -70,9 +116,31 @@ pub struct Attachment<V> {
     /// Where the samples are resolved to when rendering ends.
     pub resolve: Option<V>,
     pub resolve_layout: vk::ImageLayout,
-    /// How, for depth and stencil. For colour it follows from the format.
+    /// How, for depth and stencil. For colour it follows from the format, unless it is custom.
     pub resolve_mode: vk::ResolveModeFlags,
+    /// The samples of an sRGB format are averaged as they are stored.
+    pub resolves_encoded: bool,
+    /// The application has said that shaders may sample it meanwhile, or has no way to say.
+    pub declares_loop: bool,
 }
+
+impl<V> Attachment<V> {
+    /// One that is only drawn to.
+    pub fn new(view: V, layout: vk::ImageLayout) -> Self {
+        Attachment {
+            view,
+            layout,
+            clear: None,
+            resolve: None,
+            resolve_layout: layout,
+            resolve_mode: vk::ResolveModeFlags::NONE,
+            resolves_encoded: false,
+            declares_loop: false,
+        }
+    }
+}
+
+type ColorAttachments<V> = [Option<Attachment<V>>; MAX_COLOR_ATTACHMENTS];
 
 /// A clear of the render area when rendering begins.
 #[derive(Clone, Copy)]
@@ -88,7 +156,7 @@ pub struct Rendering<V> {
     pub area: vk::Rect2D,
     pub layers: u32,
     pub formats: AttachmentFormats,
-    pub colors: [Option<Attachment<V>>; MAX_COLOR_ATTACHMENTS],
+    pub colors: ColorAttachments<V>,
     pub depth: Option<Attachment<V>>,
     pub stencil: Option<Attachment<V>>,
     /// The attachment of shading rates.
@@ -123,28 +191,23 @@ impl<V: Copy> Rendering<V> {
                     .then(|| attachment.optional(|a| &a.resolve_image_view).map(&view))
                     .flatten(),
                 resolve_mode: attachment.resolve_mode,
+                resolves_encoded: resolves
+                    && (attachment.find::<newer::RenderingAttachmentFlagsInfoKHR>()).is_some_and(
+                        |it| it.flags.0 & AttachmentFlags::RESOLVE_SKIP_TRANSFER_FUNCTION.0 != 0,
+                    ),
+                declares_loop: (attachment.find::<newer::AttachmentFeedbackLoopInfoEXT>())
+                    .is_some_and(|it| it.feedback_loop_enable != 0),
             })
         };
         let colors = std::array::from_fn(|slot| attach(info.colors().get(slot)));
         let (depth, stencil) = (attach(info.depth()), attach(info.stencil()));
-        let mut samples = 0;
-        let mut format = |attachment: Option<Attachment<V>>| {
-            let Some(attachment) = attachment else { return vk::Format::UNDEFINED };
-            let format;
-            (format, samples) = describe(attachment.view);
-            format
-        };
-        let formats = AttachmentFormats::new(
-            &colors.map(&mut format),
-            format(depth),
-            format(stencil),
-            info.view_mask,
-        );
+        let formats =
+            AttachmentFormats::of_attachments((&colors, depth, stencil), info.view_mask, describe);
         let group = info.find::<vk::DeviceGroupRenderPassBeginInfo>();
         Rendering {
             area: *group.and_then(|group| group.areas().first()).unwrap_or(&info.render_area),
             layers: info.layer_count.max(1),
-            formats: AttachmentFormats { samples, ..formats },
+            formats,
             colors,
             depth,
             stencil,

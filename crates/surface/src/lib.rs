@@ -18,6 +18,7 @@ mod generation;
 mod layout;
 mod metadata;
 mod sparse;
+mod walk;
 
 pub use address::{Addresser, Axis, Flips, Row};
 pub use choice::{Usage, choose_mode};
@@ -26,6 +27,7 @@ pub use metadata::{Metadata, MetadataKind};
 pub use scoria_hw::chip::Swizzling;
 pub use scoria_hw::descriptor::SwizzleMode;
 pub use sparse::{MipTail, SPARSE_BLOCK_BYTES, sparse_mode};
+pub use walk::{Region, Walker};
 
 /// Why an image has no layout.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]

@@ -42,6 +42,7 @@ const MODULES: &[&[EntryGroup]] = &[
     crate::format::properties::ENTRY_POINTS,
     crate::generated::ENTRY_POINTS,
     crate::image::ENTRY_POINTS,
+    crate::image::host::ENTRY_POINTS,
     crate::image::modifier::ENTRY_POINTS,
     crate::image::view::ENTRY_POINTS,
     crate::instance::ENTRY_POINTS,

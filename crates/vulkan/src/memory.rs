@@ -68,6 +68,14 @@ impl DeviceMemory {
         Self { buffer, _charge: None, host_address: None, replayed: None }
     }
 
+    /// Where the CPU has the memory, until it is freed.
+    pub fn host_start(&self) -> Result<*mut u8> {
+        Ok(match self.host_address {
+            Some(address) => std::ptr::with_exposed_provenance_mut(address),
+            None => self.buffer.map().map_err(|_| vk::Result::ERROR_MEMORY_MAP_FAILED)?.as_ptr(),
+        })
+    }
+
     fn of_host(device: &Device, start: *mut c_void, size: u64) -> Result<Self> {
         let start = start.expose_provenance();
         // SAFETY: the application keeps these pages for as long as the memory exists.
@@ -211,10 +219,7 @@ fn map(
     _: vk::MemoryMapFlags,
     out: Out<*mut c_void>,
 ) -> Result {
-    let start = match memory.host_address {
-        Some(address) => std::ptr::with_exposed_provenance_mut(address),
-        None => memory.buffer.map().map_err(|_| vk::Result::ERROR_MEMORY_MAP_FAILED)?.as_ptr(),
-    };
+    let start = memory.host_start()?;
     out.write(start.wrapping_add(offset as usize).cast());
     Ok(())
 }

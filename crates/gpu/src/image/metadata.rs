@@ -133,7 +133,8 @@ impl Metadata {
         self.is_color() && !self.has_fmask()
     }
 
-    pub(crate) fn covers(&self, level: u32) -> bool {
+    /// Whether a level has keys.
+    pub fn covers(&self, level: u32) -> bool {
         level < self.levels
     }
 

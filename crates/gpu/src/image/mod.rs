@@ -1,6 +1,7 @@
 //! Images, their formats and their samplers, as the texture unit sees them.
 
 mod fmask;
+mod host;
 mod keys;
 mod metadata;
 mod plane;
@@ -8,6 +9,7 @@ mod sampler;
 mod texel;
 
 pub(crate) use fmask::FMASK_MODE;
+pub use host::{MappedCorner, MappedPlane};
 pub(crate) use keys::{ColorClear, KeyBits};
 pub(crate) use metadata::{COMPRESSED_128_BYTES, UNCOMPRESSED_256_BYTES};
 pub use metadata::{Form, Keys, Metadata};

@@ -5,7 +5,7 @@ use scoria_hw::format::Format;
 
 use super::transfer::{Destination, Source};
 use super::{Corner, ResolveMode, Rows};
-use crate::Recorder;
+use crate::{Plane, Recorder};
 
 /// One side of a copy.
 #[derive(Clone, Copy)]
@@ -86,6 +86,12 @@ impl Recorder {
     }
 
     pub fn resolve_image(&mut self, to: Corner, from: Corner, mode: ResolveMode, extent: [u32; 3]) {
+        if mode == ResolveMode::EncodedAverage {
+            let [target, source] = [to.plane, from.plane]
+                .map(|it| Plane { texel: it.texel.without_srgb(), ..it.clone() });
+            let (to, from) = (Corner { plane: &target, ..to }, Corner { plane: &source, ..from });
+            return self.resolve_image(to, from, ResolveMode::Average, extent);
+        }
         self.ready_for_stores(to, extent);
         self.transfer(Destination::converted(to), Source::resolved(from, mode), extent);
     }

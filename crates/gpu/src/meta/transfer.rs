@@ -59,6 +59,8 @@ pub struct Corner<'a> {
 pub enum ResolveMode {
     First,
     Average,
+    /// Of an sRGB format, the mean of the values as they are stored.
+    EncodedAverage,
     Min,
     Max,
 }

@@ -117,7 +117,7 @@ impl CommandBuffer {
         if usage.contains(vk::CommandBufferUsageFlags::RENDER_PASS_CONTINUE) {
             self.inherit_rendering(match info.optional::<RenderPass>(|info| &info.render_pass) {
                 Some(pass) => pass.formats(info.subpass),
-                None => info.find().map(AttachmentFormats::inherited).unwrap_or_default(),
+                None => AttachmentFormats::inherited(info),
             });
             // A pipeline brings the same locations with it, but shader objects bring none.
             if let Some(locations) = info.find::<vk::RenderingAttachmentLocationInfoKHR>() {

@@ -6,12 +6,12 @@ use ash::vk::{self, ImageAspectFlags as Aspect};
 use scoria_gpu::{Corner, Form, OutputFormats, Targets};
 use scoria_hw::regs::ZFormat;
 use scoria_runtime::rendering::{Attachment, AttachmentFormats, Rendering};
-use scoria_runtime::{In, Out, entry_points};
+use scoria_runtime::{In, Out, entry_points, newer};
 
 use super::CommandBuffer;
 use crate::device::Device;
 use crate::graphics_state::Translate;
-use crate::image::{AttachmentView, ImageView};
+use crate::image::{AttachmentView, ImageView, drawn_form};
 use crate::{format, meta};
 
 pub const GRANULARITY: vk::Extent2D = vk::Extent2D { width: 1, height: 1 };
@@ -35,29 +35,18 @@ impl CommandBuffer {
 
     pub fn begin_rendering(&mut self, rendering: &Rendering<&Arc<AttachmentView>>) {
         for color in rendering.colors.iter().flatten() {
-            self.ready_attachment(
-                color,
-                Aspect::COLOR,
-                color.view.compression.drawn_form(color.layout),
-            );
+            self.ready_attachment(color, Aspect::COLOR, drawn_form(color));
         }
         // The depth block uses HTILE for both aspects or for neither.
         let aspects = [(Aspect::DEPTH, &rendering.depth), (Aspect::STENCIL, &rendering.stencil)];
         let attached = aspects.into_iter().filter_map(|(aspect, it)| Some((aspect, it.as_ref()?)));
-        let is_plain = attached
-            .clone()
-            .any(|(_, it)| it.view.compression.drawn_form(it.layout) == Form::Plain);
+        let is_plain = attached.clone().any(|(_, it)| drawn_form(it) == Form::Plain);
         let depth_form = if is_plain { Form::Plain } else { Form::Compressed };
         attached
             .for_each(|(aspect, attachment)| self.ready_attachment(attachment, aspect, depth_form));
         let undone = meta::clear_by_keys(self, rendering, depth_form);
         let color = |color: Attachment<&Arc<AttachmentView>>| {
-            Some(
-                color
-                    .view
-                    .color_target?
-                    .written_in(color.view.compression.drawn_form(color.layout)),
-            )
+            Some(color.view.color_target?.written_in(drawn_form(&color)))
         };
         let depth = rendering.depth.or(rendering.stencil).map(|depth| depth.view);
         let mut targets = Targets {
@@ -104,12 +93,12 @@ impl CommandBuffer {
     }
 }
 
+fn describe(view: &Arc<AttachmentView>) -> (vk::Format, u32) {
+    (view.format, view.samples())
+}
+
 fn begin_rendering(buffer: &mut CommandBuffer, info: &In<vk::RenderingInfo>) {
-    let rendering = Rendering::new(
-        info,
-        |view: &ImageView| &view.attachment,
-        |view| (view.format, view.samples()),
-    );
+    let rendering = Rendering::new(info, |view: &ImageView| &view.attachment, describe);
     buffer.recorder.state.set_color_locations(Default::default());
     if buffer.recorder.is_checked() {
         buffer.discard_for_rendering(info, rendering.area);
@@ -122,6 +111,20 @@ fn end_rendering(buffer: &mut CommandBuffer) {
     buffer.discard_unstored();
 }
 
+fn end_rendering2(buffer: &mut CommandBuffer, _: Option<&In<newer::RenderingEndInfoKHR>>) {
+    end_rendering(buffer);
+}
+
+/// The rest of the rendering is another one, of the resolve attachments.
+fn begin_custom_resolve(
+    buffer: &mut CommandBuffer,
+    _: Option<&In<newer::BeginCustomResolveInfoEXT>>,
+) {
+    let resolves = std::mem::take(&mut buffer.resolves);
+    buffer.end_rendering();
+    buffer.begin_rendering(&resolves.custom_rendering(describe));
+}
+
 fn get_rendering_granularity(_: &Device, _: &In<vk::RenderingAreaInfoKHR>, out: Out<vk::Extent2D>) {
     out.write(GRANULARITY);
 }
@@ -130,6 +133,12 @@ entry_points! {
     promoted(1, 3, "VK_KHR_dynamic_rendering") {
         PFN_vkCmdBeginRendering => begin_rendering,
         PFN_vkCmdEndRendering => end_rendering,
+    }
+    extension("VK_KHR_maintenance10") {
+        PFN_vkCmdEndRendering2KHR => end_rendering2,
+    }
+    extension("VK_EXT_custom_resolve") {
+        PFN_vkCmdBeginCustomResolveEXT => begin_custom_resolve,
     }
     promoted(1, 4, "VK_KHR_maintenance5") {
         PFN_vkGetRenderingAreaGranularityKHR => get_rendering_granularity,

@@ -128,12 +128,20 @@ const OTHERS: &[(Vk, Texel)] = &[
     (Vk::R12X4G12X4_UNORM_2PACK16, RG16),
 ];
 
-/// The first multi-planar format of each depth. Five follow one another.
-const PLANAR: &[(Vk, u8)] = &[
-    (Vk::G8_B8_R8_3PLANE_420_UNORM, 8),
-    (Vk::G10X6_B10X6_R10X6_3PLANE_420_UNORM_3PACK16, 10),
-    (Vk::G12X4_B12X4_R12X4_3PLANE_420_UNORM_3PACK16, 12),
-    (Vk::G16_B16_R16_3PLANE_420_UNORM, 16),
+/// The multi-planar formats of each depth: the first of five that follow one another, and a sixth.
+const PLANAR: &[(Vk, Vk, u8)] = &[
+    (Vk::G8_B8_R8_3PLANE_420_UNORM, Vk::G8_B8R8_2PLANE_444_UNORM, 8),
+    (
+        Vk::G10X6_B10X6_R10X6_3PLANE_420_UNORM_3PACK16,
+        Vk::G10X6_B10X6R10X6_2PLANE_444_UNORM_3PACK16,
+        10,
+    ),
+    (
+        Vk::G12X4_B12X4_R12X4_3PLANE_420_UNORM_3PACK16,
+        Vk::G12X4_B12X4R12X4_2PLANE_444_UNORM_3PACK16,
+        12,
+    ),
+    (Vk::G16_B16_R16_3PLANE_420_UNORM, Vk::G16_B16R16_2PLANE_444_UNORM, 16),
 ];
 
 /// How far after `first` a format comes.
@@ -150,8 +158,9 @@ fn find_family(format: Vk) -> Option<(&'static Family, NumberType)> {
 fn find_planar(format: Vk) -> Option<Planar> {
     const SHAPES: [(bool, [u32; 2]); 5] =
         [(false, [2, 2]), (true, [2, 2]), (false, [2, 1]), (true, [2, 1]), (false, [1, 1])];
-    PLANAR.iter().find_map(|&(first, bits)| {
-        let (has_two_planes, subsampling) = *SHAPES.get(distance(first, format))?;
+    PLANAR.iter().find_map(|&(first, sixth, bits)| {
+        let (has_two_planes, subsampling) =
+            if format == sixth { (true, [1, 1]) } else { *SHAPES.get(distance(first, format))? };
         let planes: &[Texel] = match (bits, has_two_planes) {
             (8, false) => &[R8; 3],
             (8, true) => &[R8, RG8],

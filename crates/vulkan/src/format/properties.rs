@@ -15,6 +15,7 @@ type Properties = vk::FormatProperties3<'static>;
 
 const COPIED_TO: Features = Features::from_raw(
     Features::TRANSFER_DST.as_raw()
+        | Features::HOST_IMAGE_TRANSFER_EXT.as_raw()
         | newer::FORMAT_FEATURE_2_COPY_IMAGE_INDIRECT_DST_BIT_KHR.as_raw(),
 );
 
@@ -81,12 +82,19 @@ pub(super) fn format_properties(format: vk::Format) -> Properties {
                 .buffer_features(storable(buffer))
         }
         Some(ImageFormat::Color(texel)) => color_properties(texel),
-        Some(ImageFormat::DepthStencil { depth, .. }) => none.optimal_tiling_features(
+        Some(ImageFormat::DepthStencil { depth, stencil }) => none.optimal_tiling_features(
             readable(depth.is_some())
                 | when(
                     depth.is_some(),
                     Features::SAMPLED_IMAGE_DEPTH_COMPARISON
-                        | Features::SAMPLED_IMAGE_FILTER_MINMAX,
+                        | Features::SAMPLED_IMAGE_FILTER_MINMAX
+                        | newer::FORMAT_FEATURE_2_DEPTH_COPY_ON_COMPUTE_QUEUE_BIT_KHR
+                        | newer::FORMAT_FEATURE_2_DEPTH_COPY_ON_TRANSFER_QUEUE_BIT_KHR,
+                )
+                | when(
+                    stencil.is_some(),
+                    newer::FORMAT_FEATURE_2_STENCIL_COPY_ON_COMPUTE_QUEUE_BIT_KHR
+                        | newer::FORMAT_FEATURE_2_STENCIL_COPY_ON_TRANSFER_QUEUE_BIT_KHR,
                 )
                 | Features::DEPTH_STENCIL_ATTACHMENT
                 | Features::BLIT_SRC

@@ -8,6 +8,8 @@ pub struct DrawingOptions {
     pub smooth_lines: bool,
     /// Vertex attributes may start at any byte.
     pub unaligned_attributes: bool,
+    /// A rendering says which attachments in the `GENERAL` layout its shaders sample.
+    pub declares_loops: bool,
 }
 
 impl DrawingOptions {
@@ -31,6 +33,7 @@ impl DrawingOptions {
         DrawingOptions {
             smooth_lines: has_feature("smooth_lines"),
             unaligned_attributes: has_feature("legacy_vertex_attributes"),
+            declares_loops: has_feature("unified_image_layouts"),
         }
     }
 }

@@ -3,11 +3,17 @@
 //! Queues play no part. Graphics and compute rings both read and write through keys, and the
 //! transfer family leaves to a compute ring what SDMA does not do through them.
 
+use std::sync::Arc;
+
 use ash::vk::{self, ImageCreateFlags as Flags, ImageLayout, ImageUsageFlags as Usage};
-use scoria_gpu::{Form, Gpu, Keys, Metadata, Plane, Texel};
+use scoria_gpu::{Form, Keys, Metadata, Plane, Texel};
 use scoria_host::settings::DebugFlags;
+use scoria_runtime::rendering::Attachment;
+use scoria_runtime::{In, Reply};
 use scoria_surface::Dimension;
 
+use super::AttachmentView;
+use crate::device::Device;
 use crate::format::{ImageFormat, texel_of};
 
 /// An image with no more samples in a layer gains less than it costs to set its keys up.
@@ -19,10 +25,54 @@ const SMALL_DEPTH: u32 = 256 * 256;
 pub struct Compression {
     /// A shader may read what the same rendering draws. Keys and tiles would not change together.
     may_loop: bool,
+    /// In the `GENERAL` layout, it does so only in the renderings that declare it.
+    loops_are_declared: bool,
     /// Shaders may store to it, and cannot keep it compressed.
     has_plain_stores: bool,
     /// Shaders may read it, and cannot while it is compressed.
     has_plain_reads: bool,
+}
+
+/// The form that a rendering needs of an attachment. `GENERAL` is far more often a transfer's
+/// layout than a loop's, so the rendering itself makes the image plain.
+#[inline]
+pub fn drawn_form(attachment: &Attachment<&Arc<AttachmentView>>) -> Form {
+    let Attachment { view, layout, declares_loop, .. } = *attachment;
+    let Compression { may_loop, loops_are_declared, .. } = view.compression;
+    match layout == ImageLayout::GENERAL && may_loop && (declares_loop || !loops_are_declared) {
+        true => Form::Plain,
+        false => view.compression.form(layout),
+    }
+}
+
+/// Whether an image of some kind has metadata if it is large enough, and nothing forbids that.
+pub fn may_compress(format: ImageFormat, info: &vk::PhysicalDeviceImageFormatInfo2) -> bool {
+    let is_drawn_to = match format {
+        ImageFormat::Color(texel) => {
+            info.usage.contains(Usage::COLOR_ATTACHMENT) && texel.format.info().block() == [1, 1]
+        }
+        ImageFormat::DepthStencil { depth, .. } => {
+            info.usage.contains(Usage::DEPTH_STENCIL_ATTACHMENT) && depth.is_some()
+        }
+        ImageFormat::Planar(_) => false,
+    };
+    is_drawn_to && info.tiling == vk::ImageTiling::OPTIMAL && info.ty == vk::ImageType::TYPE_2D
+}
+
+/// Whether the application rules metadata out: by asking so, or by copying the image on the host.
+pub fn forbids_compression(info: &In<impl vk::TaggedStructure>, usage: Usage) -> bool {
+    let control = info.find::<vk::ImageCompressionControlEXT>();
+    control.is_some_and(|it| it.flags == vk::ImageCompressionFlagsEXT::DISABLED)
+        || usage.contains(Usage::HOST_TRANSFER_EXT)
+}
+
+/// The chip compresses without loss, and never at a fixed rate.
+pub fn report_compression(reply: &mut Reply<impl vk::TaggedStructure>, is_compressed: bool) {
+    use vk::ImageCompressionFlagsEXT as Kind;
+    if let Some(out) = reply.find::<vk::ImageCompressionPropertiesEXT>() {
+        out.image_compression_flags = if is_compressed { Kind::DEFAULT } else { Kind::DISABLED };
+        out.image_compression_fixed_rate_flags = vk::ImageCompressionFixedRateFlagsEXT::NONE;
+    }
 }
 
 impl Compression {
@@ -43,25 +93,16 @@ impl Compression {
         if is_plain { Form::Plain } else { Form::Compressed }
     }
 
-    /// The form that a rendering needs of an attachment. `GENERAL` is far more often a transfer's
-    /// layout than a loop's, so the rendering itself makes the image plain.
-    pub fn drawn_form(self, layout: ImageLayout) -> Form {
-        if layout == ImageLayout::GENERAL && self.may_loop {
-            Form::Plain
-        } else {
-            self.form(layout)
-        }
-    }
-
     /// Gives the planes metadata if that pays, and returns the alignment that it needs too. `views`
     /// lists the formats that a mutable image's views may have, or is empty.
     pub(super) fn attach(
-        gpu: &Gpu,
+        device: &Device,
         info: &vk::ImageCreateInfo,
         format: ImageFormat,
         views: &[vk::Format],
         planes: &mut [Plane],
     ) -> Option<(Compression, u64)> {
+        let gpu = &device.gpu;
         let (image, usage) = (*planes[0].layout.description(), info.usage);
         let is_stored_to = usage.contains(Usage::STORAGE);
         let (keys, small) = match format {
@@ -109,6 +150,8 @@ impl Compression {
             has_plain_reads: is_read && planes[0].metadata?.has_fmask(),
             may_loop: usage
                 .intersects(Usage::INPUT_ATTACHMENT | Usage::ATTACHMENT_FEEDBACK_LOOP_EXT),
+            loops_are_declared: device.drawing.declares_loops
+                && !usage.contains(Usage::INPUT_ATTACHMENT),
             has_plain_stores: is_stored_to
                 && (is_depth || gpu.card.chip.bugs().loads_need_no_write_compression),
         };

@@ -6,8 +6,9 @@ use scoria_hw::chip::Generation;
 use scoria_runtime::{In, newer};
 use scoria_surface::{Description, Dimension, Layout, SwizzleMode, Usage, sparse_mode};
 
+use super::host::HostAccess;
 use super::modifier::{self, Modifier};
-use super::{Compression, Image};
+use super::{Compression, Image, forbids_compression};
 use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::format::ImageFormat;
@@ -21,7 +22,21 @@ const BAD_PLACE: vk::Result = vk::Result::ERROR_INVALID_DRM_FORMAT_MODIFIER_PLAN
 
 impl Image {
     pub fn new(device: &Device, info: &In<vk::ImageCreateInfo>) -> Result<Image> {
-        let (generation, info) = (device.gpu.card.generation(), &info.narrowed());
+        let info = &info.narrowed();
+        let usage = info.usage | info.stencil_usage();
+        let mut image = Image::with_tiling(device, info, usage)?;
+        if usage.contains(vk::ImageUsageFlags::HOST_TRANSFER_EXT) {
+            image.host = Some(HostAccess::new(device.gpu.card.swizzling()));
+        }
+        Ok(image)
+    }
+
+    fn with_tiling(
+        device: &Device,
+        info: &In<vk::ImageCreateInfo>,
+        usage: vk::ImageUsageFlags,
+    ) -> Result<Image> {
+        let generation = device.gpu.card.generation();
         if let Some(presentable) = crate::present::aliased_image(info) {
             return Ok(presentable.clone());
         }
@@ -35,12 +50,12 @@ impl Image {
             if external.is_none_or(|external| external.handle_types.is_empty())
                 && !info.flags.contains(vk::ImageCreateFlags::SPARSE_BINDING)
             {
-                let usage = info.usage | info.stencil_usage();
                 let views = info.find::<vk::ImageFormatListCreateInfo>();
                 image.make_private(
                     device,
                     &info.usage(usage),
                     views.map_or(&[], |list| list.formats()),
+                    !forbids_compression(info, usage),
                 );
             }
             return Ok(image);
@@ -56,6 +71,7 @@ impl Image {
         device: &Device,
         info: &vk::ImageCreateInfo,
         views: &[vk::Format],
+        may_compress: bool,
     ) {
         // Such an image may alias a plane of another, which has no pipe XOR.
         let may_alias = info.flags.contains(vk::ImageCreateFlags::ALIAS);
@@ -66,8 +82,9 @@ impl Image {
         if matches!(self.format, ImageFormat::Color(_)) && !may_alias && !is_captured {
             self.swizzling = Some(device.gpu.card.swizzling());
         }
-        if let Some(attached) =
-            Compression::attach(&device.gpu, info, self.format, views, &mut self.planes)
+        if may_compress
+            && let Some(attached) =
+                Compression::attach(device, info, self.format, views, &mut self.planes)
         {
             (self.compression, self.metadata_alignment) = attached;
         }
@@ -162,6 +179,7 @@ impl Image {
             is_opaque: false,
             metadata_alignment: 1,
             swizzling: None,
+            host: None,
         })
     }
 }

@@ -1,6 +1,7 @@
 //! Images: their planes, and the memory that those need.
 
 mod compression;
+pub mod host;
 mod layout;
 pub mod modifier;
 pub mod view;
@@ -9,7 +10,10 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use ash::vk::{self, ImageAspectFlags as Aspect};
-pub use compression::Compression;
+pub use compression::{
+    Compression, drawn_form, forbids_compression, may_compress, report_compression,
+};
+use host::HostAccess;
 pub use layout::{ALIGNMENTS, subresource_layout};
 use modifier::Modifier;
 use scoria_gpu::Plane;
@@ -42,6 +46,7 @@ pub struct Image {
     metadata_alignment: u64,
     /// That of the chip, if the image may have a pipe XOR.
     swizzling: Option<Swizzling>,
+    host: Option<HostAccess>,
 }
 
 impl Object for Image {
@@ -60,10 +65,17 @@ impl Image {
         let (planes, bytes) = (self.plane_range(aspects), offset..offset + self.size(aspects));
         let resource = (id_of(handle), self.addresses.as_ref());
         let address = addresses::bind(resource, planes.start, memory, bytes)?;
-        self.planes[planes].iter_mut().for_each(|plane| plane.address = address + plane.offset);
+        self.planes[planes.clone()]
+            .iter_mut()
+            .for_each(|plane| plane.address = address + plane.offset);
         if let (Some(swizzling), [plane]) = (self.swizzling, &mut self.planes[..]) {
             // Aliases must agree on it, though under `checks` their own addresses differ.
             plane.address |= plane.layout.pipe_xor_at(swizzling, memory.buffer.va() + offset);
+        }
+        if let Some(host) = &mut self.host {
+            for index in planes {
+                host.map(index, &self.planes[index], memory, offset)?;
+            }
         }
         Ok(())
     }
@@ -117,9 +129,29 @@ impl Image {
             .fold(self.metadata_alignment, u64::max);
         let is_sparse = self.flags.contains(vk::ImageCreateFlags::SPARSE_BINDING);
         let unit = if is_sparse { SPARSE_BLOCK_BYTES } else { 1 };
-        device
-            .physical
-            .memory_requirements(self.size(aspects).next_multiple_of(unit), alignment.max(unit))
+        let size = self.size(aspects).next_multiple_of(unit);
+        let mut requirements = device.physical.memory_requirements(size, alignment.max(unit));
+        if self.host.is_some() {
+            for (index, kind) in device.physical.memory.memory_types_as_slice().iter().enumerate() {
+                let is_hidden =
+                    !kind.property_flags.contains(vk::MemoryPropertyFlags::HOST_VISIBLE);
+                requirements.memory_type_bits &= !(u32::from(is_hidden) << index);
+            }
+        }
+        requirements
+    }
+
+    fn report_subresource(
+        &self,
+        subresource: &vk::ImageSubresource,
+        reply: &mut Reply<vk::SubresourceLayout2KHR>,
+    ) {
+        reply.subresource_layout = subresource_layout(self, subresource);
+        if let Some(copied) = reply.find::<vk::SubresourceHostMemcpySizeEXT>() {
+            copied.size = self.host_copy_size(subresource);
+        }
+        let metadata = self.planes_of(subresource.aspect_mask)[0].metadata;
+        report_compression(reply, metadata.is_some_and(|it| it.covers(subresource.mip_level)));
     }
 
     /// What a replay needs to give it the same address.
@@ -216,7 +248,7 @@ fn get_subresource_layout2(
     subresource: &In<vk::ImageSubresource2KHR>,
     reply: &mut Reply<vk::SubresourceLayout2KHR>,
 ) {
-    reply.subresource_layout = subresource_layout(image, &subresource.image_subresource);
+    image.report_subresource(&subresource.image_subresource, reply);
 }
 
 fn get_planned_subresource_layout(
@@ -225,10 +257,10 @@ fn get_planned_subresource_layout(
     reply: &mut Reply<vk::SubresourceLayout2KHR>,
 ) {
     let image = info.create_info().and_then(|info| Image::new(device, info).ok());
-    let layout = image
-        .zip(info.subresource())
-        .map(|(image, at)| subresource_layout(&image, &at.image_subresource));
-    reply.subresource_layout = layout.unwrap_or_default();
+    match image.zip(info.subresource()) {
+        Some((image, at)) => image.report_subresource(&at.image_subresource, reply),
+        None => reply.subresource_layout = Default::default(),
+    }
 }
 
 fn bind(_: &Device, image: Ref<Image>, memory: &DeviceMemory, offset: u64) -> Result {
@@ -266,6 +298,12 @@ entry_points! {
     }
     promoted(1, 3, "VK_KHR_maintenance4") {
         PFN_vkGetDeviceImageMemoryRequirements => get_planned_requirements,
+    }
+    promoted(1, 4, "VK_EXT_host_image_copy") {
+        PFN_vkGetImageSubresourceLayout2KHR => get_subresource_layout2,
+    }
+    promoted(1, 4, "VK_EXT_image_compression_control") {
+        PFN_vkGetImageSubresourceLayout2KHR => get_subresource_layout2,
     }
     promoted(1, 4, "VK_KHR_maintenance5") {
         PFN_vkGetImageSubresourceLayout2KHR => get_subresource_layout2,

@@ -11,7 +11,7 @@ use scoria_runtime::{Count, entry_points};
 use super::clear::{color_words, depth_stencil_words};
 use crate::command::CommandBuffer;
 use crate::graphics_state::Translate;
-use crate::image::AttachmentView;
+use crate::image::{AttachmentView, drawn_form};
 
 /// The layers of each view in the mask, or without multiview the given ones.
 pub fn layer_runs(view_mask: u32, layers: Range<u32>) -> impl Iterator<Item = Range<u32>> {
@@ -63,8 +63,8 @@ fn clear_attachments(
 #[derive(Clone, Copy)]
 pub struct AttachmentSet(u16);
 
-const DEPTH: usize = MAX_COLOR_ATTACHMENTS;
-const STENCIL: usize = DEPTH + 1;
+pub(super) const DEPTH: usize = MAX_COLOR_ATTACHMENTS;
+pub(super) const STENCIL: usize = DEPTH + 1;
 
 type View<'a> = &'a Arc<AttachmentView>;
 
@@ -78,7 +78,7 @@ fn load_clears<'a, 'v>(
     })
 }
 
-fn aspect_of(index: usize) -> Aspect {
+pub(super) fn aspect_of(index: usize) -> Aspect {
     match index {
         DEPTH => Aspect::DEPTH,
         STENCIL => Aspect::STENCIL,
@@ -94,8 +94,8 @@ pub fn clear_by_keys(
     depth_form: Form,
 ) -> AttachmentSet {
     let mut undone = 0;
-    for (index, &Attachment { view, layout, .. }, clear) in load_clears(rendering) {
-        let form = if index < DEPTH { view.compression.drawn_form(layout) } else { depth_form };
+    for (index, attachment @ &Attachment { view, .. }, clear) in load_clears(rendering) {
+        let form = if index < DEPTH { drawn_form(attachment) } else { depth_form };
         let mut is_done = view.is_compressible()
             && form == Form::Compressed
             && view.is_covered_by(rendering.area);

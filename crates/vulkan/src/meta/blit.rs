@@ -1,7 +1,9 @@
 //! The regions of blits and resolves.
 
-use ash::vk;
+use ash::vk::{self, ImageAspectFlags as Aspect};
 use scoria_gpu::{BlitBox, Plane, ResolveMode};
+use scoria_runtime::In;
+use scoria_runtime::newer::{ResolveImageFlagsKHR, ResolveImageModeInfoKHR};
 
 use super::copy::{Written, corner, layer_count, region_extent};
 use crate::command::CommandBuffer;
@@ -40,15 +42,41 @@ pub(super) fn blit(
     }
 }
 
+/// With `is_encoded`, the samples of an sRGB format are averaged as they are stored.
+pub(super) fn resolve_mode(mode: vk::ResolveModeFlags, is_encoded: bool) -> ResolveMode {
+    match mode {
+        vk::ResolveModeFlags::AVERAGE if is_encoded => ResolveMode::EncodedAverage,
+        vk::ResolveModeFlags::AVERAGE => ResolveMode::Average,
+        vk::ResolveModeFlags::MIN => ResolveMode::Min,
+        vk::ResolveModeFlags::MAX => ResolveMode::Max,
+        _ => ResolveMode::First,
+    }
+}
+
 pub(super) fn resolve(
     commands: &mut CommandBuffer,
     source: &Image,
     (destination, layout): Written,
     region: &vk::ImageResolve2,
+    modes: Option<&In<ResolveImageModeInfoKHR>>,
 ) {
-    let from = corner(&source.planes[0], &region.src_subresource, region.src_offset);
-    let plane = destination.planes[0].written_in(destination.compression.form(layout));
-    let to = corner(&plane, &region.dst_subresource, region.dst_offset);
-    let extent = region_extent(from.plane, region.extent, &region.src_subresource);
-    commands.recorder.resolve_image(to, from, ResolveMode::Average, extent);
+    let (from, to) = (&region.src_subresource, &region.dst_subresource);
+    let aspects = [Aspect::COLOR, Aspect::DEPTH, Aspect::STENCIL];
+    for aspect in aspects.into_iter().filter(|&aspect| from.aspect_mask.contains(aspect)) {
+        let mode = modes.map_or(ResolveMode::Average, |it| {
+            let mode =
+                if aspect == Aspect::STENCIL { it.stencil_resolve_mode } else { it.resolve_mode };
+            resolve_mode(mode, it.flags.0 & ResolveImageFlagsKHR::SKIP_TRANSFER_FUNCTION.0 != 0)
+        });
+        let samples = corner(&source.planes_of(aspect)[0], from, region.src_offset);
+        let extent = region_extent(samples.plane, region.extent, from);
+        for plane in destination.written_planes(aspect, layout) {
+            commands.recorder.resolve_image(
+                corner(&plane, to, region.dst_offset),
+                samples,
+                mode,
+                extent,
+            );
+        }
+    }
 }

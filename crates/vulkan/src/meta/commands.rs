@@ -147,7 +147,7 @@ fn resolve_image(
     regions: &[vk::ImageResolve],
 ) {
     for region in regions {
-        blit::resolve(commands, from, (to, layout), &region.upgrade());
+        blit::resolve(commands, from, (to, layout), &region.upgrade(), None);
     }
 }
 
@@ -155,7 +155,7 @@ fn resolve_image2(commands: &mut CommandBuffer, info: &In<vk::ResolveImageInfo2>
     let from: &Image = info.object(|info| &info.src_image);
     let to: &Image = info.object(|info| &info.dst_image);
     for region in info.regions() {
-        blit::resolve(commands, from, (to, info.dst_image_layout), region);
+        blit::resolve(commands, from, (to, info.dst_image_layout), region, info.find());
     }
 }
 

@@ -9,7 +9,7 @@ use crate::image::Image;
 /// An image that is written to, and its layout.
 pub(super) type Written<'a> = (&'a Image, vk::ImageLayout);
 
-pub(super) fn corner<'a>(
+pub fn corner<'a>(
     plane: &'a Plane,
     layers: &vk::ImageSubresourceLayers,
     offset: vk::Offset3D,
@@ -20,7 +20,7 @@ pub(super) fn corner<'a>(
 }
 
 /// The extent of a region, whose third part is its depth or its layers.
-pub(super) fn region_extent(
+pub fn region_extent(
     plane: &Plane,
     extent: vk::Extent3D,
     layers: &vk::ImageSubresourceLayers,
@@ -34,7 +34,7 @@ pub(super) fn layer_count(plane: &Plane, layers: &vk::ImageSubresourceLayers) ->
 }
 
 /// The buffer's side of a region, the image's, and the extent.
-fn buffer_image_sides<'a>(
+pub fn buffer_image_sides<'a>(
     address: u64,
     plane: &'a Plane,
     region: &vk::BufferImageCopy2,

@@ -5,10 +5,12 @@ use std::sync::Arc;
 
 use ash::vk;
 use scoria_gpu::{ColorTarget, Corner, Flush, Form, ResolveMode};
-use scoria_runtime::rendering::{Attachment, Clear, Rendering};
+use scoria_runtime::newer::RESOLVE_MODE_CUSTOM_BIT_EXT as CUSTOM;
+use scoria_runtime::rendering::{Attachment, AttachmentFormats, Clear, Rendering};
 use smallvec::SmallVec;
 
-use super::attachments::layer_runs;
+use super::attachments::{DEPTH, STENCIL, aspect_of, layer_runs};
+use super::blit::resolve_mode;
 use super::clear::depth_stencil_words;
 use crate::command::CommandBuffer;
 use crate::graphics_state::Translate;
@@ -40,7 +42,11 @@ struct Resolve {
 impl Resolve {
     /// The source and the destination, if the colour block can resolve one into the other.
     fn color_targets(&self) -> Option<(ColorTarget, ColorTarget)> {
-        let to = self.destination.color_target?.written_in(self.form);
+        let to = self
+            .destination
+            .color_target
+            .filter(|_| self.mode == ResolveMode::Average)?
+            .written_in(self.form);
         self.source.color_target.filter(|from| from.resolves_into(&to)).map(|from| (from, to))
     }
 }
@@ -54,6 +60,8 @@ pub struct Resolves {
     attachments: Vec<Resolve>,
     /// As in [`Rendering::unresolved`].
     clears: Vec<(vk::ImageAspectFlags, View, Clear)>,
+    /// What the application's own draws resolve to: each with the place of its attachment, and its layout.
+    custom: Vec<(usize, View, vk::ImageLayout)>,
 }
 
 impl Resolves {
@@ -61,21 +69,21 @@ impl Resolves {
         use vk::ImageAspectFlags as Aspect;
         (self.area, self.layers, self.view_mask) =
             (rendering.area, rendering.layers, rendering.formats.view_mask);
-        let colors = rendering.colors.iter().map(|color| (Aspect::COLOR, color));
-        let others = [(Aspect::DEPTH, &rendering.depth), (Aspect::STENCIL, &rendering.stencil)];
-        for (aspect, attachment) in colors.chain(others) {
-            let Some(Attachment { view, resolve: Some(to), resolve_layout, resolve_mode, .. }) =
+        self.custom.clear();
+        let all = rendering.colors.iter().chain([&rendering.depth, &rendering.stencil]);
+        for (index, attachment) in all.enumerate() {
+            let Some(attachment @ Attachment { view, resolve: Some(to), resolve_layout, .. }) =
                 *attachment
             else {
                 continue;
             };
-            let mode = match resolve_mode {
-                _ if aspect == Aspect::COLOR => ResolveMode::Average,
-                vk::ResolveModeFlags::NONE => continue,
-                vk::ResolveModeFlags::AVERAGE => ResolveMode::Average,
-                vk::ResolveModeFlags::MIN => ResolveMode::Min,
-                vk::ResolveModeFlags::MAX => ResolveMode::Max,
-                _ => ResolveMode::First,
+            let aspect = aspect_of(index);
+            let mode = match attachment.resolve_mode {
+                CUSTOM => {
+                    self.custom.push((index, to.clone(), resolve_layout));
+                    continue;
+                }
+                mode => resolve_mode(mode, attachment.resolves_encoded),
             };
             let (source, destination) = (view.clone(), to.clone());
             let form = to.compression.form(resolve_layout);
@@ -85,6 +93,30 @@ impl Resolves {
             [Aspect::DEPTH, Aspect::STENCIL].into_iter().zip(rendering.unresolved)
         {
             self.clears.extend(unresolved.map(|(view, clear)| (aspect, view.clone(), clear)));
+        }
+    }
+
+    /// What the draws of a custom resolve go to. `describe` is as for [`Rendering::new`].
+    pub fn custom_rendering(&self, describe: fn(&View) -> (vk::Format, u32)) -> Rendering<&View> {
+        let attach = |wanted| {
+            let (_, view, layout) = self.custom.iter().find(|(index, ..)| *index == wanted)?;
+            Some(Attachment::new(view, *layout))
+        };
+        let (colors, depth, stencil) =
+            (std::array::from_fn(attach), attach(DEPTH), attach(STENCIL));
+        Rendering {
+            area: self.area,
+            layers: self.layers,
+            formats: AttachmentFormats::of_attachments(
+                (&colors, depth, stencil),
+                self.view_mask,
+                describe,
+            ),
+            colors,
+            depth,
+            stencil,
+            rates: None,
+            unresolved: [None; 2],
         }
     }
 }

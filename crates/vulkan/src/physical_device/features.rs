@@ -71,7 +71,6 @@ pub fn core() -> vk::PhysicalDeviceFeatures {
 
 /// Those that a version of Vulkan has, though the driver offers no extension with them.
 pub const UNSUPPORTED: &[FeatureStruct<PhysicalDevice>] = feature_structs! { |device: &PhysicalDevice|
-    PhysicalDeviceHostImageCopyFeaturesEXT { host_image_copy: false }
     PhysicalDevicePipelineProtectedAccessFeaturesEXT { pipeline_protected_access: false }
     PhysicalDeviceTextureCompressionASTCHDRFeatures { texture_compression_astc_hdr: false }
     PhysicalDeviceProtectedMemoryFeatures { protected_memory: false }

@@ -9,6 +9,7 @@ use super::PhysicalDevice;
 use super::extensions::DEVICE_EXTENSIONS;
 use super::features::UNSUPPORTED;
 use crate::descriptor::limits::{MAX_INLINE_BLOCK_BYTES, MAX_INLINE_BLOCKS};
+use crate::image::host::list_layouts;
 
 /// A feature is what an extension's structure says under the same name, unless it is given here.
 macro_rules! gathered {
@@ -96,6 +97,19 @@ macro_rules! copy {
     )*};
 }
 
+/// For the extension's structure and the version's. Its arrays are the application's, so it cannot be copied.
+macro_rules! report_host_copies {
+    ($out:ident) => {
+        // SAFETY: valid usage makes each array null, or as long as its count.
+        unsafe {
+            list_layouts(&mut $out.copy_src_layout_count, $out.p_copy_src_layouts);
+            list_layouts(&mut $out.copy_dst_layout_count, $out.p_copy_dst_layouts);
+        }
+        $out.optimal_tiling_layout_uuid = super::properties::driver_uuid();
+        $out.identical_memory_type_requirements = vk::FALSE;
+    };
+}
+
 impl PhysicalDevice {
     /// One structure of properties. That of an extension which is not offered is all zeros.
     fn part<T: vk::ExtendsPhysicalDeviceProperties2 + Default>(&self) -> T {
@@ -112,6 +126,9 @@ impl PhysicalDevice {
         out.find().into_iter().for_each(|out| self.report_vulkan12(out));
         out.find().into_iter().for_each(|out| self.report_vulkan13(out));
         out.find().into_iter().for_each(|out| self.report_vulkan14(out));
+        if let Some(out) = out.find::<vk::PhysicalDeviceHostImageCopyPropertiesEXT>() {
+            report_host_copies!(out);
+        }
     }
 
     fn report_vulkan11(&self, out: &mut vk::PhysicalDeviceVulkan11Properties) {
@@ -283,9 +300,6 @@ impl PhysicalDevice {
         // Any attachment can be read through a descriptor.
         out.dynamic_rendering_local_read_depth_stencil_attachments = vk::TRUE;
         out.dynamic_rendering_local_read_multisampled_attachments = vk::TRUE;
-        // The host cannot copy images.
-        (out.copy_src_layout_count, out.copy_dst_layout_count) = (0, 0);
-        (out.optimal_tiling_layout_uuid, out.identical_memory_type_requirements) =
-            Default::default();
+        report_host_copies!(out);
     }
 }

@@ -144,15 +144,11 @@ fn formats(info: &In<vk::GraphicsPipelineCreateInfo>, parts: Parts) -> Attachmen
     if let Some(pass) = info.optional::<RenderPass>(|info| &info.render_pass) {
         return pass.formats(info.subpass);
     }
-    match info.find::<vk::PipelineRenderingCreateInfo>() {
-        Some(rendering) if parts.contains(Parts::FRAGMENT_OUTPUT_INTERFACE) => {
-            AttachmentFormats::of_pipeline(rendering)
-        }
-        rendering => AttachmentFormats {
-            view_mask: rendering.map_or(0, |rendering| rendering.view_mask),
-            ..Default::default()
-        },
+    let rendering = info.find::<vk::PipelineRenderingCreateInfo>();
+    if parts.contains(Parts::FRAGMENT_OUTPUT_INTERFACE) {
+        return rendering.map(AttachmentFormats::of_pipeline).unwrap_or_default().or_resolved(info);
     }
+    AttachmentFormats { view_mask: rendering.map_or(0, |it| it.view_mask), ..Default::default() }
 }
 
 impl Pipeline {

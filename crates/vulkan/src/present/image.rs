@@ -132,7 +132,7 @@ impl<'a> SwapchainImages<'a> {
             false,
         )?;
         if modifier.is_none() {
-            image.make_private(self.device, &self.description, &self.views);
+            image.make_private(self.device, &self.description, &self.views, true);
         }
         let size = image.requirements(self.device, vk::ImageAspectFlags::NONE).size;
         let sharing = modifier.map_or(BufferFlags::empty(), |_| SHARED);

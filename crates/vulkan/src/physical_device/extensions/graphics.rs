@@ -14,6 +14,7 @@ const fn square(side: u32) -> vk::Extent2D {
 
 pub const ROWS: Rows = extensions! { |device: &PhysicalDevice|
     amd::draw_indirect_count = khr::draw_indirect_count {}
+    amd::mixed_attachment_samples {}
     ext::attachment_feedback_loop_dynamic_state {
         features PhysicalDeviceAttachmentFeedbackLoopDynamicStateFeaturesEXT {
             attachment_feedback_loop_dynamic_state: true,
@@ -338,6 +339,9 @@ pub const ROWS: Rows = extensions! { |device: &PhysicalDevice|
             supports_non_zero_first_instance: TRUE,
         }
     }
+    newer::custom_resolve {
+        features PhysicalDeviceCustomResolveFeaturesEXT { custom_resolve: true }
+    }
     newer::depth_clamp_control {
         features PhysicalDeviceDepthClampControlFeaturesEXT { depth_clamp_control: true }
     }
@@ -352,6 +356,14 @@ pub const ROWS: Rows = extensions! { |device: &PhysicalDevice|
     }
     newer::maintenance8 {
         features PhysicalDeviceMaintenance8FeaturesKHR { maintenance8: true }
+    }
+    newer::maintenance10 {
+        features PhysicalDeviceMaintenance10FeaturesKHR { maintenance10: true }
+        properties PhysicalDeviceMaintenance10PropertiesKHR {
+            rgba4_opaque_black_swizzled: TRUE,
+            resolve_srgb_format_applies_transfer_function: TRUE,
+            resolve_srgb_format_supports_transfer_function_control: TRUE,
+        }
     }
     newer::primitive_restart_index {
         features PhysicalDevicePrimitiveRestartIndexFeaturesEXT { primitive_restart_index: true }

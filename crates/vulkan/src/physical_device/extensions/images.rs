@@ -27,11 +27,17 @@ pub const ROWS: Rows = extensions! { |device: &PhysicalDevice|
             max_custom_border_color_samplers: scoria_gpu::MAX_BORDER_COLORS,
         }
     }
+    ext::host_image_copy {
+        features PhysicalDeviceHostImageCopyFeaturesEXT { host_image_copy: true }
+    }
     ext::image_2d_view_of_3d {
         features PhysicalDeviceImage2DViewOf3DFeaturesEXT {
             image2_d_view_of3_d: true,
             sampler2_d_view_of3_d: false,
         }
+    }
+    ext::image_compression_control {
+        features PhysicalDeviceImageCompressionControlFeaturesEXT { image_compression_control: true }
     }
     ext::image_drm_format_modifier {}
     ext::image_robustness {
@@ -62,6 +68,12 @@ pub const ROWS: Rows = extensions! { |device: &PhysicalDevice|
             uniform_texel_buffer_offset_single_texel_alignment: TRUE,
         }
     }
+    ext::ycbcr_2plane_444_formats {
+        features PhysicalDeviceYcbcr2Plane444FormatsFeaturesEXT { ycbcr2plane444_formats: true }
+    }
+    ext::ycbcr_image_arrays {
+        features PhysicalDeviceYcbcrImageArraysFeaturesEXT { ycbcr_image_arrays: true }
+    }
     khr::copy_commands2 {}
     khr::format_feature_flags2 {}
     khr::image_format_list {}
@@ -73,6 +85,13 @@ pub const ROWS: Rows = extensions! { |device: &PhysicalDevice|
         features PhysicalDeviceImageAlignmentControlFeaturesMESA { image_alignment_control: true }
         properties PhysicalDeviceImageAlignmentControlPropertiesMESA {
             supported_image_alignment_mask: crate::image::ALIGNMENTS,
+        }
+    }
+    // With FMASK, a multisampled image must be plain in the `GENERAL` layout.
+    newer::unified_image_layouts if (!device.info.card.generation().features().fmask) {
+        features PhysicalDeviceUnifiedImageLayoutsFeaturesKHR {
+            unified_image_layouts: true,
+            unified_image_layouts_video: false,
         }
     }
 };
