@@ -1,11 +1,14 @@
-//! A shader object's binary holds the machine code that was compiled when it was created. It has the SPIR-V too, since a
-//! shader that shares a hardware stage with another has other code for each partner.
+//! A shader object's binary holds the machine code that creating it compiles. It has the SPIR-V too, since a shader that
+//! shares a hardware stage with another has other code for each partner.
+//!
+//! Vulkan wants the same bytes whatever features a device has enabled. So the code in a binary is fit for all of them, and
+//! is compiled when the binary is first asked for. A shader that is created from SPIR-V pays only for its device's features.
 
 use std::borrow::Cow;
 
 use ash::vk;
 use scoria_binary::{Digest, Pipeline};
-use scoria_pipeline::{Mapping, Module, Stage, StageKey};
+use scoria_pipeline::{Mapping, Module, PipelineKey, Robustness, Stage, StageKey, StateKey};
 use serde::{Deserialize, Serialize};
 
 use super::{Code, Compiled};
@@ -23,11 +26,30 @@ struct Contents<'a> {
     code: Vec<([u8; 32], Cow<'a, Pipeline>)>,
 }
 
-pub(super) fn write(device: &DeviceState, shader: &Code) -> Vec<u8> {
+pub(super) fn portable_stage(stage: StageKey) -> StageKey {
+    StageKey { robustness: Robustness::all(), ..stage }
+}
+
+pub(super) fn portable_state(state: StateKey) -> StateKey {
+    StateKey {
+        robust_buffers: true,
+        sparse_buffers: true,
+        coarse_pixels: true,
+        smooth_lines: true,
+        ..state
+    }
+}
+
+pub(super) fn write(device: &DeviceState, shader: &Code) -> Result<Vec<u8>> {
+    let compile = |key: &PipelineKey| {
+        let (stages, state) = key.clone().into_parts();
+        let stages = stages.into_iter().map(portable_stage).collect();
+        shader.compile(device, &PipelineKey::new(stages, portable_state(state)))
+    };
+    let compiled = shader.keys.iter().map(compile).collect::<Result<Vec<_>>>()?;
     let StageKey { module, entry_point, specialization, subgroup_size, mappings, .. } =
         shader.stage.clone();
-    let code =
-        shader.compiled.iter().map(|(digest, piece)| (digest.0, Cow::Borrowed(&piece.pipeline)));
+    let code = compiled.iter().map(|(digest, piece)| (digest.0, Cow::Borrowed(&piece.pipeline)));
     let digest = Digest(module.identifier());
     let contents = Contents {
         module,
@@ -37,7 +59,7 @@ pub(super) fn write(device: &DeviceState, shader: &Code) -> Vec<u8> {
         mappings,
         code: code.collect(),
     };
-    stored::write(device, digest, &contents)
+    Ok(stored::write(device, digest, &contents))
 }
 
 pub(super) fn read(

@@ -10,7 +10,7 @@ mod combination;
 
 use std::collections::HashMap;
 use std::ffi::c_void;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use ash::vk;
 use parking_lot::Mutex;
@@ -62,8 +62,11 @@ struct Code {
     state: StateKey,
     /// The shader by itself, if it can run so.
     alone: Option<Arc<Piece>>,
-    /// All that was compiled for it when it was created, which is what its binary holds.
+    /// Of all that was compiled for it when it was created.
+    keys: Vec<PipelineKey>,
+    /// The code for those, and whatever else came with its binary.
     compiled: Vec<Compiled>,
+    binary: OnceLock<Result<Vec<u8>>>,
     /// In a vertex or mesh shader: the combinations that it has been drawn in.
     combinations: Mutex<HashMap<Combination, Combined>>,
 }
@@ -73,15 +76,17 @@ type Compiled = (Digest, Arc<Piece>);
 impl Code {
     fn new(device: &Device, info: &In<vk::ShaderCreateInfoEXT>) -> Result<Code> {
         let kind = key::kind_of(info.stage);
-        let (stage, compiled) = match info.code_type {
-            vk::ShaderCodeTypeEXT::BINARY => binary::read(device, kind, info.code())?,
-            _ => (stage_of_spirv(device, kind, info)?, Vec::new()),
-        };
-        let stage = StageKey { robustness: super::robustness::of_stage(device, None), ..stage };
         let state = key::device_state(
             device,
             pipeline_layout(info.set_layouts(), info.push_constant_ranges()),
         );
+        let (stage, state, compiled) = match info.code_type {
+            vk::ShaderCodeTypeEXT::BINARY => {
+                let (stage, compiled) = binary::read(device, kind, info.code())?;
+                (binary::portable_stage(stage), binary::portable_state(state), compiled)
+            }
+            _ => (stage_of_spirv(device, kind, info)?, state, Vec::new()),
+        };
         let feeds_rasteriser =
             info.next_stage.is_empty() || info.next_stage.contains(vk::ShaderStageFlags::FRAGMENT);
         let half = |half| Some(key::half(vec![stage.clone()], state.clone(), half, false));
@@ -94,8 +99,16 @@ impl Code {
             }
             _ => None,
         };
-        let mut code = Code { alone: None, stage, state, compiled, combinations: Mutex::default() };
-        code.alone = alone.map(|key| code.compile_and_keep(device, &key)).transpose()?;
+        let mut code = Code {
+            alone: None,
+            stage,
+            state,
+            keys: Vec::new(),
+            compiled,
+            binary: OnceLock::new(),
+            combinations: Mutex::default(),
+        };
+        code.alone = alone.map(|key| code.compile_and_keep(device, key)).transpose()?;
         Ok(code)
     }
 
@@ -109,11 +122,10 @@ impl Code {
         }
     }
 
-    fn compile_and_keep(&mut self, device: &DeviceState, key: &PipelineKey) -> Result<Arc<Piece>> {
-        let (digest, piece) = self.compile(device, key)?;
-        if self.compiled.iter().all(|(known, _)| *known != digest) {
-            self.compiled.push((digest, piece.clone()));
-        }
+    fn compile_and_keep(&mut self, device: &DeviceState, key: PipelineKey) -> Result<Arc<Piece>> {
+        let (digest, piece) = self.compile(device, &key)?;
+        self.keys.push(key);
+        self.compiled.push((digest, piece.clone()));
         Ok(piece)
     }
 }
@@ -125,6 +137,7 @@ fn stage_of_spirv(
 ) -> Result<StageKey> {
     let module = module::of_code(info.code());
     let mut stage = key::stage(info, kind, module, info.entry_point(), info.specialization());
+    stage.robustness = super::robustness::of_stage(device, None);
     if info.flags.contains(newer::SHADER_CREATE_DESCRIPTOR_HEAP_BIT_EXT) {
         stage.mappings = mappings(device, info);
         // Its binary must not depend on a mapping that it does not use.
@@ -146,7 +159,7 @@ fn link(device: &Device, mut linked: Vec<&mut Code>) -> Result {
         linked.into_iter().find(|code| matches!(code.stage.stage, Stage::Vertex | Stage::Mesh));
     if let Some(source) = source.filter(|_| is_complete && stages.len() > 1) {
         let key = key::half(stages, source.state.clone(), Half::Geometry, primitive_id);
-        source.compile_and_keep(device, &key)?;
+        source.compile_and_keep(device, key)?;
     }
     Ok(())
 }
@@ -193,9 +206,15 @@ fn get_binary(
     shader: &ShaderObject,
     Raw(size): Raw<*mut usize>,
     Raw(data): Raw<*mut c_void>,
-) -> vk::Result {
+) -> Result<vk::Result> {
+    let bytes = shader
+        .0
+        .binary
+        .get_or_init(|| binary::write(device, &shader.0))
+        .as_ref()
+        .map_err(|&error| error)?;
     // SAFETY: VUID-vkGetShaderBinaryDataEXT-pDataSize-parameter and -pData-parameter.
-    unsafe { write_blob(&binary::write(device, &shader.0), &mut *size, data) }
+    Ok(unsafe { write_blob(bytes, &mut *size, data) })
 }
 
 fn bind(
