@@ -7,6 +7,7 @@
 #![forbid(unsafe_code)]
 
 pub mod abi;
+mod abilities;
 pub mod amd;
 pub mod backend;
 mod description;
@@ -19,6 +20,7 @@ mod stage;
 mod user_data;
 mod wave_size;
 
+pub use abilities::Ability;
 pub use description::*;
 pub use float_mode::FloatMode;
 pub use info::{

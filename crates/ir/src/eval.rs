@@ -5,7 +5,7 @@
 
 use std::cmp::Ordering;
 
-use crate::{Direction, Flags, Inst, Op, Rounding, Type};
+use crate::{Direction, Flags, Inst, Op, PackedDot, Rounding, Type};
 
 /// The result of an instruction for which [`Op::is_alu`] holds. `source` is the type of the first operand,
 /// and operands are zero-extended.
@@ -64,11 +64,6 @@ fn integer_operation(op: Op, ty: Type, source: Type, [a, b, c]: [u64; 3]) -> u64
     let width = source.bits();
     let shift = b as u32 & (width - 1);
     let highest = |bits: u64| bits.checked_ilog2().map_or(u64::MAX, u64::from);
-    let byte_products = |extend: fn(u8) -> i64| {
-        (0..4)
-            .map(|index| extend((a >> (8 * index)) as u8) * extend((b >> (8 * index)) as u8))
-            .sum::<i64>() as u64
-    };
     match op {
         Op::AtMost => a,
         Op::IAdd => a.wrapping_add(b),
@@ -112,8 +107,9 @@ fn integer_operation(op: Op, ty: Type, source: Type, [a, b, c]: [u64; 3]) -> u64
         Op::FindLsb => highest(a & a.wrapping_neg()),
         Op::UFindMsb => highest(a),
         Op::IFindMsb => highest((signed_a ^ (signed_a >> 63)) as u64),
-        Op::UDot4x8 => c.wrapping_add(byte_products(i64::from)),
-        Op::IDot4x8 => c.wrapping_add(byte_products(|byte| (byte as i8).into())),
+        _ if let Some(dot) = PackedDot::of(op) => {
+            combine(dot.addition(), ty, products(dot, [a, b]), c)
+        }
         Op::IEq => (a == b).into(),
         Op::INe => (a != b).into(),
         Op::ILt => (signed_a < signed_b).into(),
@@ -134,6 +130,19 @@ fn integer_operation(op: Op, ty: Type, source: Type, [a, b, c]: [u64; 3]) -> u64
     }
 }
 
+/// Their sum, as a dword.
+fn products(dot: PackedDot, operands: [u64; 2]) -> u64 {
+    let ty = Type::scalar(dot.bits);
+    let product = |offset| {
+        let factor = |side: usize| match operands[side] >> offset & ty.mask() {
+            bits if dot.signed[side] => ty.signed(bits),
+            bits => bits as i64,
+        };
+        factor(0) * factor(1)
+    };
+    (0..32).step_by(dot.bits as usize).map(product).sum::<i64>() as u64 & Type::B32.mask()
+}
+
 fn float_operation(op: Op, ty: Type, source: Type, args: [u64; 3]) -> u64 {
     let [a, b, c] = args.map(|bits| source.float(bits));
     let result = match op {
@@ -141,6 +150,10 @@ fn float_operation(op: Op, ty: Type, source: Type, args: [u64; 3]) -> u64 {
         Op::FMul => a * b,
         Op::FFma if ty == Type::B32 => (a as f32).mul_add(b as f32, c as f32).into(),
         Op::FFma => a.mul_add(b, c),
+        Op::FDot2x16 => {
+            let half = |side: usize, offset: u32| Type::B16.float(args[side] >> offset & 0xffff);
+            half(0, 0) * half(1, 0) + half(0, 16) * half(1, 16) + c
+        }
         Op::FNeg => return args[0] ^ ty.sign_bit(),
         Op::FAbs => return args[0] & !ty.sign_bit(),
         Op::FSat if a > 0.0 => a.min(1.0),

@@ -89,6 +89,7 @@ pub fn interpret(shader: &Shader, dispatch: &mut Dispatch) -> Result<()> {
             scratch: vec![vec![0; shader.scratch_size as usize]; lanes],
             constants: shader.constant_data.clone(),
             fragments: fragments.clone(),
+            steps: 0,
         };
         workgroup.run()?;
     }
@@ -121,6 +122,8 @@ struct Workgroup<'a> {
     scratch: Vec<Vec<u8>>,
     constants: Vec<u8>,
     fragments: Vec<Fragment>,
+    /// How many instructions have run, which is the clock.
+    steps: u64,
 }
 
 impl Workgroup<'_> {
@@ -162,7 +165,8 @@ impl Workgroup<'_> {
         // The lanes that wait for the other arm of each open if, and for the end of each open loop.
         let (mut other_arms, mut left_loops) = (Vec::<Vec<usize>>::new(), Vec::<Vec<usize>>::new());
         let mut position = 1;
-        for _ in 0..self.dispatch.step_limit {
+        while self.steps < self.dispatch.step_limit {
+            self.steps += 1;
             let value = Value::new(position);
             let Some(inst) = body.insts().get(position) else { return Ok(()) };
             position += 1;
@@ -235,6 +239,7 @@ impl Workgroup<'_> {
                 self.fragments[lane].is_helper |= operands[0] != 0;
                 return Ok(());
             }
+            Op::Clock => self.steps,
             Op::IsHelper => self.is_helper(lane).into(),
             Op::StoreOutput if self.shader.stage == Stage::Fragment => {
                 if !self.is_helper(lane) {

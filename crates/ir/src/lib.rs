@@ -58,6 +58,7 @@
 
 mod body;
 mod build;
+mod dot;
 pub mod eval;
 pub mod immediate;
 mod interpret;
@@ -78,6 +79,7 @@ mod validate;
 
 pub use body::{Body, Flags, Inst, Local, LocalArray, Locals, Value};
 pub use build::{Builder, Values};
+pub use dot::PackedDot;
 pub use interpret::{Dispatch, InterpretError, interpret};
 pub use io::{Interpolation, Io, NumberKind, Sampling, Slot};
 pub use memory::{

@@ -105,6 +105,8 @@ pub struct OpInfo {
     pub reads_floats: bool,
     /// Chips give a result that is near the true one, each its own.
     pub is_approximate: bool,
+    /// A [`PackedDot`](crate::PackedDot) describes it.
+    pub is_packed_dot: bool,
     pub has_sampler: bool,
     pub reads_texels: bool,
 }
@@ -121,6 +123,7 @@ impl OpInfo {
             commutes: false,
             reads_floats: false,
             is_approximate: false,
+            is_packed_dot: false,
             has_sampler: false,
             reads_texels: false,
         }
@@ -152,6 +155,10 @@ impl OpInfo {
 
     const fn approximate(self) -> OpInfo {
         OpInfo { is_approximate: true, ..self }
+    }
+
+    const fn dot(self) -> OpInfo {
+        OpInfo { is_packed_dot: true, ..self }
     }
 
     const fn sampler(self) -> OpInfo {
@@ -247,8 +254,18 @@ ops! {
     /// The index of the highest bit that differs from the sign, or -1.
     IFindMsb "ifind_msb" Count, Pure;
     /// `(a, b, sum)`, 32 bits only: adds the products of four packed bytes to `sum`, wrapping.
-    UDot4x8 "udot4x8" Same(3), Pure.commutes();
-    IDot4x8 "idot4x8" Same(3), Pure.commutes();
+    UDot4x8 "udot4x8" Same(3), Pure.dot().commutes();
+    IDot4x8 "idot4x8" Same(3), Pure.dot().commutes();
+    /// The bytes of `a` are signed, and those of `b` are not.
+    IUDot4x8 "iudot4x8" Same(3), Pure.dot();
+    UDot2x16 "udot2x16" Same(3), Pure.dot().commutes();
+    IDot2x16 "idot2x16" Same(3), Pure.dot().commutes();
+    /// As the last five, but adding `sum` saturates. If the products alone overflow, the result is any value.
+    UDot4x8Sat "udot4x8_sat" Same(3), Pure.dot().commutes();
+    IDot4x8Sat "idot4x8_sat" Same(3), Pure.dot().commutes();
+    IUDot4x8Sat "iudot4x8_sat" Same(3), Pure.dot();
+    UDot2x16Sat "udot2x16_sat" Same(3), Pure.dot().commutes();
+    IDot2x16Sat "idot2x16_sat" Same(3), Pure.dot().commutes();
 
     [Float]
     /// Subtraction adds a negation.
@@ -256,6 +273,8 @@ ops! {
     FMul "fmul" Same(2), Pure.commutes();
     /// Fused, at least if it is [exact](crate::Flags::EXACT). Only the source program asks for this: fusing an `FMul` into an `FAdd` is left to the back end.
     FFma "ffma" Same(3), Pure.commutes();
+    /// `(a, b, sum)`, 32 bits only: adds the products of two packed half floats to `sum`.
+    FDot2x16 "fdot2x16" Same(3), Pure.approximate();
     FNeg "fneg" Same(1), Pure;
     FAbs "fabs" Same(1), Pure;
     /// Clamps to [0, 1]; NaN gives 0.
@@ -389,6 +408,8 @@ ops! {
     Terminate "terminate" Fixed(1), Write;
     /// Whether the lane is a helper now.
     IsHelper "is_helper" Fixed(0), Read.divergent();
+    /// A 64-bit count of time, which never falls and is the same all over the device.
+    Clock "clock" Fixed(0), Read.uniform();
     /// Waits until the earlier fragments that overlap this one have left their critical sections.
     BeginInterlock "begin_interlock" Fixed(0), Write;
     EndInterlock "end_interlock" Fixed(0), Write;
@@ -441,8 +462,10 @@ ops! {
     ImageSample "image_sample" Fixed(12), Derivative.divergent().fields(Image::FIELDS).sampler().texels();
     /// Has `lod`, or `ddx` and `ddy`.
     ImageSampleLod "image_sample_lod" Fixed(12), Fetch.fields(Image::FIELDS).sampler().texels();
-    /// Four texels of level 0.
+    /// Four texels of the level `lod`, or of level 0.
     ImageGather "image_gather" Fixed(12), Fetch.fields(Image::FIELDS).sampler().texels();
+    /// The same from the level that the quad's derivatives and any `bias` give.
+    ImageGatherImplicit "image_gather_implicit" Fixed(12), Derivative.divergent().fields(Image::FIELDS).sampler().texels();
     /// Four components of a sampled image or uniform texel buffer, with no sampler. Never has `offset`.
     ImageFetch "image_fetch" Fixed(12), Fetch.fields(Image::FIELDS).texels();
     /// Four components of a storage image, storage texel buffer or input attachment.

@@ -221,7 +221,8 @@ fn has_allowed_width(op: Op, result: u32, source: u32) -> bool {
     match op {
         And | Or | Xor | Not | Intrinsic => true,
         Any | All => source == 1,
-        UBitfield | IBitfield | UDot4x8 | IDot4x8 | DdxCoarse | DdyCoarse | DdxFine | DdyFine => {
+        _ if op.info().is_packed_dot => source == 32,
+        UBitfield | IBitfield | FDot2x16 | DdxCoarse | DdyCoarse | DdxFine | DdyFine => {
             source == 32
         }
         UMul24 | IMul24 | FunnelShift => source == 32,
@@ -264,6 +265,7 @@ fn has_own_types(body: &Body, inst: &Inst, types: &[Type]) -> bool {
         }
         (Op::Extract, &[whole]) => ty == whole.element() && inst.imm < whole.components().into(),
         (Op::Elect | Op::IsHelper, _) => ty == Type::BOOL,
+        (Op::Clock, _) => ty == Type::B64,
         (Op::Handle, &[element]) => ty == Type::B64 && is_optional_index(element),
         (Op::Ballot, _) => ty == Type::B64 && types == [Type::BOOL],
         (Op::LoadInput | Op::LoadOutput, &[vertex]) => {
@@ -352,7 +354,9 @@ fn check_image(shader: &Shader, inst: &Inst, args: &[Value]) -> Check {
     let coordinates = match inst.op {
         Op::ImageSize | Op::ImageLevels | Op::ImageSamples => 0,
         Op::ImageLod => axes,
-        Op::ImageSample | Op::ImageSampleLod | Op::ImageGather => axes + u32::from(image.arrayed),
+        Op::ImageSample | Op::ImageSampleLod | Op::ImageGather | Op::ImageGatherImplicit => {
+            axes + u32::from(image.arrayed)
+        }
         _ => axes + u32::from(image.arrayed && image.dimension != Dimension::Cube),
     };
     let ImageOperands {

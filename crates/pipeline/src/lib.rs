@@ -33,5 +33,6 @@ pub use parts::{EpilogKey, PrologKey};
 pub use scoria_binary::{
     Binary, Capture, ColorOutput, MAX_PUSH_CONSTANT_BYTES, MAX_SETS, Pipeline, Stage,
 };
-pub use scoria_compiler::{VertexChannels, VertexFormat, VertexRate};
+pub use scoria_compiler::backend::Processor;
+pub use scoria_compiler::{Ability, VertexChannels, VertexFormat, VertexRate};
 pub use scoria_ir::{Robustness, SiteLevel};

@@ -96,6 +96,19 @@ impl Reader<'_> {
         Ok(self.aggregate(ty, Form::Parts { first, is_constant }))
     }
 
+    /// An array of constant scalars, large or not.
+    pub fn array_of(&mut self, ty: TypeRef, scalars: &[Value]) -> Result<Item> {
+        if !self.types[ty].is_large() {
+            return self.value(ty, scalars);
+        }
+        let (element, first) = (self.types.part(ty, 0)?.0, self.aggregates.parts.len() as u32);
+        for &scalar in scalars {
+            let part = self.value(element, &[scalar])?;
+            self.aggregates.parts.push(part);
+        }
+        Ok(self.aggregate(ty, Form::Parts { first, is_constant: true }))
+    }
+
     fn is_constant(&self, item: Item) -> bool {
         match item {
             Item::Value(ty, start) => {

@@ -4,6 +4,7 @@ use scoria_ir::{Builder, Direction, Flags, Op as Ir, Type, Value, Values};
 use spirv::{FPRoundingMode, Op};
 
 use crate::error::{MISMATCH, Result, ensure};
+use crate::integer_functions;
 use crate::modes::width_index;
 use crate::reader::{Reader, Shape};
 use crate::words::Instruction;
@@ -53,6 +54,8 @@ fn component_rule(op: Op) -> Option<(Class, usize, Component)> {
         Op::SGreaterThan => (Integer, 2, |b, x| b.ilt(x[1], x[0])),
         Op::SGreaterThanEqual => (Integer, 2, |b, x| b.ige(x[0], x[1])),
         Op::SLessThanEqual => (Integer, 2, |b, x| b.ige(x[1], x[0])),
+        Op::IMul32x16INTEL => (Integer, 2, |b, x| times_low_half(b, Builder::resize_signed, x)),
+        Op::UMul32x16INTEL => (Integer, 2, |b, x| times_low_half(b, Builder::resize_unsigned, x)),
         Op::LogicalNot => (Bool, 1, |b, x| b.not(x[0])),
         Op::LogicalAnd => (Bool, 2, |b, x| b.and(x[0], x[1])),
         Op::LogicalOr => (Bool, 2, |b, x| b.or(x[0], x[1])),
@@ -62,6 +65,7 @@ fn component_rule(op: Op) -> Option<(Class, usize, Component)> {
         Op::FAdd => (Float, 2, |b, x| b.fadd(x[0], x[1])),
         Op::FSub => (Float, 2, |b, x| b.fsub(x[0], x[1])),
         Op::FMul => (Float, 2, |b, x| b.fmul(x[0], x[1])),
+        Op::FmaKHR => (Float, 3, |b, x| strictly(b, |b| b.ffma(x[0], x[1], x[2]))),
         Op::FDiv => (Float, 2, |b, x| b.fdiv(x[0], x[1])),
         Op::FRem => (Float, 2, |b, x| remainder(b, Ir::FTrunc, x[0], x[1])),
         Op::FMod => (Float, 2, |b, x| remainder(b, Ir::FFloor, x[0], x[1])),
@@ -94,8 +98,21 @@ fn component_rule(op: Op) -> Option<(Class, usize, Component)> {
             (Float, 1, |b, x| width(b, [Ir::DdxCoarse, Ir::DdyCoarse], x[0]))
         }
         Op::FwidthFine => (Float, 1, |b, x| width(b, [Ir::DdxFine, Ir::DdyFine], x[0])),
-        _ => return None,
+        _ => {
+            let (arity, compute) = integer_functions::rule(integer_functions::of_intel(op)?)?;
+            (Integer, arity, compute)
+        }
     })
+}
+
+fn times_low_half(
+    b: &mut Builder,
+    extend: fn(&mut Builder, Type, Value) -> Value,
+    x: &[Value],
+) -> Value {
+    let half = b.resize_unsigned(Type::B16, x[1]);
+    let factor = extend(b, b.ty(x[0]), half);
+    b.imul(x[0], factor)
 }
 
 /// Builds arithmetic that must stay exactly as written.

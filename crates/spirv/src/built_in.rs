@@ -1,6 +1,6 @@
 //! The built-in inputs and outputs: the IR's slot for each, or else how it is computed.
 
-use scoria_ir::{Op, Slot, Stage, Type, Value};
+use scoria_ir::{Interpolation, Op, Sampling, Slot, Stage, Type, Value};
 use spirv::BuiltIn;
 
 use crate::error::{Category, Problem, Result};
@@ -49,6 +49,13 @@ pub fn built_in_slot(built_in: BuiltIn, stage: Stage) -> Result<(Option<Slot>, u
         SubgroupSize => (Slot::SubgroupSize, 1),
         SubgroupLocalInvocationId => (Slot::SubgroupInvocationId, 1),
         BaryCoordKHR | BaryCoordNoPerspKHR => (Slot::Barycentric, 3),
+        BaryCoordSmoothAMD
+        | BaryCoordSmoothCentroidAMD
+        | BaryCoordSmoothSampleAMD
+        | BaryCoordNoPerspAMD
+        | BaryCoordNoPerspCentroidAMD
+        | BaryCoordNoPerspSampleAMD => (Slot::Barycentric, 2),
+        BaryCoordPullModelAMD if stage == Stage::Fragment => return Ok((None, 3)),
         FullyCoveredEXT => (Slot::FullyCovered, 1),
         ShadingRateKHR | PrimitiveShadingRateKHR => (Slot::ShadingRate, 1),
         PrimitivePointIndicesEXT | PrimitiveLineIndicesEXT | PrimitiveTriangleIndicesEXT => {
@@ -65,6 +72,32 @@ pub fn built_in_slot(built_in: BuiltIn, stage: Stage) -> Result<(Option<Slot>, u
     Ok((Some(slot), components))
 }
 
+/// AMD's barycentrics say in their names where they are taken.
+pub fn sampling_of(built_in: BuiltIn) -> Sampling {
+    use BuiltIn::*;
+    match built_in {
+        BaryCoordSmoothCentroidAMD | BaryCoordNoPerspCentroidAMD => Sampling::Centroid,
+        BaryCoordSmoothSampleAMD | BaryCoordNoPerspSampleAMD => Sampling::Sample,
+        _ => Sampling::Center,
+    }
+}
+
+/// The interpolation of a barycentric built-in, and the first vertex whose weight it has.
+pub fn barycentric(built_in: BuiltIn) -> Option<(Interpolation, u32)> {
+    use BuiltIn::*;
+    Some(match built_in {
+        BaryCoordKHR => (Interpolation::Smooth, 0),
+        BaryCoordNoPerspKHR => (Interpolation::NoPerspective, 0),
+        BaryCoordSmoothAMD | BaryCoordSmoothCentroidAMD | BaryCoordSmoothSampleAMD => {
+            (Interpolation::Smooth, 1)
+        }
+        BaryCoordNoPerspAMD | BaryCoordNoPerspCentroidAMD | BaryCoordNoPerspSampleAMD => {
+            (Interpolation::NoPerspective, 1)
+        }
+        _ => return None,
+    })
+}
+
 pub fn is_boolean(built_in: BuiltIn) -> bool {
     use BuiltIn::*;
     matches!(built_in, FrontFacing | HelperInvocation | FullyCoveredEXT | CullPrimitiveEXT)
@@ -79,6 +112,7 @@ impl Reader<'_> {
             BuiltIn::GlobalInvocationId => {
                 self.b.global_invocation_id(self.shader.workgroup_size, axis)
             }
+            BuiltIn::BaryCoordPullModelAMD => self.pull_model(axis),
             BuiltIn::WorkgroupSize => self.b.workgroup_size(self.shader.workgroup_size, axis),
             BuiltIn::HelperInvocation if self.shader.stage == Stage::Fragment => {
                 self.b.op(Op::IsHelper, Type::BOOL, &[], 0u64)

@@ -3,9 +3,11 @@
 use scoria_ir::Type;
 use spirv::{BuiltIn, Op};
 
+use crate::amd::AmdSet;
 use crate::error::{Category, MISMATCH, Problem, Result, ensure};
 use crate::reader::{Item, Reader, Shape};
-use crate::words::{HEADER_WORDS, Instruction};
+use crate::types::Kind;
+use crate::words::{HEADER_WORDS, Instruction, newer};
 
 impl<'a> Reader<'a> {
     pub fn read_declarations(&mut self) -> Result<()> {
@@ -29,11 +31,7 @@ impl<'a> Reader<'a> {
         match inst.op {
             Nop | Source | SourceContinued | SourceExtension | Name | MemberName | String
             | Line | NoLine => Ok(()),
-            Capability => {
-                self.shared.aliases_are_declared |=
-                    inst.word(0)? == spirv::Capability::UntypedPointersKHR as u32;
-                Ok(())
-            }
+            Capability => inst.word(0).map(|number| self.note_capability(number)),
             Extension | MemoryModel | ModuleProcessed | DecorationGroup => Ok(()),
             DecorateId | DecorateString | MemberDecorateString => Ok(()),
             Decorate | MemberDecorate => {
@@ -48,6 +46,9 @@ impl<'a> Reader<'a> {
                     || name.starts_with(b"OpenCL.DebugInfo") =>
                 {
                     self.define(inst.word(0)?, Item::NonSemantic)
+                }
+                name if let Some(set) = AmdSet::named(name) => {
+                    self.define(inst.word(0)?, Item::Amd(set))
                 }
                 _ => Ok(()),
             },
@@ -82,6 +83,15 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// A few capabilities change what other instructions mean.
+    fn note_capability(&mut self, number: u32) {
+        match spirv::Capability::from_u32(number) {
+            Some(spirv::Capability::UntypedPointersKHR) => self.shared.aliases_are_declared = true,
+            Some(spirv::Capability::ImageGatherBiasLodAMD) => self.entry.gathers_find_level = true,
+            _ => {}
+        }
+    }
+
     pub fn declare_constant(&mut self, inst: Instruction<'_>) -> Result<()> {
         use Op::*;
         self.spend(1)?;
@@ -106,6 +116,14 @@ impl<'a> Reader<'a> {
                 let filled = self.filled(self.ty(inst.word(0)?)?, inst.op == Undef)?;
                 self.define(inst.word(1)?, filled)?;
             }
+            newer::STAND_IN
+                if matches!(
+                    self.opcode_number(),
+                    newer::CONSTANT_DATA | newer::SPEC_CONSTANT_DATA
+                ) =>
+            {
+                self.constant_data(inst)?
+            }
             SpecConstantOp => self.fold_specialized(inst)?,
             _ => return Err(inst.unsupported()),
         }
@@ -117,6 +135,30 @@ impl<'a> Reader<'a> {
             self.entry.workgroup_sizes.push([size(0)?, size(1)?, size(2)?]);
         }
         Ok(())
+    }
+
+    /// An array of integers, packed in the instruction or in its specialization.
+    fn constant_data(&mut self, inst: Instruction<'_>) -> Result<()> {
+        let [ty, id] = inst.words()?;
+        let ty = self.ty(ty)?;
+        let Kind::Array { element, len } = self.types[ty].kind else { return Err(MISMATCH) };
+        let Shape { scalar, len: 1 } = self.shape(element)? else { return Err(MISMATCH) };
+        ensure(scalar != Type::BOOL, MISMATCH)?;
+        self.spend(len as usize + self.options.specialization.len() / 64)?;
+        let spec_id = self.decorations.of(id).spec_id;
+        let given = self.options.specialization.iter().filter(|pair| Some(pair.0) == spec_id);
+        let mut bytes: Vec<u8> = given.flat_map(|pair| pair.1.to_le_bytes()).collect();
+        if bytes.is_empty() {
+            bytes.extend(inst.from(2).iter().flat_map(|word| word.to_le_bytes()));
+        }
+        let size = scalar.bytes() as usize;
+        let bytes = bytes.get(..len as usize * size).ok_or(Problem::Truncated)?;
+        let number =
+            |bytes: &[u8]| bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
+        let scalars: Vec<_> =
+            bytes.chunks(size).map(|bytes| self.b.constant(scalar, number(bytes))).collect();
+        let array = self.array_of(ty, &scalars)?;
+        self.define(id, array)
     }
 
     fn specialized(&mut self, inst: Instruction<'_>) -> Result<Option<u64>> {

@@ -5,6 +5,7 @@ use scoria_ir::{Access, Interpolation, Sampling};
 use spirv::{BuiltIn, Decoration, FPRoundingMode, FunctionParameterAttribute, Op};
 
 use crate::aliasing::Aliasing;
+use crate::built_in::sampling_of;
 use crate::error::{Category, Problem, Result};
 use crate::reader::Reader;
 use crate::words::{Id, Instruction};
@@ -30,6 +31,8 @@ pub struct Decorations {
     pub access: Access,
     pub interpolation: Interpolation,
     pub sampling: Sampling,
+    /// An input has a value for each vertex, but is no array of them.
+    pub hides_vertices: bool,
     pub patch: bool,
     pub per_primitive: bool,
     pub invariant: bool,
@@ -63,6 +66,8 @@ impl Decorations {
                     BuiltIn::from_u32(operand?)
                         .ok_or(Problem::Missing(Category::BuiltIn, operand?))?,
                 );
+                self.sampling =
+                    self.sampling.max(self.built_in.map_or(Sampling::Center, sampling_of));
             }
             Decoration::Location => self.location = Some(operand?),
             Decoration::Component => self.component = operand?,
@@ -108,8 +113,11 @@ impl Decorations {
                 Some(FunctionParameterAttribute::ByVal) => self.by_value = true,
                 _ => {}
             },
-            Decoration::ExplicitInterpAMD
-            | Decoration::PerViewNV
+            Decoration::ExplicitInterpAMD => {
+                self.interpolate(Interpolation::PerVertex);
+                self.hides_vertices = true;
+            }
+            Decoration::PerViewNV
             | Decoration::PassthroughNV
             | Decoration::OverrideCoverageNV
             | Decoration::ViewportRelativeNV

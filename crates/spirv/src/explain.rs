@@ -4,12 +4,18 @@ use spirv::Op;
 
 use crate::error::Problem;
 use crate::grammar::{Category, Enumerant, enumerant, extended_instruction};
-use crate::words::{HEADER_WORDS, Instruction, instructions};
+use crate::words::{HEADER_WORDS, Instruction, instructions, newer};
 
 /// `word` is where the instruction at fault starts, or outside the instructions if none is.
 pub fn explain(words: &[u32], word: usize, problem: Problem) -> String {
     let first_word = words.get(word).filter(|_| word >= HEADER_WORDS);
     let opcode = first_word.and_then(|first| enumerant(Category::Opcode, first & 0xffff));
+    let problem = match (problem, first_word) {
+        (Problem::Missing(Category::Opcode, op), Some(first)) if op == newer::STAND_IN as u32 => {
+            Problem::Missing(Category::Opcode, first & 0xffff)
+        }
+        _ => problem,
+    };
     let cause = match problem {
         Problem::Missing(category, number) => match enumerant(category, number) {
             Some(known) => {

@@ -244,14 +244,23 @@ impl Reader<'_> {
             ensure(matches!(image.dimension, Dimension::D2 | Dimension::Cube), MISMATCH)?;
             handles.image.component =
                 if compares { 0 } else { self.constant(inst.word(4)?)? as u8 & 3 };
+            let is_implicit = handles.operands.lod.is_none()
+                && self.entry.gathers_find_level
+                && self.shader.stage == Stage::Fragment;
+            let op = if is_implicit { Ir::ImageGatherImplicit } else { Ir::ImageGather };
+            let ImageOperands { bias, min_lod, ddx, .. } = &mut handles.operands;
+            ensure(min_lod.is_none() && ddx.is_none(), MISMATCH)?;
+            if !is_implicit {
+                *bias = Value::NONE;
+            }
             let Some(offsets) = gather_offsets else {
-                return Ok(self.build_image(Ir::ImageGather, 4, &handles));
+                return Ok(self.build_image(op, 4, &handles));
             };
             // The fourth texel of a gather is the one at its offset.
             let (mut texels, mut codes) = (Values::new(), Values::new());
             for offset in offsets.chunks(2) {
                 handles.operands.offset = self.b.vector(offset);
-                let gathered = self.build_image(Ir::ImageGather, 4, &handles);
+                let gathered = self.build_image(op, 4, &handles);
                 texels.push(gathered[3]);
                 codes.extend(gathered.get(4).copied());
             }

@@ -10,7 +10,7 @@ use scoria_ir::{
 };
 use spirv::BuiltIn;
 
-use crate::built_in::{built_in_slot, is_boolean};
+use crate::built_in::{barycentric, built_in_slot, is_boolean};
 use crate::decorations::Decorations;
 use crate::error::{Category, MISMATCH, Problem, Result, ensure};
 use crate::pointer::{Base, Pointer};
@@ -52,6 +52,7 @@ fn inherit(own: &Decorations, outer: &Decorations) -> Decorations {
             own.interpolation
         },
         sampling: own.sampling.max(outer.sampling),
+        hides_vertices: own.hides_vertices || outer.hides_vertices,
         patch: own.patch || outer.patch,
         per_primitive: own.per_primitive || outer.per_primitive,
         invariant: own.invariant || outer.invariant,
@@ -141,7 +142,11 @@ impl Reader<'_> {
             Stage::TessControl => true,
             Stage::TessEval | Stage::Geometry => !is_output,
             Stage::Mesh => is_output,
-            Stage::Fragment => !is_output && whole.interpolation == Interpolation::PerVertex,
+            Stage::Fragment => {
+                !is_output
+                    && whole.interpolation == Interpolation::PerVertex
+                    && !whole.hides_vertices
+            }
             _ => false,
         };
         has_vertices && !is_level && !whole.patch
@@ -215,9 +220,9 @@ impl Reader<'_> {
                 || leaf.number != NumberKind::Float;
             io.per_primitive = decorations.built_in.is_none() && decorations.per_primitive;
             (io.interpolation, io.sampling) = match decorations.built_in {
-                Some(BuiltIn::BaryCoordKHR) => (Interpolation::Smooth, decorations.sampling),
-                Some(BuiltIn::BaryCoordNoPerspKHR) => {
-                    (Interpolation::NoPerspective, decorations.sampling)
+                Some(built_in) if let Some((interpolation, first)) = barycentric(built_in) => {
+                    first_component = first;
+                    (interpolation, decorations.sampling)
                 }
                 Some(_) => Default::default(),
                 None if decorations.interpolation == Interpolation::PerVertex => {

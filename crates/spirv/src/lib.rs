@@ -10,6 +10,7 @@
 mod aggregate;
 mod aliasing;
 mod alu;
+mod amd;
 mod atomic;
 mod built_in;
 mod bytes;
@@ -18,6 +19,7 @@ mod copy;
 mod debug;
 mod declarations;
 mod decorations;
+mod dot;
 mod error;
 mod explain;
 mod flow;
@@ -27,6 +29,7 @@ mod grammar;
 mod handles;
 mod history;
 mod image;
+mod integer_functions;
 mod interface;
 pub mod kernel;
 mod linear_algebra;
@@ -55,7 +58,7 @@ pub use error::{Category, Error, Problem};
 pub struct Options<'a> {
     pub stage: Stage,
     pub entry_point: &'a str,
-    /// Pairs of a specialization constant's id and its bits.
+    /// Pairs of a specialization constant's id and its bits. An array has a pair for every 8 bytes, in order.
     pub specialization: &'a [(u32, u64)],
     pub sites: SiteLevel,
 }

@@ -1,6 +1,6 @@
 //! Products of vectors and matrices, determinants and inverses. A matrix is a flat list of its columns.
 
-use scoria_ir::{Builder, Op as Ir, Type, Value, Values};
+use scoria_ir::{Builder, Value, Values};
 use spirv::Op;
 
 use crate::error::{MISMATCH, Result, ensure};
@@ -82,40 +82,5 @@ impl Reader<'_> {
                 .extend((0..rows).map(|index| dot(&mut self.b, row(&left, rows, index), column)));
         }
         self.set_result(inst, &product)
-    }
-
-    pub fn integer_dot(&mut self, inst: Instruction<'_>) -> Result<()> {
-        let ty = self.result_shape(inst)?.scalar;
-        let (shape, mut left) = self.integers(inst.word(2)?)?;
-        let mut right = self.shaped(inst.word(3)?, shape)?;
-        let left_signed = !matches!(inst.op, Op::UDot | Op::UDotAccSat);
-        let right_signed = matches!(inst.op, Op::SDot | Op::SDotAccSat);
-        let saturates = matches!(inst.op, Op::SDotAccSat | Op::UDotAccSat | Op::SUDotAccSat);
-        let accumulator = if saturates { self.scalar(inst.word(4)?, ty)? } else { Value::NONE };
-        ensure(ty != Type::BOOL, MISMATCH)?;
-        let b = &mut self.b;
-        if shape.len == 1 {
-            ensure(shape.scalar == Type::B32, MISMATCH)?;
-            (left, right) = (b.regroup(&left, Type::B8), b.regroup(&right, Type::B8));
-        }
-        let resize = |b: &mut Builder, signed, value| {
-            if signed { b.resize_signed(ty, value) } else { b.resize_unsigned(ty, value) }
-        };
-        let mut sum = b.constant(ty, 0);
-        if b.ty(left[0]) == Type::B8 && left.len() == 4 && left_signed == right_signed {
-            let args = [b.regroup(&left, Type::B32)[0], b.regroup(&right, Type::B32)[0], b.u32(0)];
-            let packed = b.alu(if left_signed { Ir::IDot4x8 } else { Ir::UDot4x8 }, &args);
-            sum = resize(b, left_signed, packed);
-        } else {
-            for (x, y) in left.into_iter().zip(right) {
-                let (x, y) = (resize(b, left_signed, x), resize(b, right_signed, y));
-                let product = b.imul(x, y);
-                sum = b.iadd(sum, product);
-            }
-        }
-        if saturates {
-            sum = b.alu(if left_signed { Ir::IAddSat } else { Ir::UAddSat }, &[sum, accumulator]);
-        }
-        self.set_result(inst, &[sum])
     }
 }

@@ -38,6 +38,8 @@ pub struct Entry<'a> {
     /// From the constants decorated `WorkgroupSize`, which override the mode.
     pub workgroup_sizes: Vec<[u32; 3]>,
     pub transform_feedback: bool,
+    /// A fragment shader's gathers take their level from derivatives, as AMD's extension has it.
+    pub gathers_find_level: bool,
     /// Kept until the constants that they name have been read.
     modes: Vec<Instruction<'a>>,
     float_flags: [Flags; 3],

@@ -4,7 +4,7 @@ use spirv::Op;
 
 use crate::error::Result;
 use crate::reader::{Item, Reader};
-use crate::words::Instruction;
+use crate::words::{Instruction, newer};
 
 macro_rules! opcodes {
     ($($method:ident: $($op:ident)+;)+) => {
@@ -13,6 +13,7 @@ macro_rules! opcodes {
             pub fn instruction(&mut self, inst: Instruction<'_>) -> Result<()> {
                 match inst.op {
                     $($(Op::$op)|+ => self.$method(inst),)+
+                    newer::STAND_IN => self.newer_instruction(inst),
                     _ => Err(inst.unsupported()),
                 }
             }
@@ -47,7 +48,15 @@ opcodes! {
         FOrdGreaterThanEqual FUnordGreaterThanEqual ShiftRightLogical ShiftRightArithmetic
         ShiftLeftLogical BitwiseOr BitwiseXor BitwiseAnd Not BitFieldInsert BitFieldSExtract
         BitFieldUExtract BitReverse BitCount DPdx DPdy Fwidth DPdxFine DPdyFine FwidthFine
-        DPdxCoarse DPdyCoarse FwidthCoarse;
+        DPdxCoarse DPdyCoarse FwidthCoarse FmaKHR UCountLeadingZerosINTEL
+        UCountTrailingZerosINTEL AbsISubINTEL AbsUSubINTEL IAddSatINTEL UAddSatINTEL IAverageINTEL
+        UAverageINTEL IAverageRoundedINTEL UAverageRoundedINTEL ISubSatINTEL USubSatINTEL
+        IMul32x16INTEL UMul32x16INTEL;
+    read_clock: ReadClockKHR;
+    subgroup_as_group: GroupAll GroupAny GroupBroadcast GroupIAdd GroupFAdd GroupFMin GroupUMin
+        GroupSMin GroupFMax GroupUMax GroupSMax GroupIAddNonUniformAMD GroupFAddNonUniformAMD
+        GroupFMinNonUniformAMD GroupUMinNonUniformAMD GroupSMinNonUniformAMD GroupFMaxNonUniformAMD
+        GroupUMaxNonUniformAMD GroupSMaxNonUniformAMD;
     image_instruction: SampledImage ImageSampleImplicitLod ImageSampleExplicitLod
         ImageSampleDrefImplicitLod ImageSampleDrefExplicitLod ImageSampleProjImplicitLod
         ImageSampleProjExplicitLod ImageSampleProjDrefImplicitLod ImageSampleProjDrefExplicitLod
@@ -97,6 +106,18 @@ opcodes! {
 }
 
 impl Reader<'_> {
+    /// The opcode of the instruction being read, even if the grammar lacks it.
+    pub fn opcode_number(&self) -> u32 {
+        self.words[self.position] & 0xffff
+    }
+
+    fn newer_instruction(&mut self, inst: Instruction<'_>) -> Result<()> {
+        match self.opcode_number() {
+            newer::FLOAT_DOT_32 | newer::FLOAT_DOT_16 => self.mixed_float_dot(inst),
+            _ => Err(inst.unsupported()),
+        }
+    }
+
     fn ignore(&self, _: Instruction<'_>) -> Result<()> {
         Ok(())
     }
@@ -109,6 +130,7 @@ impl Reader<'_> {
     fn extended_instruction(&mut self, inst: Instruction<'_>) -> Result<()> {
         match self.item(inst.word(2)?) {
             Item::Glsl => self.glsl_instruction(inst),
+            Item::Amd(set) => self.amd_instruction(inst, set),
             Item::NonSemantic => self.change_line(inst),
             _ => Err(inst.unsupported()),
         }

@@ -7,6 +7,7 @@ use spirv::FPFastMathMode;
 
 use crate::aggregate::Aggregates;
 use crate::aliasing::Accesses;
+use crate::amd::AmdSet;
 use crate::debug::Debug;
 use crate::decorations::DecorationTable;
 use crate::error::{MISMATCH, Problem, Result, ensure};
@@ -47,6 +48,7 @@ pub enum Item {
     Function(u32),
     Glsl,
     OpenCl,
+    Amd(AmdSet),
     /// An instruction set with no meaning, such as debug information.
     NonSemantic,
 }

@@ -2,7 +2,7 @@
 
 use scoria_ir::{Barrier, Io, Op, Scope, Slot, Space, Stage, Type};
 
-use crate::error::{Problem, Result, ensure};
+use crate::error::{MISMATCH, Problem, Result, ensure};
 use crate::interface::MAX_STREAMS;
 use crate::pointer::{Base, Pointer};
 use crate::reader::Reader;
@@ -59,6 +59,15 @@ impl Reader<'_> {
             }
         }
         Ok(())
+    }
+
+    /// One clock serves every scope. Its result is 64 bits, whole or in halves.
+    pub fn read_clock(&mut self, inst: Instruction<'_>) -> Result<()> {
+        let ty = self.result_shape(inst)?.scalar;
+        ensure(ty.bits() >= 32, MISMATCH)?;
+        let time = self.b.op(Op::Clock, Type::B64, &[], 0u64);
+        let parts = self.b.regroup(&[time], ty);
+        self.set_result(inst, &parts)
     }
 
     /// Declares the [`Slot::OutputCount`] of a task or mesh shader, which is zero until it is set.

@@ -26,8 +26,35 @@ pub fn reduce_op(op: Op) -> Option<ReduceOp> {
     })
 }
 
+/// The instruction that does for a subgroup what one of the capability `Groups` does.
+pub fn non_uniform(op: Op) -> Option<Op> {
+    use Op::*;
+    Some(match op {
+        GroupAll => GroupNonUniformAll,
+        GroupAny => GroupNonUniformAny,
+        GroupBroadcast => GroupNonUniformBroadcast,
+        GroupIAdd | GroupIAddNonUniformAMD => GroupNonUniformIAdd,
+        GroupFAdd | GroupFAddNonUniformAMD => GroupNonUniformFAdd,
+        GroupFMin | GroupFMinNonUniformAMD => GroupNonUniformFMin,
+        GroupUMin | GroupUMinNonUniformAMD => GroupNonUniformUMin,
+        GroupSMin | GroupSMinNonUniformAMD => GroupNonUniformSMin,
+        GroupFMax | GroupFMaxNonUniformAMD => GroupNonUniformFMax,
+        GroupUMax | GroupUMaxNonUniformAMD => GroupNonUniformUMax,
+        GroupSMax | GroupSMaxNonUniformAMD => GroupNonUniformSMax,
+        _ => return None,
+    })
+}
+
 impl Reader<'_> {
-    fn lane(&mut self) -> Value {
+    /// A shader's only group is its subgroup.
+    pub fn subgroup_as_group(&mut self, inst: Instruction<'_>) -> Result<()> {
+        let scope = self.constant(inst.word(2)?)?;
+        ensure(scope == spirv::Scope::Subgroup as u32, Problem::Missing(Category::Scope, scope))?;
+        let op = non_uniform(inst.op).ok_or(inst.unsupported())?;
+        self.subgroup_instruction(Instruction { op, ..inst })
+    }
+
+    pub fn lane(&mut self) -> Value {
         self.b.built_in(Slot::SubgroupInvocationId, 0)
     }
 
@@ -66,7 +93,13 @@ impl Reader<'_> {
     }
 
     /// Applies an operation on numbers to each component, with booleans passing through as integers.
-    fn each_as_number(&mut self, id: Id, op: Ir, lane: Option<Value>, imm: u64) -> Result<Values> {
+    pub fn each_as_number(
+        &mut self,
+        id: Id,
+        op: Ir,
+        lane: Option<Value>,
+        imm: u64,
+    ) -> Result<Values> {
         let (shape, values) = self.numbers(id)?;
         let b = &mut self.b;
         let apply = |value| {
@@ -234,7 +267,7 @@ impl Reader<'_> {
         })
     }
 
-    fn bit_of(&mut self, mask: Value, lane: Value) -> Value {
+    pub fn bit_of(&mut self, mask: Value, lane: Value) -> Value {
         let shifted = self.b.ushr(mask, lane);
         let low = self.b.low(shifted);
         self.b.and_imm(low, 1)

@@ -12,6 +12,25 @@ pub const HEADER_WORDS: usize = 5;
 const MAX_IDS: usize = 4_194_303;
 const MAX_WORDS: usize = 1 << 24;
 
+/// The opcodes that are newer than the grammar.
+pub mod newer {
+    pub const ABORT: u32 = 5121;
+    pub const CONSTANT_DATA: u32 = 5147;
+    pub const SPEC_CONSTANT_DATA: u32 = 5148;
+    pub const FLOAT_DOT_32: u32 = 6916;
+    pub const FLOAT_DOT_16: u32 = 6917;
+
+    /// What an [`Instruction`](super::Instruction) has in the place of any of them. No module that can be read has its own.
+    pub const STAND_IN: spirv::Op = spirv::Op::AsmCallINTEL;
+
+    #[cold]
+    pub fn stand_in(opcode: u32) -> Option<spirv::Op> {
+        [ABORT, CONSTANT_DATA, SPEC_CONSTANT_DATA, FLOAT_DOT_32, FLOAT_DOT_16]
+            .contains(&opcode)
+            .then_some(STAND_IN)
+    }
+}
+
 /// Checks the header and gives the bound on ids.
 pub fn id_bound(words: &[u32]) -> Result<usize> {
     ensure(words.len() >= HEADER_WORDS && words[0] == spirv::MAGIC_NUMBER, Problem::NotSpirv)?;
@@ -34,6 +53,7 @@ impl<'a> Instruction<'a> {
         let operands =
             words.get(position + 1..position + (first >> 16) as usize).ok_or(Problem::Truncated)?;
         let op = Op::from_u32(first & 0xffff)
+            .or_else(|| newer::stand_in(first & 0xffff))
             .ok_or(Problem::Missing(Category::Opcode, first & 0xffff))?;
         Ok(Instruction { op, operands })
     }

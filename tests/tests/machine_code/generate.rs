@@ -171,8 +171,13 @@ impl Generator {
             2 => self.apply(&[Shl, UShr, IShr], &[ty, Type::B32]),
             3 => self.apply(&[Not, IAbs, BitReverse], &[ty]),
             4 => self.apply(&[Select], &[Type::BOOL, ty, ty]),
+            5 if ty == Type::B32 && self.rng.bool() => {
+                self.apply(&[UBitfield, IBitfield, FunnelShift], &[ty; 3])
+            }
             5 if ty == Type::B32 => {
-                self.apply(&[UBitfield, IBitfield, UDot4x8, IDot4x8, FunnelShift], &[ty; 3])
+                let wrapping = [UDot4x8, IDot4x8, IUDot4x8, UDot2x16, IDot2x16];
+                let saturating = [UDot4x8Sat, IDot4x8Sat, IUDot4x8Sat];
+                self.apply(&[&wrapping[..], &saturating].concat(), &[ty; 3])
             }
             6 if ty == Type::B32 => {
                 let source = self.integer_type();

@@ -17,7 +17,7 @@ enum Queue {
     VectorLoad,
     VectorStore,
     Lds,
-    /// Scalar memory and the GDS, which share a counter with LDS but complete in any order.
+    /// Scalar memory, answers to messages and the GDS, which share a counter with LDS but complete in any order.
     Unordered,
     /// Exports, and the reading of a GDS instruction's sources.
     Export,
@@ -178,6 +178,7 @@ fn emit_wait(program: &mut Program, wait: Wait, before: &mut Inst) {
 fn queue_of(inst: &Inst) -> Option<Queue> {
     Some(match inst.format()? {
         Format::Smem => Queue::Unordered,
+        Format::Sop1 if inst.opcode() == Some(Opcode::SSendmsgRtnB64) => Queue::Unordered,
         Format::Ds if inst.has(Flags::GDS) => Queue::Unordered,
         Format::Ds => Queue::Lds,
         Format::Ldsdir => Queue::Parameter,

@@ -44,10 +44,17 @@ const SAMPLE_OPCODES: [[Opcode; 4]; 8] = {
         [ImageSampleLz, ImageSampleCLz, ImageSampleLzO, ImageSampleCLzO],
     ]
 };
-const GATHER_OPCODES: [Opcode; 4] = {
+
+/// The same for a gather, which has no gradients and no clamp.
+fn gather_opcodes(level: Level) -> [Opcode; 4] {
     use Opcode::*;
-    [ImageGather4Lz, ImageGather4CLz, ImageGather4LzO, ImageGather4CLzO]
-};
+    match level {
+        Level::Implicit => [ImageGather4, ImageGather4C, ImageGather4O, ImageGather4CO],
+        Level::Bias => [ImageGather4B, ImageGather4CB, ImageGather4BO, ImageGather4CBO],
+        Level::Explicit => [ImageGather4L, ImageGather4CL, ImageGather4LO, ImageGather4CLO],
+        _ => [ImageGather4Lz, ImageGather4CLz, ImageGather4LzO, ImageGather4CLzO],
+    }
+}
 
 /// One image operation of the IR.
 struct Request {
@@ -215,7 +222,7 @@ impl Request {
                 4,
             ),
         };
-        if self.op != Op::ImageGather {
+        if !self.gathers() {
             return sampler;
         }
         // A gather picks the texels of a linear filter, whichever filter the sampler has.
@@ -223,6 +230,10 @@ impl Request {
         words[0] =
             b.and_imm(words[0], (!SamplerDescriptor([0; 4]).with_trunc_coord(true).0[0]).into());
         b.vector(&words)
+    }
+
+    fn gathers(&self) -> bool {
+        matches!(self.op, Op::ImageGather | Op::ImageGatherImplicit)
     }
 
     fn dim(&self) -> Dim {
@@ -265,7 +276,7 @@ impl Request {
             (_, true, _, true) => (Level::GradientsClamped, min_lod),
             (_, _, true, false) => (Level::Bias, min_lod),
             (_, _, true, true) => (Level::BiasClamped, min_lod),
-            _ if !has_quads => (Level::Zero, Value::NONE),
+            _ if !has_quads || self.op == Op::ImageGather => (Level::Zero, Value::NONE),
             (.., false) => (Level::Implicit, min_lod),
             (.., true) => (Level::ImplicitClamped, min_lod),
         };
@@ -280,8 +291,8 @@ impl Request {
             sampler,
             ..self.instruction(SAMPLE_OPCODES[level as usize][variant], self.dim(), &address)
         };
-        if self.op == Op::ImageGather {
-            op.opcode = GATHER_OPCODES[variant];
+        if self.gathers() {
+            op.opcode = gather_opcodes(level)[variant];
             op.dmask = if compare.is_some() { 1 } else { 1 << (self.image.component % 4) };
         }
         amd::image(b, self.ty, op)

@@ -1,6 +1,6 @@
 //! The integer operations that DXIL lacks, or has only for 32 bits.
 
-use scoria_ir::{Builder, Op, Type, Value};
+use scoria_ir::{Builder, Op, PackedDot, Type, Value};
 
 use super::with_constant;
 
@@ -37,13 +37,20 @@ pub fn lower(b: &mut Builder, op: Op, args: &[Value]) -> Option<Value> {
             let limit = b.xor_imm(sign, ty.mask() >> 1);
             b.select(overflows, limit, sum)
         }
-        Op::UDot4x8 | Op::IDot4x8 => (0..4).fold(args[2], |sum, byte| {
-            let field = if op == Op::UDot4x8 { Op::UBitfield } else { Op::IBitfield };
-            let (offset, count) = (b.u32(8 * byte), b.u32(8));
-            let [x, y] = [x, y].map(|packed| b.alu(field, &[packed, offset, count]));
-            let product = b.imul(x, y);
-            b.iadd(sum, product)
-        }),
+        _ if let Some(dot) = PackedDot::of(op) => {
+            let mut sum = b.u32(0);
+            for offset in (0..32).step_by(dot.bits as usize) {
+                let (offset, count) = (b.u32(offset), b.u32(dot.bits));
+                let [x, y] = [0, 1].map(|side| {
+                    let field = if dot.signed[side] { Op::IBitfield } else { Op::UBitfield };
+                    b.alu(field, &[args[side], offset, count])
+                });
+                let product = b.imul(x, y);
+                sum = b.iadd(sum, product);
+            }
+            let terms = [sum, args[2]];
+            lower(b, dot.addition(), &terms).unwrap_or_else(|| b.iadd(sum, args[2]))
+        }
         Op::IFindMsb => {
             let sign = sign_of(b, x);
             let differing = b.xor(x, sign);

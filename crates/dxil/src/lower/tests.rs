@@ -66,8 +66,8 @@ const FLOATS: [Type; 2] = [Type::B32, Type::B64];
 #[test]
 fn integer_formulas_give_what_the_ir_does() {
     use Op::{
-        BitCount, BitReverse, FindLsb, IAddSat, IDot4x8, IFindMsb, IMod, IMulHigh, UAddSat,
-        UDot4x8, UFindMsb, UMulHigh, USubSat,
+        BitCount, BitReverse, FindLsb, IAddSat, IFindMsb, IMod, IMulHigh, UAddSat, UFindMsb,
+        UMulHigh, USubSat,
     };
     for ty in INTEGERS {
         for op in [IMod, UMulHigh, IMulHigh, UAddSat, USubSat, IAddSat] {
@@ -81,9 +81,8 @@ fn integer_formulas_give_what_the_ir_does() {
                 .for_each(|op| check(Inst::new(op, Type::B32, 0), ty, None));
         }
     }
-    [UDot4x8, IDot4x8]
-        .into_iter()
-        .for_each(|op| check(Inst::new(op, Type::B32, 0), Type::B32, None));
+    let dots = Op::ALL.iter().filter(|op| op.info().is_packed_dot);
+    dots.for_each(|&op| check(Inst::new(op, Type::B32, 0), Type::B32, None));
 }
 
 #[test]

@@ -9,7 +9,7 @@ use spirv::{GroupOperation, Op, Scope, StorageClass};
 use super::Symbol;
 use crate::error::{Category, MISMATCH, Problem, Result, ensure};
 use crate::reader::Reader;
-use crate::subgroup::reduce_op;
+use crate::subgroup::{non_uniform, reduce_op};
 use crate::words::Instruction;
 
 const SLOT_BYTES: u32 = 8;
@@ -58,17 +58,7 @@ impl Reader<'_> {
                 self.b.barrier(Barrier { buffers: true, ..Barrier::workgroup() });
                 return Ok(());
             }
-            GroupAll => GroupNonUniformAll,
-            GroupAny => GroupNonUniformAny,
-            GroupBroadcast => GroupNonUniformBroadcast,
-            GroupIAdd => GroupNonUniformIAdd,
-            GroupFAdd => GroupNonUniformFAdd,
-            GroupFMin => GroupNonUniformFMin,
-            GroupUMin => GroupNonUniformUMin,
-            GroupSMin => GroupNonUniformSMin,
-            GroupFMax => GroupNonUniformFMax,
-            GroupUMax => GroupNonUniformUMax,
-            _ => GroupNonUniformSMax,
+            op => non_uniform(op).ok_or(inst.unsupported())?,
         };
         let inner = Instruction { op, ..inst };
         match self.constant(inst.word(2)?)? {

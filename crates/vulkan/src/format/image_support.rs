@@ -6,6 +6,7 @@ use ash::vk::{
     self, FormatFeatureFlags2 as Features, ImageCreateFlags as Flags, ImageUsageFlags as Usage,
 };
 use scoria_gpu::Texel;
+use scoria_pipeline::Ability;
 use scoria_runtime::{In, Out, Reply, entry_points};
 
 use super::ImageFormat;
@@ -174,6 +175,9 @@ fn get_image_format2(
     reply.image_format_properties = properties.unwrap_or_default();
     if let Some(external) = reply.find::<vk::ExternalImageFormatProperties>() {
         external.external_memory_properties = sharing.unwrap_or_default();
+    }
+    if let Some(gather) = reply.find::<vk::TextureLODGatherFormatPropertiesAMD>() {
+        gather.supports_texture_gather_lod_bias_amd = device.can(Ability::GatherAtLevel).into();
     }
     if let Some(ycbcr) = reply.find::<vk::SamplerYcbcrConversionImageFormatProperties>() {
         ycbcr.combined_image_sampler_descriptor_count = plane_count(info.format);

@@ -88,7 +88,7 @@ impl PhysicalDevice {
         DEVICE_EXTENSIONS.rows().for_each(|row| (row.report_properties)(self, out));
         crate::descriptor::limits::report(out);
         self.report_place(out);
-        super::arithmetic::report(out);
+        super::arithmetic::report(self, out);
         if let Some(id) = out.find::<vk::PhysicalDeviceIDProperties>() {
             id.device_uuid = uuid(&format!("{:#x} {:?}", self.info.device_id, self.source.minor()));
             id.driver_uuid = driver_uuid();

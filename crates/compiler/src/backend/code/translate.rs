@@ -50,6 +50,11 @@ pub fn translate(program: &Program, inst: &Inst) -> Instruction {
         Cache { glc: inst.has(Flags::GLC), slc: inst.has(Flags::SLC), dlc: inst.has(Flags::DLC) };
     let (BufferControl { offset, format }, tfe) = (unpack(inst.imm), inst.has(Flags::SPARSE));
     out.with(match info.format {
+        // The message stands where a source would.
+        Format::Sop1 if opcode == Opcode::SSendmsgRtnB64 => {
+            out.src[0] = IsaOperand::from_code(inst.imm);
+            return out;
+        }
         Format::Sop1 | Format::Sop2 | Format::Sopc => return shorten_scalar(out),
         Format::Vop1 | Format::Vop2 | Format::Vopc | Format::Vop3 => {
             return vector_alu(out, inst, sources, program.isa.features().true16);
@@ -129,12 +134,10 @@ fn packed(opcode: Opcode, inst: &Inst, sources: &[Operand]) -> isa::Vop3p {
             clamp: inst.has(Flags::CLAMP),
         };
     }
-    if opcode == Opcode::VDot4I32Iu8 {
-        // These bits say that both factors are signed.
-        return isa::Vop3p { neg_lo: 0b11, ..isa::Vop3p::default() };
-    }
     if !matches!(opcode, Opcode::VFmaMixF32 | Opcode::VFmaMixloF16) {
-        return isa::Vop3p::default();
+        // For that instruction, these bits say which factors are signed.
+        let neg_lo = if opcode == Opcode::VDot4I32Iu8 { inst.imm as u8 } else { 0 };
+        return isa::Vop3p { neg_lo, clamp: inst.has(Flags::CLAMP), ..isa::Vop3p::default() };
     }
     let [opsel, opsel_hi, neg_lo, neg_hi] =
         [Marks::HIGH, Marks::HALF, Marks::NEGATE, Marks::ABSOLUTE]

@@ -146,8 +146,8 @@ impl Analysis<'_> {
             (_, Some(Intrinsic::Fetch)) if suits_scalar_unit(self.body, value) => Class::Scalar,
             (_, Some(Intrinsic::ScalarArgument | Intrinsic::ConstantData)) => Class::Scalar,
             (Op::FNeg | Op::FAbs, _) => operands,
-            (Op::Intrinsic | Op::IToF | Op::UToF | Op::UDot4x8 | Op::IDot4x8, _) => Class::Uniform,
-            (op, _) if op.reads_floats() => Class::Uniform,
+            (Op::Intrinsic | Op::IToF | Op::UToF, _) => Class::Uniform,
+            (op, _) if op.reads_floats() || op.info().is_packed_dot => Class::Uniform,
             _ => operands,
         }
     }

@@ -105,6 +105,7 @@ impl<'a> Sweep<'a> {
             (Class::Subgroup, _) => Subgroup { body, values, e, flow }.subgroup(value, args),
             (_, Op::Demote | Op::Terminate) => helpers.discard(e, flow, values, value, args[0]),
             (_, Op::IsHelper) => values.set(value, helpers.mask(e)),
+            (_, Op::Clock) => system::clock(e, values, value),
             (Class::Barrier, _) => system::barrier(e, self.options, inst.imm.into()),
             (Class::Intrinsic, _) => self.intrinsic(value, args)?,
             _ => Arithmetic::new(values, e).select(value)?,

@@ -70,6 +70,18 @@ pub fn exiting_wave(e: &mut Emitter, values: &mut Values<'_>, value: Value, adde
     values.set(value, sum);
 }
 
+/// The counter behind timestamps. A SIMD's own count of cycles is nearer, but wraps after 20 bits.
+pub fn clock(e: &mut Emitter, values: &mut Values<'_>, value: Value) {
+    let time = e.temp(File::Sgpr, 2);
+    if e.has(SMemrealtime) {
+        e.emit(SMemrealtime, &[time], &[]).flags = Flags::VOLATILE;
+    } else {
+        let message = Message::RealTime.immediate(e.program.isa);
+        e.emit(SSendmsgRtnB64, &[time], &[]).set(Flags::VOLATILE, message.into());
+    }
+    values.set_split(e, value, time);
+}
+
 /// For a wave that loses its last pixel, perhaps inside its critical section.
 pub fn leave_interlock(e: &mut Emitter) {
     e.fence(Fence { vector_loads: true, vector_stores: true, ..Fence::default() });

@@ -9,7 +9,6 @@ mod exponential;
 mod functions;
 mod gamma;
 mod geometry;
-mod integer;
 mod library;
 mod precision;
 pub(super) mod remainder;
@@ -29,7 +28,7 @@ const FIRST: usize = 4;
 impl Reader<'_> {
     pub(super) fn opencl_instruction(&mut self, inst: Instruction<'_>) -> Result<()> {
         let op = Cl::from_u32(inst.word(3)?).ok_or_else(|| inst.unsupported())?;
-        if let Some((arity, compute)) = integer::rule(op) {
+        if let Some((arity, compute)) = crate::integer_functions::rule(op) {
             return self.componentwise(inst, FIRST, (Class::Integer, arity, compute));
         }
         let results = match op {

@@ -1,18 +1,92 @@
 //! What a shader may contain.
 
-use ash::vk::TRUE;
+use ash::vk::{self, TRUE};
+use scoria_pipeline::{Ability, Processor};
 use scoria_runtime::extensions;
 
 use super::{PhysicalDevice, Rows};
 
+/// What every wave has, VCC included, however few it uses (Mesa's `ac_gpu_info.c`).
+const SGPRS_PER_WAVE: u32 = 108;
+const MAX_VGPRS: u32 = 256;
+
+fn core(device: &PhysicalDevice) -> Processor {
+    device.info.card.chip.into()
+}
+
 pub const ROWS: Rows = extensions! { |device: &PhysicalDevice|
+    amd::gcn_shader {}
+    amd::gpu_shader_half_float {}
+    amd::gpu_shader_int16 {}
+    amd::shader_ballot {}
+    // Registers are counted for waves of 64.
+    amd::shader_core_properties {
+        properties PhysicalDeviceShaderCorePropertiesAMD {
+            shader_engine_count: device.info.card.topology.shader_engines,
+            shader_arrays_per_engine_count: device.info.card.topology.shader_arrays_per_engine,
+            compute_units_per_shader_array: device.info.card.topology.min_compute_units_per_array,
+            simd_per_compute_unit: core(device).simds_per_compute_unit,
+            wavefronts_per_simd: core(device).waves_per_simd,
+            wavefront_size: 64,
+            sgprs_per_simd: SGPRS_PER_WAVE * core(device).waves_per_simd,
+            min_sgpr_allocation: SGPRS_PER_WAVE,
+            max_sgpr_allocation: SGPRS_PER_WAVE,
+            sgpr_allocation_granularity: SGPRS_PER_WAVE,
+            vgprs_per_simd: core(device).vgprs_per_simd / 2,
+            min_vgpr_allocation: core(device).vgpr_granule / 2,
+            max_vgpr_allocation: MAX_VGPRS,
+            vgpr_allocation_granularity: core(device).vgpr_granule / 2,
+        }
+    }
+    amd::shader_core_properties2 {
+        properties PhysicalDeviceShaderCoreProperties2AMD {
+            shader_core_features: vk::ShaderCorePropertiesFlagsAMD::empty(),
+            active_compute_unit_count: device.info.card.topology.compute_units,
+        }
+    }
     amd::shader_early_and_late_fragment_tests {
         features PhysicalDeviceShaderEarlyAndLateFragmentTestsFeaturesAMD {
             shader_early_and_late_fragment_tests: true,
         }
     }
+    amd::shader_explicit_vertex_parameter {}
+    amd::shader_image_load_store_lod {}
+    amd::shader_trinary_minmax {}
+    amd::texture_gather_bias_lod if (device.can(Ability::GatherAtLevel)) {}
     ext::scalar_block_layout {
         features PhysicalDeviceScalarBlockLayoutFeatures { scalar_block_layout: true }
+    }
+    ext::shader_atomic_float {
+        features PhysicalDeviceShaderAtomicFloatFeaturesEXT {
+            shader_buffer_float32_atomics: true,
+            shader_buffer_float32_atomic_add: (device.can(Ability::BufferFloatAdd)),
+            shader_buffer_float64_atomics: true,
+            shader_buffer_float64_atomic_add: false,
+            shader_shared_float32_atomics: true,
+            shader_shared_float32_atomic_add: true,
+            shader_shared_float64_atomics: true,
+            shader_shared_float64_atomic_add: false,
+            shader_image_float32_atomics: true,
+            shader_image_float32_atomic_add: false,
+            sparse_image_float32_atomics: true,
+            sparse_image_float32_atomic_add: false,
+        }
+    }
+    ext::shader_atomic_float2 {
+        features PhysicalDeviceShaderAtomicFloat2FeaturesEXT {
+            shader_buffer_float16_atomics: false,
+            shader_buffer_float16_atomic_add: false,
+            shader_buffer_float16_atomic_min_max: false,
+            shader_buffer_float32_atomic_min_max: true,
+            shader_buffer_float64_atomic_min_max: (device.can(Ability::BufferDoubleExtremes)),
+            shader_shared_float16_atomics: false,
+            shader_shared_float16_atomic_add: false,
+            shader_shared_float16_atomic_min_max: false,
+            shader_shared_float32_atomic_min_max: true,
+            shader_shared_float64_atomic_min_max: true,
+            shader_image_float32_atomic_min_max: (device.can(Ability::ImageFloatExtremes)),
+            sparse_image_float32_atomic_min_max: (device.can(Ability::ImageFloatExtremes)),
+        }
     }
     ext::shader_demote_to_helper_invocation {
         features PhysicalDeviceShaderDemoteToHelperInvocationFeatures {
@@ -38,6 +112,11 @@ pub const ROWS: Rows = extensions! { |device: &PhysicalDevice|
     google::decorate_string {}
     google::hlsl_functionality1 {}
     google::user_type {}
+    intel::shader_integer_functions2 {
+        features PhysicalDeviceShaderIntegerFunctions2FeaturesINTEL {
+            shader_integer_functions2: true,
+        }
+    }
     khr::_16bit_storage {
         features PhysicalDevice16BitStorageFeatures {
             storage_buffer16_bit_access: true,
@@ -58,6 +137,12 @@ pub const ROWS: Rows = extensions! { |device: &PhysicalDevice|
         features PhysicalDeviceShaderAtomicInt64Features {
             shader_buffer_int64_atomics: true,
             shader_shared_int64_atomics: true,
+        }
+    }
+    khr::shader_clock {
+        features PhysicalDeviceShaderClockFeaturesKHR {
+            shader_subgroup_clock: true,
+            shader_device_clock: true,
         }
     }
     khr::shader_draw_parameters {
@@ -146,6 +231,21 @@ pub const ROWS: Rows = extensions! { |device: &PhysicalDevice|
         }
         properties PhysicalDeviceComputeShaderDerivativesPropertiesKHR {
             mesh_and_task_shader_derivatives: TRUE,
+        }
+    }
+    newer::shader_fma {
+        features PhysicalDeviceShaderFmaFeaturesKHR {
+            shader_fma_float16: true,
+            shader_fma_float32: true,
+            shader_fma_float64: true,
+        }
+    }
+    newer::shader_mixed_float_dot_product {
+        features PhysicalDeviceShaderMixedFloatDotProductFeaturesVALVE {
+            shader_mixed_float_dot_product_float16_acc_float32: true,
+            shader_mixed_float_dot_product_float16_acc_float16: (device.can(Ability::HalfSumDot)),
+            shader_mixed_float_dot_product_b_float16_acc: false,
+            shader_mixed_float_dot_product_float8_acc_float32: false,
         }
     }
     newer::shader_relaxed_extended_instruction {

@@ -31,7 +31,8 @@ impl Arithmetic<'_, '_> {
             }
             Pack => self.e.pack(self.values.get(args[0]), self.values.get(args[1]), from),
             FToF if (from, to) == (32, 16)
-                && let Some(half) = self.narrowed_in_place(value, args[0]) =>
+                && let Some(half) =
+                    self.narrowed_in_place(value, args[0]).or_else(|| self.half_dot(args[0])) =>
             {
                 half
             }

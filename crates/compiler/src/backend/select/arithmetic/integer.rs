@@ -127,9 +127,6 @@ impl Arithmetic<'_, '_> {
                 let leading = self.e.either(opcodes, &[a]);
                 self.e.index_from_top(leading, 31)
             }
-            UDot4x8 => self.e.valu(VDot4U32U8, &sources),
-            IDot4x8 if self.e.has(VDot4I32I8) => self.e.valu(VDot4I32I8, &sources),
-            IDot4x8 => self.e.valu(VDot4I32Iu8, &sources),
             _ => unreachable!("{op:?} is not integer arithmetic"),
         }
     }

@@ -4,13 +4,14 @@
 mod boolean;
 mod convert;
 mod divide;
+mod dot;
 mod float;
 mod float_fusion;
 mod integer;
 mod wide;
 
 pub use float::float_opcode;
-use scoria_ir::{Body, Class, Op, Type, Value};
+use scoria_ir::{Body, Class, Op, PackedDot, Type, Value};
 use scoria_isa::Opcode;
 
 use super::values::Values;
@@ -44,6 +45,14 @@ impl<'s, 'a> Arithmetic<'s, 'a> {
                 self.values.set(value, mask);
             }
             (_, UDiv | IDiv | UMod | IRem | IMod) => self.division(value, args),
+            (Class::Integer, op) if let Some(dot) = PackedDot::of(op) => {
+                let sum = self.packed_dot(dot, args);
+                self.values.set(value, sum);
+            }
+            (_, FDot2x16) => {
+                let sum = self.float_dot(args);
+                self.values.set(value, sum);
+            }
             (Class::Integer, _) if self.values.bits(args[0]) == 64 => {
                 self.wide_integer(value, args)?
             }

@@ -1,4 +1,4 @@
-//! The functions of integers, at every width.
+//! The functions of integers in OpenCL.std, at every width. Intel's extension gives some to shaders.
 
 use scoria_ir::{Builder, Op, Type, Value};
 use spirv::OpenclStd100Op as Cl;
@@ -6,8 +6,27 @@ use spirv::OpenclStd100Op as Cl;
 use crate::alu::Component;
 use crate::formulas::clamp;
 
+pub fn of_intel(op: spirv::Op) -> Option<Cl> {
+    use spirv::Op::*;
+    Some(match op {
+        UCountLeadingZerosINTEL => Cl::clz,
+        UCountTrailingZerosINTEL => Cl::ctz,
+        AbsISubINTEL => Cl::s_abs_diff,
+        AbsUSubINTEL => Cl::u_abs_diff,
+        IAddSatINTEL => Cl::s_add_sat,
+        UAddSatINTEL => Cl::u_add_sat,
+        IAverageINTEL => Cl::s_hadd,
+        UAverageINTEL => Cl::u_hadd,
+        IAverageRoundedINTEL => Cl::s_rhadd,
+        UAverageRoundedINTEL => Cl::u_rhadd,
+        ISubSatINTEL => Cl::s_sub_sat,
+        USubSatINTEL => Cl::u_sub_sat,
+        _ => return None,
+    })
+}
+
 /// The number of operands, and how to compute a component.
-pub(super) fn rule(op: Cl) -> Option<(usize, Component)> {
+pub fn rule(op: Cl) -> Option<(usize, Component)> {
     Some(match op {
         Cl::s_abs => (1, |b, x| b.iabs(x[0])),
         Cl::u_abs => (1, |_, x| x[0]),
