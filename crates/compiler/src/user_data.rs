@@ -52,8 +52,9 @@ pub enum UserData {
     MeshOutputRing,
     /// The address of the [`MeshCounts`]. With zero, nothing is counted.
     MeshCounters,
-    /// Where a pixel's samples are along one axis: a nibble each, in sixteenths from its corner.
-    SampleLocations(u8),
+    /// The address of two dwords for each pixel of a quad, which say where its samples are along x and
+    /// along y: a nibble each, in sixteenths from its corner.
+    SampleLocations,
     /// The vertices of a primitive that reaches the rasteriser.
     PrimitiveCorners,
     /// While smooth lines are drawn, the share of a pixel that each sample stands for, as a float. Else zero.

@@ -174,7 +174,7 @@ impl Recorder {
             UserData::GeometryCounter => 0,
             UserData::StreamoutBuffers => self.upload_streamout_table(program) as u32,
             UserData::CullingTable => self.culling_table(program),
-            UserData::SampleLocations(axis) => self.state.sample_nibbles(axis.into()),
+            UserData::SampleLocations => self.upload(&self.state.sample_table()) as u32,
             UserData::PrimitiveCorners => output_primitive(&self.state, program).corners(),
             UserData::SmoothingWeight => self.state.smoothing_weight(program).to_bits(),
             UserData::ProvokingLast => self.state.provoking_last.into(),

@@ -66,7 +66,7 @@ fn locate(value: UserData, stage: HwStage) -> Option<(Slot, Inputs)> {
         WorkgroupSize(axis) => (WORKGROUP_SIZE_SLOT + usize::from(axis), Inputs::WORKGROUP_SIZE),
         PushConstants => (FIRST_DERIVED, Inputs::PUSH_CONSTANTS),
         VertexBuffers => (FIRST_DERIVED + 1, Inputs::VERTEX_BUFFERS),
-        SampleLocations(0) => (FIRST_DERIVED + 2, Inputs::GRAPHICS_STATE),
+        SampleLocations => (FIRST_DERIVED + 2, Inputs::GRAPHICS_STATE),
         StreamoutBuffers => (FIRST_DERIVED + 3, Inputs::GRAPHICS_STATE),
         GeometryCounter => (FIRST_DERIVED + 4, Inputs::GRAPHICS_STATE),
         ScratchLo => (FIRST_DERIVED + 5, Inputs::PROGRAM),
@@ -80,11 +80,10 @@ fn locate(value: UserData, stage: HwStage) -> Option<(Slot, Inputs)> {
         TaskRings => (FIRST_DERIVED + 13, Inputs::PROGRAM),
         MeshOutputRing => (FIRST_DERIVED + 14, Inputs::PROGRAM),
         MeshCounters => (FIRST_DERIVED + 15, Inputs::GRAPHICS_STATE),
-        SampleLocations(_) => (FIRST_DERIVED + 16, Inputs::GRAPHICS_STATE),
-        SmoothingWeight => (FIRST_DERIVED + 17, Inputs::GRAPHICS_STATE),
-        ProvokingLast => (FIRST_DERIVED + 18, Inputs::GRAPHICS_STATE),
+        SmoothingWeight => (FIRST_DERIVED + 16, Inputs::GRAPHICS_STATE),
+        ProvokingLast => (FIRST_DERIVED + 17, Inputs::GRAPHICS_STATE),
         SpillTable => (
-            FIRST_DERIVED + 19 + stage as usize,
+            FIRST_DERIVED + 18 + stage as usize,
             Inputs::SETS | Inputs::PUSH_CONSTANTS | Inputs::WORKGROUP_SIZE,
         ),
     };

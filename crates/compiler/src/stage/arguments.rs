@@ -137,14 +137,9 @@ impl Arguments {
                 ]
             }
             (HwStage::Mesh, _) => &[TaskEntry, MeshOutputRing],
-            (HwStage::Pixel, _) => &[
-                NextPart,
-                ViewIndex,
-                SampleLocations(0),
-                SampleLocations(1),
-                PrimitiveCorners,
-                SmoothingWeight,
-            ],
+            (HwStage::Pixel, _) => {
+                &[NextPart, ViewIndex, SampleLocations, PrimitiveCorners, SmoothingWeight]
+            }
             (HwStage::Copy, _) => &[ViewIndex, GeometryRing, StreamoutBuffers],
             (_, Stage::Vertex) => {
                 &[BaseVertex, BaseInstance, NextPart, VertexBuffers, DrawId, ViewIndex]

@@ -1,6 +1,6 @@
 //! The weights with which a fragment's inputs are interpolated.
 
-use scoria_ir::{Builder, Interpolation, Io, Op, Sampling, Source, Value};
+use scoria_ir::{Builder, Interpolation, Io, Op, Sampling, Source, Type, Value};
 
 use super::Context;
 use super::arguments::{Trailing, pixel_input, trailing};
@@ -36,10 +36,15 @@ pub(super) fn weights(
 /// From the centre of the pixel to one of its samples.
 fn sample_offset(context: &Context<'_>, b: &mut Builder, sample: Value) -> [Value; 2] {
     let (low, width) = (b.shl_imm(sample, 2), b.u32(4));
+    let (table, lane) =
+        (context.arguments.pointer(b, UserData::SampleLocations), amd::lane_index(b));
+    let pixel = b.and_imm(lane, 3);
+    let offset = b.shl_imm(pixel, 3);
+    let both = amd::load_constant(b, Type::vector(32, 2), table, offset);
     [0, 1].map(|axis| {
-        let nibbles = context.arguments.user(b, UserData::SampleLocations(axis));
+        let nibbles = b.extract(both, axis);
         let sixteenths = b.ubitfield(nibbles, low, width);
-        let sixteenths = b.convert(Op::UToF, scoria_ir::Type::B32, sixteenths);
+        let sixteenths = b.convert(Op::UToF, Type::B32, sixteenths);
         let from_corner = b.fmul_imm(sixteenths, 1.0 / 16.0);
         b.fadd_imm(from_corner, -0.5)
     })

@@ -31,14 +31,22 @@ impl GraphicsState {
         }
     }
 
-    fn locations(&self) -> &[[i8; 2]] {
+    /// Those of one pixel of a quad.
+    fn locations(&self, pixel: usize) -> &[[i8; 2]] {
         let standard = locations(self.samples);
-        if self.custom_locations { &self.sample_locations[..standard.len()] } else { standard }
+        if self.custom_locations {
+            &self.sample_locations[pixel][..standard.len()]
+        } else {
+            standard
+        }
     }
 
     /// As [a shader takes them](scoria_binary::UserData::SampleLocations).
-    pub(crate) fn sample_nibbles(&self, axis: usize) -> u32 {
-        pack_nibbles(self.locations().iter().map(|location| (location[axis] + 8) as u8))[0]
+    pub(crate) fn sample_table(&self) -> [u32; 8] {
+        std::array::from_fn(|index| {
+            let locations = self.locations(index / 2).iter();
+            pack_nibbles(locations.map(|location| (location[index % 2] + 8) as u8))[0]
+        })
     }
 }
 
@@ -65,27 +73,36 @@ pub(super) fn emit_samples(
         // It covers whole pixels.
         LineMode::Bresenham => locations(1),
         LineMode::Smooth => locations(state.smoothing_samples()),
-        _ => state.locations(),
+        _ => state.locations(0),
     };
     let log_samples = locations.len().ilog2();
     let is_multisampled = log_samples > 0;
     let per_sample =
         is_multisampled && !is_smooth && (program.sample_shading || state.shades_samples());
 
-    let [low, high] = pack_nibbles(locations.as_flattened().iter().map(|&offset| offset as u8));
-    let each_pixel_of_a_quad = [[low, high, 0, 0]; 4];
+    let mut reach = 0;
+    let mut pack = |locations: &[[i8; 2]]| {
+        let offsets = locations.as_flattened().iter();
+        reach = offsets.clone().fold(reach, |most, offset| offset.unsigned_abs().max(most));
+        let [low, high] = pack_nibbles(offsets.map(|&offset| offset as u8));
+        [low, high, 0, 0]
+    };
+    let is_custom = state.custom_locations && !is_whole && !is_smooth;
+    let each_pixel_of_a_quad = match is_custom {
+        true => std::array::from_fn(|pixel| pack(state.locations(pixel))),
+        false => [pack(locations); 4],
+    };
     stream.set_from::<PA_SC_AA_SAMPLE_LOCS_PIXEL_X0Y0>(0, each_pixel_of_a_quad.as_flattened());
     // The centroid is the covered sample nearest the centre. The standard ones are in that order.
     let mut nearest = [0, 1, 2, 3, 4, 5, 6, 7];
     let nearest = &mut nearest[..locations.len()];
-    if state.custom_locations {
+    if is_custom {
         nearest.sort_by_key(|&it| {
             locations[usize::from(it)].map(|it| it.unsigned_abs().pow(2)).iter().sum::<u8>()
         });
     }
     stream.set_from::<PA_SC_CENTROID_PRIORITY_0>(0, &pack_nibbles(nearest.iter().copied().cycle()));
 
-    let reach = locations.as_flattened().iter().map(|offset| offset.unsigned_abs()).max();
     let is_conservative = state.coverage != Coverage::Samples;
     stream.set(
         PA_SC_AA_CONFIG::ZERO
@@ -99,7 +116,7 @@ pub(super) fn emit_samples(
                 (is_conservative && program.pixel_needs.fully_covered).into(),
             ))
             .with_msaa_exposed_samples(log_samples)
-            .with_max_sample_dist(reach.unwrap_or(0).into())
+            .with_max_sample_dist(reach.into())
             .with_covered_centroid_is_center(is_multisampled),
     );
     stream.set(
@@ -124,7 +141,7 @@ pub(super) fn emit_samples(
         0
     }));
     let mode = PA_SC_MODE_CNTL_0::ZERO
-        .with_msaa_enable(is_multisampled || state.custom_locations && !is_whole)
+        .with_msaa_enable(is_multisampled || is_custom)
         .with_vport_scissor_enable(true)
         .with_line_stipple_enable(state.stipple_enable)
         .with_alternate_rbs_per_tile(true);

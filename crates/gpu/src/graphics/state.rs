@@ -137,8 +137,12 @@ pub struct ShadingRate {
     pub combiners: [Combiner; 2],
 }
 
-/// The x and y of each sample, in sixteenths of a pixel from its centre: from -8 to 7.
-pub type SampleLocations = [[i8; 2]; 8];
+/// The pattern of samples repeats after so many pixels along each axis.
+pub const SAMPLE_GRID: u32 = 2;
+
+/// For each pixel of a quad, row by row: the x and y of each sample, in sixteenths of a pixel from
+/// its centre, from -8 to 7.
+pub type SampleLocations = [[[i8; 2]; 8]; 4];
 
 /// The attributes, by location.
 pub type VertexAttributes = [VertexAttribute; MAX_VERTEX_ATTRIBUTES];
@@ -242,7 +246,7 @@ graphics_state! {
     45 COVERAGE, coverage, set_coverage: Coverage;
     46 SHADING_RATE, shading_rate, set_shading_rate: ShadingRate;
     47 CUSTOM_LOCATIONS, custom_locations, set_custom_locations: bool;
-    48 SAMPLE_LOCATIONS, sample_locations, set_sample_locations: SampleLocations;
+    48 SAMPLE_LOCATIONS, sample_locations, set_sample_locations: SampleLocations as bytes;
     49 STIPPLE_ENABLE, stipple_enable, set_stipple_enable: bool;
     50 STIPPLE, stipple, set_stipple: Stipple;
     51 CLAMP_RANGE, clamp_range, set_clamp_range: Option<[f32; 2]>;

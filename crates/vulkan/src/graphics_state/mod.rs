@@ -157,14 +157,20 @@ impl Translate for &In<vk::RenderingAttachmentLocationInfoKHR<'_>> {
     }
 }
 
-/// Every pixel has the same.
 impl Translate for &In<vk::SampleLocationsInfoEXT<'_>> {
     type Ours = SampleLocations;
 
     fn translate(self) -> SampleLocations {
         let sixteenths = |from_corner: f32| ((from_corner * 16.0) as i8).clamp(0, 15) - 8;
-        std::array::from_fn(|sample| {
-            self.locations().get(sample).map_or([0; 2], |it| [it.x, it.y].map(sixteenths))
+        let vk::Extent2D { width, height } = self.sample_location_grid_size;
+        [[0, 0], [1, 0], [0, 1], [1, 1]].map(|[x, y]| {
+            let pixel = x % width.max(1) + y % height.max(1) * width;
+            let first = (pixel * self.sample_locations_per_pixel.as_raw()) as usize;
+            std::array::from_fn(|sample| {
+                self.locations()
+                    .get(first + sample)
+                    .map_or([0; 2], |it| [it.x, it.y].map(sixteenths))
+            })
         })
     }
 }

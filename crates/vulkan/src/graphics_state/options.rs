@@ -24,6 +24,7 @@ impl DrawingOptions {
         gpu.has_unrestricted_depth = has_extension("VK_EXT_depth_range_unrestricted");
         for (items, are_used) in [
             (Items::STIPPLE_ENABLE | Items::STIPPLE, has_feature("stippled_bresenham_lines")),
+            (Items::SAMPLE_LOCATIONS, has_extension("VK_EXT_sample_locations")),
             (Items::CLAMP_RANGE, has_extension("VK_EXT_depth_clamp_control")),
             (Items::DISCARD, has_extension("VK_EXT_discard_rectangles")),
             (Items::RESTART_INDEX, has_extension("VK_EXT_primitive_restart_index")),

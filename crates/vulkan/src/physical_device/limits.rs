@@ -56,7 +56,7 @@ pub(super) fn core(timestamp_khz: u32) -> vk::PhysicalDeviceLimits {
         max_descriptor_set_input_attachments: MAX_DESCRIPTORS,
         max_vertex_input_attributes: MAX_VERTEX_ATTRIBUTES as u32,
         max_vertex_input_bindings: MAX_VERTEX_BINDINGS as u32,
-        max_vertex_input_attribute_offset: 2047,
+        max_vertex_input_attribute_offset: i32::MAX as u32,
         max_vertex_input_binding_stride: 2048,
         max_vertex_output_components: varyings,
         max_tessellation_generation_level: 64,

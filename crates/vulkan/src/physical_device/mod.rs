@@ -13,6 +13,7 @@ use std::ffi::CStr;
 use std::sync::{Arc, OnceLock};
 
 use ash::vk;
+use scoria_gpu::state::SAMPLE_GRID;
 use scoria_gpu::{Family, MAX_COARSE_SAMPLES, Source};
 use scoria_host::settings::DebugFlags;
 use scoria_runtime::{
@@ -223,7 +224,7 @@ fn get_multisample_properties(
     samples: vk::SampleCountFlags,
     out: &mut Reply<vk::MultisamplePropertiesEXT>,
 ) {
-    let side = u32::from(limits::SAMPLE_COUNTS.contains(samples));
+    let side = if limits::SAMPLE_COUNTS.contains(samples) { SAMPLE_GRID } else { 0 };
     out.max_sample_location_grid_size = vk::Extent2D { width: side, height: side };
 }
 

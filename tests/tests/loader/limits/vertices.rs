@@ -68,8 +68,9 @@ limit_tests!(
             max_vertex_input_binding_stride,
         );
         let byte = |at: u32| at % 251;
-        let data =
-            gpu.buffer(&Vec::from_iter((0..offset + stride + count).map(|at| byte(at) as u8)));
+        let (data, read) =
+            (gpu.blank_buffer((offset + stride + count) as usize), offset..offset + stride + count);
+        data.write_at(offset as usize, &Vec::from_iter(read.map(|at| byte(at) as u8)));
         let bindings = Vec::from_iter((0..max_vertex_input_bindings).map(|binding| {
             vk::VertexInputBindingDescription::default().binding(binding).stride(stride)
         }));

@@ -1,6 +1,7 @@
 //! Drawing: its stages, its state and its attachments.
 
 use ash::vk::{self, FALSE, ResolveModeFlags as Resolve, TRUE};
+use scoria_gpu::state::{MAX_DISCARD_RECTS, SAMPLE_GRID};
 use scoria_gpu::{MAX_COARSE_SAMPLES, RATE_TILE};
 use scoria_runtime::extensions;
 
@@ -66,7 +67,7 @@ pub const ROWS: Rows = extensions! { |device: &PhysicalDevice|
     ext::depth_range_unrestricted {}
     ext::discard_rectangles {
         properties PhysicalDeviceDiscardRectanglePropertiesEXT {
-            max_discard_rectangles: scoria_gpu::state::MAX_DISCARD_RECTS as u32,
+            max_discard_rectangles: MAX_DISCARD_RECTS as u32,
         }
     }
     ext::dynamic_rendering_unused_attachments {
@@ -202,7 +203,7 @@ pub const ROWS: Rows = extensions! { |device: &PhysicalDevice|
     ext::sample_locations {
         properties PhysicalDeviceSampleLocationsPropertiesEXT {
             sample_location_sample_counts: SAMPLE_COUNTS,
-            max_sample_location_grid_size: square(1),
+            max_sample_location_grid_size: square(SAMPLE_GRID),
             sample_location_coordinate_range: [0.0, 15.0 / 16.0],
             sample_location_sub_pixel_bits: 4,
             variable_sample_locations: TRUE,
