@@ -107,6 +107,7 @@ params! {
         |raw, lengths| slice(raw.cast(), lengths.count);
     [T: 'static] Out<'_, T> as Out<'call, T>: *mut T = |raw, _| Out(&mut *raw.cast());
     [T: 'static] &mut Reply<T> as &'call mut Reply<T>: *mut T = |raw, _| &mut *raw.cast();
+    [T: 'static] Option<&mut Reply<T>> as Option<&'call mut Reply<T>>: *mut T = |raw, _| raw.cast::<Reply<T>>().as_mut();
     [T: 'static] &mut [MaybeUninit<T>] as &'call mut [MaybeUninit<T>]: *mut T =
         |raw, lengths| places(raw, lengths.count);
     [] OutBytes<'_> as OutBytes<'call>: *mut c_void =

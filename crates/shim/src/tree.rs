@@ -84,6 +84,10 @@ fn in_sysfs(name: &str, record: &Record) -> Option<Entry> {
             "uevent",
             "vendor",
         ]),
+        // Each open node is a card of its own here, and this is the one that was lost last.
+        "device/devcoredump/data" => Entry::Text(
+            crate::node::all().iter().filter_map(|node| node.kernel.timed_core_dump()).max()?.1,
+        ),
         "device/drm" => Entry::Directory(&[NODE_NAME]),
         "device/subsystem" => Entry::Link("/sys/bus/pci"),
         "device/vendor" | "device/subsystem_vendor" => id(AMD_VENDOR_ID),

@@ -31,6 +31,11 @@ impl Checker {
         Queue { state: self.0.clone(), number }
     }
 
+    /// The latest report that lost a device, and when it was made.
+    pub fn last_loss(&self) -> Option<(std::time::Instant, String)> {
+        self.0.lock().last_loss.clone()
+    }
+
     /// The program has got a new mapping, or the watcher has lost sight of one.
     pub fn mappings_changed(&self) {
         self.0.lock().guard_again();

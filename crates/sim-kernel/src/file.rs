@@ -4,6 +4,7 @@ use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
+use std::time::Instant;
 
 use memmap2::{MmapOptions, MmapRaw};
 use nix::libc;
@@ -115,6 +116,12 @@ impl File {
         }
     }
 
+    /// When a context was last lost, and the report of why, under the first line of Linux's dump.
+    pub fn timed_core_dump(&self) -> Option<(Instant, String)> {
+        let (time, report) = self.device.checker.last_loss()?;
+        Some((time, format!("**** AMDGPU Device Coredump ****\n{report}\n")))
+    }
+
     /// Whether this kernel has what came with a [`version`](crate::version).
     pub(crate) fn has(&self, version: u32) -> bool {
         self.options.version >= version
@@ -180,15 +187,20 @@ impl Call<'_> {
 impl Kernel for File {
     fn map(&self, offset: u64, size: usize) -> io::Result<MmapRaw> {
         let room = MmapRaw::from(MmapOptions::new().len(size).no_reserve_swap().map_anon()?);
-        let placement = Placement {
-            address: room.as_ptr() as usize,
-            size,
-            protection: libc::PROT_READ | libc::PROT_WRITE,
-            flags: libc::MAP_SHARED | libc::MAP_FIXED,
-        };
         // SAFETY: the range is that of `room`, which nothing has used yet.
-        unsafe { self.map_buffer(offset, placement) }?;
+        unsafe { self.map_at(offset, size, room.as_ptr() as usize) }?;
         Ok(room)
+    }
+
+    unsafe fn map_at(&self, offset: u64, size: usize, address: usize) -> Result<(), Errno> {
+        let (protection, flags) =
+            (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_SHARED | libc::MAP_FIXED);
+        // SAFETY: by our contract.
+        unsafe { self.map_buffer(offset, Placement { address, size, protection, flags }) }.map(drop)
+    }
+
+    fn core_dump(&self) -> Option<String> {
+        self.timed_core_dump().map(|(_, text)| text)
     }
 
     unsafe fn ioctl(&self, request: u32, argument: *mut u8) -> Result<(), Errno> {

@@ -33,6 +33,7 @@ pub struct OwnAddresses {
     pub range: Arc<AddressRange>,
     /// From one part of the resource to the next, if they are bound apart.
     part_pitch: u64,
+    is_sparse: bool,
 }
 
 /// What `info` says of the capture of its object, whose opaque data is a `T`.
@@ -73,7 +74,7 @@ impl OwnAddresses {
         let has_twin = pages == Pages::Optional && !placement.in_window;
         let new = if has_twin { AddressRange::with_twin } else { AddressRange::sparse_at };
         let range = Arc::new(new(&device.gpu.winsys, size, placement)?);
-        Ok(Some(OwnAddresses { range, part_pitch }))
+        Ok(Some(OwnAddresses { range, part_pitch, is_sparse: pages != Pages::Fixed }))
     }
 
     /// Has reports call the addresses by the name of `object`.
@@ -81,11 +82,25 @@ impl OwnAddresses {
         if let Some(ledger) = &device.gpu.ledger {
             ledger.place(object, self.range.va(), self.range.size());
         }
+        if let Some(bindings) = device.bindings.as_ref().filter(|_| self.is_sparse) {
+            bindings.add(object, self.range.va(), self.range.size());
+        }
     }
 }
 
 /// Gives some bytes of `memory` to a part of a resource, and returns the address at which it has them.
 pub fn bind(
+    (object, own): (ObjectId, Option<&OwnAddresses>),
+    part: usize,
+    memory: &DeviceMemory,
+    bytes: std::ops::Range<u64>,
+) -> Result<u64> {
+    let va = locate((object, own), part, memory, bytes.clone())?;
+    memory.bindings.iter().for_each(|bindings| bindings.add(object, va, bytes.end - bytes.start));
+    Ok(va)
+}
+
+fn locate(
     (object, own): (ObjectId, Option<&OwnAddresses>),
     part: usize,
     memory: &DeviceMemory,

@@ -173,6 +173,9 @@ fn get_memory_capture_address(
 }
 
 entry_points! {
+    promoted(1, 2, "VK_EXT_buffer_device_address") {
+        PFN_vkGetBufferDeviceAddress => get_address,
+    }
     promoted(1, 3, "VK_KHR_maintenance4") {
         PFN_vkGetDeviceBufferMemoryRequirements => get_requirements_of_info,
     }

@@ -30,7 +30,10 @@ fn get_timestamps(
     for (info, out) in infos.iter().zip(out) {
         *out = MaybeUninit::new(match info.time_domain {
             Domain::DEVICE => device.gpu.winsys.timestamp()?,
-            Domain::CLOCK_MONOTONIC => nanoseconds(clock_gettime(ClockId::CLOCK_MONOTONIC)),
+            Domain::CLOCK_MONOTONIC
+            | scoria_runtime::newer::TIME_DOMAIN_PRESENT_STAGE_LOCAL_EXT => {
+                nanoseconds(clock_gettime(ClockId::CLOCK_MONOTONIC))
+            }
             _ => nanoseconds(clock_gettime(ClockId::CLOCK_MONOTONIC_RAW)),
         });
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use ash::vk;
+use ash::vk::{self, Handle};
 use scoria_gpu::{Family, Gpu};
 use scoria_pipeline::Compiler;
 use scoria_runtime::{
@@ -12,6 +12,8 @@ use scoria_runtime::{
 use scoria_winsys::{Context, Deadline, Priority, SyncPoint, WaitFor};
 
 use crate::addresses::OwnAddresses;
+use crate::debug::Bindings;
+use crate::debug::allocations::MemoryListeners;
 use crate::error::{Error, Result};
 use crate::graphics_state::DrawingOptions;
 use crate::physical_device::extensions::DEVICE_EXTENSIONS;
@@ -38,6 +40,14 @@ pub struct DeviceState {
     pub enabled_features: EnabledFeatures,
     pub robustness: scoria_pipeline::Robustness,
     pub context: Arc<Context>,
+    pub faults: crate::fault::Faults,
+    /// Each is there only if the application has asked to be told.
+    pub bindings: Option<Arc<Bindings>>,
+    pub memory_listeners: Option<Arc<MemoryListeners>>,
+    /// Whether an allocation fails that would take its heap past the reported size.
+    pub keeps_within_heaps: bool,
+    /// Whether the application may keep the addresses of any mapping when it unmaps.
+    pub may_keep_mappings: bool,
     /// The border colours that belong to no sampler object, by their indices.
     pub registered_borders:
         parking_lot::Mutex<rustc_hash::FxHashMap<u32, scoria_gpu::CustomBorder>>,
@@ -129,7 +139,11 @@ impl DeviceState {
 }
 
 /// `vkDestroy*` for any child of a device.
-pub fn destroy<T: Object>(_: &Device, _: Option<Owned<T>>, _: Allocator) {}
+pub fn destroy<T: Object>(device: &Device, object: Option<Owned<T>>, _: Allocator) {
+    if let (Some(bindings), Some(object)) = (&device.bindings, &object) {
+        bindings.remove(object.handle().as_raw());
+    }
+}
 
 /// The features that a device was created with, but for those of Vulkan 1.0.
 pub struct EnabledFeatures(Vec<&'static str>);
@@ -228,6 +242,15 @@ fn create(
             asked_features(info).robust_buffer_access != 0,
             |feature| enabled.contains(feature),
         ),
+        faults: Default::default(),
+        may_keep_mappings: enabled.contains("memory_unmap_reserve"),
+        bindings: enabled
+            .contains("report_address_binding")
+            .then(|| Bindings::new(&physical.messengers)),
+        memory_listeners: MemoryListeners::of(info),
+        keeps_within_heaps: info.find::<vk::DeviceMemoryOverallocationCreateInfoAMD>().is_some_and(
+            |it| it.overallocation_behavior == vk::MemoryOverallocationBehaviorAMD::DISALLOWED,
+        ),
         enabled_features: enabled,
         parts: Default::default(),
         registered_borders: Default::default(),
@@ -235,6 +258,7 @@ fn create(
     });
     let queues = (0..=physical.families().len()).map(|_| Vec::new()).collect();
     let mut device = Owned::new(Device { queues, state, allocator }, allocator)?;
+    device.memory_listeners.iter().for_each(|listeners| listeners.watch(&device, device.handle()));
     for asked in info.queues() {
         // A family is listed once for each set of flags, and its queues take its rings in turn.
         let (family, flags) = (asked.queue_family_index, asked.flags);

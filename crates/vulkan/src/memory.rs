@@ -1,15 +1,21 @@
 //! Device memory. Each allocation is one kernel buffer.
 
 use std::ffi::c_void;
-use std::os::fd::{IntoRawFd, RawFd};
+use std::os::fd::{BorrowedFd, IntoRawFd, RawFd};
+use std::sync::Arc;
 
 use ash::vk;
+use parking_lot::Mutex;
 use scoria_gpu::Allocation;
 use scoria_hw::pm4::Contents;
-use scoria_runtime::{Allocator, Count, In, Object, Out, Raw, Reply, entry_points};
-use scoria_winsys::{Buffer, BufferDesc, BufferFlags, Placement, Replay, placement_of};
+use scoria_runtime::{Allocator, In, Object, Out, Owned, Raw, Reply, entry_points, newer};
+use scoria_winsys::{
+    Buffer, BufferDesc, BufferFlags, Domain, Mapping, PAGE_SIZE, Placement, Replay, placement_of,
+};
 
 use crate::addresses::{OwnAddresses, Pages};
+use crate::debug::allocations::{Reported, Subject, private_id};
+use crate::debug::{Bindings, id_of};
 use crate::device::{Device, destroy};
 use crate::error::{Error, Result};
 use crate::external::{borrow_fd, import_fd};
@@ -25,7 +31,12 @@ pub struct DeviceMemory {
     /// For the application's own allocations.
     _charge: Option<Charge>,
     /// Where the program has the memory, if it is the program's. The kernel does not map that again.
-    host_address: Option<usize>,
+    pub host_address: Option<usize>,
+    /// While the application has a mapping of its own.
+    pub placed: Mutex<Option<Mapping>>,
+    /// The device's.
+    pub bindings: Option<Arc<Bindings>>,
+    _reported: Option<Reported>,
     /// They show all of it, if it is captured or replayed.
     pub replayed: Option<OwnAddresses>,
 }
@@ -55,7 +66,10 @@ impl DeviceMemory {
         sharing: BufferFlags,
     ) -> Result<Self> {
         let contents = match properties.contains(vk::MemoryPropertyFlags::HOST_VISIBLE) {
-            _ if sharing.contains(BufferFlags::SHAREABLE) => Contents::External,
+            // A checker must take zeros that were asked for as written.
+            _ if sharing.intersects(BufferFlags::SHAREABLE | BufferFlags::ZEROED) => {
+                Contents::External
+            }
             true => Contents::Mapped,
             false => Contents::Private,
         };
@@ -65,7 +79,16 @@ impl DeviceMemory {
 
     fn of(device: &Device, buffer: Buffer, contents: Contents) -> Self {
         let buffer = Allocation::new(&device.gpu, buffer, contents);
-        Self { buffer, _charge: None, host_address: None, replayed: None }
+        let (placed, bindings) = (Mutex::default(), device.bindings.clone());
+        Self {
+            buffer,
+            _charge: None,
+            host_address: None,
+            placed,
+            bindings,
+            _reported: None,
+            replayed: None,
+        }
     }
 
     /// Where the CPU has the memory, until it is freed.
@@ -113,12 +136,16 @@ pub fn bind_each<'a, Info>(
     first_failure
 }
 
+fn allocate_flags(info: &In<vk::MemoryAllocateInfo>) -> vk::MemoryAllocateFlags {
+    info.find::<vk::MemoryAllocateFlagsInfo>().map(|it| it.flags).unwrap_or_default()
+}
+
 fn replayed_addresses(
     device: &Device,
     info: &In<vk::MemoryAllocateInfo>,
     memory: &DeviceMemory,
 ) -> Result<Option<OwnAddresses>> {
-    let flags = info.find::<vk::MemoryAllocateFlagsInfo>().map(|it| it.flags).unwrap_or_default();
+    let flags = allocate_flags(info);
     let replay = match info.find::<vk::MemoryOpaqueCaptureAddressAllocateInfo>() {
         _ if !flags.contains(vk::MemoryAllocateFlags::DEVICE_ADDRESS_CAPTURE_REPLAY) => {
             Replay::Never
@@ -135,43 +162,92 @@ fn replayed_addresses(
     Ok(own)
 }
 
+/// Also says whether it is imported.
+fn obtain(
+    device: &Device,
+    info: &In<vk::MemoryAllocateInfo>,
+    fd: Option<BorrowedFd>,
+) -> Result<(DeviceMemory, bool)> {
+    let (size, kind) = (
+        info.allocation_size,
+        device.physical.memory.memory_types[info.memory_type_index as usize],
+    );
+    if let Some(fd) = fd {
+        let buffer =
+            Buffer::import(&device.gpu.winsys, fd, ALIGNMENT, placement(kind.property_flags).1)?;
+        if buffer.size() < size {
+            tracing::warn!("a dma-buf of {} bytes is too small to import", buffer.size());
+            return Err(vk::Result::ERROR_INVALID_EXTERNAL_HANDLE.into());
+        }
+        return Ok((DeviceMemory::of(device, buffer, Contents::External), true));
+    }
+    if size > MAX_TOLERATED_BYTES {
+        return Err(Error::too_large("an allocation"));
+    }
+    let import = info.find::<vk::ImportMemoryHostPointerInfoEXT>();
+    if let Some(import) = import.filter(|import| !import.handle_type.is_empty()) {
+        return Ok((DeviceMemory::of_host(device, import.p_host_pointer, size)?, true));
+    }
+    // `hand_over` reports it, by its handle.
+    let mut flags = BufferFlags::UNWATCHED;
+    flags.set(
+        BufferFlags::ZEROED,
+        allocate_flags(info).contains(newer::MEMORY_ALLOCATE_ZERO_INITIALIZE_BIT_EXT),
+    );
+    if info.find::<vk::ExportMemoryAllocateInfo>().is_some_and(|it| !it.handle_types.is_empty()) {
+        // Whatever the memory held before is not for the other process to see.
+        flags |= BufferFlags::SHAREABLE | BufferFlags::ZEROED;
+    }
+    let heap = device.physical.memory.memory_heaps[kind.heap_index as usize];
+    let limit = if device.keeps_within_heaps { heap.size } else { u64::MAX };
+    let charge =
+        device.physical.budget.charge(kind.heap_index, size.next_multiple_of(PAGE_SIZE), limit);
+    let _charge = Some(charge.ok_or(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY)?);
+    let memory = DeviceMemory::new(device, size, kind.property_flags, flags)?;
+    let replayed = replayed_addresses(device, info, &memory)?;
+    Ok((DeviceMemory { _charge, replayed, ..memory }, false))
+}
+
+/// `fd` is the descriptor to import, if there is one.
+fn hand_over(
+    device: &Device,
+    info: &In<vk::MemoryAllocateInfo>,
+    fd: Option<BorrowedFd>,
+    allocator: Allocator,
+    out: Out<vk::DeviceMemory>,
+) -> Result {
+    let heap = device.physical.memory.memory_types[info.memory_type_index as usize].heap_index;
+    let (memory, is_imported) = obtain(device, info, fd).inspect_err(|_| {
+        device.memory_listeners.iter().for_each(|it| it.fail(info.allocation_size, heap));
+    })?;
+    let priority = info.find::<vk::MemoryPriorityAllocateInfoEXT>();
+    memory.buffer.set_priority(priority.map_or(0.5, |it| it.priority));
+    let mut memory = Owned::new(memory, allocator.or(device.allocator))?;
+    let (handle, size) = (memory.handle(), memory.buffer.size());
+    if let Some(listeners) = &device.memory_listeners {
+        let subject = Subject { id: memory.buffer.inode().unwrap_or_else(private_id), size, heap };
+        memory._reported = Some(listeners.begin(is_imported, handle, subject));
+    }
+    if let Some(bindings) = &device.bindings {
+        let va = memory.replayed.as_ref().map_or(memory.buffer.va(), |own| own.range.va());
+        bindings.add(id_of(handle), va, size);
+    }
+    out.write(memory.into_handle());
+    Ok(())
+}
+
 fn allocate(
     device: &Device,
     info: &In<vk::MemoryAllocateInfo>,
     allocator: Allocator,
     out: Out<vk::DeviceMemory>,
 ) -> Result {
-    let import = info.find::<vk::ImportMemoryFdInfoKHR>();
-    if let Some(import) = import.filter(|import| !import.handle_type.is_empty()) {
-        return import_fd(import.fd, |fd| {
-            let buffer = Buffer::import(&device.gpu.winsys, fd, ALIGNMENT)?;
-            if buffer.size() < info.allocation_size {
-                tracing::warn!("a dma-buf of {} bytes is too small to import", buffer.size());
-                return Err(vk::Result::ERROR_INVALID_EXTERNAL_HANDLE.into());
-            }
-            device.create(DeviceMemory::of(device, buffer, Contents::External), allocator, out)
-        });
-    }
-    if info.allocation_size > MAX_TOLERATED_BYTES {
-        return Err(Error::too_large("an allocation"));
-    }
-    let import = info.find::<vk::ImportMemoryHostPointerInfoEXT>();
-    if let Some(import) = import.filter(|import| !import.handle_type.is_empty()) {
-        let memory = DeviceMemory::of_host(device, import.p_host_pointer, info.allocation_size)?;
-        return device.create(memory, allocator, out);
-    }
-    let sharing = match info.find::<vk::ExportMemoryAllocateInfo>() {
-        // Whatever the memory held before is not for the other process to see.
-        Some(export) if !export.handle_types.is_empty() => {
-            BufferFlags::SHAREABLE | BufferFlags::ZEROED
+    match info.find::<vk::ImportMemoryFdInfoKHR>().filter(|it| !it.handle_type.is_empty()) {
+        Some(import) => {
+            import_fd(import.fd, |fd| hand_over(device, info, Some(fd), allocator, out))
         }
-        _ => BufferFlags::empty(),
-    };
-    let kind = device.physical.memory.memory_types[info.memory_type_index as usize];
-    let memory = DeviceMemory::new(device, info.allocation_size, kind.property_flags, sharing)?;
-    let charge = device.physical.budget.charge(kind.heap_index, memory.buffer.size());
-    let replayed = replayed_addresses(device, info, &memory)?;
-    device.create(DeviceMemory { _charge: Some(charge), replayed, ..memory }, allocator, out)
+        None => hand_over(device, info, None, allocator, out),
+    }
 }
 
 fn export(_: &Device, info: &In<vk::MemoryGetFdInfoKHR>, out: Out<RawFd>) -> Result {
@@ -190,6 +266,7 @@ fn get_fd_properties(
     let types = device.physical.memory.memory_types_as_slice().iter();
     let fits = types
         .map(|kind| placement(kind.property_flags))
+        .map(|(domain, flags)| (domain, flags - BufferFlags::GPU_UNCACHED))
         .map(|placement| placement == made_as || !placement.1.contains(BufferFlags::CPU_ACCESS));
     out.memory_type_bits = fits.enumerate().map(|(index, fits)| u32::from(fits) << index).sum();
     Ok(())
@@ -206,38 +283,10 @@ fn get_host_properties(
         return Err(vk::Result::ERROR_INVALID_EXTERNAL_HANDLE.into());
     }
     let types = device.physical.memory.memory_types_as_slice().iter();
-    let fits = types.map(|kind| kind.property_flags.contains(vk::MemoryPropertyFlags::HOST_CACHED));
+    let fits =
+        types.map(|kind| placement(kind.property_flags) == (Domain::Gtt, BufferFlags::CPU_ACCESS));
     out.memory_type_bits = fits.enumerate().map(|(index, fits)| u32::from(fits) << index).sum();
     Ok(())
-}
-
-fn map(
-    _: &Device,
-    memory: &DeviceMemory,
-    offset: u64,
-    _size: u64,
-    _: vk::MemoryMapFlags,
-    out: Out<*mut c_void>,
-) -> Result {
-    let start = memory.host_start()?;
-    out.write(start.wrapping_add(offset as usize).cast());
-    Ok(())
-}
-
-/// The mapping is kept until the memory is freed, so that mapping again costs no system call.
-fn unmap(_: &Device, _: &DeviceMemory) {}
-
-fn map2(device: &Device, info: &In<vk::MemoryMapInfoKHR>, out: Out<*mut c_void>) -> Result {
-    map(device, info.object(|info| &info.memory), info.offset, info.size, info.flags, out)
-}
-
-fn unmap2(_: &Device, _: &In<vk::MemoryUnmapInfoKHR>) -> vk::Result {
-    vk::Result::SUCCESS
-}
-
-/// Every mappable type is coherent.
-fn synchronise_ranges(_: &Device, _: Count, _: &[In<vk::MappedMemoryRange>]) -> vk::Result {
-    vk::Result::SUCCESS
 }
 
 /// No type is allocated lazily.
@@ -249,10 +298,6 @@ entry_points! {
     core(1, 0) {
         PFN_vkAllocateMemory => allocate,
         PFN_vkFreeMemory => destroy::<DeviceMemory>,
-        PFN_vkMapMemory => map,
-        PFN_vkUnmapMemory => unmap,
-        PFN_vkFlushMappedMemoryRanges => synchronise_ranges,
-        PFN_vkInvalidateMappedMemoryRanges => synchronise_ranges,
         PFN_vkGetDeviceMemoryCommitment => get_commitment,
     }
     extension("VK_KHR_external_memory_fd") {
@@ -261,9 +306,5 @@ entry_points! {
     }
     extension("VK_EXT_external_memory_host") {
         PFN_vkGetMemoryHostPointerPropertiesEXT => get_host_properties,
-    }
-    extension("VK_KHR_map_memory2") {
-        PFN_vkMapMemory2KHR => map2,
-        PFN_vkUnmapMemory2KHR => unmap2,
     }
 }

@@ -20,9 +20,14 @@ impl Buffer {
         Buffer::of(Memory::new(winsys, desc)?, desc.alignment, in_window)
     }
 
-    /// The whole of a dma-buf, which stays the caller's to close.
-    pub fn import(winsys: &Arc<Winsys>, fd: BorrowedFd, alignment: u64) -> Result<Buffer, Error> {
-        Buffer::of(Memory::import(winsys, fd)?, alignment, false)
+    /// The whole of a dma-buf, which stays the caller's to close. Of the flags, those about the GPU's access count.
+    pub fn import(
+        winsys: &Arc<Winsys>,
+        fd: BorrowedFd,
+        alignment: u64,
+        flags: BufferFlags,
+    ) -> Result<Buffer, Error> {
+        Buffer::of(Memory::import(winsys, fd, flags)?, alignment, false)
     }
 
     /// The pages of this process that hold `size` bytes at `start`, and the offset of those bytes in

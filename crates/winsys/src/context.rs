@@ -1,7 +1,7 @@
 //! Kernel contexts, through which jobs are submitted and resets are learnt of.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use bytemuck::Pod;
@@ -131,8 +131,8 @@ pub struct Context {
     used_rings: AtomicU32,
     /// Jobs that its queues have yet to hand to the kernel.
     pub(crate) held_jobs: AtomicUsize,
-    /// Once it is, some signals will never come.
-    lost: AtomicBool,
+    /// Once there is one, some signals will never come.
+    cause_of_loss: OnceLock<String>,
     /// The sequence number of the job that is asked for its error.
     probed_job: u64,
 }
@@ -143,7 +143,7 @@ impl Context {
 
     /// The priorities are those of the graphics, the compute and the transfer rings.
     pub fn new(winsys: &Arc<Winsys>, priorities: [Priority; 3]) -> Result<Context, Error> {
-        let (ids, used_rings, held_jobs, lost) = Default::default();
+        let (ids, used_rings, held_jobs, cause_of_loss) = Default::default();
         let probed_job = LATEST_JOB;
         let mut context = Context {
             winsys: winsys.clone(),
@@ -151,7 +151,7 @@ impl Context {
             priorities,
             used_rings,
             held_jobs,
-            lost,
+            cause_of_loss,
             probed_job,
         };
         for priority in Priority::ALL.into_iter().filter(|it| priorities.contains(it)) {
@@ -317,7 +317,7 @@ impl Context {
 
     /// Makes every later [`check`](Self::check) fail. The first cause is logged.
     pub fn lose(&self, cause: impl std::fmt::Display) -> Error {
-        if !self.lost.swap(true, Ordering::AcqRel) {
+        if self.cause_of_loss.set(cause.to_string()).is_ok() {
             tracing::error!("the device is lost: {cause}");
         }
         Error::DeviceLost
@@ -330,7 +330,12 @@ impl Context {
 
     /// What is known already, without asking the kernel.
     pub fn is_lost(&self) -> bool {
-        self.lost.load(Ordering::Acquire)
+        self.cause_of_loss.get().is_some()
+    }
+
+    /// Empty until it is lost.
+    pub fn cause_of_loss(&self) -> &str {
+        self.cause_of_loss.get().map_or("", String::as_str)
     }
 }
 

@@ -1,14 +1,18 @@
 //! One open device.
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::{Mutex, RwLock};
 use scoria_uapi::{Kernel, amdgpu};
 
 use crate::share::SharedBuffers;
 use crate::va::Addresses;
-use crate::{DeviceInfo, Error, OpenError, info};
+use crate::{BufferDesc, DeviceInfo, Error, OpenError, info};
+
+/// Is shown each new buffer, and gives something that is dropped with it.
+pub type MemoryWatcher =
+    Box<dyn Fn(&BufferDesc) -> Box<dyn fmt::Debug + Send + Sync> + Send + Sync>;
 
 pub struct Winsys {
     pub(crate) kernel: Box<dyn Kernel>,
@@ -17,6 +21,7 @@ pub struct Winsys {
     pub(crate) shared: RwLock<SharedBuffers>,
     /// The handle of what [twins](scoria_hw::descriptor::UNBOUND_BIT) show, once one has needed it.
     pub(crate) zeros: Mutex<Option<u32>>,
+    pub(crate) watcher: OnceLock<MemoryWatcher>,
     info: DeviceInfo,
 }
 
@@ -29,12 +34,18 @@ impl Winsys {
             addresses,
             shared: RwLock::default(),
             zeros: Mutex::default(),
+            watcher: OnceLock::new(),
             info,
         }))
     }
 
     pub fn info(&self) -> &DeviceInfo {
         &self.info
+    }
+
+    /// A device has one watcher, which is the first.
+    pub fn watch_memory(&self, watcher: MemoryWatcher) {
+        self.watcher.get_or_init(|| watcher);
     }
 
     /// The counter that timestamp queries read.

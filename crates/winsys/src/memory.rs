@@ -5,10 +5,9 @@ use std::os::fd::{BorrowedFd, OwnedFd};
 use std::ptr::NonNull;
 use std::sync::{Arc, OnceLock};
 
-use memmap2::MmapRaw;
 use scoria_uapi::{Errno, Union, amdgpu};
 
-use crate::{Error, PAGE_SIZE, Winsys, share};
+use crate::{Error, Mapping, PAGE_SIZE, Winsys, share};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Domain {
@@ -39,6 +38,8 @@ bitflags::bitflags! {
         /// With `SHAREABLE`: a job that lists it first waits for what other processes have queued
         /// on it. This is how window systems fence their buffers.
         const IMPLICIT_SYNC = 1 << 7;
+        /// The [watcher](Winsys::watch_memory) is not shown it.
+        const UNWATCHED = 1 << 8;
     }
 }
 
@@ -107,13 +108,22 @@ pub struct Memory {
     /// What the page table lets the GPU do with it.
     pub(crate) page_flags: u32,
     size: u64,
-    mapping: OnceLock<MmapRaw>,
+    mapping: OnceLock<Mapping>,
+    _watched: Option<Box<dyn std::fmt::Debug + Send + Sync>>,
 }
 
 impl Memory {
     fn shared(winsys: &Arc<Winsys>, handle: u32, size: u64) -> Memory {
         let (winsys, page_flags) = (winsys.clone(), BufferFlags::empty().page_flags());
-        Memory { winsys, handle, is_shared: true, page_flags, size, mapping: OnceLock::new() }
+        Memory {
+            winsys,
+            handle,
+            is_shared: true,
+            page_flags,
+            size,
+            mapping: OnceLock::new(),
+            _watched: None,
+        }
     }
 
     pub fn new(winsys: &Arc<Winsys>, desc: &BufferDesc) -> Result<Memory, Error> {
@@ -131,8 +141,18 @@ impl Memory {
         if is_shared {
             winsys.shared.write().add_user(handle);
         }
+        let watcher = winsys.watcher.get().filter(|_| !desc.flags.contains(BufferFlags::UNWATCHED));
+        let _watched = watcher.map(|watcher| watcher(&BufferDesc { size, ..*desc }));
         let (winsys, page_flags) = (winsys.clone(), desc.flags.page_flags());
-        Ok(Memory { winsys, handle, is_shared, page_flags, size, mapping: OnceLock::new() })
+        Ok(Memory {
+            winsys,
+            handle,
+            is_shared,
+            page_flags,
+            size,
+            mapping: OnceLock::new(),
+            _watched,
+        })
     }
 
     /// One of the counters by which waves take turns, which AMD calls OA. It needs no address, and
@@ -155,9 +175,15 @@ impl Memory {
         Ok(Memory::shared(winsys, created.reply(), 0))
     }
 
-    pub(crate) fn import(winsys: &Arc<Winsys>, fd: BorrowedFd) -> Result<Memory, Error> {
+    pub(crate) fn import(
+        winsys: &Arc<Winsys>,
+        fd: BorrowedFd,
+        flags: BufferFlags,
+    ) -> Result<Memory, Error> {
         let (handle, created) = share::import(winsys, fd)?;
-        Ok(Memory::shared(winsys, handle, created.bo_size))
+        let mut memory = Memory::shared(winsys, handle, created.bo_size);
+        memory.page_flags = flags.page_flags();
+        Ok(memory)
     }
 
     /// # Safety
@@ -194,6 +220,12 @@ impl Memory {
         share::export(&self.winsys, self.handle)
     }
 
+    /// That of its dma-buf, which is the same in every process. `None` unless it can be exported.
+    pub fn inode(&self) -> Option<u64> {
+        let fd = self.is_shared.then(|| self.export().ok())??;
+        nix::sys::stat::fstat(fd).ok().map(|status| status.st_ino)
+    }
+
     /// Leaves the swizzle mode of the image that starts the buffer with the kernel. Mesa and the display
     /// engine look there when they are given no modifier, and take an image with no more to it as
     /// uncompressed (`ac_surface_apply_umd_metadata`, `convert_tiling_flags_to_modifier`).
@@ -207,6 +239,19 @@ impl Memory {
         self.winsys.shared.write().set_listed(self.handle, is_listed);
     }
 
+    /// From 0 to 1. The kernel takes one only in a job's list, and finds room for the higher ones first
+    /// (`amdgpu_bo_list_create`). So it does nothing for a buffer that is not shared.
+    pub fn set_priority(&self, priority: f32) {
+        /// `AMDGPU_BO_LIST_MAX_PRIORITY`.
+        const HIGHEST: f32 = 32.0;
+        if self.is_shared {
+            self.winsys
+                .shared
+                .write()
+                .set_priority(self.handle, (priority.min(1.0) * HIGHEST) as u32);
+        }
+    }
+
     pub fn size(&self) -> u64 {
         self.size
     }
@@ -214,27 +259,49 @@ impl Memory {
     /// The CPU address of the buffer's [`size`](Self::size) bytes. The first call maps them, and
     /// they stay mapped until the buffer is dropped. Needs [`BufferFlags::CPU_ACCESS`].
     pub fn map(&self) -> Result<NonNull<u8>, Error> {
-        let mapping = match self.mapping.get() {
-            Some(mapping) => mapping,
-            None => {
-                let mapping = self.mmap().map_err(|error| {
-                    tracing::warn!("cannot map a buffer of {} bytes: {error}", self.size);
-                    Error::MapFailed
-                })?;
-                self.mapping.get_or_init(|| mapping)
-            }
-        };
-        NonNull::new(mapping.as_mut_ptr()).ok_or(Error::MapFailed)
+        match self.mapping.get() {
+            Some(mapping) => Ok(mapping.start()),
+            None => self.map_anew().map(|mapping| self.mapping.get_or_init(|| mapping).start()),
+        }
     }
 
-    fn mmap(&self) -> std::io::Result<MmapRaw> {
-        let kernel = &self.winsys.kernel;
+    /// Another mapping of all of it, which is the caller's.
+    pub fn map_anew(&self) -> Result<Mapping, Error> {
+        self.map_by(|offset, size| {
+            let mapped = std::mem::ManuallyDrop::new(self.winsys.kernel.map(offset, size)?);
+            Ok(mapped.as_mut_ptr().expose_provenance())
+        })
+    }
+
+    /// The same at an address of the caller's.
+    ///
+    /// # Safety
+    /// Whatever is at those addresses may be replaced.
+    pub unsafe fn map_at(&self, address: usize) -> Result<Mapping, Error> {
+        // SAFETY: the caller's promise.
+        self.map_by(|offset, size| {
+            Ok(unsafe { self.winsys.kernel.map_at(offset, size, address) }.map(|()| address)?)
+        })
+    }
+
+    /// `map` is given the offset in the node and the size, and gives the address of a new mapping.
+    fn map_by(
+        &self,
+        map: impl FnOnce(u64, usize) -> std::io::Result<usize>,
+    ) -> Result<Mapping, Error> {
+        let (request, size) =
+            (amdgpu::GemMmap { handle: self.handle, _pad: 0 }, self.size as usize);
         // SAFETY: the argument holds no address.
-        let offset = unsafe {
-            kernel.call(amdgpu::GEM_MMAP, amdgpu::GemMmap { handle: self.handle, _pad: 0 })
-        }?
-        .reply();
-        kernel.map(offset, self.size as usize)
+        let offset = unsafe { self.winsys.kernel.call(amdgpu::GEM_MMAP, request) };
+        let address = offset
+            .map_err(Into::into)
+            .and_then(|offset| map(offset.reply(), size))
+            .map_err(|error| {
+                tracing::warn!("cannot map a buffer of {size} bytes: {error}");
+                Error::MapFailed
+            })?;
+        // SAFETY: both callers have just mapped it, and keep no other hold on it.
+        unsafe { Mapping::new(address, size) }.ok_or(Error::MapFailed)
     }
 
     /// Returns whether it worked. That takes memory which is not shared out of the page table too.

@@ -16,6 +16,7 @@ pub(crate) struct SharedBuffers(BTreeMap<u32, Shared>);
 struct Shared {
     users: u32,
     is_listed: bool,
+    priority: u32,
 }
 
 impl SharedBuffers {
@@ -28,10 +29,16 @@ impl SharedBuffers {
         self.0.entry(handle).and_modify(|shared| shared.is_listed = is_listed);
     }
 
+    pub fn set_priority(&mut self, handle: u32, priority: u32) {
+        self.0.entry(handle).and_modify(|shared| shared.priority = priority);
+    }
+
     /// The buffer list of a submission.
     pub fn list(&self) -> Vec<amdgpu::BoListEntry> {
         let listed = self.0.iter().filter(|(_, shared)| shared.is_listed);
-        listed.map(|(&bo_handle, _)| amdgpu::BoListEntry { bo_handle, bo_priority: 0 }).collect()
+        listed
+            .map(|(&bo_handle, it)| amdgpu::BoListEntry { bo_handle, bo_priority: it.priority })
+            .collect()
     }
 }
 

@@ -8,7 +8,8 @@ use ash::vk;
 use memmap2::MmapMut;
 use rustix::fs::{MemfdFlags, memfd_create};
 
-pub(crate) const BYTES_PER_PIXEL: u32 = 4;
+use crate::format::PixelFormat;
+
 pub(crate) const MODIFIER_LINEAR: u64 = 0;
 
 /// What a server gets of an image.
@@ -115,10 +116,13 @@ impl Offer<'_> {
 }
 
 /// Memory for one frame, and a descriptor with which the server can map it too.
-pub(crate) fn shared_memory(extent: vk::Extent2D) -> VkResult<(File, MmapMut)> {
+pub(crate) fn shared_memory(
+    extent: vk::Extent2D,
+    pixel: &PixelFormat,
+) -> VkResult<(File, MmapMut)> {
     let create = || -> std::io::Result<_> {
         let file = File::from(memfd_create("scoria-frame", MemfdFlags::CLOEXEC)?);
-        let size = u64::from(extent.width * BYTES_PER_PIXEL) * u64::from(extent.height);
+        let size = u64::from(extent.width * pixel.bytes) * u64::from(extent.height);
         scoria_file_limit::guard(|| file.set_len(size))?;
         // SAFETY: only the server gets the file, and it only reads.
         let mapping = unsafe { MmapMut::map_mut(&file) }?;

@@ -7,10 +7,17 @@ use ash::prelude::VkResult;
 use ash::vk;
 use rustix::event::{PollFd, PollFlags, poll};
 
+use crate::format::PixelFormat;
+use crate::timing::Target;
+
 /// What a swapchain is to be.
 #[derive(Clone, Copy)]
 pub(crate) struct Config {
     pub extent: vk::Extent2D,
+    pub pixel: &'static PixelFormat,
+    pub color_space: vk::ColorSpaceKHR,
+    /// The application may ask when frames were shown, or for a time to show them.
+    pub is_timed: bool,
     /// No frame will wait for a refresh.
     pub is_always_immediate: bool,
     pub is_opaque: bool,
@@ -24,6 +31,7 @@ pub(crate) struct Frame {
     /// The application's, or 0.
     pub id: u64,
     pub mode: vk::PresentModeKHR,
+    pub target: Target,
     /// What has changed since the last frame; empty if anything may have.
     pub damage: Vec<vk::RectLayerKHR>,
 }
@@ -33,6 +41,10 @@ pub(crate) enum Event {
     Released(u32),
     /// The frame of this number has reached the screen, and the server is ready for another.
     Shown(u64),
+    /// When a frame did so. It comes before [`Event::Shown`], if at all.
+    ShownAt { number: u64, time: u64 },
+    /// The nanoseconds from one refresh to the next.
+    Refresh(u64),
     /// Whether the window has the size of the images.
     Fits(bool),
 }
@@ -43,6 +55,14 @@ pub(crate) trait Presenter: Send {
 
     /// Waits for events, perhaps for less than `timeout`.
     fn poll(&mut self, timeout: Duration, events: &mut Vec<Event>) -> VkResult<()>;
+
+    /// For the frames from now on. Only Wayland has a way to say it.
+    fn set_hdr_metadata(&mut self, _: &vk::HdrMetadataEXT<'_>) -> VkResult<()> {
+        Ok(())
+    }
+
+    /// Another swapchain is about to take the window.
+    fn retire(&mut self) {}
 }
 
 /// For a surface with no window, and so no refresh to wait for.

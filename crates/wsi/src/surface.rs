@@ -6,12 +6,11 @@ use std::sync::Arc;
 use ash::prelude::VkResult;
 use ash::vk::{self, CompositeAlphaFlagsKHR as Alpha, ImageUsageFlags as Usage};
 use scoria_runtime::Object;
+use scoria_runtime::newer::PresentStageFlagsEXT as Stages;
 
+use crate::format::USUAL;
 use crate::presenter::{Config, Headless, Presenter};
 use crate::{Display, Images, wayland, x11};
-
-pub const FORMATS: [vk::SurfaceFormatKHR; 2] =
-    [srgb(vk::Format::B8G8R8A8_SRGB), srgb(vk::Format::B8G8R8A8_UNORM)];
 
 pub const PRESENT_MODES: [vk::PresentModeKHR; 3] =
     [vk::PresentModeKHR::IMMEDIATE, vk::PresentModeKHR::MAILBOX, vk::PresentModeKHR::FIFO];
@@ -20,10 +19,6 @@ pub const PRESENT_MODES: [vk::PresentModeKHR; 3] =
 /// its way there, one to draw to and, in mailbox, one that waits. Mesa asks for as many on X11.
 pub fn min_image_count(modes: &[vk::PresentModeKHR]) -> u32 {
     if modes.contains(&vk::PresentModeKHR::MAILBOX) { 4 } else { 3 }
-}
-
-const fn srgb(format: vk::Format) -> vk::SurfaceFormatKHR {
-    vk::SurfaceFormatKHR { format, color_space: vk::ColorSpaceKHR::SRGB_NONLINEAR }
 }
 
 const fn square(side: u32) -> vk::Extent2D {
@@ -49,7 +44,7 @@ impl Surface {
 
     /// # Safety
     ///
-    /// These are a `wl_display` and a `wl_surface` on it, and they outlive every swapchain.
+    /// These are a `wl_display` and a `wl_surface` on it, and they outlive every use of the result.
     pub unsafe fn wayland(display: *mut c_void, surface: *mut c_void) -> Surface {
         // SAFETY: by our contract.
         Surface(Kind::Wayland(unsafe { wayland::Window::new(display, surface) }))
@@ -64,6 +59,25 @@ impl Surface {
             Kind::X11(window) => window.is_presentable(),
             _ => Ok(true),
         }
+    }
+
+    /// The usual ones come first.
+    pub fn formats(&self) -> VkResult<Vec<vk::SurfaceFormatKHR>> {
+        Ok(match &self.0 {
+            Kind::Wayland(window) => window.abilities()?.formats.clone(),
+            _ => USUAL.in_space(vk::ColorSpaceKHR::SRGB_NONLINEAR).collect(),
+        })
+    }
+
+    /// The stages of presentation whose times are known.
+    pub fn timed_stages(&self) -> VkResult<Stages> {
+        let tells_times = match &self.0 {
+            Kind::X11(window) => window.tells_times(),
+            Kind::Wayland(window) => window.abilities()?.tells_times,
+            Kind::Headless => false,
+        };
+        let shown = if tells_times { Stages::IMAGE_FIRST_PIXEL_OUT.0 } else { 0 };
+        Ok(Stages(Stages::QUEUE_OPERATIONS_END.0 | shown))
     }
 
     /// `largest` is the greatest width or height of the driver's images.

@@ -3,7 +3,7 @@
 //! In FIFO a frame is sent only once the one before has been shown, which is all that pacing takes.
 //! Where a thread does the sending, mailbox is the same but for a queue of one, whose frame a newer
 //! one replaces. A Wayland compositor does that itself. Each frame has its own mode, and keeps what
-//! that promises when a frame of another mode follows.
+//! that promises when a frame of another mode follows. A frame with a target time is held until it is due.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -14,10 +14,12 @@ use ash::prelude::VkResult;
 use ash::vk::{self, PresentModeKHR as Mode};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use scoria_host::guard::{guarded, spawn};
-use scoria_runtime::In;
+use scoria_runtime::{In, newer};
 
+use crate::format::PixelFormat;
 use crate::presenter::{Config, Event, Frame, Presenter};
-use crate::{Images, Surface, min_image_count};
+use crate::timing::{Target, Timeline, now};
+use crate::{Images, PastFrame, Surface, Timing, min_image_count};
 
 /// After this long a frame counts as shown. A hidden window's never is, and its program must go on.
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -25,6 +27,17 @@ const PATIENCE: Duration = Duration::from_secs(1);
 const LAST_PATIENCE: Duration = Duration::from_millis(100);
 /// The longest that one poll keeps the presenter from others.
 const POLL_SLICE: Duration = Duration::from_millis(2);
+
+/// A frame, as the application presents it.
+pub struct Request<'a> {
+    pub image: u32,
+    /// Zero if the application gave none.
+    pub id: u64,
+    /// It holds for this frame and the later ones.
+    pub mode: Option<Mode>,
+    pub damage: &'a [vk::RectLayerKHR],
+    pub timing: Option<Timing>,
+}
 
 pub struct Swapchain {
     shared: Arc<Shared>,
@@ -50,6 +63,9 @@ struct State {
     mode: Mode,
     frames: u64,
     shown_id: u64,
+    timeline: Timeline,
+    /// The last that was given, as its numbers.
+    hdr_metadata: Option<[f32; 12]>,
     is_resized: bool,
     error: Option<vk::Result>,
     /// How many threads wait in [`Swapchain::wait_for`].
@@ -81,9 +97,18 @@ impl State {
         self.queued.is_empty() && self.sent.is_empty()
     }
 
+    /// How long a frame must still be held. No frame outlasts its swapchain.
+    fn delay(&self, target: Target) -> Duration {
+        match self.timeline.due(target) {
+            due if due == 0 || self.is_retired => Duration::ZERO,
+            due => Duration::from_nanos(due.saturating_sub(now())),
+        }
+    }
+
     fn mark_shown(&mut self, is_shown: impl Fn(&Sent) -> bool) {
         while let Some(frame) = self.sent.pop_front_if(|frame| is_shown(frame)) {
             self.shown_id = self.shown_id.max(frame.id);
+            self.timeline.settle(frame.number);
         }
     }
 
@@ -91,6 +116,8 @@ impl State {
         match event {
             Event::Released(image) => self.free.push_back(image),
             Event::Shown(number) => self.mark_shown(|frame| frame.number <= number),
+            Event::ShownAt { number, time } => self.timeline.note_shown(number, time),
+            Event::Refresh(period) => self.timeline.note_refresh(period),
             Event::Fits(fits) => self.is_resized = !fits,
         }
     }
@@ -108,8 +135,16 @@ impl Swapchain {
         let image_count = info.min_image_count.max(min_image_count(modes));
         let is_opaque = info.composite_alpha == vk::CompositeAlphaFlagsKHR::OPAQUE;
         let is_always_immediate = modes == [Mode::IMMEDIATE];
-        let config =
-            Config { extent: info.image_extent, is_always_immediate, is_opaque, image_count };
+        let config = Config {
+            extent: info.image_extent,
+            pixel: PixelFormat::of(info.image_format)
+                .ok_or(vk::Result::ERROR_INITIALIZATION_FAILED)?,
+            color_space: info.image_color_space,
+            is_timed: info.flags.contains(newer::SWAPCHAIN_CREATE_PRESENT_TIMING_BIT_EXT),
+            is_always_immediate,
+            is_opaque,
+            image_count,
+        };
         let shared = Arc::new(Shared {
             presenter: Mutex::new((surface.presenter(config, images)?, Vec::new())),
             state: Mutex::new(State {
@@ -143,14 +178,10 @@ impl Swapchain {
         self.shared.changed.notify_all();
     }
 
-    /// Takes an image back, to show it. `id` is 0 if the application gave none. A `mode` holds
-    /// for this frame and the later ones.
+    /// Takes an image back, to show it. If there is no room for its times, the image stays the application's.
     pub fn present(
         &self,
-        image: u32,
-        id: u64,
-        mode: Option<Mode>,
-        damage: &[vk::RectLayerKHR],
+        Request { image, id, mode, damage, timing }: Request<'_>,
     ) -> VkResult<vk::Result> {
         let mode = mode.unwrap_or_else(|| self.shared.state.lock().mode);
         if self.thread.is_none() {
@@ -159,9 +190,16 @@ impl Swapchain {
         }
         let mut state = self.shared.state.lock();
         state.check()?;
-        (state.mode, state.frames) = (mode, state.frames + 1);
-        let mut frame = Frame { image, number: state.frames, id, mode, damage: damage.to_vec() };
+        let number = state.frames + 1;
+        let target =
+            timing.map_or(Ok(Target::default()), |it| state.timeline.add(number, id, it))?;
+        (state.mode, state.frames) = (mode, number);
+        let mut frame = Frame { image, number, id, mode, target, damage: damage.to_vec() };
         if self.thread.is_none() {
+            let delay = state.delay(target);
+            if !delay.is_zero() {
+                MutexGuard::unlocked(&mut state, || std::thread::sleep(delay));
+            }
             self.shared.send(&mut state, &frame);
             return state.status();
         }
@@ -188,9 +226,60 @@ impl Swapchain {
         self.wait_for(timeout, outcome)?.transpose()
     }
 
+    /// Makes room for the times of so many frames, and says whether those that wait fit.
+    pub fn keep_timings(&self, count: u32) -> bool {
+        self.shared.state.lock().timeline.resize(count as usize)
+    }
+
+    /// Shows `read` the oldest frames whose times are all known, and forgets as many as it says.
+    pub fn collect_timings(&self, read: impl FnOnce(Vec<PastFrame>) -> usize) -> VkResult<()> {
+        self.catch_up().map(|mut state| state.timeline.collect(read))
+    }
+
+    /// The nanoseconds from one refresh to the next, or zero, and how often that has changed.
+    pub fn refresh(&self) -> VkResult<(u64, u64)> {
+        self.catch_up().map(|state| (state.timeline.refresh, state.timeline.refresh_changes))
+    }
+
+    /// Takes in what the server has said.
+    fn catch_up(&self) -> VkResult<MutexGuard<'_, State>> {
+        self.wait_for(Duration::ZERO, |_| None::<()>)?;
+        Ok(self.shared.state.lock())
+    }
+
+    /// A failure shows at the next call that can return one.
+    pub fn set_hdr_metadata(&self, it: &vk::HdrMetadataEXT<'_>) {
+        let [r, g, b, w] = [
+            it.display_primary_red,
+            it.display_primary_green,
+            it.display_primary_blue,
+            it.white_point,
+        ];
+        let numbers = [
+            r.x,
+            r.y,
+            g.x,
+            g.y,
+            b.x,
+            b.y,
+            w.x,
+            w.y,
+            it.min_luminance,
+            it.max_luminance,
+            it.max_content_light_level,
+            it.max_frame_average_light_level,
+        ];
+        // Programs repeat it for each frame, and each change is a round trip.
+        let mut state = self.shared.state.lock();
+        if state.hdr_metadata.replace(numbers) != Some(numbers) {
+            self.shared.call(&mut state, |presenter, _| presenter.set_hdr_metadata(it));
+        }
+    }
+
     /// Lets the queued frames out, so that none of them follows a frame of the next swapchain.
     pub fn retire(&self) {
         self.shared.state.lock().is_retired = true;
+        self.shared.presenter.lock().0.retire();
         if self.thread.is_some() {
             // A lost surface has nothing left to send.
             let _ = self.wait_for(Duration::MAX, |state| state.is_idle().then_some(()));
@@ -243,14 +332,19 @@ impl Shared {
     fn send_queued(&self) {
         let mut state = self.state.lock();
         while state.error.is_none() && !state.is_closing {
+            let delay =
+                state.queued.front().map_or(Duration::ZERO, |next| state.delay(next.target));
             let State { queued, sent, .. } = &mut *state;
             let is_ready = |next: &mut Frame| {
-                sent.iter().all(|sent| [sent.mode, next.mode] == [Mode::IMMEDIATE; 2])
+                delay.is_zero()
+                    && sent.iter().all(|sent| [sent.mode, next.mode] == [Mode::IMMEDIATE; 2])
             };
             if let Some(frame) = queued.pop_front_if(is_ready) {
                 self.send(&mut state, &frame);
             } else if !state.sent.is_empty() || state.waiters > 0 {
                 self.poll(&mut state, POLL_SLICE);
+            } else if !delay.is_zero() {
+                self.changed.wait_for(&mut state, delay.min(PATIENCE));
             } else {
                 self.changed.wait(&mut state);
             }
@@ -264,6 +358,7 @@ impl Shared {
             mode: frame.mode,
             time: None,
         });
+        state.timeline.note_sent();
         self.call(state, |presenter, events| presenter.show(frame, events));
         if let Some(sent) = state.sent.back_mut() {
             sent.time.get_or_insert_with(Instant::now);

@@ -90,6 +90,7 @@ pub struct State {
     layout: Layout,
     reported: FxHashSet<u64>,
     has_worked: bool,
+    pub last_loss: Option<(std::time::Instant, String)>,
 }
 
 impl State {
@@ -110,6 +111,7 @@ impl State {
             layout,
             reported,
             has_worked: false,
+            last_loss: None,
         }
     }
 

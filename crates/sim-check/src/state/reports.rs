@@ -52,15 +52,16 @@ impl State {
         std::mem::take(&mut self.queues[queue].findings).into_iter().for_each(|it| self.report(it));
         let site = fault.instruction().and_then(|address| self.sites.at(address));
         let command = self.queues[queue].command.as_deref();
-        self.publish_report(
-            queue,
-            wording::of_fault(fault, site.as_deref(), command, &self.layout.names),
-        );
+        let report = wording::of_fault(fault, site.as_deref(), command, &self.layout.names);
+        self.publish_report(queue, report);
     }
 
     /// A lost device says no more.
-    fn publish_report(&self, queue: usize, report: Report) {
+    fn publish_report(&mut self, queue: usize, report: Report) {
         if !self.queues[queue].is_guilty.fetch_or(report.loses_device, Ordering::AcqRel) {
+            if report.loses_device {
+                self.last_loss = Some((std::time::Instant::now(), report.to_string()));
+            }
             (self.tell)(&Entry::Report(report));
         }
     }

@@ -101,10 +101,11 @@ fn bind_pipeline(buffer: &mut CommandBuffer, point: vk::PipelineBindPoint, bound
     pipeline::bind(buffer, point, bound.get());
 }
 
-fn destroy<T: Object>(device: &Device, object: Option<Owned<T>>, _: Allocator) {
-    if let Some(object) = object {
+fn destroy<T: Object>(device: &Device, object: Option<Owned<T>>, allocator: Allocator) {
+    if let Some(object) = &object {
         ledger(device).destroy(id_of(object.handle()));
     }
+    crate::device::destroy(device, object, allocator);
 }
 
 entry_points! {

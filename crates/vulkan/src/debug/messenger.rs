@@ -34,7 +34,7 @@ impl Object for Messenger {
 pub struct Messengers(Mutex<Vec<(vk::DebugUtilsMessengerEXT, Listener)>>);
 
 impl Messengers {
-    fn send(
+    pub(super) fn send(
         &self,
         severity: Severity,
         kinds: Kinds,

@@ -5,12 +5,15 @@
 //! fault can read them. They work like a layer: the application is handed the commands of
 //! [`layer`], and forms of the others that announce themselves, so they cost nothing when off.
 
+pub mod allocations;
+mod bindings;
 mod discards;
 pub mod layer;
 mod messenger;
 mod trail;
 
 use ash::vk::{self, Handle};
+pub use bindings::Bindings;
 pub use discards::Unstored;
 pub use messenger::Messengers;
 use scoria_gpu::{ObjectId, ObjectKind};

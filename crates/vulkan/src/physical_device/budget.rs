@@ -20,10 +20,12 @@ pub struct Budget {
 pub struct Charge(Arc<AtomicU64>, u64);
 
 impl Budget {
-    pub fn charge(&self, heap: u32, bytes: u64) -> Charge {
+    /// `None` if the heap's usage would pass `limit`.
+    pub fn charge(&self, heap: u32, bytes: u64, limit: u64) -> Option<Charge> {
         let usage = &self.usage[heap as usize];
-        usage.fetch_add(bytes, Ordering::Relaxed);
-        Charge(usage.clone(), bytes)
+        let add = |used: u64| used.checked_add(bytes).filter(|&sum| sum <= limit);
+        usage.fetch_update(Ordering::Relaxed, Ordering::Relaxed, add).ok()?;
+        Some(Charge(usage.clone(), bytes))
     }
 }
 

@@ -43,8 +43,11 @@ pub fn memory_properties(heaps: &[Heap]) -> vk::PhysicalDeviceMemoryProperties {
         (mappable | Properties::DEVICE_LOCAL, visible),
         (mappable | Properties::HOST_CACHED, system),
     ];
-    let types =
-        types.map(|(property_flags, heap_index)| vk::MemoryType { property_flags, heap_index });
+    let with = |more: Properties| {
+        types.map(|(flags, heap_index)| vk::MemoryType { property_flags: flags | more, heap_index })
+    };
+    let uncached = Properties::DEVICE_COHERENT_AMD | Properties::DEVICE_UNCACHED_AMD;
+    let types = [with(Properties::empty()), with(uncached)].concat();
     vk::PhysicalDeviceMemoryProperties::default().memory_heaps(&list).memory_types(&types)
 }
 
@@ -53,6 +56,7 @@ pub fn placement(properties: Properties) -> (Domain, BufferFlags) {
     let is_local = properties.contains(Properties::DEVICE_LOCAL);
     let mut flags = BufferFlags::empty();
     flags.set(BufferFlags::CPU_ACCESS, properties.contains(Properties::HOST_VISIBLE));
+    flags.set(BufferFlags::GPU_UNCACHED, properties.contains(Properties::DEVICE_COHERENT_AMD));
     flags.set(
         BufferFlags::WRITE_COMBINED,
         !is_local && !properties.contains(Properties::HOST_CACHED),

@@ -16,7 +16,7 @@ use crate::debug::id_of;
 use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::image::modifier::{Modifier, modifiers};
-use crate::image::{Image, subresource_layout};
+use crate::image::{Image, forbids_compression, subresource_layout};
 use crate::memory::{DeviceMemory, new_buffer};
 use crate::meta;
 
@@ -38,6 +38,10 @@ pub struct PresentableImage {
 
 impl Drop for PresentableImage {
     fn drop(&mut self) {
+        self.memory
+            .bindings
+            .iter()
+            .for_each(|bindings| bindings.remove(id_of(self.image.handle()).handle));
         let Some(ledger) = &self.gpu.ledger else { return };
         // The application cannot wait for the job that presented it, so a checker must see us do so.
         if self.gpu.is_checked() {
@@ -95,6 +99,7 @@ pub struct SwapchainImages<'a> {
     allocator: Allocator,
     description: vk::ImageCreateInfo<'static>,
     views: Vec<vk::Format>,
+    may_compress: bool,
     pub list: Vec<PresentableImage>,
 }
 
@@ -116,7 +121,8 @@ impl<'a> SwapchainImages<'a> {
         let is_mutable = info.flags.contains(vk::SwapchainCreateFlagsKHR::MUTABLE_FORMAT);
         let list = info.find::<vk::ImageFormatListCreateInfo>().filter(|_| is_mutable);
         let views = list.map_or_else(|| vec![info.image_format], |list| list.formats().to_vec());
-        SwapchainImages { device, allocator, description, views, list: Vec::new() }
+        let may_compress = !forbids_compression(info, description.usage);
+        SwapchainImages { device, allocator, description, views, may_compress, list: Vec::new() }
     }
 
     fn offered_modifiers(&self) -> Vec<Modifier> {
@@ -132,7 +138,7 @@ impl<'a> SwapchainImages<'a> {
             false,
         )?;
         if modifier.is_none() {
-            image.make_private(self.device, &self.description, &self.views, true);
+            image.make_private(self.device, &self.description, &self.views, self.may_compress);
         }
         let size = image.requirements(self.device, vk::ImageAspectFlags::NONE).size;
         let sharing = modifier.map_or(BufferFlags::empty(), |_| SHARED);

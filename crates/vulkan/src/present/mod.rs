@@ -4,5 +4,6 @@ mod blit;
 mod image;
 pub mod surface;
 pub mod swapchain;
+pub mod timing;
 
 pub use swapchain::{aliased_image, memory_of_bound_image};

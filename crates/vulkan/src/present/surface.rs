@@ -4,9 +4,10 @@ use ash::vk;
 use scoria_runtime::{
     Allocator, Capacity, Enumeration, In, Out, Owned, Raw, Reply, entry_points, newer,
 };
-use scoria_wsi::{Display, FORMATS, PRESENT_MODES, Surface, min_image_count};
+use scoria_wsi::{Display, PRESENT_MODES, Surface, min_image_count};
 
 use crate::error::Result;
+use crate::image::report_compression;
 use crate::instance::Instance;
 use crate::physical_device::PhysicalDevice;
 use crate::physical_device::limits::MAX_IMAGE_EXTENT;
@@ -116,13 +117,21 @@ fn get_capabilities(
     Ok(())
 }
 
+fn formats(device: &PhysicalDevice, surface: &Surface) -> Result<Vec<vk::SurfaceFormatKHR>> {
+    let mut formats = surface.formats()?;
+    if !device.instance_extensions.contains("VK_EXT_swapchain_colorspace") {
+        formats.retain(|it| it.color_space == vk::ColorSpaceKHR::SRGB_NONLINEAR);
+    }
+    Ok(formats)
+}
+
 fn get_formats(
-    _: &PhysicalDevice,
-    _: &Surface,
+    device: &PhysicalDevice,
+    surface: &Surface,
     _: Capacity,
     out: Enumeration<vk::SurfaceFormatKHR>,
-) -> vk::Result {
-    out.fill(FORMATS)
+) -> Result<vk::Result> {
+    Ok(out.fill(formats(device, surface)?))
 }
 
 fn get_capabilities2(
@@ -134,7 +143,18 @@ fn get_capabilities2(
     out.surface_capabilities = surface.capabilities(MAX_IMAGE_EXTENT)?;
     let asked = info.find::<vk::SurfacePresentModeEXT>().map(|asked| asked.present_mode);
     out.surface_capabilities.min_image_count = min_image_count(asked.as_slice());
-    // The loader lists its extension if any driver has it, and then asks every driver.
+    if let Some(ids) = out.find::<newer::SurfaceCapabilitiesPresentId2KHR>() {
+        ids.present_id2_supported = vk::TRUE;
+    }
+    if let Some(waits) = out.find::<newer::SurfaceCapabilitiesPresentWait2KHR>() {
+        waits.present_wait2_supported = vk::TRUE;
+    }
+    if let Some(timing) = out.find::<newer::PresentTimingSurfaceCapabilitiesEXT>() {
+        timing.present_timing_supported = vk::TRUE;
+        timing.present_at_absolute_time_supported = vk::TRUE;
+        timing.present_at_relative_time_supported = vk::TRUE;
+        timing.present_stage_queries = surface.timed_stages()?;
+    }
     if let Some(protection) = out.find::<vk::SurfaceProtectedCapabilitiesKHR>() {
         protection.supports_protected = vk::FALSE;
     }
@@ -165,12 +185,16 @@ fn get_capabilities2(
 }
 
 fn get_formats2(
-    _: &PhysicalDevice,
-    _: &In<vk::PhysicalDeviceSurfaceInfo2KHR>,
+    device: &PhysicalDevice,
+    info: &In<vk::PhysicalDeviceSurfaceInfo2KHR>,
     _: Capacity,
     out: Enumeration<vk::SurfaceFormat2KHR>,
-) -> vk::Result {
-    out.fill_with(FORMATS, |out, format| out.surface_format = format)
+) -> Result<vk::Result> {
+    let formats = formats(device, info.object(|info| &info.surface))?;
+    Ok(out.fill_with(formats, |out, format| {
+        out.surface_format = format;
+        report_compression(out, true);
+    }))
 }
 
 fn get_present_modes(

@@ -1,13 +1,15 @@
 //! Swapchains.
 
 use ash::vk;
-use scoria_runtime::{Allocator, Capacity, Enumeration, In, Object, Out, Reply, entry_points};
-use scoria_wsi::Surface;
+use scoria_runtime::{
+    Allocator, Capacity, Count, Enumeration, In, Object, Out, Reply, entry_points, newer,
+};
+use scoria_winsys::{Deadline, WaitFor};
+use scoria_wsi::{Request, Surface, Timing};
 
 use super::blit::Blit;
-use scoria_winsys::{Deadline, WaitFor};
-
 use super::image::{PresentableImage, SwapchainImages};
+use super::timing::EndOfJob;
 use crate::device::{Device, destroy};
 use crate::error::Result;
 use crate::image::Image;
@@ -15,9 +17,9 @@ use crate::memory::DeviceMemory;
 use crate::queue::{Queue, with_values};
 use crate::sync::{Fence, Semaphore};
 
-struct Swapchain {
+pub(super) struct Swapchain {
     /// Dropped first, since it sends its last frames then.
-    chain: scoria_wsi::Swapchain,
+    pub chain: scoria_wsi::Swapchain,
     images: Vec<PresentableImage>,
 }
 
@@ -117,6 +119,7 @@ fn finish_images(
     queue: &Queue,
     info: &In<vk::PresentInfoKHR>,
     images: &[&PresentableImage],
+    ends: &[Option<EndOfJob>],
 ) -> Result {
     let waits = queue.wait_points(with_values(info.wait_semaphores(), &[]))?;
     let fences = info.find::<vk::SwapchainPresentFenceInfoEXT>().map_or(&[][..], |it| it.fences());
@@ -124,8 +127,12 @@ fn finish_images(
     let copiers = images.iter().filter_map(|image| image.copier(queue.family));
     queue.submit(
         &waits,
-        copiers,
-        images.iter().map(|image| image.presented.binary()).chain(fences),
+        copiers.chain(ends.iter().flatten().map(|end| &end.recorder)),
+        images
+            .iter()
+            .map(|image| image.presented.binary())
+            .chain(fences)
+            .chain(ends.iter().flatten().map(|end| end.done.binary())),
     )?;
     queue.wait_until_submitted()?;
     images.iter().for_each(|image| image.set_acquired(false));
@@ -136,18 +143,29 @@ fn present(queue: &Queue, info: &In<vk::PresentInfoKHR>) -> Result<vk::Result> {
     let swapchains: Vec<&Swapchain> = info.swapchains().iter().map(In::get).collect();
     let presents = || swapchains.iter().zip(info.image_indices());
     let images: Vec<_> = presents().map(|(it, &index)| &it.images[index as usize]).collect();
-    queue.all_or_nothing(|| finish_images(queue, info, &images))?;
+    let timings = info.find::<newer::PresentTimingsInfoEXT>().map_or(&[][..], |it| it.timings());
+    let ends = timings
+        .iter()
+        .map(|it| Timing::needs_stopwatch(it).then(|| EndOfJob::new(queue)).transpose());
+    let mut ends = ends.collect::<Result<Vec<_>>>()?;
+    queue.all_or_nothing(|| finish_images(queue, info, &images, &ends))?;
 
-    let ids = info.find::<vk::PresentIdKHR>().map_or(&[][..], |ids| ids.ids());
+    let ids = info.find::<newer::PresentId2KHR>().map(|it| it.ids());
+    let ids = ids.or(info.find::<vk::PresentIdKHR>().map(|it| it.ids())).unwrap_or_default();
     let regions = info.find::<vk::PresentRegionsKHR>().map_or(&[][..], |it| it.regions());
     let modes = info.find::<vk::SwapchainPresentModeInfoEXT>().map_or(&[][..], |it| it.modes());
     let show = |(at, (swapchain, &index)): (usize, (&&Swapchain, _))| {
         let damage = regions.get(at).map_or(&[][..], |region| region.rectangles());
         let id = ids.get(at).copied().unwrap_or(0);
-        swapchain
-            .chain
-            .present(index, id, modes.get(at).copied(), damage)
-            .unwrap_or_else(|error| error)
+        let timing = timings
+            .get(at)
+            .map(|it| Timing::new(it, ends[at].take().map(|end| Box::new(end) as _)));
+        let request = Request { image: index, id, mode: modes.get(at).copied(), damage, timing };
+        let result = swapchain.chain.present(request).unwrap_or_else(|error| error);
+        if result == newer::ERROR_PRESENT_TIMING_QUEUE_FULL_EXT {
+            images[at].set_acquired(true);
+        }
+        result
     };
     let results: Vec<vk::Result> = presents().enumerate().map(show).collect();
     if !info.p_results.is_null() {
@@ -159,6 +177,7 @@ fn present(queue: &Queue, info: &In<vk::PresentInfoKHR>) -> Result<vk::Result> {
         (
             *result == vk::Result::ERROR_DEVICE_LOST,
             result.as_raw() < 0,
+            result.as_raw() < 0 && *result != newer::ERROR_PRESENT_TIMING_QUEUE_FULL_EXT,
             *result != vk::Result::SUCCESS,
         )
     };
@@ -179,6 +198,25 @@ fn wait_for_present(
     }
     // Programs that were written before this command could say "suboptimal" take that as a failure.
     Ok(status.map_or(vk::Result::TIMEOUT, |_| vk::Result::SUCCESS))
+}
+
+fn wait_for_present2(
+    device: &Device,
+    swapchain: &Swapchain,
+    info: &In<newer::PresentWait2InfoKHR>,
+) -> Result<vk::Result> {
+    wait_for_present(device, swapchain, info.present_id, info.timeout)
+}
+
+fn set_hdr_metadata(
+    _: &Device,
+    _: Count,
+    swapchains: &[In<vk::SwapchainKHR>],
+    metadata: &[In<vk::HdrMetadataEXT>],
+) {
+    for (swapchain, metadata) in swapchains.iter().zip(metadata) {
+        swapchain.get::<Swapchain>().chain.set_hdr_metadata(metadata);
+    }
 }
 
 fn release_images(_: &Device, info: &In<vk::ReleaseSwapchainImagesInfoEXT>) -> vk::Result {
@@ -219,6 +257,12 @@ entry_points! {
     }
     extension("VK_EXT_swapchain_maintenance1") {
         PFN_vkReleaseSwapchainImagesEXT => release_images,
+    }
+    extension("VK_EXT_hdr_metadata") {
+        PFN_vkSetHdrMetadataEXT => set_hdr_metadata,
+    }
+    extension("VK_KHR_present_wait2") {
+        PFN_vkWaitForPresent2KHR => wait_for_present2,
     }
     extension("VK_KHR_present_wait") {
         PFN_vkWaitForPresentKHR => wait_for_present,

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use libloading::Library;
 use x11rb::connection::Connection;
 use x11rb::protocol::present::{
-    self, CompleteKind, CompleteNotifyEvent, EventMask, IdleNotifyEvent,
+    self, CompleteKind, CompleteMode, CompleteNotifyEvent, EventMask, IdleNotifyEvent,
 };
 use x11rb::x11_utils::TryParse;
 
@@ -32,8 +32,14 @@ unsafe extern "C" {
 }
 
 pub(super) enum Notice {
-    Complete { serial: u32 },
-    Idle { pixmap: u32 },
+    /// Unless the frame was skipped, it has the time in nanoseconds, and the count of refreshes.
+    Complete {
+        serial: u32,
+        when: Option<(u64, u64)>,
+    },
+    Idle {
+        pixmap: u32,
+    },
     Other,
 }
 
@@ -86,7 +92,11 @@ impl PresentEvents {
         Some(match u16::from_ne_bytes([bytes[8], bytes[9]]) {
             present::COMPLETE_NOTIFY_EVENT => {
                 match CompleteNotifyEvent::try_parse(&bytes).ok()?.0 {
-                    it if it.kind == CompleteKind::PIXMAP => Notice::Complete { serial: it.serial },
+                    it if it.kind == CompleteKind::PIXMAP => Notice::Complete {
+                        serial: it.serial,
+                        when: (it.mode != CompleteMode::SKIP)
+                            .then_some((it.ust.saturating_mul(1000), it.msc)),
+                    },
                     _ => Notice::Other,
                 }
             }

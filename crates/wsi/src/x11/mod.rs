@@ -121,6 +121,12 @@ impl Window {
         self.serials.fetch_add(1, Ordering::Relaxed)
     }
 
+    /// Present's times are those of the server's own `CLOCK_MONOTONIC`, so it must be on this machine.
+    pub fn tells_times(&self) -> bool {
+        self.display.has(x11rb::protocol::present::X11_EXTENSION_NAME)
+            && self.display.carries_descriptors()
+    }
+
     pub fn is_presentable(&self) -> Result<bool, vk::Result> {
         let attributes =
             self.display.0.get_window_attributes(self.id).map_err(lost)?.reply().map_err(lost)?;

@@ -10,7 +10,8 @@ use x11rb::protocol::shm;
 use x11rb::protocol::xproto::{self, CreateGCAux, Drawable, Gcontext, ImageFormat};
 
 use super::{Window, check, ignore};
-use crate::images::{BYTES_PER_PIXEL, shared_memory};
+use crate::format::USUAL;
+use crate::images::shared_memory;
 use crate::presenter::lost;
 
 pub(super) struct Painter {
@@ -44,7 +45,7 @@ impl Painter {
             );
             return ignore(request);
         }
-        let row_bytes = usize::from(width) * BYTES_PER_PIXEL as usize;
+        let row_bytes = usize::from(width) * USUAL.bytes as usize;
         let room = connection.maximum_request_bytes().saturating_sub(REQUEST_HEADER);
         let rows_per_request = (room / row_bytes).max(1);
         for (index, rows) in pixels.chunks(rows_per_request * row_bytes).enumerate() {
@@ -65,7 +66,8 @@ fn attach(window: &Window, extent: vk::Extent2D) -> Option<(shm::Seg, MmapMut)> 
     if (version.major_version, version.minor_version) < (1, 2) {
         return None;
     }
-    let (segment, (file, mapping)) = (connection.generate_id().ok()?, shared_memory(extent).ok()?);
+    let (segment, (file, mapping)) =
+        (connection.generate_id().ok()?, shared_memory(extent, USUAL).ok()?);
     shm::attach_fd(connection, segment, file, true).ok()?.check().ok()?;
     Some((segment, mapping))
 }

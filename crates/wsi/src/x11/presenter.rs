@@ -20,7 +20,8 @@ use x11rb::protocol::{dri3, present, xproto};
 use super::events::{Notice, PresentEvents};
 use super::painter::Painter;
 use super::{Window, check, ignore};
-use crate::images::{BYTES_PER_PIXEL, Offer};
+use crate::format::USUAL;
+use crate::images::Offer;
 use crate::presenter::{self, Config, Event, Frame, lost, wait_until_readable};
 use crate::{DmaBuf, Drawing, HostCopy, Images};
 
@@ -28,7 +29,7 @@ use crate::{DmaBuf, Drawing, HostCopy, Images};
 const ASSUMED_REFRESH: Duration = Duration::from_nanos(1_000_000_000 / 60);
 /// How often a wait asks whether the window is still there.
 const CHECK_INTERVAL: Duration = Duration::from_millis(100);
-const BITS_PER_PIXEL: u8 = BYTES_PER_PIXEL as u8 * 8;
+const BITS_PER_PIXEL: u8 = USUAL.bytes as u8 * 8;
 
 struct Pixmap {
     window: Arc<Window>,
@@ -43,6 +44,32 @@ impl Drop for Pixmap {
     }
 }
 
+/// Measures the screen's period, which Present does not tell.
+#[derive(Default)]
+struct Refreshes {
+    /// The time and the count of the refresh that the next is measured from.
+    base: Option<(u64, u64)>,
+    has_measured: bool,
+}
+
+impl Refreshes {
+    /// So many make up for the waver of a server's timer.
+    const SPAN: u64 = 256;
+
+    /// The first measure is given early, and grows better until the span is full.
+    fn period(&mut self, time: u64, count: u64) -> Option<u64> {
+        // A window that moves to another screen may find smaller numbers there.
+        self.base.take_if(|base| time < base.0 || count < base.1);
+        let (start, first) = *self.base.get_or_insert((time, count));
+        let period = (time - start).checked_div(count - first)?;
+        if count - first >= Self::SPAN {
+            (self.base, self.has_measured) = (Some((time, count)), true);
+            return Some(period);
+        }
+        (!self.has_measured).then_some(period)
+    }
+}
+
 pub(crate) struct Presenter {
     /// By image; empty if frames are painted straight to the window. What follows flushes the
     /// requests that free these.
@@ -54,6 +81,8 @@ pub(crate) struct Presenter {
     config: Config,
     /// The serial and the number of each frame that has yet to be shown.
     pending: VecDeque<(u32, u64)>,
+    /// `None` unless times are wanted and the server tells them.
+    refreshes: Option<Refreshes>,
     next_assumed_refresh: Instant,
     last_check: Instant,
 }
@@ -66,7 +95,7 @@ impl Presenter {
         let (pixmaps, painter) = match shared {
             Some(pixmaps) => (pixmaps, None),
             None => {
-                notices.take_if(|_| config.is_always_immediate);
+                notices.take_if(|_| config.is_always_immediate && !config.is_timed);
                 let each_image = 0..config.image_count;
                 let copies =
                     each_image.clone().map(|_| images.add_copied()).collect::<VkResult<_>>()?;
@@ -79,6 +108,7 @@ impl Presenter {
         let (window, pending, now) = (window.clone(), VecDeque::new(), Instant::now());
         let (next_assumed_refresh, last_check) = (now, now);
         Ok(Presenter {
+            refreshes: (config.is_timed && window.tells_times()).then(Refreshes::default),
             pixmaps,
             painter,
             notices,
@@ -100,8 +130,13 @@ impl Presenter {
     fn read_notices(&mut self, events: &mut Vec<Event>) {
         while let Some(notice) = self.notices.as_ref().and_then(PresentEvents::next) {
             match notice {
-                Notice::Complete { serial } => {
+                Notice::Complete { serial, when } => {
                     if let Some(at) = self.pending.iter().position(|frame| frame.0 == serial) {
+                        if let (Some(refreshes), Some((time, count))) = (&mut self.refreshes, when)
+                        {
+                            events.extend(refreshes.period(time, count).map(Event::Refresh));
+                            events.push(Event::ShownAt { number: self.pending[at].1, time });
+                        }
                         events.extend(self.pending.drain(..=at).map(|it| Event::Shown(it.1)));
                     }
                 }

@@ -33,6 +33,7 @@ pub const INSTANCE_EXTENSIONS: Extensions<()> = Extensions(&[extensions! { |noth
     ext::debug_utils {}
     ext::headless_surface {}
     ext::surface_maintenance1 {}
+    ext::swapchain_colorspace {}
     khr::device_group_creation {}
     khr::external_fence_capabilities {}
     khr::external_memory_capabilities {}
@@ -40,6 +41,7 @@ pub const INSTANCE_EXTENSIONS: Extensions<()> = Extensions(&[extensions! { |noth
     khr::get_physical_device_properties2 {}
     khr::get_surface_capabilities2 {}
     khr::surface {}
+    khr::surface_protected_capabilities {}
     khr::wayland_surface {}
     khr::xcb_surface {}
     khr::xlib_surface {}

@@ -5,6 +5,10 @@ use scoria_runtime::extensions;
 use super::{PhysicalDevice, Rows};
 
 pub const ROWS: Rows = extensions! { |device: &PhysicalDevice|
+    ext::hdr_metadata {}
+    ext::image_compression_control_swapchain {
+        features PhysicalDeviceImageCompressionControlSwapchainFeaturesEXT { image_compression_control_swapchain: true }
+    }
     ext::swapchain_maintenance1 {
         features PhysicalDeviceSwapchainMaintenance1FeaturesEXT { swapchain_maintenance1: true }
     }
@@ -17,6 +21,19 @@ pub const ROWS: Rows = extensions! { |device: &PhysicalDevice|
     }
     khr::swapchain {}
     khr::swapchain_mutable_format {}
+    newer::present_id2 {
+        features PhysicalDevicePresentId2FeaturesKHR { present_id2: true }
+    }
+    newer::present_timing {
+        features PhysicalDevicePresentTimingFeaturesEXT {
+            present_timing: true,
+            present_at_absolute_time: true,
+            present_at_relative_time: true,
+        }
+    }
+    newer::present_wait2 {
+        features PhysicalDevicePresentWait2FeaturesKHR { present_wait2: true }
+    }
     // A loader hides the instance extensions that are newer than itself, and this needs one of them.
     newer::swapchain_maintenance1 = ext::swapchain_maintenance1 if (device.instance_extensions.contains("VK_KHR_surface_maintenance1")) {}
 };

@@ -10,7 +10,29 @@ use crate::physical_device::limits::MAX_ALLOCATION_BYTES;
 
 pub const ROWS: Rows = extensions! { |device: &PhysicalDevice|
     amd::buffer_marker {}
+    amd::device_coherent_memory {
+        features PhysicalDeviceCoherentMemoryFeaturesAMD { device_coherent_memory: true }
+    }
+    amd::memory_overallocation_behavior {}
+    ext::buffer_device_address {
+        features PhysicalDeviceBufferDeviceAddressFeaturesEXT {
+            buffer_device_address: true,
+            buffer_device_address_capture_replay: false,
+            buffer_device_address_multi_device: false,
+        }
+    }
     ext::calibrated_timestamps = khr::calibrated_timestamps {}
+    ext::device_address_binding_report {
+        features PhysicalDeviceAddressBindingReportFeaturesEXT { report_address_binding: true }
+    }
+    ext::device_fault {
+        features PhysicalDeviceFaultFeaturesEXT { device_fault: true, device_fault_vendor_binary: true }
+    }
+    ext::device_memory_report {
+        features PhysicalDeviceDeviceMemoryReportFeaturesEXT { device_memory_report: true }
+    }
+    // Acquiring an image costs nothing as it is, since shared ones have no metadata.
+    ext::external_memory_acquire_unmodified {}
     ext::external_memory_dma_buf {}
     ext::external_memory_host {
         properties PhysicalDeviceExternalMemoryHostPropertiesEXT {
@@ -22,7 +44,19 @@ pub const ROWS: Rows = extensions! { |device: &PhysicalDevice|
     ext::host_query_reset {
         features PhysicalDeviceHostQueryResetFeatures { host_query_reset: true }
     }
+    ext::map_memory_placed {
+        features PhysicalDeviceMapMemoryPlacedFeaturesEXT {
+            memory_map_placed: true,
+            // DRM maps a buffer only from its start (`drm_gem_mmap`).
+            memory_map_range_placed: false,
+            memory_unmap_reserve: true,
+        }
+        properties PhysicalDeviceMapMemoryPlacedPropertiesEXT { min_placed_memory_map_alignment: PAGE_SIZE }
+    }
     ext::memory_budget {}
+    ext::memory_priority {
+        features PhysicalDeviceMemoryPriorityFeaturesEXT { memory_priority: true }
+    }
     ext::nested_command_buffer {
         features PhysicalDeviceNestedCommandBufferFeaturesEXT {
             nested_command_buffer: true,
@@ -106,6 +140,15 @@ pub const ROWS: Rows = extensions! { |device: &PhysicalDevice|
     newer::device_address_commands {
         features PhysicalDeviceDeviceAddressCommandsFeaturesKHR { device_address_commands: true }
     }
+    newer::device_fault {
+        features PhysicalDeviceFaultFeaturesKHR {
+            device_fault: true,
+            device_fault_vendor_binary: true,
+            device_fault_report_masked: false,
+            device_fault_device_lost_on_masked: false,
+        }
+        properties PhysicalDeviceFaultPropertiesKHR { max_device_fault_count: crate::fault::MAX_REPORTS }
+    }
     newer::extended_flags {
         features PhysicalDeviceExtendedFlagsFeaturesKHR { extended_flags: true }
     }
@@ -134,5 +177,8 @@ pub const ROWS: Rows = extensions! { |device: &PhysicalDevice|
     }
     newer::maintenance11 {
         features PhysicalDeviceMaintenance11FeaturesKHR { maintenance11: true }
+    }
+    newer::zero_initialize_device_memory {
+        features PhysicalDeviceZeroInitializeDeviceMemoryFeaturesEXT { zero_initialize_device_memory: true }
     }
 };
