@@ -36,7 +36,7 @@ pub(crate) fn locate(
         if point.is_in_heap || mapping.is_some() {
             let embedded = mapping.as_ref().and_then(Mapping::embedded_sampler);
             converted.extend(Converted::of(index, embedded.as_slice()));
-            return Ok(heaps::resource_info(resource.kind, mapping.as_ref()));
+            return Ok(heaps::resource_info(point, resource.kind, mapping.as_ref()));
         }
         let BindingPoint { set, binding, .. } = point;
         match layout.binding(set, binding).filter(|_| (set as usize) < MAX_SETS) {

@@ -169,16 +169,33 @@ impl Mapping {
     }
 }
 
+// Shaders are told these sizes too.
+const _: () = {
+    use crate::layout::{
+        BUFFER_DESCRIPTOR_BYTES, IMAGE_DESCRIPTOR_BYTES, SAMPLER_DESCRIPTOR_BYTES,
+    };
+    assert!(IMAGE_DESCRIPTOR_BYTES == scoria_spirv::IMAGE_DESCRIPTOR_BYTES);
+    assert!(BUFFER_DESCRIPTOR_BYTES == scoria_spirv::SMALL_DESCRIPTOR_BYTES);
+    assert!(SAMPLER_DESCRIPTOR_BYTES == scoria_spirv::SMALL_DESCRIPTOR_BYTES);
+};
+
 /// Where the descriptors are of a resource whose elements are byte offsets.
-pub(crate) fn resource_info(kind: ResourceKind, mapping: Option<&Mapping>) -> ResourceInfo {
-    let heap = if kind == ResourceKind::Sampler { Heap::Samplers } else { Heap::Resources };
+pub(crate) fn resource_info(
+    point: BindingPoint,
+    kind: ResourceKind,
+    mapping: Option<&Mapping>,
+) -> ResourceInfo {
+    let of_samplers = kind == ResourceKind::Sampler || point == BindingPoint::SAMPLER_HEAP_BYTES;
+    let is_bytes = point.is_in_heap && point != BindingPoint::HEAP;
+    let heap = if of_samplers { Heap::Samplers } else { Heap::Resources };
     ResourceInfo {
         table: UserData::Set(heap.set()),
         offset: 0,
         stride: 1,
         sampler_offset: 0,
         sampler: mapping.and_then(Mapping::embedded_sampler).map(|sampler| sampler.descriptor),
-        inline: mapping.is_some_and(|it| matches!(it.backing, Backing::HeapData { .. })),
+        inline: is_bytes
+            || mapping.is_some_and(|it| matches!(it.backing, Backing::HeapData { .. })),
     }
 }
 

@@ -22,7 +22,7 @@ impl PipelineKey {
     pub fn new(mut stages: Vec<StageKey>, mut state: StateKey) -> PipelineKey {
         stages.sort_by_key(|stage| stage.stage);
         for stage in &mut stages {
-            stage.specialization.sort_unstable();
+            stage.specialization.sort_by_key(|&(id, _)| id);
         }
         let has = |wanted| stages.iter().any(|stage| stage.stage == wanted);
         state.separate.vs_prolog &= has(Stage::Vertex);
@@ -68,7 +68,8 @@ pub struct StageKey {
     pub stage: Stage,
     pub module: Module,
     pub entry_point: String,
-    /// Specialization constants: each one's id, and its bits extended with zeros.
+    /// Specialization constants: each one's id, and its bits extended with zeros. An array has a pair for
+    /// every 8 bytes, in order.
     pub specialization: Vec<(u32, u64)>,
     /// 32 or 64, if the application asks for one.
     pub subgroup_size: Option<u8>,

@@ -123,7 +123,8 @@ impl Reader<'_> {
     }
 
     /// Loads a value of any type.
-    pub fn load_item(&mut self, pointer: Pointer) -> Result<Item> {
+    pub fn load_item(&mut self, mut pointer: Pointer) -> Result<Item> {
+        self.leave_heap(&mut pointer)?;
         let info = self.types[pointer.ty];
         if let (Base::Resource(_), Kind::Image(_) | Kind::Sampler | Kind::SampledImage(_)) =
             (pointer.base, info.kind)

@@ -33,8 +33,8 @@ impl<'a> Reader<'a> {
             | Line | NoLine => Ok(()),
             Capability => inst.word(0).map(|number| self.note_capability(number)),
             Extension | MemoryModel | ModuleProcessed | DecorationGroup => Ok(()),
-            DecorateId | DecorateString | MemberDecorateString => Ok(()),
-            Decorate | MemberDecorate => {
+            DecorateString | MemberDecorateString => Ok(()),
+            Decorate | MemberDecorate | DecorateId | MemberDecorateIdEXT => {
                 self.spend(1)?;
                 self.decorations.declare(inst)
             }
@@ -74,6 +74,7 @@ impl<'a> Reader<'a> {
             | TypeForwardPointer
             | TypeFunction
             | TypeAccelerationStructureKHR
+            | TypeBufferEXT
             | TypeRayQueryKHR => {
                 self.spend(inst.word_count())?;
                 self.declare_type(inst)
@@ -87,6 +88,9 @@ impl<'a> Reader<'a> {
     fn note_capability(&mut self, number: u32) {
         match spirv::Capability::from_u32(number) {
             Some(spirv::Capability::UntypedPointersKHR) => self.shared.aliases_are_declared = true,
+            Some(spirv::Capability::DescriptorHeapEXT) => {
+                (self.heaps.are_declared, self.shared.aliases_are_declared) = (true, true)
+            }
             Some(spirv::Capability::ImageGatherBiasLodAMD) => self.entry.gathers_find_level = true,
             _ => {}
         }
@@ -124,6 +128,7 @@ impl<'a> Reader<'a> {
             {
                 self.constant_data(inst)?
             }
+            ConstantSizeOfEXT => self.descriptor_size(inst)?,
             SpecConstantOp => self.fold_specialized(inst)?,
             _ => return Err(inst.unsupported()),
         }

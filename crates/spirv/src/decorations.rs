@@ -29,6 +29,8 @@ pub struct Decorations {
     pub buffer_block: bool,
     pub aliasing: Aliasing,
     pub access: Access,
+    /// The id of the scope in which it is uniform, or 0 for a subgroup.
+    pub uniform_scope: Option<Id>,
     pub interpolation: Interpolation,
     pub sampling: Sampling,
     /// An input has a value for each vertex, but is no array of them.
@@ -86,6 +88,8 @@ impl Decorations {
             Decoration::Coherent => self.access |= Access::COHERENT,
             Decoration::Volatile => self.access |= Access::COHERENT | Access::VOLATILE,
             Decoration::NonUniform => self.access |= Access::NON_UNIFORM,
+            Decoration::Uniform => self.uniform_scope = Some(0),
+            Decoration::UniformId => self.uniform_scope = Some(operand?),
             Decoration::Flat => self.interpolate(Interpolation::Flat),
             Decoration::PerVertexKHR => self.interpolate(Interpolation::PerVertex),
             Decoration::PerPrimitiveEXT => self.per_primitive = true,
@@ -150,6 +154,8 @@ pub struct DecorationTable<'a> {
     /// The `OpDecorate`s that are not in `groups` yet. Few modules have groups, so they wait here.
     seen: Vec<(Id, &'a [u32])>,
     groups: FxHashMap<Id, Vec<&'a [u32]>>,
+    /// The strides and offsets that wait for a constant: the type, its member, the plain decoration, and the constant.
+    layout_ids: Vec<(Id, Option<u32>, Decoration, Id)>,
 }
 
 impl<'a> DecorationTable<'a> {
@@ -160,6 +166,7 @@ impl<'a> DecorationTable<'a> {
             sets: vec![Decorations::default()],
             seen: Vec::new(),
             groups: FxHashMap::default(),
+            layout_ids: Vec::new(),
         }
     }
 
@@ -176,12 +183,26 @@ impl<'a> DecorationTable<'a> {
         let id = inst.word(0)?;
         match inst.op {
             Op::MemberDecorate => self.add(id, Some(inst.word(1)?), inst.from(2)),
+            Op::MemberDecorateIdEXT => self.add_with_id(id, Some(inst.word(1)?), inst.from(2)),
+            Op::DecorateId => self.add_with_id(id, None, inst.from(1)),
             _ if inst.word(1)? == Decoration::RelaxedPrecision as u32 => Ok(()),
             _ => {
                 self.seen.push((id, inst.from(1)));
                 self.add(id, None, inst.from(1))
             }
         }
+    }
+
+    fn add_with_id(&mut self, id: Id, member: Option<u32>, words: &[u32]) -> Result<()> {
+        let &[kind, operand, ..] = words else { return Err(Problem::Truncated) };
+        let plain = match Decoration::from_u32(kind) {
+            Some(Decoration::ArrayStrideIdEXT) => Decoration::ArrayStride,
+            Some(Decoration::OffsetIdEXT) => Decoration::Offset,
+            Some(Decoration::UniformId) => return self.add(id, member, words),
+            _ => return Ok(()),
+        };
+        self.layout_ids.push((id, member, plain, operand));
+        Ok(())
     }
 
     fn group(&mut self, id: Id) -> Vec<&'a [u32]> {
@@ -207,6 +228,14 @@ impl<'a> DecorationTable<'a> {
 }
 
 impl Reader<'_> {
+    /// Only the types of heaps have these, and nothing asks for the size of those.
+    pub fn apply_layout_ids(&mut self) -> Result<()> {
+        for (id, member, plain, constant) in std::mem::take(&mut self.decorations.layout_ids) {
+            self.decorations.add(id, member, &[plain as u32, self.constant(constant)?])?;
+        }
+        Ok(())
+    }
+
     pub fn apply_group(&mut self, inst: Instruction<'_>) -> Result<()> {
         let group = self.decorations.group(inst.word(0)?);
         self.spend(group.len() * inst.word_count())?;

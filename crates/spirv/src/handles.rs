@@ -87,6 +87,9 @@ impl Reader<'_> {
         };
         let decorations = self.decorations.of(id);
         handles.image.access |= decorations.access - Access::READ_ONLY;
+        if self.is_uniform(decorations) {
+            handles.image.access -= Access::NON_UNIFORM;
+        }
         handles.aliasing = decorations.widen(handles.aliasing);
         Ok(handles)
     }

@@ -13,8 +13,14 @@ use crate::words::{Id, Instruction};
 
 impl Reader<'_> {
     pub fn texel_pointer(&mut self, inst: Instruction<'_>) -> Result<()> {
-        let [ty, id, image, coordinate, sample] = inst.words()?;
-        let image = self.pointer(image)?;
+        let [ty, id] = inst.words()?;
+        let first = if inst.op == Op::ImageTexelPointer { 2 } else { 3 };
+        let (coordinate, sample) = (inst.word(first + 1)?, inst.word(first + 2)?);
+        let mut image = self.pointer(inst.word(first)?)?;
+        if inst.op == Op::UntypedImageTexelPointerEXT {
+            self.reinterpret(&mut image, self.ty(inst.word(2)?)?)?;
+        }
+        self.leave_heap(&mut image)?;
         let mut texel = self.load_handles(&image)?;
         ensure(texel.is_storage && texel.image.dimension != Dimension::Subpass, MISMATCH)?;
         let coordinate = self.integer_operand(coordinate, texel.texel_coordinates())?;

@@ -27,6 +27,7 @@ mod formulas;
 mod glsl;
 mod grammar;
 mod handles;
+mod heaps;
 mod history;
 mod image;
 mod integer_functions;
@@ -52,6 +53,7 @@ mod words;
 use scoria_ir::{Shader, SiteLevel, Stage};
 
 pub use error::{Category, Error, Problem};
+pub use heaps::{IMAGE_DESCRIPTOR_BYTES, SMALL_DESCRIPTOR_BYTES};
 
 /// Which shader to take from a module.
 #[derive(Clone, Copy, Debug)]
@@ -83,6 +85,9 @@ pub struct BindingPoint {
 
 impl BindingPoint {
     pub const HEAP: BindingPoint = BindingPoint { is_in_heap: true, ..BindingPoint::new(0, 0) };
+    /// The bytes of each heap, as one uniform buffer that has no descriptor.
+    pub const RESOURCE_HEAP_BYTES: BindingPoint = BindingPoint { binding: 1, ..BindingPoint::HEAP };
+    pub const SAMPLER_HEAP_BYTES: BindingPoint = BindingPoint { binding: 2, ..BindingPoint::HEAP };
 
     pub const fn new(set: u32, binding: u32) -> BindingPoint {
         BindingPoint { set, binding, is_read_only: false, is_in_heap: false }

@@ -6,6 +6,7 @@ use spirv::MemoryAccess;
 
 use crate::aliasing::Aliasing;
 use crate::error::{MISMATCH, Problem, Result, ensure};
+use crate::heaps::is_descriptor;
 use crate::pointer::{Base, Index, Pointer};
 use crate::reader::{Item, Reader};
 use crate::types::{Kind, TypeRef};
@@ -190,6 +191,12 @@ impl Reader<'_> {
                 for component in 0..count {
                     scalars.push(self.load_interface(pointer, component, Op::LoadInput, &[])?);
                 }
+            }
+            Base::Memory(..) if is_descriptor(self.types[pointer.ty].kind) => {
+                let mut descriptor = *pointer;
+                self.leave_heap(&mut descriptor)?;
+                ensure(descriptor.base != pointer.base, MISMATCH)?;
+                self.load_leaf(&descriptor, scalars)?
             }
             Base::Memory(..) => self.load_memory(pointer, scalars)?,
             Base::Resource(_)

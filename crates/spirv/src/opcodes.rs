@@ -66,7 +66,8 @@ opcodes! {
     sparse_instruction: ImageSparseSampleImplicitLod ImageSparseSampleExplicitLod
         ImageSparseSampleDrefImplicitLod ImageSparseSampleDrefExplicitLod ImageSparseFetch
         ImageSparseGather ImageSparseDrefGather ImageSparseRead ImageSparseTexelsResident;
-    texel_pointer: ImageTexelPointer;
+    texel_pointer: ImageTexelPointer UntypedImageTexelPointerEXT;
+    buffer_pointer: BufferPointerEXT;
     geometry_instruction: EmitVertex EndPrimitive EmitStreamVertex EndStreamPrimitive;
     fragment_instruction: DemoteToHelperInvocation IsHelperInvocationEXT
         BeginInvocationInterlockEXT EndInvocationInterlockEXT;

@@ -2,10 +2,11 @@
 //!
 //! A variable pointer that flows through a phi, a select or a variable is flattened to scalars.
 
-use scoria_ir::{Access, Memory, Space, Type, Value, Values};
+use scoria_ir::{Access, Memory, ResourceKind, Space, Type, Value, Values};
 use spirv::{Op, StorageClass};
 
 use crate::aliasing::{Aliasing, Reference};
+use crate::decorations::Decorations;
 use crate::error::{MISMATCH, Problem, Result, ensure};
 use crate::handles::{INHERITED, Named};
 use crate::reader::{Item, Reader};
@@ -79,6 +80,16 @@ impl Pointer {
         }
     }
 
+    /// Takes in what the declaration of a resource says.
+    pub fn declare(&mut self, decorations: &Decorations, kind: ResourceKind) {
+        self.access |= decorations.access;
+        self.aliasing = decorations.aliasing;
+        if kind == ResourceKind::UniformBuffer {
+            self.access |= Access::READ_ONLY;
+            self.aliasing = self.aliasing.max(Aliasing::Excluded);
+        }
+    }
+
     /// Whether both are known to point at one object.
     pub fn is_same(&self, other: &Pointer) -> bool {
         let place = |it: &Pointer| (it.ty, it.base, it.element, it.dynamic, it.offset);
@@ -145,6 +156,9 @@ impl Reader<'_> {
         // A parameter's `NonWritable` ends with its function.
         let decorations = self.decorations.of(id);
         pointer.access |= decorations.access - Access::READ_ONLY;
+        if self.is_uniform(decorations) {
+            pointer.access -= Access::NON_UNIFORM;
+        }
         pointer.aliasing = decorations.widen(pointer.aliasing);
         Ok(pointer)
     }
@@ -166,6 +180,7 @@ impl Reader<'_> {
         if matches!(inst.op, PtrAccessChain | InBoundsPtrAccessChain)
             || matches!(inst.op, UntypedPtrAccessChainKHR | UntypedInBoundsPtrAccessChainKHR)
         {
+            pointer.access |= self.index_access(&pointer, inst.word(base + 1)?);
             let index = self.chain_index(inst.word(base + 1)?)?;
             let stride = match pointer.base {
                 Base::Memory(space, _) if self.lays_out(space) => self.types[pointer.ty].size,
@@ -180,7 +195,7 @@ impl Reader<'_> {
             indices = inst.from(base + 2);
         }
         for &index in indices {
-            pointer.access |= self.decorations.of(index).access & Access::NON_UNIFORM;
+            pointer.access |= self.index_access(&pointer, index);
             let index = self.chain_index(index)?;
             self.step(&mut pointer, index)?;
         }
@@ -211,6 +226,9 @@ impl Reader<'_> {
                 let flat = self.flatten_pointer(pointer)?;
                 let element = self.b.iadd(flat[1], step);
                 (pointer.base, pointer.element) = self.buffer_base(flat[0], element);
+                if self.heaps.are_declared {
+                    pointer.access |= Access::NON_UNIFORM;
+                }
             }
             _ => self.advance(pointer, index, stride, 0),
         }

@@ -13,6 +13,7 @@ use crate::decorations::DecorationTable;
 use crate::error::{MISMATCH, Problem, Result, ensure};
 use crate::flow::Flow;
 use crate::handles::Handles;
+use crate::heaps::Heaps;
 use crate::interface::Interface;
 use crate::memberwise::Memberwise;
 use crate::modes::Entry;
@@ -79,6 +80,7 @@ pub struct Reader<'a> {
     pub types: Types,
     pub pointers: Vec<Pointer>,
     pub handles: Vec<Handles>,
+    pub heaps: Heaps,
     pub aggregates: Aggregates,
     pub memberwise: Memberwise,
     pub accesses: Accesses,
@@ -118,6 +120,7 @@ impl<'a> Reader<'a> {
             types: Types::default(),
             pointers: Vec::new(),
             handles: Vec::new(),
+            heaps: Heaps::default(),
             aggregates: Aggregates::default(),
             memberwise: Memberwise::default(),
             accesses: Accesses::default(),
@@ -138,6 +141,7 @@ impl<'a> Reader<'a> {
 
     pub fn read(&mut self) -> Result<()> {
         self.read_declarations()?;
+        self.apply_layout_ids()?;
         self.apply_modes()?;
         self.start_globals()?;
         self.start_output_count();

@@ -77,6 +77,8 @@ pub enum Kind {
     Sampler,
     SampledImage(ImageType),
     AccelerationStructure,
+    /// The descriptor of a buffer in a heap, which is never a value.
+    Buffer,
     RayQuery,
     Function,
 }
@@ -342,6 +344,7 @@ impl Reader<'_> {
             Op::TypeEvent => handle(id, Kind::Event),
             Op::TypeFunction => TypeInfo::opaque(id, Kind::Function),
             Op::TypeAccelerationStructureKHR => TypeInfo::opaque(id, Kind::AccelerationStructure),
+            Op::TypeBufferEXT => TypeInfo::opaque(id, Kind::Buffer),
             Op::TypeRayQueryKHR => TypeInfo::opaque(id, Kind::RayQuery),
             Op::TypeSampler => handle(id, Kind::Sampler),
             Op::TypeBool if self.is_kernel => {

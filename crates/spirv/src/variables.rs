@@ -13,7 +13,7 @@ use smallvec::SmallVec;
 use spirv::{Op, StorageClass};
 
 use crate::BindingPoint;
-use crate::aliasing::{Aliasing, Binding};
+use crate::aliasing::Binding;
 use crate::error::{Category, MISMATCH, Problem, Result, ensure};
 use crate::pointer::{Base, Pointer};
 use crate::reader::{Item, Reader};
@@ -198,6 +198,9 @@ impl<'a> Reader<'a> {
             | StorageClass::IncomingCallableDataKHR
             | StorageClass::HitAttributeKHR
             | StorageClass::ShaderRecordBufferKHR) => self.ray_variable(ty, class)?,
+            StorageClass::UniformConstant if let Some(heap) = self.decorations.of(id).built_in => {
+                self.heap_variable(heap, ty)?
+            }
             class @ (StorageClass::UniformConstant
             | StorageClass::Uniform
             | StorageClass::StorageBuffer) => self.resource_variable(id, ty, class)?,
@@ -254,13 +257,9 @@ impl<'a> Reader<'a> {
         Ok(Pointer::new(ty, Base::Local(first)))
     }
 
-    fn resource_variable(&mut self, id: Id, ty: TypeRef, class: StorageClass) -> Result<Pointer> {
-        let (mut single, mut count) = (ty, 1u32);
-        while let Kind::Array { element, len } = self.types[single].kind {
-            (single, count) = (element, count.saturating_mul(len));
-        }
+    pub fn resource_kind(&self, single: TypeRef, class: StorageClass) -> Result<ResourceKind> {
         let info = self.types[single];
-        let kind = match (info.kind, class) {
+        Ok(match (info.kind, class) {
             (Kind::Struct { .. }, StorageClass::Uniform)
                 if !self.decorations.of(info.id).buffer_block =>
             {
@@ -280,12 +279,24 @@ impl<'a> Reader<'a> {
                 }
             }
             _ => return Err(MISMATCH),
-        };
+        })
+    }
+
+    pub fn add_resource(&mut self, resource: Resource, point: BindingPoint) -> Result<u16> {
+        let (index, most) = (self.shader.resources.len(), usize::from(Memory::BY_HANDLE));
+        ensure(index < most, Problem::Limit("resources", most))?;
+        self.shader.resources.push(resource);
+        self.accesses.bindings.push(Binding { point, is_array: resource.count != 1 });
+        Ok(index as u16)
+    }
+
+    fn resource_variable(&mut self, id: Id, ty: TypeRef, class: StorageClass) -> Result<Pointer> {
+        let (mut single, mut count) = (ty, 1u32);
+        while let Kind::Array { element, len } = self.types[single].kind {
+            (single, count) = (element, count.saturating_mul(len));
+        }
+        let (info, kind) = (self.types[single], self.resource_kind(single, class)?);
         let decorations = *self.decorations.of(id);
-        let resource = self.shader.resources.len();
-        let most = usize::from(Memory::BY_HANDLE);
-        ensure(resource < most, Problem::Limit("resources", most))?;
-        self.shader.resources.push(Resource { count, ..Resource::new(kind) });
         let point = BindingPoint {
             is_read_only: decorations.access.contains(Access::READ_ONLY),
             ..BindingPoint::new(decorations.set, decorations.binding)
@@ -300,14 +311,9 @@ impl<'a> Reader<'a> {
             let BindingPoint { set, binding, .. } = point;
             self.shader.sources.resources.push(format!("set {set}, binding {binding}{name}"));
         }
-        self.accesses.bindings.push(Binding { point, is_array: count != 1 });
-        let mut pointer = Pointer::new(ty, Base::Resource(resource as u16));
-        pointer.access = decorations.access;
-        pointer.aliasing = decorations.aliasing;
-        if kind == ResourceKind::UniformBuffer {
-            pointer.access |= Access::READ_ONLY;
-            pointer.aliasing = pointer.aliasing.max(Aliasing::Excluded);
-        }
+        let resource = self.add_resource(Resource { count, ..Resource::new(kind) }, point)?;
+        let mut pointer = Pointer::new(ty, Base::Resource(resource));
+        pointer.declare(&decorations, kind);
         self.enter_resource(&mut pointer);
         Ok(pointer)
     }

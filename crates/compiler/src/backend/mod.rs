@@ -14,7 +14,7 @@ mod lds_pairs;
 mod lists;
 mod liveness;
 mod lower;
-mod memory_opcodes;
+pub(crate) mod memory_opcodes;
 mod mir;
 mod occupancy;
 mod options;

@@ -2,12 +2,14 @@
 
 use scoria_hw::descriptor::BufferDescriptor;
 use scoria_ir::{
-    Access, Barrier, Builder, Memory, Op, ResourceKind, Scope, Source, Space, Type, Value, Values,
+    Access, AtomicOp, Barrier, Builder, Memory, Op, ResourceKind, Scope, Source, Space, Type,
+    Value, Values,
 };
 
 use super::arguments::push_dwords;
 use super::{Context, rays, task};
 use crate::amd::{self, Address, Target, Transfer};
+use crate::backend::memory_opcodes;
 use crate::{Part, ResourceInfo, UserData};
 
 /// The dword of a buffer descriptor that holds its size.
@@ -94,9 +96,43 @@ pub(super) fn lower(
             amd::store(b, transfer, at, arg(2));
             Value::NONE
         }
+        // A payload has the atomics of shared memory, of which global memory lacks some.
+        Op::Atomic
+            if memory.space == Space::Payload
+                && memory_opcodes::atomic(
+                    context.isa(),
+                    target,
+                    memory.atomic,
+                    ty.bits() / 32,
+                    true,
+                )
+                .is_none() =>
+        {
+            float_atomic_in_loop(b, transfer, at, arg(2))
+        }
         Op::Atomic => amd::atomic(b, transfer, at, arg(2), arg(3)),
         _ => amd::load(b, ty, transfer, at),
     }
+}
+
+/// Exchanges until no other lane has come in between.
+fn float_atomic_in_loop(b: &mut Builder, transfer: Transfer, at: Address, operand: Value) -> Value {
+    let op = match transfer.atomic {
+        AtomicOp::FMin => Op::FMin,
+        AtomicOp::FMax => Op::FMax,
+        _ => Op::FAdd,
+    };
+    let first = amd::load(b, b.ty(operand), transfer, at);
+    b.begin_loop();
+    let expected = b.loop_phi(first);
+    let new = b.alu(op, &[expected, operand]);
+    let exchange = Transfer { atomic: AtomicOp::CompareExchange, ..transfer };
+    let found = amd::atomic(b, exchange, at, new, expected);
+    let is_done = b.ieq(found, expected);
+    b.break_if(is_done);
+    b.set_next(expected, found);
+    b.end_loop();
+    b.exit_phi(&[found])
 }
 
 /// The size that was given to [`BufferDescriptor::padded`].

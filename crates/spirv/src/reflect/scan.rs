@@ -62,6 +62,7 @@ impl<'a> Reader<'a> {
             found.built_ins.extend(decorations.built_in);
             use StorageClass::*;
             match (StorageClass::from_u32(class), decorations.location) {
+                (Some(UniformConstant), _) if decorations.built_in.is_some() => {}
                 (Some(UniformConstant | Uniform | StorageBuffer), _)
                     if is_listed || self.words[1] < LISTS_RESOURCES =>
                 {

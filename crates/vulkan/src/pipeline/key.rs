@@ -36,13 +36,16 @@ pub const STAGES: [(Stage, vk::ShaderStageFlags); 14] = [
 ];
 
 fn specialization(info: &In<vk::SpecializationInfo>) -> Vec<(u32, u64)> {
-    let constant = |entry: &vk::SpecializationMapEntry| {
-        let bytes = info.data().get(entry.offset as usize..)?.get(..entry.size)?;
-        let mut bits = [0; 8];
-        bits.get_mut(..bytes.len())?.copy_from_slice(bytes);
-        Some((entry.constant_id, u64::from_le_bytes(bits)))
-    };
-    info.map_entries().iter().filter_map(constant).collect()
+    let mut constants = Vec::with_capacity(info.map_entries().len());
+    for entry in info.map_entries() {
+        let bytes = info.data().get(entry.offset as usize..).and_then(|it| it.get(..entry.size));
+        constants.extend(bytes.unwrap_or_default().chunks(8).map(|bytes| {
+            let mut bits = [0; 8];
+            bits[..bytes.len()].copy_from_slice(bytes);
+            (entry.constant_id, u64::from_le_bytes(bits))
+        }));
+    }
+    constants
 }
 
 pub(super) fn kind_of(stage: vk::ShaderStageFlags) -> Stage {

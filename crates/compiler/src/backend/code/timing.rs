@@ -61,7 +61,7 @@ impl Work {
         let (opcode, info) = (instruction.opcode, instruction.opcode.info());
         let is_float = info.dst[0].is_float() || info.src[0].is_float();
         let (pipe, cycles, latency) = match (info.format, opcode) {
-            (_, SGetpcB64 | SSetpcB64 | SSwappcB64 | VSwapB32) => return None,
+            (_, SGetpcB64 | SSetpcB64 | SSwappcB64 | SSendmsgRtnB64 | VSwapB32) => return None,
             (Format::Sop1 | Format::Sop2 | Format::Sopc, _) | (_, SMovkI32) => {
                 (Pipe::Scalar, 1, if is_float { 4 } else { 2 })
             }

@@ -233,6 +233,9 @@ pub const ROWS: Rows = extensions! { |device: &PhysicalDevice|
             mesh_and_task_shader_derivatives: TRUE,
         }
     }
+    newer::shader_constant_data {
+        features PhysicalDeviceShaderConstantDataFeaturesKHR { shader_constant_data: true }
+    }
     newer::shader_fma {
         features PhysicalDeviceShaderFmaFeaturesKHR {
             shader_fma_float16: true,
