@@ -1,6 +1,4 @@
 //! Which images can be made of a format, and how large.
-//!
-//! No image has metadata, so the list of the formats of its views changes no answer.
 
 use ash::vk::{
     self, FormatFeatureFlags2 as Features, ImageCreateFlags as Flags, ImageUsageFlags as Usage,
@@ -12,6 +10,7 @@ use scoria_runtime::{In, Out, Reply, entry_points};
 use super::ImageFormat;
 use super::properties::{color_properties, format_properties, plane_count, when};
 use crate::image::modifier::modifiers;
+use crate::image::{forbids_compression, may_compress, report_compression};
 use crate::physical_device::PhysicalDevice;
 use crate::physical_device::limits::{MAX_ALLOCATION_BYTES, MAX_IMAGE_EXTENT, MAX_LAYERS};
 
@@ -30,6 +29,7 @@ fn allows(features: Features, usage: Usage) -> bool {
     let needs = [
         (Usage::TRANSFER_SRC, Features::TRANSFER_SRC),
         (Usage::TRANSFER_DST, Features::TRANSFER_DST),
+        (Usage::HOST_TRANSFER_EXT, Features::HOST_IMAGE_TRANSFER_EXT),
         (Usage::SAMPLED, Features::SAMPLED_IMAGE),
         (Usage::STORAGE, Features::STORAGE_IMAGE),
         (Usage::COLOR_ATTACHMENT, Features::COLOR_ATTACHMENT),
@@ -71,14 +71,18 @@ fn refused_flags(format: ImageFormat, info: &vk::PhysicalDeviceImageFormatInfo2)
         // The blocks of a level can be viewed as texels only a slice at a time.
         refused |= Flags::BLOCK_TEXEL_VIEW_COMPATIBLE;
     }
+    // The host finds an image through the one allocation that it is bound to.
+    let is_host_copied = info.usage.contains(Usage::HOST_TRANSFER_EXT);
     if matches!(format, ImageFormat::Planar(_))
         || info.tiling == vk::ImageTiling::DRM_FORMAT_MODIFIER_EXT
+        || is_host_copied
     {
         refused |= Flags::SPARSE_BINDING | Flags::SPARSE_ALIASED;
     }
     // The depth block has no swizzle whose blocks stand alone.
     let has_blocks = matches!(format, ImageFormat::Color(_))
         && info.tiling == vk::ImageTiling::OPTIMAL
+        && !is_host_copied
         && info.ty != vk::ImageType::TYPE_1D;
     if has_blocks { refused } else { refused | Flags::SPARSE_RESIDENCY }
 }
@@ -117,7 +121,7 @@ pub fn image_properties(
     Some(vk::ImageFormatProperties {
         max_extent: vk::Extent3D { width, height, depth },
         max_mip_levels: if is_single { 1 } else { width.ilog2() + 1 },
-        max_array_layers: if is_single { 1 } else { layers },
+        max_array_layers: if has_modifier { 1 } else { layers },
         sample_counts: vk::SampleCountFlags::from_raw(if has_samples { 1 | 2 | 4 | 8 } else { 1 }),
         max_resource_size: max_bytes(info.flags),
     })
@@ -178,6 +182,17 @@ fn get_image_format2(
     }
     if let Some(gather) = reply.find::<vk::TextureLODGatherFormatPropertiesAMD>() {
         gather.supports_texture_gather_lod_bias_amd = device.can(Ability::GatherAtLevel).into();
+    }
+    let is_compressible =
+        ImageFormat::of(info.format).is_some_and(|it| may_compress(it, &info.usage(usage)));
+    report_compression(reply, is_compressible && !forbids_compression(info, usage));
+    if let Some(host) = reply.find::<vk::HostImageCopyDevicePerformanceQueryEXT>() {
+        // Only metadata is lost to copies by the host.
+        let is_same = !is_compressible
+            || forbids_compression(info, Usage::empty())
+            || !usage.contains(Usage::HOST_TRANSFER_EXT);
+        (host.optimal_device_access, host.identical_memory_layout) =
+            (is_same.into(), is_same.into());
     }
     if let Some(ycbcr) = reply.find::<vk::SamplerYcbcrConversionImageFormatProperties>() {
         ycbcr.combined_image_sampler_descriptor_count = plane_count(info.format);
