@@ -119,7 +119,10 @@ pub struct Header {
     /// The size of the structure once it is compacted.
     pub copied_size: u64,
     pub serialized_size: u64,
-    pub unused: [u64; 11],
+    /// The flag of an instance that forces the opacity which all the geometries have, where
+    /// [`Instance::table_offset_and_flags`] has it. It is 0 if they differ.
+    pub opacity: u32,
+    pub unused: [u32; 21],
 }
 
 /// Half-precision bounds, rounded outwards. They cost half as much to read, and are used where they are tight.
@@ -183,6 +186,9 @@ pub struct Aabb {
     pub more_unused: [u32; 2],
 }
 
+/// The flags of [`Instance::table_offset_and_flags`] that make all geometries opaque, and none.
+pub const FORCED_OPACITY: [u32; 2] = [1 << 26, 1 << 27];
+
 /// Traversal reads only the first half. Instance *i* is leaf *i*.
 #[repr(C)]
 pub struct Instance {
@@ -191,7 +197,8 @@ pub struct Instance {
     pub base: u64,
     /// The custom index in 24 bits, then the mask.
     pub custom_index_and_mask: u32,
-    /// The offset in the shader binding table in 24 bits, then `VkGeometryInstanceFlagsKHR`.
+    /// The offset in the shader binding table in 24 bits, then `VkGeometryInstanceFlagsKHR`. If those force no
+    /// opacity, they have the bottom level's [`Header::opacity`], so that a ray need not read it from each leaf.
     pub table_offset_and_flags: u32,
     pub object_to_world: Transform,
     pub index: u32,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use bytemuck::Pod;
 use scoria_binary::WaveSize;
-use scoria_bvh_layout::Header;
+use scoria_bvh_layout::{FORCED_OPACITY, Header};
 use scoria_gpu::{BindPoint, Flush, Gpu, Program, Recorder};
 use scoria_host::Memo;
 use scoria_winsys::Error;
@@ -96,6 +96,9 @@ impl Session<'_> {
         let (arguments, table) = (&mut plan.arguments, &build.geometries[..]);
         arguments.structure = build.structure;
         arguments.radius = if build.is_hurried { 8 } else { 16 };
+        let is_shared = |is_opaque: bool| table.iter().all(|it| (it.is_opaque != 0) == is_opaque);
+        let shared = [true, false].into_iter().position(is_shared);
+        arguments.opacity = shared.map_or(0, |index| FORCED_OPACITY[index]);
         let mut has_written = table.len() > MOST_UPLOADED_GEOMETRIES;
         match has_written {
             true => self.recorder.dma_update(arguments.geometries, bytemuck::cast_slice(table)),

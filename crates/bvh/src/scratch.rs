@@ -66,7 +66,8 @@ pub(crate) struct Arguments {
     pub shift: u32,
     /// How far along the curve a cluster looks for its nearest neighbour.
     pub radius: u32,
-    pub unused: u32,
+    /// [`scoria_bvh_layout::Header::opacity`].
+    pub opacity: u32,
 }
 
 /// Where a build keeps things.

@@ -439,13 +439,12 @@ pub fn stack_pointer(b: &mut Builder) -> Value {
 /// inverse of that. Gives four results, and copies of `node` and `line` to use from then on, which saves moving them.
 pub fn intersect_ray(
     b: &mut Builder,
-    descriptor: u128,
+    descriptor: Value,
     node: Value,
     extent: Value,
     line: [Value; 9],
 ) -> (Values, Value, Values) {
-    let descriptor = [0, 32, 64, 96].map(|shift| b.u32((descriptor >> shift) as u32));
-    let args = [&[b.vector(&descriptor), node, extent][..], &line].concat();
+    let args = [&[descriptor, node, extent][..], &line].concat();
     let all = b.intrinsic(Intrinsic::IntersectRay, Type::vector(32, 15), &args, 0u64);
     let all = b.components(all);
     (all[..4].into(), b.pack(all[4], all[5]), all[6..].into())

@@ -62,7 +62,10 @@ pub fn compile(
     options: &CompilerOptions,
 ) -> Result<Program, Error> {
     if let Some(index) = parts.iter().position(|part| !part.shader.ray_queries.is_empty()) {
-        let (shader, mut parts) = (stage::expand_queries(parts[index].shader)?, parts.to_vec());
+        let (shader, mut parts) = (
+            stage::expand_queries(parts[index].shader, options.card.generation().into())?,
+            parts.to_vec(),
+        );
         parts[index].shader = &shader;
         return compile(&parts, info, options);
     }

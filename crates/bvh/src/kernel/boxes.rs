@@ -159,6 +159,7 @@ fn write_header<'k>(it: &Build<'k>, shape: Shape, [leaves, leaves_end]: [Uint<'k
     let mut dwords = vec![zero; size_of::<Header>() / 4];
     let mut set = |field: usize, value| dwords[field / 4] = value;
     set(offset_of!(Header, parents), k.argument(offset_of!(Arguments, parents)));
+    set(offset_of!(Header, opacity), k.argument(offset_of!(Arguments, opacity)));
     set(offset_of!(Header, nodes_end), nodes_end);
     set(offset_of!(Header, leaves), leaves);
     set(offset_of!(Header, instances), instances);

@@ -5,7 +5,9 @@
 use std::array::from_fn;
 use std::mem::offset_of;
 
-use scoria_bvh_layout::{self as layout, Box32, NO_NODE, ROOT_OFFSET, control, pointer};
+use scoria_bvh_layout::{
+    self as layout, Box32, FORCED_OPACITY, Header, NO_NODE, ROOT_OFFSET, control, pointer,
+};
 use scoria_ir::{AtomicOp, ReduceOp};
 
 use super::bounds::{Bounds, Point};
@@ -156,13 +158,17 @@ fn instance<'k>(primitive: Primitive<'k>, is_present: Bool<'k>, allows_updates: 
         each.reduce(Bounds::union).expect("there are four").dwords()
     };
     let bounds = Bounds::from_dwords(&k.choose(is_null, || Bounds::empty(k).dwords(), of_children));
+    let shared = || [given.address.place().read_only().field(offset_of!(Header, opacity)).get()];
+    let is_forced = (given.table_offset_and_flags & (FORCED_OPACITY[0] | FORCED_OPACITY[1])).ne(0);
+    let [opacity] = k.choose(is_null | is_forced, || [k.constant(0)], shared);
+    let table_offset_and_flags = given.table_offset_and_flags | opacity;
     let is_empty = bounds.low[0].is_nan();
     let is_visible = !is_empty & (given.custom_index_and_mask >> 24).ne(0);
 
     let flat = |m: Transform<'k>| m.into_iter().flatten().map(Float::bits);
     let mut dwords: Vec<_> = flat(inverse(given.transform)).collect();
-    dwords.extend(instance_base(given.address, given.table_offset_and_flags).halves());
-    dwords.extend([given.custom_index_and_mask, given.table_offset_and_flags]);
+    dwords.extend(instance_base(given.address, table_offset_and_flags).halves());
+    dwords.extend([given.custom_index_and_mask, table_offset_and_flags]);
     dwords.extend(flat(given.transform).chain([primitive.index, k.constant(0)]));
     dwords.extend(given.address.halves());
     Leaf {

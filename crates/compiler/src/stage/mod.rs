@@ -273,6 +273,7 @@ pub(crate) fn sees_subgroups(body: &Body) -> bool {
             Io::from(inst.imm).slot,
             Slot::SubgroupSize | Slot::SubgroupInvocationId | Slot::SubgroupId | Slot::NumSubgroups
         ),
+        Op::Any => inst.imm != rays::PRIVATE_VOTE,
         _ => body.effect(inst) == Effect::Lanes,
     })
 }

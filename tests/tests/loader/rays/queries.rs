@@ -135,3 +135,33 @@ fn a_fragment_shader_generates_hits_in_boxes() {
         assert_eq!(results.read::<u32>(), Vec::from_iter((0..64).map(|pixel| 4 * pixel + 5)));
     });
 }
+
+/// A lane goes on past a candidate while others search, and may then accept an opaque triangle before or behind it.
+/// The first bottom level mixes opacities, and the others have one each.
+#[test]
+fn candidates_and_opaque_triangles_compete_in_any_order() {
+    on_both_chips(|gpu| {
+        // From left to right, this one comes from behind all the others to before them.
+        let slope = [[0.0, -1.0, 20.25], [42.0, -1.0, -0.75], [0.0, 300.0, 20.25]];
+        let mixed = gpu.build(&[translucent(sheets(gpu, 10)), gpu.triangles(&slope, None)]);
+        let behind = gpu.build(&[translucent(sheets(gpu, 5))]);
+        let last = gpu.build(&[sheets(gpu, 1)]);
+        let places = [(&mixed, 0.0), (&behind, 10.0), (&last, 17.0)];
+        let instances = places.map(|(it, z)| scoria_tests::Instance::at(it.address, [0.0, 0.0, z]));
+        let found = run(
+            gpu,
+            &gpu.build(&[gpu.instances(&instances)]),
+            1,
+            "void main() {
+                rayQueryEXT query;
+                rayQueryInitializeEXT(query, scene, 0, 0xff, vec3(ID + 1, 0, 0), 0, AHEAD, 100);
+                while (rayQueryProceedEXT(query))
+                    if (rayQueryGetIntersectionTEXT(query, false) > ID * 7 % 20 + 0.5)
+                        rayQueryConfirmIntersectionEXT(query);
+                results[ID] = uint(round(4 * rayQueryGetIntersectionTEXT(query, true)));
+            }",
+        );
+        let confirmed = |id: u32| Some(id * 7 % 20 + 1).filter(|&z| z <= 15).unwrap_or(18);
+        assert_eq!(found, Vec::from_iter((0..40).map(|id| (4 * confirmed(id)).min(79 - 2 * id))));
+    });
+}

@@ -1,10 +1,12 @@
 //! Ray queries, and the programs of ray-tracing pipelines. [`crate::rays`] says how those are launched.
 
+mod hits;
 mod invocation;
 mod nodes;
 mod queries;
 mod routines;
 mod shaders;
+mod stack;
 mod traversal;
 
 use scoria_ir::{Builder, Shader, Stage, Value};
@@ -21,6 +23,7 @@ use crate::{
 };
 use invocation::{Invocation, LAUNCH_SGPRS};
 pub(crate) use queries::expand_queries;
+pub(super) use traversal::PRIVATE_VOTE;
 
 pub(super) fn arguments(options: &CompilerOptions) -> Arguments {
     Arguments::fixed(&USER_DATA, spilled_user_data().collect(), options)
@@ -60,7 +63,7 @@ pub(crate) fn compile_shader(
 
 pub fn compile_traversal(info: TraversalInfo, options: &CompilerOptions) -> Result<Program, Error> {
     let mut b = Builder::with_capacity(amd::INTRINSICS, 1024);
-    routines::build_traversal(&mut b, &arguments(options), info);
+    routines::build_traversal(&mut b, &arguments(options), info, options.card.generation().into());
     let mut shader = Shader::new(Stage::Callable, b.finish());
     scoria_ir::optimize(&mut shader)?;
     compile_function(&shader, Launch::Function { classes: 0 }, false, info.callee_vgprs, options)
@@ -123,7 +126,7 @@ fn compile_function(
 fn backend_options(options: &CompilerOptions) -> backend::Options<'static> {
     backend::Options {
         wgp_mode: super::uses_wgp_mode(HwStage::Compute),
-        lds_bytes: traversal::STACK_BYTES * WAVE_SIZE.lanes(),
+        lds_bytes: stack::STACK_BYTES * WAVE_SIZE.lanes(),
         may_run_alone: false,
         ..super::parts::backend_options(options, WAVE_SIZE)
     }

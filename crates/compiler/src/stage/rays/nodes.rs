@@ -10,7 +10,7 @@ use scoria_ir::{Builder, RayProperty, Type, Value, Values};
 use crate::amd;
 
 /// Addresses have 48 bits, and the bits above repeat the last.
-const ADDRESS_BITS: u64 = 48;
+const ADDRESS_BITS: u32 = 48;
 pub const LOW_24_BITS: u64 = (1 << 24) - 1;
 pub const INSTANCE_MASK_SHIFT: u64 = 24;
 
@@ -33,10 +33,25 @@ pub fn node_pointer(b: &mut Builder, base: Value, id: Value) -> Value {
 /// Where the node is that a pointer names.
 pub fn address(b: &mut Builder, pointer: Value) -> Value {
     let (low, high) = (b.low(pointer), b.high(pointer));
-    let low = b.and_imm(low, (!kind::MASK).into());
-    let plain = b.pack(low, high);
-    let (at_top, back) = (b.shl_imm(plain, 64 + 3 - ADDRESS_BITS), b.u32(64 - ADDRESS_BITS as u32));
-    b.ishr(at_top, back)
+    let (back, zero, bits) = (b.u32(32 - 3), b.u32(0), b.u32(ADDRESS_BITS - 32));
+    let (above, plain) = (b.funnel_shift(high, low, back), b.and_imm(low, (!kind::MASK).into()));
+    let (low, high) = (b.shl_imm(plain, 3), b.ibitfield(above, zero, bits));
+    b.pack(low, high)
+}
+
+/// Takes a point, or else a direction, through three rows of four floats.
+pub fn transform(
+    b: &mut Builder,
+    rows: &[Value],
+    [x, y, z]: [Value; 3],
+    is_point: bool,
+) -> [Value; 3] {
+    let rows = rows.as_chunks::<4>().0;
+    let first = [0, 1, 2].map(|at| {
+        if is_point { b.ffma(rows[at][0], x, rows[at][3]) } else { b.fmul(rows[at][0], x) }
+    });
+    let second = [0, 1, 2].map(|at| b.ffma(rows[at][1], y, first[at]));
+    [0, 1, 2].map(|at| b.ffma(rows[at][2], z, second[at]))
 }
 
 fn dwords(b: &mut Builder, address: Value, offset: usize, count: u32) -> Values {
@@ -71,6 +86,13 @@ impl Leaf {
     pub fn geometry_index(self, b: &mut Builder) -> Value {
         let geometry = self.indices(b)[0];
         b.and_imm(geometry, GEOMETRY_INDEX_MASK.into())
+    }
+
+    /// The other triangle of a node, for its second.
+    pub fn first_of_pair(self, b: &mut Builder) -> Leaf {
+        let (low, high) = (b.low(self.0), b.high(self.0));
+        let low = b.xor_imm(low, kind::SECOND_TRIANGLE.into());
+        Leaf(b.pack(low, high))
     }
 
     fn is_second(self, b: &mut Builder) -> Value {
@@ -111,10 +133,12 @@ impl Placement {
         Placement(address(b, pointer))
     }
 
-    /// The two halves of the bottom level's base with its flags, the custom index with the mask, and the
-    /// offset in the table with the flags.
-    pub fn links(self, b: &mut Builder) -> Values {
-        dwords(b, self.0, offset_of!(Instance, base), 4)
+    /// The rows that take a ray into the object's space. Then the two halves of the bottom level's base with its flags, the
+    /// custom index with the mask, and the offset in the table with the flags.
+    pub fn entrance(self, b: &mut Builder) -> (Values, Values) {
+        const { assert!(offset_of!(Instance, base) == offset_of!(Instance, world_to_object) + 48) };
+        let all = dwords(b, self.0, offset_of!(Instance, world_to_object), 16);
+        (all[..12].into(), all[12..].into())
     }
 
     pub fn table_offset(self, b: &mut Builder) -> Value {
@@ -130,14 +154,11 @@ impl Placement {
         dwords(b, self.0, transform + row * size_of::<[f32; 4]>(), 4)
     }
 
-    /// Takes a point, or else a direction, into the object's space.
-    pub fn localise(self, b: &mut Builder, [x, y, z]: [Value; 3], is_point: bool) -> [Value; 3] {
-        [0, 1, 2].map(|row| {
-            let row = self.row(b, offset_of!(Instance, world_to_object), row);
-            let first = if is_point { b.ffma(row[0], x, row[3]) } else { b.fmul(row[0], x) };
-            let second = b.ffma(row[1], y, first);
-            b.ffma(row[2], z, second)
-        })
+    fn localise(self, b: &mut Builder, given: [Value; 3], is_point: bool) -> [Value; 3] {
+        let rows: Values = (0..3)
+            .flat_map(|row| self.row(b, offset_of!(Instance, world_to_object), row))
+            .collect();
+        transform(b, &rows, given, is_point)
     }
 }
 

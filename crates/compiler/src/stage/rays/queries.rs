@@ -4,14 +4,15 @@
 //! meantime forgets its entries, and climbs instead.
 
 use scoria_ir::{
-    Builder, Found, Local, Op, Ray, RayField, RayProperty, Shader, Slot, Source, Stage, TooLarge,
-    Type, Value,
+    Body, Builder, Found, Local, Op, Ray, RayField, RayFlags, RayProperty, Shader, Slot, Source,
+    Stage, TooLarge, Type, Value,
 };
+use scoria_isa::Isa;
 
+use super::hits::{Cell, Cells};
 use super::nodes::{Leaf, Meeting, Placement};
-use super::traversal::{
-    Candidate, Cell, Cells, Course, Hit, INTERLEAVED_LANES, STACK_BYTES, STRICT_FLOATS, Stack, Walk,
-};
+use super::stack::{INTERLEAVED_LANES, STACK_BYTES, Stack};
+use super::traversal::{Course, STRICT_FLOATS, Walk, box_order};
 use crate::amd;
 use crate::stage::MAX_LDS_BYTES;
 
@@ -28,70 +29,35 @@ impl Given {
     }
 }
 
-/// What proceeding changes.
-struct Progress {
-    walk: Walk,
-    committed: Hit,
-    candidate: Hit,
-    candidate_t: Cell,
-    candidate_is_opaque: Cell,
+fn read(b: &mut Builder, walk: &Walk, ray: &Ray, field: RayField) -> Value {
+    let hit = if field.committed { &walk.committed } else { &walk.held.hit };
+    match field.property {
+        RayProperty::Flags => ray.flags,
+        RayProperty::TMin => ray.t_min,
+        RayProperty::T if field.committed => walk.t_max.get(b),
+        RayProperty::T => walk.held.t.get(b),
+        RayProperty::IsOpaque => walk.held.is_opaque.get(b),
+        RayProperty::Found => hit.found.get(b),
+        RayProperty::HitKind => hit.kind.get(b),
+        RayProperty::Attribute => hit.weights[usize::from(field.component % 2)].get(b),
+        property => {
+            let (id, leaf) = (hit.instance.get(b), Leaf(hit.leaf.get(b)));
+            let instance = Placement::of(b, ray.structure, id);
+            let meeting = Meeting { origin: ray.origin, direction: ray.direction, instance, leaf };
+            meeting.property(b, property, field.component)
+        }
+    }
 }
 
-impl Progress {
-    fn new(cell: Cells<'_>) -> Progress {
-        Progress {
-            walk: Walk::new(cell),
-            committed: Hit::new(cell),
-            candidate: Hit::new(cell),
-            candidate_t: cell(Type::B32),
-            candidate_is_opaque: cell(Type::B32),
-        }
+/// For each array of queries, the flags that all its rays are known to have.
+fn common_flags(body: &Body, arrays: usize) -> Vec<RayFlags> {
+    let mut common = vec![RayFlags::all(); arrays];
+    for start in body.values().filter(|&value| body[value].op == Op::StartQuery) {
+        let flags = body.as_const(Ray::from_args(body.args(start)).0.flags).unwrap_or(0);
+        common[usize::from(RayField::from(body[start].imm).query)] &=
+            RayFlags::from_bits_retain(flags as u32);
     }
-
-    fn drop_candidate(&self, b: &mut Builder) {
-        let undefined = b.undef(Type::B32);
-        self.candidate.clear(b);
-        self.candidate_t.set(b, undefined);
-        self.candidate_is_opaque.set(b, undefined);
-    }
-
-    fn proceed(&self, b: &mut Builder, course: &Course) -> Value {
-        self.walk.run(b, course, &mut |b, candidate: &Candidate| {
-            let is_triangle = b.bool(candidate.found == Found::Triangle);
-            let is_settled = b.and(is_triangle, candidate.is_opaque);
-            b.begin_if(is_settled);
-            self.committed.record(b, candidate);
-            self.walk.accept(b, &course.ray, candidate.t);
-            b.begin_else();
-            let is_opaque = b.bool_to_int(Type::B32, candidate.is_opaque);
-            self.candidate.record(b, candidate);
-            self.candidate_t.set(b, candidate.t);
-            self.candidate_is_opaque.set(b, is_opaque);
-            b.end_if();
-            b.not(is_settled)
-        })
-    }
-
-    fn read(&self, b: &mut Builder, ray: &Ray, field: RayField) -> Value {
-        let hit = if field.committed { &self.committed } else { &self.candidate };
-        match field.property {
-            RayProperty::Flags => ray.flags,
-            RayProperty::TMin => ray.t_min,
-            RayProperty::T if field.committed => self.walk.t_max.get(b),
-            RayProperty::T => self.candidate_t.get(b),
-            RayProperty::IsOpaque => self.candidate_is_opaque.get(b),
-            RayProperty::Found => hit.found.get(b),
-            RayProperty::HitKind => hit.kind.get(b),
-            RayProperty::Attribute => hit.weights[usize::from(field.component % 2)].get(b),
-            property => {
-                let (id, leaf) = (hit.instance.get(b), Leaf(hit.leaf.get(b)));
-                let instance = Placement::of(b, ray.structure, id);
-                let meeting =
-                    Meeting { origin: ray.origin, direction: ray.direction, instance, leaf };
-                meeting.property(b, property, field.component)
-            }
-        }
-    }
+    common
 }
 
 struct Queries {
@@ -99,13 +65,15 @@ struct Queries {
     locals: Vec<Vec<Local>>,
     /// The number of each array's first query, counting through all the arrays.
     firsts: Vec<u32>,
+    flags: Vec<RayFlags>,
+    isa: Isa,
     stack: Stack,
     /// The number of the query whose entries the stack holds, if there is more than one.
     owner: Option<Cell>,
 }
 
 /// The shader with no query left, and optimised again.
-pub(crate) fn expand_queries(original: &Shader) -> Result<Shader, TooLarge> {
+pub(crate) fn expand_queries(original: &Shader, isa: Isa) -> Result<Shader, TooLarge> {
     let mut shader = Shader { body: Default::default(), ..original.clone() };
     let lengths = std::mem::take(&mut shader.ray_queries);
     let mut b = Builder::with_capacity(amd::INTRINSICS, original.body.value_count() + 512);
@@ -118,7 +86,8 @@ pub(crate) fn expand_queries(original: &Shader) -> Result<Shader, TooLarge> {
     let firsts = lengths.iter().map(first).collect();
     let owner = (count > 1).then(|| Cell::new(&mut b, Type::B32));
     let locals = lengths.iter().map(|&len| declare(&mut b, len)).collect();
-    let queries = Queries { locals, firsts, stack, owner };
+    let flags = common_flags(&original.body, lengths.len());
+    let queries = Queries { locals, firsts, flags, isa, stack, owner };
     b.append(&original.body, |b, source| queries.lower(b, source));
     shader.body = b.finish();
     scoria_ir::optimize(&mut shader).map(|()| shader)
@@ -142,7 +111,7 @@ fn place_stack(b: &mut Builder, shader: &mut Shader) -> Stack {
 fn declare(b: &mut Builder, len: u32) -> Vec<Local> {
     let mut locals = Vec::new();
     let mut cell = |ty| Cell { local: *locals.push_mut(b.local(ty, len)), index: Value::NONE };
-    _ = (Given::new(&mut cell), Progress::new(&mut cell));
+    _ = (Given::new(&mut cell), Walk::new(&mut cell));
     locals
 }
 
@@ -163,40 +132,46 @@ impl Queries {
         let given = Given::new(&mut cell);
         if inst.op == Proceed {
             let number = b.iadd_imm(index, self.firsts[usize::from(field.query)].into());
-            let ray = given.get(b);
-            return Some(self.proceed(b, ray, number, &mut cell));
+            let flags = self.flags[usize::from(field.query)];
+            let course = Course {
+                ray: given.get(b),
+                stack: self.stack,
+                descriptor: box_order(b, self.isa, flags),
+                has_triangles: !flags.contains(RayFlags::SKIP_TRIANGLES),
+                has_boxes: !flags.contains(RayFlags::SKIP_BOXES),
+                has_any_hit: !flags.contains(RayFlags::OPAQUE),
+            };
+            return Some(self.proceed(b, &course, number, &mut cell));
         }
-        let progress = Progress::new(&mut cell);
+        let walk = Walk::new(&mut cell);
         match inst.op {
             StartQuery => {
-                let ray = progress.walk.start(b, Ray::from_args(args).0);
+                let ray = walk.start(b, Ray::from_args(args).0);
                 given.0.iter().zip(ray.to_array()).for_each(|(cell, value)| cell.set(b, value));
-                progress.committed.clear(b);
-                progress.drop_candidate(b);
             }
             ConfirmHit | GenerateHit => {
-                let t = if inst.op == GenerateHit { args[0] } else { progress.candidate_t.get(b) };
+                let t = if inst.op == GenerateHit { args[0] } else { walk.held.t.get(b) };
                 let (ray, wanted) = (given.get(b), [Found::Triangle, Found::Procedural]);
                 let wanted = wanted[usize::from(inst.op == GenerateHit)];
-                let fits = progress.candidate.found.is(b, wanted as u32);
+                let fits = walk.held.hit.found.is(b, wanted as u32);
                 b.if_then(fits, |b| {
-                    progress.committed.copy_from(b, &progress.candidate);
-                    progress.walk.accept(b, &ray, t);
+                    walk.committed.copy_from(b, &walk.held.hit);
+                    walk.accept(b, &ray, t);
                 });
             }
-            EndQuery => progress.walk.end(b),
+            EndQuery => walk.end(b),
             _ => {
                 let ray = given.get(b);
-                return Some(progress.read(b, &ray, field));
+                return Some(read(b, &walk, &ray, field));
             }
         }
         Some(Value::NONE)
     }
 
     /// The loop works on copies, so that an element of an array is picked only before and after it.
-    fn proceed(&self, b: &mut Builder, ray: Ray, number: Value, homes: Cells<'_>) -> Value {
+    fn proceed(&self, b: &mut Builder, course: &Course, number: Value, homes: Cells<'_>) -> Value {
         let mut copies = Vec::new();
-        let progress = Progress::new(&mut |ty| {
+        let walk = Walk::new(&mut |ty| {
             let home = homes(ty);
             if b.locals[home.local.0 as usize].len == 1 {
                 return home;
@@ -209,15 +184,15 @@ impl Queries {
         if let Some(owner) = self.owner {
             let last = owner.get(b);
             let is_stale = b.ine(last, number);
-            b.if_then(is_stale, |b| progress.walk.forget_stack(b));
+            b.if_then(is_stale, |b| walk.forget_stack(b));
             owner.set(b, number);
         }
-        progress.drop_candidate(b);
-        let has_candidate = progress.proceed(b, &Course { ray, stack: self.stack });
+        walk.run(b, course, None);
+        let is_empty = walk.held.is_empty(b);
         for (home, copy) in copies {
             let value = copy.get(b);
             home.set(b, value);
         }
-        has_candidate
+        b.not(is_empty)
     }
 }

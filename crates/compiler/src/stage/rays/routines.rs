@@ -3,18 +3,24 @@
 use std::mem::offset_of;
 
 use scoria_ir::{Builder, Found, HIT_ATTRIBUTES, Ray, RayFlags, Type, Value, Values, Verdict};
+use scoria_isa::Isa;
 
+use super::hits::{Candidate, Cell};
 use super::invocation::{
     ALIASES_SGPR, CULL_MASK, DIRECTORY_SGPR, FLAGS, GROUP_OFFSET, GROUP_STRIDE, Invocation,
     LAUNCH_SGPRS, LOCAL_ID_BITS, Record, launch_address, resolve, shader_address,
 };
 use super::nodes::{LOW_24_BITS, Leaf, Placement};
-use super::traversal::{Candidate, Cell, Course, Hit, STRICT_FLOATS, Stack, Walk, has_flag};
+use super::stack::Stack;
+use super::traversal::{Course, STRICT_FLOATS, Walk, box_order, has_flag};
 use crate::abi::File;
 use crate::amd;
 use crate::backend::LINK_VGPRS;
 use crate::rays::{Directory, Handle, ShaderTables, TraversalInfo};
 use crate::stage::arguments::Arguments;
+
+/// A call costs about as much as two turns of the traversal, so candidates gather for this many before one is made.
+const TURNS_BETWEEN_CALLS: u32 = 16;
 
 /// What the hardware starts. It goes on to the shader of the launch's first record.
 pub fn build_launcher(b: &mut Builder, arguments: &Arguments, has_packed_ids: bool) {
@@ -45,7 +51,7 @@ pub fn build_launcher(b: &mut Builder, arguments: &Arguments, has_packed_ids: bo
 
 /// Takes a ray to its end, calling any-hit and intersection shaders on the way. It then goes on to the
 /// closest-hit or the miss shader, which returns for it.
-pub fn build_traversal(b: &mut Builder, arguments: &Arguments, info: TraversalInfo) {
+pub fn build_traversal(b: &mut Builder, arguments: &Arguments, info: TraversalInfo, isa: Isa) {
     b.float_flags = STRICT_FLOATS;
     let own = Invocation::own(b);
     let ray = Ray {
@@ -61,22 +67,37 @@ pub fn build_traversal(b: &mut Builder, arguments: &Arguments, info: TraversalIn
         t_max: own.t,
     };
     let cell = &mut |ty| Cell::new(b, ty);
-    let (walk, hit) = (Walk::new(cell), Hit::new(cell));
+    let walk = Walk::new(cell);
     let attributes = std::array::from_fn(|index| {
-        hit.weights.get(index).copied().unwrap_or_else(|| cell(Type::B32))
+        walk.committed.weights.get(index).copied().unwrap_or_else(|| cell(Type::B32))
     });
     let (ray, lane) = (walk.start(b, ray), amd::lane_index(b));
-    hit.clear(b);
-    let search = Search { arguments, info, own, ray, walk, hit, attributes };
-    let course = Course { ray, stack: Stack::in_lds(b, 0, lane) };
-    walk.run(b, &course, &mut |b, candidate| {
-        match candidate.found {
-            Found::Triangle if info.has_triangles => search.meet_triangle(b, candidate),
-            Found::Procedural if info.has_intersection => search.meet_box(b, candidate),
-            _ => {}
+    let search = Search { arguments, info, own, ray, walk, attributes };
+    let course = Course {
+        ray,
+        stack: Stack::in_lds(b, 0, lane),
+        descriptor: box_order(b, isa, info.class.flags().unwrap_or(RayFlags::empty())),
+        has_triangles: info.has_triangles,
+        has_boxes: info.has_intersection,
+        has_any_hit: info.has_any_hit && info.class.may_need_any_hit(),
+    };
+    if course.has_boxes || course.has_any_hit {
+        b.begin_loop();
+        walk.run(b, &course, Some(TURNS_BETWEEN_CALLS));
+        for (found, may_be_held) in
+            [(Found::Triangle, course.has_any_hit), (Found::Procedural, course.has_boxes)]
+        {
+            if may_be_held {
+                let is_held = walk.held.hit.found.is(b, found as u32);
+                b.if_seldom(is_held, |b| search.judge(b, found));
+            }
         }
-        b.bool(false)
-    });
+        let is_over = walk.is_over(b);
+        b.break_if(is_over);
+        b.end_loop();
+    } else {
+        walk.run(b, &course, None);
+    }
     search.finish(b);
 }
 
@@ -86,7 +107,6 @@ struct Search<'a> {
     own: Invocation,
     ray: Ray,
     walk: Walk,
-    hit: Hit,
     /// The first two are the hit's weights.
     attributes: [Cell; HIT_ATTRIBUTES],
 }
@@ -136,7 +156,7 @@ impl Search<'_> {
     fn obey(&self, b: &mut Builder, verdict: Value, candidate: &Candidate, rest: &[Value]) {
         let is_accepted = b.ine_imm(verdict, Verdict::Ignore as u64);
         b.if_then(is_accepted, |b| {
-            self.hit.record(b, candidate);
+            self.walk.committed.record(b, candidate);
             self.attributes[2..].iter().zip(rest).for_each(|(cell, &value)| cell.set(b, value));
             self.walk.accept(b, &self.ray, candidate.t);
             let is_last = b.ieq_imm(verdict, Verdict::AcceptAndEnd as u64);
@@ -144,21 +164,25 @@ impl Search<'_> {
         });
     }
 
-    fn meet_triangle(&self, b: &mut Builder, candidate: &Candidate) {
+    fn judge(&self, b: &mut Builder, found: Found) {
+        let candidate = self.walk.held.get(b, found);
+        match found {
+            Found::Triangle => self.judge_triangle(b, &candidate),
+            _ => self.judge_box(b, &candidate),
+        }
+    }
+
+    fn judge_triangle(&self, b: &mut Builder, candidate: &Candidate) {
+        let (record, mut with) = self.group_of(b, candidate);
+        let [any_hit] = record.shaders(b, [offset_of!(Handle, any_hit)]);
+        (with.t, with.detail) = (candidate.t, candidate.kind);
+        with.attributes[..2].copy_from_slice(&candidate.weights);
         let accept = [b.u32(Verdict::Accept as u32)];
-        let is_settled = if self.info.has_any_hit { candidate.is_opaque } else { b.bool(true) };
-        let ask = |b: &mut Builder| {
-            let (record, mut with) = self.group_of(b, candidate);
-            let [any_hit] = record.shaders(b, [offset_of!(Handle, any_hit)]);
-            (with.t, with.detail) = (candidate.t, candidate.kind);
-            with.attributes[..2].copy_from_slice(&candidate.weights);
-            self.call(b, any_hit, with, &accept)
-        };
-        let verdict = b.if_else(is_settled, |_| accept, ask)[0];
+        let verdict = self.call(b, any_hit, with, &accept)[0];
         self.obey(b, verdict, candidate, &[]);
     }
 
-    fn meet_box(&self, b: &mut Builder, candidate: &Candidate) {
+    fn judge_box(&self, b: &mut Builder, candidate: &Candidate) {
         let (record, mut with) = self.group_of(b, candidate);
         let fields = [offset_of!(Handle, intersection), offset_of!(Handle, any_hit)];
         let ([intersection, any_hit], none) = (record.shaders(b, fields), b.u32(0));
@@ -174,18 +198,18 @@ impl Search<'_> {
     }
 
     fn finish(&self, b: &mut Builder) {
-        let missed = self.hit.found.is(b, Found::Nothing as u32);
+        let missed = self.walk.committed.found.is(b, Found::Nothing as u32);
         let mut next = Invocation { t: self.walk.t_max.get(b), ..self.own };
-        next.detail = self.hit.kind.get(b);
+        next.detail = self.walk.committed.kind.get(b);
         next.attributes = self.attributes.map(|cell| cell.get(b));
-        next.leaf = Leaf(self.hit.leaf.get(b));
+        next.leaf = Leaf(self.walk.committed.leaf.get(b));
         let on_miss = |b: &mut Builder| {
             let table = offset_of!(ShaderTables, miss);
             let record = Record::find(b, self.arguments, table, self.own.detail);
             [record.0, b.undef(Type::B64), b.undef(Type::B32), b.undef(Type::B32)]
         };
         let on_hit = |b: &mut Builder| {
-            let instance = self.hit.instance.get(b);
+            let instance = self.walk.committed.instance.get(b);
             let instance = Placement::of(b, self.ray.structure, instance);
             let first = instance.table_offset(b);
             let (record, known) = self.hit_group(b, instance, first, next.leaf);

@@ -5,115 +5,29 @@
 //! it intersects the parents of its last node again, until one has a child after the one that it came from.
 //! So the stack is only a cache, and a tree of any depth needs no more memory.
 //!
+//! A lane that meets a candidate for a shader holds it, and goes on while other lanes search for theirs, as Aila and
+//! Laine's speculative traversal does with leaves. It stops before a second one. So the shader runs seldom, in many lanes.
+//!
 //! The state is in locals, which the optimiser makes values. It then drops what nothing reads, and
 //! folds the tests of flags that are constant.
 
 use scoria_bvh_layout::{NO_NODE, OPAQUE, ROOT, descriptor, kind, pointer};
 use scoria_ir::{
-    Access, BACK_FACE, Builder, FRONT_FACE, Flags, Found, Local, Ray, RayFlags, Type, Value, Values,
+    BACK_FACE, Builder, FRONT_FACE, Flags, Found, Op, Ray, RayFlags, Type, Value, Values,
 };
+use scoria_isa::Isa;
 
+use super::hits::{Candidate, Cell, Cells, Held, Hit};
 use super::nodes::{self, INSTANCE_MASK_SHIFT, Leaf, Placement, has_bits};
-use crate::amd::{self, Address, Target, Transfer};
+use super::stack::{STACK_ENTRIES, Stack};
+use crate::amd;
 
-/// With so many, a SIMD that is full of waves of 32 has LDS for them all.
-const STACK_ENTRIES: u32 = 16;
-/// For each lane.
-pub const STACK_BYTES: u32 = 4 * STACK_ENTRIES;
-/// The lanes whose entries alternate in LDS, so that each has a bank to itself.
-pub const INTERLEAVED_LANES: u32 = 32;
+/// The immediate of a vote that changes only the order of work, so that no shader can tell the wave's size by it.
+pub const PRIVATE_VOTE: u64 = 1;
 /// [`Walk::entered`] while the ray is in the top level.
 const OUTSIDE: u32 = u32::MAX;
 /// Rays may be infinite, and a ray must meet the same boxes each time that it is intersected with them.
 pub const STRICT_FLOATS: Flags = Flags::EXACT.union(Flags::SPECIAL_VALUES);
-
-/// An element of a local.
-#[derive(Clone, Copy)]
-pub struct Cell {
-    pub local: Local,
-    pub index: Value,
-}
-
-impl Cell {
-    pub fn new(b: &mut Builder, ty: Type) -> Cell {
-        Cell { local: b.local(ty, 1), index: b.u32(0) }
-    }
-
-    pub fn get(self, b: &mut Builder) -> Value {
-        b.load_local(self.local, self.index)
-    }
-
-    pub fn set(self, b: &mut Builder, value: Value) {
-        b.store_local(self.local, self.index, value);
-    }
-
-    pub fn put(self, b: &mut Builder, number: u32) {
-        let value = b.u32(number);
-        self.set(b, value);
-    }
-
-    pub fn is(self, b: &mut Builder, number: u32) -> Value {
-        let value = self.get(b);
-        b.ieq_imm(value, number.into())
-    }
-}
-
-/// Gives the next cell of some state.
-pub type Cells<'a> = &'a mut dyn FnMut(Type) -> Cell;
-
-/// Where a lane's stack is.
-#[derive(Clone, Copy)]
-pub struct Stack {
-    target: Target,
-    /// The offset of the first entry is the sum of these. In LDS, the first has none of the bits that tell entries apart.
-    own: Value,
-    start: u32,
-    stride: u32,
-}
-
-impl Stack {
-    pub fn in_lds(b: &mut Builder, start: u32, lane: Value) -> Stack {
-        let (within, before) = (INTERLEAVED_LANES - 1, !(INTERLEAVED_LANES - 1));
-        let [column, block] = [(within, 4), (before, STACK_BYTES)].map(|(bits, bytes)| {
-            let part = b.and_imm(lane, bits.into());
-            b.imul_imm(part, bytes.into())
-        });
-        let own = b.or(block, column);
-        Stack { target: Target::Shared, own, start, stride: 4 * INTERLEAVED_LANES }
-    }
-
-    pub fn in_scratch(frame: Value, start: u32) -> Stack {
-        Stack { target: Target::Scratch, own: frame, start, stride: 4 }
-    }
-
-    fn entry(self, b: &mut Builder, position: Value) -> (Transfer, Address) {
-        let (ring, start) = (b.u32((STACK_ENTRIES - 1) * self.stride), b.u32(self.start));
-        let offset = if self.target == Target::Shared {
-            b.bit_select(ring, position, self.own)
-        } else {
-            let within = b.and(position, ring);
-            b.iadd_no_wrap(within, self.own)
-        };
-        let at = Address::new(Value::NONE, b.iadd_no_wrap(offset, start));
-        (Transfer::new(self.target, Access::empty()), at)
-    }
-}
-
-/// A leaf that the ray meets, and that its flags do not cull.
-#[derive(Clone, Copy)]
-pub struct Candidate {
-    pub found: Found,
-    pub is_opaque: Value,
-    /// The id of the instance.
-    pub instance: Value,
-    /// Its offset in the table of hit groups, in the low 24 bits.
-    pub groups: Value,
-    pub leaf: Leaf,
-    /// These are undefined for a box.
-    pub t: Value,
-    pub kind: Value,
-    pub weights: [Value; 2],
-}
 
 /// What does not change on the way.
 #[derive(Clone, Copy)]
@@ -121,6 +35,23 @@ pub struct Course {
     /// Its structure is the top level's base, and its end is not used.
     pub ray: Ray,
     pub stack: Stack,
+    /// From [`box_order`].
+    pub descriptor: Value,
+    pub has_triangles: bool,
+    pub has_boxes: bool,
+    /// Otherwise all triangles are accepted.
+    pub has_any_hit: bool,
+}
+
+/// The instruction's descriptor. A ray that is known to end at its first hit looks first where one is likeliest, if the
+/// chip can sort that way.
+pub fn box_order(b: &mut Builder, isa: Isa, known: RayFlags) -> Value {
+    let is_largest_first =
+        known.contains(RayFlags::END_AT_FIRST_HIT) && isa.features().ray_address_groups;
+    let bits =
+        descriptor::ALL_MEMORY | if is_largest_first { descriptor::LARGEST_FIRST } else { 0 };
+    let dwords = [0, 32, 64, 96].map(|shift| b.u32((bits >> shift) as u32));
+    b.vector(&dwords)
 }
 
 /// How far a ray has come.
@@ -128,6 +59,8 @@ pub struct Course {
 pub struct Walk {
     /// It shrinks with each hit that is accepted.
     pub t_max: Cell,
+    pub committed: Hit,
+    pub held: Held,
     /// The next to visit, or `NO_NODE` at the end.
     node: Cell,
     /// Of the level that the ray is in.
@@ -154,8 +87,21 @@ impl Walk {
     pub fn new(cell: Cells<'_>) -> Walk {
         let [t_max, node, instance, instance_flags, groups, top, floor, entered, line @ ..] =
             [(); 17].map(|()| cell(Type::B32));
-        let base = cell(Type::B64);
-        Walk { t_max, node, base, line, instance, instance_flags, groups, top, floor, entered }
+        let (base, committed, held) = (cell(Type::B64), Hit::new(cell), Held::new(cell));
+        Walk {
+            t_max,
+            committed,
+            held,
+            node,
+            base,
+            line,
+            instance,
+            instance_flags,
+            groups,
+            top,
+            floor,
+            entered,
+        }
     }
 
     /// Gives the ray as a [`Course`] has it.
@@ -165,6 +111,8 @@ impl Walk {
         let ray = Ray { structure: nodes::base(b, ray.structure), ..ray };
         self.node.set(b, first);
         self.t_max.set(b, ray.t_max);
+        self.committed.clear(b);
+        self.held.clear(b);
         [self.instance, self.instance_flags, self.groups]
             .iter()
             .for_each(|it| it.set(b, undefined));
@@ -177,6 +125,10 @@ impl Walk {
     pub fn end(&self, b: &mut Builder) {
         self.node.put(b, NO_NODE);
         self.top.put(b, 0);
+    }
+
+    pub fn is_over(&self, b: &mut Builder) -> Value {
+        self.node.is(b, NO_NODE)
     }
 
     /// Shortens the ray to a hit, or ends it there if its flags say so.
@@ -192,89 +144,143 @@ impl Walk {
         self.floor.set(b, top);
     }
 
-    /// Goes on to the end, or until `visit` gives true for a candidate. Gives whether it did.
-    pub fn run(
-        &self,
-        b: &mut Builder,
-        course: &Course,
-        visit: &mut dyn FnMut(&mut Builder, &Candidate) -> Value,
-    ) -> Value {
-        let pauses = Cell::new(b, Type::B32);
-        let mut may_pause = false;
-        pauses.put(b, 0);
-        let node = self.node.get(b);
-        let has_nodes = b.ine_imm(node, NO_NODE.into());
+    /// Goes on to the end, or until every lane that has not ended holds a candidate. With `patience`, it also stops
+    /// after so many turns, and a lane may then hold none.
+    pub fn run(&self, b: &mut Builder, course: &Course, patience: Option<u32>) {
+        self.held.clear(b);
+        let is_over = self.is_over(b);
+        let has_nodes = b.not(is_over);
         b.if_then(has_nodes, |b| {
+            let turns = Cell::new(b, Type::B32);
+            turns.put(b, 0);
             b.begin_loop();
-            self.step(b, course, &mut |b, candidate| {
-                let wanted = visit(b, candidate);
-                if b.as_const(wanted) != Some(0) {
-                    let wanted = b.bool_to_int(Type::B32, wanted);
-                    pauses.set(b, wanted);
-                    may_pause = true;
+            self.step(b, course);
+            if course.has_boxes || course.has_any_hit {
+                let is_empty = self.held.is_empty(b);
+                let searches = b.op(Op::Any, Type::BOOL, &[is_empty], PRIVATE_VOTE);
+                let mut stops = b.not(searches);
+                if let Some(patience) = patience {
+                    let before = turns.get(b);
+                    let (now, is_late) =
+                        (b.iadd_imm(before, 1), b.uge_imm(before, (patience - 1).into()));
+                    turns.set(b, now);
+                    stops = b.or(stops, is_late);
                 }
-            });
-            if may_pause {
-                let paused = pauses.is(b, 1);
-                b.break_if(paused);
+                b.break_if(stops);
             }
             b.end_loop();
         });
-        pauses.is(b, 1)
     }
 
-    /// It breaks from the loop at the end. The vector unit bounds most rays, so each instruction here counts.
-    fn step(
-        &self,
-        b: &mut Builder,
-        course: &Course,
-        visit: &mut dyn FnMut(&mut Builder, &Candidate),
-    ) {
+    /// It breaks from the loop at the end. A wave's life is its turns times their latency, so each instruction here counts.
+    fn step(&self, b: &mut Builder, course: &Course) {
         let node = self.node.get(b);
         let own_kind = b.and_imm(node, kind::MASK.into());
-        let (leaf, results) = self.intersect(b, node);
+        let pointer = self.pass_software_node(b, course, own_kind);
+        let (node, (leaf, results)) = (self.node.get(b), self.intersect(b, course, pointer));
+        // Up to the first use of a result, all happens while the nodes are in flight.
+        let is_pair = b.ieq_imm(own_kind, kind::SECOND_TRIANGLE.into());
+        let of_first = |b: &mut Builder| {
+            let first = leaf.first_of_pair(b);
+            self.intersect(b, course, first.0).1
+        };
+        let of_first = b.if_else(is_pair, of_first, |b| [b.undef(Type::B32); 4]);
+        // A turn that pushes does not pop, so a pop can be prepared.
+        let [top, floor, entered] = [self.top, self.floor, self.entered].map(|it| it.get(b));
+        let (below, limit) = (
+            b.iadd_imm(top, u64::from(course.stack.stride).wrapping_neg()),
+            b.imax(floor, entered),
+        );
+        let (is_dry, early) =
+            (b.ige(limit, top), course.stack.is_in_lds().then(|| course.stack.load(b, below)));
+
         let is_triangle = b.ult_imm(own_kind, kind::BOX16.into());
-        self.node.set(b, results[0]);
-        let (is_other, has_second) = (b.not(is_triangle), b.ine_imm(results[1], NO_NODE.into()));
-        let has_siblings = b.and(is_other, has_second);
-        b.if_then(has_siblings, |b| self.push(b, course.stack, &results[1..]));
-        b.if_seldom(is_triangle, |b| {
-            // The first triangle of a pair comes after the second, and nothing after the first.
-            let [before, if_first] = [node, own_kind].map(|it| b.iadd_imm(it, u64::MAX));
-            let next = b.or(before, if_first);
-            self.node.set(b, next);
-            self.meet_triangle(b, &course.ray, leaf, &results, visit);
+        let is_other = b.not(is_triangle);
+        self.node.put(b, NO_NODE);
+        b.if_seldom(is_other, |b| {
+            self.node.set(b, results[0]);
+            let has_siblings = b.ine_imm(results[1], NO_NODE.into());
+            b.if_then(has_siblings, |b| self.push(b, course.stack, &results[1..]));
         });
+        if course.has_triangles {
+            self.meet_triangles(
+                b,
+                course,
+                node,
+                leaf,
+                [(is_triangle, &results), (is_pair, &of_first)],
+            );
+        }
+
+        let is_dead_end = self.node.is(b, NO_NODE);
+        let is_stuck = b.and(is_dead_end, is_dry);
+        b.if_then(is_dead_end, |b| {
+            let next = early.unwrap_or_else(|| course.stack.load(b, below));
+            self.node.set(b, next);
+            self.top.set(b, below);
+        });
+        b.if_seldom(is_stuck, |b| self.recover(b, course, node));
+    }
+
+    /// Meets a box, or enters an instance, whose root is then intersected in the same turn. Gives the pointer to intersect.
+    fn pass_software_node(&self, b: &mut Builder, course: &Course, own_kind: Value) -> Value {
+        let (node, pointer, next) = (self.node.get(b), self.pointer(b), Cell::new(b, Type::B64));
+        next.set(b, pointer);
         let is_for_software = b.uge_imm(own_kind, kind::AABB.into());
         b.if_seldom(is_for_software, |b| {
             let is_instance = b.ieq_imm(own_kind, kind::INSTANCE.into());
             b.begin_if(is_instance);
-            self.enter_instance(b, &course.ray, node);
+            self.enter_instance(b, &course.ray, node, pointer, next);
             b.begin_else();
-            self.meet_box(b, &course.ray, leaf, visit);
+            if course.has_boxes {
+                self.meet_box(b, course, node, Leaf(pointer));
+            }
             b.end_if();
         });
-        let is_dead_end = self.node.is(b, NO_NODE);
-        b.if_then(is_dead_end, |b| {
-            let [top, floor, entered] = [self.top, self.floor, self.entered].map(|it| it.get(b));
-            let limit = b.imax(floor, entered);
-            let is_dry = b.ige(limit, top);
-            b.begin_if_with(is_dry, Flags::SELDOM);
-            let is_over = self.top.is(b, 0);
-            b.break_if(is_over);
-            self.recover(b, course, node);
-            b.begin_else();
-            self.pop(b, course.stack);
-            b.end_if();
+        next.get(b)
+    }
+
+    /// `tests` are for the node's own triangle and for the first of a pair: whether there is one, and its results.
+    fn meet_triangles(
+        &self,
+        b: &mut Builder,
+        course: &Course,
+        node: Value,
+        leaf: Leaf,
+        tests: [(Value, &[Value]); 2],
+    ) {
+        let is_met =
+            tests.map(|(_, results)| b.ine_imm(results[0], f32::INFINITY.to_bits().into()));
+        let [meets_own, meets_first] = [0, 1].map(|index| b.and(tests[index].0, is_met[index]));
+        let meets_any = b.or(meets_own, meets_first);
+        b.if_seldom(meets_any, |b| {
+            // In the rare case that the ray meets both, the first gets a turn of its own.
+            let meets_both = b.and(meets_own, meets_first);
+            b.if_then(meets_both, |b| {
+                let first = b.xor_imm(node, kind::SECOND_TRIANGLE.into());
+                self.node.set(b, first);
+            });
+            let both = tests[0].1.iter().zip(tests[1].1);
+            let results: Values =
+                both.map(|(&own, &first)| b.select(meets_own, own, first)).collect();
+            let first = leaf.first_of_pair(b);
+            let (own, first, high) = (b.low(leaf.0), b.low(first.0), b.high(leaf.0));
+            let low = b.select(meets_own, own, first);
+            let leaf = Leaf(b.pack(low, high));
+            self.meet_triangle(b, course, node, leaf, &results);
         });
     }
 
-    /// Gives the node's pointer, and the instruction's four results.
-    fn intersect(&self, b: &mut Builder, node: Value) -> (Leaf, Values) {
-        let (base, t_max) = (self.base.get(b), self.t_max.get(b));
-        let (pointer, line) = (nodes::node_pointer(b, base, node), self.line.map(|it| it.get(b)));
+    fn pointer(&self, b: &mut Builder) -> Value {
+        let (base, node) = (self.base.get(b), self.node.get(b));
+        nodes::node_pointer(b, base, node)
+    }
+
+    /// Gives a copy of the node's pointer, and the instruction's four results.
+    fn intersect(&self, b: &mut Builder, course: &Course, pointer: Value) -> (Leaf, Values) {
+        let (t_max, line) = (self.t_max.get(b), self.line.map(|it| it.get(b)));
         let (results, pointer, line) =
-            amd::intersect_ray(b, descriptor::ALL_MEMORY, pointer, t_max, line);
+            amd::intersect_ray(b, course.descriptor, pointer, t_max, line);
         self.line.iter().zip(line).for_each(|(cell, value)| cell.set(b, value));
         (Leaf(pointer), results)
     }
@@ -294,41 +300,40 @@ impl Walk {
             b.if_then(has_next, |b| self.push_from_last(b, stack, &children[1..]));
         }
         let top = self.top.get(b);
-        let (transfer, at) = stack.entry(b, top);
-        amd::store(b, transfer, at, children[0]);
+        stack.store(b, top, children[0]);
         let top = b.iadd_imm(top, stack.stride.into());
         self.top.set(b, top);
     }
 
-    fn pop(&self, b: &mut Builder, stack: Stack) {
-        let top = self.top.get(b);
-        let top = b.iadd_imm(top, u64::from(stack.stride).wrapping_neg());
-        let (transfer, at) = stack.entry(b, top);
-        let node = amd::load(b, Type::B32, transfer, at);
-        self.node.set(b, node);
-        self.top.set(b, top);
-    }
-
-    /// Finds the next node when the stack has none of the instance's, or none that it remembers. It breaks if there is none.
+    /// The stack had none of the instance's entries, or none that it remembers, when it was popped. This leaves the
+    /// instance, and climbs if what was popped is no entry. It breaks if no node is left.
     fn recover(&self, b: &mut Builder, course: &Course, last: Value) {
-        let (top, entered, instance) = (self.top.get(b), self.entered.get(b), self.instance.get(b));
-        let leaves = b.ieq(top, entered);
-        b.if_seldom(leaves, |b| self.go_to_top_level(b, &course.ray));
-        let floor = self.floor.get(b);
+        let (below, entered, instance) =
+            (self.top.get(b), self.entered.get(b), self.instance.get(b));
+        let (top, is_over) = (
+            b.iadd_imm(below, course.stack.stride.into()),
+            b.ieq_imm(below, course.stack.stride.wrapping_neg().into()),
+        );
+        b.if_then(is_over, |b| {
+            self.end(b);
+            b.break_loop();
+        });
+        let (leaves, floor) = (b.ieq(top, entered), self.floor.get(b));
         let has_forgotten = b.ieq(top, floor);
-        b.begin_if(has_forgotten);
-        let last = b.select(leaves, instance, last);
-        self.climb(b, &course.ray, last);
-        let is_over = self.node.is(b, NO_NODE);
-        b.break_if(is_over);
-        b.begin_else();
-        self.pop(b, course.stack);
-        b.end_if();
+        b.if_then(leaves, |b| self.go_to_top_level(b, &course.ray));
+        b.if_seldom(has_forgotten, |b| {
+            let last = b.select(leaves, instance, last);
+            self.node.put(b, NO_NODE);
+            self.top.set(b, top);
+            self.climb(b, course, last);
+            let is_over = self.is_over(b);
+            b.break_if(is_over);
+        });
     }
 
     /// Finds the node that comes after `last` and all that is under it. A box that the shortened ray no longer
     /// reaches is followed only by others that it does not reach, since they are sorted.
-    fn climb(&self, b: &mut Builder, ray: &Ray, last: Value) {
+    fn climb(&self, b: &mut Builder, course: &Course, last: Value) {
         let child = Cell::new(b, Type::B32);
         child.set(b, last);
         b.begin_loop();
@@ -342,9 +347,10 @@ impl Walk {
         self.top.set(b, rest);
         self.floor.set(b, rest);
         child.set(b, instance);
-        self.go_to_top_level(b, ray);
+        self.go_to_top_level(b, &course.ray);
         b.begin_else();
-        let children = self.intersect(b, parent).1;
+        let pointer = nodes::node_pointer(b, base, parent);
+        let children = self.intersect(b, course, pointer).1;
         let next = children.array_windows().fold(b.u32(NO_NODE), |found, &[earlier, later]| {
             let difference = b.xor(earlier, from);
             let is_left = b.ult_imm(difference, (kind::MASK + 1).into());
@@ -371,12 +377,12 @@ impl Walk {
         self.entered.put(b, OUTSIDE);
     }
 
-    fn enter_instance(&self, b: &mut Builder, ray: &Ray, node: Value) {
-        let instance = Placement::of(b, ray.structure, node);
-        let links = instance.links(b);
+    /// Goes on to the root, whose pointer it leaves in `next`, unless the masks hide the instance.
+    fn enter_instance(&self, b: &mut Builder, ray: &Ray, node: Value, pointer: Value, next: Cell) {
+        let (rows, links) = Placement(nodes::address(b, pointer)).entrance(b);
         // The transform is loaded before the mask is known, so that the two wait together.
-        let origin = instance.localise(b, ray.origin, true);
-        let direction = instance.localise(b, ray.direction, false);
+        let origin = nodes::transform(b, &rows, ray.origin, true);
+        let direction = nodes::transform(b, &rows, ray.direction, false);
         let mask = b.ushr_imm(links[2], INSTANCE_MASK_SHIFT);
         let shared = b.and(mask, ray.cull_mask);
         let is_visible = b.ine_imm(shared, 0);
@@ -385,6 +391,8 @@ impl Walk {
         let base = b.pack(links[0], high);
         self.aim(b, base, origin, direction);
         self.node.put(b, ROOT);
+        let root = self.pointer(b);
+        next.set(b, root);
         self.instance.set(b, node);
         self.instance_flags.set(b, links[1]);
         self.groups.set(b, links[3]);
@@ -401,11 +409,12 @@ impl Walk {
     fn meet_triangle(
         &self,
         b: &mut Builder,
-        ray: &Ray,
+        course: &Course,
+        node: Value,
         leaf: Leaf,
         results: &[Value],
-        visit: &mut dyn FnMut(&mut Builder, &Candidate),
     ) {
+        let ray = &course.ray;
         let (scale, t_max) = (b.frcp(results[1]), self.t_max.get(b));
         let t = b.fmul(results[0], scale);
         let (is_ahead, is_within) = (b.flt(ray.t_min, t), b.flt(t, t_max));
@@ -429,34 +438,70 @@ impl Walk {
                 weights: [2, 3].map(|index| b.fmul(results[index], scale)),
                 ..self.candidate(b, ray, Found::Triangle, leaf)
             };
-            offer(b, ray, &candidate, is_dropped, visit);
+            let is_kept = is_kept(b, ray, &candidate, is_dropped);
+            b.if_then(is_kept, |b| {
+                let is_settled =
+                    if course.has_any_hit { candidate.is_opaque } else { b.bool(true) };
+                b.begin_if(is_settled);
+                self.commit(b, ray, &candidate);
+                b.begin_else();
+                self.hold(b, node, &candidate);
+                b.end_if();
+            });
         });
     }
 
-    fn meet_box(
-        &self,
-        b: &mut Builder,
-        ray: &Ray,
-        leaf: Leaf,
-        visit: &mut dyn FnMut(&mut Builder, &Candidate),
-    ) {
+    fn meet_box(&self, b: &mut Builder, course: &Course, node: Value, leaf: Leaf) {
+        let ray = &course.ray;
         let is_skipped = has_flag(b, ray, RayFlags::SKIP_BOXES);
         let candidate = self.candidate(b, ray, Found::Procedural, leaf);
-        offer(b, ray, &candidate, is_skipped, visit);
+        let is_kept = is_kept(b, ray, &candidate, is_skipped);
+        b.if_then(is_kept, |b| self.hold(b, node, &candidate));
+    }
+
+    /// Accepts a triangle that needs no shader. What is held counts as met after it, and so may go.
+    fn commit(&self, b: &mut Builder, ray: &Ray, triangle: &Candidate) {
+        self.committed.record(b, triangle);
+        self.t_max.set(b, triangle.t);
+        let (held_t, wants_any) =
+            (self.held.t.get(b), has_flag(b, ray, RayFlags::END_AT_FIRST_HIT));
+        let is_hidden = b.fge(held_t, triangle.t);
+        let goes = b.or(is_hidden, wants_any);
+        b.if_then(goes, |b| self.held.hit.found.put(b, Found::Nothing as u32));
+        b.if_then(wants_any, |b| {
+            self.end(b);
+            b.break_loop();
+        });
+    }
+
+    /// A lane that already holds a candidate leaves the loop, and meets this node again when it comes back.
+    fn hold(&self, b: &mut Builder, node: Value, candidate: &Candidate) {
+        let is_empty = self.held.is_empty(b);
+        let is_full = b.not(is_empty);
+        b.if_then(is_full, |b| {
+            self.node.set(b, node);
+            b.break_loop();
+        });
+        self.held.hold(b, candidate);
     }
 
     /// The ray's word on opacity goes before the instance's, and that before the geometry's.
     fn candidate(&self, b: &mut Builder, ray: &Ray, found: Found, leaf: Leaf) -> Candidate {
+        let is_known = self.instance_has(b, pointer::FORCE_OPAQUE | pointer::FORCE_NOT_OPAQUE);
+        let (is_unknown, flags) = (b.not(is_known), self.instance_flags.get(b));
+        b.begin_if_with(is_unknown, Flags::SELDOM);
         let geometry = leaf.indices(b)[0];
-        let of_instance = [pointer::FORCE_OPAQUE, pointer::FORCE_NOT_OPAQUE]
-            .map(|flag| self.instance_has(b, flag));
-        let of_ray = [RayFlags::OPAQUE, RayFlags::NOT_OPAQUE].map(|flag| has_flag(b, ray, flag));
-        let mut is_opaque = has_bits(b, geometry, OPAQUE);
-        for [forced, denied] in [of_instance, of_ray] {
-            let allowed = b.not(denied);
-            let kept = b.and(is_opaque, allowed);
-            is_opaque = b.or(forced, kept);
-        }
+        let moved =
+            b.ushr_imm(geometry, (OPAQUE.ilog2() + 32 - pointer::FORCE_OPAQUE.ilog2()).into());
+        b.begin_else();
+        b.end_if();
+        let flags = b.phi(moved, flags);
+        let [forced, denied] =
+            [RayFlags::OPAQUE, RayFlags::NOT_OPAQUE].map(|flag| has_flag(b, ray, flag));
+        let (own, allowed) =
+            (has_bits(b, flags, (pointer::FORCE_OPAQUE >> 32) as u32), b.not(denied));
+        let kept = b.and(own, allowed);
+        let is_opaque = b.or(forced, kept);
         let (instance, unknown) = (self.instance.get(b), b.undef(Type::B32));
         Candidate {
             found,
@@ -464,67 +509,17 @@ impl Walk {
             instance,
             groups: self.groups.get(b),
             leaf,
-            t: unknown,
+            t: b.f32(f32::NEG_INFINITY),
             kind: unknown,
             weights: [unknown; 2],
         }
     }
 }
 
-fn offer(
-    b: &mut Builder,
-    ray: &Ray,
-    candidate: &Candidate,
-    is_dropped: Value,
-    visit: &mut dyn FnMut(&mut Builder, &Candidate),
-) {
+fn is_kept(b: &mut Builder, ray: &Ray, candidate: &Candidate, is_dropped: Value) -> Value {
     let [culls_opaque, culls_others] =
         [RayFlags::CULL_OPAQUE, RayFlags::CULL_NOT_OPAQUE].map(|flag| has_flag(b, ray, flag));
     let is_culled = b.select(candidate.is_opaque, culls_opaque, culls_others);
     let is_gone = b.or(is_dropped, is_culled);
-    let is_kept = b.not(is_gone);
-    b.if_then(is_kept, |b| visit(b, candidate));
-}
-
-/// A hit that is kept, apart from its distance.
-#[derive(Clone, Copy)]
-pub struct Hit {
-    pub found: Cell,
-    pub instance: Cell,
-    pub leaf: Cell,
-    pub kind: Cell,
-    pub weights: [Cell; 2],
-}
-
-impl Hit {
-    pub fn new(cell: Cells<'_>) -> Hit {
-        let [found, instance, kind, weights @ ..] = [(); 5].map(|()| cell(Type::B32));
-        Hit { found, instance, leaf: cell(Type::B64), kind, weights }
-    }
-
-    fn cells(&self) -> [Cell; 6] {
-        [self.found, self.instance, self.leaf, self.kind, self.weights[0], self.weights[1]]
-    }
-
-    /// Every cell is written, so that none seems to live on from an earlier ray.
-    pub fn clear(&self, b: &mut Builder) {
-        for cell in self.cells() {
-            let undefined = b.undef(b.locals[cell.local.0 as usize].ty);
-            cell.set(b, undefined);
-        }
-        self.found.put(b, Found::Nothing as u32);
-    }
-
-    pub fn record(&self, b: &mut Builder, candidate: &Candidate) {
-        let Candidate { found, instance, leaf, kind, weights: [u, v], .. } = *candidate;
-        let values = [b.u32(found as u32), instance, leaf.0, kind, u, v];
-        self.cells().into_iter().zip(values).for_each(|(cell, value)| cell.set(b, value));
-    }
-
-    pub fn copy_from(&self, b: &mut Builder, other: &Hit) {
-        for (to, from) in self.cells().into_iter().zip(other.cells()) {
-            let value = from.get(b);
-            to.set(b, value);
-        }
-    }
+    b.not(is_gone)
 }

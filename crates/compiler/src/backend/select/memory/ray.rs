@@ -6,7 +6,7 @@ use scoria_isa::Opcode;
 use super::Accesses;
 use crate::abi::File;
 use crate::backend::emit::Dwords;
-use crate::backend::mir::{Flags, Operand};
+use crate::backend::mir::{Flags, Op, Operand};
 
 impl Accesses<'_, '_> {
     /// Where the encoding takes the ray's vectors as tuples, they are split again afterwards. The parts stand
@@ -19,7 +19,16 @@ impl Accesses<'_, '_> {
         let is_grouped = self.e.program.isa.features().ray_address_groups;
         let groups = [pointer, extent].into_iter().chain(line.chunks(3));
         let parts = groups.flat_map(|group| group.chunks(if is_grouped { group.len() } else { 1 }));
-        let address: Dwords = parts.map(|part| self.e.tuple(File::Vgpr, part)).collect();
+        // To take the tuples of an earlier intersection instead would keep those alive beside their parts.
+        let collect = |part: &[Operand]| match *part {
+            [only] => self.e.in_vgpr(only),
+            _ => {
+                let tuple = self.e.temp(File::Vgpr, part.len() as u32);
+                self.e.push(Op::Collect, &[tuple], part);
+                tuple
+            }
+        };
+        let address: Dwords = parts.map(collect).collect();
 
         let mut sources =
             Dwords::from_slice(&[address[0], Operand::UNDEFINED, descriptor, Operand::UNDEFINED]);
