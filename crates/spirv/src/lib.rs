@@ -7,6 +7,7 @@
 
 #![forbid(unsafe_code)]
 
+mod abort;
 mod aggregate;
 mod aliasing;
 mod alu;
@@ -52,6 +53,7 @@ mod words;
 
 use scoria_ir::{Shader, SiteLevel, Stage};
 
+pub use abort::AbortRecord;
 pub use error::{Category, Error, Problem};
 pub use heaps::{IMAGE_DESCRIPTOR_BYTES, SMALL_DESCRIPTOR_BYTES};
 

@@ -229,10 +229,12 @@ fn create(
     own.disk_cache
         .take_if(|_| cache_control.is_some_and(|it| it.disable_internal_cache != vk::FALSE));
     let drawing = DrawingOptions::new(own, |it| extensions.contains(it), |it| enabled.contains(it));
+    let mut context = new_context(physical, &gpu, &enabled, info)?;
+    let faults = crate::fault::Faults::new(&gpu, &enabled, &mut context)?;
     let state = Arc::new(DeviceState {
         structures: scoria_bvh::Builder::new(&gpu),
         physical: physical.clone(),
-        context: Arc::new(new_context(physical, &gpu, &enabled, info)?),
+        context: Arc::new(context),
         compiler: Compiler::new(gpu.card),
         gpu,
         drawing,
@@ -242,7 +244,7 @@ fn create(
             asked_features(info).robust_buffer_access != 0,
             |feature| enabled.contains(feature),
         ),
-        faults: Default::default(),
+        faults,
         may_keep_mappings: enabled.contains("memory_unmap_reserve"),
         bindings: enabled
             .contains("report_address_binding")

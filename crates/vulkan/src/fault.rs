@@ -1,18 +1,21 @@
 //! Telling the application why its device was lost.
 //!
-//! All of it comes from the kernel: the address of a page fault, and the text of the card's core dump.
+//! The kernel gives the address of a page fault and the text of the card's core dump, and a shader that aborts
+//! gives its message.
 
 use std::ffi::c_void;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use ash::vk::{self, DeviceFaultAddressTypeEXT as AddressType};
 use parking_lot::Mutex;
+use scoria_gpu::Gpu;
 use scoria_runtime::newer::{self, DeviceFaultFlagsKHR as Flags};
 use scoria_runtime::{Capacity, Enumeration, Reply, c_string, entry_points};
-use scoria_winsys::{Access, PAGE_SIZE};
+use scoria_winsys::{Access, Context, Error, PAGE_SIZE};
 
-use crate::device::Device;
+use crate::abort::Aborts;
+use crate::device::{Device, EnabledFeatures};
 
 /// A loss is told in at most this many pieces.
 pub const MAX_REPORTS: u32 = 64;
@@ -25,10 +28,40 @@ const DUMP_LINE: u64 = 2;
 
 #[derive(Default)]
 pub struct Faults {
+    aborts: Option<Arc<Aborts>>,
     /// Taken once, since every answer must be the same.
     loss: OnceLock<Loss>,
     /// How many reports the application has had.
     told: Mutex<usize>,
+}
+
+impl Faults {
+    pub fn new(
+        gpu: &Gpu,
+        enabled: &EnabledFeatures,
+        context: &mut Context,
+    ) -> Result<Faults, Error> {
+        let aborts = enabled.contains("shader_abort").then(|| Aborts::new(gpu).map(Arc::new));
+        let aborts = aborts.transpose()?;
+        context.alarm = aborts.clone().map(|aborts| aborts as _);
+        Ok(Faults { aborts, ..Faults::default() })
+    }
+
+    /// Gives the size of the abort's message with the size that leads it, or as much of both as fits. Returns
+    /// whether that is all.
+    fn report_abort(&self, out: &mut newer::DeviceFaultShaderAbortMessageInfoKHR) -> bool {
+        let message = self.aborts.as_ref().and_then(|aborts| aborts.message());
+        let bytes = message.map(|it| [&(it.len() as u64).to_le_bytes(), it].concat());
+        let bytes = bytes.unwrap_or_default();
+        let room = if out.p_message_data.is_null() { u64::MAX } else { out.message_data_size };
+        out.message_data_size = room.min(bytes.len() as u64);
+        if !out.p_message_data.is_null() {
+            let size = out.message_data_size as usize;
+            // SAFETY: valid usage gives the pointer as much room as the size said.
+            unsafe { out.p_message_data.copy_from_nonoverlapping(bytes.as_ptr().cast(), size) };
+        }
+        room >= bytes.len() as u64
+    }
 }
 
 struct Loss {
@@ -189,15 +222,16 @@ fn get_reports(
 }
 
 fn get_debug_info(device: &Device, out: &mut Reply<newer::DeviceFaultDebugInfoKHR>) -> vk::Result {
+    let has_abort = out.find().is_none_or(|abort| device.faults.report_abort(abort));
     let Some(loss) = Loss::of(device) else {
         out.vendor_binary_size = 0;
-        return vk::Result::SUCCESS;
+        return status(has_abort);
     };
     let mut size = out.vendor_binary_size.into();
     // SAFETY: valid usage makes the pointer null, or gives it that much room.
     let is_whole = unsafe { loss.write_binary(&mut size, out.p_vendor_binary_data) };
     out.vendor_binary_size = size as u32;
-    status(is_whole)
+    status(is_whole && has_abort)
 }
 
 entry_points! {

@@ -13,6 +13,7 @@
 //! are in `command`; they keep a failure for `vkEndCommandBuffer` and leave the hardware to
 //! [`scoria_gpu::Recorder`].
 
+mod abort;
 mod addresses;
 mod buffer;
 mod buffer_view;

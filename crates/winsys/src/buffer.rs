@@ -4,7 +4,9 @@ use std::ops::Deref;
 use std::os::fd::BorrowedFd;
 use std::sync::Arc;
 
-use crate::{AddressRange, BufferDesc, BufferFlags, Error, Memory, PAGE_SIZE, Winsys};
+use crate::{
+    AddressRange, BufferDesc, BufferFlags, Error, Memory, PAGE_SIZE, Placement, Replay, Winsys,
+};
 
 /// Memory that every job of its device can reach.
 #[derive(Debug)]
@@ -53,7 +55,15 @@ impl Buffer {
         // The page table can describe an aligned run of pages in one entry.
         let fragment = (1 << memory.size().ilog2()).min(memory.winsys().info().fragment_size);
         let alignment = alignment.max(fragment).max(PAGE_SIZE);
-        Ok(Buffer { addresses: AddressRange::showing(&memory, alignment, in_window)?, memory })
+        let placement = Placement { alignment, in_window, replay: Replay::Never };
+        Ok(Buffer { addresses: AddressRange::showing(&memory, placement)?, memory })
+    }
+
+    /// At an address near the end of the 32-bit window, which code may then know beforehand.
+    pub fn at(winsys: &Arc<Winsys>, desc: &BufferDesc, va: u64) -> Result<Buffer, Error> {
+        let memory = Memory::new(winsys, desc)?;
+        let placement = Placement { alignment: PAGE_SIZE, in_window: true, replay: Replay::At(va) };
+        Ok(Buffer { addresses: AddressRange::showing(&memory, placement)?, memory })
     }
 
     pub fn va(&self) -> u64 {

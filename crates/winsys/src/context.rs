@@ -135,6 +135,13 @@ pub struct Context {
     cause_of_loss: OnceLock<String>,
     /// The sequence number of the job that is asked for its error.
     probed_job: u64,
+    pub alarm: Option<Arc<dyn Alarm>>,
+}
+
+/// Something besides the kernel that can tell that a context is lost.
+pub trait Alarm: std::fmt::Debug + Send + Sync {
+    /// Once it has gone off, why.
+    fn cause(&self) -> Option<&'static str>;
 }
 
 impl Context {
@@ -153,6 +160,7 @@ impl Context {
             held_jobs,
             cause_of_loss,
             probed_job,
+            alarm: None,
         };
         for priority in Priority::ALL.into_iter().filter(|it| priorities.contains(it)) {
             let id = priority.allocate(&*winsys.kernel).map_err(|errno| match errno {
@@ -263,6 +271,9 @@ impl Context {
     pub fn check(&self) -> Result<(), Error> {
         if self.is_lost() {
             return Err(Error::DeviceLost);
+        }
+        if let Some(cause) = self.alarm.as_ref().and_then(|alarm| alarm.cause()) {
+            return Err(self.lose(cause));
         }
         // A reset is the whole GPU's, so any one kernel context tells of it.
         let flags = operate(&*self.winsys.kernel, amdgpu::CTX_OP_QUERY_STATE2, self.ids[0].1, 0)

@@ -25,7 +25,7 @@ mod tail;
 mod va;
 
 pub use buffer::Buffer;
-pub use context::{Context, Ib, Priority, Ring, Submission};
+pub use context::{Alarm, Context, Ib, Priority, Ring, Submission};
 pub use device::{MemoryWatcher, Winsys};
 pub use error::{Error, OpenError};
 pub use fault::{Access, PageFault};

@@ -74,8 +74,7 @@ impl AddressRange {
         Ok(AddressRange { winsys: winsys.clone(), va, size, has_twin: false, is_mapped: false })
     }
 
-    pub(crate) fn showing(memory: &Memory, alignment: u64, in_window: bool) -> Result<Self, Error> {
-        let placement = Placement { alignment, in_window, replay: Replay::Never };
+    pub(crate) fn showing(memory: &Memory, placement: Placement) -> Result<Self, Error> {
         let mut range = Self::reserve(memory.winsys(), memory.size(), placement)?;
         range.change(amdgpu::VA_OP_MAP, 0..range.size, memory.page_flags, memory.handle, 0)?;
         range.is_mapped = true;

@@ -24,7 +24,7 @@ use crate::error::{MISMATCH, Problem, Result, ensure};
 use crate::pointer::Pointer;
 use crate::reader::{Item, Reader};
 use crate::types::TypeRef;
-use crate::words::{Id, Instruction};
+use crate::words::{Id, Instruction, newer};
 
 const MAX_NESTING: usize = 1 << 14;
 /// Well-structured control flow enters a block once, so this many times means a cycle.
@@ -254,6 +254,10 @@ impl<'a> Reader<'a> {
                     self.skip_to_end_of(ENTRY_POINT_FRAME)?;
                     self.b.begin_else();
                     self.flow.guards.push(Guard::Else);
+                }
+                newer::STAND_IN if self.opcode_number() == newer::ABORT => {
+                    self.abort(inst)?;
+                    return self.skip_to_end_of(ENTRY_POINT_FRAME);
                 }
                 Op::Unreachable => return Ok(Step::End),
                 _ => self.instruction(inst)?,

@@ -1,7 +1,7 @@
 //! What a shader may contain.
 
 use ash::vk::{self, TRUE};
-use scoria_pipeline::{Ability, Processor};
+use scoria_pipeline::{Ability, AbortRecord, Processor};
 use scoria_runtime::extensions;
 
 use super::{PhysicalDevice, Rows};
@@ -231,6 +231,12 @@ pub const ROWS: Rows = extensions! { |device: &PhysicalDevice|
         }
         properties PhysicalDeviceComputeShaderDerivativesPropertiesKHR {
             mesh_and_task_shader_derivatives: TRUE,
+        }
+    }
+    newer::shader_abort {
+        features PhysicalDeviceShaderAbortFeaturesKHR { shader_abort: true }
+        properties PhysicalDeviceShaderAbortPropertiesKHR {
+            max_shader_abort_message_size: AbortRecord::MAX_MESSAGE_BYTES as u64,
         }
     }
     newer::shader_constant_data {
