@@ -295,6 +295,8 @@ def run(
     ]
     is_strict = not arguments.no_strict
     variables = driver_environment(arguments.driver, arguments.chip, is_strict)
+    # An old loader would hide instance extensions that some of the device's need.
+    variables["VK_LOADER_DISABLE_INST_EXT_FILTER"] = "1"
     for name, value in variables.items():
         command += ["--env", f"{name}={value}"]
     # It exits with 1 when a case fails, and we judge that ourselves.

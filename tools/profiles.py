@@ -15,13 +15,22 @@ import re
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-from common.checkout import CHIPS, ROOT, TARGET, build, read_lines, run_main, word
+from common.checkout import (
+    CHIPS,
+    ORACLES,
+    ROOT,
+    TARGET,
+    build,
+    read_lines,
+    run_main,
+    word,
+)
 from common.drivers import DRIVERS, driver_environment, driver_prefix
 
 UNPACKED = TARGET / "vulkaninfo"
@@ -89,6 +98,14 @@ def read_registry() -> Comparison:
     )
 
 
+def structures_of(extensions: Iterable[str]) -> set[str]:
+    """By the newest registry, which knows more of them than vulkaninfo shows."""
+    registry = ElementTree.parse(ORACLES / "new/usr/share/vulkan/registry/vk.xml")
+    path = "extensions/extension[@name='{}']/require/type"
+    types = (it for name in extensions for it in registry.iterfind(path.format(name)))
+    return {it.attrib["name"] for it in types}
+
+
 def describe(driver: str, chip: str) -> Any:
     """The driver's capabilities, and its version of Vulkan."""
     program = UNPACKED / "usr/bin/vulkaninfo"
@@ -100,12 +117,35 @@ def describe(driver: str, chip: str) -> Any:
         subprocess.run([unpack, "--sid", UNPACKED, *packages], check=True)
     variables = {k: v for k, v in os.environ.items() if "DISPLAY" not in k}
     variables |= driver_environment(driver, chip, is_strict=False)
-    with tempfile.NamedTemporaryFile() as file:
-        command = [*driver_prefix("radv-new"), str(program), "--json", "-o", file.name]
-        subprocess.run(command, env=variables, check=True, capture_output=True)
-        described = json.load(file)
-    (profile,) = described["profiles"].values()
-    return described["capabilities"]["device"], profile["api-version"]
+
+    def report(option: str) -> str:
+        with tempfile.NamedTemporaryFile("r") as file:
+            command = [*driver_prefix("radv-new"), str(program), option]
+            command += ["-o", file.name]
+            subprocess.run(command, env=variables, check=True, capture_output=True)
+            return file.read()
+
+    described = json.loads(report("--json"))
+    (profile,), device = (
+        described["profiles"].values(),
+        described["capabilities"]["device"],
+    )
+    # Only the summary has the extensions of the instance.
+    for name, revision in re.findall(
+        r"(VK_\w+) +: extension revision (\d+)", report("--summary")
+    ):
+        device["extensions"][name] = int(revision)
+    return device, profile["api-version"]
+
+
+def requirements(file: Any, name: str) -> Iterator[list[Any]]:
+    """Those of a profile and of the profiles under it, each as alternatives of which one is enough."""
+    profile = file["profiles"][name]
+    for inherited in profile.get("profiles", []):
+        yield from requirements(file, inherited)
+    for entry in profile["capabilities"]:
+        choices = entry if isinstance(entry, list) else [entry]
+        yield [file["capabilities"][choice] for choice in choices]
 
 
 def numbers(version: str) -> list[int]:
@@ -125,18 +165,23 @@ def main() -> int:
         build()
     offered, version = describe(arguments.driver, arguments.chip)
     comparison = read_registry()
-    status = 0
+    structures, status = structures_of(offered["extensions"]), 0
     for name in (profiles[name] for name in arguments.names or profiles):
         profile, gaps = file["profiles"][name], []
         if numbers(version) < numbers(profile["api-version"]):
             gaps.append(f"Vulkan is {version}, and {profile['api-version']} is wanted")
-        for entry in profile["capabilities"]:
-            # A list holds alternatives, of which one is enough.
-            choices = entry if isinstance(entry, list) else [entry]
-            wanted = (file["capabilities"][choice] for choice in choices)
+        for wanted in requirements(file, name):
             lacks = [list(comparison.gaps(it, offered, ())) for it in wanted]
             gaps += sorted(lacks, key=len)[0]
-        print(f"{name}: {'not met' if gaps else 'met'}", *gaps, sep="\n    ")
+        unseen = [
+            it for it in gaps if " is None" in it and structures & set(it.split("."))
+        ]
+        gaps = [gap for gap in gaps if gap not in unseen]
+        notes = (
+            f"not checked, as vulkaninfo does not show it: {it.split()[0]}"
+            for it in unseen
+        )
+        print(f"{name}: {'not met' if gaps else 'met'}", *gaps, *notes, sep="\n    ")
         status |= bool(gaps)
     return status
 

@@ -5,8 +5,8 @@ use scoria_runtime::{FeatureStruct, feature_structs};
 
 use super::PhysicalDevice;
 
-/// The last number is the revision of the headers that we are built from. `icd.json` repeats this.
-pub const API_VERSION: u32 = vk::make_api_version(0, 1, 4, vk::HEADER_VERSION);
+/// The last number is the revision of the registry that our newest extensions follow. `icd.json` repeats this.
+pub const API_VERSION: u32 = vk::make_api_version(0, 1, 4, 363);
 
 /// The features of Vulkan 1.0.
 pub fn core() -> vk::PhysicalDeviceFeatures {

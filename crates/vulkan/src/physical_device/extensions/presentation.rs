@@ -34,6 +34,5 @@ pub const ROWS: Rows = extensions! { |device: &PhysicalDevice|
     newer::present_wait2 {
         features PhysicalDevicePresentWait2FeaturesKHR { present_wait2: true }
     }
-    // A loader hides the instance extensions that are newer than itself, and this needs one of them.
-    newer::swapchain_maintenance1 = ext::swapchain_maintenance1 if (device.instance_extensions.contains("VK_KHR_surface_maintenance1")) {}
+    newer::swapchain_maintenance1 = ext::swapchain_maintenance1 {}
 };
