@@ -1,9 +1,13 @@
-//! A fragment shader that reads the depth target sees it as it was before its own fragment.
+//! A fragment shader that reads its own target sees it as it was before its own fragment.
 
-use ash::vk::{self, ImageLayout as Layout, ImageUsageFlags as Usage};
+use ash::vk::{self, ImageLayout as Layout, ImageUsageFlags as Usage, TaggedStructure};
+use scoria_runtime::newer;
 use scoria_tests::{
-    Binding, Gpu, GraphicsState, Image, Pass, fragment_shader, on_both_drivers, vertex_shader,
+    Binding, Driver, Gpu, GraphicsState, Image, Pass, Setup, fragment_shader, on, on_both_drivers,
+    vertex_shader,
 };
+
+use crate::generated::new;
 
 /// A pass that keeps the depth target's contents, and may also have it as an input attachment.
 fn reading_pass(gpu: &Gpu, images: [&Image; 2], layout: Layout, is_input: bool) -> Pass {
@@ -103,4 +107,57 @@ fn the_depth_test_waits_for_a_shader_that_reads_its_target() {
             assert_eq!(read_while_writing(gpu, declared), [0.75, 0.25], "{declared:?}");
         }
     });
+}
+
+#[test]
+fn with_unified_layouts_a_rendering_declares_its_loop() {
+    on(
+        &[Driver::NewRadv, Driver::Scoria].map(|it| Setup(it, &[("SCORIA_SIM", "navi31,strict")])),
+        |_| {
+            let gpu = &Gpu::open_extended(
+                &[newer::unified_image_layouts::NAME],
+                &[newer::PhysicalDeviceUnifiedImageLayoutsFeaturesKHR::STRUCTURE_TYPE],
+            );
+            let usage =
+                Usage::COLOR_ATTACHMENT | Usage::SAMPLED | Usage::ATTACHMENT_FEEDBACK_LOOP_EXT;
+            let color = gpu.image(&Image::describe(vk::Format::R8G8B8A8_UNORM, [600, 440], usage));
+            let (mut pass, formats) = (gpu.pass(&[&color], None), [color.format]);
+            pass.clear_values[0].color.float32 = [0.2; 4];
+            gpu.run(|commands| commands.in_pass(&pass, || {}));
+
+            let state = GraphicsState {
+                flags: vk::PipelineCreateFlags::COLOR_ATTACHMENT_FEEDBACK_LOOP_EXT,
+                rendering: Some(
+                    vk::PipelineRenderingCreateInfo::default().color_attachment_formats(&formats),
+                ),
+                ..Default::default()
+            };
+            let vertex = vertex_shader(
+                "void main() { gl_Position = vec4(gl_VertexIndex % 2 * 4 - 1, gl_VertexIndex / 2 * 4 - 1, 0, 1); }",
+            );
+            let fragment = fragment_shader(
+                "layout(binding = 0) uniform sampler2D old; layout(location = 0) out vec4 color;
+             void main() { color = 2 * texelFetch(old, ivec2(gl_FragCoord.xy), 0); }",
+            );
+            let bindings = [Binding::Texture(&color, gpu.sampler(&Default::default()))];
+            let pipeline = gpu.graphics_pipeline(&pass, &[&vertex, &fragment], &bindings, &state);
+            let declared = new!(AttachmentFeedbackLoopInfoEXT { feedback_loop_enable: vk::TRUE });
+            let mut colors = [vk::RenderingAttachmentInfo::default()
+                .image_view(color.view)
+                .image_layout(Layout::GENERAL)];
+            colors[0].p_next = (&raw const declared).cast();
+            let info = vk::RenderingInfo::default()
+                .render_area(pass.area)
+                .layer_count(1)
+                .color_attachments(&colors);
+            let api = ash::khr::dynamic_rendering::Device::new(&gpu.instance, &gpu.device);
+            // SAFETY: the pipeline was made for such a rendering, and each pixel reads only itself.
+            gpu.run(|commands| unsafe {
+                api.cmd_begin_rendering(commands.handle, &info);
+                commands.draw(&pipeline, 3);
+                api.cmd_end_rendering(commands.handle);
+            });
+            assert!(gpu.download::<[u8; 4]>(&color, 0).iter().all(|&texel| texel == [102; 4]));
+        },
+    );
 }

@@ -1,13 +1,9 @@
-//! Line modes. Scoria offers neither stipple nor smooth lines, so those test only the simulator.
+//! Line modes.
 
 use ash::vk::{self, LineRasterizationModeKHR as Mode, PrimitiveTopology as Topology};
-use scoria_tests::{Driver, Gpu, Setup, on};
+use scoria_tests::{Driver, Gpu, GraphicsState, Image, Setup, on};
 
 use crate::rasterizer::{SIZE, adding, at_pixels, draw, on_every_path, picture, shading};
-
-fn on_radv(body: impl FnOnce(&Gpu)) {
-    on(&[Setup(Driver::Radv, &[]), Setup(Driver::Radv, &[("RADV_DEBUG", "nongg")])], body);
-}
 
 fn style(mode: Mode) -> vk::PipelineRasterizationLineStateCreateInfoKHR<'static> {
     vk::PipelineRasterizationLineStateCreateInfoKHR::default().line_rasterization_mode(mode)
@@ -38,7 +34,8 @@ fn a_bresenham_line_has_one_pixel_in_each_column() {
 #[test]
 fn a_stipple_runs_on_along_a_strip_and_starts_again_in_a_list() {
     const PATTERN: u16 = 0b1011_0101;
-    on_radv(|gpu| {
+    on_every_path(|gpu| {
+        // No driver offers stippled rectangles, but each passes them on to the simulator.
         for (mode, factor) in [(Mode::BRESENHAM, 1), (Mode::RECTANGULAR, 1), (Mode::BRESENHAM, 2)] {
             let stippled = (style(mode).stippled_line_enable(true))
                 .line_stipple_factor(factor)
@@ -60,10 +57,58 @@ fn a_stipple_runs_on_along_a_strip_and_starts_again_in_a_list() {
 /// RADV 26.2.6 is left out: its shader counts one sample for each pixel, and never reads the coverage.
 #[test]
 fn a_smooth_line_covers_each_pixel_by_its_area() {
-    let paths = [[("RADV_DEBUG", "")], [("RADV_DEBUG", "nongg")]];
-    on(&paths.each_ref().map(|path| Setup(Driver::Radv, path)), |gpu| {
+    let setups = [
+        Setup(Driver::Radv, &[("RADV_DEBUG", "")]),
+        Setup(Driver::Radv, &[("RADV_DEBUG", "nongg")]),
+        Setup(Driver::Scoria, &[]),
+        Setup(Driver::Scoria, &[("SCORIA_SIM", "navi31,strict")]),
+    ];
+    on(&setups, |gpu| {
         let (smooth, ends) = (style(Mode::RECTANGULAR_SMOOTH), [[0.0, 2.75], [SIZE as f32, 2.75]]);
         let expected = |_, y| [0.0, 0.0, 0.75, 0.25, 0.0, 0.0, 0.0, 0.0][y as usize];
         assert_eq!(draw_lines(gpu, smooth, Topology::LINE_LIST, &ends), picture(expected));
+    });
+}
+
+#[test]
+fn a_fragment_library_smooths_only_the_draws_that_ask() {
+    use vk::GraphicsPipelineLibraryFlagsEXT as Parts;
+    on(&[Setup(Driver::Scoria, &[])], |gpu| {
+        let usage = vk::ImageUsageFlags::COLOR_ATTACHMENT;
+        let target = gpu.image(&Image::describe(vk::Format::R32_SFLOAT, [SIZE, SIZE], usage));
+        let pass = gpu.pass(&[&target], None);
+        let dynamic = &[vk::DynamicState::LINE_RASTERIZATION_MODE_EXT];
+        let mut state = GraphicsState { dynamic, ..adding(Topology::LINE_LIST) };
+        state.blend.src_color_blend_factor = vk::BlendFactor::SRC_ALPHA;
+        state.multisample = state.multisample.sample_mask(&[1]);
+        let libraries = &[
+            (
+                at_pixels(&[[0.0, 2.75], [SIZE as f32, 2.75]], ""),
+                Parts::VERTEX_INPUT_INTERFACE | Parts::PRE_RASTERIZATION_SHADERS,
+            ),
+            (shading("1"), Parts::FRAGMENT_SHADER | Parts::FRAGMENT_OUTPUT_INTERFACE),
+        ]
+        .map(|(shader, parts)| {
+            gpu.graphics_pipeline(&pass, &[&shader], &[], &GraphicsState { parts, ..state.clone() })
+                .handle
+        });
+        let pipeline = gpu.graphics_pipeline(
+            &pass,
+            &[],
+            &[],
+            &GraphicsState { libraries, ..Default::default() },
+        );
+        let api = ash::ext::extended_dynamic_state3::Device::new(&gpu.instance, &gpu.device);
+        gpu.run(|commands| {
+            commands.in_pass(&pass, || {
+                for mode in [Mode::RECTANGULAR, Mode::RECTANGULAR_SMOOTH, Mode::RECTANGULAR] {
+                    // SAFETY: the pipeline leaves the mode dynamic.
+                    unsafe { api.cmd_set_line_rasterization_mode(commands.handle, mode) };
+                    commands.draw(&pipeline, 2);
+                }
+            });
+        });
+        let expected = |_, y| [0.0, 0.0, 2.75, 0.25, 0.0, 0.0, 0.0, 0.0][y as usize];
+        assert_eq!(gpu.download::<f32>(&target, 0), picture(expected));
     });
 }

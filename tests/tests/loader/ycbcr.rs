@@ -139,3 +139,60 @@ fn two_planes_of_narrow_range_video_become_rgb() {
 fn a_pool_may_count_one_descriptor_for_all_planes() {
     on(&[Setup(Driver::Scoria, &[])], |gpu| check_conversion(gpu, 1));
 }
+
+#[test]
+fn each_layer_of_full_size_chroma_keeps_its_own_texels() {
+    on_both_drivers(|gpu| {
+        let format = vk::Format::G8_B8R8_2PLANE_444_UNORM;
+        let (kind, info) =
+            (vk::ImageType::TYPE_2D, Image::describe(format, [2, 1], vk::ImageUsageFlags::SAMPLED));
+        let extensions =
+            [ash::ext::ycbcr_2plane_444_formats::NAME, ash::ext::ycbcr_image_arrays::NAME];
+        let features = [
+            vk::StructureType::PHYSICAL_DEVICE_YCBCR_2_PLANE_444_FORMATS_FEATURES_EXT,
+            vk::StructureType::PHYSICAL_DEVICE_YCBCR_IMAGE_ARRAYS_FEATURES_EXT,
+        ];
+        // SAFETY: the physical device is the instance's.
+        let offered = unsafe {
+            gpu.instance.get_physical_device_image_format_properties(
+                gpu.physical_device,
+                format,
+                kind,
+                info.tiling,
+                info.usage,
+                info.flags,
+            )
+        };
+        assert!(offered.unwrap().max_array_layers >= 2);
+        let gpu = &Gpu::open_extended(&extensions, &features);
+        // SAFETY: the memory meets the image's requirements.
+        let handle = unsafe {
+            let handle = gpu
+                .own(gpu.device.create_image(&info.array_layers(2), None), Device::destroy_image);
+            let needs = gpu.device.get_image_memory_requirements(handle);
+            gpu.device
+                .bind_image_memory(handle, gpu.allocate(needs, Default::default()), 0)
+                .unwrap();
+            handle
+        };
+        let [whole, luma, chroma] = [
+            vk::ImageAspectFlags::COLOR,
+            vk::ImageAspectFlags::PLANE_0,
+            vk::ImageAspectFlags::PLANE_1,
+        ]
+        .map(|aspect| {
+            let range = vk::ImageSubresourceRange::default()
+                .aspect_mask(aspect)
+                .level_count(1)
+                .layer_count(2);
+            Image { handle, format, extent: info.extent, range, ..Default::default() }
+        });
+        gpu.run(|commands| {
+            commands.transition(&whole, vk::ImageLayout::UNDEFINED, vk::ImageLayout::GENERAL)
+        });
+        gpu.upload(&luma, 0, &[1u8, 2, 3, 4]);
+        gpu.upload(&chroma, 0, &[500u16, 600, 700, 800]);
+        assert_eq!(gpu.download::<u8>(&luma, 0), [1, 2, 3, 4]);
+        assert_eq!(gpu.download::<u16>(&chroma, 0), [500, 600, 700, 800]);
+    });
+}

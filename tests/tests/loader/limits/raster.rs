@@ -80,18 +80,37 @@ limit_tests!(
         use vk::{DiscardRectangleModeEXT as Mode, DynamicState as State};
         let gpu = &Gpu::open_extended(&[ash::ext::discard_rectangles::NAME], &[]);
         let api = ash::ext::discard_rectangles::Device::new(&gpu.instance, &gpu.device);
-        let odd = |index| vk::Rect2D::from(vk::Extent2D { width: 1, height: 1 }).offset(vk::Offset2D { x: 2 * index + 1, y: 0 });
+        let odd = |index| {
+            vk::Rect2D::from(vk::Extent2D { width: 1, height: 1 })
+                .offset(vk::Offset2D { x: 2 * index + 1, y: 0 })
+        };
         let rects = Vec::from_iter((0..max_discard_rectangles as i32).map(odd));
         let image = target(gpu, vk::Format::R8_UINT, [2 * max_discard_rectangles, 1]);
         let pass = gpu.pass(&[&image], None);
-        let vertex = vertex_shader(&format!("{COVER} void main() {{ gl_Position = cover(gl_VertexIndex); }}"));
-        let dynamic = &[State::DISCARD_RECTANGLE_EXT, State::DISCARD_RECTANGLE_ENABLE_EXT, State::DISCARD_RECTANGLE_MODE_EXT];
+        let vertex = vertex_shader(&format!(
+            "{COVER} void main() {{ gl_Position = cover(gl_VertexIndex); }}"
+        ));
+        let dynamic = &[
+            State::DISCARD_RECTANGLE_EXT,
+            State::DISCARD_RECTANGLE_ENABLE_EXT,
+            State::DISCARD_RECTANGLE_MODE_EXT,
+        ];
         let state = GraphicsState { dynamic, ..Default::default() };
-        let pipeline = gpu.graphics_pipeline(&pass, &[&vertex, &fragment_shader(WHITE)], &[], &state);
-        for (is_on, mode, pair) in [(1, Mode::INCLUSIVE, [0, 1]), (1, Mode::EXCLUSIVE, [1, 0]), (0, Mode::INCLUSIVE, [1, 1])] {
+        let pipeline =
+            gpu.graphics_pipeline(&pass, &[&vertex, &fragment_shader(WHITE)], &[], &state);
+        for (is_on, mode, pair) in [
+            (1, Mode::INCLUSIVE, [0, 1]),
+            (1, Mode::EXCLUSIVE, [1, 0]),
+            (0, Mode::INCLUSIVE, [1, 1]),
+        ] {
             // SAFETY: the device has the extension, and so many rectangles.
             gpu.run(|commands| unsafe {
-                (api.fp().cmd_set_discard_rectangle_ext)(commands.handle, 0, max_discard_rectangles, rects.as_ptr());
+                (api.fp().cmd_set_discard_rectangle_ext)(
+                    commands.handle,
+                    0,
+                    max_discard_rectangles,
+                    rects.as_ptr(),
+                );
                 (api.fp().cmd_set_discard_rectangle_enable_ext)(commands.handle, is_on);
                 (api.fp().cmd_set_discard_rectangle_mode_ext)(commands.handle, mode);
                 commands.in_pass(&pass, || commands.draw(&pipeline, 3));
