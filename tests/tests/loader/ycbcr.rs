@@ -1,7 +1,9 @@
 //! Multi-planar images, sampled through a Y'CbCr conversion.
 
 use ash::{Device, vk};
-use scoria_tests::{Binding, Driver, Gpu, Image, Setup, compute_shader, on, on_both_drivers};
+use scoria_tests::{
+    Binding, Driver, Gpu, Image, Setup, compute_shader, on, on_both_drivers, on_new_radv_and_scoria,
+};
 
 const FORMAT: vk::Format = vk::Format::G8_B8R8_2PLANE_420_UNORM;
 const COMBINED: vk::DescriptorType = vk::DescriptorType::COMBINED_IMAGE_SAMPLER;
@@ -142,7 +144,7 @@ fn a_pool_may_count_one_descriptor_for_all_planes() {
 
 #[test]
 fn each_layer_of_full_size_chroma_keeps_its_own_texels() {
-    on_both_drivers(|gpu| {
+    on_new_radv_and_scoria(|gpu| {
         let format = vk::Format::G8_B8R8_2PLANE_444_UNORM;
         let (kind, info) =
             (vk::ImageType::TYPE_2D, Image::describe(format, [2, 1], vk::ImageUsageFlags::SAMPLED));
