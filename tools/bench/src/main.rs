@@ -12,6 +12,7 @@ mod pipeline;
 mod recording;
 mod report;
 mod same;
+mod start;
 mod worker;
 
 use std::io::IsTerminal;
@@ -94,17 +95,17 @@ fn main() -> Result<()> {
         return opencl::dxil::compare(&arguments);
     }
     let environment = Environment::new(&arguments)?;
+    let named = |name: &str| corpus::Case { name: name.to_owned(), modules: Vec::new() };
     let mut cases = match arguments.measure {
-        Measure::Record => recording::COMMANDS
-            .map(|(name, ..)| corpus::Case { name: name.to_owned(), modules: Vec::new() })
-            .into(),
+        Measure::Record => recording::COMMANDS.map(|(name, ..)| named(name)).into(),
+        Measure::Start => start::STEPS.map(named).into(),
         _ => corpus::list(&arguments.corpus)?,
     };
     if matches!(arguments.measure, Measure::Link | Measure::LinkAndDraw) {
         cases.retain(|case| case.modules.len() > 1);
     }
     if arguments.measure == Measure::Same {
-        cases.push(corpus::Case { name: same::SCENE.to_owned(), modules: Vec::new() });
+        cases.push(named(same::SCENE));
     }
     let filter = arguments.filter.as_deref().unwrap_or_default();
     cases.retain(|case| case.name.to_lowercase().contains(filter));
@@ -143,6 +144,7 @@ fn main() -> Result<()> {
     ensure!(rows.iter().any(is_compared), "nothing ran on both drivers");
     match arguments.measure {
         Measure::Record => report::print_commands(out, &rows)?,
+        Measure::Start => report::print_times(out, "CPU ms", 1.0, &rows)?,
         _ => report::print_pipelines(out, &rows, arguments.each)?,
     }
     Ok(())

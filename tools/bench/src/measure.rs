@@ -22,6 +22,8 @@ pub enum Measure {
     Cached,
     /// Recording commands; it needs no corpus
     Record,
+    /// Creating an instance and a device; it needs no corpus
+    Start,
     /// Nothing: two builds of Scoria must make the same machine code, packets and descriptors
     Same,
     /// Two OpenCL drivers' starting, building and enqueueing, on what `tools/programs opencl` built

@@ -21,7 +21,7 @@ use crate::device::Device;
 use crate::measure::Measure;
 use crate::pipeline::Recipe;
 use crate::recording::Scene;
-use crate::same;
+use crate::{same, start};
 
 /// How long a driver may take over one pipeline before it counts as hung.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -58,6 +58,17 @@ struct Request {
 
 /// The child's side.
 pub fn serve(measure: Measure) -> Result<()> {
+    if measure == Measure::Start {
+        // SAFETY: the Vulkan loader's initialisers have no preconditions.
+        let loader = unsafe { ash::Entry::load() }.context("cannot load the Vulkan loader")?;
+        return answer_each(&start::time(&loader)?.0, |request| {
+            let step = start::STEPS
+                .iter()
+                .position(|&step| step == request.name)
+                .context("no such step")?;
+            Ok(Measurement::of(start::time(&loader)?.1[step].as_secs_f64() * 1e3))
+        });
+    }
     if measure != Measure::Record {
         let device = Device::open()?;
         return answer_each(&device.name, |request| answer(&device, request));
