@@ -140,11 +140,16 @@ impl Gpu {
 
     /// Waits for the job of a binary object, where the application has not asked for that.
     pub fn wait_on_own_account(&self, sync: &SyncObject) -> Result<(), Error> {
+        self.has_ended_by(sync, Deadline::NEVER).map(drop)
+    }
+
+    /// The same, until a deadline.
+    pub fn has_ended_by(&self, sync: &SyncObject, deadline: Deadline) -> Result<bool, Error> {
         if let Some(ledger) = self.ledger.as_ref().filter(|_| self.is_checked()) {
             ledger.add([Marker::OwnWait { handle: sync.handle() }]);
             ledger.send();
         }
-        self.winsys.wait(&[sync.binary()], WaitFor::All, Deadline::NEVER).map(drop)
+        self.winsys.wait(&[sync.binary()], WaitFor::All, deadline)
     }
 
     /// A kernel context for the application's queues.

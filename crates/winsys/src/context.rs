@@ -20,7 +20,7 @@ pub enum Ring {
 }
 
 impl Ring {
-    /// The second ring of a gang. No queue has it for its own.
+    /// The second ring of a gang. A context has no more than four, so the last compute queue shares it.
     pub const FOLLOWER: Ring = Ring::Compute(3);
 
     /// The kernel's block and index.

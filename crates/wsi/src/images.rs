@@ -49,10 +49,13 @@ pub trait HostCopy: Send {
     fn finished_pixels(&self) -> VkResult<&[u8]>;
 }
 
-/// The GPU's work on a shared image.
-pub trait Drawing: Send {
+/// The GPU's work on an image.
+pub trait Drawing: Send + Sync {
     /// Waits for all that was queued when the image was last presented.
     fn wait(&self) -> VkResult<()>;
+
+    /// Whether that has ended.
+    fn is_finished(&self) -> bool;
 }
 
 /// The image starts at the buffer's first byte.

@@ -32,6 +32,8 @@ pub(crate) struct Frame {
     pub id: u64,
     pub mode: vk::PresentModeKHR,
     pub target: Target,
+    /// Only if the mode goes by which frames are finished.
+    pub drawing: Option<std::sync::Arc<dyn crate::Drawing>>,
     /// What has changed since the last frame; empty if anything may have.
     pub damage: Vec<vk::RectLayerKHR>,
 }

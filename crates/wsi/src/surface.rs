@@ -12,13 +12,24 @@ use crate::format::USUAL;
 use crate::presenter::{Config, Headless, Presenter};
 use crate::{Display, Images, wayland, x11};
 
-pub const PRESENT_MODES: [vk::PresentModeKHR; 3] =
-    [vk::PresentModeKHR::IMMEDIATE, vk::PresentModeKHR::MAILBOX, vk::PresentModeKHR::FIFO];
+pub(crate) const LATEST_READY: vk::PresentModeKHR =
+    scoria_runtime::newer::PRESENT_MODE_FIFO_LATEST_READY_KHR;
+
+pub const PRESENT_MODES: [vk::PresentModeKHR; 4] = [
+    vk::PresentModeKHR::IMMEDIATE,
+    vk::PresentModeKHR::MAILBOX,
+    vk::PresentModeKHR::FIFO,
+    LATEST_READY,
+];
 
 /// The images that a swapchain needs to run at full speed in these modes: one on the screen, one on
-/// its way there, one to draw to and, in mailbox, one that waits. Mesa asks for as many on X11.
+/// its way there, one to draw to and, where frames are dropped, one that waits. Mesa asks for as many on X11.
 pub fn min_image_count(modes: &[vk::PresentModeKHR]) -> u32 {
-    if modes.contains(&vk::PresentModeKHR::MAILBOX) { 4 } else { 3 }
+    if modes.iter().any(|mode| [vk::PresentModeKHR::MAILBOX, LATEST_READY].contains(mode)) {
+        4
+    } else {
+        3
+    }
 }
 
 const fn square(side: u32) -> vk::Extent2D {

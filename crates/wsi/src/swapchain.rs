@@ -2,7 +2,8 @@
 //!
 //! In FIFO a frame is sent only once the one before has been shown, which is all that pacing takes.
 //! Where a thread does the sending, mailbox is the same but for a queue of one, whose frame a newer
-//! one replaces. A Wayland compositor does that itself. Each frame has its own mode, and keeps what
+//! one replaces. In FIFO latest ready, a newer one does so only once it is finished and due.
+//! A Wayland compositor does both itself. Each frame has its own mode, and keeps what
 //! that promises when a frame of another mode follows. A frame with a target time is held until it is due.
 
 use std::collections::VecDeque;
@@ -18,8 +19,9 @@ use scoria_runtime::{In, newer};
 
 use crate::format::PixelFormat;
 use crate::presenter::{Config, Event, Frame, Presenter};
+use crate::surface::LATEST_READY;
 use crate::timing::{Target, Timeline, now};
-use crate::{Images, PastFrame, Surface, Timing, min_image_count};
+use crate::{Drawing, Images, PastFrame, Surface, Timing, min_image_count};
 
 /// After this long a frame counts as shown. A hidden window's never is, and its program must go on.
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -37,6 +39,7 @@ pub struct Request<'a> {
     pub mode: Option<Mode>,
     pub damage: &'a [vk::RectLayerKHR],
     pub timing: Option<Timing>,
+    pub drawing: &'a dyn Fn() -> Arc<dyn Drawing>,
 }
 
 pub struct Swapchain {
@@ -103,6 +106,28 @@ impl State {
             due if due == 0 || self.is_retired => Duration::ZERO,
             due => Duration::from_nanos(due.saturating_sub(now())),
         }
+    }
+
+    fn replace(&mut self, old: &Frame, new: &mut Frame) {
+        (new.id, new.damage) = (new.id.max(old.id), Vec::new());
+        self.free.push_back(old.image);
+    }
+
+    /// The frame to send next, past any that a finished one has overtaken.
+    fn take_next(&mut self) -> Option<Frame> {
+        let mut frame = self.queued.pop_front()?;
+        let is_ready = |state: &State, next: &Frame| {
+            next.drawing
+                .as_ref()
+                .is_some_and(|it| state.delay(next.target).is_zero() && it.is_finished())
+        };
+        while frame.mode == LATEST_READY
+            && self.queued.front().is_some_and(|next| is_ready(self, next))
+        {
+            let old = std::mem::replace(&mut frame, self.queued.pop_front()?);
+            self.replace(&old, &mut frame);
+        }
+        Some(frame)
     }
 
     fn mark_shown(&mut self, is_shown: impl Fn(&Sent) -> bool) {
@@ -181,7 +206,7 @@ impl Swapchain {
     /// Takes an image back, to show it. If there is no room for its times, the image stays the application's.
     pub fn present(
         &self,
-        Request { image, id, mode, damage, timing }: Request<'_>,
+        Request { image, id, mode, damage, timing, drawing }: Request<'_>,
     ) -> VkResult<vk::Result> {
         let mode = mode.unwrap_or_else(|| self.shared.state.lock().mode);
         if self.thread.is_none() {
@@ -194,7 +219,8 @@ impl Swapchain {
         let target =
             timing.map_or(Ok(Target::default()), |it| state.timeline.add(number, id, it))?;
         (state.mode, state.frames) = (mode, number);
-        let mut frame = Frame { image, number, id, mode, target, damage: damage.to_vec() };
+        let drawing = (mode == LATEST_READY && self.thread.is_some()).then(drawing);
+        let mut frame = Frame { drawing, image, number, id, mode, target, damage: damage.to_vec() };
         if self.thread.is_none() {
             let delay = state.delay(target);
             if !delay.is_zero() {
@@ -206,8 +232,7 @@ impl Swapchain {
         if let Some(replaced) =
             state.queued.pop_back_if(|last| [last.mode, mode] == [Mode::MAILBOX; 2])
         {
-            (frame.id, frame.damage) = (id.max(replaced.id), Vec::new());
-            state.free.push_back(replaced.image);
+            state.replace(&replaced, &mut frame);
         }
         state.queued.push_back(frame);
         self.shared.changed.notify_all();
@@ -334,13 +359,16 @@ impl Shared {
         while state.error.is_none() && !state.is_closing {
             let delay =
                 state.queued.front().map_or(Duration::ZERO, |next| state.delay(next.target));
-            let State { queued, sent, .. } = &mut *state;
-            let is_ready = |next: &mut Frame| {
+            let may_go = |next: &&Frame| {
                 delay.is_zero()
-                    && sent.iter().all(|sent| [sent.mode, next.mode] == [Mode::IMMEDIATE; 2])
+                    && state.sent.iter().all(|sent| [sent.mode, next.mode] == [Mode::IMMEDIATE; 2])
             };
-            if let Some(frame) = queued.pop_front_if(is_ready) {
-                self.send(&mut state, &frame);
+            if let Some(next) = state.queued.front().filter(may_go) {
+                if let Some(drawing) = next.drawing.clone() {
+                    // A failure shows when the frame is sent.
+                    let _ = MutexGuard::unlocked(&mut state, || drawing.wait());
+                }
+                state.take_next().inspect(|frame| self.send(&mut state, frame));
             } else if !state.sent.is_empty() || state.waiters > 0 {
                 self.poll(&mut state, POLL_SLICE);
             } else if !delay.is_zero() {

@@ -181,6 +181,18 @@ fn an_attachment_gives_each_tile_its_rate_whatever_the_depth_target() {
 }
 
 #[test]
+fn the_pixels_beyond_an_attachment_are_shaded_one_by_one() {
+    on_scoria(|gpu| {
+        let usage = Usage::FRAGMENT_SHADING_RATE_ATTACHMENT_KHR | Usage::SAMPLED;
+        let image = gpu.image(&Image::describe(vk::Format::R8_UINT, [1, 1], usage));
+        gpu.upload(&image, 0, &[5u8]);
+        let rate = |index| if index % SIZE[0] < TILE && index / SIZE[0] < TILE { 5 } else { 0 };
+        let pixels = shade(gpu, Scene { rates: image.view, ..Default::default() });
+        assert!(pixels.into_iter().eq((0..SIZE[0] * SIZE[1]).map(rate)));
+    });
+}
+
+#[test]
 fn an_attachment_may_be_any_level_and_layer() {
     on_scoria(|gpu| {
         for (levels, layers) in [(3, 1), (1, 2)] {

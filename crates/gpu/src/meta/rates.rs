@@ -40,8 +40,6 @@ struct Arguments {
     /// Of the key of the first tile of layer 0.
     address: [u32; 2],
     first: [u32; 3],
-    /// Of the attachment.
-    last_texel: [u32; 2],
     within_block: u32,
     steps: [[u32; AXIS_BITS]; 3],
 }
@@ -60,15 +58,16 @@ pub(super) fn shader(keeps_keys: bool) -> Shader {
     let mut builder = Builder::new();
     let b = &mut builder;
     let dwords = b.push_constants(0, size_of::<Arguments>() as u32 / 4);
-    let (address, first, last_texel, within_block, steps) =
-        (&dwords[..2], &dwords[2..5], &dwords[5..7], dwords[7], &dwords[8..]);
+    let (address, first, within_block, steps) =
+        (&dwords[..2], &dwords[2..5], dwords[5], &dwords[6..]);
     let tile = [0, 1, 2].map(|axis| {
         let id = b.global_invocation_id(WORKGROUP, axis as u8);
         b.iadd(id, first[axis])
     });
 
     let zero = b.u32(0);
-    let [x, y] = [0, 1].map(|axis| b.umin(tile[axis], last_texel[axis]));
+    // A tile beyond the attachment fetches zero, which is the finest rate.
+    let [x, y, _] = tile;
     let operands = ImageOperands {
         image: b.handle(0, Value::NONE),
         coordinate: b.vector(&[x, y, zero]),
@@ -195,11 +194,9 @@ impl Recorder {
     ) {
         let [x, y] = [area.x, area.y].map(|start| start as u32 / RATE_TILE);
         let [right, bottom] = ends(area).map(|end| end.div_ceil(RATE_TILE));
-        let [width, height, _] = from.plane.level_extent(from.level);
         let arguments = Arguments {
             address: bytemuck::cast(address + 4 * keys.levels[level].offset(0, 0, 0, 0)),
             first: [x, y, layers.start],
-            last_texel: [width - 1, height - 1],
             within_block: (keys.alignment / 4) as u32 - 1,
             steps: steps(keys, level),
         };

@@ -758,6 +758,9 @@ pub const PIPELINE_STAGE_2_COPY_INDIRECT_BIT_KHR: vk::PipelineStageFlags2 =
 pub const PIPELINE_STAGE_COMMAND_PREPROCESS_BIT_EXT: vk::PipelineStageFlags =
     vk::PipelineStageFlags::from_raw(131072);
 
+pub const PRESENT_MODE_FIFO_LATEST_READY_KHR: vk::PresentModeKHR =
+    vk::PresentModeKHR::from_raw(1000361000);
+
 pub const QUERY_POOL_CREATE_RESET_BIT_KHR: vk::QueryPoolCreateFlags =
     vk::QueryPoolCreateFlags::from_raw(1);
 
@@ -858,6 +861,8 @@ pub type PhysicalDeviceCopyMemoryIndirectPropertiesKHR<'a> = vk::PhysicalDeviceC
 
 pub type PhysicalDeviceDepthClampZeroOneFeaturesKHR<'a> = vk::PhysicalDeviceDepthClampZeroOneFeaturesEXT<'a>;
 
+pub type PhysicalDevicePresentModeFifoLatestReadyFeaturesEXT<'a> = PhysicalDevicePresentModeFifoLatestReadyFeaturesKHR<'a>;
+
 pub type PhysicalDeviceRobustness2FeaturesKHR<'a> = vk::PhysicalDeviceRobustness2FeaturesEXT<'a>;
 
 pub type PhysicalDeviceRobustness2PropertiesKHR<'a> = vk::PhysicalDeviceRobustness2PropertiesEXT<'a>;
@@ -894,6 +899,7 @@ extensions! {
     device_address_commands = c"VK_KHR_device_address_commands", 1;
     device_fault = c"VK_KHR_device_fault", 1;
     device_generated_commands = c"VK_EXT_device_generated_commands", 1;
+    ext_present_mode_fifo_latest_ready = c"VK_EXT_present_mode_fifo_latest_ready", 1;
     extended_flags = c"VK_KHR_extended_flags", 1;
     image_alignment_control = c"VK_MESA_image_alignment_control", 1;
     internally_synchronized_queues = c"VK_KHR_internally_synchronized_queues", 1;
@@ -905,6 +911,7 @@ extensions! {
     maintenance9 = c"VK_KHR_maintenance9", 1;
     pipeline_binary = c"VK_KHR_pipeline_binary", 1;
     present_id2 = c"VK_KHR_present_id2", 1;
+    present_mode_fifo_latest_ready = c"VK_KHR_present_mode_fifo_latest_ready", 1;
     present_timing = c"VK_EXT_present_timing", 3;
     present_wait2 = c"VK_KHR_present_wait2", 1;
     primitive_restart_index = c"VK_EXT_primitive_restart_index", 1;
@@ -1795,6 +1802,11 @@ records! {
         s_type: vk::StructureType,
         p_next: *mut c_void,
         present_id2: vk::Bool32,
+    }
+    struct PhysicalDevicePresentModeFifoLatestReadyFeaturesKHR<'a> = 1000361000 {
+        s_type: vk::StructureType,
+        p_next: *mut c_void,
+        present_mode_fifo_latest_ready: vk::Bool32,
     }
     struct PhysicalDevicePresentTimingFeaturesEXT<'a> = 1000208000 {
         s_type: vk::StructureType,

@@ -159,7 +159,14 @@ impl<'a> Generator<'a> {
             .find(|it| it.attribute("name").is_some_and(|it| it.ends_with("_SPEC_VERSION")));
         let (module, revision) =
             (name.splitn(3, '_').last().unwrap(), revision.unwrap().attribute("value").unwrap());
-        self.add("extensions", format!("{module} = c\"{name}\", {revision};"));
+        // Of two extensions with one name, the older keeps its vendor.
+        let has_namesake = extension.attribute("promotedto").is_some_and(|it| it.ends_with(module));
+        let vendor = if has_namesake {
+            name[3..name.len() - module.len()].to_lowercase()
+        } else {
+            String::new()
+        };
+        self.add("extensions", format!("{vendor}{module} = c\"{name}\", {revision};"));
         let required = extension
             .children()
             .filter(|it| it.has_tag_name("require"))

@@ -232,6 +232,10 @@ impl Drawing for LastJob {
         // The job is with the kernel, which signals it whatever becomes of it.
         Ok(self.gpu.wait_on_own_account(&self.presented).map_err(Error::from)?)
     }
+
+    fn is_finished(&self) -> bool {
+        self.gpu.has_ended_by(&self.presented, Deadline::NOW) == Ok(true)
+    }
 }
 
 struct CopiedPixels {

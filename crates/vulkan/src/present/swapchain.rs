@@ -1,5 +1,7 @@
 //! Swapchains.
 
+use std::sync::Arc;
+
 use ash::vk;
 use scoria_runtime::{
     Allocator, Capacity, Count, Enumeration, In, Object, Out, Reply, entry_points, newer,
@@ -160,7 +162,9 @@ fn present(queue: &Queue, info: &In<vk::PresentInfoKHR>) -> Result<vk::Result> {
         let timing = timings
             .get(at)
             .map(|it| Timing::new(it, ends[at].take().map(|end| Box::new(end) as _)));
-        let request = Request { image: index, id, mode: modes.get(at).copied(), damage, timing };
+        let drawing = &|| Arc::new(images[at].last_job()) as _;
+        let request =
+            Request { image: index, drawing, id, mode: modes.get(at).copied(), damage, timing };
         let result = swapchain.chain.present(request).unwrap_or_else(|error| error);
         if result == newer::ERROR_PRESENT_TIMING_QUEUE_FULL_EXT {
             images[at].set_acquired(true);

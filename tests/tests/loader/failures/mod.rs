@@ -48,6 +48,6 @@ pub fn with_limit<T>(
 fn allocate(gpu: &Gpu, size: u64, memory_type: u32) -> VkResult<vk::DeviceMemory> {
     let info =
         vk::MemoryAllocateInfo::default().allocation_size(size).memory_type_index(memory_type);
-    // SAFETY: Scoria has four types.
+    // SAFETY: each test gives a type that Scoria has.
     unsafe { gpu.device.allocate_memory(&info, None) }
 }

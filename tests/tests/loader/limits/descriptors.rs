@@ -331,6 +331,25 @@ limit_tests!(
         );
     }
 
+    fn a_layout_has_the_most_dynamic_buffers_of_both_kinds_at_once(
+        gpu: &Gpu,
+        max_descriptor_set_total_uniform_buffers_dynamic: u32,
+        max_descriptor_set_total_storage_buffers_dynamic: u32,
+        max_descriptor_set_total_buffers_dynamic: u32,
+        max_descriptor_set_update_after_bind_total_uniform_buffers_dynamic: u32,
+        max_descriptor_set_update_after_bind_total_storage_buffers_dynamic: u32,
+        max_descriptor_set_update_after_bind_total_buffers_dynamic: u32,
+    ) {
+        let uniform = max_descriptor_set_total_uniform_buffers_dynamic
+            .max(max_descriptor_set_update_after_bind_total_uniform_buffers_dynamic);
+        let storage = max_descriptor_set_total_storage_buffers_dynamic
+            .max(max_descriptor_set_update_after_bind_total_storage_buffers_dynamic);
+        let all = max_descriptor_set_total_buffers_dynamic
+            .max(max_descriptor_set_update_after_bind_total_buffers_dynamic);
+        assert_eq!(all, uniform + storage);
+        add_dynamic_buffers(gpu, Layout::new, uniform, storage);
+    }
+
     fn every_inline_block_can_be_of_the_largest_size(
         gpu: &Gpu,
         max_inline_uniform_block_size: u32,

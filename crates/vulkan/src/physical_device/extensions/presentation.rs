@@ -24,6 +24,10 @@ pub const ROWS: Rows = extensions! { |device: &PhysicalDevice|
     newer::present_id2 {
         features PhysicalDevicePresentId2FeaturesKHR { present_id2: true }
     }
+    newer::ext_present_mode_fifo_latest_ready = newer::present_mode_fifo_latest_ready {}
+    newer::present_mode_fifo_latest_ready {
+        features PhysicalDevicePresentModeFifoLatestReadyFeaturesKHR { present_mode_fifo_latest_ready: true }
+    }
     newer::present_timing {
         features PhysicalDevicePresentTimingFeaturesEXT {
             present_timing: true,
