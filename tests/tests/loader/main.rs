@@ -48,6 +48,7 @@ mod recording;
 mod resolves;
 mod sets;
 mod settings;
+mod shader_extensions;
 mod sharing;
 mod shim;
 mod slang;

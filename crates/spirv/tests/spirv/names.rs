@@ -16,9 +16,12 @@ fn refusal(words: &[u32], stage: Stage) -> String {
 #[test]
 fn what_an_extension_adds_is_named_with_its_capability() {
     let shaders = [
-        ("ARB_shader_clock", "", "color.x = clock2x32ARB().x;"),
+        (
+            "AMD_shader_fragment_mask",
+            "layout(binding = 0) uniform sampler2DMS image;",
+            "color.x = fragmentMaskFetchAMD(image, ivec2(0));",
+        ),
         ("EXT_fragment_invocation_density", "", "color.xy = gl_FragSizeEXT;"),
-        ("AMD_shader_trinary_minmax", "", "color = mid3(color, color.yzwx, gl_FragCoord);"),
         (
             "NV_shader_subgroup_partitioned",
             "",
@@ -40,6 +43,14 @@ fn what_an_extension_adds_is_named_with_its_capability() {
     "#]].assert_eq(&lines.concat());
 }
 
+/// A module that asks GLSL's set for an instruction that it has only by name.
+fn with_withdrawn_instruction() -> Vec<u32> {
+    assembly(
+        "%set = OpExtInstImport \"GLSL.std.450\"",
+        "%mixed = OpExtInst %uint %set IMix %c1 %c1 %c1\nOpReturn",
+    )
+}
+
 #[test]
 fn other_refusals_name_the_instruction_or_say_that_it_is_unknown() {
     let refused = |declarations, blocks| refusal(&assembly(declarations, blocks), Stage::Compute);
@@ -48,6 +59,7 @@ fn other_refusals_name_the_instruction_or_say_that_it_is_unknown() {
     let lines = [
         refused(payload, "OpStore %payload %c1\nOpReturn"),
         refused("%hit = OpTypeHitObjectNV", "OpReturn"),
+        refusal(&with_withdrawn_instruction(), Stage::Compute),
         refused("", "%sum = OpIAdd %bool %lane %c1\nOpReturn"),
         refusal(&[&assembly("", "OpReturn")[..], &[0x1_fff0]].concat(), Stage::Compute),
     ];

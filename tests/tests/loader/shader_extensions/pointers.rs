@@ -1,0 +1,163 @@
+//! Untyped pointers, and composites that are not spelled out.
+
+use ash::vk;
+use scoria_tests::{Binding, Gpu, on_new_radv_and_scoria};
+
+use super::{Assembly, open, run};
+
+fn open_untyped() -> Gpu {
+    open!(newer::shader_untyped_pointers, khr::workgroup_memory_explicit_layout;
+        PhysicalDeviceShaderUntypedPointersFeaturesKHR,
+        PhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR)
+}
+
+const UNTYPED: Assembly = Assembly {
+    capabilities: "UntypedPointersKHR Int8 StorageBuffer8BitAccess WorkgroupMemoryExplicitLayoutKHR",
+    extensions: "KHR_untyped_pointers KHR_8bit_storage KHR_workgroup_memory_explicit_layout",
+    decorations: "OpDecorate %bytes ArrayStride 1",
+    declarations: "%byte = OpTypeInt 8 0
+        %bytes = OpTypeRuntimeArray %byte
+        %untyped = OpTypeUntypedPointerKHR StorageBuffer",
+    body: "",
+    has_no_binding: false,
+};
+
+#[test]
+fn one_buffer_is_read_as_bytes_and_written_as_words() {
+    on_new_radv_and_scoria(|_| {
+        let body = "%last = OpAccessChain %word_pointer %data %c0 %c4
+            %at = OpUntypedAccessChainKHR %untyped %bytes %last %lane
+            %narrow = OpLoad %byte %at
+            %wide = OpUConvert %uint %narrow
+            %length = OpUntypedArrayLengthKHR %uint %block %data 0
+            %own = OpUntypedAccessChainKHR %untyped %block %data %c0 %lane
+            OpStore %own %wide
+            %old = OpAtomicIAdd %uint %own %c1 %c0 %length";
+        let shader = Assembly { body, ..UNTYPED }.shader();
+        let found = run(&open_untyped(), &shader, &[0u32, 0, 0, 0, 0x4030_2010]);
+        assert_eq!(found[..4], [0x15, 0x25, 0x35, 0x45]);
+    });
+}
+
+#[test]
+fn a_sized_copy_moves_just_its_bytes() {
+    on_new_radv_and_scoria(|_| {
+        // Each lane copies as many bytes as its word says, and then 7 more.
+        let body = "%size = OpLoad %uint %out
+            %row = OpIMul %uint %lane %c16
+            %first = OpIAdd %uint %row %c8
+            %start = OpAccessChain %word_pointer %data %c0 %first
+            %source = OpAccessChain %word_pointer %data %c0 %c4
+            %to = OpUntypedAccessChainKHR %untyped %bytes %start %c1
+            OpCopyMemorySized %to %source %size
+            %later = OpUntypedAccessChainKHR %untyped %words %start %c8
+            OpCopyMemorySized %later %source %c7";
+        let sizes = [0u32, 1, 6, 13];
+        let mut bytes =
+            [bytemuck::cast_slice(&sizes), &Vec::from_iter(1..=16u8), &[0; 256]].concat();
+        let found = run(&open_untyped(), &Assembly { body, ..UNTYPED }.shader(), &bytes);
+        for (lane, size) in sizes.into_iter().enumerate() {
+            bytes.copy_within(16..16 + size as usize, 32 + 64 * lane + 1);
+            bytes.copy_within(16..23, 32 + 64 * lane + 32);
+        }
+        assert_eq!(found, bytes);
+    });
+}
+
+#[test]
+fn shared_blocks_overlap_only_if_they_say_so() {
+    on_new_radv_and_scoria(|_| {
+        let decorations = "OpDecorate %four ArrayStride 4
+            OpDecorate %shared Block
+            OpMemberDecorate %shared 0 Offset 0
+            OpDecorate %a Aliased
+            OpDecorate %b Aliased";
+        let declarations = "%four = OpTypeArray %uint %c4
+            %shared = OpTypeStruct %four
+            %untyped = OpTypeUntypedPointerKHR Workgroup
+            %a = OpUntypedVariableKHR %untyped Workgroup %shared
+            %b = OpUntypedVariableKHR %untyped Workgroup %shared
+            %apart = OpUntypedVariableKHR %untyped Workgroup %shared";
+        let body = "%in_apart = OpUntypedAccessChainKHR %untyped %shared %apart %c0 %lane
+            %in_a = OpUntypedAccessChainKHR %untyped %shared %a %c0 %lane
+            %in_b = OpUntypedAccessChainKHR %untyped %shared %b %c0 %lane
+            OpStore %in_a %lane
+            OpStore %in_apart %c16
+            %x = OpLoad %uint %in_b
+            %y = OpLoad %uint %in_apart
+            %sum = OpIAdd %uint %x %y
+            OpStore %out %sum";
+        let shader = Assembly { decorations, declarations, body, ..UNTYPED }.shader();
+        assert_eq!(run(&open_untyped(), &shader, &[0u32; 4]), [16, 17, 18, 19]);
+    });
+}
+
+#[test]
+fn a_replicated_part_fills_small_and_large_composites() {
+    on_new_radv_and_scoria(|_| {
+        let gpu = open!(newer::shader_replicated_composites;
+            PhysicalDeviceShaderReplicatedCompositesFeaturesEXT);
+        let assembly = Assembly {
+            capabilities: "ReplicatedCompositesEXT",
+            extensions: "EXT_replicated_composites",
+            declarations: "%three = OpTypeVector %uint 3
+                %large = OpTypeArray %three %c16
+                %sevens = OpConstantCompositeReplicateEXT %three %c7
+                %all = OpConstantCompositeReplicateEXT %large %sevens",
+            body: "%lanes = OpCompositeConstructReplicateEXT %three %lane
+                %x = OpCompositeExtract %uint %lanes 2
+                %y = OpCompositeExtract %uint %all 15 1
+                %sum = OpIAdd %uint %x %y
+                OpStore %out %sum",
+            ..Assembly::default()
+        };
+        assert_eq!(run(&gpu, &assembly.shader(), &[0u32; 4]), [7, 8, 9, 10]);
+    });
+}
+
+#[test]
+fn constant_data_is_packed_and_can_be_specialized_whole() {
+    on_new_radv_and_scoria(|_| {
+        let gpu = open!(newer::shader_constant_data; PhysicalDeviceShaderConstantDataFeaturesKHR);
+        let assembly = Assembly {
+            capabilities: "ConstantDataKHR Int8",
+            extensions: "KHR_constant_data",
+            decorations: "OpDecorate %given SpecId 0",
+            declarations: "%byte = OpTypeInt 8 0
+                %c18 = OpConstant %uint 18
+                %text = OpTypeArray %byte %c18
+                %four = OpTypeArray %uint %c4
+                %text_pointer = OpTypePointer Private %text
+                %four_pointer = OpTypePointer Private %four
+                %byte_pointer = OpTypePointer Private %byte
+                %own_pointer = OpTypePointer Private %uint
+                %fixed = OpConstantDataKHR %text 0 0 0 0x02010000 0x0403
+                %given = OpSpecConstantDataKHR %four 0 0 0 0
+                %bytes = OpVariable %text_pointer Private %fixed
+                %numbers = OpVariable %four_pointer Private %given",
+            body: "%late = OpIAdd %uint %lane %c14
+                %at = OpAccessChain %byte_pointer %bytes %late
+                %narrow = OpLoad %byte %at
+                %x = OpUConvert %uint %narrow
+                %own = OpAccessChain %own_pointer %numbers %lane
+                %y = OpLoad %uint %own
+                %sum = OpIAdd %uint %x %y
+                OpStore %out %sum",
+            ..Assembly::default()
+        };
+        let (out, numbers) = (gpu.buffer(&[0u32; 4]), [400u32, 300, 200, 100]);
+        let bindings = [Binding::Storage(&out)];
+        let point = vk::PipelineBindPoint::COMPUTE;
+        let pipeline = gpu.pipeline(point, &[&assembly.shader()], &bindings, |stages, layout| {
+            let entries = [vk::SpecializationMapEntry { constant_id: 0, offset: 0, size: 16 }];
+            let given = vk::SpecializationInfo::default().map_entries(&entries);
+            let given = given.data(bytemuck::cast_slice(&numbers));
+            let info = vk::ComputePipelineCreateInfo::default().layout(layout);
+            let info = info.stage(stages[0].specialization_info(&given));
+            // SAFETY: the entry is as large as the array.
+            unsafe { gpu.device.create_compute_pipelines(vk::PipelineCache::null(), &[info], None) }
+        });
+        gpu.run(|commands| commands.dispatch(&pipeline, [1, 1, 1]));
+        assert_eq!(out.read::<u32>(), [401, 302, 203, 104]);
+    });
+}
