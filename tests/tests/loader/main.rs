@@ -12,6 +12,7 @@ mod corners;
 mod culling;
 mod debug_utils;
 mod descriptors;
+mod device;
 mod discovery;
 mod draw;
 mod draw_state;

@@ -1,7 +1,9 @@
 //! Swapchains: on real servers, which get a copy of each frame, and on peers that take dma-bufs.
 
+mod colors;
 mod dri3;
 mod peer;
+mod timing;
 pub mod wayland;
 pub mod xvfb;
 
@@ -10,6 +12,9 @@ use std::ffi::c_void;
 use ash::prelude::VkResult;
 use ash::{ext, khr, vk};
 use scoria_tests::{Driver, Gpu, Image, Setup, on};
+
+/// Linux lets no GPU use a Wayland buffer's pages, so RADV must copy to them.
+const RADV: Setup = Setup(Driver::NewRadv, &[("MESA_VK_WSI_DEBUG", "sw,noshm")]);
 
 /// RADV presents in ways of its own, so what it reports, and when, is another matter.
 fn on_scoria(body: impl FnOnce(&Gpu)) {
@@ -87,10 +92,22 @@ impl<'a> Swapchain<'a> {
             .push_next(&mut listed)
             .present_mode(modes[0])
             .old_swapchain(old.map(|old| old.handle).unwrap_or_default());
+        Swapchain::of(gpu, &info)
+    }
+
+    fn of(gpu: &'a Gpu, info: &vk::SwapchainCreateInfoKHR) -> Swapchain<'a> {
         let api = khr::swapchain::Device::new(&gpu.instance, &gpu.device);
-        // SAFETY: every surface supports this.
-        let handle = unsafe { api.create_swapchain(&info, None) }.unwrap();
-        Swapchain { gpu, api, handle, extent, frames: 0, mode: modes[0], fence: vk::Fence::null() }
+        // SAFETY: each test describes what its surface supports.
+        let handle = unsafe { api.create_swapchain(info, None) }.unwrap();
+        Swapchain {
+            gpu,
+            api,
+            handle,
+            extent: info.image_extent,
+            frames: 0,
+            mode: info.present_mode,
+            fence: vk::Fence::null(),
+        }
     }
 
     fn acquire(&self, timeout: u64) -> VkResult<(u32, vk::Semaphore)> {

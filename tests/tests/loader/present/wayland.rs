@@ -10,10 +10,15 @@ use std::time::{Duration, Instant};
 use ash::{khr, vk};
 use scoria_screenshot::Picture;
 use scoria_tests::{Driver, Gpu, run_to_end};
+use tempfile::TempDir;
+use wayland_client::globals::{GlobalListContents, registry_queue_init};
 use wayland_client::protocol::wl_compositor::WlCompositor;
 use wayland_client::protocol::wl_registry::WlRegistry;
 use wayland_client::protocol::wl_surface::WlSurface;
-use wayland_client::{Connection, Proxy, delegate_noop};
+use wayland_client::{Connection, Dispatch, Proxy, QueueHandle, delegate_noop};
+use wayland_protocols::xdg::shell::client::xdg_surface::{self, XdgSurface};
+use wayland_protocols::xdg::shell::client::xdg_toplevel::XdgToplevel;
+use wayland_protocols::xdg::shell::client::xdg_wm_base::XdgWmBase;
 
 use super::peer::{Buffer, Offer, Peer, Reader, SIZE, TILED, Writer, connect, is_tiled};
 use super::{on_scoria, own_surface};
@@ -23,11 +28,11 @@ const GLOBALS: [(&str, u32); 3] = [("wl_compositor", 4), ("wl_shm", 1), ("zwp_li
 const XRGB8888: u32 = u32::from_le_bytes(*b"XR24");
 const IMPLICIT: u64 = (1 << 56) - 1;
 
-fn send(out: &Writer, object: u32, opcode: u32, arguments: &[u32]) {
+pub(super) fn send(out: &Writer, object: u32, opcode: u32, arguments: &[u32]) {
     out.send(&[&[object, (8 + 4 * arguments.len() as u32) << 16 | opcode], arguments].concat());
 }
 
-fn string(text: &str) -> Vec<u32> {
+pub(super) fn string(text: &str) -> Vec<u32> {
     let mut bytes = text.as_bytes().to_vec();
     bytes.resize((text.len() + 1).next_multiple_of(4), 0);
     [vec![text.len() as u32 + 1], bytemuck::pod_collect_to_vec(&bytes)].concat()
@@ -122,6 +127,35 @@ struct Client;
 delegate_noop!(Client: ignore WlRegistry);
 delegate_noop!(Client: ignore WlCompositor);
 delegate_noop!(Client: ignore WlSurface);
+delegate_noop!(Client: ignore XdgWmBase);
+delegate_noop!(Client: ignore XdgToplevel);
+
+impl Dispatch<WlRegistry, GlobalListContents> for Client {
+    fn event(
+        _: &mut Self,
+        _: &WlRegistry,
+        _: <WlRegistry as Proxy>::Event,
+        _: &GlobalListContents,
+        _: &Connection,
+        _: &QueueHandle<Self>,
+    ) {
+    }
+}
+
+impl Dispatch<XdgSurface, ()> for Client {
+    fn event(
+        _: &mut Self,
+        surface: &XdgSurface,
+        event: xdg_surface::Event,
+        _: &(),
+        _: &Connection,
+        _: &QueueHandle<Self>,
+    ) {
+        if let xdg_surface::Event::Configure { serial } = event {
+            surface.ack_configure(serial);
+        }
+    }
+}
 
 /// Nothing is sent before a swapchain is made.
 pub fn describe_surface(socket: UnixStream) -> vk::WaylandSurfaceCreateInfoKHR<'static> {
@@ -134,7 +168,7 @@ pub fn describe_surface(socket: UnixStream) -> vk::WaylandSurfaceCreateInfoKHR<'
         .surface(surface.id().as_ptr().cast())
 }
 
-fn open_surface(gpu: &Gpu, socket: UnixStream) -> vk::SurfaceKHR {
+pub(super) fn open_surface(gpu: &Gpu, socket: UnixStream) -> vk::SurfaceKHR {
     let api = khr::wayland_surface::Instance::new(&gpu.entry, &gpu.instance);
     // SAFETY: the connection is never closed, and the surface never destroyed.
     own_surface(gpu, unsafe { api.create_wayland_surface(&describe_surface(socket), None) })
@@ -153,7 +187,7 @@ fn frames_go_out_as_fenced_dma_bufs_or_else_as_copies() {
     });
 }
 
-struct Running(Child);
+pub(super) struct Running(Child);
 
 impl Drop for Running {
     fn drop(&mut self) {
@@ -162,36 +196,63 @@ impl Drop for Running {
     }
 }
 
-#[test]
-fn vkcube_shows_its_cube_on_weston() {
+fn inside(home: &TempDir, mut command: Command) -> Command {
+    command.current_dir(home).env("XDG_RUNTIME_DIR", home.path()).env("WAYLAND_DISPLAY", "test");
+    command
+}
+
+fn wait(start: Instant, what: &str) {
+    assert!(start.elapsed() < Duration::from_secs(120), "{what} never came");
+    std::thread::sleep(Duration::from_millis(50));
+}
+
+/// Its socket is `test`, in the directory.
+pub(super) fn start_weston() -> (TempDir, Running) {
     let home = tempfile::tempdir().unwrap();
-    let inside = |mut command: Command| {
-        command
-            .current_dir(&home)
-            .env("XDG_RUNTIME_DIR", home.path())
-            .env("WAYLAND_DISPLAY", "test");
-        command
-    };
-    let mut weston = inside(Command::new("weston"));
+    let mut weston = inside(&home, Command::new("weston"));
+    // Those of a driver under test are not for it.
+    weston.env_remove("LD_PRELOAD").env_remove("LD_LIBRARY_PATH");
     weston.args(["--backend=headless-backend.so", "--socket=test"]);
     weston.args(["--use-pixman", "--debug", "--width=500", "--height=500"]);
     // With no panel, the window fills the screen.
     let config = home.path().join("weston.ini");
     std::fs::write(&config, "[shell]\npanel-position=none\nstartup-animation=none\n").unwrap();
     weston.arg("--config").arg(config);
-    let _weston = Running(weston.stderr(Stdio::null()).spawn().expect("weston is installed"));
+    let weston = Running(weston.stderr(Stdio::null()).spawn().expect("weston is installed"));
     let start = Instant::now();
-    let wait = |what| {
-        assert!(start.elapsed() < Duration::from_secs(120), "{what} never came");
-        std::thread::sleep(Duration::from_millis(50));
-    };
     while UnixStream::connect(home.path().join("test")).is_err() {
-        wait("the socket");
+        wait(start, "the socket");
     }
+    (home, weston)
+}
 
+/// A surface that is a window of Weston's, and so is shown.
+pub(super) fn open_toplevel(gpu: &Gpu, home: &TempDir) -> vk::SurfaceKHR {
+    let socket = UnixStream::connect(home.path().join("test")).unwrap();
+    let connection = Box::leak(Box::new(Connection::from_socket(socket).unwrap()));
+    let (globals, queue) = registry_queue_init::<Client>(connection).unwrap();
+    let (handle, queue) = (queue.handle(), Box::leak(Box::new(queue)));
+    let surface =
+        globals.bind::<WlCompositor, _, _>(&handle, 4..=4, ()).unwrap().create_surface(&handle, ());
+    let shell: XdgWmBase = globals.bind(&handle, 1..=1, ()).unwrap();
+    shell.get_xdg_surface(&surface, &handle, ()).get_toplevel(&handle, ());
+    surface.commit();
+    (0..2).for_each(|_| _ = queue.roundtrip(&mut Client).unwrap());
+    let info = vk::WaylandSurfaceCreateInfoKHR::default()
+        .display(connection.backend().display_ptr().cast())
+        .surface(surface.id().as_ptr().cast());
+    let api = khr::wayland_surface::Instance::new(&gpu.entry, &gpu.instance);
+    // SAFETY: the connection is never closed, and the surface never destroyed.
+    own_surface(gpu, unsafe { api.create_wayland_surface(&info, None) })
+}
+
+#[test]
+fn vkcube_shows_its_cube_on_weston() {
+    let ((home, _weston), start) = (start_weston(), Instant::now());
+    let inside = |command| inside(&home, command);
     let mut vkcube = Running(inside(Driver::Scoria.command("vkcube-wayland")).spawn().unwrap());
     let picture = loop {
-        wait("a frame");
+        wait(start, "a frame");
         assert_eq!(vkcube.0.try_wait().unwrap(), None);
         run_to_end(&mut inside(Command::new("weston-screenshooter"))).unwrap();
         let mut files = std::fs::read_dir(&home).unwrap().map(|entry| entry.unwrap().path());
