@@ -40,6 +40,17 @@ impl Reader<'_> {
         self.operate_on_image(inst, handles)
     }
 
+    /// Every sample of an image has its own place, so each is the fragment of its own number.
+    pub fn fetch_fragment(&mut self, inst: Instruction<'_>) -> Result<()> {
+        if inst.op == Op::FragmentMaskFetchAMD {
+            let identity = self.b.u32(0x7654_3210);
+            return self.set_result(inst, &[identity]);
+        }
+        let [ty, id, image, coordinate, fragment] = inst.words()?;
+        let operands = [ty, id, image, coordinate, Mask::SAMPLE.bits(), fragment];
+        self.image_instruction(Instruction { op: Op::ImageFetch, operands: &operands })
+    }
+
     /// A read that also tells whether memory is bound, or the test of what it tells.
     pub fn sparse_instruction(&mut self, inst: Instruction<'_>) -> Result<()> {
         use Op::*;

@@ -66,6 +66,7 @@ opcodes! {
     sparse_instruction: ImageSparseSampleImplicitLod ImageSparseSampleExplicitLod
         ImageSparseSampleDrefImplicitLod ImageSparseSampleDrefExplicitLod ImageSparseFetch
         ImageSparseGather ImageSparseDrefGather ImageSparseRead ImageSparseTexelsResident;
+    fetch_fragment: FragmentMaskFetchAMD FragmentFetchAMD;
     texel_pointer: ImageTexelPointer UntypedImageTexelPointerEXT;
     buffer_pointer: BufferPointerEXT;
     geometry_instruction: EmitVertex EndPrimitive EmitStreamVertex EndStreamPrimitive;

@@ -17,9 +17,9 @@ fn refusal(words: &[u32], stage: Stage) -> String {
 fn what_an_extension_adds_is_named_with_its_capability() {
     let shaders = [
         (
-            "AMD_shader_fragment_mask",
-            "layout(binding = 0) uniform sampler2DMS image;",
-            "color.x = fragmentMaskFetchAMD(image, ivec2(0));",
+            "NV_shader_texture_footprint",
+            "layout(binding = 0) uniform sampler2D image;",
+            "gl_TextureFootprint2DNV print; color.x = float(textureFootprintNV(image, vec2(0), 1, false, print));",
         ),
         ("EXT_fragment_invocation_density", "", "color.xy = gl_FragSizeEXT;"),
         (
@@ -36,9 +36,8 @@ fn what_an_extension_adds_is_named_with_its_capability() {
         refusal(&glsl_for("vulkan1.2", "frag", &source), Stage::Fragment) + "\n"
     });
     expect![[r#"
-        OpReadClockKHR is not supported; it belongs to the capability ShaderClockKHR of SPV_KHR_shader_clock
+        OpImageSampleFootprintNV is not supported; it belongs to the capability ImageFootprintNV of SPV_NV_shader_image_footprint
         the built-in FragSizeEXT is not supported; it belongs to the capability FragmentDensityEXT of SPV_EXT_fragment_invocation_density
-        FMid3AMD of SPV_AMD_shader_trinary_minmax is not supported
         the group operation PartitionedReduceEXT is not supported; it belongs to the capability GroupNonUniformPartitionedEXT of SPV_NV_shader_subgroup_partitioned
     "#]].assert_eq(&lines.concat());
 }
@@ -66,6 +65,7 @@ fn other_refusals_name_the_instruction_or_say_that_it_is_unknown() {
     expect![[r#"
         the storage class HitObjectAttributeNV is not supported; it belongs to the capability ShaderInvocationReorderNV of SPV_NV_shader_invocation_reorder
         OpTypeHitObjectNV is not supported; it belongs to the capability ShaderInvocationReorderNV of SPV_NV_shader_invocation_reorder
+        IMix of GLSL.std.450 is not supported
         OpIAdd: an operand or the result has the wrong type
         opcode 65520 is not in the SPIR-V grammar that Scoria knows"#]].assert_eq(&lines.join("\n"));
 }

@@ -96,6 +96,16 @@ fn tessellate_line(components: u32) -> [Shader; 2] {
 }
 
 limit_tests!(
+    fn the_longest_message_of_an_abort_arrives_whole(
+        _gpu: &Gpu,
+        max_shader_abort_message_size: u32,
+    ) {
+        let size = max_shader_abort_message_size;
+        let reported = crate::shader_extensions::abort::abort_with(size / 4, [5; 4]).unwrap();
+        let expected = [&[size, 0, 5][..], &vec![7; size as usize / 4 - 1]].concat();
+        assert!(reported == bytemuck::cast_slice::<u32, u8>(&expected));
+    }
+
     fn every_component_passes_from_a_vertex_to_its_fragment(
         gpu: &Gpu,
         max_vertex_output_components: u32,

@@ -2,12 +2,12 @@
 
 use ash::vk;
 use scoria_tests::{
-    Binding, GraphicsState, Image, compute_shader, fragment_shader, on_new_radv_and_scoria,
+    Binding, Gpu, GraphicsState, Image, compute_shader, fragment_shader, on_new_radv_and_scoria,
     vertex_shader,
 };
 
 use super::{offers, open, run};
-use crate::rasterizer::{SIZE, draw, picture};
+use crate::rasterizer::{SIZE, at_pixels, draw, picture};
 
 #[test]
 fn swizzles_give_zero_for_a_lane_that_is_not_active() {
@@ -115,6 +115,12 @@ fn vertices_and_their_weights_give_what_interpolation_does() {
     });
 }
 
+fn sampler(gpu: &Gpu) -> vk::Sampler {
+    let info = vk::SamplerCreateInfo::default().max_lod(vk::LOD_CLAMP_NONE);
+    // SAFETY: nothing in it needs a feature.
+    gpu.own(unsafe { gpu.device.create_sampler(&info, None) }, ash::Device::destroy_sampler)
+}
+
 #[test]
 fn a_gather_takes_a_level_or_a_bias() {
     on_new_radv_and_scoria(|plain| {
@@ -130,11 +136,7 @@ fn a_gather_takes_a_level_or_a_bias() {
         for level in 0..4 {
             gpu.upload(&image, level, &vec![level as f32; (2 * SIZE as usize >> level).pow(2)]);
         }
-        let sampler = vk::SamplerCreateInfo::default().max_lod(vk::LOD_CLAMP_NONE);
-        // SAFETY: nothing in it needs a feature.
-        let sampler = unsafe { gpu.device.create_sampler(&sampler, None) };
-        let sampler = gpu.own(sampler, ash::Device::destroy_sampler);
-        let vertex = crate::rasterizer::at_pixels(&[[0., 0.], [16., 0.], [0., 16.]], "");
+        let vertex = at_pixels(&[[0., 0.], [16., 0.], [0., 16.]], "");
         let fragment = fragment_shader(&format!(
             "#extension GL_AMD_texture_gather_bias_lod : require
             layout(binding = 0) uniform sampler2D levels;
@@ -146,7 +148,8 @@ fn a_gather_takes_a_level_or_a_bias() {
             }}"
         ));
         let target = gpu.image(&describe(SIZE, vk::ImageUsageFlags::COLOR_ATTACHMENT));
-        let (pass, bindings) = (gpu.pass(&[&target], None), [Binding::Texture(&image, sampler)]);
+        let (pass, bindings) =
+            (gpu.pass(&[&target], None), [Binding::Texture(&image, sampler(&gpu))]);
         let pipeline =
             gpu.graphics_pipeline(&pass, &[&vertex, &fragment], &bindings, &Default::default());
         gpu.run(|commands| commands.in_pass(&pass, || commands.draw(&pipeline, 3)));
@@ -172,9 +175,55 @@ fn the_cores_are_described_as_radv_describes_them() {
             core.vgprs_per_simd,
             core.vgpr_allocation_granularity,
         ];
+        let bounds = [core.wavefront_size, core.min_sgpr_allocation, core.max_sgpr_allocation];
+        assert_eq!((bounds, core.max_vgpr_allocation), ([64, 108, 108], 256));
+        assert_eq!(core.min_vgpr_allocation, core.vgpr_allocation_granularity);
         assert!(
             [[60, 8, 10, 32, 16, 512, 8], [96, 12, 8, 32, 16, 768, 12]].contains(&found),
             "{found:?}"
         );
+    });
+}
+
+#[test]
+fn the_fragment_that_a_mask_names_is_the_sample() {
+    on_new_radv_and_scoria(|plain| {
+        // RADV has it only on RDNA 2.
+        if !offers(plain, ash::amd::shader_fragment_mask::NAME) {
+            return assert!(
+                !plain.properties.device_name_as_c_str().unwrap().to_bytes().ends_with(b"21)")
+            );
+        }
+        let gpu = open!(amd::shader_fragment_mask;);
+        let usage = vk::ImageUsageFlags::COLOR_ATTACHMENT | vk::ImageUsageFlags::SAMPLED;
+        let samples = vk::SampleCountFlags::TYPE_4;
+        let image =
+            gpu.image(&Image::describe(vk::Format::R32_UINT, [SIZE; 2], usage).samples(samples));
+        let vertex = at_pixels(&[[0., 0.], [16., 0.], [0., 16.]], "");
+        let fragment = fragment_shader(
+            "layout(location = 0) out uint color; void main() { color = 10 + gl_SampleID; }",
+        );
+        let (pass, mut state) = (gpu.pass(&[&image], None), GraphicsState::default());
+        state.multisample.rasterization_samples = samples;
+        let fill = gpu.graphics_pipeline(&pass, &[&vertex, &fragment], &[], &state);
+        let shader = compute_shader(
+            "#extension GL_AMD_shader_fragment_mask : require
+            layout(local_size_x = 4) in;
+            layout(binding = 0) uniform usampler2DMS image;
+            layout(binding = 1) buffer B { uint results[]; };
+            void main() {
+                uint mask = fragmentMaskFetchAMD(image, ivec2(3)), lane = gl_LocalInvocationIndex;
+                results[lane] = fragmentFetchAMD(image, ivec2(3), mask >> 4 * lane & 15).x;
+            }",
+        );
+        let out = gpu.buffer(&[0u32; 4]);
+        let bindings = [Binding::Texture(&image, sampler(&gpu)), Binding::Storage(&out)];
+        let read = gpu.compute_pipeline(&shader, &bindings);
+        gpu.run(|commands| {
+            commands.in_pass(&pass, || commands.draw(&fill, 3));
+            commands.barrier();
+            commands.dispatch(&read, [1, 1, 1]);
+        });
+        assert_eq!(out.read::<u32>(), [10, 11, 12, 13]);
     });
 }

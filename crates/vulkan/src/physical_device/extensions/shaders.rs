@@ -50,6 +50,7 @@ pub const ROWS: Rows = extensions! { |device: &PhysicalDevice|
         }
     }
     amd::shader_explicit_vertex_parameter {}
+    amd::shader_fragment_mask {}
     amd::shader_image_load_store_lod {}
     amd::shader_trinary_minmax {}
     amd::texture_gather_bias_lod if (device.can(Ability::GatherAtLevel)) {}
