@@ -113,6 +113,10 @@ pub enum Type {
     B128,
     B256,
     B512,
+    /// The 256 sums of a matrix product, spread over the lanes with a register for each.
+    Tile32,
+    /// The same in one half of each register. A result keeps the other half.
+    Tile16,
     /// Sized by the instruction's fields: see [`Instruction::src_dwords`](crate::Instruction::src_dwords).
     Varies,
 }
@@ -129,6 +133,7 @@ impl Type {
             Type::B128 => 4,
             Type::B256 => 8,
             Type::B512 => 16,
+            Type::Tile32 | Type::Tile16 => 256 / wave.lanes(),
             _ => 1,
         }
     }
@@ -220,6 +225,8 @@ pub enum Operation {
     QueryLod,
     /// Tests a ray against a node, whose pointer has so many dwords. Its fields are [`Image::RAY`](crate::Image::RAY).
     Intersect(u8),
+    /// Multiplies two matrices of 16 × 16 and adds a third, in all lanes whatever `EXEC` is.
+    MatrixProduct,
 }
 
 /// A comparison. Its number has one bit for each outcome that makes it true: less (1), equal (2),
@@ -451,6 +458,11 @@ impl Opcode {
                 Format::Vintrp => 0x200,
                 _ => 0,
             }
+    }
+
+    #[inline]
+    pub fn is_matrix_product(self) -> bool {
+        matches!(self.info().operation, Operation::MatrixProduct)
     }
 
     /// Whether the opcode reads a vertex attribute from LDS.

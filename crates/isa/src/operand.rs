@@ -109,7 +109,7 @@ impl Operand {
             240..=248 => {
                 let (_, half, single, double) = INLINE_FLOATS[usize::from(self.0 - FIRST_FLOAT)];
                 match ty {
-                    Type::F16 | Type::PackedF16 => half.into(),
+                    Type::F16 | Type::PackedF16 | Type::Tile16 => half.into(),
                     Type::B64 | Type::I64 | Type::F64 => double,
                     _ => single.into(),
                 }

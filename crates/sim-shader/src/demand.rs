@@ -281,6 +281,7 @@ fn keeps_some_of_result(instruction: &Instruction) -> bool {
     let opcode = instruction.opcode;
     opcode.has(Flags::READS_DST | Flags::D16 | Flags::D16_HI)
         || opcode.info().dst[0].is_16_bit()
+        || opcode.info().dst[0] == Type::Tile16
         || matches!(
             instruction.fields,
             Fields::Sdwa(_)

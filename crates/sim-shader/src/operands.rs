@@ -18,6 +18,16 @@ pub(crate) fn check_operands(instruction: &Instruction, wave: WaveSize) -> Resul
             return Err(Fault::illegal(message));
         }
     }
+    if instruction.opcode.is_matrix_product() {
+        let [a, b, c, _] = instruction.src;
+        if !a.is_vgpr()
+            || !b.is_vgpr()
+            || !(c.is_vgpr() || c.is_constant())
+            || c == Operand::LITERAL
+        {
+            return Err(Fault::illegal("a matrix that is neither in VGPRs nor an inline addend"));
+        }
+    }
     if instruction.opcode.format().is_vector_alu() {
         check_constant_bus(instruction)?;
     }

@@ -23,6 +23,8 @@ const SCALAR_STEP: Work = Work::new(4, 0);
 const WIDE_STEP: Work = Work::new(9, 0);
 const SLOW_WIDE_STEP: Work = Work::new(36, 0);
 const LANEWISE_STEP: Work = Work::new(30, 28);
+/// With a factor that is not finite, which takes the lanes one at a time.
+const MATRIX_PRODUCT: Work = Work::new(30_000, 0);
 /// This also keeps the list of a wave's messages within some tens of megabytes.
 const MESSAGE: Work = Work::new(4000, 0);
 const CONTROL: Work = Work::new(40, 0);
@@ -116,6 +118,7 @@ fn effect(instruction: &Instruction, steps: &[Step], wave: WaveSize) -> Work {
     let dwords = instruction.dst_dwords(0, wave).max(instruction.src_dwords(1, wave)).max(1);
     let for_each_dword = |work: Work| Work::new(work.wave * dwords, work.lane * dwords);
     match instruction.opcode.format() {
+        _ if instruction.opcode.is_matrix_product() => MATRIX_PRODUCT,
         _ if !steps.is_empty() => Work::default(),
         _ if instruction.opcode == Opcode::SSendmsg => MESSAGE,
         Format::Smem => SCALAR_MEMORY,

@@ -159,6 +159,7 @@ fn vector_rate(isa: Isa, opcode: Opcode) -> ([u32; 2], u32) {
     use Opcode::*;
     let double = isa.features().double_cycles;
     match opcode {
+        _ if opcode.is_matrix_product() => ([32, 0], 36),
         VRcpF64 | VRsqF64 | VSqrtF64 => ([double; 2], double + 8),
         _ if types(opcode).any(|it| it == Type::F64) => ([double; 2], double + 6),
         _ if opcode.has(Flags::TRANSCENDENTAL) => ([1, 4], 10),
@@ -168,35 +169,36 @@ fn vector_rate(isa: Isa, opcode: Opcode) -> ([u32; 2], u32) {
     }
 }
 
-/// Whether a SIMD with two vector units runs both halves of a wave64 at once.
+/// Whether a wave64 takes no longer than a wave32: in a matrix product, or where two vector units take a half each.
 fn is_one_pass(isa: Isa, instruction: &Instruction) -> bool {
     use Opcode::*;
-    isa.features().dual_issue
-        && matches!(instruction.fields, Fields::None | Fields::Vop3(_))
-        && matches!(
-            instruction.opcode,
-            VFmaF32
-                | VFmacF32
-                | VFmaakF32
-                | VFmamkF32
-                | VMulF32
-                | VMulLegacyF32
-                | VAddF32
-                | VSubF32
-                | VSubrevF32
-                | VMaxF32
-                | VMinF32
-                | VMovB32
-                | VCndmaskB32
-                | VFmaF16
-                | VFmacF16
-                | VMulF16
-                | VAddF16
-                | VSubF16
-                | VSubrevF16
-                | VMaxF16
-                | VMinF16
-        )
+    instruction.opcode.is_matrix_product()
+        || isa.features().dual_issue
+            && matches!(instruction.fields, Fields::None | Fields::Vop3(_))
+            && matches!(
+                instruction.opcode,
+                VFmaF32
+                    | VFmacF32
+                    | VFmaakF32
+                    | VFmamkF32
+                    | VMulF32
+                    | VMulLegacyF32
+                    | VAddF32
+                    | VSubF32
+                    | VSubrevF32
+                    | VMaxF32
+                    | VMinF32
+                    | VMovB32
+                    | VCndmaskB32
+                    | VFmaF16
+                    | VFmacF16
+                    | VMulF16
+                    | VAddF16
+                    | VSubF16
+                    | VSubrevF16
+                    | VMaxF16
+                    | VMinF16
+            )
 }
 
 fn waits(isa: Isa, instruction: &Instruction) -> Option<[u8; Counter::COUNT]> {

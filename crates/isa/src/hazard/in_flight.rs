@@ -6,8 +6,8 @@
 use super::{Cure, Entry};
 use crate::Opcode::*;
 use crate::{
-    Dependencies, Fields, Flags, Footprint, Format, Instruction, Isa, Operand, Type, Vgprs,
-    WaitCounts, WaveSize,
+    Dependencies, Fields, Flags, Footprint, Format, Instruction, Isa, Operand, RegisterSet, Type,
+    Vgprs, WaitCounts, WaveSize,
 };
 
 /// The least priority of a wave that has yet to export.
@@ -57,6 +57,16 @@ impl<'a> Issue<'a> {
         self.footprint.writes.vgprs()
     }
 
+    /// The first two sources.
+    pub fn factors(&self) -> Vgprs {
+        let mut factors = RegisterSet::default();
+        for slot in 0..2 {
+            factors
+                .insert(self.instruction.src[slot], self.instruction.src_dwords(slot, self.wave));
+        }
+        factors.vgprs()
+    }
+
     /// The counts of an `s_waitcnt` of any kind.
     fn counts(&self) -> WaitCounts {
         WaitCounts::of(self.isa, self.instruction).unwrap_or(WaitCounts::NONE)
@@ -97,6 +107,8 @@ pub(super) struct InFlight {
     pub memory: MemoryOperands,
     pub masks: LaneMasks,
     pub exports: Exports,
+    /// The result of the last vector instruction, if that is a matrix product.
+    pub product: Vgprs,
     pub follows_nop: bool,
 }
 
@@ -136,6 +148,8 @@ impl InFlight {
         }
         if next.format.is_vector_alu() {
             self.alu.pass(next);
+            let is_product = next.instruction.opcode.is_matrix_product();
+            self.product = if is_product { next.written() } else { Vgprs::NONE };
         }
         if next.wave == WaveSize::Wave64 {
             self.forwarding.pass(next);
@@ -154,6 +168,7 @@ impl InFlight {
         self.memory.join(&other.memory);
         self.masks.join(&other.masks);
         self.exports.join(other.exports);
+        self.product = self.product | other.product;
         self.follows_nop &= other.follows_nop;
     }
 }

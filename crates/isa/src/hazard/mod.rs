@@ -256,7 +256,7 @@ mod tests {
             let [a, b, c] = [(); 3].map(|()| Operand::vgpr(random.u32(..4)));
             let mask = [Operand::VCC, Operand::sgpr(0)][random.usize(..2)];
             let load = Fields::Ldsdir(crate::Ldsdir { wait_vdst: 15, ..Default::default() });
-            match random.u32(..12) {
+            match random.u32(..13) {
                 0 => Instruction::new(VRcpF32, &[a], &[b]),
                 1 => Instruction::new(VCmpxEqU32, &[], &[a, b]),
                 2 => Instruction::new(VPermlane64B32, &[a], &[b]),
@@ -273,6 +273,7 @@ mod tests {
                     done: false,
                     valid_mask: false,
                 })),
+                10 => Instruction::new(VWmmaF3216x16x16F16, &[a], &[b, c, a]),
                 _ => Instruction::new(VAddF32, &[a], &[b, c]),
             }
         };

@@ -13,6 +13,7 @@ pub(super) const TABLES: [&[Hazard]; Isa::ALL.len()] = [
     &[EXEC_BEFORE_NSA, ATOMIC_BEFORE_DENORM_MODE],
     &[
         CMPX_BEFORE_PERMLANE,
+        MATRIX_FACTOR,
         ALU_BEFORE_PARAMETER_LOAD,
         MEMORY_BEFORE_PARAMETER_LOAD,
         TRANSCENDENTAL_USE,
@@ -23,6 +24,7 @@ pub(super) const TABLES: [&[Hazard]; Isa::ALL.len()] = [
     &[
         EXPORT_PRIORITIES,
         CMPX_BEFORE_PERMLANE,
+        MATRIX_FACTOR,
         ALU_BEFORE_PARAMETER_LOAD,
         MEMORY_BEFORE_PARAMETER_LOAD,
         PARTIAL_FORWARDING,
@@ -86,6 +88,18 @@ const CMPX_BEFORE_PERMLANE: Hazard = Hazard {
         unit: Unit::VectorInstructions,
         ends_at: |_| false,
     }),
+};
+
+/// `WMMAHazards`.
+const MATRIX_FACTOR: Hazard = Hazard {
+    name: "matrix-factor",
+    description: "a matrix product has the result of the last vector instruction, another such \
+                  product, as a factor",
+    victims: Opcode::is_matrix_product,
+    rule: Rule::InFlight {
+        lacks: |state, next| state.product.meets(next.factors()).then_some(Cure::VectorNop),
+        jump_lacks: |state| (!state.product.is_empty()).then_some(Cure::VectorNop),
+    },
 };
 
 /// `LdsDirectVALUHazard`.

@@ -74,6 +74,7 @@ impl Sampler<'_> {
                 let [attribute, channel] = [33, 4].map(|end| self.random.u8(..end) * is_named);
                 Fields::Ldsdir(Ldsdir { attribute, channel, wait_vdst: self.random.u8(..16) })
             }
+            _ if self.out.opcode.is_matrix_product() => self.matrix_product(),
             _ if format.is_vector_alu() => self.vector(form),
             Format::Smem => self.smem(),
             Format::Ds => self.ds(),
@@ -239,6 +240,25 @@ impl Sampler<'_> {
             neg_hi: self.sources(Type::is_float),
             clamp: self.random.bool(),
         }
+    }
+
+    /// Only the addend may be a constant. On integers, `neg_lo` says which factors are signed.
+    fn matrix_product(&mut self) -> Fields {
+        self.fill(|sampler, _| sampler.vgpr());
+        self.out.src[2] = match self.random.u32(..3) {
+            0 => Operand::int(self.random.i64(-16..=64)).unwrap(),
+            // LLVM's assembler refuses 1/2π for some of these.
+            1 => Operand::from_code(self.random.u32(240..248)),
+            _ => self.out.dst[0],
+        };
+        let is_integer = self.out.opcode.has(Flags::CLAMP);
+        Fields::Vop3p(Vop3p {
+            opsel: u8::from(self.maybe(self.info().dst[0] == Type::Tile16)) << 2,
+            neg_lo: self.random.u8(..if is_integer { 4 } else { 8 }),
+            neg_hi: if is_integer { 0 } else { self.random.u8(..8) },
+            clamp: self.maybe(is_integer),
+            ..Vop3p::default()
+        })
     }
 
     fn sdwa(&mut self) -> Sdwa {

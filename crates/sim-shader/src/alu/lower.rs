@@ -70,6 +70,16 @@ pub(super) fn vector(
         lowering.store(Output::default());
         return Ok(());
     }
+    if opcode.is_matrix_product() {
+        let Fields::Vop3p(fields) = instruction.explicit_fields() else {
+            return Err(Fault::illegal("DPP on a matrix product"));
+        };
+        let mut step =
+            recorded::matrix::step(opcode, &lowering.sources(opcode.info().src)?, fields);
+        step.rows[0] = instruction.dst[0].code() as u16 % 256;
+        steps.push(step);
+        return Ok(());
+    }
     let packing = match instruction.fields {
         Fields::Vop3p(fields) | Fields::Vop3pDpp(fields, _) => Some(fields),
         _ => None,

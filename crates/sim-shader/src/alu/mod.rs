@@ -200,6 +200,7 @@ pub(crate) fn follow_exec() -> Step {
 pub(crate) fn crosses_lanes(opcode: Opcode) -> bool {
     use Opcode::*;
     cross_lane::kernel(opcode).is_some()
+        || opcode.is_matrix_product()
         || matches!(opcode, VPermlane16B32 | VPermlanex16B32 | VMbcntLoU32B32 | VMbcntHiU32B32)
         || opcode.info().src.contains(&Type::Mask)
         || opcode.info().dst.contains(&Type::Mask)

@@ -152,3 +152,15 @@ fn a_hazard_follows_a_wave_into_another_program() {
     let source = format!("v_mov_b32 v1, 0; {jump} lds_param_load v1, attr0.x wait_vdst:0");
     NAVI31.mutate(&source, ("vdst:0", "vdst:1"), "alu-before-parameter-load");
 }
+
+#[test]
+fn a_matrix_product_is_not_the_next_ones_factor() {
+    let product = |result, factor| {
+        format!("v_wmma_f16_16x16x16_f16 v[{result}], v[0:7], v[{factor}], v[8:11];")
+    };
+    let source = format!("{} s_nop 9; v_nop; {}", product("8:11", "0:7"), product("12:15", "4:11"));
+    for stage in [NAVI31, STRIX1] {
+        stage.mutate(&source, ("v_nop", "s_nop 0"), "matrix-factor");
+        stage.passes(&source.replace("v_nop", "").replace("4:11", "0:7"));
+    }
+}

@@ -5,6 +5,7 @@ mod budget;
 mod control;
 mod hazards;
 mod lanes;
+mod matrices;
 mod memory;
 mod pairs;
 mod rays;

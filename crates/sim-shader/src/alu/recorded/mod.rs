@@ -6,6 +6,7 @@
 mod coefficients;
 mod dot;
 mod logarithm;
+pub(super) mod matrix;
 mod powers;
 mod sine;
 mod unit;
