@@ -19,7 +19,7 @@ use crate::error::Result;
 use crate::memory::DeviceMemory;
 use crate::meta::copy::{buffer_image_sides, corner, region_extent};
 
-const LAYOUTS: [ImageLayout; 21] = [
+const LAYOUTS: [ImageLayout; 22] = [
     ImageLayout::GENERAL,
     ImageLayout::UNDEFINED,
     ImageLayout::PREINITIALIZED,
@@ -38,6 +38,7 @@ const LAYOUTS: [ImageLayout; 21] = [
     ImageLayout::DEPTH_STENCIL_READ_ONLY_OPTIMAL,
     ImageLayout::DEPTH_ATTACHMENT_STENCIL_READ_ONLY_OPTIMAL,
     ImageLayout::DEPTH_READ_ONLY_STENCIL_ATTACHMENT_OPTIMAL,
+    ImageLayout::PRESENT_SRC_KHR,
     ImageLayout::RENDERING_LOCAL_READ_KHR,
     ImageLayout::ATTACHMENT_FEEDBACK_LOOP_OPTIMAL_EXT,
     ImageLayout::FRAGMENT_SHADING_RATE_ATTACHMENT_OPTIMAL_KHR,

@@ -4,6 +4,7 @@ use ash::vk::{self, FALSE, ResolveModeFlags as Resolve, TRUE};
 use scoria_gpu::state::{MAX_DISCARD_RECTS, SAMPLE_GRID};
 use scoria_gpu::{MAX_COARSE_SAMPLES, RATE_TILE};
 use scoria_runtime::extensions;
+use scoria_runtime::newer::RESOLVE_MODE_CUSTOM_BIT_EXT as CUSTOM;
 
 use super::{PhysicalDevice, Rows};
 use crate::physical_device::limits::MAX_ALLOCATION_BYTES;
@@ -240,8 +241,8 @@ pub const ROWS: Rows = extensions! { |device: &PhysicalDevice|
     khr::create_renderpass2 {}
     khr::depth_stencil_resolve {
         properties PhysicalDeviceDepthStencilResolveProperties {
-            supported_depth_resolve_modes: Resolve::SAMPLE_ZERO | Resolve::MIN | Resolve::MAX | Resolve::AVERAGE,
-            supported_stencil_resolve_modes: Resolve::SAMPLE_ZERO | Resolve::MIN | Resolve::MAX,
+            supported_depth_resolve_modes: Resolve::SAMPLE_ZERO | Resolve::MIN | Resolve::MAX | Resolve::AVERAGE | CUSTOM,
+            supported_stencil_resolve_modes: Resolve::SAMPLE_ZERO | Resolve::MIN | Resolve::MAX | CUSTOM,
             independent_resolve_none: TRUE,
             independent_resolve: TRUE,
         }
