@@ -3,6 +3,7 @@
 //! The kernel gives the address of a page fault and the text of the card's core dump, and a shader that aborts
 //! gives its message.
 
+use std::collections::VecDeque;
 use std::ffi::c_void;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
@@ -12,12 +13,12 @@ use parking_lot::Mutex;
 use scoria_gpu::Gpu;
 use scoria_runtime::newer::{self, DeviceFaultFlagsKHR as Flags};
 use scoria_runtime::{Capacity, Enumeration, Reply, c_string, entry_points};
-use scoria_winsys::{Access, Context, Error, PAGE_SIZE};
+use scoria_winsys::{Access, Context, Error, PAGE_SIZE, PageFault};
 
 use crate::abort::Aborts;
 use crate::device::{Device, EnabledFeatures};
 
-/// A loss is told in at most this many pieces.
+/// At most this many wait to be read: those of a loss, and one of an earlier fault.
 pub const MAX_REPORTS: u32 = 64;
 /// The kernel has no wait for a fault.
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
@@ -30,9 +31,8 @@ const DUMP_LINE: u64 = 2;
 pub struct Faults {
     aborts: Option<Arc<Aborts>>,
     /// Taken once, since every answer must be the same.
-    loss: OnceLock<Loss>,
-    /// How many reports the application has had.
-    told: Mutex<usize>,
+    loss: OnceLock<Account>,
+    backlog: Mutex<Backlog>,
 }
 
 impl Faults {
@@ -64,7 +64,9 @@ impl Faults {
     }
 }
 
-struct Loss {
+/// What is known of one fault.
+#[derive(Default)]
+struct Account {
     description: String,
     address: Option<vk::DeviceFaultAddressInfoEXT>,
     details: Vec<vk::DeviceFaultVendorInfoEXT>,
@@ -89,44 +91,54 @@ fn binary(device: &Device, dump: &str) -> Vec<u8> {
     bytes
 }
 
-impl Loss {
+impl Account {
     /// `None` while the device is alive.
-    fn of(device: &Device) -> Option<&Loss> {
+    fn of_loss(device: &Device) -> Option<&Account> {
         device.check_alive().err()?;
-        Some(device.faults.loss.get_or_init(|| Loss::ask_kernel(device)))
+        Some(device.faults.loss.get_or_init(|| Account::ask_kernel(device)))
     }
 
-    fn ask_kernel(device: &Device) -> Loss {
-        let (fault, dump) = (device.gpu.winsys.page_fault(), device.gpu.winsys.core_dump());
-        let (mut description, dump) =
-            (device.context.cause_of_loss().to_owned(), dump.unwrap_or_default());
-        let address = fault.map(|fault| {
-            let (address_type, verb) = match fault.access() {
-                Access::Read => (AddressType::READ_INVALID, "reading"),
-                Access::Write => (AddressType::WRITE_INVALID, "writing"),
-                Access::Execute => (AddressType::EXECUTE_INVALID, "executing"),
-            };
-            description = format!("page fault {verb} the page at {:#x}", fault.va);
-            vk::DeviceFaultAddressInfoEXT {
+    fn of_page_fault(fault: PageFault) -> Account {
+        let (address_type, verb) = match fault.access() {
+            Access::Read => (AddressType::READ_INVALID, "reading"),
+            Access::Write => (AddressType::WRITE_INVALID, "writing"),
+            Access::Execute => (AddressType::EXECUTE_INVALID, "executing"),
+        };
+        Account {
+            description: format!("page fault {verb} the page at {:#x}", fault.va),
+            address: Some(vk::DeviceFaultAddressInfoEXT {
                 address_type,
                 reported_address: fault.va,
                 address_precision: PAGE_SIZE,
-            }
-        });
-        let status = fault.map(|it| {
-            detail(PAGE_FAULT_STATUS, it.status.into(), "GCVM_L2_PROTECTION_FAULT_STATUS")
-        });
+            }),
+            details: vec![detail(
+                PAGE_FAULT_STATUS,
+                fault.status.into(),
+                "GCVM_L2_PROTECTION_FAULT_STATUS",
+            )],
+            binary: Vec::new(),
+        }
+    }
+
+    fn saying(description: &str) -> Account {
+        Account { description: description.into(), ..Account::default() }
+    }
+
+    fn ask_kernel(device: &Device) -> Account {
+        let (fault, dump) =
+            (device.gpu.winsys.page_fault(), device.gpu.winsys.core_dump().unwrap_or_default());
+        let mut loss = fault.map_or_else(
+            || Account::saying(device.context.cause_of_loss()),
+            Account::of_page_fault,
+        );
         // The first line only says what the file is.
         let lines = (1..).zip(dump.lines()).skip(1).filter(|(_, line)| !line.trim().is_empty());
-        let lines = lines.map(|(number, line)| detail(DUMP_LINE, number, line));
-        let details = status.into_iter().chain(lines).take(MAX_REPORTS as usize).collect();
-        let has_binary = device.enabled_features.contains("device_fault_vendor_binary");
-        Loss {
-            description,
-            address,
-            details,
-            binary: if has_binary { binary(device, &dump) } else { Vec::new() },
+        let room = MAX_REPORTS as usize - 1 - loss.details.len();
+        loss.details.extend(lines.take(room).map(|(number, line)| detail(DUMP_LINE, number, line)));
+        if device.enabled_features.contains("device_fault_vendor_binary") {
+            loss.binary = binary(device, &dump);
         }
+        loss
     }
 
     /// Gives the size of the binary, or as much of it as fits. Returns whether that is all.
@@ -162,14 +174,9 @@ fn get_info(
     out: Option<&mut Reply<vk::DeviceFaultInfoEXT>>,
 ) -> vk::Result {
     // Programs ask this in their handlers of any failure.
-    let alive = Loss {
-        description: "no fault".into(),
-        address: None,
-        details: Vec::new(),
-        binary: Vec::new(),
-    };
+    let alive = Account::saying("no fault");
     let (loss, mut nowhere) =
-        (Loss::of(device).unwrap_or(&alive), vk::DeviceFaultInfoEXT::default());
+        (Account::of_loss(device).unwrap_or(&alive), vk::DeviceFaultInfoEXT::default());
     let out = out.map_or(&mut nowhere, |out| &mut **out);
     out.description = c_string(&loss.description);
     // SAFETY: VUID-vkGetDeviceFaultInfoEXT-pFaultCounts-07337 to -07339.
@@ -183,35 +190,95 @@ fn get_info(
     }
 }
 
-/// One report for each detail of the loss. The first has the address, and the last says that the device is lost.
+struct Report {
+    group: u64,
+    description: String,
+    address: Option<vk::DeviceFaultAddressInfoEXT>,
+    detail: Option<vk::DeviceFaultVendorInfoEXT>,
+    is_last: bool,
+}
+
+/// The reports that the application has yet to read.
+#[derive(Default)]
+struct Backlog {
+    reports: VecDeque<Report>,
+    faults: u64,
+    /// The kernel tells of the latest one for as long as there is no other.
+    last_page_fault: Option<PageFault>,
+    has_loss: bool,
+}
+
+impl Backlog {
+    /// One report for each detail, of which the first has the address.
+    fn add(&mut self, account: &Account) {
+        self.faults += 1;
+        let count = account.details.len().max(1);
+        self.reports.extend((0..count).map(|index| Report {
+            group: self.faults,
+            description: account.description.clone(),
+            address: account.address.filter(|_| index == 0),
+            detail: account.details.get(index).copied(),
+            is_last: self.has_loss && index + 1 == count,
+        }));
+    }
+
+    fn note_loss(&mut self, loss: &Account) {
+        if !std::mem::replace(&mut self.has_loss, true) {
+            self.add(loss);
+        }
+    }
+
+    /// Linux lets a job go on after a page fault.
+    fn note_masked(&mut self, fault: PageFault) {
+        if self.reports.is_empty()
+            && !self.has_loss
+            && self.last_page_fault.replace(fault) != Some(fault)
+        {
+            self.add(&Account::of_page_fault(fault));
+        }
+    }
+}
+
+impl Report {
+    fn write(&self, out: &mut newer::DeviceFaultInfoKHR) {
+        let flags = [
+            (Flags::FLAG_MEMORY_ADDRESS, self.address.is_some()),
+            (Flags::FLAG_VENDOR, self.detail.is_some()),
+            (Flags::FLAG_DEVICE_LOST, self.is_last),
+        ];
+        out.flags = Flags(flags.iter().filter(|it| it.1).map(|it| it.0.0).sum());
+        (out.group_id, out.description) = (self.group, c_string(&self.description));
+        out.fault_address_info = self.address.unwrap_or_default();
+        out.instruction_address_info = Default::default();
+        out.vendor_info = self.detail.unwrap_or_default();
+    }
+}
+
 fn get_reports(
     device: &Device,
     timeout: u64,
     _: Capacity,
     out: Enumeration<newer::DeviceFaultInfoKHR>,
 ) -> vk::Result {
-    let start = Instant::now();
+    let (start, tells_masked) =
+        (Instant::now(), device.enabled_features.contains("device_fault_report_masked"));
     loop {
-        if let Some(loss) = Loss::of(device) {
-            let (mut told, count) = (device.faults.told.lock(), loss.details.len().max(1));
-            if *told < count {
-                return out.fill_with(*told..count, |out, index| {
-                    let (address, detail) =
-                        (loss.address.filter(|_| index == 0), loss.details.get(index));
-                    let flags = [
-                        (Flags::FLAG_MEMORY_ADDRESS, address.is_some()),
-                        (Flags::FLAG_VENDOR, detail.is_some()),
-                        (Flags::FLAG_DEVICE_LOST, index + 1 == count),
-                    ];
-                    out.flags = Flags(flags.iter().filter(|it| it.1).map(|it| it.0.0).sum());
-                    (out.group_id, out.description) = (1, c_string(&loss.description));
-                    out.fault_address_info = address.unwrap_or_default();
-                    out.instruction_address_info = Default::default();
-                    out.vendor_info = detail.copied().unwrap_or_default();
-                    *told = index + 1;
-                });
-            }
+        let mut backlog = device.faults.backlog.lock();
+        if let Some(loss) = Account::of_loss(device) {
+            backlog.note_loss(loss);
+        } else if tells_masked && let Some(fault) = device.gpu.winsys.page_fault() {
+            backlog.note_masked(fault);
         }
+        if !backlog.reports.is_empty() {
+            let mut taken = 0;
+            let result = out.fill_with(&backlog.reports, |out, report| {
+                report.write(out);
+                taken += 1;
+            });
+            backlog.reports.drain(..taken);
+            return result;
+        }
+        drop(backlog);
         let left = Duration::from_nanos(timeout).saturating_sub(start.elapsed());
         if left.is_zero() {
             let _ = out.fill([]);
@@ -223,7 +290,7 @@ fn get_reports(
 
 fn get_debug_info(device: &Device, out: &mut Reply<newer::DeviceFaultDebugInfoKHR>) -> vk::Result {
     let has_abort = out.find().is_none_or(|abort| device.faults.report_abort(abort));
-    let Some(loss) = Loss::of(device) else {
+    let Some(loss) = Account::of_loss(device) else {
         out.vendor_binary_size = 0;
         return status(has_abort);
     };
@@ -241,5 +308,31 @@ entry_points! {
     extension("VK_KHR_device_fault") {
         PFN_vkGetDeviceFaultDebugInfoKHR => get_debug_info,
         PFN_vkGetDeviceFaultReportsKHR => get_reports,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The simulator loses the device at every page fault, so no test through it has a masked one.
+    #[test]
+    fn each_masked_fault_is_told_once_and_none_after_the_loss() {
+        let mut backlog = Backlog::default();
+        let mut after = |change: &dyn Fn(&mut Backlog)| {
+            change(&mut backlog);
+            let told = backlog.reports.drain(..);
+            Vec::from_iter(
+                told.map(|it| (it.group, it.address.map(|it| it.reported_address), it.is_last)),
+            )
+        };
+        let masked =
+            |va| move |backlog: &mut Backlog| backlog.note_masked(PageFault { va, status: 1 });
+        assert_eq!(after(&masked(0x1000)), [(1, Some(0x1000), false)]);
+        assert_eq!(after(&masked(0x1000)), []);
+        assert_eq!(after(&masked(0x2000)), [(2, Some(0x2000), false)]);
+        let loss = |backlog: &mut Backlog| backlog.note_loss(&Account::saying("a hang"));
+        assert_eq!(after(&loss), [(3, None, true)]);
+        assert_eq!([after(&loss), after(&masked(0x3000))], [[], []]);
     }
 }

@@ -11,7 +11,7 @@ pub enum Access {
     Execute,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct PageFault {
     /// Of the page.
     pub va: u64,

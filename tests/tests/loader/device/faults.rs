@@ -132,7 +132,12 @@ fn a_thread_that_waits_for_a_fault_gets_each_report_once() {
             reports[0].0.0 & Flags::FLAG_MEMORY_ADDRESS.0 != 0 && reports[0].1 == PAGE,
             "{reports:x?}"
         );
-        // RADV repeats its report.
-        assert!(is_radv(&gpu) || ask(0).0 == vk::Result::TIMEOUT);
+        // RADV repeats its report. The waiter may have seen the fault just before it lost the device.
+        if !is_radv(&gpu) {
+            let all = [reports, ask(0).1].concat();
+            let is_last = |it: &(Flags, u64)| it.0.0 & Flags::FLAG_DEVICE_LOST.0 != 0;
+            assert_eq!(all.iter().position(is_last), Some(all.len() - 1));
+            assert_eq!(ask(0).0, vk::Result::TIMEOUT);
+        }
     });
 }

@@ -144,7 +144,7 @@ pub const ROWS: Rows = extensions! { |device: &PhysicalDevice|
         features PhysicalDeviceFaultFeaturesKHR {
             device_fault: true,
             device_fault_vendor_binary: true,
-            device_fault_report_masked: false,
+            device_fault_report_masked: true,
             device_fault_device_lost_on_masked: false,
         }
         properties PhysicalDeviceFaultPropertiesKHR { max_device_fault_count: crate::fault::MAX_REPORTS }
