@@ -6,6 +6,7 @@
 
 mod corpus;
 mod device;
+mod host_copy;
 mod measure;
 mod opencl;
 mod pipeline;
@@ -99,6 +100,9 @@ fn main() -> Result<()> {
     let mut cases = match arguments.measure {
         Measure::Record => recording::COMMANDS.map(|(name, ..)| named(name)).into(),
         Measure::Start => start::STEPS.map(named).into(),
+        Measure::HostCopy => {
+            host_copy::names().map(|name| corpus::Case { name, modules: Vec::new() }).collect()
+        }
         _ => corpus::list(&arguments.corpus)?,
     };
     if matches!(arguments.measure, Measure::Link | Measure::LinkAndDraw) {
@@ -145,6 +149,7 @@ fn main() -> Result<()> {
     match arguments.measure {
         Measure::Record => report::print_commands(out, &rows)?,
         Measure::Start => report::print_times(out, "CPU ms", 1.0, &rows)?,
+        Measure::HostCopy => report::print_times(out, "CPU ms for 16 MiB", 1.0, &rows)?,
         _ => report::print_pipelines(out, &rows, arguments.each)?,
     }
     Ok(())

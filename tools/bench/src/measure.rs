@@ -24,6 +24,8 @@ pub enum Measure {
     Record,
     /// Creating an instance and a device; it needs no corpus
     Start,
+    /// Copying 16 MiB to and from images on the host; it needs no corpus, and a peer such as --new-radv
+    HostCopy,
     /// Nothing: two builds of Scoria must make the same machine code, packets and descriptors
     Same,
     /// Two OpenCL drivers' starting, building and enqueueing, on what `tools/programs opencl` built

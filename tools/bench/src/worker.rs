@@ -91,6 +91,9 @@ fn answer_each(name: &str, answer: impl Fn(&Request) -> Result<Measurement>) -> 
 }
 
 fn answer(device: &Device, request: &Request) -> Result<Measurement> {
+    if request.measure == Measure::HostCopy {
+        return Ok(Measurement::of(crate::host_copy::time(&request.name)? * 1e3));
+    }
     if request.name == same::SCENE {
         return same::hash_scene(&scoria_harness::Gpu::open_with(false));
     }

@@ -27,6 +27,7 @@ impl Image {
         let mut image = Image::with_tiling(device, info, usage)?;
         if usage.contains(vk::ImageUsageFlags::HOST_TRANSFER_EXT) {
             image.host = Some(HostAccess::new(device.gpu.card.swizzling()));
+            image.is_opaque = false;
         }
         Ok(image)
     }
