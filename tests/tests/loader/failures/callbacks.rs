@@ -4,6 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 use std::ffi::{CString, c_char, c_void};
 use std::os::unix::net::UnixStream;
+use std::ptr::null;
 
 use ash::prelude::VkResult;
 use ash::vk::{self, TaggedStructure};
@@ -330,6 +331,59 @@ fn try_rays(gpu: &Gpu, trials: &Trials) {
     }
 }
 
+/// Two commands that make objects in ways of their own.
+fn try_addresses_and_binaries(gpu: &Gpu, trials: &Trials) {
+    let usage = vk::BufferUsageFlags::ACCELERATION_STRUCTURE_STORAGE_KHR;
+    let address = gpu.address_of(&gpu.buffer_with(4096, usage, Default::default()));
+    let structure = new!(AccelerationStructureCreateInfo2KHR {
+        address_range: newer::DeviceAddressRangeKHR { address, size: 4096 }
+    });
+    let (device, shader) = (gpu.device.handle(), compute_shader("void main() {}"));
+    // SAFETY: each description is valid, and each object is destroyed once.
+    unsafe {
+        let create: newer::PFN_vkCreateAccelerationStructure2KHR =
+            command(gpu, c"vkCreateAccelerationStructure2KHR");
+        let api = khr::acceleration_structure::Device::new(&gpu.instance, &gpu.device);
+        trials.run("vkCreateAccelerationStructure2KHR", |callbacks| {
+            let mut made = Default::default();
+            let result =
+                create(device, &structure, callbacks.map_or(null(), |it| it), &mut made).result();
+            result.map(|()| api.destroy_acceleration_structure(made, callbacks))
+        });
+
+        let pipeline =
+            gpu.pipeline(vk::PipelineBindPoint::COMPUTE, &[&shader], &[], |stages, layout| {
+                let mut flags = vk::PipelineCreateFlags2CreateInfoKHR::default()
+                    .flags(newer::PIPELINE_CREATE_2_CAPTURE_DATA_BIT_KHR);
+                let info = vk::ComputePipelineCreateInfo::default()
+                    .stage(stages[0])
+                    .layout(layout)
+                    .push_next(&mut flags);
+                gpu.device.create_compute_pipelines(vk::PipelineCache::null(), &[info], None)
+            });
+        let create: newer::PFN_vkCreatePipelineBinariesKHR =
+            command(gpu, c"vkCreatePipelineBinariesKHR");
+        let destroy: newer::PFN_vkDestroyPipelineBinaryKHR =
+            command(gpu, c"vkDestroyPipelineBinaryKHR");
+        trials.run("vkCreatePipelineBinariesKHR", |callbacks| {
+            let (mut made, callbacks) =
+                ([Default::default(); 8], callbacks.map_or(null(), |it| it));
+            let mut room = new!(PipelineBinaryHandlesInfoKHR {
+                pipeline_binary_count: 8,
+                p_pipeline_binaries: made.as_mut_ptr()
+            });
+            let result = create(
+                device,
+                &new!(PipelineBinaryCreateInfoKHR { pipeline: pipeline.handle }),
+                callbacks,
+                &mut room,
+            );
+            made.into_iter().for_each(|binary| destroy(device, binary, callbacks));
+            result.result()
+        });
+    }
+}
+
 fn try_generated_commands(gpu: &Gpu, trials: &Trials) {
     let token =
         new!(IndirectCommandsLayoutTokenEXT { ty: newer::IndirectCommandsTokenTypeEXT::DISPATCH });
@@ -445,7 +499,14 @@ fn each_allocation_of_each_command_that_makes_objects_may_fail() {
             wayland: wayland::describe_surface(sockets.0),
             surfaces: [surface, headless_surface(gpu)],
         };
-        let (trials, extensions) = (&Trials::default(), [newer::device_generated_commands::NAME]);
+        let (trials, extensions) = (
+            &Trials::default(),
+            [
+                newer::device_generated_commands::NAME,
+                newer::device_address_commands::NAME,
+                newer::pipeline_binary::NAME,
+            ],
+        );
         let generating = &Gpu::open_extended_on(gpu.entry.clone(), &extensions, &[]);
         let try_all = || {
             let other = &Gpu::open_on(gpu.entry.clone(), true);
@@ -455,6 +516,10 @@ fn each_allocation_of_each_command_that_makes_objects_may_fail() {
             try_shaders(other, trials);
             try_rays(other, trials);
             try_generated_commands(generating, trials);
+            try_addresses_and_binaries(
+                &Gpu::open_extended_on(gpu.entry.clone(), &extensions, &[]),
+                trials,
+            );
             try_windows(gpu, &windows, trials);
         };
         // The first round fills what is made on first use.
