@@ -98,6 +98,17 @@ impl Reader<'_> {
             | ImageFetch
             | ImageGather
             | ImageDrefGather
+            | ReadClockKHR
+            | FragmentFetchAMD
+            | BufferPointerEXT
+            | UntypedVariableKHR
+            | UntypedAccessChainKHR
+            | UntypedInBoundsAccessChainKHR
+            | UntypedPtrAccessChainKHR
+            | UntypedInBoundsPtrAccessChainKHR
+            | UntypedArrayLengthKHR
+            | UntypedImageTexelPointerEXT
+            | crate::words::newer::STAND_IN
             | ImageQueryLod => Err(inst.unsupported()),
             _ => self.instruction(inst),
         }

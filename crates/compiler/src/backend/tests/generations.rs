@@ -181,3 +181,44 @@ fn the_gds_has_answered_before_a_group_gives_up_its_turn() {
     "#]],
     );
 }
+
+#[test]
+fn a_saturating_dot_product_is_one_instruction_where_the_chip_has_it() {
+    let build = |b: &mut Builder, [start, _]: [Value; 2], [x, y]: [Value; 2]| {
+        let dots = [Op::IDot4x8Sat, Op::IUDot4x8Sat, Op::UDot2x16Sat];
+        let sum = dots.into_iter().fold(start, |sum, op| b.alu(op, &[x, y, sum]));
+        export(b, COLOR, sum);
+    };
+    check(
+        Chip::Navi21,
+        build,
+        expect![[r#"
+        v_dot4_i32_i8 v2, v0, v1, s0 clamp
+        v_xor_b32_e32 v3, 0x80808080, v1
+        v_dot4_i32_i8 v3, v0, v3, 0
+        v_dot4_i32_i8 v4, v0, 0x80808080, 0
+        v_sub_nc_u32_e32 v3, v3, v4
+        v_add_nc_i32 v2, v3, v2 clamp
+        v_dot2_u32_u16 v0, v0, v1, v2 clamp
+        exp mrt0 v0, off, off, off done vm
+        s_endpgm
+    "#]],
+    );
+    check(
+        Chip::Navi31,
+        build,
+        expect![[r#"
+        v_dot4_i32_iu8 v2, v0, v1, s0 neg_lo:[1,1,0] clamp
+        v_bfe_u32 v3, v0, 0, 16
+        v_dot4_i32_iu8 v2, v0, v1, v2 neg_lo:[1,0,0] clamp
+        v_bfe_u32 v4, v1, 0, 16
+        v_bfe_u32 v0, v0, 16, 16
+        v_mad_u32_u24 v3, v3, v4, 0
+        v_bfe_u32 v1, v1, 16, 16
+        v_mad_u32_u24 v0, v0, v1, v3
+        v_add_nc_u32_e64 v0, v0, v2 clamp
+        exp mrt0 v0, off, off, off done
+        s_endpgm
+    "#]],
+    );
+}
