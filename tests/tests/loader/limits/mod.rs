@@ -25,6 +25,7 @@ macro_rules! limit_tests {
 }
 
 mod addresses;
+mod descriptor_heaps;
 mod descriptors;
 mod images;
 mod indirect;

@@ -6,8 +6,8 @@ use scoria_runtime::vk::{self, TaggedStructure};
 use scoria_tests::{Driver, Gpu, Setup, on};
 
 use super::{
-    addresses, descriptors, images, indirect, locations, memory, meshes, raster, rays, sampling,
-    stages, structures, vertices,
+    addresses, descriptor_heaps, descriptors, images, indirect, locations, memory, meshes, raster,
+    rays, sampling, stages, structures, vertices,
 };
 
 /// The limits that have no test, each with the reason.
@@ -30,6 +30,10 @@ const UNTESTABLE: &[(&str, &str)] = &[
         "Such samplers are in a shader's code, and nothing counts them",
     ),
     ("max_embedded_immutable_samplers", "The same"),
+    ("max_descriptor_heap_embedded_samplers", "The same"),
+    ("min_resource_heap_reserved_range", "It is zero, and no test reserves anything"),
+    ("min_sampler_heap_reserved_range", "The same"),
+    ("min_sampler_heap_reserved_range_with_embedded", "The same"),
     ("max_indirect_shader_object_count", "A set of shader objects is made as one of pipelines is"),
     ("max_indirect_commands_token_count", "No valid layout has so many, and nothing counts them"),
     (
@@ -82,6 +86,8 @@ structures! {
     PhysicalDeviceCopyMemoryIndirectPropertiesNV,
     PhysicalDeviceCustomBorderColorPropertiesEXT,
     PhysicalDeviceDescriptorBufferPropertiesEXT,
+    PhysicalDeviceDescriptorHeapPropertiesEXT,
+    PhysicalDevicePipelineBinaryPropertiesKHR,
     PhysicalDeviceDeviceGeneratedCommandsPropertiesEXT,
     PhysicalDeviceExternalMemoryHostPropertiesEXT,
     PhysicalDeviceFragmentShaderBarycentricPropertiesKHR,
@@ -210,7 +216,9 @@ fn is_limit(name: &str) -> bool {
         || name.starts_with("min_")
         || ends.iter().any(|end| name.ends_with(end));
     // These say how large a thing is that the driver makes.
-    let is_measure = name.ends_with("descriptor_size") || name.ends_with("descriptor_data_size");
+    let is_measure = ["descriptor_size", "descriptor_data_size", "opaque_data_size"]
+        .iter()
+        .any(|end| name.ends_with(end));
     has_word && !is_boolean && !is_measure
 }
 
@@ -240,6 +248,7 @@ fn every_reported_limit_has_a_test_or_a_reason_to_have_none() {
 
         let tested = [
             addresses::LIMITS,
+            descriptor_heaps::LIMITS,
             descriptors::LIMITS,
             indirect::LIMITS,
             locations::LIMITS,
