@@ -46,7 +46,8 @@ pub(super) fn color_properties(texel: Texel) -> Properties {
     let is_integer = info.number.is_integer();
     let (is_compressed, is_swizzled) = (info.block() != [1, 1], info.bytes.is_power_of_two());
     let is_writable = texel.swap().is_some();
-    let has_atomics = matches!(texel.format, Format::F32_UINT | Format::F32_SINT);
+    let has_atomics =
+        matches!(texel.format, Format::F32_UINT | Format::F32_SINT | Format::F32_FLOAT);
     let image = readable(!is_integer)
         | when(is_swizzled, Features::BLIT_SRC | Features::SAMPLED_IMAGE_FILTER_MINMAX)
         | when(is_writable, Features::COLOR_ATTACHMENT | Features::BLIT_DST)

@@ -220,3 +220,27 @@ fn a_task_payload_has_the_float_atomics_of_shared_memory() {
         assert_eq!(out.read::<f32>(), [4950.0, 99.0, 50.0]);
     });
 }
+
+#[test]
+fn an_image_of_floats_takes_atomics() {
+    on_new_radv_and_scoria(|_| {
+        let gpu = open!(ext::shader_atomic_float; PhysicalDeviceShaderAtomicFloatFeaturesEXT);
+        let format = vk::Format::R32_SFLOAT;
+        // SAFETY: the physical device is the instance's.
+        let offered = unsafe {
+            gpu.instance.get_physical_device_format_properties(gpu.physical_device, format)
+        };
+        assert!(
+            offered.optimal_tiling_features.contains(vk::FormatFeatureFlags::STORAGE_IMAGE_ATOMIC)
+        );
+        let image = gpu.image(&Image::describe(format, [1, 1], vk::ImageUsageFlags::STORAGE));
+        gpu.upload(&image, 0, &[1.5f32]);
+        let shader = compute_shader(
+            "layout(binding = 0, r32f) uniform image2D image;
+            void main() { imageAtomicExchange(image, ivec2(0), imageAtomicExchange(image, ivec2(0), 0.0) * 3); }",
+        );
+        let pipeline = gpu.compute_pipeline(&shader, &[Binding::StorageImage(&image)]);
+        gpu.run(|commands| commands.dispatch(&pipeline, [1, 1, 1]));
+        assert_eq!(gpu.download::<f32>(&image, 0), [4.5]);
+    });
+}
