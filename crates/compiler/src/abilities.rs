@@ -17,6 +17,8 @@ pub enum Ability {
     MixedByteDot,
     ShortDot,
     HalfSumDot,
+    /// Products of cooperative matrices.
+    MatrixProduct,
 }
 
 impl Ability {
@@ -29,6 +31,7 @@ impl Ability {
             Ability::MixedByteDot => Opcode::VDot4I32Iu8,
             Ability::ShortDot => Opcode::VDot2I32I16,
             Ability::HalfSumDot => Opcode::VDot2F16F16,
+            Ability::MatrixProduct => Opcode::VWmmaF3216x16x16F16,
         };
         opcode.exists_in(Isa::from(chip.generation()))
     }

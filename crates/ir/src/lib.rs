@@ -63,6 +63,7 @@ pub mod eval;
 pub mod immediate;
 mod interpret;
 mod io;
+mod matrix;
 mod memory;
 mod module;
 mod op;
@@ -82,6 +83,7 @@ pub use build::{Builder, Values};
 pub use dot::PackedDot;
 pub use interpret::{Dispatch, InterpretError, interpret};
 pub use io::{Interpolation, Io, NumberKind, Sampling, Slot};
+pub use matrix::{Factor, Factors, MATRIX_SIDE, MatrixLayout, Role};
 pub use memory::{
     Access, AtomicOp, Barrier, Dimension, Image, ImageOperands, Memory, ReduceOp, Reduction, Scope,
     Space,

@@ -5,7 +5,9 @@
 //! ([`Body::intrinsics`](crate::Body::intrinsics)), so every pass handles them without knowing them.
 
 use crate::immediate::FieldInfo;
-use crate::{Allocation, Barrier, Image, Io, Locals, Memory, RayField, Reduction, Rounding};
+use crate::{
+    Allocation, Barrier, Factors, Image, Io, Locals, Memory, RayField, Reduction, Rounding,
+};
 
 /// What may be done with an instruction, from the most freedom to the least.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -386,6 +388,9 @@ ops! {
     Reduce "reduce" Same(1), Lanes.divergent().fields(Reduction::FIELDS);
     InclusiveScan "inclusive_scan" Same(1), Lanes.divergent().fields(Reduction::FIELDS);
     ExclusiveScan "exclusive_scan" Same(1), Lanes.divergent().fields(Reduction::FIELDS);
+    /// `(left, right, sum)`: vectors of what a lane holds of three [matrices](crate::MatrixLayout), with the factors packed in
+    /// dwords. All the lanes of the subgroup take part.
+    MatrixProduct "matrix_product" Fixed(3), Lanes.divergent().fields(Factors::FIELDS);
 
     [Stage]
     /// `(vertex)`, which is absent unless the input is an array over vertices.

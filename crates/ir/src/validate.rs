@@ -267,6 +267,7 @@ fn has_own_types(body: &Body, inst: &Inst, types: &[Type]) -> bool {
         (Op::Elect | Op::IsHelper, _) => ty == Type::BOOL,
         (Op::Clock, _) => ty == Type::B64,
         (Op::Handle, &[element]) => ty == Type::B64 && is_optional_index(element),
+        (Op::MatrixProduct, &[left, right, sum]) => left == right && left.bits() == 32 && sum == ty,
         (Op::Ballot, _) => ty == Type::B64 && types == [Type::BOOL],
         (Op::LoadInput | Op::LoadOutput, &[vertex]) => {
             is_component(ty) && is_optional_index(vertex)

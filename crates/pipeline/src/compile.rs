@@ -7,7 +7,7 @@ use scoria_compiler::{
 };
 use scoria_hw::chip::{Card, Generation};
 
-use scoria_ir::{Body, Io, Op, Primitive, Robustness, Shader, SiteLevel, Slot, Stage};
+use scoria_ir::{Body, Io, MatrixLayout, Op, Primitive, Robustness, Shader, Slot, Stage};
 use scoria_spirv::{BindingPoint, BoundShader};
 
 use crate::{
@@ -113,12 +113,14 @@ impl Compiler {
 }
 
 impl StageKey {
-    fn read(&self, sites: SiteLevel) -> Result<BoundShader, Error> {
+    fn read(&self, state: &StateKey) -> Result<BoundShader, Error> {
+        let lanes = self.subgroup_size.unwrap_or(if state.has_small_subgroups { 32 } else { 64 });
         let options = scoria_spirv::Options {
             stage: self.stage,
             entry_point: &self.entry_point,
             specialization: &self.specialization,
-            sites,
+            sites: state.sites,
+            matrices: MatrixLayout::repeated(info::wave_size(lanes).lanes()),
         };
         scoria_spirv::read(self.module.words().ok_or(Error::NotCached)?, &options)
             .map_err(|cause| Error::Spirv { stage: self.stage, cause })
@@ -127,7 +129,7 @@ impl StageKey {
     /// Leaves one mapping for each resource that the shader uses, with nothing in it that does not change the code.
     pub fn trim_mappings(&mut self) -> Result<(), Error> {
         if !self.mappings.is_empty() {
-            let BoundShader { shader, bindings } = self.read(SiteLevel::Off)?;
+            let BoundShader { shader, bindings } = self.read(&StateKey::default())?;
             let own = |(&point, resource)| Mapping::of(&self.mappings, point, resource);
             self.mappings = bindings.iter().zip(&shader.resources).filter_map(own).collect();
         }
@@ -136,7 +138,7 @@ impl StageKey {
 
     /// The shader as optimised IR, before it meets the rest of its pipeline.
     pub fn translate(&self, state: &StateKey) -> Result<BoundShader, Error> {
-        let mut bound = self.read(state.sites)?;
+        let mut bound = self.read(state)?;
         if !self.mappings.is_empty() {
             heaps::lower(&mut bound, &self.mappings)?;
         }

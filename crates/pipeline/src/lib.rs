@@ -35,5 +35,6 @@ pub use scoria_binary::{
 };
 pub use scoria_compiler::backend::Processor;
 pub use scoria_compiler::{Ability, VertexChannels, VertexFormat, VertexRate};
+pub use scoria_ir::MATRIX_SIDE;
 pub use scoria_ir::{Robustness, SiteLevel};
 pub use scoria_spirv::AbortRecord;

@@ -8,6 +8,7 @@ use spirv::Op;
 
 use crate::error::{MISMATCH, Result, ensure};
 use crate::reader::{Reader, Shape};
+use crate::types::Kind;
 use crate::words::{Id, Instruction};
 
 /// The index with which a shuffle asks for no component.
@@ -62,6 +63,10 @@ impl Reader<'_> {
 
     pub fn construct(&mut self, inst: Instruction<'_>) -> Result<()> {
         let ty = self.ty(inst.word(0)?)?;
+        if let Kind::Cooperative { len, .. } = self.types[ty].kind {
+            let element = self.scalar(inst.word(2)?, self.types[ty].scalar)?;
+            return self.set_result(inst, &Values::from_elem(element, len as usize));
+        }
         if let Some(whole) = self.reassembled(ty, inst.word(1)?, inst.from(2)) {
             return self.define(inst.word(1)?, whole);
         }

@@ -63,6 +63,7 @@ impl<'a> Reader<'a> {
             | TypeFloat
             | TypeVector
             | TypeMatrix
+            | TypeCooperativeMatrixKHR
             | TypeImage
             | TypeSampler
             | TypeSampledImage
@@ -187,6 +188,7 @@ impl<'a> Reader<'a> {
             Op::Select | Op::VectorShuffle | Op::CompositeExtract | Op::CompositeInsert => {
                 self.composite_instruction(inner)?
             }
+            Op::CooperativeMatrixLengthKHR => self.matrix_length(inner)?,
             _ => self.alu_instruction(inner)?,
         }
         let folded = matches!(self.item(id), Item::Aggregate(_))

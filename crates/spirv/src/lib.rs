@@ -35,6 +35,7 @@ mod integer_functions;
 mod interface;
 pub mod kernel;
 mod linear_algebra;
+mod matrices;
 mod memberwise;
 mod memory;
 mod modes;
@@ -51,7 +52,7 @@ mod untyped;
 mod variables;
 mod words;
 
-use scoria_ir::{Shader, SiteLevel, Stage};
+use scoria_ir::{MatrixLayout, Shader, SiteLevel, Stage};
 
 pub use abort::AbortRecord;
 pub use error::{Category, Error, Problem};
@@ -65,12 +66,15 @@ pub struct Options<'a> {
     /// Pairs of a specialization constant's id and its bits. An array has a pair for every 8 bytes, in order.
     pub specialization: &'a [(u32, u64)],
     pub sites: SiteLevel,
+    /// It must be for the size of subgroup that the shader will have.
+    pub matrices: MatrixLayout,
 }
 
 impl Options<'_> {
     /// The entry point `main`, with no constant specialized.
     pub fn main(stage: Stage) -> Options<'static> {
-        Options { stage, entry_point: "main", specialization: &[], sites: SiteLevel::Off }
+        let matrices = MatrixLayout::repeated(64);
+        Options { stage, entry_point: "main", specialization: &[], sites: SiteLevel::Off, matrices }
     }
 }
 

@@ -60,6 +60,9 @@ impl Reader<'_> {
     }
 
     pub fn linear_algebra(&mut self, inst: Instruction<'_>) -> Result<()> {
+        if inst.op == Op::MatrixTimesScalar && self.is_integer_matrix(inst.word(2)?)? {
+            return self.scale_integer_matrix(inst);
+        }
         let (shape, left, rows) = self.matrix(inst.word(2)?)?;
         if inst.op == Op::Transpose {
             return self.set_result(

@@ -78,7 +78,7 @@ impl Reader<'_> {
         self.store_item(target, item)
     }
 
-    fn accessed_pointer(&mut self, id: u32, memory_operands: &[u32]) -> Result<Pointer> {
+    pub fn accessed_pointer(&mut self, id: u32, memory_operands: &[u32]) -> Result<Pointer> {
         let mut pointer = self.pointer(id)?;
         if let Some(&mask) = memory_operands.first() {
             let mask = MemoryAccess::from_bits_retain(mask);
@@ -292,12 +292,8 @@ impl Reader<'_> {
         let (mut part, mut left) = (*pointer, self.types[pointer.ty].scalars);
         while left != 0 {
             let count = left.min(MAX_ACCESS_BYTES / stored.bytes());
-            let [element, offset] = self.address(&part);
             let memory = self.memory(&part, stored)?;
-            let loaded = self.b.load(stored.with_components(count), memory, element, offset);
-            if !is_unbound(memory.space) && !memory.access.contains(Access::READ_ONLY) {
-                self.accesses.note_load(loaded, pointer.access, pointer.reference());
-            }
+            let loaded = self.load_once(&part, memory, stored.with_components(count));
             for value in self.b.components(loaded) {
                 scalars.push(if ty == Type::BOOL { self.b.ine_imm(value, 0) } else { value });
             }
@@ -305,6 +301,15 @@ impl Reader<'_> {
             left -= count;
         }
         Ok(())
+    }
+
+    pub fn load_once(&mut self, pointer: &Pointer, memory: Memory, ty: Type) -> Value {
+        let [element, offset] = self.address(pointer);
+        let loaded = self.b.load(ty, memory, element, offset);
+        if !is_unbound(memory.space) && !memory.access.contains(Access::READ_ONLY) {
+            self.accesses.note_load(loaded, pointer.access, pointer.reference());
+        }
+        loaded
     }
 
     fn store_memory(&mut self, pointer: &Pointer, scalars: &[Value]) -> Result<()> {

@@ -37,6 +37,8 @@ opcodes! {
         CompositeExtract CompositeInsert CopyObject Select CopyLogical ExpectKHR;
     linear_algebra: VectorTimesScalar MatrixTimesScalar VectorTimesMatrix MatrixTimesVector
         MatrixTimesMatrix OuterProduct Dot Transpose;
+    matrix_instruction: CooperativeMatrixLoadKHR CooperativeMatrixStoreKHR CooperativeMatrixMulAddKHR
+        CooperativeMatrixLengthKHR;
     integer_dot: SDot UDot SUDot SDotAccSat UDotAccSat SUDotAccSat;
     alu_instruction: ConvertFToU ConvertFToS ConvertSToF ConvertUToF UConvert SConvert FConvert
         QuantizeToF16 ConvertPtrToU ConvertUToPtr Bitcast SNegate FNegate IAdd FAdd ISub FSub IMul

@@ -278,7 +278,7 @@ impl Reader<'_> {
             return self.step_member(pointer, index);
         };
         let part = self.types[element];
-        let is_vector = matches!(whole.kind, Kind::Vector { .. });
+        let is_vector = whole.kind.has_components();
         pointer.ty = element;
         match (pointer.base, index) {
             (Base::Local(first), Index::Known(component)) if is_vector => {

@@ -32,6 +32,8 @@ pub struct SharedMemory {
     pub is_explicit: bool,
     /// That is known.
     pub is_settled: bool,
+    /// Cooperative matrices move in the widest accesses, so any variable that has room for one is aligned for it.
+    pub may_hold_matrices: bool,
     /// The end of the variables that have their offsets, and of those among them that start as zeros.
     placed: u32,
     zeroed: u32,
@@ -99,6 +101,9 @@ impl Reader<'_> {
             shared.placed = shared.placed.max(end);
             shared.zeroed = shared.zeroed.max(if is_zeroed { end } else { 0 });
         } else {
+            if self.shared.may_hold_matrices && size >= MAX_ACCESS_BYTES {
+                align = MAX_ACCESS_BYTES;
+            }
             (pointer.dynamic, pointer.granule) = (self.unknown_number(), align);
             self.shared.waiting.push(Waiting {
                 offset: pointer.dynamic,

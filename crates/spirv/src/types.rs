@@ -1,7 +1,7 @@
 //! SPIR-V types, and how each falls apart: into scalars as a value, into arrays of scalars as a local
 //! variable, and into bytes in shared memory.
 
-use scoria_ir::{Dimension, NumberKind, Type};
+use scoria_ir::{Dimension, NumberKind, Role, Type};
 use smallvec::SmallVec;
 use spirv::{AccessQualifier, Dim, Op, StorageClass};
 
@@ -52,6 +52,12 @@ pub enum Kind {
         column: TypeRef,
         len: u32,
     },
+    /// The elements that a lane holds of a [cooperative matrix](crate::matrices).
+    Cooperative {
+        element: TypeRef,
+        len: u32,
+        role: Role,
+    },
     /// A runtime array has length 0.
     Array {
         element: TypeRef,
@@ -84,6 +90,11 @@ pub enum Kind {
 }
 
 impl Kind {
+    /// Whether a variable has a local for each of its scalars.
+    pub fn has_components(self) -> bool {
+        matches!(self, Kind::Vector { .. } | Kind::Cooperative { .. })
+    }
+
     /// The scalars of a pointer, an image or a sampler as a value: an address; or a resource and an
     /// array element, followed by an offset or by the same for a sampler.
     pub fn reference_scalars(self) -> &'static [Type] {
@@ -183,6 +194,7 @@ impl Types {
     pub fn elements(&self, ty: TypeRef) -> Option<(TypeRef, u32)> {
         match self[ty].kind {
             Kind::Vector { element, len }
+            | Kind::Cooperative { element, len, .. }
             | Kind::Matrix { column: element, len }
             | Kind::Array { element, len } => Some((element, len)),
             _ => None,
@@ -192,6 +204,10 @@ impl Types {
     /// The type of a part of a composite, and the index of its first scalar.
     pub fn part(&self, ty: TypeRef, index: u32) -> Result<(TypeRef, u32)> {
         let part = match self.elements(ty) {
+            // A module cannot know this length, and may name any element behind a test of it.
+            Some((element, len)) if matches!(self[ty].kind, Kind::Cooperative { .. }) => {
+                Some((element, index.min(len - 1)))
+            }
             Some((element, len)) => {
                 (index < len).then(|| (element, index.saturating_mul(self[element].scalars)))
             }
@@ -303,7 +319,7 @@ impl TypeInfo {
         }
     }
 
-    fn repeated(self, id: Id, kind: Kind, len: u32) -> TypeInfo {
+    pub fn repeated(self, id: Id, kind: Kind, len: u32) -> TypeInfo {
         let (scalars, size) = (self.scalars.saturating_mul(len), self.size.saturating_mul(len));
         let parts = self.parts.saturating_add(1).saturating_mul(len.max(1));
         let holds_matrices = self.holds_matrices || matches!(kind, Kind::Matrix { .. });
@@ -317,7 +333,7 @@ impl TypeInfo {
             explicit_size: size,
             holds_matrices,
             holds_array: matches!(kind, Kind::Array { .. }),
-            is_indexed: !matches!(kind, Kind::Vector { .. }),
+            is_indexed: !kind.has_components(),
             depth,
             ..self
         }
@@ -368,6 +384,7 @@ impl Reader<'_> {
             Op::TypeVector | Op::TypeMatrix | Op::TypeArray | Op::TypeRuntimeArray => {
                 self.sequence_type(inst)?
             }
+            Op::TypeCooperativeMatrixKHR => self.matrix_type(inst)?,
             Op::TypeStruct => self.struct_type(id, inst.from(1))?,
             Op::TypeForwardPointer | Op::TypePointer => {
                 let (class, pointee) = (storage_class(inst.word(1)?)?, inst.word(2).unwrap_or(0));

@@ -107,6 +107,8 @@ fn reuse_scc(program: &mut Program, block: usize) {
 fn is_cheap(program: &Program, block: usize) -> bool {
     let cost = |inst: &Inst| match inst.format() {
         _ if program.writes_exec(inst) || inst.opcode() == Some(SSwappcB64) => BRANCH_COST + 1,
+        // It would write the lanes that are not active.
+        _ if inst.operation() == Operation::MatrixProduct => BRANCH_COST + 1,
         Some(Format::Sop1 | Format::Sop2 | Format::Sopc) => 2,
         Some(format) if format.is_vector_alu() => 1,
         _ => BRANCH_COST + 1,

@@ -5,6 +5,7 @@ pub mod budget;
 pub mod extensions;
 pub mod features;
 pub mod limits;
+mod matrices;
 pub mod memory_types;
 pub mod properties;
 pub mod versions;
@@ -257,6 +258,9 @@ fn get_tools(
 entry_points! {
     extension("VK_EXT_sample_locations") {
         PFN_vkGetPhysicalDeviceMultisamplePropertiesEXT => get_multisample_properties,
+    }
+    extension("VK_KHR_cooperative_matrix") {
+        PFN_vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR => matrices::get_matrix_properties,
     }
     extension("VK_KHR_fragment_shading_rate") {
         PFN_vkGetPhysicalDeviceFragmentShadingRatesKHR => get_shading_rates,

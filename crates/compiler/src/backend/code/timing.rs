@@ -55,7 +55,7 @@ pub struct Work {
 }
 
 impl Work {
-    /// `None` for what is no plain arithmetic: memory, waits, and changes of EXEC or of other state.
+    /// `None` for what is no plain arithmetic: memory, waits, matrices, and changes of EXEC or of other state.
     pub fn of(instruction: &Instruction, wave: WaveSize) -> Option<Work> {
         use Opcode::*;
         let (opcode, info) = (instruction.opcode, instruction.opcode.info());
@@ -65,7 +65,7 @@ impl Work {
             (Format::Sop1 | Format::Sop2 | Format::Sopc, _) | (_, SMovkI32) => {
                 (Pipe::Scalar, 1, if is_float { 4 } else { 2 })
             }
-            (format, _) if !format.is_vector_alu() => return None,
+            (format, _) if !format.is_vector_alu() || opcode.is_matrix_product() => return None,
             _ if info.dst[0] == Type::F64 || info.src[0] == Type::F64 => (Pipe::Vector, 16, 22),
             _ if opcode.has(Flags::TRANSCENDENTAL) => (Pipe::Transcendental, 1, 10),
             (_, VMulLoU32 | VMulHiU32 | VMulHiI32) => (Pipe::Vector, 4, 8),

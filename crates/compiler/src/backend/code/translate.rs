@@ -135,8 +135,12 @@ fn packed(opcode: Opcode, inst: &Inst, sources: &[Operand]) -> isa::Vop3p {
         };
     }
     if !matches!(opcode, Opcode::VFmaMixF32 | Opcode::VFmaMixloF16) {
-        // For that instruction, these bits say which factors are signed.
-        let neg_lo = if opcode == Opcode::VDot4I32Iu8 { inst.imm as u8 } else { 0 };
+        // For those instructions, these bits say which factors are signed.
+        let neg_lo = if matches!(opcode, Opcode::VDot4I32Iu8 | Opcode::VWmmaI3216x16x16Iu8) {
+            inst.imm as u8
+        } else {
+            0
+        };
         return isa::Vop3p { neg_lo, clamp: inst.has(Flags::CLAMP), ..isa::Vop3p::default() };
     }
     let [opsel, opsel_hi, neg_lo, neg_hi] =

@@ -19,6 +19,7 @@ mod divergence;
 mod helpers;
 mod interpolate;
 mod markers;
+mod matrix;
 mod memory;
 mod outputs;
 mod subgroup;
@@ -102,6 +103,7 @@ impl<'a> Sweep<'a> {
                 Markers { body, values, e, flow, prepared_feeds }.marker(value)
             }
             (Class::Derivative, _) => Subgroup { body, values, e, flow }.derivative(value, args[0]),
+            (_, Op::MatrixProduct) => matrix::product(e, values, value, args)?,
             (Class::Subgroup, _) => Subgroup { body, values, e, flow }.subgroup(value, args),
             (_, Op::Demote | Op::Terminate) => helpers.discard(e, flow, values, value, args[0]),
             (_, Op::IsHelper) => values.set(value, helpers.mask(e)),

@@ -6,6 +6,7 @@
 mod descriptors;
 mod graphics;
 mod images;
+mod matrices;
 mod pipelines;
 mod presentation;
 mod rays;
@@ -22,6 +23,7 @@ pub const DEVICE_EXTENSIONS: Extensions<PhysicalDevice> = Extensions(&[
     descriptors::ROWS,
     graphics::ROWS,
     images::ROWS,
+    matrices::ROWS,
     pipelines::ROWS,
     presentation::ROWS,
     rays::ROWS,
