@@ -6,7 +6,7 @@ use scoria_runtime::newer::{
     DescriptorSetAndBindingMappingEXT as Mapping, SpirvResourceTypeFlagsEXT as Declarations,
 };
 use scoria_tests::{
-    Buffer, Commands, Gpu, Image, Pipeline, compute_shader, on_new_radv_and_scoria,
+    Buffer, Commands, Gpu, Image, Pipeline, Shader, compute_shader, on_new_radv_and_scoria,
 };
 
 use crate::generated::{command, new};
@@ -52,11 +52,15 @@ pub fn at_pushed_address<'a>(binding: u32, offset: u32) -> Mapping<'a> {
 }
 
 pub fn pipeline(gpu: &Gpu, source: &str, mappings: &[Mapping]) -> Pipeline {
+    pipeline_of(gpu, &compute_shader(source), mappings)
+}
+
+pub fn pipeline_of(gpu: &Gpu, shader: &Shader, mappings: &[Mapping]) -> Pipeline {
     let list = new!(ShaderDescriptorSetAndBindingMappingInfoEXT {
         mapping_count: mappings.len() as u32,
         p_mappings: mappings.as_ptr(),
     });
-    gpu.pipeline(vk::PipelineBindPoint::COMPUTE, &[&compute_shader(source)], &[], |stages, _| {
+    gpu.pipeline(vk::PipelineBindPoint::COMPUTE, &[shader], &[], |stages, _| {
         let stage =
             vk::PipelineShaderStageCreateInfo { p_next: (&raw const list).cast(), ..stages[0] };
         let mut flags = vk::PipelineCreateFlags2CreateInfoKHR::default()
@@ -155,11 +159,11 @@ pub fn halves(address: u64) -> [u32; 2] {
     bytemuck::cast(address)
 }
 
-fn heap(gpu: &Gpu) -> Buffer<'_> {
+pub fn heap(gpu: &Gpu) -> Buffer<'_> {
     gpu.buffer_with(1024, HEAP, Default::default())
 }
 
-fn run(gpu: &Gpu, pipeline: &Pipeline, heaps: [&Buffer; 2], pushed: &[u32]) {
+pub fn run(gpu: &Gpu, pipeline: &Pipeline, heaps: [&Buffer; 2], pushed: &[u32]) {
     let heaps = heaps.map(|heap| (gpu.address_of(heap), heap.size as u64));
     gpu.run(|commands| dispatch(gpu, commands, pipeline, heaps, pushed));
 }

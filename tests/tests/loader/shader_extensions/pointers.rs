@@ -1,9 +1,10 @@
-//! Untyped pointers, and composites that are not spelled out.
+//! Untyped pointers, pointers into descriptor heaps, and composites that are not spelled out.
 
 use ash::vk;
 use scoria_tests::{Binding, Gpu, on_new_radv_and_scoria};
 
 use super::{Assembly, open, run};
+use crate::descriptor_heaps as heaps;
 
 fn open_untyped() -> Gpu {
     open!(newer::shader_untyped_pointers, khr::workgroup_memory_explicit_layout;
@@ -159,5 +160,57 @@ fn constant_data_is_packed_and_can_be_specialized_whole() {
         });
         gpu.run(|commands| commands.dispatch(&pipeline, [1, 1, 1]));
         assert_eq!(out.read::<u32>(), [401, 302, 203, 104]);
+    });
+}
+
+#[test]
+fn each_lane_finds_its_own_buffer_and_plain_data_in_the_heaps() {
+    on_new_radv_and_scoria(|_| {
+        let gpu = open!(newer::descriptor_heap, newer::shader_untyped_pointers, khr::maintenance5;
+            PhysicalDeviceDescriptorHeapFeaturesEXT, PhysicalDeviceShaderUntypedPointersFeaturesKHR);
+        // The resource heap is an array of a descriptor and a number.
+        let assembly = Assembly {
+            capabilities: "UntypedPointersKHR DescriptorHeapEXT",
+            extensions: "KHR_untyped_pointers EXT_descriptor_heap",
+            decorations: "OpDecorate %resources BuiltIn ResourceHeapEXT
+                OpDecorate %samplers BuiltIn SamplerHeapEXT
+                OpMemberDecorate %entry_type 0 Offset 0
+                OpMemberDecorateIdEXT %entry_type 1 OffsetIdEXT %size
+                OpDecorateId %entries ArrayStrideIdEXT %stride",
+            declarations: "%buffer = OpTypeBufferEXT StorageBuffer
+                %size = OpConstantSizeOfEXT %uint %buffer
+                %stride = OpSpecConstantOp %uint IMul %size %c2
+                %c64 = OpConstant %uint 64
+                %entry_type = OpTypeStruct %buffer %uint
+                %entries = OpTypeRuntimeArray %entry_type
+                %in_heap = OpTypeUntypedPointerKHR UniformConstant
+                %resources = OpUntypedVariableKHR %in_heap UniformConstant
+                %samplers = OpUntypedVariableKHR %in_heap UniformConstant",
+            body: "%descriptor = OpUntypedAccessChainKHR %in_heap %entries %resources %lane %c0
+                %beside = OpUntypedAccessChainKHR %in_heap %entries %resources %lane %c1
+                %other = OpUntypedAccessChainKHR %in_heap %words %samplers %c64
+                %x = OpLoad %uint %beside
+                %y = OpLoad %uint %other
+                %sum = OpIAdd %uint %x %y
+                %own = OpBufferPointerEXT %block_pointer %descriptor
+                %word = OpAccessChain %word_pointer %own %c0 %c1
+                OpStore %word %sum",
+            has_no_binding: true,
+        };
+        let (resources, samplers) = (heaps::heap(&gpu), heaps::heap(&gpu));
+        let outs = [(); 4].map(|()| gpu.buffer(&[0u32; 2]));
+        for (lane, out) in outs.iter().enumerate() {
+            let descriptor =
+                heaps::buffer_descriptor(&gpu, vk::DescriptorType::STORAGE_BUFFER, out);
+            resources.write_at(32 * lane, &descriptor);
+            resources.write_at(32 * lane + 16, &[lane as u32]);
+        }
+        // RADV 26.2.6 reads all plain data from the resource heap.
+        let is_radv =
+            gpu.properties.device_name_as_c_str().unwrap().to_string_lossy().contains("RADV");
+        if is_radv { &resources } else { &samplers }.write_at(256, &[50u32]);
+        let pipeline = heaps::pipeline_of(&gpu, &assembly.shader(), &[]);
+        heaps::run(&gpu, &pipeline, [&resources, &samplers], &[0]);
+        assert_eq!(outs.map(|out| out.read::<u32>()[1]), [50, 51, 52, 53]);
     });
 }
