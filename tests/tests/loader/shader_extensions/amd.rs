@@ -134,7 +134,7 @@ fn a_gather_takes_a_level_or_a_bias() {
         let describe = |size, usage| Image::describe(vk::Format::R32_SFLOAT, [size; 2], usage);
         let image = gpu.image(&describe(2 * SIZE, vk::ImageUsageFlags::SAMPLED).mip_levels(4));
         for level in 0..4 {
-            gpu.upload(&image, level, &vec![level as f32; (2 * SIZE as usize >> level).pow(2)]);
+            gpu.upload(&image, level, &vec![level as f32; ((2 * SIZE as usize) >> level).pow(2)]);
         }
         let vertex = at_pixels(&[[0., 0.], [16., 0.], [0., 16.]], "");
         let fragment = fragment_shader(&format!(

@@ -38,7 +38,8 @@ fn intels_integer_functions_saturate_and_round_as_specified() {
             ..Assembly::default()
         };
         let wide = |x: u32| i64::from(x as i32);
-        let cases: [(&str, &dyn Fn(u32, u32) -> u32); 14] = [
+        type Function<'a> = &'a dyn Fn(u32, u32) -> u32;
+        let cases: [(&str, Function); 14] = [
             ("UCountLeadingZeros", &|x, _| x.leading_zeros()),
             ("UCountTrailingZeros", &|x, _| x.trailing_zeros()),
             ("AbsISub", &|x, y| (x as i32).abs_diff(y as i32)),
