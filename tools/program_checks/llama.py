@@ -15,6 +15,7 @@ PROMPT = "Scoria is a rock."
 # The largest error allowed, as a share of the logits' spread. The CPU rounds a quantised product's
 # other factor to 8 bits, and the GPU sums in half precision.
 TOLERANCES = {"F16": 0.05, "Q8_0": 0.15, "Q4_K_M": 0.15}
+CHIPS_WITHOUT_MATRICES = ("navi21", "vangogh")
 
 
 def installed() -> Path:
@@ -85,6 +86,9 @@ def check(session: Session) -> str:
         session.require_device(output)
         all_layers = re.search(r"offloaded (\d+)/\1 layers to GPU", output)
         require(all_layers, "not every layer ran on the GPU")
+        if session.chip not in CHIPS_WITHOUT_MATRICES:
+            uses_matrices = "matrix cores: KHR_coopmat" in output
+            require(uses_matrices, "it did not use cooperative matrices")
         cpu, gpu = (
             np.fromfile(session.folder / where / f"llamacpp-{kind}.bin", "f4")
             for where in ("cpu", "gpu")

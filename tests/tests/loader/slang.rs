@@ -34,12 +34,12 @@ const FRAGMENT: &str = "
     layout(location = 0) out vec4 color;
     void main() { color = vec4(at, dFdx(at.y), tag); if (gl_FragCoord.x > 6) discard; }";
 
-fn slang(stage: Stages, entry: &str, debug: &str) -> Shader {
+pub fn slang(stage: Stages, text: &str, options: &[&str]) -> Shader {
     let folder = tempfile::tempdir().unwrap();
-    let [source, module] = ["draw.slang", "draw.spv"].map(|name| folder.path().join(name));
-    std::fs::write(&source, SLANG).unwrap();
+    let [source, module] = ["shader.slang", "shader.spv"].map(|name| folder.path().join(name));
+    std::fs::write(&source, text).unwrap();
     let mut slangc = Command::new("slangc");
-    slangc.env_remove("LD_PRELOAD").arg(source).args(["-entry", entry, debug, "-O0"]);
+    slangc.env_remove("LD_PRELOAD").arg(source).args(options).arg("-O0");
     run_to_end(slangc.args(["-matrix-layout-row-major", "-o"]).arg(&module)).unwrap();
     let words = bytemuck::pod_collect_to_vec(&std::fs::read(module).unwrap());
     Shader { stage, words, constants: Vec::new() }
@@ -66,8 +66,8 @@ fn slang_draws_what_glsl_draws() {
         let expected = picture(gpu, vertex_shader(VERTEX), fragment_shader(FRAGMENT));
         assert_eq!([expected[0], expected[7]], [[-2.625, -10.5, 1.0, 7.0], [0.0; 4]]);
         for debug in ["-g0", "-g2"] {
-            let vertex = slang(Stages::VERTEX, "place", debug);
-            let fragment = slang(Stages::FRAGMENT, "shade", debug);
+            let vertex = slang(Stages::VERTEX, SLANG, &["-entry", "place", debug]);
+            let fragment = slang(Stages::FRAGMENT, SLANG, &["-entry", "shade", debug]);
             assert_eq!(picture(gpu, vertex, fragment), expected, "{debug}");
         }
     });

@@ -14,7 +14,6 @@
 static PFN_vkGetInstanceProcAddr next_of_instance;
 static PFN_vkGetDeviceProcAddr next_of_device;
 static PFN_vkCreateDevice next_create_device;
-static PFN_vkEnumerateDeviceExtensionProperties next_list_extensions;
 static PFN_vkQueuePresentKHR next_QueuePresentKHR;
 static PFN_vkQueueWaitIdle wait_idle;
 static _Atomic int frames;
@@ -80,15 +79,6 @@ static VkResult QueuePresentKHR(VkQueue queue, const VkPresentInfoKHR *info) {
     return result;
 }
 
-// The simulator has no matrix instructions, which RADV would use on RDNA 3.
-static VkResult list_extensions(VkPhysicalDevice card, const char *layer, u32 *count, VkExtensionProperties *list) {
-    VkResult result = next_list_extensions(card, layer, count, list);
-    for (u32 at = 0; list && result >= 0 && at < *count; at++) {
-        if (strstr(list[at].extensionName, "cooperative_matrix")) strcpy(list[at].extensionName, "hidden");
-    }
-    return result;
-}
-
 // The loader's instance and device records both begin with a type, a next one and a function.
 static void *link_in(const void *chain, VkStructureType type) {
     const VkLayerDeviceCreateInfo *info = chain;
@@ -104,8 +94,6 @@ static VkResult create_instance(const VkInstanceCreateInfo *info, const VkAlloca
     VkResult result = ((PFN_vkCreateInstance)next_of_instance(NULL, "vkCreateInstance"))(info, allocator, instance);
     if (result != VK_SUCCESS) return result;
     next_create_device = (PFN_vkCreateDevice)next_of_instance(*instance, "vkCreateDevice");
-    next_list_extensions =
-        (PFN_vkEnumerateDeviceExtensionProperties)next_of_instance(*instance, "vkEnumerateDeviceExtensionProperties");
     return result;
 }
 
@@ -136,7 +124,6 @@ static PFN_vkVoidFunction of_instance(VkInstance instance, const char *name) {
     if (!strcmp(name, "vkGetInstanceProcAddr")) return (PFN_vkVoidFunction)of_instance;
     if (!strcmp(name, "vkCreateInstance")) return (PFN_vkVoidFunction)create_instance;
     if (!strcmp(name, "vkCreateDevice")) return (PFN_vkVoidFunction)create_device;
-    if (!strcmp(name, "vkEnumerateDeviceExtensionProperties")) return (PFN_vkVoidFunction)list_extensions;
     return next_of_instance(instance, name);
 }
 

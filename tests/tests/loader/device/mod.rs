@@ -22,7 +22,7 @@ fn on_both_checked(body: impl FnOnce(&Gpu)) {
     on(&[Setup(Driver::NewRadv, &[]), Setup(Driver::Scoria, &[("SCORIA_DEBUG", "checks")])], body);
 }
 
-fn is_radv(gpu: &Gpu) -> bool {
+pub fn is_radv(gpu: &Gpu) -> bool {
     gpu.properties.device_name_as_c_str().unwrap().to_string_lossy().contains("RADV")
 }
 

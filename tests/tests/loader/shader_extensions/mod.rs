@@ -2,6 +2,7 @@
 
 pub mod abort;
 mod amd;
+mod matrices;
 mod numbers;
 mod pointers;
 

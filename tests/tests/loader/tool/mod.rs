@@ -25,7 +25,7 @@ fn tool_path() -> std::path::PathBuf {
     repository().join("target/release/scoria")
 }
 
-fn scoria(arguments: &[&str]) -> Command {
+pub fn scoria(arguments: &[&str]) -> Command {
     let mut command = clean(tool_path());
     command.args(arguments);
     command

@@ -19,6 +19,8 @@ pub struct Uses {
     pub for_position: Option<(u8, bool)>,
     /// A bit for each component that is read.
     pub components: u16,
+    /// A product of matrices multiplies it.
+    pub is_factor: bool,
 }
 
 pub struct Usage {
@@ -62,6 +64,9 @@ pub fn find_usage(body: &Body, whole_quads: bool) -> Usage {
             Op::FAdd => beyond_addition = inst.flags().contains(Flags::EXACT),
             Op::FNeg => beyond_addition = uses[value.index()].beyond_addition,
             op if op.is_alu() => {}
+            Op::MatrixProduct => {
+                body.args(value)[..2].iter().for_each(|it| uses[it.index()].is_factor = true);
+            }
             Op::EndIf => if_depth += 1,
             Op::If => if_depth -= 1,
             Op::EndLoop => loop_depth += 1,

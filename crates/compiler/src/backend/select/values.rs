@@ -164,6 +164,11 @@ impl<'a> Values<'a> {
 
     pub fn vector(&mut self, e: &mut Emitter, value: Value, parts: &[Value]) {
         let dwords: Dwords = parts.iter().flat_map(|&part| self.dwords(part)).copied().collect();
+        if self.usage.uses[value.index()].is_factor {
+            // Each product would otherwise collect a copy of its own.
+            let tuple = e.tuple(File::Vgpr, &dwords);
+            return self.set_split(e, value, tuple);
+        }
         self.set_dwords(value, &dwords);
         self.prepare_tuple(e, value);
     }
