@@ -3,7 +3,7 @@
 use ash::vk::{self, FragmentShadingRateCombinerOpKHR as Combiner, ImageUsageFlags as Usage};
 use scoria_tests::{
     Commands, Driver, Gpu, GraphicsState, Image, Setup, fragment_shader, on, on_each_generation,
-    vertex_shader,
+    on_new_radv_and_scoria, vertex_shader,
 };
 
 use crate::rasterizer::{adding, at_pixels, draw, picture, shading};
@@ -231,5 +231,41 @@ fn a_triangle_between_the_samples_covers_its_pixel_when_overestimated_and_none_i
         assert_eq!(covered(Mode::OVERESTIMATE, speck), picture(|x, y| f32::from((x, y) == (2, 3))));
         let corner = [[-1.0, -1.0], [5.5, -1.0], [-1.0, 5.5]];
         assert_eq!(covered(Mode::UNDERESTIMATE, corner), picture(|x, y| f32::from(x + y <= 2)));
+    });
+}
+
+#[test]
+fn a_coarse_fragment_is_fully_covered_only_if_all_its_pixels_are() {
+    on_new_radv_and_scoria(|gpu| {
+        let mut conservative = vk::PipelineRasterizationConservativeStateCreateInfoEXT::default()
+            .conservative_rasterization_mode(vk::ConservativeRasterizationModeEXT::UNDERESTIMATE);
+        let dynamic = &[vk::DynamicState::FRAGMENT_SHADING_RATE_KHR];
+        let mut state = GraphicsState { dynamic, ..Default::default() };
+        state.rasterization = state.rasterization.push_next(&mut conservative);
+        let fragment = fragment_shader(
+            "#extension GL_NV_conservative_raster_underestimation : require
+             layout(location = 0) out uint color;
+             void main() { color = gl_FragFullyCoveredNV ? 2 : 1; }",
+        );
+        let target =
+            gpu.image(&Image::describe(vk::Format::R8_UINT, [8, 8], Usage::COLOR_ATTACHMENT));
+        let (pass, vertex) =
+            (gpu.pass(&[&target], None), at_pixels(&[[-1.0, -1.0], [5.5, -1.0], [-1.0, 5.5]], ""));
+        let pipeline = gpu.graphics_pipeline(&pass, &[&vertex, &fragment], &[], &state);
+        let api = ash::khr::fragment_shading_rate::Device::new(&gpu.instance, &gpu.device);
+        gpu.run(|commands| {
+            let size = vk::Extent2D { width: 2, height: 2 };
+            // SAFETY: the device has this rate, and the pipeline leaves it dynamic.
+            unsafe {
+                (api.fp().cmd_set_fragment_shading_rate_khr)(
+                    commands.handle,
+                    &size,
+                    &[Combiner::KEEP; 2],
+                )
+            };
+            commands.in_pass(&pass, || commands.draw(&pipeline, 3));
+        });
+        let expected = picture(|x, y| u8::from(x + y <= 2) + u8::from(x < 2 && y < 2));
+        assert_eq!(gpu.download::<u8>(&target, 0), expected);
     });
 }

@@ -56,6 +56,17 @@ pub fn count(Rate([is_wide, is_tall]): Rate, mut lanes: u64) -> u32 {
     lanes.count_ones()
 }
 
+/// Those of a block's pixels whose coarse pixels lie wholly among them.
+pub fn whole(Rate([is_wide, is_tall]): Rate, mut lanes: u64) -> u64 {
+    if is_wide {
+        lanes = (lanes & lanes >> 1 & 0x5555_5555_5555_5555) * 0b11;
+    }
+    if is_tall {
+        lanes = (lanes & lanes >> 2 & 0x3333_3333_3333_3333) * 0b101;
+    }
+    lanes
+}
+
 /// The coarse quads that wait for more.
 pub struct CoarseQuads<'a> {
     pub quads: Quads<'a>,

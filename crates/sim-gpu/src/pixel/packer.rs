@@ -118,9 +118,7 @@ impl<'a, 'job> Packer<'a, 'job> {
         if backend.keeps_input_coverage {
             input = Some(*coverage);
             if backend.inputs.as_ref().is_some_and(|inputs| inputs.has_inner_coverage) {
-                input = Some(
-                    Coverage([backend.scanner.inner_lanes(block.shape, block.corner); _]).only(1),
-                );
+                input = Some(self.inner_coverage(&block)?);
             }
         }
         if let Some(samples) = backend.scanner.over_rasterised {
@@ -155,6 +153,17 @@ impl<'a, 'job> Packer<'a, 'job> {
             self.pack_sample(Block { sample, ..block }, (&coverage.only(samples), input))?;
         }
         Ok(())
+    }
+
+    /// A coarse fragment is fully covered only if all its pixels are, as in the Vulkan specification.
+    #[inline(never)]
+    fn inner_coverage(&mut self, block: &Block) -> Result<Coverage, Fault> {
+        let mut lanes = self.backend.scanner.inner_lanes(block.shape, block.corner);
+        if let Some(rates) = &self.backend.rates {
+            let rate = rates.of_block(&mut self.worker.port, block.shape.face, block.corner)?;
+            lanes = coarse::whole(rate, lanes);
+        }
+        Ok(Coverage([lanes; _]).only(1))
     }
 
     /// Says whether it has taken the block.

@@ -149,7 +149,7 @@ impl Scanner {
     #[inline(never)]
     pub fn inner_lanes(&self, shape: &Shape, corner: [u32; 2]) -> u64 {
         if self.estimate == Some(Estimate::Under) {
-            return u64::MAX;
+            return covered(&shape.edges, corner.map(|at| at / BLOCK), &self.places[0]);
         }
         // A triangle with no area may have no edges.
         if (shape.edges[0].dx, shape.edges[0].dy) == (0, 0) {

@@ -81,7 +81,9 @@ impl State {
                 registers.get::<PA_SC_BINNER_CNTL_0>().binning_mode(registers.generation),
                 BinningMode::BINNING_ALLOWED | BinningMode::FORCE_BINNING_ON
             ),
-            sees_tests: control.pre_shader_depth_coverage_enable(),
+            sees_tests: control.pre_shader_depth_coverage_enable()
+                && registers.get::<PA_SC_AA_CONFIG>().coverage_to_shader_select()
+                    != CoverageToShader::INPUT_INNER_COVERAGE,
             invocations: match registers.get::<PA_SC_MODE_CNTL_1>().ps_iter_sample() {
                 _ if !runs_shader && !is_resolve => 0,
                 true => 1 << registers.get::<DB_EQAA>().ps_iter_samples().min(3),
