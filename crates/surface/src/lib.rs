@@ -27,7 +27,7 @@ pub use metadata::{Metadata, MetadataKind};
 pub use scoria_hw::chip::Swizzling;
 pub use scoria_hw::descriptor::SwizzleMode;
 pub use sparse::{MipTail, SPARSE_BLOCK_BYTES, sparse_mode};
-pub use walk::{Region, Walker};
+pub use walk::{Region, Step, VECTOR_BYTES, Walker};
 
 /// Why an image has no layout.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]

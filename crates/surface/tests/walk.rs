@@ -1,14 +1,14 @@
 //! A walk agrees with the address of each element, and visits a tile in whole cache lines.
 
 use scoria_hw::chip::Card;
-use scoria_surface::{Description, Dimension, Layout, Region, SwizzleMode};
+use scoria_surface::{Description, Dimension, Layout, Region, Step, SwizzleMode, VECTOR_BYTES};
 
 fn layouts() -> impl Iterator<Item = Layout> {
     use SwizzleMode::*;
     let shapes = [
         (Dimension::D2, [150, 90, 1], 2, 1, &[Linear, D4KX, D64KX, R64KX, Z64KX, D64K][..]),
         (Dimension::D2, [70, 70, 1], 1, 4, &[R64KX, Z64KX]),
-        (Dimension::D3, [50, 36, 35], 1, 1, &[S4KX, S64KX]),
+        (Dimension::D3, [150, 36, 35], 1, 1, &[S4KX, S64KX]),
     ];
     shapes.into_iter().flat_map(|(dimension, extent, layers, samples, modes)| {
         let levels = if samples == 1 { 4 } else { 1 };
@@ -40,7 +40,9 @@ fn a_walk_pairs_each_element_with_its_place_in_memory() {
             let Ok(levels) = layout.addressers(swizzling, pipe_xor) else { continue };
             let (walker, bytes) =
                 (layout.walker(swizzling, pipe_xor).unwrap(), image.element_bytes as usize);
-            for (level, addresser) in (0..).zip(&levels) {
+            for ((level, addresser), writes_image) in
+                (0..).zip(&levels).flat_map(|it| [(it, false), (it, true)])
+            {
                 let mut end = image.extent.map(|size| (size >> level).max(1));
                 end[2] *= image.layers;
                 let origin = end.map(|end| end / 9);
@@ -51,9 +53,21 @@ fn a_walk_pairs_each_element_with_its_place_in_memory() {
                 let mut found = vec![None; width * height * depth];
                 walker.walk(
                     &Region { level, sample, origin, extent, pitches },
-                    |image, memory, count| {
-                        for step in (0..count).step_by(bytes) {
-                            assert_eq!(found[(memory + step) / bytes].replace(image + step), None);
+                    writes_image,
+                    |step| {
+                        let total = step.piece_bytes * step.distances.len();
+                        assert!(
+                            !step.is_in_tile
+                                || (step.in_image % VECTOR_BYTES, total) == (0, VECTOR_BYTES)
+                        );
+                        for (distance, in_memory) in step.pieces() {
+                            for at in (0..step.piece_bytes).step_by(bytes) {
+                                assert_eq!(
+                                    found[(in_memory + at) / bytes]
+                                        .replace(step.in_image + distance + at),
+                                    None
+                                );
+                            }
                         }
                     },
                 );
@@ -79,13 +93,18 @@ fn whole_tiles_are_visited_a_cache_line_at_a_time() {
         for layout in layouts().filter(|layout| layout.description().samples == 1) {
             let Ok(walker) = layout.walker(card.swizzling(), 0) else { continue };
             let image = layout.description();
-            let extent = if image.dimension == Dimension::D3 { [32; 3] } else { [64, 64, 1] };
+            let extent =
+                if image.dimension == Dimension::D3 { [128, 32, 32] } else { [128, 64, 1] };
             let region = Region { level: 0, sample: 0, origin: [0; 3], extent, pitches: [0; 2] };
             let mut next = 0;
-            walker.walk(&region, |offset, _, count| {
-                assert!(offset == next || (offset | next).is_multiple_of(LINE), "{image:?}");
-                next = offset + count;
-            });
+            walker.walk(
+                &region,
+                true,
+                |Step { in_image: offset, piece_bytes, distances, .. }| {
+                    assert!(offset == next || (offset | next).is_multiple_of(LINE), "{image:?}");
+                    next = offset + piece_bytes * distances.len();
+                },
+            );
         }
     }
 }

@@ -149,7 +149,7 @@ fn main() -> Result<()> {
     match arguments.measure {
         Measure::Record => report::print_commands(out, &rows)?,
         Measure::Start => report::print_times(out, "CPU ms", 1.0, &rows)?,
-        Measure::HostCopy => report::print_times(out, "CPU ms for 16 MiB", 1.0, &rows)?,
+        Measure::HostCopy => report::print_milliseconds(out, "CPU ms for 16 MiB", &rows)?,
         _ => report::print_pipelines(out, &rows, arguments.each)?,
     }
     Ok(())

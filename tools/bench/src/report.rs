@@ -93,6 +93,10 @@ pub fn print_commands(out: &mut impl Write, rows: &[Row]) -> Result<()> {
     print_each(out, "CPU ns for each", 1, rows, |measurement| time(measurement) * 1e6)
 }
 
+pub fn print_milliseconds(out: &mut impl Write, title: &str, rows: &[Row]) -> Result<()> {
+    print_each(out, title, 2, rows, time)
+}
+
 /// `scale` turns milliseconds into the title's unit.
 pub fn print_times(out: &mut impl Write, title: &str, scale: f64, rows: &[Row]) -> Result<()> {
     print_failures(out, rows)?;

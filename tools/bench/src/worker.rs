@@ -18,6 +18,7 @@ use serde::{Deserialize, Serialize};
 use crate::Arguments;
 use crate::corpus::Case;
 use crate::device::Device;
+use crate::host_copy::Copies;
 use crate::measure::Measure;
 use crate::pipeline::Recipe;
 use crate::recording::Scene;
@@ -69,6 +70,12 @@ pub fn serve(measure: Measure) -> Result<()> {
             Ok(Measurement::of(start::time(&loader)?.1[step].as_secs_f64() * 1e3))
         });
     }
+    if measure == Measure::HostCopy {
+        let copies = Copies::open();
+        return answer_each(&copies.name()?, |request| {
+            Ok(Measurement::of(copies.time(&request.name)? * 1e3))
+        });
+    }
     if measure != Measure::Record {
         let device = Device::open()?;
         return answer_each(&device.name, |request| answer(&device, request));
@@ -91,9 +98,6 @@ fn answer_each(name: &str, answer: impl Fn(&Request) -> Result<Measurement>) -> 
 }
 
 fn answer(device: &Device, request: &Request) -> Result<Measurement> {
-    if request.measure == Measure::HostCopy {
-        return Ok(Measurement::of(crate::host_copy::time(&request.name)? * 1e3));
-    }
     if request.name == same::SCENE {
         return same::hash_scene(&scoria_harness::Gpu::open_with(false));
     }

@@ -2,17 +2,19 @@
 //!
 //! Other threads and the GPU may be at work on other texels, so no reference to a plane's bytes is made.
 
+#[cfg(target_arch = "x86_64")]
+use std::arch::x86_64::{_mm_sfence, _mm_stream_si128};
 use std::ptr::with_exposed_provenance_mut;
 
 use scoria_hw::chip::Swizzling;
-use scoria_surface::{Region, Walker};
+use scoria_surface::{Region, Step, Walker};
 
 use crate::{Corner, Plane, Rows};
 
 /// A copy between planes goes through rows of about this size, which stay in the CPU's cache.
 const BAND_BYTES: u32 = 128 << 10;
-/// No tile is higher or deeper, so bands that are multiples of it keep tiles whole.
-const BAND_STEP: u32 = 64;
+/// No tile is higher, so bands that are multiples of it keep tiles whole.
+const BAND_STEP: u32 = 32;
 
 /// Where the CPU has a plane.
 #[derive(Debug)]
@@ -38,19 +40,58 @@ impl MappedPlane {
 
     /// # Safety
     /// The plane is still mapped, the region lies in it, and `memory` has the region's rows.
-    unsafe fn copy<const TO_PLANE: bool>(&self, region: &Region, memory: *mut u8) {
+    unsafe fn read(&self, region: &Region, memory: *mut u8) {
+        let plane = with_exposed_provenance_mut::<u8>(self.address);
+        // SAFETY: the caller's promise; a walk stays within the region on both sides.
+        self.walker.walk(region, false, move |step| unsafe {
+            for (distance, in_memory) in step.pieces() {
+                let texels = plane.add(step.in_image + distance);
+                memory.add(in_memory).copy_from_nonoverlapping(texels, step.piece_bytes);
+            }
+        });
+    }
+
+    /// # Safety
+    /// As for [`read`](Self::read).
+    unsafe fn write(&self, region: &Region, memory: *const u8) {
         let plane = with_exposed_provenance_mut::<u8>(self.address);
         self.walker.walk(
             region,
+            true,
             #[inline(always)]
-            // SAFETY: the caller's promise; a walk stays within the region on both sides.
-            move |in_plane, in_memory, bytes| unsafe {
-                let (texels, rows) = (plane.add(in_plane), memory.add(in_memory));
-                let (to, from) = if TO_PLANE { (texels, rows) } else { (rows, texels) };
-                to.copy_from_nonoverlapping(from, bytes);
-            },
+            // SAFETY: as in `read`. A swizzled plane starts on a block, and the fence below follows.
+            move |step| unsafe { store(plane.add(step.in_image), memory, step) },
         );
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: every x86-64 has the instruction.
+        unsafe {
+            _mm_sfence()
+        };
     }
+}
+
+/// Whole cache lines go past the CPU's cache, which saves reading them first.
+///
+/// # Safety
+/// Both have the step's bytes, `to` is aligned as it is in the image, and a fence comes before any other access.
+#[inline(always)]
+unsafe fn store(to: *mut u8, memory: *const u8, step: Step) {
+    let gather = |to: *mut u8| {
+        for (distance, in_memory) in step.pieces() {
+            // SAFETY: the caller's promise; a step in a tile has the bytes of one vector.
+            unsafe {
+                to.add(distance).copy_from_nonoverlapping(memory.add(in_memory), step.piece_bytes)
+            };
+        }
+    };
+    #[cfg(target_arch = "x86_64")]
+    if step.is_in_tile {
+        let mut vector = [0; scoria_surface::VECTOR_BYTES];
+        gather(vector.as_mut_ptr());
+        // SAFETY: the caller's promise. Every x86-64 has the instruction.
+        return unsafe { _mm_stream_si128(to.cast(), bytemuck::cast(vector)) };
+    }
+    gather(to);
 }
 
 impl MappedCorner<'_> {
@@ -69,14 +110,17 @@ impl MappedCorner<'_> {
     ///
     /// # Safety
     /// The plane is still mapped, and `rows` has the address of memory that holds the box.
-    pub unsafe fn copy_rows<const TO_PLANE: bool>(self, rows: Rows, extent: [u32; 3]) {
+    pub unsafe fn copy_rows(self, rows: Rows, extent: [u32; 3], writes_plane: bool) {
         let extent = self.corner.plane.in_elements(extent);
         let region = self.region(extent, [rows.row_pitch, rows.slice_pitch]);
+        let memory = with_exposed_provenance_mut(rows.address as usize);
         // SAFETY: the caller's promise, and the check in `region`.
         unsafe {
-            self.mapping
-                .copy::<TO_PLANE>(&region, with_exposed_provenance_mut(rows.address as usize))
-        };
+            match writes_plane {
+                true => self.mapping.write(&region, memory),
+                false => self.mapping.read(&region, memory),
+            }
+        }
     }
 
     /// Copies a box from a plane with the same elements and samples. The extent is in the source's texels.
@@ -106,8 +150,8 @@ impl MappedCorner<'_> {
                     // SAFETY: the caller's promise, and the checks in `region`. The band has room for
                     // the part, and the second copy reads only what the first wrote.
                     unsafe {
-                        source.mapping.copy::<false>(&part(from), band.as_mut_ptr());
-                        self.mapping.copy::<true>(&part(to), band.as_mut_ptr());
+                        source.mapping.read(&part(from), band.as_mut_ptr());
+                        self.mapping.write(&part(to), band.as_ptr());
                     }
                 }
             }

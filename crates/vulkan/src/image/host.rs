@@ -104,16 +104,17 @@ impl Image {
 
     /// # Safety
     /// `memory` has the region's rows.
-    unsafe fn copy_rows<const TO_IMAGE: bool>(
+    unsafe fn copy_rows(
         &self,
         memory: *const c_void,
         region: &vk::BufferImageCopy2,
+        writes_image: bool,
     ) {
         for mapped in self.mapped_corners(region.image_subresource, region.image_offset) {
             let address = memory.expose_provenance() as u64;
             let (rows, _, extent) = buffer_image_sides(address, mapped.corner.plane, region);
             // SAFETY: the caller's promise; memory stays mapped while a valid image is bound to it.
-            unsafe { mapped.copy_rows::<TO_IMAGE>(rows, extent) };
+            unsafe { mapped.copy_rows(rows, extent, writes_image) };
         }
     }
 }
@@ -134,7 +135,7 @@ fn copy_to_image(_: &Device, info: &In<vk::CopyMemoryToImageInfoEXT>) -> vk::Res
     let image: &Image = info.object(|info| &info.dst_image);
     for region in info.regions() {
         // SAFETY: VUID-VkMemoryToImageCopy-pHostPointer-09061.
-        unsafe { image.copy_rows::<true>(region.p_host_pointer, &as_buffer_copy!(region)) };
+        unsafe { image.copy_rows(region.p_host_pointer, &as_buffer_copy!(region), true) };
     }
     vk::Result::SUCCESS
 }
@@ -143,7 +144,7 @@ fn copy_from_image(_: &Device, info: &In<vk::CopyImageToMemoryInfoEXT>) -> vk::R
     let image: &Image = info.object(|info| &info.src_image);
     for region in info.regions() {
         // SAFETY: VUID-VkImageToMemoryCopy-pHostPointer-09066.
-        unsafe { image.copy_rows::<false>(region.p_host_pointer, &as_buffer_copy!(region)) };
+        unsafe { image.copy_rows(region.p_host_pointer, &as_buffer_copy!(region), false) };
     }
     vk::Result::SUCCESS
 }
