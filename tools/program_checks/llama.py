@@ -81,14 +81,14 @@ def check(session: Session) -> str:
             [*saving_logits(model, PROMPT, "cpu"), "--device", "none"]
         )
         output = session.run(
-            [*saving_logits(model, PROMPT, "gpu"), "-ngl", "99", "--verbose"]
+            [*saving_logits(model, PROMPT, "gpu"), "-ngl", "99", "--verbose"],
+            {"SCORIA_DEBUG": "asm,nocache"},
         )
         session.require_device(output)
         all_layers = re.search(r"offloaded (\d+)/\1 layers to GPU", output)
         require(all_layers, "not every layer ran on the GPU")
-        if session.chip not in CHIPS_WITHOUT_MATRICES:
-            uses_matrices = "matrix cores: KHR_coopmat" in output
-            require(uses_matrices, "it did not use cooperative matrices")
+        if session.driver == "scoria" and session.chip not in CHIPS_WITHOUT_MATRICES:
+            require("v_wmma_" in output, "no shader multiplied cooperative matrices")
         cpu, gpu = (
             np.fromfile(session.folder / where / f"llamacpp-{kind}.bin", "f4")
             for where in ("cpu", "gpu")
