@@ -278,8 +278,8 @@ impl Memory {
     /// # Safety
     /// Whatever is at those addresses may be replaced.
     pub unsafe fn map_at(&self, address: usize) -> Result<Mapping, Error> {
-        // SAFETY: the caller's promise.
         self.map_by(|offset, size| {
+            // SAFETY: the caller's promise.
             Ok(unsafe { self.winsys.kernel.map_at(offset, size, address) }.map(|()| address)?)
         })
     }

@@ -10,7 +10,9 @@ use ash::vk::{
 use super::{is_radv, memory_type, on_both_checked, open_bare, request};
 
 /// The event, the object, the id, the size and the heap.
-static MEMORY: Mutex<Vec<(Event, u64, u64, u64, u32)>> = Mutex::new(Vec::new());
+type MemoryEvent = (Event, u64, u64, u64, u32);
+
+static MEMORY: Mutex<Vec<MemoryEvent>> = Mutex::new(Vec::new());
 /// The change, the object and the address.
 static BINDINGS: Mutex<Vec<(Change, u64, u64)>> = Mutex::new(Vec::new());
 
