@@ -224,14 +224,17 @@ fn is_limit(name: &str) -> bool {
 
 /// Offers the driver a structure of each type that a core version or an extension could have.
 fn filled_structures(gpu: &Gpu) -> BTreeSet<i32> {
-    const UNTOUCHED: u64 = 0x5555_5555_5555_5555;
+    // These point to arrays that the driver fills, unless the pointers are null.
+    let with_arrays =
+        [VULKAN_1_4, vk::PhysicalDeviceHostImageCopyPropertiesEXT::STRUCTURE_TYPE.as_raw()];
     let of_extensions = (0..1000)
         .flat_map(|extension| (0..32).map(move |at| 1_000_000_000 + 1000 * extension + at));
     let is_filled = |&s_type: &i32| {
-        let mut room = [UNTOUCHED; 256];
+        let untouched = if with_arrays.contains(&s_type) { 0 } else { 0x5555_5555_5555_5555u64 };
+        let mut room = [untouched; 256];
         (room[0], room[1]) = (s_type as u64, 0);
         query(gpu, room.as_mut_ptr().cast());
-        room[2..] != [UNTOUCHED; 254]
+        room[2..] != [untouched; 254]
     };
     (0..100).chain(of_extensions).filter(is_filled).collect()
 }
