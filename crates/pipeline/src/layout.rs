@@ -263,6 +263,16 @@ impl PipelineLayout {
     pub fn binding(&self, set: u32, binding: u32) -> Option<&Binding> {
         self.sets.get(set as usize)?.as_ref()?.binding(binding)
     }
+
+    /// Takes the sets that it lacks from the layout of other shaders, each of which may know only those that it uses.
+    pub fn complete_from(&mut self, other: &PipelineLayout) {
+        self.sets.resize(self.sets.len().max(other.sets.len()), None);
+        for (set, other) in self.sets.iter_mut().zip(&other.sets) {
+            if other.is_some() && set.as_ref().is_none_or(|set| set.bindings().is_empty()) {
+                set.clone_from(other);
+            }
+        }
+    }
 }
 
 #[cfg(test)]

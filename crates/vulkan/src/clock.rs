@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use ash::vk::{self, TimeDomainKHR as Domain};
 use nix::time::{ClockId, clock_getres, clock_gettime};
-use scoria_runtime::{Capacity, Count, Enumeration, In, Out, OutArray, entry_points};
+use scoria_runtime::{Capacity, Count, Enumeration, In, Out, OutArray, entry_points, newer};
 
 use crate::device::Device;
 use crate::error::Result;
@@ -31,7 +31,8 @@ fn get_timestamps(
         *out = MaybeUninit::new(match info.time_domain {
             Domain::DEVICE => device.gpu.winsys.timestamp()?,
             Domain::CLOCK_MONOTONIC
-            | scoria_runtime::newer::TIME_DOMAIN_PRESENT_STAGE_LOCAL_EXT => {
+            | newer::TIME_DOMAIN_PRESENT_STAGE_LOCAL_EXT
+            | newer::TIME_DOMAIN_SWAPCHAIN_LOCAL_EXT => {
                 nanoseconds(clock_gettime(ClockId::CLOCK_MONOTONIC))
             }
             _ => nanoseconds(clock_gettime(ClockId::CLOCK_MONOTONIC_RAW)),

@@ -73,6 +73,8 @@ struct Record {
     number: u64,
     id: u64,
     timing: Timing,
+    /// Read once, since a stopwatch may not give the same twice.
+    ended_at: Option<u64>,
     shown_at: u64,
 }
 
@@ -83,6 +85,8 @@ pub(crate) struct Timeline {
     capacity: usize,
     /// No frame up to this number will yet be shown.
     settled: u64,
+    /// The latest time that a stopwatch has given.
+    last_end: u64,
     /// When a frame last reached the screen.
     last_shown: Option<u64>,
     /// The same, or if the server did not say, when it was sent.
@@ -106,7 +110,7 @@ impl Timeline {
             if self.records.len() >= self.capacity {
                 return Err(newer::ERROR_PRESENT_TIMING_QUEUE_FULL_EXT);
             }
-            self.records.push_back(Record { number, id, timing, shown_at: 0 });
+            self.records.push_back(Record { number, id, timing, ended_at: None, shown_at: 0 });
         }
         Ok(target)
     }
@@ -155,12 +159,11 @@ impl Timeline {
     }
 
     fn result(&self, record: &Record) -> Option<PastFrame> {
-        let Record { id, timing: Timing { target, domain_id, stages, ref stopwatch }, .. } =
-            *record;
+        let Record { id, timing: Timing { target, domain_id, stages, .. }, .. } = *record;
         let asked = (0..u32::BITS).map(|bit| Stages(1 << bit)).filter(|it| it.0 & stages.0 != 0);
         let time_of = |stage| {
             let time = match stage {
-                Stages::QUEUE_OPERATIONS_END => stopwatch.as_ref().map_or(Some(0), |it| it.time()),
+                Stages::QUEUE_OPERATIONS_END => record.ended_at,
                 _ => (record.number <= self.settled).then_some(record.shown_at),
             };
             time.map(|time| PresentStageTimeEXT { stage, time })
@@ -171,6 +174,13 @@ impl Timeline {
 
     /// Shows `read` the complete records at the front, and drops as many as it says.
     pub fn collect(&mut self, read: impl FnOnce(Vec<PastFrame>) -> usize) {
+        for record in self.records.iter_mut().filter(|record| record.ended_at.is_none()) {
+            let Some(stopwatch) = &record.timing.stopwatch else { continue };
+            let Some(time) = stopwatch.time() else { break };
+            // The error of a conversion between clocks must not put frames out of order.
+            self.last_end = self.last_end.max(time);
+            record.ended_at = Some(if time == 0 { 0 } else { self.last_end });
+        }
         let taken = read(self.records.iter().map_while(|record| self.result(record)).collect());
         self.records.drain(..taken);
     }
@@ -179,6 +189,33 @@ impl Timeline {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    impl Stopwatch for u64 {
+        fn time(&self) -> Option<u64> {
+            Some(*self)
+        }
+    }
+
+    #[test]
+    fn frames_end_in_order_whatever_their_stopwatches_say() {
+        let (mut timeline, stages) =
+            (Timeline { capacity: 3, ..Default::default() }, Stages::QUEUE_OPERATIONS_END);
+        for (number, time) in (1..).zip([500u64, 490, 600]) {
+            let timing = Timing {
+                target: Target::default(),
+                domain_id: 0,
+                stages,
+                stopwatch: Some(Box::new(time)),
+            };
+            timeline.add(number, number, timing).unwrap();
+        }
+        let mut times = Vec::new();
+        timeline.collect(|frames| {
+            times.extend(frames.iter().map(|frame| frame.stages[0].time));
+            0
+        });
+        assert_eq!(times, [500, 500, 600]);
+    }
 
     #[test]
     fn a_frame_is_due_just_after_the_refresh_before_its_target() {

@@ -251,14 +251,7 @@ fn rejoined(
     if let Some(fragment) = fragment {
         stages.extend_from_slice(fragment.stages());
         state.sample_shading = fragment.state().sample_shading;
-        // Each half may know only the sets that it uses.
-        let sets = &fragment.state().layout.sets;
-        state.layout.sets.resize(state.layout.sets.len().max(sets.len()), None);
-        for (set, other) in state.layout.sets.iter_mut().zip(sets) {
-            if set.as_ref().is_none_or(|set| set.bindings().is_empty()) {
-                set.clone_from(other);
-            }
-        }
+        state.layout.complete_from(&fragment.state().layout);
     }
     state.separate = Separate::default();
     (state.vs_prolog, state.ps_epilog) =

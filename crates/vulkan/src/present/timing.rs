@@ -6,6 +6,7 @@ use ash::vk;
 use scoria_gpu::{Flush, Gpu, QueryKind, QueryPool, Recorder};
 use scoria_runtime::{Enumeration, In, Reply, entry_points, newer};
 use scoria_winsys::{Deadline, SyncObject, WaitFor};
+use scoria_wsi::now;
 
 use super::swapchain::Swapchain;
 use crate::device::Device;
@@ -13,8 +14,11 @@ use crate::error::Result;
 use crate::queue::Queue;
 
 /// The id of each is its index. They are one clock, and never change.
-const DOMAINS: [vk::TimeDomainKHR; 2] =
-    [newer::TIME_DOMAIN_PRESENT_STAGE_LOCAL_EXT, vk::TimeDomainKHR::CLOCK_MONOTONIC];
+const DOMAINS: [vk::TimeDomainKHR; 3] = [
+    newer::TIME_DOMAIN_PRESENT_STAGE_LOCAL_EXT,
+    newer::TIME_DOMAIN_SWAPCHAIN_LOCAL_EXT,
+    vk::TimeDomainKHR::CLOCK_MONOTONIC,
+];
 const DOMAIN_CHANGES: u64 = 1;
 
 /// A timestamp at the end of the job that presents a frame.
@@ -22,6 +26,8 @@ pub struct EndOfJob {
     gpu: Arc<Gpu>,
     pub recorder: Recorder,
     timestamp: QueryPool,
+    /// By the host's clock.
+    created_at: u64,
     /// The job signals it. It starts signalled, for the case that there is none.
     pub done: SyncObject,
 }
@@ -35,7 +41,13 @@ impl EndOfJob {
         );
         recorder.write_timestamp_query(&timestamp, 0, Flush::WAIT_ALL);
         recorder.finish()?;
-        Ok(EndOfJob { done: SyncObject::new(&gpu.winsys, true)?, gpu, recorder, timestamp })
+        Ok(EndOfJob {
+            done: SyncObject::new(&gpu.winsys, true)?,
+            gpu,
+            recorder,
+            timestamp,
+            created_at: now(),
+        })
     }
 }
 
@@ -45,12 +57,17 @@ impl scoria_wsi::Stopwatch for EndOfJob {
         if winsys.wait(&[self.done.binary()], WaitFor::All, Deadline::NOW) == Ok(false) {
             return None;
         }
+        // Of a few readings of both clocks, the quickest is the least likely to have been interrupted.
+        let read_both = |_| {
+            let (before, ticks, after) = (now(), winsys.timestamp().ok()?, now());
+            Some((after - before, ticks, before))
+        };
+        let best = (0..3).filter_map(read_both).min().filter(|_| self.timestamp.is_available(0));
         // A lost device has no time to give.
-        let ticks_now = winsys.timestamp().ok().filter(|_| self.timestamp.is_available(0));
-        Some(ticks_now.map_or(0, |ticks_now| {
-            let ticks = u128::from(ticks_now.saturating_sub(self.timestamp.results(0)[0]));
+        Some(best.map_or(0, |(_, ticks, time)| {
+            let ticks = u128::from(ticks.saturating_sub(self.timestamp.results(0)[0]));
             let age = ticks * 1_000_000 / u128::from(winsys.info().timestamp_khz);
-            scoria_wsi::now().saturating_sub(age as u64)
+            time.saturating_sub(age as u64).max(self.created_at)
         }))
     }
 }

@@ -6,6 +6,7 @@ mod images;
 mod memory;
 mod queues;
 mod reports;
+mod shader_sets;
 
 use std::ffi::{CStr, c_void};
 

@@ -102,7 +102,10 @@ impl BoundObjects {
         let geometry = match alone.or(shared.map(|(_, combined)| &combined.geometry)) {
             Some(compiled) => compiled.clone(),
             None => {
-                let key = key::half(stages, source.state.clone(), Half::Geometry, primitive_id);
+                let mut state = source.state.clone();
+                let others = self.stages[..FRAGMENT].iter().flatten();
+                others.for_each(|code| state.layout.complete_from(&code.state.layout));
+                let key = key::half(stages, state, Half::Geometry, primitive_id);
                 source.compile(device, &key)?.1
             }
         };

@@ -155,10 +155,13 @@ fn link(device: &Device, mut linked: Vec<&mut Code>) -> Result {
     let stages: Vec<_> = linked.iter().map(|code| code.stage.clone()).collect();
     let has = |stage| stages.iter().any(|key| key.stage == stage);
     let is_complete = has(Stage::TessControl) == has(Stage::TessEval);
+    let layouts: Vec<_> = linked.iter().map(|code| code.state.layout.clone()).collect();
     let source =
         linked.into_iter().find(|code| matches!(code.stage.stage, Stage::Vertex | Stage::Mesh));
     if let Some(source) = source.filter(|_| is_complete && stages.len() > 1) {
-        let key = key::half(stages, source.state.clone(), Half::Geometry, primitive_id);
+        let mut state = source.state.clone();
+        layouts.iter().for_each(|layout| state.layout.complete_from(layout));
+        let key = key::half(stages, state, Half::Geometry, primitive_id);
         source.compile_and_keep(device, key)?;
     }
     Ok(())
