@@ -84,7 +84,7 @@ pub(super) fn emit_discard_rects(stream: &mut impl Emit, state: &GraphicsState) 
         return stream.set(PA_SC_CLIPRECT_RULE::ZERO.with_clip_rule(u16::MAX.into()));
     }
     let count = state.discard_rect_count.map_or(MAX_DISCARD_RECTS, usize::from);
-    let is_kept = |set: &u32| (set % (1 << count) == 0) == state.discards_inside;
+    let is_kept = |set: &u32| set.is_multiple_of(1 << count) == state.discards_inside;
     let rule = (0..1 << MAX_DISCARD_RECTS).filter(is_kept).map(|set| 1 << set).sum();
     stream.set(PA_SC_CLIPRECT_RULE::ZERO.with_clip_rule(rule));
     let corners = state.discard_rects.map(|rect| {
