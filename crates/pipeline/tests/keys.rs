@@ -18,7 +18,7 @@ type Choices = [usize; CHOICES.len()];
 const CHOICES: [usize; 26] =
     [4, 3, 3, 2, 3, 2, 2, 7, 2, 2, 2, 7, 3, 3, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2];
 /// The order of the attributes, and state for stages that these pipelines lack.
-const INERT: [usize; 4] = [6, 23, 24, 25];
+const INERT: [usize; 3] = [6, 23, 25];
 
 fn state(choices: Choices) -> StateKey {
     let [
