@@ -14,7 +14,8 @@ fn products() -> impl Iterator<Item = ([Type; 3], bool)> {
     let integers = move |(sum, saturates)| {
         bytes.into_iter().flat_map(move |left| bytes.map(|right| ([left, right, sum], saturates)))
     };
-    let sums = [(Type::UINT32, false), (Type::SINT32, false), (Type::SINT32, true)];
+    // The CTS's `op_constant_null` cases crash if the last product saturates.
+    let sums = [(Type::UINT32, false), (Type::SINT32, true), (Type::SINT32, false)];
     floats.into_iter().chain(sums.into_iter().flat_map(integers))
 }
 

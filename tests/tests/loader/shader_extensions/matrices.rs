@@ -39,6 +39,7 @@ const TILES: &str = "{
 const STEPS: usize = 2;
 
 type Matrix<T> = [[T; 16]; 16];
+type Operands<L, R, S> = ([Matrix<L>; STEPS], [Matrix<R>; 2 * STEPS], [Matrix<S>; 2]);
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(transparent)]
@@ -86,7 +87,7 @@ fn pipeline(gpu: &Gpu, lanes: u32, macros: &str, main: &str, bindings: &[Binding
 /// Runs [`TILES`]. `finish` gives an element from its first value and each step's sum of products.
 fn check_tiles<L: Pod + Into<f64>, R: Pod + Into<f64>, S: Pod + Into<f64>>(
     (gpu, lanes, macros): (&Gpu, u32, &str),
-    (left, right, sums): ([Matrix<L>; STEPS], [Matrix<R>; 2 * STEPS], [Matrix<S>; 2]),
+    (left, right, sums): Operands<L, R, S>,
     finish: impl Fn(f64, [f64; STEPS]) -> f64,
 ) {
     let buffers = [gpu.buffer(&left), gpu.buffer(&right), gpu.buffer(&sums)];
