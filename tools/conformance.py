@@ -323,11 +323,14 @@ def print_table(results: dict[str, str]) -> None:
 
 def surprises(results: dict[str, str], expected: dict[str, str]) -> list[str]:
     """Failures that are not expected, and expected ones that did not happen in that way."""
+    flaky = [glob for glob, how in expected.items() if how == FLAKY]
     return [
         f"{case}: {status}"
         + (f", but {expected[case]} is expected" if case in expected else "")
         for case, status in sorted(results.items())
         if status != "KnownFlake"
+        # deqp-runner says this of a listed case too, if it failed and then passed.
+        and not (status == "Flake" and any(fnmatch.fnmatch(case, it) for it in flaky))
         and (status != "ExpectedFail" if case in expected else column_of(status) == BAD)
     ]
 

@@ -108,7 +108,10 @@ impl Reader<'_> {
         // The only formats with 64-bit channels have one, which is read as two of 32 bits.
         if scalar == Type::B64 && !is_float && matches!(inst.op, Op::ImageFetch | Op::ImageRead) {
             let (red, zero) = (self.b.pack(results[0], results[1]), self.b.u64(0));
-            results = Values::from_slice(&[red, zero, zero, self.b.u64(1)]);
+            // Alpha is one, in either of the other dwords, unless the descriptor is null.
+            let alpha = self.b.or(results[2], results[3]);
+            results =
+                Values::from_slice(&[red, zero, zero, self.b.resize_unsigned(Type::B64, alpha)]);
         }
         let resize = |value| match is_float {
             true => self.b.convert(Ir::FToF, scalar, value),

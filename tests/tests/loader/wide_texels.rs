@@ -33,3 +33,25 @@ fn an_atomic_takes_both_halves_of_a_texel_at_once() {
         assert_eq!(last.read::<u64>(), [u64::MAX - 1, 0, 0, 1]);
     });
 }
+
+#[test]
+fn a_null_image_of_no_stated_format_has_no_alpha() {
+    on_each_generation(|gpu| {
+        let usage = vk::ImageUsageFlags::STORAGE;
+        let mut image = gpu.image(&Image::describe(vk::Format::R64_UINT, [1, 1], usage));
+        image.view = vk::ImageView::null();
+        let texel = gpu.buffer(&[9u64; 4]);
+        let shader = compute_shader(
+            "#extension GL_EXT_shader_image_int64 : require
+             #extension GL_EXT_shader_image_load_formatted : require
+             #extension GL_EXT_shader_explicit_arithmetic_types_int64 : require
+             layout(binding = 0) readonly uniform u64image2D image;
+             layout(binding = 1) buffer B { u64vec4 texel; };
+             void main() { texel = imageLoad(image, ivec2(0)); }",
+        );
+        let bindings = [Binding::StorageImage(&image), Binding::Storage(&texel)];
+        let pipeline = gpu.compute_pipeline(&shader, &bindings);
+        gpu.run(|commands| commands.dispatch(&pipeline, [1, 1, 1]));
+        assert_eq!(texel.read::<u64>(), [0; 4]);
+    });
+}

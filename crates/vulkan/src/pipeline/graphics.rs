@@ -82,7 +82,7 @@ fn describe<'a>(
         all.state.set_depth_feedback_loop(has_feedback_loop);
         all.dynamic = dynamic & (items_of_parts(parts) | Items::DEPTH_FEEDBACK_LOOP);
         if parts.intersects(Parts::PRE_RASTERIZATION_SHADERS | Parts::FRAGMENT_SHADER) {
-            key = Some(key::graphics(device, info, &state, dynamic, &all.formats)?);
+            key = Some(key::graphics(device, info, parts, &state, dynamic, &all.formats)?);
         }
     }
     Ok(Described { own: all, key, libraries: listed, is_whole, has_feedback_loop })

@@ -6,8 +6,8 @@ use ash::vk;
 use scoria_gpu::state::{GraphicsState, Items, LineMode, PolygonMode, Topology};
 use scoria_host::settings::DebugFlags;
 use scoria_pipeline::{
-    ColorFlags, ColorOutput, Half, Module, PipelineKey, PsEpilogKey, Separate, Stage, StageKey,
-    StateKey, VertexAttribute, VertexRate, VsPrologKey,
+    ColorFlags, ColorOutput, Half, Module, PipelineKey, PsEpilogKey, Robustness, Separate, Stage,
+    StageKey, StateKey, VertexAttribute, VertexRate, VsPrologKey,
 };
 use scoria_runtime::rendering::{AttachmentFormats, MAX_COLOR_ATTACHMENTS};
 use scoria_runtime::{In, PipelineInfo, newer};
@@ -138,6 +138,7 @@ pub fn ray_stage(
 pub fn graphics(
     device: &DeviceState,
     info: &In<vk::GraphicsPipelineCreateInfo>,
+    parts: vk::GraphicsPipelineLibraryFlagsEXT,
     state: &GraphicsState,
     dynamic: Items,
     formats: &AttachmentFormats,
@@ -164,11 +165,15 @@ pub fn graphics(
     };
     let view_is_device =
         info.create_flags().contains(vk::PipelineCreateFlags::VIEW_INDEX_FROM_DEVICE_INDEX);
-    let stages = info
-        .stages()
-        .iter()
-        .filter(runs)
-        .map(|stage| StageKey { view_is_device, ..pipeline_stage(device, info, stage) });
+    let granted = match parts.contains(vk::GraphicsPipelineLibraryFlagsEXT::VERTEX_INPUT_INTERFACE)
+    {
+        true => Robustness::empty(),
+        false => super::robustness::of_unknown_vertex_input(device),
+    };
+    let stages = info.stages().iter().filter(runs).map(|stage| {
+        let key = pipeline_stage(device, info, stage);
+        StageKey { view_is_device, robustness: key.robustness | granted, ..key }
+    });
     Ok(PipelineKey::new(stages.collect(), key))
 }
 

@@ -46,3 +46,10 @@ pub(super) fn of_stage(
     }
     robustness
 }
+
+/// Another library may yet ask for robust vertex input, so its shaders get the benefit of the doubt.
+pub(super) fn of_unknown_vertex_input(device: &DeviceState) -> Robustness {
+    let may_be_asked = device.physical.debug.contains(DebugFlags::CHECKS)
+        && device.enabled_features.contains("pipeline_robustness");
+    if may_be_asked { Robustness::VERTEX_BUFFERS } else { Robustness::empty() }
+}

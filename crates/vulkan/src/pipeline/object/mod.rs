@@ -108,6 +108,9 @@ impl Code {
             binary: OnceLock::new(),
             combinations: Mutex::default(),
         };
+        if info.code_type == vk::ShaderCodeTypeEXT::BINARY {
+            code.binary = Ok(info.code().to_vec()).into();
+        }
         code.alone = alone.map(|key| code.compile_and_keep(device, key)).transpose()?;
         Ok(code)
     }
