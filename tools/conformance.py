@@ -132,12 +132,14 @@ def launcher(deqp: Path, driver: str, logs: Path) -> Path:
     deqp-runner keeps nothing of a case that passes. The simulator's log is the pipe that takes
     the name of each case, so every report follows the name of its own.
     """
+    # Debian 12's loader hides the newer commands and extensions, so Scoria gets the new RADV's.
+    prefix = driver_prefix("radv-new" if driver == "scoria" else driver)
     script = logs / "deqp-vk"
     script.write_text(
         f"""#!/usr/bin/env bash
 cd {shlex.quote(str(deqp.parent))} || exit
 exec > >(exec tee -a {shlex.quote(str(logs / PRINTED))}.$$)
-SCORIA_SIM_LOG=/dev/stdout exec {shlex.join([*driver_prefix(driver), str(deqp)])} "$@"
+SCORIA_SIM_LOG=/dev/stdout exec {shlex.join([*prefix, str(deqp)])} "$@"
 """
     )
     script.chmod(0o755)
@@ -295,8 +297,6 @@ def run(
     ]
     is_strict = not arguments.no_strict
     variables = driver_environment(arguments.driver, arguments.chip, is_strict)
-    # An old loader would hide instance extensions that some of the device's need.
-    variables["VK_LOADER_DISABLE_INST_EXT_FILTER"] = "1"
     for name, value in variables.items():
         command += ["--env", f"{name}={value}"]
     # It exits with 1 when a case fails, and we judge that ourselves.
