@@ -1,4 +1,4 @@
-//! Running a scene on both drivers, and comparing their pictures and their estimates.
+//! Running a scene on Scoria and on RADV, and comparing their pictures and their estimates.
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -15,18 +15,27 @@ impl Meter {
     /// Counts the jobs that `work` runs. It runs twice, so that the caches are warm.
     pub fn measure(&self, name: &str, work: impl Fn()) {
         work();
-        self.mark("");
+        self.measure_once(name, work);
+    }
+
+    pub fn measure_once(&self, name: &str, work: impl FnOnce()) {
+        self.mark(json!({ "mark": "" }));
         work();
-        self.mark(name);
+        self.mark(json!({ "mark": name }));
+    }
+
+    /// Compares another cost than cycles.
+    pub fn count(&self, name: &str, cost: u64) {
+        self.mark(json!({ "mark": name, "cost": cost }));
     }
 
     /// Adds to what the drivers must agree on.
-    pub fn show(&self, picture: &[[u8; 4]]) {
+    pub fn show<const CHANNELS: usize>(&self, picture: &[[u8; CHANNELS]]) {
         append(&picture_beside(&self.0), picture.as_flattened());
     }
 
-    fn mark(&self, name: &str) {
-        append(&self.0, format!("{}\n", json!({ "mark": name })).as_bytes());
+    fn mark(&self, line: Value) {
+        append(&self.0, format!("{line}\n").as_bytes());
     }
 }
 
@@ -41,11 +50,11 @@ fn append(path: &Path, bytes: &[u8]) {
 }
 
 fn picture_beside(profile: &Path) -> PathBuf {
-    profile.with_extension("rgba")
+    profile.with_extension("pixels")
 }
 
 struct Run {
-    cycles: Vec<(String, f64)>,
+    costs: Vec<(String, f64)>,
     picture: Vec<u8>,
 }
 
@@ -53,35 +62,49 @@ fn run(driver: Driver, chip: &str) -> Run {
     let folder = tempfile::tempdir().unwrap();
     let (profile, card) = (folder.path().join("profile"), format!("{chip},strict"));
     on(&[Setup(driver, &[("SCORIA_SIM", &card), (PROFILE, profile.to_str().unwrap())])], |_| {});
-    let (mut cycles, mut sum) = (Vec::new(), 0.0);
+    let (mut costs, mut sum) = (Vec::new(), 0.0);
     for line in std::fs::read_to_string(&profile).unwrap().lines() {
         let line: Value = serde_json::from_str(line).unwrap();
         match line["mark"].as_str() {
             None => sum += line["cycles"].as_f64().unwrap(),
             Some("") => sum = 0.0,
-            Some(name) => cycles.push((name.to_owned(), sum)),
+            Some(name) => costs.push((name.to_owned(), line["cost"].as_f64().unwrap_or(sum))),
         }
     }
-    Run { cycles, picture: std::fs::read(picture_beside(&profile)).unwrap() }
+    Run { costs, picture: std::fs::read(picture_beside(&profile)).unwrap() }
 }
 
-/// Call it once, from a `#[test]` function. It fails if Scoria takes more than `most` of RADV's cycles.
-pub fn beside_radv(most: f64, scene: impl FnOnce(&Gpu, &Meter)) {
+/// What Scoria is compared with.
+pub struct Peers {
+    pub drivers: &'static [Driver],
+    /// Drivers round differently, which moves an edge here and there. This share of the pictures' bytes may differ.
+    pub most_differing: f64,
+}
+
+/// Only the new RADV has the newer stages.
+pub const NEW_RADV: Peers = Peers { drivers: &[Driver::NewRadv], most_differing: 0.001 };
+
+/// Call it once, from a `#[test]` function. It fails if anything costs Scoria more than the best peer.
+pub fn beside(peers: Peers, scene: impl FnOnce(&Gpu, &Meter)) {
     if is_child() {
         let meter = Meter(std::env::var_os(PROFILE).unwrap().into());
         return on(&[], |_| scene(&Gpu::open_with(false), &meter));
     }
     let mut worst = 0f64;
     for chip in ["navi21", "navi31"] {
-        let [ours, radv] = [Driver::Scoria, Driver::NewRadv].map(|driver| run(driver, chip));
-        // The drivers may round differently, which moves an edge here and there.
-        let bytes = ours.picture.iter().zip(&radv.picture);
-        let different = bytes.filter(|(ours, radv)| ours.abs_diff(**radv) > 2).count();
-        assert!(different * 1000 < radv.picture.len(), "{different} bytes differ on {chip}");
-        for ((name, ours), (_, radv)) in ours.cycles.iter().zip(&radv.cycles) {
-            println!("| {name} | {chip} | {ours:.0} | {radv:.0} | {:.2} |", ours / radv);
-            worst = worst.max(ours / radv);
+        let ours = run(Driver::Scoria, chip);
+        let theirs: Vec<_> = peers.drivers.iter().map(|&driver| run(driver, chip)).collect();
+        for Run { picture, .. } in &theirs {
+            let bytes = ours.picture.iter().zip(picture);
+            let different = bytes.filter(|(ours, theirs)| ours.abs_diff(**theirs) > 2).count();
+            let share = different as f64 / picture.len() as f64;
+            assert!(share < peers.most_differing, "{share} of the bytes differ on {chip}");
+        }
+        for (row, (name, ours)) in ours.costs.iter().enumerate() {
+            let best = theirs.iter().map(|run| run.costs[row].1).fold(f64::INFINITY, f64::min);
+            println!("| {name} | {chip} | {ours:.0} | {best:.0} | {:.3} |", ours / best);
+            worst = worst.max(ours / best);
         }
     }
-    assert!(worst <= most, "{worst}");
+    assert!(worst <= 1.0, "{worst}");
 }

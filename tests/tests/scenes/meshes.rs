@@ -5,7 +5,7 @@ use std::f32::consts::TAU;
 use ash::vk::{self, ImageUsageFlags as Usage, ShaderStageFlags as Stage};
 use scoria_tests::{Binding, GraphicsState, Image, fragment_shader, glsl};
 
-use crate::cost::beside_radv;
+use crate::cost::{NEW_RADV, beside};
 
 const SCREEN: [u32; 2] = [960, 540];
 /// A meshlet is a square of this many vertices each way: 64 vertices, and 98 triangles.
@@ -121,7 +121,7 @@ fn surface(along: f32, around: f32) -> [[f32; 4]; 2] {
 
 #[test]
 fn meshlets_cost_no_more_than_on_radv() {
-    beside_radv(1.0, |gpu, meter| {
+    beside(NEW_RADV, |gpu, meter| {
         let (mut vertices, mut triangles, mut meshlets) = (Vec::new(), Vec::new(), Vec::new());
         for meshlet in 0..MESHLETS[0] * MESHLETS[1] {
             let [along, around] =

@@ -3,7 +3,7 @@
 use ash::vk::ShaderStageFlags as Stage;
 use scoria_tests::{Binding, Commands, Geometry, Gpu, Instance, Shader, Structure, glsl};
 
-use crate::cost::beside_radv;
+use crate::cost::{NEW_RADV, beside};
 
 const SCREEN: [u32; 2] = [512, 256];
 /// Each has a name and ray flags, and says whether a hit sends more rays.
@@ -139,7 +139,7 @@ fn pipeline(flags: &str, goes_on: bool) -> [Shader; 5] {
 #[test]
 #[ignore = "it is a benchmark, which takes minutes"]
 fn tracing_a_landscape() {
-    beside_radv(1.0, |gpu, meter| {
+    beside(NEW_RADV, |gpu, meter| {
         let [width, height] = SCREEN;
         let (scene, results) = (landscape(gpu), gpu.ray_buffer(4 * (width * height) as usize));
         let bindings = [Binding::Structure(scene.handle), Binding::Storage(&results)];

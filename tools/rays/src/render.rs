@@ -1,28 +1,16 @@
 //! Builds a scene and traces it, on whichever driver the loader gives.
 
-use std::path::Path;
-
-use anyhow::Result;
 use ash::vk::{self, BuildAccelerationStructureFlagsKHR as Flags};
 use bytemuck::{Pod, Zeroable};
 use scoria_harness::{Binding, Buffer, Build, Gpu, Instance, Pipeline};
 use scoria_outside::compute_shader;
 use scoria_screenshot::Picture;
-use serde::{Deserialize, Serialize};
 
 use crate::mesh::Vector;
 use crate::scene::{Material, Scene};
 
-/// Each is a multiple of the workgroup's side. The smaller still fills the largest chip with waves.
-const MEASURED_SIZE: [u32; 2] = [512, 288];
 const DRAWN_SIZE: [u32; 2] = [768, 432];
 const WORKGROUP_SIDE: u32 = 8;
-
-#[derive(Serialize, Deserialize)]
-pub struct Figures {
-    pub triangles: usize,
-    pub rows: Vec<(String, u64)>,
-}
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -41,13 +29,13 @@ struct View {
     bounces: u32,
 }
 
-struct Levels<'gpu> {
+pub struct Levels<'gpu> {
     bottoms: Vec<Build<'gpu>>,
     top: Build<'gpu>,
 }
 
 impl<'gpu> Levels<'gpu> {
-    fn plan(gpu: &'gpu Gpu, scene: &Scene, flags: Flags) -> Levels<'gpu> {
+    pub fn plan(gpu: &'gpu Gpu, scene: &Scene, flags: Flags) -> Levels<'gpu> {
         let geometries =
             scene.meshes.iter().map(|it| gpu.triangles(&it.vertices, Some(&it.triangles)));
         let bottoms: Vec<_> = geometries.map(|it| gpu.plan_build(&[it], flags)).collect();
@@ -60,7 +48,7 @@ impl<'gpu> Levels<'gpu> {
         Levels { top: gpu.plan_build(&[gpu.instances(&instances)], flags), bottoms }
     }
 
-    fn build(&self, gpu: &Gpu) {
+    pub fn build(&self, gpu: &Gpu) {
         gpu.run(|commands| {
             commands.build(&self.bottoms.iter().collect::<Vec<_>>());
             commands.barrier();
@@ -68,19 +56,19 @@ impl<'gpu> Levels<'gpu> {
         });
     }
 
-    fn update(&mut self, gpu: &Gpu) {
+    pub fn update(&mut self, gpu: &Gpu) {
         let all = self.bottoms.iter_mut().chain([&mut self.top]);
         all.for_each(|build| build.source = Some(build.structure.handle));
         self.build(gpu);
     }
 
-    fn compacted_bytes(&self, gpu: &Gpu) -> u64 {
+    pub fn compacted_bytes(&self, gpu: &Gpu) -> u64 {
         let kind = vk::QueryType::ACCELERATION_STRUCTURE_COMPACTED_SIZE_KHR;
         self.bottoms.iter().chain([&self.top]).map(|it| gpu.property(&it.structure, kind)).sum()
     }
 }
 
-struct Tracer<'gpu> {
+pub struct Tracer<'gpu> {
     gpu: &'gpu Gpu,
     pipeline: Pipeline,
     sums: Buffer<'gpu>,
@@ -88,7 +76,8 @@ struct Tracer<'gpu> {
 }
 
 impl<'gpu> Tracer<'gpu> {
-    fn new(gpu: &'gpu Gpu, scene: &Scene, levels: &Levels, size: [u32; 2]) -> Tracer<'gpu> {
+    /// The sides of `size` are multiples of 8.
+    pub fn new(gpu: &'gpu Gpu, scene: &Scene, levels: &Levels, size: [u32; 2]) -> Tracer<'gpu> {
         let (mut triangles, mut normals, mut firsts) = (Vec::new(), Vec::new(), Vec::new());
         for mesh in &scene.meshes {
             firsts.push(triangles.len() as u32);
@@ -123,7 +112,7 @@ impl<'gpu> Tracer<'gpu> {
         }
     }
 
-    fn add_sample(&mut self, bounces: u32) {
+    pub fn add_sample(&mut self, bounces: u32) {
         let [x, y] = self.view.size.map(|side| side / WORKGROUP_SIDE);
         self.gpu.run(|commands| {
             commands.push(&self.pipeline, &[View { bounces, ..self.view }]);
@@ -132,7 +121,7 @@ impl<'gpu> Tracer<'gpu> {
         self.view.sample += 1;
     }
 
-    fn picture(&self) -> Picture {
+    pub fn picture(&self) -> Picture {
         let encode = |sum: f32| {
             let light = 1.5 * sum / self.view.sample as f32;
             (255.0 * (1.0 - (-light).exp()).powf(1.0 / 1.9)).round() as u8
@@ -149,39 +138,4 @@ pub fn draw(scene: &Scene, samples: u32) -> Picture {
     let mut tracer = Tracer::new(gpu, scene, &levels, DRAWN_SIZE);
     (0..samples).for_each(|_| tracer.add_sample(4));
     tracer.picture()
-}
-
-/// Reads the estimates that the simulator appends to `stem.jsonl`, and writes `stem.json` and `stem.png`.
-pub fn measure(scene: &Scene, stem: &Path) -> Result<()> {
-    #[derive(Deserialize)]
-    struct Job {
-        cycles: f64,
-    }
-    let total = || -> Result<f64> {
-        let text = std::fs::read_to_string(stem.with_extension("jsonl"))?;
-        text.lines().map(|line| Ok(serde_json::from_str::<Job>(line)?.cycles)).sum()
-    };
-    let mut rows = Vec::new();
-    let mut time = |label: &str, work: &mut dyn FnMut()| -> Result<()> {
-        let before = total()?;
-        work();
-        rows.push((label.to_owned(), (total()? - before) as u64));
-        Ok(())
-    };
-    let gpu = &Gpu::open_with(false);
-    let levels = Levels::plan(gpu, scene, Flags::PREFER_FAST_TRACE | Flags::ALLOW_COMPACTION);
-    time("Build, for fast tracing", &mut || levels.build(gpu))?;
-    let mut tracer = Tracer::new(gpu, scene, &levels, MEASURED_SIZE);
-    time("Trace a ray and its shadow", &mut || tracer.add_sample(1))?;
-    time("Trace three bounces", &mut || tracer.add_sample(3))?;
-    let quick = Levels::plan(gpu, scene, Flags::PREFER_FAST_BUILD);
-    time("Build, for fast building", &mut || quick.build(gpu))?;
-    let mut moving = Levels::plan(gpu, scene, Flags::ALLOW_UPDATE);
-    time("Build, for updates", &mut || moving.build(gpu))?;
-    time("Update", &mut || moving.update(gpu))?;
-    rows.push(("Bytes when compacted".to_owned(), levels.compacted_bytes(gpu)));
-
-    let triangles = scene.meshes.iter().map(|mesh| mesh.triangles.len()).sum();
-    std::fs::write(stem.with_extension("json"), serde_json::to_vec(&Figures { triangles, rows })?)?;
-    tracer.picture().save_png(&stem.with_extension("png"))
 }

@@ -93,6 +93,7 @@ structures! {
     PhysicalDeviceFragmentShaderBarycentricPropertiesKHR,
     PhysicalDeviceFragmentShadingRatePropertiesKHR,
     PhysicalDeviceMeshShaderPropertiesEXT,
+    PhysicalDeviceCooperativeMatrixPropertiesKHR,
     PhysicalDeviceRayTracingPipelinePropertiesKHR,
     PhysicalDeviceDepthStencilResolveProperties,
     PhysicalDeviceDescriptorIndexingProperties,
