@@ -192,3 +192,58 @@ entry_points! {
         PFN_vkGetDeviceProcAddr => get_device_proc_addr,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::physical_device::extensions::INSTANCE_EXTENSIONS;
+
+    /// The loader answers these itself.
+    const OF_THE_LOADER: [&str; 1] = ["vkEnumerateInstanceLayerProperties"];
+
+    #[test]
+    fn every_command_of_our_version_and_of_each_extension_is_there() {
+        let path = "/../../target/oracles/new/usr/share/vulkan/registry/vk.xml";
+        let text = std::fs::read_to_string(env!("CARGO_MANIFEST_DIR").to_owned() + path);
+        let text = text.expect("run tools/oracles");
+        let registry = roxmltree::Document::parse(&text).unwrap();
+        let is_offered = |name: &str| DEVICE_EXTENSIONS.has(name) || INSTANCE_EXTENSIONS.has(name);
+        let (mut checked, mut missing) = (0, Vec::new());
+        for block in registry.descendants().filter(|node| node.has_tag_name("require")) {
+            let owner = block.parent().unwrap();
+            let name = owner.attribute("name").unwrap();
+            let is_core = owner.has_tag_name("feature")
+                && owner.attribute("api").unwrap().split(',').any(|api| api == "vulkan")
+                && owner.attribute("number").unwrap() <= "1.4";
+            // Of a block's conditions, a comma separates alternatives.
+            let holds = |all: &str| {
+                all.split('+')
+                    .map(|it| it.trim_matches(['(', ')']))
+                    .all(|it| it.starts_with("VK_VERSION") || is_offered(it))
+            };
+            let applies = block.attribute("depends").is_none_or(|any| any.split(',').any(holds));
+            if !applies || !(is_core || is_offered(name)) {
+                continue;
+            }
+            let has_extension = |other: &str| {
+                !is_core
+                    && (other == name
+                        || (name == "VK_EXT_shader_object" || block.has_attribute("depends"))
+                            && is_offered(other))
+            };
+            for command in block.children().filter(|node| node.has_tag_name("command")) {
+                let command = command.attribute("name").unwrap();
+                let found =
+                    find_entry(MODULES, &DEVICE_EXTENSIONS, command, API_VERSION, &has_extension);
+                checked += 1;
+                if found.is_none() && !OF_THE_LOADER.contains(&command) {
+                    missing.push(format!("{command} of {name}"));
+                }
+            }
+        }
+        assert!(
+            checked > 500 && missing.is_empty(),
+            "of {checked}, these are missing: {missing:#?}"
+        );
+    }
+}

@@ -71,7 +71,7 @@ entry_points! {
         PFN_vkFlushMappedMemoryRanges => synchronise_ranges,
         PFN_vkInvalidateMappedMemoryRanges => synchronise_ranges,
     }
-    extension("VK_KHR_map_memory2") {
+    promoted(1, 4, "VK_KHR_map_memory2") {
         PFN_vkMapMemory2KHR => map2,
         PFN_vkUnmapMemory2KHR => unmap2,
     }
