@@ -159,7 +159,7 @@ fn shader_objects_in_a_secondary_command_buffer_inherit_the_attachment_locations
 }
 
 #[test]
-fn the_khr_name_of_swapchain_maintenance_is_listed_only_with_that_of_surface_maintenance() {
+fn the_khr_name_of_swapchain_maintenance_is_listed_with_either_name_of_surface_maintenance() {
     // SAFETY: each instance extension comes with those that it needs.
     on(SCORIA, |_| unsafe {
         let entry = open_directly(&library());
@@ -176,6 +176,6 @@ fn the_khr_name_of_swapchain_maintenance_is_listed_only_with_that_of_surface_mai
                     .iter()
                     .any(|it| it.extension_name_as_c_str() == Ok(c"VK_KHR_swapchain_maintenance1"))
             });
-        assert_eq!(is_listed, [false, true]);
+        assert_eq!(is_listed, [true, true]);
     });
 }
