@@ -153,7 +153,13 @@ impl Queries {
                 let t = if inst.op == GenerateHit { args[0] } else { walk.held.t.get(b) };
                 let (ray, wanted) = (given.get(b), [Found::Triangle, Found::Procedural]);
                 let wanted = wanted[usize::from(inst.op == GenerateHit)];
-                let fits = walk.held.hit.found.is(b, wanted as u32);
+                let mut fits = walk.held.hit.found.is(b, wanted as u32);
+                if inst.op == GenerateHit {
+                    // While the box was held, the ray may have gone on to a nearer triangle.
+                    let t_max = walk.t_max.get(b);
+                    let is_within = b.fge(t_max, t);
+                    fits = b.and(fits, is_within);
+                }
                 b.if_then(fits, |b| {
                     walk.committed.copy_from(b, &walk.held.hit);
                     walk.accept(b, &ray, t);
